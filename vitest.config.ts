@@ -1,0 +1,14 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const api = fileURLToPath(new URL('./api/', import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^seamline$/, replacement: `${api}index.ts` },
+      { find: /^seamline\/(\w+)$/, replacement: `${api}$1.ts` },
+    ],
+  },
+  test: { include: ['test/**/*.test.ts'], testTimeout: 60_000, hookTimeout: 120_000 },
+});
