@@ -1,0 +1,186 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { freePorts } from './free-port.ts';
+import { ensureTool, natsServer } from './tools.ts';
+import { until } from './until.ts';
+
+export interface NatsSetup {
+  /** 1 by default. More make a cluster. */
+  readonly nodes?: number;
+  /** On by default. */
+  readonly jetstream?: boolean;
+  /** JetStream's disk allowance on each node. */
+  readonly maxStorageBytes?: number;
+  /** More lines for every node's configuration file, such as `authorization` or `tls` blocks. */
+  readonly config?: string;
+}
+
+export interface NatsCluster {
+  /** Every node's URL, to pass as `servers`. */
+  readonly servers: string[];
+  readonly nodes: readonly NatsNode[];
+  /** Waits until a running node leads the stream that holds the journals of `mesh`. */
+  streamLeader(mesh?: string): Promise<NatsNode>;
+  /** Ends every node and deletes their data. */
+  stop(): Promise<void>;
+}
+
+/** The part of the monitoring page `/jsz` that is read here. */
+interface JetStreamReport {
+  meta_cluster?: { leader?: string; replicas?: { current: boolean }[] };
+  account_details?: { stream_detail?: { name: string; cluster?: { leader?: string } }[] }[];
+}
+
+const maxLogLength = 16_384;
+const maxStartAttempts = 3;
+
+const children = new Set<ChildProcess>();
+process.on('exit', () => {
+  for (const child of children) child.kill('SIGKILL');
+});
+
+/** One `nats-server` process. Its ports and data outlast a kill. */
+export class NatsNode {
+  #child: ChildProcess | undefined;
+  #paused = false;
+  #log = '';
+
+  constructor(
+    readonly name: string,
+    readonly url: string,
+    private readonly monitorPort: number,
+    private readonly configFile: string,
+  ) {}
+
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
+  /** Neither killed nor paused. */
+  get running(): boolean {
+    return this.#child !== undefined && !this.#paused;
+  }
+
+  /** The end of what the server printed. */
+  get log(): string {
+    return this.#log;
+  }
+
+  /** SIGKILL. Resolves once the process is gone. */
+  async kill(): Promise<void> {
+    const child = this.#child;
+    if (child === undefined) return;
+    child.kill('SIGKILL');
+    await once(child, 'close');
+  }
+
+  pause(): void {
+    this.#paused = this.#child?.kill('SIGSTOP') ?? false;
+  }
+
+  resume(): void {
+    this.#child?.kill('SIGCONT');
+    this.#paused = false;
+  }
+
+  /** Starts the server, after killing it if it runs. Resolves once it takes clients. */
+  async restart(): Promise<void> {
+    await this.kill();
+    const child = spawn(ensureTool(natsServer), ['-c', this.configFile], { stdio: ['ignore', 'ignore', 'pipe'] });
+    children.add(child);
+    this.#child = child;
+    this.#paused = false;
+    this.#log = '';
+    await new Promise<void>((resolve, reject) => {
+      child.stderr.on('data', (text: Buffer) => {
+        this.#log = (this.#log + text.toString()).slice(-maxLogLength);
+        if (this.#log.includes('Server is ready')) resolve();
+      });
+      child.once('error', reject);
+      child.once('close', () => {
+        children.delete(child);
+        this.#child = undefined;
+        reject(new Error(`nats-server ${this.name} stopped before it was ready:\n${this.#log}`));
+      });
+    });
+  }
+
+  /** One of the server's monitoring pages, such as `connz?subs=1`. It needs no credentials. */
+  async monitor<Report>(page: string): Promise<Report> {
+    const response = await fetch(`http://127.0.0.1:${this.monitorPort}/${page}`, { signal: AbortSignal.timeout(2000) });
+    return (await response.json()) as Report;
+  }
+}
+
+/** Starts NATS on free loopback ports in a temporary folder, and resolves once it can take a stream. */
+export async function startNats(setup: NatsSetup = {}): Promise<NatsCluster> {
+  for (let attempt = 1; ; attempt++) {
+    const cluster = await layOut(setup);
+    try {
+      for (const node of cluster.nodes) await node.restart();
+      if (cluster.nodes.length > 1 && setup.jetstream !== false) await untilFormed(cluster.nodes);
+      return cluster;
+    } catch (error) {
+      await cluster.stop();
+      // Another process can take a port between our finding it free and the server binding it.
+      const lostPort = cluster.nodes.some((node) => node.log.includes('address already in use'));
+      if (!lostPort || attempt === maxStartAttempts) throw error;
+    }
+  }
+}
+
+async function layOut(setup: NatsSetup): Promise<NatsCluster> {
+  const { nodes: count = 1, jetstream = true, maxStorageBytes, config = '' } = setup;
+  const folder = await mkdtemp(join(tmpdir(), 'seamline-nats-'));
+  const ports = await freePorts(3 * count);
+  const routePorts = ports.slice(2 * count);
+  const routes = routePorts.map((port) => `"nats://127.0.0.1:${port}"`).join(', ');
+  const allowance = maxStorageBytes === undefined ? '' : `, max_file_store: ${maxStorageBytes}`;
+
+  const nodes: NatsNode[] = [];
+  for (let index = 0; index < count; index++) {
+    const name = `node-${index}`;
+    const [clientPort, monitorPort] = [ports[index], ports[count + index]];
+    const lines = [`server_name: ${name}`, `listen: "127.0.0.1:${clientPort}"`, `http: "127.0.0.1:${monitorPort}"`];
+    if (jetstream) lines.push(`jetstream { store_dir: ${JSON.stringify(join(folder, name))}${allowance} }`);
+    if (count > 1) lines.push(`cluster { name: test, listen: "127.0.0.1:${routePorts[index]}", routes: [${routes}] }`);
+    const configFile = join(folder, `${name}.conf`);
+    await writeFile(configFile, [...lines, config, ''].join('\n'));
+    nodes.push(new NatsNode(name, `nats://127.0.0.1:${clientPort}`, monitorPort, configFile));
+  }
+
+  return {
+    servers: nodes.map((node) => node.url),
+    nodes,
+    streamLeader: (mesh = 'default') => until(`a leader of the journals of ${mesh}`, () => findLeader(nodes, mesh)),
+    async stop() {
+      await Promise.all(nodes.map((node) => node.kill()));
+      await rm(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+async function untilFormed(nodes: readonly NatsNode[]): Promise<void> {
+  await until('the NATS cluster to elect a leader that sees every node', async () => {
+    const reports = await Promise.all(nodes.map((node) => node.monitor<JetStreamReport>('jsz')));
+    return reports.some(
+      ({ meta_cluster: meta }, index) =>
+        meta?.leader === nodes[index].name &&
+        meta.replicas?.filter((replica) => replica.current).length === nodes.length - 1,
+    );
+  });
+}
+
+async function findLeader(nodes: readonly NatsNode[], mesh: string): Promise<NatsNode | undefined> {
+  for (const node of nodes.filter((candidate) => candidate.running)) {
+    const report = await node.monitor<JetStreamReport>('jsz?accounts=true&streams=true');
+    const streams = report.account_details?.flatMap((account) => account.stream_detail ?? []);
+    const stream = streams?.find(({ name }) => name === `seamline-${mesh}`);
+    // Only its own word counts: followers go on naming a dead leader until the next election.
+    if (stream !== undefined && (nodes.length === 1 || stream.cluster?.leader === node.name)) return node;
+  }
+  return undefined;
+}
