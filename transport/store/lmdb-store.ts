@@ -1,0 +1,201 @@
+import { mkdir } from 'node:fs/promises';
+import { join, resolve as resolvePath } from 'node:path';
+import { setImmediate as endOfTurn } from 'node:timers/promises';
+import { open, type RootDatabase } from 'lmdb';
+import { checkEntry, checkJournalName, maxPageBytes } from './entry-limits.ts';
+import { FolderInUse, lockFolder } from './folder-lock.ts';
+import { type Entry, type Store, StoreFailure } from './store.ts';
+
+type Key = [journal: string, sequence: number];
+type Database = RootDatabase<Uint8Array, Key>;
+
+interface Write {
+  /** Runs while its transaction is put together, and gives what to answer once that is on disk. */
+  readonly stage: () => number | undefined;
+  readonly resolve: (sequence: number | undefined) => void;
+  readonly reject: (error: Error) => void;
+}
+
+/** What may wait behind a slow disk. Beyond either, a write is refused and can be tried again. */
+const maxQueuedWrites = 65_536;
+const maxQueuedBytes = 256 * 1024 * 1024;
+const maxRememberedEnds = 16_384;
+
+/**
+ * Journals in `folder`, which is made if need be. An append is acknowledged once it is flushed to disk.
+ * Throws `FolderInUse` for a folder that is open, in this process or another.
+ */
+export async function openLmdbStore(folder: string): Promise<Store> {
+  const path = resolvePath(folder);
+  let unlock: (() => Promise<void>) | undefined;
+  try {
+    await mkdir(path, { recursive: true });
+    unlock = await lockFolder(path);
+    const database: Database = open({
+      path: join(path, 'journals.mdb'),
+      noSubdir: true,
+      encoding: 'binary',
+      // Every acknowledgement waits for the flush anyway, so overlapping it with the next commit only costs CPU.
+      overlappingSync: false,
+      // lmdb's own batching leaves a rejection unhandled when a commit fails, which would end the process.
+      eventTurnBatching: false,
+      // Address space only, and it grows. Each map that lmdb outgrows stays resident, so start with a large one.
+      mapSize: 1024 * 1024 * 1024,
+    });
+    return new LmdbStore(database, path, unlock);
+  } catch (error) {
+    await unlock?.();
+    throw error instanceof FolderInUse ? error : cannotOpen(path, error);
+  }
+}
+
+/** The folder lock makes this the only writer, so it checks an append's place itself, one transaction at a time. */
+class LmdbStore implements Store {
+  readonly #database: Database;
+  readonly #folder: string;
+  readonly #unlock: () => Promise<void>;
+  /** Where journals end, counting the transaction in flight. */
+  readonly #ends = new Map<string, number>();
+  #queue: Write[] = [];
+  #queuedBytes = 0;
+  #writing: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(database: Database, folder: string, unlock: () => Promise<void>) {
+    this.#database = database;
+    this.#folder = folder;
+    this.#unlock = unlock;
+  }
+
+  async append(journal: string, after: number, bytes: Uint8Array): Promise<number | undefined> {
+    checkEntry(journal, bytes);
+    return this.#write(bytes.length, () => {
+      if ((this.#ends.get(journal) ?? this.#storedEnd(journal)) !== after) return undefined;
+      void this.#database.put([journal, after + 1], bytes);
+      this.#ends.set(journal, after + 1);
+      return after + 1;
+    });
+  }
+
+  async last(journal: string): Promise<Entry | undefined> {
+    checkJournalName(journal);
+    this.#checkOpen();
+    return this.#entry(journal, this.#storedEnd(journal));
+  }
+
+  async read(journal: string, after: number, limit: number): Promise<Entry[]> {
+    checkJournalName(journal);
+    this.#checkOpen();
+    const entries: Entry[] = [];
+    let pageBytes = 0;
+    for (const [, sequence] of this.#database.getKeys({ start: [journal, after + 1], end: [journal, Infinity] })) {
+      if (entries.length >= limit || pageBytes >= maxPageBytes) break;
+      const entry = this.#entry(journal, sequence)!;
+      entries.push(entry);
+      pageBytes += entry.bytes.length;
+    }
+    return entries;
+  }
+
+  async trim(journal: string, sequence: number): Promise<void> {
+    checkJournalName(journal);
+    await this.#write(0, () => {
+      const keys = [...this.#database.getKeys({ start: [journal, 0], end: [journal, sequence] })];
+      for (const key of keys) void this.#database.remove(key);
+      return undefined;
+    });
+  }
+
+  async list(): Promise<string[]> {
+    this.#checkOpen();
+    const journals: string[] = [];
+    let [key] = this.#database.getKeys({ limit: 1 });
+    while (key !== undefined) {
+      journals.push(key[0]);
+      [key] = this.#database.getKeys({ start: [key[0], Infinity], limit: 1 });
+    }
+    return journals;
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      await this.#writing;
+      await this.#database.close();
+      await this.#unlock();
+    })();
+    return this.#closing;
+  }
+
+  #checkOpen(): void {
+    if (this.#closing) throw new StoreFailure(`The store in ${this.#folder} is closed. Open it again to use it.`);
+  }
+
+  #storedEnd(journal: string): number {
+    const [key] = this.#database.getKeys({ start: [journal, Infinity], end: [journal, 0], reverse: true, limit: 1 });
+    return key?.[1] ?? 0;
+  }
+
+  #entry(journal: string, sequence: number): Entry | undefined {
+    const bytes = this.#database.getBinary([journal, sequence]);
+    return bytes && { sequence, bytes };
+  }
+
+  #write(size: number, stage: Write['stage']): Promise<number | undefined> {
+    this.#checkOpen();
+    if (this.#queue.length >= maxQueuedWrites || this.#queuedBytes + size > maxQueuedBytes) {
+      throw new Error(`The disk under ${this.#folder} is not keeping up with the journals. Try again, or write less.`);
+    }
+    this.#queuedBytes += size;
+    this.#writing ??= this.#drain();
+    return new Promise((resolve, reject) => this.#queue.push({ stage, resolve, reject }));
+  }
+
+  async #drain(): Promise<void> {
+    do {
+      // A flush costs more than the appends in it, so all that this turn has to write shares one.
+      await endOfTurn();
+      const writes = this.#queue;
+      this.#queue = [];
+      this.#queuedBytes = 0;
+      await this.#commit(writes);
+    } while (this.#queue.length > 0);
+    this.#writing = undefined;
+  }
+
+  async #commit(writes: readonly Write[]): Promise<void> {
+    if (this.#ends.size > maxRememberedEnds) this.#ends.clear();
+    try {
+      let results: (number | undefined)[] = [];
+      await this.#database.batch(() => {
+        results = writes.map((write) => write.stage());
+      });
+      writes.forEach((write, index) => write.resolve(results[index]));
+    } catch (error) {
+      this.#ends.clear();
+      const cause = await commitCause(error);
+      const failure = new StoreFailure(
+        `Could not write the journals in ${this.#folder}: ${messageOf(cause)}. ` +
+          'If the disk is full, free some space or move the data folder.',
+        { cause },
+      );
+      for (const write of writes) write.reject(failure);
+    }
+  }
+}
+
+/** lmdb rejects with a placeholder, and tells the reason through a second promise. */
+async function commitCause(error: unknown): Promise<unknown> {
+  const { commitError } = error as { commitError?: Promise<never> };
+  return commitError ? commitError.catch((cause: unknown) => cause) : error;
+}
+
+function cannotOpen(folder: string, cause: unknown): StoreFailure {
+  return new StoreFailure(
+    `Could not open the data folder ${folder}: ${messageOf(cause)}. Choose a folder that you can write to.`,
+    { cause },
+  );
+}
+
+function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
