@@ -1,0 +1,134 @@
+import { randomBytes } from 'node:crypto';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { openJetStreamStore } from '../../transport/store/jetstream-store.ts';
+import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
+import { MemoryStore } from '../../transport/store/memory-store.ts';
+import { maxEntryBytes, type Store, StoreFailure } from '../../transport/store/store.ts';
+import { type NatsCluster, startNats } from '../support/nats.ts';
+import { tempFolder } from '../support/temp-folder.ts';
+import { bytesOf, readAll, textOf } from './talk.ts';
+
+let nats: NatsCluster;
+let meshCount = 0;
+beforeAll(async () => {
+  nats = await startNats();
+});
+afterAll(() => nats.stop());
+
+/** Each makes an empty place for journals, and gives the function that opens it. */
+const backEnds: Record<string, () => () => Promise<Store>> = {
+  memory() {
+    const store = new MemoryStore();
+    return async () => store;
+  },
+  LMDB() {
+    const folder = tempFolder();
+    return () => openLmdbStore(folder);
+  },
+  JetStream() {
+    const mesh = `mesh-${++meshCount}`;
+    return () => openJetStreamStore({ servers: nats.servers, mesh });
+  },
+};
+
+async function fill(store: Store, journal: string, texts: string[]): Promise<number[]> {
+  const sequences: number[] = [];
+  for (const text of texts) sequences.push((await store.append(journal, sequences.at(-1) ?? 0, bytesOf(text)))!);
+  return sequences;
+}
+
+const texts = async (store: Store, journal: string) =>
+  (await readAll(store, journal)).map(({ bytes }) => textOf(bytes));
+
+describe.each(Object.keys(backEnds))('the %s store', (name) => {
+  async function openStore(open = backEnds[name]()) {
+    const store = await open();
+    onTestFinished(() => store.close());
+    return store;
+  }
+
+  test('starts empty', async () => {
+    const store = await openStore();
+    expect([await store.last('a'), await store.read('a', 0, 10), await store.list()]).toEqual([undefined, [], []]);
+  });
+
+  test('reads back in order and in pages, with journals of like names apart', async () => {
+    const store = await openStore();
+    const journals = ['a', 'a-', 'a0', 'A', '1'];
+    const [sequences] = await Promise.all(journals.map((j) => fill(store, j, [`${j}:1`, `${j}:2`, `${j}:3`])));
+    expect(sequences[0] > 0 && sequences[1] > sequences[0] && sequences[2] > sequences[1]).toBe(true);
+    for (const j of journals) expect(await texts(store, j)).toEqual([`${j}:1`, `${j}:2`, `${j}:3`]);
+    expect((await store.read('a', sequences[0], 1)).map((entry) => entry.sequence)).toEqual([sequences[1]]);
+    const last = await store.last('a');
+    expect([last?.sequence, textOf(last!.bytes)]).toEqual([sequences[2], 'a:3']);
+    expect((await store.list()).sort()).toEqual(journals.toSorted());
+  });
+
+  test('appends only where the journal ends, and a refusal does not spoil that place', async () => {
+    const store = await openStore();
+    expect(await store.append('a', 1, bytesOf('ahead'))).toBeUndefined();
+    const [first, second] = await fill(store, 'a', ['1', '2']);
+    for (const after of [0, first, second + 1]) expect(await store.append('a', after, bytesOf('2'))).toBeUndefined();
+    expect(await texts(store, 'a')).toEqual(['1', '2']);
+  });
+
+  test('lets one of many racing appends win, and shows it to each loser at once', async () => {
+    const store = await openStore();
+    const outcomes = await Promise.all(
+      Array.from({ length: 20 }, async (_, writer) => {
+        const sequence = await store.append('a', 0, bytesOf(String(writer)));
+        return { writer, sequence, seen: await texts(store, 'a') };
+      }),
+    );
+    const winners = outcomes.filter(({ sequence }) => sequence !== undefined);
+    expect(winners).toHaveLength(1);
+    for (const { seen } of outcomes) expect(seen).toEqual([String(winners[0].writer)]);
+  });
+
+  test('trims below an entry of one journal, and keeps its fence', async () => {
+    const store = await openStore();
+    const [a] = await Promise.all([fill(store, 'a', ['1', '2', '3']), fill(store, 'b', ['1', '2'])]);
+    await store.trim('a', a[0]);
+    expect(await texts(store, 'a')).toEqual(['1', '2', '3']);
+    await store.trim('a', a[2]);
+    await store.trim('a', a[2]);
+    expect([await texts(store, 'a'), await texts(store, 'b')]).toEqual([['3'], ['1', '2']]);
+    expect(await store.append('a', 0, bytesOf('stale'))).toBeUndefined();
+    expect(await store.append('a', a[2], bytesOf('4'))).toBeGreaterThan(a[2]);
+  });
+
+  test('holds entries from empty to the limit, and trims among them', async () => {
+    const store = await openStore();
+    const sent = [0, ...Array<number>(20).fill(maxEntryBytes), 1].map((size) => randomBytes(size));
+    const sequences = [0];
+    for (const bytes of sent) sequences.push((await store.append('a', sequences.at(-1)!, bytes))!);
+    expect((await readAll(store, 'a')).map(({ bytes }, index) => sent[index].compare(bytes))).toEqual(
+      sent.map(() => 0),
+    );
+    await store.trim('a', sequences[12]);
+    expect((await readAll(store, 'a')).map(({ sequence }) => sequence)).toEqual(sequences.slice(12));
+  });
+
+  test('refuses for good an entry that is too large, or a bad name', async () => {
+    const store = await openStore();
+    await expect(store.append('a', 0, new Uint8Array(maxEntryBytes + 1))).rejects.toThrow(StoreFailure);
+    for (const journal of ['', 'a.b', '*', '>', 'a b', 'x'.repeat(1025)]) {
+      await expect(store.append(journal, 0, bytesOf('x'))).rejects.toThrow(StoreFailure);
+      await expect(store.read(journal, 0, 1)).rejects.toThrow('is not a journal name');
+      await expect(store.last(journal)).rejects.toThrow('is not a journal name');
+      await expect(store.trim(journal, 2)).rejects.toThrow('is not a journal name');
+    }
+    expect(await store.append('x'.repeat(1024), 0, bytesOf('x'))).toBeGreaterThan(0);
+  });
+
+  test('is as it was after a close', async () => {
+    const open = backEnds[name]();
+    const before = await openStore(open);
+    const [, end] = await fill(before, 'a', ['1', '2']);
+    await before.close();
+    const after = await openStore(open);
+    expect(await after.append('a', 0, bytesOf('stale'))).toBeUndefined();
+    await after.append('a', end, bytesOf('3'));
+    expect(await texts(after, 'a')).toEqual(['1', '2', '3']);
+  });
+});
