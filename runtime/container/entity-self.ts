@@ -1,0 +1,271 @@
+import type { Entity } from '../entity/entity.ts';
+import { checkId, homeOf } from '../entity/id.ts';
+import type { Goal, Section, Traits } from '../entity/record.ts';
+import { choose, quote, SeamlineError } from '../error.ts';
+import type { Priority } from '../interest/relevance.ts';
+import { limits } from '../limits.ts';
+import { type Location, readSavedLocation } from '../location/location.ts';
+import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
+import { locationIn } from '../space/place.ts';
+import { type Quat, subtract, type Vec3 } from '../space/vector.ts';
+import { parse } from '../state/schema.ts';
+import { sectionProxy } from '../state/section-proxy.ts';
+import { checkList, checkName, checkNumber, seal } from '../state/value.ts';
+import { checkFlag, checkPriority, checkUpdateInterval } from '../world/check-kinds.ts';
+import { Actions } from './actions.ts';
+import type { Other } from './sight.ts';
+import type { Simulation } from './simulation.ts';
+
+const nobody: readonly string[] = Object.freeze([]);
+const maxTimerSeconds = 10 * 365 * 86_400;
+
+/** What an entity's handlers are given as `self`. runtime/world/self.ts has its types and its contract. */
+export class EntitySelf extends Actions {
+  readonly #sim: Simulation;
+  readonly #entity: Entity;
+  #sections: Partial<Record<Section, Record<string, unknown>>> | undefined;
+
+  constructor(sim: Simulation, entity: Entity) {
+    super(sim);
+    this.#sim = sim;
+    this.#entity = entity;
+  }
+
+  get id(): string {
+    return this.#entity.id;
+  }
+
+  get kind(): string {
+    return this.#entity.kind.name;
+  }
+
+  get identity(): string | null {
+    return this.#entity.player?.identity ?? null;
+  }
+
+  get input(): unknown {
+    return this.#entity.player?.input;
+  }
+
+  get state(): Record<string, unknown> {
+    return this.#section('state');
+  }
+
+  get ownerState(): Record<string, unknown> {
+    return this.#section('ownerState');
+  }
+
+  get serverState(): Record<string, unknown> {
+    return this.#section('serverState');
+  }
+
+  // Vectors are frozen so that `self.velocity[0] = 1` fails, where it would otherwise change a copy.
+  get position(): Vec3 {
+    return Object.freeze(this.#sim.positionOf(this.#entity));
+  }
+
+  set position(_: Vec3) {
+    throw new SeamlineError('Refused', 'position is read-only. Set velocity, or call self.teleport(position).');
+  }
+
+  get velocity(): Vec3 {
+    return Object.freeze(this.#entity.velocity);
+  }
+
+  set velocity(value: Vec3) {
+    this.#sim.turns.steer(this, this.#placed());
+    this.#entity.velocity = checkVelocity(value, 'velocity');
+  }
+
+  get rotation(): Quat {
+    return Object.freeze(this.#entity.rotation);
+  }
+
+  set rotation(value: Quat) {
+    this.#sim.turns.steer(this, this.#placed());
+    this.#entity.rotation = checkRotation(value, 'rotation');
+  }
+
+  get location(): Location {
+    return locationIn(this.#sim.place, this.#placed().position, this.#entity.rotation);
+  }
+
+  get party(): string | null {
+    return this.#entity.traits.party ?? null;
+  }
+
+  set party(value: string | null) {
+    this.#setTrait('party', value === null ? undefined : checkName(value, 'party'));
+  }
+
+  get companions(): readonly string[] {
+    return this.#entity.traits.companions ?? nobody;
+  }
+
+  set companions(ids: readonly string[]) {
+    for (const id of checkList(ids, 'companions', limits.companions)) checkId(this.#sim.world, id, 'A companion');
+    this.#setTrait('companions', ids.length > 0 ? seal(ids, 'companions') : undefined);
+  }
+
+  get pinned(): boolean {
+    return this.#entity.traits.pinned === true;
+  }
+
+  set pinned(value: boolean) {
+    this.#setTrait('pinned', checkFlag(value, 'pinned') || undefined);
+  }
+
+  get priority(): Priority {
+    return this.#entity.priority;
+  }
+
+  set priority(value: Priority) {
+    this.#setTrait('priority', checkPriority(value, 'self.priority'));
+  }
+
+  get updateInterval(): number {
+    return this.#entity.updateInterval;
+  }
+
+  set updateInterval(ticks: number) {
+    this.#setTrait('updateInterval', checkUpdateInterval(ticks, 'updateInterval'));
+  }
+
+  sleep(): undefined {
+    this.#setTrait('asleep', true);
+  }
+
+  after(seconds: number, name: string, payload?: unknown): undefined {
+    const entity = this.#entity;
+    const due = this.#sim.now + checkNumber(seconds, "A timer's seconds", 0, maxTimerSeconds) * 1000;
+    const call = choose(entity.kind.messages, name, `a message of ${this.kind}`);
+    const parsed = parse(call.payload, payload, `${name}'s payload`);
+    if (entity.pending.length >= limits.pendingPerEntity) {
+      throw new SeamlineError(
+        'LimitReached',
+        `An entity may have ${limits.pendingPerEntity} timers and messages waiting.`,
+      );
+    }
+    return this.effect(() => this.#sim.inbox.enqueue(entity, { due, name, payload: parsed, isTimer: true }));
+  }
+
+  cancel(name: string): undefined {
+    const entity = this.#entity;
+    choose(entity.kind.messages, name, `a message of ${this.kind}`);
+    return this.effect(() => {
+      entity.pending = entity.pending.filter((item) => !(item.isTimer && item.name === name));
+      this.#sim.entities.save(entity);
+    });
+  }
+
+  emit(name: string, payload: unknown, to: 'owner' | 'observers' = 'observers'): undefined {
+    const parsed = parse(
+      choose(this.#entity.kind.events, name, `an event of ${this.kind}`),
+      payload,
+      `${name}'s payload`,
+    );
+    if (to !== 'owner' && to !== 'observers') {
+      throw new SeamlineError('BadValue', `An event goes to "owner" or "observers", not to ${quote(to)}.`);
+    }
+    return this.effect(() => this.#sim.publisher.emit(this.#entity, [name, parsed, to === 'owner']));
+  }
+
+  run(task: string, payload: unknown, then?: string): undefined {
+    const sim = this.#sim;
+    const parsed = parse(choose(sim.world.tasks, task, 'a task').payload, payload, `${task}'s payload`);
+    if (then !== undefined) choose(this.#entity.kind.messages, then, `a message of ${this.kind}`);
+    sim.tasks.checkRoom();
+    return this.effect(() => sim.tasks.add({ task, payload: parsed, entity: this.id, message: then }));
+  }
+
+  despawn(): undefined {
+    if (this.#entity.player) {
+      throw new SeamlineError('Refused', "A player's pawn cannot despawn. Teleport it, or call self.kick(reason).");
+    }
+    return this.effect(() => this.#sim.despawn(this.#entity));
+  }
+
+  kick(reason: string): undefined {
+    const sim = this.#sim;
+    if (!this.#entity.player)
+      throw new SeamlineError('Refused', `Only a player's pawn can be kicked, and ${this.id} is none.`);
+    checkName(reason, 'The reason');
+    const session = homeOf(sim.world, this.id);
+    this.effect(() => sim.post.write(session, { type: 'kick', reason }));
+    this.#setTrait('goal', { to: session });
+  }
+
+  near(kind: string, radius: number): readonly Other[] {
+    const model = choose(this.#sim.world.kinds, kind, 'a kind of entity');
+    return this.#sim.sight.near(this.#placed(), model, checkNumber(radius, 'radius', 0, Infinity));
+  }
+
+  see(id: string): Other | undefined {
+    this.#placed();
+    return this.#sim.sight.see(id);
+  }
+
+  teleport(to: Location | Vec3 | string, position?: Vec3): undefined {
+    if (this.#placed().traits.pinned)
+      throw new SeamlineError('Refused', 'A pinned entity cannot teleport. Unpin it first.');
+    this.#setTrait('goal', seal(this.#goalOf(to, position), 'The destination'));
+  }
+
+  protected get sender(): string {
+    return this.#entity.id;
+  }
+
+  protected get standpoint(): Vec3 {
+    return this.#sim.positionOf(this.#entity);
+  }
+
+  protected spawnPoint(position: unknown): Vec3 {
+    if (position === undefined) return this.#entity.position;
+    return subtract(checkVector(position, 'position'), this.#sim.place.center);
+  }
+
+  #goalOf(to: Location | Vec3 | string, position: Vec3 | undefined): Goal {
+    const { atlas } = this.#sim.ports;
+    if (Array.isArray(to)) {
+      const point = checkVector(to, 'position');
+      const place = atlas.landingAt(this.#sim.place.scopeKey, point) ?? this.#sim.place;
+      return { to: place.key, position: subtract(point, place.center) };
+    }
+    const location = typeof to === 'string' ? undefined : readSavedLocation(to);
+    const place = location ? atlas.resolve(location) : atlas.byId(to as string);
+    if (!place || place.shape === 'shard' || atlas.isDiscarded(place.scopeKey)) {
+      const where = location ? `${quote(location.containerId)} in the scope ${quote(location.scopeKey)}` : quote(to);
+      throw new SeamlineError('NotFound', `There is no container ${where}. self.resolve(location) tells beforehand.`);
+    }
+    return {
+      to: place.key,
+      position: checkVector(location?.localPosition ?? position, 'position'),
+      rotation: location && checkRotation(location.localRotation, 'localRotation'),
+    };
+  }
+
+  #placed(): Entity {
+    if (!this.#entity.kind.keyed) return this.#entity;
+    throw new SeamlineError('Refused', `${this.kind} is keyed, so it has no place in the world.`);
+  }
+
+  #setTrait<T extends keyof Traits>(name: T, value: Traits[T]): void {
+    const entity = this.#entity;
+    this.#sim.turns.expect(this);
+    if (entity.traits[name] === value) return;
+    this.#sim.turns.write(this, entity);
+    entity.traits = { ...entity.traits, [name]: value };
+  }
+
+  #section(section: Section): Record<string, unknown> {
+    const entity = this.#entity;
+    return ((this.#sections ??= {})[section] ??= sectionProxy({
+      name: `self.${section}`,
+      read: () => entity[section],
+      write: (fields) => {
+        this.#sim.turns.write(this, entity);
+        entity[section] = fields;
+      },
+    }));
+  }
+}

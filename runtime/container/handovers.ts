@@ -1,0 +1,190 @@
+import type { Entity } from '../entity/entity.ts';
+import { homeOf } from '../entity/id.ts';
+import { type EntityRecord, type Goal, type Pose, poseOf, shiftPending } from '../entity/record.ts';
+import { limits } from '../limits.ts';
+import { type ActorKey, isSessionKey } from '../mail/actor-key.ts';
+import type { Handover } from '../mail/letter.ts';
+import { holds, volume } from '../space/box.ts';
+import { locationIn, type Place } from '../space/place.ts';
+import { add, subtract, type Vec3 } from '../space/vector.ts';
+import type { Simulation } from './simulation.ts';
+
+/** How far past a border an entity must be to change container, so that one on the line does not flap. */
+export const hysteresisMetres = 0.35;
+
+/** An entity that comes late makes up at most this much. It is more than a replica coasts, so none steps back. */
+export const catchUpSeconds = 0.5;
+
+export interface Traveller {
+  readonly entity: Entity;
+  /** Local to the destination. */
+  readonly pose: Pose;
+  readonly sweepFrom?: Vec3;
+}
+
+/** Floors are often on a box's bottom face, so a face above or below counts only if the entity is coming through it. */
+function isWellInside(box: Place, point: Vec3, velocity: Vec3): boolean {
+  const depth = (axis: number): number => Math.min(hysteresisMetres, box.size[axis] / 4);
+  const isClear = (axis: number): boolean =>
+    Math.abs(point[axis] - box.center[axis]) <= box.size[axis] / 2 - depth(axis);
+  return isClear(0) && isClear(2) && holds(box, [point[0], point[1] - Math.sign(velocity[1]) * depth(1), point[2]]);
+}
+
+/** Sends entities to other actors and takes them in. Seams, portals, teleports, logins and logouts all come here. */
+export class Handovers {
+  /** Entities that have gone over a seam, until their ghosts can be expected. */
+  readonly leaving = new Map<string, Entity>();
+  readonly #sim: Simulation;
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  /** Moves the entity on if it belongs elsewhere. Returns false if it has to wait for its destination. */
+  settle(entity: Entity): boolean {
+    const sim = this.#sim;
+    if (entity.traits.goal && this.#pursue(entity, entity.traits.goal)) return true;
+    const owner = entity.traits.pinned ? undefined : this.#newOwner(entity);
+    if (!owner) {
+      entity.unplaced = false;
+      return !entity.traits.goal;
+    }
+    if (!sim.neighbourhood.isReachable(owner.key)) return false;
+    const position = add(entity.position, subtract(sim.place.center, owner.center));
+    const pose = poseOf(position, entity.velocity, entity.rotation);
+    this.send(owner.key, [{ entity, pose, sweepFrom: entity.sweepFrom }]);
+    this.leaving.set(entity.id, entity);
+    return true;
+  }
+
+  /** The entities stop here now, and stay in this container's stream until the commit. */
+  send(to: ActorKey, travellers: readonly Traveller[], manner?: Pick<Handover, 'arrival' | 'logout'>): void {
+    const sim = this.#sim;
+    const tick = sim.tick - travellers[0].entity.behind;
+    const entities = travellers.map(({ entity, pose, sweepFrom }): EntityRecord => {
+      entity.sweepFrom = sweepFrom;
+      const record = entity.toRecord();
+      record.epoch++;
+      record.pose = pose;
+      record.pending &&= shiftPending(record.pending, -sim.timeOf(tick));
+      return record;
+    });
+    sim.post.write(to, { type: 'handover', tick, entities, ...manner });
+    for (const { entity } of travellers) {
+      entity.leftAtTick = tick;
+      sim.release(entity);
+      sim.router.departed(entity.id, { at: to, epoch: entity.epoch + 1 });
+    }
+    sim.ledger.afterCommit(() => {
+      for (const { entity } of travellers) sim.publisher.end(entity, to);
+    });
+  }
+
+  receive({ tick, entities, arrival, login }: Handover, sender: ActorKey): void {
+    const sim = this.#sim;
+    const leftAt = Math.min(tick, sim.tick);
+    const behind = login ? 0 : Math.min(sim.tick - leftAt, Math.ceil(catchUpSeconds * sim.world.tickRate));
+    for (const record of entities) {
+      const pending = shiftPending(record.pending, sim.timeOf(leftAt));
+      const entity = sim.admit({ ...record, pending }, { arrival: login ? 'jump' : arrival, behind });
+      if (entity.status === 'present') sim.router.arrived(entity.id, entity.epoch);
+      const from = sim.ports.atlas.places.get(sender)?.id ?? null;
+      sim.ports.observe({
+        type: 'handover',
+        id: entity.id,
+        from,
+        to: sim.place.id,
+        lateTicks: login ? 0 : sim.tick - leftAt,
+      });
+      if (typeof arrival === 'object') sim.crossings.welcome(entity, arrival);
+      if (login && entity.player) sim.hook(entity, 'login');
+      if (entity.player && sim.ports.atlas.isDiscarded(sim.place.scopeKey)) this.evict(entity);
+    }
+  }
+
+  /** Forgets the entities whose slots the stream has freed. */
+  tidy(): void {
+    if (this.leaving.size === 0) return;
+    for (const [id, entity] of this.leaving)
+      if (this.#sim.entities.slots[entity.slot] !== entity) this.leaving.delete(id);
+  }
+
+  logOut(pawn: Entity): void {
+    this.#setGoal(pawn, { to: homeOf(this.#sim.world, pawn.id) });
+  }
+
+  /** Sends a pawn home, from where it logs in again at the game's starting point. */
+  evict(pawn: Entity): void {
+    this.#setGoal(pawn, { to: homeOf(this.#sim.world, pawn.id), evicted: true });
+  }
+
+  /** The leader, then those of its companions and theirs that are here and free to go. A pawn goes only by itself. */
+  partyOf(leader: Entity): Entity[] {
+    const party = [leader];
+    for (const member of party) {
+      for (const id of member.traits.companions ?? []) {
+        const companion = this.#sim.entities.byId.get(id);
+        const isFree = companion && !companion.player && !companion.traits.pinned && !party.includes(companion);
+        if (isFree && party.length <= limits.companions) party.push(companion);
+      }
+    }
+    return party;
+  }
+
+  #setGoal(entity: Entity, goal: Goal | undefined): void {
+    entity.traits = { ...entity.traits, goal };
+    this.#sim.changed(entity);
+  }
+
+  #newOwner(entity: Entity): Place | undefined {
+    const { place, ports } = this.#sim;
+    if (place.shape === 'shard') return undefined;
+    const point = this.#sim.positionOf(entity);
+    const owner = place.removed
+      ? ports.atlas.landingAt(place.scopeKey, point)
+      : ports.atlas.ownerAt(place.scopeKey, point);
+    if (!owner || owner.key === place.key) return undefined;
+    const isOutside = place.shape === 'outside';
+    if (place.removed || (!isOutside && !holds(place, point, entity.unplaced ? 0 : hysteresisMetres))) return owner;
+    const isDeeper = owner.shape === 'box' && (isOutside || volume(owner) < volume(place));
+    return isDeeper && (entity.unplaced || isWellInside(owner, point, entity.velocity)) ? owner : undefined;
+  }
+
+  /** Carries out a teleport or a logout, if its destination is ready. */
+  #pursue(leader: Entity, goal: Goal): boolean {
+    const sim = this.#sim;
+    if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
+    if (goal.to !== sim.place.key && !sim.neighbourhood.isReachable(goal.to)) return false;
+    this.#setGoal(leader, undefined);
+    const travellers = this.partyOf(leader).map((entity) => {
+      const position = add(goal.position!, subtract(entity.position, leader.position));
+      const rotation = entity === leader ? (goal.rotation ?? entity.rotation) : entity.rotation;
+      return { entity, position, rotation, pose: poseOf(position, entity.velocity, rotation) };
+    });
+    if (goal.to !== sim.place.key) {
+      this.send(goal.to, travellers, { arrival: 'jump' });
+      return true;
+    }
+    for (const { entity, position, rotation } of travellers) {
+      Object.assign(entity, { position, rotation, sweepFrom: undefined });
+      sim.publisher.place(entity, 'jump');
+      sim.changed(entity);
+    }
+    // It may have landed where another container is deeper, which the next tick finds out.
+    sim.motion.keepAwake(leader);
+    return true;
+  }
+
+  #leaveWorld(pawn: Entity, goal: Goal): boolean {
+    const sim = this.#sim;
+    if (!sim.ports.commitsFlow() || sim.post.isFull) return false;
+    this.#setGoal(pawn, undefined);
+    sim.players.release(pawn);
+    sim.hook(pawn, 'logout');
+    const location = locationIn(sim.place, pawn.position, pawn.rotation);
+    const life = goal.evicted ? -1 : sim.ports.atlas.lifeOf(sim.place.scopeKey);
+    const travellers = this.partyOf(pawn).map((entity) => ({ entity, pose: entity.pose }));
+    this.send(goal.to, travellers, { logout: { location, life } });
+    return true;
+  }
+}

@@ -1,0 +1,147 @@
+import { type Entity, poseLength } from '../entity/entity.ts';
+import { add, scale } from '../space/vector.ts';
+import type { Handler } from '../world/model.ts';
+import { hysteresisMetres } from './handovers.ts';
+import type { Simulation } from './simulation.ts';
+
+/** Past this many nested containers, asking the atlas beats testing each. */
+const maxChildren = 32;
+
+/** The work of each tick on the entities that are awake: think, move, and see who has left. */
+export class Motion {
+  readonly #sim: Simulation;
+  readonly #dt: number;
+  readonly #late: Entity[] = [];
+  readonly #thinkers: Entity[] = [];
+  /** Entities that the fast loop cannot finish with. */
+  readonly #unsettled: Entity[] = [];
+  readonly #restless = new Set<Entity>();
+  readonly #move: Handler;
+  #mover: Entity | undefined;
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+    this.#dt = 1 / sim.world.tickRate;
+    this.#move = (self, input) => this.#mover!.kind.move!(self as never, input, this.#mover!.state, this.#dt);
+  }
+
+  /** Has the entity make up `ticks` in the next step. */
+  delay(entity: Entity, ticks: number): void {
+    if (ticks <= 0) return;
+    entity.behind = ticks;
+    this.#late.push(entity);
+  }
+
+  /** Keeps the entity from falling asleep at the end of this step. */
+  keepAwake(entity: Entity): void {
+    this.#restless.add(entity);
+  }
+
+  think(): void {
+    if (this.#late.length > 0) for (const entity of this.#late.splice(0)) this.#catchUp(entity);
+    const { awake, awakeCount, slots } = this.#sim.entities;
+    const thinkers = this.#thinkers;
+    // Handlers spawn and despawn, which reorders the awake list.
+    for (let index = 0; index < awakeCount; index++) {
+      const entity = slots[awake[index]]!;
+      if (entity.behaviour.tick || entity.player) thinkers.push(entity);
+    }
+    for (let index = 0; index < thinkers.length; index++) this.#think(thinkers[index], this.#sim.tick);
+    thinkers.length = 0;
+  }
+
+  move(): void {
+    const sim = this.#sim;
+    this.#integrate();
+    sim.crossings.step();
+    for (const entity of this.#unsettled) {
+      if (entity.status !== 'present' || !sim.handovers.settle(entity) || entity.status !== 'present') continue;
+      if (this.#mayRest(entity)) {
+        sim.entities.sleep(entity);
+        sim.publisher.touch(entity);
+      }
+    }
+    this.#unsettled.length = 0;
+    if (this.#restless.size > 0) this.#restless.clear();
+  }
+
+  #integrate(): void {
+    const { entities, place, neighbourhood } = this.#sim;
+    const { awake, awakeCount, slots, poses, moved } = entities;
+    const dt = this.#dt;
+    const { children } = neighbourhood;
+    const askAtlas = place.shape !== 'box' || place.removed || children.length > maxChildren;
+    const reachX = place.size[0] / 2 + hysteresisMetres;
+    const reachY = place.size[1] / 2 + hysteresisMetres;
+    const reachZ = place.size[2] / 2 + hysteresisMetres;
+    for (let index = 0; index < awakeCount; index++) {
+      const slot = awake[index];
+      const at = slot * poseLength;
+      const entity = slots[slot]!;
+      const isMoving = poses[at + 3] !== 0 || poses[at + 4] !== 0 || poses[at + 5] !== 0;
+      const x = (poses[at] += poses[at + 3] * dt);
+      const y = (poses[at + 1] += poses[at + 4] * dt);
+      const z = (poses[at + 2] += poses[at + 5] * dt);
+      if (isMoving) {
+        moved[slot] = 1;
+        entities.hasMoved = true;
+      }
+      const isOut = Math.abs(x) > reachX || Math.abs(y) > reachY || Math.abs(z) > reachZ;
+      if (
+        askAtlas ||
+        isOut ||
+        entity.unplaced ||
+        entity.traits.goal !== undefined ||
+        (!isMoving && !isBusy(entity)) ||
+        (children.length > 0 && this.#isInChild(x, y, z))
+      ) {
+        this.#unsettled.push(entity);
+      }
+    }
+  }
+
+  #isInChild(x: number, y: number, z: number): boolean {
+    const origin = this.#sim.place.center;
+    for (const { center, size } of this.#sim.neighbourhood.children) {
+      if (
+        Math.abs(origin[0] + x - center[0]) <= size[0] / 2 &&
+        Math.abs(origin[2] + z - center[2]) <= size[2] / 2 &&
+        Math.abs(origin[1] + y - center[1]) <= size[1] / 2
+      ) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  #mayRest(entity: Entity): boolean {
+    return !entity.isMoving && !isBusy(entity) && !this.#restless.has(entity);
+  }
+
+  #think(entity: Entity, tick: number): void {
+    const sim = this.#sim;
+    if (entity.status !== 'present') return;
+    const input = entity.player && sim.players.inputAt(entity.player, tick);
+    if (input !== undefined && entity.kind.move) {
+      this.#mover = entity;
+      sim.turns.run(sim.selfOf(entity), entity, 'move', this.#move, input);
+    }
+    const handler = entity.behaviour.tick;
+    if (handler && !entity.traits.asleep) sim.turns.run(sim.selfOf(entity), entity, 'tick', handler, this.#dt);
+  }
+
+  #catchUp(entity: Entity): void {
+    const sim = this.#sim;
+    while (entity.behind > 0 && entity.status === 'present') {
+      this.#think(entity, sim.tick - entity.behind);
+      if (entity.status !== 'present') return;
+      entity.position = add(entity.position, scale(entity.velocity, this.#dt));
+      sim.crossings.sweep([entity]);
+      if (entity.status === 'present') entity.behind--;
+    }
+    sim.sight.invalidate();
+  }
+}
+
+const isBusy = (entity: Entity): boolean =>
+  entity.player !== undefined || (entity.behaviour.tick !== undefined && entity.traits.asleep !== true);

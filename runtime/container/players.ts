@@ -1,0 +1,123 @@
+import type { Entity } from '../entity/entity.ts';
+import { homeOf } from '../entity/id.ts';
+import type { Player } from '../entity/record.ts';
+import { attempt, choose, type Outcome } from '../error.ts';
+import { limits } from '../limits.ts';
+import type { Command, Input, Play } from '../mail/signal.ts';
+import { zero } from '../space/vector.ts';
+import { freeze } from '../state/value.ts';
+import type { Call } from '../world/model.ts';
+import type { Simulation } from './simulation.ts';
+
+/** A session speaks every second. After this long without it, the pawn stops acting on its last input. */
+const inputLifeMs = 2500;
+/** Inputs that came in a bunch are played one a tick, so that a tap is not lost, but only this many may wait. */
+const maxBacklog = 2;
+
+/** The pawns here that have a player: their input, their commands, and the wait for a player who has gone. */
+export class Players {
+  readonly #sim: Simulation;
+  readonly #pawns = new Set<Entity>();
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  get count(): number {
+    return this.#pawns.size;
+  }
+
+  add(pawn: Entity): void {
+    this.#pawns.add(pawn);
+  }
+
+  remove(pawn: Entity): void {
+    this.#pawns.delete(pawn);
+  }
+
+  step(): void {
+    const { world, handovers } = this.#sim;
+    for (const pawn of this.#pawns) {
+      const player = pawn.player!;
+      player.silentMs += 1000 / world.tickRate;
+      if (player.silentMs > inputLifeMs) this.release(pawn);
+      if (player.silentMs > world.reconnectSeconds * 1000 && !pawn.traits.goal) handovers.logOut(pawn);
+    }
+  }
+
+  /** Lets go of the controls. */
+  release(pawn: Entity): void {
+    const player = pawn.player!;
+    if (player.input === undefined && player.inputs.length === 0) return;
+    player.input = undefined;
+    player.inputs = [];
+    player.lastInput = 0;
+    if (pawn.kind.move) pawn.velocity = zero;
+    this.#sim.entities.save(pawn);
+  }
+
+  /** The input in force at `tick`. A pawn moves once a tick however much is sent, so no client can run fast. */
+  inputAt(player: Player, tick: number): unknown {
+    const { inputs } = player;
+    while (inputs.length > 0 && inputs[0][1] <= tick) {
+      const [, wantedAt, value] = inputs.shift()!;
+      player.input = freeze(value);
+      if (wantedAt === 0 && inputs.length <= maxBacklog) break;
+    }
+    return player.input;
+  }
+
+  play(play: Play): void {
+    const sim = this.#sim;
+    const pawn = sim.entities.byId.get(play.id);
+    // If the pawn has moved on, its session sees that in the stream and repeats itself.
+    if (!pawn?.player) return;
+    const { player } = pawn;
+    const session = homeOf(sim.world, pawn.id);
+    if (play.login < player.login) return sim.ports.send(session, { type: 'superseded', login: player.login });
+    if (play.login > player.login) this.#adopt(pawn, play);
+    if (play.presence !== 'connected') {
+      this.release(pawn);
+      if (play.presence === 'leaving' && !pawn.traits.goal) sim.handovers.logOut(pawn);
+      return;
+    }
+    player.silentMs = 0;
+    for (const input of play.inputs ?? []) this.#queue(player, input);
+    if (!play.commands) return;
+
+    player.outcomes = player.outcomes.filter(([number]) => number > (play.confirmed ?? 0));
+    for (const command of play.commands) {
+      if (command[0] !== player.applied + 1 || player.outcomes.length >= limits.commandsInFlight) continue;
+      player.applied++;
+      player.outcomes.push([command[0], this.#obey(pawn, command)]);
+      sim.entities.save(pawn);
+    }
+    const done = { type: 'done', client: player.client, outcomes: [...player.outcomes] } as const;
+    if (done.outcomes.length > 0) sim.ledger.afterCommit(() => sim.ports.send(session, done));
+  }
+
+  #adopt(pawn: Entity, { login, client }: Play): void {
+    const player = pawn.player!;
+    this.release(pawn);
+    player.login = login;
+    player.lastInput = 0;
+    if (client !== player.client) Object.assign(player, { client, applied: 0, outcomes: [] });
+    this.#sim.entities.save(pawn);
+  }
+
+  #queue(player: Player, input: Input): void {
+    if (input[0] <= player.lastInput) return;
+    player.lastInput = input[0];
+    if (player.inputs.push(input) > limits.queuedInputs) player.inputs.shift();
+  }
+
+  #obey(pawn: Entity, [, name, payload]: Command): Outcome {
+    const call = attempt(() => choose(pawn.kind.commands, name, `a command of ${pawn.kind.name}`));
+    if (call.error) return call;
+    const outcome = this.#sim.inbox.call(pawn, name, call.value as Call, pawn.behaviour.commands.get(name)!, payload);
+    // What a handler throws by accident can hold the server's secrets. The log has it; the player gets the fact.
+    return outcome.error?.code === 'HandlerFailed'
+      ? { error: { code: 'HandlerFailed', message: `The command ${name} failed on the server, whose log says why.` } }
+      : outcome;
+  }
+}

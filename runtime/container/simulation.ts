@@ -1,0 +1,273 @@
+import type { Entity } from '../entity/entity.ts';
+import { EntityTable } from '../entity/entity-table.ts';
+import { type EntityRecord, readStored, shiftPending } from '../entity/record.ts';
+import { type Outcome, quote } from '../error.ts';
+import type { Ledger, Table } from '../ledger/ledger.ts';
+import type { ActorKey } from '../mail/actor-key.ts';
+import { address } from '../mail/address.ts';
+import type { Letter } from '../mail/letter.ts';
+import { Post } from '../mail/post.ts';
+import { Router } from '../mail/router.ts';
+import { Crossings } from '../portal/crossings.ts';
+import { Keeper } from '../portal/keeper.ts';
+import type { Random } from '../random.ts';
+import type { Arrival } from '../replication/packet.ts';
+import { Publisher } from '../replication/publisher.ts';
+import type { Place } from '../space/place.ts';
+import { add, type Vec3 } from '../space/vector.ts';
+import type { GameModel, Handler, WorldModel } from '../world/model.ts';
+import { Agenda } from './agenda.ts';
+import { ContainerSelf } from './container-self.ts';
+import { EntitySelf } from './entity-self.ts';
+import { catchUpSeconds, Handovers } from './handovers.ts';
+import { Inbox } from './inbox.ts';
+import { Motion } from './motion.ts';
+import { Neighbourhood } from './neighbourhood.ts';
+import { Players } from './players.ts';
+import type { ContainerPorts } from './ports.ts';
+import { Sight } from './sight.ts';
+import { Tasks } from './tasks.ts';
+import { Turns } from './turns.ts';
+
+/** How often a container does what need not be done every tick. */
+const choreMs = 250;
+
+export interface Release {
+  /** The last that was simulated. */
+  readonly tick: number;
+  /** Time stands still in a retired instance, so its timers resume with what they had left. */
+  readonly retired: boolean;
+}
+
+/** One container's share of the world, built from its ledger. Its parts find each other through it. */
+export class Simulation {
+  readonly game: GameModel;
+  readonly world: WorldModel;
+  readonly place: Place;
+  readonly address: string;
+  readonly ledger: Ledger;
+  readonly ports: ContainerPorts;
+  readonly random: Random;
+  readonly meta: Table<'populated' | 'life' | 'released' | 'answers', unknown>;
+  readonly entities: EntityTable;
+  readonly publisher: Publisher;
+  readonly post: Post;
+  readonly router: Router;
+  readonly tasks: Tasks;
+  readonly motion: Motion;
+  readonly portals: Keeper;
+  readonly self: ContainerSelf;
+  readonly agenda = new Agenda();
+  readonly turns: Turns = new Turns(this);
+  readonly inbox: Inbox = new Inbox(this);
+  readonly sight: Sight = new Sight(this);
+  readonly players: Players = new Players(this);
+  readonly handovers: Handovers = new Handovers(this);
+  readonly crossings: Crossings = new Crossings(this);
+  readonly neighbourhood: Neighbourhood = new Neighbourhood(this);
+  #isThinking = false;
+  #choresAt = 0;
+
+  /** Throws if something stored no longer fits the game. */
+  constructor(game: GameModel, place: Place, ledger: Ledger, ports: ContainerPorts, random: Random) {
+    this.game = game;
+    this.world = game.world;
+    this.place = place;
+    this.address = address('container', place.id);
+    this.ledger = ledger;
+    this.ports = ports;
+    this.random = random;
+    this.meta = ledger.table('meta');
+    this.entities = new EntityTable(game, ledger);
+    this.publisher = new Publisher(this.entities, 1 / game.world.tickRate);
+    this.post = new Post(place.key, ledger, ports, {
+      open: (letter, from) => this.#open(letter, from),
+      returned: (letter) => letter.type === 'message' && this.router.bounce(letter, 'the entity does not exist'),
+    });
+    this.router = new Router(game.world, ledger, this.post, this.inbox);
+    this.tasks = new Tasks(this);
+    this.motion = new Motion(this);
+    this.portals = new Keeper(this);
+    this.self = new ContainerSelf(this);
+  }
+
+  get tick(): number {
+    return this.ports.tick();
+  }
+
+  /** Mesh time at the latest tick, in milliseconds. */
+  get now(): number {
+    return this.timeOf(this.tick);
+  }
+
+  /** The tick that the poses here are for: handlers run before their tick's movement. */
+  get posedTick(): number {
+    return this.#isThinking ? this.tick - 1 : this.tick;
+  }
+
+  /** When `step` next has something to do, if nothing arrives before. */
+  get dueAt(): number {
+    if (this.entities.awakeCount > 0 || this.publisher.hasWork || this.portals.isChanging) return 0;
+    const hasChores = this.post.unacknowledged > 0 || this.neighbourhood.isRestless || this.portals.liveCount > 0;
+    return Math.min(this.agenda.nextAt, hasChores ? this.#choresAt : Infinity);
+  }
+
+  /** Whether nothing would be missed if the container were unloaded until its next timer. */
+  get isDormant(): boolean {
+    const { entities, post, tasks, portals } = this;
+    return (
+      entities.awakeCount + entities.beaconCount + post.unacknowledged + tasks.unfinished.size + portals.liveCount === 0
+    );
+  }
+
+  /** Whether it keeps its instance active. Entities that merely move or wait do not. */
+  get isOccupied(): boolean {
+    return this.players.count + this.tasks.unfinished.size + this.portals.liveCount > 0;
+  }
+
+  timeOf(tick: number): number {
+    return (tick * 1000) / this.world.tickRate;
+  }
+
+  /** Takes up where the last owner left off. This is the first that game code runs. */
+  start(): void {
+    const released = this.meta.get('released') as Release | undefined;
+    const missed = this.tick - (released?.tick ?? -Infinity);
+    const { tickRate } = this.world;
+    this.meta.delete('released');
+    for (const entity of this.entities.byId.values()) {
+      if (released?.retired && entity.pending.length > 0) {
+        entity.pending = shiftPending(entity.pending, this.timeOf(missed))!;
+        this.entities.save(entity);
+      }
+      this.agenda.schedule(entity);
+      if (entity.player) this.players.add(entity);
+      // After a planned move, entities make up the ticks that it took.
+      if (!released?.retired && missed < 2 * tickRate && entity.isMoving)
+        this.motion.delay(entity, Math.min(missed, Math.ceil(catchUpSeconds * tickRate)));
+    }
+    for (const id of this.place.ignoredPortals) {
+      const message = `It has a second portal with the id ${quote(id)}, which is ignored. Give each its own id.`;
+      this.ports.report({ level: 'warn', address: this.address, message });
+    }
+    for (const key of this.tasks.unfinished.keys()) this.ports.startTask(key);
+    this.portals.restore(released !== undefined);
+    this.adapt();
+    this.post.chase();
+  }
+
+  /** Call it before the last commit of a release. */
+  suspend(release: Release): void {
+    this.meta.set('released', release);
+  }
+
+  /** Follows a change to this container's scope in the atlas. */
+  adapt(): void {
+    const { place, meta, game } = this;
+    const { atlas } = this.ports;
+    if (this.neighbourhood.survey()) for (const entity of this.entities.byId.values()) this.entities.wake(entity);
+    const life = atlas.lifeOf(place.scopeKey);
+    if (life > ((meta.get('life') as number | undefined) ?? 0)) this.#wipe(life);
+    if (!meta.get('populated') && place.shape === 'box' && !atlas.isDiscarded(place.scopeKey)) {
+      if (!game.populate || !this.turns.run(this.self, undefined, 'populate', game.populate).error)
+        meta.set('populated', true);
+      // Players may meet these entities at once, so they should not be made again by a crash.
+      this.ledger.urgent = true;
+    }
+    this.neighbourhood.refresh(false);
+  }
+
+  step(): void {
+    const { now } = this;
+    const isChoreTime = now >= this.#choresAt;
+    if (isChoreTime) this.#choresAt = now + choreMs;
+    this.handovers.tidy();
+    this.sight.invalidate();
+    this.#isThinking = true;
+    this.agenda.fire(now, this.inbox.open);
+    this.players.step();
+    this.motion.think();
+    this.#isThinking = false;
+    this.motion.move();
+    this.sight.invalidate();
+    this.portals.step(isChoreTime);
+    this.post.chase();
+    this.neighbourhood.refresh(isChoreTime);
+  }
+
+  /** In the scope's frame. */
+  positionOf(entity: Entity): Vec3 {
+    return add(this.place.center, entity.position);
+  }
+
+  selfOf(entity: Entity): EntitySelf {
+    return (entity.self ??= new EntitySelf(this, entity)) as EntitySelf;
+  }
+
+  /** Runs a handler for something that happened to the entity, which ends its sleep. */
+  rouse(entity: Entity, name: string, handler: Handler, detail?: unknown): Outcome {
+    if (entity.traits.asleep) entity.traits = { ...entity.traits, asleep: undefined };
+    if (entity.behaviour.tick) this.entities.wake(entity);
+    return this.turns.run(this.selfOf(entity), entity, name, handler, detail);
+  }
+
+  hook(entity: Entity, name: 'spawned' | 'login' | 'logout'): void {
+    const handler = entity.behaviour[name];
+    if (handler && entity.status === 'present') this.rouse(entity, name, handler);
+  }
+
+  /** Has the journal, the stream and the next step take notice of the entity. */
+  changed(entity: Entity): void {
+    this.entities.save(entity);
+    this.entities.wake(entity);
+    this.publisher.touch(entity);
+  }
+
+  /** Adds an entity that has been spawned here, or with `transit`, handed over. */
+  admit(record: EntityRecord, transit?: { readonly arrival?: Arrival; readonly behind: number }): Entity {
+    const entity = this.entities.add(transit ? { ...record, ...readStored(this.game, record) } : record);
+    entity.unplaced = record.unborn === true;
+    this.motion.delay(entity, transit?.behind ?? 0);
+    this.publisher.place(entity, transit?.arrival);
+    this.sight.include(entity);
+    this.agenda.schedule(entity);
+    if (entity.player) this.players.add(entity);
+    if (record.unborn) this.hook(entity, 'spawned');
+    return entity;
+  }
+
+  /** Takes an entity out of the simulation. */
+  release(entity: Entity): void {
+    this.entities.remove(entity);
+    this.publisher.touch(entity);
+    if (entity.player) this.players.remove(entity);
+  }
+
+  despawn(entity: Entity): void {
+    if (entity.status !== 'present') return;
+    entity.leftAtTick = this.tick;
+    this.release(entity);
+    this.publisher.end(entity);
+    this.router.despawned(entity.id, entity.epoch);
+    for (const item of entity.pending.splice(0)) this.inbox.giveBack(entity, item, 'the entity has despawned');
+  }
+
+  #open(letter: Letter, from: ActorKey): void {
+    if (letter.type === 'message') this.router.route(letter);
+    else if (letter.type === 'handover') this.handovers.receive(letter, from);
+    else if (letter.type === 'whereabouts') this.router.hear(letter);
+    else if (letter.type === 'portal') this.portals.obeyLetter(letter.portal, letter.order);
+  }
+
+  /** Ends the instance's life. Pawns and their companions are not the instance's to destroy. */
+  #wipe(life: number): void {
+    const all = [...this.entities.byId.values()];
+    const pawns = all.filter((entity) => entity.player);
+    const spared = new Set(pawns.flatMap((pawn) => this.handovers.partyOf(pawn)));
+    for (const pawn of pawns) this.handovers.evict(pawn);
+    for (const entity of all) if (!spared.has(entity)) this.despawn(entity);
+    this.portals.closeAll();
+    this.meta.set('life', life);
+    this.meta.delete('populated');
+  }
+}

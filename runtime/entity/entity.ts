@@ -1,0 +1,155 @@
+import type { Priority } from '../interest/relevance.ts';
+import type { Answers } from '../mail/answers.ts';
+import type { Arrival } from '../replication/packet.ts';
+import type { Track } from '../replication/track.ts';
+import type { Quat, Vec3 } from '../space/vector.ts';
+import { type Fields, noFields } from '../state/value.ts';
+import type { BehaviourModel, GameModel, KindModel } from '../world/model.ts';
+import type { EntityTable } from './entity-table.ts';
+import { kindOf } from './id.ts';
+import {
+  type EntityRecord,
+  type Pending,
+  type Player,
+  type Pose,
+  positionIn,
+  rotationIn,
+  type Traits,
+  velocityIn,
+} from './record.ts';
+
+export const poseLength = 10;
+
+const noTraits: Traits = noFields;
+
+type Writable<T> = { -readonly [P in keyof T]: T[P] };
+
+/** A live entity. Its pose is in its table's typed array; the rest is here. */
+export class Entity {
+  readonly id: string;
+  readonly kind: KindModel;
+  readonly behaviour: BehaviourModel;
+  readonly epoch: number;
+  readonly slot: number;
+  state: Fields;
+  ownerState: Fields;
+  serverState: Fields;
+  traits: Traits;
+  /** In the order that they are due. */
+  pending: Pending[];
+  readonly player: Player | undefined;
+  answers: Answers | undefined;
+  sweepFrom: Vec3 | undefined;
+
+  /** One that is `leaving` is in a handover that is not yet committed: visible, but no longer simulated. */
+  status: 'present' | 'leaving' | 'gone' = 'present';
+  awakeIndex = -1;
+  /** Ticks that it missed in transit, and makes up in the next step. */
+  behind = 0;
+  leftAtTick = 0;
+  /** Its pose has been written to since the stream last found it standing. */
+  reposed = false;
+  /** When the agenda will next look at it. */
+  scheduledAt = Infinity;
+  /** It has just spawned, so it goes to the container that holds it with no hysteresis. */
+  unplaced = false;
+  /** What game code is given as `self`. */
+  self: unknown = undefined;
+
+  // What its container's stream has said of it.
+  track: Track | undefined = undefined;
+  arrival: Arrival | undefined = undefined;
+  shownState = noFields;
+  shownOwnerState = noFields;
+  shownPriority: Priority = 'Normal';
+
+  readonly #table: EntityTable;
+
+  constructor(game: GameModel, table: EntityTable, slot: number, record: EntityRecord) {
+    this.#table = table;
+    this.id = record.id;
+    this.kind = game.world.kinds.get(kindOf(record.id))!;
+    this.behaviour = game.behaviours[this.kind.index];
+    this.epoch = record.epoch;
+    this.slot = slot;
+    this.state = record.state ?? noFields;
+    this.ownerState = record.ownerState ?? noFields;
+    this.serverState = record.serverState ?? noFields;
+    this.traits = record.traits ?? noTraits;
+    this.pending = [...(record.pending ?? [])];
+    this.player = record.player;
+    this.answers = record.answers;
+    this.sweepFrom = record.sweepFrom;
+  }
+
+  get priority(): Priority {
+    return this.traits.priority ?? this.kind.priority;
+  }
+
+  get updateInterval(): number {
+    return this.traits.updateInterval ?? this.kind.updateInterval;
+  }
+
+  /** Local to its container. */
+  get position(): Vec3 {
+    return positionIn(this.#table.poses, this.slot * poseLength);
+  }
+
+  set position(value: Vec3) {
+    this.#write(0, value);
+  }
+
+  get velocity(): Vec3 {
+    return velocityIn(this.#table.poses, this.slot * poseLength);
+  }
+
+  set velocity(value: Vec3) {
+    this.#write(3, value);
+  }
+
+  get rotation(): Quat {
+    return rotationIn(this.#table.poses, this.slot * poseLength);
+  }
+
+  set rotation(value: Quat) {
+    this.#write(6, value);
+  }
+
+  get pose(): Pose {
+    const { poses } = this.#table;
+    const pose: number[] = [];
+    for (let index = 0; index < poseLength; index++) pose.push(poses[this.slot * poseLength + index]);
+    return pose;
+  }
+
+  get isMoving(): boolean {
+    const { poses } = this.#table;
+    const at = this.slot * poseLength;
+    return poses[at + 3] !== 0 || poses[at + 4] !== 0 || poses[at + 5] !== 0;
+  }
+
+  /** Leaves out what is empty, since even an undefined field costs its name in every commit. */
+  toRecord(): Writable<EntityRecord> {
+    const record: Writable<EntityRecord> = { id: this.id, epoch: this.epoch, pose: this.pose };
+    if (this.kind.version > 1) record.version = this.kind.version;
+    if (this.state !== noFields) record.state = this.state;
+    if (this.ownerState !== noFields) record.ownerState = this.ownerState;
+    if (this.serverState !== noFields) record.serverState = this.serverState;
+    if (this.traits !== noTraits) record.traits = this.traits;
+    if (this.pending.length > 0) record.pending = this.pending;
+    if (this.player) record.player = this.player;
+    if (this.answers) record.answers = this.answers;
+    if (this.sweepFrom) record.sweepFrom = this.sweepFrom;
+    return record;
+  }
+
+  #write(offset: number, values: readonly number[]): void {
+    const { poses } = this.#table;
+    const at = this.slot * poseLength + offset;
+    if (values.every((value, index) => poses[at + index] === value)) return;
+    // Adding 0 turns -0 into 0, as a journal would.
+    for (let index = 0; index < values.length; index++) poses[at + index] = values[index] + 0;
+    this.reposed = true;
+    this.#table.markMoved(this.slot);
+  }
+}

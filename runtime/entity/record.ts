@@ -1,0 +1,154 @@
+import { messageOf, quote, SeamlineError } from '../error.ts';
+import type { Priority } from '../interest/relevance.ts';
+import type { ActorKey } from '../mail/actor-key.ts';
+import type { Answers } from '../mail/answers.ts';
+import type { CommandOutcome, Input } from '../mail/signal.ts';
+import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
+import { identity, type Quat, type Vec3, zero } from '../space/vector.ts';
+import { conform, parse } from '../state/schema.ts';
+import { checkFields, checkName, type Fields, freeze, noFields, seal } from '../state/value.ts';
+import type { GameModel, KindModel } from '../world/model.ts';
+import { kindOf } from './id.ts';
+
+export const sections = ['state', 'ownerState', 'serverState'] as const;
+export type Section = (typeof sections)[number];
+export type Sections = Readonly<Record<Section, Fields>>;
+
+/** Position, velocity and rotation, local to a container. */
+export type Pose = readonly number[];
+
+export const poseOf = (position: Vec3, velocity: Vec3, rotation: Quat): Pose => [...position, ...velocity, ...rotation];
+export const positionIn = (pose: ArrayLike<number>, at = 0): Vec3 => [pose[at], pose[at + 1], pose[at + 2]];
+export const velocityIn = (pose: ArrayLike<number>, at = 0): Vec3 => positionIn(pose, at + 3);
+export const rotationIn = (pose: ArrayLike<number>, at = 0): Quat => [
+  pose[at + 6],
+  pose[at + 7],
+  pose[at + 8],
+  pose[at + 9],
+];
+
+/** A timer, or a message that waits for its turn. `due` is mesh time in milliseconds. */
+export interface Pending {
+  readonly due: number;
+  readonly name: string;
+  readonly payload?: unknown;
+  readonly from?: string;
+  readonly isTimer?: true;
+}
+
+/** A teleport or a logout that has been asked for, and waits for its destination. */
+export interface Goal {
+  readonly to: ActorKey;
+  readonly position?: Vec3;
+  readonly rotation?: Quat;
+  /** Its instance was discarded, so it must not log in to the same place. */
+  readonly evicted?: boolean;
+}
+
+/** What is rarely set on an entity. Replaced whole, never changed in place. */
+export interface Traits {
+  readonly party?: string;
+  readonly companions?: readonly string[];
+  readonly pinned?: boolean;
+  readonly priority?: Priority;
+  readonly updateInterval?: number;
+  /** Its `tick` handler rests until something wakes it. */
+  readonly asleep?: boolean;
+  readonly goal?: Goal;
+  /** The portal that it last went in by, for a scope that has several in one spot. */
+  readonly via?: string;
+}
+
+export interface Player {
+  readonly identity: string;
+  login: number;
+  /** Commands are numbered per client, which outlives its sockets. */
+  client: string;
+  applied: number;
+  outcomes: CommandOutcome[];
+  lastInput: number;
+  inputs: Input[];
+  input?: unknown;
+  silentMs: number;
+}
+
+/** An entity as it is journaled and handed over. */
+export interface EntityRecord extends Partial<Sections> {
+  readonly id: string;
+  /** Rises by one with each handover. */
+  readonly epoch: number;
+  /** Of its kind's state. Left out when 1. */
+  readonly version?: number;
+  pose: Pose;
+  readonly pending?: readonly Pending[];
+  readonly traits?: Traits;
+  readonly player?: Player;
+  readonly answers?: Answers;
+  /** Its `spawned` hook has yet to run. */
+  readonly unborn?: true;
+  /** It crossed a portal a step ahead: its next sweep starts from this point on the face, in the scope's frame. */
+  readonly sweepFrom?: Vec3;
+}
+
+export const initFields = ['position', 'velocity', 'rotation', 'party', ...sections];
+
+/** Checks what a game or a script gave for a new entity. */
+export function newRecord(kind: KindModel, id: string, init: Fields, position: Vec3): EntityRecord {
+  const section = (name: Section): Fields | undefined => {
+    const what = `${kind.name}.${name}`;
+    if (!kind[name]) return parse(undefined, init[name], what) as undefined;
+    return checkFields(conform(kind[name], parse(kind[name], init[name] ?? {}, what), what), what);
+  };
+  return {
+    id,
+    epoch: 0,
+    version: kind.version > 1 ? kind.version : undefined,
+    pose: poseOf(
+      checkVector(position, 'position'),
+      checkVelocity(init.velocity ?? zero, 'velocity'),
+      checkRotation(init.rotation ?? identity, 'rotation'),
+    ),
+    state: section('state'),
+    ownerState: section('ownerState'),
+    serverState: section('serverState'),
+    traits: init.party === undefined || init.party === null ? undefined : { party: checkName(init.party, 'party') },
+    unborn: true,
+  };
+}
+
+export const shiftPending = (pending: readonly Pending[] | undefined, byMs: number): Pending[] | undefined =>
+  pending?.map((item) => ({ ...item, due: item.due + byMs }));
+
+/**
+ * The state of a stored entity, migrated to its kind's version and checked against its schemas. Nothing is
+ * dropped or altered to make it fit.
+ */
+export function readStored(game: GameModel, record: EntityRecord): Sections {
+  const kind = game.world.kinds.get(kindOf(record.id));
+  const stored = record.version ?? 1;
+  const refuse = (why: string): never => {
+    throw new SeamlineError('StoredData', `The stored entity ${quote(record.id)} cannot be loaded: ${why}`);
+  };
+  if (!kind) return refuse('its kind is no longer in the world. Put the kind back, and despawn its entities first.');
+  if (stored > kind.version) {
+    refuse(`it has version ${stored}, and this code knows ${kind.name} up to ${kind.version}. Run the newer code.`);
+  }
+  let result: Sections = freeze({
+    state: record.state ?? noFields,
+    ownerState: record.ownerState ?? noFields,
+    serverState: record.serverState ?? noFields,
+  });
+  try {
+    for (let version = stored + 1; version <= kind.version; version++) {
+      const migrate = game.behaviours[kind.index].migrations?.[version];
+      if (!migrate) throw new Error(`there is no migration to version ${version}`);
+      const migrated = checkFields(migrate(result), `The result of migration ${version}`, sections);
+      result = seal({ ...result, ...migrated }, kind.name);
+    }
+    const fit = (name: Section): Fields => conform(kind[name], result[name], name) as Fields;
+    return { state: fit('state'), ownerState: fit('ownerState'), serverState: fit('serverState') };
+  } catch (error) {
+    const mend = `Set ${kind.name}'s version and give it a migration, as in docs/storage.md. Nothing was changed.`;
+    return refuse(`${messageOf(error)}. ${mend}`);
+  }
+}

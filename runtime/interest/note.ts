@@ -1,0 +1,28 @@
+import type { Arrival } from '../replication/packet.ts';
+import type { ContainerInfo } from '../space/place.ts';
+import type { Patch } from '../state/patch.ts';
+import type { Fields } from '../state/value.ts';
+import type { PortalWindow } from './windows.ts';
+
+export const NoteType = {
+  container: 0,
+  enter: 1,
+  place: 2,
+  state: 3,
+  ownerState: 4,
+  event: 5,
+  leave: 6,
+  windows: 7,
+} as const;
+
+type T = typeof NoteType;
+
+/** What a frame tells a client besides tracks. Entities go by a handle, and containers by a number, both per client. */
+export type Note =
+  | readonly [type: T['container'], number: number, container: ContainerInfo]
+  | readonly [type: T['enter'], handle: number, container: number, epoch: number, id: string, state?: Fields]
+  | readonly [type: T['place'], handle: number, container: number, epoch: number, arrival?: Arrival]
+  | readonly [type: T['state'] | T['ownerState'], handle: number, patch: Patch]
+  | readonly [type: T['event'], handle: number, name: string, payload: unknown]
+  | readonly [type: T['leave'], handle: number]
+  | readonly [type: T['windows'], windows: readonly PortalWindow[]];

@@ -1,0 +1,35 @@
+import type { Scene } from '../replication/scene.ts';
+import type { Vec3 } from '../space/vector.ts';
+
+/** A place that a client sees from: its pawn, or its pawn carried through a portal. */
+export interface Viewpoint {
+  readonly layer: number;
+  /** Distance bands are measured from here. */
+  readonly eye: Vec3;
+  /** All that it sees is within `radius` of `center`. */
+  readonly center: Vec3;
+  readonly radius: number;
+  /** For a window: its exact shape, which no exit margin widens. */
+  readonly frames?: (point: Vec3) => boolean;
+}
+
+/** The distance to the entity in `slot` from the nearest viewpoint that sees it, or Infinity. */
+export function seenAt(
+  scene: Scene,
+  viewpoints: readonly Viewpoint[],
+  slot: number,
+  tick: number,
+  margin: number,
+): number {
+  let nearest = Infinity;
+  for (let index = 0; index < viewpoints.length; index++) {
+    const { layer, eye, radius, frames } = viewpoints[index];
+    if (scene.layers[slot] !== layer) continue;
+    const x = scene.coordinate(slot, 0, tick);
+    const y = scene.coordinate(slot, 1, tick);
+    const z = scene.coordinate(slot, 2, tick);
+    const away = Math.sqrt((x - eye[0]) * (x - eye[0]) + (y - eye[1]) * (y - eye[1]) + (z - eye[2]) * (z - eye[2]));
+    if (away < nearest && (frames ? frames([x, y, z]) : away <= radius + margin)) nearest = away;
+  }
+  return nearest;
+}

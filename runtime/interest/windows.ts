@@ -1,0 +1,77 @@
+import { limits } from '../limits.ts';
+import type { ActorKey } from '../mail/actor-key.ts';
+import { type Face, inWindow, linksThrough, otherFace, placesBehind, windowReach } from '../portal/face.ts';
+import type { PortalLink, PortalState } from '../portal/link.ts';
+import type { Scene } from '../replication/scene.ts';
+import type { Atlas } from '../space/atlas.ts';
+import { carry, type Frame, type Passage, turnOf } from '../space/frame.ts';
+import { distance, type Vec3, zero } from '../space/vector.ts';
+
+/** A scope that a client sees through a portal. */
+export interface PortalWindow {
+  /** The portal's address. */
+  readonly portal: string;
+  readonly party: string;
+  readonly state: PortalState;
+  /** Of the scope that is seen. */
+  readonly scopeKey: string;
+  /** Where that scope's frame lies in the client's own. */
+  readonly pose: Frame;
+  /** The opening, in the client's own scope. */
+  readonly face: Frame;
+  readonly aperture: { readonly halfWidth: number; readonly halfHeight: number };
+}
+
+export interface OpenWindow {
+  readonly shown: PortalWindow;
+  /** The face on the side that is seen. */
+  readonly exit: Face;
+  /** The viewer's position, carried to that side. */
+  readonly eye: Vec3;
+}
+
+function mayLook(face: Face, link: PortalLink, pawn: string, position: Vec3): boolean {
+  if (link.state === 'Closed') return false;
+  const observes = link.observers.includes(pawn);
+  // A member holds the window from the start and from any side, so that it is warm by the time it gets there.
+  if (observes && link.members.includes(pawn)) return true;
+  return link.state !== 'Preparing' && (observes || face.portal.spec.observeAnyone) && inWindow(face, position);
+}
+
+/** The faces that a pawn is near enough to look through, if their links allow it. */
+export const facesInSight = (atlas: Atlas, scene: Scene, scopeKey: string, position: Vec3, margin: number): Face[] =>
+  atlas.scope(scopeKey).faces.filter(({ frame, portal }) => {
+    const range = Math.max(scene.world.interest.viewRadius, windowReach(portal.spec));
+    return distance(frame.origin, position) <= range + margin;
+  });
+
+/** The nearest links that the pawn may look through, its own first. The gateway runs no game code for this. */
+export function windowsFor(scene: Scene, faces: readonly Face[], pawn: string, position: Vec3): OpenWindow[] {
+  const found = faces.flatMap((face) => {
+    const links = scene.mirrors.get(face.portal.place.key)?.linksOf(face.portal.id);
+    if (!links?.size) return [];
+    const away = distance(face.frame.origin, position);
+    return linksThrough(face, links)
+      .filter((link) => mayLook(face, link, pawn, position))
+      .map((link) => ({ face, link, away, anyones: link.observers.includes(pawn) ? 0 : 1 }));
+  });
+  return found
+    .sort((a, b) => a.away - b.away || a.anyones - b.anyones)
+    .slice(0, limits.windowsPerClient)
+    .map(({ face, link }) => {
+      const exit = otherFace(face, link);
+      const back: Passage = { from: exit.frame, to: face.frame };
+      const shown: PortalWindow = {
+        portal: face.portal.address,
+        party: link.party,
+        state: link.state,
+        scopeKey: exit.scopeKey,
+        pose: { origin: carry(back, zero), rotation: turnOf(back) },
+        face: { origin: face.frame.origin, rotation: face.frame.rotation },
+        aperture: face.portal.spec.aperture,
+      };
+      return { shown, exit, eye: carry({ from: face.frame, to: exit.frame }, position) };
+    });
+}
+
+export const streamsBehind = (atlas: Atlas, exit: Face): ActorKey[] => placesBehind(atlas, exit).map(({ key }) => key);

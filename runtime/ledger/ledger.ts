@@ -1,0 +1,130 @@
+export type RowKey = string | number;
+/** A row with no value is a deletion. */
+export type Row = readonly [table: string, key: RowKey, value?: unknown];
+
+/** The body of one commit or snapshot. */
+export interface Changes {
+  readonly rows: readonly Row[];
+  /** Poses of the rows in the `entities` table, packed by `EntityTable`. */
+  readonly poses?: Uint8Array;
+}
+
+/** A map whose changes go into the next commit. After changing a value in place, `touch` its key. */
+export class Table<K extends RowKey, V> {
+  readonly #name: string;
+  readonly #rows: Map<K, V>;
+  readonly #dirty = new Set<K>();
+  readonly #ledger: Ledger;
+  readonly #save: (value: V) => unknown;
+
+  constructor(ledger: Ledger, name: string, rows: Map<K, V>, save: (value: V) => unknown) {
+    this.#ledger = ledger;
+    this.#name = name;
+    this.#rows = rows;
+    this.#save = save;
+  }
+
+  get rows(): ReadonlyMap<K, V> {
+    return this.#rows;
+  }
+
+  get(key: K): V | undefined {
+    return this.#rows.get(key);
+  }
+
+  set(key: K, value: V): void {
+    this.#rows.set(key, value);
+    this.touch(key);
+  }
+
+  delete(key: K): void {
+    if (this.#rows.delete(key)) this.touch(key);
+  }
+
+  touch(key: K): void {
+    this.#dirty.add(key);
+    this.#ledger.dirty = true;
+  }
+
+  collect(into: Row[], everything: boolean): void {
+    if (!everything && this.#dirty.size === 0) return;
+    for (const key of everything ? this.#rows.keys() : this.#dirty) {
+      const value = this.#rows.get(key);
+      into.push(value === undefined ? [this.#name, key] : [this.#name, key, this.#save(value)]);
+    }
+    this.#dirty.clear();
+  }
+}
+
+/** Rows by table, as a journal's replay leaves them. */
+export type Image = Map<string, Map<RowKey, unknown>>;
+
+export function applyRows(image: Image, rows: readonly Row[]): void {
+  for (const [name, key, value] of rows) {
+    let table = image.get(name);
+    if (!table) image.set(name, (table = new Map()));
+    if (value === undefined) table.delete(key);
+    else table.set(key, value);
+  }
+}
+
+export const rowsOf = (image: Image): Row[] =>
+  [...image].flatMap(([name, table]) => [...table].map(([key, value]): Row => [name, key, value]));
+
+export interface PoseSource {
+  readonly hasMoved: boolean;
+  takePoses(): Uint8Array | undefined;
+}
+
+/** One actor's durable state, and its output gate. */
+export class Ledger {
+  dirty = false;
+  /** Gated output waits, so the next commit should not wait for the usual interval. */
+  urgent = false;
+  /** How many times changes have been taken. */
+  commits = 0;
+  poses: PoseSource | undefined;
+  readonly #image: Image;
+  readonly #tables: Pick<Table<RowKey, unknown>, 'collect'>[] = [];
+  #gated: (() => void)[] = [];
+
+  constructor(image: Image) {
+    this.#image = image;
+  }
+
+  get hasWork(): boolean {
+    return this.dirty || this.#gated.length > 0 || this.poses?.hasMoved === true;
+  }
+
+  /** Opens a table with its stored rows. `live` is for rows that are held in another form than they are saved in. */
+  table<K extends RowKey, V, Saved = V>(
+    name: string,
+    live?: { load(saved: Saved, key: K): V; save(value: V): Saved },
+  ): Table<K, V> {
+    const stored = (this.#image.get(name) ?? new Map()) as Map<K, Saved>;
+    this.#image.delete(name);
+    const rows = new Map<K, V>();
+    for (const [key, saved] of stored) rows.set(key, live ? live.load(saved, key) : (saved as unknown as V));
+    const table = new Table(this, name, rows, (value) => (live ? live.save(value) : value));
+    this.#tables.push(table);
+    return table;
+  }
+
+  /** The output gate: `release` runs once all that has changed so far is committed, and never if it is not. */
+  afterCommit(release: () => void, urgent = true): void {
+    this.#gated.push(release);
+    this.urgent ||= urgent;
+  }
+
+  /** Hands over what the next record holds. The rows are live objects, to be encoded before anything else runs. */
+  take(extent: 'rows' | 'rows and poses' | 'snapshot'): { changes: Changes; gated: (() => void)[] } {
+    const rows: Row[] = [];
+    for (const table of this.#tables) table.collect(rows, extent === 'snapshot');
+    const poses = extent === 'rows and poses' ? this.poses?.takePoses() : undefined;
+    const gated = this.#gated;
+    this.#gated = [];
+    this.dirty = this.urgent = false;
+    this.commits++;
+    return { changes: { rows, poses }, gated };
+  }
+}

@@ -1,0 +1,217 @@
+import type { Ledger, Table } from '../ledger/ledger.ts';
+import { limits } from '../limits.ts';
+import type { ActorKey } from './actor-key.ts';
+import type { Letter, Mailbag, Receipt } from './letter.ts';
+
+/** The first resend of a letter that someone waits for. Later ones back off to `patientMs`. */
+const hurriedMs = 100;
+/** Longer than the receiver's commit interval, after which its receipt is due. */
+const patientMs = 2000;
+const lettersPerBag = 64;
+
+export interface PostPorts {
+  now(): number;
+  tick(): number;
+  send(to: ActorKey, signal: Mailbag | Receipt): void;
+  /** Asks for an actor that may be unloaded or offline to be brought up. */
+  rouse(key: ActorKey): void;
+  /** Whether the actor has ever existed; nothing while that is being found out. */
+  exists(key: ActorKey): boolean | undefined;
+}
+
+export interface Postbox {
+  open(letter: Letter, from: ActorKey): void;
+  /** Takes back a letter for an actor that has never existed. */
+  returned(letter: Letter): void;
+}
+
+class Peer {
+  /** The number of the last letter written to it. */
+  written = 0;
+  /** Letters that it has not committed, the last being number `written`. */
+  readonly queue: Letter[] = [];
+  /** Letters up to here are committed by us, and so may leave. */
+  released = 0;
+  transmitted = 0;
+  /** What it says that it has acted on. */
+  seen = 0;
+  resendAt = Infinity;
+  backoffMs = hurriedMs;
+  /** Our marks for its letters. */
+  applied = 0;
+  committed = 0;
+  /** The counters as the next commit will hold them. */
+  gated: { readonly commit: number; written: number; applied: number } | undefined;
+
+  get acknowledged(): number {
+    return this.written - this.queue.length;
+  }
+}
+
+/** Nobody waits for news of an entity's whereabouts, so it rides on the regular commits. */
+const isHurried = (letter: Letter): boolean => letter.type !== 'whereabouts';
+
+/** Exactly-once, ordered mail between this actor and each other one, over a bus that may lose, repeat or delay. */
+export class Post {
+  readonly key: ActorKey;
+  readonly #ledger: Ledger;
+  readonly #ports: PostPorts;
+  readonly #box: Postbox;
+  readonly #peers: Table<ActorKey, Peer>;
+  readonly #outbox: Table<string, Letter>;
+  readonly #waiting = new Map<ActorKey, Peer>();
+
+  constructor(key: ActorKey, ledger: Ledger, ports: PostPorts, box: Postbox) {
+    this.key = key;
+    this.#ledger = ledger;
+    this.#ports = ports;
+    this.#box = box;
+    this.#outbox = ledger.table('outbox');
+    this.#peers = ledger.table<ActorKey, Peer, [written: number, applied: number]>('peers', {
+      save: (peer) => [peer.written, peer.applied],
+      load: ([written, applied], to) => this.#restorePeer(to, written, applied),
+    });
+  }
+
+  get unacknowledged(): number {
+    return this.#outbox.rows.size;
+  }
+
+  get isFull(): boolean {
+    return this.unacknowledged >= limits.outboxLetters;
+  }
+
+  write(to: ActorKey, letter: Letter): void {
+    const peer = this.#peer(to);
+    peer.queue.push(letter);
+    this.#outbox.set(`${to}/${++peer.written}`, letter);
+    this.#peers.touch(to);
+    this.#waiting.set(to, peer);
+    this.#ledger.urgent ||= isHurried(letter);
+    this.#afterCommit(to, peer);
+  }
+
+  receive({ from, first, letters }: Mailbag): void {
+    const peer = this.#peer(from);
+    const fresh = first > peer.applied + 1 ? [] : letters.slice(peer.applied + 1 - first);
+    for (const letter of fresh) {
+      peer.applied++;
+      this.#box.open(letter, from);
+    }
+    if (fresh.length === 0 || fresh.some(isHurried)) this.#sendReceipt(from, peer);
+    if (fresh.length === 0) return;
+    this.#peers.touch(from);
+    this.#afterCommit(from, peer);
+  }
+
+  acknowledge({ from, applied, committed }: Receipt): void {
+    const peer = this.#waiting.get(from);
+    if (!peer) return;
+    const done = Math.min(committed, peer.released) - peer.acknowledged;
+    for (let index = 1; index <= done; index++) this.#outbox.delete(`${from}/${peer.acknowledged + index}`);
+    if (done > 0) peer.queue.splice(0, done);
+    const progressed = done > 0 || applied > peer.seen;
+    peer.seen = applied;
+    if (progressed) peer.backoffMs = hurriedMs;
+    if (peer.queue.length === 0) {
+      this.#waiting.delete(from);
+      peer.resendAt = Infinity;
+    } else if (progressed && applied >= peer.transmitted) {
+      peer.resendAt = this.#ports.now() + patientMs;
+    }
+  }
+
+  /** Resends what is overdue. Call it several times a second while letters are unacknowledged. */
+  chase(): void {
+    if (this.#waiting.size === 0) return;
+    const now = this.#ports.now();
+    for (const [to, peer] of this.#waiting) {
+      if (now < peer.resendAt) continue;
+      peer.backoffMs = Math.min(patientMs, peer.backoffMs * 2);
+      this.#ports.rouse(to);
+      this.resend(to);
+    }
+  }
+
+  /** For when `to` has just come up, and has lost whatever it had not committed. */
+  resend(to: ActorKey): void {
+    const peer = this.#waiting.get(to);
+    if (!peer) return;
+    peer.transmitted = peer.seen = peer.acknowledged;
+    peer.resendAt = Infinity;
+    this.#transmit(to, peer);
+  }
+
+  /** One gated step per peer and commit, so that letters committed together share a bag and a receipt. */
+  #afterCommit(key: ActorKey, peer: Peer): void {
+    if (peer.gated?.commit !== this.#ledger.commits) {
+      const marks = { commit: this.#ledger.commits, written: 0, applied: 0 };
+      peer.gated = marks;
+      this.#ledger.afterCommit(() => {
+        peer.released = marks.written;
+        this.#transmit(key, peer);
+        if (marks.applied === peer.committed) return;
+        peer.committed = marks.applied;
+        this.#sendReceipt(key, peer);
+      }, false);
+    }
+    peer.gated.written = peer.written;
+    peer.gated.applied = peer.applied;
+  }
+
+  #transmit(to: ActorKey, peer: Peer): void {
+    const start = Math.max(peer.transmitted, peer.acknowledged);
+    if (start >= peer.released || !this.#confirm(to, peer)) return;
+    const letters = peer.queue.slice(start - peer.acknowledged, peer.released - peer.acknowledged);
+    const tick = this.#ports.tick();
+    for (let offset = 0; offset < letters.length; offset += lettersPerBag) {
+      const bag = letters.slice(offset, offset + lettersPerBag);
+      this.#ports.send(to, { type: 'mail', from: this.key, tick, first: start + offset + 1, letters: bag });
+    }
+    peer.transmitted = peer.released;
+    const waitMs = letters.some(isHurried) ? peer.backoffMs : patientMs;
+    peer.resendAt = Math.min(peer.resendAt, this.#ports.now() + waitMs);
+  }
+
+  /**
+   * A made-up entity id names a home that never existed. Nothing is sent to a stranger until it is known to exist,
+   * so letters to such a home were never seen by anyone and can safely be taken back.
+   */
+  #confirm(to: ActorKey, peer: Peer): boolean {
+    const exists = peer.acknowledged > 0 || peer.applied > 0 || this.#ports.exists(to);
+    if (exists) return true;
+    peer.resendAt = this.#ports.now() + hurriedMs;
+    if (exists === false && peer.released === peer.written) {
+      for (let number = 1; number <= peer.written; number++) this.#outbox.delete(`${to}/${number}`);
+      this.#peers.delete(to);
+      this.#waiting.delete(to);
+      for (const letter of peer.queue) this.#box.returned(letter);
+    }
+    return false;
+  }
+
+  #sendReceipt(to: ActorKey, { applied, committed }: Peer): void {
+    this.#ports.send(to, { type: 'receipt', from: this.key, applied, committed });
+  }
+
+  #peer(key: ActorKey): Peer {
+    let peer = this.#peers.get(key);
+    if (!peer) this.#peers.set(key, (peer = new Peer()));
+    return peer;
+  }
+
+  #restorePeer(key: ActorKey, written: number, applied: number): Peer {
+    const peer = new Peer();
+    peer.written = peer.released = written;
+    peer.applied = peer.committed = applied;
+    for (let number = written; this.#outbox.get(`${key}/${number}`); number--) {
+      peer.queue.push(this.#outbox.get(`${key}/${number}`)!);
+    }
+    peer.queue.reverse();
+    if (peer.queue.length > 0) {
+      peer.resendAt = 0;
+      this.#waiting.set(key, peer);
+    }
+    return peer;
+  }
+}

@@ -1,0 +1,89 @@
+import type { ActorKey } from '../mail/actor-key.ts';
+
+/** A loaded container, as placement sees it. */
+export interface Load {
+  readonly key: ActorKey;
+  /** Null if it needs a host. */
+  host: string | null;
+  /** Measured milliseconds of work a second. */
+  readonly cost: number;
+  /** An instance, a shard or the outside, which is not spread for the sake of spreading. */
+  readonly follows: boolean;
+  movable: boolean;
+  /** Its neighbours, and the containers at the other ends of its portals. */
+  readonly partners: () => readonly ActorKey[];
+}
+
+/** How much busier than its share a host may get so that an instance can be with its door, in ms a second. */
+const togetherMs = 100;
+/** Hosts closer than this share of the mean are balanced. */
+const tolerance = 0.2;
+/** A move must close the gap without nearly reversing it, or noise in the costs would move it back. */
+const maxShareOfGap = 0.6;
+
+/** Decides which host runs what. It works on a picture of the mesh, and changes only that. */
+export class Balance {
+  readonly #loads: ReadonlyMap<ActorKey, Load>;
+  readonly #totals: Map<string, number>;
+  readonly #baseMs: number;
+  readonly #share: number;
+
+  /** `hosts` are those that can take containers. */
+  constructor(hosts: readonly string[], loads: readonly Load[]) {
+    this.#loads = new Map(loads.map((load) => [load.key, load]));
+    // Each container counts for something, so that a quiet world is spread evenly and a noisy cost moves nothing.
+    this.#baseMs = Math.min(10, (200 * hosts.length) / loads.filter((load) => !load.follows).length);
+    this.#totals = new Map(hosts.map((host) => [host, 0]));
+    for (const load of loads) this.#count(load, 1);
+    this.#share = loads.reduce((sum, load) => sum + this.#weight(load), 0) / hosts.length;
+  }
+
+  /** With its partners if there is room, and otherwise on the least busy host. Never on one in `avoid`. */
+  place(load: Load, avoid?: ReadonlySet<string>): string | undefined {
+    const all = [...this.#totals].sort((a, b) => a[1] - b[1]);
+    const hosts = all.filter(([host]) => !avoid?.has(host));
+    if (hosts.length === 0) return undefined;
+    const room = this.#share + (load.follows ? togetherMs : -this.#weight(load) / 2);
+    const roomy = hosts.filter(([, total]) => total <= room).map(([host]) => ({ host, pull: this.#pull(load, host) }));
+    return this.#move(load, roomy.sort((a, b) => b.pull - a.pull)[0]?.host ?? hosts[0][0]);
+  }
+
+  /** The next move from the busiest host to the least busy, if one is worth making. */
+  nextMove(): Load | undefined {
+    const hosts = [...this.#totals].sort((a, b) => a[1] - b[1]);
+    const [idlest, least] = hosts[0];
+    for (const [busy, total] of hosts.slice(1).reverse()) {
+      const gap = total - least;
+      if (gap <= tolerance * this.#share) return undefined;
+      const candidates = [...this.#loads.values()]
+        .filter((load) => load.host === busy && load.movable && (!load.follows || gap > togetherMs))
+        .filter((load) => this.#weight(load) <= gap * maxShareOfGap && this.#weight(load) >= gap / 500)
+        .map((load) => ({ load, gain: this.#pull(load, idlest) - this.#pull(load, busy) }));
+      const best = candidates.sort((a, b) => b.gain - a.gain || b.load.cost - a.load.cost)[0];
+      if (!best) continue;
+      this.#move(best.load, idlest);
+      return best.load;
+    }
+    return undefined;
+  }
+
+  #move(load: Load, host: string): string {
+    this.#count(load, -1);
+    load.host = host;
+    this.#count(load, 1);
+    return host;
+  }
+
+  #count(load: Load, sign: number): void {
+    const total = load.host === null ? undefined : this.#totals.get(load.host);
+    if (total !== undefined) this.#totals.set(load.host!, total + sign * this.#weight(load));
+  }
+
+  #weight(load: Load): number {
+    return load.cost + (load.follows ? 0 : this.#baseMs);
+  }
+
+  #pull(load: Load, host: string): number {
+    return load.partners().filter((key) => this.#loads.get(key)?.host === host).length;
+  }
+}

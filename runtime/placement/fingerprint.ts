@@ -1,0 +1,17 @@
+import { sha256 } from '@noble/hashes/sha2.js';
+import { bytesToHex } from '@noble/hashes/utils.js';
+import type { WorldModel } from '../world/model.ts';
+
+const hash = (value: unknown): string =>
+  bytesToHex(sha256(new TextEncoder().encode(JSON.stringify(value)))).slice(0, 12);
+
+/** What the hosts of one mesh must agree on. Handlers and interest settings may differ, as in a rolling restart. */
+export const fingerprintOf = (world: WorldModel): Record<string, string> => ({
+  'tick rate': String(world.tickRate),
+  'kinds of entity or their versions': hash(
+    [...world.kinds.values()].map(({ name, version, keyed }) => [name, version, keyed]),
+  ),
+  pawn: world.pawn?.name ?? '',
+  'containers or portals': hash([...world.containers.values()]),
+  templates: hash([...world.templates].map(([name, parts]) => [name, [...parts.values()]])),
+});

@@ -1,0 +1,45 @@
+import { choices, quote, SeamlineError } from '../error.ts';
+import { limits } from '../limits.ts';
+import { instanceContainerId } from '../location/ids.ts';
+import type { MeshOrder } from '../mail/letter.ts';
+import type { Atlas } from '../space/atlas.ts';
+import { checkSize, checkVector } from '../space/check.ts';
+import { diff } from '../state/patch.ts';
+import { checkFields, checkName, seal } from '../state/value.ts';
+import type { WorldModel } from '../world/model.ts';
+import type { PlaceRow } from './rows.ts';
+
+export function checkRoom(atlas: Atlas): void {
+  if (atlas.places.size < limits.containers) return;
+  throw new SeamlineError('LimitReached', `The world has ${limits.containers} containers, which is the limit.`);
+}
+
+/** Checks a request for a container at run time. Its id follows from its scope and name, so asking twice makes one. */
+export function runtimeContainer(atlas: Atlas, value: unknown): PlaceRow {
+  const spec = checkFields(value, 'The container', ['name', 'scopeKey', 'center', 'size']);
+  const scopeKey = (spec.scopeKey ?? '') as string;
+  if (scopeKey !== '' && atlas.placesIn(checkName(scopeKey, 'scopeKey')).length === 0) {
+    throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. Activate it first.`);
+  }
+  const id = instanceContainerId(scopeKey, checkName(spec.name, 'name'));
+  const box = seal({ center: checkVector(spec.center, 'center'), size: checkSize(spec.size, 'size') }, 'The container');
+  const known = atlas.byId(id);
+  if (!known) checkRoom(atlas);
+  else if (known.scopeKey !== scopeKey || diff({ center: known.center, size: known.size }, box)) {
+    throw new SeamlineError(
+      'Refused',
+      `A container named ${quote(spec.name)} exists with another box. Choose another name.`,
+    );
+  }
+  return { id, scopeKey, ...box };
+}
+
+export function activation(world: WorldModel, scopeKey: unknown): Extract<MeshOrder, { type: 'activate' }> {
+  const [template, ...party] = typeof scopeKey === 'string' ? scopeKey.split('/') : [''];
+  if (!world.templates.has(template) || party.length === 0) {
+    const forms = [...world.templates.keys()].map((name) => `${name}/<party>`);
+    throw new SeamlineError('UnknownName', `${quote(scopeKey)} is not the key of an instance. ${choices(forms)}`);
+  }
+  checkName(party.join('/'), 'The party');
+  return { type: 'activate', scopeKey: scopeKey as string, template };
+}

@@ -1,0 +1,267 @@
+import type { ActorKey } from '../mail/actor-key.ts';
+import type { Atlas } from '../space/atlas.ts';
+import { Balance, type Load } from './balance.ts';
+import type { Chart } from './chart.ts';
+import type { Heartbeat, Roster } from './roster.ts';
+import type { LeaseRow } from './rows.ts';
+
+/** A container that has run this long is not what killed its last owner. */
+const probationMs = 2000;
+/** From here on a container is tried alone, so that those which only shared its hosts are cleared. */
+const soloStrikes = 3;
+const quarantineStrikes = 5;
+const balanceMs = 1000;
+const maxBalancingMoves = 4;
+const maxMovesInFlight = 16;
+/** How long a container stays put after a move, and after an operator's move. */
+const restMs = 30_000;
+const orderedRestMs = 600_000;
+/** An unloaded container is woken this long before its timer, so that the timer is on time. */
+const alarmLeadMs = 1000;
+
+/** What a host tells the coordinator of a container that it has stopped running. */
+export type Return = { readonly key: ActorKey; readonly epoch: number } & (
+  | { readonly reason: 'released'; readonly wakeAt?: number }
+  /** Its stored data or its store is at fault, and would be on any host. */
+  | { readonly reason: 'broken'; readonly message: string }
+  | { readonly reason: 'crashed'; readonly message: string }
+  /** Its journal has a higher epoch than its lease. */
+  | { readonly reason: 'outranked'; readonly by: number }
+);
+
+/** The coordinator's decisions: who runs what, after a wake, a failure, a drain or a change in load. */
+export class Planner {
+  readonly #chart: Chart;
+  readonly #roster: Roster;
+  readonly #atlas: Atlas;
+  readonly #quarantined: (key: ActorKey, reason: string) => void;
+  /** Containers that need a host. */
+  readonly #wanted = new Set<ActorKey>();
+  readonly #upSince = new Map<ActorKey, number>();
+  readonly #restUntil = new Map<ActorKey, number>();
+  readonly #costs = new Map<ActorKey, number>();
+  #balanceAt = 0;
+
+  constructor(chart: Chart, roster: Roster, atlas: Atlas, quarantined: (key: ActorKey, reason: string) => void) {
+    this.#chart = chart;
+    this.#roster = roster;
+    this.#atlas = atlas;
+    this.#quarantined = quarantined;
+  }
+
+  get workers(): Heartbeat[] {
+    const fit = ({ id, roles, state }: Heartbeat): boolean =>
+      roles.includes('worker') && (state === 'Serving' || state === 'Joining') && this.#roster.isLively(id);
+    return this.#roster.alive.filter(fit);
+  }
+
+  costOf(key: ActorKey): number {
+    return this.#costs.get(key) ?? 0;
+  }
+
+  /** Whether its owner has said that it runs. */
+  isUp(key: ActorKey): boolean {
+    const lease = this.#chart.leases.get(key);
+    const beat = lease?.host ? this.#roster.beatOf(lease.host) : undefined;
+    return (
+      beat !== undefined && beat.epoch >= lease!.epoch && !beat.starting.includes(key) && !this.#roster.isDead(beat.id)
+    );
+  }
+
+  wake(key: ActorKey): void {
+    const lease = this.#chart.leases.get(key);
+    if (this.#chart.places.get(key) && !lease?.host && !lease?.quarantine) this.#wanted.add(key);
+  }
+
+  takeBack(host: string, returned: Return): void {
+    const { key } = returned;
+    const lease = this.#chart.leases.get(key);
+    if (lease?.host !== host || lease.epoch !== returned.epoch) return;
+    if (returned.reason === 'released') this.#chart.lease(key, { host: null, wakeAt: returned.wakeAt });
+    else if (returned.reason === 'outranked') this.#chart.lease(key, { host }, returned.by);
+    else if (returned.reason === 'broken') this.#quarantine(key, returned.message, false);
+    else this.#strike(key, lease, returned.message);
+    this.#forget(key);
+  }
+
+  /** Lets a quarantined container try again. */
+  pardon(key: ActorKey): boolean {
+    if (!this.#chart.leases.get(key)?.quarantine) return false;
+    this.#chart.lease(key, { host: null, wakeAt: 0 });
+    return true;
+  }
+
+  /** An operator's move, which balancing then leaves alone for a while. */
+  order(key: ActorKey, host: string, now: number): void {
+    this.#restUntil.set(key, now + orderedRestMs);
+    this.#wanted.delete(key);
+    if (this.#chart.leases.get(key)?.host !== host) this.#grant(key, host);
+  }
+
+  /** Looks over every lease. Returns the containers whose timers are due. */
+  review(now: number): ActorKey[] {
+    const chart = this.#chart;
+    for (const key of chart.owned) this.#reviewLease(key, chart.leases.get(key)!, now);
+    if (now >= this.#balanceAt) {
+      this.#balanceAt = now + balanceMs;
+      this.#measure(now);
+      this.#rebalance(now);
+    }
+    this.#drain();
+    return [...chart.alarms].filter(([, wakeAt]) => wakeAt - alarmLeadMs <= now).map(([key]) => key);
+  }
+
+  /** Finds hosts for the containers that need one. */
+  place(): void {
+    const workers = this.#wanted.size > 0 ? this.workers : [];
+    if (workers.length === 0) return;
+    const { leases, owned } = this.#chart;
+    const isSuspect = (key: ActorKey): boolean => (leases.get(key)?.strikes ?? 0) >= soloStrikes;
+    const trying = new Set([...owned].filter(isSuspect).map((key) => leases.get(key)!.host!));
+    // In order across the ground, so that each host gets a strip.
+    const wanted = [...this.#wanted].map((key) => this.#loadOf(key, 0)).sort((a, b) => this.#compare(a, b));
+    const balance = workers.length > 1 ? this.#balance(workers, 0, wanted) : new Balance([workers[0].id], wanted);
+    for (const load of wanted) {
+      const host = balance.place(load, isSuspect(load.key) ? trying : undefined);
+      if (host === undefined) continue;
+      if (isSuspect(load.key)) trying.add(host);
+      this.#wanted.delete(load.key);
+      this.#grant(load.key, host);
+    }
+  }
+
+  #reviewLease(key: ActorKey, lease: LeaseRow, now: number): void {
+    const roster = this.#roster;
+    if (roster.isDead(lease.host!)) {
+      this.#upSince.delete(key);
+      if (lease.from !== undefined && !roster.isDead(lease.from)) return this.#chart.lease(key, { host: lease.from });
+      if (roster.beatOf(lease.host!)?.state === 'Stopped') return this.#chart.lease(key, { host: null, wakeAt: 0 });
+      return this.#strike(key, lease, 'its host died');
+    }
+    if (lease.from === undefined && !lease.strikes) return;
+    if (!this.isUp(key)) return void this.#upSince.delete(key);
+    const { host, epoch, strikes } = lease;
+    // By its host's heartbeats: a host that has died is not suspected until most of the probation has passed.
+    const heardAt = roster.beatOf(host!)!.time;
+    if (!this.#upSince.has(key)) this.#upSince.set(key, now);
+    const isCleared = !strikes || heardAt - this.#upSince.get(key)! >= probationMs;
+    if (isCleared) this.#upSince.delete(key);
+    if (isCleared || lease.from !== undefined)
+      this.#chart.amend(key, isCleared ? { host, epoch } : { host, epoch, strikes });
+  }
+
+  #strike(key: ActorKey, lease: LeaseRow, cause: string): void {
+    const strikes = (lease.strikes ?? 0) + 1;
+    if (strikes < quarantineStrikes) return this.#chart.lease(key, { host: null, wakeAt: 0, strikes });
+    this.#quarantine(
+      key,
+      `${strikes} owners in a row lost it within ${probationMs / 1000} s. The last time, ${cause}.`,
+      true,
+    );
+  }
+
+  #quarantine(key: ActorKey, reason: string, kills: boolean): void {
+    this.#chart.lease(key, { host: null, quarantine: { reason, kills } });
+    this.#quarantined(key, reason);
+  }
+
+  #grant(key: ActorKey, host: string): void {
+    const before = this.#chart.leases.get(key);
+    const from = before?.from ?? before?.host ?? undefined;
+    this.#upSince.delete(key);
+    this.#chart.lease(key, { host, from: from === host ? undefined : from, strikes: before?.strikes });
+  }
+
+  #forget(key: ActorKey): void {
+    this.#upSince.delete(key);
+    this.#costs.delete(key);
+  }
+
+  #measure(now: number): void {
+    for (const key of this.#chart.owned) {
+      const cost = this.#roster.beatOf(this.#chart.leases.get(key)!.host!)?.costs[key] ?? 0;
+      if (this.isUp(key)) this.#costs.set(key, 0.7 * (this.#costs.get(key) ?? cost) + 0.3 * cost);
+    }
+    for (const [key, until] of this.#restUntil) if (until < now) this.#restUntil.delete(key);
+  }
+
+  get #movesInFlight(): number {
+    return [...this.#chart.owned].filter((key) => this.#chart.leases.get(key)!.from !== undefined).length;
+  }
+
+  #rebalance(now: number): void {
+    const workers = this.workers.filter(({ state }) => state === 'Serving');
+    if (workers.length < 2 || this.#wanted.size > 0 || this.#movesInFlight > 0) return;
+    const balance = this.#balance(workers, now, []);
+    for (let moves = 0; moves < maxBalancingMoves; moves++) {
+      const load = balance.nextMove();
+      if (!load) return;
+      load.movable = false;
+      this.#restUntil.set(load.key, now + restMs);
+      this.#grant(load.key, load.host!);
+    }
+  }
+
+  #drain(): void {
+    const draining = this.#roster.alive.filter(({ state }) => state === 'Draining').map(({ id }) => id);
+    const workers = draining.length > 0 ? this.workers : [];
+    if (workers.length === 0) return;
+    const { owned, leases } = this.#chart;
+    const leaving = [...owned].filter(
+      (key) => draining.includes(leases.get(key)!.host!) && leases.get(key)!.from === undefined,
+    );
+    const loads = leaving
+      .slice(0, Math.max(0, maxMovesInFlight - this.#movesInFlight))
+      .map((key) => this.#loadOf(key, 0));
+    const balance = this.#balance(workers, 0, loads);
+    for (const load of loads) this.#grant(load.key, balance.place(load)!);
+  }
+
+  #balance(workers: readonly Heartbeat[], now: number, unplaced: readonly Load[]): Balance {
+    const keys = new Set(unplaced.map(({ key }) => key));
+    const placed = [...this.#chart.owned].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
+    return new Balance(
+      workers.map(({ id }) => id),
+      [...placed, ...unplaced],
+    );
+  }
+
+  #loadOf(key: ActorKey, now: number): Load {
+    const chart = this.#chart;
+    const row = chart.places.get(key)!;
+    const lease = chart.leases.get(key);
+    const instance = chart.instanceOf(key);
+    let partners: ActorKey[] | undefined;
+    return {
+      key,
+      host: lease?.host ?? null,
+      cost: this.costOf(key),
+      follows: instance !== undefined || row.size[0] === 0,
+      movable: (this.#restUntil.get(key) ?? 0) <= now && !lease?.strikes && this.isUp(key),
+      partners: () => (partners ??= this.#partnersOf(key, instance)),
+    };
+  }
+
+  #partnersOf(key: ActorKey, instance: string | undefined): ActorKey[] {
+    const chart = this.#chart;
+    if (instance !== undefined)
+      return [...chart.partsOf(instance), ...chart.doorsInto(instance)].filter((other) => other !== key);
+    const row = chart.places.get(key)!;
+    const scopeKey = row.scopeKey ?? '';
+    const neighbours = this.#atlas
+      .scope(scopeKey)
+      .boxes.near(row, 0.01)
+      .map((place) => place.key);
+    return [...neighbours, ...(scopeKey === '' ? [] : chart.doorsInto(scopeKey))].filter((other) => other !== key);
+  }
+
+  #compare(a: Load, b: Load): number {
+    const [first, second] = [a, b].map(({ key }) => this.#chart.places.get(key)!);
+    return (
+      Number(a.follows) - Number(b.follows) ||
+      Number(first.scopeKey! > second.scopeKey!) - Number(first.scopeKey! < second.scopeKey!) ||
+      first.center[0] - second.center[0] ||
+      first.center[2] - second.center[2]
+    );
+  }
+}

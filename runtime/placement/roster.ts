@@ -1,0 +1,101 @@
+import type { ActorKey } from '../mail/actor-key.ts';
+
+export const heartbeatMs = 200;
+/** A host is given up after this many of our own heartbeats have come back without one of its. */
+export const deadAfterBeats = 6;
+const doubtedAfterBeats = 3;
+const forgottenAfterBeats = 300;
+
+export type Role = 'worker' | 'gateway';
+export type HostState = 'Joining' | 'Serving' | 'Draining' | 'Stopped';
+
+export interface Heartbeat {
+  readonly protocol: number;
+  /** Hashes of the parts of the world that hosts must agree on, by the part's name. */
+  readonly world: Readonly<Record<string, string>>;
+  /** New with each start of a process. */
+  readonly id: string;
+  readonly name: string;
+  readonly roles: readonly Role[];
+  readonly state: HostState;
+  /** False for one sent early, to spread some news. */
+  readonly periodic: boolean;
+  /** By the host's own clock, and in mesh time. */
+  readonly sentAt: number;
+  readonly time: number;
+  /** From the coordinator's host: the latest chart that it has published. */
+  readonly leading?: { readonly generation: number; readonly number: number };
+  /** The highest lease epoch that it has acted on. */
+  readonly epoch: number;
+  /** Its containers that are not running, or that have always-relevant entities, or whose instance is not in use. */
+  readonly starting: readonly ActorKey[];
+  readonly beacons: readonly ActorKey[];
+  readonly idle: readonly ActorKey[];
+  /** Milliseconds of work a second, for the containers that do any to speak of. */
+  readonly costs: Readonly<Record<ActorKey, number>>;
+  readonly clients: number;
+}
+
+/**
+ * Who is up, as one host hears it. Silence is counted in this host's own heartbeats as they come back from the bus,
+ * so its own pause, or the bus's, makes it suspect nobody. A wrong suspicion costs a rollback, never a duplicate.
+ */
+export class Roster {
+  /** Own heartbeats that have come back promptly, in a row. */
+  listened = 0;
+  readonly #self: string;
+  readonly #strangerBeats: number;
+  readonly #hosts = new Map<string, { beat: Heartbeat; missed: number }>();
+  #echoedAt = -Infinity;
+
+  /** `strangerBeats` is how long to listen before giving up a host that has never been heard. */
+  constructor(self: string, strangerBeats: number) {
+    this.#self = self;
+    this.#strangerBeats = strangerBeats;
+  }
+
+  /** In the order of their names. */
+  get alive(): Heartbeat[] {
+    const beats = [...this.#hosts.values()].map(({ beat }) => beat).filter(({ id }) => !this.isDead(id));
+    return beats.sort((a, b) => (a.name + a.id < b.name + b.id ? -1 : 1));
+  }
+
+  get leader(): Heartbeat | undefined {
+    const leaders = this.alive.filter(({ leading }) => leading);
+    return leaders.sort((a, b) => b.leading!.generation - a.leading!.generation)[0];
+  }
+
+  beatOf(id: string): Heartbeat | undefined {
+    return this.#hosts.get(id)?.beat;
+  }
+
+  hear(beat: Heartbeat): void {
+    if (beat.sentAt >= (this.beatOf(beat.id)?.sentAt ?? -Infinity)) this.#hosts.set(beat.id, { beat, missed: 0 });
+  }
+
+  /** For this host's periodic heartbeats only. */
+  echo(sentAt: number, now: number): void {
+    const sinceLast = now - this.#echoedAt;
+    if (sinceLast < heartbeatMs / 2) return;
+    const isSteady = now - sentAt <= 1.5 * heartbeatMs && sinceLast <= 3 * heartbeatMs;
+    this.#echoedAt = now;
+    this.listened = isSteady ? this.listened + 1 : 0;
+    for (const [id, host] of this.#hosts) {
+      // One that was given up stays so, but any other gets a full timeout again.
+      host.missed = isSteady || host.missed >= deadAfterBeats ? host.missed + 1 : 0;
+      if (host.missed > forgottenAfterBeats) this.#hosts.delete(id);
+    }
+  }
+
+  isDead(id: string): boolean {
+    const host = this.#hosts.get(id);
+    if (!host) return id !== this.#self && this.listened >= this.#strangerBeats;
+    return host.beat.state === 'Stopped' || host.missed >= deadAfterBeats;
+  }
+
+  /** Stricter than not being dead: fit to be handed something. */
+  isLively(id: string): boolean {
+    const host = this.#hosts.get(id);
+    return host !== undefined && host.missed <= doubtedAfterBeats && host.beat.state !== 'Stopped';
+  }
+}

@@ -1,0 +1,48 @@
+import type { ActorKey } from '../mail/actor-key.ts';
+import type { FarSide } from '../portal/link.ts';
+import type { Box } from '../space/box.ts';
+
+// The coordinator's tables. It journals them, and every host holds a copy of what is committed.
+
+export interface PlaceRow extends Box {
+  readonly id: string;
+  /** Absent in older rows, which are in the public world. */
+  readonly scopeKey?: string;
+  /** For a container of an instance. */
+  readonly template?: string;
+  readonly part?: string;
+  /** No longer in the world. It passes its entities on, and stays as the home of those born in it. */
+  readonly removed?: boolean;
+}
+
+export interface LeaseRow {
+  /** The owner, or null while the container is unloaded or quarantined. */
+  readonly host: string | null;
+  readonly epoch: number;
+  /** The owner that is still running it, in a planned move. */
+  readonly from?: string;
+  /** When an unloaded container's next timer is due. */
+  readonly wakeAt?: number;
+  /** Owners in a row that died before it had run for a while. */
+  readonly strikes?: number;
+  readonly quarantine?: { readonly reason: string; readonly kills: boolean };
+}
+
+export interface ScopeRow {
+  readonly template: string;
+  /** Rises each time that the instance is discarded. */
+  readonly life: number;
+  readonly discarded?: boolean;
+}
+
+/** Tells the containers of a far scope where the way back is. */
+export interface DoorRow {
+  readonly container: ActorKey;
+  readonly portal: string;
+  readonly far: FarSide;
+}
+
+export const doorKey = ({ container, portal, far }: DoorRow): string =>
+  JSON.stringify([container, portal, far.scopeKey]);
+
+export const chartTables = ['places', 'leases', 'scopes', 'doors', 'secrets'];

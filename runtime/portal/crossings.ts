@@ -1,0 +1,259 @@
+import type { Traveller } from '../container/handovers.ts';
+import { faceRangeMetres } from '../container/neighbourhood.ts';
+import type { Simulation } from '../container/simulation.ts';
+import { type Entity, poseLength } from '../entity/entity.ts';
+import { poseOf } from '../entity/record.ts';
+import { parseAddress } from '../mail/address.ts';
+import { carry, outOfFrame, type Passage, turnOf } from '../space/frame.ts';
+import type { Place } from '../space/place.ts';
+import { add, distance, dot, multiply, normalise, rotate, scale, subtract, type Vec3 } from '../space/vector.ts';
+import { freeze } from '../state/value.ts';
+import { judge, linkFor, type Verdict } from './admission.ts';
+import { companionRefusal, companionsOf } from './companions.ts';
+import { approachDistance, crossDepth } from './constants.ts';
+import { type Face, nearFace, otherFace, type Portal, type Reach, reachOf, sweep } from './face.ts';
+import type { Crossing, PortalLink } from './link.ts';
+
+/** A step that ends deeper than this has a stretch in the far scope long enough to need its own sweep. */
+const resweepMetres = 0.25;
+
+interface Approach {
+  readonly entity: Entity;
+  readonly faces: readonly Face[];
+  companions?: readonly string[];
+}
+
+/** Takes entities through the faces that their steps pass, or stops them there. */
+export class Crossings {
+  readonly #sim: Simulation;
+  #faces: readonly Face[] = [];
+  /** For each face: its origin in this container, and how near to that an entity is tracked. */
+  #spheres = new Float64Array(0);
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  /** Call it after the awake entities have moved. */
+  step(): void {
+    const sim = this.#sim;
+    if (sim.place.shape === 'shard' || sim.ports.atlas.scope(sim.place.scopeKey).faces.length === 0) return;
+    if (this.#faces !== sim.neighbourhood.faces) this.#measureFaces();
+    const { awake, awakeCount, slots } = sim.entities;
+    const approaching: Entity[] = [];
+    for (let index = 0; index < awakeCount; index++) {
+      const entity = slots[awake[index]]!;
+      if (entity.sweepFrom || this.#mayReachFace(awake[index] * poseLength)) approaching.push(entity);
+    }
+    if (approaching.length > 0) this.sweep(approaching);
+  }
+
+  sweep(entities: readonly Entity[]): void {
+    const sim = this.#sim;
+    const approaches = entities.map((entity): Approach => ({ entity, faces: this.#facesNear(entity) }));
+    const led = new Set<string>();
+    for (const approach of approaches) {
+      const { entity, faces } = approach;
+      if (faces.length === 0 || led.has(entity.id)) continue;
+      approach.companions = companionsOf(sim, entity, faces[0]);
+      for (const id of approach.companions) led.add(id);
+      if (approach.companions.length > 0) sim.motion.keepAwake(entity);
+    }
+    for (const approach of approaches) {
+      if (approach.entity.status === 'present') this.#pass(approach, led.has(approach.entity.id));
+    }
+  }
+
+  /** `crossed` runs on arrival, so that it sees the entity on the far side. */
+  welcome(entity: Entity, crossing: Crossing): void {
+    const { portal, from, to, passage } = crossing;
+    this.#sim.ports.observe({ type: 'crossed', id: entity.id, portal, from, to });
+    const { portal: id } = parseAddress(portal) as { portal: string };
+    this.#raise(entity, id, 'crossed', freeze({ ...crossing, turn: turnOf(passage) }));
+  }
+
+  /** Whether the entity would go in by this link. One in another container is given the benefit of the doubt. */
+  mayUse(id: string, portal: Portal, link: PortalLink): boolean {
+    const entity = this.#sim.entities.byId.get(id);
+    return !entity || linkFor(this.#sim, entity, nearFace(portal)).link?.party === link.party;
+  }
+
+  #measureFaces(): void {
+    const { neighbourhood, place } = this.#sim;
+    this.#faces = neighbourhood.faces;
+    this.#spheres = Float64Array.from(
+      this.#faces.flatMap(({ frame, portal }) => [
+        ...subtract(frame.origin, place.center),
+        reachOf(portal.spec) + approachDistance,
+      ]),
+    );
+  }
+
+  #mayReachFace(at: number): boolean {
+    const { entities, world, place } = this.#sim;
+    const { poses } = entities;
+    const spheres = this.#spheres;
+    const x = poses[at];
+    const y = poses[at + 1];
+    const z = poses[at + 2];
+    const stride = (Math.abs(poses[at + 3]) + Math.abs(poses[at + 4]) + Math.abs(poses[at + 5])) / world.tickRate;
+    const { size } = place;
+    const overhang = Math.max(Math.abs(x) - size[0] / 2, Math.abs(y) - size[1] / 2, Math.abs(z) - size[2] / 2);
+    // It may be near a face that is not among this container's own.
+    if (place.shape === 'box' && stride + overhang > faceRangeMetres / 2) return true;
+    for (let index = 0; index < spheres.length; index += 4) {
+      const range = spheres[index + 3] + stride;
+      if (Math.abs(x - spheres[index]) > range || Math.abs(z - spheres[index + 2]) > range) continue;
+      if (Math.abs(y - spheres[index + 1]) <= range) return true;
+    }
+    return false;
+  }
+
+  /** Nearest first, and among faces in one spot, the one that the entity came by. */
+  #facesNear(entity: Entity): Face[] {
+    const sim = this.#sim;
+    const position = sim.positionOf(entity);
+    const stride = Math.max(
+      distance(position, this.#startOf(entity)),
+      Math.hypot(...entity.velocity) / sim.world.tickRate,
+    );
+    const isVia = (face: Face): number => Number(face.portal.address === entity.traits.via);
+    const near: { face: Face; away: number }[] = [];
+    for (const face of sim.ports.atlas.scope(sim.place.scopeKey).faces) {
+      const range = reachOf(face.portal.spec) + approachDistance + stride;
+      if (Math.abs(face.frame.origin[0] - position[0]) > range) continue;
+      const away = distance(face.frame.origin, position);
+      if (away <= range) near.push({ face, away });
+    }
+    return near.sort((a, b) => a.away - b.away || isVia(b.face) - isVia(a.face)).map(({ face }) => face);
+  }
+
+  #stepOf(entity: Entity): Vec3 {
+    return scale(entity.velocity, 1 / this.#sim.world.tickRate);
+  }
+
+  #startOf(entity: Entity): Vec3 {
+    return entity.sweepFrom ?? subtract(this.#sim.positionOf(entity), this.#stepOf(entity));
+  }
+
+  #pass(approach: Approach, isLed: boolean): void {
+    const sim = this.#sim;
+    const { entity, faces } = approach;
+    const position = sim.positionOf(entity);
+    const reaches = firstReached(faces, this.#startOf(entity), position);
+    if (entity.sweepFrom) sim.entities.save(entity);
+    entity.sweepFrom = undefined;
+    if (reaches.length > 0) {
+      // A companion that gets there first waits at the face for its leader.
+      if (isLed) return this.#stop(entity, reaches[0]);
+      const { reach, verdict, landing } = this.#choose(entity, reaches, position);
+      if (!landing) return this.#refuse(entity, reach, verdict);
+      if (reach.depth >= crossDepth)
+        return this.#cross(approach, reach, verdict.link!, landing, reach.depth > resweepMetres);
+    }
+    // One that covers more than the hysteresis in a step crosses before the step that would take it through.
+    const step = this.#stepOf(entity);
+    const next = add(position, step);
+    const ahead = firstReached(faces, position, next).filter(
+      ({ face, depth }) => depth >= crossDepth && dot(step, inwardOf(face)) > crossDepth,
+    );
+    if (isLed || ahead.length === 0) return;
+    const { reach, verdict, landing } = this.#choose(entity, ahead, next);
+    if (landing) this.#cross(approach, reach, verdict.link!, landing, true);
+  }
+
+  /** The first of the faces that lets the entity through to `end`, or else why the first of them does not. */
+  #choose(entity: Entity, reaches: readonly Reach[], end: Vec3): { reach: Reach; verdict: Verdict; landing?: Place } {
+    const sim = this.#sim;
+    let refused: { reach: Reach; verdict: Verdict } | undefined;
+    for (const reach of reaches) {
+      let verdict = judge(sim, entity, reach.face);
+      if (!verdict.refusal) {
+        const exit = otherFace(reach.face, verdict.link);
+        const { atlas } = sim.ports;
+        const landings = [
+          carry({ from: reach.face.frame, to: exit.frame }, end),
+          add(exit.frame.origin, scale(inwardOf(exit), -crossDepth)),
+        ]
+          .map((point) => atlas.landingAt(exit.scopeKey, point))
+          .filter((place) => place !== undefined && !atlas.isDiscarded(place.scopeKey));
+        // A very long step may end in a container that is not loaded. The one at the face passes the entity on.
+        const landing = landings.find((place) => sim.neighbourhood.isReachable(place!.key));
+        if (landing) return { reach, verdict, landing };
+        verdict = { link: verdict.link, refusal: 'NoDestination' };
+      }
+      refused ??= { reach, verdict };
+    }
+    return refused!;
+  }
+
+  #stop(entity: Entity, { face, at }: Reach): void {
+    const inward = inwardOf(face);
+    const short = outOfFrame(face.frame, [at[0], at[1], -crossDepth * face.inward]);
+    entity.position = subtract(short, this.#sim.place.center);
+    entity.velocity = subtract(entity.velocity, scale(inward, Math.max(0, dot(entity.velocity, inward)))).map(
+      // What rounding leaves of a head-on velocity would keep the entity awake for ever.
+      (part) => (Math.abs(part) < 1e-9 ? 0 : part),
+    ) as unknown as Vec3;
+  }
+
+  #refuse(entity: Entity, reach: Reach, { link, refusal }: Verdict): void {
+    const { portal } = reach.face;
+    this.#stop(entity, reach);
+    this.#sim.ports.observe({ type: 'refused', id: entity.id, portal: portal.address, reason: refusal! });
+    this.#raise(entity, portal.id, 'refused', { portal: portal.address, link, reason: refusal });
+  }
+
+  #cross(
+    { entity: leader, companions = [] }: Approach,
+    { face, at }: Reach,
+    link: PortalLink,
+    landing: Place,
+    resweep: boolean,
+  ): void {
+    const sim = this.#sim;
+    const { portal } = face;
+    const exit = otherFace(face, link);
+    const frameOf = ({ frame }: Face): Passage['from'] => ({ origin: frame.origin, rotation: frame.rotation });
+    const passage: Passage = { from: frameOf(face), to: frameOf(exit) };
+    const crossing: Crossing = freeze({
+      portal: portal.address,
+      party: link.party,
+      from: face.scopeKey,
+      to: exit.scopeKey,
+      passage,
+    });
+    const turn = turnOf(passage);
+
+    const group = [leader];
+    for (const id of companions) {
+      const reason = companionRefusal(sim, id, face, link);
+      if (reason)
+        this.#raise(leader, portal.id, 'companionLeftBehind', { portal: portal.address, companion: id, reason });
+      else group.push(sim.entities.byId.get(id)!);
+    }
+    const travellers = group
+      .filter((entity) => entity.status === 'present')
+      .map((entity): Traveller => {
+        const position = subtract(carry(passage, sim.positionOf(entity)), landing.center);
+        const pose = poseOf(position, rotate(turn, entity.velocity), normalise(multiply(turn, entity.rotation)));
+        entity.traits = { ...entity.traits, via: face.inward > 0 ? portal.address : undefined };
+        return { entity, pose, sweepFrom: resweep && entity === leader ? outOfFrame(exit.frame, at) : undefined };
+      });
+    if (travellers.length > 0) sim.handovers.send(landing.key, travellers, { arrival: crossing });
+  }
+
+  #raise(entity: Entity, portalId: string, event: 'crossed' | 'refused' | 'companionLeftBehind', detail: object): void {
+    const hook = this.#sim.game.portals.get(portalId)?.[event];
+    if (hook && entity.status === 'present') this.#sim.rouse(entity, event, hook, detail);
+  }
+}
+
+const inwardOf = (face: Face): Vec3 => rotate(face.frame.rotation, [0, 0, face.inward]);
+
+/** The faces that a step reaches first: several only if they stand in one spot. */
+function firstReached(faces: readonly Face[], from: Vec3, to: Vec3): Reach[] {
+  const reaches = faces.flatMap((face) => sweep(face, from, to) ?? []);
+  const first = Math.min(...reaches.map(({ fraction }) => fraction));
+  return reaches.filter(({ fraction }) => fraction <= first + 1e-9);
+}

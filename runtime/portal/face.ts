@@ -1,0 +1,140 @@
+import { address } from '../mail/address.ts';
+import type { Atlas } from '../space/atlas.ts';
+import { type Frame, intoFrame } from '../space/frame.ts';
+import type { Place } from '../space/place.ts';
+import { add, identity, lerp, normalise, type Quat, type Vec3, zero } from '../space/vector.ts';
+import type { PortalModel } from '../world/model.ts';
+import type { FixedFarSide } from '../world/spec.ts';
+import { approachDistance, bandDepth, crossDepth, originResolution } from './constants.ts';
+import type { FarSide, Links, PortalLink } from './link.ts';
+
+export interface Portal {
+  readonly id: string;
+  readonly address: string;
+  readonly place: Place;
+  readonly spec: PortalModel;
+  /** In its scope's frame. */
+  readonly near: Frame;
+}
+
+/** One side of a portal, in the scope that it stands in. */
+export interface Face {
+  readonly portal: Portal;
+  readonly scopeKey: string;
+  readonly frame: Frame;
+  /** Along which way of the frame's z axis one leaves the scope: +1 at the near face and -1 at the far. */
+  readonly inward: 1 | -1;
+}
+
+/** Doubles 50,000 km out are 7 nm apart, which must not put a point on an aperture's edge outside it. */
+const edgeMetres = 1e-6;
+
+const roundTo = (value: number, step: number): number => Math.round(value / step) / Math.round(1 / step) + 0;
+
+export function placePortal(place: Place, spec: PortalModel): Portal {
+  const origin = add(place.center, spec.position).map((metres) => roundTo(metres, originResolution));
+  const rotation = normalise(spec.rotation).map((part) => roundTo(part, 1e-6));
+  return {
+    id: spec.id,
+    address: address('portal', place.id, spec.id),
+    place,
+    spec,
+    near: { origin: origin as unknown as Vec3, rotation: normalise(rotation as unknown as Quat) },
+  };
+}
+
+export const nearFace = (portal: Portal): Face => ({
+  portal,
+  scopeKey: portal.place.scopeKey,
+  frame: portal.near,
+  inward: 1,
+});
+
+export const farFace = (portal: Portal, far: FarSide): Face => ({
+  portal,
+  scopeKey: far.scopeKey,
+  frame: far,
+  inward: -1,
+});
+
+/** The face that one comes out of, going through `face` by `link`. */
+export const otherFace = (face: Face, link: PortalLink): Face =>
+  face.inward > 0 ? farFace(face.portal, link.far) : nearFace(face.portal);
+
+export const fixedFarSide = ({ scope, origin, rotation }: Required<FixedFarSide>): FarSide => ({
+  scopeKey: scope,
+  origin,
+  rotation: normalise(rotation),
+});
+
+/** An instance's origin is its door. One that does not turn with the face has the near scope's axes. */
+export const farSideOf = ({ spec, near }: Portal, party: string): FarSide =>
+  spec.fixed
+    ? fixedFarSide(spec.fixed)
+    : { scopeKey: `${spec.template}/${party}`, origin: zero, rotation: spec.turnWithFace ? identity : near.rotation };
+
+/** Those of a portal's links that pass through this face. An instance's own face has one. */
+export function linksThrough(face: Face, links: Links): PortalLink[] {
+  if (face.inward > 0) return [...links.values()];
+  const { template } = face.portal.spec;
+  const own = template === undefined ? undefined : links.get(face.scopeKey.slice(template.length + 1));
+  if (own?.far.scopeKey === face.scopeKey) return [own];
+  return [...links.values()].filter((link) => link.far.scopeKey === face.scopeKey);
+}
+
+/** A point in the face's axes, with z as the depth past it. */
+export function depthPoint(face: Face, point: Vec3): Vec3 {
+  const [x, y, z] = intoFrame(face.frame, point);
+  return [x, y, z * face.inward];
+}
+
+function isAbreast({ portal }: Face, [x, y]: Vec3, margin: number): boolean {
+  const { halfWidth, halfHeight } = portal.spec.aperture;
+  return Math.abs(x) <= halfWidth + margin && Math.abs(y) <= halfHeight + margin;
+}
+
+export interface Reach {
+  readonly face: Face;
+  /** How far along the step, from 0 to 1. */
+  readonly fraction: number;
+  /** On the face, in its axes. */
+  readonly at: Vec3;
+  /** How far past the face the step ends. */
+  readonly depth: number;
+}
+
+/** Whether a step reaches the aperture on its way out of the scope. Within `crossDepth` it has not yet left. */
+export function sweep(face: Face, from: Vec3, to: Vec3): Reach | undefined {
+  const start = depthPoint(face, from);
+  const end = depthPoint(face, to);
+  if (end[2] < 0 || end[2] <= start[2] || start[2] >= crossDepth) return undefined;
+  const fraction = Math.max(0, -start[2] / (end[2] - start[2]));
+  const [x, y] = lerp(start, end, fraction);
+  const at: Vec3 = [x, y, 0];
+  return isAbreast(face, at, edgeMetres) ? { face, fraction, at, depth: end[2] } : undefined;
+}
+
+function isWithin(face: Face, point: Vec3, margin: number, before: number, past: number): boolean {
+  const local = depthPoint(face, point);
+  return local[2] >= -before && local[2] <= past && isAbreast(face, local, margin);
+}
+
+export const inBand = (face: Face, point: Vec3): boolean =>
+  isWithin(face, point, face.portal.spec.bandMargin, bandDepth, bandDepth);
+
+/** A window runs a little past its face too, where companions and fast movers come out. */
+export const inWindow = (face: Face, point: Vec3): boolean =>
+  isWithin(face, point, face.portal.spec.windowMargin, face.portal.spec.windowDepth, approachDistance);
+
+/** The radius about the face's origin of the aperture grown by `margin` and `depth`. */
+export const reachOf = ({ aperture }: PortalModel, margin = 0, depth = 0): number =>
+  Math.hypot(aperture.halfWidth + margin, aperture.halfHeight + margin, depth);
+
+export const windowReach = (spec: PortalModel): number =>
+  reachOf(spec, spec.windowMargin, Math.max(spec.windowDepth, approachDistance));
+
+/** The containers that must run for someone to come out of this face, or look out of it. */
+export const placesBehind = (atlas: Atlas, face: Face): Place[] =>
+  face.inward < 0 && atlas.instances.has(face.scopeKey)
+    ? [...atlas.scope(face.scopeKey).boxes.all]
+    : atlas.around(face.scopeKey, face.frame.origin, windowReach(face.portal.spec));

@@ -1,0 +1,124 @@
+import type { Simulation } from '../container/simulation.ts';
+import { portalId } from '../location/ids.ts';
+import type { Frame } from '../space/frame.ts';
+import { type ContainerInfo, infoOf } from '../space/place.ts';
+import { identity, type Quat } from '../space/vector.ts';
+import type { PortalModel } from '../world/model.ts';
+import type { FixedFarSide } from '../world/spec.ts';
+import type { Portal } from './face.ts';
+import type { PortalLink, PortalOrder, PortalState } from './link.ts';
+import { closeOrder, farSideOrder, hasEffect, openOrder, pawnOrder } from './orders.ts';
+
+/**
+ * A portal, as game code sees and drives it. Orders take effect when the handler returns, or by mail if the portal
+ * is in another container. What they return, like `links`, is as of this container's latest news of the portal.
+ */
+export class PortalHandle {
+  readonly #sim: Simulation;
+  readonly #portal: Portal;
+  readonly #submit: (order: PortalOrder) => void;
+
+  /** @internal */
+  constructor(sim: Simulation, portal: Portal, submit: (order: PortalOrder) => void) {
+    this.#sim = sim;
+    this.#portal = portal;
+    this.#submit = submit;
+  }
+
+  /** As authored. */
+  get id(): string {
+    return this.#portal.id;
+  }
+
+  get address(): string {
+    return this.#portal.address;
+  }
+
+  get portalId(): bigint {
+    return portalId(this.#portal.place.id, this.id);
+  }
+
+  /** Its fields as authored, with their defaults. */
+  get settings(): PortalModel {
+    return structuredClone(this.#portal.spec);
+  }
+
+  get nearContainer(): ContainerInfo {
+    return structuredClone(infoOf(this.#portal.place));
+  }
+
+  get nearScope(): string {
+    return this.#portal.place.scopeKey;
+  }
+
+  get nearFace(): Frame {
+    return structuredClone(this.#portal.near);
+  }
+
+  /** How a template's far scope is turned in the near one. */
+  get poseRotation(): Quat {
+    return this.#portal.spec.turnWithFace ? this.nearFace.rotation : identity;
+  }
+
+  get hasFixedFarSide(): boolean {
+    return this.#sim.portals.fixedFarSideOf(this.#portal) !== undefined;
+  }
+
+  /** Empty for a template. */
+  get fixedFarScopeKey(): string {
+    return this.#sim.portals.fixedFarSideOf(this.#portal)?.scopeKey ?? '';
+  }
+
+  /** One for each party that has opened it, in whatever state. */
+  get links(): readonly PortalLink[] {
+    return [...this.#sim.portals.linksOf(this.#portal).values()];
+  }
+
+  get linkCount(): number {
+    return this.#sim.portals.linksOf(this.#portal).size;
+  }
+
+  link(party: string): PortalLink | undefined {
+    return this.#sim.portals.linksOf(this.#portal).get(party);
+  }
+
+  stateOf(party: string): PortalState {
+    return this.link(party)?.state ?? 'Closed';
+  }
+
+  /** Opening a live link adds the members, and one that is closing opens again. */
+  open(party: string, members: readonly string[] = []): undefined {
+    this.#submit(openOrder(this.#sim.world, party, members));
+  }
+
+  /** False if the party has no live link. */
+  close(party: string): boolean {
+    return this.#order(closeOrder(party), party);
+  }
+
+  addMember(party: string, pawn: string): boolean {
+    return this.#order(pawnOrder(this.#sim.world, 'addMember', party, pawn), party);
+  }
+
+  removeMember(party: string, pawn: string): boolean {
+    return this.#order(pawnOrder(this.#sim.world, 'removeMember', party, pawn), party);
+  }
+
+  addObserver(party: string, pawn: string): boolean {
+    return this.#order(pawnOrder(this.#sim.world, 'addObserver', party, pawn), party);
+  }
+
+  removeObserver(party: string, pawn: string): boolean {
+    return this.#order(pawnOrder(this.#sim.world, 'removeObserver', party, pawn), party);
+  }
+
+  /** For links opened from now on. */
+  setFixedFarSide(far: FixedFarSide): undefined {
+    this.#submit(farSideOrder(this.#sim.world, far));
+  }
+
+  #order(order: PortalOrder, party: string): boolean {
+    this.#submit(order);
+    return hasEffect(order, this.link(party));
+  }
+}

@@ -1,0 +1,269 @@
+import type { Wanted } from '../container/ports.ts';
+import type { Simulation } from '../container/simulation.ts';
+import { attempt, quote, SeamlineError } from '../error.ts';
+import type { Table } from '../ledger/ledger.ts';
+import { limits } from '../limits.ts';
+import { coordinatorKey } from '../mail/actor-key.ts';
+import type { Warmth } from '../mail/signal.ts';
+import { activation, checkRoom } from '../placement/orders.ts';
+import { doorKey } from '../placement/rows.ts';
+import { diff } from '../state/patch.ts';
+import { freeze } from '../state/value.ts';
+import { farSideOf, fixedFarSide, type Portal } from './face.ts';
+import {
+  type FarSide,
+  isLive,
+  type Links,
+  type PortalLink,
+  type PortalOrder,
+  type PortalState,
+  type Readiness,
+} from './link.ts';
+import { type LinkSetup, LiveLink } from './live-link.ts';
+import { hasEffect } from './orders.ts';
+import { consult } from './policy.ts';
+import { waitingFor } from './readiness.ts';
+
+const noLinks: Links = new Map();
+const rowKey = (portal: string, party: string): string => JSON.stringify([portal, party]);
+const without = (list: readonly string[], id: string): string[] => list.filter((other) => other !== id);
+
+/** Keeps the links of the portals that stand in a container, and carries out the orders for them. */
+export class Keeper {
+  readonly #sim: Simulation;
+  readonly #rows: Table<string, PortalLink>;
+  readonly #farSides: Table<string, FarSide>;
+  readonly #links = new Map<string, Map<string, PortalLink>>();
+  readonly #live = new Map<string, LiveLink>();
+  /** Live links that are not simply open. */
+  readonly #changing = new Set<LiveLink>();
+  /** For `linkChanged`, which runs at the end of the tick. */
+  #announcements: PortalLink[] = [];
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+    this.#rows = sim.ledger.table('links');
+    this.#farSides = sim.ledger.table('farSides');
+    for (const link of this.#rows.rows.values()) this.#index(freeze(link));
+  }
+
+  get liveCount(): number {
+    return this.#live.size;
+  }
+
+  get isChanging(): boolean {
+    return this.#changing.size > 0 || this.#announcements.length > 0;
+  }
+
+  get all(): PortalLink[] {
+    return [...this.#rows.rows.values()];
+  }
+
+  /** A portal's links: the truth if it stands here, and otherwise what its container's stream has said. */
+  linksOf({ place, id }: Portal): Links {
+    const sim = this.#sim;
+    return (
+      (place.key === sim.place.key ? this.#links.get(id) : sim.ports.scene.mirrors.get(place.key)?.linksOf(id)) ??
+      noLinks
+    );
+  }
+
+  fixedFarSideOf({ id, place, spec }: Portal): FarSide | undefined {
+    return (
+      (place.key === this.#sim.place.key ? this.#farSides.get(id) : undefined) ??
+      (spec.fixed && fixedFarSide(spec.fixed))
+    );
+  }
+
+  /** After a crash, a link that was open comes back through Preparing. After a planned move it is open throughout. */
+  restore(wasReleased: boolean): void {
+    for (const link of this.all) {
+      const portal = this.#portal(link.portal);
+      if (link.state === 'Closed') continue;
+      if (!portal) this.#store({ ...link, state: 'Closed' });
+      else this.#start(portal, link.party, link.state === 'Open' && !wasReleased ? 'Preparing' : link.state);
+    }
+  }
+
+  /** From game code, for a portal anywhere. */
+  submit(portal: Portal, order: PortalOrder): void {
+    if (portal.place.key === this.#sim.place.key) this.obeyLetter(portal.id, order);
+    else this.#sim.post.write(portal.place.key, { type: 'portal', portal: portal.id, order });
+  }
+
+  /** For an order whose sender is not waiting for the result. */
+  obeyLetter(id: string, order: PortalOrder): void {
+    const portal = this.#portal(id);
+    const error = portal
+      ? attempt(() => this.obey(portal, order)).error?.message
+      : 'the portal is no longer in the world.';
+    if (error === undefined) return;
+    const message = `${order.action} on the portal ${quote(id)} was refused: ${error}`;
+    this.#sim.ports.report({ level: 'error', address: this.#sim.address, message });
+  }
+
+  /** Returns whether the order changed anything. */
+  obey(portal: Portal, order: PortalOrder): boolean {
+    if (order.action === 'setFixedFarSide') {
+      this.#farSides.set(portal.id, fixedFarSide(order.far));
+      return true;
+    }
+    const link = this.linksOf(portal).get(order.party);
+    if (!hasEffect(order, link)) return false;
+    const live = this.#live.get(rowKey(portal.id, order.party))!;
+    if (order.action === 'open') this.#open(portal, order.party, order.members);
+    else if (order.action === 'close') this.#close(live);
+    else if (order.action === 'addMember') this.#store(this.#withMembers(portal, link!, [order.pawn]));
+    else if (order.action === 'addObserver')
+      this.#store(this.#checked({ ...link!, observers: [...link!.observers, order.pawn] }));
+    else if (order.action === 'removeObserver')
+      this.#store({ ...link!, observers: without(link!.observers, order.pawn) });
+    else this.#removeMember(live, order.pawn);
+    this.#live.get(rowKey(portal.id, order.party))?.check();
+    this.#sim.neighbourhood.refresh(false);
+    return true;
+  }
+
+  hear(warmth: Warmth): void {
+    const live = this.#live.get(rowKey(warmth.link.portal, warmth.link.party));
+    if (!live) return;
+    this.#store({ ...live.link, warm: live.hear(warmth) });
+    live.check();
+  }
+
+  /** Looks again at the links that wait for something. */
+  nudge(): void {
+    if (this.#changing.size === 0) return;
+    for (const live of this.#changing) live.check();
+    this.#sim.neighbourhood.refresh(false);
+  }
+
+  step(isChoreTime: boolean): void {
+    for (const live of isChoreTime ? this.#live.values() : this.#changing) live.check();
+    if (this.#announcements.length === 0) return;
+    const sim = this.#sim;
+    for (const link of this.#announcements.splice(0)) {
+      const hook = sim.game.portals.get(link.portal)?.linkChanged;
+      if (hook) sim.turns.run(sim.self, undefined, 'linkChanged', hook, link);
+    }
+  }
+
+  addWanted(wanted: Wanted): void {
+    for (const live of this.#live.values()) live.addWanted(wanted);
+  }
+
+  closeAll(): void {
+    for (const live of this.#live.values()) this.#close(live);
+  }
+
+  stop(): void {
+    for (const live of this.#live.values()) live.actor?.stop();
+  }
+
+  #open(portal: Portal, party: string, members: readonly string[]): void {
+    const sim = this.#sim;
+    const known = this.linksOf(portal).get(party);
+    const fixed = this.fixedFarSideOf(portal);
+    const far = isLive(known) ? known.far : (fixed ?? farSideOf(portal, party));
+    const activates = far.scopeKey === `${portal.spec.template}/${party}` && !fixed;
+    const { atlas } = sim.ports;
+    if (activates && !atlas.instances.has(far.scopeKey)) checkRoom(atlas);
+    const blank = { members: [], observers: [], warm: {}, finishing: [], ...waitingFor('FarScopeActivating') };
+    const base: PortalLink = isLive(known) ? known : { portal: portal.id, party, state: 'Preparing', far, ...blank };
+    const link = this.#withMembers(portal, base, members);
+    if (!known) this.#makeRoom(portal);
+    this.#store(link);
+
+    if (activates && (!isLive(known) || atlas.isDiscarded(far.scopeKey))) {
+      sim.post.write(coordinatorKey, activation(sim.world, far.scopeKey));
+    }
+    const door = { container: sim.place.key, portal: portal.id, far };
+    if (diff(atlas.doors.get(doorKey(door)), door)) sim.post.write(coordinatorKey, { type: 'door', door });
+    if (isLive(known)) this.#live.get(rowKey(portal.id, party))!.actor?.send({ type: 'open' });
+    else this.#start(portal, party, 'Preparing');
+  }
+
+  #close(live: LiveLink): void {
+    const { link } = live;
+    if (link.state === 'Open') {
+      const finishing = live.straddlers().filter((id) => this.#sim.crossings.mayUse(id, live.portal, link));
+      this.#store({ ...link, finishing });
+    }
+    live.actor?.send({ type: 'close' });
+  }
+
+  #removeMember(live: LiveLink, pawn: string): void {
+    const { link } = live;
+    const { [pawn]: _, ...warm } = link.warm;
+    live.warmup.forget(pawn);
+    this.#store({ ...link, members: without(link.members, pawn), observers: without(link.observers, pawn), warm });
+  }
+
+  #withMembers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
+    const added = [...new Set(pawns)].filter((pawn) => !link.members.includes(pawn));
+    const joined = freeze({ ...link, members: [...link.members, ...added] });
+    const observers = added.filter((pawn) => consult(this.#sim, portal, 'canObserve', true, pawn, joined));
+    return this.#checked({ ...joined, observers: [...new Set([...link.observers, ...observers])] });
+  }
+
+  #checked(link: PortalLink): PortalLink {
+    if (Math.max(link.members.length, link.observers.length) <= limits.membersPerLink) return link;
+    throw new SeamlineError('LimitReached', `A link may have ${limits.membersPerLink} members, and as many observers.`);
+  }
+
+  #makeRoom(portal: Portal): void {
+    const links = this.#links.get(portal.id);
+    if (!links || links.size < limits.linksPerPortal) return;
+    const oldest = [...links.values()].find((link) => link.state === 'Closed');
+    if (!oldest) throw new SeamlineError('LimitReached', `A portal may have ${limits.linksPerPortal} live links.`);
+    links.delete(oldest.party);
+    this.#rows.delete(rowKey(portal.id, oldest.party));
+    this.#sim.publisher.forgetLink(oldest);
+  }
+
+  #start(portal: Portal, party: string, initial: LinkSetup['initial']): void {
+    const live = new LiveLink(this.#sim, portal, party);
+    this.#live.set(rowKey(portal.id, party), live);
+    live.actor = this.#sim.ports.startLink({
+      address: portal.address,
+      party,
+      closeHoldSeconds: portal.spec.closeHoldSeconds,
+      initial,
+      show: (state, readiness) => this.#show(live, state, readiness),
+    });
+    live.check();
+  }
+
+  /** The machine is the record of a link's state. This copies it to where the journal and the stream can have it. */
+  #show(live: LiveLink, state: PortalState, { wait, progress, error }: Readiness): void {
+    const link = { ...live.link, state, wait, progress, error };
+    if (state === 'Preparing' || state === 'Closing') this.#changing.add(live);
+    else this.#changing.delete(live);
+    if (state !== 'Closed') return this.#store(state === 'Closing' ? link : { ...link, finishing: [] });
+    this.#store({ ...link, members: [], observers: [], warm: {}, finishing: [] });
+    this.#live.delete(rowKey(link.portal, link.party));
+    this.#sim.neighbourhood.change();
+  }
+
+  #store(link: PortalLink): void {
+    const sim = this.#sim;
+    const before = this.#links.get(link.portal)?.get(link.party);
+    if (!diff(before, link)) return;
+    this.#index(freeze(link));
+    this.#rows.set(rowKey(link.portal, link.party), link);
+    sim.publisher.link(link);
+    const told = (of: PortalLink | undefined): unknown => of && [of.state, of.wait, of.error, of.members, of.observers];
+    if (!diff(told(before), told(link))) return;
+    this.#announcements.push(link);
+    sim.ports.observe({ type: 'link', portal: this.#portal(link.portal)?.address ?? link.portal, link });
+  }
+
+  #index(link: PortalLink): void {
+    if (!this.#links.has(link.portal)) this.#links.set(link.portal, new Map());
+    this.#links.get(link.portal)!.set(link.party, link);
+  }
+
+  #portal(id: string): Portal | undefined {
+    return this.#sim.place.portals.find((portal) => portal.id === id);
+  }
+}

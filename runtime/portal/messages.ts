@@ -1,0 +1,77 @@
+import type { Simulation } from '../container/simulation.ts';
+import { portalId } from '../location/ids.ts';
+import { checkFields, checkName } from '../state/value.ts';
+import type { Portal } from './face.ts';
+import type { PortalLink, PortalState, Readiness } from './link.ts';
+import { closeOrder, farSideOrder, openOrder, pawnOrder } from './orders.ts';
+
+export interface LinkDescription extends Readiness {
+  readonly party: string;
+  readonly state: PortalState;
+  /** Of the far side; null if the party has never opened the portal. */
+  readonly scopeKey: string | null;
+  readonly members: readonly string[];
+  /** Members whose clients are not ready yet. */
+  readonly warming: readonly string[];
+  readonly observers: readonly string[];
+}
+
+export interface PortalDescription {
+  readonly id: string;
+  /** In decimal, since JSON has no 64-bit integers. */
+  readonly portalId: string;
+  readonly nearFace: Portal['near'];
+  readonly links: readonly LinkDescription[];
+}
+
+const describeLink = (party: string, link: PortalLink | undefined): LinkDescription => ({
+  party,
+  state: link?.state ?? 'Closed',
+  wait: link?.wait ?? null,
+  progress: link?.progress ?? 0,
+  error: link?.error ?? null,
+  scopeKey: link?.far.scopeKey ?? null,
+  members: link?.members ?? [],
+  warming: link?.members.filter((member) => link.warm[member] === undefined) ?? [],
+  observers: link?.observers ?? [],
+});
+
+type PortalMessage = (sim: Simulation, portal: Portal, payload: unknown) => unknown;
+
+const describe: PortalMessage = (sim, portal, payload) => {
+  const { party } = checkFields(payload, 'The payload', ['party']);
+  const links = sim.portals.linksOf(portal);
+  if (party !== undefined) return describeLink(checkName(party, 'party'), links.get(party as string));
+  return {
+    id: portal.id,
+    portalId: String(portalId(portal.place.id, portal.id)),
+    nearFace: portal.near,
+    links: [...links].map(([name, link]) => describeLink(name, link)),
+  } satisfies PortalDescription;
+};
+
+const open: PortalMessage = (sim, portal, payload) => {
+  const { party, members } = checkFields(payload, 'The payload', ['party', 'members']);
+  sim.portals.obey(portal, openOrder(sim.world, party, members));
+  return describe(sim, portal, { party });
+};
+
+export const portalMessages = new Map<string, PortalMessage>([
+  ['sys.describe', describe],
+  ['sys.open', open],
+  [
+    'sys.close',
+    (sim, portal, payload) =>
+      sim.portals.obey(portal, closeOrder(checkFields(payload, 'The payload', ['party']).party)),
+  ],
+  ...(['addMember', 'removeMember', 'addObserver', 'removeObserver'] as const).map(
+    (action): [string, PortalMessage] => [
+      `sys.${action}`,
+      (sim, portal, payload) => {
+        const { party, pawn } = checkFields(payload, 'The payload', ['party', 'pawn']);
+        return sim.portals.obey(portal, pawnOrder(sim.world, action, party, pawn));
+      },
+    ],
+  ),
+  ['sys.setFixedFarSide', (sim, portal, payload) => void sim.portals.obey(portal, farSideOrder(sim.world, payload))],
+]);

@@ -1,0 +1,64 @@
+import type { Simulation } from '../container/simulation.ts';
+import type { Place } from '../space/place.ts';
+import { doorKey } from '../placement/rows.ts';
+import { farFace, type Portal, placesBehind } from './face.ts';
+import type { PortalLink, PortalWait, Readiness } from './link.ts';
+
+const stages: readonly PortalWait[] = [
+  'FarScopeActivating',
+  'FarWorkerHandshake',
+  'FarWorkerContent',
+  'FarEntitiesRestoring',
+  'ClientWarming',
+];
+
+export const ready: Readiness = { wait: null, progress: 1, error: null };
+
+export const waitingFor = (wait: PortalWait, error: string | null = null, share = 0): Readiness => ({
+  wait,
+  progress: (Math.max(0, stages.indexOf(wait)) + share) / stages.length,
+  error,
+});
+
+export const farPlacesOf = (sim: Simulation, portal: Portal, link: PortalLink): Place[] =>
+  placesBehind(sim.ports.atlas, farFace(portal, link.far));
+
+/** A portal activates its own template's instances, but never one that it has as a fixed far side. */
+export function isRetired(sim: Simulation, link: PortalLink, isFixed: boolean, places: readonly Place[]): boolean {
+  const { atlas } = sim.ports;
+  const { scopeKey } = link.far;
+  if (atlas.isDiscarded(scopeKey)) return true;
+  if (!isFixed) return false;
+  return (
+    places.length === 0 || (atlas.instances.has(scopeKey) && !places.some(({ key }) => atlas.leases.get(key)?.host))
+  );
+}
+
+function placeReadiness(sim: Simulation, { key }: Place): Readiness {
+  const { atlas, scene } = sim.ports;
+  if (key === sim.place.key || sim.ports.isHeard(key)) return ready;
+  const lease = atlas.leases.get(key);
+  if (!lease?.host) return waitingFor('FarScopeActivating', lease?.quarantine?.reason);
+  const preparing = scene.mirrors.get(key)?.preparing;
+  if (!preparing) return waitingFor('FarWorkerHandshake');
+  return waitingFor(preparing.step === 'content' ? 'FarWorkerContent' : 'FarEntitiesRestoring', preparing.error);
+}
+
+/** What the far side still lacks, by its least advanced container. */
+export function farReadiness(
+  sim: Simulation,
+  portal: Portal,
+  link: PortalLink,
+  isFixed: boolean,
+  places: readonly Place[],
+): Readiness {
+  if (isRetired(sim, link, isFixed, places)) return waitingFor('FarScopeRetired');
+  const door = doorKey({ container: sim.place.key, portal: portal.id, far: link.far });
+  if (places.length === 0 || !sim.ports.atlas.doors.has(door)) return waitingFor('FarScopeActivating');
+  let least = ready;
+  for (const place of places) {
+    const readiness = placeReadiness(sim, place);
+    if (readiness.progress < least.progress || (readiness.error && !least.error)) least = readiness;
+  }
+  return least;
+}

@@ -1,0 +1,140 @@
+import { kindOf } from '../entity/id.ts';
+import type { Links, PortalLink } from '../portal/link.ts';
+import type { Place } from '../space/place.ts';
+import { applyPatch } from '../state/patch.ts';
+import { type Fields, freeze } from '../state/value.ts';
+import type { News, PacketHeader, TrackSource } from './packet.ts';
+import type { Scene } from './scene.ts';
+import { Sighting } from './sighting.ts';
+import { coastSeconds, noTrack } from './track.ts';
+
+/** A container that stays silent in mid-motion for this long is not coming back soon, and its entities vanish. */
+const abandonSeconds = 15;
+
+const noLinks: Links = new Map();
+
+/** A host's copy of one container, rebuilt from its stream. */
+export class Mirror {
+  readonly place: Place;
+  /** By the slot that the stream uses. */
+  sightings: (Sighting | undefined)[] = [];
+  /** It has a snapshot and every packet since, and the container has not closed. */
+  synced = false;
+  refusing = false;
+  moving = false;
+  preparing: News['preparing'];
+  /** Of the last packet, by the container's count. */
+  tick = 0;
+  generation = 0;
+  /** By this host's count. */
+  heardAtTick = 0;
+  readonly #scene: Scene;
+  readonly #links = new Map<string, Map<string, PortalLink>>();
+  #number = 0;
+  #halted = false;
+
+  constructor(place: Place, scene: Scene) {
+    this.place = place;
+    this.#scene = scene;
+  }
+
+  linksOf(portal: string): Links {
+    return this.#links.get(portal) ?? noLinks;
+  }
+
+  /** Whether the packet is worth decoding. One that reveals a gap leaves the mirror in need of a snapshot. */
+  accepts({ generation, number, type }: PacketHeader): boolean {
+    if (generation < this.generation) return false;
+    if (generation > this.generation) {
+      this.generation = generation;
+      this.#number = -1;
+      this.synced = false;
+    }
+    if (type === 'preparing') return this.#number < 0;
+    if (type === 'snapshot') return this.synced ? number > this.#number : number >= this.#number;
+    if (number <= this.#number) return false;
+    if (number > this.#number + 1) this.synced = false;
+    return this.synced;
+  }
+
+  apply(header: PacketHeader, news: News, tracks: TrackSource, nowTick: number): void {
+    this.preparing = news.preparing;
+    if (header.type === 'preparing') return;
+    const scene = this.#scene;
+    const replaced = header.type === 'snapshot' ? this.#forget() : [];
+    this.synced = header.type !== 'closed';
+    this.#number = header.number;
+    this.tick = header.tick;
+    this.heardAtTick = nowTick;
+    this.moving = header.moving;
+    this.refusing = header.refusing;
+    if (this.#halted) this.#retrack((sighting) => sighting.told);
+    this.#halted = false;
+
+    const { sightings } = this;
+    for (const entered of news.entered ?? []) {
+      sightings[entered[0]] = new Sighting(entered, scene.world.kinds.get(kindOf(entered[1]))!, this.place);
+    }
+    tracks(
+      (slot) => sightings[slot]?.told ?? noTrack,
+      (slot, track) => {
+        const sighting = sightings[slot]!;
+        sighting.told = track;
+        scene.steer(sighting, track);
+      },
+    );
+    for (const [slot] of news.entered ?? []) scene.offer(sightings[slot]!);
+    for (const sighting of replaced) scene.lose(sighting, undefined, nowTick);
+    this.#applyNews(news, nowTick);
+  }
+
+  /** Stops entities from coasting on through walls while their container is silent. */
+  age(nowTick: number): void {
+    const silentSeconds = (nowTick - this.heardAtTick) / this.#scene.world.tickRate;
+    if (!this.moving || silentSeconds <= coastSeconds) return;
+    if (silentSeconds > abandonSeconds) return this.clear();
+    if (!this.#halted) this.#retrack((sighting) => sighting.told.haltedAt(nowTick));
+    this.#halted = true;
+  }
+
+  clear(): void {
+    for (const sighting of this.#forget()) this.#scene.remove(sighting);
+    this.synced = this.moving = false;
+  }
+
+  #applyNews(news: News, nowTick: number): void {
+    const scene = this.#scene;
+    for (const [slot, state, ownerState, priority] of news.changed ?? []) {
+      const sighting = this.sightings[slot]!;
+      if (state) sighting.state = applyPatch(sighting.state, state) as Fields;
+      if (ownerState) sighting.ownerState = applyPatch(sighting.ownerState, ownerState) as Fields;
+      if (priority) sighting.priority = priority;
+      scene.touch(sighting);
+    }
+    for (const [slot, event] of news.events ?? []) scene.emit(this.sightings[slot]!, event);
+    for (const [slot, to] of news.left ?? []) {
+      const sighting = this.sightings[slot];
+      this.sightings[slot] = undefined;
+      if (sighting && to) scene.lose(sighting, to, nowTick);
+      else if (sighting) scene.remove(sighting);
+    }
+    for (const [portal, party] of news.forgottenLinks ?? []) this.#links.get(portal)?.delete(party);
+    for (const link of news.links ?? []) {
+      if (!this.#links.has(link.portal)) this.#links.set(link.portal, new Map());
+      this.#links.get(link.portal)!.set(link.party, freeze(link));
+      scene.linkChanges++;
+    }
+  }
+
+  #retrack(trackOf: (sighting: Sighting) => Sighting['track']): void {
+    for (const sighting of this.sightings) if (sighting) this.#scene.steer(sighting, trackOf(sighting));
+  }
+
+  #forget(): Sighting[] {
+    const known = this.sightings.filter((sighting) => sighting !== undefined);
+    this.sightings = [];
+    if (this.#links.size > 0) this.#scene.linkChanges++;
+    this.#links.clear();
+    return known;
+  }
+}

@@ -1,0 +1,58 @@
+import type { Priority } from '../interest/relevance.ts';
+import type { ActorKey } from '../mail/actor-key.ts';
+import type { Crossing, PortalLink } from '../portal/link.ts';
+import type { Patch } from '../state/patch.ts';
+import type { Fields } from '../state/value.ts';
+import type { Track } from './track.ts';
+
+/** How an entity came to be where it is, if not by moving there. */
+export type Arrival = Crossing | 'jump';
+
+/** An entity that is new to the stream, or has been put somewhere else in it. A track from nothing follows. */
+export type Entered = readonly [
+  slot: number,
+  id: string,
+  epoch: number,
+  state: Fields,
+  ownerState: Fields,
+  priority: Priority,
+  arrival?: Arrival,
+];
+
+export type Changed = readonly [slot: number, state?: Patch, ownerState?: Patch, priority?: Priority];
+export type Emitted = readonly [name: string, payload: unknown, ownerOnly: boolean];
+/** With no destination, the entity has despawned. */
+export type Left = readonly [slot: number, to?: ActorKey];
+
+/** Everything in a packet but its tracks. Most ticks have none of it. */
+export interface News {
+  entered?: Entered[];
+  changed?: Changed[];
+  events?: (readonly [slot: number, event: Emitted])[];
+  left?: Left[];
+  links?: PortalLink[];
+  forgottenLinks?: (readonly [portal: string, party: string])[];
+  /** From a container that is not running yet. */
+  preparing?: { readonly step: 'content' | 'entities'; readonly error?: string };
+}
+
+export interface PacketHeader {
+  /** The sequence of the claim in the container's journal, which rises with each activation. */
+  readonly generation: number;
+  /** A snapshot has the number of the packet that it is current to. */
+  readonly number: number;
+  readonly tick: number;
+  readonly type: 'changes' | 'snapshot' | 'preparing' | 'closed';
+  /** Tracks lead somewhere, so a packet is due every tick. */
+  readonly moving: boolean;
+  /** Its commits have stalled or it is full: hand nothing over to it. */
+  readonly refusing: boolean;
+}
+
+/** Takes the tracks of a packet or a frame, each as a change from the one that its reader holds. */
+export interface TrackSink {
+  track(slot: number, from: Track, to: Track): void;
+}
+
+/** Gives a packet's tracks. `held` is the reader's track for a slot. */
+export type TrackSource = (held: (slot: number) => Track, take: (slot: number, track: Track) => void) => void;

@@ -1,0 +1,207 @@
+import { priorities } from '../interest/relevance.ts';
+import { type ActorKey, isSessionKey } from '../mail/actor-key.ts';
+import { grown } from '../space/grown.ts';
+import { PointGrid } from '../space/point-grid.ts';
+import type { WorldModel } from '../world/model.ts';
+import type { Mirror } from './mirror.ts';
+import type { Emitted } from './packet.ts';
+import type { Sighting } from './sighting.ts';
+import { coastSeconds, type Track, unitsPerMetre } from './track.ts';
+
+/** How long an entity stays visible between streams: long enough for its destination to fail over. */
+const handoverSeconds = 5;
+/** For one that a snapshot no longer has, which may have left in the packets that were missed. */
+const missingSeconds = 1;
+const lineLength = 8;
+
+interface Lost {
+  readonly atTick: number;
+  readonly untilTick: number;
+  readonly to: ActorKey | undefined;
+}
+
+/**
+ * One copy of each entity that this host has a stream for, whichever container it is in. Gateways draw their
+ * clients' views from it, and containers their ghosts.
+ */
+export class Scene {
+  readonly world: WorldModel;
+  readonly mirrors = new Map<ActorKey, Mirror>();
+  readonly bySlot: (Sighting | undefined)[] = [];
+  /** Always-relevant entities. */
+  readonly beacons = new Set<Sighting>();
+  /** Pawns of this host's clients, which are waited for wherever they go. */
+  readonly followed = new Set<string>();
+  /** Slots whose entity appeared or jumped since the last frame. */
+  readonly arrivals: number[] = [];
+  readonly grid: PointGrid;
+  /** Rises with any change to a portal link. */
+  linkChanges = 0;
+  /** By slot. A version changes with anything about the entity, and a birth when the slot goes to another. */
+  versions = new Uint32Array(0);
+  births = new Uint32Array(0);
+  layers = new Int32Array(0);
+  /** The index of its priority, plus `special` if its kind is always relevant or has a rule for who sees it. */
+  classes = new Uint8Array(0);
+  /** Origin, step and start tick of each track, in the scope's frame. */
+  lines = new Float64Array(0);
+  readonly #byId = new Map<string, Sighting>();
+  readonly #lost = new Map<Sighting, Lost>();
+  readonly #free: number[] = [];
+  readonly #hasRule: (kindIndex: number) => boolean;
+  #spent: Sighting[] = [];
+  #indexedTick = -1;
+
+  static readonly special = 4;
+
+  constructor(world: WorldModel, hasRule: (kindIndex: number) => boolean) {
+    this.world = world;
+    this.#hasRule = hasRule;
+    this.grid = new PointGrid(world.interest.viewRadius / 4);
+  }
+
+  find(id: string): Sighting | undefined {
+    return this.#byId.get(id);
+  }
+
+  /** Whether the entity is between streams. */
+  isLost(sighting: Sighting): boolean {
+    return this.#lost.has(sighting);
+  }
+
+  /** Where an entity that is between streams was sent. */
+  destinationOf(sighting: Sighting): ActorKey | undefined {
+    return this.#lost.get(sighting)?.to;
+  }
+
+  /** Takes a new sighting, unless the entity has been seen since with a higher epoch. */
+  offer(sighting: Sighting): void {
+    const known = this.#byId.get(sighting.id);
+    if (known && known.epoch > sighting.epoch) return;
+    if (known) {
+      sighting.slot = known.slot;
+      sighting.events = known.events;
+      if (known.events) this.#spent.push(sighting);
+      known.slot = -1;
+      this.#lost.delete(known);
+      this.beacons.delete(known);
+    } else {
+      sighting.slot = this.#free.pop() ?? this.#grow();
+    }
+    if (!known || sighting.arrival) this.arrivals.push(sighting.slot);
+    if (sighting.kind.alwaysRelevant) this.beacons.add(sighting);
+    this.#byId.set(sighting.id, sighting);
+    this.bySlot[sighting.slot] = sighting;
+    this.layers[sighting.slot] = sighting.place.layer;
+    this.#indexedTick = -1;
+    this.touch(sighting);
+    this.steer(sighting, sighting.track);
+  }
+
+  steer(sighting: Sighting, track: Track): void {
+    sighting.track = track;
+    if (sighting.slot < 0) return;
+    const { lines } = this;
+    const { center } = sighting.place;
+    const at = sighting.slot * lineLength;
+    lines[at] = center[0] + track.x / unitsPerMetre;
+    lines[at + 1] = center[1] + track.y / unitsPerMetre;
+    lines[at + 2] = center[2] + track.z / unitsPerMetre;
+    lines[at + 3] = track.dx / unitsPerMetre;
+    lines[at + 4] = track.dy / unitsPerMetre;
+    lines[at + 5] = track.dz / unitsPerMetre;
+    lines[at + 6] = track.tick;
+    this.versions[sighting.slot]++;
+  }
+
+  /** The coordinate on one axis of the entity in `slot`. */
+  coordinate(slot: number, axis: number, tick: number): number {
+    const at = slot * lineLength;
+    return this.lines[at + axis] + this.lines[at + 3 + axis] * (tick - this.lines[at + 6]);
+  }
+
+  touch({ slot, priority, kind }: Sighting): void {
+    if (slot < 0) return;
+    const special = kind.alwaysRelevant || this.#hasRule(kind.index) ? Scene.special : 0;
+    this.classes[slot] = priorities.indexOf(priority) + special;
+    this.versions[slot]++;
+  }
+
+  emit(sighting: Sighting, event: Emitted): void {
+    // The event may come in the old container's last packet, after the new container's first.
+    const current = this.#byId.get(sighting.id);
+    if (!current) return;
+    if (!current.events) this.#spent.push(current);
+    (current.events ??= []).push(event);
+    this.versions[current.slot]++;
+  }
+
+  /** Its stream no longer has it. If another stream here may, it stays for a while, so that a seam is no despawn. */
+  lose(sighting: Sighting, to: ActorKey | undefined, tick: number): void {
+    if (sighting.slot < 0) return;
+    const awaited =
+      to === undefined || this.mirrors.has(to) || sighting.kind.alwaysRelevant || this.followed.has(sighting.id);
+    if (!awaited || (to !== undefined && isSessionKey(to))) return this.remove(sighting);
+    const seconds = to === undefined && !this.followed.has(sighting.id) ? missingSeconds : handoverSeconds;
+    this.#lost.set(sighting, { atTick: tick, untilTick: tick + seconds * this.world.tickRate, to });
+  }
+
+  /** The slot lasts until the end of the frame, so that viewers get the entity's last state and events. */
+  remove(sighting: Sighting): void {
+    if (sighting.slot < 0 || sighting.gone) return;
+    sighting.gone = true;
+    this.#byId.delete(sighting.id);
+    this.#lost.delete(sighting);
+    this.beacons.delete(sighting);
+    this.#spent.push(sighting);
+    this.versions[sighting.slot]++;
+  }
+
+  beginFrame(tick: number): void {
+    for (const mirror of this.mirrors.values()) mirror.age(tick);
+    for (const [sighting, { atTick, untilTick }] of this.#lost) {
+      const coasted = tick - atTick > coastSeconds * this.world.tickRate;
+      if (coasted && !sighting.track.isStill) this.steer(sighting, sighting.track.haltedAt(tick));
+      if (tick > untilTick) this.remove(sighting);
+    }
+  }
+
+  endFrame(): void {
+    this.arrivals.length = 0;
+    if (this.#spent.length === 0) return;
+    for (const sighting of this.#spent) {
+      sighting.events = undefined;
+      if (!sighting.gone || sighting.slot < 0) continue;
+      this.bySlot[sighting.slot] = undefined;
+      this.layers[sighting.slot] = -1;
+      this.births[sighting.slot]++;
+      this.versions[sighting.slot]++;
+      this.#free.push(sighting.slot);
+      sighting.slot = -1;
+    }
+    this.#spent = [];
+  }
+
+  /** Brings `grid` up to `tick`. */
+  index(tick: number): void {
+    if (this.#indexedTick === tick) return;
+    this.#indexedTick = tick;
+    const { grid, layers } = this;
+    const count = this.bySlot.length;
+    grid.reset(count);
+    for (let slot = 0; slot < count; slot++) {
+      if (layers[slot] >= 0)
+        grid.add(slot, layers[slot], this.coordinate(slot, 0, tick), this.coordinate(slot, 2, tick));
+    }
+  }
+
+  #grow(): number {
+    const count = this.bySlot.push(undefined);
+    this.versions = grown(this.versions, count);
+    this.births = grown(this.births, count);
+    this.layers = grown(this.layers, count);
+    this.classes = grown(this.classes, count);
+    this.lines = grown(this.lines, count * lineLength);
+    return count - 1;
+  }
+}

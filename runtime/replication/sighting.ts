@@ -1,0 +1,44 @@
+import type { Priority } from '../interest/relevance.ts';
+import type { Place } from '../space/place.ts';
+import { add, type Vec3 } from '../space/vector.ts';
+import { type Fields, freeze } from '../state/value.ts';
+import type { KindModel } from '../world/model.ts';
+import type { Arrival, Emitted, Entered } from './packet.ts';
+import { noTrack, type Track } from './track.ts';
+
+/** An entity as one container's stream tells of it. A handover or a teleport makes a new one. */
+export class Sighting {
+  readonly id: string;
+  readonly kind: KindModel;
+  readonly epoch: number;
+  readonly place: Place;
+  readonly arrival: Arrival | undefined;
+  state: Fields;
+  ownerState: Fields;
+  priority: Priority;
+  /** The stream's latest track, which the next is a change from. */
+  told: Track = noTrack;
+  /** What viewers get: `told`, or that halted while the stream is silent. */
+  track: Track = noTrack;
+  /** Its place in the scene, or -1 if a newer sighting of the entity has that. */
+  slot = -1;
+  /** Since the last frame. */
+  events: Emitted[] | undefined = undefined;
+  gone = false;
+
+  constructor([, id, epoch, state, ownerState, priority, arrival]: Entered, kind: KindModel, place: Place) {
+    this.id = id;
+    this.kind = kind;
+    this.epoch = epoch;
+    this.place = place;
+    this.arrival = arrival;
+    this.state = freeze(state);
+    this.ownerState = freeze(ownerState);
+    this.priority = priority;
+  }
+
+  /** In its scope's frame. */
+  positionAt(tick: number): Vec3 {
+    return add(this.place.center, this.track.positionAt(tick));
+  }
+}

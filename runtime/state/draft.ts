@@ -1,0 +1,19 @@
+import { diff, applyPatch } from './patch.ts';
+
+export type Draft<T> = T extends object ? { -readonly [P in keyof T]: Draft<T[P]> } : T;
+
+/**
+ * Changes a list or a map inside state as if it were mutable:
+ * `edit(self.state, 'bag', (bag) => bag.push('sword'))`. Clients are sent only what differs afterwards.
+ */
+export function edit<S extends object, F extends keyof S>(
+  section: S,
+  field: F,
+  change: (draft: Draft<S[F]>) => unknown,
+): undefined {
+  const before = section[field];
+  const draft = structuredClone(before) as Draft<S[F]>;
+  change(draft);
+  const patch = diff(before, draft);
+  if (patch) section[field] = applyPatch(before, patch) as S[F];
+}

@@ -1,0 +1,55 @@
+import { SeamlineError } from '../error.ts';
+import { type Fields, pathText, seal } from './value.ts';
+
+/** One of an entity's three sections of state, which is an immutable object that a write replaces. */
+export interface SectionAccess {
+  readonly name: string;
+  read(): Fields;
+  write(fields: Fields): void;
+}
+
+class Target {
+  readonly access: SectionAccess;
+
+  constructor(access: SectionAccess) {
+    this.access = access;
+  }
+
+  /** Node's console looks behind a proxy, and then calls this on the proxy itself. */
+  [Symbol.for('nodejs.util.inspect.custom')](): object {
+    return Object.fromEntries(Object.entries(this));
+  }
+}
+
+function assign({ access }: Target, key: string | symbol, value: unknown): true {
+  if (typeof key === 'symbol' || key === '__proto__') {
+    throw new SeamlineError('BadValue', `${access.name} cannot have the field ${String(key)}.`);
+  }
+  const fields = access.read();
+  if (fields[key] === value) return true;
+  const next: Record<string, unknown> = { ...fields };
+  const isPlain = typeof value === 'boolean' || (Number.isFinite(value) && value !== 0);
+  if (value === undefined) delete next[key];
+  else next[key] = isPlain ? value : seal(value, access.name + pathText([key]));
+  access.write(Object.freeze(next));
+  return true;
+}
+
+const traps: ProxyHandler<Target> = {
+  get: ({ access }, key) => access.read()[key as string],
+  set: assign,
+  deleteProperty: (target, key) => assign(target, key, undefined),
+  defineProperty: (target, key, { value }) => assign(target, key, value),
+  has: ({ access }, key) => key in access.read(),
+  ownKeys: ({ access }) => Object.keys(access.read()),
+  getPrototypeOf: () => Object.prototype,
+  getOwnPropertyDescriptor({ access }, key) {
+    const fields = access.read();
+    if (!Object.hasOwn(fields, key)) return undefined;
+    return { value: fields[key as string], writable: true, enumerable: true, configurable: true };
+  },
+};
+
+/** A Standard Schema does not list its fields, so assignments can only be caught by a proxy. */
+export const sectionProxy = (access: SectionAccess): Record<string, unknown> =>
+  new Proxy(new Target(access), traps) as unknown as Record<string, unknown>;

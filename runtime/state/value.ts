@@ -1,0 +1,111 @@
+import { quote, SeamlineError } from '../error.ts';
+import { limits } from '../limits.ts';
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+export const noFields: Fields = Object.freeze({});
+
+export const isFields = (value: unknown): value is Fields =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+class Misfit extends Error {
+  readonly path: (string | number)[] = [];
+}
+
+export const pathText = (path: readonly PropertyKey[]): string =>
+  path.map((key) => (typeof key === 'string' && /^\w+$/.test(key) ? `.${key}` : `[${quote(key)}]`)).join('');
+
+/**
+ * A deeply frozen equal of `value` that reads back the same from a journal or the wire. Parts that are sealed
+ * already are shared, which is what lets `diff` skip them.
+ */
+export function seal<T>(value: T, what: string): T {
+  try {
+    return sealPart(value, 0, { bytes: 0 }) as T;
+  } catch (error) {
+    if (!(error instanceof Misfit)) throw error;
+    throw new SeamlineError('BadValue', `${what}${pathText(error.path.slice(0, 8))} ${error.message}`);
+  }
+}
+
+function sealPart(value: unknown, depth: number, tally: { bytes: number }): unknown {
+  tally.bytes += typeof value === 'string' ? value.length + 2 : 4;
+  if (tally.bytes > limits.valueBytes)
+    throw new Misfit(`takes the value past ${limits.valueBytes} bytes. Split it up.`);
+  if (value === null || value === undefined || typeof value === 'boolean') return value;
+  if (typeof value === 'string') return value.toWellFormed();
+  if (typeof value === 'number') {
+    if (!Number.isFinite(value)) throw new Misfit(`is ${value}, and numbers must be finite.`);
+    return value + 0;
+  }
+  const isList = Array.isArray(value);
+  const prototype: unknown = typeof value === 'object' ? Object.getPrototypeOf(value) : undefined;
+  if (!isList && prototype !== Object.prototype && prototype !== null) {
+    const type = typeof value === 'object' ? (value.constructor?.name ?? 'class instance') : typeof value;
+    throw new Misfit(`is a ${type}. Use plain objects, arrays, strings, numbers, booleans and null.`);
+  }
+  if (depth >= limits.valueDepth) throw new Misfit(`is nested over ${limits.valueDepth} deep, or refers to itself.`);
+
+  const source = value as Record<string | number, unknown>;
+  const copy = (isList ? [] : {}) as Record<string | number, unknown>;
+  let reusable = Object.isFrozen(value);
+  for (const key of isList ? value.keys() : Object.keys(source)) {
+    try {
+      if (typeof key === 'string') {
+        if (key === '__proto__' || !key.isWellFormed()) throw new Misfit('cannot be stored under that key.');
+        tally.bytes += key.length;
+      }
+      const part = sealPart(source[key], depth + 1, tally);
+      const absent = part === undefined && !isList;
+      if (absent || !Object.is(part, source[key])) reusable = false;
+      if (!absent) copy[key] = part;
+    } catch (error) {
+      if (error instanceof Misfit) error.path.unshift(key);
+      throw error;
+    }
+  }
+  return reusable ? value : Object.freeze(copy);
+}
+
+/** Freezes, in place, a value that our own decoders made. */
+export function freeze<T>(value: T): T {
+  if (typeof value === 'object' && value !== null && !Object.isFrozen(value)) {
+    for (const key in value) freeze(value[key]);
+    Object.freeze(value);
+  }
+  return value;
+}
+
+/** Checks text that names something: a container, a scope, a party, an identity or a key. */
+export function checkName(value: unknown, what: string): string {
+  if (typeof value === 'string' && value !== '' && value.length <= limits.nameLength && value.isWellFormed()) {
+    return value;
+  }
+  throw new SeamlineError(
+    'BadValue',
+    `${what} must be text of 1 to ${limits.nameLength} characters, but it is ${quote(value)}.`,
+  );
+}
+
+export function checkNumber(value: unknown, what: string, min: number, max: number, whole = false): number {
+  if (typeof value === 'number' && value >= min && value <= max && (!whole || Number.isInteger(value))) return value;
+  throw new SeamlineError(
+    'BadValue',
+    `${what} must be a ${whole ? 'whole ' : ''}number from ${min} to ${max}, but it is ${quote(value)}.`,
+  );
+}
+
+/** Checks that `value` is an object with no keys but `known`, since a misspelt option would otherwise do nothing. */
+export function checkFields(value: unknown, what: string, known?: readonly string[]): Fields {
+  if (!isFields(value)) throw new SeamlineError('BadValue', `${what} must be an object, but it is ${quote(value)}.`);
+  const stranger = known && Object.keys(value).find((key) => !known.includes(key));
+  if (stranger === undefined) return value;
+  throw new SeamlineError('BadValue', `${what} has no field ${quote(stranger)}. It takes ${known?.join(', ')}.`);
+}
+
+export function checkList(value: unknown, what: string, maxLength: number): readonly unknown[] {
+  if (!Array.isArray(value))
+    throw new SeamlineError('BadValue', `${what} must be an array, but it is ${quote(value)}.`);
+  if (value.length <= maxLength) return value;
+  throw new SeamlineError('LimitReached', `${what} has ${value.length} items, and the limit is ${maxLength}.`);
+}

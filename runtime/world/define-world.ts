@@ -1,0 +1,73 @@
+import { checkRules } from './check-rules.ts';
+import { asWorldMistake, checkWorld } from './check-world.ts';
+import type { Calls, Contract, Kind, Names, Schemas } from './contract.ts';
+import type { GameModel, WorldModel } from './model.ts';
+import type { Rules } from './rules.ts';
+import type { ContainerSpec, WorldSettings } from './spec.ts';
+
+/** What hosts and clients agree on. It has no server code, so browsers can load it. */
+export interface World<W extends Contract> {
+  /** Only a type. */
+  readonly '~contract'?: W;
+  readonly '~model': WorldModel;
+  /** Gives the world its behaviour. Only hosts load the result. */
+  implement(rules: Rules<W>): Game<W>;
+}
+
+export interface Game<W extends Contract> {
+  readonly world: World<W>;
+  readonly '~model': GameModel;
+}
+
+/** For naming the types of a world: `Self<ContractOf<typeof world>, 'player'>`. */
+export type ContractOf<T> = T extends { readonly '~contract'?: infer W extends Contract } ? W : never;
+
+type Groups<Template extends string = string> = Readonly<
+  Record<string, { readonly containers: readonly ContainerSpec<Template>[] }>
+>;
+type ContainersIn<G> = G[keyof G] extends { readonly containers: readonly (infer C)[] } ? C : never;
+type IdOf<T> = T extends { readonly id: infer I extends string } ? I : never;
+type PortalIdsIn<C> = C extends { readonly portals: readonly (infer P)[] } ? IdOf<P> : never;
+type Nothing = Record<never, never>;
+
+/** Declares a world, and refuses one with a mistake in it, saying where. */
+export function defineWorld<
+  Kinds extends Readonly<Record<string, Kind>>,
+  const Containers extends readonly ContainerSpec[],
+  const Templates extends Groups = Nothing,
+  const Scopes extends Groups = Nothing,
+  Pawn extends Names<Kinds> = never,
+  Events extends Schemas = Nothing,
+  Tasks extends Calls = Nothing,
+>(
+  spec: WorldSettings & {
+    entities: Kinds;
+    /** The kind that players control. */
+    pawn?: Pawn;
+    /** Of the public world. */
+    containers: Containers;
+    /** Spaces apart from the public world that always exist, by scope key. */
+    scopes?: Scopes;
+    /** Spaces of which each party gets its own. A template's origin is its door, and +z is the way in. */
+    templates?: Templates;
+    /** Announcements to all clients. */
+    events?: Events;
+    /** Asynchronous work, such as a database call. */
+    tasks?: Tasks;
+  },
+): World<{
+  kinds: Kinds;
+  pawn: NoInfer<Pawn>;
+  container: IdOf<Containers[number] | ContainersIn<Scopes>>;
+  portal: PortalIdsIn<Containers[number] | ContainersIn<Scopes> | ContainersIn<Templates>>;
+  template: Names<Templates>;
+  events: Events;
+  tasks: Tasks;
+}> {
+  const model = asWorldMistake('defineWorld', () => checkWorld(spec));
+  const world: World<Contract> = {
+    '~model': model,
+    implement: (rules) => ({ world, '~model': asWorldMistake('world.implement', () => checkRules(rules, model)) }),
+  };
+  return world as never;
+}
