@@ -1,0 +1,18 @@
+import type { ActorKey } from '../../runtime/mail/actor-key.ts';
+
+/** Every subject that hosts use among themselves. The NATS bus puts `seamline.<mesh>.` before each. */
+export const subjects = {
+  heartbeat: 'ownership.heartbeat',
+  /** The coordinator's committed tables. */
+  chart: 'ownership.chart',
+  coordinator: 'ownership.coordinator',
+  /** An actor has started, so whoever waits for it can stop waiting. */
+  up: 'ownership.up',
+  host: (id: string): string => `ownership.host.${id}`,
+  /** Mail that carries an entity. It is numbered together with the mail on `inbox`. */
+  handover: (key: ActorKey): string => `handover.${key}`,
+  inbox: (key: ActorKey): string => `entity.inbox.${key}`,
+  stream: (key: ActorKey): string => `entity.stream.${key}`,
+  replies: (asker: string): string => `entity.reply.${asker}`,
+  announcements: 'entity.announce',
+} as const;

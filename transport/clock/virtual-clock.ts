@@ -1,0 +1,64 @@
+import { setImmediate as drainPromises } from 'node:timers/promises';
+import type { Clock } from './clock.ts';
+
+interface Timer {
+  readonly at: number;
+  run: (() => void) | undefined;
+}
+
+/** Time that passes only when asked to, and runs the same tasks in the same order each time. */
+export class VirtualClock implements Clock {
+  #now: number;
+  /** The next to fire is last. */
+  readonly #timers: Timer[] = [];
+  #soon: (() => void)[] = [];
+
+  constructor(startMs: number) {
+    this.#now = startMs;
+  }
+
+  now(): number {
+    return this.#now;
+  }
+
+  setTimeout(run: () => void, delayMs: number): unknown {
+    const timers = this.#timers;
+    const timer: Timer = { at: this.#now + Math.max(0, delayMs), run };
+    let low = 0;
+    for (let high = timers.length; low < high; ) {
+      const middle = (low + high) >> 1;
+      if (timers[middle].at > timer.at) low = middle + 1;
+      else high = middle;
+    }
+    timers.splice(low, 0, timer);
+    return timer;
+  }
+
+  clearTimeout(timer: unknown): void {
+    if (timer) (timer as Timer).run = undefined;
+  }
+
+  soon(run: () => void): void {
+    this.#soon.push(run);
+  }
+
+  /** Runs all that is due up to `time`, with the promises that it starts. `isDone` can stop it early. */
+  async runUntil(time: number, isDone?: () => boolean): Promise<void> {
+    for (;;) {
+      await drainPromises();
+      if (this.#soon.length > 0) {
+        const tasks = this.#soon;
+        this.#soon = [];
+        for (const run of tasks) run();
+        continue;
+      }
+      while (this.#timers.length > 0 && !this.#timers.at(-1)!.run) this.#timers.pop();
+      const at = this.#timers.at(-1)?.at ?? Infinity;
+      if (at > this.#now && isDone?.()) return;
+      if (at > time) break;
+      this.#now = at;
+      while (this.#timers.at(-1)?.at === at) this.#timers.pop()!.run?.();
+    }
+    this.#now = Math.max(this.#now, time);
+  }
+}

@@ -1,0 +1,152 @@
+import { SeamlineError } from '../../runtime/error.ts';
+import type { Changes, Image } from '../../runtime/ledger/ledger.ts';
+import { type Clock, sleep } from '../clock/clock.ts';
+import { decodeRecord, encodeRecord, type JournalRecord } from '../wire/journal-record.ts';
+import { pack } from '../wire/pack.ts';
+import { entryName, Replay } from './replay.ts';
+import { maxEntryBytes, type Store, StoreFailure } from './store.ts';
+
+const partBytes = maxEntryBytes - 1024;
+const pageEntries = 256;
+const maxRetryMs = 500;
+const noBody = new Uint8Array(0);
+
+/** Another activation has the journal, or this one has been closed. */
+export class Fenced extends Error {
+  override readonly name = 'Fenced';
+  /** The epoch that outranked a claim. */
+  readonly epoch: number | undefined;
+
+  constructor(epoch?: number) {
+    super('Another owner has claimed the journal.');
+    this.epoch = epoch;
+  }
+}
+
+export interface JournalOptions {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly name: string;
+  readonly activation: string;
+  /** Told of each failure that will be retried. */
+  readonly onRetry: (error: unknown) => void;
+}
+
+/** One activation's hold on one actor's journal. The journal is the fence: every append says where it must land. */
+export class Journal {
+  /** The sequence of this activation's claim. */
+  generation = 0;
+  readonly #options: JournalOptions;
+  #replay: Replay | undefined;
+  #end = 0;
+  #epoch = 0;
+  #closed = false;
+  #snapshotBytes = 0;
+  #bytesSinceSnapshot = 0;
+  #entriesSinceSnapshot = 0;
+
+  constructor(options: JournalOptions) {
+    this.#options = options;
+  }
+
+  /** A replay should not read many times the state's size, nor many entries, which JetStream gives one at a time. */
+  get wantsSnapshot(): boolean {
+    const growth = this.#bytesSinceSnapshot / Math.max(4096, this.#snapshotBytes);
+    return growth > 8 || (this.#entriesSinceSnapshot > 64 && growth > 0.5) || this.#entriesSinceSnapshot > 512;
+  }
+
+  /** Reads what is there so far, while the last owner may still be writing. */
+  async preload(): Promise<void> {
+    const { store, name } = this.#options;
+    const replay = (this.#replay ??= new Replay(name));
+    while (this.generation === 0 || replay.sequence < this.generation) {
+      const entries = await this.#retrying(() => store.read(name, replay.sequence, pageEntries));
+      for (const entry of entries) replay.feed(entry);
+      if (entries.length === 0 || (this.generation === 0 && entries.length < pageEntries)) return;
+    }
+  }
+
+  /** With no epoch, it takes the next. */
+  async claim(epoch?: number): Promise<void> {
+    const { store, name } = this.#options;
+    while (this.generation === 0) {
+      const last = await this.#retrying(() => store.last(name));
+      const lastEpoch = last ? decodeRecord(last.bytes, () => entryName(name, last.sequence)).epoch : 0;
+      if (epoch !== undefined && lastEpoch > epoch) throw new Fenced(lastEpoch);
+      this.#epoch = epoch ?? lastEpoch + 1;
+      this.#end = last?.sequence ?? 0;
+      if (await this.#append('claim', 0, 1, noBody)) this.generation = this.#end;
+    }
+  }
+
+  /** Only after the claim, or the last owner could add to what was read. */
+  async replay(): Promise<Image> {
+    await this.preload();
+    const replay = this.#replay!;
+    this.#replay = undefined;
+    if (replay.sequence !== this.generation) throw new Fenced();
+    if (replay.fault) throw replay.fault;
+    this.#snapshotBytes = replay.snapshotBytes;
+    this.#bytesSinceSnapshot = replay.bytesSinceSnapshot;
+    this.#entriesSinceSnapshot = replay.entriesSinceSnapshot;
+    return replay.image;
+  }
+
+  /** Encodes the changes before it returns, and gives their size. One write at a time. */
+  async write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
+    const { store, name, onRetry } = this.#options;
+    const body = pack(changes);
+    const parts = Math.ceil(body.length / partBytes);
+    let first = 0;
+    for (let part = 0; part < parts; part++) {
+      const piece = parts === 1 ? body : body.subarray(part * partBytes, (part + 1) * partBytes);
+      if (!(await this.#append(type, part, parts, piece))) throw new Fenced();
+      first ||= this.#end;
+    }
+    this.#bytesSinceSnapshot += body.length;
+    this.#entriesSinceSnapshot += parts;
+    if (type === 'commit') return body.length;
+    this.#snapshotBytes = body.length;
+    this.#bytesSinceSnapshot = this.#entriesSinceSnapshot = 0;
+    // The next snapshot's trim covers for one that fails.
+    store.trim(name, first).catch(onRetry);
+    return body.length;
+  }
+
+  /** Whatever is under way ends in `Fenced`. */
+  close(): void {
+    this.#closed = true;
+  }
+
+  /** Returns whether the entry is in the journal. A timeout is no refusal, so the same bytes go again. */
+  async #append(type: JournalRecord['type'], part: number, parts: number, body: Uint8Array): Promise<boolean> {
+    const { store, name, activation } = this.#options;
+    const previous = this.#end;
+    const bytes = encodeRecord({ type, epoch: this.#epoch, activation, previous, part, parts, body });
+    const sequence = await this.#retrying(async () => {
+      const landed = await store.append(name, previous, bytes);
+      if (landed !== undefined) return landed;
+      const [next] = await store.read(name, previous, 1);
+      if (!next) throw new Error(`The store refused an append to ${name}, but shows nothing in its place yet.`);
+      const record = decodeRecord(next.bytes, () => entryName(name, next.sequence));
+      return record.activation === activation && record.previous === previous ? next.sequence : undefined;
+    });
+    if (sequence !== undefined) this.#end = sequence;
+    return sequence !== undefined;
+  }
+
+  async #retrying<T>(work: () => Promise<T>): Promise<T> {
+    for (let delayMs = 20; !this.#closed; delayMs = Math.min(maxRetryMs, delayMs * 2)) {
+      try {
+        const result = await work();
+        if (!this.#closed) return result;
+      } catch (error) {
+        if (error instanceof StoreFailure || error instanceof SeamlineError) throw error;
+        if (this.#closed) break;
+        this.#options.onRetry(error);
+        await sleep(this.#options.clock, delayMs);
+      }
+    }
+    throw new Fenced();
+  }
+}

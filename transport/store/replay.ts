@@ -1,0 +1,71 @@
+import { applyChanges } from '../../runtime/entity/entity-table.ts';
+import { messageOf, SeamlineError } from '../../runtime/error.ts';
+import type { Changes, Image } from '../../runtime/ledger/ledger.ts';
+import { decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
+import { unpack } from '../wire/pack.ts';
+import type { Entry } from './store.ts';
+
+export const entryName = (journal: string, sequence: number): string => `Entry ${sequence} of the journal ${journal}`;
+
+/** Folds a journal's entries into the state that they describe. It can be fed more at any time. */
+export class Replay {
+  image: Image = new Map();
+  /** Of the last entry fed. */
+  sequence = 0;
+  epoch = 0;
+  /** Sizes, by which the next owner decides when to write a snapshot. */
+  snapshotBytes = 0;
+  bytesSinceSnapshot = 0;
+  entriesSinceSnapshot = 0;
+  /** Why the image cannot be trusted. A later snapshot mends it, since entries before one may be trimmed at any time. */
+  fault: SeamlineError | undefined;
+  readonly #journal: string;
+  #parts: Uint8Array[] = [];
+
+  constructor(journal: string) {
+    this.#journal = journal;
+  }
+
+  feed({ sequence, bytes }: Entry): void {
+    const where = (): string => entryName(this.#journal, sequence);
+    const expected = this.sequence;
+    this.sequence = sequence;
+    this.bytesSinceSnapshot += bytes.length;
+    this.entriesSinceSnapshot++;
+    try {
+      const record = decodeRecord(bytes, where);
+      this.epoch = record.epoch;
+      if (record.previous !== expected) {
+        this.#parts = [];
+        this.fault ??= new SeamlineError(
+          'StoredData',
+          `${where()} follows entry ${record.previous}, which is missing. Restore the store from a backup.`,
+        );
+      }
+      this.#assemble(record);
+    } catch (error) {
+      this.#parts = [];
+      this.fault ??=
+        error instanceof SeamlineError
+          ? error
+          : new SeamlineError('StoredData', `${where()} cannot be replayed: ${messageOf(error)}`);
+    }
+  }
+
+  /** A record counts only once its last part has landed. One that a crash cut short is followed by a claim. */
+  #assemble({ type, part, parts, body }: JournalRecord): void {
+    if (part === 0) this.#parts = [];
+    if (type === 'claim' || part !== this.#parts.length) return;
+    this.#parts.push(body);
+    if (part + 1 < parts) return;
+    const whole = parts === 1 ? body : Buffer.concat(this.#parts);
+    this.#parts = [];
+    if (type === 'snapshot') {
+      this.image = new Map();
+      this.fault = undefined;
+      this.snapshotBytes = whole.length;
+      this.bytesSinceSnapshot = this.entriesSinceSnapshot = 0;
+    }
+    if (!this.fault) applyChanges(this.image, unpack(whole) as Changes);
+  }
+}

@@ -1,0 +1,40 @@
+import { quote, SeamlineError } from '../../runtime/error.ts';
+import { checkFields, checkList, checkName, checkNumber, seal } from '../../runtime/state/value.ts';
+import type { ClientMessage } from './play-protocol.ts';
+
+const count = (value: unknown, what: string): number => checkNumber(value, what, 0, Number.MAX_SAFE_INTEGER, true);
+
+function text(value: unknown, what: string): string | undefined {
+  if (value === undefined || typeof value === 'string') return value;
+  throw new SeamlineError('BadValue', `${what} must be text.`);
+}
+
+/** Checks everything about a client's message that does not depend on the game. Throws only a SeamlineError. */
+export function decodeClientMessage(json: string): ClientMessage {
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(json);
+  } catch {
+    throw new SeamlineError('BadValue', 'The message is not JSON.');
+  }
+  const [type, first, second, third, fourth] = checkList(parsed, 'The message', 5);
+  if (type === 'input') return [type, count(first, "The input's tick"), seal(second, 'input')];
+  if (type === 'command') {
+    const name = checkName(third, "The command's name");
+    return [type, count(first, "The command's number"), count(second, 'confirmed'), name, seal(fourth, 'payload')];
+  }
+  if (type === 'warm')
+    return [type, count(first, 'The request'), text(second, 'The error')?.slice(0, 300).toWellFormed()];
+  if (type === 'logout') return [type];
+  if (type !== 'hello') throw new SeamlineError('BadValue', `${quote(type)} is not a type of message.`);
+  const { protocol, client, token, resume } = checkFields(first, 'hello');
+  return [
+    type,
+    {
+      protocol: count(protocol, 'protocol'),
+      client: checkName(client, 'client'),
+      token: text(token, 'token'),
+      resume: resume === true,
+    },
+  ];
+}

@@ -1,0 +1,25 @@
+// Browsers load this, so it takes only msgpackr's decoder.
+import { Unpackr } from 'msgpackr/unpack';
+import type { Note } from '../../runtime/interest/note.ts';
+import type { TrackSource } from '../../runtime/replication/packet.ts';
+import { ByteReader } from './bytes.ts';
+import type { Notice } from './play-protocol.ts';
+import { tracksIn } from './tracks.ts';
+
+export interface Frame {
+  readonly type: 'frame';
+  readonly tick: number;
+  readonly tracks: TrackSource;
+  readonly notes: readonly Note[];
+}
+
+const unpackr = new Unpackr({ useRecords: false, structuredClone: false });
+
+export function decodeFromGateway(bytes: Uint8Array): Frame | Notice {
+  const input = new ByteReader(bytes);
+  const rest = (): unknown => unpackr.unpack(input.bytes(input.remaining));
+  const tick = input.unsigned();
+  if (tick === 0) return rest() as Notice;
+  const tracks = tracksIn(input, input.unsigned(), tick);
+  return { type: 'frame', tick, tracks, notes: input.remaining > 0 ? (rest() as Note[]) : [] };
+}

@@ -1,0 +1,62 @@
+// What a gateway and a client say to each other. The client sends JSON text, whose parser has no extensions for a
+// stranger to abuse. The gateway sends binary:
+//   a notice  0, then MessagePack
+//   a frame   its tick, the length of its tracks, the tracks, then its notes in MessagePack if it has any
+
+import type { CommandOutcome, LinkName } from '../../runtime/mail/signal.ts';
+
+/** Changes whenever hosts, or a host and a client, of two releases cannot work together. */
+export const protocolVersion = 1;
+
+export const maxClientMessageBytes = 64 * 1024;
+
+export interface Hello {
+  readonly protocol: number;
+  /** Random, and the same on every socket of one `connect`. */
+  readonly client: string;
+  readonly token?: string;
+  /** It has been welcomed before, and must not take the session back from a newer login. */
+  readonly resume: boolean;
+}
+
+export type ClientMessage =
+  | readonly [type: 'hello', hello: Hello]
+  | readonly [type: 'input', tick: number, value: unknown]
+  | readonly [type: 'command', number: number, confirmed: number, name: string, payload?: unknown]
+  | readonly [type: 'warm', request: number, error?: string]
+  | readonly [type: 'logout'];
+
+/** Why a gateway ended a connection. A client tries again after the first three, and gives up after the rest. */
+export const retriedReasons = ['Moved', 'Busy', 'TooSlow'] as const;
+export type CloseReason =
+  | (typeof retriedReasons)[number]
+  | 'LoggedOut'
+  | 'Replaced'
+  | 'Kicked'
+  | 'Unauthorized'
+  | 'Incompatible'
+  | 'BadMessage'
+  | 'RateLimited'
+  | 'ServerError';
+
+export interface ContentRequest {
+  readonly scopeKey: string;
+  /** Null for a scope that is not an instance. */
+  readonly template: string | null;
+}
+
+export type Notice =
+  | {
+      readonly type: 'welcome';
+      readonly identity: string;
+      readonly pawn: string;
+      readonly tickRate: number;
+      readonly token?: string;
+    }
+  | { readonly type: 'done'; readonly outcomes: readonly CommandOutcome[] }
+  | { readonly type: 'announce'; readonly name: string; readonly payload: unknown }
+  | ({ readonly type: 'warm'; readonly request: number } & ContentRequest)
+  | { readonly type: 'badInput'; readonly message: string }
+  | { readonly type: 'bye'; readonly reason: CloseReason; readonly message: string };
+
+export const linkKey = ({ container, portal, party }: LinkName): string => JSON.stringify([container, portal, party]);
