@@ -1,0 +1,163 @@
+import { notFound } from '../../runtime/container/requests.ts';
+import { checkId, homeOf } from '../../runtime/entity/id.ts';
+import { choices, failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/error.ts';
+import { limits } from '../../runtime/limits.ts';
+import { type ActorKey, coordinatorKey, isSessionKey, sessionKey } from '../../runtime/mail/actor-key.ts';
+import { type Address, parseAddress } from '../../runtime/mail/address.ts';
+import type { Ask } from '../../runtime/mail/signal.ts';
+import { checkFields, checkName, checkNumber, seal } from '../../runtime/state/value.ts';
+import type { AskOptions } from '../../runtime/world/protocol.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import type { Station } from '../host/station.ts';
+import { Cleanup } from '../host/topic.ts';
+import { hostKey, type Reply } from './reply.ts';
+
+const resendMs = 300;
+/** For an entity that is between containers. */
+const transitMs = 10;
+const maxUnsettled = 10_000;
+
+interface Pending {
+  readonly id: number;
+  readonly text: string;
+  readonly address: Address;
+  readonly name: string;
+  readonly payload: unknown;
+  readonly key: string | undefined;
+  readonly first: ActorKey;
+  readonly deadline: number;
+  readonly settle: (outcome: Outcome) => void;
+  target: ActorKey;
+  hop: number;
+  timer?: unknown;
+}
+
+/** Carries a script's ask to its actor, following an entity and sending again until there is an answer. */
+export class Asker {
+  readonly #station: Station;
+  readonly #pending = new Map<number, Pending>();
+  readonly #cleanup = new Cleanup();
+  #count = 0;
+  #isStopped = false;
+
+  constructor(station: Station) {
+    this.#station = station;
+    const resendTo = (isFor: (key: ActorKey) => boolean): void => {
+      for (const pending of this.#pending.values()) if (isFor(pending.target)) this.#send(pending);
+    };
+    this.#cleanup.add(
+      station.listen<Reply>(subjects.replies(station.id), (message) => this.#hear(message)),
+      station.up.listen((key) => resendTo((target) => target === key)),
+      station.charted.listen(({ leases }) =>
+        resendTo((target) => leases.has(target) && !station.atlas.leases.get(target)?.host),
+      ),
+    );
+  }
+
+  async ask(text: unknown, name: unknown, payload?: unknown, options: AskOptions = {}): Promise<unknown> {
+    if (this.#isStopped) throw new SeamlineError('Stopped', 'The host has stopped.');
+    if (this.#pending.size >= maxUnsettled)
+      throw new SeamlineError('LimitReached', `${maxUnsettled} asks are unanswered.`);
+    const { key, timeoutSeconds = 10 } = checkFields(options, "ask's options", ['key', 'timeoutSeconds']);
+    const address = parseAddress(text);
+    const first = this.#firstStop(address);
+    const details = {
+      text: text as string,
+      address,
+      name: checkName(name, "The message's name"),
+      payload: seal(payload, 'The payload'),
+      key: key === undefined ? undefined : checkName(key, 'key'),
+      deadline:
+        this.#station.clock.now() +
+        1000 * checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, limits.answerSeconds / 2),
+    };
+    const outcome = await new Promise<Outcome>((settle) => {
+      const pending: Pending = { ...details, id: ++this.#count, first, target: first, hop: 0, settle };
+      this.#pending.set(pending.id, pending);
+      this.#send(pending);
+    });
+    return valueOf(outcome);
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#cleanup.run();
+    const stopped = failure(
+      new SeamlineError('Stopped', 'The host stopped before the answer came. The ask may have been applied.'),
+    );
+    for (const pending of this.#pending.values()) this.#settle(pending, stopped);
+  }
+
+  #firstStop(address: Address): ActorKey {
+    const { game, atlas, roster } = this.#station;
+    if (address.type === 'mesh' || address.type === 'scope') return coordinatorKey;
+    const { type, name } = address;
+    if (type === 'session') return sessionKey(name);
+    if (type === 'entity') {
+      checkId(game.world, name, 'What follows "entity/"');
+      return homeOf(game.world, name);
+    }
+    // A container may be newer than this host's atlas. The coordinator knows.
+    if (type !== 'host') return atlas.byId(name)?.key ?? coordinatorKey;
+    const host = roster.alive.findLast((beat) => beat.name === name);
+    if (host) return hostKey(host.id);
+    throw new SeamlineError(
+      'NotFound',
+      `There is no host ${quote(name)}. ${choices(roster.alive.map((beat) => beat.name))}`,
+    );
+  }
+
+  #send(pending: Pending): void {
+    const station = this.#station;
+    const { id, address, name, payload, key, target, hop } = pending;
+    const quarantine = station.atlas.leases.get(target)?.quarantine;
+    const leftMs = pending.deadline - station.clock.now();
+    if (quarantine) {
+      const message = `The container ${quote(station.atlas.places.get(target)?.id)} is quarantined: ${quarantine.reason}`;
+      return this.#settle(pending, failure(new SeamlineError('Quarantined', message)));
+    }
+    if (leftMs <= 0) {
+      const message = `${quote(pending.text)} did not answer ${name} in time. It may still be applied: give the ask a key to make a retry safe.`;
+      return this.#settle(pending, failure(new SeamlineError('Timeout', message)));
+    }
+    const [floor] = this.#pending.keys();
+    const ticket =
+      key === undefined ? { asker: station.id, number: id, floor } : { asker: `key:${key}`, number: 0, floor: 0 };
+    station.send(target, { type: 'ask', address, name, payload, ticket, hop, replyTo: station.id, id } satisfies Ask);
+    this.#sendIn(pending, Math.min(resendMs, leftMs));
+    if (target === coordinatorKey || address.type === 'host') return;
+    if (!isSessionKey(target) && station.atlas.places.has(target)) return station.directory.wake(target);
+    void station.directory.mayExist(target).then((exists) => {
+      if (exists || pending.target !== pending.first || address.type === 'mesh') return;
+      const never = new SeamlineError('NotFound', `${quote(address.name)} has never logged in.`);
+      this.#settle(pending, address.type === 'session' ? failure(never) : notFound(address.name));
+    });
+  }
+
+  #sendIn(pending: Pending, delayMs: number): void {
+    const { clock } = this.#station;
+    clock.clearTimeout(pending.timer);
+    pending.timer = clock.setTimeout(() => this.#send(pending), delayMs);
+  }
+
+  #hear({ id, answer }: Reply): void {
+    const pending = this.#pending.get(id);
+    if (!pending) return;
+    if ('outcome' in answer) return this.#settle(pending, answer.outcome);
+    if (answer.next === 'unknown') {
+      pending.target = pending.first;
+      pending.hop = 0;
+      return this.#sendIn(pending, transitMs);
+    }
+    if (answer.next.epoch <= pending.hop) return;
+    pending.target = answer.next.at;
+    pending.hop = answer.next.epoch;
+    this.#send(pending);
+  }
+
+  #settle(pending: Pending, outcome: Outcome): void {
+    this.#station.clock.clearTimeout(pending.timer);
+    this.#pending.delete(pending.id);
+    pending.settle(outcome);
+  }
+}

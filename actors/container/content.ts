@@ -1,0 +1,35 @@
+import type { Place } from '../../runtime/space/place.ts';
+import type { Station } from '../host/station.ts';
+
+/** Runs the game's content loader once for each scope that has a container on this host. */
+export class Content {
+  readonly #station: Station;
+  readonly #scopes = new Map<string, { users: number; loading?: Promise<unknown> }>();
+
+  constructor(station: Station) {
+    this.#station = station;
+  }
+
+  /** Returns the function that ends the container's use of the scope's content. */
+  use({ scopeKey }: Place): () => void {
+    const scope = this.#scopes.get(scopeKey) ?? { users: 0 };
+    this.#scopes.set(scopeKey, scope);
+    scope.users++;
+    return () => {
+      if (--scope.users === 0) this.#scopes.delete(scopeKey);
+    };
+  }
+
+  async load({ scopeKey }: Place): Promise<void> {
+    const { game, atlas } = this.#station;
+    const scope = this.#scopes.get(scopeKey);
+    if (!game.loadContent || scopeKey === '' || !scope) return;
+    try {
+      const template = atlas.instances.get(scopeKey)?.template ?? null;
+      await (scope.loading ??= Promise.resolve(game.loadContent({ scopeKey, template })));
+    } catch (error) {
+      scope.loading = undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,88 @@
+import type { Simulation } from '../../runtime/container/simulation.ts';
+import { messageOf } from '../../runtime/error.ts';
+import { freeze } from '../../runtime/state/value.ts';
+import type { Station } from '../host/station.ts';
+
+const maxRunning = 64;
+const firstRetryMs = 500;
+const maxRetryMs = 60_000;
+/** A try that takes longer is left to itself, and the task is tried again. */
+const timeoutMs = 60_000;
+
+/** Runs one container's committed tasks, each until it succeeds. */
+export class TaskRunner {
+  readonly #station: Station;
+  readonly #finished: () => void;
+  readonly #queue: { readonly sim: Simulation; readonly key: string; readonly tries: number }[] = [];
+  readonly #timers = new Set<unknown>();
+  #running = 0;
+  #isStopped = false;
+
+  constructor(station: Station, finished: () => void) {
+    this.#station = station;
+    this.#finished = finished;
+  }
+
+  start(sim: Simulation, key: string, tries = 0): void {
+    this.#queue.push({ sim, key, tries });
+    this.#next();
+  }
+
+  /** What is unfinished stays in the journal, for the next owner. */
+  stop(): void {
+    this.#isStopped = true;
+    for (const timer of this.#timers) this.#station.clock.clearTimeout(timer);
+  }
+
+  #next(): void {
+    while (!this.#isStopped && this.#running < maxRunning && this.#queue.length > 0) {
+      const { sim, key, tries } = this.#queue.shift()!;
+      this.#running++;
+      void this.#try(sim, key, tries).then(() => {
+        this.#running--;
+        this.#next();
+      });
+    }
+  }
+
+  async #try(sim: Simulation, key: string, tries: number): Promise<void> {
+    const { task, payload } = sim.tasks.unfinished.get(key)!;
+    let cancel = (): void => {};
+    try {
+      const run = sim.game.tasks.get(task);
+      if (!run) throw new Error('the world no longer has this task. Put it back until its work is done.');
+      const overdue = new Promise((_, reject) => {
+        cancel = this.#later(timeoutMs, () => reject(new Error(`it did not end within ${timeoutMs / 1000} s`)));
+      });
+      const result = await Promise.race([run(freeze(payload), { key, attempt: tries + 1 }), overdue]);
+      if (this.#isStopped) return;
+      sim.tasks.finish(key, result);
+      this.#finished();
+    } catch (error) {
+      if (this.#isStopped) return;
+      const delayMs = Math.min(maxRetryMs, firstRetryMs * 2 ** tries);
+      this.#station.report(
+        'error',
+        sim.address,
+        `The task ${task} failed, and will be tried again: ${messageOf(error)}`,
+        error,
+      );
+      this.#later(delayMs, () => this.start(sim, key, tries + 1));
+    } finally {
+      cancel();
+    }
+  }
+
+  #later(delayMs: number, run: () => void): () => void {
+    const { clock } = this.#station;
+    const timer = clock.setTimeout(() => {
+      this.#timers.delete(timer);
+      run();
+    }, delayMs);
+    this.#timers.add(timer);
+    return () => {
+      this.#timers.delete(timer);
+      clock.clearTimeout(timer);
+    };
+  }
+}

@@ -1,0 +1,107 @@
+import type { Actor, AnyActorRef } from 'xstate';
+import { messageOf } from '../../runtime/error.ts';
+import { coordinatorKey } from '../../runtime/mail/actor-key.ts';
+import type { Heartbeat, HostState } from '../../runtime/placement/roster.ts';
+import { Fenced, type Journal } from '../../transport/store/journal.ts';
+import type { Station } from '../host/station.ts';
+import { coordinatorMachine } from './coordinator-machine.ts';
+import { Leadership } from './leadership.ts';
+
+/** Heartbeats that each standby gives those before it in line to take the lead. */
+const beatsPerRank = 3;
+/** Heartbeats to wait after a claim that failed for a reason other than a rival. */
+const beatsAfterFailure = 10;
+
+/** One host's part in leading the mesh: standing by, standing for election, and leading while it has won. */
+export class Coordinator {
+  readonly #station: Station;
+  readonly #failed: (error: Error) => void;
+  #actor: Actor<typeof coordinatorMachine> | undefined;
+  #journal: Journal | undefined;
+  #leadership: Leadership | undefined;
+  #vacantBeats = 0;
+
+  /** `failed` is told when the mesh's journal cannot be read or written. */
+  constructor(station: Station, failed: (error: Error) => void) {
+    this.#station = station;
+    this.#failed = failed;
+  }
+
+  get actors(): AnyActorRef[] {
+    return this.#actor ? [this.#actor, ...(this.#leadership?.scopes.actors ?? [])] : [];
+  }
+
+  get leading(): Heartbeat['leading'] {
+    return this.#leadership?.published;
+  }
+
+  /** When all hosts stop together the coordinator goes last, so that it records what they gave back. */
+  get mayLeave(): boolean {
+    if (!this.#leadership) return true;
+    const others = this.#station.roster.alive.filter(({ id }) => id !== this.#station.id);
+    return this.#leadership.isSettled && (others.length === 0 || others.some(({ state }) => state === 'Serving'));
+  }
+
+  toJSON(): object {
+    return this.leading ?? {};
+  }
+
+  start(): void {
+    this.#actor = this.#station.createChild(coordinatorMachine, 'mesh', { work: this }).start();
+  }
+
+  stop(): void {
+    this.#actor?.send({ type: 'stop' });
+  }
+
+  pulse(beat: Heartbeat, state: HostState): void {
+    const { id, roster } = this.#station;
+    if (beat.leading && beat.id !== id && beat.leading.generation > (this.#journal?.generation ?? Infinity)) {
+      this.#actor!.send({ type: 'deposed' });
+    }
+    const isOwn = beat.id === id && beat.periodic;
+    if (this.#actor!.getSnapshot().matches('Leading')) return this.#leadership!.pulse(beat, isOwn);
+    if (!isOwn) return;
+    if (roster.leader || roster.listened === 0) return void (this.#vacantBeats = 0);
+    const fit = roster.alive.filter((host) => host.state !== 'Draining');
+    const rank = state === 'Draining' ? fit.length : fit.findIndex((host) => host.id === id);
+    if (this.#vacantBeats++ >= rank * beatsPerRank) this.#actor!.send({ type: 'vacancy' });
+  }
+
+  async claim(): Promise<void> {
+    const journal = (this.#journal = this.#station.journal(coordinatorKey));
+    try {
+      await journal.claim();
+      this.#leadership = new Leadership(this.#station, journal, await journal.replay(), this.#actor!, (error) =>
+        this.#lose(error),
+      );
+    } catch (error) {
+      this.#explain(error);
+      throw error;
+    }
+  }
+
+  lead(): void {
+    this.#leadership!.start();
+  }
+
+  standDown(): void {
+    this.#vacantBeats = Math.min(0, this.#vacantBeats);
+    this.#journal?.close();
+    this.#leadership?.stop();
+    if (this.#leadership) this.#station.news.tell();
+    this.#journal = this.#leadership = undefined;
+  }
+
+  #lose(error: unknown): void {
+    this.#explain(error);
+    this.#actor!.send({ type: 'deposed' });
+  }
+
+  #explain(error: unknown): void {
+    if (error instanceof Fenced) return;
+    this.#vacantBeats = -beatsAfterFailure;
+    this.#station.report('error', 'mesh', `The coordinator has stopped: ${messageOf(error)}`, error);
+    this.#failed(error as Error);
+  }
+}

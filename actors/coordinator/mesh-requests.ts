@@ -1,0 +1,144 @@
+import { unknownMessage } from '../../runtime/container/requests.ts';
+import { attempt, choices, type Outcome, quote, SeamlineError } from '../../runtime/error.ts';
+import type { Table } from '../../runtime/ledger/ledger.ts';
+import { type ActorKey, containerKey } from '../../runtime/mail/actor-key.ts';
+import { answerOnce, type Answers } from '../../runtime/mail/answers.ts';
+import type { Answer, Ask } from '../../runtime/mail/signal.ts';
+import { activation, checkRoom, runtimeContainer } from '../../runtime/placement/orders.ts';
+import { checkFields } from '../../runtime/state/value.ts';
+import type { ContainerStatus, MeshStatus, ScopeStatus } from '../../runtime/world/status.ts';
+import type { Station } from '../host/station.ts';
+import type { Leadership } from './leadership.ts';
+
+/** Answers scripts' asks to the mesh and to its instances. */
+export class MeshRequests {
+  readonly #station: Station;
+  readonly #leader: Leadership;
+  readonly #meta: Table<'answers', Answers>;
+
+  constructor(station: Station, leader: Leadership) {
+    this.#station = station;
+    this.#leader = leader;
+    this.#meta = leader.ledger.table('meta');
+  }
+
+  answer(ask: Ask): Answer {
+    const { address, name } = ask;
+    if (address.type === 'container' || address.type === 'portal') {
+      const key = attempt(() => this.#keyOf(address.name));
+      return key.error ? { outcome: key } : { next: { at: key.value as ActorKey, epoch: 1 } };
+    }
+    const work = (): Outcome =>
+      attempt(() => (address.type === 'scope' ? this.#askScope(address.name, name) : this.#askMesh(ask)));
+    if (name === 'sys.describe') return { outcome: work() };
+    const answers = this.#meta.get('answers') ?? {};
+    this.#meta.set('answers', answers);
+    return { outcome: answerOnce(answers, ask.ticket, this.#station.time.now(), work) };
+  }
+
+  #askMesh({ name, payload }: Ask): unknown {
+    const { atlas, time } = this.#station;
+    const { planner } = this.#leader;
+    if (name === 'sys.describe') return this.#status();
+    if (name === 'sys.createContainer') {
+      const place = runtimeContainer(atlas, payload);
+      this.#leader.obey({ type: 'createContainer', place });
+      return { id: place.id };
+    }
+    if (name === 'sys.release')
+      return planner.pardon(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
+    if (name !== 'sys.move')
+      throw unknownMessage(name, 'the mesh', ['sys.describe', 'sys.createContainer', 'sys.move', 'sys.release']);
+    const { container, host } = checkFields(payload, 'The payload', ['container', 'host']);
+    const key = this.#keyOf(container);
+    const target = planner.workers.findLast((beat) => beat.name === host);
+    if (!target) {
+      throw new SeamlineError(
+        'NotFound',
+        `${quote(host)} is not a serving worker. ${choices(planner.workers.map((beat) => beat.name))}`,
+      );
+    }
+    if (this.#leader.chart.leases.get(key)?.quarantine) {
+      throw new SeamlineError('Quarantined', `${quote(container)} is quarantined. Send sys.release first.`);
+    }
+    planner.order(key, target.id, time.now());
+    return this.#leader.wake(key);
+  }
+
+  #askScope(scopeKey: string, name: string): unknown {
+    const order = activation(this.#station.game.world, scopeKey);
+    if (name === 'sys.activate') {
+      if (!this.#leader.chart.scopes.get(scopeKey)) checkRoom(this.#station.atlas);
+      this.#leader.obey(order);
+    } else if (name === 'sys.discard') {
+      this.#leader.obey({ type: 'discard', scopeKey });
+    } else if (name !== 'sys.describe') {
+      throw unknownMessage(name, 'a scope', ['sys.describe', 'sys.activate', 'sys.discard']);
+    }
+    return this.#scopeStatus(scopeKey);
+  }
+
+  #keyOf(id: unknown): ActorKey {
+    const key = containerKey(String(id));
+    if (typeof id === 'string' && this.#leader.chart.places.get(key)) return key;
+    throw new SeamlineError(
+      'NotFound',
+      `There is no container ${quote(id)}. ${choices(this.#station.game.world.containers.keys())}`,
+    );
+  }
+
+  #scopeStatus(scopeKey: string): ScopeStatus {
+    const { chart, scopes } = this.#leader;
+    return {
+      scopeKey,
+      state: scopes.stateOf(scopeKey),
+      discarded: chart.scopes.get(scopeKey)?.discarded === true,
+      containers: chart.partsOf(scopeKey).map((key) => this.#containerStatus(key)),
+    };
+  }
+
+  #containerStatus(key: ActorKey): ContainerStatus {
+    const { chart, planner } = this.#leader;
+    const { id, scopeKey = '', center, size, part = null } = chart.places.get(key)!;
+    const { host, from, epoch = 0, quarantine } = chart.leases.get(key) ?? {};
+    const loaded = planner.isUp(key) ? 'Running' : from === undefined ? 'Starting' : 'Moving';
+    return {
+      id,
+      scopeKey,
+      part,
+      center,
+      size,
+      host: (host && this.#station.roster.beatOf(host)?.name) ?? null,
+      state: quarantine ? 'Quarantined' : host ? loaded : 'Unloaded',
+      epoch,
+      cost: Math.round(planner.costOf(key) * 10) / 10,
+      problem: quarantine?.reason ?? null,
+    };
+  }
+
+  /** Retired instances, and the containers with no box, are left out while they are unloaded. */
+  #status(): MeshStatus {
+    const { chart, scopes } = this.#leader;
+    const { roster, id, options } = this.#station;
+    const isListed = (key: ActorKey): boolean => {
+      const { size, removed } = chart.places.get(key)!;
+      const isMinor = size[0] === 0 || removed || chart.instanceOf(key) !== undefined;
+      return !isMinor || chart.owned.has(key) || chart.leases.get(key)?.quarantine !== undefined;
+    };
+    return {
+      coordinator: options.name,
+      hosts: roster.alive.map(({ name, roles, state, clients, ...beat }) => ({
+        name,
+        roles,
+        state,
+        clients,
+        leading: beat.id === id,
+        containers: [...chart.owned].filter((key) => chart.leases.get(key)!.host === beat.id).length,
+      })),
+      containers: [...chart.places.rows.keys()].filter(isListed).map((key) => this.#containerStatus(key)),
+      instances: [...chart.scopes.rows.keys()]
+        .map((scopeKey) => ({ scopeKey, state: scopes.stateOf(scopeKey) }))
+        .filter(({ state }) => state !== 'Retired'),
+    };
+  }
+}

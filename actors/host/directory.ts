@@ -1,0 +1,84 @@
+import { type ActorKey, coordinatorKey, isSessionKey } from '../../runtime/mail/actor-key.ts';
+import { entryName } from '../../transport/store/replay.ts';
+import { decodeRecord, hostOf } from '../../transport/wire/journal-record.ts';
+import type { Station } from './station.ts';
+
+const wakeGapMs = 100;
+const probeLifeMs = 400;
+
+interface Probe {
+  readonly until: number;
+  readonly result: Promise<boolean>;
+  exists?: boolean;
+}
+
+/** Finds out whether an actor exists, and has it started if it is unloaded or offline. */
+export class Directory {
+  readonly #station: Station;
+  readonly #wakes = new Map<ActorKey, { readonly until: number; readonly epoch: number | undefined }>();
+  readonly #probes = new Map<ActorKey, Probe>();
+
+  constructor(station: Station) {
+    this.#station = station;
+  }
+
+  /** Asks the coordinator for a container that has no owner. */
+  wake(key: ActorKey): void {
+    const { atlas, clock } = this.#station;
+    const lease = atlas.leases.get(key);
+    if (lease?.host || lease?.quarantine || !atlas.places.has(key)) return;
+    const last = this.#wakes.get(key);
+    if (last && last.until > clock.now() && last.epoch === lease?.epoch) return;
+    this.#wakes.set(key, { until: clock.now() + wakeGapMs, epoch: lease?.epoch });
+    this.#station.request({ type: 'wake', key });
+  }
+
+  rouse(key: ActorKey): void {
+    if (isSessionKey(key)) this.#probe(key);
+    else this.wake(key);
+  }
+
+  /** Nothing while that is being found out. */
+  exists(key: ActorKey): boolean | undefined {
+    return key === coordinatorKey || this.#station.atlas.places.has(key) || this.#probe(key).exists;
+  }
+
+  /** True also if the store cannot say. */
+  mayExist(key: ActorKey): Promise<boolean> {
+    return this.#probe(key).result;
+  }
+
+  sweep(): void {
+    const now = this.#station.clock.now();
+    for (const recent of [this.#wakes, this.#probes]) {
+      for (const [key, { until }] of recent) if (until < now - 10_000) recent.delete(key);
+    }
+  }
+
+  #probe(key: ActorKey): Probe {
+    const now = this.#station.clock.now();
+    const known = this.#probes.get(key);
+    if (known && known.until > now) return known;
+    const probe: Probe = {
+      until: now + probeLifeMs,
+      exists: known?.exists,
+      result: this.#look(key).then(
+        (exists) => (probe.exists = exists),
+        () => true,
+      ),
+    };
+    this.#probes.set(key, probe);
+    return probe;
+  }
+
+  /** Sessions have no lease. The last host to write one is asked to start it, since it may be playing there. */
+  async #look(key: ActorKey): Promise<boolean> {
+    const station = this.#station;
+    const last = await station.options.store.last(key);
+    if (last && isSessionKey(key)) {
+      const holder = hostOf(decodeRecord(last.bytes, () => entryName(key, last.sequence)));
+      station.order(station.roster.isDead(holder) ? station.id : holder, { type: 'rouse', key });
+    }
+    return last !== undefined;
+  }
+}

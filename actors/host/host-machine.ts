@@ -1,0 +1,53 @@
+import { assign, setup } from 'xstate';
+import { inputOf } from '../input.ts';
+import type { HostWork } from './host-work.ts';
+
+/** Past this, a draining host commits what it still has and leaves the rest to failover. */
+const handOverMs = 20_000;
+/** A store that does not answer must not keep the process from ending. */
+const releaseMs = 5000;
+
+export type HostEvent = { type: 'joined' | 'drain' | 'handedOver' | 'released' } | { type: 'refused'; reason: Error };
+
+export const hostMachine = setup({
+  types: {
+    input: {} as { work: HostWork },
+    context: {} as { work: HostWork; refusal: Error | null },
+    events: {} as HostEvent,
+  },
+  actions: {
+    join: ({ context }) => context.work.join(),
+    serve: ({ context }) => context.work.serve(),
+    sendClientsAway: ({ context }) => context.work.sendClientsAway(),
+    release: ({ context }) => context.work.release(),
+    close: ({ context }) => context.work.close(),
+  },
+}).createMachine({
+  id: 'host',
+  context: { refusal: null } as { work: HostWork; refusal: null },
+  entry: assign(({ event }) => inputOf(event)),
+  initial: 'Joining',
+  states: {
+    Joining: {
+      entry: 'join',
+      on: {
+        joined: 'Serving',
+        drain: 'Stopped',
+        refused: { target: 'Stopped', actions: assign({ refusal: ({ event }) => event.reason }) },
+      },
+    },
+    Serving: { entry: 'serve', on: { drain: 'Draining' } },
+    Draining: {
+      initial: 'HandingOver',
+      states: {
+        HandingOver: {
+          entry: 'sendClientsAway',
+          on: { handedOver: 'Releasing' },
+          after: { [handOverMs]: 'Releasing' },
+        },
+        Releasing: { entry: 'release', on: { released: '#host.Stopped' }, after: { [releaseMs]: '#host.Stopped' } },
+      },
+    },
+    Stopped: { type: 'final', entry: 'close' },
+  },
+});

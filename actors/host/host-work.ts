@@ -1,0 +1,169 @@
+import type { Actor, AnyActorRef } from 'xstate';
+import { unknownMessage } from '../../runtime/container/requests.ts';
+import { failure } from '../../runtime/error.ts';
+import type { Ask, Signal } from '../../runtime/mail/signal.ts';
+import type { HostState } from '../../runtime/placement/roster.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import { every } from '../../transport/clock/clock.ts';
+import { hostKey, reply } from '../ask/reply.ts';
+import { Coordinator } from '../coordinator/coordinator.ts';
+import { Gateway } from '../session/gateway.ts';
+import type { hostMachine } from './host-machine.ts';
+import { Membership } from './membership.ts';
+import type { HostOrder, Station } from './station.ts';
+import { Cleanup } from './topic.ts';
+import { Worker } from './worker.ts';
+
+const tendMs = 50;
+
+/** What a host does in each of its machine's states. */
+export class HostWork {
+  readonly station: Station;
+  readonly gateway: Gateway;
+  readonly worker: Worker;
+  readonly coordinator: Coordinator;
+  actor!: Actor<typeof hostMachine>;
+  readonly #membership: Membership;
+  readonly #cleanup = new Cleanup();
+  #isClosed = false;
+  #isNudged = false;
+  #tends = 0;
+
+  constructor(station: Station) {
+    this.station = station;
+    this.worker = new Worker(station);
+    this.gateway = new Gateway(station);
+    this.#membership = new Membership(station, () => ({
+      state: this.state,
+      leading: this.coordinator.leading,
+      clients: this.gateway.clientCount,
+      ...this.worker.vitals,
+    }));
+    this.coordinator = new Coordinator(station, (error) => this.actor.send({ type: 'refused', reason: error }));
+  }
+
+  get state(): HostState {
+    const { value } = this.actor.getSnapshot();
+    return this.#isClosed ? 'Stopped' : typeof value === 'string' ? value : 'Draining';
+  }
+
+  /** Every actor on this host, parents first. */
+  get actors(): AnyActorRef[] {
+    const containers = this.worker.actors.flatMap((actor) => [actor, ...actor.getSnapshot().context.work.linkActors]);
+    return [this.actor, ...this.coordinator.actors, ...containers, ...this.gateway.actors];
+  }
+
+  toJSON(): string {
+    return this.station.options.name;
+  }
+
+  join(): void {
+    const { station, coordinator } = this;
+    const membership = this.#membership;
+    const checkJoined = (): void => {
+      if (this.state === 'Joining' && membership.isCharted) this.actor.send({ type: 'joined' });
+    };
+    this.#cleanup.add(
+      station.listen<HostOrder>(subjects.host(station.id), (order) => this.#obey(order)),
+      membership.incompatible.listen((reason) => this.actor.send({ type: 'refused', reason })),
+      membership.pulse.listen((beat) => coordinator.pulse(beat, this.state)),
+      station.charted.listen(() => station.clock.soon(checkJoined)),
+    );
+    coordinator.start();
+    station.clock.soon(() => membership.start());
+  }
+
+  serve(): void {
+    const { station, worker, gateway } = this;
+    this.#cleanup.add(
+      station.charted.listen((change) => worker.follow(change)),
+      station.up.listen((key) => {
+        worker.resendTo(key);
+        gateway.resendTo(key);
+      }),
+      station.heard.listen(() => this.#nudge()),
+      station.listen<Signal>(
+        subjects.inbox(hostKey(station.id)),
+        (signal) => signal.type === 'ask' && this.#answer(signal),
+      ),
+      every(station.clock, tendMs, () => this.#tend()),
+    );
+    station.loop.start(() => this.#tick());
+    gateway.start();
+    worker.start();
+    station.news.tell();
+  }
+
+  sendClientsAway(): void {
+    this.gateway.drain();
+    this.station.news.tell();
+  }
+
+  release(): void {
+    this.worker.releaseAll();
+  }
+
+  close(): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    this.#cleanup.run();
+    this.station.loop.stop();
+    this.gateway.stop();
+    this.worker.stop();
+    this.station.watches.stop();
+    this.coordinator.stop();
+    this.#membership.stop();
+  }
+
+  #tick(): void {
+    const { station } = this;
+    const startedAt = station.clock.now();
+    this.gateway.finishFrames();
+    this.worker.tick((station.loop.tick * 1000) / station.game.world.tickRate);
+    this.gateway.expectFrames(station.clock.now() - startedAt);
+  }
+
+  #tend(): void {
+    const { station, worker, gateway, actor } = this;
+    gateway.tend();
+    if (this.#tends++ % 2 === 0) station.watches.tend();
+    if (this.#tends % 4 === 0) worker.tend();
+    if (this.#tends % 200 === 0) station.directory.sweep();
+    if (this.state !== 'Draining') return;
+    const hasHeirs = station.roster.alive.some(({ state, roles }) => state === 'Serving' && roles.includes('worker'));
+    if (worker.isEmpty || !hasHeirs) actor.send({ type: 'handedOver' });
+    const isHeard = !worker.hasReturns || !station.roster.leader;
+    if (worker.isEmpty && isHeard && gateway.isEmpty && this.coordinator.mayLeave) actor.send({ type: 'released' });
+  }
+
+  #nudge(): void {
+    if (this.#isNudged) return;
+    this.#isNudged = true;
+    this.station.clock.soon(() => {
+      this.#isNudged = false;
+      this.worker.nudge();
+      this.gateway.nudge();
+    });
+  }
+
+  #obey(order: HostOrder): void {
+    if (order.type === 'chart') this.#membership.takeChart(order.update);
+    else if (order.type === 'retire') this.worker.retire(order.key);
+    else if (this.station.loop.isRunning) this.gateway.rouse(order.key);
+  }
+
+  #answer(ask: Ask): void {
+    const { station } = this;
+    if (ask.name !== 'sys.drain' && ask.name !== 'sys.describe') {
+      return reply(station, ask, {
+        outcome: failure(unknownMessage(ask.name, 'a host', ['sys.describe', 'sys.drain'])),
+      });
+    }
+    if (ask.name === 'sys.drain') this.actor.send({ type: 'drain' });
+    const { name, roles } = station.options;
+    const containers = this.worker.actors.length;
+    reply(station, ask, {
+      outcome: { value: { name, roles, state: this.state, containers, clients: this.gateway.clientCount } },
+    });
+  }
+}

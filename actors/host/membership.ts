@@ -1,0 +1,137 @@
+import { quote, SeamlineError } from '../../runtime/error.ts';
+import { fingerprintOf } from '../../runtime/placement/fingerprint.ts';
+import { type Heartbeat, heartbeatMs } from '../../runtime/placement/roster.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import { every } from '../../transport/clock/clock.ts';
+import { protocolVersion } from '../../transport/wire/play-protocol.ts';
+import type { ChartUpdate, Station } from './station.ts';
+import { Cleanup, Topic } from './topic.ts';
+
+export type Vitals = Pick<
+  Heartbeat,
+  'state' | 'leading' | 'epoch' | 'starting' | 'beacons' | 'idle' | 'costs' | 'clients'
+>;
+
+/** A host's place in the mesh: its heartbeats, those of the others, and its copy of the coordinator's tables. */
+export class Membership {
+  /** After each heartbeat that is heard, this host's own included. */
+  readonly pulse = new Topic<Heartbeat>();
+  readonly incompatible = new Topic<SeamlineError>();
+  readonly #station: Station;
+  readonly #vitals: () => Vitals;
+  readonly #world: Heartbeat['world'];
+  readonly #cleanup = new Cleanup();
+  #chart = { generation: 0, number: 0 };
+  #lagged = false;
+  #chartAskedAt = -Infinity;
+  #isQueued = false;
+  #isStopped = false;
+
+  constructor(station: Station, vitals: () => Vitals) {
+    this.#station = station;
+    this.#vitals = vitals;
+    this.#world = fingerprintOf(station.game.world);
+  }
+
+  /** Whether the atlas is a copy from the coordinator that now leads. */
+  get isCharted(): boolean {
+    return this.#chart.generation > 0 && this.#chart.generation === this.#station.roster.leader?.leading?.generation;
+  }
+
+  start(): void {
+    const station = this.#station;
+    this.#cleanup.add(
+      station.listen<Heartbeat>(subjects.heartbeat, (beat) => this.#hear(beat)),
+      station.listen<ChartUpdate>(subjects.chart, (update) => this.takeChart(update)),
+      station.listen<string>(subjects.up, (key) => station.up.tell(key)),
+      station.news.listen(() => this.#beatSoon()),
+      every(station.clock, heartbeatMs, () => this.#beat(true)),
+    );
+    this.#beat(true);
+  }
+
+  /** The last heartbeat saves the others from waiting out the timeout. */
+  stop(): void {
+    this.#cleanup.run();
+    this.#beat(false);
+    this.#isStopped = true;
+  }
+
+  takeChart({ generation, number, full, rows }: ChartUpdate): void {
+    const known = this.#chart;
+    const isSameLeader = generation === known.generation;
+    if (generation < known.generation || (isSameLeader && number <= known.number)) return;
+    // A coordinator whose world differs is not to be followed, and its heartbeats never reach the roster.
+    if (!this.#station.roster.alive.some(({ leading }) => leading?.generation === generation)) return;
+    if (!full && !(isSameLeader && number === known.number + 1)) return this.#askForChart();
+    this.#chart = { generation, number };
+    this.#station.charted.tell(this.#station.atlas.apply(rows));
+  }
+
+  #beatSoon(): void {
+    if (this.#isQueued) return;
+    this.#isQueued = true;
+    this.#station.clock.soon(() => {
+      this.#isQueued = false;
+      this.#beat(false);
+    });
+  }
+
+  #beat(periodic: boolean): void {
+    if (this.#isStopped) return;
+    const { id, options, clock, time } = this.#station;
+    const { name, roles } = options;
+    const beat: Heartbeat = {
+      protocol: protocolVersion,
+      world: this.#world,
+      id,
+      name,
+      roles,
+      periodic,
+      sentAt: clock.now(),
+      time: time.now(),
+      ...this.#vitals(),
+    };
+    this.#station.publish(subjects.heartbeat, beat);
+  }
+
+  #hear(beat: Heartbeat): void {
+    const { id, roster, clock, time, loop } = this.#station;
+    const difference = this.#differenceFrom(beat);
+    if (difference) return this.#object(beat, difference);
+    const isNew = !roster.beatOf(beat.id);
+    if (beat.id === id && beat.periodic) roster.echo(beat.sentAt, clock.now());
+    roster.hear(beat);
+    if (isNew && beat.id !== id) this.#beatSoon();
+    if (beat.leading && roster.leader === beat) {
+      if (beat.id !== id) time.hear(beat.time, loop.isRunning);
+      const isBehind = beat.leading.generation > this.#chart.generation || beat.leading.number > this.#chart.number;
+      if (isBehind && (this.#lagged || beat.leading.generation > this.#chart.generation)) this.#askForChart();
+      this.#lagged = isBehind;
+    }
+    this.pulse.tell(beat);
+  }
+
+  #askForChart(): void {
+    const { clock, id } = this.#station;
+    if (clock.now() - this.#chartAskedAt < heartbeatMs / 2) return;
+    this.#chartAskedAt = clock.now();
+    this.#station.request({ type: 'chart', host: id });
+  }
+
+  #differenceFrom({ protocol, world }: Heartbeat): string | undefined {
+    if (protocol !== protocolVersion)
+      return `its Seamline speaks protocol ${quote(protocol)}, and this one ${protocolVersion}`;
+    const parts = Object.keys(this.#world).filter((part) => world[part] !== this.#world[part]);
+    return parts.length > 0 ? `its world has different ${parts.join(', and different ')}` : undefined;
+  }
+
+  /** The newcomer gives way. Of two newcomers, the ids decide. */
+  #object(beat: Heartbeat, difference: string): void {
+    if (beat.state === 'Stopped' || (beat.state === 'Joining' && !beat.leading && beat.id > this.#station.id)) return;
+    const message =
+      `This host cannot join the mesh, because the host ${quote(beat.name)} is in it and ${difference}. ` +
+      'Run the same code on every host. To change these, stop every host first, or use another mesh name.';
+    this.incompatible.tell(new SeamlineError('Incompatible', message));
+  }
+}

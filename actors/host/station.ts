@@ -1,0 +1,185 @@
+import { type AnyActorLogic, type AnyActorRef, type Actor, createActor, type InputFrom } from 'xstate';
+import { messageOf, type Problem } from '../../runtime/error.ts';
+import type { Row } from '../../runtime/ledger/ledger.ts';
+import type { ActorKey } from '../../runtime/mail/actor-key.ts';
+import type { PostPorts } from '../../runtime/mail/post.ts';
+import type { Signal } from '../../runtime/mail/signal.ts';
+import type { Return } from '../../runtime/placement/planner.ts';
+import { deadAfterBeats, type Role, Roster } from '../../runtime/placement/roster.ts';
+import { type Random, seededRandom } from '../../runtime/random.ts';
+import { Scene } from '../../runtime/replication/scene.ts';
+import { Atlas, type AtlasChange } from '../../runtime/space/atlas.ts';
+import type { GameModel } from '../../runtime/world/model.ts';
+import type { Bus } from '../../transport/bus/bus.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import type { Clock } from '../../transport/clock/clock.ts';
+import { Journal } from '../../transport/store/journal.ts';
+import type { Store } from '../../transport/store/store.ts';
+import { pack, unpack } from '../../transport/wire/pack.ts';
+import { Directory } from './directory.ts';
+import { MeshTime } from './mesh-time.ts';
+import type { Meter } from './meter.ts';
+import { TickLoop } from './tick-loop.ts';
+import { Topic } from './topic.ts';
+import { Watches } from './watches.ts';
+
+export interface StationOptions {
+  readonly game: GameModel;
+  readonly name: string;
+  readonly roles: readonly Role[];
+  readonly bus: Bus;
+  readonly store: Store;
+  readonly clock: Clock;
+  /** Unguessable text, 32 hexadecimal digits of it. All of a host's randomness comes from here. */
+  readonly entropy: () => string;
+  /** No other process can have the store, so owners from an earlier run need not be waited for. */
+  readonly exclusive: boolean;
+  readonly maxClients: number;
+  readonly report: (problem: Problem) => void;
+  readonly meter: Meter;
+}
+
+/** The coordinator's committed rows. Changes are numbered within its generation; `full` starts a copy afresh. */
+export interface ChartUpdate {
+  readonly generation: number;
+  readonly number: number;
+  readonly full: boolean;
+  readonly rows: readonly Row[];
+}
+
+export type CoordinatorRequest =
+  | { readonly type: 'wake'; readonly key: ActorKey }
+  | { readonly type: 'chart'; readonly host: string }
+  | { readonly type: 'return'; readonly host: string; readonly returned: Return };
+
+export type HostOrder =
+  | { readonly type: 'chart'; readonly update: ChartUpdate }
+  | { readonly type: 'rouse' | 'retire'; readonly key: ActorKey };
+
+/** What all the actors of one host share: its adapters, and its knowledge of the mesh. */
+export class Station {
+  readonly options: StationOptions;
+  readonly game: GameModel;
+  readonly bus: Bus;
+  readonly clock: Clock;
+  readonly meter: Meter;
+  readonly id: string;
+  readonly random: Random;
+  readonly atlas: Atlas;
+  readonly scene: Scene;
+  readonly roster: Roster;
+  readonly time: MeshTime;
+  readonly loop: TickLoop;
+  readonly directory: Directory;
+  readonly watches: Watches;
+  /** An actor has started somewhere. */
+  readonly up = new Topic<ActorKey>();
+  readonly charted = new Topic<AtlasChange>();
+  /** A stream has been synced, or has told how its container is getting on. */
+  readonly heard = new Topic<ActorKey>();
+  /** This host's heartbeat would now say something that the coordinator waits for. */
+  readonly news = new Topic<void>();
+  /** The host's actor, which the others are children of. */
+  root: AnyActorRef | undefined;
+  #activations = 0;
+
+  constructor(options: StationOptions) {
+    const { game, clock } = options;
+    this.options = options;
+    this.game = game;
+    this.bus = options.bus;
+    this.clock = clock;
+    this.meter = options.meter;
+    this.id = options.entropy().slice(0, 16);
+    this.random = seededRandom(options.entropy());
+    this.atlas = new Atlas(game.world);
+    this.scene = new Scene(game.world, (kind) => game.behaviours[kind].visibleTo !== undefined);
+    this.roster = new Roster(this.id, options.exclusive ? 1 : deadAfterBeats);
+    this.time = new MeshTime(clock);
+    this.loop = new TickLoop(clock, this.time, game.world.tickRate);
+    this.directory = new Directory(this);
+    this.watches = new Watches(this);
+  }
+
+  /** What any actor's mail needs of its host. */
+  get postPorts(): PostPorts & { send(to: ActorKey, signal: Signal): void } {
+    return {
+      now: () => this.clock.now(),
+      tick: () => this.loop.tick,
+      send: (to, signal) => this.send(to, signal),
+      rouse: (key) => this.directory.rouse(key),
+      exists: (key) => this.directory.exists(key),
+    };
+  }
+
+  publish(subject: string, message: unknown): void {
+    this.bus.publish(subject, pack(message));
+  }
+
+  /** Anyone with the right to publish can put anything on a subject, and that must not end the process. */
+  listen<T>(subject: string, receive: (message: T) => void): () => void {
+    return this.bus.subscribe(subject, (bytes) => {
+      try {
+        receive(unpack(bytes) as T);
+      } catch (error) {
+        this.report(
+          'error',
+          `host/${this.options.name}`,
+          `A message on ${subject} could not be handled: ${messageOf(error)}`,
+          error,
+        );
+      }
+    });
+  }
+
+  /** Subscribes an actor to both of its subjects. */
+  listenAs(key: ActorKey, receive: (signal: Signal) => void): () => void {
+    const stops = [subjects.inbox(key), subjects.handover(key)].map((subject) => this.listen(subject, receive));
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }
+
+  send(to: ActorKey, signal: Signal): void {
+    const isMail = signal.type === 'mail';
+    if (isMail) this.directory.wake(to);
+    const carriesEntity = isMail && signal.letters.some((letter) => letter.type === 'handover');
+    this.publish(carriesEntity ? subjects.handover(to) : subjects.inbox(to), signal);
+  }
+
+  request(request: CoordinatorRequest): void {
+    this.publish(subjects.coordinator, request);
+  }
+
+  order(host: string, order: HostOrder): void {
+    this.publish(subjects.host(host), order);
+  }
+
+  report(level: Problem['level'], address: string, message: string, cause?: unknown): void {
+    this.options.report({ level, address, message, cause });
+  }
+
+  journal(name: ActorKey): Journal {
+    const { store, name: host } = this.options;
+    return new Journal({
+      store,
+      clock: this.clock,
+      name,
+      activation: `${this.id}/${++this.#activations}`,
+      onRetry: (error) =>
+        this.report('warn', `host/${host}`, `The store did not answer, and is being asked again: ${messageOf(error)}`),
+    });
+  }
+
+  /**
+   * A child that shares its parent's system, and so its inspector. XState's own `spawn` copies the parent's list
+   * of children each time, which is quadratic in the thousands that a host can have.
+   */
+  createChild<L extends AnyActorLogic>(logic: L, id: string, input: InputFrom<L>, parent = this.root): Actor<L> {
+    const actor = createActor(logic as AnyActorLogic, { id, input, parent, clock: this.clock }) as Actor<L>;
+    actor.subscribe({
+      error: (error) => this.report('error', id, `Its state machine failed: ${messageOf(error)}`, error),
+    });
+    return actor;
+  }
+}

@@ -1,0 +1,48 @@
+import type { Clock } from '../../transport/clock/clock.ts';
+import type { MeshTime } from './mesh-time.ts';
+
+/** A host that is further behind than this skips ticks, and its world runs slow, rather than fall behind for ever. */
+const maxBacklogMs = 250;
+const slackMs = 0.01;
+
+/** Ticks are numbered from mesh time, so all hosts run the same tick at about the same moment. */
+export class TickLoop {
+  /** The latest, which is running or has run. */
+  tick = 0;
+  isRunning = false;
+  readonly #clock: Clock;
+  readonly #time: MeshTime;
+  readonly #tickMs: number;
+  #timer: unknown;
+
+  constructor(clock: Clock, time: MeshTime, tickRate: number) {
+    this.#clock = clock;
+    this.#time = time;
+    this.#tickMs = 1000 / tickRate;
+  }
+
+  start(run: () => void): void {
+    this.isRunning = true;
+    this.tick = this.#dueTick();
+    const fire = (): void => {
+      const due = this.#dueTick();
+      if (due > this.tick) {
+        this.tick = (due - this.tick) * this.#tickMs > maxBacklogMs ? due : this.tick + 1;
+        run();
+      }
+      // Even a tick that is overdue goes through a timer, so that sockets and the store are served between two.
+      const waitMs = Math.ceil((this.tick + 1) * this.#tickMs - this.#time.now() - slackMs);
+      if (this.isRunning) this.#timer = this.#clock.setTimeout(fire, Math.max(1, waitMs));
+    };
+    fire();
+  }
+
+  stop(): void {
+    this.isRunning = false;
+    this.#clock.clearTimeout(this.#timer);
+  }
+
+  #dueTick(): number {
+    return Math.floor((this.#time.now() + slackMs) / this.#tickMs);
+  }
+}

@@ -1,0 +1,28 @@
+/** News within one host, told at once to whoever listens. */
+export class Topic<T> {
+  readonly #listeners = new Set<(news: T) => void>();
+
+  listen(listener: (news: T) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  tell(news: T): void {
+    for (const listener of this.#listeners) listener(news);
+  }
+}
+
+/** Collects the functions that undo subscriptions and timers, to call them together. */
+export class Cleanup {
+  #stops: (() => void)[] = [];
+
+  add(...stops: (() => void)[]): void {
+    this.#stops.push(...stops);
+  }
+
+  run(): void {
+    const stops = this.#stops;
+    this.#stops = [];
+    for (const stop of stops) stop();
+  }
+}

@@ -1,0 +1,181 @@
+import type { Actor } from 'xstate';
+import type { ActorKey } from '../../runtime/mail/actor-key.ts';
+import { address } from '../../runtime/mail/address.ts';
+import type { Return } from '../../runtime/placement/planner.ts';
+import type { AtlasChange } from '../../runtime/space/atlas.ts';
+import { Content } from '../container/content.ts';
+import { containerMachine } from '../container/container-machine.ts';
+import { ContainerWork } from '../container/container-work.ts';
+import type { Vitals } from './membership.ts';
+import type { Station } from './station.ts';
+
+/** After being fenced under a lease that still names this host: time for the coordinator's news to arrive. */
+const refenceMs = 200;
+const costWindowMs = 1000;
+const minCostMs = 0.2;
+
+interface Held {
+  readonly work: ContainerWork;
+  readonly actor: Actor<typeof containerMachine>;
+}
+
+/** Runs the containers that the coordinator has leased to this host. */
+export class Worker {
+  readonly #station: Station;
+  readonly #content: Content;
+  readonly #held = new Map<ActorKey, Held>();
+  /** Those whose machines are in Running. */
+  readonly #running = new Set<ContainerWork>();
+  /** Leases given back, until the coordinator's tables show it. */
+  readonly #returns = new Map<ActorKey, Return>();
+  readonly #restartAt = new Map<ActorKey, number>();
+  #epoch = 0;
+  #costs: Record<ActorKey, number> = {};
+  #costedAt = 0;
+  #isClosing = false;
+
+  constructor(station: Station) {
+    this.#station = station;
+    this.#content = new Content(station);
+  }
+
+  get actors(): Held['actor'][] {
+    return [...this.#held.values()].map(({ actor }) => actor);
+  }
+
+  get isEmpty(): boolean {
+    return this.#held.size === 0;
+  }
+
+  get hasReturns(): boolean {
+    return this.#returns.size > 0;
+  }
+
+  get vitals(): Pick<Vitals, 'epoch' | 'starting' | 'beacons' | 'idle' | 'costs'> {
+    const starting = [...this.#returns.keys(), ...this.#restartAt.keys()];
+    const beacons: ActorKey[] = [];
+    const idle: ActorKey[] = [];
+    for (const [key, { work }] of this.#held) {
+      if (!this.#running.has(work) || work.isSuperseded) starting.push(key);
+      else if (work.isIdleInstance) idle.push(key);
+      if (work.hasBeacons) beacons.push(key);
+    }
+    return { epoch: this.#epoch, starting, beacons, idle, costs: this.#costs };
+  }
+
+  /** Takes up the leases that were granted before this host was serving. */
+  start(): void {
+    this.follow({ leases: new Set(this.#station.atlas.leases.keys()), scopes: new Set() });
+  }
+
+  follow({ leases, scopes }: AtlasChange): void {
+    const { atlas } = this.#station;
+    for (const key of leases) {
+      this.#epoch = Math.max(this.#epoch, atlas.leases.get(key)!.epoch);
+      this.#reconcile(key);
+    }
+    for (const scopeKey of scopes) {
+      for (const { key } of atlas.placesIn(scopeKey)) {
+        this.#reconcile(key);
+        this.#held.get(key)?.work.adapt();
+      }
+    }
+    this.nudge();
+  }
+
+  tick(now: number): void {
+    for (const work of this.#running) if (work.dueAt <= now) work.tick();
+  }
+
+  /** Tells the containers that something which a portal link may wait for has happened. */
+  nudge(): void {
+    for (const work of this.#running) work.nudge();
+  }
+
+  resendTo(key: ActorKey): void {
+    for (const work of this.#running) work.resendTo(key);
+  }
+
+  retire(key: ActorKey): void {
+    this.#held.get(key)?.actor.send({ type: 'retire' });
+  }
+
+  /** Call it several times a second. */
+  tend(): void {
+    const now = this.#station.clock.now();
+    for (const key of [...this.#returns.keys(), ...this.#restartAt.keys()]) this.#reconcile(key);
+    if (now - this.#costedAt < costWindowMs) return;
+    const seconds = (now - this.#costedAt) / 1000;
+    this.#costedAt = now;
+    this.#costs = {};
+    for (const work of this.#running) {
+      const cost = work.takeCost(seconds);
+      if (cost >= minCostMs) this.#costs[work.place.key] = Math.round(cost * 10) / 10;
+    }
+  }
+
+  /** Commits and gives back every container, for when no other host can take them over. */
+  releaseAll(): void {
+    this.#isClosing = true;
+    for (const { actor } of this.#held.values()) actor.send({ type: 'drain', reason: 'stop' });
+  }
+
+  stop(): void {
+    this.#isClosing = true;
+    for (const { actor } of this.#held.values()) actor.send({ type: 'fenced' });
+  }
+
+  #reconcile(key: ActorKey): void {
+    const { atlas, id, clock } = this.#station;
+    const lease = atlas.leases.get(key);
+    const held = this.#held.get(key);
+    if (!lease) return;
+    if (held) {
+      if (lease.epoch === held.work.epoch) {
+        if (atlas.places.get(key) !== held.work.place) held.actor.send({ type: 'drain', reason: 'move' });
+      } else if (lease.host === id) {
+        // Another host may have claimed the journal between the two leases.
+        held.actor.send({ type: 'drain', reason: 'move' });
+      } else if (lease.from !== id || !this.#running.has(held.work)) {
+        held.actor.send({ type: lease.from === id ? 'drain' : 'fenced', reason: 'move' });
+      }
+      return;
+    }
+    const returned = this.#returns.get(key);
+    if (lease.host === id && returned?.epoch === lease.epoch)
+      return this.#station.request({ type: 'return', host: id, returned });
+    this.#returns.delete(key);
+    if (lease.host === id && clock.now() < (this.#restartAt.get(key) ?? 0)) return;
+    this.#restartAt.delete(key);
+    if (lease.host === id && !this.#isClosing) this.#start(key);
+  }
+
+  #start(key: ActorKey): void {
+    const station = this.#station;
+    const place = station.atlas.places.get(key)!;
+    const work = new ContainerWork(station, place, station.atlas.leases.get(key)!, this.#content);
+    const actor = station.createChild(containerMachine, address('container', place.id), { work });
+    work.actor = actor;
+    this.#held.set(key, { work, actor });
+    actor.subscribe({
+      next: (snapshot) => {
+        if (!snapshot.matches('Running')) this.#running.delete(work);
+        else if (this.#running.size < this.#running.add(work).size) station.news.tell();
+      },
+      complete: () => this.#finish(key, work),
+      error: (error) => {
+        work.close(error);
+        this.#finish(key, work);
+      },
+    });
+    actor.start();
+  }
+
+  #finish(key: ActorKey, work: ContainerWork): void {
+    this.#held.delete(key);
+    this.#running.delete(work);
+    if (work.returned) this.#returns.set(key, work.returned);
+    else if (work.wasFenced) this.#restartAt.set(key, this.#station.clock.now() + refenceMs);
+    this.#reconcile(key);
+  }
+}

@@ -1,0 +1,108 @@
+import type { Changes, Ledger } from '../../runtime/ledger/ledger.ts';
+import type { Journal } from '../../transport/store/journal.ts';
+import type { Station } from '../host/station.ts';
+
+/** Under a second, so that with the commit's own time a crash still loses at most one. */
+const intervalMs = 900;
+/** A commit that has been out this long means that the store is stalled. */
+const stallMs = 500;
+
+export interface CommitListener {
+  /** Before the gated output is released. */
+  committed?(changes: Changes, isSnapshot: boolean): void;
+  /** After it. */
+  released?(): void;
+  /** `Fenced`, or something that no retry will mend. Nothing more is committed. */
+  lost(error: unknown): void;
+}
+
+/** Writes a ledger's changes to its journal, one record at a time, and opens the output gate behind each. */
+export class Committer {
+  readonly #station: Station;
+  readonly #journal: Journal;
+  readonly #ledger: Ledger;
+  readonly #listener: CommitListener;
+  #flight: Promise<void> | undefined;
+  #flightAt = 0;
+  #regularAt: number;
+  #isHurried = false;
+  #isQueued = false;
+  #isLost = false;
+
+  constructor(station: Station, journal: Journal, ledger: Ledger, listener: CommitListener) {
+    this.#station = station;
+    this.#journal = journal;
+    this.#ledger = ledger;
+    this.#listener = listener;
+    // Actors that start together should not all commit on the same tick ever after.
+    this.#regularAt = station.clock.now() + station.random() * intervalMs;
+  }
+
+  get flows(): boolean {
+    return !this.#flight || this.#station.clock.now() - this.#flightAt < stallMs;
+  }
+
+  get isSettled(): boolean {
+    return !this.#flight && !this.#ledger.hasWork;
+  }
+
+  /** How long until `tend` would next write something. */
+  get dueInMs(): number {
+    if (this.#ledger.urgent) return 0;
+    return this.#ledger.hasWork ? this.#regularAt - this.#station.clock.now() : Infinity;
+  }
+
+  /** Call it at the end of each tick. An idle actor writes nothing. */
+  tend(): void {
+    if (this.#flight || this.#isLost) return;
+    const now = this.#station.clock.now();
+    const isRegular = now >= this.#regularAt && this.#ledger.hasWork;
+    if (isRegular) this.#regularAt = now + intervalMs;
+    if (isRegular || this.#ledger.urgent) this.#commit(isRegular);
+  }
+
+  /** For output that should not wait for a tick. */
+  hurry(): void {
+    this.#isHurried = true;
+    if (this.#isQueued) return;
+    this.#isQueued = true;
+    this.#station.clock.soon(() => {
+      this.#isQueued = false;
+      if (!this.#flight && !this.#isLost) this.#commit(false);
+    });
+  }
+
+  /** Resolves once everything is committed, or nothing more can be. */
+  async flush(): Promise<void> {
+    while (!this.#isLost && !this.isSettled) {
+      if (!this.#flight) this.#commit(true);
+      await this.#flight;
+    }
+  }
+
+  #commit(withPoses: boolean): void {
+    const { clock, meter } = this.#station;
+    const isSnapshot = this.#ledger.hasWork && this.#journal.wantsSnapshot;
+    const { changes, gated } = this.#ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
+    this.#isHurried = false;
+    const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.poses;
+    this.#flightAt = clock.now();
+    const written = isEmpty ? Promise.resolve(0) : this.#journal.write(isSnapshot ? 'snapshot' : 'commit', changes);
+    this.#flight = written
+      .then((bytes) => {
+        this.#flight = undefined;
+        if (!isEmpty) {
+          meter.commit?.(clock.now() - this.#flightAt, bytes);
+          this.#listener.committed?.(changes, isSnapshot);
+        }
+        for (const release of gated) release();
+        this.#listener.released?.();
+        if (this.#isHurried) this.hurry();
+      })
+      .catch((error: unknown) => {
+        this.#flight = undefined;
+        this.#isLost = true;
+        this.#listener.lost(error);
+      });
+  }
+}

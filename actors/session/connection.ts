@@ -1,0 +1,151 @@
+import { messageOf } from '../../runtime/error.ts';
+import type { Socket } from '../../transport/socket/socket.ts';
+import { decodeClientMessage } from '../../transport/wire/client-message.ts';
+import { encodeNotice } from '../../transport/wire/frame-writer.ts';
+import type { ClientMessage, CloseReason, Hello, Notice } from '../../transport/wire/play-protocol.ts';
+import type { Station } from '../host/station.ts';
+
+export const guards = {
+  /** From the socket's opening to its hello, and from there to being let in. */
+  helloSeconds: 5,
+  loginSeconds: 30,
+  /** A client may send a message each tick and this many more a second, and save up two seconds' worth. */
+  spareMessagesPerSecond: 120,
+  bytesPerSecond: 256 * 1024,
+  pingSeconds: 2,
+  /** A client whose ping is this late, or that has this much unsent, gets no frames until it catches up. */
+  stalledSeconds: 2,
+  stalledBytes: 256 * 1024,
+  /** And is closed after this long. */
+  tooSlowSeconds: 30,
+  maxBufferedBytes: 16 * 1024 * 1024,
+} as const;
+
+const savedSeconds = 2;
+
+export interface ConnectionListener {
+  message(message: Exclude<ClientMessage, readonly ['hello', Hello]>): void;
+  closed(): void;
+}
+
+/** One client's socket, and the guards on it. */
+export class Connection {
+  /** Nothing is passed on until a session takes the connection. */
+  listener: ConnectionListener | undefined;
+  isOpen = true;
+  readonly #station: Station;
+  readonly #socket: Socket;
+  readonly #greet: (hello: Hello) => void;
+  readonly #ended: () => void;
+  readonly #messagesPerSecond: number;
+  #stage: 'hello' | 'login' | 'play' = 'hello';
+  #stageAt: number;
+  #messageCredit = 0;
+  #byteCredit = 0;
+  #creditedAt: number;
+  #pingAt: number;
+  #pingedAt: number | undefined;
+
+  constructor(station: Station, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
+    this.#station = station;
+    this.#socket = socket;
+    this.#greet = greet;
+    this.#ended = ended;
+    this.#messagesPerSecond = station.game.world.tickRate + guards.spareMessagesPerSecond;
+    this.#stageAt = station.clock.now();
+    this.#creditedAt = this.#stageAt - savedSeconds * 1000;
+    this.#pingAt = this.#stageAt + station.random() * guards.pingSeconds * 1000;
+    socket.listen({
+      message: (text) => this.#receive(text),
+      pong: () => (this.#pingedAt = undefined),
+      closed: () => this.#end(),
+    });
+  }
+
+  /** The operating system buffers megabytes, so a pong is the only early sign that the client is reading. */
+  isStalled(now: number): boolean {
+    const isLate = this.#pingedAt !== undefined && now - this.#pingedAt > guards.stalledSeconds * 1000;
+    return isLate || this.#socket.bufferedBytes > guards.stalledBytes;
+  }
+
+  welcome(notice: Extract<Notice, { type: 'welcome' }>): void {
+    this.#stage = 'play';
+    this.notify(notice);
+  }
+
+  send(frame: Uint8Array): void {
+    if (this.isOpen) this.#socket.send(frame);
+  }
+
+  notify(notice: Notice): void {
+    this.send(encodeNotice(notice));
+  }
+
+  close(reason: CloseReason, message: string): void {
+    if (!this.isOpen) return;
+    this.notify({ type: 'bye', reason, message });
+    this.#socket.close();
+    this.#station.meter.closed?.(reason);
+    this.#end();
+  }
+
+  tend(now: number): void {
+    const waitedSeconds = (now - this.#stageAt) / 1000;
+    if (this.#stage === 'hello' && waitedSeconds > guards.helloSeconds) {
+      this.close('Busy', `No hello came within ${guards.helloSeconds} s.`);
+    } else if (this.#stage === 'login' && waitedSeconds > guards.loginSeconds) {
+      this.close('Busy', `The login did not finish within ${guards.loginSeconds} s.`);
+    } else if (this.#pingedAt === undefined) {
+      if (now < this.#pingAt) return;
+      this.#pingAt = now + guards.pingSeconds * 1000;
+      this.#pingedAt = now;
+      this.#socket.ping();
+    } else if (
+      now - this.#pingedAt > guards.tooSlowSeconds * 1000 ||
+      this.#socket.bufferedBytes > guards.maxBufferedBytes
+    ) {
+      this.close('TooSlow', 'The client stopped reading what it was sent.');
+    }
+  }
+
+  #receive(text: string): void {
+    if (!this.isOpen) return;
+    if (!this.#charge(text.length)) {
+      const rate = `${this.#messagesPerSecond} messages or ${guards.bytesPerSecond} bytes a second`;
+      return this.close('RateLimited', `The client sent more than ${rate}.`);
+    }
+    let message: ClientMessage;
+    try {
+      message = decodeClientMessage(text);
+    } catch (error) {
+      return this.close('BadMessage', messageOf(error));
+    }
+    if ((message[0] === 'hello') !== (this.#stage === 'hello')) {
+      return this.close('BadMessage', 'The first message, and only the first, must be a hello.');
+    }
+    if (message[0] !== 'hello') return this.listener?.message(message);
+    this.#stage = 'login';
+    this.#stageAt = this.#station.clock.now();
+    this.#greet(message[1]);
+  }
+
+  #charge(bytes: number): boolean {
+    const now = this.#station.clock.now();
+    const seconds = (now - this.#creditedAt) / 1000;
+    this.#creditedAt = now;
+    // What piled up in the socket while this host was stalled is not the client's haste.
+    const capSeconds = Math.max(savedSeconds, Math.min(seconds, guards.tooSlowSeconds));
+    const refill = (credit: number, rate: number): number =>
+      Math.max(credit, Math.min(capSeconds * rate, credit + seconds * rate));
+    this.#messageCredit = refill(this.#messageCredit, this.#messagesPerSecond) - 1;
+    this.#byteCredit = refill(this.#byteCredit, guards.bytesPerSecond) - bytes;
+    return this.#messageCredit >= 0 && this.#byteCredit >= 0;
+  }
+
+  #end(): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.#ended();
+    this.listener?.closed();
+  }
+}

@@ -1,0 +1,192 @@
+import type { AnyActorRef } from 'xstate';
+import { messageOf } from '../../runtime/error.ts';
+import { type ActorKey, sessionKey } from '../../runtime/mail/actor-key.ts';
+import type { Mirror } from '../../runtime/replication/mirror.ts';
+import { checkName } from '../../runtime/state/value.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import type { Socket } from '../../transport/socket/socket.ts';
+import { encodeNotice } from '../../transport/wire/frame-writer.ts';
+import { type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
+import type { Station } from '../host/station.ts';
+import { Cleanup } from '../host/topic.ts';
+import { Connection } from './connection.ts';
+import { issueGuestToken, readGuestToken } from './guest-token.ts';
+import { type Login, SessionWork } from './session-work.ts';
+
+const tendMs = 100;
+
+/** Lets players in, runs the sessions that are on this host, and has each client's frame written once a tick. */
+export class Gateway {
+  readonly #station: Station;
+  readonly #connections = new Set<Connection>();
+  readonly #sessions = new Map<ActorKey, SessionWork>();
+  readonly #cleanup = new Cleanup();
+  /** Streams whose packet for this tick has yet to come. */
+  readonly #awaited = new Set<Mirror>();
+  /** The tick whose frames are unwritten, and the time spent on it so far. */
+  #frame: { readonly tick: number; readonly spentMs: number } | undefined;
+  #isAdmitting = false;
+  #tendAt = 0;
+
+  constructor(station: Station) {
+    this.#station = station;
+  }
+
+  get clientCount(): number {
+    return this.#connections.size;
+  }
+
+  get isEmpty(): boolean {
+    return this.#sessions.size === 0;
+  }
+
+  get actors(): AnyActorRef[] {
+    return [...this.#sessions.values()].map(({ actor }) => actor);
+  }
+
+  start(): void {
+    const station = this.#station;
+    this.#isAdmitting = true;
+    station.watches.onPacket = (mirror) => {
+      if (this.#frame && mirror.tick >= this.#frame.tick && this.#awaited.delete(mirror) && this.#awaited.size === 0)
+        this.finishFrames();
+    };
+    this.#cleanup.add(
+      station.listen<{ name: string; payload: unknown }>(subjects.announcements, ({ name, payload }) => {
+        const notice = encodeNotice({ type: 'announce', name, payload });
+        for (const session of this.#sessions.values()) session.announce(notice);
+      }),
+    );
+  }
+
+  accept(socket: Socket): void {
+    const { maxClients } = this.#station.options;
+    const connection: Connection = new Connection(
+      this.#station,
+      socket,
+      (hello) => void this.#greet(connection, hello),
+      () => this.#connections.delete(connection),
+    );
+    if (!this.#isAdmitting) connection.close('Moved', 'This gateway is not serving.');
+    else if (this.#connections.size >= maxClients)
+      connection.close('Busy', `This gateway has its limit of ${maxClients} clients.`);
+    else this.#connections.add(connection);
+  }
+
+  /** Starts a session with no player, to take its mail. */
+  rouse(key: ActorKey): void {
+    if (this.#isAdmitting && !this.#sessions.has(key)) this.#open(key, undefined);
+  }
+
+  /** Call it when the containers have ticked. Frames go once every stream that is moving has reached this tick. */
+  expectFrames(spentMs: number): void {
+    const { scene, loop, watches } = this.#station;
+    this.#frame = { tick: loop.tick, spentMs };
+    for (const [key, mirror] of scene.mirrors) {
+      if (mirror.moving && mirror.tick < loop.tick && watches.isHeard(key)) this.#awaited.add(mirror);
+    }
+    // Even with none to wait for, streams on this host may have news on its way.
+    const frame = this.#frame;
+    this.#station.clock.soon(() => this.#frame === frame && this.#awaited.size === 0 && this.finishFrames());
+  }
+
+  /** Also called before the next tick, so that a slow stream delays a frame but never costs one. */
+  finishFrames(): void {
+    if (!this.#frame) return;
+    const { scene, clock, meter } = this.#station;
+    const { tick, spentMs } = this.#frame;
+    const now = clock.now();
+    this.#frame = undefined;
+    this.#awaited.clear();
+    scene.beginFrame(tick);
+    for (const session of this.#sessions.values()) session.frame(tick, now);
+    scene.endFrame();
+    meter.tick?.(tick, spentMs + clock.now() - now);
+  }
+
+  tend(): void {
+    const now = this.#station.clock.now();
+    if (now < this.#tendAt) return;
+    this.#tendAt = now + tendMs - 1;
+    for (const connection of this.#connections) connection.tend(now);
+    for (const session of this.#sessions.values()) session.tend(now);
+  }
+
+  nudge(): void {
+    for (const session of this.#sessions.values()) session.nudge();
+  }
+
+  resendTo(key: ActorKey): void {
+    for (const session of this.#sessions.values()) session.resendTo(key);
+  }
+
+  /** Clients resume through another gateway, and their pawns stay where they are. */
+  drain(): void {
+    this.#isAdmitting = false;
+    for (const connection of this.#connections) connection.close('Moved', 'This gateway is stopping.');
+    for (const { actor } of this.#sessions.values()) actor.send({ type: 'drain' });
+  }
+
+  stop(): void {
+    this.drain();
+    this.#cleanup.run();
+    this.#frame = undefined;
+    for (const { actor } of this.#sessions.values()) actor.send({ type: 'fenced', byLogin: false });
+  }
+
+  async #greet(connection: Connection, hello: Hello): Promise<void> {
+    const { game } = this.#station;
+    if (hello.protocol !== protocolVersion) {
+      const message = `The client speaks protocol ${hello.protocol}, and the server ${protocolVersion}. Reload the page.`;
+      return connection.close('Incompatible', message);
+    }
+    if (!game.world.pawn)
+      return connection.close('Incompatible', 'This world has no pawn for a player. Set pawn in defineWorld.');
+    try {
+      const who = game.authenticate ? await this.#authenticate(hello.token) : this.#guest(hello.token);
+      if ('fault' in who) return connection.close('Unauthorized', who.fault);
+      if (connection.isOpen) this.#admit({ connection, client: hello.client, resume: hello.resume, ...who });
+    } catch (error) {
+      this.#station.report(
+        'error',
+        `host/${this.#station.options.name}`,
+        `authenticate failed: ${messageOf(error)}`,
+        error,
+      );
+      connection.close('Busy', "The server could not check the token. The server's log says why.");
+    }
+  }
+
+  async #authenticate(token: string | undefined): Promise<{ identity: string } | { fault: string }> {
+    if (token === undefined) return { fault: 'This world needs a token: connect(world, { url, token }).' };
+    const result = (await this.#station.game.authenticate!(token)) as { identity: unknown } | null | undefined;
+    return result
+      ? { identity: checkName(result.identity, "authenticate's identity") }
+      : { fault: 'The token was not accepted.' };
+  }
+
+  #guest(given: string | undefined): { identity: string; token: string } | { fault: string } {
+    const { atlas, time, options } = this.#station;
+    const who =
+      given === undefined
+        ? { identity: `guest-${options.entropy().slice(0, 20)}` }
+        : readGuestToken(atlas.signingKey!, given, time.now());
+    return 'fault' in who ? who : { ...who, token: issueGuestToken(atlas.signingKey!, who.identity, time.now()) };
+  }
+
+  #admit(login: Login): void {
+    const key = sessionKey(login.identity);
+    const session = this.#sessions.get(key);
+    if (session) session.admit(login);
+    else this.#open(key, login);
+  }
+
+  #open(key: ActorKey, login: Login | undefined): void {
+    const session = new SessionWork(this.#station, key, login, (unserved) => {
+      this.#sessions.delete(key);
+      if (unserved?.connection.isOpen) this.#admit(unserved);
+    });
+    this.#sessions.set(key, session);
+    session.actor.start();
+  }
+}

@@ -1,0 +1,198 @@
+import { messageOf } from '../../runtime/error.ts';
+import { limits } from '../../runtime/limits.ts';
+import type { ActorKey } from '../../runtime/mail/actor-key.ts';
+import type { Command, Input, Play, Signal } from '../../runtime/mail/signal.ts';
+import type { Sighting } from '../../runtime/replication/sighting.ts';
+import { parse } from '../../runtime/state/schema.ts';
+import type { Station } from '../host/station.ts';
+import type { Connection, ConnectionListener } from './connection.ts';
+import type { Login } from './session-work.ts';
+import { Viewer } from './viewer.ts';
+import { Warming } from './warming.ts';
+
+const keepAliveMs = 900;
+/** How soon a command, a logout or a new input is repeated, in case the bus lost it. */
+const repeatMs = 200;
+/** An input sent as the pawn changes container is lost with it, so the last few are sent again. */
+const inputsKept = 8;
+/** A welcome waits for the streams around the pawn, but not for one that is down. */
+const viewWaitMs = 500;
+
+interface Ticket {
+  readonly pawn: string;
+  readonly login: number;
+  readonly client: string;
+}
+
+/** A logged-in client at the controls of its pawn: what it sends goes to the pawn's container, wherever that is. */
+export class Seat implements ConnectionListener {
+  readonly connection: Connection;
+  readonly #station: Station;
+  readonly #login: Login;
+  readonly #ticket: Ticket;
+  readonly #reportedAt: () => ActorKey | undefined;
+  readonly #tell: (type: 'logout' | 'disconnected') => void;
+  readonly #viewer: Viewer;
+  readonly #warming: Warming;
+  readonly #inputs: Input[] = [];
+  #commands: Command[] = [];
+  #confirmed = 0;
+  #inputCount = 0;
+  #sighting: Sighting | undefined;
+  #presence: Play['presence'] = 'connected';
+  #repeatAt = 0;
+  #seenAt: number | undefined;
+  #isWelcome = false;
+
+  /** `reportedAt` gives the pawn's container by the session's directory, for when no stream here has it. */
+  constructor(
+    station: Station,
+    login: Login,
+    ticket: Ticket,
+    reportedAt: () => ActorKey | undefined,
+    tell: (type: 'logout' | 'disconnected') => void,
+  ) {
+    this.connection = login.connection;
+    this.#station = station;
+    this.#login = login;
+    this.#ticket = ticket;
+    this.#reportedAt = reportedAt;
+    this.#tell = tell;
+    this.#viewer = new Viewer(station, ticket.pawn, login.identity, login.connection);
+    this.#warming = new Warming(station, ticket.pawn, ticket.login, login.connection, this.#viewer);
+    station.scene.followed.add(ticket.pawn);
+    login.connection.listener = this;
+    this.#viewer.seek(this.#targets());
+  }
+
+  /** Whether the pawn, and what is around it, can be shown. */
+  isEmbodied(now: number): boolean {
+    if (!this.#sighting) return false;
+    this.#seenAt ??= now;
+    return this.#viewer.isSynced || now - this.#seenAt > viewWaitMs;
+  }
+
+  welcome(): void {
+    if (this.#isWelcome) return;
+    this.#isWelcome = true;
+    const { identity, token } = this.#login;
+    this.connection.welcome({
+      type: 'welcome',
+      identity,
+      token,
+      pawn: this.#ticket.pawn,
+      tickRate: this.#station.game.world.tickRate,
+    });
+  }
+
+  /** Call it before each frame. A new sighting means a new container or a new owner, which may have missed things. */
+  follow(): void {
+    const { scene } = this.#station;
+    const sighting = scene.find(this.#ticket.pawn);
+    const isNew = sighting !== this.#sighting;
+    this.#sighting = sighting;
+    if (isNew || (sighting && scene.isLost(sighting))) this.#viewer.seek(this.#targets());
+    if (isNew && sighting) this.#repeat();
+  }
+
+  frame(tick: number, now: number): void {
+    if (this.#isWelcome) this.#viewer.frame(tick, now, this.#sighting);
+    this.#warming.advance();
+  }
+
+  tend(now: number, presence: 'connected' | 'leaving'): void {
+    const before = this.#presence;
+    this.#presence = presence === 'connected' && this.connection.isStalled(now) ? 'away' : presence;
+    if (!this.#sighting || this.#station.scene.isLost(this.#sighting)) this.#viewer.seek(this.#targets());
+    if (now >= this.#repeatAt || before !== this.#presence) this.#repeat();
+    this.#warming.tend(now);
+  }
+
+  message(message: Parameters<ConnectionListener['message']>[0]): void {
+    if (message[0] === 'input') this.#takeInput(message[1], message[2]);
+    else if (message[0] === 'command') this.#takeCommand([message[1], message[3], message[4]], message[2]);
+    else if (message[0] === 'warm') this.#warming.answered(message[1], message[2]);
+    else this.#tell('logout');
+  }
+
+  closed(): void {
+    this.#tell('disconnected');
+  }
+
+  hear(signal: Extract<Signal, { type: 'done' | 'warm' }>): void {
+    if (signal.type === 'warm') return this.#warming.asked(signal);
+    if (signal.client !== this.#ticket.client) return;
+    const outcomes = signal.outcomes.filter(([number]) => this.#commands.some((command) => command[0] === number));
+    if (outcomes.length === 0) return;
+    this.#commands = this.#commands.filter((command) => !outcomes.some(([number]) => number === command[0]));
+    this.connection.notify({ type: 'done', outcomes });
+  }
+
+  /** Announcements are not kept for a client that is not reading. */
+  announce(notice: Uint8Array): void {
+    if (this.#isWelcome && !this.connection.isStalled(this.#station.clock.now())) this.connection.send(notice);
+  }
+
+  leave(): void {
+    if (this.#presence === 'connected') this.#presence = 'away';
+    this.#play({});
+    this.connection.listener = undefined;
+    this.#station.scene.followed.delete(this.#ticket.pawn);
+    this.#viewer.close();
+  }
+
+  #takeInput(tick: number, given: unknown): void {
+    const { game, loop, clock } = this.#station;
+    let value: unknown;
+    try {
+      value = parse(game.world.pawn!.input, given, 'input');
+    } catch (error) {
+      return this.connection.notify({ type: 'badInput', message: messageOf(error) });
+    }
+    // An input for the distant future would hold up those behind it.
+    const input: Input = [++this.#inputCount, Math.min(tick, loop.tick + game.world.tickRate), value];
+    if (this.#inputs.push(input) > inputsKept) this.#inputs.shift();
+    this.#play({ inputs: this.#inputs.slice(-2) });
+    this.#repeatAt = Math.min(this.#repeatAt, clock.now() + repeatMs);
+  }
+
+  #takeCommand(command: Command, confirmed: number): void {
+    if (this.#commands.length >= limits.commandsInFlight) {
+      return this.connection.close(
+        'RateLimited',
+        `The client has more than ${limits.commandsInFlight} commands unanswered.`,
+      );
+    }
+    this.#confirmed = confirmed;
+    this.#commands.push(command);
+    this.#play({ commands: [command], confirmed });
+    this.#repeatAt = Math.min(this.#repeatAt, this.#station.clock.now() + repeatMs);
+  }
+
+  #repeat(): void {
+    const hasCommands = this.#commands.length > 0;
+    const { tick } = this.#station.loop;
+    // A pawn that has let go of the controls would otherwise play old inputs through again.
+    while (this.#inputs.length > 1 && this.#inputs[1][1] < tick - inputsKept) this.#inputs.shift();
+    this.#play({
+      inputs: this.#inputs,
+      commands: hasCommands ? this.#commands : undefined,
+      confirmed: this.#confirmed,
+    });
+    this.#repeatAt = this.#station.clock.now() + (hasCommands || this.#presence === 'leaving' ? repeatMs : keepAliveMs);
+  }
+
+  #play(extra: Pick<Play, 'inputs' | 'commands' | 'confirmed'>): void {
+    const { pawn: id, login, client } = this.#ticket;
+    const [target] = this.#targets();
+    if (target) this.#station.send(target, { type: 'play', id, login, client, presence: this.#presence, ...extra });
+  }
+
+  /** Where the pawn may be, the likeliest first. */
+  #targets(): ActorKey[] {
+    const sighting = this.#sighting;
+    const { scene } = this.#station;
+    if (sighting && !scene.isLost(sighting)) return [sighting.place.key];
+    return [sighting && scene.destinationOf(sighting), this.#reportedAt()].filter((key) => key !== undefined);
+  }
+}

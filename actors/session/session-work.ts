@@ -1,0 +1,303 @@
+import type { Actor } from 'xstate';
+import { unknownMessage } from '../../runtime/container/requests.ts';
+import { failure, messageOf } from '../../runtime/error.ts';
+import { Ledger } from '../../runtime/ledger/ledger.ts';
+import type { ActorKey } from '../../runtime/mail/actor-key.ts';
+import { address } from '../../runtime/mail/address.ts';
+import type { Answer, Ask, Signal } from '../../runtime/mail/signal.ts';
+import { Home, type Landing } from '../../runtime/session/home.ts';
+import { askAtHome } from '../../runtime/session/requests.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import { Fenced, type Journal } from '../../transport/store/journal.ts';
+import { reply } from '../ask/reply.ts';
+import type { Station } from '../host/station.ts';
+import { Cleanup } from '../host/topic.ts';
+import type { WatchList } from '../host/watches.ts';
+import { Committer } from '../journaled/committer.ts';
+import type { Connection } from './connection.ts';
+import { Seat } from './seat.ts';
+import { type SessionEvent, sessionMachine } from './session-machine.ts';
+
+export interface Login {
+  readonly connection: Connection;
+  readonly identity: string;
+  readonly client: string;
+  readonly resume: boolean;
+  /** For a guest: the token to come back with. */
+  readonly token?: string;
+}
+
+/** An offline session stays loaded this long after its last mail. */
+const lingerMs = 5000;
+/** A pawn whose container does not come up in this time goes to the game's starting point. */
+const landingMs = 15_000;
+const replaced = 'The same player has connected from somewhere else.';
+
+/** What a session does in each of its machine's states. */
+export class SessionWork {
+  readonly actor: Actor<typeof sessionMachine>;
+  readonly #station: Station;
+  readonly #key: ActorKey;
+  readonly #journal: Journal;
+  readonly #ended: (unserved: Login | undefined) => void;
+  readonly #cleanup = new Cleanup();
+  readonly #landingWatch: WatchList;
+  #ledger: Ledger | undefined;
+  #home: Home | undefined;
+  #committer: Committer | undefined;
+  /** A login that is not committed yet, and then the seat that it became. */
+  #login: Login | undefined;
+  #seat: Seat | undefined;
+  #landing: (Landing & { readonly since: number }) | undefined;
+  #busyAt = 0;
+
+  /** `ended` is given a login that came too late for this activation. */
+  constructor(station: Station, key: ActorKey, login: Login | undefined, ended: (unserved: Login | undefined) => void) {
+    this.#station = station;
+    this.#key = key;
+    this.#login = login;
+    this.#ended = ended;
+    this.#journal = station.journal(key);
+    this.#landingWatch = station.watches.list();
+    this.actor = station.createChild(sessionMachine, address('session', login?.identity ?? key), { work: this });
+    this.actor.subscribe({ error: (error) => this.close({ type: 'lost', error }) });
+  }
+
+  get hasLogin(): boolean {
+    return this.#login !== undefined;
+  }
+
+  get isPawnHere(): boolean {
+    return !this.#home?.account || this.#home.isPawnHere;
+  }
+
+  get reconnectMs(): number {
+    return this.#station.game.world.reconnectSeconds * 1000;
+  }
+
+  toJSON(): object {
+    return { pawn: this.#home?.account?.pawn ?? null };
+  }
+
+  admit(login: Login): void {
+    this.#login?.connection.close('Replaced', replaced);
+    this.#login = login;
+    this.actor.send({ type: 'connected' });
+  }
+
+  async claim(): Promise<void> {
+    const station = this.#station;
+    await this.#journal.claim();
+    const ledger = new Ledger(await this.#journal.replay());
+    this.#home = new Home(station.game, this.#key, ledger, {
+      ...station.postPorts,
+      atlas: station.atlas,
+      random: station.random,
+      report: station.options.report,
+      returned: () => this.actor.send({ type: 'returned' }),
+      kicked: (reason) => {
+        ledger.afterCommit(() => this.#seat?.connection.close('Kicked', reason));
+        this.actor.send({ type: 'logout' });
+      },
+    });
+    this.#ledger = ledger;
+    this.#committer = new Committer(station, this.#journal, ledger, {
+      lost: (error) => this.actor.send({ type: 'lost', error }),
+    });
+    this.#busyAt = station.clock.now();
+    this.#cleanup.add(station.listenAs(this.#key, (signal) => this.#receive(signal)));
+    const byLogin = this.#login !== undefined && !this.#login.resume;
+    station.send(this.#key, { type: 'claimed', generation: this.#journal.generation, byLogin });
+    station.publish(subjects.up, this.#key);
+  }
+
+  /** The login counts once it is committed, which also proves that no other host has claimed the session. */
+  logIn(): void {
+    const login = this.#login!;
+    const home = this.#home!;
+    const { connection, identity, client, resume } = login;
+    const refuse = (reason: 'Replaced' | 'Kicked' | 'ServerError', message: string): void => {
+      connection.close(reason, message);
+      this.#login = undefined;
+      this.actor.send({ type: this.#seat ? 'loggedIn' : 'disconnected' });
+    };
+    if (resume && home.account && home.account.client !== client) return refuse('Replaced', replaced);
+    if (resume && home.account?.kicked !== undefined) return refuse('Kicked', home.account.kicked);
+    try {
+      home.logIn(identity, client);
+    } catch (error) {
+      this.#station.report('error', address('session', identity), `The login failed: ${messageOf(error)}`, error);
+      return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
+    }
+    this.#unseat()?.close('Replaced', replaced);
+    const account = home.account!;
+    this.#ledger!.afterCommit(() => {
+      if (this.#login !== login) return;
+      this.#login = undefined;
+      if (!connection.isOpen) return this.actor.send({ type: 'disconnected' });
+      this.#seat = new Seat(
+        this.#station,
+        login,
+        account,
+        () => home.pawnAt,
+        (type) => this.#fromSeat(type),
+      );
+      this.actor.send({ type: 'loggedIn' });
+    });
+    this.#committer!.hurry();
+  }
+
+  /** Sends the pawn into the world, if it is here, once the container that it goes to is heard running. */
+  place(): void {
+    const home = this.#home!;
+    if (!home.isPawnHere) return;
+    const now = this.#station.clock.now();
+    try {
+      const isOverdue = this.#landing !== undefined && now - this.#landing.since > landingMs;
+      if (!this.#landing || isOverdue) this.#landing = { ...home.landing(!isOverdue), since: now };
+    } catch (error) {
+      return this.actor.send({ type: 'lost', error });
+    }
+    const { key } = this.#landing.place;
+    this.#landingWatch.set(new Map([[key, true]]));
+    if (!this.#station.watches.isHeard(key) || this.#station.scene.mirrors.get(key)!.refusing) return;
+    home.dispatch(this.#landing);
+    this.#seat?.tend(now, 'connected');
+    this.#endLanding();
+    this.#committer!.hurry();
+  }
+
+  welcome(): void {
+    this.#seat!.welcome();
+  }
+
+  dismiss(): void {
+    this.#endLanding();
+    this.#busyAt = this.#station.clock.now();
+    const seat = this.#seat;
+    if (!seat) return;
+    this.#ledger!.afterCommit(() => seat.connection.close('LoggedOut', 'The player has logged out.'));
+    this.#committer!.hurry();
+  }
+
+  async flush(): Promise<void> {
+    await this.#committer?.flush();
+  }
+
+  close(event: SessionEvent | { readonly type: string; readonly error?: unknown }): void {
+    const error = 'error' in event ? event.error : undefined;
+    const isFault = error !== undefined && !(error instanceof Fenced);
+    this.#cleanup.run();
+    this.#journal.close();
+    this.#endLanding();
+    const connection = this.#unseat();
+    if (isFault) {
+      this.#station.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, error);
+      for (const each of [connection, this.#login?.connection])
+        each?.close('ServerError', "The session failed. The server's log says why.");
+    } else if ('byLogin' in event && event.byLogin) {
+      connection?.close('Replaced', replaced);
+    } else {
+      connection?.close('Moved', 'The session has moved to another host.');
+    }
+    this.#ended(this.#login);
+  }
+
+  frame(tick: number, now: number): void {
+    const seat = this.#seat;
+    if (!seat) return;
+    seat.follow();
+    if (this.#state === 'Placing' && !this.#home!.isPawnHere && seat.isEmbodied(now))
+      this.actor.send({ type: 'embodied' });
+    seat.frame(tick, now);
+  }
+
+  tend(now: number): void {
+    const home = this.#home;
+    const state = this.#state;
+    if (!home || state === 'Closing') return;
+    home.post.chase();
+    this.#committer!.tend();
+    if (state === 'Placing') this.place();
+    this.#seat?.tend(now, state === 'Leaving' ? 'leaving' : 'connected');
+    // With no seat there is no stream to follow the pawn in, and the directory has to do.
+    if (state === 'Leaving' && !this.#seat && home.pawnAt) {
+      const { pawn: id, login, client } = home.account!;
+      this.#station.send(home.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
+    }
+    const isQuiet = home.post.unacknowledged === 0 && this.#committer!.isSettled;
+    if (state === 'Offline' && isQuiet && now - this.#busyAt > lingerMs) this.actor.send({ type: 'idle' });
+  }
+
+  nudge(): void {
+    if (this.#landing && this.#state === 'Placing') this.place();
+  }
+
+  resendTo(key: ActorKey): void {
+    this.#home?.post.resend(key);
+  }
+
+  announce(notice: Uint8Array): void {
+    this.#seat?.announce(notice);
+  }
+
+  /** The machine's innermost state. */
+  get #state(): string {
+    const { value } = this.actor.getSnapshot();
+    return typeof value === 'string' ? value : value.Joining;
+  }
+
+  #fromSeat(type: 'logout' | 'disconnected'): void {
+    if (type === 'disconnected') this.#unseat();
+    // While a newer login is being committed, the old socket's end is no news.
+    if (!this.#login) this.actor.send({ type });
+  }
+
+  #unseat(): Connection | undefined {
+    const seat = this.#seat;
+    this.#seat = undefined;
+    seat?.leave();
+    return seat?.connection;
+  }
+
+  #endLanding(): void {
+    this.#landing = undefined;
+    this.#landingWatch.clear();
+  }
+
+  #receive(signal: Signal): void {
+    const home = this.#home!;
+    if (signal.type === 'claimed') {
+      if (signal.generation > this.#journal.generation) this.actor.send({ type: 'fenced', byLogin: signal.byLogin });
+    } else if (signal.type === 'superseded') {
+      if (signal.login > (home.account?.login ?? 0)) this.actor.send({ type: 'fenced', byLogin: false });
+    } else if (signal.type === 'done' || signal.type === 'warm') {
+      this.#seat?.hear(signal);
+    } else if (signal.type === 'receipt') {
+      home.post.acknowledge(signal);
+    } else if (signal.type === 'mail' || signal.type === 'ask') {
+      this.#busyAt = this.#station.clock.now();
+      if (signal.type === 'mail') home.post.receive(signal);
+      else this.#answer(signal);
+      if (this.#ledger!.urgent) this.#committer!.hurry();
+    }
+  }
+
+  #answer(ask: Ask): void {
+    const { game, atlas, options } = this.#station;
+    const home = this.#home!;
+    const { value } = this.actor.getSnapshot();
+    let answer: Answer;
+    if (ask.address.type === 'entity') {
+      answer = askAtHome(game.world, home, atlas, ask.address.name, ask);
+    } else if (ask.name === 'sys.describe') {
+      const state = typeof value === 'string' ? value : 'Joining';
+      answer = { outcome: { value: { state, pawn: home.account?.pawn ?? null, host: options.name } } };
+    } else if (ask.name === 'sys.deadLetters') {
+      answer = { outcome: { value: home.router.deadLetters } };
+    } else {
+      answer = { outcome: failure(unknownMessage(ask.name, 'a session', ['sys.describe', 'sys.deadLetters'])) };
+    }
+    this.#ledger!.afterCommit(() => reply(this.#station, ask, answer));
+  }
+}

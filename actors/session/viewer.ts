@@ -1,0 +1,200 @@
+import type { Wanted } from '../../runtime/container/ports.ts';
+import { otherOf } from '../../runtime/container/sight.ts';
+import { messageOf } from '../../runtime/error.ts';
+import { NoteType } from '../../runtime/interest/note.ts';
+import { View } from '../../runtime/interest/view.ts';
+import type { Viewpoint } from '../../runtime/interest/viewpoint.ts';
+import {
+  facesInSight,
+  type OpenWindow,
+  type PortalWindow,
+  streamsBehind,
+  windowsFor,
+} from '../../runtime/interest/windows.ts';
+import type { ActorKey } from '../../runtime/mail/actor-key.ts';
+import { type Face, inWindow, windowReach } from '../../runtime/portal/face.ts';
+import type { Sighting } from '../../runtime/replication/sighting.ts';
+import { distance, type Vec3 } from '../../runtime/space/vector.ts';
+import { diff } from '../../runtime/state/patch.ts';
+import { FrameWriter } from '../../transport/wire/frame-writer.ts';
+import type { Station } from '../host/station.ts';
+import type { WatchList } from '../host/watches.ts';
+import type { Connection } from './connection.ts';
+
+const surveysPerSecond = 5;
+/** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */
+const streamMarginMetres = 16;
+const replanMs = 1000;
+
+const writer = new FrameWriter();
+
+/** What one client sees: the streams that it needs, its windows through portals, and its frames. */
+export class Viewer {
+  /** Rises with each frame in which the whole view was worked out. */
+  surveys = 0;
+  readonly #station: Station;
+  readonly #identity: string;
+  readonly #pawn: string;
+  readonly #connection: Connection;
+  readonly #view: View;
+  readonly #watches: WatchList;
+  readonly #surveyTicks: number;
+  readonly #phase: number;
+  #sought: readonly ActorKey[] = [];
+  #around: Wanted = new Map();
+  #extra: readonly ActorKey[] = [];
+  #faces: readonly Face[] = [];
+  #windows: readonly OpenWindow[] = [];
+  #shownWindows: readonly PortalWindow[] = [];
+  #sighting: Sighting | undefined;
+  #plan: { readonly at: Vec3; readonly layer: number; readonly until: number } | undefined;
+  #linkChanges = 0;
+  #lastTick = 0;
+  #creditBytes: number;
+
+  constructor(station: Station, pawn: string, identity: string, connection: Connection) {
+    const { world } = station.game;
+    this.#station = station;
+    this.#pawn = pawn;
+    this.#identity = identity;
+    this.#connection = connection;
+    this.#view = new View(station.scene, pawn, (sighting) => this.#maySee(sighting));
+    this.#watches = station.watches.list();
+    this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
+    this.#phase = Math.floor(station.random() * this.#surveyTicks);
+    this.#creditBytes = world.interest.bytesPerSecond;
+  }
+
+  get isSynced(): boolean {
+    for (const key of this.#watches.keys) if (!this.#station.scene.mirrors.get(key)?.synced) return false;
+    return true;
+  }
+
+  /** Watches where the pawn is or may be, and what is around it if it has been seen. */
+  seek(containers: readonly ActorKey[]): void {
+    const sighting = this.#station.scene.find(this.#pawn);
+    const replanned =
+      sighting && this.#replan(sighting, sighting.positionAt(this.#station.loop.tick), this.#station.clock.now());
+    if (!replanned && !diff(this.#sought, containers)) return;
+    this.#sought = containers;
+    this.#watch();
+  }
+
+  /** Watches more streams, for links that the client is getting ready for. */
+  alsoWatch(containers: readonly ActorKey[]): void {
+    if (!diff(this.#extra, containers)) return;
+    this.#extra = containers;
+    this.#watch();
+  }
+
+  /** Has the next frame work out the whole view. Returns the count of surveys so far. */
+  surveySoon(): number {
+    this.#lastTick = 0;
+    return this.surveys;
+  }
+
+  frame(tick: number, now: number, sighting: Sighting | undefined): void {
+    const { scene, game, meter } = this.#station;
+    const { bytesPerSecond } = game.world.interest;
+    const hasMoved =
+      sighting !== this.#sighting &&
+      (!this.#sighting || sighting?.arrival !== undefined || sighting?.place.layer !== this.#sighting.place.layer);
+    const linksChanged = this.#linkChanges !== scene.linkChanges && this.#faces.length > 0;
+    const isSurvey =
+      hasMoved || linksChanged || tick !== this.#lastTick + 1 || (tick + this.#phase) % this.#surveyTicks === 0;
+    // A skipped frame leaves nothing queued: the next one is worked out from what the client was last sent.
+    if (this.#connection.isStalled(now)) return;
+    this.#lastTick = tick;
+    this.#sighting = sighting;
+    this.#linkChanges = scene.linkChanges;
+    this.#creditBytes = Math.min(bytesPerSecond, this.#creditBytes + bytesPerSecond / game.world.tickRate);
+
+    writer.begin(tick);
+    if (isSurvey && sighting) this.#look(sighting, tick, now);
+    this.#view.write(tick, isSurvey, this.#creditBytes, writer);
+    const frame = writer.finish(tick);
+    this.#connection.send(frame);
+    this.#creditBytes -= frame.length;
+    if (isSurvey) this.surveys++;
+    meter.frame?.(frame.length, this.#view.size);
+  }
+
+  close(): void {
+    this.#watches.clear();
+  }
+
+  #look(pawn: Sighting, tick: number, now: number): void {
+    const { scene, atlas, game } = this.#station;
+    const eye = pawn.positionAt(tick);
+    let replanned = this.#replan(pawn, eye, now);
+    const own: Viewpoint = { layer: pawn.place.layer, eye, center: eye, radius: game.world.interest.viewRadius };
+    if (this.#faces.length > 0 || this.#windows.length > 0) {
+      this.#windows = windowsFor(scene, this.#faces, this.#pawn, eye);
+      const shown = this.#windows.map((window) => window.shown);
+      if (diff(this.#shownWindows, shown)) {
+        writer.note([NoteType.windows, (this.#shownWindows = shown)]);
+        replanned = true;
+      }
+    }
+    const through = this.#windows.map(
+      ({ exit, eye: carried }): Viewpoint => ({
+        layer: atlas.layerOf(exit.scopeKey),
+        eye: carried,
+        center: exit.frame.origin,
+        radius: windowReach(exit.portal.spec),
+        frames: (point) => inWindow(exit, point),
+      }),
+    );
+    this.#view.viewpoints = [own, ...through];
+    if (replanned) this.#watch();
+  }
+
+  /** Works out the streams around the pawn again if it has gone far enough, or long enough, to matter. */
+  #replan({ place }: Sighting, eye: Vec3, now: number): boolean {
+    const plan = this.#plan;
+    if (plan?.layer === place.layer && now < plan.until && distance(plan.at, eye) < streamMarginMetres / 2)
+      return false;
+    const { atlas, scene, game, roster } = this.#station;
+    const { viewRadius, exitMargin } = game.world.interest;
+    this.#plan = { at: eye, layer: place.layer, until: now + replanMs };
+    this.#faces = facesInSight(atlas, scene, place.scopeKey, eye, streamMarginMetres);
+    this.#around = new Map(this.#faces.map(({ portal }) => [portal.place.key, false]));
+    for (const { key } of atlas.around(place.scopeKey, eye, viewRadius + exitMargin + streamMarginMetres))
+      this.#around.set(key, true);
+    for (const { beacons } of roster.alive) {
+      for (const key of beacons) if (atlas.places.get(key)?.layer === place.layer) this.#around.set(key, true);
+    }
+    return true;
+  }
+
+  #watch(): void {
+    const wanted = new Map(this.#around);
+    const behind = this.#windows.flatMap(({ exit }) => streamsBehind(this.#station.atlas, exit));
+    for (const key of [...this.#sought, ...this.#extra, ...behind]) wanted.set(key, true);
+    this.#watches.set(wanted);
+  }
+
+  /** The game's rule for who sees what. One that throws has said no. */
+  #maySee(sighting: Sighting): boolean {
+    const { game, loop } = this.#station;
+    const rule = game.behaviours[sighting.kind.index].visibleTo;
+    const pawn = this.#sighting;
+    if (!rule || !pawn) return !rule;
+    try {
+      const viewer = {
+        ...otherOf(pawn, loop.tick, game.world.tickRate),
+        ownerState: pawn.ownerState,
+        identity: this.#identity,
+      };
+      return rule(otherOf(sighting, loop.tick, game.world.tickRate), viewer) === true;
+    } catch (error) {
+      this.#station.report(
+        'error',
+        `entity/${sighting.id}`,
+        `${sighting.kind.name}.visibleTo failed, which counts as no: ${messageOf(error)}`,
+        error,
+      );
+      return false;
+    }
+  }
+}
