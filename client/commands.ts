@@ -1,0 +1,87 @@
+import { SeamlineError } from '../runtime/error.ts';
+import { limits } from '../runtime/limits.ts';
+import type { CommandOutcome } from '../runtime/mail/signal.ts';
+import type { ClientMessage } from '../transport/wire/play-protocol.ts';
+
+const maxWaiting = 1024;
+/** Commands are paced below the gateway's limits, so a burst is delayed rather than punished. */
+const commandsPerSecond = 100;
+const bytesPerSecond = 200 * 1024;
+
+interface Waiting {
+  readonly number: number;
+  readonly name: string;
+  readonly payload: unknown;
+  readonly bytes: number;
+  readonly resolve: (reply: unknown) => void;
+  readonly reject: (error: Error) => void;
+}
+
+/** Numbers the player's commands, and holds each until the server says that it is committed. */
+export class Commands {
+  readonly #send: (message: ClientMessage) => void;
+  readonly #now: () => number;
+  #waiting: Waiting[] = [];
+  #count = 0;
+  /** The last that was sent on this socket. */
+  #sent = 0;
+  /** The time by which what has been sent will have been paid for. */
+  #paidAt = -Infinity;
+
+  constructor(send: (message: ClientMessage) => void, now: () => number) {
+    this.#send = send;
+    this.#now = now;
+  }
+
+  get isEmpty(): boolean {
+    return this.#waiting.length === 0;
+  }
+
+  add(name: string, payload: unknown, bytes: number): Promise<unknown> {
+    if (this.#waiting.length >= maxWaiting)
+      throw new SeamlineError('LimitReached', `${maxWaiting} commands are unanswered.`);
+    return new Promise((resolve, reject) =>
+      this.#waiting.push({ number: ++this.#count, name, payload, bytes, resolve, reject }),
+    );
+  }
+
+  /** For a new socket, on which everything unanswered goes again. */
+  rewind(): void {
+    this.#sent = 0;
+  }
+
+  flush(): void {
+    const confirmed = (this.#waiting[0]?.number ?? 1) - 1;
+    for (const { number, name, payload, bytes } of this.#waiting) {
+      if (number <= this.#sent) continue;
+      const now = this.#now();
+      if (number - confirmed > limits.commandsInFlight || this.#paidAt > now + 1000) return;
+      this.#paidAt = Math.max(now, this.#paidAt) + 1000 * Math.max(1 / commandsPerSecond, bytes / bytesPerSecond);
+      this.#sent = number;
+      this.#send(
+        payload === undefined ? ['command', number, confirmed, name] : ['command', number, confirmed, name, payload],
+      );
+    }
+  }
+
+  settle(outcomes: readonly CommandOutcome[]): void {
+    for (const [number, { value, error }] of outcomes) {
+      const index = this.#waiting.findIndex((command) => command.number === number);
+      if (index < 0) continue;
+      const [{ resolve, reject }] = this.#waiting.splice(index, 1);
+      if (error) reject(new SeamlineError(error.code, error.message));
+      else resolve(value);
+    }
+  }
+
+  abandon(why: string): void {
+    for (const { name, reject } of this.#waiting.splice(0)) {
+      reject(
+        new SeamlineError(
+          'Stopped',
+          `The command ${name} was not answered, and may or may not have been applied: ${why}`,
+        ),
+      );
+    }
+  }
+}

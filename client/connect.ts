@@ -1,0 +1,28 @@
+import { SeamlineError } from '../runtime/error.ts';
+import { checkFields, checkName, checkNumber } from '../runtime/state/value.ts';
+import type { Contract } from '../runtime/world/contract.ts';
+import type { World } from '../runtime/world/define-world.ts';
+import { LiveClient } from './live-client.ts';
+import type { Platform } from './platform.ts';
+import type { Client, ConnectOptions } from './types.ts';
+
+export async function connectOn<W extends Contract>(
+  platform: Platform,
+  world: World<W>,
+  options: ConnectOptions,
+): Promise<Client<W>> {
+  if (!world?.['~model']?.kinds)
+    throw new SeamlineError('BadOption', "connect's first argument must be what defineWorld returned.");
+  const {
+    url,
+    interpolationMs = 0,
+    timeoutSeconds = 1,
+  } = checkFields(options, "connect's options", ['url', 'token', 'loadContent', 'interpolationMs', 'timeoutSeconds']);
+  const urls = [url].flat();
+  for (const each of urls.length > 0 ? urls : [undefined]) checkName(each, 'url');
+  checkNumber(interpolationMs, 'interpolationMs', 0, 5000);
+  checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, 86_400);
+  const client = new LiveClient(world['~model'], options, platform);
+  await client.ready;
+  return client as unknown as Client<W>;
+}

@@ -1,0 +1,305 @@
+import { choose, messageOf, SeamlineError } from '../runtime/error.ts';
+import type { PortalWindow } from '../runtime/interest/windows.ts';
+import { type Location, readSavedLocation } from '../runtime/location/location.ts';
+import type { Frame as Pose } from '../runtime/space/frame.ts';
+import { type ContainerInfo, infoOf, resolveIn } from '../runtime/space/place.ts';
+import { identity, zero } from '../runtime/space/vector.ts';
+import { parse } from '../runtime/state/schema.ts';
+import { freeze, seal } from '../runtime/state/value.ts';
+import type { WorldModel } from '../runtime/world/model.ts';
+import type { Frame } from '../transport/wire/frame-reader.ts';
+import { maxClientMessageBytes, type Notice } from '../transport/wire/play-protocol.ts';
+import { Commands } from './commands.ts';
+import { Listeners, type Off, safely } from './listeners.ts';
+import type { Platform } from './platform.ts';
+import type { LiveReplica } from './replica.ts';
+import { Replicas } from './replicas.ts';
+import { Timeline } from './timeline.ts';
+import type { ClientStatus, ConnectOptions } from './types.ts';
+import { type Closure, Uplink } from './uplink.ts';
+
+const outside: ContainerInfo = { id: '', scopeKey: '', center: zero, size: zero };
+
+/** Remembers whether anyone has asked for its result, so that a failure which nobody awaits is still reported. */
+class Reply extends Promise<unknown> {
+  isAwaited = false;
+
+  // oxlint-disable-next-line unicorn/no-thenable -- it is a promise
+  override then<A = unknown, B = never>(
+    done?: ((value: unknown) => A | PromiseLike<A>) | null,
+    failed?: ((reason: unknown) => B | PromiseLike<B>) | null,
+  ): Promise<A | B> {
+    this.isAwaited = true;
+    return super.then(done, failed);
+  }
+}
+
+function sizeOf(value: unknown, what: string): number {
+  const bytes = new TextEncoder().encode(JSON.stringify(value)).length;
+  if (bytes < maxClientMessageBytes - 1024) return bytes;
+  throw new SeamlineError(
+    'LimitReached',
+    `${what} is ${bytes} bytes, and a client's message must be under ${maxClientMessageBytes}.`,
+  );
+}
+
+/** One player's connection to a world. types.ts has its types and its contract. */
+export class LiveClient {
+  identity = '';
+  status: ClientStatus = 'reconnecting';
+  readonly closed: Promise<Closure>;
+  /** Resolves with the first frame that has the pawn. */
+  readonly ready: Promise<void>;
+  readonly #world: WorldModel;
+  readonly #platform: Platform;
+  readonly #options: ConnectOptions;
+  readonly #listeners = new Listeners();
+  readonly #timeline: Timeline;
+  readonly #replicas: Replicas;
+  readonly #commands: Commands;
+  readonly #uplink: Uplink;
+  #sample: (() => unknown) | undefined;
+  #sentInput: string | undefined;
+  #inputTimer: unknown;
+  #isLeaving = false;
+
+  constructor(world: WorldModel, options: ConnectOptions, platform: Platform) {
+    const { url, token, timeoutSeconds = 10, interpolationMs = Math.max(100, 2000 / world.tickRate) } = options;
+    this.#world = world;
+    this.#platform = platform;
+    this.#options = options;
+    this.#timeline = new Timeline(world.tickRate, interpolationMs, () => platform.now());
+    this.#replicas = new Replicas(this.#timeline, this.#listeners);
+    this.#commands = new Commands(
+      (message) => this.#uplink.send(message),
+      () => platform.now(),
+    );
+    this.closed = new Promise((resolve) => this.#listeners.on('closed', resolve));
+    this.ready = new Promise((resolve, reject) => {
+      this.onStatus((status) => status === 'playing' && resolve());
+      void this.closed.then(({ reason, message }) =>
+        reject(new SeamlineError(reason === 'Unreachable' ? 'Timeout' : 'Refused', message, { cause: reason })),
+      );
+    });
+    this.#uplink = new Uplink(
+      platform,
+      { urls: [url].flat(), token, timeoutSeconds },
+      {
+        receive: (message) => this.#receive(message),
+        interrupted: () => this.#setStatus('reconnecting'),
+        ended: (closure) => this.#end(closure),
+      },
+    );
+    this.#uplink.start();
+  }
+
+  get me(): LiveReplica {
+    return this.#replicas.me!;
+  }
+
+  get token(): string | undefined {
+    return this.#uplink.guestToken;
+  }
+
+  get tick(): number {
+    return this.#timeline.tick;
+  }
+
+  get windows(): readonly PortalWindow[] {
+    return this.#replicas.windows;
+  }
+
+  input(input: unknown): void {
+    if (typeof input !== 'function') this.#checkInput(input);
+    this.#sample = typeof input === 'function' ? (input as () => unknown) : () => input;
+    if (this.#inputTimer === undefined && this.status !== 'closed') this.#sampleInput();
+  }
+
+  command(name: string, payload?: unknown): Promise<unknown> {
+    const reply = new Reply((resolve) => {
+      if (this.status === 'closed' || this.#isLeaving)
+        throw new SeamlineError('Stopped', `${name} cannot be sent: the client has closed.`);
+      const { pawn } = this.#world;
+      parse(choose(pawn!.commands, name, `a command of ${pawn!.name}`).payload, payload, `${name}'s payload`);
+      resolve(this.#commands.add(name, seal(payload, 'payload'), sizeOf(payload, `${name}'s payload`)));
+    });
+    this.#flush();
+    void Promise.prototype.then.call(
+      reply,
+      undefined,
+      (error) => reply.isAwaited || this.status === 'closed' || this.#report(error as SeamlineError),
+    );
+    return reply;
+  }
+
+  all(kind: string): LiveReplica[] {
+    this.#checkKind(kind);
+    return [...this.#replicas.byId.values()].filter((replica) => replica.kind === kind);
+  }
+
+  get(id: string): LiveReplica | undefined {
+    return this.#replicas.byId.get(id);
+  }
+
+  onEnter(kind: string, callback: (replica: LiveReplica) => unknown): Off {
+    // Called from another callback, this finds entities whose own announcement is still to come.
+    const greeted = new WeakSet<LiveReplica>();
+    const greet = (replica: LiveReplica): void => {
+      if (greeted.has(replica)) return;
+      greeted.add(replica);
+      const undo = callback(replica);
+      const off = replica.listeners.on('leave', () => {
+        off();
+        greeted.delete(replica);
+        if (typeof undo === 'function') undo();
+      });
+    };
+    for (const replica of this.all(kind)) safely(() => greet(replica));
+    return this.#listeners.on(`enter ${kind}`, greet);
+  }
+
+  onChange(kind: string, callback: () => void): Off {
+    return this.#listeners.on(`change ${this.#checkKind(kind)}`, callback);
+  }
+
+  onLeave(kind: string, callback: () => void): Off {
+    return this.#listeners.on(`leave ${this.#checkKind(kind)}`, callback);
+  }
+
+  onCrossed(callback: () => void): Off {
+    return this.#listeners.on('crossed', callback);
+  }
+
+  onWindows(callback: () => void): Off {
+    return this.#listeners.on('windows', callback);
+  }
+
+  on(name: string, callback: () => void): Off {
+    choose(this.#world.events, name, 'an event of the world');
+    return this.#listeners.on(`announce ${name}`, callback);
+  }
+
+  onFrame(callback: () => void): Off {
+    return this.#listeners.on('frame', callback);
+  }
+
+  onStatus(callback: (status: ClientStatus) => void): Off {
+    return this.#listeners.on('status', callback);
+  }
+
+  onError(callback: () => void): Off {
+    return this.#listeners.on('error', callback);
+  }
+
+  scopePose(scopeKey: string): Pose | undefined {
+    if (scopeKey === this.me.scopeKey) return { origin: zero, rotation: identity };
+    return this.windows.find((window) => window.scopeKey === scopeKey)?.pose;
+  }
+
+  resolve(given: Location): ContainerInfo | undefined {
+    const location = readSavedLocation(given);
+    const id = location.containerId;
+    const known = id === '' ? outside : (this.#replicas.containers.get(id) ?? this.#world.containers.get(id));
+    return resolveIn(known && infoOf(known), location);
+  }
+
+  async logout(): Promise<void> {
+    this.#isLeaving = true;
+    this.#flush();
+    await this.closed;
+  }
+
+  close(): void {
+    this.#uplink.end({ reason: 'Closed', message: 'The client was closed.' });
+  }
+
+  #receive(message: Frame | Notice): void {
+    if (message.type === 'frame') {
+      this.#replicas.apply(message);
+      if (this.#replicas.byId.has(this.me.id) && this.#uplink.isWelcome) this.#setStatus('playing');
+      this.#listeners.emit('frame', message.tick);
+      if (!this.#commands.isEmpty) this.#flush();
+    } else if (message.type === 'welcome') {
+      this.#welcome(message);
+    } else if (message.type === 'done') {
+      this.#commands.settle(message.outcomes);
+      this.#flush();
+    } else if (message.type === 'announce') {
+      this.#listeners.emit(`announce ${message.name}`, freeze(message.payload));
+    } else if (message.type === 'warm') {
+      void this.#warm(message);
+    } else if (message.type === 'badInput') {
+      this.#report(new SeamlineError('BadValue', message.message));
+    }
+  }
+
+  #welcome({ identity: name, pawn, tickRate }: Extract<Notice, { type: 'welcome' }>): void {
+    if (tickRate !== this.#world.tickRate) {
+      const message = `The server's world ticks at ${tickRate} Hz, and this client's at ${this.#world.tickRate}. Reload the page.`;
+      return this.#uplink.end({ reason: 'Incompatible', message });
+    }
+    this.identity = name;
+    this.#sentInput = undefined;
+    this.#replicas.restart(pawn);
+    this.#commands.rewind();
+    this.#flush();
+  }
+
+  #flush(): void {
+    if (!this.#uplink.isWelcome) return;
+    this.#commands.flush();
+    if (this.#isLeaving && this.#commands.isEmpty) this.#uplink.send(['logout']);
+  }
+
+  async #warm({ request, scopeKey, template }: Extract<Notice, { type: 'warm' }>): Promise<void> {
+    const { socketNumber } = this.#uplink;
+    let trouble: string | undefined;
+    try {
+      await this.#options.loadContent?.({ scopeKey, template });
+    } catch (error) {
+      trouble = messageOf(error).slice(0, 300);
+    }
+    if (socketNumber === this.#uplink.socketNumber)
+      this.#uplink.send(trouble === undefined ? ['warm', request] : ['warm', request, trouble]);
+  }
+
+  #sampleInput(): void {
+    this.#inputTimer = this.#platform.setTimeout(() => this.#sampleInput(), 1000 / this.#world.tickRate);
+    if (!this.#uplink.isWelcome) return;
+    safely(() => {
+      const input = this.#sample!();
+      const text = JSON.stringify(input);
+      if (text === this.#sentInput) return;
+      this.#sentInput = text;
+      this.#checkInput(input);
+      this.#uplink.send(['input', 0, input]);
+    });
+  }
+
+  #checkInput(input: unknown): void {
+    parse(this.#world.pawn?.input, input, 'input');
+    sizeOf(input, 'input');
+  }
+
+  #checkKind(kind: string): string {
+    return choose(this.#world.kinds, kind, 'a kind of entity').name;
+  }
+
+  #report(error: SeamlineError): void {
+    if (this.#listeners.has('error')) this.#listeners.emit('error', error);
+    else console.error(error);
+  }
+
+  #setStatus(status: ClientStatus): void {
+    if (status === this.status) return;
+    this.status = status;
+    this.#listeners.emit('status', status);
+  }
+
+  #end(closure: Closure): void {
+    this.#platform.clearTimeout(this.#inputTimer);
+    this.#commands.abandon(closure.message);
+    this.#setStatus('closed');
+    this.#listeners.emit('closed', closure);
+  }
+}

@@ -1,0 +1,119 @@
+import type { SeamlineError } from '../runtime/error.ts';
+import type { PortalWindow } from '../runtime/interest/windows.ts';
+import type { Location } from '../runtime/location/location.ts';
+import type { Crossing } from '../runtime/portal/link.ts';
+import type { Frame } from '../runtime/space/frame.ts';
+import type { ContainerInfo } from '../runtime/space/place.ts';
+import type { Quat, Vec3 } from '../runtime/space/vector.ts';
+import type {
+  Contract,
+  Id,
+  In,
+  KindName,
+  Names,
+  Other,
+  Out,
+  PawnName,
+  PayloadArgument,
+  PayloadOf,
+  Placed,
+  ReplyOf,
+} from '../runtime/world/contract.ts';
+import type { ContentRequest } from '../transport/wire/play-protocol.ts';
+import type { Off } from './listeners.ts';
+import type { Closure } from './uplink.ts';
+
+export interface ConnectOptions {
+  /** A gateway, such as `'/play'` in a page that a host serves. Given several, the client moves on when one fails. */
+  readonly url: string | readonly string[];
+  /** For the game's `authenticate`, or a guest's `client.token`. A function is called for each login. */
+  readonly token?: string | (() => string | Promise<string>);
+  /** Gets ready for the far side of a portal that the player is a member of. The link waits for it. */
+  readonly loadContent?: (scope: ContentRequest) => unknown;
+  /** How far behind the newest frame replicas are drawn. 100 ms, or two ticks, if left out. */
+  readonly interpolationMs?: number;
+  /** For the first login; 10 if left out. After that the client keeps trying. */
+  readonly timeoutSeconds?: number;
+}
+
+export type ClientStatus = 'playing' | 'reconnecting' | 'closed';
+
+type State<W extends Contract, K extends KindName<W>> = Out<W['kinds'][K]['state']>;
+type Pawn<W extends Contract> = W['kinds'][PawnName<W>];
+
+/** An entity in view. `position` and `rotation` are interpolated: read them each time that you draw. */
+export interface Replica<W extends Contract, K extends KindName<W>> extends Other<W, K> {
+  /** Of the frame that `position` is in. It differs from the player's for an entity seen through a portal. */
+  readonly scopeKey: string;
+  /** As of the newest frame, not interpolated. So is `location`. */
+  readonly latestPosition: Vec3;
+  readonly location: Location;
+  readonly epoch: number;
+  on<E extends Names<W['kinds'][K]['events']>>(
+    name: E,
+    callback: (payload: Out<W['kinds'][K]['events'][E]>) => void,
+  ): Off;
+  /** Calls back now, and on each change. */
+  watch<F extends keyof State<W, K>>(
+    field: F,
+    callback: (value: State<W, K>[F], before: State<W, K>[F] | undefined) => void,
+  ): Off;
+}
+
+export interface OwnReplica<W extends Contract> extends Replica<W, PawnName<W>> {
+  readonly ownerState: Out<Pawn<W>['ownerState']>;
+  watchOwner<F extends keyof Out<Pawn<W>['ownerState']>>(
+    field: F,
+    callback: (value: Out<Pawn<W>['ownerState']>[F]) => void,
+  ): Off;
+}
+
+export type AnyReplica<W extends Contract> = { [K in Placed<W>]: Replica<W, K> }[Placed<W>];
+
+export interface Client<W extends Contract> {
+  readonly me: OwnReplica<W>;
+  readonly identity: string;
+  /** A guest's proof of identity. A page keeps it by itself, for the life of its tab. */
+  readonly token: string | undefined;
+  readonly status: ClientStatus;
+  /** Resolves, with the reason, when the client has stopped for good. */
+  readonly closed: Promise<Closure>;
+  /** Of the newest frame. */
+  readonly tick: number;
+  /** The portals that the player can see through now. */
+  readonly windows: readonly PortalWindow[];
+
+  /** Sets what the player holds down: a value, or a function that is sampled each tick. Only changes are sent. */
+  input(input: In<Pawn<W>['input']> | (() => In<Pawn<W>['input']>)): void;
+  /** Applied once and in order, through any reconnection. Resolves with the reply once it is committed. */
+  command<C extends Names<Pawn<W>['commands']>>(
+    name: C,
+    ...payload: PayloadArgument<In<PayloadOf<Pawn<W>['commands'][C]>>>
+  ): Promise<Out<ReplyOf<Pawn<W>['commands'][C]>>>;
+
+  all<K extends Placed<W>>(kind: K): Replica<W, K>[];
+  get<K extends Placed<W>>(id: Id<K>): Replica<W, K> | undefined;
+  /** Also for those in view already. A function that it returns is called when that entity leaves. */
+  onEnter<K extends Placed<W>>(kind: K, callback: (entity: Replica<W, K>) => unknown): Off;
+  /** When an entity's `state` changes. */
+  onChange<K extends Placed<W>>(kind: K, callback: (entity: Replica<W, K>, before: State<W, K>) => void): Off;
+  onLeave<K extends Placed<W>>(kind: K, callback: (entity: Replica<W, K>) => void): Off;
+  /** For an entity that is in view on both sides. Turn your camera's heading by `turn` when it is `me`. */
+  onCrossed(callback: (entity: AnyReplica<W>, crossing: Crossing & { readonly turn: Quat }) => void): Off;
+  onWindows(callback: (windows: readonly PortalWindow[]) => void): Off;
+  /** An announcement. */
+  on<E extends Names<W['events']>>(name: E, callback: (payload: Out<W['events'][E]>) => void): Off;
+  onFrame(callback: (tick: number) => void): Off;
+  onStatus(callback: (status: ClientStatus) => void): Off;
+  /** Refused input, and failed commands that nobody awaits. With no callback they go to the console. */
+  onError(callback: (error: SeamlineError) => void): Off;
+
+  /** Where a visible scope's frame lies in the player's own. */
+  scopePose(scopeKey: string): Frame | undefined;
+  /** The container that a location names, unless the client does not know it or it is in another scope. */
+  resolve(location: Location): ContainerInfo | undefined;
+  /** Takes the pawn out of the world now, once earlier commands are answered. */
+  logout(): Promise<void>;
+  /** Disconnects. The pawn stays for the world's `reconnectSeconds`. */
+  close(): void;
+}

@@ -1,0 +1,196 @@
+import { messageOf } from '../runtime/error.ts';
+import { decodeFromGateway, type Frame } from '../transport/wire/frame-reader.ts';
+import {
+  type ClientMessage,
+  type CloseReason,
+  type Notice,
+  protocolVersion,
+  retriedReasons,
+} from '../transport/wire/play-protocol.ts';
+import type { Line, Platform } from './platform.ts';
+
+/** Frames come every tick, so a gateway that is silent this long is gone, whatever the socket says. */
+const silenceMs = 1500;
+const dialMs = 2000;
+/** A login may have to wait for a failover, or for an instance to load. */
+const loginMs = 35_000;
+const maxRetryMs = 2000;
+
+export interface Closure {
+  /** `Unreachable` if no gateway let the client in before `timeoutSeconds`, and `Closed` after `close()`. */
+  readonly reason: Exclude<CloseReason, (typeof retriedReasons)[number]> | 'Unreachable' | 'Closed';
+  readonly message: string;
+}
+
+export interface UplinkOptions {
+  readonly urls: readonly string[];
+  readonly token: string | (() => string | Promise<string>) | undefined;
+  readonly timeoutSeconds: number;
+}
+
+export interface UplinkListener {
+  receive(message: Frame | Notice): void;
+  interrupted(): void;
+  ended(closure: Closure): void;
+}
+
+/** Keeps a socket open to some gateway, and logs in again through the next whenever one is lost. */
+export class Uplink {
+  /** For a guest: what proves who they are. */
+  guestToken: string | undefined;
+  readonly #platform: Platform;
+  readonly #options: UplinkOptions;
+  readonly #listener: UplinkListener;
+  readonly #client: string;
+  readonly #storageKey: string;
+  #line: Line | undefined;
+  #attempt = 0;
+  #failures = 0;
+  #deadline = 0;
+  #timer: unknown;
+  #giveUpTimer: unknown;
+  #lastTrouble = 'nothing answered';
+  #isWelcome = false;
+  #hasPlayed = false;
+  #isEnded = false;
+
+  constructor(platform: Platform, options: UplinkOptions, listener: UplinkListener) {
+    this.#platform = platform;
+    this.#options = options;
+    this.#listener = listener;
+    this.#client = Array.from({ length: 4 }, () => Math.floor(platform.random() * 2 ** 32).toString(36)).join('');
+    this.#storageKey = `seamline guest ${options.urls[0]}`;
+    if (options.token === undefined) this.guestToken = platform.storage?.getItem(this.#storageKey) ?? undefined;
+  }
+
+  get isWelcome(): boolean {
+    return this.#isWelcome;
+  }
+
+  /** Changes with each socket. */
+  get socketNumber(): number {
+    return this.#attempt;
+  }
+
+  start(): void {
+    const { urls, timeoutSeconds } = this.#options;
+    this.#dial();
+    this.#giveUpTimer = this.#platform.setTimeout(() => {
+      const message = `No gateway at ${urls.join(' or ')} let the client in within ${timeoutSeconds} s: ${this.#lastTrouble}`;
+      this.end({ reason: 'Unreachable', message });
+    }, timeoutSeconds * 1000);
+  }
+
+  /** Dropped while there is no socket. What matters is sent again after the next welcome. */
+  send(message: ClientMessage): void {
+    if (this.#isWelcome) this.#line?.send(JSON.stringify(message));
+  }
+
+  end(closure: Closure): void {
+    if (this.#isEnded) return;
+    this.#isEnded = true;
+    this.#hangUp();
+    this.#platform.clearTimeout(this.#giveUpTimer);
+    this.#listener.ended(closure);
+  }
+
+  #dial(): void {
+    const { urls } = this.#options;
+    const attempt = this.#attempt;
+    const ifCurrent = (run: () => void): void => (attempt === this.#attempt ? run() : undefined);
+    this.#line = this.#platform.dial(urls[attempt % urls.length], {
+      opened: () => ifCurrent(() => void this.#hello(attempt)),
+      message: (bytes) => ifCurrent(() => this.#receive(bytes)),
+      closed: () =>
+        ifCurrent(() =>
+          this.#retry("the connection failed. Is a host running there, and is this page's origin among its origins?"),
+        ),
+    });
+    this.#expect(dialMs * (1 + Math.floor(this.#failures / urls.length)));
+  }
+
+  async #hello(attempt: number): Promise<void> {
+    const given = this.#options.token;
+    this.#expect(loginMs);
+    try {
+      const token = this.guestToken ?? (typeof given === 'function' ? await given() : given);
+      const hello: ClientMessage = [
+        'hello',
+        { protocol: protocolVersion, client: this.#client, token, resume: this.#hasPlayed },
+      ];
+      if (attempt === this.#attempt) this.#line!.send(JSON.stringify(hello));
+    } catch (error) {
+      if (attempt === this.#attempt) this.#retry(`the token function failed: ${messageOf(error)}`);
+    }
+  }
+
+  #receive(bytes: Uint8Array): void {
+    let message: Frame | Notice;
+    try {
+      message = decodeFromGateway(bytes);
+    } catch (error) {
+      return this.#retry(`what it sent is not from a Seamline gateway: ${messageOf(error)}`);
+    }
+    if (message.type === 'bye') return this.#bye(message);
+    if (message.type === 'welcome') {
+      this.#isWelcome = this.#hasPlayed = true;
+      this.#failures = 0;
+      this.guestToken = message.token;
+      if (message.token && this.#options.token === undefined)
+        this.#platform.storage?.setItem(this.#storageKey, message.token);
+      this.#platform.clearTimeout(this.#giveUpTimer);
+      this.#expect(silenceMs);
+    }
+    if (this.#isWelcome) this.#deadline = this.#platform.now() + silenceMs;
+    this.#listener.receive(message);
+  }
+
+  #bye({ reason, message }: Extract<Notice, { type: 'bye' }>): void {
+    // A token that the page remembered from a world that has since been wiped is not the player's mistake.
+    if (
+      reason === 'Unauthorized' &&
+      !this.#hasPlayed &&
+      this.#options.token === undefined &&
+      this.guestToken !== undefined
+    ) {
+      this.guestToken = undefined;
+      this.#platform.storage?.removeItem(this.#storageKey);
+      return this.#retry(message);
+    }
+    if ((retriedReasons as readonly string[]).includes(reason)) this.#retry(message);
+    else this.end({ reason: reason as Closure['reason'], message });
+  }
+
+  #expect(withinMs: number): void {
+    const platform = this.#platform;
+    const check = (isSecondLook: boolean): void => {
+      const leftMs = this.#deadline - platform.now();
+      if (leftMs > 0) this.#timer = platform.setTimeout(() => check(false), leftMs);
+      // If it was this program that stood still, frames are waiting behind this timer.
+      else if (!isSecondLook) this.#timer = platform.setTimeout(() => check(true), 100);
+      else this.#retry('the gateway fell silent.');
+    };
+    this.#deadline = platform.now() + withinMs;
+    platform.clearTimeout(this.#timer);
+    check(false);
+  }
+
+  #retry(trouble: string): void {
+    const wasWelcome = this.#isWelcome;
+    const rounds = Math.floor(++this.#failures / (this.#options.urls.length + 1));
+    this.#lastTrouble = trouble;
+    this.#hangUp();
+    // The jitter keeps a gateway's clients from all coming to the next at once.
+    const delayMs = Math.min(maxRetryMs, 50 * 2 ** rounds) * (0.5 + this.#platform.random());
+    this.#timer = this.#platform.setTimeout(() => this.#dial(), delayMs);
+    if (wasWelcome) this.#listener.interrupted();
+  }
+
+  #hangUp(): void {
+    this.#attempt++;
+    this.#isWelcome = false;
+    this.#platform.clearTimeout(this.#timer);
+    this.#line?.close();
+    this.#line = undefined;
+  }
+}
