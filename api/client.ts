@@ -1,0 +1,11 @@
+import { connectOn } from '../client/connect.ts';
+import { platformWith } from '../client/platform.ts';
+import type { Client, ConnectOptions } from '../client/types.ts';
+import type { Contract } from '../runtime/world/contract.ts';
+import type { World } from '../runtime/world/define-world.ts';
+
+export * from '../client/exports.ts';
+
+/** Logs a player in, and resolves once their pawn is in view. From then on the client resumes by itself. */
+export const connect = <W extends Contract>(world: World<W>, options: ConnectOptions): Promise<Client<W>> =>
+  connectOn(platformWith(WebSocket, location.href, globalThis.sessionStorage), world, options);

@@ -1,0 +1,31 @@
+import type { Bus } from '../../transport/bus/bus.ts';
+import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
+import { systemClock } from '../../transport/clock/system-clock.ts';
+import type { NatsOptions } from '../../transport/nats/connect.ts';
+import type { Store } from '../../transport/store/store.ts';
+
+export interface Backend {
+  readonly store: Store;
+  /** No other process can be using the store. */
+  readonly exclusive: boolean;
+  connect(): Promise<Bus>;
+}
+
+/** Each back end's driver is loaded only if it is used, which saves its memory. */
+export async function openBackend({
+  nats,
+  data = '.seamline',
+}: {
+  nats?: string | NatsOptions;
+  data?: string;
+}): Promise<Backend> {
+  if (nats === undefined) {
+    const { openLmdbStore } = await import('../../transport/store/lmdb-store.ts');
+    const broker = new MemoryBroker(systemClock);
+    return { store: await openLmdbStore(data), exclusive: true, connect: async () => broker.connect() };
+  }
+  const options = typeof nats === 'string' ? { servers: nats } : nats;
+  const { openJetStreamStore } = await import('../../transport/store/jetstream-store.ts');
+  const { openNatsBus } = await import('../../transport/bus/nats-bus.ts');
+  return { store: await openJetStreamStore(options), exclusive: false, connect: () => openNatsBus(options) };
+}

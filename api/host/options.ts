@@ -1,0 +1,83 @@
+import type { RequestListener, Server } from 'node:http';
+import type { Meter } from '../../actors/host/meter.ts';
+import { choose, messageOf, type Problem, quote, SeamlineError } from '../../runtime/error.ts';
+import type { Role } from '../../runtime/placement/roster.ts';
+import { checkFields, checkList, checkName, checkNumber } from '../../runtime/state/value.ts';
+import type { NatsOptions } from '../../transport/nats/connect.ts';
+
+export interface HostOptions {
+  /** Joins the mesh on this NATS cluster. Without it the host runs alone, on the embedded store. */
+  readonly nats?: string | NatsOptions;
+  /** The embedded store's folder; `.seamline` if left out. */
+  readonly data?: string;
+  /** The machine's name and the process id if left out. */
+  readonly name?: string;
+  /** Both if left out. */
+  readonly roles?: readonly Role[];
+  /** For players; 3000 if left out, and any free one if 0. */
+  readonly port?: number;
+  /** 127.0.0.1 if left out. */
+  readonly bind?: string;
+  /** Takes players on this server, which stays yours to listen and close, instead of on a port of its own. */
+  readonly server?: Server;
+  /** Answers the other requests to the host's own port. */
+  readonly page?: RequestListener;
+  /** `/play` if left out. */
+  readonly path?: string;
+  /** Pages on other hosts that may connect, such as `https://game.example`, or `*` for all. */
+  readonly origins?: readonly string[];
+  /** 10,000 if left out. */
+  readonly maxClients?: number;
+  /** Takes errors from handlers, and warnings, which otherwise go to the console. */
+  readonly onProblem?: (problem: Problem) => void;
+  readonly meter?: Meter;
+}
+
+const known = [
+  'nats',
+  'data',
+  'name',
+  'roles',
+  'port',
+  'bind',
+  'server',
+  'page',
+  'path',
+  'origins',
+  'maxClients',
+  'onProblem',
+  'meter',
+];
+const roles = new Map(['worker', 'gateway'].map((role) => [role, role]));
+
+function check(options: HostOptions): void {
+  const refuse = (message: string): never => {
+    throw new SeamlineError('BadOption', message);
+  };
+  checkFields(options, 'The options object', known);
+  if (options.nats !== undefined && options.data !== undefined)
+    refuse('data is for the embedded store, and nats replaces that. Give one.');
+  if (options.server && (options.port ?? options.bind ?? options.page) !== undefined) {
+    refuse('With server, the listening and the pages are yours. Leave out port, bind and page.');
+  }
+  for (const text of ['data', 'name', 'bind'] as const) checkName(options[text] ?? text, text);
+  checkNumber(options.port ?? 0, 'port', 0, 65_535, true);
+  checkNumber(options.maxClients ?? 1, 'maxClients', 1, 1e6, true);
+  if (options.path?.startsWith('/') === false) refuse(`path must start with "/", but it is ${quote(options.path)}.`);
+  const given = checkList(options.roles ?? [...roles.keys()], 'roles', 2).map((role) => choose(roles, role, 'a role'));
+  if (given.length === 0) refuse('roles is empty. Give "worker", "gateway" or both.');
+  if (options.nats === undefined && !given.includes('worker'))
+    refuse('A host on the embedded store is the only one, so it must be a worker.');
+  for (const origin of checkList(options.origins ?? [], 'origins', 256)) {
+    if (origin === '*' || (URL.canParse(origin as string) && new URL(origin as string).origin === origin)) continue;
+    refuse(`origins has ${quote(origin)}. Write a scheme and a host with no path, such as "https://game.example".`);
+  }
+}
+
+export function checkHostOptions(options: HostOptions): void {
+  try {
+    check(options);
+  } catch (error) {
+    throw new SeamlineError('BadOption', messageOf(error));
+  }
+}

@@ -1,0 +1,108 @@
+import { connectOn } from '../../client/connect.ts';
+import type { Client, ConnectOptions } from '../../client/types.ts';
+import { type Problem, SeamlineError } from '../../runtime/error.ts';
+import type { Role } from '../../runtime/placement/roster.ts';
+import { checkNumber } from '../../runtime/state/value.ts';
+import type { Contract } from '../../runtime/world/contract.ts';
+import type { Game } from '../../runtime/world/define-world.ts';
+import type { Asking, AskOptions } from '../../runtime/world/protocol.ts';
+import type { MeshStatus } from '../../runtime/world/status.ts';
+import type { VirtualMesh } from './virtual-mesh.ts';
+
+export interface TestConnectOptions extends Omit<ConnectOptions, 'url'> {
+  /** Plays as this guest, in a game with no `authenticate`. */
+  readonly identity?: string;
+  /** The gateway to try first. */
+  readonly host?: string;
+  /** Each way. */
+  readonly latencyMs?: number;
+}
+
+/** An ask takes no ticks, unless it has to wait out a failure: then time passes until it is answered. */
+export interface TestMesh<W extends Contract> extends Asking<W> {
+  /** The names of the hosts that are running. */
+  readonly hosts: readonly string[];
+  /** The last thousand problems that hosts have reported. */
+  readonly problems: readonly Problem[];
+  step(ticks: number): Promise<void>;
+  /** Runs the world until the promise settles: `await mesh.settle(client.command('buy'))`. */
+  settle<T>(promise: Promise<T>): Promise<T>;
+  /** Takes a tick or two. */
+  connect(options?: TestConnectOptions): Promise<Client<W>>;
+  /** As SIGKILL would. */
+  killHost(name: string): void;
+  /** As SIGSTOP and SIGCONT would. */
+  pauseHost(name: string): void;
+  resumeHost(name: string): void;
+  /** Resolves with its name once it is serving. */
+  addHost(options?: { readonly name?: string; readonly roles?: readonly Role[] }): Promise<string>;
+  /** As SIGTERM would. */
+  drainHost(name: string): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** A container whose content never loads must not keep a test from starting. */
+const startSeconds = 5;
+
+export async function startTestMesh<W extends Contract>(
+  game: Game<W>,
+  virtual: VirtualMesh,
+  hostCount: number,
+  problems: readonly Problem[],
+): Promise<TestMesh<W>> {
+  const clients = new Set<Client<W>>();
+  let named = 0;
+  const nextName = (): string => `host-${++named}`;
+
+  const ask = async (to: string, name: string, payload?: unknown, options?: AskOptions): Promise<unknown> => {
+    const [host] = virtual.serving;
+    if (!host) throw new SeamlineError('Stopped', 'No host is serving. Add one with addHost().');
+    return virtual.settle(host.node.asker.ask(to, name, payload, options));
+  };
+  const isStarted = async (): Promise<boolean> => {
+    const { containers } = (await ask('mesh', 'sys.describe')) as MeshStatus;
+    const [{ node }] = virtual.serving;
+    const isOrphaned = [...node.station.atlas.leases.values()].some(({ wakeAt }) => wakeAt === 0);
+    return !isOrphaned && containers.every(({ state }) => state !== 'Starting' && state !== 'Moving');
+  };
+
+  await virtual.settle(Promise.all(Array.from({ length: hostCount }, () => virtual.addHost(nextName()).node.ready)));
+  await virtual.step(0);
+  for (let tick = 0; tick < startSeconds * game['~model'].world.tickRate && !(await isStarted()); tick++)
+    await virtual.step(1);
+
+  return {
+    ask: ask as Asking<W>['ask'],
+    problems,
+    get hosts() {
+      return [...virtual.hosts.keys()];
+    },
+    step: async (ticks) => virtual.step(checkNumber(ticks, 'ticks', 0, 1e9, true)),
+    settle: (promise) => virtual.settle(promise),
+    async connect({ identity, host, latencyMs, ...options } = {}) {
+      if (host !== undefined) virtual.host(host);
+      const token = identity === undefined ? options.token : virtual.tokenFor(identity);
+      const url = host === undefined ? '*' : [host, '*'];
+      const client = await virtual.settle(
+        connectOn(virtual.platform({ latencyMs }), game.world, { ...options, url, token }),
+      );
+      clients.add(client);
+      // A test awaits these with nothing else to move the world.
+      const logout = client.logout.bind(client);
+      return Object.assign(client, { logout: () => virtual.settle(logout()) });
+    },
+    killHost: (name) => virtual.host(name).process.kill(),
+    pauseHost: (name) => virtual.host(name).process.pause(),
+    resumeHost: (name) => virtual.host(name).process.resume(),
+    async addHost({ name = nextName(), roles } = {}) {
+      await virtual.settle(virtual.addHost(name, roles).node.ready);
+      return name;
+    },
+    drainHost: async (name) => virtual.settle(virtual.host(name).node.drain()),
+    async stop() {
+      for (const client of clients) client.close();
+      for (const { process } of virtual.hosts.values()) process.resume();
+      await virtual.settle(Promise.all([...virtual.hosts.values()].map(({ node }) => node.drain())));
+    },
+  };
+}

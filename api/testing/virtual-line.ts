@@ -1,0 +1,91 @@
+import type { Line, LineListener } from '../../client/platform.ts';
+import type { Clock } from '../../transport/clock/clock.ts';
+import type { Socket, SocketListener } from '../../transport/socket/socket.ts';
+import type { VirtualProcess } from './virtual-process.ts';
+
+/** A WebSocket between a client and a gateway, in memory. It is ordered and loses nothing until it closes. */
+export class VirtualLine implements Line {
+  readonly socket: Socket;
+  /** Called with everything that the gateway sends. */
+  tap: ((bytes: Uint8Array) => void) | undefined;
+  readonly #clock: Clock;
+  readonly #client: LineListener;
+  readonly #process: VirtualProcess;
+  readonly #latencyMs: number;
+  readonly #forget: () => void;
+  #gateway: SocketListener | undefined;
+  /** What the client has not read, while it is not reading. */
+  #unread: (() => void)[] | undefined;
+  #isCut = false;
+  #isClosed = false;
+
+  constructor(clock: Clock, client: LineListener, process: VirtualProcess, latencyMs: number) {
+    this.#clock = clock;
+    this.#client = client;
+    this.#process = process;
+    this.#latencyMs = latencyMs;
+    this.#forget = process.onKill(() => this.close());
+    this.socket = {
+      bufferedBytes: 0,
+      listen: (listener) => {
+        this.#gateway = listener;
+        this.#down(() => client.opened());
+      },
+      send: (bytes) => {
+        this.tap?.(bytes);
+        this.#down(() => client.message(bytes));
+      },
+      ping: () => this.#down(() => this.#up((gateway) => gateway.pong())),
+      close: () => this.close(),
+    };
+  }
+
+  send(text: string): void {
+    this.#up((gateway) => gateway.message(text));
+  }
+
+  close(): void {
+    this.#down(() => this.#client.closed());
+    this.#up((gateway) => gateway.closed());
+    this.#isClosed = true;
+    this.#forget();
+  }
+
+  /** The client stops reading. */
+  pause(): void {
+    this.#unread ??= [];
+  }
+
+  resume(): void {
+    const unread = this.#unread ?? [];
+    this.#unread = undefined;
+    for (const read of unread) read();
+  }
+
+  /** The client finds the line dead, and the gateway hears nothing: the socket is half open until `close`. */
+  cut(): void {
+    this.#isCut = true;
+    this.#later(() => this.#client.closed());
+  }
+
+  /** Lets the gateway find out, late, that a cut line is closed. */
+  reap(): void {
+    this.#isCut = this.#isClosed = false;
+    this.#up((gateway) => gateway.closed());
+    this.#isClosed = true;
+  }
+
+  #down(read: () => void): void {
+    if (!this.#isCut && !this.#isClosed) this.#later(() => (this.#unread ? this.#unread.push(read) : read()));
+  }
+
+  #up(tell: (gateway: SocketListener) => void): void {
+    if (!this.#isCut && !this.#isClosed)
+      this.#later(() => this.#process.enter(() => this.#gateway && tell(this.#gateway)));
+  }
+
+  #later(run: () => void): void {
+    if (this.#latencyMs > 0) this.#clock.setTimeout(run, this.#latencyMs);
+    else this.#clock.soon(run);
+  }
+}

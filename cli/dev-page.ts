@@ -1,0 +1,30 @@
+import { existsSync } from 'node:fs';
+import type { Server } from 'node:http';
+import { join } from 'node:path';
+
+/** Serves the game's `index.html` through Vite, if it has one. Returns the function that stops that. */
+export async function serveDevPage(server: Server, folder: string, data: string): Promise<() => Promise<void>> {
+  if (!existsSync(join(folder, 'index.html'))) {
+    server.on('request', (_, response) =>
+      response.writeHead(404, { 'content-type': 'text/plain' }).end('This game has no index.html.\n'),
+    );
+    return async () => {};
+  }
+  const { createServer, normalizePath } = await import('vite');
+  // The store holds the key that signs players' tokens.
+  const secret = ['**/.seamline/**', `${normalizePath(data)}/**`];
+  const vite = await createServer({
+    root: folder,
+    appType: 'mpa',
+    logLevel: 'warn',
+    clearScreen: false,
+    server: {
+      middlewareMode: true,
+      hmr: { server },
+      watch: { ignored: secret },
+      fs: { deny: ['.env', '.env.*', '*.{crt,pem,key,creds}', '**/.git/**', ...secret] },
+    },
+  });
+  server.on('request', vite.middlewares);
+  return () => vite.close();
+}

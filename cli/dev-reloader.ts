@@ -1,0 +1,57 @@
+import { unwatchFile, watchFile } from 'node:fs';
+import type { Contract, Game } from '../api/index.ts';
+import { explain } from './explain.ts';
+import { type GameFolder, loadGame } from './load-game.ts';
+
+/** Polling sees every way that an editor has of saving, renames included, and a game has few files. */
+const pollMs = 150;
+
+/** Loads a game, and loads it again whenever one of its files is saved. */
+export class Reloader {
+  readonly #found: GameFolder;
+  readonly #files = new Set<string>();
+  #apply: ((game: Game<Contract>) => Promise<void>) | undefined;
+  #reloading: Promise<void> | undefined;
+  #isStale = false;
+
+  constructor(found: GameFolder) {
+    this.#found = found;
+  }
+
+  load(): Promise<Game<Contract>> {
+    return loadGame(this.#found, (file) => {
+      if (this.#files.size < this.#files.add(file).size) watchFile(file, { interval: pollMs }, this.#changed);
+    });
+  }
+
+  /** `apply` is given each later version that loads. */
+  follow(apply: (game: Game<Contract>) => Promise<void>): void {
+    this.#apply = apply;
+    if (this.#isStale) this.#changed();
+  }
+
+  async stop(): Promise<void> {
+    this.#apply = undefined;
+    for (const file of this.#files) unwatchFile(file, this.#changed);
+    await this.#reloading;
+  }
+
+  readonly #changed = (): void => {
+    this.#isStale = true;
+    if (this.#apply) this.#reloading ??= this.#reload();
+  };
+
+  async #reload(): Promise<void> {
+    while (this.#isStale && this.#apply) {
+      this.#isStale = false;
+      try {
+        const game = await this.load();
+        await this.#apply?.(game);
+        console.log('Reloaded. The world and its players are as they were.');
+      } catch (error) {
+        console.error(`The new code was not loaded, and the old code plays on.\n${explain(error)}`);
+      }
+    }
+    this.#reloading = undefined;
+  }
+}

@@ -1,0 +1,11 @@
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+/** The folder that this Seamline is installed in. */
+export const packageRoot = fileURLToPath(new URL('.', import.meta.resolve('seamline/package.json')));
+
+export const manifest = JSON.parse(readFileSync(`${packageRoot}package.json`, 'utf8')) as {
+  readonly version: string;
+  readonly description: string;
+  readonly devDependencies: Readonly<Record<string, string>>;
+};
