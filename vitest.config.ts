@@ -7,6 +7,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^seamline$/, replacement: `${api}index.ts` },
+      { find: /^seamline\/client$/, replacement: `${api}client-node.ts` },
       { find: /^seamline\/(\w+)$/, replacement: `${api}$1.ts` },
     ],
   },
