@@ -9,6 +9,8 @@ export type MeshEvent =
       readonly from: string | null;
       readonly to: string;
       readonly lateTicks: number;
+      /** Mesh time from the start of the tick that sent it to its arrival. */
+      readonly ms: number;
     }
   /** Between scopes. */
   | {

@@ -192,6 +192,7 @@ export class Running {
       atlas: station.atlas,
       scene: station.scene,
       isHeard: (key) => station.watches.isHeard(key),
+      meshTime: () => station.time.now(),
       commitsFlow: () => this.#committer.flows,
       isMoving: () => owner.isSuperseded,
       watch: (wanted) => this.#watches.set(wanted),

@@ -95,6 +95,7 @@ export class Handovers {
         from,
         to: sim.place.id,
         lateTicks: login ? 0 : sim.tick - leftAt,
+        ms: Math.max(0, sim.ports.meshTime() - sim.timeOf(tick)),
       });
       if (typeof arrival === 'object') sim.crossings.welcome(entity, arrival);
       if (login && entity.player) sim.hook(entity, 'login');

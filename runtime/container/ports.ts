@@ -19,6 +19,8 @@ export interface ContainerPorts extends PostPorts {
   send(to: ActorKey, signal: Signal): void;
   /** Whether the container's stream is current and its host alive. */
   isHeard(key: ActorKey): boolean;
+  /** In milliseconds, and finer than a tick. */
+  meshTime(): number;
   commitsFlow(): boolean;
   /** Whether this container is being moved to another host. */
   isMoving(): boolean;
