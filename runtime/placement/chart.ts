@@ -17,6 +17,8 @@ export class Chart {
   readonly owned = new Set<ActorKey>();
   /** When to wake each unloaded container that has a timer. */
   readonly alarms = new Map<ActorKey, number>();
+  /** The host that each quarantined container is blamed for. */
+  readonly victims = new Map<ActorKey, string>();
   readonly #world: WorldModel;
   readonly #doors: Table<string, DoorRow>;
   readonly #parts = new Map<string, Set<ActorKey>>();
@@ -103,10 +105,12 @@ export class Chart {
     this.#index(key, lease);
   }
 
-  #index(key: ActorKey, { host, epoch, wakeAt }: LeaseRow): void {
+  #index(key: ActorKey, { host, epoch, wakeAt, quarantine }: LeaseRow): void {
     this.#epoch = Math.max(this.#epoch, epoch);
     if (host === null) this.owned.delete(key);
     else this.owned.add(key);
+    if (quarantine?.victim === undefined) this.victims.delete(key);
+    else this.victims.set(key, quarantine.victim);
     if (wakeAt === undefined) this.alarms.delete(key);
     else this.alarms.set(key, wakeAt);
   }

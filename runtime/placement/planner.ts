@@ -101,6 +101,7 @@ export class Planner {
   /** Looks over every lease. Returns the containers whose timers are due. */
   review(now: number): ActorKey[] {
     const chart = this.#chart;
+    for (const [key, victim] of chart.victims) if (this.#roster.isLively(victim)) this.pardon(key);
     for (const key of chart.owned) this.#reviewLease(key, chart.leases.get(key)!, now);
     if (now >= this.#balanceAt) {
       this.#balanceAt = now + balanceMs;
@@ -136,7 +137,7 @@ export class Planner {
       this.#upSince.delete(key);
       if (lease.from !== undefined && !roster.isDead(lease.from)) return this.#chart.lease(key, { host: lease.from });
       if (roster.beatOf(lease.host!)?.state === 'Stopped') return this.#chart.lease(key, { host: null, wakeAt: 0 });
-      return this.#strike(key, lease, 'its host died');
+      return this.#strike(key, lease, 'its host died', lease.host!);
     }
     if (lease.from === undefined && !lease.strikes) return;
     if (!this.isUp(key)) return void this.#upSince.delete(key);
@@ -150,18 +151,19 @@ export class Planner {
       this.#chart.amend(key, isCleared ? { host, epoch } : { host, epoch, strikes });
   }
 
-  #strike(key: ActorKey, lease: LeaseRow, cause: string): void {
+  #strike(key: ActorKey, lease: LeaseRow, cause: string, victim?: string): void {
     const strikes = (lease.strikes ?? 0) + 1;
     if (strikes < quarantineStrikes) return this.#chart.lease(key, { host: null, wakeAt: 0, strikes });
     this.#quarantine(
       key,
       `${strikes} owners in a row lost it within ${probationMs / 1000} s. The last time, ${cause}.`,
       true,
+      victim,
     );
   }
 
-  #quarantine(key: ActorKey, reason: string, kills: boolean): void {
-    this.#chart.lease(key, { host: null, quarantine: { reason, kills } });
+  #quarantine(key: ActorKey, reason: string, kills: boolean, victim?: string): void {
+    this.#chart.lease(key, { host: null, quarantine: { reason, kills, victim } });
     this.#quarantined(key, reason);
   }
 

@@ -25,7 +25,12 @@ export interface LeaseRow {
   readonly wakeAt?: number;
   /** Owners in a row that died before it had run for a while. */
   readonly strikes?: number;
-  readonly quarantine?: { readonly reason: string; readonly kills: boolean };
+  readonly quarantine?: {
+    readonly reason: string;
+    readonly kills: boolean;
+    /** The last host that it is blamed for. If that turns out to be alive, the network was at fault. */
+    readonly victim?: string;
+  };
 }
 
 export interface ScopeRow {

@@ -61,7 +61,8 @@ export class Scene {
   }
 
   find(id: string): Sighting | undefined {
-    return this.#byId.get(id);
+    const sighting = this.#byId.get(id);
+    return sighting?.gone ? undefined : sighting;
   }
 
   /** Whether the entity is between streams. */
@@ -146,11 +147,10 @@ export class Scene {
     this.#lost.set(sighting, { atTick: tick, untilTick: tick + seconds * this.world.tickRate, to });
   }
 
-  /** The slot lasts until the end of the frame, so that viewers get the entity's last state and events. */
+  /** The slot lasts to the end of the frame, for the entity's last state and events, or for a sighting that revives it. */
   remove(sighting: Sighting): void {
     if (sighting.slot < 0 || sighting.gone) return;
     sighting.gone = true;
-    this.#byId.delete(sighting.id);
     this.#lost.delete(sighting);
     this.beacons.delete(sighting);
     this.#spent.push(sighting);
@@ -172,6 +172,7 @@ export class Scene {
     for (const sighting of this.#spent) {
       sighting.events = undefined;
       if (!sighting.gone || sighting.slot < 0) continue;
+      this.#byId.delete(sighting.id);
       this.bySlot[sighting.slot] = undefined;
       this.layers[sighting.slot] = -1;
       this.births[sighting.slot]++;

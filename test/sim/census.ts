@@ -1,0 +1,22 @@
+// The world as its journals have it, read with no help from any host.
+
+import { Replay } from '../../transport/store/replay.ts';
+
+export async function storedWorld(store) {
+  const journals: any[] = [];
+  for (const name of await store.list()) {
+    const replay = new Replay(name);
+    for (let page; (page = await store.read(name, replay.sequence, 1000)).length > 0; ) {
+      for (const entry of page) replay.feed(entry);
+    }
+    if (replay.fault) throw replay.fault;
+    const rows = (table) => [...(replay.image.get(table)?.values() ?? [])];
+    journals.push({ name, rows, image: replay.image });
+  }
+  const entities = journals.flatMap(({ name, rows }) => [
+    ...rows('entities').map((record) => ({ ...record, at: name, isOffline: false })),
+    ...rows('stored').map((record) => ({ ...record, at: name, isOffline: true })),
+  ]);
+  const all = (table) => journals.flatMap(({ rows }) => rows(table));
+  return { journals, entities, all, ofKind: (kind) => entities.filter(({ id }) => id.startsWith(`${kind}:`)) };
+}

@@ -1,0 +1,28 @@
+import { tradersPerContainer } from '../game.ts';
+
+const repeats = (names) => names.filter((name, index) => names.indexOf(name) !== index);
+
+/** Holds at every moment, even in the middle of a fault. */
+export const doubled = ({ stored }) =>
+  [
+    ...repeats(stored.entities.map(({ id }) => id)),
+    ...repeats(stored.ofKind('trader').map(({ state }) => state.name)),
+    ...repeats(stored.ofKind('player').map(({ player }) => player.identity)),
+    ...repeats(stored.ofKind('pet').map(({ state }) => state.owner)),
+  ].map((name) => `${name} exists twice`);
+
+/** There is exactly one of each trader, each player's pawn and each pawn's pet. */
+export function oneCopy({ stored, players }) {
+  const pawns = stored.ofKind('player');
+  const traders = stored.ofKind('trader').length;
+  const pets = stored.ofKind('pet').length;
+  const born = pawns.filter(({ unborn }) => !unborn).length;
+  return [
+    ...doubled({ stored }),
+    ...(traders === 3 * tradersPerContainer ? [] : [`there are ${traders} traders`]),
+    ...(pets === born ? [] : [`${born} pawns have ${pets} pets`]),
+    ...players
+      .filter(({ client }) => client && !pawns.some(({ id }) => id === client.me.id))
+      .map(({ identity }) => `${identity}'s pawn is gone`),
+  ];
+}

@@ -1,0 +1,20 @@
+/** Nothing is left waiting: no letter, parked message, task, command, dead letter or mayfly. */
+export function queues({ stored, players, isRetired }) {
+  const running = stored.entities.filter(({ isOffline, at }) => !isOffline && !isRetired(at));
+  const left = {
+    letters: stored.all('outbox').length,
+    'parked messages': stored.all('away').flatMap(({ parked = [] }) => parked).length,
+    tasks: stored.all('tasks').length,
+    'dead letters': stored.all('dead').length,
+    'waiting messages': running.flatMap(({ pending = [] }) => pending).length,
+    teleports: running.filter(({ traits }) => traits?.goal).length,
+    commands: players.reduce((sum, { unanswered }) => sum + unanswered, 0),
+    'pawns with no player': running.filter(
+      ({ player }) => player && !players.some((each) => each.identity === player.identity && each.isPlaying),
+    ).length,
+    'wrong directory entries': stored.journals
+      .flatMap(({ image }) => [...(image.get('away') ?? [])])
+      .filter(([id, { at }]) => !stored.entities.some((entity) => entity.id === id && entity.at === at)).length,
+  };
+  return Object.entries(left).flatMap(([what, count]) => (count > 0 ? [`${count} ${what} are left`] : []));
+}
