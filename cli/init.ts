@@ -1,13 +1,85 @@
-import { cpSync, existsSync, readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { execSync } from 'node:child_process';
+import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
 import { Command } from 'commander';
-import { packageRoot } from './package.ts';
+import { manifest, packageRoot } from './package.ts';
+
+const tools = ['@types/node', 'typescript', 'vitest'];
+/** What a folder may hold and still count as empty. */
+const harmless = ['.git', '.DS_Store'];
+/** npm leaves .gitignore files out of a package, so the template cannot carry this one. */
+const ignored = 'node_modules\ndist\n.seamline\n';
+
+const writeJson = (file: string, value: unknown): void => writeFileSync(file, `${JSON.stringify(value, null, 2)}\n`);
+
+/** Running the starter where it lies leaves a saved world in it, which holds a signing key. */
+function copy(part: string, to: string): void {
+  const filter = (path: string): boolean => !['.seamline', 'node_modules'].includes(basename(path));
+  cpSync(join(packageRoot, part), to, { recursive: true, filter });
+}
+
+/** npm's names are lower-case ASCII. The game must not be named for one of its own dependencies either. */
+function packageName(folder: string): string {
+  const words =
+    basename(folder)
+      .normalize('NFKD')
+      .replaceAll(/\p{M}/gu, '')
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? [];
+  const name = words.join('-').slice(0, 100);
+  return ['', 'seamline', 'zod', ...tools].includes(name) ? 'game' : name;
+}
+
+/** Packs this very Seamline, which no registry may have, into `folder`. Gives the tarball's path from there. */
+function vendorSeamline(folder: string): string {
+  const staging = mkdtempSync(join(tmpdir(), 'seamline-init-'));
+  try {
+    const { files } = manifest as typeof manifest & { readonly files: readonly string[] };
+    for (const part of [...files, 'README.md', 'LICENSE']) {
+      if (existsSync(join(packageRoot, part))) copy(part, join(staging, part));
+    }
+    // npm 10 runs `prepare` even with --ignore-scripts, and an installed Seamline has no sources to build.
+    writeJson(join(staging, 'package.json'), { ...manifest, scripts: undefined });
+    execSync('npm pack', { cwd: staging, stdio: 'pipe' });
+    const name = `seamline-${manifest.version}.tgz`;
+    cpSync(join(staging, name), join(folder, 'vendor', name));
+    return `vendor/${name}`;
+  } finally {
+    rmSync(staging, { recursive: true, force: true });
+  }
+}
+
+function checkEmpty(folder: string): void {
+  if (!existsSync(folder)) return;
+  if (!statSync(folder).isDirectory()) throw new Error(`${folder} is a file. Choose a new folder.`);
+  const found = readdirSync(folder).find((name) => !harmless.includes(name));
+  if (found) throw new Error(`${folder} is not empty: it has ${found}. Choose a new folder.`);
+}
+
+function shellWord(path: string): string {
+  if (/^[\w./-]+$/.test(path)) return path;
+  return process.platform === 'win32' ? `"${path}"` : `'${path.replaceAll("'", String.raw`'\''`)}'`;
+}
 
 function init(path: string): void {
   const folder = resolve(path);
-  if (existsSync(folder) && readdirSync(folder).length > 0)
-    throw new Error(`${folder} is not empty. Choose a new folder.`);
-  cpSync(join(packageRoot, 'examples', 'starter'), folder, { recursive: true });
+  checkEmpty(folder);
+  const tarball = vendorSeamline(folder);
+  copy('examples/starter', folder);
+  writeFileSync(join(folder, '.gitignore'), ignored);
+  writeJson(join(folder, 'package.json'), {
+    name: packageName(folder),
+    private: true,
+    type: 'module',
+    scripts: { start: 'seamline dev', test: 'vitest run', typecheck: 'tsc' },
+    dependencies: { seamline: `file:${tarball}`, zod: manifest.devDependencies.zod },
+    devDependencies: Object.fromEntries(tools.map((tool) => [tool, manifest.devDependencies[tool]])),
+    // These come prebuilt, so their install scripts are not needed. npm 11 warns of each that is not listed.
+    allowScripts: { esbuild: false, lmdb: false, 'msgpackr-extract': false },
+  });
+  const steps = [...(folder === process.cwd() ? [] : [`cd ${shellWord(path)}`]), 'npm install', 'npm start'];
+  console.log(`Your game is in ${folder}. Next:\n\n${steps.map((step) => `  ${step}\n`).join('')}`);
 }
 
 export const initCommand = new Command('init')

@@ -1,0 +1,101 @@
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { launchChromium } from '../support/chromium.ts';
+import { until } from '../support/until.ts';
+import { checkout, run, start } from './shell.ts';
+
+const home = mkdtempSync(join(tmpdir(), 'seamline-test-'));
+const game = join(home, `Zoë's "First" Game 游戏`);
+// Newer releases of npm run no dependency's install scripts unless told to, so nothing may need one.
+const install = ['install', '--ignore-scripts', '--prefer-offline', '--no-audit', '--no-fund'];
+
+beforeAll(async () => {
+  // `npm test` has built dist/, and other tests are running from it. With `true` as its shell, `prepare` does nothing.
+  const tarball = await run(checkout, 'npm', 'pack', '--silent', '--script-shell=true', '--pack-destination', home);
+  const empty = join(home, 'empty');
+  mkdirSync(empty);
+  writeFileSync(join(empty, 'package.json'), '{}');
+  await run(empty, 'npm', ...install, join(home, tarball.trim()));
+  await run(empty, 'npx', '--no', 'seamline', 'init', game);
+  // The game must stand without what made it.
+  rmSync(empty, { recursive: true });
+  rmSync(join(home, tarball.trim()));
+  await run(game, 'npm', ...install);
+}, 240_000);
+
+afterAll(() => rmSync(home, { recursive: true, force: true }));
+
+test('a game made from the packed package type-checks and passes its tests', async () => {
+  await run(game, 'npm', 'run', 'typecheck');
+  expect(await run(game, 'npm', 'test')).toMatch(/Tests +2 passed/);
+});
+
+test('two tabs play it, through a reload and a syntax error', { timeout: 120_000 }, async () => {
+  const dev = start(game, 'npm', 'start', '--', '--port', '0');
+  onTestFinished(() => dev.stop());
+  const printed = (pattern) =>
+    until(`${pattern} to be printed`, () => dev.output.match(pattern)).catch((error) => {
+      throw new Error(`${error.message}\n${dev.output}`);
+    });
+  const [, url] = await printed(/Play at (\S+)/);
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const context = await browser.newContext({ viewport: { width: 1100, height: 660 } });
+  const pageErrors: string[] = [];
+  context.on('weberror', (error) => pageErrors.push(error.error().message));
+
+  const rename = async (page, name) => {
+    await page.getByLabel('Your name').fill(name);
+    await page.keyboard.press('Enter');
+  };
+  const openTab = async (name) => {
+    const page = await context.newPage();
+    await page.goto(url);
+    await page.getByText('playing').waitFor();
+    await rename(page, name);
+    return page;
+  };
+  const save = (file, from, to) => {
+    const text = readFileSync(join(game, file), 'utf8');
+    expect(text).toContain(from);
+    writeFileSync(join(game, file), text.replace(from, to));
+  };
+
+  const ada = await openTab('Ada');
+  const bob = await openTab('<b>Bob</b>');
+  await ada.getByText('<b>Bob</b>: 0').waitFor();
+  await bob.getByText('Ada: 0').waitFor();
+  await ada.bringToFront();
+  await ada.keyboard.down('ArrowUp');
+  // The next coin lands at random, perhaps under someone's feet.
+  await bob.getByText(/^Ada: [1-9]/).waitFor();
+  await ada.keyboard.up('ArrowUp');
+  await ada.screenshot({ path: join(checkout, 'test-output', 'starter.png') });
+
+  save('server.ts', 'self.state.name = name;', 'self.state.name = name.toUpperCase();');
+  await printed(/Reloaded/);
+  await rename(ada, 'Countess');
+  await bob.getByText(/^COUNTESS: [1-9]/).waitFor();
+
+  save('server.ts', 'name.toUpperCase();', 'name.toLowerCase(;');
+  await printed(/old code plays on[^]*server\.ts:\d+:\d+/);
+  await rename(bob, 'Robert');
+  await ada.getByText(/^ROBERT/).waitFor();
+
+  save('server.ts', 'toLowerCase(;', 'toLowerCase();');
+  await printed(/old code plays on[^]*Reloaded/);
+  await rename(ada, 'Lovelace');
+  await bob.getByText(/^lovelace: [1-9]/).waitFor();
+
+  // The page loads world.ts too, so both tabs reload, and each comes back as the same player.
+  const reloads = [ada, bob].map((page) => page.waitForEvent('load'));
+  save('world.ts', 'score: z.int().default(0)', 'score: z.int().default(0), lives: z.int().default(3)');
+  await Promise.all([...reloads, printed(/old code plays on[^]*Reloaded[^]*Reloaded/)]);
+  await expect.poll(() => ada.getByLabel('Your name').inputValue(), { timeout: 30_000 }).toBe('lovelace');
+  await bob.getByText(/^lovelace: [1-9]/).waitFor();
+  expect(await bob.locator('li').count()).toBe(2);
+  expect(pageErrors).toEqual([]);
+  expect(dev.output).not.toMatch(/^(warn|error) /m);
+});
