@@ -1,0 +1,40 @@
+import type { Client } from 'seamline/client';
+import type { Town } from '../world.ts';
+import { watchHosts } from './hosts.ts';
+
+const noticeMs = 3000;
+let noticeTimer: number | undefined;
+
+function write(id: string, text: string): void {
+  const element = document.getElementById(id)!;
+  if (element.textContent !== text) element.textContent = text;
+}
+
+export const showStatus = (text: string): void => write('status', text);
+
+export function showNotice(text: string): void {
+  write('notice', text);
+  clearTimeout(noticeTimer);
+  noticeTimer = window.setTimeout(() => write('notice', ''), noticeMs);
+}
+
+export function showHud(client: Client<Town>): void {
+  const { me } = client;
+  me.watch('coins', (coins) => write('coins', String(coins)));
+  me.watchOwner('host', (host) => write('host', host));
+  me.on('paid', () => showNotice('Someone handed you a coin.'));
+  client.onFrame(() => write('container', me.location.containerId));
+  showStatus(client.status);
+  client.onStatus(showStatus);
+  void client.closed.then(({ message }) => showStatus(message));
+
+  watchHosts(client, (colours) => {
+    const items = [...colours].map(([name, colour]) => {
+      const item = document.createElement('li');
+      item.textContent = name;
+      item.style.setProperty('--colour', colour);
+      return item;
+    });
+    document.getElementById('hosts')!.replaceChildren(...items);
+  });
+}

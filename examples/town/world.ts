@@ -1,0 +1,102 @@
+// What hosts and browsers agree on. The behaviour is in server.ts, which no browser loads.
+import { type ContractOf, defineEntity, defineWorld, grid, type Quat, rotate, yaw } from 'seamline';
+import { z } from 'zod';
+import { aperture, cellMetres, cellsAcross, doors } from './layout.ts';
+
+/** How far away someone can be handed a coin. */
+export const reachMetres = 4;
+const walkMetresPerSecond = 5;
+const turnRadiansPerSecond = 2.2;
+
+/** The angle that `yaw` would turn into this rotation. */
+export function headingOf(rotation: Quat): number {
+  const [x, , z] = rotate(rotation, [0, 0, 1]);
+  return Math.atan2(x, z);
+}
+
+const axis = z.number().min(-1).max(1).default(0);
+const coins = z.int().min(0);
+
+const player = defineEntity({
+  state: z.object({ coins: coins.default(10) }),
+  ownerState: z.object({ host: z.string().default('') }),
+  serverState: z.object({ doorsHeld: z.array(z.enum(['vault', 'garden'])).default([]) }),
+  // Input is relative to the body. A portal turns the body, so a held key means the same on the far side.
+  input: z.object({ forward: axis, left: axis, turn: axis }),
+  move(body, { forward, left, turn }, _state, dt) {
+    if (turn !== 0) body.rotation = yaw(headingOf(body.rotation) + turn * turnRadiansPerSecond * dt);
+    const speed = walkMetresPerSecond / Math.max(1, Math.hypot(forward, left));
+    body.velocity = rotate(body.rotation, [left * speed, 0, forward * speed]);
+  },
+  commands: {
+    give: {
+      payload: z.object({ to: z.templateLiteral([z.enum(['player', 'npc']), ':', z.string()]) }),
+      reply: z.enum(['given', 'noCoins', 'outOfReach']),
+    },
+  },
+  messages: { coin: {}, lookAround: {} },
+  events: { paid: z.object({}) },
+});
+
+const npc = defineEntity({
+  state: z.object({ coins: coins.default(3) }),
+  serverState: z.object({ metresPerSecond: z.number().positive().default(1.4) }),
+  messages: { coin: {}, stroll: {} },
+  events: { paid: z.object({}) },
+});
+
+const pet = defineEntity({
+  state: z.object({ owner: z.templateLiteral(['player:', z.string()]) }),
+  messages: {
+    come: z.object({
+      scopeKey: z.string(),
+      containerId: z.string(),
+      localPosition: z.tuple([z.number(), z.number(), z.number()]),
+      localRotation: z.tuple([z.number(), z.number(), z.number(), z.number()]),
+    }),
+    dismiss: {},
+  },
+});
+
+/** One stands in the middle of each container of the town, and tells everyone which host runs it. */
+const plot = defineEntity({ state: z.object({ host: z.string() }), alwaysRelevant: true });
+
+export const world = defineWorld({
+  entities: { player, npc, pet, plot },
+  pawn: 'player',
+  // More than anyone's reach, so that a seam makes no difference to it.
+  ghostMargin: 6,
+  containers: grid({
+    id: 'town',
+    cells: [cellsAcross, cellsAcross],
+    size: [cellMetres, 40, cellMetres],
+    // Doors stand in the middle of their cells, because a companion crosses only from its leader's container.
+    portals: {
+      'town-2-2': [
+        {
+          id: 'vault',
+          position: [0, 0, 0],
+          rotation: yaw(doors.vault.heading),
+          aperture,
+          windowMargin: 30,
+          far: { template: 'vault' },
+        },
+      ],
+      'town-1-2': [
+        {
+          id: 'garden',
+          position: [0, 0, 0],
+          rotation: yaw(doors.garden.heading),
+          aperture,
+          windowMargin: 30,
+          far: { scope: 'garden', origin: [0, 0, 0] },
+        },
+      ],
+    },
+  }),
+  // Both reach back past their door, where a pet comes out that was a few steps behind.
+  templates: { vault: { containers: [{ id: 'hall', center: [0, 0, 6], size: [24, 40, 24] }] } },
+  scopes: { garden: { containers: [{ id: 'garden', center: [0, 0, 12], size: [36, 40, 36] }] } },
+});
+
+export type Town = ContractOf<typeof world>;
