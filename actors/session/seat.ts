@@ -65,6 +65,11 @@ export class Seat implements ConnectionListener {
     this.#viewer.seek(this.#targets());
   }
 
+  /** Whether a stream on this host has the pawn. */
+  get hasPawn(): boolean {
+    return this.#sighting !== undefined && !this.#station.scene.isLost(this.#sighting);
+  }
+
   /** Whether the pawn, and what is around it, can be shown. */
   isEmbodied(now: number): boolean {
     if (!this.#sighting) return false;
@@ -103,7 +108,7 @@ export class Seat implements ConnectionListener {
   tend(now: number, presence: 'connected' | 'leaving'): void {
     const before = this.#presence;
     this.#presence = presence === 'connected' && this.connection.isStalled(now) ? 'away' : presence;
-    if (!this.#sighting || this.#station.scene.isLost(this.#sighting)) this.#viewer.seek(this.#targets());
+    if (!this.hasPawn) this.#viewer.seek(this.#targets());
     if (now >= this.#repeatAt || before !== this.#presence) this.#repeat();
     this.#warming.tend(now);
   }

@@ -31,6 +31,7 @@ export interface Login {
 const lingerMs = 5000;
 /** A pawn whose container does not come up in this time goes to the game's starting point. */
 const landingMs = 15_000;
+const doubtMs = 1500;
 const replaced = 'The same player has connected from somewhere else.';
 
 /** What a session does in each of its machine's states. */
@@ -50,6 +51,7 @@ export class SessionWork {
   #seat: Seat | undefined;
   #landing: (Landing & { readonly since: number }) | undefined;
   #busyAt = 0;
+  #sureAt = 0;
 
   /** `ended` is given a login that came too late for this activation. */
   constructor(station: Station, key: ActorKey, login: Login | undefined, ended: (unserved: Login | undefined) => void) {
@@ -104,7 +106,7 @@ export class SessionWork {
     this.#committer = new Committer(station, this.#journal, ledger, {
       lost: (error) => this.actor.send({ type: 'lost', error }),
     });
-    this.#busyAt = station.clock.now();
+    this.#busyAt = this.#sureAt = station.clock.now();
     this.#cleanup.add(station.listenAs(this.#key, (signal) => this.#receive(signal)));
     const byLogin = this.#login !== undefined && !this.#login.resume;
     station.send(this.#key, { type: 'claimed', generation: this.#journal.generation, byLogin });
@@ -217,6 +219,12 @@ export class SessionWork {
     const state = this.#state;
     if (!home || state === 'Closing') return;
     home.post.chase();
+    // A pawn that is not to be seen may have gone home to a newer activation, which only a commit would reveal.
+    if (state === 'Offline' || this.#seat?.hasPawn) this.#sureAt = now;
+    if (now - this.#sureAt > (this.#seat ? doubtMs : 5 * doubtMs)) {
+      this.#sureAt = now;
+      home.touch();
+    }
     this.#committer!.tend();
     if (state === 'Placing') this.place();
     this.#seat?.tend(now, state === 'Leaving' ? 'leaving' : 'connected');

@@ -105,6 +105,11 @@ export class Home implements Residents {
     return this.#stored.get(id);
   }
 
+  /** Gives the next commit something to write. */
+  touch(): void {
+    this.#meta.touch('account');
+  }
+
   remember(id: string, answers: Answers): void {
     this.#stored.set(id, { ...this.#stored.get(id)!, answers });
   }

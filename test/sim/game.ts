@@ -9,7 +9,7 @@ export const parties = ['red', 'blue'];
 export const door = 'portal/street-1-0/door';
 /** Mesh time, in seconds. */
 export const startAt = 1_893_456_000;
-export const haltAt = startAt + 14;
+export const haltAt = startAt + 10;
 
 const anyId = z.string();
 const purse = { coins: z.int().default(0) };
