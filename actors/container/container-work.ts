@@ -1,4 +1,5 @@
 import type { Actor, AnyActorRef } from 'xstate';
+import type { Simulation } from '../../runtime/container/simulation.ts';
 import { messageOf, SeamlineError } from '../../runtime/error.ts';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import { address } from '../../runtime/mail/address.ts';
@@ -66,6 +67,11 @@ export class ContainerWork {
 
   get hasBeacons(): boolean {
     return (this.#running?.sim.entities.beaconCount ?? 0) > 0;
+  }
+
+  /** For those who only look, such as the console's map. */
+  get sim(): Simulation | undefined {
+    return this.#running?.sim;
   }
 
   get linkActors(): AnyActorRef[] {

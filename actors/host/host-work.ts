@@ -117,10 +117,10 @@ export class HostWork {
 
   #tick(): void {
     const { station } = this;
-    const startedAt = station.clock.now();
     this.gateway.finishFrames();
+    const startedAt = station.clock.now();
     this.worker.tick((station.loop.tick * 1000) / station.game.world.tickRate);
-    this.gateway.expectFrames(station.clock.now() - startedAt);
+    this.gateway.expectFrames(startedAt);
   }
 
   #tend(): void {

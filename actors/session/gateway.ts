@@ -23,8 +23,8 @@ export class Gateway {
   readonly #cleanup = new Cleanup();
   /** Streams whose packet for this tick has yet to come. */
   readonly #awaited = new Set<Mirror>();
-  /** The tick whose frames are unwritten, and the time spent on it so far. */
-  #frame: { readonly tick: number; readonly spentMs: number } | undefined;
+  /** The tick whose frames are unwritten, and when it began. */
+  #frame: { readonly tick: number; readonly startedAt: number } | undefined;
   #isAdmitting = false;
   #tendAt = 0;
 
@@ -79,9 +79,9 @@ export class Gateway {
   }
 
   /** Call it when the containers have ticked. Frames go once every stream that is moving has reached this tick. */
-  expectFrames(spentMs: number): void {
+  expectFrames(startedAt: number): void {
     const { scene, loop, watches } = this.#station;
-    this.#frame = { tick: loop.tick, spentMs };
+    this.#frame = { tick: loop.tick, startedAt };
     for (const [key, mirror] of scene.mirrors) {
       if (mirror.moving && mirror.tick < loop.tick && watches.isHeard(key)) this.#awaited.add(mirror);
     }
@@ -94,14 +94,14 @@ export class Gateway {
   finishFrames(): void {
     if (!this.#frame) return;
     const { scene, clock, meter } = this.#station;
-    const { tick, spentMs } = this.#frame;
+    const { tick, startedAt } = this.#frame;
     const now = clock.now();
     this.#frame = undefined;
     this.#awaited.clear();
     scene.beginFrame(tick);
     for (const session of this.#sessions.values()) session.frame(tick, now);
     scene.endFrame();
-    meter.tick?.(tick, spentMs + clock.now() - now);
+    meter.tick?.(tick, clock.now() - startedAt);
   }
 
   tend(): void {

@@ -32,8 +32,8 @@ const writer = new FrameWriter();
 export class Viewer {
   /** Rises with each frame in which the whole view was worked out. */
   surveys = 0;
+  readonly identity: string;
   readonly #station: Station;
-  readonly #identity: string;
   readonly #pawn: string;
   readonly #connection: Connection;
   readonly #view: View;
@@ -56,13 +56,17 @@ export class Viewer {
     const { world } = station.game;
     this.#station = station;
     this.#pawn = pawn;
-    this.#identity = identity;
+    this.identity = identity;
     this.#connection = connection;
     this.#view = new View(station.scene, pawn, (sighting) => this.#maySee(sighting));
     this.#watches = station.watches.list();
     this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
     this.#phase = Math.floor(station.random() * this.#surveyTicks);
     this.#creditBytes = world.interest.bytesPerSecond;
+  }
+
+  get heldCount(): number {
+    return this.#view.size;
   }
 
   get isSynced(): boolean {
@@ -184,7 +188,7 @@ export class Viewer {
       const viewer = {
         ...otherOf(pawn, loop.tick, game.world.tickRate),
         ownerState: pawn.ownerState,
-        identity: this.#identity,
+        identity: this.identity,
       };
       return rule(otherOf(sighting, loop.tick, game.world.tickRate), viewer) === true;
     } catch (error) {

@@ -27,6 +27,8 @@ export interface TestMesh<W extends Contract> extends Asking<W> {
   step(ticks: number): Promise<void>;
   /** Runs the world until the promise settles: `await mesh.settle(client.command('buy'))`. */
   settle<T>(promise: Promise<T>): Promise<T>;
+  /** Steps until `probe` gives something truthy, and gives that. Fails after `seconds`, or 10, of world time. */
+  until<T>(probe: () => T | Promise<T>, seconds?: number): Promise<NonNullable<Exclude<T, false>>>;
   /** Takes a tick or two. */
   connect(options?: TestConnectOptions): Promise<Client<W>>;
   /** As SIGKILL would. */
@@ -51,6 +53,7 @@ export async function startTestMesh<W extends Contract>(
   problems: readonly Problem[],
 ): Promise<TestMesh<W>> {
   const clients = new Set<Client<W>>();
+  const { tickRate } = game['~model'].world;
   let named = 0;
   const nextName = (): string => `host-${++named}`;
 
@@ -68,8 +71,7 @@ export async function startTestMesh<W extends Contract>(
 
   await virtual.settle(Promise.all(Array.from({ length: hostCount }, () => virtual.addHost(nextName()).node.ready)));
   await virtual.step(0);
-  for (let tick = 0; tick < startSeconds * game['~model'].world.tickRate && !(await isStarted()); tick++)
-    await virtual.step(1);
+  for (let tick = 0; tick < startSeconds * tickRate && !(await isStarted()); tick++) await virtual.step(1);
 
   return {
     ask: ask as Asking<W>['ask'],
@@ -79,6 +81,14 @@ export async function startTestMesh<W extends Contract>(
     },
     step: async (ticks) => virtual.step(checkNumber(ticks, 'ticks', 0, 1e9, true)),
     settle: (promise) => virtual.settle(promise),
+    async until(probe, seconds = 10) {
+      for (let tick = 0; tick <= seconds * tickRate; tick++) {
+        const result = await probe();
+        if (result) return result as never;
+        await virtual.step(1);
+      }
+      throw new SeamlineError('Timeout', `This did not come true in ${seconds} s of world time: ${String(probe)}`);
+    },
     async connect({ identity, host, latencyMs, ...options } = {}) {
       if (host !== undefined) virtual.host(host);
       const token = identity === undefined ? options.token : virtual.tokenFor(identity);

@@ -15,5 +15,9 @@ export function findPortal(atlas: Atlas, scopeKey: string, from: Vec3, name: str
     address?.type === 'portal' && atlas.byId(address.name)?.portals.find(({ id }) => id === address.portal);
   if (portal) return portal;
   const known = new Set(faces.map((face) => face.portal.address));
-  throw new SeamlineError('UnknownName', `${quote(name)} is not a portal. ${choices(known)}`);
+  const mend = 'For one elsewhere, or from a keyed entity, give its address: portal/<container>/<id>.';
+  throw new SeamlineError(
+    'UnknownName',
+    `${quote(name)} is not a portal with a face in this scope. ${choices(known)} ${mend}`,
+  );
 }

@@ -16,21 +16,10 @@ export async function meshOf(game, { hosts = 2, seed = 1, ...options }: any = {}
   const status = () => mesh.ask('mesh', 'sys.describe');
   const hostOf = async (id) => (await status()).containers.find((container) => container.id === id).host;
 
-  /** Steps until `probe` gives something, and gives that. */
-  async function until(probe, seconds = 10) {
-    for (let tick = 0; tick <= seconds * tickRate; tick++) {
-      const result = await probe();
-      if (result) return result;
-      await mesh.step(1);
-    }
-    throw new Error(`This did not come true in ${seconds} s: ${probe}`);
-  }
-
   return Object.assign(mesh, {
     virtual,
     status,
     hostOf,
-    until,
     now: () => virtual.clock.now() / 1000,
     run: (seconds) => mesh.step(Math.round(seconds * tickRate)),
     describe: (id) => mesh.ask(`entity/${id}`, 'sys.describe'),
@@ -39,7 +28,7 @@ export async function meshOf(game, { hosts = 2, seed = 1, ...options }: any = {}
 
     async move(container, host) {
       await mesh.ask('mesh', 'sys.move', { container, host });
-      await until(async () =>
+      await mesh.until(async () =>
         (await status()).containers.some(
           (each) => each.id === container && each.host === host && each.state === 'Running',
         ),

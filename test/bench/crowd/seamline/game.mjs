@@ -1,0 +1,110 @@
+// The workload as an ordinary Seamline game, on the public API alone.
+
+import { defineEntity, defineWorld, grid, yaw } from 'seamline';
+import { z } from 'zod';
+import * as workload from '../common/workload.mjs';
+
+const { ENTER_RADIUS, NPC_SPEED, PAWN_SPEED, TAU, TICK_HZ, WORLD_SIZE, fromYawByte, toYawByte } = workload;
+const SIDE = 8;
+const size = [WORLD_SIZE / SIDE, 16, WORLD_SIZE / SIDE];
+/** Nine more worlds, in a row that starts out of sight. */
+const EXTRA_WORLDS = 9;
+const TURN_RADIANS_PER_SECOND = 1;
+
+export function crowdWorld({ tiers, sleepers }) {
+  const state = z.object({ n: z.int() });
+  const fullRate = { midDivisor: 1, farDivisor: 1 };
+  const far = {
+    cells: [SIDE * EXTRA_WORLDS, SIDE],
+    size,
+    center: [WORLD_SIZE * (2 + EXTRA_WORLDS / 2), 0, WORLD_SIZE / 2],
+  };
+  return defineWorld({
+    tickRate: TICK_HZ,
+    pawn: 'player',
+    entities: {
+      npc: defineEntity({ state, messages: { wander: {} } }),
+      player: defineEntity({
+        state,
+        serverState: z.object({ heading: z.int().default(-1) }),
+        input: z.int().min(0).max(255),
+      }),
+      sleeper: defineEntity({ state }),
+    },
+    containers: [
+      ...grid({ id: 'cell', cells: [SIDE, SIDE], size, center: [WORLD_SIZE / 2, 0, WORLD_SIZE / 2] }),
+      ...(sleepers ? grid({ id: 'far', ...far }) : []),
+    ],
+    // Views are worked out at 5 Hz, in which two pawns can close by 1.6 m: all within 64 m, and none past 72 m.
+    interest: { viewRadius: ENTER_RADIUS + 2, exitMargin: 4, ...(tiers ? {} : fullRate) },
+  });
+}
+
+function face(self, radians, speed) {
+  self.velocity = [Math.sin(radians) * speed, 0, Math.cos(radians) * speed];
+  self.rotation = yaw(fromYawByte(toYawByte(radians)));
+}
+
+const isOutside = (coordinate) => coordinate < 0 || coordinate >= WORLD_SIZE;
+
+function reflect(self, dt, speed) {
+  const { position, velocity } = self;
+  const flipX = isOutside(position[0] + velocity[0] * dt) ? -1 : 1;
+  const flipZ = isOutside(position[2] + velocity[2] * dt) ? -1 : 1;
+  if (flipX < 0 || flipZ < 0) face(self, Math.atan2(flipX * velocity[0], flipZ * velocity[2]), speed);
+}
+
+function wander(self) {
+  face(self, self.random() * TAU, NPC_SPEED);
+  self.after(
+    workload.secondsUntilTurn(() => self.random()),
+    'wander',
+  );
+}
+
+const walk = (self, dt) => reflect(self, dt, NPC_SPEED);
+
+function curve(self, dt) {
+  const { velocity } = self;
+  face(self, Math.atan2(velocity[0], velocity[2]) + TURN_RADIANS_PER_SECOND * dt, NPC_SPEED);
+  walk(self, dt);
+}
+
+export function crowdGame(options) {
+  const { npcs, seed } = options;
+  return crowdWorld(options).implement({
+    authenticate: (token) => ({ identity: token }),
+    firstJoin(identity) {
+      const random = workload.seededRandom(seed + 1000 * Number(identity));
+      const [column, row, x, z] = [random(), random(), random(), random()];
+      return {
+        container: `cell-${Math.floor(column * SIDE)}-${Math.floor(row * SIDE)}`,
+        position: [(x - 0.5) * size[0], 0, (z - 0.5) * size[2]],
+        state: { n: npcs + Number(identity) },
+      };
+    },
+    populate(container) {
+      const [prefix, column, row] = container.id.split('-');
+      const spread = (extent) => (container.random() - 0.5) * extent;
+      for (let n = (Number(column) % SIDE) * SIDE + Number(row); n < npcs; n += SIDE * SIDE) {
+        container.spawn(prefix === 'cell' ? 'npc' : 'sleeper', {
+          position: [spread(size[0]), 0, spread(size[2])],
+          state: { n },
+        });
+      }
+    },
+    entities: {
+      npc: { spawned: wander, messages: { wander }, tick: options.curve ? curve : walk },
+      player: {
+        tick(self, dt) {
+          // A repeated heading is ignored, so that a pawn reflected at an edge keeps walking away from it.
+          if (self.input !== undefined && self.input !== self.serverState.heading) {
+            self.serverState.heading = self.input;
+            face(self, fromYawByte(self.input), PAWN_SPEED);
+          }
+          reflect(self, dt, PAWN_SPEED);
+        },
+      },
+    },
+  });
+}
