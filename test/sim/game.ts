@@ -80,7 +80,10 @@ function pay(self, to) {
   self.send(to, 'coin');
 }
 
-const collect = (self) => void self.state.coins++;
+function collect(self) {
+  self.state.coins++;
+}
+
 const refund = (self, { message }) => (message.endsWith('.coin') ? collect(self) : undefined);
 const pick = (self, list) => list[Math.floor(self.random() * list.length)];
 

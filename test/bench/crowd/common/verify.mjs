@@ -11,7 +11,7 @@ export function verify({ truths, views, npcs, slack, exactWithin }) {
   for (const { tick, x, z, yaw, sentCounts } of truths) {
     views.forEach((viewsByTick, client) => {
       const view = viewsByTick.get(tick);
-      if (!view) return void faults.lostFrames++;
+      if (!view) return faults.lostFrames++;
       if (view.size !== sentCounts[client]) faults.miscounted++;
       const pawn = npcs + client;
       for (let id = 0; id < x.length; id++) {

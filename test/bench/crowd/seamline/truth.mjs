@@ -1,5 +1,6 @@
 // Reads what the containers and views really hold, after the measured window, by hooking into them.
 
+// oxlint-disable typescript/unbound-method -- each is called with its own `this`
 import { Viewer } from '../../../../dist/actors/session/viewer.js';
 import { Simulation } from '../../../../dist/runtime/container/simulation.js';
 import { TICK_HZ, toYawByte, VERIFIERS } from '../common/workload.mjs';
