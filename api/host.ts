@@ -1,20 +1,35 @@
 import { hostname } from 'node:os';
 import type { Contract } from '../runtime/world/contract.ts';
 import type { Game } from '../runtime/world/define-world.ts';
-import type { Asking } from '../runtime/world/protocol.ts';
+import { type Scripting, scriptingOn } from './admin/scripting.ts';
+import type { AdminAccess } from './admin/server.ts';
 import { gameModelOf } from './game-model.ts';
 import { openHostProcess } from './host/host-process.ts';
-import type { HostOptions } from './host/options.ts';
+import type { AdminOptions, HostOptions } from './host/options.ts';
 
+export type {
+  About,
+  ActorEvent,
+  ActorList,
+  InspectionEvent,
+  MapContainer,
+  MapEntity,
+  MapPortal,
+  MeshEventType,
+  ScopeMap,
+} from '../actors/admin/protocol.ts';
 export type { Meter } from '../actors/host/meter.ts';
 export type { Problem } from '../runtime/error.ts';
 export type { NatsOptions } from '../transport/nats/connect.ts';
-export type { HostOptions };
+export { connectMesh, type Mesh, type MeshOptions } from './admin/connect-mesh.ts';
+export type { AdminAccess, AdminOptions, HostOptions, Scripting };
 
-export interface Host<W extends Contract> extends Asking<W> {
+export interface Host<W extends Contract> extends Scripting<W> {
   readonly name: string;
   /** Of the players' port. Null with no gateway role, or on your own server. */
   readonly url: string | null;
+  /** Null unless the `admin` option was given. */
+  readonly admin: AdminAccess | null;
   /** Resolves when the host has stopped, whether by `stop` or by a `sys.drain` from elsewhere. */
   readonly stopped: Promise<void>;
   /** Hands its players and containers to other hosts, or commits them if there are none, and then stops. */
@@ -24,17 +39,14 @@ export interface Host<W extends Contract> extends Asking<W> {
 /** Runs a host in this program. It resolves once the host has joined the mesh and is serving. */
 export async function startHost<W extends Contract>(game: Game<W>, options: HostOptions = {}): Promise<Host<W>> {
   const model = gameModelOf(game, "startHost's first argument");
-  const running = await openHostProcess(options);
+  const running = await openHostProcess(options, { killable: false, lineTo: (hosts) => hosts });
   const { name = `${hostname()}-${process.pid}` } = options;
   try {
-    const node = await running.hosts.add(model, name);
-    return {
-      name,
-      url: running.url,
-      ask: running.hosts.ask.bind(running.hosts) as Asking<W>['ask'],
-      stopped: node.stopped.then(() => running.close()),
-      stop: () => running.close(),
-    };
+    const { ended } = await running.hosts.add(model, name);
+    const { scripting, unsubscribeAll } = scriptingOn<W>(running.line);
+    const stopped = ended.then(unsubscribeAll).then(() => running.close());
+    const stop = (): Promise<void> => running.close().then(() => stopped);
+    return { ...scripting, name, url: running.url, admin: running.admin, stopped, stop };
   } catch (error) {
     await running.close();
     throw error;

@@ -1,17 +1,19 @@
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { Command } from 'commander';
+import { DevHosts, maxDevHosts } from '../api/host/dev-hosts.ts';
 import { openHostProcess } from '../api/host/host-process.ts';
 import { listen } from '../api/host/listen.ts';
 import type { Contract, Game } from '../api/index.ts';
+import { announce } from './announce.ts';
 import { serveDevPage } from './dev-page.ts';
 import { Reloader } from './dev-reloader.ts';
-import { explain } from './explain.ts';
-import { flag, portFlag, wholeNumber } from './flags.ts';
+import { type AdminFlags, adminOptionsOf, flag, portFlag, wholeNumber, withAdminFlags } from './flags.ts';
 import { findGame } from './load-game.ts';
+import { textLog } from './log.ts';
 import { stopRequested } from './signals.ts';
 
-interface DevFlags {
+interface DevFlags extends AdminFlags {
   readonly port: number;
   readonly bind: string;
   readonly hosts: number;
@@ -24,20 +26,16 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   const reloader = new Reloader(found);
   const first = await reloader.load();
   const server = createServer();
-  const running = await openHostProcess({
-    server,
-    data,
-    onProblem: ({ level, address, message, cause }) => {
-      const frames = cause instanceof Error ? explain(cause).slice(cause.message.length) : '';
-      console.error(`${level} ${address}: ${message}${frames}`);
+  const running = await openHostProcess(
+    {
+      server,
+      data,
+      admin: adminOptionsOf(flags),
+      onProblem: ({ level, message, ...details }) => textLog(level, message, details),
     },
-  });
-  const startHosts = async (game: Game<Contract>): Promise<void> => {
-    await running.hosts.drain();
-    await Promise.all(
-      Array.from({ length: flags.hosts }, (_, index) => running.hosts.add(game['~model'], `host-${index + 1}`)),
-    );
-  };
+    { killable: true, lineTo: (hosts) => new DevHosts(hosts, flags.hosts) },
+  );
+  const startHosts = (game: Game<Contract>): Promise<void> => running.line.run(game['~model']);
   let stopPage: (() => Promise<void>) | undefined;
   try {
     stopPage = await serveDevPage(server, found.folder, data);
@@ -45,8 +43,9 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
     const stopping = stopRequested();
     await startHosts(first);
     reloader.follow(startHosts);
+    announce(running.admin!, found.folder, data, (text) => textLog('warn', text));
     console.log(
-      `Play at ${url}\n${flags.hosts} hosts are running the world, which is kept in ${data}. Ctrl-C stops them.`,
+      `Play at ${url}\nConsole at ${running.admin!.consoleUrl}\n${flags.hosts} hosts are running the world, which is kept in ${data}. Ctrl-C stops them.`,
     );
     await stopping;
   } finally {
@@ -56,11 +55,10 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   }
 }
 
-export const devCommand = new Command('dev')
+export const devCommand = withAdminFlags(new Command('dev')
   .description('run a game and its page on several hosts in this process, reloading on save')
   .argument('[game]', "the game's folder, or the file that exports it", '.')
   .addOption(portFlag())
   .addOption(flag('--bind <address>', 'the address to serve on').default('127.0.0.1'))
-  .addOption(flag('--hosts <number>', 'how many hosts to run').default(3).argParser(wholeNumber(1, 16)))
-  .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))
-  .action(dev);
+  .addOption(flag('--hosts <number>', 'how many hosts to run').default(3).argParser(wholeNumber(1, maxDevHosts)))
+  .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))).action(dev);

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { NatsOptions } from '../api/host.ts';
+import type { AdminOptions, NatsOptions } from '../api/host.ts';
 
 export const wholeNumber =
   (min: number, max: number) =>
@@ -25,6 +25,27 @@ export const portFlag = (): Option =>
     .env('PORT')
     .default(3000)
     .argParser(wholeNumber(0, 65_535));
+
+export interface AdminFlags {
+  readonly adminPort?: number;
+  readonly adminBind?: string;
+  readonly adminToken?: string;
+  readonly adminHostnames?: string[];
+}
+
+export const withAdminFlags = (command: Command): Command =>
+  command
+    .addOption(flag('--admin-port <number>', "the admin side's port (default: a free one)").argParser(wholeNumber(0, 65_535)))
+    .addOption(flag('--admin-bind <address>', 'its address (default: 127.0.0.1)'))
+    .addOption(flag('--admin-token <text>', 'its token; safer in the environment (default: a random one)'))
+    .addOption(flag('--admin-hostnames <names>', 'names that it goes by, with commas between').argParser(list));
+
+export const adminOptionsOf = (flags: AdminFlags): AdminOptions => ({
+  port: flags.adminPort,
+  bind: flags.adminBind,
+  token: flags.adminToken,
+  hostnames: flags.adminHostnames,
+});
 
 export interface NatsFlags {
   readonly nats?: string;

@@ -6,13 +6,14 @@ import { hostCommand } from './host.ts';
 import { initCommand } from './init.ts';
 import { loadtestCommand } from './loadtest.ts';
 import { manifest } from './package.ts';
+import { scriptCommands } from './script.ts';
 import { storageCommands } from './storage.ts';
 
 const program = new Command('seamline')
   .description(manifest.description)
   .version(manifest.version)
   .showHelpAfterError('Add --help for the choices.');
-for (const command of [initCommand, devCommand, hostCommand, loadtestCommand, ...storageCommands]) {
+for (const command of [initCommand, devCommand, hostCommand, ...scriptCommands, loadtestCommand, ...storageCommands]) {
   program.addCommand(command.copyInheritedSettings(program));
 }
 

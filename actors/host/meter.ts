@@ -6,6 +6,8 @@ export interface Meter {
   tick?(tick: number, ms: number): void;
   commit?(ms: number, bytes: number): void;
   frame?(bytes: number, entities: number): void;
+  /** A message that the host put on the bus. */
+  published?(bytes: number): void;
   /** A connection that the gateway ended or turned away. */
   closed?(reason: string): void;
   event?(event: MeshEvent): void;

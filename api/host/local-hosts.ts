@@ -1,27 +1,21 @@
-import { randomBytes } from 'node:crypto';
-import { HostNode } from '../../actors/host/host.ts';
-import type { Meter } from '../../actors/host/meter.ts';
-import { type Problem, SeamlineError } from '../../runtime/error.ts';
-import type { Role } from '../../runtime/placement/roster.ts';
+import { SeamlineError } from '../../runtime/error.ts';
 import type { GameModel } from '../../runtime/world/model.ts';
-import type { AskOptions } from '../../runtime/world/protocol.ts';
-import { systemClock } from '../../transport/clock/system-clock.ts';
+import { decode } from '../../transport/admin/encoding.ts';
+import type { Ask, Line } from '../../transport/admin/line.ts';
+import { adminSubjects } from '../../transport/admin/subjects.ts';
+import type { Bus } from '../../transport/bus/bus.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import type { Backend } from './backend.ts';
-
-export interface LocalHostSettings {
-  readonly roles: readonly Role[];
-  readonly maxClients: number;
-  readonly report: (problem: Problem) => void;
-  readonly meter: Meter;
-}
+import { LocalHost, type LocalHostSettings } from './local-host.ts';
 
 /** The hosts of this process, on one back end. There is one, except under `seamline dev`. */
-export class LocalHosts {
+export class LocalHosts implements Line {
   readonly #backend: Backend;
   readonly #settings: LocalHostSettings;
-  /** Each with the promise that it has stopped and let go of its bus. */
-  readonly #nodes = new Map<HostNode, Promise<void>>();
+  readonly #hosts = new Set<LocalHost>();
+  /** Subscriptions outlast any one host, so they have a bus of their own, from when the first is made. */
+  #eventBus: Promise<Bus> | undefined;
+  #isClosed = false;
   #turn = 0;
 
   constructor(backend: Backend, settings: LocalHostSettings) {
@@ -29,48 +23,51 @@ export class LocalHosts {
     this.#settings = settings;
   }
 
-  get nodes(): HostNode[] {
-    return [...this.#nodes.keys()];
+  get all(): LocalHost[] {
+    return [...this.#hosts].filter(({ state }) => state !== 'Stopped');
   }
 
   /** Resolves once the host is serving. */
-  async add(game: GameModel, name: string): Promise<HostNode> {
-    const { store, exclusive } = this.#backend;
-    const bus = await this.#backend.connect();
-    const entropy = (): string => randomBytes(16).toString('hex');
-    const node = new HostNode({ ...this.#settings, game, name, bus, store, exclusive, entropy, clock: systemClock });
-    this.#nodes.set(
-      node,
-      node.stopped.then(async () => {
-        // Its last heartbeat is still in the bus.
-        await new Promise<void>((resolve) => systemClock.soon(resolve));
-        await bus.close();
-        this.#nodes.delete(node);
-      }),
-    );
-    await node.ready;
-    return node;
+  async add(game: GameModel, name: string): Promise<LocalHost> {
+    const host = new LocalHost(this.#backend, await this.#backend.connect(), this.#settings, game, name);
+    this.#hosts.add(host);
+    void host.ended.then(() => this.#hosts.delete(host));
+    if (this.#isClosed) void host.node.drain();
+    await host.ready;
+    return host;
   }
 
   /** Gives a client's socket to the next host that is serving. */
   accept(socket: Socket): void {
-    const serving = this.#serving();
-    if (serving.length > 0) serving[this.#turn++ % serving.length].work.gateway.accept(socket);
+    const serving = this.all.filter(({ state }) => state === 'Serving');
+    if (serving.length > 0) serving[this.#turn++ % serving.length].accept(socket);
     else socket.close();
   }
 
-  async ask(to: string, name: string, payload?: unknown, options?: AskOptions): Promise<unknown> {
-    const [node] = this.#serving();
-    if (!node) throw new SeamlineError('Stopped', 'The host is not serving.');
-    return node.asker.ask(to, name, payload, options);
+  readonly ask: Ask = async (to, name, payload, options) => {
+    const { all } = this;
+    const host = all.find(({ state }) => state === 'Serving') ?? all.find(({ state }) => state === 'Draining');
+    if (!host) throw new SeamlineError('Stopped', 'No host is serving.');
+    return host.desk.ask(to, name, payload, options);
+  };
+
+  async listen(type: string, hear: (event: unknown) => void): Promise<() => void> {
+    if (this.#isClosed) throw new SeamlineError('Stopped', 'The host has stopped.');
+    const bus = await (this.#eventBus ??= this.#backend.connect().catch((error: unknown) => {
+      this.#eventBus = undefined;
+      throw error;
+    }));
+    return bus.subscribe(adminSubjects.event(type), (bytes) => hear(decode(bytes)));
   }
 
   async drain(): Promise<void> {
-    for (const node of this.nodes) void node.drain();
-    await Promise.all(this.#nodes.values());
+    for (const { node } of this.all) void node.drain();
+    await Promise.all([...this.#hosts].map(({ ended }) => ended));
   }
 
-  #serving(): HostNode[] {
-    return this.nodes.filter(({ work }) => work.state === 'Serving');
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.drain();
+    await (await this.#eventBus)?.close();
   }
 }

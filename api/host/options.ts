@@ -5,6 +5,17 @@ import type { Role } from '../../runtime/placement/roster.ts';
 import { checkFields, checkList, checkName, checkNumber } from '../../runtime/state/value.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
 
+export interface AdminOptions {
+  /** Any free one if left out. */
+  readonly port?: number;
+  /** 127.0.0.1 if left out. Any address but loopback needs a `token` of your own. */
+  readonly bind?: string;
+  /** At least 16 characters; a random one if left out. */
+  readonly token?: string;
+  /** Names by which the port may be reached, besides `localhost` and addresses. */
+  readonly hostnames?: readonly string[];
+}
+
 export interface HostOptions {
   /** Joins the mesh on this NATS cluster. Without it the host runs alone, on the embedded store. */
   readonly nats?: string | NatsOptions;
@@ -31,6 +42,8 @@ export interface HostOptions {
   /** Takes errors from handlers, and warnings, which otherwise go to the console. */
   readonly onProblem?: (problem: Problem) => void;
   readonly meter?: Meter;
+  /** Opens a second port with the console, scripting, metrics and health. Off if left out. */
+  readonly admin?: boolean | AdminOptions;
 }
 
 const known = [
@@ -47,16 +60,46 @@ const known = [
   'maxClients',
   'onProblem',
   'meter',
+  'admin',
 ];
 const roles = new Map(['worker', 'gateway'].map((role) => [role, role]));
 
+const natsKnown = ['servers', 'mesh', 'replicas', 'user', 'password', 'token', 'credentialsFile', 'tls'];
+
+export const isLoopback = (address: string): boolean => /^(localhost|127(\.\d+){3}|::1)$/.test(address);
+
+function refuse(message: string): never {
+  throw new SeamlineError('BadOption', message);
+}
+
+/** A misspelt `mesh` or `tls` would otherwise join another mesh, or talk in the clear. */
+export function natsOptionsFrom(nats: string | NatsOptions): NatsOptions {
+  if (typeof nats === 'string') return { servers: nats };
+  checkFields(nats, 'nats', natsKnown);
+  if (typeof nats.tls === 'object') checkFields(nats.tls, 'nats.tls', ['caFile', 'certFile', 'keyFile']);
+  return nats;
+}
+
+function checkAdmin(admin: AdminOptions, playersPort: number): void {
+  checkFields(admin, 'admin', ['port', 'bind', 'token', 'hostnames']);
+  const { port = 0, bind = '127.0.0.1', token, hostnames = [] } = admin;
+  if (checkNumber(port, 'admin.port', 0, 65_535, true) === playersPort && port !== 0)
+    refuse(`The admin side and the players cannot share port ${port}. Give each its own.`);
+  if (token !== undefined && (typeof token !== 'string' || !/^[\w+/=.~-]{16,512}$/.test(token)))
+    refuse('The admin token must be 16 to 512 letters, digits and any of _+/=.~- . Make one with: openssl rand -hex 24');
+  if (!isLoopback(checkName(bind, 'admin.bind')) && token === undefined)
+    refuse(`To open the admin side on ${quote(bind)}, which is not loopback, give it a token of your own.`);
+  for (const name of checkList(hostnames, 'admin.hostnames', 64)) {
+    if (!/^[\w.-]+$/.test(checkName(name, 'An admin hostname')))
+      refuse(`${quote(name)} is not a hostname. Write it with no scheme or port, such as "admin.example".`);
+  }
+}
+
 function check(options: HostOptions): void {
-  const refuse = (message: string): never => {
-    throw new SeamlineError('BadOption', message);
-  };
   checkFields(options, 'The options object', known);
   if (options.nats !== undefined && options.data !== undefined)
     refuse('data is for the embedded store, and nats replaces that. Give one.');
+  if (options.nats !== undefined) natsOptionsFrom(options.nats);
   if (options.server && (options.port ?? options.bind ?? options.page) !== undefined) {
     refuse('With server, the listening and the pages are yours. Leave out port, bind and page.');
   }
@@ -68,6 +111,8 @@ function check(options: HostOptions): void {
   if (given.length === 0) refuse('roles is empty. Give "worker", "gateway" or both.');
   if (options.nats === undefined && !given.includes('worker'))
     refuse('A host on the embedded store is the only one, so it must be a worker.');
+  const { admin = false } = options;
+  if (typeof admin !== 'boolean') checkAdmin(admin, options.server || !given.includes('gateway') ? 0 : (options.port ?? 3000));
   for (const origin of checkList(options.origins ?? [], 'origins', 256)) {
     if (origin === '*' || (URL.canParse(origin as string) && new URL(origin as string).origin === origin)) continue;
     refuse(`origins has ${quote(origin)}. Write a scheme and a host with no path, such as "https://game.example".`);

@@ -11,8 +11,8 @@ interface Route {
 }
 
 /** The header marks a part. Whole messages go bare, since headers cost more to parse than the rest of a message. */
-const partHeader = 'Seamline-Part';
-const partHeaderAllowance = 64;
+export const partHeader = 'Seamline-Part';
+export const partHeaderAllowance = 64;
 
 /**
  * The bus over core NATS, under the subjects `seamline.<mesh>.`. A message above the server's payload limit travels

@@ -47,6 +47,8 @@ export async function connectNats(options: NatsOptions, purpose: string): Promis
     tls: await tlsSettings(options, servers),
     servers,
     name,
+    // Journals hold private state, so the replies that carry them stay out of `_INBOX`, which scripts may read.
+    inboxPrefix: `seamline.${meshName(options)}.reply`,
     timeout: dialTimeoutMs,
     maxReconnectAttempts: -1,
     // Spread, so that the hosts of a mesh do not all dial at once.

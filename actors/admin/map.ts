@@ -1,0 +1,61 @@
+import type { Simulation } from '../../runtime/container/simulation.ts';
+import type { Portal } from '../../runtime/portal/face.ts';
+import { isLive, type PortalLink } from '../../runtime/portal/link.ts';
+import type { Atlas } from '../../runtime/space/atlas.ts';
+import type { HostNode } from '../host/host.ts';
+import type { MapEntity, MapPortal, ScopeMap } from './protocol.ts';
+
+export const maxMappedEntities = 2000;
+
+const round = (metres: number): number => Math.round(metres * 100) / 100;
+
+const mapPortal = ({ address, near, spec }: Portal, links: readonly PortalLink[]): MapPortal => ({
+  address,
+  position: near.origin,
+  rotation: near.rotation,
+  halfWidth: spec.aperture.halfWidth,
+  links: links.filter(isLive).map(({ party, state, wait }) => ({ party, state, wait })),
+});
+
+/** One host's share of the map. It only reads, so looking keeps nothing loaded and starts no stream. */
+export function mapHost({ work }: HostNode, scopeKey: string): ScopeMap {
+  const sims = work.worker.actors.flatMap((actor): Simulation | [] => actor.getSnapshot().context.work.sim ?? []);
+  const inScope = sims.filter(({ place }) => place.scopeKey === scopeKey && place.shape !== 'shard');
+  const total = inScope.reduce((sum, sim) => sum + sim.entities.byId.size, 0);
+  const entities: MapEntity[] = [];
+  // Over the limit, every container is thinned alike.
+  const share = Math.min(1, maxMappedEntities / total);
+  let seen = 0;
+  for (const sim of inScope) {
+    for (const entity of sim.entities.byId.values()) {
+      if (entities.length >= Math.min(maxMappedEntities, ++seen * share)) continue;
+      const [x, , z] = sim.positionOf(entity);
+      entities.push([entity.id, round(x), round(z), round(entity.velocity[0]), round(entity.velocity[2])]);
+    }
+  }
+  return {
+    containers: sims.map(({ place, entities: table, players, router }) => ({
+      id: place.id,
+      entities: table.byId.size,
+      players: players.count,
+      deadLetters: router.deadLetters.length,
+    })),
+    entities,
+    omitted: total - entities.length,
+    portals: inScope.flatMap(({ place, portals }) =>
+      place.portals.map((portal) => mapPortal(portal, [...portals.linksOf(portal).values()])),
+    ),
+  };
+}
+
+/** Adds the portals of the containers that no host is running. */
+export function joinMaps(atlas: Atlas, scopeKey: string, shares: readonly ScopeMap[]): ScopeMap {
+  const unloaded = atlas.placesIn(scopeKey).flatMap(({ portals }) => portals.map((one) => mapPortal(one, [])));
+  const portals = [...unloaded, ...shares.flatMap((share) => share.portals)];
+  return {
+    containers: shares.flatMap((share) => share.containers),
+    entities: shares.flatMap((share) => share.entities),
+    omitted: shares.reduce((sum, share) => sum + share.omitted, 0),
+    portals: [...new Map(portals.map((portal) => [portal.address, portal])).values()],
+  };
+}

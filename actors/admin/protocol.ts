@@ -1,0 +1,116 @@
+import type { StateValue } from 'xstate';
+import type { MeshEvent } from '../../runtime/mesh-event.ts';
+import type { PortalLink } from '../../runtime/portal/link.ts';
+import type { Quat, Vec3 } from '../../runtime/space/vector.ts';
+import type { AskOptions } from '../../runtime/world/protocol.ts';
+
+// The messages that exist for operators, besides those of runtime/world/protocol.ts.
+
+export type MeshEventType = MeshEvent['type'];
+export type EventType = MeshEventType | 'inspection';
+
+export const eventTypes: readonly EventType[] = ['handover', 'crossed', 'refused', 'link', 'inspection'];
+
+export interface Interest {
+  readonly types: readonly EventType[];
+  /** For `inspection`: only the actors whose addresses start with this. */
+  readonly address?: string;
+}
+
+export interface Subscribed {
+  /** How long the events will flow, unless they are asked for again. */
+  readonly seconds: number;
+  /** A host has a new `id` each time that it starts. `heard` is false if it did not confirm in time. */
+  readonly hosts: readonly { readonly name: string; readonly id: string; readonly heard: boolean }[];
+}
+
+export interface About {
+  readonly tickRate: number;
+  readonly pawn: string | null;
+  /** The names of each kind's messages. */
+  readonly kinds: Readonly<Record<string, readonly string[]>>;
+  /** Whether it has `sys.addHost` and `sys.kill`. */
+  readonly dev: boolean;
+}
+
+export interface MapPortal {
+  readonly address: string;
+  readonly position: Vec3;
+  readonly rotation: Quat;
+  readonly halfWidth: number;
+  readonly links: readonly Pick<PortalLink, 'party' | 'state' | 'wait'>[];
+}
+
+/** Positions are in the scope's frame, to the centimetre. */
+export type MapEntity = readonly [id: string, x: number, z: number, velocityX: number, velocityZ: number];
+
+export interface MapContainer {
+  readonly id: string;
+  readonly entities: number;
+  readonly players: number;
+  readonly deadLetters: number;
+}
+
+export interface ScopeMap {
+  /** The running containers of every scope. */
+  readonly containers: readonly MapContainer[];
+  readonly entities: readonly MapEntity[];
+  /** Entities that were over a host's limit. */
+  readonly omitted: number;
+  readonly portals: readonly MapPortal[];
+}
+
+export interface InspectedState {
+  readonly status: string;
+  readonly value?: StateValue;
+  readonly context?: Readonly<Record<string, unknown>>;
+}
+
+interface Inspected {
+  /** Unique in the mesh: the host's id, and the actor's in that process. */
+  readonly sessionId: string;
+  readonly rootId: string;
+  readonly id: string;
+  readonly createdAt: string;
+  readonly _version: string;
+  // The rest are ours. Stately's page ignores them.
+  readonly host: string;
+  readonly address: string;
+  /** Counts a host's inspection events, so that a gap shows. */
+  readonly number: number;
+}
+
+export interface ActorEvent extends Inspected {
+  readonly type: '@xstate.actor';
+  readonly name: string;
+  readonly parentId: string | undefined;
+  /** The machine's configuration, as JSON. */
+  readonly definition: string;
+  readonly snapshot: InspectedState;
+}
+
+type Happening = { readonly type: string } & Readonly<Record<string, unknown>>;
+
+/** In the protocol of `@statelyai/inspect`. */
+export type InspectionEvent =
+  | ActorEvent
+  | (Inspected & { readonly type: '@xstate.event'; readonly event: Happening; readonly sourceId: string | undefined })
+  | (Inspected & { readonly type: '@xstate.snapshot'; readonly event: Happening; readonly snapshot: InspectedState });
+
+export interface ActorList {
+  /** Of the last inspection event that the list takes in. */
+  readonly number: number;
+  readonly actors: readonly ActorEvent[];
+  readonly omitted: number;
+}
+
+export interface AdminAsking {
+  ask(to: 'mesh', name: 'sys.about', payload?: undefined, options?: AskOptions): Promise<About>;
+  ask(to: 'mesh', name: 'sys.map', payload?: { scopeKey?: string }, options?: AskOptions): Promise<ScopeMap>;
+  ask(to: 'mesh', name: 'sys.subscribe', payload: Interest, options?: AskOptions): Promise<Subscribed>;
+  ask(to: `host/${string}`, name: 'sys.actors', payload?: { address?: string }, options?: AskOptions): Promise<ActorList>;
+  /** Only under `seamline dev`. */
+  ask(to: 'mesh', name: 'sys.addHost', payload?: undefined, options?: AskOptions): Promise<{ name: string }>;
+  /** Only under `seamline dev`. */
+  ask(to: `host/${string}`, name: 'sys.kill', payload?: undefined, options?: AskOptions): Promise<undefined>;
+}

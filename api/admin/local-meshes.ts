@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, sep } from 'node:path';
+import { SeamlineError } from '../../runtime/error.ts';
+import type { AdminAccess } from './server.ts';
+
+/** What a running `seamline dev` or `seamline host --admin` leaves for its user's scripts to find. */
+export interface LocalMesh extends AdminAccess {
+  readonly game: string;
+  /** Hosts of one mesh have the same, and any of them will do. */
+  readonly store: string;
+  /** Where the command was typed. */
+  readonly cwd: string;
+}
+
+const runFolder = (): string => process.env.SEAMLINE_RUN_DIR ?? join(homedir(), '.cache', 'seamline');
+
+/** The file holds the token, so only its user may read it. Returns the function that removes it. */
+export function announceLocalMesh(mesh: Omit<LocalMesh, 'cwd'>): () => void {
+  const file = join(runFolder(), `${process.pid}.json`);
+  const entry: LocalMesh = { ...mesh, game: realpathSync(mesh.game), cwd: process.cwd() };
+  mkdirSync(runFolder(), { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.new`, JSON.stringify(entry), { mode: 0o600 });
+  renameSync(`${file}.new`, file);
+  return () => rmSync(file, { force: true });
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** Also clears away what killed processes left. */
+function runningMeshes(): LocalMesh[] {
+  const folder = runFolder();
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^\d+\.json$/.test(name)) : [];
+  return names.flatMap((name) => {
+    if (isRunning(Number.parseInt(name, 10))) return JSON.parse(readFileSync(join(folder, name), 'utf8')) as LocalMesh;
+    rmSync(join(folder, name), { force: true });
+    return [];
+  });
+}
+
+function gameFolderOf(path: string): string {
+  if (!existsSync(path)) throw new SeamlineError('NotFound', `There is no ${path}. Give the folder of a running game.`);
+  const real = realpathSync(path);
+  return statSync(real).isDirectory() ? real : dirname(real);
+}
+
+/** Of several: the one of the game that we are in, or else the one that was started here. It never guesses further. */
+export function findLocalMesh(game?: string): LocalMesh {
+  const running = runningMeshes();
+  const here = game === undefined ? process.cwd() : gameFolderOf(game);
+  const inGame = running.filter((mesh) => `${here}${sep}`.startsWith(mesh.game + sep));
+  const ranks = game === undefined ? [inGame, running.filter(({ cwd }) => cwd === here), running] : [inGame];
+  const found = ranks.find((meshes) => meshes.length > 0) ?? [];
+  if (new Set(found.map(({ store }) => store)).size === 1) return found[0];
+  const list = running.map((mesh) => `\n  ${mesh.game}, kept in ${mesh.store}, with its admin side at ${mesh.url}`).join('');
+  throw new SeamlineError(
+    'NotFound',
+    found.length > 0
+      ? `Several meshes are running. Choose one with --game <folder>, or with --admin-url and --admin-token.${list}`
+      : `No mesh ${game === undefined ? '' : `of ${here} `}is running on this machine. ` +
+          `Start one with "seamline dev" or "seamline host --admin", or reach a cluster with --nats.${list}`,
+  );
+}

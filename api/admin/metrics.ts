@@ -1,0 +1,99 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import type { Meter } from '../../actors/host/meter.ts';
+import type { LocalHost } from '../host/local-host.ts';
+
+const buckets = [0.5, 1, 2, 4, 8, 16, 33, 66, 125, 250, 500, 1000, 2500, 10_000].map((ms) => ms / 1000);
+
+let processRegistry: Registry | undefined;
+
+/** Node's own figures. Their monitors cannot be stopped, so a process has one set, however many hosts it starts. */
+function processMetrics(): Registry {
+  if (!processRegistry) collectDefaultMetrics({ register: (processRegistry = new Registry()) });
+  return processRegistry;
+}
+
+/** What a process's hosts measure, in Prometheus's terms. */
+export class Metrics {
+  readonly meter: Meter;
+  readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
+  readonly #registry = Registry.merge([processMetrics()]);
+  readonly #problems = this.#counter('problems_total', 'Warnings and errors, logged or not', 'level');
+  readonly #gauges = (
+    [
+      ['containers', 'Containers that the host has loaded', ({ node }) => node.work.worker.actors.length],
+      ['clients', 'Connected players', ({ node }) => node.work.gateway.clientCount],
+      ['leading', '1 if the host is the coordinator', ({ node }) => Number(node.work.coordinator.leading !== undefined)],
+      ['ready', '1 if the host should be sent players', (host) => Number(host.unreadiness === undefined)],
+      ['hosts', 'Hosts that this one hears, itself included', ({ node }) => node.station.roster.alive.length],
+      [
+        'quarantined_containers',
+        'In the whole mesh',
+        ({ node }) => [...node.station.atlas.leases.values()].filter((lease) => lease.quarantine).length,
+      ],
+    ] satisfies [string, string, (host: LocalHost) => number][]
+  ).map(([name, help, read]) => ({ read, gauge: new Gauge({ ...this.#naming(name, help), labelNames: ['host'] }) }));
+
+  constructor() {
+    const seconds = (name: string, help: string): Histogram => new Histogram({ ...this.#naming(name, help), buckets });
+    const tick = seconds('tick_seconds', 'Time to simulate, encode and send one tick');
+    const commit = seconds('commit_seconds', "Time from a journal's append to its acknowledgement");
+    const handover = seconds('handover_seconds', 'Time from the start of the tick that sent an entity to its arrival');
+    const late = this.#counter('late_handovers_total', 'Handovers that missed the next tick');
+    const crossings = this.#counter('crossings_total', 'Entities that went through a portal');
+    const refusals = this.#counter('portal_refusals_total', 'Entities that a portal stopped', 'reason');
+    const closed = this.#counter('connections_closed_total', 'Connections that a gateway ended or refused', 'reason');
+    const journalBytes = this.#tally('journal_bytes_total', 'Bytes committed');
+    const busBytes = this.#tally('bus_bytes_total', 'Bytes published to the bus');
+    const frameBytes = this.#tally('client_bytes_total', "Bytes of players' frames");
+    this.meter = {
+      tick: (_, ms) => tick.observe(ms / 1000),
+      commit: (ms, bytes) => {
+        commit.observe(ms / 1000);
+        journalBytes(bytes);
+      },
+      frame: frameBytes,
+      published: busBytes,
+      closed: (reason) => closed.inc({ reason }),
+      event: (event) => {
+        if (event.type === 'crossed') crossings.inc();
+        if (event.type === 'refused') refusals.inc({ reason: event.reason });
+        if (event.type !== 'handover' || event.from === null) return;
+        handover.observe(Math.max(0, event.ms) / 1000);
+        if (event.lateTicks > 0) late.inc();
+      },
+    };
+  }
+
+  countProblem(level: string): void {
+    this.#problems.inc({ level });
+  }
+
+  render(hosts: readonly LocalHost[]): Promise<string> {
+    for (const { gauge, read } of this.#gauges) {
+      gauge.reset();
+      for (const host of hosts) gauge.set({ host: host.node.name }, read(host));
+    }
+    return this.#registry.metrics();
+  }
+
+  #naming(name: string, help: string): { name: string; help: string; registers: Registry[] } {
+    return { name: `seamline_${name}`, help, registers: [this.#registry] };
+  }
+
+  #counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ ...this.#naming(name, help), labelNames });
+  }
+
+  /** A counter for the paths that run once a client a tick: a plain sum, until it is scraped. */
+  #tally(name: string, help: string): (amount: number) => void {
+    let sum = 0;
+    const counter = new Counter({
+      ...this.#naming(name, help),
+      collect() {
+        counter.inc(sum);
+        sum = 0;
+      },
+    });
+    return (amount) => void (sum += amount);
+  }
+}

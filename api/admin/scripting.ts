@@ -1,0 +1,51 @@
+import { inspectMesh } from '../../actors/admin/inspect-mesh.ts';
+import type { AdminAsking, InspectionEvent, MeshEventType } from '../../actors/admin/protocol.ts';
+import { subscribe } from '../../actors/admin/subscribe.ts';
+import { quote, SeamlineError } from '../../runtime/error.ts';
+import type { MeshEvent } from '../../runtime/mesh-event.ts';
+import { checkFields } from '../../runtime/state/value.ts';
+import type { Contract } from '../../runtime/world/contract.ts';
+import type { Asking } from '../../runtime/world/protocol.ts';
+import type { Line } from '../../transport/admin/line.ts';
+import { systemClock } from '../../transport/clock/system-clock.ts';
+
+export interface Scripting<W extends Contract> {
+  /** Sends a message to any actor. The answer comes once what the message did is committed. */
+  readonly ask: AdminAsking['ask'] & Asking<W>['ask'];
+  /** Hears one type of event from every host. Resolves once they are sending, with the function that stops it. */
+  subscribe<T extends MeshEventType>(
+    type: T,
+    listener: (event: Extract<MeshEvent, { type: T }>) => void,
+  ): Promise<() => void>;
+  /**
+   * Gives every live actor's definition and state, and then what they do, in the protocol of `@statelyai/inspect`.
+   * `address` keeps to the actors whose addresses start with it.
+   */
+  inspect(listener: (event: InspectionEvent) => void, filter?: { readonly address?: string }): Promise<() => void>;
+}
+
+export function scriptingOn<W extends Contract>(line: Line): { scripting: Scripting<W>; unsubscribeAll: () => void } {
+  const stops = new Set<() => void>();
+  let isOver = false;
+  const keep = async (listener: unknown, start: () => Promise<() => void>): Promise<() => void> => {
+    if (typeof listener !== 'function')
+      throw new SeamlineError('BadValue', `The listener must be a function, but it is ${quote(listener)}.`);
+    const stop = await start();
+    if (isOver) stop();
+    else stops.add(stop);
+    return () => void (stops.delete(stop) && stop());
+  };
+  return {
+    scripting: {
+      ask: line.ask as Scripting<W>['ask'],
+      subscribe: (type, hear) => keep(hear, () => subscribe(line, systemClock, { type, hear })),
+      inspect: (listener, filter = {}) =>
+        keep(listener, () => inspectMesh(line, systemClock, checkFields(filter, 'The filter', ['address']).address, listener)),
+    },
+    unsubscribeAll() {
+      isOver = true;
+      for (const stop of stops) stop();
+      stops.clear();
+    },
+  };
+}

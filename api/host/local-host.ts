@@ -1,0 +1,114 @@
+import { randomBytes } from 'node:crypto';
+import { Desk } from '../../actors/admin/desk.ts';
+import { HostNode } from '../../actors/host/host.ts';
+import type { StationOptions } from '../../actors/host/station.ts';
+import type { GameModel } from '../../runtime/world/model.ts';
+import type { Bus } from '../../transport/bus/bus.ts';
+import { systemClock } from '../../transport/clock/system-clock.ts';
+import type { ScriptService } from '../../transport/nats/script-service.ts';
+import type { Socket } from '../../transport/socket/socket.ts';
+import { VirtualProcess } from '../testing/virtual-process.ts';
+import type { Backend } from './backend.ts';
+import { bothMeters, meteredBus } from './meters.ts';
+
+export interface LocalHostSettings extends Pick<StationOptions, 'roles' | 'maxClients' | 'report' | 'meter'> {
+  /** Lets `kill` end a host as if its process had died. */
+  readonly killable: boolean;
+}
+
+/** Ten heartbeats. */
+const maxSilenceMs = 2000;
+
+const entropy = (): string => randomBytes(16).toString('hex');
+
+/** One host on real adapters, with its desk for scripts. */
+export class LocalHost {
+  readonly node: HostNode;
+  readonly desk: Desk;
+  /** Resolves once it is serving. */
+  readonly ready: Promise<void>;
+  /** Resolves once it has stopped or been killed, and has let go of its connections. */
+  readonly ended: Promise<void>;
+  readonly #process: VirtualProcess | undefined;
+  #scripts: Promise<ScriptService | undefined> | undefined;
+
+  constructor(backend: Backend, bus: Bus, { killable, ...settings }: LocalHostSettings, game: GameModel, name: string) {
+    const mortal = (this.#process = killable ? new VirtualProcess(systemClock) : undefined);
+    const meter = bothMeters(settings.meter, { event: (event) => this.desk.feed.tell(event) });
+    const node = (this.node = new HostNode({
+      ...settings,
+      game,
+      name,
+      meter,
+      entropy,
+      exclusive: backend.exclusive,
+      bus: meteredBus(mortal?.bus(bus) ?? bus, meter),
+      store: mortal?.store(backend.store) ?? backend.store,
+      clock: mortal?.clock(systemClock) ?? systemClock,
+    }));
+    this.desk = new Desk(node);
+    this.ready = node.ready.then(() => this.#serveScripts(backend));
+    const killed = new Promise<void>((resolve) => mortal?.onKill(resolve));
+    this.ended = Promise.race([node.stopped, killed]).then(async () => {
+      node.asker.stop();
+      this.desk.stop();
+      // Its last heartbeat is still in the bus, and its last answers are on their way to scripts.
+      await new Promise<void>((resolve) => systemClock.soon(resolve));
+      const scripts = await this.#scripts?.catch(() => undefined);
+      await Promise.all([bus.close(), scripts?.close()]);
+    });
+  }
+
+  get state(): HostNode['work']['state'] {
+    return this.#process?.state === 'dead' ? 'Stopped' : this.node.work.state;
+  }
+
+  /** Why it should be sent no players, if there is a reason. */
+  get unreadiness(): string | undefined {
+    const { roster, clock, id } = this.node.station;
+    if (this.state !== 'Serving') return this.state;
+    if (clock.now() - (roster.beatOf(id)?.sentAt ?? 0) > maxSilenceMs) return 'Cut off from the bus';
+    return roster.leader ? undefined : 'No coordinator';
+  }
+
+  accept(socket: Socket): void {
+    const mortal = this.#process;
+    this.node.work.gateway.accept(mortal ? mortalSocket(socket, mortal) : socket);
+  }
+
+  kill(): void {
+    this.#process!.kill();
+  }
+
+  async #serveScripts(backend: Backend): Promise<void> {
+    const scripts = await (this.#scripts = backend.serveScripts(this.desk.ask.bind(this.desk)));
+    const { work, station } = this.node;
+    // A request that came now might outlast the host. The last host has nobody to leave them to.
+    work.actor.subscribe((snapshot) => {
+      const hasHeirs = station.roster.alive.some(({ id, state }) => id !== station.id && state === 'Serving');
+      if (snapshot.matches('Draining') && hasHeirs) scripts?.withdraw();
+    });
+  }
+}
+
+/** A socket that closes when its host is killed, and that the dead host hears no more of. */
+function mortalSocket(socket: Socket, mortal: VirtualProcess): Socket {
+  const forget = mortal.onKill(() => socket.close());
+  return {
+    get bufferedBytes() {
+      return socket.bufferedBytes;
+    },
+    listen: (listener) =>
+      socket.listen({
+        message: (text) => mortal.enter(() => listener.message(text)),
+        pong: () => mortal.enter(() => listener.pong()),
+        closed: () => {
+          forget();
+          mortal.enter(() => listener.closed());
+        },
+      }),
+    send: (bytes) => socket.send(bytes),
+    ping: () => socket.ping(),
+    close: () => socket.close(),
+  };
+}

@@ -1,0 +1,111 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { Command, Option } from 'commander';
+import { openLine } from '../api/admin/connect-mesh.ts';
+import { findLocalMesh } from '../api/admin/local-meshes.ts';
+import { address, type HostStatus, type MeshStatus, SeamlineError } from '../api/index.ts';
+import { explain } from './explain.ts';
+import { flag, type NatsFlags, natsOptionsOf, wholeNumber, withNatsFlags } from './flags.ts';
+import { printable } from './log.ts';
+import { statusText } from './status-text.ts';
+
+type Ask = Awaited<ReturnType<typeof openLine>>['ask'];
+
+interface RouteFlags extends NatsFlags {
+  readonly game?: string;
+  readonly adminUrl?: string;
+  readonly adminToken?: string;
+}
+
+/** Longer than a host goes on handing over and committing. */
+const drainMs = 40_000;
+const drainPollMs = 100;
+
+async function withMesh(flags: RouteFlags, work: (ask: Ask) => Promise<void>): Promise<void> {
+  const { game, adminUrl: url, adminToken: token } = flags;
+  if (url !== undefined && token === undefined) throw new Error('--admin-url needs --admin-token, or SEAMLINE_ADMIN_TOKEN.');
+  const admin = url === undefined ? undefined : { url, token: token! };
+  const line = await openLine({ nats: natsOptionsOf(flags), admin, game });
+  try {
+    await work(line.ask);
+  } finally {
+    await line.close();
+  }
+}
+
+function parsePayload(text: string): unknown {
+  try {
+    return JSON.parse(text.replace(/^\uFEFF/, ''));
+  } catch (error) {
+    throw new Error(`The payload is not JSON: ${printable(explain(error))}. Put it in single quotes: '{"party": "alice"}' or '"text"'.`);
+  }
+}
+
+async function drain(ask: Ask, name: string): Promise<void> {
+  const { containers, clients } = (await ask(address('host', name), 'sys.drain')) as HostStatus;
+  console.log(`${printable(name)} is handing over ${containers} containers and ${clients} players.`);
+  const deadline = performance.now() + drainMs;
+  while (await isDraining(ask, name)) {
+    if (performance.now() > deadline) throw new Error(`It is still draining after ${drainMs / 1000} s. See its log.`);
+    await delay(drainPollMs);
+  }
+  console.log(`${printable(name)} has stopped.`);
+}
+
+/** A host of that name in any other state is its replacement. */
+async function isDraining(ask: Ask, name: string): Promise<boolean> {
+  try {
+    const host = await ask(address('host', name), 'sys.describe', undefined, { timeoutSeconds: 0.5 });
+    return (host as HostStatus).state === 'Draining';
+  } catch (error) {
+    const code = error instanceof SeamlineError ? error.code : undefined;
+    // With `Stopped`, it was our own way into the mesh.
+    if (code === 'NotFound' || code === 'Stopped') return false;
+    if (code === 'Timeout') return true;
+    throw error;
+  }
+}
+
+const gameFlag = (): Option => new Option('--game <folder>', 'chooses between meshes that are running on this machine');
+
+const withRouteFlags = (command: Command): Command =>
+  withNatsFlags(
+    command
+      .addOption(gameFlag())
+      .addOption(flag('--admin-url <url>', "a host's admin port"))
+      .addOption(flag('--admin-token <text>', 'its token; safer in the environment')),
+  );
+
+export const scriptCommands = [
+  withRouteFlags(
+    new Command('status').description("list a running mesh's hosts and containers").option('--json', 'print JSON'),
+  ).action((flags: RouteFlags & { json?: boolean }) =>
+    withMesh(flags, async (ask) => {
+      const status = (await ask('mesh', 'sys.describe')) as MeshStatus;
+      console.log(flags.json ? JSON.stringify(status) : statusText(status));
+    }),
+  ),
+  withRouteFlags(
+    new Command('send')
+      .description('send a message to any actor, and print its answer as JSON')
+      .argument('<address>', 'such as mesh, container/<id>, entity/<id> or portal/<container>/<id>')
+      .argument('<message>', "such as sys.describe, or one of an entity's own")
+      .argument('[json]', 'the payload')
+      .option('--key <text>', 'makes it safe to send the same message again')
+      .addOption(new Option('--timeout <seconds>', 'how long to wait').default(10).argParser(wholeNumber(1, 300))),
+  ).action((to: string, name: string, json: string | undefined, flags: RouteFlags & { key?: string; timeout: number }) => {
+    const payload = json === undefined ? undefined : parsePayload(json);
+    return withMesh(flags, async (ask) => {
+      const value = await ask(to, name, payload, { key: flags.key, timeoutSeconds: flags.timeout });
+      console.log(JSON.stringify(value ?? null, null, process.stdout.isTTY ? 2 : 0));
+    });
+  }),
+  withRouteFlags(
+    new Command('drain')
+      .description('have a host hand over its containers and players, and wait until it has stopped')
+      .argument('<host>', 'its name, as seamline status lists it'),
+  ).action((name: string, flags: RouteFlags) => withMesh(flags, (ask) => drain(ask, name))),
+  new Command('console')
+    .description("print the link to the console of a mesh on this machine")
+    .addOption(gameFlag())
+    .action(({ game }: RouteFlags) => console.log(findLocalMesh(game).consoleUrl)),
+];
