@@ -7,6 +7,8 @@ export function announce(access: AdminAccess, game: string, store: string, warn:
   try {
     process.once('exit', announceLocalMesh({ ...access, game, store }));
   } catch (error) {
-    warn(`seamline status and send will not find this mesh by themselves: ${explain(error)}. Set SEAMLINE_RUN_DIR to a folder that can be written.`);
+    warn(
+      `seamline status and send will not find this mesh by themselves: ${explain(error)}. Set SEAMLINE_RUN_DIR to a folder that can be written.`,
+    );
   }
 }

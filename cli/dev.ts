@@ -55,10 +55,12 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   }
 }
 
-export const devCommand = withAdminFlags(new Command('dev')
-  .description('run a game and its page on several hosts in this process, reloading on save')
-  .argument('[game]', "the game's folder, or the file that exports it", '.')
-  .addOption(portFlag())
-  .addOption(flag('--bind <address>', 'the address to serve on').default('127.0.0.1'))
-  .addOption(flag('--hosts <number>', 'how many hosts to run').default(3).argParser(wholeNumber(1, maxDevHosts)))
-  .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))).action(dev);
+export const devCommand = withAdminFlags(
+  new Command('dev')
+    .description('run a game and its page on several hosts in this process, reloading on save')
+    .argument('[game]', "the game's folder, or the file that exports it", '.')
+    .addOption(portFlag())
+    .addOption(flag('--bind <address>', 'the address to serve on').default('127.0.0.1'))
+    .addOption(flag('--hosts <number>', 'how many hosts to run').default(3).argParser(wholeNumber(1, maxDevHosts)))
+    .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)")),
+).action(dev);

@@ -35,7 +35,9 @@ export interface AdminFlags {
 
 export const withAdminFlags = (command: Command): Command =>
   command
-    .addOption(flag('--admin-port <number>', "the admin side's port (default: a free one)").argParser(wholeNumber(0, 65_535)))
+    .addOption(
+      flag('--admin-port <number>', "the admin side's port (default: a free one)").argParser(wholeNumber(0, 65_535)),
+    )
     .addOption(flag('--admin-bind <address>', 'its address (default: 127.0.0.1)'))
     .addOption(flag('--admin-token <text>', 'its token; safer in the environment (default: a random one)'))
     .addOption(flag('--admin-hostnames <names>', 'names that it goes by, with commas between').argParser(list));

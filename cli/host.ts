@@ -39,7 +39,15 @@ async function host(path: string, flags: HostFlags): Promise<void> {
   const hasAdmin = flags.admin ?? (flags.adminPort ?? flags.adminBind) !== undefined;
   const log = await openLog(flags, name);
   const running = await startHost(await loadGame(found), {
-    ...{ nats, data, name, roles, port, bind, origins, maxClients, page },
+    nats,
+    data,
+    name,
+    roles,
+    port,
+    bind,
+    origins,
+    maxClients,
+    page,
     admin: hasAdmin && adminOptionsOf(flags),
     onProblem: ({ level, message, ...details }) => log(level, message, details),
   });
@@ -49,7 +57,9 @@ async function host(path: string, flags: HostFlags): Promise<void> {
     const store = nats ? `the NATS mesh ${nats.mesh ?? 'default'} at ${flags.nats}` : resolve(data!);
     announce(admin, found.folder, store, (text) => log('warn', text));
     // Logs are kept and shared, so the token stays out of them.
-    log('info', `The admin side is at ${admin.url}. "seamline console" prints the console's link.`, { admin: admin.url });
+    log('info', `The admin side is at ${admin.url}. "seamline console" prints the console's link.`, {
+      admin: admin.url,
+    });
   }
   log('info', `The host ${name} is serving${url ? ` players at ${url}/play` : ''}.`, { url });
   await Promise.race([stopping.then(() => log('info', 'Handing over, and then stopping.')), running.stopped]);
@@ -63,7 +73,9 @@ export const hostCommand = withNatsFlags(
       .description('run one host of a world')
       .argument('[game]', "the game's folder, or the file that exports it", '.')
       .addOption(flag('--name <name>', "the host's name (default: the machine's, and the process id)"))
-      .addOption(flag('--roles <roles>', 'worker, gateway, or both with a comma between (default: both)').argParser(list))
+      .addOption(
+        flag('--roles <roles>', 'worker, gateway, or both with a comma between (default: both)').argParser(list),
+      )
       .addOption(portFlag())
       .addOption(flag('--bind <address>', 'the address to take players on').default('127.0.0.1'))
       .addOption(flag('--page <folder>', "a built page to serve on the players' port"))
@@ -74,7 +86,9 @@ export const hostCommand = withNatsFlags(
       .addOption(
         flag('--data <folder>', "the embedded store, used without --nats (default: .seamline in the game's folder)"),
       )
-      .addOption(flag('--log-format <format>', 'default: text on a terminal, and otherwise json').choices(['json', 'text']))
+      .addOption(
+        flag('--log-format <format>', 'default: text on a terminal, and otherwise json').choices(['json', 'text']),
+      )
       .addOption(flag('--log-level <level>', 'the least that is logged').choices(logLevels).default('info'))
       .option('--admin', 'serve the console, scripting, metrics and health; --admin-port or --admin-bind implies it'),
   ),

@@ -22,7 +22,8 @@ const drainPollMs = 100;
 
 async function withMesh(flags: RouteFlags, work: (ask: Ask) => Promise<void>): Promise<void> {
   const { game, adminUrl: url, adminToken: token } = flags;
-  if (url !== undefined && token === undefined) throw new Error('--admin-url needs --admin-token, or SEAMLINE_ADMIN_TOKEN.');
+  if (url !== undefined && token === undefined)
+    throw new Error('--admin-url needs --admin-token, or SEAMLINE_ADMIN_TOKEN.');
   const admin = url === undefined ? undefined : { url, token: token! };
   const line = await openLine({ nats: natsOptionsOf(flags), admin, game });
   try {
@@ -36,7 +37,9 @@ function parsePayload(text: string): unknown {
   try {
     return JSON.parse(text.replace(/^\uFEFF/, ''));
   } catch (error) {
-    throw new Error(`The payload is not JSON: ${printable(explain(error))}. Put it in single quotes: '{"party": "alice"}' or '"text"'.`);
+    throw new Error(
+      `The payload is not JSON: ${printable(explain(error))}. Put it in single quotes: '{"party": "alice"}' or '"text"'.`,
+    );
   }
 }
 
@@ -92,20 +95,22 @@ export const scriptCommands = [
       .argument('[json]', 'the payload')
       .option('--key <text>', 'makes it safe to send the same message again')
       .addOption(new Option('--timeout <seconds>', 'how long to wait').default(10).argParser(wholeNumber(1, 300))),
-  ).action((to: string, name: string, json: string | undefined, flags: RouteFlags & { key?: string; timeout: number }) => {
-    const payload = json === undefined ? undefined : parsePayload(json);
-    return withMesh(flags, async (ask) => {
-      const value = await ask(to, name, payload, { key: flags.key, timeoutSeconds: flags.timeout });
-      console.log(JSON.stringify(value ?? null, null, process.stdout.isTTY ? 2 : 0));
-    });
-  }),
+  ).action(
+    (to: string, name: string, json: string | undefined, flags: RouteFlags & { key?: string; timeout: number }) => {
+      const payload = json === undefined ? undefined : parsePayload(json);
+      return withMesh(flags, async (ask) => {
+        const value = await ask(to, name, payload, { key: flags.key, timeoutSeconds: flags.timeout });
+        console.log(JSON.stringify(value ?? null, null, process.stdout.isTTY ? 2 : 0));
+      });
+    },
+  ),
   withRouteFlags(
     new Command('drain')
       .description('have a host hand over its containers and players, and wait until it has stopped')
       .argument('<host>', 'its name, as seamline status lists it'),
   ).action((name: string, flags: RouteFlags) => withMesh(flags, (ask) => drain(ask, name))),
   new Command('console')
-    .description("print the link to the console of a mesh on this machine")
+    .description('print the link to the console of a mesh on this machine')
     .addOption(gameFlag())
     .action(({ game }: RouteFlags) => console.log(findLocalMesh(game).consoleUrl)),
 ];

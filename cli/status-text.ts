@@ -4,7 +4,14 @@ import { printable } from './log.ts';
 function table(head: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
   const lines = [head, ...rows].map((row) => row.map((cell) => printable(String(cell))));
   const widths = head.map((_, column) => lines.reduce((widest, row) => Math.max(widest, row[column].length), 0));
-  return lines.map((row) => row.map((cell, column) => cell.padEnd(widths[column])).join('  ').trimEnd()).join('\n');
+  return lines
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column]))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
 }
 
 export function statusText({ hosts, containers, instances }: MeshStatus): string {
@@ -28,6 +35,9 @@ export function statusText({ hosts, containers, instances }: MeshStatus): string
       problem ? `${state}: ${problem}` : state,
     ]),
   );
-  const instanceTable = table(['INSTANCE', 'STATE'], instances.map(({ scopeKey, state }) => [scopeKey, state]));
+  const instanceTable = table(
+    ['INSTANCE', 'STATE'],
+    instances.map(({ scopeKey, state }) => [scopeKey, state]),
+  );
   return [hostTable, containerTable, ...(instances.length > 0 ? [instanceTable] : [])].join('\n\n');
 }

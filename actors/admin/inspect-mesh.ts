@@ -26,7 +26,10 @@ class HostView {
   }
 
   hear(event: InspectionEvent): void {
-    if (this.#held) return void (this.#held.length < maxHeld && this.#held.push(event));
+    if (this.#held) {
+      if (this.#held.length < maxHeld) this.#held.push(event);
+      return;
+    }
     if (event.number <= this.#number) return;
     if (event.number > this.#number + 1) this.isStale = true;
     this.#number = event.number;

@@ -108,7 +108,12 @@ export interface AdminAsking {
   ask(to: 'mesh', name: 'sys.about', payload?: undefined, options?: AskOptions): Promise<About>;
   ask(to: 'mesh', name: 'sys.map', payload?: { scopeKey?: string }, options?: AskOptions): Promise<ScopeMap>;
   ask(to: 'mesh', name: 'sys.subscribe', payload: Interest, options?: AskOptions): Promise<Subscribed>;
-  ask(to: `host/${string}`, name: 'sys.actors', payload?: { address?: string }, options?: AskOptions): Promise<ActorList>;
+  ask(
+    to: `host/${string}`,
+    name: 'sys.actors',
+    payload?: { address?: string },
+    options?: AskOptions,
+  ): Promise<ActorList>;
   /** Only under `seamline dev`. */
   ask(to: 'mesh', name: 'sys.addHost', payload?: undefined, options?: AskOptions): Promise<{ name: string }>;
   /** Only under `seamline dev`. */

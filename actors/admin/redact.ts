@@ -5,10 +5,12 @@ import type { InspectedState } from './protocol.ts';
  * Inspection events may be sent to a third party's page, so a field is left out unless it is named here. An error's
  * message can quote private state, and only its name is kept.
  */
-const shown = new Set([
-  ...['party', 'closeHoldSeconds', 'wait', 'progress', 'far', 'occupied', 'reason', 'error', 'refusal'],
-  ...['epoch', 'entities', 'pawn', 'byLogin', 'generation', 'scopeKey', 'up', 'idle', 'loaded'],
-]);
+const shown = new Set(
+  [
+    'party closeHoldSeconds wait progress far occupied error',
+    'epoch entities reason refusal pawn byLogin generation scopeKey up idle loaded',
+  ].flatMap((names) => names.split(' ')),
+);
 
 function redact(fields: object): Record<string, unknown> {
   const kept: Record<string, unknown> = {};

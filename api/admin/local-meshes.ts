@@ -1,4 +1,14 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, sep } from 'node:path';
 import { SeamlineError } from '../../runtime/error.ts';
@@ -58,7 +68,9 @@ export function findLocalMesh(game?: string): LocalMesh {
   const ranks = game === undefined ? [inGame, running.filter(({ cwd }) => cwd === here), running] : [inGame];
   const found = ranks.find((meshes) => meshes.length > 0) ?? [];
   if (new Set(found.map(({ store }) => store)).size === 1) return found[0];
-  const list = running.map((mesh) => `\n  ${mesh.game}, kept in ${mesh.store}, with its admin side at ${mesh.url}`).join('');
+  const list = running
+    .map((mesh) => `\n  ${mesh.game}, kept in ${mesh.store}, with its admin side at ${mesh.url}`)
+    .join('');
   throw new SeamlineError(
     'NotFound',
     found.length > 0

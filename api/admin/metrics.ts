@@ -22,7 +22,11 @@ export class Metrics {
     [
       ['containers', 'Containers that the host has loaded', ({ node }) => node.work.worker.actors.length],
       ['clients', 'Connected players', ({ node }) => node.work.gateway.clientCount],
-      ['leading', '1 if the host is the coordinator', ({ node }) => Number(node.work.coordinator.leading !== undefined)],
+      [
+        'leading',
+        '1 if the host is the coordinator',
+        ({ node }) => Number(node.work.coordinator.leading !== undefined),
+      ],
       ['ready', '1 if the host should be sent players', (host) => Number(host.unreadiness === undefined)],
       ['hosts', 'Hosts that this one hears, itself included', ({ node }) => node.station.roster.alive.length],
       [

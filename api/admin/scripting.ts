@@ -33,14 +33,18 @@ export function scriptingOn<W extends Contract>(line: Line): { scripting: Script
     const stop = await start();
     if (isOver) stop();
     else stops.add(stop);
-    return () => void (stops.delete(stop) && stop());
+    return () => {
+      if (stops.delete(stop)) stop();
+    };
   };
   return {
     scripting: {
       ask: line.ask as Scripting<W>['ask'],
       subscribe: (type, hear) => keep(hear, () => subscribe(line, systemClock, { type, hear })),
       inspect: (listener, filter = {}) =>
-        keep(listener, () => inspectMesh(line, systemClock, checkFields(filter, 'The filter', ['address']).address, listener)),
+        keep(listener, () =>
+          inspectMesh(line, systemClock, checkFields(filter, 'The filter', ['address']).address, listener),
+        ),
     },
     unsubscribeAll() {
       isOver = true;

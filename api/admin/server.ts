@@ -38,7 +38,10 @@ const maxConnections = 256;
 const closeGraceMs = 200;
 
 const safetyHeaders = new Map([
-  ['content-security-policy', "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"],
+  [
+    'content-security-policy',
+    "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  ],
   ['x-content-type-options', 'nosniff'],
   ['referrer-policy', 'no-referrer'],
   ['cache-control', 'no-store'],

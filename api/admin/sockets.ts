@@ -37,7 +37,8 @@ export class AdminSockets {
 
   #sourceOf({ pathname, searchParams }: URL): Source | undefined {
     const line = this.#line;
-    if (pathname === '/inspect') return (send) => inspectMesh(line, systemClock, searchParams.get('address') ?? '', send);
+    if (pathname === '/inspect')
+      return (send) => inspectMesh(line, systemClock, searchParams.get('address') ?? '', send);
     const type = eventTypes.find((known: EventType) => pathname === `/events/${known}`);
     return type && ((send) => line.listen(type, send));
   }

@@ -27,11 +27,21 @@ export async function openBackend({
   if (nats === undefined) {
     const { openLmdbStore } = await import('../../transport/store/lmdb-store.ts');
     const broker = new MemoryBroker(systemClock);
-    return { store: await openLmdbStore(data), exclusive: true, connect: async () => broker.connect(), serveScripts: async () => undefined };
+    return {
+      store: await openLmdbStore(data),
+      exclusive: true,
+      connect: async () => broker.connect(),
+      serveScripts: async () => undefined,
+    };
   }
   const options = natsOptionsFrom(nats);
   const { openJetStreamStore } = await import('../../transport/store/jetstream-store.ts');
   const { openNatsBus } = await import('../../transport/bus/nats-bus.ts');
   const { serveScripts } = await import('../../transport/nats/script-service.ts');
-  return { store: await openJetStreamStore(options), exclusive: false, connect: () => openNatsBus(options), serveScripts: (ask) => serveScripts(options, ask) };
+  return {
+    store: await openJetStreamStore(options),
+    exclusive: false,
+    connect: () => openNatsBus(options),
+    serveScripts: (ask) => serveScripts(options, ask),
+  };
 }

@@ -61,7 +61,10 @@ export class DevHosts implements Line {
     const { all } = this.#hosts;
     const host = all.find(({ node }) => node.name === name);
     if (host) return host.kill();
-    throw new SeamlineError('NotFound', `There is no host ${quote(name)}. ${choices(all.map(({ node }) => node.name))}`);
+    throw new SeamlineError(
+      'NotFound',
+      `There is no host ${quote(name)}. ${choices(all.map(({ node }) => node.name))}`,
+    );
   }
 
   #nextName(): string {

@@ -35,7 +35,10 @@ export interface ProcessSetup<L extends Line> {
   readonly lineTo: (hosts: LocalHosts) => L;
 }
 
-export async function openHostProcess<L extends Line>(options: HostOptions, { killable, lineTo }: ProcessSetup<L>): Promise<HostProcess<L>> {
+export async function openHostProcess<L extends Line>(
+  options: HostOptions,
+  { killable, lineTo }: ProcessSetup<L>,
+): Promise<HostProcess<L>> {
   checkHostOptions(options);
   const { roles = ['worker', 'gateway'], maxClients = 10_000, path = '/play', origins = [] } = options;
   // The admin side and its libraries take memory, so a host without one never loads them.

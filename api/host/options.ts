@@ -86,7 +86,9 @@ function checkAdmin(admin: AdminOptions, playersPort: number): void {
   if (checkNumber(port, 'admin.port', 0, 65_535, true) === playersPort && port !== 0)
     refuse(`The admin side and the players cannot share port ${port}. Give each its own.`);
   if (token !== undefined && (typeof token !== 'string' || !/^[\w+/=.~-]{16,512}$/.test(token)))
-    refuse('The admin token must be 16 to 512 letters, digits and any of _+/=.~- . Make one with: openssl rand -hex 24');
+    refuse(
+      'The admin token must be 16 to 512 letters, digits and any of _+/=.~- . Make one with: openssl rand -hex 24',
+    );
   if (!isLoopback(checkName(bind, 'admin.bind')) && token === undefined)
     refuse(`To open the admin side on ${quote(bind)}, which is not loopback, give it a token of your own.`);
   for (const name of checkList(hostnames, 'admin.hostnames', 64)) {
@@ -112,7 +114,8 @@ function check(options: HostOptions): void {
   if (options.nats === undefined && !given.includes('worker'))
     refuse('A host on the embedded store is the only one, so it must be a worker.');
   const { admin = false } = options;
-  if (typeof admin !== 'boolean') checkAdmin(admin, options.server || !given.includes('gateway') ? 0 : (options.port ?? 3000));
+  if (typeof admin !== 'boolean')
+    checkAdmin(admin, options.server || !given.includes('gateway') ? 0 : (options.port ?? 3000));
   for (const origin of checkList(options.origins ?? [], 'origins', 256)) {
     if (origin === '*' || (URL.canParse(origin as string) && new URL(origin as string).origin === origin)) continue;
     refuse(`origins has ${quote(origin)}. Write a scheme and a host with no path, such as "https://game.example".`);

@@ -17,7 +17,10 @@ export function refuseStranger({ headers }: IncomingMessage, hostnames: readonly
   const { host = '', origin } = headers;
   const name = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(host.toLowerCase())?.slice(1).find(Boolean) ?? '';
   if (!isIP(name) && !['localhost', ...hostnames].some((known) => known.toLowerCase() === name))
-    return { status: 403, text: 'The admin side does not go by this Host. If the name is yours, add it to --admin-hostnames.' };
+    return {
+      status: 403,
+      text: 'The admin side does not go by this Host. If the name is yours, add it to --admin-hostnames.',
+    };
   if (origin !== undefined && !(URL.canParse(origin) && new URL(origin).host === host.toLowerCase()))
     return { status: 403, text: 'The admin side takes no requests from the pages of another origin.' };
   return undefined;

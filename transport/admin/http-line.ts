@@ -30,7 +30,10 @@ export function openHttpLine(url: string, token: string): RemoteLine {
     const response = await fetch(new URL('/ask', url), { method: 'POST', headers, body, signal }).catch(fail);
     const reply = Buffer.from(await response.arrayBuffer().catch(fail));
     if (response.ok) return reply;
-    throw new SeamlineError('Refused', `${new URL(url).origin} said ${response.status}: ${quote(String(reply).trim())}`);
+    throw new SeamlineError(
+      'Refused',
+      `${new URL(url).origin} said ${response.status}: ${quote(String(reply).trim())}`,
+    );
   }
 
   return {

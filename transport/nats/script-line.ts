@@ -65,7 +65,9 @@ export async function openNatsLine(options: NatsOptions): Promise<RemoteLine> {
       const subject = `seamline.${mesh}.${adminSubjects.event(type)}`;
       const subscription = connection.subscribe(subject, {
         // An error thrown in here would stop the client's parser.
-        callback: (error, { data }) => void (error ?? queueMicrotask(() => hear(decode(data)))),
+        callback: (error, { data }) => {
+          if (!error) queueMicrotask(() => hear(decode(data)));
+        },
       });
       await connection.flush();
       if (subscription.isClosed()) throw refused(subject);

@@ -32,7 +32,8 @@ export async function serveScripts(options: NatsOptions, ask: Ask): Promise<Scri
     }
     const mark = headers();
     mark.set(partHeader, '1');
-    for (const part of splitter.split(reply, maxPayload - partHeaderAllowance)) request.respond(part, { headers: mark });
+    for (const part of splitter.split(reply, maxPayload - partHeaderAllowance))
+      request.respond(part, { headers: mark });
   };
 
   const subscription = connection.subscribe(`seamline.${meshName(options)}.${adminSubjects.ask}`, {
