@@ -2,7 +2,7 @@ import type { MeshEvent } from '../../runtime/mesh-event.ts';
 
 /** What a host measures of itself. Each method is optional, and costs nothing when left out. */
 export interface Meter {
-  /** Once a tick, when its frames have been sent. `ms` is the time spent simulating, encoding and sending. */
+  /** Once a tick, when its frames have been sent. `ms` is the time that has passed since the tick began. */
   tick?(tick: number, ms: number): void;
   commit?(ms: number, bytes: number): void;
   frame?(bytes: number, entities: number): void;

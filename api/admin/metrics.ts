@@ -39,7 +39,7 @@ export class Metrics {
 
   constructor() {
     const seconds = (name: string, help: string): Histogram => new Histogram({ ...this.#naming(name, help), buckets });
-    const tick = seconds('tick_seconds', 'Time to simulate, encode and send one tick');
+    const tick = seconds('tick_seconds', 'Time from the start of a tick to its frames being sent');
     const commit = seconds('commit_seconds', "Time from a journal's append to its acknowledgement");
     const handover = seconds('handover_seconds', 'Time from the start of the tick that sent an entity to its arrival');
     const late = this.#counter('late_handovers_total', 'Handovers that missed the next tick');
