@@ -1,17 +1,19 @@
 // The town's behaviour. Run it with: seamline dev examples/town
 import { cellMetres, isClear } from './layout.ts';
-import { npc } from './rules/npc.ts';
 import { door } from './rules/doors.ts';
+import { npc } from './rules/npc.ts';
 import { pet } from './rules/pet.ts';
 import { player } from './rules/player.ts';
+import { scatter } from './scatter.ts';
 import { world } from './world.ts';
 
 const npcsPerCell = 20;
 
 export default world.implement({
-  firstJoin: () => ({ container: 'town-2-1', position: [-7, 0, 4] }),
+  firstJoin: (identity) => ({ container: 'town-2-1', position: [-9 + 4 * scatter(identity), 0, 6] }),
 
   populate(cell) {
+    // It also runs for the vaults, the garden, and the space outside every container, whose id is "".
     if (cell.scopeKey !== '' || cell.id === '') return;
     cell.spawn('plot', { state: { host: cell.host } });
     for (let placed = 0; placed < npcsPerCell; ) {

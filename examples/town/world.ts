@@ -15,6 +15,7 @@ export function headingOf(rotation: Quat): number {
 }
 
 const axis = z.number().min(-1).max(1).default(0);
+const pace = z.number().min(0).max(15);
 const coins = z.int().min(0);
 
 const player = defineEntity({
@@ -40,8 +41,9 @@ const player = defineEntity({
 
 const npc = defineEntity({
   state: z.object({ coins: coins.default(3) }),
-  serverState: z.object({ metresPerSecond: z.number().positive().default(1.4) }),
-  messages: { coin: {}, stroll: {} },
+  serverState: z.object({ metresPerSecond: pace.default(1.4) }),
+  // `setPace` is for scripts, which can hurry the crowd or halt it.
+  messages: { coin: {}, stroll: {}, setPace: z.object({ metresPerSecond: pace }) },
   events: { paid: z.object({}) },
 });
 
@@ -61,6 +63,9 @@ const pet = defineEntity({
 /** One stands in the middle of each container of the town, and tells everyone which host runs it. */
 const plot = defineEntity({ state: z.object({ host: z.string() }), alwaysRelevant: true });
 
+/** Its window is wide and deep enough to show the whole town to someone who looks back out. */
+const doorway = { position: [0, 0, 0], aperture, windowMargin: 50, windowDepth: 50 } as const;
+
 export const world = defineWorld({
   entities: { player, npc, pet, plot },
   pawn: 'player',
@@ -72,25 +77,9 @@ export const world = defineWorld({
     size: [cellMetres, 40, cellMetres],
     // Doors stand in the middle of their cells, because a companion crosses only from its leader's container.
     portals: {
-      'town-2-2': [
-        {
-          id: 'vault',
-          position: [0, 0, 0],
-          rotation: yaw(doors.vault.heading),
-          aperture,
-          windowMargin: 30,
-          far: { template: 'vault' },
-        },
-      ],
+      'town-2-2': [{ ...doorway, id: 'vault', rotation: yaw(doors.vault.heading), far: { template: 'vault' } }],
       'town-1-2': [
-        {
-          id: 'garden',
-          position: [0, 0, 0],
-          rotation: yaw(doors.garden.heading),
-          aperture,
-          windowMargin: 30,
-          far: { scope: 'garden', origin: [0, 0, 0] },
-        },
+        { ...doorway, id: 'garden', rotation: yaw(doors.garden.heading), far: { scope: 'garden', origin: [0, 0, 0] } },
       ],
     },
   }),

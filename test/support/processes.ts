@@ -96,4 +96,4 @@ export const startDev = (game: string, { data, port = 0 }: { data: string; port?
 
 /** `seamline host`, on a free port unless the flags give one. Its `url` is for `connect`, and "" with no gateway. */
 export const startHostProcess = (game: string, flags: readonly string[]): Promise<Serving> =>
-  serving(new SeamlineProcess(['host', game, ...flags], { PORT: '0' }), /is serving(?: players at (\S+))?\.\n/);
+  serving(new SeamlineProcess(['host', game, ...flags], { PORT: '0' }), /is serving(?: players at (\S+\/play))?\./);

@@ -1,7 +1,7 @@
 import { distance, type Vec3 } from 'seamline';
 import type { OwnReplica } from 'seamline/client';
 import { MathUtils, Matrix4, Vector3 } from 'three';
-import { areaOf, doors } from '../layout.ts';
+import { areaOf, doors, gatehouse } from '../layout.ts';
 import type { Town } from '../world.ts';
 import { type Doorway, inDoorway, isAbreast, matrixOf } from './doorways.ts';
 
@@ -34,7 +34,7 @@ export function eyeBehind(me: OwnReplica<Town>, doorways: readonly Doorway[]): E
     if (doorway.from !== scopeKey) continue;
     const [start, end] = [inDoorway(doorway, head), inDoorway(doorway, eye)];
     // Replicas are drawn a moment late, so the player too may still be short of the side that it has reached.
-    const isBehind = start.z > 0 && start.z < 2 && isAbreast(start);
+    const isBehind = start.z > 0 && start.z < gatehouse.depth && isAbreast(start);
     const isThrough = start.z <= 0 && isAbreast(start.clone().lerp(end, start.z / (start.z - end.z)));
     if (end.z > 0 && (isBehind || isThrough)) return { scopeKey: doorway.to, pose: pose.premultiply(doorway.through) };
   }

@@ -1,6 +1,7 @@
 import type { Client } from 'seamline/client';
 import { Color, type Matrix4, Vector3 } from 'three';
 import { recipientFor } from '../recipient.ts';
+import { scatter } from '../scatter.ts';
 import type { Town } from '../world.ts';
 import { type Doorway, inDoorway, matrixOf } from './doorways.ts';
 import type { ModelName } from './models.ts';
@@ -16,13 +17,6 @@ export interface Figure {
 
 const white = new Color('white');
 const coinMs = 900;
-
-/** The same in every tab. */
-function colourOf(id: string, saturation: number, lightness: number): Color {
-  let hue = 0;
-  for (let index = 0; index < id.length; index++) hue = (hue * 31 + id.charCodeAt(index)) % 359;
-  return new Color().setHSL(hue / 359, saturation, lightness);
-}
 
 /** Whatever has stepped into a doorway is drawn on its other side too. Each side shows its own part. */
 function withEchoes(figures: Figure[], doorways: readonly Doorway[]): Figure[] {
@@ -42,12 +36,9 @@ function withEchoes(figures: Figure[], doorways: readonly Doorway[]): Figure[] {
 export function trackFigures(client: Client<Town>): (doorways: readonly Doorway[]) => Figure[] {
   const colours = new WeakMap<object, Color>();
   const paidAt = new WeakMap<object, number>();
-  for (const [kind, saturation, lightness] of [
-    ['player', 0.95, 0.4],
-    ['npc', 0.35, 0.4],
-  ] as const) {
+  for (const kind of ['player', 'npc'] as const) {
     client.onEnter(kind, (person) => {
-      colours.set(person, colourOf(person.id, saturation, lightness));
+      colours.set(person, new Color().setHSL(scatter(person.id), person.kind === 'player' ? 0.85 : 0.3, 0.35));
       return person.on('paid', () => paidAt.set(person, performance.now()));
     });
   }

@@ -25,7 +25,7 @@ export function createGround(client: Client<Town>): Group {
     for (const { id, position, state } of client.all('plot')) {
       const square = squares.get(id) ?? new Mesh(paving, new MeshBasicMaterial({ vertexColors: true }));
       square.position.set(...position);
-      square.material.color.set(colours.get(state.host)!);
+      square.material.color.set(colours.get(state.host) ?? 'white');
       squares.set(id, square);
       ground.add(square);
     }

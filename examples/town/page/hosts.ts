@@ -5,9 +5,11 @@ const palette = ['#7fc8a0', '#f0c27b', '#8db4ea', '#e79aa8', '#b9a0e3', '#c6d46f
 
 /** Calls back with a colour for each host that runs part of the town, now and whenever a container moves. */
 export function watchHosts(client: Client<Town>, show: (colours: ReadonlyMap<string, string>) => void): void {
-  const update = (): void => {
-    const names = [...new Set(client.all('plot').map(({ state }) => state.host))].sort();
+  // Remembered, or the colours would change as plots leave the view of a player who goes through a door.
+  const hostOfPlot = new Map<string, string>();
+  const update = (plot: string, host: string): void => {
+    const names = [...new Set(hostOfPlot.set(plot, host).values())].sort();
     show(new Map(names.map((name, index) => [name, palette[index % palette.length]])));
   };
-  client.onEnter('plot', (plot) => plot.watch('host', update));
+  client.onEnter('plot', (plot) => plot.watch('host', (host) => update(plot.id, host)));
 }

@@ -1,7 +1,7 @@
-import { CircleGeometry, CylinderGeometry, RingGeometry } from 'three';
-import { ball, box, column, merge, paint, type Shape } from './shapes.ts';
+import { CircleGeometry, CylinderGeometry, RingGeometry, SphereGeometry } from 'three';
+import { box, column, merge, paint, type Shape } from './shapes.ts';
 
-const head = (): Shape => ball('#f5cfa8', 0.29, [0, 1.13, 0]);
+const head = (): Shape => paint(new SphereGeometry(0.27, 7, 4), '#f5cfa8', [0, 1.38, 0]);
 
 /** Each faces +z. A figure's colour multiplies its model's. */
 export const models = {

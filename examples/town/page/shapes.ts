@@ -18,7 +18,6 @@ export function paint(geometry: Shape, colour: string, at: Vec3): Shape {
   const shape = geometry.index ? geometry.toNonIndexed() : geometry;
   const rgb = new Color(colour).toArray();
   const colours = Float32Array.from({ length: shape.attributes.position.count * 3 }, (_, index) => rgb[index % 3]);
-  shape.computeVertexNormals();
   return shape.setAttribute('color', new BufferAttribute(colours, 3)).translate(...at);
 }
 

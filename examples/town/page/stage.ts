@@ -18,7 +18,7 @@ import { merge } from './shapes.ts';
 /** Of each model. Any more are not drawn. */
 const maxFigures = 2048;
 
-const solid = new MeshLambertMaterial({ vertexColors: true });
+const solid = new MeshLambertMaterial({ vertexColors: true, flatShading: true });
 const shade = new MeshBasicMaterial({ color: 'black', transparent: true, opacity: 0.16, depthWrite: false });
 
 /** One area's scene, in its own scope's frame. */
@@ -35,6 +35,7 @@ export class Stage extends Scene {
     this.add(sun, new HemisphereLight('#ffffff', '#b8b0c8', 2), new Mesh(merge(scenery[area].build()), solid));
     for (const [name, shape] of Object.entries(models)) {
       const crowd = new InstancedMesh(shape, name === 'shadow' ? shade : solid, maxFigures);
+      // The first colour makes the buffer that the shader is built for.
       crowd.setColorAt(0, this.sky);
       crowd.frustumCulled = false;
       this.#crowds.set(name, crowd);

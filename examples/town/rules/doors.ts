@@ -6,8 +6,8 @@ import type { Town } from '../world.ts';
 type Player = Self<Town, 'player'>;
 
 /** The gap between the two keeps a door from flapping. */
-const openMetres = 18;
-const closeMetres = 22;
+const openMetres = 21;
+const closeMetres = 25;
 
 /** Until something sets `party`, each player is a party of one. */
 const partyOf = (self: Player): string => self.party ?? self.identity!;

@@ -29,6 +29,14 @@ function stroll(self: Self<Town, 'npc'>): undefined {
 
 export const npc: Behaviour<Town, 'npc'> = {
   spawned: stroll,
-  messages: { stroll, coin: receiveCoin },
+  messages: {
+    stroll,
+    coin: receiveCoin,
+    setPace(self, { metresPerSecond }) {
+      self.serverState.metresPerSecond = metresPerSecond;
+      self.cancel('stroll');
+      stroll(self);
+    },
+  },
   undeliverable: takeCoinBack,
 };

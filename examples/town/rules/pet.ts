@@ -31,6 +31,7 @@ export const pet: Behaviour<Town, 'pet'> = {
     const owner = self.see(self.state.owner);
     self.velocity = [0, 0, 0];
     if (!owner) return;
+    self.rotation = owner.rotation;
     const [heelX, , heelZ] = rotate(owner.rotation, [-0.9, 0, 0]);
     const heel = [owner.position[0] + heelX, 0, owner.position[2] + heelZ] as const;
     const gap = distance(self.position, heel);
