@@ -47,6 +47,7 @@ export class Handovers {
     const owner = entity.traits.pinned ? undefined : this.#newOwner(entity);
     if (!owner) {
       entity.unplaced = false;
+      sim.entities.wake(entity);
       return !entity.traits.goal;
     }
     if (!sim.neighbourhood.isReachable(owner.key)) return false;

@@ -1,4 +1,5 @@
 import { type Entity, poseLength } from '../entity/entity.ts';
+import { Habit } from '../entity/entity-table.ts';
 import { add, scale } from '../space/vector.ts';
 import type { Handler } from '../world/model.ts';
 import { hysteresisMetres } from './handovers.ts';
@@ -39,14 +40,15 @@ export class Motion {
 
   think(): void {
     if (this.#late.length > 0) for (const entity of this.#late.splice(0)) this.#catchUp(entity);
-    const { awake, awakeCount, slots } = this.#sim.entities;
+    const { awake, awakeCount, slots, habits } = this.#sim.entities;
     const thinkers = this.#thinkers;
     // Handlers spawn and despawn, which reorders the awake list.
     for (let index = 0; index < awakeCount; index++) {
-      const entity = slots[awake[index]]!;
-      if (entity.behaviour.tick || entity.player) thinkers.push(entity);
+      if (habits[awake[index]] & Habit.thinks) thinkers.push(slots[awake[index]]!);
     }
-    for (let index = 0; index < thinkers.length; index++) this.#think(thinkers[index], this.#sim.tick);
+    if (thinkers.length === 0) return;
+    const { tick } = this.#sim;
+    for (let index = 0; index < thinkers.length; index++) this.#think(thinkers[index], tick);
     thinkers.length = 0;
   }
 
@@ -67,7 +69,7 @@ export class Motion {
 
   #integrate(): void {
     const { entities, place, neighbourhood } = this.#sim;
-    const { awake, awakeCount, slots, poses, moved } = entities;
+    const { awake, awakeCount, slots, poses, moved, habits } = entities;
     const dt = this.#dt;
     const { children } = neighbourhood;
     const askAtlas = place.shape !== 'box' || place.removed || children.length > maxChildren;
@@ -77,7 +79,6 @@ export class Motion {
     for (let index = 0; index < awakeCount; index++) {
       const slot = awake[index];
       const at = slot * poseLength;
-      const entity = slots[slot]!;
       const isMoving = poses[at + 3] !== 0 || poses[at + 4] !== 0 || poses[at + 5] !== 0;
       const x = (poses[at] += poses[at + 3] * dt);
       const y = (poses[at + 1] += poses[at + 4] * dt);
@@ -90,12 +91,11 @@ export class Motion {
       if (
         askAtlas ||
         isOut ||
-        entity.unplaced ||
-        entity.traits.goal !== undefined ||
-        (!isMoving && !isBusy(entity)) ||
+        habits[slot] & Habit.unsettled ||
+        (!isMoving && !(habits[slot] & Habit.thinks)) ||
         (children.length > 0 && this.#isInChild(x, y, z))
       ) {
-        this.#unsettled.push(entity);
+        this.#unsettled.push(slots[slot]!);
       }
     }
   }
@@ -115,7 +115,7 @@ export class Motion {
   }
 
   #mayRest(entity: Entity): boolean {
-    return !entity.isMoving && !isBusy(entity) && !this.#restless.has(entity);
+    return !entity.isMoving && !(this.#sim.entities.habits[entity.slot] & Habit.thinks) && !this.#restless.has(entity);
   }
 
   #think(entity: Entity, tick: number): void {
@@ -142,6 +142,3 @@ export class Motion {
     sim.sight.invalidate();
   }
 }
-
-const isBusy = (entity: Entity): boolean =>
-  entity.player !== undefined || (entity.behaviour.tick !== undefined && entity.traits.asleep !== true);

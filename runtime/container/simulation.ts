@@ -226,7 +226,6 @@ export class Simulation {
   /** Adds an entity that has been spawned here, or with `transit`, handed over. */
   admit(record: EntityRecord, transit?: { readonly arrival?: Arrival; readonly behind: number }): Entity {
     const entity = this.entities.add(transit ? { ...record, ...readStored(this.game, record) } : record);
-    entity.unplaced = record.unborn === true;
     this.motion.delay(entity, transit?.behind ?? 0);
     this.publisher.place(entity, transit?.arrival);
     this.sight.include(entity);

@@ -4,6 +4,13 @@ import type { GameModel } from '../world/model.ts';
 import { Entity, poseLength } from './entity.ts';
 import { type EntityRecord, readStored } from './record.ts';
 
+export const Habit = {
+  /** Game code runs for it each tick. */
+  thinks: 1,
+  /** It needs more than the fast test of whether it is still in the container. */
+  unsettled: 2,
+} as const;
+
 /** In a commit, a moved entity is its slot and then its pose, as little-endian doubles. */
 const packedLength = 1 + poseLength;
 
@@ -32,6 +39,10 @@ export class EntityTable implements PoseSource {
   /** By slot: 1 if the journal's pose is out of date. */
   moved = new Uint8Array(0);
   hasMoved = false;
+  /** By slot: the tick at which the stream must next compare its pose with its track; 0 after a write. */
+  straysAt = new Float64Array(0);
+  /** By slot: `Habit` bits, so that the loops over awake entities need not touch their objects. */
+  habits = new Uint8Array(0);
   /** Always-relevant entities. */
   beaconCount = 0;
   readonly #game: GameModel;
@@ -74,7 +85,12 @@ export class EntityTable implements PoseSource {
     this.#free.push(slot);
   }
 
+  /** Also call it after anything that its habits depend on has changed. */
   wake(entity: Entity): void {
+    const { traits } = entity;
+    const thinks = entity.player !== undefined || (entity.behaviour.tick !== undefined && traits.asleep !== true);
+    const isUnsettled = entity.unplaced || traits.goal !== undefined || entity.sweepFrom !== undefined;
+    this.habits[entity.slot] = (thinks ? Habit.thinks : 0) | (isUnsettled ? Habit.unsettled : 0);
     if (entity.awakeIndex >= 0 || entity.status !== 'present') return;
     entity.awakeIndex = this.awakeCount;
     this.awake[this.awakeCount++] = entity.slot;
@@ -91,6 +107,7 @@ export class EntityTable implements PoseSource {
   markMoved(slot: number): void {
     if (this.slots[slot]?.status !== 'present') return;
     this.moved[slot] = 1;
+    this.straysAt[slot] = 0;
     this.hasMoved = true;
   }
 
@@ -116,6 +133,8 @@ export class EntityTable implements PoseSource {
     this.poses = grown(this.poses, this.slots.length * poseLength);
     this.awake = grown(this.awake, this.slots.length);
     this.moved = grown(this.moved, this.slots.length);
+    this.straysAt = grown(this.straysAt, this.slots.length);
+    this.habits = grown(this.habits, this.slots.length);
     for (let index = 0; index < poseLength; index++) this.poses[slot * poseLength + index] = record.pose[index] + 0;
     const entity = new Entity(this.#game, this, slot, record);
     this.slots[slot] = entity;

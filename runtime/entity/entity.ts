@@ -47,12 +47,10 @@ export class Entity {
   /** Ticks that it missed in transit, and makes up in the next step. */
   behind = 0;
   leftAtTick = 0;
-  /** Its pose has been written to since the stream last found it standing. */
-  reposed = false;
   /** When the agenda will next look at it. */
   scheduledAt = Infinity;
   /** It has just spawned, so it goes to the container that holds it with no hysteresis. */
-  unplaced = false;
+  unplaced: boolean;
   /** What game code is given as `self`. */
   self: unknown = undefined;
 
@@ -80,6 +78,7 @@ export class Entity {
     this.player = record.player;
     this.answers = record.answers;
     this.sweepFrom = record.sweepFrom;
+    this.unplaced = record.unborn === true;
   }
 
   get priority(): Priority {
@@ -146,10 +145,13 @@ export class Entity {
   #write(offset: number, values: readonly number[]): void {
     const { poses } = this.#table;
     const at = this.slot * poseLength + offset;
-    if (values.every((value, index) => poses[at + index] === value)) return;
-    // Adding 0 turns -0 into 0, as a journal would.
-    for (let index = 0; index < values.length; index++) poses[at + index] = values[index] + 0;
-    this.reposed = true;
+    let isSame = true;
+    for (let index = 0; index < values.length; index++) {
+      isSame &&= poses[at + index] === values[index];
+      // Adding 0 turns -0 into 0, as a journal would.
+      poses[at + index] = values[index] + 0;
+    }
+    if (isSame) return;
     this.#table.markMoved(this.slot);
   }
 }

@@ -10,7 +10,7 @@ import { type Fields, noFields } from '../state/value.ts';
 import { Holdings } from './holdings.ts';
 import { type Note, NoteType } from './note.ts';
 import { divisorAt, priorities, type Tiers, tiersOf } from './relevance.ts';
-import { seenAt, type Viewpoint } from './viewpoint.ts';
+import { measure, type Viewpoint } from './viewpoint.ts';
 
 export interface FrameSink extends TrackSink {
   note(note: Note): void;
@@ -27,6 +27,9 @@ const tickMask = 0x3fffffff;
 // Views take turns, so they can share their working space.
 let marks = new Uint32Array(0);
 let mark = 0;
+let distances = new Float64Array(0);
+const oneSlot = new Int32Array(1);
+const oneDistance = new Float64Array(1);
 const due: number[] = [];
 
 /**
@@ -61,6 +64,9 @@ export class View {
     const scene = this.#scene;
     const held = this.#held;
     this.#pawnSlot = scene.find(this.#pawn)?.slot ?? -1;
+    scene.index(tick);
+    marks = grown(marks, scene.bySlot.length);
+    distances = grown(distances, Math.max(scene.bySlot.length, held.length));
     if (survey || scene.arrivals.length > maxArrivals) this.#survey(tick, sink);
     else this.#greetArrivals(tick);
 
@@ -74,7 +80,7 @@ export class View {
       due.push(handle);
       bytes += this.#estimate(handle);
     }
-    if (bytes > allowanceBytes) this.#ration(tick, allowanceBytes);
+    if (bytes > allowanceBytes) this.#ration(allowanceBytes);
     for (let index = 0; index < due.length; index++) this.#send(due[index], tick, sink);
     held.endFrame();
   }
@@ -82,35 +88,41 @@ export class View {
   #survey(tick: number, sink: FrameSink): void {
     const scene = this.#scene;
     const held = this.#held;
-    const { exitMargin } = scene.world.interest;
-    scene.index(tick);
-    marks = grown(marks, scene.bySlot.length);
+    const { births, classes } = scene;
+    const { slots, length } = held;
+    const pawnSlot = this.#pawnSlot;
     mark = (mark + 1) >>> 0;
-    for (let handle = 0; handle < held.length; handle++) {
-      const slot = held.slots[handle];
+    measure(scene, this.viewpoints, slots, length, scene.world.interest.exitMargin, distances);
+    for (let handle = 0; handle < length; handle++) {
+      const slot = slots[handle];
       if (slot < 0) continue;
-      const away = held.births[handle] === scene.births[slot] ? this.#measure(slot, tick, exitMargin) : Infinity;
-      if (away === Infinity) {
+      if (classes[slot] >= Scene.special || slot === pawnSlot)
+        distances[handle] = this.#allow(slot, distances[handle], tick);
+      if (distances[handle] === Infinity || held.births[handle] !== births[slot]) {
         this.#drop(handle, sink);
         continue;
       }
       marks[slot] = mark;
-      this.#grade(handle, slot, away);
+      const divisor = divisorAt(this.#tiers[classes[slot] % Scene.special], distances[handle]);
+      if (divisor !== held.divisors[handle]) this.#grade(handle, slot, distances[handle]);
     }
     for (const { layer, center, radius } of this.viewpoints) {
       const count = scene.grid.query(layer, center[0], center[2], radius);
       const { found } = scene.grid;
-      for (let index = 0; index < count; index++) if (marks[found[index]] !== mark) this.#consider(found[index], tick);
+      measure(scene, this.viewpoints, found, count, 0, distances);
+      for (let index = 0; index < count; index++) {
+        if (distances[index] < Infinity && marks[found[index]] !== mark) this.#consider(found[index], tick);
+      }
     }
     for (const { slot } of scene.beacons) if (marks[slot] !== mark) this.#consider(slot, tick);
-    if (this.#pawnSlot >= 0 && marks[this.#pawnSlot] !== mark) this.#consider(this.#pawnSlot, tick);
+    if (pawnSlot >= 0 && marks[pawnSlot] !== mark) this.#consider(pawnSlot, tick);
   }
 
   #greetArrivals(tick: number): void {
-    const held = this.#held;
-    for (const slot of this.#scene.arrivals) {
-      if (this.#measure(slot, tick, 0) < Infinity && !held.has(slot, this.#scene.births[slot]))
-        this.#consider(slot, tick);
+    const { arrivals, births } = this.#scene;
+    for (let index = 0; index < arrivals.length; index++) {
+      const slot = arrivals[index];
+      if (this.#measure(slot, tick, 0) < Infinity && !this.#held.has(slot, births[slot])) this.#consider(slot, tick);
     }
   }
 
@@ -123,15 +135,20 @@ export class View {
 
   /** How far the entity is from the client, or Infinity if the client is not to hold it. */
   #measure(slot: number, tick: number, margin: number): number {
+    oneSlot[0] = slot;
+    measure(this.#scene, this.viewpoints, oneSlot, 1, margin, oneDistance);
+    return this.#allow(slot, oneDistance[0], tick);
+  }
+
+  /** Corrects a distance for what overrides the view radius: the client's own pawn, and the game's rules. */
+  #allow(slot: number, seenAt: number, tick: number): number {
     if (slot === this.#pawnSlot) return 0;
     const scene = this.#scene;
-    let away = seenAt(scene, this.viewpoints, slot, tick, margin);
-    if (scene.classes[slot] < Scene.special) return away;
+    if (scene.classes[slot] < Scene.special) return seenAt;
     const sighting = scene.bySlot[slot];
     const [own] = this.viewpoints;
-    if (away === Infinity && sighting?.kind.alwaysRelevant && own?.layer === scene.layers[slot]) {
-      away = distance(own.eye, sighting.positionAt(tick));
-    }
+    const isBeacon = seenAt === Infinity && sighting?.kind.alwaysRelevant && own?.layer === scene.layers[slot];
+    const away = isBeacon ? distance(own.eye, sighting.positionAt(tick)) : seenAt;
     return away < Infinity && sighting && this.#maySee(sighting) ? away : Infinity;
   }
 
@@ -180,11 +197,12 @@ export class View {
   }
 
   /** Cuts `due` down to what fits, keeping the most relevant. Waiting makes an entity more relevant, so none starves. */
-  #ration(tick: number, allowanceBytes: number): void {
+  #ration(allowanceBytes: number): void {
     const { slots, starved } = this.#held;
+    measure(this.#scene, this.viewpoints, slots, this.#held.length, Infinity, distances);
     const ranked = due.map((handle) => {
       const slot = slots[handle];
-      const away = Math.min(1e9, seenAt(this.#scene, this.viewpoints, slot, tick, Infinity));
+      const away = Math.min(1e9, distances[handle]);
       const rank = ((1 + away) * remoteness[this.#scene.classes[slot] % Scene.special]) / (1 + starved[handle]);
       return { handle, rank: slot === this.#pawnSlot ? 0 : rank };
     });

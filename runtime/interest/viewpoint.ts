@@ -13,23 +13,31 @@ export interface Viewpoint {
   readonly frames?: (point: Vec3) => boolean;
 }
 
-/** The distance to the entity in `slot` from the nearest viewpoint that sees it, or Infinity. */
-export function seenAt(
+/**
+ * For each of `count` slots, writes to `into` the distance from the nearest viewpoint that sees it, or Infinity.
+ * The scene must have been indexed for this tick.
+ */
+export function measure(
   scene: Scene,
   viewpoints: readonly Viewpoint[],
-  slot: number,
-  tick: number,
+  slots: Int32Array,
+  count: number,
   margin: number,
-): number {
-  let nearest = Infinity;
-  for (let index = 0; index < viewpoints.length; index++) {
-    const { layer, eye, radius, frames } = viewpoints[index];
-    if (scene.layers[slot] !== layer) continue;
-    const x = scene.coordinate(slot, 0, tick);
-    const y = scene.coordinate(slot, 1, tick);
-    const z = scene.coordinate(slot, 2, tick);
-    const away = Math.sqrt((x - eye[0]) * (x - eye[0]) + (y - eye[1]) * (y - eye[1]) + (z - eye[2]) * (z - eye[2]));
-    if (away < nearest && (frames ? frames([x, y, z]) : away <= radius + margin)) nearest = away;
+  into: Float64Array,
+): void {
+  const { layers, positions } = scene;
+  for (let index = 0; index < count; index++) into[index] = Infinity;
+  for (const { layer, eye, radius, frames } of viewpoints) {
+    const [eyeX, eyeY, eyeZ] = eye;
+    const limit = frames ? Infinity : (radius + margin) ** 2;
+    for (let index = 0; index < count; index++) {
+      const slot = slots[index];
+      if (slot < 0 || layers[slot] !== layer) continue;
+      const x = positions[3 * slot];
+      const y = positions[3 * slot + 1];
+      const z = positions[3 * slot + 2];
+      const squared = (x - eyeX) * (x - eyeX) + (y - eyeY) * (y - eyeY) + (z - eyeZ) * (z - eyeZ);
+      if (squared <= limit && (!frames || frames([x, y, z]))) into[index] = Math.min(into[index], Math.sqrt(squared));
+    }
   }
-  return nearest;
 }

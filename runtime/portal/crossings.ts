@@ -2,6 +2,7 @@ import type { Traveller } from '../container/handovers.ts';
 import { faceRangeMetres } from '../container/neighbourhood.ts';
 import type { Simulation } from '../container/simulation.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
+import { Habit } from '../entity/entity-table.ts';
 import { poseOf } from '../entity/record.ts';
 import { parseAddress } from '../mail/address.ts';
 import { carry, outOfFrame, type Passage, turnOf } from '../space/frame.ts';
@@ -39,11 +40,11 @@ export class Crossings {
     const sim = this.#sim;
     if (sim.place.shape === 'shard' || sim.ports.atlas.scope(sim.place.scopeKey).faces.length === 0) return;
     if (this.#faces !== sim.neighbourhood.faces) this.#measureFaces();
-    const { awake, awakeCount, slots } = sim.entities;
+    const { awake, awakeCount, slots, habits } = sim.entities;
     const approaching: Entity[] = [];
     for (let index = 0; index < awakeCount; index++) {
-      const entity = slots[awake[index]]!;
-      if (entity.sweepFrom || this.#mayReachFace(awake[index] * poseLength)) approaching.push(entity);
+      const slot = awake[index];
+      if (habits[slot] & Habit.unsettled || this.#mayReachFace(slot * poseLength)) approaching.push(slots[slot]!);
     }
     if (approaching.length > 0) this.sweep(approaching);
   }

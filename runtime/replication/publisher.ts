@@ -4,12 +4,10 @@ import type { ActorKey } from '../mail/actor-key.ts';
 import type { PortalLink } from '../portal/link.ts';
 import { diff } from '../state/patch.ts';
 import type { Arrival, Emitted, Entered, News, TrackSink } from './packet.ts';
-import { coastSeconds, follow, noTrack, startTrack } from './track.ts';
+import { coastSeconds, follow, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
 /** Turns a container's changes into its stream, once for all who watch. With no watchers it does next to nothing. */
 export class Publisher {
-  /** Whether any track in the last packet's state leads somewhere. */
-  moving = false;
   readonly #entities: EntityTable;
   readonly #dt: number;
   /** Entities to look at besides the awake ones. */
@@ -18,6 +16,8 @@ export class Publisher {
   #ended: { readonly entity: Entity; readonly to?: ActorKey }[] = [];
   #news: News = {};
   #watched = false;
+  #movingCount = 0;
+  #tick = 0;
 
   constructor(entities: EntityTable, dt: number) {
     this.#entities = entities;
@@ -27,6 +27,11 @@ export class Publisher {
   /** Whether it has kept tracks since the last snapshot. */
   get isWatched(): boolean {
     return this.#watched;
+  }
+
+  /** Whether any track leads somewhere. */
+  get moving(): boolean {
+    return this.#movingCount > 0;
   }
 
   get hasWork(): boolean {
@@ -39,7 +44,7 @@ export class Publisher {
 
   /** Has the entity shown afresh, so that nobody interpolates from where it was. */
   place(entity: Entity, arrival: Arrival | undefined): void {
-    entity.track = undefined;
+    this.#setTrack(entity, undefined);
     entity.arrival = arrival;
     this.touch(entity);
   }
@@ -68,34 +73,31 @@ export class Publisher {
   /** What has changed since the last call, as of the end of `tick`. With no sink, nobody watches and it is dropped. */
   changes(tick: number, sink: TrackSink | undefined): News {
     const news = this.#news;
-    const { awake, awakeCount, slots, poses } = this.#entities;
-    this.moving = false;
     this.#watched &&= sink !== undefined;
     if (sink && this.#watched) {
-      for (const entity of this.#touched) if (this.#show(entity, tick, sink)) this.#touched.delete(entity);
+      const { awake, awakeCount, slots, straysAt } = this.#entities;
+      // After ticks that the host skipped, every track has run ahead of its entity.
+      if (tick > this.#tick + 1 && this.moving) straysAt.fill(0);
+      if (this.#touched.size > 0) {
+        for (const entity of this.#touched) if (this.#show(entity, tick, sink)) this.#touched.delete(entity);
+      }
       for (let index = 0; index < awakeCount; index++) {
-        const slot = awake[index];
-        const entity = slots[slot]!;
-        const track = entity.track!;
-        if (track.isStill || entity.updateInterval > 1 || entity.behind > 0) {
-          this.#steer(entity, tick, sink);
-          continue;
-        }
-        const next = follow(track, poses, slot * poseLength, tick, this.#dt);
-        if (next !== track) sink.track(slot, track, (entity.track = next));
-        this.moving = true;
+        if (straysAt[awake[index]] <= tick) this.#steer(slots[awake[index]]!, tick, sink);
       }
     } else {
       this.#touched.clear();
+      this.#movingCount = 0;
     }
+    this.#tick = tick;
     for (const { entity, to } of this.#ended) {
       (news.left ??= []).push([entity.slot, to]);
+      this.#setTrack(entity, undefined);
       this.#touched.delete(entity);
       this.#entities.free(entity);
     }
     if (this.#ended.length > 0) this.#ended = [];
     if (this.#links.size > 0) news.links = [...this.#links.values()];
-    this.#links.clear();
+    if (this.#links.size > 0) this.#links.clear();
     this.#news = {};
     return news;
   }
@@ -106,8 +108,8 @@ export class Publisher {
     if (!this.#watched) {
       this.#watched = true;
       for (const entity of present) {
+        entity.track = undefined;
         this.#restart(entity, tick);
-        if (!entity.track!.isStill) this.moving = true;
         if (!entity.track!.isResting) this.#touched.add(entity);
       }
     }
@@ -131,47 +133,52 @@ export class Publisher {
       if (state || ownerState || priority) (this.#news.changed ??= []).push([entity.slot, state, ownerState, priority]);
       markShown(entity);
     }
-    if (entity.status === 'present') {
-      if (entity.awakeIndex >= 0) return true;
-      this.#steer(entity, tick, sink);
-      return entity.track!.isStill && restsAt(entity, this.#entities.poses, entity.slot * poseLength);
-    }
-    // One that waits for its handover's commit stays visible, but must not coast on for as long as the store stalls.
+    if (entity.status === 'present' && entity.awakeIndex >= 0) return true;
+    if (this.#entities.straysAt[entity.slot] <= tick) this.#steer(entity, tick, sink);
     const track = entity.track!;
-    if (track.isStill) return true;
-    this.moving = true;
-    if ((tick - entity.leftAtTick) * this.#dt > coastSeconds) {
-      sink.track(entity.slot, track, (entity.track = track.haltedAt(tick)));
+    if (entity.status === 'present') return this.#entities.straysAt[entity.slot] === Infinity;
+    // One that waits for its handover's commit stays visible, but must not coast on for as long as the store stalls.
+    if (!track.isStill && (tick - entity.leftAtTick) * this.#dt > coastSeconds) {
+      sink.track(entity.slot, track, this.#setTrack(entity, track.haltedAt(tick)));
     }
-    return false;
+    return track.isStill;
   }
 
-  /** The slow path of following an entity: it is still, late, or has an update interval. */
+  /** For an entity whose pose has been written to, or whose track's rounding may have added up. */
   #steer(entity: Entity, tick: number, sink: TrackSink): void {
-    const { poses } = this.#entities;
-    const at = entity.slot * poseLength;
+    const { poses, straysAt } = this.#entities;
+    const { slot, isMoving } = entity;
+    const at = slot * poseLength;
     const track = entity.track!;
-    const posedAt = tick - entity.behind;
-    const stopped = poses[at + 3] === 0 && poses[at + 4] === 0 && poses[at + 5] === 0;
-    const isDue =
-      entity.awakeIndex < 0 || (stopped && !track.isStill) || (tick + entity.slot) % entity.updateInterval === 0;
-    let next = isDue ? follow(track, poses, at, posedAt, this.#dt) : track;
+    const isHere = entity.status === 'present';
+    const posedAt = isHere ? tick - entity.behind : entity.leftAtTick;
+    const mayWait = entity.awakeIndex >= 0 && (isMoving || track.isStill);
+    if (mayWait && (tick + slot) % entity.updateInterval !== 0) return;
+    let next = follow(track, poses, at, posedAt, this.#dt);
     // It rests once it has kept its pose for a tick. One that turns on the spot stays on the cheap form.
-    if (next === track && isDue && stopped && !entity.reposed && !restsAt(entity, poses, at)) {
-      next = startTrack(poses, at, posedAt, this.#dt, true);
-    }
-    entity.reposed = false;
-    if (next !== track) sink.track(entity.slot, track, (entity.track = next));
-    if (!next.isStill) this.moving = true;
+    const wasWritten = straysAt[slot] === 0;
+    const isResting = !isMoving && next === track && restsAt(entity, poses, at);
+    const comesToRest = !isMoving && next === track && !isResting && !wasWritten;
+    if (comesToRest) next = startTrack(poses, at, posedAt, this.#dt, true);
+    if (next !== track) sink.track(slot, track, this.#setTrack(entity, next));
+    if (!isHere || isResting || comesToRest) straysAt[slot] = Infinity;
+    else straysAt[slot] = isMoving ? strayingTick(next, poses, at, posedAt, this.#dt) : tick + 1;
   }
 
   #restart(entity: Entity, tick: number): void {
-    const { poses } = this.#entities;
+    const { poses, straysAt } = this.#entities;
     const exact = entity.epoch === 0 || entity.arrival === 'jump' || !entity.isMoving;
     const posedAt = entity.status === 'present' ? tick - entity.behind : entity.leftAtTick;
-    entity.track = startTrack(poses, entity.slot * poseLength, posedAt, this.#dt, exact);
+    this.#setTrack(entity, startTrack(poses, entity.slot * poseLength, posedAt, this.#dt, exact));
+    straysAt[entity.slot] = entity.isMoving ? tick + 1 : Infinity;
     entity.arrival = undefined;
     markShown(entity);
+  }
+
+  #setTrack<T extends Track | undefined>(entity: Entity, track: T): T {
+    if (this.#watched) this.#movingCount += Number(track?.isStill === false) - Number(entity.track?.isStill === false);
+    entity.track = track;
+    return track;
   }
 }
 

@@ -44,7 +44,9 @@ export class Scene {
   /** The index of its priority, plus `special` if its kind is always relevant or has a rule for who sees it. */
   classes = new Uint8Array(0);
   /** Origin, step and start tick of each track, in the scope's frame. */
-  lines = new Float64Array(0);
+  #lines = new Float64Array(0);
+  /** x, y and z of each slot, as of the last `index`. */
+  positions = new Float64Array(0);
   readonly #byId = new Map<string, Sighting>();
   readonly #lost = new Map<Sighting, Lost>();
   readonly #free: number[] = [];
@@ -94,7 +96,6 @@ export class Scene {
     this.#byId.set(sighting.id, sighting);
     this.bySlot[sighting.slot] = sighting;
     this.layers[sighting.slot] = sighting.place.layer;
-    this.#indexedTick = -1;
     this.touch(sighting);
     this.steer(sighting, sighting.track);
   }
@@ -102,7 +103,7 @@ export class Scene {
   steer(sighting: Sighting, track: Track): void {
     sighting.track = track;
     if (sighting.slot < 0) return;
-    const { lines } = this;
+    const lines = this.#lines;
     const { center } = sighting.place;
     const at = sighting.slot * lineLength;
     lines[at] = center[0] + track.x / unitsPerMetre;
@@ -113,12 +114,6 @@ export class Scene {
     lines[at + 5] = track.dz / unitsPerMetre;
     lines[at + 6] = track.tick;
     this.versions[sighting.slot]++;
-  }
-
-  /** The coordinate on one axis of the entity in `slot`. */
-  coordinate(slot: number, axis: number, tick: number): number {
-    const at = slot * lineLength;
-    return this.lines[at + axis] + this.lines[at + 3 + axis] * (tick - this.lines[at + 6]);
   }
 
   touch({ slot, priority, kind }: Sighting): void {
@@ -183,16 +178,20 @@ export class Scene {
     this.#spent = [];
   }
 
-  /** Brings `grid` up to `tick`. */
+  /** Brings `positions` and `grid` up to `tick`. */
   index(tick: number): void {
     if (this.#indexedTick === tick) return;
     this.#indexedTick = tick;
-    const { grid, layers } = this;
+    const { grid, layers, positions } = this;
+    const lines = this.#lines;
     const count = this.bySlot.length;
     grid.reset(count);
-    for (let slot = 0; slot < count; slot++) {
-      if (layers[slot] >= 0)
-        grid.add(slot, layers[slot], this.coordinate(slot, 0, tick), this.coordinate(slot, 2, tick));
+    for (let slot = 0, at = 0; slot < count; slot++, at += lineLength) {
+      if (layers[slot] < 0) continue;
+      const ticks = tick - lines[at + 6];
+      const x = (positions[3 * slot] = lines[at] + lines[at + 3] * ticks);
+      positions[3 * slot + 1] = lines[at + 1] + lines[at + 4] * ticks;
+      grid.add(slot, layers[slot], x, (positions[3 * slot + 2] = lines[at + 2] + lines[at + 5] * ticks));
     }
   }
 
@@ -202,7 +201,8 @@ export class Scene {
     this.births = grown(this.births, count);
     this.layers = grown(this.layers, count);
     this.classes = grown(this.classes, count);
-    this.lines = grown(this.lines, count * lineLength);
+    this.#lines = grown(this.#lines, count * lineLength);
+    this.positions = grown(this.positions, count * 3);
     return count - 1;
   }
 }

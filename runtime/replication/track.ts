@@ -103,7 +103,7 @@ export function startTrack(poses: Float64Array, at: number, tick: number, dt: nu
 const settle = (guess: number, actual: number): number =>
   Math.abs(actual - guess) <= toleranceUnits / 2 ? guess : round(actual);
 
-/** `track` if the pose at `at` is still on it, or else the next track. This runs for every moving entity each tick. */
+/** `track` if the pose at `at` is still on it, or else the next track. This is on the hot path. */
 export function follow(track: Track, poses: Float64Array, at: number, tick: number, dt: number): Track {
   const ticks = tick - track.tick;
   const perTick = dt * unitsPerMetre;
@@ -144,6 +144,18 @@ export function follow(track: Track, poses: Float64Array, at: number, tick: numb
   next.rz = rz;
   next.rw = rw;
   return next;
+}
+
+/** The first tick at which the rounding of the track's step could have carried it out of tolerance. */
+export function strayingTick(track: Track, poses: Float64Array, at: number, tick: number, dt: number): number {
+  const ticks = tick - track.tick;
+  const leeway = (start: number, step: number, axis: number): number => {
+    const error = poses[at + axis] * unitsPerMetre - (start + step * ticks);
+    const drift = poses[at + 3 + axis] * dt * unitsPerMetre - step;
+    return (toleranceUnits - Math.sign(drift) * error) / Math.abs(drift);
+  };
+  const least = Math.min(leeway(track.x, track.dx, 0), leeway(track.y, track.dy, 1), leeway(track.z, track.dz, 2));
+  return tick + Math.max(1, Math.min(1000, Math.floor(least) + 1));
 }
 
 /** How long a track is trusted with no word from whoever simulates its entity. */

@@ -23,7 +23,7 @@ export function crowdWorld({ tiers, sleepers }) {
     tickRate: TICK_HZ,
     pawn: 'player',
     entities: {
-      npc: defineEntity({ state, messages: { wander: {} } }),
+      npc: defineEntity({ state, messages: { steer: z.int() } }),
       player: defineEntity({
         state,
         serverState: z.object({ heading: z.int().default(-1) }),
@@ -54,20 +54,24 @@ function reflect(self, dt, speed) {
   if (flipX < 0 || flipZ < 0) face(self, Math.atan2(flipX * velocity[0], flipZ * velocity[2]), speed);
 }
 
-function wander(self) {
-  face(self, self.random() * TAU, NPC_SPEED);
-  self.after(
-    workload.secondsUntilTurn(() => self.random()),
-    'wander',
-  );
+/** A walker needs no code between turns: it keeps its velocity, and a timer takes it to its next turn or wall. */
+function walk(self, ticksToTurn) {
+  const { position, velocity } = self;
+  const ticksToWall = (axis) => (((velocity[axis] > 0 ? WORLD_SIZE : 0) - position[axis]) / velocity[axis]) * TICK_HZ;
+  const ticks = Math.max(1, Math.floor(Math.min(ticksToTurn, Math.abs(ticksToWall(0)), Math.abs(ticksToWall(2)))));
+  self.after(ticks / TICK_HZ, 'steer', ticksToTurn - ticks);
 }
 
-const walk = (self, dt) => reflect(self, dt, NPC_SPEED);
+function steer(self, ticksToTurn = 0) {
+  if (ticksToTurn === 0) face(self, self.random() * TAU, NPC_SPEED);
+  reflect(self, 1 / TICK_HZ, NPC_SPEED);
+  walk(self, ticksToTurn || Math.round(workload.secondsUntilTurn(() => self.random()) * TICK_HZ));
+}
 
 function curve(self, dt) {
   const { velocity } = self;
   face(self, Math.atan2(velocity[0], velocity[2]) + TURN_RADIANS_PER_SECOND * dt, NPC_SPEED);
-  walk(self, dt);
+  reflect(self, dt, NPC_SPEED);
 }
 
 export function crowdGame(options) {
@@ -94,7 +98,7 @@ export function crowdGame(options) {
       }
     },
     entities: {
-      npc: { spawned: wander, messages: { wander }, tick: options.curve ? curve : walk },
+      npc: { spawned: steer, messages: { steer }, tick: options.curve ? curve : undefined },
       player: {
         tick(self, dt) {
           // A repeated heading is ignored, so that a pawn reflected at an edge keeps walking away from it.
