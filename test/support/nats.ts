@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { tether } from '../cluster/tether.ts';
 import { freePorts } from './free-port.ts';
 import { ensureTool, natsServer } from './tools.ts';
 import { until } from './until.ts';
@@ -24,23 +25,26 @@ export interface NatsCluster {
   readonly nodes: readonly NatsNode[];
   /** Waits until a running node leads the stream that holds the journals of `mesh`. */
   streamLeader(mesh?: string): Promise<NatsNode>;
+  /** That stream as its leader reports it. */
+  stream(mesh?: string): Promise<StreamReport>;
   /** Ends every node and deletes their data. */
   stop(): Promise<void>;
+}
+
+export interface StreamReport {
+  name: string;
+  state: { bytes: number; messages: number; last_seq: number; num_subjects?: number };
+  cluster?: { leader?: string; replicas?: { current: boolean }[] };
 }
 
 /** The part of the monitoring page `/jsz` that is read here. */
 interface JetStreamReport {
   meta_cluster?: { leader?: string; replicas?: { current: boolean }[] };
-  account_details?: { stream_detail?: { name: string; cluster?: { leader?: string } }[] }[];
+  account_details?: { stream_detail?: StreamReport[] }[];
 }
 
 const maxLogLength = 16_384;
 const maxStartAttempts = 3;
-
-const children = new Set<ChildProcess>();
-process.on('exit', () => {
-  for (const child of children) child.kill('SIGKILL');
-});
 
 /** One `nats-server` process. Its ports and data outlast a kill. */
 export class NatsNode {
@@ -90,8 +94,7 @@ export class NatsNode {
   async restart(): Promise<void> {
     await this.kill();
     const child = spawn(ensureTool(natsServer), ['-c', this.configFile], { stdio: ['ignore', 'ignore', 'pipe'] });
-    children.add(child);
-    this.#child = child;
+    this.#child = tether(child);
     this.#paused = false;
     this.#log = '';
     await new Promise<void>((resolve, reject) => {
@@ -101,11 +104,17 @@ export class NatsNode {
       });
       child.once('error', reject);
       child.once('close', () => {
-        children.delete(child);
         this.#child = undefined;
         reject(new Error(`nats-server ${this.name} stopped before it was ready:\n${this.#log}`));
       });
     });
+  }
+
+  /** Its own replica of the stream that holds the journals of `mesh`. */
+  async stream(mesh = 'default'): Promise<StreamReport | undefined> {
+    const report = await this.monitor<JetStreamReport>('jsz?accounts=true&streams=true');
+    const streams = report.account_details?.flatMap((account) => account.stream_detail ?? []);
+    return streams?.find(({ name }) => name === `seamline-${mesh}`);
   }
 
   /** One of the server's monitoring pages, such as `connz?subs=1`. It needs no credentials. */
@@ -152,10 +161,12 @@ async function layOut(setup: NatsSetup): Promise<NatsCluster> {
     nodes.push(new NatsNode(name, `nats://127.0.0.1:${clientPort}`, monitorPort, configFile));
   }
 
+  const lead = (mesh = 'default') => until(`a leader of the journals of ${mesh}`, () => findLeader(nodes, mesh));
   return {
     servers: nodes.map((node) => node.url),
     nodes,
-    streamLeader: (mesh = 'default') => until(`a leader of the journals of ${mesh}`, () => findLeader(nodes, mesh)),
+    streamLeader: async (mesh) => (await lead(mesh)).node,
+    stream: async (mesh) => (await lead(mesh)).stream,
     async stop() {
       await Promise.all(nodes.map((node) => node.kill()));
       await rm(folder, { recursive: true, force: true });
@@ -174,13 +185,11 @@ async function untilFormed(nodes: readonly NatsNode[]): Promise<void> {
   });
 }
 
-async function findLeader(nodes: readonly NatsNode[], mesh: string): Promise<NatsNode | undefined> {
+async function findLeader(nodes: readonly NatsNode[], mesh: string) {
   for (const node of nodes.filter((candidate) => candidate.running)) {
-    const report = await node.monitor<JetStreamReport>('jsz?accounts=true&streams=true');
-    const streams = report.account_details?.flatMap((account) => account.stream_detail ?? []);
-    const stream = streams?.find(({ name }) => name === `seamline-${mesh}`);
+    const stream = await node.stream(mesh);
     // Only its own word counts: followers go on naming a dead leader until the next election.
-    if (stream !== undefined && (nodes.length === 1 || stream.cluster?.leader === node.name)) return node;
+    if (stream !== undefined && (nodes.length === 1 || stream.cluster?.leader === node.name)) return { node, stream };
   }
   return undefined;
 }

@@ -1,0 +1,144 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { connect } from 'seamline/client';
+import type { Random } from '../../runtime/random.ts';
+import type { PlayerRecord } from './checkers.ts';
+import { doorAt, world } from './game.mjs';
+
+const stepMs = 100;
+const maxUnanswered = 32;
+
+export interface Habits {
+  /** Walks in and out of its own vault, and not across the seams. */
+  readonly visits: boolean;
+  /** Logs out every few seconds, and in again through any gateway. */
+  readonly logsOut: boolean;
+}
+
+/** A real client that walks, pays, and writes down which of its numbered commands were acknowledged. */
+export class Bot implements PlayerRecord {
+  identity = '';
+  readonly pawns = new Set<string>();
+  readonly acknowledged: number[] = [];
+  readonly troubles: string[] = [];
+  sent = 0;
+  logins = 0;
+  /** Times that its client had to reconnect. */
+  interruptions = 0;
+  /** When it sent the newest command that has been acknowledged. */
+  servedAt = -Infinity;
+  token: string | undefined;
+  #client: any;
+  #unanswered = 0;
+  #isResting = false;
+  #isClosed = false;
+
+  constructor(
+    private readonly urls: readonly string[],
+    private readonly random: Random,
+    readonly habits: Habits,
+    private readonly payees: () => readonly string[],
+  ) {}
+
+  /** Logged in, standing still, with every command answered. */
+  get isAtRest(): boolean {
+    return this.#isResting && this.#client?.status === 'playing' && this.#unanswered === 0;
+  }
+
+  async logIn(): Promise<void> {
+    const first = Math.floor(this.random() * this.urls.length);
+    const url = [...this.urls.slice(first), ...this.urls.slice(0, first)];
+    const client: any = await connect(world, { url, token: this.token, timeoutSeconds: 300 });
+    if (this.#isClosed) return client.close();
+    this.#client = client;
+    this.logins++;
+    this.token = client.token;
+    this.identity = client.identity;
+    this.pawns.add(client.me.id);
+    client.onError((error) => this.#complain(error.message));
+    client.onStatus((status) => {
+      if (status === 'reconnecting') this.interruptions++;
+      if (status === 'playing') this.pawns.add(client.me.id);
+    });
+    client.input(this.#steering(client));
+  }
+
+  async play(): Promise<void> {
+    while (!this.#isResting) {
+      await delay(stepMs * (0.5 + this.random()));
+      try {
+        await this.#act();
+      } catch (error) {
+        this.#complain(`It could not log in: ${(error as Error).message}`);
+        await delay(1000);
+      }
+    }
+  }
+
+  rest(): void {
+    this.#isResting = true;
+  }
+
+  close(): void {
+    this.#isResting = this.#isClosed = true;
+    this.#client?.close();
+  }
+
+  async #act(): Promise<void> {
+    if (this.#isResting) return;
+    const client = this.#client;
+    if (!client) return this.logIn();
+    const leaves = this.habits.logsOut && this.random() < 0.03;
+    if (leaves || client.status === 'closed') {
+      this.#client = undefined;
+      await client.logout();
+      const { reason, message } = await client.closed;
+      if (!leaves || reason !== 'LoggedOut') this.#complain(`It was sent away as ${reason}: ${message}`);
+      await delay(1500 * this.random());
+      return this.#isClosed ? undefined : this.logIn();
+    }
+    if (this.#unanswered >= maxUnanswered) return;
+    if (this.habits.visits && this.random() < 0.1) void this.#command('visit');
+    const [number, sentAt] = [++this.sent, performance.now()];
+    const payees = this.random() < 0.3 ? this.payees() : [];
+    const to = payees[Math.floor(this.random() * payees.length)];
+    void this.#command('step', to ? { number, to } : { number }).then((isAcknowledged) => {
+      if (!isAcknowledged) return;
+      this.acknowledged.push(number);
+      this.servedAt = sentAt;
+    });
+  }
+
+  async #command(name: string, payload?: object): Promise<boolean> {
+    this.#unanswered++;
+    try {
+      await this.#client.command(name, payload);
+      return true;
+    } catch (error) {
+      this.#complain((error as Error).message);
+      return false;
+    } finally {
+      this.#unanswered--;
+    }
+  }
+
+  #steering(client: any): () => { x: number; z: number } {
+    let target = [0, 0];
+    let chooseAt = 0;
+    let turns = 0;
+    return () => {
+      if (this.#isResting) return { x: 0, z: 0 };
+      if (performance.now() > chooseAt) {
+        chooseAt = performance.now() + 2000;
+        target = this.habits.visits ? [0, turns++ % 2 ? -4 : 4] : [60 * this.random() - 20, 20 * this.random() - 10];
+      }
+      const [originX, , originZ] = this.habits.visits && client.me.scopeKey === '' ? doorAt : [0, 0, 0];
+      const [x, , z] = client.me.latestPosition;
+      const towards = (gap: number) => Math.round(Math.max(-6, Math.min(6, 3 * gap)));
+      return { x: towards(originX + target[0] - x), z: towards(originZ + target[1] - z) };
+    };
+  }
+
+  #complain(trouble: string): void {
+    if (!this.#isClosed && this.troubles.length < 10) this.troubles.push(trouble);
+  }
+}

@@ -1,0 +1,192 @@
+// The game that the chaos run plays. Everything in it keeps books, so that a census can tell what was lost or doubled.
+// It is JavaScript so that the hosts' memory is measured without a TypeScript loader in it.
+
+import { defineEntity, defineWorld, grid } from 'seamline';
+import { z } from 'zod';
+
+export const startingCoins = 1_000_000;
+export const runnerParties = ['red', 'blue'];
+export const cells = grid({
+  id: 'field',
+  cells: [3, 2],
+  size: [30, 20, 30],
+  portals: { 'field-0-0': [{ id: 'door', position: [0, 0, 0], far: { template: 'vault' } }] },
+});
+export const doorAt = cells[0].center;
+
+const count = z.int().default(0);
+const payee = z.templateLiteral([z.enum(['trader', 'player', 'wisp']), ':', z.string()]);
+const traderId = z.templateLiteral(['trader:', z.string()]);
+const purse = { coins: z.int().default(startingCoins), paid: count, received: count, refunded: count };
+/** A chain of timers, each of which sets the next. */
+const chain = { timersSet: count, timersFired: count, timersStray: count, resting: z.boolean().default(false) };
+
+export const world = defineWorld({
+  pawn: 'player',
+  containers: cells,
+  templates: { vault: { containers: [{ id: 'room', center: [0, 0, 20], size: [40, 20, 40] }] } },
+  entities: {
+    player: defineEntity({
+      // `steps` has the numbers of the commands applied, in the order applied, as runs: [first, last].
+      serverState: z.object({ ...purse, steps: z.array(z.tuple([z.int(), z.int()])).default([]), crossings: count }),
+      input: z.object({ x: z.number().min(-10).max(10), z: z.number().min(-10).max(10) }),
+      move(body, input) {
+        body.velocity = [input.x, 0, input.z];
+      },
+      commands: { step: z.object({ number: z.int(), to: payee.optional() }), visit: {} },
+      messages: { coins: z.int() },
+    }),
+    /** Circles a point where four containers meet, and pays someone at each timer. */
+    trader: defineEntity({
+      serverState: z.object({ ...purse, ...chain, around: z.number(), wispsMade: count, wispsFaded: count }),
+      messages: { coins: z.int(), beat: z.object({ number: z.int(), wisp: payee.optional() }), faded: {}, rest: {} },
+    }),
+    /** Lives for about as long as a payment takes to be sent to it, so that some come back. */
+    wisp: defineEntity({ serverState: z.object({ maker: traderId }), messages: { coins: z.int(), fade: {} } }),
+    /** Runs in and out of its party's vault, opening and closing the door. */
+    runner: defineEntity({
+      serverState: z.object({ ...chain, heading: z.int().default(1), crossings: count }),
+      messages: { beat: z.object({ number: z.int() }), rest: {} },
+    }),
+    /** One to a container, always moving, which shows clients who runs that container. */
+    beacon: defineEntity({ state: z.object({ host: z.string().default('') }) }),
+  },
+});
+
+const pick = (self, list) => list[Math.floor(self.random() * list.length)];
+
+/** Amounts differ, so that a lost payment and a doubled one do not cancel out. */
+function pay(self, to) {
+  const amount = 1 + Math.floor(self.random() * 1000);
+  self.serverState.coins -= amount;
+  self.serverState.paid++;
+  self.send(to, 'coins', amount);
+}
+
+function coins(self, amount) {
+  self.serverState.coins += amount;
+  self.serverState.received++;
+}
+
+function undeliverable(self, { payload }) {
+  self.serverState.coins += payload;
+  self.serverState.refunded++;
+}
+
+function setTimer(self, details) {
+  self.after(0.3 + 0.7 * self.random(), 'beat', { number: ++self.serverState.timersSet, ...details });
+}
+
+/** Whether the chain goes on. */
+function fired(self, number) {
+  const books = self.serverState;
+  if (number !== books.timersFired + 1) {
+    books.timersStray++;
+    return false;
+  }
+  books.timersFired++;
+  return !books.resting;
+}
+
+function rest(self) {
+  self.serverState.resting = true;
+  self.velocity = [0, 0, 0];
+}
+
+/** Along a circle, and back towards it after a pause. */
+function orbit(self, [centerX, , centerZ], radius, speed) {
+  const [x, z] = [self.position[0] - centerX, self.position[2] - centerZ];
+  const distance = Math.hypot(x, z) || 1;
+  const outward = Math.max(-speed, radius - distance);
+  self.velocity = [(x * outward - z * speed) / distance, 0, (z * outward + x * speed) / distance];
+}
+
+export const game = world.implement({
+  firstJoin: () => ({ container: 'field-0-0', position: [0, 0, -4] }),
+  entities: {
+    player: {
+      commands: {
+        step(self, { number, to }) {
+          const { steps } = self.serverState;
+          const last = steps.at(-1);
+          self.serverState.steps =
+            last?.[1] === number - 1 ? [...steps.slice(0, -1), [last[0], number]] : [...steps, [number, number]];
+          if (to) pay(self, to);
+        },
+        visit: (self) => self.open('door', { party: self.identity, members: [self.id] }),
+      },
+      messages: { coins },
+      undeliverable,
+    },
+    trader: {
+      spawned: (self) => setTimer(self),
+      tick(self) {
+        if (!self.serverState.resting) orbit(self, [self.serverState.around, 0, 0], 6, 5);
+      },
+      messages: {
+        coins,
+        rest,
+        beat(self, { number, wisp }) {
+          if (!fired(self, number)) return;
+          const to = wisp ?? pick(self, [...self.near('trader', 15), ...self.near('player', 15)])?.id;
+          if (to) pay(self, to);
+          if (self.random() > 0.25) return setTimer(self);
+          self.serverState.wispsMade++;
+          setTimer(self, { wisp: self.spawn('wisp', { velocity: self.velocity, serverState: { maker: self.id } }) });
+        },
+        faded(self) {
+          self.serverState.wispsFaded++;
+        },
+      },
+      undeliverable,
+    },
+    wisp: {
+      spawned: (self) => self.after(0.7, 'fade'),
+      messages: {
+        coins: (self, amount) => self.send(self.serverState.maker, 'coins', amount),
+        fade(self) {
+          self.send(self.serverState.maker, 'faded');
+          self.despawn();
+        },
+      },
+    },
+    runner: {
+      spawned: (self) => setTimer(self),
+      tick(self) {
+        const books = self.serverState;
+        if (books.resting) return;
+        const depth = self.position[2] - (self.location.scopeKey === '' ? doorAt[2] : 0);
+        if (depth * books.heading > 3) books.heading *= -1;
+        self.velocity = [0, 0, 4 * books.heading];
+      },
+      messages: {
+        rest,
+        beat(self, { number }) {
+          if (!fired(self, number)) return;
+          if (self.random() < 0.1) self.close('door', { party: self.party });
+          else self.open('door', { party: self.party });
+          setTimer(self);
+        },
+      },
+    },
+    beacon: {
+      spawned(self) {
+        self.pinned = true;
+      },
+      tick(self) {
+        if (self.state.host !== self.host) self.state.host = self.host;
+        orbit(self, self.resolve(self.location).center, 8, 3);
+      },
+    },
+  },
+  portals: {
+    door: {
+      crossed(self) {
+        self.serverState.crossings++;
+      },
+      refused(self) {
+        if (self.kind === 'runner') self.serverState.heading *= -1;
+      },
+    },
+  },
+});

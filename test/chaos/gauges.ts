@@ -1,0 +1,39 @@
+import { level } from './checkers.ts';
+import type { NatsRig } from './rig.ts';
+
+const maxSeriesLength = 20;
+
+/** Samples the hosts' memory and the stream's size. */
+export class Gauges {
+  readonly #samples: { second: number; rssMb: number[]; storedBytes: number }[] = [];
+  readonly #startedAt = performance.now();
+  readonly #timer: NodeJS.Timeout;
+
+  constructor(private readonly rig: NatsRig) {
+    // A sample fails while a process is down, and is left out.
+    this.#timer = setInterval(() => void this.#sample().catch(() => {}), 1000);
+  }
+
+  stop() {
+    clearInterval(this.#timer);
+    const samples = this.#samples;
+    const stride = Math.ceil(samples.length / maxSeriesLength);
+    return {
+      // The largest host is as a rule the one that has run longest, and so the one that a leak would show in.
+      rssMb: level(samples.map(({ rssMb }) => Math.max(...rssMb))),
+      storedBytes: level(samples.map(({ storedBytes }) => storedBytes)),
+      series: samples.filter((_, index) => index % stride === 0),
+    };
+  }
+
+  async #sample(): Promise<void> {
+    const { hosts, nats } = this.rig;
+    const { state } = await nats.stream();
+    const resident = await Promise.all(hosts.map((host) => host.residentBytes()));
+    this.#samples.push({
+      second: Math.round((performance.now() - this.#startedAt) / 1000),
+      rssMb: resident.map((bytes) => Math.round(bytes / 2 ** 20)),
+      storedBytes: state.bytes,
+    });
+  }
+}

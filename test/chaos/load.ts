@@ -1,0 +1,130 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { seededRandom } from '../../runtime/random.ts';
+import { until } from '../support/until.ts';
+import { Bot } from './bot.ts';
+import { type Ask, takeCensus } from './census.ts';
+import { audit, type Census, total } from './checkers.ts';
+import { cells, runnerParties } from './game.mjs';
+import { Lookout } from './lookout.ts';
+import type { Rig } from './rig.ts';
+
+const recoveryMs = 60_000;
+const settleMs = 20_000;
+
+/** All that plays in a rig's world: its NPCs, bots, and a lookout on each gateway. */
+export class Load {
+  readonly npcs: string[] = [];
+  readonly bots: Bot[] = [];
+  /** By the name of its gateway. */
+  readonly lookouts = new Map<string, Lookout>();
+
+  constructor(
+    private readonly rig: Rig,
+    private readonly seed: string,
+  ) {}
+
+  /** Starts the hosts, and resolves once everyone is playing. */
+  async start({ bots, traders }: { bots: number; traders: number }): Promise<void> {
+    await this.rig.open((ask) => this.#populate(ask, traders));
+    await this.#play(bots);
+  }
+
+  async #populate(ask: Ask, traders: number): Promise<void> {
+    const random = seededRandom(`${this.seed} npcs`);
+    const spawn = (container: string, init: object) => ask(`container/${container}`, 'sys.spawn', init);
+    const spawned = await Promise.all([
+      ...cells.map(({ id }) => spawn(id, { kind: 'beacon', position: [8, 0, 0] })),
+      ...[...runnerParties, ...runnerParties].map((party, index) =>
+        spawn('field-0-0', { kind: 'runner', position: [0, 0, -1 - index], party }),
+      ),
+      ...Array.from({ length: traders }, (_, index) =>
+        spawn(`field-1-${(index >> 1) % 2}`, {
+          kind: 'trader',
+          position: [28 * random() - 14, 0, 28 * random() - 14],
+          serverState: { around: index % 2 ? 15 : -15 },
+        }),
+      ),
+    ]);
+    this.npcs.push(...spawned.map(({ id }) => id));
+  }
+
+  async #play(bots: number): Promise<void> {
+    const { hosts } = this.rig;
+    const urls = hosts.map(({ url }) => url);
+    const payees = this.npcs.filter((id) => id.startsWith('trader:'));
+    for (let index = 0; index < bots; index++) {
+      const habits = { visits: index % 3 === 0, logsOut: index % 2 === 1 };
+      this.bots.push(new Bot(urls, seededRandom(`${this.seed} bot ${index}`), habits, () => payees));
+    }
+    await Promise.all([
+      ...this.bots.map((bot) => bot.logIn()),
+      ...hosts.map(async ({ name, url }) => this.lookouts.set(name, await Lookout.post(url))),
+    ]);
+    payees.push(...this.bots.flatMap((bot) => [...bot.pawns]));
+    for (const bot of this.bots) void bot.play();
+    await this.recovered();
+  }
+
+  /** Resolves once every bot has had a new command acknowledged, and every lookout has seen every container run. */
+  async recovered(): Promise<void> {
+    const since = performance.now();
+    const laggards = () => [
+      ...this.bots.filter((bot) => bot.servedAt < since).map((bot) => `the bot ${bot.identity}`),
+      ...[...this.lookouts].filter(([, each]) => !each.seesAllMoveAfter(since)).map(([name]) => `${name}'s lookout`),
+    ];
+    await until('play to go on', () => laggards().length === 0, recoveryMs).catch(() => {
+      throw new Error(`Play had not gone on after ${recoveryMs / 1000} s for ${laggards().join(', ')}.`);
+    });
+  }
+
+  /** Leaves the bots logged in, so that their pawns are in containers, where a census looks. */
+  async restBots(): Promise<void> {
+    for (const bot of this.bots) bot.rest();
+    await until('every bot to be answered', () => this.bots.every((bot) => bot.isAtRest), recoveryMs);
+  }
+
+  /** Brings the NPCs to rest, and checks the world. */
+  async audit(ask: Ask) {
+    // One that is lost cannot answer, and the checkers will say so.
+    await Promise.allSettled(
+      this.npcs.filter((id) => !id.startsWith('beacon:')).map((id) => ask(`entity/${id}`, 'rest')),
+    );
+    // A pawn whose login was cut short waits in its session's outbox, until its player or an ask wakes the session.
+    const pawns = this.bots.flatMap((bot) => [...bot.pawns]);
+    await Promise.allSettled(pawns.map((id) => ask(`entity/${id}`, 'sys.describe')));
+    const census = await this.#settledCensus(ask);
+    const lookouts = [...this.lookouts.values()].map(({ client }) => client.me.id);
+    const expected = [...this.npcs, ...lookouts, ...pawns];
+    const sum = (of: (bot: Bot) => number) => this.bots.reduce((count, bot) => count + of(bot), 0);
+    const work = {
+      entities: census.entities.length,
+      commands: sum((bot) => bot.acknowledged.length),
+      logins: sum((bot) => bot.logins),
+      reconnections: sum((bot) => bot.interruptions),
+      payments: total(census.entities, 'paid'),
+      refunds: total(census.entities, 'refunded'),
+      timers: total(census.entities, 'timersFired'),
+      portalCrossings: total(census.entities, 'crossings'),
+      handovers: census.entities.reduce((count, { epoch }) => count + epoch, 0),
+    };
+    return { ...audit(expected, this.bots, census), work, census };
+  }
+
+  close(): void {
+    for (const bot of this.bots) bot.close();
+    for (const { client } of this.lookouts.values()) client.close();
+  }
+
+  /** A census is not taken at one instant, so it counts only when two agree that are further apart than any timer. */
+  async #settledCensus(ask: Ask): Promise<Census> {
+    const parties = [...runnerParties, ...this.bots.filter((bot) => bot.habits.visits).map((bot) => bot.identity)];
+    const deadline = performance.now() + settleMs;
+    for (let before: Census | undefined; ; ) {
+      await delay(1200);
+      const census = await takeCensus(ask, parties);
+      if ((census.unsentMail === 0 && isDeepStrictEqual(census, before)) || performance.now() > deadline) return census;
+      before = census;
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { type Random, seededRandom } from '../../runtime/random.ts';
+import { until } from '../support/until.ts';
+import { replicasAgree } from './checkers.ts';
+import { type FaultName, Faults } from './faults.ts';
+import { Gauges } from './gauges.ts';
+import { Load } from './load.ts';
+import type { EmbeddedRig, NatsRig, Rig } from './rig.ts';
+
+export interface Plan {
+  readonly seed: string;
+  readonly seconds: number;
+  readonly bots: number;
+  readonly traders: number;
+  /** Goes past `seconds` if that is what it takes to do every fault once. */
+  readonly isThorough: boolean;
+  readonly log: (line: string) => void;
+}
+
+/** Every fault once, in a seeded order, and then again in another. Outlasting the window once is enough. */
+function* deal(names: readonly FaultName[], random: Random): Generator<FaultName> {
+  // Even the shortest run measures a failover.
+  if (names.includes('killHost')) yield 'killHost';
+  for (let deck = names; deck.length > 0; deck = deck.filter((name) => name !== 'outlastWindow')) {
+    const shuffled = deck.map((name) => ({ name, rank: random() })).sort((a, b) => a.rank - b.rank);
+    yield* shuffled.map(({ name }) => name);
+  }
+}
+
+/** Runs `abuse`, and checks the world even if that fails, since what is stuck is best explained by what is missing. */
+async function endure(rig: Rig, load: Load, abuse: () => Promise<void>) {
+  const failures: string[] = [];
+  const note = (error: Error) => void failures.push(error.message);
+  await abuse().catch(note);
+  await load.restBots().catch(note);
+  const verdict = await rig.asking((ask) => load.audit(ask)).catch(note);
+  const violations = [...rig.crashes, ...failures, ...(verdict?.violations ?? [])];
+  return { counts: verdict?.counts, work: verdict?.work, violations };
+}
+
+/** The hosts go first, so that the stream stands still. */
+async function compareReplicas({ hosts, nats }: NatsRig): Promise<string[]> {
+  await Promise.all(hosts.map((host) => host.end('SIGKILL')));
+  let states: unknown;
+  const agree = async () =>
+    replicasAgree((states = await Promise.all(nats.nodes.map(async (node) => (await node.stream())!.state))));
+  return until('the replicas to agree', agree, 10_000).then(
+    () => [],
+    () => [`The stream's replicas differ: ${JSON.stringify(states)}`],
+  );
+}
+
+export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly FaultName[]) {
+  const { seed, seconds, log } = plan;
+  const random = seededRandom(`${seed} faults`);
+  const load = new Load(rig, seed);
+  const faults = new Faults(rig, load, random, log, (seconds * 1000) / 4);
+  const done: Partial<Record<FaultName, number>> = {};
+  let readings: ReturnType<Gauges['stop']> | undefined;
+  try {
+    await load.start(plan);
+    const verdict = await endure(rig, load, async () => {
+      const gauges = new Gauges(rig);
+      const endAt = performance.now() + seconds * 1000;
+      try {
+        for (const name of deal(names, seededRandom(`${seed} order`))) {
+          await delay(500 + 2000 * random());
+          log(name);
+          done[name] = (done[name] ?? 0) + 1;
+          await faults[name]();
+          await faults.healed();
+          log(
+            `healed; ${rig.tap.failovers} failovers, ${rig.tap.moves} moves and ${rig.tap.elections} elections so far`,
+          );
+          if (performance.now() > endAt && (!plan.isThorough || names.every((each) => done[each]))) break;
+        }
+        await delay(Math.max(0, endAt - performance.now()));
+        await load.recovered();
+      } finally {
+        readings = gauges.stop();
+      }
+    });
+    load.close();
+    verdict.violations.push(...(await compareReplicas(rig)));
+    const { kills, failoverMs, duplicateWindow } = faults;
+    return { ...verdict, ...readings!, faults: done, kills, failoverMs, duplicateWindow };
+  } finally {
+    load.close();
+  }
+}
+
+export async function embeddedPhase(rig: EmbeddedRig, plan: Plan) {
+  const random = seededRandom(`${plan.seed} embedded`);
+  const load = new Load(rig, plan.seed);
+  const [host] = rig.hosts;
+  let kills = 0;
+  try {
+    await load.start(plan);
+    const verdict = await endure(rig, load, async () => {
+      const endAt = performance.now() + plan.seconds * 1000;
+      do {
+        // Containers that lose five owners in a row, each within 2 s, are rightly quarantined.
+        await delay((kills % 3 === 2 ? 3000 : 500) + 1000 * random());
+        plan.log(`SIGKILL ${host.name}, on the embedded store`);
+        kills++;
+        await host.end('SIGKILL');
+        await host.start();
+        await load.recovered();
+      } while (performance.now() < endAt);
+    });
+    return { ...verdict, kills };
+  } finally {
+    load.close();
+  }
+}
