@@ -85,6 +85,7 @@ class JetStreamStore implements Store {
     checkJournalName(journal);
     // The server takes 0 and 1 to mean no bound at all, and would purge the whole journal.
     if (!(sequence > 1)) return;
+    if (purgeIsUnsafe(this.#connection)) return this.#deleteBelow(journal, sequence);
     const { name, prefix } = this.#stream;
     const reply = await callApi(this.#connection, `STREAM.PURGE.${name}`, { filter: prefix + journal, seq: sequence });
     if (reply.error) throw refusal(`trim journal ${journal}`, reply.error);
@@ -112,6 +113,20 @@ class JetStreamStore implements Store {
     return closeNats(this.#connection);
   }
 
+  /** Oldest first, so that what is left is always a journal's tail. */
+  async #deleteBelow(journal: string, sequence: number): Promise<void> {
+    const { name, prefix } = this.#stream;
+    for (let seq = 0; ; ) {
+      const entry = await this.#get(journal, { next_by_subj: prefix + journal, seq: seq + 1 });
+      if (entry === undefined || entry.sequence >= sequence) return;
+      seq = entry.sequence;
+      const reply = await callApi(this.#connection, `STREAM.MSG.DELETE.${name}`, { seq, no_erase: true });
+      // Another trim of the same journal may have got there first.
+      const isGone = reply.error?.err_code === apiErrors.sequenceNotFound || reply.error?.err_code === apiErrors.deleteFailed;
+      if (reply.error && !isGone) throw refusal(`trim journal ${journal}`, reply.error);
+    }
+  }
+
   /** Only the stream's leader answers this, unlike a direct get. */
   async #get(journal: string, query: MessageQuery): Promise<Entry | undefined> {
     const endpoint = `STREAM.MSG.GET.${this.#stream.name}`;
@@ -125,6 +140,11 @@ class JetStreamStore implements Store {
     if (this.#knownEnds.size > maxRememberedEnds) this.#knownEnds.clear();
     this.#knownEnds.set(journal, Math.max(sequence, this.#knownEnds.get(journal) ?? 0));
   }
+}
+
+/** A clustered server before 2.10 that restarts can replay a purge of one subject as a purge of the whole stream. */
+function purgeIsUnsafe({ info }: NatsConnection): boolean {
+  return info === undefined || (Boolean(info.cluster) && /^2\.\d\./.test(info.version));
 }
 
 function behind(journal: string): Error {
