@@ -2,6 +2,7 @@
 const resetSeconds = 0.5;
 /** How much faster or slower than real time the drawn time may run while it adjusts. */
 const maxSlew = 0.05;
+const maxLagSeconds = 0.1;
 
 /** The moment that the client draws: a little behind the newest frame, and moving evenly whatever the network does. */
 export class Timeline {
@@ -39,6 +40,10 @@ export class Timeline {
     // A frame can be late but never early, so an early one says more about the clock.
     else this.#estimate += error * (error > 0 ? 0.1 : 0.02);
     if (tick < this.#shown - resetSeconds * this.tickRate) this.#shown = 0;
+    // After a stall the frames come in a burst, and the last of them shows how far behind the first has put us.
+    const least = tick - this.#localTicks() - maxLagSeconds * this.tickRate;
+    this.#estimate = Math.max(this.#estimate, least);
+    this.#offset = Math.max(this.#offset, least);
     this.tick = tick;
   }
 

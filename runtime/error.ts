@@ -16,6 +16,8 @@ export type ErrorCode =
   | 'Incompatible'
   | 'StoredData'
   | 'Quarantined'
+  | 'NotAllowed'
+  /** The one for a game to throw: it undoes the handler and tells the caller why, with nothing logged. */
   | 'Refused';
 
 export class SeamlineError extends Error {

@@ -56,6 +56,8 @@ export type HostOrder =
   | { readonly type: 'chart'; readonly update: ChartUpdate }
   | { readonly type: 'rouse' | 'retire'; readonly key: ActorKey };
 
+const storeWarningMs = 10_000;
+
 /** What all the actors of one host share: its adapters, and its knowledge of the mesh. */
 export class Station {
   readonly options: StationOptions;
@@ -82,6 +84,7 @@ export class Station {
   /** The host's actor, which the others are children of. */
   root: AnyActorRef | undefined;
   #activations = 0;
+  #storeQuietUntil = 0;
 
   constructor(options: StationOptions) {
     const { game, clock } = options;
@@ -160,14 +163,12 @@ export class Station {
   }
 
   journal(name: ActorKey): Journal {
-    const { store, name: host } = this.options;
     return new Journal({
-      store,
+      store: this.options.store,
       clock: this.clock,
       name,
       activation: `${this.id}/${++this.#activations}`,
-      onRetry: (error) =>
-        this.report('warn', `host/${host}`, `The store did not answer, and is being asked again: ${messageOf(error)}`),
+      onRetry: (error) => this.#storeFailed(error),
     });
   }
 
@@ -181,5 +182,13 @@ export class Station {
       error: (error) => this.report('error', id, `Its state machine failed: ${messageOf(error)}`, error),
     });
     return actor;
+  }
+
+  /** An election fails every journal's calls at once, and that is one piece of news. */
+  #storeFailed(error: unknown): void {
+    if (this.clock.now() < this.#storeQuietUntil) return;
+    this.#storeQuietUntil = this.clock.now() + storeWarningMs;
+    const message = `The store is not answering, so commits wait and are tried again: ${messageOf(error)}`;
+    this.report('warn', `host/${this.options.name}`, message);
   }
 }

@@ -60,12 +60,12 @@ export abstract class Actions {
     const kind = choose(sim.world.kinds, kindName, 'a kind of entity');
     if (kind.keyed) {
       throw new SeamlineError(
-        'Refused',
+        'NotAllowed',
         `${kind.name} is keyed, so it is not spawned. Send "${kind.name}:<key>" a message.`,
       );
     }
     if (sim.place.shape === 'shard') {
-      throw new SeamlineError('Refused', 'A keyed entity has no place to spawn in. Send a message to one that has.');
+      throw new SeamlineError('NotAllowed', 'A keyed entity has no place to spawn in. Send a message to one that has.');
     }
     if (sim.entities.byId.size + sim.turns.spawns >= limits.entitiesPerContainer) {
       const message = `${sim.address} has ${limits.entitiesPerContainer} entities, which is the limit. Use smaller containers.`;

@@ -65,7 +65,7 @@ export class EntitySelf extends Actions {
   }
 
   set position(_: Vec3) {
-    throw new SeamlineError('Refused', 'position is read-only. Set velocity, or call self.teleport(position).');
+    throw new SeamlineError('NotAllowed', 'position is read-only. Set velocity, or call self.teleport(position).');
   }
 
   get velocity(): Vec3 {
@@ -84,6 +84,10 @@ export class EntitySelf extends Actions {
   set rotation(value: Quat) {
     this.#sim.turns.steer(this, this.#placed());
     this.#entity.rotation = checkRotation(value, 'rotation');
+  }
+
+  get scopeKey(): string {
+    return this.#sim.place.scopeKey;
   }
 
   get location(): Location {
@@ -180,7 +184,7 @@ export class EntitySelf extends Actions {
 
   despawn(): undefined {
     if (this.#entity.player) {
-      throw new SeamlineError('Refused', "A player's pawn cannot despawn. Teleport it, or call self.kick(reason).");
+      throw new SeamlineError('NotAllowed', "A player's pawn cannot despawn. Teleport it, or call self.kick(reason).");
     }
     return this.effect(() => this.#sim.despawn(this.#entity));
   }
@@ -188,7 +192,7 @@ export class EntitySelf extends Actions {
   kick(reason: string): undefined {
     const sim = this.#sim;
     if (!this.#entity.player)
-      throw new SeamlineError('Refused', `Only a player's pawn can be kicked, and ${this.id} is none.`);
+      throw new SeamlineError('NotAllowed', `Only a player's pawn can be kicked, and ${this.id} is none.`);
     checkName(reason, 'The reason');
     const session = homeOf(sim.world, this.id);
     this.effect(() => sim.post.write(session, { type: 'kick', reason }));
@@ -207,7 +211,7 @@ export class EntitySelf extends Actions {
 
   teleport(to: Location | Vec3 | string, position?: Vec3): undefined {
     if (this.#placed().traits.pinned)
-      throw new SeamlineError('Refused', 'A pinned entity cannot teleport. Unpin it first.');
+      throw new SeamlineError('NotAllowed', 'A pinned entity cannot teleport. Unpin it first.');
     this.#setTrait('goal', seal(this.#goalOf(to, position), 'The destination'));
   }
 
@@ -246,7 +250,7 @@ export class EntitySelf extends Actions {
 
   #placed(): Entity {
     if (!this.#entity.kind.keyed) return this.#entity;
-    throw new SeamlineError('Refused', `${this.kind} is keyed, so it has no place in the world.`);
+    throw new SeamlineError('NotAllowed', `${this.kind} is keyed, so it has no place in the world.`);
   }
 
   #setTrait<T extends keyof Traits>(name: T, value: Traits[T]): void {

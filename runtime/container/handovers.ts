@@ -4,9 +4,10 @@ import { type EntityRecord, type Goal, type Pose, poseOf, shiftPending } from '.
 import { limits } from '../limits.ts';
 import { type ActorKey, isSessionKey } from '../mail/actor-key.ts';
 import type { Handover } from '../mail/letter.ts';
+import { approachDistance } from '../portal/constants.ts';
 import { holds, volume } from '../space/box.ts';
 import { locationIn, type Place } from '../space/place.ts';
-import { add, subtract, type Vec3 } from '../space/vector.ts';
+import { add, distance, subtract, type Vec3 } from '../space/vector.ts';
 import type { Simulation } from './simulation.ts';
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
@@ -30,6 +31,8 @@ function isWellInside(box: Place, point: Vec3, velocity: Vec3): boolean {
   return isClear(0) && isClear(2) && holds(box, [point[0], point[1] - Math.sign(velocity[1]) * depth(1), point[2]]);
 }
 
+const isClose = (a: Entity, b: Entity): boolean => distance(a.position, b.position) <= approachDistance;
+
 /** Sends entities to other actors and takes them in. Seams, portals, teleports, logins and logouts all come here. */
 export class Handovers {
   /** Entities that have gone over a seam, until their ghosts can be expected. */
@@ -50,11 +53,18 @@ export class Handovers {
       sim.entities.wake(entity);
       return !entity.traits.goal;
     }
-    if (!sim.neighbourhood.isReachable(owner.key)) return false;
-    const position = add(entity.position, subtract(sim.place.center, owner.center));
-    const pose = poseOf(position, entity.velocity, entity.rotation);
-    this.send(owner.key, [{ entity, pose, sweepFrom: entity.sweepFrom }]);
-    this.leaving.set(entity.id, entity);
+    if (this.#isFollowing(entity) || !sim.neighbourhood.isReachable(owner.key)) return false;
+    const shift = subtract(sim.place.center, owner.center);
+    const group = this.partyOf(entity).filter((member) => isClose(member, entity));
+    this.send(
+      owner.key,
+      group.map((member) => ({
+        entity: member,
+        pose: poseOf(add(member.position, shift), member.velocity, member.rotation),
+        sweepFrom: member.sweepFrom,
+      })),
+    );
+    for (const member of group) this.leaving.set(member.id, member);
     return true;
   }
 
@@ -131,6 +141,15 @@ export class Handovers {
       }
     }
     return party;
+  }
+
+  /** A seam must not part a companion from its leader, or a logout or a portal just then would leave it behind. */
+  #isFollowing(entity: Entity): boolean {
+    if (entity.player || entity.traits.companions || this.#sim.place.removed) return false;
+    for (const leader of this.#sim.entities.leaders) {
+      if (leader.traits.companions!.includes(entity.id) && isClose(leader, entity)) return true;
+    }
+    return false;
   }
 
   #setGoal(entity: Entity, goal: Goal | undefined): void {

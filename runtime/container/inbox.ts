@@ -1,7 +1,7 @@
 import type { Entity } from '../entity/entity.ts';
 import { homeOf, kindOf } from '../entity/id.ts';
 import { newRecord, type Pending } from '../entity/record.ts';
-import { attempt, messageOf, type Outcome, quote, SeamlineError } from '../error.ts';
+import { attempt, failure, messageOf, type Outcome, quote, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
 import type { Message } from '../mail/letter.ts';
 import { type Residents, undeliverable } from '../mail/router.ts';
@@ -74,7 +74,7 @@ export class Inbox implements Residents {
   }
 
   /** Runs a command or an ask now, checking its payload before and its reply as part of the transaction. */
-  call(entity: Entity, name: string, call: Call, handler: Handler, payload: unknown): Outcome {
+  call(entity: Entity, name: string, call: Call, handler: Handler, payload: unknown, isForPlayer = false): Outcome {
     const parsed = attempt(() => parse(call.payload, payload, `${name}'s payload`));
     if (parsed.error) return parsed;
     const answering: Handler = (self, detail) => {
@@ -87,6 +87,9 @@ export class Inbox implements Residents {
       }
     };
     this.#sim.entities.save(entity);
-    return this.#sim.rouse(entity, name, answering, parsed.value);
+    const outcome = this.#sim.rouse(entity, name, answering, parsed.value);
+    if (!isForPlayer || !outcome.error || outcome.error.code === 'Refused') return outcome;
+    // What a handler throws by accident can hold the server's secrets. The log has it; the player gets the fact.
+    return failure(new SeamlineError('HandlerFailed', `The command ${name} failed on the server, whose log says why.`));
   }
 }

@@ -114,10 +114,6 @@ export class Players {
   #obey(pawn: Entity, [, name, payload]: Command): Outcome {
     const call = attempt(() => choose(pawn.kind.commands, name, `a command of ${pawn.kind.name}`));
     if (call.error) return call;
-    const outcome = this.#sim.inbox.call(pawn, name, call.value as Call, pawn.behaviour.commands.get(name)!, payload);
-    // What a handler throws by accident can hold the server's secrets. The log has it; the player gets the fact.
-    return outcome.error?.code === 'HandlerFailed'
-      ? { error: { code: 'HandlerFailed', message: `The command ${name} failed on the server, whose log says why.` } }
-      : outcome;
+    return this.#sim.inbox.call(pawn, name, call.value as Call, pawn.behaviour.commands.get(name)!, payload, true);
   }
 }

@@ -105,18 +105,22 @@ export class Turns {
   }
 
   #undo(entity: Entity | undefined, name: string, error: unknown): Outcome {
+    // A refusal in a hook such as `tick` has nobody to be told, so it is logged like any other error.
+    const mayRefuse = entity?.kind.commands.has(name) || entity?.kind.messages.has(name);
     if (entity && this.#before) Object.assign(entity, this.#before);
     if (entity && this.#poseBefore) {
       entity.velocity = velocityIn(this.#poseBefore);
       entity.rotation = rotationIn(this.#poseBefore);
     }
     this.#subject = this.#before = this.#poseBefore = this.#effects = undefined;
+    const outcome = failure(error);
+    if (outcome.error!.code === 'Refused' && mayRefuse) return outcome;
     this.#sim.ports.report({
       level: 'error',
       address: entity ? address('entity', entity.id) : this.#sim.address,
       message: `${entity ? `${entity.kind.name}.` : ''}${name} failed, and what it did was undone: ${messageOf(error)}`,
       cause: error,
     });
-    return failure(error);
+    return outcome;
   }
 }

@@ -43,6 +43,8 @@ export class EntityTable implements PoseSource {
   straysAt = new Float64Array(0);
   /** By slot: `Habit` bits, so that the loops over awake entities need not touch their objects. */
   habits = new Uint8Array(0);
+  /** Those that have companions. */
+  readonly leaders = new Set<Entity>();
   /** Always-relevant entities. */
   beaconCount = 0;
   readonly #game: GameModel;
@@ -76,6 +78,7 @@ export class EntityTable implements PoseSource {
     entity.status = 'leaving';
     this.moved[entity.slot] = 0;
     this.byId.delete(entity.id);
+    this.leaders.delete(entity);
     this.#rows.delete(entity.slot);
     if (entity.kind.alwaysRelevant) this.beaconCount--;
   }
@@ -91,6 +94,8 @@ export class EntityTable implements PoseSource {
     const thinks = entity.player !== undefined || (entity.behaviour.tick !== undefined && traits.asleep !== true);
     const isUnsettled = entity.unplaced || traits.goal !== undefined || entity.sweepFrom !== undefined;
     this.habits[entity.slot] = (thinks ? Habit.thinks : 0) | (isUnsettled ? Habit.unsettled : 0);
+    if (traits.companions && entity.status === 'present') this.leaders.add(entity);
+    else if (this.leaders.size > 0) this.leaders.delete(entity);
     if (entity.awakeIndex >= 0 || entity.status !== 'present') return;
     entity.awakeIndex = this.awakeCount;
     this.awake[this.awakeCount++] = entity.slot;

@@ -148,7 +148,7 @@ export function readStored(game: GameModel, record: EntityRecord): Sections {
     const fit = (name: Section): Fields => conform(kind[name], result[name], name) as Fields;
     return { state: fit('state'), ownerState: fit('ownerState'), serverState: fit('serverState') };
   } catch (error) {
-    const mend = `Set ${kind.name}'s version and give it a migration, as in docs/storage.md. Nothing was changed.`;
+    const mend = `Give a new field a default; for any other change, raise ${kind.name}'s version and add a migration (docs/storage.md). Nothing was changed.`;
     return refuse(`${messageOf(error)}. ${mend}`);
   }
 }

@@ -19,6 +19,8 @@ export interface PortalWindow {
   readonly pose: Frame;
   /** The opening, in the client's own scope. */
   readonly face: Frame;
+  /** One looks, and walks, through it along this way of the face's z axis: +1 from the near side, -1 from the far. */
+  readonly inward: 1 | -1;
   readonly aperture: { readonly halfWidth: number; readonly halfHeight: number };
 }
 
@@ -68,6 +70,7 @@ export function windowsFor(scene: Scene, faces: readonly Face[], pawn: string, p
         scopeKey: exit.scopeKey,
         pose: { origin: carry(back, zero), rotation: turnOf(back) },
         face: { origin: face.frame.origin, rotation: face.frame.rotation },
+        inward: face.inward,
         aperture: face.portal.spec.aperture,
       };
       return { shown, exit, eye: carry({ from: face.frame, to: exit.frame }, position) };

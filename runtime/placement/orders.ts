@@ -27,7 +27,7 @@ export function runtimeContainer(atlas: Atlas, value: unknown): PlaceRow {
   if (!known) checkRoom(atlas);
   else if (known.scopeKey !== scopeKey || diff({ center: known.center, size: known.size }, box)) {
     throw new SeamlineError(
-      'Refused',
+      'NotAllowed',
       `A container named ${quote(spec.name)} exists with another box. Choose another name.`,
     );
   }

@@ -13,6 +13,7 @@ export interface Call {
 }
 
 export interface Body {
+  readonly scopeKey: string;
   readonly position: Vec3;
   velocity: Vec3;
   rotation: Quat;

@@ -111,10 +111,11 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   readonly position: Vec3;
   velocity: Vec3;
   rotation: Quat;
+  readonly scopeKey: string;
   readonly location: Location;
   /** Whose link it takes at a portal. For a pawn with none, that is its identity's. */
   party: string | null;
-  /** They cross portals, teleport and log out with it, if they are in its container. */
+  /** They cross portals, teleport and log out with it. Within 8 m of it, they stay in its container for that. */
   companions: readonly Id<Placed<W>>[];
   /** A pinned entity never leaves its container. */
   pinned: boolean;

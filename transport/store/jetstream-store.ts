@@ -122,7 +122,8 @@ class JetStreamStore implements Store {
       seq = entry.sequence;
       const reply = await callApi(this.#connection, `STREAM.MSG.DELETE.${name}`, { seq, no_erase: true });
       // Another trim of the same journal may have got there first.
-      const isGone = reply.error?.err_code === apiErrors.sequenceNotFound || reply.error?.err_code === apiErrors.deleteFailed;
+      const isGone =
+        reply.error?.err_code === apiErrors.sequenceNotFound || reply.error?.err_code === apiErrors.deleteFailed;
       if (reply.error && !isGone) throw refusal(`trim journal ${journal}`, reply.error);
     }
   }

@@ -1,0 +1,206 @@
+import { containerKind, sameLocation } from 'seamline';
+import { expect, test } from 'vitest';
+import { as, hall, yard } from '../support/hall.ts';
+import { east, meadow, west } from '../support/meadow.ts';
+import { meshOf } from '../support/mesh.ts';
+
+const containerOf = async (mesh, id) => (await mesh.describe(id)).location.containerId;
+
+/** Where along x the entity was each time that it changed container. */
+async function changes(mesh, id, ticks) {
+  const found: unknown[] = [];
+  for (let before = await containerOf(mesh, id), tick = 0; tick < ticks; tick++) {
+    await mesh.step(1);
+    const { location, position } = await mesh.describe(id);
+    if (location.containerId !== before) found.push([location.containerId, Number(position[0].toFixed(3))]);
+    before = location.containerId;
+  }
+  return found;
+}
+
+test('an entity changes container 0.35 m past a border, and loses no tick', async () => {
+  const mesh = await meshOf(meadow());
+  const id = await mesh.spawn(west, 'walker', { position: [49, 0, 0], velocity: [2, 0, 0] });
+  expect(await changes(mesh, id, 20)).toEqual([['field-1-0', 0.4]]);
+  await mesh.ask(`entity/${id}`, 'steer', [-2, 0, 0]);
+  expect(await changes(mesh, id, 20)).toEqual([['field-0-0', -0.4]]);
+  expect((await mesh.describe(id)).position[0]).toBeCloseTo(-1, 9);
+});
+
+test('the deepest container owns a point, even with its floor on the entity’s path', async () => {
+  const containers = [
+    { id: 'field-0-0', center: [0, 0, 0], size: [100, 20, 100] },
+    { id: 'house', center: [0, 2, 0], size: [8, 4, 8] },
+    { id: 'closet', center: [0, 1, 0], size: [2, 2, 2] },
+  ];
+  const mesh = await meshOf(meadow({ containers }));
+  const id = await mesh.spawn(west, 'walker', { position: [-5, 0, 0], velocity: [2, 0, 0] });
+  expect(await changes(mesh, id, 100)).toEqual([
+    ['house', -3.6],
+    ['closet', -0.6],
+    ['house', 1.4],
+    ['field-0-0', 4.4],
+  ]);
+  const placed = await mesh.spawn(west, 'walker', { position: [0.99, 0, 0] });
+  await mesh.step(2);
+  expect(await containerOf(mesh, placed)).toBe('closet');
+});
+
+test('an entity outside every container is simulated, seen, and taken back in', async () => {
+  const mesh = await meshOf(meadow({}, { populate: ({ id }) => expect(id).toMatch(/^field/) && undefined }));
+  const client = await mesh.connect();
+  const id = await mesh.spawn(west, 'walker', { position: [45, 0, 49], velocity: [0, 0, 4] });
+  await mesh.run(3);
+  expect((await mesh.describe(id)).location).toMatchObject({
+    scopeKey: '',
+    containerId: '',
+    localPosition: [-5, 0, 61],
+  });
+  expect(client.get(id).location.containerId).toBe('');
+  await mesh.ask(`entity/${id}`, 'steer', [0, 0, -4]);
+  await mesh.run(4);
+  expect(await containerOf(mesh, id)).toBe('field-0-0');
+});
+
+test('a container made at run time is populated once, takes the entities in its box, and outlasts a restart', async () => {
+  const populate = (container) =>
+    void (containerKind(container.id) === 'Runtime' && container.spawn('crate', { state: { label: 'new' } }));
+  const game = hall({ rules: { populate } });
+  const mesh = await meshOf(game);
+  const sleeper = await mesh.spawn(yard, 'crate', { position: [51, 0, 50] });
+  const spec = { name: 'camp', center: [50, 0, 50], size: [10, 10, 10] };
+  const id = await as(mesh, sleeper, (self) => self.createContainer(spec));
+  expect(await mesh.ask('mesh', 'sys.createContainer', spec)).toEqual({ id });
+  await mesh.run(1);
+  await expect(mesh.ask('mesh', 'sys.createContainer', { ...spec, size: [1, 1, 1] })).rejects.toThrow(
+    /exists with another box/,
+  );
+  await mesh.stop();
+
+  const again = await meshOf(game, { store: mesh.virtual.store, startMs: (mesh.now() + 100) * 1000 });
+  expect((await again.ask(`container/${id}`, 'sys.entities')).map(({ position }) => position)).toEqual([
+    [50, 0, 50],
+    [51, 0, 50],
+  ]);
+});
+
+test.each([1, 2])('near sees ghosts within 4 m of the border, nearest first, on %d hosts', async (hosts) => {
+  const mesh = await meshOf(meadow(), { hosts });
+  const looker = await mesh.spawn(west, 'walker', { position: [49, 0, 0] });
+  const [ghost, local] = [
+    await mesh.spawn(east, 'walker', { position: [-46.1, 0, 0] }),
+    await mesh.spawn(west, 'walker', { position: [43, 0, 0] }),
+  ];
+  await mesh.spawn(east, 'walker', { position: [-45.9, 0, 0] });
+  await mesh.run(0.5);
+  expect(await mesh.ask(`entity/${looker}`, 'look', 50)).toEqual([ghost, local]);
+  expect(await mesh.ask(`entity/${looker}`, 'look', 5)).toEqual([ghost]);
+});
+
+test('an entity that walks over the seam is seen exactly once on every tick, from both sides', async () => {
+  const counts: number[] = [];
+  const game = hall({
+    world: {
+      containers: [-10, 10].map((x) => ({
+        id: x < 0 ? 'yard' : 'east',
+        center: [x, 0, 0],
+        size: [20, 20, 20],
+        portals: [{ id: 'door', position: [0, 0, 9], far: { template: 'vault' } }],
+      })),
+    },
+  });
+  const mesh = await meshOf(game);
+  const lookers = [
+    await mesh.spawn(yard, 'crate', { position: [9, 0, 1] }),
+    await mesh.spawn('container/east', 'crate', { position: [-9, 0, 1] }),
+  ];
+  const walker = await mesh.spawn(yard, 'crate', { position: [7, 0, 0], velocity: [2, 0, 0] });
+  await mesh.step(2);
+  for (let tick = 0; tick < 50; tick++) {
+    for (const id of lookers)
+      counts.push(await as(mesh, id, (self) => self.near('crate', 9).filter((other) => other.id === walker).length));
+    await mesh.step(1);
+  }
+  expect(new Set(counts)).toEqual(new Set([1]));
+});
+
+test('a seam does not part a companion from its leader', async () => {
+  const mesh = await meshOf(hall());
+  const client = await mesh.connect({ identity: 'ann' });
+  await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: [9, 0, 98] });
+  await mesh.step(2);
+  const pet = await as(
+    mesh,
+    client.me.id,
+    (self) => (self.companions = [self.spawn('crate', { position: [9, 0, 96] })])[0],
+  );
+  client.input({ z: 4 });
+  await mesh.until(() => client.me.location.containerId === '');
+  expect(await containerOf(mesh, pet)).toBe('');
+  await client.logout();
+  expect(await mesh.census()).toEqual([]);
+  expect((await mesh.connect({ identity: 'ann' })).get(pet).latestPosition).toEqual([9, 0, 96]);
+});
+
+test('a location is the same value on the entity, a client, the saved record and after a teleport back to it', async () => {
+  const mesh = await meshOf(hall());
+  const client = await mesh.connect({ identity: 'ann' });
+  const { id } = client.me;
+  await as(mesh, id, (self) => {
+    self.rotation = [0.1, 0.2, 0.3, 0.4];
+    self.teleport('square', [1 / 3, 0.1, -7.7]);
+  });
+  await mesh.run(0.5);
+  const live = await as(mesh, id, (self) => self.location);
+  expect(live).toMatchObject({
+    scopeKey: 'plaza',
+    containerId: 'square',
+    localPosition: [1 / 3, 0.1, -7.7].map(Math.fround),
+  });
+  const onGateway = mesh.virtual.serving.map(({ node }) => node.station.scene.find(id)).find(Boolean);
+  expect(onGateway.track.positionAt(0).map(Math.fround)).toEqual(live.localPosition);
+  expect(sameLocation(client.me.location, live)).toBe(true);
+
+  await as(mesh, id, (self) => self.teleport('yard', [5, 0, 5]));
+  await mesh.run(0.5);
+  await as(mesh, id, (self) => self.teleport(live));
+  await mesh.run(0.5);
+  await client.logout();
+  expect(await mesh.describe(id)).toMatchObject({ host: null, location: live });
+  expect(sameLocation((await mesh.connect({ identity: 'ann' })).me.location, live)).toBe(true);
+});
+
+test('resolving refuses another scope’s container, and reads a location with no scope key as public', async () => {
+  const mesh = await meshOf(hall());
+  const client = await mesh.connect();
+  const pose = { localPosition: [0, 0, 0], localRotation: [0, 0, 0, 1] };
+  const locations = [
+    { scopeKey: 'plaza', containerId: 'square', ...pose },
+    { scopeKey: '', containerId: 'square', ...pose },
+    { scopeKey: 'plaza', containerId: 'yard', ...pose },
+    { containerId: 'yard', ...pose },
+    { containerId: 'square', ...pose },
+  ];
+  const expected = ['square', null, null, 'yard', null];
+  expect(
+    await as(mesh, client.me.id, (self) => locations.map((location) => self.resolve(location)?.id ?? null)),
+  ).toEqual(expected);
+  expect(locations.map((location) => client.resolve(location)?.id ?? null)).toEqual(expected);
+  await expect(mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { location: locations[1] })).rejects.toThrow(
+    /no container "square" in the scope ""/,
+  );
+  mesh.takeProblems();
+});
+
+test('the same seed gives the same run, ids included, and another seed does not', async () => {
+  const populate = (container) => void container.spawn('walker', { velocity: [container.random() * 40 - 20, 0, 0] });
+  const runs = [];
+  for (const seed of [7, 7, 8]) {
+    const mesh = await meshOf(meadow({}, { populate }), { seed, hosts: 3 });
+    await mesh.connect();
+    await mesh.run(4);
+    runs.push(await mesh.census());
+  }
+  expect(runs[1]).toEqual(runs[0]);
+  expect(runs[2]).not.toEqual(runs[0]);
+});

@@ -1,0 +1,322 @@
+import { closeTimeoutSeconds } from 'seamline';
+import { expect, test } from 'vitest';
+import { createActor, SimulatedClock } from 'xstate';
+import { getAdjacencyMap, getShortestPaths } from 'xstate/graph';
+import { linkMachine } from '../../actors/portal/link-machine.ts';
+import { instanceContainerId } from '../../runtime/location/ids.ts';
+import { sleep } from '../../transport/clock/clock.ts';
+import { as, door, hall, linkOf, lob, open, yard } from '../support/hall.ts';
+import { meshOf } from '../support/mesh.ts';
+
+const room = instanceContainerId('vault/a', 'room');
+
+/** A promise that the test ends. */
+function gate() {
+  const ends: any = {};
+  return Object.assign(new Promise((resolve, reject) => Object.assign(ends, { resolve, reject })), ends);
+}
+
+/** A mesh that notes each state and wait that its links go through. */
+async function watched(settings = {}, options = {}) {
+  const seen: string[] = [];
+  const event = ({ type, link }: any) => {
+    const line = type === 'link' && `${link.state} ${link.wait ?? ''}`.trim();
+    if (line && seen.at(-1) !== line) seen.push(line);
+  };
+  return { mesh: await meshOf(hall(settings), { meter: { event }, ...options }), seen };
+}
+
+test('a link waits in turn for the scope, the far host, its content, its entities and its member', async () => {
+  const [onHost, onClient] = [gate(), gate()];
+  const wrap = ({ store, ...adapters }) => {
+    const slow =
+      (method) =>
+      async (...args) =>
+        sleep(adapters.clock, 20).then(() => store[method](...args));
+    return {
+      ...adapters,
+      store: Object.fromEntries(['append', 'last', 'read', 'trim'].map((method) => [method, slow(method)])),
+    };
+  };
+  const loaded: unknown[] = [];
+  const load = (done) => (scope) => (scope.template ? (loaded.push(scope), done) : undefined);
+  const { mesh, seen } = await watched({ rules: { loadContent: load(onHost) } }, { wrap });
+  const client = await mesh.connect({ loadContent: load(onClient) });
+  await mesh.ask(door, 'sys.open', { party: 'a', members: [client.me.id] });
+
+  await mesh.run(1);
+  const first = await linkOf(mesh, 'a');
+  onHost.resolve();
+  await mesh.run(1);
+  const second = await linkOf(mesh, 'a');
+  onClient.resolve();
+  await mesh.run(0.2);
+
+  const waits = [
+    'FarScopeActivating',
+    'FarWorkerHandshake',
+    'FarWorkerContent',
+    'FarEntitiesRestoring',
+    'ClientWarming',
+  ];
+  expect(seen).toEqual([...waits.map((wait) => `Preparing ${wait}`), 'Open']);
+  expect([first.progress, second.progress, (await linkOf(mesh, 'a')).progress]).toEqual([0.4, 0.8, 1]);
+  expect(second.warming).toEqual([client.me.id]);
+  expect(loaded).toEqual([
+    { scopeKey: 'vault/a', template: 'vault' },
+    { scopeKey: 'vault/a', template: 'vault' },
+  ]);
+});
+
+test.each(['host', 'client'])('a loader that fails on the %s shows on the link, and is tried again', async (side) => {
+  let tries = 0;
+  const loadContent = ({ template }) => {
+    if (template && ++tries === 1) throw new Error('no such model');
+  };
+  const mesh = await meshOf(hall({ rules: side === 'host' ? { loadContent } : {} }));
+  const client = await mesh.connect(side === 'client' ? { loadContent } : {});
+  await mesh.ask(door, 'sys.open', { party: 'a', members: [client.me.id] });
+  await mesh.run(1);
+  expect(await linkOf(mesh, 'a')).toMatchObject({
+    state: 'Preparing',
+    error: expect.stringContaining(`failed on the ${side}: no such model`),
+  });
+  await mesh.run(2);
+  expect(await linkOf(mesh, 'a')).toMatchObject({ state: 'Open', error: null });
+  expect(mesh.takeProblems()).toHaveLength(side === 'host' ? 1 : 0);
+});
+
+test.each(['host', 'client'])('a loader that never ends on the %s shows on the link after 10 s', async (side) => {
+  const loadContent = ({ template }) => template && gate();
+  const mesh = await meshOf(hall({ rules: side === 'host' ? { loadContent } : {} }));
+  const client = await mesh.connect(side === 'client' ? { loadContent } : {});
+  await mesh.ask(door, 'sys.open', { party: 'a', members: [client.me.id] });
+  await mesh.run(9);
+  expect((await linkOf(mesh, 'a')).error).toBeNull();
+  await mesh.run(1.5);
+  expect((await linkOf(mesh, 'a')).error).toMatch(
+    new RegExp(`Not open after 10 s: loadContent has not ended on .*${side}`),
+  );
+  expect((await lob(mesh, { party: 'a' })).serverState.log).toEqual(['LinkNotOpen']);
+});
+
+test('a late member warms without closing the link, and is refused until warm', async () => {
+  const slow = gate();
+  const { mesh, seen } = await watched();
+  const late = await mesh.connect({ loadContent: () => slow });
+  await open(mesh, 'a');
+  seen.length = 0;
+  expect(await mesh.ask(door, 'sys.addMember', { party: 'a', pawn: late.me.id })).toBe(true);
+  late.input({ z: 4 });
+  await mesh.run(2);
+  expect(await linkOf(mesh, 'a')).toMatchObject({ state: 'Open', warming: [late.me.id] });
+  expect((await mesh.describe(late.me.id)).serverState.log[0]).toBe('NotAdmitted');
+  slow.resolve();
+  await mesh.until(() => late.me.scopeKey === 'vault/a');
+  expect(seen).toEqual(['Open']);
+});
+
+test('a member who is removed, or has no client, stops holding the link back', async () => {
+  const mesh = await meshOf(hall());
+  const [stuck, gone] = [await mesh.connect({ loadContent: gate }), await mesh.connect()];
+  await gone.logout();
+  await mesh.ask(door, 'sys.open', { party: 'a', members: [stuck.me.id] });
+  await mesh.ask(door, 'sys.open', { party: 'b', members: [gone.me.id] });
+  await mesh.run(6);
+  expect([(await linkOf(mesh, 'a')).wait, (await linkOf(mesh, 'b')).state]).toEqual(['ClientWarming', 'Open']);
+  await mesh.ask(door, 'sys.removeMember', { party: 'a', pawn: stuck.me.id });
+  expect((await linkOf(mesh, 'a')).state).toBe('Open');
+});
+
+test('a member who logs in again has to warm again', async () => {
+  const mesh = await meshOf(hall());
+  const first = await mesh.connect({ identity: 'ann' });
+  await open(mesh, 'ann', [first.me.id]);
+  const second = await mesh.connect({ identity: 'ann', loadContent: gate });
+  second.input({ z: 4 });
+  await mesh.run(3);
+  expect([second.me.scopeKey, (await linkOf(mesh, 'ann')).warming]).toEqual(['', [first.me.id]]);
+});
+
+test('closing a link that is preparing closes it at once, and closing none says so', async () => {
+  const mesh = await meshOf(hall({ rules: { loadContent: ({ template }) => template && gate() } }));
+  expect(await mesh.ask(door, 'sys.close', { party: 'a' })).toBe(false);
+  await mesh.ask(door, 'sys.open', { party: 'a' });
+  expect(await mesh.ask(door, 'sys.close', { party: 'a' })).toBe(true);
+  expect(await mesh.ask(door, 'sys.describe')).toMatchObject({ links: [{ party: 'a', state: 'Closed', wait: null }] });
+});
+
+test('a closing link holds, then waits for the band, and those in the band finish while others are refused', async () => {
+  const { mesh, seen } = await watched({ portal: { closeHoldSeconds: 0.5 } });
+  await open(mesh, 'a');
+  seen.length = 0;
+  const straddler = await mesh.spawn(yard, 'crate', { position: [0, 0, -1.5], velocity: [0, 0, 1.5] });
+  await mesh.ask(door, 'sys.close', { party: 'a' });
+  expect((await lob(mesh, { party: 'a' })).serverState.log).toEqual(['LinkNotOpen']);
+  await mesh.run(1.5);
+  expect((await mesh.describe(straddler)).location.scopeKey).toBe('vault/a');
+  expect(seen).toEqual(['Closing CloseHold', 'Closing BandOccupied', 'Closed']);
+});
+
+test.each([
+  [1.4, closeTimeoutSeconds],
+  [1.6, 0],
+])('with something parked %d m to the side of the centre, the link closes after %d s', async (x, seconds) => {
+  const mesh = await meshOf(hall());
+  await open(mesh, 'a');
+  await mesh.spawn(yard, 'crate', { position: [x, 0, -1.9] });
+  const closedAt = mesh.now();
+  await mesh.ask(door, 'sys.close', { party: 'a' });
+  await mesh.until(async () => (await linkOf(mesh, 'a')).state === 'Closed');
+  expect(mesh.now() - closedAt).toBeCloseTo(seconds, 0.5);
+});
+
+test('an occupant may leave a closing link, and opening it again keeps its members', async () => {
+  const mesh = await meshOf(hall({ portal: { closeHoldSeconds: 99 } }));
+  const client = await mesh.connect();
+  await open(mesh, 'a', [client.me.id]);
+  const { id } = await lob(mesh);
+  await mesh.ask(door, 'sys.close', { party: 'a' });
+  await mesh.ask(`entity/${id}`, 'steer', [0, 0, -4]);
+  await mesh.run(4.7);
+  expect((await mesh.describe(id)).location.scopeKey).toBe('');
+  expect((await linkOf(mesh, 'a')).wait).toBe('CloseHold');
+  expect(await mesh.ask(door, 'sys.open', { party: 'a' })).toMatchObject({ state: 'Open', members: [client.me.id] });
+  await mesh.run(6);
+  expect((await linkOf(mesh, 'a')).state).toBe('Open');
+});
+
+test('a fixed far side that is an instance is never activated by the portal', async () => {
+  const mesh = await meshOf(hall({ portal: { far: { scope: 'vault/a', origin: [0, 0, 0] } } }));
+  await mesh.ask(door, 'sys.open', { party: 'all' });
+  await mesh.run(2);
+  expect((await linkOf(mesh, 'all')).wait).toBe('FarScopeRetired');
+  await mesh.ask('scope/vault/a', 'sys.activate');
+  await mesh.run(0.5);
+  expect((await lob(mesh)).location.scopeKey).toBe('vault/a');
+});
+
+test('a link waits while its own container is being moved, and an open one stays open through the move', async () => {
+  const wrap = ({ store, ...adapters }) => {
+    const read = async (...args) => sleep(adapters.clock, 100).then(() => store.read(...args));
+    return {
+      ...adapters,
+      store: Object.assign(
+        Object.fromEntries(['append', 'last', 'trim'].map((method) => [method, store[method].bind(store)])),
+        { read },
+      ),
+    };
+  };
+  const { mesh, seen } = await watched({}, { wrap });
+  const other = async () => ((await mesh.hostOf('yard')) === 'host-1' ? 'host-2' : 'host-1');
+  await mesh.ask(door, 'sys.open', { party: 'a' });
+  await mesh.move('yard', await other());
+  await mesh.run(1);
+  expect(seen).toContain('Preparing NearContainerMoving');
+  expect(seen.at(-1)).toBe('Open');
+
+  seen.length = 0;
+  await mesh.move('yard', await other());
+  await mesh.run(2);
+  expect(seen).toEqual([]);
+  expect((await lob(mesh)).location.scopeKey).toBe('vault/a');
+});
+
+test.each(['yard', room])('an open link comes back through Preparing after the host of %s dies', async (victim) => {
+  const slow = ({ template }) => template && sleep(mesh.virtual.clock, 1000);
+  const { mesh, seen } = await watched({ rules: { loadContent: slow } }, { hosts: 3 });
+  const client = await mesh.connect({ identity: 'a', host: 'host-1' });
+  await open(mesh, 'a', [client.me.id]);
+  await mesh.move('yard', 'host-2');
+  await mesh.move(room, 'host-3');
+  await mesh.run(1);
+  seen.length = 0;
+  mesh.killHost(await mesh.hostOf(victim));
+  await mesh.run(5);
+  expect([seen[0].split(' ')[0], seen.at(-1)]).toEqual(['Preparing', 'Open']);
+  client.input({ z: 4 });
+  await mesh.until(() => client.me.scopeKey === 'vault/a');
+});
+
+test('linkChanged is a handler on the portal’s container', async () => {
+  const linkChanged = (container, { state, members, observers }) =>
+    void container.spawn('crate', {
+      position: [50, 0, 0],
+      state: { label: `${state} ${members.length} ${observers.length}` },
+    });
+  const mesh = await meshOf(hall({ hooks: { linkChanged } }));
+  const client = await mesh.connect();
+  await open(mesh, 'a');
+  await mesh.ask(door, 'sys.addObserver', { party: 'a', pawn: client.me.id });
+  await as(mesh, client.me.id, (self) => self.close(door, { party: 'a' }));
+  await mesh.run(0.5);
+  const labels = (await mesh.ask(yard, 'sys.entities')).flatMap(({ state }) => state.label ?? []);
+  expect([labels[0], ...labels.slice(-4)]).toEqual([
+    'Preparing 0 0',
+    'Open 0 0',
+    'Open 0 1',
+    'Closing 0 1',
+    'Closed 0 0',
+  ]);
+});
+
+test('every state and transition of the link machine is reached, and a real actor follows each path', () => {
+  const checked = (far, wait) => ({ type: 'checked', far, wait, progress: 0, error: null });
+  const sent: any[] = [
+    ...['open', 'close', 'abandon'].map((type) => ({ type })),
+    checked(true, null),
+    checked(true, 'ClientWarming'),
+    checked(false, 'FarWorkerHandshake'),
+    { type: 'band', occupied: true },
+    { type: 'band', occupied: false },
+  ];
+  const nameOf = ({ value }) => (typeof value === 'string' ? value : Object.entries(value)[0].join('.'));
+  const edges = new Set<string>();
+  for (const [initial, closeHoldSeconds] of [
+    ['Preparing', 1],
+    ['Open', 0],
+    ['Closing', 1],
+  ] as const) {
+    const input = { party: 'a', initial, closeHoldSeconds };
+    const timersOf = (state) =>
+      state._nodes.flatMap((node) => node.after.map(({ eventType }) => ({ type: eventType })));
+    const options = { input, events: (state) => [...sent, ...timersOf(state)], serializeState: nameOf };
+    for (const { state, transitions } of Object.values(getAdjacencyMap(linkMachine, options))) {
+      for (const { event, state: next } of Object.values(transitions)) {
+        const cause = event.type.replace(/^xstate\.after\.(\w+).*/, '$1');
+        if (nameOf(next) !== nameOf(state) && state.status === 'active' && cause !== 'abandon')
+          edges.add(`${nameOf(state)} ${cause} ${nameOf(next)}`);
+      }
+    }
+    for (const { steps, state } of getShortestPaths(linkMachine, options)) {
+      const clock = new SimulatedClock();
+      const actor = createActor(linkMachine, { input, clock }).start();
+      for (const { event } of steps.slice(1)) {
+        const delay = /^xstate\.after\.(\w+)/.exec(event.type)?.[1];
+        if (delay) clock.increment(delay === 'hold' ? 1000 : Number(delay));
+        else actor.send(event);
+      }
+      expect(nameOf(actor.getSnapshot())).toBe(nameOf(state));
+    }
+  }
+  expect([...edges].sort()).toEqual([
+    'Closing.Emptying 5000 Closed',
+    'Closing.Emptying band Closed',
+    'Closing.Emptying open Preparing.OnTime',
+    'Closing.Holding 5000 Closed',
+    'Closing.Holding hold Closing.Emptying',
+    'Closing.Holding open Preparing.OnTime',
+    'Open.FarSideAway 1000 Preparing.OnTime',
+    'Open.FarSideAway checked Open.Steady',
+    'Open.FarSideAway close Closing.Emptying',
+    'Open.FarSideAway close Closing.Holding',
+    'Open.Steady checked Open.FarSideAway',
+    'Open.Steady close Closing.Emptying',
+    'Open.Steady close Closing.Holding',
+    'Preparing.OnTime 10000 Preparing.Overdue',
+    'Preparing.OnTime checked Open.Steady',
+    'Preparing.OnTime close Closed',
+    'Preparing.Overdue checked Open.Steady',
+    'Preparing.Overdue close Closed',
+  ]);
+});
