@@ -1,4 +1,6 @@
-import { unwatchFile, watchFile } from 'node:fs';
+import { type Stats, unwatchFile, watchFile } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Contract, Game } from '../api/index.ts';
 import { explain } from './explain.ts';
 import { type GameFolder, loadGame } from './load-game.ts';
@@ -19,9 +21,7 @@ export class Reloader {
   }
 
   load(): Promise<Game<Contract>> {
-    return loadGame(this.#found, (file) => {
-      if (this.#files.size < this.#files.add(file).size) watchFile(file, { interval: pollMs }, this.#changed);
-    });
+    return loadGame(this.#found, (file) => this.#watch(file));
   }
 
   /** `apply` is given each later version that loads. */
@@ -32,14 +32,31 @@ export class Reloader {
 
   async stop(): Promise<void> {
     this.#apply = undefined;
-    for (const file of this.#files) unwatchFile(file, this.#changed);
+    for (const file of this.#files) unwatchFile(file, this.#polled);
     await this.#reloading;
   }
 
-  readonly #changed = (): void => {
+  #watch(file: string): void {
+    if (this.#files.size < this.#files.add(file).size) watchFile(file, { interval: pollMs }, this.#polled);
+  }
+
+  /** Node also calls this once for a file that is missing from the start, with both times at 0. */
+  readonly #polled = (now: Stats, before: Stats): void => {
+    if (now.ctimeMs !== before.ctimeMs) this.#changed();
+  };
+
+  #changed(): void {
     this.#isStale = true;
     if (this.#apply) this.#reloading ??= this.#reload();
-  };
+  }
+
+  /** What was missing comes either as a new file, whose extension the import may leave out, or from `npm install`. */
+  #awaitMissing({ code, url }: { readonly code?: string; readonly url?: string }): void {
+    if (code !== 'ERR_MODULE_NOT_FOUND') return;
+    if (!url) return this.#watch(join(this.#found.folder, 'package.json'));
+    const file = fileURLToPath(url);
+    for (const name of [file, `${file.replace(/\.js$/, '')}.ts`]) this.#watch(name);
+  }
 
   async #reload(): Promise<void> {
     while (this.#isStale && this.#apply) {
@@ -49,6 +66,7 @@ export class Reloader {
         await this.#apply?.(game);
         console.log('Reloaded. The world and its players are as they were.');
       } catch (error) {
+        if (error instanceof Error) this.#awaitMissing(error as NodeJS.ErrnoException);
         console.error(`The new code was not loaded, and the old code plays on.\n${explain(error)}`);
       }
     }

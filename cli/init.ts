@@ -35,8 +35,7 @@ function packageName(folder: string): string {
 function vendorSeamline(folder: string): string {
   const staging = mkdtempSync(join(tmpdir(), 'seamline-init-'));
   try {
-    const { files } = manifest as typeof manifest & { readonly files: readonly string[] };
-    for (const part of [...files, 'README.md', 'LICENSE']) {
+    for (const part of [...manifest.files, 'README.md', 'LICENSE']) {
       if (existsSync(join(packageRoot, part))) copy(part, join(staging, part));
     }
     // npm 10 runs `prepare` even with --ignore-scripts, and an installed Seamline has no sources to build.

@@ -1,8 +1,11 @@
 import { existsSync, statSync } from 'node:fs';
+import module, { type ResolveHook } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { pathToFileURL } from 'node:url';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { gameModelOf } from '../api/game-model.ts';
 import type { Contract, Game } from '../api/index.ts';
+import { initialize, resolveNow } from './game-hooks.ts';
 
 const entryNames = ['server.ts', 'server.js', 'server.mjs'];
 
@@ -24,6 +27,24 @@ export function findGame(path: string): GameFolder {
   );
 }
 
+let hooks: Promise<MessagePort> | undefined;
+let loads = 0;
+
+/** Gives the port on which the paths of the game's own files come. */
+async function installHooks(): Promise<MessagePort> {
+  const { port1, port2 } = new MessageChannel();
+  (await import('tsx/esm/api')).register();
+  // Node 20 has only `register`, and Node 26 warns against it.
+  const { registerHooks } = module as { registerHooks?: (hooks: { resolve: ResolveHook }) => unknown };
+  if (registerHooks) {
+    await initialize(port2);
+    registerHooks({ resolve: resolveNow });
+  } else {
+    module.register('./game-hooks.js', { parentURL: import.meta.url, data: port2, transferList: [port2] });
+  }
+  return port1;
+}
+
 /** Imports a module of the user's, in TypeScript or JavaScript. With `onFile`, afresh, telling of each of its own files. */
 export async function importUserModule(
   file: string,
@@ -32,15 +53,10 @@ export async function importUserModule(
   const url = pathToFileURL(file).href;
   // The loader runs in a thread of its own, whose memory a game in JavaScript can do without.
   if (!onFile && /\.m?js$/.test(file)) return import(url);
-  const { register, tsImport } = await import('tsx/esm/api');
-  if (!onFile) {
-    register();
-    return import(url);
-  }
-  const onImport = (imported: string): void => {
-    if (imported.startsWith('file:') && !imported.includes('/node_modules/')) onFile(fileURLToPath(imported));
-  };
-  return tsImport(url, { parentURL: import.meta.url, onImport });
+  const port = await (hooks ??= installHooks());
+  port.removeAllListeners('message');
+  port.on('message', (imported: string) => onFile?.(imported)).unref();
+  return import(`${url}?load=${onFile ? ++loads : loads}`);
 }
 
 export async function loadGame({ entry }: GameFolder, onFile?: (file: string) => void): Promise<Game<Contract>> {

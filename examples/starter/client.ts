@@ -17,7 +17,11 @@ client.onStatus((now) => (status.textContent = now));
 void client.closed.then(({ message }) => (status.textContent = message));
 
 const held = new Set<string>();
-addEventListener('keydown', (event) => event.target !== nameField && held.add(event.code));
+addEventListener('keydown', (event) => {
+  if (event.target === nameField) return;
+  held.add(event.code);
+  if (event.code.startsWith('Arrow')) event.preventDefault();
+});
 addEventListener('keyup', (event) => held.delete(event.code));
 addEventListener('blur', () => held.clear());
 const pressed = (...codes: string[]): number => Number(codes.some((code) => held.has(code)));

@@ -1,15 +1,12 @@
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build } from 'vite';
 import { expect, test } from 'vitest';
-import { tempFolder } from '../support/temp-folder.ts';
-import { checkout } from './shell.ts';
+import { checkout, linkedProject } from './shell.ts';
 
 test('the client and defineWorld are at most 25 kB gzipped, without a schema library', async () => {
-  const root = tempFolder();
-  mkdirSync(join(root, 'node_modules'));
-  symlinkSync(checkout, join(root, 'node_modules', 'seamline'));
+  const root = linkedProject();
   writeFileSync(
     join(root, 'main.js'),
     `import { defineEntity, defineWorld } from 'seamline';

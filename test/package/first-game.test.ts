@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { launchChromium } from '../support/chromium.ts';
-import { until } from '../support/until.ts';
 import { checkout, run, start } from './shell.ts';
 
 const home = mkdtempSync(join(tmpdir(), 'seamline-test-'));
@@ -35,11 +34,7 @@ test('a game made from the packed package type-checks and passes its tests', asy
 test('two tabs play it, through a reload and a syntax error', { timeout: 120_000 }, async () => {
   const dev = start(game, 'npm', 'start', '--', '--port', '0');
   onTestFinished(() => dev.stop());
-  const printed = (pattern) =>
-    until(`${pattern} to be printed`, () => dev.output.match(pattern)).catch((error) => {
-      throw new Error(`${error.message}\n${dev.output}`);
-    });
-  const [, url] = await printed(/Play at (\S+)/);
+  const [, url] = await dev.prints(/Play at (\S+)/);
   const browser = await launchChromium();
   onTestFinished(() => browser.close());
   const context = await browser.newContext({ viewport: { width: 1100, height: 660 } });
@@ -75,24 +70,24 @@ test('two tabs play it, through a reload and a syntax error', { timeout: 120_000
   await ada.screenshot({ path: join(checkout, 'test-output', 'starter.png') });
 
   save('server.ts', 'self.state.name = name;', 'self.state.name = name.toUpperCase();');
-  await printed(/Reloaded/);
+  await dev.prints(/Reloaded/);
   await rename(ada, 'Countess');
   await bob.getByText(/^COUNTESS: [1-9]/).waitFor();
 
   save('server.ts', 'name.toUpperCase();', 'name.toLowerCase(;');
-  await printed(/old code plays on[^]*server\.ts:\d+:\d+/);
+  await dev.prints(/old code plays on[^]*server\.ts:\d+:\d+/);
   await rename(bob, 'Robert');
   await ada.getByText(/^ROBERT/).waitFor();
 
   save('server.ts', 'toLowerCase(;', 'toLowerCase();');
-  await printed(/old code plays on[^]*Reloaded/);
+  await dev.prints(/Reloaded/);
   await rename(ada, 'Lovelace');
   await bob.getByText(/^lovelace: [1-9]/).waitFor();
 
   // The page loads world.ts too, so both tabs reload, and each comes back as the same player.
   const reloads = [ada, bob].map((page) => page.waitForEvent('load'));
   save('world.ts', 'score: z.int().default(0)', 'score: z.int().default(0), lives: z.int().default(3)');
-  await Promise.all([...reloads, printed(/old code plays on[^]*Reloaded[^]*Reloaded/)]);
+  await Promise.all([...reloads, dev.prints(/Reloaded/)]);
   await expect.poll(() => ada.getByLabel('Your name').inputValue(), { timeout: 30_000 }).toBe('lovelace');
   await bob.getByText(/^lovelace: [1-9]/).waitFor();
   expect(await bob.locator('li').count()).toBe(2);
