@@ -7,6 +7,7 @@ import type { HostNode } from '../host/host.ts';
 import { Calls } from './calls.ts';
 import { checkInterest, checkPrefix, Feed, interestSeconds } from './feed.ts';
 import { joinMaps, mapHost } from './map.ts';
+import { type Peekable, peek } from './peek.ts';
 import type { About, Interest, ScopeMap, Subscribed } from './protocol.ts';
 
 /** A question to all hosts waits no longer for one that may have died. */
@@ -28,6 +29,7 @@ export class Desk {
   readonly #meshMessages = new Map<string, (payload: unknown) => unknown>([
     ['sys.about', () => this.#about()],
     ['sys.map', (payload) => this.#map(payload)],
+    ['sys.peek', (payload) => this.#peek(payload)],
     ['sys.subscribe', (payload) => this.#subscribe(payload)],
   ]);
 
@@ -36,6 +38,7 @@ export class Desk {
     const answers = new Map<string, (payload: never) => unknown>([
       ['sys.actors', (prefix: string) => feed.inspector.list(prefix)],
       ['sys.map', (scopeKey: string) => mapHost(node, scopeKey)],
+      ['sys.peek', (address: Peekable) => peek(node, address)],
       ['sys.subscribe', (interest: Required<Interest>) => feed.renew(interest)],
     ]);
     this.#node = node;
@@ -74,18 +77,28 @@ export class Desk {
   }
 
   async #map(payload: unknown): Promise<ScopeMap> {
-    const { atlas, roster } = this.#node.station;
+    const { atlas } = this.#node.station;
     const { scopeKey: given = '' } = checkFields(payload, 'The payload', ['scopeKey']);
     const scopeKey = given === '' ? '' : checkName(given, 'scopeKey');
     if (atlas.placesIn(scopeKey).length === 0) {
       const known = new Set([...atlas.places.values()].map((place) => place.scopeKey));
       throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. ${choices(known)}`);
     }
-    const outcomes = await Promise.all(
-      roster.alive.map((host) => this.#calls.call(host, 'sys.map', scopeKey, rollCallMs)),
-    );
-    const shares = outcomes.flatMap(({ value }) => (value as ScopeMap | undefined) ?? []);
-    return joinMaps(atlas, scopeKey, shares);
+    return joinMaps(atlas, scopeKey, (await this.#callAll('sys.map', scopeKey)) as ScopeMap[]);
+  }
+
+  async #peek(payload: unknown): Promise<unknown> {
+    const address = parseAddress(checkFields(payload, 'The payload', ['address']).address);
+    if (!['container', 'entity', 'portal'].includes(address.type))
+      throw new SeamlineError('BadAddress', `sys.peek takes a container, an entity or a portal. Send a ${address.type} sys.describe.`);
+    return (await this.#callAll('sys.peek', address))[0] ?? null;
+  }
+
+  /** The answers of the hosts that have one in time. */
+  async #callAll(name: string, payload: unknown): Promise<unknown[]> {
+    const { alive } = this.#node.station.roster;
+    const outcomes = await Promise.all(alive.map((host) => this.#calls.call(host, name, payload, rollCallMs)));
+    return outcomes.flatMap((outcome) => (outcome.error?.code === 'Timeout' ? [] : (valueOf(outcome) ?? [])));
   }
 
   async #subscribe(payload: unknown): Promise<Subscribed> {

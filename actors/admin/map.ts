@@ -17,9 +17,12 @@ const mapPortal = ({ address, near, spec }: Portal, links: readonly PortalLink[]
   links: links.filter(isLive).map(({ party, state, wait }) => ({ party, state, wait })),
 });
 
+export const simulationsOf = ({ work }: HostNode): Simulation[] =>
+  work.worker.actors.flatMap((actor) => actor.getSnapshot().context.work.sim ?? []);
+
 /** One host's share of the map. It only reads, so looking keeps nothing loaded and starts no stream. */
-export function mapHost({ work }: HostNode, scopeKey: string): ScopeMap {
-  const sims = work.worker.actors.flatMap((actor): Simulation | [] => actor.getSnapshot().context.work.sim ?? []);
+export function mapHost(node: HostNode, scopeKey: string): ScopeMap {
+  const sims = simulationsOf(node);
   const inScope = sims.filter(({ place }) => place.scopeKey === scopeKey && place.shape !== 'shard');
   const total = inScope.reduce((sum, sim) => sum + sim.entities.byId.size, 0);
   const entities: MapEntity[] = [];

@@ -107,6 +107,8 @@ export interface ActorList {
 export interface AdminAsking {
   ask(to: 'mesh', name: 'sys.about', payload?: undefined, options?: AskOptions): Promise<About>;
   ask(to: 'mesh', name: 'sys.map', payload?: { scopeKey?: string }, options?: AskOptions): Promise<ScopeMap>;
+  /** What `sys.describe` would give, committed or not, without loading anything. Null if it is not loaded. */
+  ask(to: 'mesh', name: 'sys.peek', payload: { address: string }, options?: AskOptions): Promise<unknown>;
   ask(to: 'mesh', name: 'sys.subscribe', payload: Interest, options?: AskOptions): Promise<Subscribed>;
   ask(
     to: `host/${string}`,

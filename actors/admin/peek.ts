@@ -1,0 +1,21 @@
+import { Requests } from '../../runtime/container/requests.ts';
+import { valueOf } from '../../runtime/error.ts';
+import type { Address } from '../../runtime/mail/address.ts';
+import type { HostNode } from '../host/host.ts';
+import { simulationsOf } from './map.ts';
+
+export type Peekable = Exclude<Address, { type: 'mesh' }>;
+
+/**
+ * What `sys.describe` would say, if the thing is loaded on this host. A real ask would load its container, and an
+ * entity's home besides, so a page that asked again and again would keep them both loaded.
+ */
+export function peek(node: HostNode, address: Peekable): unknown {
+  const sim = simulationsOf(node).find(({ place, entities }) =>
+    address.type === 'entity' ? entities.byId.has(address.name) : place.id === address.name,
+  );
+  if (!sim) return undefined;
+  const ticket = { asker: 'peek', number: 0, floor: 0 };
+  const answer = new Requests(sim).answer({ type: 'ask', address, name: 'sys.describe', ticket, hop: 0, replyTo: '', id: 0 });
+  return 'outcome' in answer ? valueOf(answer.outcome) : undefined;
+}

@@ -1,0 +1,31 @@
+import { address } from '../../api/index.ts';
+import { button, byId, count, dim, element, show, stateLabel } from './dom.ts';
+import type { Model } from './model.ts';
+
+export function renderHosts(model: Model): void {
+  const { hosts, containers } = model.status;
+  const isDev = model.about?.dev;
+  // With every host killed, there is nobody to say whether this is `seamline dev`.
+  byId('add-host').hidden = !(isDev ?? model.trouble.startsWith('No host'));
+  const cards = hosts.map((host) => {
+    const cost = containers.reduce((sum, container) => sum + (container.host === host.name ? container.cost : 0), 0);
+    return { ...host, load: `${Math.round(cost / 10)}% load` };
+  });
+  show(byId('hosts'), [cards, isDev], () =>
+    cards.map(({ name, state, leading, containers: held, clients, load }) => {
+      const at = address('host', name);
+      const drain = (): void => {
+        if (isDev || confirm(`Drain ${name}? It hands everything over, and its process ends.`)) model.order(at, 'sys.drain');
+      };
+      const card = element(
+        'div',
+        { className: 'host', role: 'group', ariaLabel: name },
+        element('span', {}, button(name, () => model.select(at), 'link'), stateLabel(leading && state === 'Serving' ? 'Leading' : state)),
+        element('span', { className: 'buttons' }, button('Drain', drain), isDev && button('Kill', () => model.order(at, 'sys.kill'), 'danger')),
+        dim(`${count(held, 'container')} · ${count(clients, 'player')} · ${load}`),
+      );
+      card.style.setProperty('--colour', model.colourOf(name));
+      return card;
+    }),
+  );
+}

@@ -1,0 +1,180 @@
+import { once } from 'node:events';
+import { mkdirSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
+import type { AddressInfo } from 'node:net';
+import { connect } from 'seamline/client';
+import { connectMesh } from 'seamline/host';
+import type { Browser, Page } from 'playwright-core';
+import { build } from 'vite';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { launchChromium } from '../support/chromium.ts';
+import { until } from '../support/until.ts';
+import { adminOf, hostForTest, terminal } from './fixtures.ts';
+import { door, secret, world } from './keep.ts';
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await launchChromium();
+  mkdirSync('test-output', { recursive: true });
+});
+afterAll(() => browser.close());
+
+async function openConsole(url: string) {
+  const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
+  onTestFinished(() => context.close());
+  const page = await context.newPage();
+  const surprises: string[] = [];
+  page.on('pageerror', (error) => surprises.push(String(error)));
+  page.on('dialog', (dialog) => void (surprises.push(dialog.message()), dialog.dismiss()));
+  page.on('request', (request) => request.url().startsWith(new URL(url).origin) || surprises.push(request.url()));
+  await page.goto(url);
+  return { page, surprises };
+}
+
+const sees = (page: Page, selector: string, hasText?: string | RegExp) => page.locator(selector, { hasText }).first().waitFor();
+const lit = (page: Page, state: string) => sees(page, `#chart .active[data-state="${state}"]`);
+const press = (within: Pick<Page, 'getByRole'>, name: string) => within.getByRole('button', { name, exact: true }).click();
+const shoot = (page: Page, name: string) => page.screenshot({ path: `test-output/console-${name}.png` });
+
+/** Clicks the map at a place in the world, which is 120 m square. */
+async function clickMap(page: Page, x: number, z: number) {
+  const { width, height } = (await page.locator('#map').boundingBox())!;
+  const scale = (Math.min(width, height) - 68) / 120;
+  await page.locator('#map').click({ position: { x: width / 2 + x * scale, y: height / 2 + z * scale } });
+}
+
+async function send(page: Page, to: string, name: string, payload = '') {
+  for (const [label, text] of Object.entries({ Address: to, Message: name, Payload: payload }))
+    await page.getByLabel(label, { exact: true }).fill(text);
+  await press(page, 'Send');
+}
+
+test('an operator opens a door, kills a host, and watches the world recover', async () => {
+  const dev = await terminal().start('dev');
+  const mesh = await connectMesh(world, { admin: adminOf(dev.consoleUrl) });
+  onTestFinished(() => mesh.close());
+  const { id: crate } = await mesh.ask('container/north-west', 'sys.spawn', { kind: 'crate' });
+  const { page, surprises } = await openConsole(dev.consoleUrl);
+  await lit(page, 'Leading');
+  await sees(page, '#summary', '1 entity');
+  expect(page.url()).not.toContain('token');
+
+  await clickMap(page, -30, -30);
+  await sees(page, '#subject', crate);
+  await send(page, `entity/${crate}`, 'deposit', '7');
+  await sees(page, '#facts', /north-west.*"gold": 7/s);
+  await send(page, `entity/${crate}`, 'depsit', '7');
+  await sees(page, '#answer.bad', 'The choices are "deposit"');
+
+  await clickMap(page, 30, -30);
+  await page.getByLabel('Party').fill('slow');
+  await press(page, 'Open');
+  await lit(page, 'Preparing');
+  await sees(page, '#facts', "Not open. The far side's host is still running loadContent.");
+  expect(await page.locator('#chart .active[data-state="Open"]').count()).toBe(0);
+  await shoot(page, 'preparing');
+  await send(page, `entity/${crate}`, 'fail');
+  await lit(page, 'Open');
+  await sees(page, '#recent', '→ Open.Steady');
+
+  const party = '<img src=x onerror=alert(1)>';
+  await send(page, door, 'sys.open', JSON.stringify({ party }));
+  await page.locator('#tree button', { hasText: `door · ${party}` }).click();
+  for (const place of ['#subject', '#chart-title', '#facts', '#activity', '#answer']) await sees(page, place, party);
+  expect(await page.locator('img').count()).toBe(0);
+  await shoot(page, 'markup');
+  await press(page, 'Close');
+  await lit(page, 'Closed');
+
+  for (let index = 0; index < 120; index++) {
+    const container = `container/${index % 3 ? 'south' : 'north'}-${index % 2 ? 'west' : 'east'}` as const;
+    void mesh.ask(container, 'sys.spawn', { kind: 'sheep', position: [((index * 37) % 56) - 28, 0, ((index * 53) % 57) - 28] });
+  }
+  const client = await connect(world, { url: `${dev.url.replace('http', 'ws')}/play` });
+  onTestFinished(() => client.close());
+  await sees(page, '#activity', /sheep \w+ → /);
+  await page.locator('#tree button', { hasText: 'session/' }).click();
+  await lit(page, 'Playing');
+  await shoot(page, 'session');
+
+  const row = (host = '') => `#tree button[title="container/north-east"]${host}:has(.Running)`;
+  await page.locator(row()).click();
+  await lit(page, 'Running.Stepping');
+  const owner = (await page.locator(row()).getAttribute('data-host'))!;
+  await press(page.getByRole('group', { name: owner }), 'Kill');
+  await sees(page, row(`:not([data-host="${owner}"])`));
+  await page.getByRole('group', { name: owner }).waitFor({ state: 'detached' });
+  await sees(page, `#tree button[data-host="${owner}"]`, /north-east\s*Gone/);
+  await shoot(page, 'killed');
+
+  await press(page, 'Add host');
+  await page.getByLabel('Host to move to').selectOption('host-4');
+  await press(page, 'Move');
+  await sees(page, row('[data-host="host-4"]'));
+  await sees(page, '#chart-title', 'on host-4 · Running');
+  await press(page.getByRole('group', { name: 'host-4' }), 'Drain');
+  await page.getByRole('group', { name: 'host-4' }).waitFor({ state: 'detached' });
+  await sees(page, row(':not([data-host="host-4"])'));
+
+  // The crate writes to one that has gone, and is gone itself when the letter comes back.
+  const { id: gone } = await mesh.ask('container/south-east', 'sys.spawn', { kind: 'crate' });
+  await mesh.ask(`entity/${gone}`, 'sys.despawn');
+  await mesh.ask(`entity/${crate}`, 'post', gone);
+  await press(page, '1 dead letter');
+  await sees(page, '#answer', gone);
+
+  await page.getByLabel('Filter by address').fill('container/south');
+  await page.locator('#tree button[title="container/north-east"]').first().waitFor({ state: 'detached' });
+  await sees(page, '#tree', 'container/south-east');
+  expect(surprises).toEqual([]);
+}, 120_000);
+
+/** A page like Stately's: the package's own receiver, keeping what it hears. */
+async function serveReceiver() {
+  const entry = createRequire(import.meta.url).resolve('@statelyai/inspect');
+  const built: any = await build({
+    configFile: false,
+    logLevel: 'silent',
+    define: { 'process.env.NODE_ENV': '"production"' },
+    build: { write: false, minify: false, lib: { entry, name: 'stately', formats: ['iife'] } },
+  });
+  const script = `${built[0].output[0].code}; heard = []; stately.createBrowserReceiver().subscribe((event) => heard.push(event));`;
+  const server = createServer(({ url }, response) =>
+    url === '/receiver.js'
+      ? response.writeHead(200, { 'content-type': 'text/javascript; charset=utf-8' }).end(script)
+      : response.writeHead(200, { 'content-type': 'text/html' }).end('<script src="/receiver.js"></script>'),
+  );
+  onTestFinished(() => void server.close());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+test("the inspector's page opens only on a click that names it, and gets nothing private", async () => {
+  const [host, receiver] = await Promise.all([hostForTest({ admin: true }), serveReceiver()]);
+  const client = await connect(world, { url: `${host.url!.replace('http', 'ws')}/play` });
+  onTestFinished(() => client.close());
+
+  const { page, surprises } = await openConsole(host.admin!.url);
+  await sees(page, '#notice', 'needs the admin token');
+  await page.goto(host.admin!.consoleUrl);
+  await sees(page, '#tree', 'session/');
+  expect(await page.getByRole('button', { name: /Kill|Add host/ }).count()).toBe(0);
+
+  await press(page, 'Stately inspector…');
+  await sees(page, 'dialog', /hosted at stately\.ai.*Send to stately\.ai/s);
+  await shoot(page, 'stately');
+  await page.getByLabel("Inspector's URL").fill(`http://${receiver}/`);
+  expect([page.context().pages().length, surprises]).toEqual([1, []]);
+  const [inspector] = await Promise.all([page.context().waitForEvent('page'), press(page, `Send to ${receiver}`)]);
+  const heard = () => inspector.evaluate<any[]>('heard');
+  await until('the live actors', async () => (await heard()).some(({ name }) => name?.startsWith('session/')));
+
+  await host.ask(door, 'sys.open', { party: 'broken' });
+  await until('the loader to fail', async () => (await heard()).some(({ snapshot }) => snapshot?.context.error));
+  const events = await heard();
+  const machines = events.flatMap(({ definition }) => (definition ? JSON.parse(definition).id : []));
+  expect(new Set(machines)).toEqual(new Set(['host', 'coordinator', 'container', 'session', 'link', 'scope']));
+  expect((await host.ask(door, 'sys.describe', { party: 'broken' })).error).toContain(secret);
+  for (const kept of [secret, host.admin!.token, client.token]) expect(JSON.stringify(events)).not.toContain(kept);
+});
