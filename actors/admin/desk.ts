@@ -90,7 +90,10 @@ export class Desk {
   async #peek(payload: unknown): Promise<unknown> {
     const address = parseAddress(checkFields(payload, 'The payload', ['address']).address);
     if (!['container', 'entity', 'portal'].includes(address.type))
-      throw new SeamlineError('BadAddress', `sys.peek takes a container, an entity or a portal. Send a ${address.type} sys.describe.`);
+      throw new SeamlineError(
+        'BadAddress',
+        `sys.peek takes a container, an entity or a portal. Send a ${address.type} sys.describe.`,
+      );
     return (await this.#callAll('sys.peek', address))[0] ?? null;
   }
 
@@ -105,9 +108,8 @@ export class Desk {
     const interest = checkInterest(payload);
     const hosts = this.#node.station.roster.alive.map(async (host) => {
       const outcome = await this.#calls.call(host, 'sys.subscribe', interest, rollCallMs);
-      const heard = outcome.error?.code !== 'Timeout';
-      if (heard) valueOf(outcome);
-      return { name: host.name, id: host.id, heard };
+      const number = outcome.error?.code === 'Timeout' ? null : (valueOf(outcome) as number);
+      return { name: host.name, id: host.id, number };
     });
     return { seconds: interestSeconds, hosts: await Promise.all(hosts) };
   }

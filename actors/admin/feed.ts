@@ -34,13 +34,15 @@ export class Feed {
     this.inspector = new Inspector(node, (event) => this.#publish('inspection', event));
   }
 
-  renew({ types, address }: Required<Interest>): void {
+  /** Gives the number of the latest inspection event. */
+  renew({ types, address }: Required<Interest>): number {
     for (const type of types) {
       if (type !== 'inspection') this.#extend(this.#types, type);
       else if (this.#filters.size < maxFilters || this.#filters.has(address)) this.#extend(this.#filters, address);
       else throw new SeamlineError('LimitReached', `${maxFilters} different addresses are being inspected already.`);
     }
     this.#follow();
+    return this.inspector.number;
   }
 
   tell(event: MeshEvent): void {

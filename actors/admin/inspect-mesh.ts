@@ -19,6 +19,7 @@ class HostView {
   readonly #actors = new Map<string, { readonly first: InspectionEvent; snapshot: InspectedState }>();
   #held: InspectionEvent[] | undefined;
   #number = 0;
+  #expected = 0;
 
   constructor(prefix: string, tell: Listener) {
     this.#prefix = prefix;
@@ -35,6 +36,15 @@ class HostView {
     this.#number = event.number;
     // Hosts send what any watcher has asked for.
     if (event.address.startsWith(this.#prefix)) this.#pass(event);
+  }
+
+  /**
+   * No later event shows the loss of the last ones before a silence. They may come by a slower way than the host's
+   * word of them, so they have until the next renewal.
+   */
+  expect(number: number | null): void {
+    if (number === null || this.#number < this.#expected) this.isStale = true;
+    this.#expected = number ?? 0;
   }
 
   async refresh(fetch: () => Promise<ActorList>): Promise<void> {
@@ -91,11 +101,11 @@ export async function inspectMesh(line: Line, clock: Clock, filter: unknown, lis
       views.delete(id);
       view.end();
     }
-    const refreshes = hosts.map(async ({ id, name, heard }) => {
+    const refreshes = hosts.map(async ({ id, name, number }) => {
       const view = views.get(id) ?? new HostView(address, tell);
       views.set(id, view);
-      // Its interest may have lapsed, and then it has not counted what it did not send.
-      if (!heard) return void (view.isStale = true);
+      view.expect(number);
+      if (number === null) return;
       const list = () => line.ask(addressOf('host', name), 'sys.actors', { address }, { timeoutSeconds: 2 });
       if (view.isStale) await view.refresh(list as () => Promise<ActorList>);
     });

@@ -24,6 +24,10 @@ export class Inspector {
     this.#send = send;
   }
 
+  get number(): number {
+    return this.#number;
+  }
+
   /** Follows the actors whose addresses start with any of these. With none, XState has no observer to call. */
   follow(prefixes: readonly string[]): void {
     const { work } = this.#node;
@@ -32,6 +36,8 @@ export class Inspector {
       this.#subscription = undefined;
     } else if (!this.#subscription) {
       this.#introduced = new WeakSet(work.actors);
+      // It stands for whatever happened unobserved, so a watcher whose interest lapsed sees a gap.
+      this.#number++;
       this.#subscription = work.actor.system.inspect((event) => this.#hear(event));
     }
     this.#prefixes = prefixes;

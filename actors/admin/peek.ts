@@ -16,6 +16,14 @@ export function peek(node: HostNode, address: Peekable): unknown {
   );
   if (!sim) return undefined;
   const ticket = { asker: 'peek', number: 0, floor: 0 };
-  const answer = new Requests(sim).answer({ type: 'ask', address, name: 'sys.describe', ticket, hop: 0, replyTo: '', id: 0 });
+  const answer = new Requests(sim).answer({
+    type: 'ask',
+    address,
+    name: 'sys.describe',
+    ticket,
+    hop: 0,
+    replyTo: '',
+    id: 0,
+  });
   return 'outcome' in answer ? valueOf(answer.outcome) : undefined;
 }

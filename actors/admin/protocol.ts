@@ -17,11 +17,18 @@ export interface Interest {
   readonly address?: string;
 }
 
+export interface SubscribedHost {
+  readonly name: string;
+  /** New each time that it starts. */
+  readonly id: string;
+  /** Of its latest inspection event; null if it did not confirm in time. */
+  readonly number: number | null;
+}
+
 export interface Subscribed {
   /** How long the events will flow, unless they are asked for again. */
   readonly seconds: number;
-  /** A host has a new `id` each time that it starts. `heard` is false if it did not confirm in time. */
-  readonly hosts: readonly { readonly name: string; readonly id: string; readonly heard: boolean }[];
+  readonly hosts: readonly SubscribedHost[];
 }
 
 export interface About {

@@ -44,7 +44,9 @@ export class ActorBook {
     actor.snapshot = event.snapshot;
     if (event.snapshot.status !== 'active') actor.endedAt = performance.now();
     const { type, ...fields } = event.event;
-    const details = Object.entries(fields).flatMap(([name, value]) => (value === null ? [] : `${name}=${JSON.stringify(value)}`));
+    const details = Object.entries(fields).flatMap(([name, value]) =>
+      value === null ? [] : `${name}=${JSON.stringify(value)}`,
+    );
     const text = [eventName(type), ...details, ...(after === before ? [] : ['→', after])].join(' ');
     const [last] = actor.recent;
     const time = Number(event.createdAt);

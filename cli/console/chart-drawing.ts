@@ -15,7 +15,7 @@ interface Drawn {
 const titleHeight = 24;
 const lineHeight = 12;
 /** Below this the labels cannot be read, and the chart scrolls instead. */
-const minScale = 0.72;
+const minScale = 0.62;
 
 function svg(tag: string, attributes: Record<string, string | number>, ...children: (Node | string)[]): SVGElement {
   const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
@@ -28,7 +28,9 @@ function svg(tag: string, attributes: Record<string, string | number>, ...childr
 function curveThrough([first, ...rest]: readonly Point[]): string {
   const bends = rest.slice(0, -1).map(({ x, y }, index) => {
     const next = rest[index + 1];
-    return index === rest.length - 2 ? `Q${x} ${y} ${next.x} ${next.y}` : `Q${x} ${y} ${(x + next.x) / 2} ${(y + next.y) / 2}`;
+    return index === rest.length - 2
+      ? `Q${x} ${y} ${next.x} ${next.y}`
+      : `Q${x} ${y} ${(x + next.x) / 2} ${(y + next.y) / 2}`;
   });
   return `M${first.x} ${first.y}${bends.join('') || `L${rest[0].x} ${rest[0].y}`}`;
 }
@@ -38,23 +40,46 @@ function drawChildren(state: StateConfig, path: readonly string[], all: readonly
   const arrows = all.filter(({ within }) => within === path.join('.'));
   const children = Object.entries(state.states ?? {});
   if (arrows.some(({ from }) => from === anyChild)) children.push([anyChild, { type: 'any' }]);
-  const drawn = children.map(([name, child]) => ({ name, ...drawState(child, [...path, name], name === state.initial, all) }));
+  const drawn = children.map(([name, child]) => ({
+    name,
+    ...drawState(child, [...path, name], name === state.initial, all),
+  }));
 
   const isAcross = path.length % 2 === 0;
   const graph = new Graph();
-  graph.setGraph({ rankdir: isAcross ? 'LR' : 'TB', nodesep: 14, edgesep: 8, ranksep: isAcross ? 26 : 16, marginx: 9, marginy: 7 });
+  graph.setGraph({
+    rankdir: isAcross ? 'LR' : 'TB',
+    nodesep: 14,
+    edgesep: 8,
+    ranksep: isAcross ? 26 : 16,
+    marginx: 9,
+    marginy: 7,
+  });
   for (const { name, width, height } of drawn) graph.setNode(name, { width, height });
-  for (const { from, to, labels } of arrows) {
+  // States are written in the order of a life, so the arrow from each to the next is laid first, and straightest.
+  const place = (name: string): number => children.findIndex(([other]) => other === name);
+  for (const { from, to, labels } of arrows.toSorted((a, b) => place(a.to) - place(b.to))) {
+    const weight = place(to) === place(from) + 1 ? 10 : 1;
     const width = 5.8 * Math.max(0, ...[...labels].map(({ length }) => length));
-    graph.setEdge(from, to, { width, height: lineHeight * labels.size, labelpos: 'r', labeloffset: 3 });
+    graph.setEdge(from, to, { weight, width, height: lineHeight * labels.size, labelpos: 'r', labeloffset: 3 });
   }
   layout(graph);
 
   const group = svg('g', {});
   for (const { from, to, labels, details } of arrows) {
     const { points, x, y } = graph.edge(from, to) as Point & { points: Point[] };
-    const lines = [...labels].map((label, line) => svg('text', { x, y: y + (line - (labels.size - 1) / 2) * lineHeight }, label));
-    group.append(svg('g', { class: 'edge' }, svg('title', {}, details.join('\n')), svg('path', { d: curveThrough(points) }), ...lines));
+    const lines = [...labels].map((label, line) =>
+      svg('text', { x, y: y + (line - (labels.size - 1) / 2) * lineHeight }, label),
+    );
+    group.append(
+      svg(
+        'g',
+        { class: 'edge' },
+        svg('title', {}, details.join('\n')),
+        svg('path', { d: curveThrough(points) }),
+        ...lines,
+      ),
+    );
   }
   for (const { name, width, height, group: child } of drawn) {
     const { x, y } = graph.node(name) as Point;

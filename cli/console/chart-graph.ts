@@ -70,7 +70,8 @@ export function arrowsOf(machine: StateConfig): Arrow[] {
   const visit = (state: StateConfig, path: string[]): void => {
     for (const [trigger, transitions] of triggersOf(state)) {
       for (const transition of listOf<Transition>(transitions)) {
-        const { target, guard } = typeof transition === 'string' ? { target: transition, guard: undefined } : transition;
+        const { target, guard } =
+          typeof transition === 'string' ? { target: transition, guard: undefined } : transition;
         const label = trigger || (typeof guard === 'string' ? `[${guard}]` : '');
         for (const one of listOf<string>(target)) add(path, resolve(path, one), label);
       }

@@ -14,7 +14,11 @@ function form(submit: () => void, ...children: Child[]): HTMLElement {
 }
 
 function containerControls(model: Model, sendForm: SendForm, at: string, workers: readonly string[]): Child[] {
-  const hosts = element('select', { ariaLabel: 'Host to move to' }, ...workers.map((value) => element('option', { value }, value)));
+  const hosts = element(
+    'select',
+    { ariaLabel: 'Host to move to' },
+    ...workers.map((value) => element('option', { value }, value)),
+  );
   const move = (): void => model.order('mesh', 'sys.move', { container: nameOf(at), host: hosts.value });
   return [
     form(
@@ -29,7 +33,8 @@ function containerControls(model: Model, sendForm: SendForm, at: string, workers
 function portalControls(model: Model, at: string): Child[] {
   const { target, party } = splitLink(at);
   if (party !== undefined) {
-    const order = (label: string, name: string): HTMLElement => button(label, () => model.order(target, name, { party }));
+    const order = (label: string, name: string): HTMLElement =>
+      button(label, () => model.order(target, name, { party }));
     return [element('p', { className: 'buttons' }, order('Open', 'sys.open'), order('Close', 'sys.close'))];
   }
   const input = element('input', { ariaLabel: 'Party', placeholder: 'Party', required: true });
@@ -52,9 +57,24 @@ export function renderDetails(model: Model, sendForm: SendForm): void {
   byId('subject').textContent = readable(at);
   show(byId('controls'), [at, type === 'container' && workers], () => {
     if (type === 'container') return containerControls(model, sendForm, at, workers);
-    if (type === 'session') return [element('p', { className: 'buttons' }, button('Dead letters', () => sendForm.send(at, 'sys.deadLetters')))];
+    if (type === 'session')
+      return [
+        element(
+          'p',
+          { className: 'buttons' },
+          button('Dead letters', () => sendForm.send(at, 'sys.deadLetters')),
+        ),
+      ];
     return type === 'portal' ? portalControls(model, at) : [];
   });
-  const facts = [at, description === undefined, description, container, actor?.first.sessionId, actor?.snapshot, status.coordinator];
+  const facts = [
+    at,
+    description === undefined,
+    description,
+    container,
+    actor?.first.sessionId,
+    actor?.snapshot,
+    status.coordinator,
+  ];
   show(byId('facts'), facts, () => factsOf(model));
 }

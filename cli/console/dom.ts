@@ -25,7 +25,8 @@ export const stateLabel = (state: string): HTMLElement => element('span', { clas
 export const logLine = (time: number, text: string): HTMLElement =>
   element('li', { title: text }, dim(new Date(time).toLocaleTimeString('en-GB')), text);
 
-export const count = (number: number, one: string, many = `${one}s`): string => `${number} ${number === 1 ? one : many}`;
+export const count = (number: number, one: string, many = `${one}s`): string =>
+  `${number} ${number === 1 ? one : many}`;
 
 const shown = new WeakMap<Element, string>();
 let isPressed = false;

@@ -1,4 +1,12 @@
-import { address, type Contract, type EntityDescription, type LinkDescription, type PortalDescription, type PortalWait } from '../../api/index.ts';
+import {
+  address,
+  type Contract,
+  type EntityDescription,
+  type LinkDescription,
+  type Location,
+  type PortalDescription,
+  type PortalWait,
+} from '../../api/index.ts';
 import { linkAddress, nameOf, shortId, splitLink, typeOf } from './addresses.ts';
 import { button, type Child, count, dim, element, stateLabel } from './dom.ts';
 import type { Model } from './model.ts';
@@ -25,24 +33,34 @@ const table = (rows: Row[]): HTMLElement =>
     {},
     ...rows
       .filter(([, value]) => value !== null && value !== undefined && value !== false && value !== '')
-      .flatMap(([name, value]) => [element('dt', {}, name), element('dd', {}, typeof value === 'number' ? String(value) : value)]),
+      .flatMap(([name, value]) => [
+        element('dt', {}, name),
+        element('dd', {}, typeof value === 'number' ? String(value) : value),
+      ]),
   );
 
 const vector = (parts: readonly number[]): string => parts.map((part) => Math.round(part * 100) / 100).join(', ');
 
-const json = (value: object): Child => Object.keys(value).length > 0 && element('pre', {}, JSON.stringify(value, null, 1));
+const json = (value: object): Child =>
+  Object.keys(value).length > 0 && element('pre', {}, JSON.stringify(value, null, 1));
 
-const linkTo = (model: Model, to: string, label = nameOf(to)): HTMLElement => button(label, () => model.select(to), 'link');
+const linkTo = (model: Model, to: string, label = nameOf(to)): HTMLElement =>
+  button(label, () => model.select(to), 'link');
 
-const lines = (items: Child[]): Child => items.length > 0 && element('div', {}, ...items.map((item) => element('div', {}, item)));
+const lines = (items: Child[]): Child =>
+  items.length > 0 && element('div', {}, ...items.map((item) => element('div', {}, item)));
 
-const scopeLink = (model: Model, key: string): HTMLElement => button(key || 'Public world', () => model.lookAt(key), 'link');
+const scopeLink = (model: Model, key: string): HTMLElement =>
+  button(key || 'Public world', () => model.lookAt(key), 'link');
 
 const hostLink = (model: Model, name: string | null | undefined): Child => name && linkTo(model, address('host', name));
 
 function containerFacts(model: Model, id: string): Child[] {
   const status = model.status.containers.find((container) => container.id === id);
-  const loaded = model.description as { entities: number; awake: number; outbox: number; portals: string[] } | null | undefined;
+  const loaded = model.description as
+    | { entities: number; awake: number; outbox: number; portals: string[] }
+    | null
+    | undefined;
   if (!status) return [dim('It is not loaded.')];
   return [
     status.problem && element('p', { className: 'why' }, status.problem),
@@ -63,10 +81,13 @@ function containerFacts(model: Model, id: string): Child[] {
 function entityFacts(model: Model): Child[] {
   const entity = model.description as EntityDescription<Contract, string> | null;
   if (!entity) return [dim('It is in no loaded container. Send it sys.describe to look further.')];
-  const location = entity.location as { containerId: string; scopeKey: string; localPosition: number[] } | null;
+  const location = entity.location as Location | null;
   return [
     table([
-      ['Container', location && linkTo(model, address('container', location.containerId), location.containerId || '(outside)')],
+      [
+        'Container',
+        location && linkTo(model, address('container', location.containerId), location.containerId || '(outside)'),
+      ],
       ['Scope', location && scopeLink(model, location.scopeKey)],
       ['Host', hostLink(model, entity.host)],
       ['Position', location && vector(entity.position)],
@@ -74,7 +95,9 @@ function entityFacts(model: Model): Child[] {
       ['Velocity', location && vector(entity.velocity)],
       ['Player', entity.identity && linkTo(model, address('session', entity.identity))],
       ['Party', entity.party],
-      ...(['state', 'ownerState', 'serverState'] as const).map((section): Row => [section, json(entity[section] ?? {})]),
+      ...(['state', 'ownerState', 'serverState'] as const).map(
+        (section): Row => [section, json(entity[section] ?? {})],
+      ),
     ]),
   ];
 }
@@ -102,12 +125,26 @@ function portalFacts(model: Model, at: string): Child[] {
   const { target, party } = splitLink(at);
   const portal = model.description as PortalDescription | null;
   if (!portal) return [dim('Its container is not loaded.')];
-  if (party !== undefined) return linkFacts(model, target, party, portal.links.find((link) => link.party === party));
+  if (party !== undefined)
+    return linkFacts(
+      model,
+      target,
+      party,
+      portal.links.find((link) => link.party === party),
+    );
   const links = portal.links.filter(({ state }) => state !== 'Closed');
-  const listed = links.slice(0, maxListed).map((link) =>
-    element('span', {}, linkTo(model, linkAddress(target, link.party), link.party), ' ', stateLabel(link.state)),
-  );
-  return [table([['Position', vector(portal.nearFace.origin)], ['Links', links.length], ['Parties', lines(listed)]])];
+  const listed = links
+    .slice(0, maxListed)
+    .map((link) =>
+      element('span', {}, linkTo(model, linkAddress(target, link.party), link.party), ' ', stateLabel(link.state)),
+    );
+  return [
+    table([
+      ['Position', vector(portal.nearFace.origin)],
+      ['Links', links.length],
+      ['Parties', lines(listed)],
+    ]),
+  ];
 }
 
 function actorFacts(model: Model): Child[] {

@@ -15,13 +15,24 @@ export function renderHosts(model: Model): void {
     cards.map(({ name, state, leading, containers: held, clients, load }) => {
       const at = address('host', name);
       const drain = (): void => {
-        if (isDev || confirm(`Drain ${name}? It hands everything over, and its process ends.`)) model.order(at, 'sys.drain');
+        if (isDev || confirm(`Drain ${name}? It hands everything over, and its process ends.`))
+          model.order(at, 'sys.drain');
       };
       const card = element(
         'div',
         { className: 'host', role: 'group', ariaLabel: name },
-        element('span', {}, button(name, () => model.select(at), 'link'), stateLabel(leading && state === 'Serving' ? 'Leading' : state)),
-        element('span', { className: 'buttons' }, button('Drain', drain), isDev && button('Kill', () => model.order(at, 'sys.kill'), 'danger')),
+        element(
+          'span',
+          {},
+          button(name, () => model.select(at), 'link'),
+          stateLabel(leading && state === 'Serving' ? 'Leading' : state),
+        ),
+        element(
+          'span',
+          { className: 'buttons' },
+          button('Drain', drain),
+          isDev && button('Kill', () => model.order(at, 'sys.kill'), 'danger'),
+        ),
         dim(`${count(held, 'container')} · ${count(clients, 'player')} · ${load}`),
       );
       card.style.setProperty('--colour', model.colourOf(name));

@@ -25,6 +25,8 @@ export function renderMachine({ actor }: Model): void {
   show(byId('recent'), actor?.recent ?? null, () =>
     actor?.recent.length === 0
       ? [dim('It has had no events since this page began to watch.')]
-      : (actor?.recent ?? []).map(({ time, text, repeats }) => logLine(time, repeats > 1 ? `${text} ×${repeats}` : text)),
+      : (actor?.recent ?? []).map(({ time, text, repeats }) =>
+          logLine(time, repeats > 1 ? `${text} ×${repeats}` : text),
+        ),
   );
 }

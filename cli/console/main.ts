@@ -30,8 +30,15 @@ function render(): void {
     count(hosts.length, 'host'),
     `${loaded} of ${count(containers.length, 'container')} loaded`,
     count(instances.length, 'instance'),
-    count(model.map.containers.reduce((sum, { entities }) => sum + entities, 0), 'entity', 'entities'),
-    count(hosts.reduce((sum, { clients }) => sum + clients, 0), 'player'),
+    count(
+      model.map.containers.reduce((sum, { entities }) => sum + entities, 0),
+      'entity',
+      'entities',
+    ),
+    count(
+      hosts.reduce((sum, { clients }) => sum + clients, 0),
+      'player',
+    ),
   ].join(' · ');
   if (byId('notice').textContent !== model.notice) byId('notice').textContent = model.notice;
   model.actors.sweep(model.actor);
@@ -60,7 +67,11 @@ let typing: number | undefined;
 function inspect(): void {
   stopInspecting();
   const { actors } = model;
-  stopInspecting = follow<InspectionEvent>(inspectPath(filter.value.trim()), (event) => actors.hear(event), () => actors.all.clear());
+  stopInspecting = follow<InspectionEvent>(
+    inspectPath(filter.value.trim()),
+    (event) => actors.hear(event),
+    () => actors.all.clear(),
+  );
 }
 
 filter.oninput = () => {
@@ -84,7 +95,11 @@ for (const type of eventTypes) {
   });
 }
 // Only this poll's failures are shown, since the others fail for the same reasons.
-poll(500, () => model.pollStatus(), (error) => model.lose(error));
+poll(
+  500,
+  () => model.pollStatus(),
+  (error) => model.lose(error),
+);
 poll(200, () => model.pollMap());
 poll(200, () => model.pollSelection());
 poll(1000, () => ask('mesh', 'sys.subscribe', { types: eventTypes }));

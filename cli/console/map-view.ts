@@ -45,7 +45,8 @@ export class MapView {
   /** Rings an entity that has just been handed to a container, in the colour of that container's host. */
   ripple(id: string, container: string): void {
     const host = this.#model.status.containers.find((status) => status.id === container)?.host ?? null;
-    if (this.#ripples.size < maxRipples) this.#ripples.set(id, { at: performance.now(), colour: this.#model.colourOf(host, 75) });
+    if (this.#ripples.size < maxRipples)
+      this.#ripples.set(id, { at: performance.now(), colour: this.#model.colourOf(host, 75) });
   }
 
   render(): void {
@@ -75,7 +76,10 @@ export class MapView {
     const { map } = this.#model;
     const away = ([atX, atY]: [number, number]): number => Math.hypot(atX - x, atY - y);
     const [nearest] = [
-      ...map.portals.map(({ address: at, position }) => ({ at, pixels: away(this.#camera.point(position[0], position[2])) })),
+      ...map.portals.map(({ address: at, position }) => ({
+        at,
+        pixels: away(this.#camera.point(position[0], position[2])),
+      })),
       ...map.entities.map((entity) => ({ at: address('entity', entity[0]), pixels: away(this.#pointOf(entity)) })),
     ].sort((a, b) => a.pixels - b.pixels);
     if (nearest?.pixels <= reachPixels) return this.#model.select(nearest.at);
@@ -89,7 +93,9 @@ export class MapView {
   #draw(): void {
     const canvas = this.#canvas;
     const { map, scopeKey, selection } = this.#model;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
+      Math.round(side * devicePixelRatio),
+    );
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     this.#pen.reset();
     this.#pen.scale(devicePixelRatio, devicePixelRatio);
@@ -161,11 +167,17 @@ export class MapView {
     pen.beginPath();
     pen.moveTo(x - alongX, y - alongZ);
     pen.lineTo(x + alongX, y + alongZ);
-    Object.assign(pen, { strokeStyle: portalColour(portal), fillStyle: portalColour(portal), lineWidth: 5, lineCap: 'round' });
+    Object.assign(pen, {
+      strokeStyle: portalColour(portal),
+      fillStyle: portalColour(portal),
+      lineWidth: 5,
+      lineCap: 'round',
+    });
     pen.stroke();
     pen.font = `600 11px ${font}`;
     pen.textAlign = 'center';
-    if (this.#model.map.portals.length <= 40) pen.fillText(nameOf(nameOf(portal.address)), x, y + Math.abs(alongZ) + 17);
+    if (this.#model.map.portals.length <= 40)
+      pen.fillText(nameOf(nameOf(portal.address)), x, y + Math.abs(alongZ) + 17);
     if (isChosen) this.#ring([x, y], Math.hypot(alongX, alongZ) + 17, '#fff8');
   }
 

@@ -54,7 +54,8 @@ export class Model {
   colourOf(host: string | null, lightness = 68, alpha = 1): string {
     if (host === null) return `hsl(215 12% ${lightness}% / ${alpha})`;
     const { size } = this.#hues;
-    if (!this.#hues.has(host)) this.#hues.set(host, palette[size % palette.length] + 14 * Math.floor(size / palette.length));
+    if (!this.#hues.has(host))
+      this.#hues.set(host, palette[size % palette.length] + 14 * Math.floor(size / palette.length));
     return `hsl(${this.#hues.get(host)} 72% ${lightness}% / ${alpha})`;
   }
 

@@ -44,7 +44,12 @@ export class SendForm {
   }
 
   aimAt(address: string): void {
-    this.#fields.to.value = splitLink(address).target;
+    const { to } = this.#fields;
+    const { target } = splitLink(address);
+    // What was typed for one sort of actor means nothing to another.
+    if (typeOf(target) !== typeOf(to.value)) this.#form.reset();
+    if (target !== to.value) byId('answer').textContent = '';
+    to.value = target;
   }
 
   send(to: string, name: string): void {
@@ -57,7 +62,10 @@ export class SendForm {
   #suggest(): void {
     const to = this.#fields.to.value;
     const kind = typeOf(to) === 'entity' ? nameOf(to).split(':')[0] : '';
-    const names = [...own(this.#model.about?.kinds ?? {}, kind), ...['describe', ...own(builtIn, typeOf(to))].map((name) => `sys.${name}`)];
+    const names = [
+      ...own(this.#model.about?.kinds ?? {}, kind),
+      ...['describe', ...own(builtIn, typeOf(to))].map((name) => `sys.${name}`),
+    ];
     byId('messages').replaceChildren(...names.map((value) => element('option', { value })));
   }
 

@@ -33,7 +33,9 @@ export function offerStately(filter: () => string): void {
     const host = URL.canParse(input.value) ? new URL(input.value).host : '…';
     byId('stately-host').textContent = host;
     byId('stately-send').textContent = `Send to ${host}`;
-    byId('stately-actors').textContent = filter() ? `the actors whose addresses start with “${filter()}”` : 'every actor in the mesh';
+    byId('stately-actors').textContent = filter()
+      ? `the actors whose addresses start with “${filter()}”`
+      : 'every actor in the mesh';
   };
   input.oninput = explain;
   byId('stately-open').onclick = () => {

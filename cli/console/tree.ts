@@ -1,5 +1,6 @@
+import type { ContainerStatus } from '../../api/index.ts';
 import { type KnownActor, stateOf } from './actor-book.ts';
-import { readable, splitLink, typeOf } from './addresses.ts';
+import { nameOf, readable, splitLink, typeOf } from './addresses.ts';
 import { byId, dim, element, show, stateLabel } from './dom.ts';
 import type { Model } from './model.ts';
 
@@ -10,15 +11,19 @@ const collator = new Intl.Collator('en', { numeric: true });
 const inOrder = ({ first: a }: KnownActor, { first: b }: KnownActor): number =>
   order.indexOf(typeOf(a.address)) - order.indexOf(typeOf(b.address)) || collator.compare(a.address, b.address);
 
-/** Under its container, a link goes by its portal and party alone. */
-function labelOf(address: string, isNested: boolean): string {
+/** A link goes by its portal and party under its container, and a container of an instance by its part and scope. */
+function labelOf(address: string, isNested: boolean, containers: ReadonlyMap<string, ContainerStatus>): string {
   const { target, party } = splitLink(address);
-  return party === undefined || !isNested ? readable(address) : `${readable(target.split('/')[2])} · ${party}`;
+  if (party !== undefined && isNested) return `${readable(target.split('/')[2])} · ${party}`;
+  const container = typeOf(address) === 'container' ? containers.get(nameOf(address)) : undefined;
+  if (container?.part) return `${container.part} in ${container.scopeKey}`;
+  return container?.id === '' ? `${address} (outside)` : readable(address);
 }
 
 export function renderTree(model: Model): void {
   const { all } = model.actors;
   const chosen = model.actor;
+  const containers = new Map(model.status.containers.map((container) => [container.id, container]));
   const parentOf = ({ first }: KnownActor): string => (all.has(first.parentId ?? '') ? first.parentId! : '');
   const branch = (families: Map<string, KnownActor[]>, parent: string): HTMLElement | undefined => {
     const children = families.get(parent)?.sort(inOrder);
@@ -28,7 +33,7 @@ export function renderTree(model: Model): void {
       const row = element(
         'button',
         { type: 'button', title: readable(address), ariaCurrent: String(actor === chosen) },
-        element('span', { className: 'address' }, labelOf(address, parent !== '')),
+        element('span', { className: 'address' }, labelOf(address, parent !== '', containers)),
         stateLabel(stateOf(actor)),
       );
       row.onclick = () => model.select(address, sessionId);
@@ -39,6 +44,6 @@ export function renderTree(model: Model): void {
     const more = children.length - rows.length;
     return element('ul', {}, ...rows, more > 0 && element('li', {}, dim(`${more} more. Filter to find one.`)));
   };
-  const facts = [chosen?.first.sessionId, ...[...all].map(([id, actor]) => id + stateOf(actor))];
+  const facts = [chosen?.first.sessionId, containers.size, ...[...all].map(([id, actor]) => id + stateOf(actor))];
   show(byId('tree'), facts, () => [branch(Map.groupBy(all.values(), parentOf), '') ?? dim('No actor matches.')]);
 }

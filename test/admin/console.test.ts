@@ -15,7 +15,7 @@ import { door, secret, world } from './keep.ts';
 
 let browser: Browser;
 beforeAll(async () => {
-  browser = await launchChromium();
+  browser = await launchChromium(['--disable-gpu']);
   mkdirSync('test-output', { recursive: true });
 });
 afterAll(() => browser.close());
@@ -32,9 +32,11 @@ async function openConsole(url: string) {
   return { page, surprises };
 }
 
-const sees = (page: Page, selector: string, hasText?: string | RegExp) => page.locator(selector, { hasText }).first().waitFor();
+const sees = (page: Page, selector: string, hasText?: string | RegExp) =>
+  page.locator(selector, { hasText }).first().waitFor();
 const lit = (page: Page, state: string) => sees(page, `#chart .active[data-state="${state}"]`);
-const press = (within: Pick<Page, 'getByRole'>, name: string) => within.getByRole('button', { name, exact: true }).click();
+const press = (within: Pick<Page, 'getByRole'>, name: string) =>
+  within.getByRole('button', { name, exact: true }).click();
 const shoot = (page: Page, name: string) => page.screenshot({ path: `test-output/console-${name}.png` });
 
 /** Clicks the map at a place in the world, which is 120 m square. */
@@ -81,7 +83,8 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   const party = '<img src=x onerror=alert(1)>';
   await send(page, door, 'sys.open', JSON.stringify({ party }));
   await page.locator('#tree button', { hasText: `door · ${party}` }).click();
-  for (const place of ['#subject', '#chart-title', '#facts', '#activity', '#answer']) await sees(page, place, party);
+  for (const place of ['#subject', '#chart-title', '#facts', '#activity', '#answer', '#scope option'])
+    await page.locator(place, { hasText: party }).first().waitFor({ state: 'attached' });
   expect(await page.locator('img').count()).toBe(0);
   await shoot(page, 'markup');
   await press(page, 'Close');
@@ -89,7 +92,10 @@ test('an operator opens a door, kills a host, and watches the world recover', as
 
   for (let index = 0; index < 120; index++) {
     const container = `container/${index % 3 ? 'south' : 'north'}-${index % 2 ? 'west' : 'east'}` as const;
-    void mesh.ask(container, 'sys.spawn', { kind: 'sheep', position: [((index * 37) % 56) - 28, 0, ((index * 53) % 57) - 28] });
+    void mesh.ask(container, 'sys.spawn', {
+      kind: 'sheep',
+      position: [((index * 37) % 56) - 28, 0, ((index * 53) % 57) - 28],
+    });
   }
   const client = await connect(world, { url: `${dev.url.replace('http', 'ws')}/play` });
   onTestFinished(() => client.close());
@@ -103,19 +109,19 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   await lit(page, 'Running.Stepping');
   const owner = (await page.locator(row()).getAttribute('data-host'))!;
   await press(page.getByRole('group', { name: owner }), 'Kill');
+  await sees(page, `#tree button[data-host="${owner}"]`, /north-east\s*Gone/);
   await sees(page, row(`:not([data-host="${owner}"])`));
   await page.getByRole('group', { name: owner }).waitFor({ state: 'detached' });
-  await sees(page, `#tree button[data-host="${owner}"]`, /north-east\s*Gone/);
   await shoot(page, 'killed');
 
-  await press(page, 'Add host');
-  await page.getByLabel('Host to move to').selectOption('host-4');
+  const heir = await page.getByLabel('Host to move to').inputValue();
   await press(page, 'Move');
-  await sees(page, row('[data-host="host-4"]'));
-  await sees(page, '#chart-title', 'on host-4 · Running');
-  await press(page.getByRole('group', { name: 'host-4' }), 'Drain');
-  await page.getByRole('group', { name: 'host-4' }).waitFor({ state: 'detached' });
-  await sees(page, row(':not([data-host="host-4"])'));
+  await sees(page, '#chart-title', `on ${heir} · Running`);
+  await press(page, 'Add host');
+  await page.getByRole('group', { name: 'host-4' }).waitFor();
+  await press(page.getByRole('group', { name: heir }), 'Drain');
+  await page.getByRole('group', { name: heir }).waitFor({ state: 'detached' });
+  await sees(page, row(`:not([data-host="${heir}"])`));
 
   // The crate writes to one that has gone, and is gone itself when the letter comes back.
   const { id: gone } = await mesh.ask('container/south-east', 'sys.spawn', { kind: 'crate' });

@@ -43,7 +43,10 @@ export function terminal(variables = {}) {
     child.stdout.on('data', (text) => (printed.out += text));
     child.stderr.on('data', (text) => (printed.err += text));
     const exited = once(child, 'close');
-    onTestFinished(async () => void (await Promise.all([child.kill('SIGKILL'), exited])));
+    onTestFinished(async () => {
+      child.kill('SIGKILL');
+      await exited;
+    });
     const served = /(?:Play|serving players) at (http:\/\/[\d.:]+)/;
     await until(`seamline ${command} to start`, () => served.test(printed.out) || child.exitCode !== null);
     const url = served.exec(printed.out)?.[1];

@@ -13,7 +13,7 @@ export const door = 'portal/north-east/door';
 export const world = defineWorld({
   tickRate: 20,
   pawn: 'player',
-  unloadSeconds: Number(process.env.KEEP_UNLOAD_SECONDS ?? 600),
+  unloadSeconds: 600,
   entities: {
     player: defineEntity({ serverState: z.object({ password: z.string().default(secret) }) }),
     crate: defineEntity({

@@ -1,0 +1,68 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { freePorts } from '../support/free-port.ts';
+import { NatsNode } from '../support/nats.ts';
+import { tempFolder } from '../support/temp-folder.ts';
+import { until } from '../support/until.ts';
+
+export const passwords = { host: 'host-pass', script: 'script-pass' };
+
+/** The permissions as the manual gives them, so that it cannot drift from what works. */
+export function documentedAccounts(): string {
+  const manual = readFileSync(new URL('../../docs/deployment.md', import.meta.url), 'utf8');
+  const [, accounts] = /```conf\r?\n(accounts \{.*?)```/s.exec(manual)!;
+  return `HOST_PASSWORD: "${passwords.host}"\nSCRIPT_PASSWORD: "${passwords.script}"\n${accounts}`;
+}
+
+/** Clusters of these sizes, joined by gateways, until the running test ends. Routes and gateways need passwords too. */
+export async function startSupercluster<Name extends string>(sizes: Record<Name, number>) {
+  const folder = tempFolder();
+  const names = Object.keys(sizes) as Name[];
+  const seats = names.flatMap((cluster) => Array.from({ length: sizes[cluster] }, (_, index) => ({ cluster, index })));
+  const ports = await freePorts(4 * seats.length);
+  const servers = seats.map((seat) => {
+    const [client, monitor, route, gateway] = ports.splice(0, 4);
+    return { ...seat, name: `${seat.cluster}-${seat.index}`, client, monitor, route, gateway };
+  });
+  const urls = (cluster: Name, kind: 'route' | 'gateway') =>
+    JSON.stringify(
+      servers.filter((one) => one.cluster === cluster).map((one) => `nats://${kind}:pass@127.0.0.1:${one[kind]}`),
+    );
+
+  const nodes = servers.map(({ cluster, name, client, monitor, route, gateway }) => {
+    const others = names
+      .filter((other) => other !== cluster)
+      .map((other) => `{ name: ${other}, urls: ${urls(other, 'gateway')} }`);
+    const file = join(folder, `${name}.conf`);
+    writeFileSync(
+      file,
+      `server_name: ${name}
+      listen: "127.0.0.1:${client}"
+      http: "127.0.0.1:${monitor}"
+      jetstream { store_dir: ${JSON.stringify(join(folder, name))} }
+      cluster {
+        name: ${cluster}, listen: "127.0.0.1:${route}", routes: ${urls(cluster, 'route')}
+        authorization { user: route, password: pass }
+      }
+      gateway {
+        name: ${cluster}, listen: "127.0.0.1:${gateway}", gateways: [${others.join(', ')}]
+        authorization { user: gateway, password: pass }
+      }
+      ${documentedAccounts()}`,
+    );
+    return new NatsNode(name, `nats://127.0.0.1:${client}`, monitor, file);
+  });
+  onTestFinished(async () => {
+    await Promise.all(nodes.map((node) => node.kill()));
+  });
+  await Promise.all(nodes.map((node) => node.restart()));
+  await until('JetStream to have a leader that sees every server', async () => {
+    const reports = await Promise.all(nodes.map((node) => node.monitor<any>('jsz')));
+    return reports.some(
+      ({ meta_cluster: meta }) => meta?.replicas?.filter(({ current }) => current).length === nodes.length - 1,
+    );
+  });
+  const nodesOf = (cluster: Name) => nodes.filter(({ name }) => name.startsWith(`${cluster}-`));
+  return Object.fromEntries(names.map((cluster) => [cluster, nodesOf(cluster)])) as Record<Name, NatsNode[]>;
+}
