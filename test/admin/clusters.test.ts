@@ -74,7 +74,7 @@ test('one mesh spans two clusters joined by gateways, under the documented permi
   expect(await run('drain', 'west', '--nats', west.join())).toMatchObject({ code: 0, err: '' });
   await westHost.stopped;
   expect(await mesh.ask(`entity/${id}`, 'sys.describe')).toMatchObject({ host: 'east', state: { gold: 2 } });
-  expect([...clusters.east, ...clusters.west].map(({ log }) => log).join()).not.toContain('Violation');
+  expect([...clusters.east, ...clusters.west].flatMap(({ log }) => log.match(/.*Violation.*/g) ?? [])).toEqual([]);
 }, 120_000);
 
 test('the documented permissions keep each user to its own subjects', async () => {
