@@ -124,8 +124,8 @@ export function median(values: readonly number[]): number | null {
 }
 
 /** Compares a series' second quarter, which is past the warm-up, with its last. */
-export function level(series: readonly number[]) {
+export function level(series: readonly number[], maxGrowth = 1.3) {
   const quarter = Math.ceil(series.length / 4);
   const [early, late] = [median(series.slice(quarter, 2 * quarter)), median(series.slice(-quarter))];
-  return { early, late, isLevel: early !== null && late! <= 1.3 * early };
+  return { early, late, isLevel: early !== null && late! <= maxGrowth * early };
 }

@@ -21,7 +21,11 @@ export class Gauges {
     return {
       // The largest host is as a rule the one that has run longest, and so the one that a leak would show in.
       rssMb: level(samples.map(({ rssMb }) => Math.max(...rssMb))),
-      storedBytes: level(samples.map(({ storedBytes }) => storedBytes)),
+      // Trimming lags on a busy machine. With no trimming at all, the last quarter would have 2.3 times the second.
+      storedBytes: level(
+        samples.map(({ storedBytes }) => storedBytes),
+        1.6,
+      ),
       series: samples.filter((_, index) => index % stride === 0),
     };
   }

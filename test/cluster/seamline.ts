@@ -49,7 +49,7 @@ export class HostProcess {
     args: readonly string[],
   ) {
     this.url = `ws://127.0.0.1:${port}/play`;
-    this.#args = ['host', ...args, '--name', name, '--port', String(port)];
+    this.#args = ['host', ...args, '--name', name, '--port', String(port), '--log-format', 'text'];
   }
 
   /** Resolves once it serves. */
