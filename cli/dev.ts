@@ -2,6 +2,7 @@ import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { DevHosts, maxDevHosts } from '../api/host/dev-hosts.ts';
+import { forgetWorld } from '../api/host/forget-world.ts';
 import { openHostProcess } from '../api/host/host-process.ts';
 import { listen } from '../api/host/listen.ts';
 import type { Contract, Game } from '../api/index.ts';
@@ -18,6 +19,7 @@ interface DevFlags extends AdminFlags {
   readonly bind: string;
   readonly hosts: number;
   readonly data?: string;
+  readonly fresh?: boolean;
 }
 
 async function dev(path: string, flags: DevFlags): Promise<void> {
@@ -25,6 +27,7 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   const data = resolve(flags.data ?? join(found.folder, '.seamline'));
   const reloader = new Reloader(found);
   const first = await reloader.load();
+  if (flags.fresh) await forgetWorld(data);
   const server = createServer();
   const running = await openHostProcess(
     {
@@ -62,5 +65,6 @@ export const devCommand = withAdminFlags(
     .addOption(portFlag())
     .addOption(flag('--bind <address>', 'the address to serve on').default('127.0.0.1'))
     .addOption(flag('--hosts <number>', 'how many hosts to run').default(3).argParser(wholeNumber(1, maxDevHosts)))
-    .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)")),
+    .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))
+    .option('--fresh', 'delete the stored world, and start from an empty one'),
 ).action(dev);

@@ -6,5 +6,5 @@ export function explain(error: unknown): string {
     !/node_modules|node:|\/dist\/(runtime|transport|actors|client|api|cli)\/|\((<anonymous>|index \d+)\)/.test(line);
   const frames = (error.stack ?? '').split('\n').filter(isOwn).slice(0, 5);
   // The loader marks each fresh import of a game with a query.
-  return [error.message, ...frames].join('\n').replaceAll(/\?tsx-namespace=[\w-]+/g, '');
+  return [error.message, ...frames].join('\n').replaceAll(/\?load=\d+/g, '');
 }

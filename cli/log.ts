@@ -20,7 +20,7 @@ export const textLog: Log = (level, message, { address, cause } = {}) => {
   if (level === 'info') return console.log(message);
   const frames = cause instanceof Error ? explain(cause).slice(cause.message.length) : '';
   const lines = `${level}${address ? ` ${address}` : ''}: ${message}`.split('\n').map(printable);
-  console.error(lines.join('\n  ') + frames);
+  console.error(lines.join('\n  ') + frames.split('\n').map(printable).join('\n'));
 };
 
 async function jsonLog(host: string): Promise<Log> {

@@ -9,7 +9,7 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { homedir } from 'node:os';
+import { homedir, hostname, uptime } from 'node:os';
 import { dirname, join, sep } from 'node:path';
 import { SeamlineError } from '../../runtime/error.ts';
 import type { AdminAccess } from './server.ts';
@@ -23,7 +23,8 @@ export interface LocalMesh extends AdminAccess {
   readonly cwd: string;
 }
 
-const runFolder = (): string => process.env.SEAMLINE_RUN_DIR ?? join(homedir(), '.cache', 'seamline');
+/** Machines can share a home folder, and their process ids mean nothing to each other. */
+const runFolder = (): string => process.env.SEAMLINE_RUN_DIR ?? join(homedir(), '.cache', 'seamline', hostname());
 
 /** The file holds the token, so only its user may read it. Returns the function that removes it. */
 export function announceLocalMesh(mesh: Omit<LocalMesh, 'cwd'>): () => void {
@@ -35,11 +36,14 @@ export function announceLocalMesh(mesh: Omit<LocalMesh, 'cwd'>): () => void {
   return () => rmSync(file, { force: true });
 }
 
-function isRunning(pid: number): boolean {
+/** Nothing if its process has gone, even just now. After a reboot, another may have that process's id. */
+function readEntry(file: string, pid: number): LocalMesh | undefined {
   try {
-    return process.kill(pid, 0);
+    process.kill(pid, 0);
+    const isOfThisBoot = statSync(file).mtimeMs > Date.now() - 1000 * uptime();
+    return isOfThisBoot ? (JSON.parse(readFileSync(file, 'utf8')) as LocalMesh) : undefined;
   } catch {
-    return false;
+    return undefined;
   }
 }
 
@@ -48,9 +52,9 @@ function runningMeshes(): LocalMesh[] {
   const folder = runFolder();
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^\d+\.json$/.test(name)) : [];
   return names.flatMap((name) => {
-    if (isRunning(Number.parseInt(name, 10))) return JSON.parse(readFileSync(join(folder, name), 'utf8')) as LocalMesh;
-    rmSync(join(folder, name), { force: true });
-    return [];
+    const mesh = readEntry(join(folder, name), Number.parseInt(name, 10));
+    if (!mesh) rmSync(join(folder, name), { force: true });
+    return mesh ?? [];
   });
 }
 

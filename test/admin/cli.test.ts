@@ -1,10 +1,12 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { connect } from 'seamline/client';
 import { connectMesh } from 'seamline/host';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
-import { gameFile, terminal } from './fixtures.ts';
+import { gameFile, hostForTest, terminal } from './fixtures.ts';
 import { door, world } from './keep.ts';
 
 test('status, send, drain and connectMesh find the dev mesh by themselves', async () => {
@@ -120,4 +122,36 @@ test('a host refuses bad options before it starts', async () => {
   expect(await host('--log-level', 'loud')).toContain('info, warn, error');
   expect(await host('--page', 'missing')).toContain('has none. Build the page first.');
   expect(await host('--page', '.')).toContain('--page would publish data.');
+});
+
+test('dev --fresh forgets the world and nothing else, and leaves a running world alone', async () => {
+  const { run, start, folder } = terminal();
+  const data = join(folder, 'data');
+  const host = await hostForTest({ data });
+  await host.ask('container/north-west', 'sys.spawn', { kind: 'crate' });
+  writeFileSync(join(data, 'notes.txt'), 'mine');
+  const refused = await run('dev', gameFile, '--port', '0', '--data', data, '--fresh');
+  expect(refused.err).toContain('already in use');
+  expect(readdirSync(data)).toContain('journals.mdb');
+  await host.stop();
+
+  await start('dev', ['--data', data, '--fresh', '--hosts', '1']);
+  expect((await run('send', 'container/north-west', 'sys.entities')).out).toBe('[]\n');
+  expect(readdirSync(data)).toContain('notes.txt');
+});
+
+test('a host loads the libraries of the admin side only if it has one', () => {
+  const program = `
+    import { createRequire } from 'node:module';
+    import { defineEntity, defineWorld } from 'seamline';
+    import { startHost } from 'seamline/host';
+    const containers = [{ id: 'yard', center: [0, 0, 0], size: [9, 9, 9] }];
+    const game = defineWorld({ entities: { crate: defineEntity({}) }, containers }).implement({});
+    for (const admin of [false, true]) {
+      await (await startHost(game, { port: 0, data: process.argv[1], admin })).stop();
+      console.log(Object.keys(createRequire(import.meta.url).cache).some((file) => /prom-client|pino/.test(file)));
+    }`;
+  // It must also end by itself, with nothing left open.
+  const words = ['--input-type=module', '--eval', program, tempFolder()];
+  expect(execFileSync(process.execPath, words, { encoding: 'utf8', timeout: 30_000 })).toBe('false\ntrue\n');
 });

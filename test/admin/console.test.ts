@@ -3,12 +3,15 @@ import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
+import { defineEntity, defineWorld } from 'seamline';
 import { connect } from 'seamline/client';
 import { connectMesh } from 'seamline/host';
 import type { Browser, Page } from 'playwright-core';
 import { build } from 'vite';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { launchChromium } from '../support/chromium.ts';
+import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 import { adminOf, hostForTest, terminal } from './fixtures.ts';
 import { door, secret, world } from './keep.ts';
@@ -135,6 +138,30 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   await sees(page, '#tree', 'container/south-east');
   expect(surprises).toEqual([]);
 }, 120_000);
+
+test('a quarantined container is shown with its reason, and can be released', async () => {
+  const gameWith = (gold) =>
+    defineWorld({
+      entities: { crate: defineEntity({ state: z.object({ gold }) }) },
+      containers: [{ id: 'yard', center: [0, 0, 0], size: [9, 9, 9] }],
+    }).implement({}) as any;
+  const data = tempFolder();
+  const before = await hostForTest({ data }, gameWith(z.number()));
+  await before.ask('container/yard', 'sys.spawn', { kind: 'crate', state: { gold: 5 } });
+  await before.stop();
+  const host = await hostForTest({ data, admin: true }, gameWith(z.string()));
+  await expect(host.ask('container/yard', 'sys.describe')).rejects.toMatchObject({ code: 'Quarantined' });
+
+  const { page } = await openConsole(host.admin!.consoleUrl);
+  await sees(page, '#problems', /yard Quarantined .*gold/);
+  await press(page.locator('#problems'), 'yard');
+  await sees(page, '#facts', 'gold');
+  await shoot(page, 'quarantined');
+  const epoch = async () => (await host.ask('mesh', 'sys.describe')).containers[0].epoch;
+  const quarantinedIn = await epoch();
+  await press(page, 'Release');
+  await until('it to be tried again', async () => (await epoch()) > quarantinedIn);
+});
 
 /** A page like Stately's: the package's own receiver, keeping what it hears. */
 async function serveReceiver() {
