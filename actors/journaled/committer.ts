@@ -102,7 +102,7 @@ export class Committer {
       .catch((error: unknown) => {
         this.#flight = undefined;
         this.#isLost = true;
-        this.#listener.lost(error);
+        if (!this.#journal.isClosed) this.#listener.lost(error);
       });
   }
 }

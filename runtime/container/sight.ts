@@ -75,6 +75,7 @@ export class Sight {
   see(id: string): Other | undefined {
     const sim = this.#sim;
     sim.neighbourhood.look();
+    sim.handovers.tidy();
     const entity = sim.entities.byId.get(id) ?? sim.handovers.leaving.get(id);
     if (entity) return this.#isVisible(entity) ? this.#localOther(entity) : undefined;
     const sighting = sim.ports.scene.find(id);
@@ -85,6 +86,7 @@ export class Sight {
     const sim = this.#sim;
     const { slots } = sim.entities;
     sim.neighbourhood.look();
+    sim.handovers.tidy();
     this.#ghosts = sim.neighbourhood.neighbours.flatMap(({ key }) => {
       const sightings = sim.ports.scene.mirrors.get(key)?.sightings ?? [];
       return sightings.filter((sighting): sighting is Sighting => sighting !== undefined && this.#isGhost(sighting));

@@ -63,8 +63,9 @@ test('an entity outside every container is simulated, seen, and taken back in', 
 });
 
 test('a container made at run time is populated once, takes the entities in its box, and outlasts a restart', async () => {
-  const populate = (container) =>
-    void (containerKind(container.id) === 'Runtime' && container.spawn('crate', { state: { label: 'new' } }));
+  const populate = (container) => {
+    if (containerKind(container.id) === 'Runtime') container.spawn('crate', { state: { label: 'new' } });
+  };
   const game = hall({ rules: { populate } });
   const mesh = await meshOf(game);
   const sleeper = await mesh.spawn(yard, 'crate', { position: [51, 0, 50] });

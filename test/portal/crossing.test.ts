@@ -74,7 +74,7 @@ describe('crossing', () => {
 
   test('crossed gives the turn, and sees the entity on the far side', async () => {
     const crossed = (self, { turn, party }) =>
-      note(self, `${party} ${self.location.scopeKey} ${rotate(turn, [1, 0, 0]).map(Math.round)}`);
+      note(self, `${party} ${self.location.scopeKey} ${rotate(turn, [1, 0, 0]).map(Math.round).join()}`);
     const mesh = await meshOf(hall({ portal: { rotation: yaw(Math.PI / 2) }, hooks: { crossed } }));
     await open(mesh, 'a');
     expect((await lob(mesh, { position: [-1, 0, 0], velocity: [4, 0, 0] })).serverState.log).toEqual([
@@ -395,7 +395,15 @@ test('game code reads and drives a portal through its handle', async () => {
         linkCount,
         settings,
       }) => ({
-        ...{ id, address, nearScope, nearFace, poseRotation, hasFixedFarSide, fixedFarScopeKey, linkCount, settings },
+        id,
+        address,
+        nearScope,
+        nearFace,
+        poseRotation,
+        hasFixedFarSide,
+        fixedFarScopeKey,
+        linkCount,
+        settings,
         portalId: String(portalId),
         container: nearContainer.id,
         members: links[0].members,

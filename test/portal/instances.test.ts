@@ -8,7 +8,9 @@ import { meshOf } from '../support/mesh.ts';
 
 const scope = 'scope/vault/a';
 const room = instanceContainerId('vault/a', 'room');
-const populate = (container) => void (container.template && container.spawn('crate', { state: { label: 'chest' } }));
+const populate = (container) => {
+  if (container.template) container.spawn('crate', { state: { label: 'chest' } });
+};
 const quick = () => hall({ world: { unloadSeconds: 2 }, rules: { populate } });
 const stateOf = async (mesh) => (await mesh.ask(scope, 'sys.describe')).state;
 const contents = (mesh) => mesh.ask(`container/${room}`, 'sys.entities');

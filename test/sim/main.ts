@@ -14,7 +14,7 @@ const startedAt = performance.now();
 const failed: number[] = [];
 const totals: Record<string, number> = {};
 for (let seed = Number(from); seed <= Number(to); seed++) {
-  const { failures, counts } = await runSeed(seed, values.trace ? console.error : undefined);
+  const { failures, counts } = await runSeed(seed, { trace: values.trace && console.error });
   for (const [what, count] of Object.entries(counts)) totals[what] = (totals[what] ?? 0) + count;
   if (failures.length > 0) {
     failed.push(seed);

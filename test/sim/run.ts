@@ -18,8 +18,6 @@ import { Weather } from './weather.ts';
 
 const checkers = { oneCopy, coins, acknowledged, timers, views, queues };
 const hostCount = 3;
-/** After the last fault has ended. */
-const convergeSeconds = 60;
 
 export class Run {
   readonly random;
@@ -91,7 +89,8 @@ export class Run {
     ]);
   }
 
-  async run() {
+  /** The mesh has `convergeSeconds` to settle, after the last fault has ended. */
+  async run(convergeSeconds: number) {
     const { mesh } = this;
     await mesh.settle(Promise.all(Array.from({ length: hostCount }, () => this.addHost().node.ready)));
     for (const identity of ['ann', 'bob', 'cy']) this.players.push(new Player(this, identity));
@@ -184,10 +183,10 @@ export class Run {
   }
 }
 
-export async function runSeed(seed: number, trace?: (line: string) => void) {
+export async function runSeed(seed: number, { trace, convergeSeconds = 60 }: any = {}) {
   const run = new Run(seed, trace);
   try {
-    return await run.run();
+    return await run.run(convergeSeconds);
   } catch (error) {
     return { failures: [...run.failures, `errors: ${(error as Error).stack}`], counts: run.counts, digest: '' };
   }

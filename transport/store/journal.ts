@@ -55,6 +55,10 @@ export class Journal {
     return growth > 8 || (this.#entriesSinceSnapshot > 64 && growth > 0.5) || this.#entriesSinceSnapshot > 512;
   }
 
+  get isClosed(): boolean {
+    return this.#closed;
+  }
+
   /** Reads what is there so far, while the last owner may still be writing. */
   async preload(): Promise<void> {
     const { store, name } = this.#options;

@@ -1,0 +1,146 @@
+import { grid } from 'seamline';
+import { expect, test } from 'vitest';
+import { Balance } from '../../runtime/placement/balance.ts';
+import { seededRandom } from '../../runtime/random.ts';
+import { onBus } from '../support/faults.ts';
+import { meadow, west } from '../support/meadow.ts';
+import { meshOf } from '../support/mesh.ts';
+
+const wide = (rules = {}) =>
+  meadow({ containers: grid({ id: 'field', cells: [6, 2], size: [20, 20, 20] }), unloadSeconds: 1e6 }, rules);
+const boxes = async (mesh) => (await mesh.status()).containers.filter(({ id }) => id);
+const shares = async (mesh) => {
+  const containers = await boxes(mesh);
+  return mesh.hosts.map((name) => containers.filter(({ host }) => host === name).length);
+};
+
+test('containers spread evenly over the hosts, in strips', async () => {
+  const mesh = await meshOf(wide(), { hosts: 3 });
+  const hostsByColumn = [0, 1, 2, 3, 4, 5].map(
+    async (column) =>
+      new Set((await boxes(mesh)).filter(({ id }) => id.startsWith(`field-${column}`)).map(({ host }) => host)).size,
+  );
+  expect(await shares(mesh)).toEqual([4, 4, 4]);
+  for (const count of hostsByColumn) expect(await count).toBe(1);
+});
+
+test('a new host takes load, and then nothing moves', async () => {
+  const mesh = await meshOf(wide(), { hosts: 2 });
+  await mesh.addHost();
+  await mesh.run(5);
+  expect(await shares(mesh)).toEqual([4, 4, 4]);
+  const settled = await boxes(mesh);
+  await mesh.run(120);
+  expect(await boxes(mesh)).toEqual(settled);
+});
+
+test('measured cost decides: a host with an expensive container is left with little else', async () => {
+  // A virtual clock stands still within a tick, so the test makes each tick of one container seem to take 5 ms.
+  const spentMs = new Map<string, number>();
+  const wrap = ({ clock, ...adapters }, host) => ({
+    ...adapters,
+    clock: {
+      now: () => clock.now() + (spentMs.get(host) ?? 0),
+      setTimeout: clock.setTimeout.bind(clock),
+      clearTimeout: clock.clearTimeout.bind(clock),
+      soon: clock.soon.bind(clock),
+    },
+  });
+  const game = wide();
+  const index = game['~model'].world.kinds.get('walker')!.index;
+  (game['~model'].behaviours[index] as any).tick = (self) => {
+    spentMs.set(self.host, 5);
+    mesh.virtual.clock.soon(() => spentMs.clear());
+  };
+  const mesh = await meshOf(game, { hosts: 2, wrap });
+  await mesh.spawn(west, 'walker');
+  await mesh.run(20);
+  const hot = (await boxes(mesh)).find(({ id }) => id === 'field-0-0');
+  expect(hot.cost).toBeCloseTo(100, -1);
+  expect((await shares(mesh))[mesh.hosts.indexOf(hot.host)]).toBeLessThanOrEqual(2);
+});
+
+test('with noisy costs, balancing settles and does not flap', () => {
+  const random = seededRandom('noise');
+  const costs = Array.from({ length: 40 }, () => random() ** 3 * 80);
+  const hosts = costs.map(() => 'a');
+  const moves: number[] = [];
+  for (let round = 0; round < 300; round++) {
+    const loads = costs.map((cost, index) => ({
+      key: `${index}`,
+      host: hosts[index],
+      cost: cost * (0.85 + 0.3 * random()),
+      follows: false,
+      movable: true,
+      partners: () => [],
+    }));
+    const moved = new Balance(['a', 'b', 'c', 'd'], loads).nextMove();
+    if (!moved) continue;
+    hosts[Number(moved.key)] = moved.host!;
+    moves.push(round);
+  }
+  const totals = ['a', 'b', 'c', 'd'].map((host) =>
+    costs.reduce((sum, cost, index) => sum + (hosts[index] === host ? cost + 10 : 0), 0),
+  );
+  expect(Math.max(...totals) / Math.min(...totals)).toBeLessThan(1.25);
+  expect(moves.filter((round) => round > 100)).toEqual([]);
+});
+
+test('a planned move costs its entities no tick, and its watchers nothing', async () => {
+  const mesh = await meshOf(meadow(), { hosts: 2 });
+  const client = await mesh.connect();
+  const id = await mesh.spawn(west, 'walker', { velocity: [2, 0, 0] });
+  const startedAt = Math.floor(mesh.now() * 20) / 20;
+  await mesh.run(0.5);
+  const replica = client.get(id);
+  for (const host of ['host-2', 'host-1', 'host-2']) {
+    await mesh.move('field-0-0', host);
+    await mesh.step(7);
+  }
+  expect((await mesh.describe(id)).position[0]).toBeCloseTo(
+    -50 + 2 * (Math.floor(mesh.now() * 20) / 20 - startedAt),
+    4,
+  );
+  expect(client.get(id)).toBe(replica);
+});
+
+test('a rolling restart drops nobody’s pawn, and nobody sees another leave', async () => {
+  const mesh = await meshOf(wide({ firstJoin: () => ({ container: 'field-2-0' }) }), { hosts: 3 });
+  const clients = [await mesh.connect(), await mesh.connect(), await mesh.connect()];
+  let leaves = 0;
+  for (const client of clients) {
+    client.onLeave('player', () => leaves++);
+    client.input(() => ({ x: client.me.latestPosition[0] > 0 ? -5 : 5 }));
+  }
+  for (const name of mesh.hosts) {
+    const startedAt = mesh.now();
+    const notes = clients.map((client) => client.command('note', name));
+    await mesh.drainHost(name);
+    expect(mesh.now() - startedAt).toBeLessThan(1);
+    await mesh.addHost();
+    await mesh.settle(Promise.all(notes));
+    await mesh.run(2);
+  }
+  expect(leaves).toBe(0);
+  expect(clients.map(({ me }) => me.ownerState.log)).toEqual(clients.map(() => ['host-1', 'host-2', 'host-3']));
+});
+
+test('a host with another world, or another protocol, is refused with the reason', async () => {
+  const speaksNext = onBus((bus, { host }) => ({
+    subscribe: (subject, receive) =>
+      bus.subscribe(subject, (bytes) => {
+        const copy = Buffer.from(bytes);
+        if (host === 'newer' && subject === 'ownership.heartbeat') copy[copy.indexOf('protocol') + 8]++;
+        receive(copy);
+      }),
+  }));
+  const mesh = await meshOf(meadow(), { hosts: 1, wrap: speaksNext });
+  const join = (name, game) => mesh.settle(mesh.virtual.addHost(name, undefined, game['~model']).node.ready);
+  await expect(join('faster', meadow({ tickRate: 30 }))).rejects.toThrow(
+    /"host-1" is in it and its world has different tick rate/,
+  );
+  await expect(join('wider', wide())).rejects.toThrow(/different containers or portals/);
+  await expect(join('newer', meadow())).rejects.toThrow(/speaks protocol 2, and this one 1/);
+  await mesh.run(2);
+  expect((await mesh.status()).hosts.map(({ name }) => name)).toEqual(['host-1']);
+});

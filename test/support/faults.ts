@@ -1,0 +1,20 @@
+// Ways to get between a virtual host and its bus or store, for `meshOf`'s `wrap`.
+
+const bound = (object, methods) => Object.fromEntries(methods.map((method) => [method, object[method].bind(object)]));
+
+/** `change(bus, context)` gives the methods to replace. */
+export const onBus = (change) => (adapters, host) => ({
+  ...adapters,
+  bus: {
+    ...bound(adapters.bus, ['publish', 'subscribe', 'close']),
+    ...change(adapters.bus, { host, clock: adapters.clock }),
+  },
+});
+
+export const onStore = (change) => (adapters, host) => ({
+  ...adapters,
+  store: {
+    ...bound(adapters.store, ['append', 'last', 'read', 'trim', 'list', 'close']),
+    ...change(adapters.store, { host, clock: adapters.clock }),
+  },
+});

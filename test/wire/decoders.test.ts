@@ -1,0 +1,155 @@
+import fc from 'fast-check';
+import { SeamlineError } from 'seamline';
+import { expect, test } from 'vitest';
+import { follow, noTrack, startTrack, strayingTick } from '../../runtime/replication/track.ts';
+import { ByteReader, ByteWriter } from '../../transport/wire/bytes.ts';
+import { decodeClientMessage } from '../../transport/wire/client-message.ts';
+import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
+import { decodeRecord, encodeRecord } from '../../transport/wire/journal-record.ts';
+import { decodePacket } from '../../transport/wire/packet.ts';
+import { TrackWriter, tracksIn } from '../../transport/wire/tracks.ts';
+import { onBus } from '../support/faults.ts';
+import { meadow, west } from '../support/meadow.ts';
+import { meshOf } from '../support/mesh.ts';
+
+const seeded = (numRuns) => ({ seed: 5, numRuns });
+const number = (bound) => fc.integer({ min: -1e6, max: 1e6 }).map((step) => (bound * step) / 1e6);
+
+/** A real message, cut short or with some bytes changed. */
+const mangled = (samples: Uint8Array[]) =>
+  fc
+    .tuple(
+      fc.constantFrom(...samples),
+      fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 4 }),
+      fc.option(fc.nat()),
+    )
+    .map(([sample, edits, cut]) => {
+      const bytes = Buffer.from(sample);
+      for (const [at, value] of edits) bytes[at % bytes.length] = value;
+      return bytes.subarray(0, cut === null ? undefined : cut % bytes.length);
+    });
+
+test('integers of up to 52 bits read back', () => {
+  const property = fc.property(fc.integer({ min: -(2 ** 52) + 1, max: 2 ** 52 - 1 }), (value) => {
+    const out = new ByteWriter();
+    out.signed(value);
+    expect(new ByteReader(out.written).signed()).toBe(value);
+  });
+  fc.assert(property, seeded(2000));
+});
+
+test('a reader of tracks stays within 7 mm of any motion, looked at only when it may have strayed', () => {
+  const legs = fc.array(fc.tuple(number(50), number(50), number(0.01), fc.integer({ min: 1, max: 300 })), {
+    minLength: 1,
+    maxLength: 6,
+  });
+  const property = fc.property(number(5e7), legs, (x, steps) => {
+    const dt = 1 / 30;
+    const pose = Float64Array.of(x, 0, 0, 0, 0, 0, 0, 0, 0, 1);
+    let [tick, strays] = [5e10, 0];
+    let [sent, held] = [noTrack, noTrack];
+    const send = (track) => {
+      const writer = new TrackWriter().begin(tick);
+      writer.track(3, sent, (sent = track));
+      tracksIn(
+        new ByteReader(writer.out.written),
+        writer.out.length,
+        tick,
+      )(
+        () => held,
+        (_, read) => (held = read),
+      );
+    };
+    send(startTrack(pose, 0, tick, dt, true));
+    for (const [vx, vy, vz, ticks] of steps) {
+      pose.set([vx, vy, vz], 3);
+      strays = 0;
+      for (let count = 0; count < ticks; count++) {
+        for (const axis of [0, 1, 2]) pose[axis] += pose[3 + axis] * dt;
+        if (++tick >= strays) {
+          const next = follow(sent, pose, 0, tick, dt);
+          if (next !== sent) send(next);
+          strays = strayingTick(sent, pose, 0, tick, dt);
+        }
+        if (Math.hypot(...held.positionAt(tick).map((part, axis) => part - pose[axis])) > 0.007) return false;
+      }
+    }
+    return true;
+  });
+  expect(fc.check(property, seeded(150)).counterexample).toBeNull();
+});
+
+test('whatever a client sends is either a well-formed message or a clear error', () => {
+  const type = fc.constantFrom('hello', 'input', 'command', 'warm', 'logout');
+  const shaped = fc
+    .tuple(type, fc.array(fc.oneof(fc.nat(), fc.jsonValue()), { maxLength: 5 }))
+    .map(([first, rest]) => JSON.stringify([first, ...rest]));
+  let accepted = 0;
+  const property = fc.property(fc.oneof(fc.string({ unit: 'binary' }), fc.json(), shaped), (text) => {
+    try {
+      expect(['hello', 'input', 'command', 'warm', 'logout']).toContain(decodeClientMessage(text)[0]);
+      accepted++;
+    } catch (error) {
+      expect(error).toBeInstanceOf(SeamlineError);
+    }
+  });
+  fc.assert(property, seeded(4000));
+  expect(accepted).toBeGreaterThan(100);
+});
+
+test('any change to a journal record is noticed', () => {
+  const body = new Uint8Array(40).fill(7);
+  const whole = encodeRecord({ type: 'commit', epoch: 3, activation: 'h/1', previous: 9, part: 0, parts: 1, body });
+  const property = fc.property(mangled([whole]), (bytes) => {
+    fc.pre(!bytes.equals(whole));
+    expect(() => decodeRecord(bytes, () => 'It')).toThrow(expect.objectContaining({ code: 'StoredData' }));
+  });
+  fc.assert(property, seeded(2000));
+});
+
+test('mangled packets and frames decode or throw, and a host that is sent such packets recovers', async () => {
+  const packets: [string, Uint8Array][] = [];
+  const wrap = onBus((bus) => ({
+    publish(subject, bytes) {
+      if (subject.includes('stream') && bytes.length > 16) packets.push([subject, bytes]);
+      bus.publish(subject, bytes);
+    },
+  }));
+  const mesh = await meshOf(meadow(), { wrap });
+  const { client, bytes: frames } = await mesh.wire();
+  const id = await mesh.spawn(west, 'walker', { position: [45, 0, 0], velocity: [5, 0, 1] });
+  await mesh.run(2);
+
+  const read = (tracks) =>
+    tracks(
+      () => noTrack,
+      () => {},
+    );
+  const decoders: [Uint8Array[], (bytes) => unknown][] = [
+    [packets.map(([, bytes]) => bytes), (bytes) => read(decodePacket(bytes).body()[1])],
+    [
+      frames.filter(({ length }) => length > 16),
+      (bytes) => read((decodeFromGateway(bytes) as any).tracks ?? (() => {})),
+    ],
+  ];
+  for (const [samples, decode] of decoders) {
+    const outcomes = fc.sample(mangled(samples), seeded(2000)).map((bytes) => {
+      try {
+        decode(bytes);
+        return 'decoded';
+      } catch (error) {
+        return error instanceof Error ? 'threw' : 'threw something else';
+      }
+    });
+    expect(new Set(outcomes)).toEqual(new Set(['decoded', 'threw']));
+  }
+
+  const { bus } = mesh.virtual.serving[0].node.station;
+  for (const [subject, bytes] of packets.slice()) bus.publish(subject, bytes.subarray(0, bytes.length >> 1));
+  for (const subject of ['ownership.heartbeat', 'ownership.chart', 'ownership.coordinator'])
+    bus.publish(subject, Uint8Array.of(0xc1, 0xff));
+  await mesh.ask(`entity/${id}`, 'add', 3);
+  await mesh.run(2);
+  expect(client.get(id).state.count).toBe(3);
+  expect(mesh.takeProblems().length).toBeGreaterThan(0);
+});
