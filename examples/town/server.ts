@@ -13,8 +13,7 @@ export default world.implement({
   firstJoin: (identity) => ({ container: 'town-2-1', position: [-9 + 4 * scatter(identity), 0, 6] }),
 
   populate(cell) {
-    // It also runs for the vaults, the garden, and the space outside every container, whose id is "".
-    if (cell.scopeKey !== '' || cell.id === '') return;
+    if (cell.scopeKey !== '') return;
     cell.spawn('plot', { state: { host: cell.host } });
     for (let placed = 0; placed < npcsPerCell; ) {
       const [x, z] = [(cell.random() - 0.5) * cellMetres, (cell.random() - 0.5) * cellMetres];

@@ -1,7 +1,7 @@
 // What hosts and browsers agree on. The behaviour is in server.ts, which no browser loads.
 import { type ContractOf, defineEntity, defineWorld, grid, type Quat, rotate, yaw } from 'seamline';
 import { z } from 'zod';
-import { aperture, cellMetres, cellsAcross, doors } from './layout.ts';
+import { aperture, areaOf, cellMetres, cellsAcross, doors, slide } from './layout.ts';
 
 /** How far away someone can be handed a coin. */
 export const reachMetres = 4;
@@ -27,7 +27,8 @@ const player = defineEntity({
   move(body, { forward, left, turn }, _state, dt) {
     if (turn !== 0) body.rotation = yaw(headingOf(body.rotation) + turn * turnRadiansPerSecond * dt);
     const speed = walkMetresPerSecond / Math.max(1, Math.hypot(forward, left));
-    body.velocity = rotate(body.rotation, [left * speed, 0, forward * speed]);
+    const wanted = rotate(body.rotation, [left * speed, 0, forward * speed]);
+    body.velocity = slide(areaOf(body.scopeKey), body.position, wanted, dt);
   },
   commands: {
     give: {
@@ -49,15 +50,6 @@ const npc = defineEntity({
 
 const pet = defineEntity({
   state: z.object({ owner: z.templateLiteral(['player:', z.string()]) }),
-  messages: {
-    come: z.object({
-      scopeKey: z.string(),
-      containerId: z.string(),
-      localPosition: z.tuple([z.number(), z.number(), z.number()]),
-      localRotation: z.tuple([z.number(), z.number(), z.number(), z.number()]),
-    }),
-    dismiss: {},
-  },
 });
 
 /** One stands in the middle of each container of the town, and tells everyone which host runs it. */
@@ -75,7 +67,6 @@ export const world = defineWorld({
     id: 'town',
     cells: [cellsAcross, cellsAcross],
     size: [cellMetres, 40, cellMetres],
-    // Doors stand in the middle of their cells, because a companion crosses only from its leader's container.
     portals: {
       'town-2-2': [{ ...doorway, id: 'vault', rotation: yaw(doors.vault.heading), far: { template: 'vault' } }],
       'town-1-2': [

@@ -27,8 +27,7 @@ export function doorwaysOf(client: Client<Town>): Doorway[] {
     .filter(({ state }) => state !== 'Preparing')
     .flatMap((window) => {
       const face = matrixOf(window.face);
-      // A portal's +z leads away from the side that declares it, which for both of ours is the town.
-      if (here !== '') face.multiply(halfTurn);
+      if (window.inward < 0) face.multiply(halfTurn);
       const through = matrixOf(window.pose).invert();
       const farFace = through.clone().multiply(face).multiply(halfTurn);
       return [

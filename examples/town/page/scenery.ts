@@ -16,6 +16,7 @@ const tree = (leaves: string, [x, , z]: Vec3, size: number): Shape[] => [
 const doorFrame = (colour: string, z: number): Shape[] => [
   ...sides.map((side) => box(colour, [0.6, doorHeight, 0.8], [side * (doorHalf + 0.29), 0, z])),
   box(colour, [2 * doorHalf + 1.6, 0.6, 0.9], [0, doorHeight - 0.01, z]),
+  box(colour, [2 * doorHalf, 0.05, 0.8], [0, 0, z]),
 ];
 
 function house(index: number, x: number, z: number): Shape[] {

@@ -13,7 +13,7 @@ const closeMetres = 25;
 const partyOf = (self: Player): string => self.party ?? self.identity!;
 
 function needs(self: Player, name: DoorName): boolean {
-  const area = areaOf(self.location.scopeKey);
+  const area = areaOf(self.scopeKey);
   if (area !== 'town') return area === name;
   const range = self.serverState.doorsHeld.includes(name) ? closeMetres : openMetres;
   return distance(self.position, doors[name].position) < range;

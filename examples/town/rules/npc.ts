@@ -6,11 +6,13 @@ import { receiveCoin, sendCoin, takeCoinBack } from './coins.ts';
 /** Sets off in a straight line, and decides again where it ends. With no `tick`, a walking NPC runs no game code. */
 function stroll(self: Self<Town, 'npc'>): undefined {
   const { metresPerSecond } = self.serverState;
-  const rotation = yaw(self.random() * 2 * Math.PI);
-  const [dx, , dz] = rotate(rotation, [0, 0, 1]);
   const [x, y, z] = self.position;
+  // One that has ended up in a wall, or out of town, makes for the middle.
+  const isAstray = !isClear('town', self.position);
+  const rotation = yaw(isAstray ? Math.atan2(-x, -z) : self.random() * 2 * Math.PI);
+  const [dx, , dz] = rotate(rotation, [0, 0, 1]);
   const wanted = 6 + self.random() * 14;
-  let metres = 0;
+  let metres = isAstray ? 1 : 0;
   // It looks a metre further than it walks, since a timer ends on a whole tick.
   while (
     metres < wanted &&

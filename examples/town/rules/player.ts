@@ -1,31 +1,27 @@
 import type { Behaviour, Self } from 'seamline';
-import { areaOf, slide } from '../layout.ts';
 import { reachMetres, type Town } from '../world.ts';
 import { receiveCoin, sendCoin, takeCoinBack } from './coins.ts';
 import { holdDoors, releaseDoors } from './doors.ts';
-import { adoptPet, callPet, dismissPet } from './pet.ts';
+import { adoptPet } from './pet.ts';
 
 /** The page shows everyone a moment late, so the server allows a little more than the page offers. */
 const slackMetres = 1;
 
 function lookAround(self: Self<Town, 'player'>): undefined {
   holdDoors(self);
-  callPet(self);
   self.after(0.5, 'lookAround');
 }
 
 export const player: Behaviour<Town, 'player'> = {
+  spawned: adoptPet,
   login(self) {
-    adoptPet(self);
     self.after(0, 'lookAround');
   },
   logout(self) {
     self.cancel('lookAround');
     releaseDoors(self);
-    dismissPet(self);
   },
-  tick(self, dt) {
-    self.velocity = slide(areaOf(self.location.scopeKey), self.position, self.velocity, dt);
+  tick(self) {
     if (self.ownerState.host !== self.host) self.ownerState.host = self.host;
   },
   commands: {

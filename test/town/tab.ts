@@ -1,0 +1,118 @@
+import { mkdirSync } from 'node:fs';
+
+const small = { width: 400, height: 240 };
+
+/** One player's tab. It is kept small, because its pixels are drawn in software. */
+export async function openTab(context, url) {
+  const page = await context.newPage();
+  const errors: string[] = [];
+  page.on('pageerror', (error) => errors.push(error.message));
+  page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+  await page.setViewportSize(small);
+  await page.goto(url);
+  await page.waitForFunction(() => window.town?.view.drawn);
+
+  return {
+    page,
+    errors,
+    id: await page.evaluate(() => town.client.me.id),
+    hud: (field) => page.textContent(`#${field}`),
+    scopeKey: () => page.evaluate(() => town.client.me.scopeKey),
+    walkTo: (x, z) => page.evaluate(steer, { x, z }),
+    turnTo: (heading) => page.evaluate(steer, { heading }),
+
+    /** Holds a key until the condition, which runs in the page, is true. */
+    async hold(key, condition, argument?) {
+      await page.keyboard.down(key);
+      await page.waitForFunction(condition, argument, { polling: 20 });
+      await page.keyboard.up(key);
+    },
+
+    /** Keeps what each frame draws of these entities. Call the result to get the frames. */
+    async record(ids) {
+      await page.evaluate(record, ids);
+      return () => page.evaluate(() => window.stopRecording());
+    },
+
+    /** The mean colour of a patch of the canvas, given in fractions of its size. */
+    colourAt: (patch) => page.evaluate(colourAt, patch),
+
+    async screenshot(name, size = { width: 800, height: 450 }) {
+      mkdirSync('test-output', { recursive: true });
+      await page.setViewportSize(size);
+      await page.screenshot({ path: `test-output/town-${name}.png` });
+      await page.setViewportSize(small);
+    },
+  };
+}
+
+// The functions below run in the page.
+
+/** Presses keys in ever shorter bursts, and looks again once the pawn has stopped, so that no latency can mislead it. */
+async function steer(goal) {
+  const { client } = town;
+  const ticks = async (count) => {
+    const end = client.tick + count;
+    while (client.tick < end) await new Promise((resolve) => setTimeout(resolve, 5));
+  };
+  for (let attempt = 0; attempt < 40; attempt++) {
+    const [, y, , w] = client.me.location.localRotation;
+    const heading = 2 * Math.atan2(y, w);
+    const [dx, dz] = [goal.x - client.me.latestPosition[0], goal.z - client.me.latestPosition[2]];
+    const turn = Math.atan2(Math.sin(goal.heading - heading), Math.cos(goal.heading - heading));
+    const ahead = dx * Math.sin(heading) + dz * Math.cos(heading);
+    const left = dx * Math.cos(heading) - dz * Math.sin(heading);
+    const [error, tolerance, perSecond, keys] =
+      'heading' in goal
+        ? [turn, 0.1, 2.2, ['ArrowLeft', 'ArrowRight']]
+        : Math.abs(left) > Math.abs(ahead)
+          ? [left, 0.4, 5, ['KeyA', 'KeyD']]
+          : [ahead, 0.4, 5, ['KeyW', 'KeyS']];
+    if (Math.abs(error) < tolerance) return;
+    const code = keys[error > 0 ? 0 : 1];
+    dispatchEvent(new KeyboardEvent('keydown', { code }));
+    await new Promise((resolve) => setTimeout(resolve, (1000 * Math.abs(error)) / perSecond));
+    dispatchEvent(new KeyboardEvent('keyup', { code }));
+    await ticks(7);
+  }
+  throw new Error(`Could not steer to ${JSON.stringify(goal)} from ${client.me.latestPosition}.`);
+}
+
+async function record(ids) {
+  const frames = [];
+  const sample = () => {
+    const { at, eye, figures } = town.view.drawn;
+    const poseOf = ({ scopeKey, pose: { elements } }) => ({
+      scopeKey,
+      position: elements.slice(12, 15),
+      heading: Math.atan2(elements[8], elements[10]),
+    });
+    const poses = { camera: poseOf(eye) };
+    for (const id of ids) {
+      const figure = figures.find((figure) => figure.id === id);
+      poses[id] = figure && { ...poseOf(figure), container: town.client.get(id)?.location.containerId };
+    }
+    frames.push({ at, tick: town.client.tick, poses });
+    request = requestAnimationFrame(sample);
+  };
+  let request = requestAnimationFrame(sample);
+  // Software GL can go a second without a frame, and the first and last must be in.
+  await new Promise(requestAnimationFrame);
+  window.stopRecording = async () => {
+    await new Promise(requestAnimationFrame);
+    cancelAnimationFrame(request);
+    return frames;
+  };
+}
+
+async function colourAt({ x, y, width, height }) {
+  // A WebGL canvas can be read only in the frame that drew it.
+  await new Promise(requestAnimationFrame);
+  const canvas = document.querySelector('canvas');
+  const [across, down] = [canvas.width, canvas.height];
+  const context = new OffscreenCanvas(16, 16).getContext('2d');
+  context.drawImage(canvas, x * across, y * down, width * across, height * down, 0, 0, 16, 16);
+  const { data } = context.getImageData(0, 0, 16, 16);
+  const mean = (channel) => data.reduce((sum, value, index) => sum + (index % 4 === channel ? value : 0), 0) / 256;
+  return { red: mean(0), green: mean(1), blue: mean(2) };
+}
