@@ -124,11 +124,9 @@ export class LiveClient {
       resolve(this.#commands.add(name, seal(payload, 'payload'), sizeOf(payload, `${name}'s payload`)));
     });
     this.#flush();
-    void Promise.prototype.then.call(
-      reply,
-      undefined,
-      (error) => reply.isAwaited || this.status === 'closed' || this.#report(error as SeamlineError),
-    );
+    const judge = (error: SeamlineError): unknown => reply.isAwaited || this.status === 'closed' || this.#report(error);
+    // `await` subscribes a moment late, so an immediate failure is given that moment.
+    void Promise.prototype.then.call(reply, undefined, (error) => this.#platform.setTimeout(() => judge(error), 0));
     return reply;
   }
 

@@ -11,6 +11,7 @@ import { Leadership } from './leadership.ts';
 const beatsPerRank = 3;
 /** Heartbeats to wait after a claim that failed for a reason other than a rival. */
 const beatsAfterFailure = 10;
+const claimMs = 10_000;
 
 /** One host's part in leading the mesh: standing by, standing for election, and leading while it has won. */
 export class Coordinator {
@@ -20,6 +21,7 @@ export class Coordinator {
   #journal: Journal | undefined;
   #leadership: Leadership | undefined;
   #vacantBeats = 0;
+  #claimedAt = 0;
 
   /** `failed` is told when the mesh's journal cannot be read or written. */
   constructor(station: Station, failed: (error: Error) => void) {
@@ -33,6 +35,11 @@ export class Coordinator {
 
   get leading(): Heartbeat['leading'] {
     return this.#leadership?.published;
+  }
+
+  /** False again after a while, in case this host has lost the store and another has not. */
+  get isClaiming(): boolean {
+    return this.#journal !== undefined && !this.leading && this.#station.clock.now() - this.#claimedAt < claimMs;
   }
 
   /** When all hosts stop together the coordinator goes last, so that it records what they gave back. */
@@ -62,13 +69,16 @@ export class Coordinator {
     const isOwn = beat.id === id && beat.periodic;
     if (this.#actor!.getSnapshot().matches('Leading')) return this.#leadership!.pulse(beat, isOwn);
     if (!isOwn) return;
-    if (roster.leader || roster.listened === 0) return void (this.#vacantBeats = 0);
+    const hasRival = roster.alive.some((host) => host.claiming && host.id !== id);
+    if (roster.leader || hasRival || roster.listened === 0) return void (this.#vacantBeats = 0);
     const fit = roster.alive.filter((host) => host.state !== 'Draining');
     const rank = state === 'Draining' ? fit.length : fit.findIndex((host) => host.id === id);
     if (this.#vacantBeats++ >= rank * beatsPerRank) this.#actor!.send({ type: 'vacancy' });
   }
 
   async claim(): Promise<void> {
+    this.#claimedAt = this.#station.clock.now();
+    this.#station.news.tell();
     const journal = (this.#journal = this.#station.journal(coordinatorKey));
     try {
       await journal.claim();

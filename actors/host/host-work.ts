@@ -36,6 +36,7 @@ export class HostWork {
     this.#membership = new Membership(station, () => ({
       state: this.state,
       leading: this.coordinator.leading,
+      claiming: this.coordinator.isClaiming,
       clients: this.gateway.clientCount,
       ...this.worker.vitals,
     }));

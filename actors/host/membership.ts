@@ -9,7 +9,7 @@ import { Cleanup, Topic } from './topic.ts';
 
 export type Vitals = Pick<
   Heartbeat,
-  'state' | 'leading' | 'epoch' | 'starting' | 'beacons' | 'idle' | 'costs' | 'clients'
+  'state' | 'leading' | 'claiming' | 'epoch' | 'starting' | 'beacons' | 'idle' | 'costs' | 'clients'
 >;
 
 /** A host's place in the mesh: its heartbeats, those of the others, and its copy of the coordinator's tables. */

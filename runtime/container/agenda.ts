@@ -4,6 +4,10 @@ import type { Pending } from '../entity/record.ts';
 /** Tick times are doubles near 2e12, so a sum that should equal one can miss it by a rounding. */
 const slackMs = 0.01;
 
+type Run = (entity: Entity, item: Pending) => void;
+
+const dueBy = (entity: Entity, now: number): Pending[] => entity.pending.filter((item) => item.due - slackMs <= now);
+
 /** Which entity has a timer or a message due next: a binary heap, so that those which only wait cost nothing. */
 export class Agenda {
   readonly #times: number[] = [];
@@ -36,24 +40,31 @@ export class Agenda {
   }
 
   /** Runs what is due. What those handlers add waits for the next call, however short its delay. */
-  fire(now: number, run: (entity: Entity, item: Pending) => void): void {
+  fire(now: number, run: Run): void {
     if (this.nextAt > now) return;
     const batches: [Entity, Pending[]][] = [];
     while (this.nextAt <= now) {
       const [due, entity] = this.#pop();
       if (due !== entity.scheduledAt || entity.status !== 'present') continue;
       entity.scheduledAt = Infinity;
-      batches.push([entity, entity.pending.filter((item) => item.due - slackMs <= now)]);
+      batches.push([entity, dueBy(entity, now)]);
     }
-    for (const [entity, items] of batches) {
-      for (const item of items) {
-        const index = entity.status === 'present' ? entity.pending.indexOf(item) : -1;
-        if (index < 0) continue;
-        entity.pending.splice(index, 1);
-        run(entity, item);
-      }
-      if (entity.status === 'present') this.schedule(entity);
+    for (const [entity, items] of batches) this.#run(entity, items, run);
+  }
+
+  /** The same for one entity. */
+  fireFor(entity: Entity, now: number, run: Run): void {
+    this.#run(entity, dueBy(entity, now), run);
+  }
+
+  #run(entity: Entity, items: readonly Pending[], run: Run): void {
+    for (const item of items) {
+      const index = entity.status === 'present' ? entity.pending.indexOf(item) : -1;
+      if (index < 0) continue;
+      entity.pending.splice(index, 1);
+      run(entity, item);
     }
+    if (entity.status === 'present') this.schedule(entity);
   }
 
   #pop(): [number, Entity] {

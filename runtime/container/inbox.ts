@@ -70,7 +70,11 @@ export class Inbox implements Residents {
 
   /** A timer ends with its entity, so it goes back only when its handler has failed. */
   giveBack(entity: Entity, { name, payload, from, isTimer }: Pending, reason: string, evenTimer = false): void {
-    if (!isTimer || evenTimer) this.#sim.router.bounce({ type: 'message', to: entity.id, name, payload, from }, reason);
+    if (isTimer && !evenTimer) return;
+    const message = { type: 'message', to: entity.id, name, payload, from } as const;
+    // A tick later, the same message would have brought a keyed entity back to life.
+    if (entity.kind.keyed && !evenTimer) this.deliver(message);
+    else this.#sim.router.bounce(message, reason);
   }
 
   /** Runs a command or an ask now, checking its payload before and its reply as part of the transaction. */

@@ -38,8 +38,12 @@ export class Motion {
     this.#restless.add(entity);
   }
 
-  think(): void {
+  /** Takes the entities that came late through the ticks that they missed. */
+  catchUp(): void {
     if (this.#late.length > 0) for (const entity of this.#late.splice(0)) this.#catchUp(entity);
+  }
+
+  think(): void {
     const { awake, awakeCount, slots, habits } = this.#sim.entities;
     const thinkers = this.#thinkers;
     // Handlers spawn and despawn, which reorders the awake list.
@@ -133,12 +137,15 @@ export class Motion {
   #catchUp(entity: Entity): void {
     const sim = this.#sim;
     while (entity.behind > 0 && entity.status === 'present') {
+      sim.replaying = entity.behind;
+      sim.agenda.fireFor(entity, sim.now, sim.inbox.open);
       this.#think(entity, sim.tick - entity.behind);
-      if (entity.status !== 'present') return;
+      if (entity.status !== 'present') break;
       entity.position = add(entity.position, scale(entity.velocity, this.#dt));
       sim.crossings.sweep([entity]);
       if (entity.status === 'present') entity.behind--;
     }
+    sim.replaying = 0;
     sim.sight.invalidate();
   }
 }

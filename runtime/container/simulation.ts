@@ -65,6 +65,8 @@ export class Simulation {
   readonly handovers: Handovers = new Handovers(this);
   readonly crossings: Crossings = new Crossings(this);
   readonly neighbourhood: Neighbourhood = new Neighbourhood(this);
+  /** How many ticks back the clock is set, while an entity that came late makes them up. */
+  replaying = 0;
   #isThinking = false;
   #choresAt = 0;
 
@@ -97,7 +99,7 @@ export class Simulation {
 
   /** Mesh time at the latest tick, in milliseconds. */
   get now(): number {
-    return this.timeOf(this.tick);
+    return this.timeOf(this.tick - this.replaying);
   }
 
   /** The tick that the poses here are for: handlers run before their tick's movement. */
@@ -184,6 +186,7 @@ export class Simulation {
     this.handovers.tidy();
     this.sight.invalidate();
     this.#isThinking = true;
+    this.motion.catchUp();
     this.agenda.fire(now, this.inbox.open);
     this.players.step();
     this.motion.think();

@@ -25,6 +25,8 @@ export interface Heartbeat {
   readonly time: number;
   /** From the coordinator's host: the latest chart that it has published. */
   readonly leading?: { readonly generation: number; readonly number: number };
+  /** It is taking the lead, and should be left to. */
+  readonly claiming: boolean;
   /** The highest lease epoch that it has acted on. */
   readonly epoch: number;
   /** Its containers that are not running, or that have always-relevant entities, or whose instance is not in use. */

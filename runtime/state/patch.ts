@@ -34,8 +34,7 @@ function diffFields(before: Fields, after: Fields): Patch | undefined {
 
 const equal = (a: unknown, b: unknown): boolean => diff(a, b) === undefined;
 
-/** How far a list may have shifted and still be matched, as a log does that drops its oldest lines. */
-const maxShift = 8;
+const maxSplices = 64;
 
 function diffLists(before: readonly unknown[], after: readonly unknown[]): Patch | undefined {
   const shorter = Math.min(before.length, after.length);
@@ -47,18 +46,52 @@ function diffLists(before: readonly unknown[], after: readonly unknown[]): Patch
   const old = before.slice(head, before.length - tail);
   const fresh = after.slice(head, after.length - tail);
 
-  for (let shift = 1; shift <= maxShift && shift < old.length / 2; shift++) {
-    const kept = old.length - shift;
-    if (kept <= fresh.length && old.slice(shift).every((item, index) => equal(item, fresh[index]))) {
-      return [splice, [head, shift, []], [head + kept, 0, fresh.slice(kept)]];
-    }
-  }
-  if (old.length !== fresh.length) return [splice, [head, old.length, fresh]];
+  if (old.length !== fresh.length) return [splice, ...align(old, fresh, head)];
   const changed = old.flatMap((item, index) => {
     const patch = diff(item, fresh[index]);
     return patch ? [[head + index, patch] as const] : [];
   });
-  return [mend, changed];
+  if (changed.length <= 4) return [mend, changed];
+  // Many items differ where they stand, but perhaps they have only moved along.
+  const edits = align(old, fresh, head);
+  const added = edits.reduce((sum, edit) => sum + edit[2].length, 0);
+  return added < changed.length / 2 ? [splice, ...edits] : [mend, changed];
+}
+
+/** Gives, for an item's text, its first index from `from` on. `from` must never fall. */
+function finder(texts: readonly string[]): (text: string, from: number) => number {
+  const places = new Map<string, number[]>();
+  for (let index = texts.length - 1; index >= 0; index--) {
+    if (!places.get(texts[index])?.push(index)) places.set(texts[index], [index]);
+  }
+  return (text, from) => {
+    const left = places.get(text) ?? [];
+    while (left.length > 0 && left.at(-1)! < from) left.pop();
+    return left.at(-1) ?? Infinity;
+  };
+}
+
+/** Walks both lists, and wherever they part, skips to the nearer match. It takes linear time, and may not be minimal. */
+function align(old: readonly unknown[], fresh: readonly unknown[], offset: number): Splice[] {
+  if (old.length === 0 || fresh.length === 0) return [[offset, old.length, fresh]];
+  const [oldTexts, freshTexts] = [old, fresh].map((list) => list.map((item) => JSON.stringify(item)));
+  const [inOld, inFresh] = [oldTexts, freshTexts].map(finder);
+  const edits: Splice[] = [];
+  let [i, j, keptI, keptJ] = [0, 0, 0, 0];
+  const flush = (): void => {
+    if (i > keptI || j > keptJ) edits.push([offset + keptJ, i - keptI, fresh.slice(keptJ, j)]);
+  };
+  while (i < old.length && j < fresh.length) {
+    if (oldTexts[i] === freshTexts[j] && equal(old[i], fresh[j])) {
+      flush();
+      [keptI, keptJ] = [++i, ++j];
+    } else if (inOld(freshTexts[j], i) - i < inFresh(oldTexts[i], j) - j) i++;
+    else j++;
+  }
+  [i, j] = [old.length, fresh.length];
+  flush();
+  // Applying a splice copies the list, so there is a limit to how many are worth it.
+  return edits.length <= maxSplices ? edits : [[offset, old.length, fresh]];
 }
 
 /** The result is frozen, and shares with `before` whatever did not change. */

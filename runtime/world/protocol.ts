@@ -83,6 +83,8 @@ interface ContainerProtocol<W extends Contract> {
   'sys.describe': Call<undefined, ContainerDescription>;
   'sys.entities': Call<undefined, { [K in KindName<W>]: EntityDescription<W, K> }[KindName<W>][]>;
   'sys.deadLetters': Call<undefined, DeadLetter[]>;
+  /** A right call takes `ask`'s first overload. This is here for a wrong one, whose error comes from the last. */
+  'sys.spawn': Call<{ [K in Placed<W>]: { kind: K } & Init<W['kinds'][K]> }[Placed<W>], { id: Id<Placed<W>> }>;
 }
 
 type PortalProtocol<W extends Contract> = {
@@ -128,7 +130,7 @@ export interface Asking<W extends Contract> {
     options?: AskOptions,
   ): Promise<{ id: Id<K> }>;
   ask(to: PortalAddress<W>, name: 'sys.describe'): Promise<PortalDescription>;
-  ask<A extends AddressIn<W>, M extends Names<Protocol<W, A>>>(
+  ask<A extends AddressIn<W>, M extends Extract<keyof Protocol<W, A>, string>>(
     to: A,
     name: M,
     ...rest: Arguments<Part<Protocol<W, A>[M], 'payload'>>

@@ -29,6 +29,8 @@ type Messages<W extends Contract, K extends KindName<W>> = W['kinds'][K]['messag
 type Sendable<C> = (C extends unknown ? (payload: In<PayloadOf<C>>) => void : never) extends (payload: infer P) => void
   ? P
   : never;
+/** Puts the error for an unknown name on that name, where a constraint would blame the number of arguments. */
+type Among<M, Known> = M extends Known ? M : Known;
 /** The names of the messages that take a T. */
 type Taking<M, T> = { [N in Names<M>]: [T] extends [In<PayloadOf<M[N]>>] ? N : never }[Names<M>];
 type InitArgument<T> = Record<never, never> extends T ? [init?: T] : [init: T];
@@ -44,10 +46,12 @@ export interface Acting<W extends Contract> {
   /** From 0 up to 1. Seeded, so a test mesh repeats itself. */
   random(): number;
   /** It is applied once, on a later tick, or comes back to the `undeliverable` hook. */
-  send<I extends Id<KindName<W>>, M extends Names<Messages<W, KindIn<W, I>>>>(
+  send<I extends Id<KindName<W>>, M extends string>(
     to: I,
-    name: M,
-    ...payload: PayloadArgument<Sendable<Messages<W, KindIn<W, I>>[M]>>
+    name: Among<M, Names<Messages<W, KindIn<W, I>>>>,
+    ...payload: M extends Names<Messages<W, KindIn<W, I>>>
+      ? PayloadArgument<Sendable<Messages<W, KindIn<W, I>>[M]>>
+      : [payload?: unknown]
   ): undefined;
   /** To every connected client. */
   announce<E extends Names<W['events']>>(name: E, payload: In<W['events'][E]>): undefined;

@@ -209,3 +209,20 @@ test('a container that keeps killing its owner is quarantined, and those that sh
   expect(await mesh.ask('mesh', 'sys.release', { container: 'field-1-0' })).toBe(true);
   expect(await walkers(mesh)).toHaveLength(2);
 });
+
+test('with a slow store, one standby is left to take the lead', async () => {
+  let claims = 0;
+  let delayMs = 0;
+  const wrap = onStore((store, { clock }) => ({
+    last: (journal) => {
+      if (journal === 'mesh') claims++;
+      return store.last(journal);
+    },
+    read: (...args) => sleep(clock, delayMs).then(() => store.read(...args)),
+  }));
+  const mesh = await apart({ wrap });
+  [claims, delayMs] = [0, 1500];
+  mesh.killHost('host-1');
+  await mesh.run(10);
+  expect([(await mesh.status()).coordinator, claims]).toEqual(['host-2', 1]);
+});

@@ -205,3 +205,23 @@ test('the same seed gives the same run, ids included, and another seed does not'
   expect(runs[1]).toEqual(runs[0]);
   expect(runs[2]).not.toEqual(runs[0]);
 });
+
+test('an entity that comes late makes up its ticks with its timers in their places', async () => {
+  const mesh = await meshOf(hall());
+  await mesh.move('yard', 'host-1');
+  await mesh.move('', 'host-2');
+  const id = await mesh.spawn(yard, 'crate', { position: [94, 0, 50] });
+  await as(mesh, id, (self) => {
+    self.velocity = [6, 0, 0];
+    self.after(1.2, 'steer', [0, 0, 0]);
+  });
+  await mesh.step(20);
+  mesh.pauseHost('host-2');
+  await mesh.step(9);
+  mesh.resumeHost('host-2');
+  await mesh.run(2);
+  expect(await mesh.describe(id)).toMatchObject({
+    location: { containerId: '' },
+    position: [expect.closeTo(100.9, 6), 0, 50],
+  });
+});

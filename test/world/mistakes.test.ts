@@ -43,7 +43,7 @@ test.each([
   [{}, /entities\.crate\.messages\.poke is declared in the world, but has no handler/],
   [{ entities: { barrel: {} } }, /"barrel", which the world does not declare.*"crate"/],
   [{ entities: { crate: { messages: { poke() {}, prod() {} } } } }, /"prod", which the world does not declare/],
-  [{ entities: { crate: { messages: { async poke() {} } } } }, /poke is async.*task/],
+  [{ entities: { crate: { messages: { poke: (async () => {}) as unknown } } } }, /poke is async.*task/],
   [{ entities: { crate: { messages: { poke() {} }, onTick() {} } } }, /has no field "onTick"\. It takes spawned, tick/],
 ])('implement refuses %j', (rules, message) => {
   expect(() => world({}).implement(rules)).toThrow(message);

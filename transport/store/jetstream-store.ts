@@ -22,6 +22,9 @@ export async function openJetStreamStore(options: NatsOptions): Promise<Store> {
   }
 }
 
+/** How many stretches of a journal are read at once. */
+const stretchCount = 8;
+
 class JetStreamStore implements Store {
   readonly #connection: NatsConnection;
   readonly #stream: JournalStream;
@@ -64,21 +67,23 @@ class JetStreamStore implements Store {
   async read(journal: string, after: number, limit: number): Promise<Entry[]> {
     checkJournalName(journal);
     const knownEnd = this.#knownEnds.get(journal) ?? 0;
-    const subject = this.#stream.prefix + journal;
-    const entries: Entry[] = [];
-    let pageBytes = 0;
-    let reached = after;
-    while (entries.length < limit && pageBytes < maxPageBytes) {
-      const entry = await this.#get(journal, { next_by_subj: subject, seq: reached + 1 });
-      if (entry === undefined) {
-        if (reached < knownEnd) throw behind(journal);
-        break;
+    const head = await this.#walk(journal, after, Infinity, Math.min(limit, stretchCount));
+    const { entries } = head;
+    if (!head.isWhole && entries.length < limit && !head.isFull) {
+      // A failover waits for this, and one round trip after another is slow on any network but a loopback.
+      const from = entries.at(-1)!.sequence;
+      const span = ((await this.last(journal))?.sequence ?? from) - from;
+      const edge = (index: number): number => from + Math.ceil((span * index) / stretchCount);
+      const walks = Array.from({ length: stretchCount }, (_, index) =>
+        this.#walk(journal, edge(index), edge(index + 1), limit),
+      );
+      for (const stretch of await Promise.all(walks)) {
+        entries.push(...stretch.entries);
+        if (!stretch.isWhole) break;
       }
-      entries.push(entry);
-      pageBytes += entry.bytes.length;
-      reached = entry.sequence;
     }
-    return entries;
+    if (head.isWhole && (entries.at(-1)?.sequence ?? after) < knownEnd) throw behind(journal);
+    return entries.slice(0, limit);
   }
 
   async trim(journal: string, sequence: number): Promise<void> {
@@ -126,6 +131,28 @@ class JetStreamStore implements Store {
         reply.error?.err_code === apiErrors.sequenceNotFound || reply.error?.err_code === apiErrors.deleteFailed;
       if (reply.error && !isGone) throw refusal(`trim journal ${journal}`, reply.error);
     }
+  }
+
+  /** The entries above `after` and up to `end`. It is whole unless it stopped at `limit`, or at its share of a page. */
+  async #walk(
+    journal: string,
+    after: number,
+    end: number,
+    limit: number,
+  ): Promise<{ entries: Entry[]; isWhole: boolean; isFull: boolean }> {
+    const subject = this.#stream.prefix + journal;
+    const entries: Entry[] = [];
+    let bytes = 0;
+    for (let reached = after; reached < end; ) {
+      const isFull = bytes >= maxPageBytes / (stretchCount + 1);
+      if (isFull || entries.length >= limit) return { entries, isWhole: false, isFull };
+      const entry = await this.#get(journal, { next_by_subj: subject, seq: reached + 1 });
+      if (entry === undefined || entry.sequence > end) break;
+      entries.push(entry);
+      bytes += entry.bytes.length;
+      reached = entry.sequence;
+    }
+    return { entries, isWhole: true, isFull: false };
   }
 
   /** Only the stream's leader answers this, unlike a direct get. */

@@ -66,7 +66,8 @@ export class Journal {
     while (this.generation === 0 || replay.sequence < this.generation) {
       const entries = await this.#retrying(() => store.read(name, replay.sequence, pageEntries));
       for (const entry of entries) replay.feed(entry);
-      if (entries.length === 0 || (this.generation === 0 && entries.length < pageEntries)) return;
+      // An owner that keeps writing always has one more entry, and the claim will stop it.
+      if (entries.length <= (this.generation === 0 ? 1 : 0)) return;
     }
   }
 
