@@ -9,7 +9,8 @@ test('a player takes a coin, and another sees the score', async () => {
   const bob = await mesh.connect();
 
   ada.input({ x: 0, z: -1 });
-  await mesh.step(30);
+  await mesh.until(() => ada.me.state.score > 0);
+  await mesh.step(1);
 
   expect(bob.get(ada.me.id)?.state.score).toBe(1);
   expect(mesh.problems).toEqual([]);

@@ -1,0 +1,82 @@
+import { expect, test } from 'vitest';
+import { offerSeconds } from '../../examples/dungeon/world.ts';
+import { openDungeon } from './bots.ts';
+
+const unswapped = { potion: 2, torch: 1, key: 0, crown: 0 };
+const swapped = [
+  { potion: 3, torch: 0, key: 0, crown: 0 },
+  { potion: 1, torch: 2, key: 0, crown: 0 },
+];
+
+async function traders(seed = 1) {
+  const { mesh, bot } = await openDungeon(seed);
+  const ada = await bot('Ada', 'host-1');
+  const bob = await bot('Bob', 'host-2');
+  await mesh.ask(`entity/${bob.id}`, 'sys.teleport', { container: 'crypt', position: [0, 0, 0] });
+  await mesh.until(async () => (await bob.describe()).host === 'host-2');
+  const offer = () => ada.client.command('offer', { to: bob.id, give: 'torch', want: 'potion' });
+  const bags = async () => [(await ada.describe()).ownerState.bag, (await bob.describe()).ownerState.bag];
+  return { mesh, ada, bob, offer, bags };
+}
+
+// The whole swap takes under seven ticks, so a host dies at each of its steps.
+const deaths = ['host-1', 'host-2'].flatMap((host) => [0, 1, 2, 3, 4, 5, 6, 7].map((ticks) => ({ host, ticks })));
+
+test.each(deaths)('a swap completes, once, when $host is killed $ticks ticks into it', async ({ host, ticks }) => {
+  const { mesh, ada, bob, offer, bags } = await traders(ticks + 1);
+  bob.client.me.watchOwner('offers', (offers) => {
+    // An offer that a crash rolls back is seen twice, and the second acceptance may be refused.
+    for (const trade in offers) bob.client.command('accept', trade as any).catch(() => {});
+  });
+  const offered = offer();
+  await mesh.step(ticks);
+  if (ticks === 0) expect(bob.own.bag).toEqual(unswapped);
+  if (ticks === 7) expect([ada.own.bag, bob.own.bag]).toEqual(swapped);
+  mesh.killHost(host);
+
+  await mesh.settle(offered);
+  await mesh.step((offerSeconds + 10) * 30);
+  expect(await bags()).toEqual(swapped);
+  expect([ada.own.bag, bob.own.bag]).toEqual(swapped);
+});
+
+test('an offer that nobody accepts comes back, even to a seller who has logged out', async () => {
+  const { mesh, ada, bob, offer } = await traders();
+  await mesh.settle(offer());
+  await ada.client.logout();
+  await mesh.step((offerSeconds + 1) * 30);
+
+  expect(bob.own.offers).toEqual({});
+  const back = await mesh.connect({ identity: 'Ada' });
+  await mesh.step(3);
+  expect(back.me.ownerState.bag).toEqual(unswapped);
+});
+
+test('an acceptance that races the expiry gives both their due or both their own', async () => {
+  const ends = new Set();
+  for (let late = -4; late <= 2; late++) {
+    const { mesh, bob, offer, bags } = await traders();
+    const trade = await mesh.settle(offer());
+    await mesh.step(offerSeconds * 30 + late);
+    const end = await bob.send('accept', trade).then(
+      () => 'paid',
+      () => 'refused',
+    );
+    await mesh.step(10);
+    const after = await bags();
+    expect([swapped, [unswapped, unswapped]]).toContainEqual(after);
+    ends.add(`${end}, ${after[0].torch === 0 ? 'swapped' : 'kept'}`);
+  }
+  expect([...ends]).toEqual(['paid, swapped', 'paid, kept', 'refused, kept']);
+});
+
+test('an offer of what one lacks, or to nobody, costs nothing', async () => {
+  const { mesh, ada, bob, bags } = await traders();
+  await expect(ada.send('offer', { to: bob.id, give: 'crown', want: 'torch' })).rejects.toThrow('You have no crown.');
+  const nobody = bob.id.replace(/:.{10}/, ':0000000000');
+  await ada.send('offer', { to: nobody, give: 'torch', want: 'potion' });
+  await mesh.step((offerSeconds + 1) * 30);
+  expect(await bags()).toEqual([unswapped, unswapped]);
+  expect(ada.own.log[0]).toContain('no such player');
+  expect(mesh.problems).toEqual([]);
+});

@@ -1,0 +1,118 @@
+import { cpSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { checkout, linkedProject, run, tsc } from '../package/shell.ts';
+
+const world = `
+import { type Behaviour, type ContractOf, defineEntity, defineWorld, type Self } from 'seamline';
+import type { Client } from 'seamline/client';
+import type { TestMesh } from 'seamline/testing';
+import { z } from 'zod';
+
+const player = defineEntity({
+  state: z.object({ bag: z.array(z.string()).default([]), stats: z.object({ luck: z.int() }).default({ luck: 1 }) }),
+  serverState: z.object({ secret: z.int().default(0) }),
+  input: z.object({ x: z.number() }),
+  commands: { buy: { payload: z.object({ item: z.string() }), reply: z.int() } },
+  messages: { ranked: z.int(), greet: z.string() },
+});
+const goblin = defineEntity({
+  state: z.object({ hp: z.int().default(10) }),
+  messages: { hit: z.object({ damage: z.int() }) },
+});
+export const world = defineWorld({
+  entities: { player, goblin, guild: defineEntity({ keyed: true }) },
+  pawn: 'player',
+  containers: [{ id: 'cave', center: [0, 0, 0], size: [9, 9, 9] }],
+  tasks: { rank: { payload: z.string(), reply: z.int() } },
+});
+type W = ContractOf<typeof world>;
+declare global {
+  const me: Self<W, 'player'>;
+  const guild: Self<W, 'guild'>;
+  const goblinId: \`goblin:\${string}\`;
+  const mesh: TestMesh<W>;
+  const client: Client<W>;
+  const player: Behaviour<W, 'player'>;
+}`;
+
+const withGoblin = (rules) => `import { world } from './world.ts';
+world.implement({
+  firstJoin: () => ({ container: 'cave' }),
+  tasks: { rank: async () => 1 },
+  entities: {
+    player,
+    goblin: {
+      ${rules}
+    },
+  },
+});`;
+
+/** Each has one error, at the ‸, whose text has the words given. With no ‸, it compiles. */
+const cases: Record<string, [code: string, words?: string]> = {
+  'right calls': [
+    `me.send(goblinId, 'hit', { damage: 1 });
+     me.run('rank', 'ada', 'ranked');
+     const gold: number = await client.command('buy', { item: 'axe' });
+     const { id } = await mesh.ask('container/cave', 'sys.spawn', { kind: 'goblin', state: { hp: gold } });
+     await mesh.ask(\`entity/\${id}\`, 'hit', { damage: (await mesh.ask(\`entity/\${id}\`, 'sys.describe')).state.hp });`,
+  ],
+  'right handlers': [withGoblin('messages: { hit(self, { damage }) { self.state.hp -= damage; } },')],
+
+  'send: a wrong payload': [
+    `me.send(goblinId, 'hit', { ‸damage: 'lots' });`,
+    `'string' is not assignable to type 'number'`,
+  ],
+  'send: a misspelt field': [`me.send(goblinId, 'hit', { ‸damge: 1 });`, `Did you mean to write 'damage'?`],
+  'send: no payload': [`me.‸send(goblinId, 'hit');`, 'Expected 3 arguments'],
+  'send: an unknown message': [
+    `me.send(goblinId, ‸'hug', { damage: 1 });`,
+    `'"hug"' is not assignable to parameter of type '"hit"'`,
+  ],
+  'send: an unknown message with no payload': [`me.send(goblinId, ‸'hug');`, `'"hug"' is not assignable`],
+  'ask: a wrong payload': [
+    "await mesh.ask(`entity/${goblinId}`, 'hit', { ‸damage: 'lots' });",
+    `'string' is not assignable to type 'number'`,
+  ],
+  'ask: an unknown message': ["await mesh.ask(`entity/${goblinId}`, ‸'hug', { damage: 1 });", '"hit"'],
+  'ask: an unknown kind to spawn': [`await mesh.ask('container/cave', 'sys.spawn', { ‸kind: 'orc' });`, '"goblin"'],
+  'ask: wrong state to spawn': [
+    `await mesh.ask('container/cave', 'sys.spawn', { kind: 'goblin', state: { ‸hp: 'full' } });`,
+    `'string' is not assignable to type 'number'`,
+  ],
+  'command: a wrong payload': [
+    `await client.command('buy', { ‸item: 3 });`,
+    `'number' is not assignable to type 'string'`,
+  ],
+  'command: a message, which no client may send': [`await client.command(‸'ranked', 1);`, `'"buy"'`],
+  "run: a message that cannot take the task's result": [
+    `me.run('rank', 'ada', ‸'greet');`,
+    `'"greet"' is not assignable`,
+  ],
+  'a write to another entity': [`me.near('goblin', 5)[0].state.‸hp = 0;`, 'read-only'],
+  'a write to a replica': [`client.all('goblin')[0].state.‸hp = 0;`, 'read-only'],
+  'a write into a nested object': ['me.state.stats.‸luck = 9;', 'read-only'],
+  'a push onto a nested list': [`me.state.bag.‸push('axe');`, `'push' does not exist on type 'readonly string[]'`],
+  "a client's look at serverState": ['client.me.‸serverState;', `'serverState' does not exist`],
+  "a keyed entity's position": ['guild.‸position;', `'position' does not exist`],
+  'an async message handler': [withGoblin('messages: { async ‸hit() {} },'), `'Promise<void>' is not assignable`],
+  'an async tick': [withGoblin('messages: { hit() {} },\nasync ‸tick() {},'), `'Promise<void>' is not assignable`],
+  'a missing handler': [withGoblin('‸messages: {},'), `'hit' is missing`],
+};
+
+test('mistakes fail to compile, each with one error that points at it', async () => {
+  const folder = linkedProject();
+  cpSync(join(checkout, 'examples', 'starter', 'tsconfig.json'), join(folder, 'tsconfig.json'));
+  writeFileSync(join(folder, 'world.ts'), world);
+  Object.values(cases).forEach(([code], index) => writeFileSync(join(folder, `${index}.ts`), code.replace('‸', '')));
+  const output = await run(folder, tsc, '--pretty', 'false').catch(({ message }) => message);
+  const errors = [...output.matchAll(/^(\S+)\.ts\((\d+,\d+)\): error (.*(?:\n .*)*)/gm)];
+
+  expect(errors.filter(([, file]) => !/^\d+$/.test(file)).map(([text]) => text)).toEqual([]);
+  Object.entries(cases).forEach(([name, [code, words]], index) => {
+    const found = errors.filter(([, file]) => file === `${index}`).map(([, , at, text]) => ({ at, text }));
+    const lines = code.split('‸')[0].split('\n');
+    const at = `${lines.length},${lines.at(-1)!.length + 1}`;
+    expect.soft(found, name).toEqual(words ? [{ at, text: expect.stringContaining(words) }] : []);
+  });
+});
