@@ -94,3 +94,16 @@ test('two tabs play it, through a reload and a syntax error', { timeout: 120_000
   expect(pageErrors).toEqual([]);
   expect(dev.output).not.toMatch(/^(warn|error) /m);
 });
+
+test('the console is served from the installed package', async () => {
+  const dev = start(game, 'npm', 'start', '--', '--port', '0');
+  onTestFinished(() => dev.stop());
+  const [, url] = await dev.prints(/Console at (\S+)/);
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage();
+  await page.goto(url);
+  expect(await page.title()).toBe('Seamline console');
+  // Only its script, talking to the mesh, can know this name.
+  await page.getByText('host-3').first().waitFor();
+});

@@ -1,0 +1,100 @@
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { limits } from 'seamline';
+import { expect, test } from 'vitest';
+import { checkout, linkedProject, run, tsc } from './shell.ts';
+
+const read = (...path) => readFileSync(join(checkout, ...path), 'utf8');
+
+/** Does to a new game what the page tells its reader to. */
+function follow(page: string, folder: string): void {
+  cpSync(join(checkout, 'examples', 'starter'), folder, { recursive: true });
+  const blocks = [...read('docs', `${page}.md`).matchAll(/^```(ts|diff)\n(.*)\n([^]*?)\n```$/gm)];
+  expect(blocks.length).toBeGreaterThan(0);
+  for (const [, language, heading, body] of blocks) {
+    expect(heading).toMatch(/^(\/\/|---) [\w.]+$/);
+    const file = join(folder, heading.split(' ')[1]);
+    if (language === 'ts') {
+      // A page with a world of its own is another game, to which the starter's page and tests do not apply.
+      if (heading === '// world.ts') for (const name of ['client.ts', 'game.test.ts']) rmSync(join(folder, name));
+      writeFileSync(file, body);
+      continue;
+    }
+    const without = (sign) => body.split('\n').flatMap((line) => (line[0] === sign ? [] : `${line.slice(1)}\n`));
+    const parts = readFileSync(file, 'utf8').split(without('+').join(''));
+    expect(parts, `the one place for\n${body}`).toHaveLength(2);
+    writeFileSync(file, parts.join(without('-').join('')));
+  }
+}
+
+/** What the pages that have no test of their own say will happen. */
+const plays = {
+  worlds: `const ada = await mesh.connect();
+    await mesh.until(() => ada.all('tree').length > 1);
+    expect(ada.me.position).toEqual([50, 0, 50]);`,
+  entities: `const both = [await mesh.connect(), await mesh.connect()];
+    const heard = [];
+    both[0].on('news', (line) => heard.push(line));
+    for (const each of both) each.me.on('tooLate', () => heard.push('too late'));
+    await mesh.settle(Promise.all(both.map((each) => each.command('loot'))));
+    await mesh.until(() => heard.length === 2 && both.some(({ me }) => me.ownerState.receipt));
+    expect(heard.sort()).toEqual(['The Owls found a sword.', 'too late']);
+    expect(both.flatMap(({ me }) => me.ownerState.bag)).toEqual(['sword']);`,
+  players: `const ada = await mesh.connect({ token: 'a-secret-token' });
+    expect(await mesh.settle(ada.command('donate', 3))).toBe(7);
+    await expect(mesh.settle(ada.command('donate', 8))).rejects.toThrow('You do not have that much.');`,
+};
+
+test("the manual's code compiles, and does what its pages say", { timeout: 120_000 }, async () => {
+  const root = linkedProject();
+  for (const page of ['tutorial', 'testing', ...Object.keys(plays)]) follow(page, join(root, page));
+  for (const [page, play] of Object.entries(plays)) {
+    writeFileSync(
+      join(root, page, 'play.test.js'),
+      `import { createTestMesh } from 'seamline/testing';
+       import { expect, test } from 'vitest';
+       import game from './server.ts';
+       test('${page}', async () => {
+         const mesh = await createTestMesh(game, { hosts: 2 });
+         ${play}
+         expect(mesh.problems).toEqual([]);
+       });`,
+    );
+  }
+  cpSync(join(root, 'tutorial', 'tsconfig.json'), join(root, 'tsconfig.json'));
+
+  await run(root, tsc);
+  const vitest = join(checkout, 'node_modules', '.bin', 'vitest');
+  expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +10 passed/);
+});
+
+test('the reference has every exported limit, error code and close reason', () => {
+  const reference = read('docs', 'reference.md').replaceAll(/ +/g, ' ');
+  const rowsUnder = (heading) => [
+    ...reference
+      .split(`\n## ${heading}\n`)[1]
+      .split('\n## ')[0]
+      .matchAll(/^\| `(\w+)`/gm),
+  ];
+  const quoted = (source, pattern) => source.match(pattern)[0].match(/(?<=')[A-Z]\w+(?=')/g);
+
+  for (const [name, value] of Object.entries(limits)) {
+    expect(reference).toContain(`| \`${name}\` | ${value.toLocaleString('en')} |`);
+  }
+  expect(
+    rowsUnder('Errors')
+      .map(([, code]) => code)
+      .sort(),
+  ).toEqual(quoted(read('runtime', 'error.ts'), /type ErrorCode =[^]*?';/).sort());
+  expect(
+    rowsUnder('Close reasons')
+      .map(([, reason]) => reason)
+      .sort(),
+  ).toEqual(
+    [
+      ...quoted(read('transport', 'wire', 'play-protocol.ts'), /const retriedReasons[^]*?\n\n/),
+      'Closed',
+      'Unreachable',
+    ].sort(),
+  );
+});
