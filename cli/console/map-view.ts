@@ -15,7 +15,7 @@ const fullCostMs = 100;
 const frameMs = 33;
 const font = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
 
-const colours = { open: '#5fdc9a', waiting: '#f5c451', closed: '#c3cddd', bad: '#ff8585', entity: '#c3cddd' };
+const colours = { open: '#5fdc9a', waiting: '#f5c451', closed: '#c3cddd', bad: '#ff8585', entity: '#c3cdddb0' };
 
 const portalColour = ({ links }: MapPortal): string =>
   links.some(({ state }) => state === 'Open') ? colours.open : links.length > 0 ? colours.waiting : colours.closed;
@@ -149,7 +149,7 @@ export class MapView {
     const isPawn = entity[0].startsWith(`${this.#model.about?.pawn}:`);
     const ripple = this.#ripples.get(entity[0]);
     pen.beginPath();
-    pen.arc(...at, isPawn ? 4 : 2.2, 0, 2 * Math.PI);
+    pen.arc(...at, isPawn ? 4 : 1.9, 0, 2 * Math.PI);
     pen.fillStyle = isPawn ? '#ffe27a' : colours.entity;
     pen.fill();
     if (isChosen) this.#ring(at, 8, '#fff');

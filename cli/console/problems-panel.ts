@@ -35,6 +35,6 @@ export function renderProblems(model: Model, sendForm: SendForm): void {
         ),
       ),
     ),
-    quarantined.length + littered.length === 0 && dim('Nothing is quarantined, or loaded with dead letters.'),
+    quarantined.length + littered.length === 0 && dim('No quarantines or dead letters.'),
   ]);
 }
