@@ -55,13 +55,14 @@ async function drain(ask: Ask, name: string): Promise<void> {
 }
 
 /** A host of that name in any other state is its replacement. */
-async function isDraining(ask: Ask, name: string): Promise<boolean> {
+async function isDraining(ask: Ask, name: string, isRetry = false): Promise<boolean> {
   try {
     const host = await ask(address('host', name), 'sys.describe', undefined, { timeoutSeconds: 0.5 });
     return (host as HostStatus).state === 'Draining';
   } catch (error) {
     const code = error instanceof SeamlineError ? error.code : undefined;
-    // With `Stopped`, it was our own way into the mesh.
+    // The host that carried the ask has stopped. If no other takes it, that was the one being drained.
+    if (code === 'Stopped' && !isRetry) return isDraining(ask, name, true);
     if (code === 'NotFound' || code === 'Stopped') return false;
     if (code === 'Timeout') return true;
     throw error;

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import type { RequestListener } from 'node:http';
 import { join, resolve, sep } from 'node:path';
+import { serveFiles } from '../api/host/files.ts';
 
-/** Serves a built page: the files that the folder has now, except those whose names start with a dot. */
+/** Serves a built page, unless its folder holds one of the `secrets`. */
 export async function staticPage(path: string, secrets: readonly (string | undefined)[]): Promise<RequestListener> {
   const folder = resolve(path);
   if (!existsSync(join(folder, 'index.html')))
@@ -10,6 +11,5 @@ export async function staticPage(path: string, secrets: readonly (string | undef
   const exposed = secrets.find((secret) => secret !== undefined && `${resolve(secret)}${sep}`.startsWith(folder + sep));
   if (exposed !== undefined)
     throw new Error(`--page would publish ${exposed}. Give the folder of the built page alone, such as dist.`);
-  const { default: sirv } = await import('sirv');
-  return sirv(folder, { etag: true, gzip: true, brotli: true });
+  return serveFiles(folder, 'There is no such file.');
 }

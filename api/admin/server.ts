@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import { createServer, type IncomingMessage, type RequestListener, type ServerResponse, STATUS_CODES } from 'node:http';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type { Duplex } from 'node:stream';
-import sirv from 'sirv';
 import { messageOf } from '../../runtime/error.ts';
 import { formatOf, maxRequestBytes } from '../../transport/admin/encoding.ts';
 import { type Refusal, refuseStranger, refuseToken } from '../../transport/admin/guard.ts';
 import { answer, type Line } from '../../transport/admin/line.ts';
+import { serveFiles } from '../host/files.ts';
 import { listen } from '../host/listen.ts';
 import type { LocalHosts } from '../host/local-hosts.ts';
 import type { AdminOptions } from '../host/options.ts';
@@ -74,8 +74,8 @@ function readinessOf({ all }: LocalHosts): Refusal {
 export async function serveAdmin(options: AdminOptions, { hosts, line, metrics }: Served): Promise<AdminServer> {
   const { port = 0, bind = '127.0.0.1', token = randomBytes(24).toString('base64url'), hostnames = [] } = options;
   const sockets = new AdminSockets(line);
-  // `dev` looks for each file when it is asked for, so a host does not need the console in order to start.
-  const serveConsole = sirv(consoleFolder, { dev: true });
+  // Loaded when it is first wanted, which on most hosts is never.
+  let serveConsole: Promise<RequestListener> | undefined;
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { pathname } = urlOf(request);
@@ -91,7 +91,7 @@ export async function serveAdmin(options: AdminOptions, { hosts, line, metrics }
     }
     if (pathname !== '/ask') {
       const text = 'The admin side has the console at /, and /ask, /metrics, /healthz and /readyz.';
-      return serveConsole(request, response, () => say(response, { status: 404, text }));
+      return (await (serveConsole ??= serveFiles(consoleFolder, text)))(request, response);
     }
     if (request.method !== 'POST') return say(response, { status: 405, text: 'POST the request to /ask.' });
     const reply = await answer(await bodyOf(request), line.ask);

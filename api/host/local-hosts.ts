@@ -1,4 +1,4 @@
-import { SeamlineError } from '../../runtime/error.ts';
+import { messageOf, SeamlineError } from '../../runtime/error.ts';
 import type { GameModel } from '../../runtime/world/model.ts';
 import { decode } from '../../transport/admin/encoding.ts';
 import type { Ask, Line } from '../../transport/admin/line.ts';
@@ -57,7 +57,15 @@ export class LocalHosts implements Line {
       this.#eventBus = undefined;
       throw error;
     }));
-    return bus.subscribe(adminSubjects.event(type), (bytes) => hear(decode(bytes)));
+    return bus.subscribe(adminSubjects.event(type), (bytes) => {
+      try {
+        hear(decode(bytes));
+      } catch (cause) {
+        // Neither stray bytes on the subject nor a listener's bug may end the host's process.
+        const message = `A ${type} event could not be handled: ${messageOf(cause)}`;
+        this.#settings.report({ level: 'error', address: 'mesh', message, cause });
+      }
+    });
   }
 
   async drain(): Promise<void> {

@@ -47,7 +47,7 @@ export class ActorBook {
     const details = Object.entries(fields).flatMap(([name, value]) =>
       value === null ? [] : `${name}=${JSON.stringify(value)}`,
     );
-    const text = [eventName(type), ...details, ...(after === before ? [] : ['→', after])].join(' ');
+    const text = [eventName(type), ...(after === before ? [] : ['→', after]), ...details].join(' ');
     const [last] = actor.recent;
     const time = Number(event.createdAt);
     if (last?.text === text) Object.assign(last, { time, repeats: last.repeats + 1 });

@@ -105,7 +105,9 @@ function entityFacts(model: Model): Child[] {
 function linkFacts(model: Model, portal: string, party: string, link: LinkDescription | undefined): Child[] {
   const pawns = (ids: readonly string[] = []): Child =>
     lines(ids.slice(0, maxListed).map((id) => linkTo(model, address('entity', id), shortId(id))));
-  const why = link?.wait ? `${waits[link.wait]} ${link.error ?? ''}` : 'Nobody has opened it, or a script or a rule of the game has closed it.';
+  const why = link?.wait
+    ? `${waits[link.wait]} ${link.error ?? ''}`
+    : 'Nobody has opened it, or a script or a rule of the game has closed it.';
   return [
     link?.state !== 'Open' && element('p', { className: 'why' }, element('strong', {}, 'Not open. '), why),
     table([

@@ -18,8 +18,10 @@ export function renderProblems(model: Model, sendForm: SendForm): void {
         name(id),
         ' ',
         stateLabel('Quarantined'),
-        ` ${problem} `,
+        ' ',
         button('Release', () => model.order('mesh', 'sys.release', { container: id }), 'link'),
+        element('br'),
+        problem,
       ),
     ),
     ...littered.map(({ id, deadLetters }) =>

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { connect } from 'seamline/client';
 import { connectMesh } from 'seamline/host';
@@ -70,6 +70,19 @@ test('status, send, drain and connectMesh find the dev mesh by themselves', asyn
   expect(readdirSync(env.SEAMLINE_RUN_DIR)).toEqual([]);
 });
 
+test("status --json lists the town's hosts and containers", async () => {
+  const { run, start } = terminal();
+  await start('dev', [], join(dirname(gameFile), '../../examples/town'));
+  const { hosts, containers } = await until('the town to be running', async () => {
+    const status = JSON.parse((await run('status', '--json')).out);
+    return status.containers.some(({ state }) => state === 'Running') && status;
+  });
+  expect(hosts).toHaveLength(3);
+  expect(containers).toContainEqual(expect.objectContaining({ id: 'town-0-0' }));
+  for (const container of containers)
+    expect(Object.keys(container)).toEqual(expect.arrayContaining(['id', 'host', 'state']));
+});
+
 test('a host takes options from the environment, logs JSON, serves a page, and can be drained', async () => {
   const token = 'a-token-for-this-test';
   const { run, start, folder } = terminal({ SEAMLINE_NAME: 'alpha', SEAMLINE_ADMIN_TOKEN: token });
@@ -83,6 +96,10 @@ test('a host takes options from the environment, logs JSON, serves a page, and c
   ]);
   expect(await (await fetch(host.url)).text()).toBe('<p>Hello');
   expect((await fetch(`${host.url}/.env`)).status).toBe(404);
+  expect((await fetch(host.url, { headers: { range: 'bytes=5-2' } })).status).toBe(416);
+  // As while the page is being built again.
+  rmSync(join(page, 'index.html'));
+  expect((await fetch(host.url)).status).toBe(404);
 
   // Two meshes, and no telling which is meant.
   expect((await run('status')).err).toContain('Several meshes are running');

@@ -33,9 +33,9 @@ export function terminal(variables = {}) {
       ),
     );
 
-  async function start(command: 'dev' | 'host', words: string[] = []) {
+  async function start(command: 'dev' | 'host', words: string[] = [], path = gameFile) {
     const store = words.includes('--data') ? [] : ['--data', join(folder, `data-${++count}`)];
-    const child = spawn(process.execPath, [main, command, gameFile, '--port', '0', ...store, ...words], {
+    const child = spawn(process.execPath, [main, command, path, '--port', '0', ...store, ...words], {
       env,
       cwd: folder,
     });

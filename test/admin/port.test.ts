@@ -141,3 +141,17 @@ test("the package's WebSocket receiver, opened late, gets the live actors that i
   expect(heard).toContainEqual(expect.objectContaining({ type: '@xstate.event', event: { type: 'close' } }));
   expect(new Set(heard.map(({ sessionId }) => sessionId))).toEqual(new Set([first.sessionId]));
 });
+
+test("a listener that throws is reported, and the host's other listeners hear on", async () => {
+  const problems: string[] = [];
+  const host = await hostForTest({ onProblem: ({ message }) => problems.push(message) });
+  const states: string[] = [];
+  await host.subscribe('link', () => {
+    throw new Error('oops');
+  });
+  await host.subscribe('link', ({ link }) => states.push(link.state));
+  await host.ask(door, 'sys.open', { party: 'alice' });
+  await until('the door to open', () => states.includes('Open'));
+  expect(states[0]).toBe('Preparing');
+  expect(problems).toEqual(['A link event could not be handled: oops']);
+});
