@@ -9,7 +9,7 @@ import { cells, runnerParties } from './game.mjs';
 import { Lookout } from './lookout.ts';
 import type { Rig } from './rig.ts';
 
-const recoveryMs = 60_000;
+const recoveryMs = 45_000;
 const settleMs = 20_000;
 
 /** All that plays in a rig's world: its NPCs, bots, and a lookout on each gateway. */
@@ -81,18 +81,18 @@ export class Load {
   /** Leaves the bots logged in, so that their pawns are in containers, where a census looks. */
   async restBots(): Promise<void> {
     for (const bot of this.bots) bot.rest();
-    await until('every bot to be answered', () => this.bots.every((bot) => bot.isAtRest), recoveryMs);
+    await until('every bot to be answered', () => this.bots.every((bot) => bot.isAtRest), settleMs);
   }
 
   /** Brings the NPCs to rest, and checks the world. */
   async audit(ask: Ask) {
-    // One that is lost cannot answer, and the checkers will say so.
-    await Promise.allSettled(
-      this.npcs.filter((id) => !id.startsWith('beacon:')).map((id) => ask(`entity/${id}`, 'rest')),
-    );
-    // A pawn whose login was cut short waits in its session's outbox, until its player or an ask wakes the session.
     const pawns = this.bots.flatMap((bot) => [...bot.pawns]);
-    await Promise.allSettled(pawns.map((id) => ask(`entity/${id}`, 'sys.describe')));
+    // One that is lost cannot answer, and the checkers will say so.
+    await Promise.allSettled([
+      ...this.npcs.filter((id) => !id.startsWith('beacon:')).map((id) => ask(`entity/${id}`, 'rest')),
+      // A pawn whose login was cut short waits in its session's outbox, until its player or an ask wakes the session.
+      ...pawns.map((id) => ask(`entity/${id}`, 'sys.describe')),
+    ]);
     const census = await this.#settledCensus(ask);
     const lookouts = [...this.lookouts.values()].map(({ client }) => client.me.id);
     const expected = [...this.npcs, ...lookouts, ...pawns];

@@ -28,9 +28,12 @@ function* deal(names: readonly FaultName[], random: Random): Generator<FaultName
 }
 
 /** Runs `abuse`, and checks the world even if that fails, since what is stuck is best explained by what is missing. */
-async function endure(rig: Rig, load: Load, abuse: () => Promise<void>) {
+async function endure(rig: Rig, load: Load, { log }: Plan, abuse: () => Promise<void>) {
   const failures: string[] = [];
-  const note = (error: Error) => void failures.push(error.message);
+  const note = ({ message }: Error): undefined => {
+    log(message);
+    failures.push(message);
+  };
   await abuse().catch(note);
   await load.restBots().catch(note);
   const verdict = await rig.asking((ask) => load.audit(ask)).catch(note);
@@ -59,7 +62,7 @@ export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly Fau
   let readings: ReturnType<Gauges['stop']> | undefined;
   try {
     await load.start(plan);
-    const verdict = await endure(rig, load, async () => {
+    const verdict = await endure(rig, load, plan, async () => {
       const gauges = new Gauges(rig);
       const endAt = performance.now() + seconds * 1000;
       try {
@@ -96,7 +99,7 @@ export async function embeddedPhase(rig: EmbeddedRig, plan: Plan) {
   let kills = 0;
   try {
     await load.start(plan);
-    const verdict = await endure(rig, load, async () => {
+    const verdict = await endure(rig, load, plan, async () => {
       const endAt = performance.now() + plan.seconds * 1000;
       do {
         // Containers that lose five owners in a row, each within 2 s, are rightly quarantined.

@@ -41,7 +41,7 @@ export abstract class Rig {
     // Last in name order, and so in line for the lead.
     const probe: any = await startHost(game, { name: 'probe', port: 0, onProblem: () => {}, ...options });
     try {
-      return await work((to, name, payload) => probe.ask(to, name, payload, { timeoutSeconds: 30 }));
+      return await work((to, name, payload) => probe.ask(to, name, payload, { timeoutSeconds: 20 }));
     } finally {
       await probe.stop();
     }
