@@ -1,6 +1,6 @@
 import { connect as connectNats } from 'nats';
 import { connect } from 'seamline/client';
-import { connectMesh, type MeshOptions } from 'seamline/host';
+import { connectMesh, type MeshOptions, type NatsOptions } from 'seamline/host';
 import { expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/until.ts';
 import { natsForTest } from '../transport/nats-fixtures.ts';
@@ -8,8 +8,9 @@ import { hostForTest, terminal } from './fixtures.ts';
 import { world } from './keep.ts';
 import { documentedAccounts, passwords, startSupercluster } from './supercluster.ts';
 
-const as = (role: 'host' | 'script', servers: string[]) => ({
+const as = (role: 'host' | 'script', servers: string[], tls?: NatsOptions['tls']) => ({
   servers,
+  tls,
   mesh: 'town',
   user: `town-${role}`,
   password: passwords[role],
@@ -21,12 +22,12 @@ async function meshForTest(options: MeshOptions) {
   return mesh;
 }
 
-test('one mesh spans two clusters joined by gateways, under the documented permissions', async () => {
-  const clusters = await startSupercluster({ east: 3, west: 2 });
+test('one mesh spans two clusters joined by gateways, with TLS and the documented permissions', async () => {
+  const { clusters, tls } = await startSupercluster({ east: 3, west: 2 });
   const [east, west] = [clusters.east, clusters.west].map((nodes) => nodes.map(({ url }) => url));
-  await hostForTest({ name: 'east', nats: as('host', east) });
-  const westHost = await hostForTest({ name: 'west', nats: as('host', west) });
-  const mesh = await meshForTest({ nats: as('script', west) });
+  await hostForTest({ name: 'east', nats: as('host', east, tls) });
+  const westHost = await hostForTest({ name: 'west', nats: as('host', west, tls) });
+  const mesh = await meshForTest({ nats: as('script', west, tls) });
 
   const placement = { 'north-west': 'west', 'north-east': 'east', 'south-west': 'east' };
   for (const [container, host] of Object.entries(placement)) await mesh.ask('mesh', 'sys.move', { container, host });
@@ -68,6 +69,9 @@ test('one mesh spans two clusters joined by gateways, under the documented permi
 
   const { run } = terminal({
     SEAMLINE_MESH: 'town',
+    SEAMLINE_NATS_CA: tls.caFile,
+    SEAMLINE_NATS_CERT: tls.certFile,
+    SEAMLINE_NATS_KEY: tls.keyFile,
     SEAMLINE_NATS_USER: 'town-script',
     SEAMLINE_NATS_PASSWORD: passwords.script,
   });

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { makeCertificate } from '../support/certificates.ts';
 import { freePorts } from '../support/free-port.ts';
 import { NatsNode } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
@@ -15,9 +16,11 @@ export function documentedAccounts(): string {
   return `HOST_PASSWORD: "${passwords.host}"\nSCRIPT_PASSWORD: "${passwords.script}"\n${accounts}`;
 }
 
-/** Clusters of these sizes, joined by gateways, until the running test ends. Routes and gateways need passwords too. */
+/** Clusters of these sizes, joined by gateways, until the running test ends. Every connection has TLS and a password. */
 export async function startSupercluster<Name extends string>(sizes: Record<Name, number>) {
   const folder = tempFolder();
+  const { certFile, keyFile } = makeCertificate(folder, 'nats');
+  const tls = `tls { cert_file: "${certFile}", key_file: "${keyFile}", ca_file: "${certFile}", verify: true }`;
   const names = Object.keys(sizes) as Name[];
   const seats = names.flatMap((cluster) => Array.from({ length: sizes[cluster] }, (_, index) => ({ cluster, index })));
   const ports = await freePorts(4 * seats.length);
@@ -41,11 +44,14 @@ export async function startSupercluster<Name extends string>(sizes: Record<Name,
       listen: "127.0.0.1:${client}"
       http: "127.0.0.1:${monitor}"
       jetstream { store_dir: ${JSON.stringify(join(folder, name))} }
+      ${tls}
       cluster {
+        ${tls}
         name: ${cluster}, listen: "127.0.0.1:${route}", routes: ${urls(cluster, 'route')}
         authorization { user: route, password: pass }
       }
       gateway {
+        ${tls}
         name: ${cluster}, listen: "127.0.0.1:${gateway}", gateways: [${others.join(', ')}]
         authorization { user: gateway, password: pass }
       }
@@ -64,5 +70,6 @@ export async function startSupercluster<Name extends string>(sizes: Record<Name,
     );
   });
   const nodesOf = (cluster: Name) => nodes.filter(({ name }) => name.startsWith(`${cluster}-`));
-  return Object.fromEntries(names.map((cluster) => [cluster, nodesOf(cluster)])) as Record<Name, NatsNode[]>;
+  const clusters = Object.fromEntries(names.map((cluster) => [cluster, nodesOf(cluster)])) as Record<Name, NatsNode[]>;
+  return { clusters, tls: { caFile: certFile, certFile, keyFile } };
 }
