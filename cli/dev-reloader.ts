@@ -1,6 +1,9 @@
-import { type Stats, unwatchFile, watchFile } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import type { Contract, Game } from '../api/index.ts';
 import { explain } from './explain.ts';
 import { type GameFolder, loadGame } from './load-game.ts';
@@ -8,46 +11,60 @@ import { type GameFolder, loadGame } from './load-game.ts';
 /** Polling sees every way that an editor has of saving, renames included, and a game has few files. */
 const pollMs = 150;
 
+/** An import does not say where a JavaScript file's syntax is wrong, and `node --check` does. */
+async function checkSyntax(file: string): Promise<void> {
+  await promisify(execFile)(process.execPath, ['--check', file]).catch(({ stderr }: { stderr: string }) => {
+    if (stderr.includes('SyntaxError')) throw new Error(stderr.split(/\n\s+at /)[0]);
+  });
+}
+
+/** Nothing for a file that is missing or cannot be reached. Loading it will say why. */
+function changedAt(file: string): number | undefined {
+  try {
+    return statSync(file).ctimeMs;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Loads a game, and loads it again whenever one of its files is saved. */
 export class Reloader {
   readonly #found: GameFolder;
-  readonly #files = new Set<string>();
-  #apply: ((game: Game<Contract>) => Promise<void>) | undefined;
-  #reloading: Promise<void> | undefined;
-  #isStale = false;
+  /** With when each last changed. `watchFile` takes its first look later, and misses a save before that. */
+  readonly #files = new Map<string, number | undefined>();
+  #following: Promise<void> | undefined;
+  #isStopped = false;
 
   constructor(found: GameFolder) {
     this.#found = found;
   }
 
-  load(): Promise<Game<Contract>> {
-    return loadGame(this.#found, (file) => this.#watch(file));
+  async load(): Promise<Game<Contract>> {
+    const loaded = new Set<string>();
+    try {
+      return await loadGame(this.#found, (file) => {
+        loaded.add(file);
+        this.#watch(file);
+      });
+    } catch (error) {
+      if (error instanceof Error) this.#awaitMissing(error as NodeJS.ErrnoException);
+      for (const file of loaded) if (/\.m?js$/.test(file)) await checkSyntax(file);
+      throw error;
+    }
   }
 
   /** `apply` is given each later version that loads. */
   follow(apply: (game: Game<Contract>) => Promise<void>): void {
-    this.#apply = apply;
-    if (this.#isStale) this.#changed();
+    this.#following = this.#poll(apply);
   }
 
   async stop(): Promise<void> {
-    this.#apply = undefined;
-    for (const file of this.#files) unwatchFile(file, this.#polled);
-    await this.#reloading;
+    this.#isStopped = true;
+    await this.#following;
   }
 
   #watch(file: string): void {
-    if (this.#files.size < this.#files.add(file).size) watchFile(file, { interval: pollMs }, this.#polled);
-  }
-
-  /** Node also calls this once for a file that is missing from the start, with both times at 0. */
-  readonly #polled = (now: Stats, before: Stats): void => {
-    if (now.ctimeMs !== before.ctimeMs) this.#changed();
-  };
-
-  #changed(): void {
-    this.#isStale = true;
-    if (this.#apply) this.#reloading ??= this.#reload();
+    if (!this.#files.has(file)) this.#files.set(file, changedAt(file));
   }
 
   /** What was missing comes either as a new file, whose extension the import may leave out, or from `npm install`. */
@@ -58,18 +75,24 @@ export class Reloader {
     for (const name of [file, `${file.replace(/\.js$/, '')}.ts`]) this.#watch(name);
   }
 
-  async #reload(): Promise<void> {
-    while (this.#isStale && this.#apply) {
-      this.#isStale = false;
+  /** Whether any file has changed since this was last asked. */
+  #takeChanges(): boolean {
+    const before = [...this.#files];
+    for (const [file] of before) this.#files.set(file, changedAt(file));
+    return before.some(([file, at]) => this.#files.get(file) !== at);
+  }
+
+  async #poll(apply: (game: Game<Contract>) => Promise<void>): Promise<void> {
+    for (; !this.#isStopped; await delay(pollMs)) {
+      if (!this.#takeChanges()) continue;
       try {
         const game = await this.load();
-        await this.#apply?.(game);
-        console.log('Reloaded. The world and its players are as they were.');
+        if (this.#isStopped) return;
+        await apply(game);
+        console.log('Reloaded.');
       } catch (error) {
-        if (error instanceof Error) this.#awaitMissing(error as NodeJS.ErrnoException);
         console.error(`The new code was not loaded, and the old code plays on.\n${explain(error)}`);
       }
     }
-    this.#reloading = undefined;
   }
 }

@@ -5,7 +5,10 @@ import { basename, join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { manifest, packageRoot } from './package.ts';
 
-const tools = ['@types/node', 'typescript', 'vitest'];
+const tools = ['@types/node', 'typescript', 'vite', 'vitest'];
+const { dependencies } = manifest as { readonly dependencies?: Readonly<Record<string, string>> };
+/** The game starts on the versions that this Seamline is tested with. */
+const versions = { ...dependencies, ...manifest.devDependencies };
 /** What a folder may hold and still count as empty. */
 const harmless = ['.git', '.DS_Store'];
 /** npm leaves .gitignore files out of a package, so the template cannot carry this one. */
@@ -71,9 +74,9 @@ function init(path: string): void {
     name: packageName(folder),
     private: true,
     type: 'module',
-    scripts: { start: 'seamline dev', test: 'vitest run', typecheck: 'tsc' },
-    dependencies: { seamline: `file:${tarball}`, zod: manifest.devDependencies.zod },
-    devDependencies: Object.fromEntries(tools.map((tool) => [tool, manifest.devDependencies[tool]])),
+    scripts: { start: 'seamline dev', build: 'vite build', test: 'vitest run', typecheck: 'tsc' },
+    dependencies: { seamline: `file:${tarball}`, zod: versions.zod },
+    devDependencies: Object.fromEntries(tools.map((tool) => [tool, versions[tool]])),
     // These come prebuilt, so their install scripts are not needed. npm 11 warns of each that is not listed.
     allowScripts: { esbuild: false, lmdb: false, 'msgpackr-extract': false },
   });

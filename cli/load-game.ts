@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import module, { type ResolveHook } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import { gameModelOf } from '../api/game-model.ts';
 import type { Contract, Game } from '../api/index.ts';
 import { initialize, resolveNow } from './game-hooks.ts';
@@ -56,7 +56,12 @@ export async function importUserModule(
   const port = await (hooks ??= installHooks());
   port.removeAllListeners('message');
   port.on('message', (imported: string) => onFile?.(imported)).unref();
-  return import(`${url}?load=${onFile ? ++loads : loads}`);
+  try {
+    return await import(`${url}?load=${onFile ? ++loads : loads}`);
+  } finally {
+    // An import can end before the port has had its turn.
+    for (let late; (late = receiveMessageOnPort(port)); ) onFile?.(late.message as string);
+  }
 }
 
 export async function loadGame({ entry }: GameFolder, onFile?: (file: string) => void): Promise<Game<Contract>> {

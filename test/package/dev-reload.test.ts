@@ -52,6 +52,11 @@ test('seamline dev follows a game as its files come and go', { timeout: 120_000 
   expect(await reloads('lib/word.ts', `export const word = 'new';`)).toBe('new');
   expect(await reloads('lib/word.ts', `\uFEFF// Notepad\r\nexport const word = 'saved';\r\n`)).toBe('saved');
 
+  save('lib/plain.js', '// Line one\nexport const word = (;');
+  save('lib/word.ts', `export { word } from './plain.js';`);
+  await dev.prints(/old code plays on.*\n.*plain\.js:2\n[^]*Unexpected token/);
+  expect(await reloads('lib/plain.js', `export const word = 'mended';`)).toBe('mended');
+
   save('lib/word.ts', `export { word } from 'words';`);
   await dev.prints(/old code plays on.*\n.*'words'/);
   save('node_modules/words/index.js', `exports.word = 'installed';`);

@@ -26,6 +26,12 @@ beforeAll(async () => {
 
 afterAll(() => rmSync(home, { recursive: true, force: true }));
 
+async function openBrowser() {
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  return browser;
+}
+
 test('a game made from the packed package type-checks and passes its tests', async () => {
   await run(game, 'npm', 'run', 'typecheck');
   expect(await run(game, 'npm', 'test')).toMatch(/Tests +2 passed/);
@@ -35,9 +41,7 @@ test('two tabs play it, through a reload and a syntax error', { timeout: 120_000
   const dev = start(game, 'npm', 'start', '--', '--port', '0');
   onTestFinished(() => dev.stop());
   const [, url] = await dev.prints(/Play at (\S+)/);
-  const browser = await launchChromium();
-  onTestFinished(() => browser.close());
-  const context = await browser.newContext({ viewport: { width: 1100, height: 660 } });
+  const context = await (await openBrowser()).newContext({ viewport: { width: 1100, height: 660 } });
   const pageErrors: string[] = [];
   context.on('weberror', (error) => pageErrors.push(error.error().message));
 
@@ -99,11 +103,23 @@ test('the console is served from the installed package', async () => {
   const dev = start(game, 'npm', 'start', '--', '--port', '0');
   onTestFinished(() => dev.stop());
   const [, url] = await dev.prints(/Console at (\S+)/);
-  const browser = await launchChromium();
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage();
+  const page = await (await openBrowser()).newPage();
   await page.goto(url);
   expect(await page.title()).toBe('Seamline console');
   // Only its script, talking to the mesh, can know this name.
   await page.getByText('host-3').first().waitFor();
+});
+
+test('its page builds, and seamline host serves it', async () => {
+  await run(game, 'npm', 'run', 'build');
+  const host = start(game, 'npx', '--no', 'seamline', 'host', '--page', 'dist', '--port', '0', '--log-format', 'text');
+  onTestFinished(() => host.stop());
+  const [url] = await host.prints(/http:\/\/[\d.:]+/);
+  const page = await (await openBrowser()).newPage();
+  await page.goto(url);
+  await page
+    .getByText(/^Newcomer/)
+    .first()
+    .waitFor();
+  expect(await page.getByRole('status').textContent()).toBe('playing');
 });
