@@ -41,7 +41,8 @@ export type {
   StoredSections,
   Viewer,
 } from '../runtime/world/rules.ts';
-export type { ContainerSelf, Self } from '../runtime/world/self.ts';
+export type { BodySpec, InteriorSpec, PieceSpec } from '../runtime/physics/spec.ts';
+export type { ContainerSelf, Found, QueryOptions, Self } from '../runtime/world/self.ts';
 export type {
   ContainerSpec,
   FixedFarSide,

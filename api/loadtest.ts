@@ -100,7 +100,7 @@ class Loadtest {
     const askedAt = performance.now();
     try {
       const url = urls.map((_, offset) => urls[(index + offset) % urls.length]);
-      const client = await connectOn(this.#platform(), this.#world, { url, token: token?.(index) });
+      const client = await connectOn(this.#platform(), this.#world, { url, token: token?.(index), predict: false });
       record(this.#times.join, performance.now() - askedAt);
       this.#observe(client);
       this.#drive(client, index);

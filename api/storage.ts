@@ -1,26 +1,44 @@
 import { existsSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import { SeamlineError } from '../runtime/error.ts';
+import { heartbeatMs } from '../runtime/placement/roster.ts';
+import { subjects } from '../transport/bus/subjects.ts';
 import * as archive from '../transport/store/archive.ts';
 import type { Store } from '../transport/store/store.ts';
-import { openBackend } from './host/backend.ts';
+import { type Backend, openBackend } from './host/backend.ts';
 import type { HostOptions } from './host/options.ts';
 
 export type StoreOptions = Pick<HostOptions, 'nats' | 'data'>;
 
-async function withStore<T>(options: StoreOptions, work: (store: Store) => Promise<T>): Promise<T> {
-  const { store } = await openBackend(options);
+async function withStore<T>(options: StoreOptions, work: (store: Store, backend: Backend) => Promise<T>): Promise<T> {
+  const backend = await openBackend(options);
+  const { store } = backend;
   try {
-    return await work(store);
+    return await work(store, backend);
   } finally {
     await store.close();
   }
+}
+
+/** A running world may commit nothing while it is read, and its export would then lack all that is played next. */
+async function refuseIfRunning(backend: Backend): Promise<void> {
+  if (backend.exclusive) return;
+  const bus = await backend.connect();
+  let isRunning = false;
+  bus.subscribe(subjects.heartbeat, () => (isRunning = true));
+  await delay(5 * heartbeatMs);
+  await bus.close();
+  if (isRunning) throw new SeamlineError('Refused', 'That world is running. Stop every host, and export again.');
 }
 
 /** Writes a stopped world to one file, and gives the number of its journals. */
 export async function exportWorld(file: string, from: StoreOptions): Promise<number> {
   if (from.data !== undefined && !existsSync(from.data))
     throw new SeamlineError('NotFound', `There is no data folder ${from.data}.`);
-  return withStore(from, (store) => archive.exportWorld(store, file));
+  return withStore(from, async (store, backend) => {
+    await refuseIfRunning(backend);
+    return archive.exportWorld(store, file);
+  });
 }
 
 /** Reads such a file into an empty store of either kind. */

@@ -13,6 +13,7 @@ interface Waiting {
   readonly name: string;
   readonly payload: unknown;
   readonly bytes: number;
+  readonly seenTick: number;
   readonly resolve: (reply: unknown) => void;
   readonly reject: (error: Error) => void;
 }
@@ -37,11 +38,11 @@ export class Commands {
     return this.#waiting.length === 0;
   }
 
-  add(name: string, payload: unknown, bytes: number): Promise<unknown> {
+  add(name: string, payload: unknown, bytes: number, seenTick: number): Promise<unknown> {
     if (this.#waiting.length >= maxWaiting)
       throw new SeamlineError('LimitReached', `${maxWaiting} commands are unanswered.`);
     return new Promise((resolve, reject) =>
-      this.#waiting.push({ number: ++this.#count, name, payload, bytes, resolve, reject }),
+      this.#waiting.push({ number: ++this.#count, name, payload, bytes, seenTick, resolve, reject }),
     );
   }
 
@@ -52,14 +53,16 @@ export class Commands {
 
   flush(): void {
     const confirmed = (this.#waiting[0]?.number ?? 1) - 1;
-    for (const { number, name, payload, bytes } of this.#waiting) {
+    for (const { number, name, payload, bytes, seenTick } of this.#waiting) {
       if (number <= this.#sent) continue;
       const now = this.#now();
       if (number - confirmed > limits.commandsInFlight || this.#paidAt > now + 1000) return;
       this.#paidAt = Math.max(now, this.#paidAt) + 1000 * Math.max(1 / commandsPerSecond, bytes / bytesPerSecond);
       this.#sent = number;
       this.#send(
-        payload === undefined ? ['command', number, confirmed, name] : ['command', number, confirmed, name, payload],
+        payload === undefined
+          ? ['command', number, confirmed, seenTick, name]
+          : ['command', number, confirmed, seenTick, name, payload],
       );
     }
   }

@@ -1,10 +1,11 @@
 import { SeamlineError } from '../runtime/error.ts';
-import { checkFields, checkName, checkNumber } from '../runtime/state/value.ts';
+import { checkFields, checkFlag, checkName, checkNumber } from '../runtime/state/value.ts';
 import type { Contract } from '../runtime/world/contract.ts';
 import type { World } from '../runtime/world/define-world.ts';
-import { LiveClient } from './live-client.ts';
+import { LiveClient, predicts } from './live-client.ts';
 import type { Platform } from './platform.ts';
 import type { Client, ConnectOptions } from './types.ts';
+import { loadRapier } from '../runtime/physics/rapier.ts';
 
 export async function connectOn<W extends Contract>(
   platform: Platform,
@@ -17,12 +18,22 @@ export async function connectOn<W extends Contract>(
     url,
     interpolationMs = 0,
     timeoutSeconds = 1,
-  } = checkFields(options, "connect's options", ['url', 'token', 'loadContent', 'interpolationMs', 'timeoutSeconds']);
+  } = checkFields(options, "connect's options", [
+    'url',
+    'token',
+    'loadContent',
+    'interpolationMs',
+    'timeoutSeconds',
+    'predict',
+  ]);
   const urls = [url].flat();
   for (const each of urls.length > 0 ? urls : [undefined]) checkName(each, 'url');
   checkNumber(interpolationMs, 'interpolationMs', 0, 5000);
   checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, 86_400);
-  const client = new LiveClient(world['~model'], options, platform);
+  checkFlag(options.predict, 'predict');
+  const model = world['~model'];
+  if (predicts(model, options) && model.pawn!.body?.type === 'character') await loadRapier();
+  const client = new LiveClient(model, options, platform);
   await client.ready;
   return client as unknown as Client<W>;
 }

@@ -8,7 +8,7 @@ import { parse } from '../runtime/state/schema.ts';
 import { freeze, seal } from '../runtime/state/value.ts';
 import type { WorldModel } from '../runtime/world/model.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
-import { maxClientMessageBytes, type Notice } from '../transport/wire/play-protocol.ts';
+import type { Notice } from '../transport/wire/play-protocol.ts';
 import { Commands } from './commands.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import type { Platform } from './platform.ts';
@@ -17,6 +17,10 @@ import { Replicas } from './replicas.ts';
 import { Timeline } from './timeline.ts';
 import type { ClientStatus, ConnectOptions } from './types.ts';
 import { type Closure, Uplink } from './uplink.ts';
+import { resolveInterior } from '../runtime/space/interior.ts';
+import { sizeOf } from './controls.ts';
+import { Pilot } from './pilot.ts';
+import type { PredictionListener } from './prediction/predictor.ts';
 
 const outside: ContainerInfo = { id: '', scopeKey: '', center: zero, size: zero };
 
@@ -34,14 +38,9 @@ class Reply extends Promise<unknown> {
   }
 }
 
-function sizeOf(value: unknown, what: string): number {
-  const bytes = new TextEncoder().encode(JSON.stringify(value)).length;
-  if (bytes < maxClientMessageBytes - 1024) return bytes;
-  throw new SeamlineError(
-    'LimitReached',
-    `${what} is ${bytes} bytes, and a client's message must be under ${maxClientMessageBytes}.`,
-  );
-}
+/** A dynamic body is moved by all that it meets, which a client cannot know. */
+export const predicts = ({ pawn }: WorldModel, { predict = true }: ConnectOptions): boolean =>
+  predict && pawn?.move !== undefined && pawn.body?.type !== 'dynamic';
 
 /** One player's connection to a world. types.ts has its types and its contract. */
 export class LiveClient {
@@ -58,9 +57,7 @@ export class LiveClient {
   readonly #replicas: Replicas;
   readonly #commands: Commands;
   readonly #uplink: Uplink;
-  #sample: (() => unknown) | undefined;
-  #sentInput: string | undefined;
-  #inputTimer: unknown;
+  readonly #pilot: Pilot;
   #isLeaving = false;
 
   constructor(world: WorldModel, options: ConnectOptions, platform: Platform) {
@@ -69,7 +66,18 @@ export class LiveClient {
     this.#platform = platform;
     this.#options = options;
     this.#timeline = new Timeline(world.tickRate, interpolationMs, () => platform.now());
-    this.#replicas = new Replicas(this.#timeline, this.#listeners);
+    const prediction: PredictionListener = {
+      crossed: (crossing) => this.#replicas.announceCrossing(this.me, crossing),
+      corrected: (metres) => this.#listeners.emit('correction', metres),
+    };
+    this.#pilot = new Pilot(
+      world,
+      platform,
+      this.#timeline,
+      () => this.#uplink,
+      predicts(world, options) ? prediction : undefined,
+    );
+    this.#replicas = new Replicas(this.#timeline, this.#listeners, this.#pilot);
     this.#commands = new Commands(
       (message) => this.#uplink.send(message),
       () => platform.now(),
@@ -110,9 +118,7 @@ export class LiveClient {
   }
 
   input(input: unknown): void {
-    if (typeof input !== 'function') this.#checkInput(input);
-    this.#sample = typeof input === 'function' ? (input as () => unknown) : () => input;
-    if (this.#inputTimer === undefined && this.status !== 'closed') this.#sampleInput();
+    this.#pilot.setInput(input);
   }
 
   command(name: string, payload?: unknown): Promise<unknown> {
@@ -121,7 +127,9 @@ export class LiveClient {
         throw new SeamlineError('Stopped', `${name} cannot be sent: the client has closed.`);
       const { pawn } = this.#world;
       parse(choose(pawn!.commands, name, `a command of ${pawn!.name}`).payload, payload, `${name}'s payload`);
-      resolve(this.#commands.add(name, seal(payload, 'payload'), sizeOf(payload, `${name}'s payload`)));
+      resolve(
+        this.#commands.add(name, seal(payload, 'payload'), sizeOf(payload, `${name}'s payload`), this.#timeline.shown),
+      );
     });
     this.#flush();
     const judge = (error: SeamlineError): unknown => reply.isAwaited || this.status === 'closed' || this.#report(error);
@@ -185,6 +193,10 @@ export class LiveClient {
     return this.#listeners.on('status', callback);
   }
 
+  onCorrection(callback: () => void): Off {
+    return this.#listeners.on('correction', callback);
+  }
+
   onError(callback: () => void): Off {
     return this.#listeners.on('error', callback);
   }
@@ -198,7 +210,9 @@ export class LiveClient {
     const location = readSavedLocation(given);
     const id = location.containerId;
     const known = id === '' ? outside : (this.#replicas.containers.get(id) ?? this.#world.containers.get(id));
-    return resolveIn(known && infoOf(known), location);
+    return known
+      ? resolveIn(infoOf(known), location)
+      : resolveInterior(this.#world, location, (other) => this.get(other));
   }
 
   async logout(): Promise<void> {
@@ -226,6 +240,8 @@ export class LiveClient {
       this.#listeners.emit(`announce ${message.name}`, freeze(message.payload));
     } else if (message.type === 'warm') {
       void this.#warm(message);
+    } else if (message.type === 'pong') {
+      this.#pilot.pong(message.sentAt);
     } else if (message.type === 'badInput') {
       this.#report(new SeamlineError('BadValue', message.message));
     }
@@ -237,7 +253,7 @@ export class LiveClient {
       return this.#uplink.end({ reason: 'Incompatible', message });
     }
     this.identity = name;
-    this.#sentInput = undefined;
+    this.#pilot.restart();
     this.#replicas.restart(pawn);
     this.#commands.rewind();
     this.#flush();
@@ -261,24 +277,6 @@ export class LiveClient {
       this.#uplink.send(trouble === undefined ? ['warm', request] : ['warm', request, trouble]);
   }
 
-  #sampleInput(): void {
-    this.#inputTimer = this.#platform.setTimeout(() => this.#sampleInput(), 1000 / this.#world.tickRate);
-    if (!this.#uplink.isWelcome) return;
-    safely(() => {
-      const input = this.#sample!();
-      const text = JSON.stringify(input);
-      if (text === this.#sentInput) return;
-      this.#sentInput = text;
-      this.#checkInput(input);
-      this.#uplink.send(['input', 0, input]);
-    });
-  }
-
-  #checkInput(input: unknown): void {
-    parse(this.#world.pawn?.input, input, 'input');
-    sizeOf(input, 'input');
-  }
-
   #checkKind(kind: string): string {
     return choose(this.#world.kinds, kind, 'a kind of entity').name;
   }
@@ -295,7 +293,7 @@ export class LiveClient {
   }
 
   #end(closure: Closure): void {
-    this.#platform.clearTimeout(this.#inputTimer);
+    this.#pilot.stop();
     this.#commands.abandon(closure.message);
     this.#setStatus('closed');
     this.#listeners.emit('closed', closure);

@@ -1,11 +1,14 @@
-import type { Location } from '../runtime/location/location.ts';
+import { type Location, makeLocation } from '../runtime/location/location.ts';
 import { noTrack, type Track } from '../runtime/replication/track.ts';
 import { type ContainerInfo, locationIn } from '../runtime/space/place.ts';
-import { add, type Quat, type Vec3 } from '../runtime/space/vector.ts';
+import { add, inverse, multiply, type Quat, type Vec3 } from '../runtime/space/vector.ts';
 import { type Fields, noFields } from '../runtime/state/value.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import { Path } from './path.ts';
 import type { Timeline } from './timeline.ts';
+import { intoFrame } from '../runtime/space/frame.ts';
+import { interiorId } from '../runtime/space/interior.ts';
+import type { Predictor } from './prediction/predictor.ts';
 
 /** The client's copy of one entity. types.ts has its types and its contract. */
 export class LiveReplica {
@@ -17,31 +20,36 @@ export class LiveReplica {
   epoch = 0;
   container!: ContainerInfo;
   track: Track = noTrack;
+  carrier: string | null = null;
+  /** Only for the client's own pawn. */
+  predictor: Predictor | undefined;
   readonly path: Path;
   readonly listeners = new Listeners();
   readonly #timeline: Timeline;
+  readonly #find: (id: string) => LiveReplica | undefined;
 
-  constructor(id: string, timeline: Timeline) {
+  constructor(id: string, timeline: Timeline, find: (id: string) => LiveReplica | undefined) {
     this.id = id;
     this.kind = id.slice(0, id.indexOf(':'));
     this.path = new Path(timeline.tickRate);
     this.#timeline = timeline;
+    this.#find = find;
   }
 
   get scopeKey(): string {
-    return this.container.scopeKey;
+    return this.#prediction?.latest.scopeKey ?? this.container.scopeKey;
   }
 
   get position(): Vec3 {
-    return this.path.positionAt(this.#timeline.shown);
+    return this.#prediction?.position ?? this.path.positionAt(this.#timeline.shown);
   }
 
   get rotation(): Quat {
-    return this.path.rotationAt(this.#timeline.shown);
+    return this.#prediction?.rotation ?? this.path.rotationAt(this.#timeline.shown);
   }
 
   get velocity(): Vec3 {
-    return this.track.velocity(this.#timeline.tickRate);
+    return this.#prediction?.latest.velocity ?? this.track.velocity(this.#timeline.tickRate);
   }
 
   get latestPosition(): Vec3 {
@@ -49,7 +57,16 @@ export class LiveReplica {
   }
 
   get location(): Location {
-    return locationIn(this.container, this.#local(), this.track.rotation);
+    if (this.carrier === null) return locationIn(this.container, this.#local(), this.track.rotation);
+    const carrier = this.#find(this.carrier) ?? this;
+    const frame = { origin: carrier.latestPosition, rotation: carrier.track.rotation };
+    const rotation = multiply(inverse(frame.rotation), this.track.rotation);
+    return makeLocation(
+      this.container.scopeKey,
+      interiorId(this.carrier),
+      intoFrame(frame, this.latestPosition),
+      rotation,
+    );
   }
 
   on(name: string, callback: (payload: unknown) => void): Off {
@@ -72,6 +89,12 @@ export class LiveReplica {
       known = this[section][field];
       if (known !== before) callback(known, before);
     });
+  }
+
+  /** Brought up to now, so that the scope and the pose that are read together agree. */
+  get #prediction(): Predictor | undefined {
+    this.predictor?.advance();
+    return this.predictor?.isActive ? this.predictor : undefined;
   }
 
   #local(): Vec3 {

@@ -9,6 +9,8 @@ import type { Frame } from '../transport/wire/frame-reader.ts';
 import type { Listeners } from './listeners.ts';
 import { LiveReplica } from './replica.ts';
 import type { Timeline } from './timeline.ts';
+import type { Crossing } from '../runtime/portal/link.ts';
+import type { PawnNews, Pilot } from './pilot.ts';
 
 /** After a resume, how long what was held before is given to be mentioned again. */
 const carryOverSeconds = 1;
@@ -17,11 +19,14 @@ const carryOverSeconds = 1;
 export class Replicas {
   readonly byId = new Map<string, LiveReplica>();
   readonly containers = new Map<string, ContainerInfo>();
-  windows: readonly PortalWindow[] = [];
   /** One object for the whole game, even if the pawn leaves the view for a moment. */
   me: LiveReplica | undefined;
   readonly #timeline: Timeline;
   readonly #listeners: Listeners;
+  readonly #pilot: Pilot;
+  #windows: readonly PortalWindow[] = [];
+  #shownWindows: readonly PortalWindow[] = [];
+  #news: Pick<PawnNews, 'crossing' | 'doors'> = {};
   #byHandle: (LiveReplica | undefined)[] = [];
   #numbered: ContainerInfo[] = [];
   #carriedOver = new Set<LiveReplica>();
@@ -30,23 +35,35 @@ export class Replicas {
   #ownerState = noFields;
   #callbacks: (() => void)[] = [];
 
-  constructor(timeline: Timeline, listeners: Listeners) {
+  constructor(timeline: Timeline, listeners: Listeners, pilot: Pilot) {
     this.#timeline = timeline;
     this.#listeners = listeners;
+    this.#pilot = pilot;
+  }
+
+  get windows(): readonly PortalWindow[] {
+    const { predictor } = this.#pilot;
+    predictor?.advance();
+    return predictor?.isActive ? predictor.windows : this.#windows;
+  }
+
+  announceCrossing(replica: LiveReplica, crossing: Crossing): void {
+    this.#listeners.emit('crossed', replica, freeze({ ...crossing, turn: turnOf(crossing.passage) }));
+    this.#announceWindows();
   }
 
   /** A new socket starts its handles afresh, but a replica that is still in view stays the same object. */
   restart(pawn: string): void {
-    if (this.me?.id !== pawn) this.me = new LiveReplica(pawn, this.#timeline);
+    if (this.me?.id !== pawn) this.me = Object.assign(this.#create(pawn), { predictor: this.#pilot.predictor });
     this.#byHandle = [];
     this.#numbered = [];
     this.#ownerState = noFields;
     this.#carriedOver = new Set(this.byId.values());
     this.#framesToCarry = carryOverSeconds * this.#timeline.tickRate;
-    if (this.windows.length > 0) this.#setWindows([]);
+    this.#windows = [];
   }
 
-  apply({ tick, tracks, notes }: Frame): void {
+  apply({ tick, lag, tracks, notes }: Frame): void {
     const timeline = this.#timeline;
     timeline.hear(tick);
     const { shown } = timeline;
@@ -65,7 +82,12 @@ export class Replicas {
       this.#patch(this.me!, 'ownerState', diff(this.me!.ownerState, this.#ownerState));
     if (this.#carriedOver.size > 0 && this.#framesToCarry-- <= 0)
       for (const replica of this.#carriedOver) this.#leave(replica);
+    const { crossing } = this.#news;
+    const isPredicted = this.#pilot.hear(this.byId.get(this.me!.id), { tick, lag, ...this.#news });
+    this.#news = {};
+    if (crossing && !isPredicted) this.announceCrossing(this.me!, crossing);
     for (const callback of this.#callbacks.splice(0)) callback();
+    this.#announceWindows();
   }
 
   /** The notes that say what the frame's tracks are tracks of. */
@@ -76,10 +98,10 @@ export class Replicas {
     } else if (note[0] === NoteType.enter) {
       const [, handle, container, epoch, id, state = noFields] = note;
       const known = this.byId.get(id);
-      const replica = known ?? (id === this.me?.id ? this.me : new LiveReplica(id, this.#timeline));
+      const replica = known ?? (id === this.me?.id ? this.me : this.#create(id));
       if (known && !this.#carriedOver.delete(known)) this.#byHandle[this.#byHandle.indexOf(known)] = undefined;
-      if (known?.scopeKey !== this.#numbered[container].scopeKey) replica.path.clear();
-      this.#byHandle[handle] = Object.assign(replica, { container: this.#numbered[container], epoch });
+      if (known?.container.scopeKey !== this.#numbered[container].scopeKey) replica.path.clear();
+      this.#byHandle[handle] = Object.assign(replica, { container: this.#numbered[container], epoch, carrier: null });
       this.byId.set(id, replica);
       if (!known) this.#callbacks.push(() => this.#listeners.emit(`enter ${replica.kind}`, replica));
       this.#patch(replica, 'state', diff(replica.state, state), known !== undefined);
@@ -89,20 +111,25 @@ export class Replicas {
       if (arrival === 'jump') replica.path.clear();
       if (typeof arrival !== 'object') return;
       replica.path.carry(arrival.passage);
-      this.#callbacks.push(() =>
-        this.#listeners.emit('crossed', replica, freeze({ ...arrival, turn: turnOf(arrival.passage) })),
-      );
+      if (replica === this.me) this.#news = { ...this.#news, crossing: arrival };
+      else this.#callbacks.push(() => this.announceCrossing(replica, arrival));
     }
   }
 
   #after(note: Note): void {
-    if (note[0] === NoteType.windows) return this.#setWindows(note[1]);
+    if (note[0] === NoteType.windows) {
+      this.#windows = freeze(note[1]);
+      this.#news = { ...this.#news, doors: [note[1], note[2]] };
+      return;
+    }
     const replica = this.#byHandle[note[1]];
     if (!replica) return;
     if (note[0] === NoteType.state) {
       this.#patch(replica, 'state', note[2]);
     } else if (note[0] === NoteType.ownerState) {
       this.#ownerState = applyPatch(this.#ownerState, note[2]) as Fields;
+    } else if (note[0] === NoteType.carrier) {
+      replica.carrier = note[2];
     } else if (note[0] === NoteType.event) {
       this.#callbacks.push(() => replica.listeners.emit(`event ${note[2]}`, freeze(note[3])));
     } else if (note[0] === NoteType.leave) {
@@ -130,8 +157,14 @@ export class Replicas {
     });
   }
 
-  #setWindows(windows: readonly PortalWindow[]): void {
-    this.windows = freeze(windows);
-    this.#callbacks.push(() => this.#listeners.emit('windows', this.windows));
+  #announceWindows(): void {
+    const { windows } = this;
+    if (!diff(this.#shownWindows, windows)) return;
+    this.#shownWindows = windows;
+    this.#listeners.emit('windows', windows);
+  }
+
+  #create(id: string): LiveReplica {
+    return new LiveReplica(id, this.#timeline, (other) => this.byId.get(other));
   }
 }

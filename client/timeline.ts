@@ -26,12 +26,17 @@ export class Timeline {
 
   /** In ticks, with a fraction. It never goes back, nor past the newest frame. */
   get shown(): number {
+    this.#shown = Math.max(this.#shown, Math.min(this.tick, this.newest - this.#delayTicks));
+    return this.#shown;
+  }
+
+  /** The tick, with a fraction, of a frame that arrived on time just now. */
+  get newest(): number {
     const local = this.#localTicks();
     const slack = maxSlew * (local - this.#readAt);
     this.#readAt = local;
     this.#offset += Math.max(-slack, Math.min(slack, this.#estimate - this.#offset));
-    this.#shown = Math.max(this.#shown, Math.min(this.tick, local + this.#offset - this.#delayTicks));
-    return this.#shown;
+    return local + this.#offset;
   }
 
   hear(tick: number): void {

@@ -32,6 +32,8 @@ export interface ConnectOptions {
   readonly loadContent?: (scope: ContentRequest) => unknown;
   /** How far behind the newest frame replicas are drawn. 100 ms, or two ticks, if left out. */
   readonly interpolationMs?: number;
+  /** Whether the player's own pawn runs ahead of the server by its kind's `move`. True if left out. */
+  readonly predict?: boolean;
   /** For the first login; 10 if left out. After that the client keeps trying. */
   readonly timeoutSeconds?: number;
 }
@@ -49,6 +51,8 @@ export interface Replica<W extends Contract, K extends KindName<W>> extends Othe
   readonly latestPosition: Vec3;
   readonly location: Location;
   readonly epoch: number;
+  /** The id of what it rides in. */
+  readonly carrier: Id<Placed<W>> | null;
   on<E extends Names<W['kinds'][K]['events']>>(
     name: E,
     callback: (payload: Out<W['kinds'][K]['events'][E]>) => void,
@@ -60,6 +64,7 @@ export interface Replica<W extends Contract, K extends KindName<W>> extends Othe
   ): Off;
 }
 
+/** Its `position`, `rotation`, `velocity` and `scopeKey` are predicted. `latestPosition` and `location` never are. */
 export interface OwnReplica<W extends Contract> extends Replica<W, PawnName<W>> {
   readonly ownerState: Out<Pawn<W>['ownerState']>;
   watchOwner<F extends keyof Out<Pawn<W>['ownerState']>>(
@@ -105,6 +110,8 @@ export interface Client<W extends Contract> {
   on<E extends Names<W['events']>>(name: E, callback: (payload: Out<W['events'][E]>) => void): Off;
   onFrame(callback: (tick: number) => void): Off;
   onStatus(callback: (status: ClientStatus) => void): Off;
+  /** Each time that the server has put the predicted pawn somewhere else, with by how much. It is smoothed over. */
+  onCorrection(callback: (metres: number) => void): Off;
   /** Refused input, and failed commands that nobody awaits. With no callback they go to the console. */
   onError(callback: (error: SeamlineError) => void): Off;
 

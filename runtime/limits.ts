@@ -26,4 +26,11 @@ export const limits = {
   linksPerPortal: 4096,
   membersPerLink: 256,
   windowsPerClient: 4,
+  /** In one scope or template, and the numbers in one mesh or row of heights. */
+  geometryPieces: 100_000,
+  geometryNumbers: 3_000_000,
+  /** The range or radius of a ray, a sweep or an overlap. */
+  queryMetres: 500,
+  carrierDepth: 8,
+  riders: 256,
 } as const;

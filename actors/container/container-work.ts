@@ -197,6 +197,8 @@ export class ContainerWork {
     } else if (this.#reason) {
       this.#handBack(this.#reason);
     }
+    // A handler or a tick that is still on the stack may yet touch the physics world.
+    this.#station.clock.soon(() => this.#running?.sim.free());
   }
 
   get #address(): string {

@@ -1,5 +1,6 @@
 import type { Place } from '../../runtime/space/place.ts';
 import type { Station } from '../host/station.ts';
+import { loadRapier } from '../../runtime/physics/rapier.ts';
 
 /** Runs the game's content loader once for each scope that has a container on this host. */
 export class Content {
@@ -22,6 +23,7 @@ export class Content {
 
   async load({ scopeKey }: Place): Promise<void> {
     const { game, atlas } = this.#station;
+    if (game.world.physics) await loadRapier();
     const scope = this.#scopes.get(scopeKey);
     if (!game.loadContent || scopeKey === '' || !scope) return;
     try {

@@ -115,7 +115,8 @@ export class Seat implements ConnectionListener {
 
   message(message: Parameters<ConnectionListener['message']>[0]): void {
     if (message[0] === 'input') this.#takeInput(message[1], message[2]);
-    else if (message[0] === 'command') this.#takeCommand([message[1], message[3], message[4]], message[2]);
+    else if (message[0] === 'command') this.#takeCommand([message[1], message[4], message[5], message[3]], message[2]);
+    else if (message[0] === 'ping') this.#pong(message[1]);
     else if (message[0] === 'warm') this.#warming.answered(message[1], message[2]);
     else this.#tell('logout');
   }
@@ -133,6 +134,11 @@ export class Seat implements ConnectionListener {
     this.connection.notify({ type: 'done', outcomes });
   }
 
+  /** For when a container has just come up, and has none of what was sent while it was changing hands. */
+  resendTo(key: ActorKey): void {
+    if (this.#targets()[0] === key) this.#repeat();
+  }
+
   /** Announcements are not kept for a client that is not reading. */
   announce(notice: Uint8Array): void {
     if (this.#isWelcome && !this.connection.isStalled(this.#station.clock.now())) this.connection.send(notice);
@@ -144,6 +150,10 @@ export class Seat implements ConnectionListener {
     this.connection.listener = undefined;
     this.#station.scene.followed.delete(this.#ticket.pawn);
     this.#viewer.close();
+  }
+
+  #pong(sentAt: number): void {
+    if (!this.connection.isStalled(this.#station.clock.now())) this.connection.notify({ type: 'pong', sentAt });
   }
 
   #takeInput(tick: number, given: unknown): void {

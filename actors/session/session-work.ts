@@ -243,6 +243,7 @@ export class SessionWork {
 
   resendTo(key: ActorKey): void {
     this.#home?.post.resend(key);
+    this.#seat?.resendTo(key);
   }
 
   announce(notice: Uint8Array): void {

@@ -4,13 +4,7 @@ import { messageOf } from '../../runtime/error.ts';
 import { NoteType } from '../../runtime/interest/note.ts';
 import { View } from '../../runtime/interest/view.ts';
 import type { Viewpoint } from '../../runtime/interest/viewpoint.ts';
-import {
-  facesInSight,
-  type OpenWindow,
-  type PortalWindow,
-  streamsBehind,
-  windowsFor,
-} from '../../runtime/interest/windows.ts';
+import { facesInSight, type OpenWindow, shutFaces, streamsBehind, windowsFor } from '../../runtime/interest/windows.ts';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import { type Face, inWindow, windowReach } from '../../runtime/portal/face.ts';
 import type { Sighting } from '../../runtime/replication/sighting.ts';
@@ -20,6 +14,7 @@ import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import type { Station } from '../host/station.ts';
 import type { WatchList } from '../host/watches.ts';
 import type { Connection } from './connection.ts';
+import { unknownLag } from '../../transport/wire/play-protocol.ts';
 
 const surveysPerSecond = 5;
 /** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */
@@ -45,7 +40,7 @@ export class Viewer {
   #extra: readonly ActorKey[] = [];
   #faces: readonly Face[] = [];
   #windows: readonly OpenWindow[] = [];
-  #shownWindows: readonly PortalWindow[] = [];
+  #shownDoors: readonly (readonly unknown[])[] = [[], []];
   #sighting: Sighting | undefined;
   #plan: { readonly at: Vec3; readonly layer: number; readonly until: number } | undefined;
   #linkChanges = 0;
@@ -116,7 +111,7 @@ export class Viewer {
     writer.begin(tick);
     if (isSurvey && sighting) this.#look(sighting, tick, now);
     this.#view.write(tick, isSurvey, this.#creditBytes, writer);
-    const frame = writer.finish(tick);
+    const frame = writer.finish(tick, this.#pawnLag(tick));
     this.#connection.send(frame);
     this.#creditBytes -= frame.length;
     if (isSurvey) this.surveys++;
@@ -127,16 +122,29 @@ export class Viewer {
     this.#watches.clear();
   }
 
+  /** How many ticks before this frame's the pawn's track was last known to be true. */
+  #pawnLag(tick: number): number {
+    const { scene } = this.#station;
+    const pawn = this.#sighting;
+    const mirror = pawn && scene.mirrors.get(pawn.place.key);
+    if (!mirror || pawn.track !== pawn.told || (scene.isLost(pawn) && pawn.leftAtTick === undefined)) return unknownLag;
+    // A stream with no motion says nothing, and a start could be in a packet that is on its way.
+    const known = pawn.leftAtTick ?? (mirror.moving || !mirror.synced ? mirror.tick : Math.max(mirror.tick, tick - 2));
+    return Math.max(0, Math.min(unknownLag, tick - known));
+  }
+
   #look(pawn: Sighting, tick: number, now: number): void {
     const { scene, atlas, game } = this.#station;
     const eye = pawn.positionAt(tick);
     let replanned = this.#replan(pawn, eye, now);
     const own: Viewpoint = { layer: pawn.place.layer, eye, center: eye, radius: game.world.interest.viewRadius };
-    if (this.#faces.length > 0 || this.#windows.length > 0) {
+    if (this.#faces.length > 0 || this.#shownDoors.some(({ length }) => length > 0)) {
       this.#windows = windowsFor(scene, this.#faces, this.#pawn, eye);
       const shown = this.#windows.map((window) => window.shown);
-      if (diff(this.#shownWindows, shown)) {
-        writer.note([NoteType.windows, (this.#shownWindows = shown)]);
+      const shut = game.world.pawn!.move ? shutFaces(this.#faces, shown, eye) : [];
+      if (diff(this.#shownDoors, [shown, shut])) {
+        this.#shownDoors = [shown, shut];
+        writer.note([NoteType.windows, shown, shut]);
         replanned = true;
       }
     }

@@ -8,7 +8,9 @@ import type { Game } from '../../runtime/world/define-world.ts';
 import type { Asking, AskOptions } from '../../runtime/world/protocol.ts';
 import type { MeshStatus } from '../../runtime/world/status.ts';
 import type { VirtualMesh } from './virtual-mesh.ts';
+import { loadRapier } from '../../runtime/physics/rapier.ts';
 
+/** A test's client predicts only if asked to, so that its input takes effect on the next tick. */
 export interface TestConnectOptions extends Omit<ConnectOptions, 'url'> {
   /** Plays as this guest, in a game with no `authenticate`. */
   readonly identity?: string;
@@ -69,6 +71,8 @@ export async function startTestMesh<W extends Contract>(
     return !isOrphaned && containers.every(({ state }) => state !== 'Starting' && state !== 'Moving');
   };
 
+  // Real time passes while it loads, and virtual time would run on without it.
+  if (game['~model'].world.physics) await loadRapier();
   await virtual.settle(Promise.all(Array.from({ length: hostCount }, () => virtual.addHost(nextName()).node.ready)));
   await virtual.step(0);
   for (let tick = 0; tick < startSeconds * tickRate && !(await isStarted()); tick++) await virtual.step(1);
@@ -94,7 +98,7 @@ export async function startTestMesh<W extends Contract>(
       const token = identity === undefined ? options.token : virtual.tokenFor(identity);
       const url = host === undefined ? '*' : [host, '*'];
       const client = await virtual.settle(
-        connectOn(virtual.platform({ latencyMs }), game.world, { ...options, url, token }),
+        connectOn(virtual.platform({ latencyMs }), game.world, { predict: false, ...options, url, token }),
       );
       clients.add(client);
       // A test awaits these with nothing else to move the world.

@@ -13,6 +13,7 @@ import type { Vec3 } from '../space/vector.ts';
 import { parse } from '../state/schema.ts';
 import { checkFields, checkName, type Fields } from '../state/value.ts';
 import type { Simulation } from './simulation.ts';
+import { resolveInterior } from '../space/interior.ts';
 
 /** What game code can do both as an entity and as a container. Everything is checked at once and done afterwards. */
 export abstract class Actions {
@@ -67,7 +68,7 @@ export abstract class Actions {
     if (sim.place.shape === 'shard') {
       throw new SeamlineError('NotAllowed', 'A keyed entity has no place to spawn in. Send a message to one that has.');
     }
-    if (sim.entities.byId.size + sim.turns.spawns >= limits.entitiesPerContainer) {
+    if (sim.entities.byId.size + sim.turns.spawned.length >= limits.entitiesPerContainer) {
       const message = `${sim.address} has ${limits.entitiesPerContainer} entities, which is the limit. Use smaller containers.`;
       throw new SeamlineError('LimitReached', message);
     }
@@ -78,7 +79,7 @@ export abstract class Actions {
     const id = newId(kind.name, sim.place.key, sim.now, sim.random);
     const record = newRecord(kind, id, init, this.spawnPoint(init.position));
     this.effect(() => void sim.admit(record));
-    sim.turns.spawns++;
+    sim.turns.spawned.push(id);
     return id;
   }
 
@@ -89,8 +90,16 @@ export abstract class Actions {
   }
 
   resolve(location: Location): ContainerInfo | undefined {
-    const place = this.#sim.ports.atlas.resolve(readSavedLocation(location));
-    return place && infoOf(place);
+    const sim = this.#sim;
+    const saved = readSavedLocation(location);
+    const place = sim.ports.atlas.resolve(saved);
+    return place
+      ? infoOf(place)
+      : resolveInterior(
+          sim.world,
+          saved,
+          (id) => sim.sight.see(id) && { ...sim.sight.see(id)!, scopeKey: sim.place.scopeKey },
+        );
   }
 
   createContainer(spec: Fields): string {

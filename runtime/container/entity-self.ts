@@ -4,17 +4,19 @@ import type { Goal, Section, Traits } from '../entity/record.ts';
 import { choose, quote, SeamlineError } from '../error.ts';
 import type { Priority } from '../interest/relevance.ts';
 import { limits } from '../limits.ts';
-import { type Location, readSavedLocation } from '../location/location.ts';
+import { containerKind, type Location, readSavedLocation } from '../location/location.ts';
 import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
-import { locationIn } from '../space/place.ts';
-import { type Quat, subtract, type Vec3 } from '../space/vector.ts';
+import { type Quat, subtract, type Vec3, zero } from '../space/vector.ts';
 import { parse } from '../state/schema.ts';
 import { sectionProxy } from '../state/section-proxy.ts';
-import { checkList, checkName, checkNumber, seal } from '../state/value.ts';
-import { checkFlag, checkPriority, checkUpdateInterval } from '../world/check-kinds.ts';
+import { checkFlag, checkList, checkName, checkNumber, seal } from '../state/value.ts';
+import { checkPriority, checkUpdateInterval } from '../world/check-kinds.ts';
 import { Actions } from './actions.ts';
 import type { Other } from './sight.ts';
 import type { Simulation } from './simulation.ts';
+import type { Found } from '../physics/queries.ts';
+import { diff } from '../state/patch.ts';
+import { cast, overlap } from './sensing.ts';
 
 const nobody: readonly string[] = Object.freeze([]);
 const maxTimerSeconds = 10 * 365 * 86_400;
@@ -69,21 +71,80 @@ export class EntitySelf extends Actions {
   }
 
   get velocity(): Vec3 {
-    return Object.freeze(this.#entity.velocity);
+    return Object.freeze(this.#entity.drive ?? this.#entity.velocity);
   }
 
   set velocity(value: Vec3) {
-    this.#sim.turns.steer(this, this.#placed());
-    this.#entity.velocity = checkVelocity(value, 'velocity');
+    const entity = this.#steered();
+    const [x, y, z] = checkVelocity(value, 'velocity');
+    const { drive } = entity;
+    if (!drive) entity.velocity = value;
+    else if (x !== drive[0] || y !== drive[1] || z !== drive[2]) entity.drive = [x + 0, y + 0, z + 0];
   }
 
   get rotation(): Quat {
-    return Object.freeze(this.#entity.rotation);
+    return Object.freeze(this.#entity.seat?.rotation ?? this.#entity.rotation);
   }
 
   set rotation(value: Quat) {
-    this.#sim.turns.steer(this, this.#placed());
-    this.#entity.rotation = checkRotation(value, 'rotation');
+    const entity = this.#steered();
+    const rotation = checkRotation(value, 'rotation');
+    if (!entity.seat) entity.rotation = rotation;
+    else if (diff(entity.seat.rotation, rotation)) entity.seat = { ...entity.seat, rotation: [...rotation] };
+  }
+
+  get spin(): Vec3 {
+    this.#sim.bodies?.readSpin(this.#entity);
+    return Object.freeze(this.#entity.spin ?? zero);
+  }
+
+  set spin(value: Vec3) {
+    const entity = this.#steered();
+    if (entity.kind.body?.type !== 'dynamic')
+      throw new SeamlineError('NotAllowed', 'Only a dynamic body spins. Set rotation in tick instead.');
+    entity.spin = [...checkVector(value, 'spin', 1e4)];
+    entity.isPushed = true;
+  }
+
+  get grounded(): boolean {
+    return this.#entity.footing?.grounded === true;
+  }
+
+  jump(speed: number): undefined {
+    const entity = this.#steered();
+    const rise = checkNumber(speed, "A jump's speed", 0, 1000);
+    if (this.grounded) entity.footing = { rise, grounded: false };
+  }
+
+  get carrier(): string | null {
+    return this.#entity.seat?.carrier ?? null;
+  }
+
+  get riders(): string[] {
+    return this.#sim.carriers.ridersOf(this.#entity).map(({ id }) => id);
+  }
+
+  ride(carrier: string | null, seat?: Vec3): undefined {
+    const entity = this.#unpinned();
+    if (carrier === null) return this.effect(() => this.#sim.carriers.leave(entity));
+    const position = seat && checkVector(seat, 'seat');
+    this.#setTrait('goal', seal(this.#sim.carriers.goalOf(entity, carrier, position), 'The seat'));
+  }
+
+  raycast(kinds: unknown, direction: Vec3, range: number, options?: unknown): Found | undefined {
+    return this.sweep(kinds, 0, direction, range, options);
+  }
+
+  sweep(kinds: unknown, radius: number, direction: Vec3, range: number, options?: unknown): Found | undefined {
+    return cast(this.#sim, this.#placed(), kinds, radius, direction, range, options).hit;
+  }
+
+  clearance(direction: Vec3, range: number, options?: unknown): number {
+    return cast(this.#sim, this.#placed(), [], 0, direction, range, options).clearance;
+  }
+
+  overlap(kinds: unknown, radius: number, options?: unknown): Found[] {
+    return overlap(this.#sim, this.#placed(), kinds, radius, options);
   }
 
   get scopeKey(): string {
@@ -91,7 +152,7 @@ export class EntitySelf extends Actions {
   }
 
   get location(): Location {
-    return locationIn(this.#sim.place, this.#placed().position, this.#entity.rotation);
+    return this.#sim.carriers.locationOf(this.#placed());
   }
 
   get party(): string | null {
@@ -116,6 +177,8 @@ export class EntitySelf extends Actions {
   }
 
   set pinned(value: boolean) {
+    if (value && this.#entity.seat)
+      throw new SeamlineError('NotAllowed', 'A rider goes where its carrier does, so it cannot be pinned.');
     this.#setTrait('pinned', checkFlag(value, 'pinned') || undefined);
   }
 
@@ -210,8 +273,7 @@ export class EntitySelf extends Actions {
   }
 
   teleport(to: Location | Vec3 | string, position?: Vec3): undefined {
-    if (this.#placed().traits.pinned)
-      throw new SeamlineError('NotAllowed', 'A pinned entity cannot teleport. Unpin it first.');
+    this.#unpinned();
     this.#setTrait('goal', seal(this.#goalOf(to, position), 'The destination'));
   }
 
@@ -236,6 +298,15 @@ export class EntitySelf extends Actions {
       return { to: place.key, position: subtract(point, place.center) };
     }
     const location = typeof to === 'string' ? undefined : readSavedLocation(to);
+    if (location && containerKind(location.containerId) === 'Dynamic' && this.resolve(location)) {
+      const carrier = location.containerId.slice(location.containerId.indexOf('#') + 1);
+      const goal = this.#sim.carriers.goalOf(
+        this.#entity,
+        carrier,
+        checkVector(location.localPosition, 'localPosition'),
+      );
+      return { ...goal, rotation: checkRotation(location.localRotation, 'localRotation') };
+    }
     const place = location ? atlas.resolve(location) : atlas.byId(to as string);
     if (!place || place.shape === 'shard' || atlas.isDiscarded(place.scopeKey)) {
       const where = location ? `${quote(location.containerId)} in the scope ${quote(location.scopeKey)}` : quote(to);
@@ -246,6 +317,16 @@ export class EntitySelf extends Actions {
       position: checkVector(location?.localPosition ?? position, 'position'),
       rotation: location && checkRotation(location.localRotation, 'localRotation'),
     };
+  }
+
+  #steered(): Entity {
+    this.#sim.turns.steer(this, this.#placed());
+    return this.#entity;
+  }
+
+  #unpinned(): Entity {
+    if (!this.#placed().traits.pinned) return this.#entity;
+    throw new SeamlineError('NotAllowed', 'A pinned entity cannot teleport or ride. Unpin it first.');
   }
 
   #placed(): Entity {

@@ -7,7 +7,7 @@ import type { Handover } from '../mail/letter.ts';
 import { approachDistance } from '../portal/constants.ts';
 import { holds, volume } from '../space/box.ts';
 import { locationIn, type Place } from '../space/place.ts';
-import { add, distance, subtract, type Vec3 } from '../space/vector.ts';
+import { add, distance, type Quat, rotate, subtract, type Vec3 } from '../space/vector.ts';
 import type { Simulation } from './simulation.ts';
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
@@ -21,6 +21,8 @@ export interface Traveller {
   /** Local to the destination. */
   readonly pose: Pose;
   readonly sweepFrom?: Vec3;
+  /** For a portal, which turns what is not in the pose too. */
+  readonly turn?: Quat;
 }
 
 /** Floors are often on a box's bottom face, so a face above or below counts only if the entity is coming through it. */
@@ -47,20 +49,25 @@ export class Handovers {
   settle(entity: Entity): boolean {
     const sim = this.#sim;
     if (entity.traits.goal && this.#pursue(entity, entity.traits.goal)) return true;
-    const owner = entity.traits.pinned ? undefined : this.#newOwner(entity);
+    const owner = entity.traits.pinned || entity.seat ? undefined : this.#newOwner(entity);
     if (!owner) {
       entity.unplaced = false;
       sim.entities.wake(entity);
       return !entity.traits.goal;
     }
     if (this.#isFollowing(entity) || !sim.neighbourhood.isReachable(owner.key)) return false;
-    const shift = subtract(sim.place.center, owner.center);
-    const group = this.partyOf(entity).filter((member) => isClose(member, entity));
+    return this.shift(entity, owner);
+  }
+
+  /** Sends the entity over a seam, with its riders and the companions that are close. */
+  shift(entity: Entity, owner: Place): true {
+    const offset = subtract(this.#sim.place.center, owner.center);
+    const group = this.partyOf(entity, (companion) => isClose(companion, entity));
     this.send(
       owner.key,
       group.map((member) => ({
         entity: member,
-        pose: poseOf(add(member.position, shift), member.velocity, member.rotation),
+        pose: poseOf(add(member.position, offset), member.velocity, member.rotation),
         sweepFrom: member.sweepFrom,
       })),
     );
@@ -72,17 +79,21 @@ export class Handovers {
   send(to: ActorKey, travellers: readonly Traveller[], manner?: Pick<Handover, 'arrival' | 'logout'>): void {
     const sim = this.#sim;
     const tick = sim.tick - travellers[0].entity.behind;
-    const entities = travellers.map(({ entity, pose, sweepFrom }): EntityRecord => {
+    const entities = travellers.map(({ entity, pose, sweepFrom, turn }): EntityRecord => {
       entity.sweepFrom = sweepFrom;
+      sim.bodies?.readSpin(entity);
       const record = entity.toRecord();
       record.epoch++;
       record.pose = pose;
+      if (turn && record.spin) record.spin = rotate(turn, record.spin);
+      if (turn && record.drive && !record.seat) record.drive = rotate(turn, record.drive);
       record.pending &&= shiftPending(record.pending, -sim.timeOf(tick));
       return record;
     });
     sim.post.write(to, { type: 'handover', tick, entities, ...manner });
     for (const { entity } of travellers) {
       entity.leftAtTick = tick;
+      sim.publisher.depart(entity);
       sim.release(entity);
       sim.router.departed(entity.id, { at: to, epoch: entity.epoch + 1 });
     }
@@ -130,14 +141,20 @@ export class Handovers {
     this.#setGoal(pawn, { to: homeOf(this.#sim.world, pawn.id), evicted: true });
   }
 
-  /** The leader, then those of its companions and theirs that are here and free to go. A pawn goes only by itself. */
-  partyOf(leader: Entity): Entity[] {
-    const party = [leader];
+  /**
+   * The leader, then its riders and those of its companions that are here and free to go, then theirs. A pawn is
+   * never taken along as a companion.
+   */
+  partyOf(leader: Entity, isTaken: (companion: Entity) => boolean = () => true): Entity[] {
+    const { entities, carriers } = this.#sim;
+    const party = carriers.withRiders(leader);
+    let companions = 0;
     for (const member of party) {
       for (const id of member.traits.companions ?? []) {
-        const companion = this.#sim.entities.byId.get(id);
-        const isFree = companion && !companion.player && !companion.traits.pinned && !party.includes(companion);
-        if (isFree && party.length <= limits.companions) party.push(companion);
+        const other = entities.byId.get(id);
+        if (!other || other.player || other.seat || other.traits.pinned || party.includes(other) || !isTaken(other))
+          continue;
+        if (companions++ < limits.companions) party.push(...carriers.withRiders(other));
       }
     }
     return party;
@@ -174,9 +191,11 @@ export class Handovers {
   /** Carries out a teleport or a logout, if its destination is ready. */
   #pursue(leader: Entity, goal: Goal): boolean {
     const sim = this.#sim;
+    if (goal.ride !== undefined) return sim.carriers.pursue(leader, goal);
     if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
     if (goal.to !== sim.place.key && !sim.neighbourhood.isReachable(goal.to)) return false;
     this.#setGoal(leader, undefined);
+    sim.carriers.leave(leader);
     const travellers = this.partyOf(leader).map((entity) => {
       const position = add(goal.position!, subtract(entity.position, leader.position));
       const rotation = entity === leader ? (goal.rotation ?? entity.rotation) : entity.rotation;
@@ -187,7 +206,7 @@ export class Handovers {
       return true;
     }
     for (const { entity, position, rotation } of travellers) {
-      Object.assign(entity, { position, rotation, sweepFrom: undefined });
+      Object.assign(entity, { position, rotation, sweepFrom: undefined, hasFollowed: false });
       sim.publisher.place(entity, 'jump');
       sim.changed(entity);
     }
@@ -200,8 +219,13 @@ export class Handovers {
     const sim = this.#sim;
     if (!sim.ports.commitsFlow() || sim.post.isFull) return false;
     this.#setGoal(pawn, undefined);
-    sim.players.release(pawn);
     sim.hook(pawn, 'logout');
+    // Nothing that is stored offline rides or carries, since the other party would not be there on its return.
+    for (const member of [pawn, ...(pawn.traits.companions ?? []).flatMap((id) => sim.entities.byId.get(id) ?? [])]) {
+      if (member === pawn || !member.player) sim.carriers.leave(member);
+    }
+    for (const member of this.partyOf(pawn)) sim.carriers.unload(member);
+    sim.players.release(pawn);
     const location = locationIn(sim.place, pawn.position, pawn.rotation);
     const life = goal.evicted ? -1 : sim.ports.atlas.lifeOf(sim.place.scopeKey);
     const travellers = this.partyOf(pawn).map((entity) => ({ entity, pose: entity.pose }));

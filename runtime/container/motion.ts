@@ -56,9 +56,11 @@ export class Motion {
     thinkers.length = 0;
   }
 
-  move(): void {
+  move(isChoreTime: boolean): void {
     const sim = this.#sim;
+    sim.bodies?.step(isChoreTime);
     this.#integrate();
+    sim.carriers.step();
     sim.crossings.step();
     for (const entity of this.#unsettled) {
       if (entity.status !== 'present' || !sim.handovers.settle(entity) || entity.status !== 'present') continue;
@@ -84,9 +86,10 @@ export class Motion {
       const slot = awake[index];
       const at = slot * poseLength;
       const isMoving = poses[at + 3] !== 0 || poses[at + 4] !== 0 || poses[at + 5] !== 0;
-      const x = (poses[at] += poses[at + 3] * dt);
-      const y = (poses[at + 1] += poses[at + 4] * dt);
-      const z = (poses[at + 2] += poses[at + 5] * dt);
+      const seconds = habits[slot] & Habit.carried ? 0 : dt;
+      const x = (poses[at] += poses[at + 3] * seconds);
+      const y = (poses[at + 1] += poses[at + 4] * seconds);
+      const z = (poses[at + 2] += poses[at + 5] * seconds);
       if (isMoving) {
         moved[slot] = 1;
         entities.hasMoved = true;
@@ -96,7 +99,7 @@ export class Motion {
         askAtlas ||
         isOut ||
         habits[slot] & Habit.unsettled ||
-        (!isMoving && !(habits[slot] & Habit.thinks)) ||
+        (!isMoving && !(habits[slot] & Habit.restless)) ||
         (children.length > 0 && this.#isInChild(x, y, z))
       ) {
         this.#unsettled.push(slots[slot]!);
@@ -119,7 +122,9 @@ export class Motion {
   }
 
   #mayRest(entity: Entity): boolean {
-    return !entity.isMoving && !(this.#sim.entities.habits[entity.slot] & Habit.thinks) && !this.#restless.has(entity);
+    return (
+      !entity.isMoving && !(this.#sim.entities.habits[entity.slot] & Habit.restless) && !this.#restless.has(entity)
+    );
   }
 
   #think(entity: Entity, tick: number): void {
@@ -141,11 +146,21 @@ export class Motion {
       sim.agenda.fireFor(entity, sim.now, sim.inbox.open);
       this.#think(entity, sim.tick - entity.behind);
       if (entity.status !== 'present') break;
-      entity.position = add(entity.position, scale(entity.velocity, this.#dt));
-      sim.crossings.sweep([entity]);
+      this.#makeUpStep(entity);
       if (entity.status === 'present') entity.behind--;
     }
     sim.replaying = 0;
     sim.sight.invalidate();
+  }
+
+  /** A dynamic body goes without, since Rapier steps all of its bodies or none. */
+  #makeUpStep(entity: Entity): void {
+    const sim = this.#sim;
+    if (entity.seat) return sim.carriers.walk(entity);
+    const type = entity.kind.body?.type;
+    if (type === 'dynamic') return;
+    if (type === 'character') sim.bodies!.walk(entity);
+    else entity.position = add(entity.position, scale(entity.velocity, this.#dt));
+    sim.crossings.sweep([entity]);
   }
 }

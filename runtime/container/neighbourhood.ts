@@ -1,10 +1,11 @@
 import type { ActorKey } from '../mail/actor-key.ts';
-import { type Face, reachOf } from '../portal/face.ts';
+import { type Face, linksThrough, otherFace, placesBehind, reachOf } from '../portal/face.ts';
 import type { ScopeMap } from '../space/atlas.ts';
 import { distanceToBox, holds, touches, volume } from '../space/box.ts';
 import type { Place } from '../space/place.ts';
 import type { Wanted } from './ports.ts';
 import type { Simulation } from './simulation.ts';
+import { isLive } from '../portal/link.ts';
 
 /** How long a container goes on wanting a stream after it last had a use for it. */
 const lingerMs = 3000;
@@ -25,6 +26,8 @@ export class Neighbourhood {
   #activeUntil = 0;
   #wasActive = false;
   #changed = true;
+  #keepsHistory = false;
+  #linkChanges = 0;
 
   constructor(sim: Simulation) {
     this.#sim = sim;
@@ -91,12 +94,20 @@ export class Neighbourhood {
       for (const [key, until] of this.#needed) if (until < now) this.#changed = this.#needed.delete(key);
       if (place.shape === 'outside') this.#followStrays();
     }
+    const linkChanges = sim.world.physics ? sim.ports.scene.linkChanges : 0;
+    // Its own stream is where a container's history of poses is kept, and players are who look back.
+    const keepsHistory = sim.world.physics !== undefined && (sim.players.count > 0 || this.#needed.has(place.key));
+    this.#changed ||=
+      keepsHistory !== this.#keepsHistory || (linkChanges !== this.#linkChanges && this.faces.length > 0);
+    this.#linkChanges = linkChanges;
+    this.#keepsHistory = keepsHistory;
     if (!this.#changed && isActive === this.#wasActive) return;
     this.#changed = false;
     this.#wasActive = isActive;
 
     const wanted: Wanted = new Map();
     for (const { portal } of this.faces) wanted.set(portal.place.key, false);
+    for (const { key } of sim.world.physics ? this.#throughLinks() : []) wanted.set(key, false);
     for (const { key } of this.neighbours) wanted.set(key, isActive);
     for (const key of this.#needed.keys()) wanted.set(key, true);
     // An instance's containers load and retire together, and must not keep each other from retiring.
@@ -105,8 +116,19 @@ export class Neighbourhood {
         if (sim.ports.atlas.places.get(key)?.layer === place.layer) wanted.set(key, false);
     }
     sim.portals.addWanted(wanted);
-    wanted.delete(place.key);
+    if (keepsHistory) wanted.set(place.key, false);
+    else wanted.delete(place.key);
     sim.ports.watch(wanted);
+  }
+
+  /** The containers whose bodies can be in a doorway here, or be hit through one. */
+  #throughLinks(): Place[] {
+    const { portals, ports } = this.#sim;
+    return this.faces.flatMap((face) =>
+      linksThrough(face, portals.linksOf(face.portal))
+        .filter(isLive)
+        .flatMap((link) => placesBehind(ports.atlas, otherFace(face, link))),
+    );
   }
 
   /** The outside borders on everything, so its neighbours are those that its entities are near. */

@@ -16,6 +16,8 @@ const maxBacklog = 2;
 
 /** The pawns here that have a player: their input, their commands, and the wait for a player who has gone. */
 export class Players {
+  /** While a command runs: the moment that its player was being shown, in ticks. */
+  seenTick: number | undefined;
   readonly #sim: Simulation;
   readonly #pawns = new Set<Entity>();
 
@@ -35,6 +37,11 @@ export class Players {
     this.#pawns.delete(pawn);
   }
 
+  /** Their queued input is not journaled as it comes, and a planned move must not lose it. */
+  saveAll(): void {
+    for (const pawn of this.#pawns) this.#sim.entities.save(pawn);
+  }
+
   step(): void {
     const { world, handovers } = this.#sim;
     for (const pawn of this.#pawns) {
@@ -52,7 +59,7 @@ export class Players {
     player.input = undefined;
     player.inputs = [];
     player.lastInput = 0;
-    if (pawn.kind.move) pawn.velocity = zero;
+    if (pawn.kind.move) pawn[pawn.drive ? 'drive' : 'velocity'] = zero;
     this.#sim.entities.save(pawn);
   }
 
@@ -89,7 +96,9 @@ export class Players {
     for (const command of play.commands) {
       if (command[0] !== player.applied + 1 || player.outcomes.length >= limits.commandsInFlight) continue;
       player.applied++;
+      this.seenTick = command[3];
       player.outcomes.push([command[0], this.#obey(pawn, command)]);
+      this.seenTick = undefined;
       sim.entities.save(pawn);
     }
     const done = { type: 'done', client: player.client, outcomes: [...player.outcomes] } as const;

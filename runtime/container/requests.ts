@@ -3,7 +3,7 @@ import { attempt, choices, choose, failure, type Outcome, quote, SeamlineError }
 import { answerOnce, type Answers } from '../mail/answers.ts';
 import type { Answer, Ask } from '../mail/signal.ts';
 import { portalMessages } from '../portal/messages.ts';
-import { infoOf, locationIn } from '../space/place.ts';
+import { infoOf } from '../space/place.ts';
 import { checkFields } from '../state/value.ts';
 import type { Handler } from '../world/model.ts';
 import type { Simulation } from './simulation.ts';
@@ -105,7 +105,7 @@ export class Requests {
     return {
       id,
       kind: kind.name,
-      location: kind.keyed ? null : locationIn(sim.place, entity.position, rotation),
+      location: kind.keyed ? null : sim.carriers.locationOf(entity),
       position: sim.positionOf(entity),
       velocity,
       rotation,
@@ -117,6 +117,7 @@ export class Requests {
       identity: entity.player?.identity ?? null,
       party: entity.traits.party ?? null,
       priority,
+      carrier: entity.seat?.carrier ?? null,
       asleep: entity.awakeIndex < 0,
     };
   }

@@ -67,7 +67,7 @@ export class Sight {
       const ghost = point < this.#firstGhost ? undefined : this.#ghosts[point - this.#firstGhost];
       if (entity === looker || (entity ?? ghost)?.kind !== kind || (entity && !this.#isVisible(entity))) continue;
       const away = distance(eye, entity ? sim.positionOf(entity) : ghost!.positionAt(sim.posedTick));
-      if (away <= radius) seen.push({ other: entity ? this.#localOther(entity) : this.#ghostOther(ghost!), away });
+      if (away <= radius) seen.push({ other: entity ? this.localOther(entity) : this.#ghostOther(ghost!), away });
     }
     return seen.sort((a, b) => a.away - b.away).map(({ other }) => other);
   }
@@ -77,9 +77,9 @@ export class Sight {
     sim.neighbourhood.look();
     sim.handovers.tidy();
     const entity = sim.entities.byId.get(id) ?? sim.handovers.leaving.get(id);
-    if (entity) return this.#isVisible(entity) ? this.#localOther(entity) : undefined;
+    if (entity) return this.#isVisible(entity) ? this.localOther(entity) : undefined;
     const sighting = sim.ports.scene.find(id);
-    return sighting && this.#isGhost(sighting) ? this.#ghostOther(sighting) : undefined;
+    return sighting && this.isGhost(sighting) ? this.#ghostOther(sighting) : undefined;
   }
 
   #build(): void {
@@ -89,7 +89,7 @@ export class Sight {
     sim.handovers.tidy();
     this.#ghosts = sim.neighbourhood.neighbours.flatMap(({ key }) => {
       const sightings = sim.ports.scene.mirrors.get(key)?.sightings ?? [];
-      return sightings.filter((sighting): sighting is Sighting => sighting !== undefined && this.#isGhost(sighting));
+      return sightings.filter((sighting): sighting is Sighting => sighting !== undefined && this.isGhost(sighting));
     });
     this.#gridded = slots.length;
     // The room left over lets a tick that both spawns and looks do so without building again.
@@ -117,7 +117,7 @@ export class Sight {
     );
   }
 
-  #isGhost(sighting: Sighting): boolean {
+  isGhost(sighting: Sighting): boolean {
     const { place, world, entities, handovers, posedTick } = this.#sim;
     if (sighting.slot < 0 || sighting.gone || sighting.place.layer !== place.layer) return false;
     if (sighting.place.key === place.key || entities.byId.has(sighting.id) || handovers.leaving.has(sighting.id))
@@ -125,7 +125,7 @@ export class Sight {
     return place.shape === 'outside' || holds(place, sighting.positionAt(posedTick), world.ghostMargin);
   }
 
-  #localOther(entity: Entity): Other {
+  localOther(entity: Entity): Other {
     const { id, kind, velocity, rotation, state } = entity;
     return freeze({ id, kind: kind.name, position: this.#sim.positionOf(entity), velocity, rotation, state });
   }

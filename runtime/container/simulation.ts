@@ -28,6 +28,9 @@ import type { ContainerPorts } from './ports.ts';
 import { Sight } from './sight.ts';
 import { Tasks } from './tasks.ts';
 import { Turns } from './turns.ts';
+import { Bodies } from '../physics/bodies.ts';
+import { Queries } from '../physics/queries.ts';
+import { Carriers } from './carriers.ts';
 
 /** How often a container does what need not be done every tick. */
 const choreMs = 250;
@@ -63,6 +66,10 @@ export class Simulation {
   readonly sight: Sight = new Sight(this);
   readonly players: Players = new Players(this);
   readonly handovers: Handovers = new Handovers(this);
+  readonly carriers: Carriers = new Carriers(this);
+  readonly queries: Queries | undefined;
+  /** Made when the first body comes. */
+  bodies: Bodies | undefined;
   readonly crossings: Crossings = new Crossings(this);
   readonly neighbourhood: Neighbourhood = new Neighbourhood(this);
   /** How many ticks back the clock is set, while an entity that came late makes them up. */
@@ -91,6 +98,7 @@ export class Simulation {
     this.motion = new Motion(this);
     this.portals = new Keeper(this);
     this.self = new ContainerSelf(this);
+    this.queries = game.world.physics && new Queries(this);
   }
 
   get tick(): number {
@@ -109,8 +117,13 @@ export class Simulation {
 
   /** When `step` next has something to do, if nothing arrives before. */
   get dueAt(): number {
-    if (this.entities.awakeCount > 0 || this.publisher.hasWork || this.portals.isChanging) return 0;
-    const hasChores = this.post.unacknowledged > 0 || this.neighbourhood.isRestless || this.portals.liveCount > 0;
+    if (this.entities.awakeCount > 0 || this.publisher.hasWork || this.portals.isChanging || this.bodies?.isBusy)
+      return 0;
+    const hasChores =
+      this.post.unacknowledged > 0 ||
+      this.neighbourhood.isRestless ||
+      this.portals.liveCount > 0 ||
+      this.bodies !== undefined;
     return Math.min(this.agenda.nextAt, hasChores ? this.#choresAt : Infinity);
   }
 
@@ -137,15 +150,17 @@ export class Simulation {
     const missed = this.tick - (released?.tick ?? -Infinity);
     const { tickRate } = this.world;
     this.meta.delete('released');
+    this.neighbourhood.survey();
     for (const entity of this.entities.byId.values()) {
       if (released?.retired && entity.pending.length > 0) {
         entity.pending = shiftPending(entity.pending, this.timeOf(missed))!;
         this.entities.save(entity);
       }
       this.agenda.schedule(entity);
+      this.embody(entity);
       if (entity.player) this.players.add(entity);
       // After a planned move, entities make up the ticks that it took.
-      if (!released?.retired && missed < 2 * tickRate && entity.isMoving)
+      if (!released?.retired && missed < 2 * tickRate && (entity.isMoving || entity.player))
         this.motion.delay(entity, Math.min(missed, Math.ceil(catchUpSeconds * tickRate)));
     }
     for (const id of this.place.ignoredPortals) {
@@ -161,6 +176,14 @@ export class Simulation {
   /** Call it before the last commit of a release. */
   suspend(release: Release): void {
     this.meta.set('released', release);
+    this.players.saveAll();
+  }
+
+  /** Lets go of what is not collected. */
+  free(): void {
+    this.bodies?.terrain.free();
+    this.queries?.free();
+    this.bodies = this.entities.physics = undefined;
   }
 
   /** Follows a change to this container's scope in the atlas. */
@@ -191,7 +214,7 @@ export class Simulation {
     this.players.step();
     this.motion.think();
     this.#isThinking = false;
-    this.motion.move();
+    this.motion.move(isChoreTime);
     this.sight.invalidate();
     this.portals.step(isChoreTime);
     this.post.chase();
@@ -232,14 +255,23 @@ export class Simulation {
     this.motion.delay(entity, transit?.behind ?? 0);
     this.publisher.place(entity, transit?.arrival);
     this.sight.include(entity);
+    this.embody(entity);
     this.agenda.schedule(entity);
     if (entity.player) this.players.add(entity);
     if (record.unborn) this.hook(entity, 'spawned');
     return entity;
   }
 
+  /** Puts the entity in its carrier, or else its body in the physics world. */
+  embody(entity: Entity): void {
+    if (entity.seat) this.carriers.riders.add(entity);
+    else if (entity.kind.body) (this.entities.physics = this.bodies ??= new Bodies(this)).add(entity);
+  }
+
   /** Takes an entity out of the simulation. */
   release(entity: Entity): void {
+    this.bodies?.remove(entity);
+    if (entity.seat) this.carriers.riders.delete(entity);
     this.entities.remove(entity);
     this.publisher.touch(entity);
     if (entity.player) this.players.remove(entity);
@@ -248,6 +280,7 @@ export class Simulation {
   despawn(entity: Entity): void {
     if (entity.status !== 'present') return;
     entity.leftAtTick = this.tick;
+    this.carriers.unload(entity);
     this.release(entity);
     this.publisher.end(entity);
     this.router.despawned(entity.id, entity.epoch);

@@ -1,5 +1,5 @@
 import type { Entity } from '../entity/entity.ts';
-import { type Pose, rotationIn, type Sections, sections, type Traits, velocityIn } from '../entity/record.ts';
+import { type Sections, sections, type Traits } from '../entity/record.ts';
 import { failure, messageOf, type Outcome, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
 import { address } from '../mail/address.ts';
@@ -19,17 +19,21 @@ export function refuseAsync(result: unknown, what: string): void {
   );
 }
 
+/** Whether something has changed that the journal's packed poses do not have. */
+const hasNewIntent = (entity: Entity, before: Pick<Entity, 'drive' | 'seat'>): boolean =>
+  entity.drive !== before.drive || entity.seat !== before.seat;
+
 /** Runs each handler as a transaction: its writes stand and its effects happen only if it returns. */
 export class Turns {
-  /** Entities that the running handler has spawned so far. */
-  spawns = 0;
+  /** The ids that the running handler has spawned so far. */
+  readonly spawned: string[] = [];
   /** How many handlers' effects are being applied, one inside another. */
   depth = 0;
   readonly #sim: Simulation;
   #subject: unknown;
   #effects: (() => void)[] | undefined;
   #before: (Sections & { readonly traits: Traits }) | undefined;
-  #poseBefore: Pose | undefined;
+  #poseBefore: Pick<Entity, 'velocity' | 'rotation' | 'drive' | 'spin' | 'footing' | 'seat'> | undefined;
 
   constructor(sim: Simulation) {
     this.#sim = sim;
@@ -38,7 +42,7 @@ export class Turns {
   /** `subject` is what the handler is given first: an entity's `self`, or with no entity, the container. */
   run(subject: unknown, entity: Entity | undefined, name: string, handler: Handler, detail?: unknown): Outcome {
     this.#subject = subject;
-    this.spawns = 0;
+    if (this.spawned.length > 0) this.spawned.length = 0;
     let value: unknown;
     try {
       value = handler(subject, detail);
@@ -62,7 +66,10 @@ export class Turns {
   /** Call before changing the entity's velocity or rotation. */
   steer(subject: unknown, entity: Entity): void {
     this.expect(subject);
-    this.#poseBefore ??= entity.pose;
+    if (this.#poseBefore) return;
+    this.#sim.bodies?.readSpin(entity);
+    const { velocity, rotation, drive, spin, footing, seat } = entity;
+    this.#poseBefore = { velocity, rotation, drive, spin, footing, seat };
   }
 
   effect(subject: unknown, effect: () => void): undefined {
@@ -95,6 +102,7 @@ export class Turns {
     const effects = this.#effects;
     if (entity) {
       if (this.#before) this.#sim.changed(entity);
+      else if (this.#poseBefore && hasNewIntent(entity, this.#poseBefore)) this.#sim.entities.save(entity);
       this.#sim.entities.wake(entity);
     }
     this.#before = this.#poseBefore = this.#effects = undefined;
@@ -108,10 +116,7 @@ export class Turns {
     // A refusal in a hook such as `tick` has nobody to be told, so it is logged like any other error.
     const mayRefuse = entity?.kind.commands.has(name) || entity?.kind.messages.has(name);
     if (entity && this.#before) Object.assign(entity, this.#before);
-    if (entity && this.#poseBefore) {
-      entity.velocity = velocityIn(this.#poseBefore);
-      entity.rotation = rotationIn(this.#poseBefore);
-    }
+    if (entity && this.#poseBefore) Object.assign(entity, this.#poseBefore);
     this.#subject = this.#before = this.#poseBefore = this.#effects = undefined;
     const outcome = failure(error);
     if (outcome.error!.code === 'Refused' && mayRefuse) return outcome;

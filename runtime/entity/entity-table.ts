@@ -9,6 +9,12 @@ export const Habit = {
   thinks: 1,
   /** It needs more than the fast test of whether it is still in the container. */
   unsettled: 2,
+  /** It has a body in the physics world. */
+  body: 4,
+  /** Physics or a carrier moves it, and not its velocity. */
+  carried: 8,
+  /** It stays awake with no velocity. */
+  restless: 16,
 } as const;
 
 /** In a commit, a moved entity is its slot and then its pose, as little-endian doubles. */
@@ -47,6 +53,7 @@ export class EntityTable implements PoseSource {
   readonly leaders = new Set<Entity>();
   /** Always-relevant entities. */
   beaconCount = 0;
+  physics: { readSpin(entity: Entity): void; beforePoses(): void } | undefined;
   readonly #game: GameModel;
   readonly #rows: Table<number, Entity>;
   readonly #free: number[] = [];
@@ -55,7 +62,10 @@ export class EntityTable implements PoseSource {
     this.#game = game;
     ledger.poses = this;
     this.#rows = ledger.table<number, Entity, EntityRecord>('entities', {
-      save: (entity) => entity.toRecord(),
+      save: (entity) => {
+        this.physics?.readSpin(entity);
+        return entity.toRecord();
+      },
       load: (record, slot) => this.#put(slot, { ...record, ...readStored(game, record) }),
     });
     for (let slot = this.slots.length - 1; slot >= 0; slot--) if (!this.slots[slot]) this.#free.push(slot);
@@ -93,7 +103,13 @@ export class EntityTable implements PoseSource {
     const { traits } = entity;
     const thinks = entity.player !== undefined || (entity.behaviour.tick !== undefined && traits.asleep !== true);
     const isUnsettled = entity.unplaced || traits.goal !== undefined || entity.sweepFrom !== undefined;
-    this.habits[entity.slot] = (thinks ? Habit.thinks : 0) | (isUnsettled ? Habit.unsettled : 0);
+    const type = entity.seat ? undefined : entity.kind.body?.type;
+    this.habits[entity.slot] =
+      (thinks ? Habit.thinks : 0) |
+      (thinks || entity.isActive ? Habit.restless : 0) |
+      (isUnsettled ? Habit.unsettled : 0) |
+      (type ? Habit.body : 0) |
+      (entity.drive || type === 'dynamic' ? Habit.carried : 0);
     if (traits.companions && entity.status === 'present') this.leaders.add(entity);
     else if (this.leaders.size > 0) this.leaders.delete(entity);
     if (entity.awakeIndex >= 0 || entity.status !== 'present') return;
@@ -114,6 +130,10 @@ export class EntityTable implements PoseSource {
     this.moved[slot] = 1;
     this.straysAt[slot] = 0;
     this.hasMoved = true;
+  }
+
+  beforePoses(): void {
+    this.physics?.beforePoses();
   }
 
   takePoses(): Uint8Array | undefined {

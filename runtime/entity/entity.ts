@@ -14,9 +14,11 @@ import {
   type Pose,
   positionIn,
   rotationIn,
+  type Seat,
   type Traits,
   velocityIn,
 } from './record.ts';
+import type { Footing } from '../physics/walker.ts';
 
 export const poseLength = 10;
 
@@ -40,6 +42,11 @@ export class Entity {
   readonly player: Player | undefined;
   answers: Answers | undefined;
   sweepFrom: Vec3 | undefined;
+  seat: Seat | undefined;
+  /** The velocity that game code gave a character or a rider. Its pose has the one that it ended up with. */
+  drive: Vec3 | undefined;
+  spin: Vec3 | undefined;
+  footing: Footing | undefined;
 
   /** One that is `leaving` is in a handover that is not yet committed: visible, but no longer simulated. */
   status: 'present' | 'leaving' | 'gone' = 'present';
@@ -51,6 +58,16 @@ export class Entity {
   scheduledAt = Infinity;
   /** It has just spawned, so it goes to the container that holds it with no hysteresis. */
   unplaced: boolean;
+  /** Its pose has been written to since physics last took it. */
+  isPushed = false;
+  /** Physics is moving it, or may, even if its velocity is zero just now. */
+  isActive = false;
+  /** Where a dynamic body near a face began this step, since its velocity does not tell. */
+  stepFrom: Vec3 | undefined = undefined;
+  /** The party of the link in whose band it stands, admitted. */
+  doorway: string | undefined = undefined;
+  /** A rider whose pose has been worked out from its seat in this container. */
+  hasFollowed = false;
   /** What game code is given as `self`. */
   self: unknown = undefined;
 
@@ -60,6 +77,7 @@ export class Entity {
   shownState = noFields;
   shownOwnerState = noFields;
   shownPriority: Priority = 'Normal';
+  shownDoorway: string | undefined = undefined;
 
   readonly #table: EntityTable;
 
@@ -78,6 +96,11 @@ export class Entity {
     this.player = record.player;
     this.answers = record.answers;
     this.sweepFrom = record.sweepFrom;
+    const type = this.kind.body?.type;
+    this.seat = record.seat;
+    this.drive = record.seat || type === 'character' ? (record.drive ?? velocityIn(record.pose)) : undefined;
+    this.spin = record.spin;
+    this.footing = record.footing;
     this.unplaced = record.unborn === true;
   }
 
@@ -139,6 +162,10 @@ export class Entity {
     if (this.player) record.player = this.player;
     if (this.answers) record.answers = this.answers;
     if (this.sweepFrom) record.sweepFrom = this.sweepFrom;
+    if (this.seat) record.seat = this.seat;
+    if (this.drive) record.drive = this.drive;
+    if (this.spin) record.spin = this.spin;
+    if (this.footing) record.footing = this.footing;
     return record;
   }
 
@@ -152,6 +179,7 @@ export class Entity {
       poses[at + index] = values[index] + 0;
     }
     if (isSame) return;
+    this.isPushed = true;
     this.#table.markMoved(this.slot);
   }
 }

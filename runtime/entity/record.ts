@@ -9,6 +9,7 @@ import { conform, parse } from '../state/schema.ts';
 import { checkFields, checkName, type Fields, freeze, noFields, seal } from '../state/value.ts';
 import type { GameModel, KindModel } from '../world/model.ts';
 import { kindOf } from './id.ts';
+import type { Footing } from '../physics/walker.ts';
 
 export const sections = ['state', 'ownerState', 'serverState'] as const;
 export type Section = (typeof sections)[number];
@@ -36,11 +37,13 @@ export interface Pending {
   readonly isTimer?: true;
 }
 
-/** A teleport or a logout that has been asked for, and waits for its destination. */
+/** A teleport, a boarding or a logout that has been asked for, and waits for its destination. */
 export interface Goal {
   readonly to: ActorKey;
   readonly position?: Vec3;
   readonly rotation?: Quat;
+  /** The carrier to board, in whose frame `position` and `rotation` then are. */
+  readonly ride?: string;
   /** Its instance was discarded, so it must not log in to the same place. */
   readonly evicted?: boolean;
 }
@@ -57,6 +60,15 @@ export interface Traits {
   readonly goal?: Goal;
   /** The portal that it last went in by, for a scope that has several in one spot. */
   readonly via?: string;
+  /** The ids of the bodies that its `touched` hook has been told of. */
+  readonly touching?: readonly string[];
+}
+
+/** Where a rider is, in its carrier's frame. */
+export interface Seat {
+  readonly carrier: string;
+  readonly position: Vec3;
+  readonly rotation: Quat;
 }
 
 export interface Player {
@@ -84,6 +96,10 @@ export interface EntityRecord extends Partial<Sections> {
   readonly traits?: Traits;
   readonly player?: Player;
   readonly answers?: Answers;
+  readonly seat?: Seat;
+  readonly drive?: Vec3;
+  readonly spin?: Vec3;
+  readonly footing?: Footing;
   /** Its `spawned` hook has yet to run. */
   readonly unborn?: true;
   /** It crossed a portal a step ahead: its next sweep starts from this point on the face, in the scope's frame. */

@@ -3,6 +3,7 @@ import type { ContainerInfo } from '../space/place.ts';
 import type { Patch } from '../state/patch.ts';
 import type { Fields } from '../state/value.ts';
 import type { PortalWindow } from './windows.ts';
+import type { Opening } from '../portal/sweep.ts';
 
 export const NoteType = {
   container: 0,
@@ -13,6 +14,7 @@ export const NoteType = {
   event: 5,
   leave: 6,
   windows: 7,
+  carrier: 8,
 } as const;
 
 type T = typeof NoteType;
@@ -25,4 +27,6 @@ export type Note =
   | readonly [type: T['state'] | T['ownerState'], handle: number, patch: Patch]
   | readonly [type: T['event'], handle: number, name: string, payload: unknown]
   | readonly [type: T['leave'], handle: number]
-  | readonly [type: T['windows'], windows: readonly PortalWindow[]];
+  | readonly [type: T['carrier'], handle: number, carrier: string | null]
+  /** `shut` has the faces nearby that the pawn has no way through, for a client that predicts. */
+  | readonly [type: T['windows'], windows: readonly PortalWindow[], shut: readonly Opening[]];

@@ -268,6 +268,7 @@ export class View {
       held.states[handle] = state;
       held.count++;
     }
+    if (sighting.carrier !== before?.carrier) sink.note([NoteType.carrier, handle, sighting.carrier ?? null]);
     held.sightings[handle] = sighting;
     held.tracks[handle] = undefined;
   }

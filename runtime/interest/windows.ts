@@ -1,11 +1,12 @@
 import { limits } from '../limits.ts';
 import type { ActorKey } from '../mail/actor-key.ts';
-import { type Face, inWindow, linksThrough, otherFace, placesBehind, windowReach } from '../portal/face.ts';
+import { type Face, inWindow, linksThrough, otherFace, placesBehind, reachOf, windowReach } from '../portal/face.ts';
 import type { PortalLink, PortalState } from '../portal/link.ts';
 import type { Scene } from '../replication/scene.ts';
 import type { Atlas } from '../space/atlas.ts';
 import { carry, type Frame, type Passage, turnOf } from '../space/frame.ts';
 import { distance, type Vec3, zero } from '../space/vector.ts';
+import type { Opening } from '../portal/sweep.ts';
 
 /** A scope that a client sees through a portal. */
 export interface PortalWindow {
@@ -13,6 +14,8 @@ export interface PortalWindow {
   readonly portal: string;
   readonly party: string;
   readonly state: PortalState;
+  /** Whether the player can expect to be let through. The game's `canEnter` and `canLeave` have the last word. */
+  readonly passable: boolean;
   /** Of the scope that is seen. */
   readonly scopeKey: string;
   /** Where that scope's frame lies in the client's own. */
@@ -39,6 +42,19 @@ function mayLook(face: Face, link: PortalLink, pawn: string, position: Vec3): bo
   if (observes && link.members.includes(pawn)) return true;
   return link.state !== 'Preparing' && (observes || face.portal.spec.observeAnyone) && inWindow(face, position);
 }
+
+function isPassable({ portal, inward }: Face, { state, warm }: PortalLink, pawn: string): boolean {
+  return !portal.spec.observationOnly && (inward < 0 ? state !== 'Preparing' : state === 'Open' && pawn in warm);
+}
+
+/** A client predicts a second ahead at most, and nobody walks this far in that. */
+const shutRangeMetres = 24;
+
+export const shutFaces = (faces: readonly Face[], windows: readonly PortalWindow[], position: Vec3): Opening[] =>
+  faces
+    .filter(({ frame, portal }) => distance(frame.origin, position) <= shutRangeMetres + reachOf(portal.spec))
+    .filter(({ frame }) => !windows.some(({ passable, face }) => passable && distance(face.origin, frame.origin) === 0))
+    .map(({ frame: { origin, rotation }, inward, aperture }) => ({ frame: { origin, rotation }, inward, aperture }));
 
 /** The faces that a pawn is near enough to look through, if their links allow it. */
 export const facesInSight = (atlas: Atlas, scene: Scene, scopeKey: string, position: Vec3, margin: number): Face[] =>
@@ -67,6 +83,7 @@ export function windowsFor(scene: Scene, faces: readonly Face[], pawn: string, p
         portal: face.portal.address,
         party: link.party,
         state: link.state,
+        passable: isPassable(face, link, pawn),
         scopeKey: exit.scopeKey,
         pose: { origin: carry(back, zero), rotation: turnOf(back) },
         face: { origin: face.frame.origin, rotation: face.frame.rotation },

@@ -73,6 +73,7 @@ export const rowsOf = (image: Image): Row[] =>
 
 export interface PoseSource {
   readonly hasMoved: boolean;
+  beforePoses(): void;
   takePoses(): Uint8Array | undefined;
 }
 
@@ -119,6 +120,7 @@ export class Ledger {
   /** Hands over what the next record holds. The rows are live objects, to be encoded before anything else runs. */
   take(extent: 'rows' | 'rows and poses' | 'snapshot'): { changes: Changes; gated: (() => void)[] } {
     const rows: Row[] = [];
+    if (extent === 'rows and poses') this.poses?.beforePoses();
     for (const table of this.#tables) table.collect(rows, extent === 'snapshot');
     const poses = extent === 'rows and poses' ? this.poses?.takePoses() : undefined;
     const gated = this.#gated;

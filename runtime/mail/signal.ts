@@ -21,7 +21,8 @@ export type Answer = { readonly outcome: Outcome } | { readonly next: Pointer | 
 
 /** `tick` is when the client wants it applied; 0 means at once. */
 export type Input = readonly [number: number, tick: number, value: unknown];
-export type Command = readonly [number: number, name: string, payload: unknown];
+/** `seenTick` is the moment that the player was being shown. */
+export type Command = readonly [number: number, name: string, payload: unknown, seenTick: number];
 export type CommandOutcome = readonly [number: number, outcome: Outcome];
 
 /** From a session to its pawn's container. Everything in it may be repeated. */

@@ -16,6 +16,8 @@ export interface Load {
 
 /** How much busier than its share a host may get so that an instance can be with its door, in ms a second. */
 const togetherMs = 100;
+/** While no host works this much, in ms a second, costs are mostly noise, and containers are only counted. */
+const busyMs = 80;
 /** Hosts closer than this share of the mean are balanced. */
 const tolerance = 0.2;
 /** A move must close the gap without nearly reversing it, or noise in the costs would move it back. */
@@ -27,12 +29,17 @@ export class Balance {
   readonly #totals: Map<string, number>;
   readonly #baseMs: number;
   readonly #share: number;
+  readonly #isBusy: boolean;
 
   /** `hosts` are those that can take containers. */
   constructor(hosts: readonly string[], loads: readonly Load[]) {
     this.#loads = new Map(loads.map((load) => [load.key, load]));
     // Each container counts for something, so that a quiet world is spread evenly and a noisy cost moves nothing.
     this.#baseMs = Math.min(10, (200 * hosts.length) / loads.filter((load) => !load.follows).length);
+    const busiest = Math.max(
+      ...hosts.map((host) => loads.reduce((sum, load) => sum + (load.host === host ? load.cost : 0), 0)),
+    );
+    this.#isBusy = busiest >= busyMs;
     this.#totals = new Map(hosts.map((host) => [host, 0]));
     for (const load of loads) this.#count(load, 1);
     this.#share = loads.reduce((sum, load) => sum + this.#weight(load), 0) / hosts.length;
@@ -80,7 +87,7 @@ export class Balance {
   }
 
   #weight(load: Load): number {
-    return load.cost + (load.follows ? 0 : this.#baseMs);
+    return (this.#isBusy ? load.cost : 0) + (load.follows ? 0 : this.#baseMs);
   }
 
   #pull(load: Load, host: string): number {

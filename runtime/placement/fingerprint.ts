@@ -9,7 +9,7 @@ const hash = (value: unknown): string =>
 export const fingerprintOf = (world: WorldModel): Record<string, string> => ({
   'tick rate': String(world.tickRate),
   'kinds of entity or their versions': hash(
-    [...world.kinds.values()].map(({ name, version, keyed }) => [name, version, keyed]),
+    [...world.kinds.values()].map(({ name, version, keyed, body }) => [name, version, keyed, body?.type]),
   ),
   pawn: world.pawn?.name ?? '',
   'containers or portals': hash([...world.containers.values()]),

@@ -15,7 +15,9 @@ const isPassable = (link: PortalLink, face: Face, id: string): boolean =>
 /** The entity's party's link, in whatever state; failing that, the face's only open one. */
 export function linkFor(sim: Simulation, entity: Entity, face: Face): Verdict {
   const { portal } = face;
-  const own = entity.traits.party ?? entity.player?.identity ?? null;
+  // A carrier with no party of its own goes by its riders'.
+  const parties = sim.carriers.withRiders(entity).map(({ traits, player }) => traits.party ?? player?.identity);
+  const own = parties.find((each) => each !== undefined) ?? null;
   const party = consult(sim, portal, 'partyOf', own, sim.selfOf(entity));
   if (party === false) return { link: null, refusal: 'NotAdmitted' };
   const links = sim.portals.linksOf(portal);
@@ -26,8 +28,11 @@ export function linkFor(sim: Simulation, entity: Entity, face: Face): Verdict {
   return { link: null, refusal: open.length === 0 ? 'LinkNotOpen' : 'AmbiguousParty' };
 }
 
-/** The game's say on one entity, leader or companion. */
-export function isAdmitted(sim: Simulation, entity: Entity, face: Face, link: PortalLink): boolean {
+/** The game's say on a leader or a companion. A rider that is refused holds back its whole carrier. */
+export const isAdmitted = (sim: Simulation, entity: Entity, face: Face, link: PortalLink): boolean =>
+  sim.carriers.withRiders(entity).every((each) => isWelcome(sim, each, face, link));
+
+function isWelcome(sim: Simulation, entity: Entity, face: Face, link: PortalLink): boolean {
   const self = sim.selfOf(entity);
   if (face.inward < 0) return Boolean(consult(sim, face.portal, 'canLeave', true, self, link));
   const { player, id } = entity;

@@ -8,17 +8,18 @@ import { consult } from './policy.ts';
 
 /** The ids of those who are to cross with the leader: its companions, theirs, and so on. */
 export function companionsOf(sim: Simulation, leader: Entity, face: Face): string[] {
-  const ids = [leader.id];
+  const ids = sim.carriers.withRiders(leader).map(({ id }) => id);
+  const aboard = ids.length;
   for (const id of ids) {
     const member = sim.entities.byId.get(id);
     if (!member) continue;
     const own = member.traits.companions;
     const named = member === leader ? consult(sim, face.portal, 'resolveCompanions', own, sim.selfOf(leader)) : own;
     for (const other of Array.isArray(named) ? named : []) {
-      if (typeof other === 'string' && !ids.includes(other) && ids.length <= limits.companions) ids.push(other);
+      if (typeof other === 'string' && !ids.includes(other) && ids.length < aboard + limits.companions) ids.push(other);
     }
   }
-  return ids.slice(1);
+  return ids.slice(aboard);
 }
 
 /** Why a companion cannot cross with its leader, if it cannot. */
@@ -28,6 +29,6 @@ export function companionRefusal(sim: Simulation, id: string, face: Face, link: 
     const seen = sim.ports.scene.find(id);
     return seen && seen.place.scopeKey !== face.scopeKey ? 'OtherScope' : 'NotSimulated';
   }
-  if (companion.traits.pinned) return 'Pinned';
+  if (companion.traits.pinned || companion.seat) return 'Pinned';
   return isAdmitted(sim, companion, face, link) ? undefined : 'NotAdmitted';
 }

@@ -7,16 +7,14 @@ import { poseOf } from '../entity/record.ts';
 import { parseAddress } from '../mail/address.ts';
 import { carry, outOfFrame, type Passage, turnOf } from '../space/frame.ts';
 import type { Place } from '../space/place.ts';
-import { add, distance, dot, multiply, normalise, rotate, scale, subtract, type Vec3 } from '../space/vector.ts';
+import { add, distance, multiply, normalise, rotate, scale, subtract, type Vec3 } from '../space/vector.ts';
 import { freeze } from '../state/value.ts';
 import { judge, linkFor, type Verdict } from './admission.ts';
 import { companionRefusal, companionsOf } from './companions.ts';
 import { approachDistance, crossDepth } from './constants.ts';
-import { type Face, nearFace, otherFace, type Portal, type Reach, reachOf, sweep } from './face.ts';
+import { type Face, nearFace, otherFace, type Portal, reachOf } from './face.ts';
 import type { Crossing, PortalLink } from './link.ts';
-
-/** A step that ends deeper than this has a stretch in the far scope long enough to need its own sweep. */
-const resweepMetres = 0.25;
+import { firstReached, inwardOf, type Reach, reachedAhead, resweepMetres, stopAt } from './sweep.ts';
 
 interface Approach {
   readonly entity: Entity;
@@ -51,7 +49,10 @@ export class Crossings {
 
   sweep(entities: readonly Entity[]): void {
     const sim = this.#sim;
-    const approaches = entities.map((entity): Approach => ({ entity, faces: this.#facesNear(entity) }));
+    // A rider crosses with its carrier, wherever in it it stands.
+    const approaches = entities
+      .filter(({ seat }) => !seat)
+      .map((entity): Approach => ({ entity, faces: this.#facesNear(entity) }));
     const led = new Set<string>();
     for (const approach of approaches) {
       const { entity, faces } = approach;
@@ -71,6 +72,17 @@ export class Crossings {
     this.#sim.ports.observe({ type: 'crossed', id: entity.id, portal, from, to });
     const { portal: id } = parseAddress(portal) as { portal: string };
     this.#raise(entity, id, 'crossed', freeze({ ...crossing, turn: turnOf(passage) }));
+  }
+
+  refused(entity: Entity, { portal }: Face, { link, refusal }: Verdict): void {
+    this.#sim.ports.observe({ type: 'refused', id: entity.id, portal: portal.address, reason: refusal! });
+    this.#raise(entity, portal.id, 'refused', { portal: portal.address, link, reason: refusal });
+  }
+
+  /** The face that the entity is approaching, if any. */
+  nearestFace(entity: Entity): Face | undefined {
+    if (this.#faces !== this.#sim.neighbourhood.faces) this.#measureFaces();
+    return this.#mayReachFace(entity.slot * poseLength) ? this.#facesNear(entity)[0] : undefined;
   }
 
   /** Whether the entity would go in by this link. One in another container is given the benefit of the doubt. */
@@ -134,7 +146,7 @@ export class Crossings {
   }
 
   #startOf(entity: Entity): Vec3 {
-    return entity.sweepFrom ?? subtract(this.#sim.positionOf(entity), this.#stepOf(entity));
+    return entity.sweepFrom ?? entity.stepFrom ?? subtract(this.#sim.positionOf(entity), this.#stepOf(entity));
   }
 
   #pass(approach: Approach, isLed: boolean): void {
@@ -143,30 +155,34 @@ export class Crossings {
     const position = sim.positionOf(entity);
     const reaches = firstReached(faces, this.#startOf(entity), position);
     if (entity.sweepFrom) sim.entities.save(entity);
-    entity.sweepFrom = undefined;
+    entity.sweepFrom = entity.stepFrom = undefined;
     if (reaches.length > 0) {
       // A companion that gets there first waits at the face for its leader.
       if (isLed) return this.#stop(entity, reaches[0]);
       const { reach, verdict, landing } = this.#choose(entity, reaches, position);
-      if (!landing) return this.#refuse(entity, reach, verdict);
+      if (!landing) {
+        this.#stop(entity, reach);
+        return this.refused(entity, reach.face, verdict);
+      }
       if (reach.depth >= crossDepth)
         return this.#cross(approach, reach, verdict.link!, landing, reach.depth > resweepMetres);
     }
-    // One that covers more than the hysteresis in a step crosses before the step that would take it through.
     const step = this.#stepOf(entity);
     const next = add(position, step);
-    const ahead = firstReached(faces, position, next).filter(
-      ({ face, depth }) => depth >= crossDepth && dot(step, inwardOf(face)) > crossDepth,
-    );
+    const ahead = reachedAhead(faces, position, step);
     if (isLed || ahead.length === 0) return;
     const { reach, verdict, landing } = this.#choose(entity, ahead, next);
     if (landing) this.#cross(approach, reach, verdict.link!, landing, true);
   }
 
   /** The first of the faces that lets the entity through to `end`, or else why the first of them does not. */
-  #choose(entity: Entity, reaches: readonly Reach[], end: Vec3): { reach: Reach; verdict: Verdict; landing?: Place } {
+  #choose(
+    entity: Entity,
+    reaches: readonly Reach<Face>[],
+    end: Vec3,
+  ): { reach: Reach<Face>; verdict: Verdict; landing?: Place } {
     const sim = this.#sim;
-    let refused: { reach: Reach; verdict: Verdict } | undefined;
+    let refused: { reach: Reach<Face>; verdict: Verdict } | undefined;
     for (const reach of reaches) {
       let verdict = judge(sim, entity, reach.face);
       if (!verdict.refusal) {
@@ -188,26 +204,15 @@ export class Crossings {
     return refused!;
   }
 
-  #stop(entity: Entity, { face, at }: Reach): void {
-    const inward = inwardOf(face);
-    const short = outOfFrame(face.frame, [at[0], at[1], -crossDepth * face.inward]);
-    entity.position = subtract(short, this.#sim.place.center);
-    entity.velocity = subtract(entity.velocity, scale(inward, Math.max(0, dot(entity.velocity, inward)))).map(
-      // What rounding leaves of a head-on velocity would keep the entity awake for ever.
-      (part) => (Math.abs(part) < 1e-9 ? 0 : part),
-    ) as unknown as Vec3;
-  }
-
-  #refuse(entity: Entity, reach: Reach, { link, refusal }: Verdict): void {
-    const { portal } = reach.face;
-    this.#stop(entity, reach);
-    this.#sim.ports.observe({ type: 'refused', id: entity.id, portal: portal.address, reason: refusal! });
-    this.#raise(entity, portal.id, 'refused', { portal: portal.address, link, reason: refusal });
+  #stop(entity: Entity, reach: Reach<Face>): void {
+    const { position, velocity } = stopAt(reach, entity.velocity);
+    entity.position = subtract(position, this.#sim.place.center);
+    entity.velocity = velocity;
   }
 
   #cross(
     { entity: leader, companions = [] }: Approach,
-    { face, at }: Reach,
+    { face, at }: Reach<Face>,
     link: PortalLink,
     landing: Place,
     resweep: boolean,
@@ -226,12 +231,12 @@ export class Crossings {
     });
     const turn = turnOf(passage);
 
-    const group = [leader];
+    const group = sim.carriers.withRiders(leader);
     for (const id of companions) {
       const reason = companionRefusal(sim, id, face, link);
       if (reason)
         this.#raise(leader, portal.id, 'companionLeftBehind', { portal: portal.address, companion: id, reason });
-      else group.push(sim.entities.byId.get(id)!);
+      else group.push(...sim.carriers.withRiders(sim.entities.byId.get(id)!));
     }
     const travellers = group
       .filter((entity) => entity.status === 'present')
@@ -239,7 +244,7 @@ export class Crossings {
         const position = subtract(carry(passage, sim.positionOf(entity)), landing.center);
         const pose = poseOf(position, rotate(turn, entity.velocity), normalise(multiply(turn, entity.rotation)));
         entity.traits = { ...entity.traits, via: face.inward > 0 ? portal.address : undefined };
-        return { entity, pose, sweepFrom: resweep && entity === leader ? outOfFrame(exit.frame, at) : undefined };
+        return { entity, pose, turn, sweepFrom: resweep && entity === leader ? outOfFrame(exit.frame, at) : undefined };
       });
     if (travellers.length > 0) sim.handovers.send(landing.key, travellers, { arrival: crossing });
   }
@@ -248,13 +253,4 @@ export class Crossings {
     const hook = this.#sim.game.portals.get(portalId)?.[event];
     if (hook && entity.status === 'present') this.#sim.rouse(entity, event, hook, detail);
   }
-}
-
-const inwardOf = (face: Face): Vec3 => rotate(face.frame.rotation, [0, 0, face.inward]);
-
-/** The faces that a step reaches first: several only if they stand in one spot. */
-function firstReached(faces: readonly Face[], from: Vec3, to: Vec3): Reach[] {
-  const reaches = faces.flatMap((face) => sweep(face, from, to) ?? []);
-  const first = Math.min(...reaches.map(({ fraction }) => fraction));
-  return reaches.filter(({ fraction }) => fraction <= first + 1e-9);
 }

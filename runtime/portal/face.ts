@@ -1,12 +1,13 @@
 import { address } from '../mail/address.ts';
 import type { Atlas } from '../space/atlas.ts';
-import { type Frame, intoFrame } from '../space/frame.ts';
+import type { Frame } from '../space/frame.ts';
 import type { Place } from '../space/place.ts';
-import { add, identity, lerp, normalise, type Quat, type Vec3, zero } from '../space/vector.ts';
+import { add, identity, normalise, type Quat, type Vec3, zero } from '../space/vector.ts';
 import type { PortalModel } from '../world/model.ts';
 import type { FixedFarSide } from '../world/spec.ts';
-import { approachDistance, bandDepth, crossDepth, originResolution } from './constants.ts';
+import { approachDistance, bandDepth, originResolution } from './constants.ts';
 import type { FarSide, Links, PortalLink } from './link.ts';
+import { depthPoint, isAbreast, type Opening } from './sweep.ts';
 
 export interface Portal {
   readonly id: string;
@@ -18,16 +19,10 @@ export interface Portal {
 }
 
 /** One side of a portal, in the scope that it stands in. */
-export interface Face {
+export interface Face extends Opening {
   readonly portal: Portal;
   readonly scopeKey: string;
-  readonly frame: Frame;
-  /** Along which way of the frame's z axis one leaves the scope: +1 at the near face and -1 at the far. */
-  readonly inward: 1 | -1;
 }
-
-/** Doubles 50,000 km out are 7 nm apart, which must not put a point on an aperture's edge outside it. */
-const edgeMetres = 1e-6;
 
 const roundTo = (value: number, step: number): number => Math.round(value / step) / Math.round(1 / step) + 0;
 
@@ -47,6 +42,7 @@ export const nearFace = (portal: Portal): Face => ({
   portal,
   scopeKey: portal.place.scopeKey,
   frame: portal.near,
+  aperture: portal.spec.aperture,
   inward: 1,
 });
 
@@ -54,6 +50,7 @@ export const farFace = (portal: Portal, far: FarSide): Face => ({
   portal,
   scopeKey: far.scopeKey,
   frame: far,
+  aperture: portal.spec.aperture,
   inward: -1,
 });
 
@@ -80,38 +77,6 @@ export function linksThrough(face: Face, links: Links): PortalLink[] {
   const own = template === undefined ? undefined : links.get(face.scopeKey.slice(template.length + 1));
   if (own?.far.scopeKey === face.scopeKey) return [own];
   return [...links.values()].filter((link) => link.far.scopeKey === face.scopeKey);
-}
-
-/** A point in the face's axes, with z as the depth past it. */
-export function depthPoint(face: Face, point: Vec3): Vec3 {
-  const [x, y, z] = intoFrame(face.frame, point);
-  return [x, y, z * face.inward];
-}
-
-function isAbreast({ portal }: Face, [x, y]: Vec3, margin: number): boolean {
-  const { halfWidth, halfHeight } = portal.spec.aperture;
-  return Math.abs(x) <= halfWidth + margin && Math.abs(y) <= halfHeight + margin;
-}
-
-export interface Reach {
-  readonly face: Face;
-  /** How far along the step, from 0 to 1. */
-  readonly fraction: number;
-  /** On the face, in its axes. */
-  readonly at: Vec3;
-  /** How far past the face the step ends. */
-  readonly depth: number;
-}
-
-/** Whether a step reaches the aperture on its way out of the scope. Within `crossDepth` it has not yet left. */
-export function sweep(face: Face, from: Vec3, to: Vec3): Reach | undefined {
-  const start = depthPoint(face, from);
-  const end = depthPoint(face, to);
-  if (end[2] < 0 || end[2] <= start[2] || start[2] >= crossDepth) return undefined;
-  const fraction = Math.max(0, -start[2] / (end[2] - start[2]));
-  const [x, y] = lerp(start, end, fraction);
-  const at: Vec3 = [x, y, 0];
-  return isAbreast(face, at, edgeMetres) ? { face, fraction, at, depth: end[2] } : undefined;
 }
 
 function isWithin(face: Face, point: Vec3, margin: number, before: number, past: number): boolean {

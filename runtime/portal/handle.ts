@@ -6,8 +6,9 @@ import { identity, type Quat } from '../space/vector.ts';
 import type { PortalModel } from '../world/model.ts';
 import type { FixedFarSide } from '../world/spec.ts';
 import type { Portal } from './face.ts';
-import type { PortalLink, PortalOrder, PortalState } from './link.ts';
+import { isLive, type PortalLink, type PortalOrder, type PortalState } from './link.ts';
 import { closeOrder, farSideOrder, hasEffect, openOrder, pawnOrder } from './orders.ts';
+import { blockersOf } from './readiness.ts';
 
 /**
  * A portal, as game code sees and drives it. Orders take effect when the handler returns, or by mail if the portal
@@ -76,6 +77,16 @@ export class PortalHandle {
 
   get linkCount(): number {
     return this.#sim.portals.linksOf(this.#portal).size;
+  }
+
+  /** The proxies that stand in this container for bodies on the portal's other side, over all its links. */
+  get proxyCount(): number {
+    return this.#sim.bodies?.strangers.countsOf(this.#portal).proxyCount ?? 0;
+  }
+
+  /** The ids of the pieces of geometry that stand in the way, on this side and on that of each live link. */
+  validate(): string[] {
+    return blockersOf(this.#sim, this.#portal, this.links.filter(isLive));
   }
 
   link(party: string): PortalLink | undefined {

@@ -22,7 +22,8 @@ import {
 import { type LinkSetup, LiveLink } from './live-link.ts';
 import { hasEffect } from './orders.ts';
 import { consult } from './policy.ts';
-import { waitingFor } from './readiness.ts';
+import { blockersOf, waitingFor } from './readiness.ts';
+import { bandDepth } from './constants.ts';
 
 const noLinks: Links = new Map();
 const rowKey = (portal: string, party: string): string => JSON.stringify([portal, party]);
@@ -231,7 +232,15 @@ export class Keeper {
       initial,
       show: (state, readiness) => this.#show(live, state, readiness),
     });
+    if (initial === 'Preparing') this.#validate(portal, live.link);
     live.check();
+  }
+
+  #validate(portal: Portal, link: PortalLink): void {
+    const blockers = blockersOf(this.#sim, portal, [link]);
+    if (blockers.length === 0) return;
+    const message = `${blockers.map(quote).join(', ')} stands within ${bandDepth} m behind the aperture, where it will push bodies out of the doorway. Move it, or cut an opening.`;
+    this.#sim.ports.report({ level: 'warn', address: portal.address, message });
   }
 
   /** The machine is the record of a link's state. This copies it to where the journal and the stream can have it. */

@@ -2,8 +2,9 @@ import type { Simulation } from '../container/simulation.ts';
 import { portalId } from '../location/ids.ts';
 import { checkFields, checkName } from '../state/value.ts';
 import type { Portal } from './face.ts';
-import type { PortalLink, PortalState, Readiness } from './link.ts';
+import { isLive, type PortalLink, type PortalState, type Readiness } from './link.ts';
 import { closeOrder, farSideOrder, openOrder, pawnOrder } from './orders.ts';
+import { blockersOf } from './readiness.ts';
 
 export interface LinkDescription extends Readiness {
   readonly party: string;
@@ -22,6 +23,9 @@ export interface PortalDescription {
   readonly portalId: string;
   readonly nearFace: Portal['near'];
   readonly links: readonly LinkDescription[];
+  /** In the portal's own container. */
+  readonly proxyCount: number;
+  readonly proxiesDropped: number;
 }
 
 const describeLink = (party: string, link: PortalLink | undefined): LinkDescription => ({
@@ -46,6 +50,7 @@ const describe: PortalMessage = (sim, portal, payload) => {
     id: portal.id,
     portalId: String(portalId(portal.place.id, portal.id)),
     nearFace: portal.near,
+    ...(sim.bodies?.strangers.countsOf(portal) ?? { proxyCount: 0, proxiesDropped: 0 }),
     links: [...links].map(([name, link]) => describeLink(name, link)),
   } satisfies PortalDescription;
 };
@@ -59,6 +64,7 @@ const open: PortalMessage = (sim, portal, payload) => {
 export const portalMessages = new Map<string, PortalMessage>([
   ['sys.describe', describe],
   ['sys.open', open],
+  ['sys.validate', (sim, portal) => blockersOf(sim, portal, [...sim.portals.linksOf(portal).values()].filter(isLive))],
   [
     'sys.close',
     (sim, portal, payload) =>

@@ -1,7 +1,7 @@
 import type { Simulation } from '../container/simulation.ts';
 import type { Place } from '../space/place.ts';
 import { doorKey } from '../placement/rows.ts';
-import { farFace, type Portal, placesBehind } from './face.ts';
+import { farFace, nearFace, type Portal, placesBehind } from './face.ts';
 import type { PortalLink, PortalWait, Readiness } from './link.ts';
 
 const stages: readonly PortalWait[] = [
@@ -22,6 +22,12 @@ export const waitingFor = (wait: PortalWait, error: string | null = null, share 
 
 export const farPlacesOf = (sim: Simulation, portal: Portal, link: PortalLink): Place[] =>
   placesBehind(sim.ports.atlas, farFace(portal, link.far));
+
+/** A body that straddles a face needs the band's depth behind it to be clear, on both sides. */
+export function blockersOf({ queries }: Simulation, portal: Portal, links: readonly PortalLink[]): string[] {
+  const faces = [nearFace(portal), ...links.map(({ far }) => farFace(portal, far))];
+  return [...new Set(faces.flatMap((face) => queries?.blockers(face) ?? []))];
+}
 
 /** A portal activates its own template's instances, but never one that it has as a fixed far side. */
 export function isRetired(sim: Simulation, link: PortalLink, isFixed: boolean, places: readonly Place[]): boolean {

@@ -18,6 +18,8 @@ export class Mirror {
   readonly place: Place;
   /** By the slot that the stream uses. */
   sightings: (Sighting | undefined)[] = [];
+  /** Those of them that have bodies. */
+  readonly bodies = new Set<Sighting>();
   /** It has a snapshot and every packet since, and the container has not closed. */
   synced = false;
   refusing = false;
@@ -73,7 +75,10 @@ export class Mirror {
 
     const { sightings } = this;
     for (const entered of news.entered ?? []) {
-      sightings[entered[0]] = new Sighting(entered, scene.world.kinds.get(kindOf(entered[1]))!, this.place);
+      const sighting = new Sighting(entered, scene.world.kinds.get(kindOf(entered[1]))!, this.place);
+      this.bodies.delete(sightings[entered[0]]!);
+      sightings[entered[0]] = sighting;
+      if (sighting.kind.body) this.bodies.add(sighting);
     }
     tracks(
       (slot) => sightings[slot]?.told ?? noTrack,
@@ -104,17 +109,20 @@ export class Mirror {
 
   #applyNews(news: News, nowTick: number): void {
     const scene = this.#scene;
-    for (const [slot, state, ownerState, priority] of news.changed ?? []) {
+    for (const [slot, state, ownerState, priority, doorway] of news.changed ?? []) {
       const sighting = this.sightings[slot]!;
       if (state) sighting.state = applyPatch(sighting.state, state) as Fields;
       if (ownerState) sighting.ownerState = applyPatch(sighting.ownerState, ownerState) as Fields;
       if (priority) sighting.priority = priority;
+      sighting.doorway = doorway;
       scene.touch(sighting);
     }
+    for (const [slot, tick] of news.departed ?? []) this.sightings[slot]!.leftAtTick = tick;
     for (const [slot, event] of news.events ?? []) scene.emit(this.sightings[slot]!, event);
     for (const [slot, to] of news.left ?? []) {
       const sighting = this.sightings[slot];
       this.sightings[slot] = undefined;
+      this.bodies.delete(sighting!);
       if (sighting && to) scene.lose(sighting, to, nowTick);
       else if (sighting) scene.remove(sighting);
     }
@@ -133,6 +141,7 @@ export class Mirror {
   #forget(): Sighting[] {
     const known = this.sightings.filter((sighting) => sighting !== undefined);
     this.sightings = [];
+    this.bodies.clear();
     if (this.#links.size > 0) this.#scene.linkChanges++;
     this.#links.clear();
     return known;

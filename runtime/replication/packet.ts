@@ -17,9 +17,12 @@ export type Entered = readonly [
   ownerState: Fields,
   priority: Priority,
   arrival?: Arrival,
+  carrier?: string,
+  doorway?: string,
 ];
 
-export type Changed = readonly [slot: number, state?: Patch, ownerState?: Patch, priority?: Priority];
+/** Unlike the rest, `doorway` is as it now is, changed or not. */
+export type Changed = readonly [slot: number, state?: Patch, ownerState?: Patch, priority?: Priority, doorway?: string];
 export type Emitted = readonly [name: string, payload: unknown, ownerOnly: boolean];
 /** With no destination, the entity has despawned. */
 export type Left = readonly [slot: number, to?: ActorKey];
@@ -29,6 +32,8 @@ export interface News {
   entered?: Entered[];
   changed?: Changed[];
   events?: (readonly [slot: number, event: Emitted])[];
+  /** No longer simulated after this tick, though its handover is not yet committed. */
+  departed?: (readonly [slot: number, tick: number])[];
   left?: Left[];
   links?: PortalLink[];
   forgottenLinks?: (readonly [portal: string, party: string])[];

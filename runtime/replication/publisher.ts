@@ -55,6 +55,11 @@ export class Publisher {
     this.#touched.add(entity);
   }
 
+  /** A predicting client must not take what its pawn's track says of later ticks for the truth. */
+  depart({ player, slot, leftAtTick }: Entity): void {
+    if (this.#watched && player) (this.#news.departed ??= []).push([slot, leftAtTick]);
+  }
+
   /** The entity's slot is free once this has been told. */
   end(entity: Entity, to?: ActorKey): void {
     entity.status = 'gone';
@@ -130,7 +135,9 @@ export class Publisher {
       const state = diff(entity.shownState, entity.state);
       const ownerState = diff(entity.shownOwnerState, entity.ownerState);
       const priority = entity.priority === entity.shownPriority ? undefined : entity.priority;
-      if (state || ownerState || priority) (this.#news.changed ??= []).push([entity.slot, state, ownerState, priority]);
+      if (state || ownerState || priority || entity.doorway !== entity.shownDoorway) {
+        (this.#news.changed ??= []).push([entity.slot, state, ownerState, priority, entity.doorway]);
+      }
       markShown(entity);
     }
     if (entity.status === 'present' && entity.awakeIndex >= 0) return true;
@@ -194,6 +201,7 @@ function markShown(entity: Entity): void {
   entity.shownState = entity.state;
   entity.shownOwnerState = entity.ownerState;
   entity.shownPriority = entity.priority;
+  entity.shownDoorway = entity.doorway;
 }
 
 const enteredOf = (entity: Entity, arrival: Arrival | undefined): Entered => [
@@ -204,4 +212,6 @@ const enteredOf = (entity: Entity, arrival: Arrival | undefined): Entered => [
   entity.shownOwnerState,
   entity.shownPriority,
   arrival,
+  entity.seat?.carrier,
+  entity.shownDoorway,
 ];

@@ -7,6 +7,7 @@ import type { Mirror } from './mirror.ts';
 import type { Emitted } from './packet.ts';
 import type { Sighting } from './sighting.ts';
 import { coastSeconds, type Track, unitsPerMetre } from './track.ts';
+import type { Place } from '../space/place.ts';
 
 /** How long an entity stays visible between streams: long enough for its destination to fail over. */
 const handoverSeconds = 5;
@@ -91,6 +92,7 @@ export class Scene {
     } else {
       sighting.slot = this.#free.pop() ?? this.#grow();
     }
+    if (sighting.kind.body) sighting.past = known?.past ?? [];
     if (!known || sighting.arrival) this.arrivals.push(sighting.slot);
     if (sighting.kind.alwaysRelevant) this.beacons.add(sighting);
     this.#byId.set(sighting.id, sighting);
@@ -103,6 +105,7 @@ export class Scene {
   steer(sighting: Sighting, track: Track): void {
     sighting.track = track;
     if (sighting.slot < 0) return;
+    if (sighting.past) this.#remember(sighting.past, track, sighting.place);
     const lines = this.#lines;
     const { center } = sighting.place;
     const at = sighting.slot * lineLength;
@@ -193,6 +196,14 @@ export class Scene {
       positions[3 * slot + 1] = lines[at + 1] + lines[at + 4] * ticks;
       grid.add(slot, layers[slot], x, (positions[3 * slot + 2] = lines[at + 2] + lines[at + 5] * ticks));
     }
+  }
+
+  #remember(past: NonNullable<Sighting['past']>, track: Track, place: Place): void {
+    const oldest = track.tick - this.world.physics!.rewindSeconds * this.world.tickRate - 1;
+    // After a rollback, or when a halted track resumes, what came later did not happen.
+    while (past.length > 0 && past.at(-1)!.track.tick > track.tick) past.pop();
+    while (past.length > 1 && past[1].track.tick < oldest) past.shift();
+    past.push({ track, place });
   }
 
   #grow(): number {

@@ -13,6 +13,8 @@ export class Sighting {
   readonly epoch: number;
   readonly place: Place;
   readonly arrival: Arrival | undefined;
+  readonly carrier: string | undefined;
+  doorway: string | undefined;
   state: Fields;
   ownerState: Fields;
   priority: Priority;
@@ -25,13 +27,23 @@ export class Sighting {
   /** Since the last frame. */
   events: Emitted[] | undefined = undefined;
   gone = false;
+  /** For a pawn in a handover: the last tick that it was simulated for. */
+  leftAtTick: number | undefined = undefined;
+  /** For a body: its recent tracks, oldest first, which the next sighting of it takes over. */
+  past: { readonly track: Track; readonly place: Place }[] | undefined = undefined;
 
-  constructor([, id, epoch, state, ownerState, priority, arrival]: Entered, kind: KindModel, place: Place) {
+  constructor(
+    [, id, epoch, state, ownerState, priority, arrival, carrier, doorway]: Entered,
+    kind: KindModel,
+    place: Place,
+  ) {
     this.id = id;
     this.kind = kind;
     this.epoch = epoch;
     this.place = place;
     this.arrival = arrival;
+    this.carrier = carrier;
+    this.doorway = doorway;
     this.state = freeze(state);
     this.ownerState = freeze(ownerState);
     this.priority = priority;

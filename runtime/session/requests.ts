@@ -28,6 +28,7 @@ function describeStored(world: WorldModel, home: Home, atlas: Atlas, record: Ent
     identity: player?.identity ?? null,
     party: traits?.party ?? null,
     priority: traits?.priority ?? world.kinds.get(kindOf(id))?.priority,
+    carrier: null,
     asleep: true,
   };
 }

@@ -109,3 +109,8 @@ export function checkList(value: unknown, what: string, maxLength: number): read
   if (value.length <= maxLength) return value;
   throw new SeamlineError('LimitReached', `${what} has ${value.length} items, and the limit is ${maxLength}.`);
 }
+
+export function checkFlag(value: unknown, where: string, fallback = false): boolean {
+  if (value === undefined || typeof value === 'boolean') return value ?? fallback;
+  throw new SeamlineError('BadValue', `${where} must be true or false, but it is ${quote(value)}.`);
+}

@@ -4,8 +4,8 @@ import { containerKind } from '../location/location.ts';
 import { closeTimeoutSeconds } from '../portal/constants.ts';
 import { checkRotation, checkSize, checkVector } from '../space/check.ts';
 import { identity } from '../space/vector.ts';
-import { checkFields, checkList, checkName, checkNumber } from '../state/value.ts';
-import { checkFlag, mistake } from './check-kinds.ts';
+import { checkFields, checkFlag, checkList, checkName, checkNumber } from '../state/value.ts';
+import { mistake } from './check-kinds.ts';
 import type { ContainerModel, PortalModel } from './model.ts';
 import type { FixedFarSide } from './spec.ts';
 
@@ -22,6 +22,7 @@ const portalFields = [
   'closeHoldSeconds',
   'observeAnyone',
   'observationOnly',
+  'maxProxiesPerPortal',
 ];
 
 /** The names that a portal's far side may use. */
@@ -77,6 +78,7 @@ function checkPortal(value: unknown, where: string, farSides: FarSides): PortalM
     windowMargin: metres('windowMargin', 8),
     windowDepth: metres('windowDepth', 48),
     closeHoldSeconds: Math.min(holdSeconds, closeTimeoutSeconds - 0.1),
+    maxProxiesPerPortal: checkNumber(spec.maxProxiesPerPortal ?? 64, `${where}.maxProxiesPerPortal`, 0, 4096, true),
     observeAnyone: checkFlag(spec.observeAnyone, `${where}.observeAnyone`),
     observationOnly: checkFlag(spec.observationOnly, `${where}.observationOnly`),
   };

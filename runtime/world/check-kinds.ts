@@ -1,8 +1,9 @@
 import { choose, quote, SeamlineError } from '../error.ts';
 import { type Priority, priorities } from '../interest/relevance.ts';
 import { isSchema, type Schema } from '../state/schema.ts';
-import { checkFields, checkNumber } from '../state/value.ts';
+import { checkFields, checkFlag, checkNumber } from '../state/value.ts';
 import type { Call, KindModel } from './model.ts';
+import { checkBody, checkInterior } from './check-physics.ts';
 
 const kindFields = [
   'state',
@@ -18,6 +19,8 @@ const kindFields = [
   'updateInterval',
   'alwaysRelevant',
   'version',
+  'body',
+  'interior',
 ];
 
 export function mistake(message: string): never {
@@ -30,11 +33,6 @@ export const checkPriority = (value: unknown, where: string): Priority =>
   choose(priorityByName, value, `a priority, in ${where}`);
 
 export const checkUpdateInterval = (value: unknown, where: string): number => checkNumber(value, where, 1, 255, true);
-
-export function checkFlag(value: unknown, where: string, fallback = false): boolean {
-  if (value === undefined || typeof value === 'boolean') return value ?? fallback;
-  throw new SeamlineError('BadValue', `${where} must be true or false, but it is ${quote(value)}.`);
-}
 
 export function checkSchema(value: unknown, where: string): Schema {
   if (isSchema(value)) return value;
@@ -77,6 +75,8 @@ export function checkKind(value: unknown, where: string, name: string, index: nu
   if (spec.move !== undefined && (typeof spec.move !== 'function' || spec.input === undefined)) {
     mistake(`${where}.move must be a function, and needs ${where}.input, the schema of what it is given.`);
   }
+  if (spec.keyed && (spec.body ?? spec.interior))
+    mistake(`${where} is keyed, so it has no position for a body or an interior.`);
   return {
     name,
     index,
@@ -89,6 +89,8 @@ export function checkKind(value: unknown, where: string, name: string, index: nu
     commands: checkNamed(spec.commands, `${where}.commands`, checkCall),
     messages: checkNamed(spec.messages, `${where}.messages`, checkCall),
     events: checkNamed(spec.events, `${where}.events`, checkSchema),
+    body: spec.body === undefined ? undefined : checkBody(spec.body, `${where}.body`, spec.move !== undefined),
+    interior: spec.interior === undefined ? undefined : checkInterior(spec.interior, `${where}.interior`),
     keyed: checkFlag(spec.keyed, `${where}.keyed`),
     priority: checkPriority(spec.priority ?? 'Normal', `${where}.priority`),
     updateInterval: checkUpdateInterval(spec.updateInterval ?? 1, `${where}.updateInterval`),

@@ -5,6 +5,8 @@ import { checkContainers, type FarSides } from './check-containers.ts';
 import { checkCall, checkKind, checkNamed, checkSchema, mistake } from './check-kinds.ts';
 import type { WorldModel } from './model.ts';
 import type { InterestSettings } from './spec.ts';
+import type { PhysicsModel, PieceModel } from '../physics/spec.ts';
+import { checkGeometry } from './check-physics.ts';
 
 const worldFields = [
   'tickRate',
@@ -19,6 +21,9 @@ const worldFields = [
   'ghostMargin',
   'reconnectSeconds',
   'unloadSeconds',
+  'geometry',
+  'gravity',
+  'rewindSeconds',
 ];
 const tierFields = ['nearRadius', 'farRadius', 'midDivisor', 'farDivisor'];
 
@@ -72,7 +77,8 @@ function checkSpace(spec: Fields): Pick<WorldModel, 'containers' | 'templates'> 
   const templates = checkFields(spec.templates ?? {}, 'templates');
   const scopes = checkFields(spec.scopes ?? {}, 'scopes');
   const farSides: FarSides = { templates: Object.keys(templates), scopes: Object.keys(scopes) };
-  const listIn = (value: unknown, where: string): unknown => checkFields(value, where, ['containers']).containers;
+  const listIn = (value: unknown, where: string): unknown =>
+    checkFields(value, where, ['containers', 'geometry']).containers;
 
   const containers = checkContainers(spec.containers, 'containers', '', farSides);
   for (const key of farSides.scopes) {
@@ -94,6 +100,25 @@ function checkSpace(spec: Fields): Pick<WorldModel, 'containers' | 'templates'> 
   };
 }
 
+function checkPhysics(spec: Fields, hasBodies: boolean): PhysicsModel | undefined {
+  const groups = (field: string, suffix: string): [string, PieceModel[]][] =>
+    Object.entries((spec[field] ?? {}) as Record<string, Fields>).map(([key, { geometry }]) => [
+      key + suffix,
+      checkGeometry(geometry, `${field}.${key}.geometry`),
+    ]);
+  const geometry = new Map([
+    ['', checkGeometry(spec.geometry, 'geometry')],
+    ...groups('scopes', ''),
+    ...groups('templates', '/'),
+  ]);
+  if (!hasBodies && [...geometry.values()].some((pieces) => pieces.length > 0)) {
+    mistake('The world has geometry, but no kind has a body for it to stop. Give one a body, such as { radius: 0.5 }.');
+  }
+  const gravity = checkNumber(spec.gravity ?? 9.81, 'gravity', 0, 1000);
+  const rewindSeconds = checkNumber(spec.rewindSeconds ?? 0.5, 'rewindSeconds', 0, 2);
+  return hasBodies ? { geometry, gravity, rewindSeconds } : undefined;
+}
+
 export function checkWorld(value: unknown): WorldModel {
   const spec = checkFields(value, 'The world', worldFields);
   const tickRate = checkNumber(spec.tickRate ?? 30, 'tickRate', 10, 120, true);
@@ -111,6 +136,10 @@ export function checkWorld(value: unknown): WorldModel {
     hasKeyedKinds: [...kinds.values()].some((kind) => kind.keyed),
     pawn,
     ...checkSpace(spec),
+    physics: checkPhysics(
+      spec,
+      [...kinds.values()].some(({ body }) => body),
+    ),
     events: checkNamed(spec.events, 'events', checkSchema),
     tasks: checkNamed(spec.tasks, 'tasks', checkCall),
     interest: checkInterest(spec.interest ?? {}, tickRate),

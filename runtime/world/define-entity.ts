@@ -2,6 +2,7 @@ import type { Priority } from '../interest/relevance.ts';
 import type { Schema } from '../state/schema.ts';
 import type { Calls, Kind, NoState, Out, Schemas } from './contract.ts';
 import type { Body } from './model.ts';
+import type { BodySpec, InteriorSpec } from '../physics/spec.ts';
 
 type Nothing = Record<never, never>;
 type NoDots<T> = { [N in keyof T & `${string}.${string}`]: 'A name with a dot is reserved for built-in messages' };
@@ -35,6 +36,10 @@ export function defineEntity<
   events?: Events;
   /** It has no position, and `<kind>:<key>` comes to life on its first message. */
   keyed?: Keyed;
+  /** Its shape, for physics and queries. */
+  body?: BodySpec;
+  /** Makes it a carrier, in which others can `ride`. */
+  interior?: InteriorSpec;
   priority?: Priority;
   /** Its motion is sent at most once in this many ticks. */
   updateInterval?: number;

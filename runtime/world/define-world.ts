@@ -23,7 +23,10 @@ export interface Game<W extends Contract> {
 export type ContractOf<T> = T extends { readonly '~contract'?: infer W extends Contract } ? W : never;
 
 type Groups<Template extends string = string> = Readonly<
-  Record<string, { readonly containers: readonly ContainerSpec<Template>[] }>
+  Record<
+    string,
+    { readonly containers: readonly ContainerSpec<Template>[]; readonly geometry?: WorldSettings['geometry'] }
+  >
 >;
 type ContainersIn<G> = G[keyof G] extends { readonly containers: readonly (infer C)[] } ? C : never;
 type IdOf<T> = T extends { readonly id: infer I extends string } ? I : never;

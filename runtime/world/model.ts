@@ -4,6 +4,7 @@ import type { Quat, Vec3 } from '../space/vector.ts';
 import type { Schema } from '../state/schema.ts';
 import type { Fields } from '../state/value.ts';
 import type { FixedFarSide, InterestSettings } from './spec.ts';
+import type { BodyModel, InteriorSpec, PhysicsModel } from '../physics/spec.ts';
 
 // A world and its rules after checking: defaults filled in, and the game's own types erased.
 
@@ -17,6 +18,9 @@ export interface Body {
   readonly position: Vec3;
   velocity: Vec3;
   rotation: Quat;
+  /** For a character: whether it stands on something, and a leap upwards at this speed if it does. */
+  readonly grounded: boolean;
+  jump(speed: number): undefined;
 }
 
 export interface KindModel {
@@ -32,6 +36,8 @@ export interface KindModel {
   readonly commands: ReadonlyMap<string, Call>;
   readonly messages: ReadonlyMap<string, Call>;
   readonly events: ReadonlyMap<string, Schema>;
+  readonly body?: BodyModel;
+  readonly interior?: Required<InteriorSpec>;
   readonly keyed: boolean;
   readonly priority: Priority;
   readonly updateInterval: number;
@@ -50,6 +56,7 @@ export interface PortalModel {
   readonly windowMargin: number;
   readonly windowDepth: number;
   readonly closeHoldSeconds: number;
+  readonly maxProxiesPerPortal: number;
   readonly observeAnyone: boolean;
   readonly observationOnly: boolean;
 }
@@ -72,6 +79,8 @@ export interface WorldModel {
   readonly templates: ReadonlyMap<string, ReadonlyMap<string, ContainerModel>>;
   readonly events: ReadonlyMap<string, Schema>;
   readonly tasks: ReadonlyMap<string, Call>;
+  /** Only if some kind has a body. */
+  readonly physics?: PhysicsModel;
   readonly interest: InterestSettings;
   readonly ghostMargin: number;
   readonly reconnectSeconds: number;
@@ -80,7 +89,7 @@ export interface WorldModel {
 
 export type Handler = (subject: unknown, ...details: unknown[]) => unknown;
 
-export const hookNames = ['spawned', 'tick', 'login', 'logout', 'undeliverable', 'visibleTo'] as const;
+export const hookNames = ['spawned', 'tick', 'login', 'logout', 'undeliverable', 'visibleTo', 'touched'] as const;
 
 export type BehaviourModel = { readonly [H in (typeof hookNames)[number]]?: Handler } & {
   readonly commands: ReadonlyMap<string, Handler>;

@@ -11,7 +11,6 @@ import type {
   In,
   Init,
   KindName,
-  Names,
   Other,
   Out,
   PawnName,
@@ -42,6 +41,7 @@ export interface EntityDescription<W extends Contract, K extends KindName<W>> ex
   readonly identity: string | null;
   readonly party: string | null;
   readonly priority: Priority;
+  readonly carrier: string | null;
   readonly asleep: boolean;
 }
 
@@ -91,6 +91,7 @@ type PortalProtocol<W extends Contract> = {
   'sys.describe': Call<{ party: string }, LinkDescription>;
   'sys.open': Call<{ party: string; members?: readonly Id<PawnName<W>>[] }, LinkDescription>;
   'sys.close': Call<{ party: string }, boolean>;
+  'sys.validate': Call<undefined, string[]>;
   'sys.setFixedFarSide': Call<FixedFarSide, undefined>;
 } & Record<`sys.${'add' | 'remove'}${'Member' | 'Observer'}`, Call<{ party: string; pawn: Id<PawnName<W>> }, boolean>>;
 

@@ -56,6 +56,8 @@ export type Behaviour<W extends Contract, K extends KindName<W>> = {
   logout?: (self: Self<W, K>) => undefined;
   /** A message that it sent could not be delivered, or its handler threw. */
   undeliverable?: (self: Self<W, K>, mail: Returned<W>) => undefined;
+  /** Its body has begun or ceased to touch another, or for a trigger, to hold one. `other` is null for geometry. */
+  touched?: (self: Self<W, K>, contact: { readonly other: Id<Placed<W>> | null; readonly began: boolean }) => undefined;
   /** Whether a player in range may hold it. Runs on gateways, several times a second for each such pair. */
   visibleTo?: (entity: Other<W, K>, viewer: Viewer<W>) => boolean;
   /** Migration n takes stored state from version n - 1 to version n, and returns the sections that it changed. */

@@ -37,6 +37,18 @@ type InitArgument<T> = Record<never, never> extends T ? [init?: T] : [init: T];
 /** An address, or an id alone for the nearest portal with that id that has a face in this scope. */
 type PortalName<W extends Contract> = PortalAddress<W> | W['portal'];
 
+export interface QueryOptions {
+  /** In the scope's frame; the entity's position if left out. */
+  readonly from?: Vec3;
+  /** In a command, true looks at the world as its player saw it. A number looks that many seconds back. */
+  readonly rewind?: boolean | number;
+}
+
+/** What a query found, as it was at the moment asked about. Its pose is in the frame of `scopeKey`. */
+export type Found<W extends Contract, K extends KindName<W>> = K extends unknown
+  ? Other<W, K> & { readonly scopeKey: string; readonly distance: number }
+  : never;
+
 /** What any handler can do. Nothing takes effect unless the handler returns. */
 export interface Acting<W extends Contract> {
   /** Mesh time at this tick, in seconds. Use it, never `Date.now()`. */
@@ -113,8 +125,38 @@ export interface BaseSelf<W extends Contract, K extends KindName<W>> extends Act
 export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends BaseSelf<W, K>, Spawning<W> {
   /** In the scope's frame, so it never jumps at a seam. */
   readonly position: Vec3;
+  /** For a character, the velocity that it wants. For a rider, this and `rotation` are in its carrier's frame. */
   velocity: Vec3;
   rotation: Quat;
+  /** A dynamic body's angular velocity, in radians a second about each axis. */
+  spin: Vec3;
+  /** For a character: whether it stands on something, and a leap upwards at this speed if it does. */
+  readonly grounded: boolean;
+  jump(speed: number): undefined;
+  readonly carrier: Id<Placed<W>> | null;
+  /** Those that ride in it directly. */
+  readonly riders: readonly Id<Placed<W>>[];
+  /** Boards a carrier that it can see, at `seat` in the carrier's frame or else the nearest spot; with null, leaves. */
+  ride(carrier: Id<Placed<W>> | null, seat?: Vec3): undefined;
+  /** The first body of these kinds along a ray, unless geometry or a shut door comes first. */
+  raycast<N extends Placed<W>>(
+    kinds: N | readonly N[],
+    direction: Vec3,
+    range: number,
+    options?: QueryOptions,
+  ): Found<W, N> | undefined;
+  /** The same for a moving sphere. */
+  sweep<N extends Placed<W>>(
+    kinds: N | readonly N[],
+    radius: number,
+    direction: Vec3,
+    range: number,
+    options?: QueryOptions,
+  ): Found<W, N> | undefined;
+  /** The bodies that a sphere touches, nearest first. */
+  overlap<N extends Placed<W>>(kinds: N | readonly N[], radius: number, options?: QueryOptions): readonly Found<W, N>[];
+  /** How far a ray gets before geometry or a shut door, up to `range`. */
+  clearance(direction: Vec3, range: number, options?: Pick<QueryOptions, 'from'>): number;
   readonly scopeKey: string;
   readonly location: Location;
   /** Whose link it takes at a portal. For a pawn with none, that is its identity's. */

@@ -1,5 +1,6 @@
 import type { RelevanceSettings } from '../interest/relevance.ts';
 import type { Quat, Vec3 } from '../space/vector.ts';
+import type { PieceSpec } from '../physics/spec.ts';
 
 /** A far side that exists anyway. `scope` is "" for the public world; `origin` and `rotation` are in its frame. */
 export interface FixedFarSide {
@@ -24,6 +25,7 @@ export interface PortalSpec<Template extends string = string> {
   readonly windowMargin?: number;
   readonly windowDepth?: number;
   readonly closeHoldSeconds?: number;
+  readonly maxProxiesPerPortal?: number;
   readonly observeAnyone?: boolean;
   readonly observationOnly?: boolean;
 }
@@ -55,4 +57,10 @@ export interface WorldSettings {
   readonly reconnectSeconds?: number;
   /** How long a container stays loaded while unwatched and motionless. 30 s if left out. */
   readonly unloadSeconds?: number;
+  /** Of the public world. Scopes and templates have their own. */
+  readonly geometry?: readonly PieceSpec[];
+  /** Downwards; 9.81 if left out. */
+  readonly gravity?: number;
+  /** How far back a query may look. 0.5 s if left out. */
+  readonly rewindSeconds?: number;
 }

@@ -31,7 +31,7 @@ test.each([
   ['["input",0,{"x":1e999}]', /input\.x is Infinity/],
   ['["input",-1,{}]', /tick must be a whole number/],
   [`["input",0,${'['.repeat(20_000)}${']'.repeat(20_000)}]`, /nested over 32 deep/],
-  ['["command",1,0,"note",{"__proto__":{}}]', /cannot be stored under that key/],
+  ['["command",1,0,0,"note",{"__proto__":{}}]', /cannot be stored under that key/],
   [hello(), /only the first/],
 ])('a malformed message closes the connection with the cause (%#)', async (text, message) => {
   const mesh = await meshOf(meadow(), { hosts: 1 });
@@ -45,11 +45,11 @@ test('input and commands that do not fit are refused, and the player plays on', 
   const socket = await raw(mesh);
   socket.send('["input",0,{"x":999}]');
   expect(await socket.last()).toEqual({ type: 'badInput', message: expect.stringMatching(/input\.x: /) });
-  socket.send('["command",1,0,"note",7]');
+  socket.send('["command",1,0,0,"note",7]');
   expect((await socket.last()).outcomes).toEqual([
     [1, { error: { code: 'BadValue', message: expect.stringMatching(/note's payload/) } }],
   ]);
-  socket.send('["command",2,1,"note","fine"]');
+  socket.send('["command",2,1,0,"note","fine"]');
   expect((await socket.last()).outcomes).toEqual([[2, { value: 1 }]]);
 });
 
@@ -59,7 +59,7 @@ test('a client reaches only its own pawn’s commands: no message, no built-in, 
   const socket = await raw(mesh);
   const before = await mesh.census();
   ['coin', 'sys.teleport', 'constructor', `entity/${other.me.id}`].forEach((name, index) =>
-    socket.send(JSON.stringify(['command', index + 1, 0, name])),
+    socket.send(JSON.stringify(['command', index + 1, 0, 0, name])),
   );
   await mesh.step(2);
   const errors = socket.notices.flatMap(({ outcomes = [] }) => outcomes).map(([, { error }]) => error.code);

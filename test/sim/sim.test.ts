@@ -36,7 +36,17 @@ function plant(prototype, method, bug) {
 const bugs = {
   oneCopy: [
     'a handover leaves before its commit',
-    () => plant(Ledger.prototype, 'afterCommit', (_, release) => queueMicrotask(release)),
+    () => {
+      let isHandover = false;
+      plant(Post.prototype, 'write', (write, to, letter) => {
+        isHandover = letter.type === 'handover';
+        write(to, letter);
+        isHandover = false;
+      });
+      plant(Ledger.prototype, 'afterCommit', (gate, release, urgent) =>
+        isHandover ? queueMicrotask(release) : gate(release, urgent),
+      );
+    },
   ],
   coins: ['a bounce is dropped', () => plant(Router.prototype, 'bounce', () => {})],
   acknowledged: [

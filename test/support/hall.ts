@@ -4,8 +4,8 @@ import { defineEntity, defineWorld } from 'seamline';
 import { z } from 'zod';
 
 const vec3 = z.tuple([z.number(), z.number(), z.number()]);
-const log = z.object({ log: z.array(z.string()).default([]) });
-const messages = { steer: vec3, script: { payload: z.int(), reply: z.any() } };
+export const log = z.object({ log: z.array(z.string()).default([]) });
+export const messages = { steer: vec3, script: { payload: z.int(), reply: z.any() } };
 
 export const door = 'portal/yard/door';
 export const yard = 'container/yard';
@@ -19,13 +19,14 @@ export const note = (self, line) => {
   self.serverState.log = [...self.serverState.log, line];
 };
 
+export const handlers = {
+  steer(self, velocity) {
+    self.velocity = velocity;
+  },
+  script: (self, index) => scripts[index](self),
+};
+
 export function hall({ portal = {}, hooks = {}, world = {}, rules = {} }: any = {}) {
-  const handlers = {
-    steer(self, velocity) {
-      self.velocity = velocity;
-    },
-    script: (self, index) => scripts[index](self),
-  };
   return defineWorld({
     tickRate: 20,
     pawn: 'player',

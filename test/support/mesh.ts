@@ -52,6 +52,7 @@ export async function meshOf(game, { hosts = 2, seed = 1, ...options }: any = {}
       const connecting = connectOn(virtual.platform({ latencyMs, process, dialled }), game.world, {
         url,
         token,
+        predict: false,
         ...rest,
       });
       return { client: (await virtual.settle(connecting)) as any, lines, bytes };

@@ -80,14 +80,14 @@ test('a reader of tracks stays within 7 mm of any motion, looked at only when it
 });
 
 test('whatever a client sends is either a well-formed message or a clear error', () => {
-  const type = fc.constantFrom('hello', 'input', 'command', 'warm', 'logout');
+  const type = fc.constantFrom('hello', 'input', 'command', 'warm', 'ping', 'logout');
   const shaped = fc
     .tuple(type, fc.array(fc.oneof(fc.nat(), fc.jsonValue()), { maxLength: 5 }))
     .map(([first, rest]) => JSON.stringify([first, ...rest]));
   let accepted = 0;
   const property = fc.property(fc.oneof(fc.string({ unit: 'binary' }), fc.json(), shaped), (text) => {
     try {
-      expect(['hello', 'input', 'command', 'warm', 'logout']).toContain(decodeClientMessage(text)[0]);
+      expect(['hello', 'input', 'command', 'warm', 'ping', 'logout']).toContain(decodeClientMessage(text)[0]);
       accepted++;
     } catch (error) {
       expect(error).toBeInstanceOf(SeamlineError);

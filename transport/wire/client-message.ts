@@ -4,6 +4,8 @@ import type { ClientMessage } from './play-protocol.ts';
 
 const count = (value: unknown, what: string): number => checkNumber(value, what, 0, Number.MAX_SAFE_INTEGER, true);
 
+const moment = (value: unknown, what: string): number => checkNumber(value, what, 0, Number.MAX_SAFE_INTEGER);
+
 function text(value: unknown, what: string): string | undefined {
   if (value === undefined || typeof value === 'string') return value;
   throw new SeamlineError('BadValue', `${what} must be text.`);
@@ -17,12 +19,17 @@ export function decodeClientMessage(json: string): ClientMessage {
   } catch {
     throw new SeamlineError('BadValue', 'The message is not JSON.');
   }
-  const [type, first, second, third, fourth] = checkList(parsed, 'The message', 5);
+  const [type, first, second, third, fourth, fifth] = checkList(parsed, 'The message', 6);
   if (type === 'input') return [type, count(first, "The input's tick"), seal(second, 'input')];
   if (type === 'command') {
-    const name = checkName(third, "The command's name");
-    return [type, count(first, "The command's number"), count(second, 'confirmed'), name, seal(fourth, 'payload')];
+    const numbers = [
+      count(first, "The command's number"),
+      count(second, 'confirmed'),
+      moment(third, 'seenTick'),
+    ] as const;
+    return [type, ...numbers, checkName(fourth, "The command's name"), seal(fifth, 'payload')];
   }
+  if (type === 'ping') return [type, moment(first, 'sentAt')];
   if (type === 'warm')
     return [type, count(first, 'The request'), text(second, 'The error')?.slice(0, 300).toWellFormed()];
   if (type === 'logout') return [type];

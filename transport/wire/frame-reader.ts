@@ -9,6 +9,8 @@ import { tracksIn } from './tracks.ts';
 export interface Frame {
   readonly type: 'frame';
   readonly tick: number;
+  /** The pawn's track is true up to this many ticks before `tick`, and a guess from there. */
+  readonly lag: number;
   readonly tracks: TrackSource;
   readonly notes: readonly Note[];
 }
@@ -20,6 +22,7 @@ export function decodeFromGateway(bytes: Uint8Array): Frame | Notice {
   const rest = (): unknown => unpackr.unpack(input.bytes(input.remaining));
   const tick = input.unsigned();
   if (tick === 0) return rest() as Notice;
+  const lag = input.unsigned();
   const tracks = tracksIn(input, input.unsigned(), tick);
-  return { type: 'frame', tick, tracks, notes: input.remaining > 0 ? (rest() as Note[]) : [] };
+  return { type: 'frame', tick, lag, tracks, notes: input.remaining > 0 ? (rest() as Note[]) : [] };
 }

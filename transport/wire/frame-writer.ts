@@ -16,11 +16,12 @@ export class FrameWriter extends TrackWriter implements FrameSink {
     this.#notes.push(note);
   }
 
-  finish(tick: number): Uint8Array {
+  finish(tick: number, lag: number): Uint8Array {
     const frame = this.#frame;
     frame.length = 0;
-    frame.reserve(16);
+    frame.reserve(24);
     frame.unsigned(tick);
+    frame.unsigned(lag);
     frame.unsigned(this.out.length);
     frame.bytes(this.out.written);
     if (this.#notes.length > 0) frame.bytes(pack(this.#notes));

@@ -1,7 +1,7 @@
 // What a gateway and a client say to each other. The client sends JSON text, whose parser has no extensions for a
 // stranger to abuse. The gateway sends binary:
 //   a notice  0, then MessagePack
-//   a frame   its tick, the length of its tracks, the tracks, then its notes in MessagePack if it has any
+//   a frame   its tick, its pawn's lag, the length of its tracks, the tracks, then its notes in MessagePack if it has any
 
 import type { CommandOutcome, LinkName } from '../../runtime/mail/signal.ts';
 
@@ -9,6 +9,9 @@ import type { CommandOutcome, LinkName } from '../../runtime/mail/signal.ts';
 export const protocolVersion = 1;
 
 export const maxClientMessageBytes = 64 * 1024;
+
+/** A frame's lag when nothing is known of where its pawn really is. */
+export const unknownLag = 127;
 
 export interface Hello {
   readonly protocol: number;
@@ -22,7 +25,8 @@ export interface Hello {
 export type ClientMessage =
   | readonly [type: 'hello', hello: Hello]
   | readonly [type: 'input', tick: number, value: unknown]
-  | readonly [type: 'command', number: number, confirmed: number, name: string, payload?: unknown]
+  | readonly [type: 'command', number: number, confirmed: number, seenTick: number, name: string, payload?: unknown]
+  | readonly [type: 'ping', sentAt: number]
   | readonly [type: 'warm', request: number, error?: string]
   | readonly [type: 'logout'];
 
@@ -56,6 +60,7 @@ export type Notice =
   | { readonly type: 'done'; readonly outcomes: readonly CommandOutcome[] }
   | { readonly type: 'announce'; readonly name: string; readonly payload: unknown }
   | ({ readonly type: 'warm'; readonly request: number } & ContentRequest)
+  | { readonly type: 'pong'; readonly sentAt: number }
   | { readonly type: 'badInput'; readonly message: string }
   | { readonly type: 'bye'; readonly reason: CloseReason; readonly message: string };
 

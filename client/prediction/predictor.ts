@@ -1,0 +1,243 @@
+import type { PortalWindow } from '../../runtime/interest/windows.ts';
+import { airborne } from '../../runtime/physics/walker.ts';
+import type { Crossing } from '../../runtime/portal/link.ts';
+import type { Opening } from '../../runtime/portal/sweep.ts';
+import { turnOf } from '../../runtime/space/frame.ts';
+import {
+  add,
+  blend,
+  distance,
+  lerp,
+  type Quat,
+  rotate,
+  scale,
+  subtract,
+  type Vec3,
+  zero,
+} from '../../runtime/space/vector.ts';
+import type { WorldModel } from '../../runtime/world/model.ts';
+import { unknownLag } from '../../transport/wire/play-protocol.ts';
+import type { Controls } from '../controls.ts';
+import type { LiveReplica } from '../replica.ts';
+import { doorsOf, reversed } from './doors.ts';
+import { carried, type Moment, Stepper } from './stepper.ts';
+
+/** More than the rounding of a track. Within it the prediction is taken to be right, and is kept as it is. */
+const agreeMetres = 0.015;
+/** A correction larger than this is a teleport, and is not smoothed. */
+const jumpMetres = 4;
+const fadeSeconds = 0.1;
+/** With no word of the pawn for this long, it stands still rather than stray further. */
+const maxAheadSeconds = 1.25;
+
+export interface PredictionListener {
+  crossed(crossing: Crossing): void;
+  corrected(metres: number): void;
+}
+
+interface Step {
+  readonly input: unknown;
+  moment: Moment;
+}
+
+/** Runs the player's own pawn ahead of the server, and replays its inputs whenever the server turns out to differ. */
+export class Predictor {
+  readonly #stepper: Stepper;
+  readonly #controls: Controls;
+  /** The tick that the pawn should be drawn at, with its fraction. */
+  readonly #clock: () => number;
+  readonly #listener: PredictionListener;
+  readonly #tickRate: number;
+  /** From `#first` on. Empty while it is not predicting. */
+  #steps: Step[] = [];
+  #first = 0;
+  #pawn: LiveReplica | undefined;
+  #error = zero;
+  #errorAt = 0;
+  /** A crossing that has been shown, and that the server has not made yet. */
+  #unconfirmed: Crossing | undefined;
+  #windows: readonly PortalWindow[] = [];
+  #isAdvancing = false;
+
+  constructor(world: WorldModel, controls: Controls, clock: () => number, listener: PredictionListener) {
+    this.#stepper = new Stepper(world);
+    this.#controls = controls;
+    this.#clock = clock;
+    this.#listener = listener;
+    this.#tickRate = world.tickRate;
+  }
+
+  get isActive(): boolean {
+    return this.#steps.length > 0;
+  }
+
+  get latest(): Moment {
+    return this.#steps.at(-1)!.moment;
+  }
+
+  get position(): Vec3 {
+    const [from, to, fraction] = this.#span();
+    return add(lerp(from.position, to.position, fraction), this.#fadedError());
+  }
+
+  get rotation(): Quat {
+    const [from, to, fraction] = this.#span();
+    return blend(from.rotation, to.rotation, fraction);
+  }
+
+  /** The server's windows, or while the pawn is through a door ahead of the server, the one that looks back. */
+  get windows(): readonly PortalWindow[] {
+    const crossing = this.#unconfirmed;
+    if (!crossing) return this.#windows;
+    const isTaken = ({ portal, party, face }: PortalWindow): boolean =>
+      portal === crossing.portal &&
+      party === crossing.party &&
+      distance(face.origin, crossing.passage.from.origin) < agreeMetres;
+    return this.#windows.filter(isTaken).map((window) => reversed(window, crossing.from));
+  }
+
+  get #last(): number {
+    return this.#first + this.#steps.length - 1;
+  }
+
+  setDoors(scopeKey: string, windows: readonly PortalWindow[], shut: readonly Opening[]): void {
+    this.#windows = windows;
+    this.#stepper.doors = doorsOf(scopeKey, windows, shut);
+  }
+
+  /** Samples input for, and simulates, each tick that has come due. The game's input function may read the pawn. */
+  advance(): void {
+    if (!this.isActive || this.#isAdvancing) return;
+    this.#isAdvancing = true;
+    const until = Math.min(Math.ceil(this.#clock()), this.#first + maxAheadSeconds * this.#tickRate);
+    while (this.isActive && this.#last < until) {
+      const input = this.#controls.sample(this.#last + 1);
+      const moment = this.#stepper.step(this.latest, input, this.#pawn!.state);
+      this.#steps.push({ input, moment });
+      if (moment.crossing) this.#show(moment.crossing);
+    }
+    this.#isAdvancing = false;
+  }
+
+  /** Call it after each frame. `confirmed` is a crossing of the pawn that came in it. */
+  reconcile(pawn: LiveReplica, frameTick: number, lag: number, confirmed: Crossing | undefined): void {
+    if (confirmed && this.isActive) this.#unconfirmed = this.#unconfirmed ? undefined : flipped(confirmed);
+    if (lag === unknownLag) return;
+    const tick = Math.max(frameTick - lag, pawn.track.tick);
+    const truth = {
+      scopeKey: pawn.container.scopeKey,
+      position: add(pawn.container.center, pawn.track.positionAt(tick)),
+      rotation: pawn.track.rotation,
+    };
+    this.#pawn = pawn;
+    if (!this.isActive) return this.#start(tick, this.#adopt(truth, undefined));
+    if (tick < this.#first) return;
+    const before = this.latest;
+    const [guess, ...later] = this.#steps.slice(tick - this.#first);
+    this.#first = tick;
+    if (guess && agree(guess.moment, truth)) {
+      this.#steps = [guess, ...later];
+      return;
+    }
+    this.#steps = [{ input: (guess ?? this.#steps.at(-1)!).input, moment: this.#adopt(truth, guess?.moment) }];
+    for (const { input } of later)
+      this.#steps.push({ input, moment: this.#stepper.step(this.latest, input, pawn.state) });
+    this.#smooth(before, confirmed);
+  }
+
+  /** For as long as the pawn rides, or there is no socket. */
+  stop(): void {
+    const undone = this.#unconfirmed;
+    this.#steps = [];
+    this.#error = zero;
+    this.#unconfirmed = undefined;
+    if (undone) this.#listener.crossed(flipped(undone));
+  }
+
+  free(): void {
+    this.#stepper.free();
+  }
+
+  /** Input from before now was not stamped with a tick, so the ticks up to now are run on what is held at present. */
+  #start(tick: number, moment: Moment): void {
+    const now = Math.floor(this.#clock());
+    this.#first = tick;
+    this.#steps = [{ input: undefined, moment }];
+    while (this.#last < now)
+      this.#steps.push({ input: undefined, moment: this.#stepper.step(this.latest, undefined, this.#pawn!.state) });
+  }
+
+  /** The server's pose, with what a track does not tell taken from the guess where that is likely to hold. */
+  #adopt(truth: Pick<Moment, 'scopeKey' | 'position' | 'rotation'>, guess: Moment | undefined): Moment {
+    const velocity = this.#pawn!.track.velocity(this.#tickRate);
+    const isAlike =
+      guess !== undefined && guess.scopeKey === truth.scopeKey && distance(guess.velocity, velocity) < 0.1;
+    if (isAlike) return { ...truth, velocity: guess.velocity, drive: guess.drive, footing: guess.footing };
+    const grounded = Math.abs(velocity[1]) < 0.05 || (guess?.footing.grounded === true && velocity[1] <= 0);
+    return {
+      ...truth,
+      velocity,
+      drive: [velocity[0], 0, velocity[2]],
+      footing: grounded ? { rise: 0, grounded } : { ...airborne, rise: velocity[1] },
+    };
+  }
+
+  /** Keeps the drawn pawn where it was, through a door if the replay ended on its other side. */
+  #smooth(before: Moment, confirmed: Crossing | undefined): void {
+    const now = this.latest;
+    const isNear = (moment: Moment): boolean =>
+      moment.scopeKey === now.scopeKey && distance(moment.position, now.position) <= jumpMetres;
+    const ways = [confirmed, ...this.#stepper.doors.map(({ crossing }) => crossing)];
+    const crossing = isNear(before)
+      ? undefined
+      : ways.find((way) => way?.from === before.scopeKey && isNear(carried(before, way)));
+    const drawn = crossing ? carried(before, crossing) : before;
+    if (crossing) this.#show(crossing);
+    if (!isNear(drawn)) {
+      this.#error = zero;
+      this.#unconfirmed = undefined;
+      return;
+    }
+    const error = subtract(drawn.position, now.position);
+    this.#error = add(this.#fadedError(), error);
+    this.#errorAt = this.#clock();
+    this.#listener.corrected(Math.hypot(...error));
+  }
+
+  #show(crossing: Crossing): void {
+    this.#error = rotate(turnOf(crossing.passage), this.#error);
+    this.#unconfirmed = this.#unconfirmed ? undefined : crossing;
+    this.#listener.crossed(crossing);
+  }
+
+  #fadedError(): Vec3 {
+    return scale(this.#error, Math.exp(Math.min(0, this.#errorAt - this.#clock()) / (fadeSeconds * this.#tickRate)));
+  }
+
+  /** The last two moments, both in the latest's frame, and how far between them the clock is. */
+  #span(): [Moment, Moment, number] {
+    this.advance();
+    const to = this.latest;
+    const earlier = this.#steps.at(-2)?.moment ?? to;
+    const from = to.crossing && earlier !== to ? carried(earlier, to.crossing) : earlier;
+    return [from, to, Math.max(0, Math.min(1, this.#clock() - this.#last + 1))];
+  }
+}
+
+const flipped = ({ portal, party, from, to, passage }: Crossing): Crossing => ({
+  portal,
+  party,
+  from: to,
+  to: from,
+  passage: { from: passage.to, to: passage.from },
+});
+
+function agree(guess: Moment, truth: Pick<Moment, 'scopeKey' | 'position' | 'rotation'>): boolean {
+  // On the tick of a crossing, the side that the pawn is leaving still tells of it, in its own frame.
+  if (guess.crossing?.from === truth.scopeKey && guess.scopeKey !== truth.scopeKey)
+    return agree(guess, carried({ ...guess, ...truth }, guess.crossing));
+  const alignment = Math.abs(guess.rotation.reduce((sum, part, index) => sum + part * truth.rotation[index], 0));
+  return (
+    guess.scopeKey === truth.scopeKey && distance(guess.position, truth.position) <= agreeMetres && alignment > 0.9999
+  );
+}

@@ -1,0 +1,40 @@
+import type { Clock } from '../clock/clock.ts';
+import type { Socket } from './socket.ts';
+
+export interface Lag {
+  /** For the round trip. */
+  readonly latencyMs: number;
+  /** Each way takes up to half of this longer, at random. */
+  readonly jitterMs: number;
+}
+
+/** Makes a socket feel like one over the internet. Like TCP it keeps order, so a late message holds up the next. */
+export function lagged(socket: Socket, { latencyMs, jitterMs }: Lag, clock: Clock, random: () => number): Socket {
+  const lane = (): ((run: () => void) => void) => {
+    const queue: { readonly at: number; readonly run: () => void }[] = [];
+    const release = (): void => {
+      do queue.shift()!.run();
+      while (queue.length > 0 && queue[0].at <= clock.now());
+      if (queue.length > 0) clock.setTimeout(release, queue[0].at - clock.now());
+    };
+    return (run) => {
+      const delayMs = (latencyMs + random() * jitterMs) / 2;
+      if (queue.push({ at: clock.now() + delayMs, run }) === 1) clock.setTimeout(release, delayMs);
+    };
+  };
+  const [up, down] = [lane(), lane()];
+  return {
+    get bufferedBytes() {
+      return socket.bufferedBytes;
+    },
+    listen: (listener) =>
+      socket.listen({
+        message: (text) => up(() => listener.message(text)),
+        pong: () => up(() => listener.pong()),
+        closed: () => up(() => listener.closed()),
+      }),
+    send: (bytes) => down(() => socket.send(bytes)),
+    ping: () => down(() => socket.ping()),
+    close: () => down(() => socket.close()),
+  };
+}
