@@ -28,7 +28,8 @@ test('the client and defineWorld are at most 25 kB gzipped, without a schema lib
   const bytes = gzipSync(page.code).length;
   console.log(`${bytes} bytes gzipped. The heaviest modules, in bytes before minifying:\n${heaviest.join('\n')}`);
 
-  expect(page.isEntry).toBe(true);
+  // Physics is in a chunk that only a world with bodies loads. Any chunk that every page loads would have to count.
+  expect(page).toMatchObject({ isEntry: true, imports: [] });
   expect(page.code).toContain('WebSocket');
   expect(bytes).toBeLessThanOrEqual(25_000);
 });
