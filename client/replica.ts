@@ -57,13 +57,14 @@ export class LiveReplica {
   }
 
   get location(): Location {
-    if (this.carrier === null) return locationIn(this.container, this.#local(), this.track.rotation);
-    const carrier = this.#find(this.carrier) ?? this;
+    // A rider can be in view when its carrier is not, and is then located as if it stood there.
+    const carrier = this.carrier === null ? undefined : this.#find(this.carrier);
+    if (!carrier) return locationIn(this.container, this.#local(), this.track.rotation);
     const frame = { origin: carrier.latestPosition, rotation: carrier.track.rotation };
     const rotation = multiply(inverse(frame.rotation), this.track.rotation);
     return makeLocation(
       this.container.scopeKey,
-      interiorId(this.carrier),
+      interiorId(carrier.id),
       intoFrame(frame, this.latestPosition),
       rotation,
     );

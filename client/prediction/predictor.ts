@@ -123,7 +123,13 @@ export class Predictor {
   reconcile(pawn: LiveReplica, frameTick: number, lag: number, confirmed: Crossing | undefined): void {
     if (confirmed && this.isActive) this.#unconfirmed = this.#unconfirmed ? undefined : flipped(confirmed);
     if (lag === unknownLag) return;
-    const tick = Math.max(frameTick - lag, pawn.track.tick);
+    this.#compare(pawn, Math.max(frameTick - lag, pawn.track.tick), confirmed);
+    // Crossings and their confirmations need not pair up: a stream that was cut tells only of the last.
+    const isLevel = this.#steps.every(({ moment }) => !moment.crossing && moment.scopeKey === pawn.container.scopeKey);
+    if (isLevel) this.#unconfirmed = undefined;
+  }
+
+  #compare(pawn: LiveReplica, tick: number, confirmed: Crossing | undefined): void {
     const truth = {
       scopeKey: pawn.container.scopeKey,
       position: add(pawn.container.center, pawn.track.positionAt(tick)),

@@ -102,9 +102,9 @@ export class Walker {
     const { half, radius } = solid;
     const legs = Math.min(stepHeight, (half[1] + radius) / 2);
     const trunk = half[1] - legs / 2;
-    const { cuboid, capsule, cylinder } = rapier.ColliderDesc;
-    const round = (): Rapier.ColliderDesc => (trunk > 0 ? capsule(trunk, radius) : cylinder(trunk + radius, radius));
-    const shape = radius === 0 ? cuboid(half[0], trunk, half[2]) : round();
+    const shapes = rapier.ColliderDesc;
+    const round = (): Rapier.ColliderDesc => (trunk > 0 ? shapes.capsule(trunk, radius) : shapes.cylinder(trunk + radius, radius));
+    const shape = radius === 0 ? shapes.cuboid(half[0], trunk, half[2]) : round();
     const collider = this.#world.createCollider(shape.setCollisionGroups(0).setEnabled(false));
     hull = { collider, legs, stature: half[1] + radius + skinMetres, width: Math.min(half[0], half[2]) + radius };
     this.#hulls.set(solid, hull);

@@ -14,6 +14,8 @@ export const haltAt = startAt + 10;
 const anyId = z.string();
 const purse = { coins: z.int().default(0) };
 const coin = {};
+/** Its top is where a player who stands at y = 0 has their feet. */
+const floor = (x) => [{ box: [400, 2, 400], position: [x, -1.92, 0] }] as const;
 
 const world = defineWorld({
   tickRate: 10,
@@ -24,7 +26,8 @@ const world = defineWorld({
     player: defineEntity({
       state: z.object(purse),
       ownerState: z.object({ notes: z.array(z.string()).default([]) }),
-      input: z.object({ x: z.number(), z: z.number() }),
+      body: { radius: 0.4, height: 1.8 },
+input: z.object({ x: z.number(), z: z.number() }),
       move(body, { x, z }) {
         body.velocity = [x, 0, z];
       },
@@ -41,7 +44,9 @@ const world = defineWorld({
       }),
       messages: { coin, beat: z.int(), mark: z.string(), audited: z.int() },
     }),
-    mayfly: defineEntity({ state: z.object(purse), messages: { coin, die: {} } }),
+    crate: defineEntity({ state: z.object({ ...purse, name: z.string() }), body: { box: [1, 1, 1] }, messages: { coin, steer: {} } }),
+cart: defineEntity({ state: z.object({ name: z.string() }), interior: { size: [2, 2, 2] }, messages: { steer: {} } }),
+mayfly: defineEntity({ state: z.object(purse), messages: { coin, die: {} } }),
     bank: defineEntity({ keyed: true, state: z.object(purse), messages: { coin } }),
   },
   tasks: { audit: { payload: z.int(), reply: z.int() } },
@@ -63,15 +68,17 @@ const world = defineWorld({
       ],
     },
   }),
-  templates: {
-    vault: {
+  geometry: floor(0),
+templates: {
+ vault: {
+geometry: floor(0),
       containers: [
         { id: 'porch', center: [0, 0, 1.5], size: [40, 20, 3] },
         { id: 'room', center: [0, 0, 13], size: [40, 20, 20] },
       ],
     },
   },
-  scopes: { plaza: { containers: [{ id: 'square', center: [500, 0, 0], size: [40, 20, 40] }] } },
+  scopes: { plaza: { geometry: floor(500), containers: [{ id: 'square', center: [500, 0, 0], size: [40, 20, 40] }] } },
 });
 
 function pay(self, to) {
@@ -95,6 +102,12 @@ function roam(self) {
   self.velocity = [towards(x - middle, 17), 0, towards(z - 1, 4)];
 }
 
+function steer(self) {
+  if (self.now > haltAt) return void (self.velocity = [0, 0, 0]);
+  roam(self);
+  self.after(0.5 + self.random(), 'steer');
+}
+
 function beat(self, number) {
   if (number !== ++self.state.beats) self.serverState.misfires++;
   if (self.now > haltAt) {
@@ -103,7 +116,7 @@ function beat(self, number) {
     return;
   }
   roam(self);
-  const seen = ['trader', 'player', 'mayfly'].flatMap((kind) => self.near(kind, 8)).map(({ id }) => id);
+  const seen = ['trader', 'player', 'mayfly', 'crate'].flatMap((kind) => self.near(kind, 8)).map(({ id }) => id);
   // It remembers some, so that coins also go to entities that are far away, offline or gone.
   if (seen.length > 0) self.serverState.known = [...self.serverState.known.slice(-3), pick(self, seen)];
   pay(self, pick(self, [...self.serverState.known, 'bank:town']));
@@ -117,6 +130,8 @@ function beat(self, number) {
     self.teleport(pick(self, ['street-0-0', 'street-2-0']), [0, 0, 0]);
   } else if (luck < 0.3) {
     self.open('portal/street-2-0/arch', { party: 'all' });
+  } else if (luck < 0.6) {
+    self.ride(self.carrier ? null : (self.near('cart', 6)[0]?.id ?? null));
   }
   self.after(0.3 + self.random(), 'beat', number + 1);
 }
@@ -127,6 +142,11 @@ export const game = world.implement({
     for (let index = 0; index < tradersPerContainer && container.id.startsWith('street'); index++) {
       const state = { name: `${container.id}/${index}`, coins: startingCoins };
       container.spawn('trader', { state, party: parties[index % parties.length] });
+    }
+    if (container.id !== 'street-1-0') return;
+    for (const party of parties) {
+      container.spawn('crate', { position: [party.length - 3.5, 0, -2 * party.length], state: { name: `${party} crate` }, party });
+      container.spawn('cart', { state: { name: `${party} cart` }, party });
     }
   },
   tasks: { audit: async (number) => number },
@@ -157,8 +177,10 @@ export const game = world.implement({
       },
       undeliverable: refund,
     },
-    mayfly: {
-      spawned: (self) => self.after(1.5, 'die'),
+    crate: { spawned: steer, messages: { coin: collect, steer } },
+cart: { spawned: steer, messages: { steer } },
+mayfly: {
+ spawned: (self) => self.after(1.5, 'die'),
       messages: {
         coin: collect,
         die(self) {

@@ -1,4 +1,4 @@
-import { tradersPerContainer } from '../game.ts';
+import { parties, tradersPerContainer } from '../game.ts';
 
 const repeats = (names) => names.filter((name, index) => names.indexOf(name) !== index);
 
@@ -6,12 +6,12 @@ const repeats = (names) => names.filter((name, index) => names.indexOf(name) !==
 export const doubled = ({ stored }) =>
   [
     ...repeats(stored.entities.map(({ id }) => id)),
-    ...repeats(stored.ofKind('trader').map(({ state }) => state.name)),
+    ...repeats(['trader', 'crate', 'cart'].flatMap(stored.ofKind).map(({ state }) => state.name)),
     ...repeats(stored.ofKind('player').map(({ player }) => player.identity)),
     ...repeats(stored.ofKind('pet').map(({ state }) => state.owner)),
   ].map((name) => `${name} exists twice`);
 
-/** There is exactly one of each trader, each player's pawn and each pawn's pet. */
+/** There is exactly one of each trader, crate and cart, each player's pawn and each pawn's pet. */
 export function oneCopy({ stored, players }) {
   const pawns = stored.ofKind('player');
   const traders = stored.ofKind('trader').length;
@@ -20,7 +20,9 @@ export function oneCopy({ stored, players }) {
   return [
     ...doubled({ stored }),
     ...(traders === 3 * tradersPerContainer ? [] : [`there are ${traders} traders`]),
-    ...(pets === born ? [] : [`${born} pawns have ${pets} pets`]),
+    ...['crate', 'cart'].filter((kind) => stored.ofKind(kind).length !== parties.length).map((kind) => `a ${kind} is gone`),
+...stored.entities.filter(({ seat, at }) => seat && !stored.entities.some((other) => other.id === seat.carrier && other.at === at)).map(({ id }) => `${id} is parted from its carrier`),
+...(pets === born ? [] : [`${born} pawns have ${pets} pets`]),
     ...players
       .filter(({ client }) => client && !pawns.some(({ id }) => id === client.me.id))
       .map(({ identity }) => `${identity}'s pawn is gone`),

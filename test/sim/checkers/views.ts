@@ -1,5 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sameLocation } from 'seamline';
+import { distance, sameLocation } from 'seamline';
+
+/** A client works out a rider's seat from two poses, and may not hold the carrier's. */
+const isInPlace = (truth, replica) =>
+  replica.carrier === null
+    ? sameLocation(truth.location, replica.location)
+    : truth.location.containerId.endsWith(replica.carrier) && distance(truth.position, replica.latestPosition) < 1e-6;
 
 /** The whole of a scope is within the view radius, so a quiet client holds exactly what is in its pawn's scope. */
 export function views({ live, players }) {
@@ -8,12 +14,12 @@ export function views({ live, players }) {
     .flatMap(({ client, identity, isPlaying }) => {
       if (!isPlaying) return [`${identity} is still ${client.status}`];
       const faults: string[] = [];
-      const held = ['player', 'pet', 'trader', 'mayfly'].flatMap((kind) => client.all(kind));
+      const held = ['player', 'pet', 'trader', 'mayfly', 'crate', 'cart'].flatMap((kind) => client.all(kind));
       for (const replica of held) {
         const truth = live.find(({ id }) => id === replica.id);
         const isVisible = truth && client.scopePose(truth.location.scopeKey);
         if (!isVisible) faults.push(`${identity} holds ${replica.id}, which it should not`);
-        else if (!sameLocation(truth.location, replica.location))
+        else if (!isInPlace(truth, replica))
           faults.push(`${identity} has ${replica.id} in the wrong place`);
         else if (!isDeepStrictEqual(truth.state, replica.state))
           faults.push(`${identity} has old state for ${replica.id}`);
