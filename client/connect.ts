@@ -2,10 +2,11 @@ import { SeamlineError } from '../runtime/error.ts';
 import { checkFields, checkFlag, checkName, checkNumber } from '../runtime/state/value.ts';
 import type { Contract } from '../runtime/world/contract.ts';
 import type { World } from '../runtime/world/define-world.ts';
-import { LiveClient, predicts } from './live-client.ts';
+import { LiveClient } from './live-client.ts';
 import type { Platform } from './platform.ts';
+import { loadPhysics } from './prediction/load-physics.ts';
+import { Stepper } from './prediction/stepper.ts';
 import type { Client, ConnectOptions } from './types.ts';
-import { loadRapier } from '../runtime/physics/rapier.ts';
 
 export async function connectOn<W extends Contract>(
   platform: Platform,
@@ -32,8 +33,11 @@ export async function connectOn<W extends Contract>(
   checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, 86_400);
   checkFlag(options.predict, 'predict');
   const model = world['~model'];
-  if (predicts(model, options) && model.pawn!.body?.type === 'character') await loadRapier();
-  const client = new LiveClient(model, options, platform);
+  // A dynamic body is moved by all that it meets, which a client cannot know.
+  const predicts = options.predict !== false && model.pawn?.move !== undefined && model.pawn.body?.type !== 'dynamic';
+  const Grounds = predicts && model.pawn.body?.type === 'character' ? await loadPhysics() : undefined;
+  const stepper = predicts ? new Stepper(model, Grounds && new Grounds(model)) : undefined;
+  const client = new LiveClient(model, options, platform, stepper);
   await client.ready;
   return client as unknown as Client<W>;
 }

@@ -13,6 +13,7 @@ import { Commands } from './commands.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import type { Platform } from './platform.ts';
 import type { LiveReplica } from './replica.ts';
+import type { Stepper } from './prediction/stepper.ts';
 import { Replicas } from './replicas.ts';
 import { Timeline } from './timeline.ts';
 import type { ClientStatus, ConnectOptions } from './types.ts';
@@ -38,10 +39,6 @@ class Reply extends Promise<unknown> {
   }
 }
 
-/** A dynamic body is moved by all that it meets, which a client cannot know. */
-export const predicts = ({ pawn }: WorldModel, { predict = true }: ConnectOptions): boolean =>
-  predict && pawn?.move !== undefined && pawn.body?.type !== 'dynamic';
-
 /** One player's connection to a world. types.ts has its types and its contract. */
 export class LiveClient {
   identity = '';
@@ -60,7 +57,7 @@ export class LiveClient {
   readonly #pilot: Pilot;
   #isLeaving = false;
 
-  constructor(world: WorldModel, options: ConnectOptions, platform: Platform) {
+  constructor(world: WorldModel, options: ConnectOptions, platform: Platform, stepper: Stepper | undefined) {
     const { url, token, timeoutSeconds = 10, interpolationMs = Math.max(100, 2000 / world.tickRate) } = options;
     this.#world = world;
     this.#platform = platform;
@@ -70,13 +67,7 @@ export class LiveClient {
       crossed: (crossing) => this.#replicas.announceCrossing(this.me, crossing),
       corrected: (metres) => this.#listeners.emit('correction', metres),
     };
-    this.#pilot = new Pilot(
-      world,
-      platform,
-      this.#timeline,
-      () => this.#uplink,
-      predicts(world, options) ? prediction : undefined,
-    );
+    this.#pilot = new Pilot(world, platform, this.#timeline, () => this.#uplink, stepper, prediction);
     this.#replicas = new Replicas(this.#timeline, this.#listeners, this.#pilot);
     this.#commands = new Commands(
       (message) => this.#uplink.send(message),

@@ -6,6 +6,7 @@ import { Controls } from './controls.ts';
 import type { Platform } from './platform.ts';
 import { Lead } from './prediction/lead.ts';
 import { type PredictionListener, Predictor } from './prediction/predictor.ts';
+import type { Stepper } from './prediction/stepper.ts';
 import type { LiveReplica } from './replica.ts';
 import type { Timeline } from './timeline.ts';
 import type { Uplink } from './uplink.ts';
@@ -33,13 +34,14 @@ export class Pilot {
   #isRiding = false;
   #doors: NonNullable<PawnNews['doors']> = [[], []];
 
-  /** With no listener, it does not predict. */
+  /** With no stepper, it does not predict. */
   constructor(
     world: WorldModel,
     platform: Platform,
     timeline: Timeline,
     uplink: () => Uplink,
-    listener: PredictionListener | undefined,
+    stepper: Stepper | undefined,
+    listener: PredictionListener,
   ) {
     this.#tickRate = world.tickRate;
     this.#platform = platform;
@@ -47,7 +49,7 @@ export class Pilot {
     this.#controls = new Controls(world.pawn?.input, (message) => uplink().send(message));
     this.#lead = new Lead(world.tickRate);
     const clock = (): number => timeline.newest + this.#lead.ticksAt(platform.now());
-    this.predictor = listener && new Predictor(world, this.#controls, clock, listener);
+    this.predictor = stepper && new Predictor(world, stepper, this.#controls, clock, listener);
   }
 
   setInput(input: unknown): void {

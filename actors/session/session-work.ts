@@ -104,7 +104,8 @@ export class SessionWork {
     });
     this.#ledger = ledger;
     this.#committer = new Committer(station, this.#journal, ledger, {
-      lost: (error) => this.actor.send({ type: 'lost', error }),
+      // A session that has closed may still hear that its last commit was fenced.
+      lost: (error) => this.actor.getSnapshot().status === 'active' && this.actor.send({ type: 'lost', error }),
     });
     this.#busyAt = this.#sureAt = station.clock.now();
     this.#cleanup.add(station.listenAs(this.#key, (signal) => this.#receive(signal)));

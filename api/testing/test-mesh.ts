@@ -1,4 +1,5 @@
 import { connectOn } from '../../client/connect.ts';
+import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import type { Client, ConnectOptions } from '../../client/types.ts';
 import { type Problem, SeamlineError } from '../../runtime/error.ts';
 import type { Role } from '../../runtime/placement/roster.ts';
@@ -8,7 +9,6 @@ import type { Game } from '../../runtime/world/define-world.ts';
 import type { Asking, AskOptions } from '../../runtime/world/protocol.ts';
 import type { MeshStatus } from '../../runtime/world/status.ts';
 import type { VirtualMesh } from './virtual-mesh.ts';
-import { loadRapier } from '../../runtime/physics/rapier.ts';
 
 /** A test's client predicts only if asked to, so that its input takes effect on the next tick. */
 export interface TestConnectOptions extends Omit<ConnectOptions, 'url'> {
@@ -72,7 +72,7 @@ export async function startTestMesh<W extends Contract>(
   };
 
   // Real time passes while it loads, and virtual time would run on without it.
-  if (game['~model'].world.physics) await loadRapier();
+  if (game['~model'].world.physics) await loadPhysics();
   await virtual.settle(Promise.all(Array.from({ length: hostCount }, () => virtual.addHost(nextName()).node.ready)));
   await virtual.step(0);
   for (let tick = 0; tick < startSeconds * tickRate && !(await isStarted()); tick++) await virtual.step(1);

@@ -1,5 +1,5 @@
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
-import { airborne } from '../../runtime/physics/walker.ts';
+import { airborne } from '../../runtime/physics/footing.ts';
 import type { Crossing } from '../../runtime/portal/link.ts';
 import type { Opening } from '../../runtime/portal/sweep.ts';
 import { turnOf } from '../../runtime/space/frame.ts';
@@ -20,7 +20,7 @@ import { unknownLag } from '../../transport/wire/play-protocol.ts';
 import type { Controls } from '../controls.ts';
 import type { LiveReplica } from '../replica.ts';
 import { doorsOf, reversed } from './doors.ts';
-import { carried, type Moment, Stepper } from './stepper.ts';
+import { carried, type Moment, type Stepper } from './stepper.ts';
 
 /** More than the rounding of a track. Within it the prediction is taken to be right, and is kept as it is. */
 const agreeMetres = 0.015;
@@ -59,8 +59,14 @@ export class Predictor {
   #windows: readonly PortalWindow[] = [];
   #isAdvancing = false;
 
-  constructor(world: WorldModel, controls: Controls, clock: () => number, listener: PredictionListener) {
-    this.#stepper = new Stepper(world);
+  constructor(
+    world: WorldModel,
+    stepper: Stepper,
+    controls: Controls,
+    clock: () => number,
+    listener: PredictionListener,
+  ) {
+    this.#stepper = stepper;
     this.#controls = controls;
     this.#clock = clock;
     this.#listener = listener;

@@ -1,32 +1,15 @@
-import { Terrain } from '../../runtime/physics/terrain.ts';
-import { airborne, type Footing, Walker } from '../../runtime/physics/walker.ts';
-import { approachDistance, crossDepth } from '../../runtime/portal/constants.ts';
+import { airborne, type Footing } from '../../runtime/physics/footing.ts';
+import { crossDepth } from '../../runtime/portal/constants.ts';
 import type { Crossing } from '../../runtime/portal/link.ts';
-import {
-  depthPoint,
-  firstReached,
-  type Reach,
-  reachedAhead,
-  resweepMetres,
-  stopAt,
-} from '../../runtime/portal/sweep.ts';
+import { firstReached, type Reach, reachedAhead, resweepMetres, stopAt } from '../../runtime/portal/sweep.ts';
 import { checkRotation, checkVelocity } from '../../runtime/space/check.ts';
 import { carry, outOfFrame, turnOf } from '../../runtime/space/frame.ts';
-import {
-  add,
-  distance,
-  multiply,
-  normalise,
-  type Quat,
-  rotate,
-  scale,
-  subtract,
-  type Vec3,
-} from '../../runtime/space/vector.ts';
+import { add, multiply, normalise, type Quat, rotate, scale, type Vec3 } from '../../runtime/space/vector.ts';
 import type { Fields } from '../../runtime/state/value.ts';
 import type { Body, WorldModel } from '../../runtime/world/model.ts';
 import { safely } from '../listeners.ts';
 import type { Door } from './doors.ts';
+import type { Grounds } from './grounds.ts';
 
 /** The pawn at the end of a tick, in the frame of its scope. */
 export interface Moment {
@@ -40,17 +23,6 @@ export interface Moment {
   readonly sweepFrom?: Vec3;
   /** If it came through a portal in this tick. */
   readonly crossing?: Crossing;
-}
-
-/** Geometry is loaded this far around the pawn, and again when it has gone half as far. */
-const groundMetres = 128;
-const maxGrounds = 4;
-
-interface Ground {
-  readonly scopeKey: string;
-  readonly terrain: Terrain;
-  readonly walker: Walker;
-  shut?: Door;
 }
 
 export function carried(moment: Moment, crossing: Crossing): Moment {
@@ -70,19 +42,21 @@ export class Stepper {
   doors: readonly Door[] = [];
   readonly #world: WorldModel;
   readonly #dt: number;
-  readonly #grounds: Ground[] = [];
+  /** Only for a character. */
+  readonly #grounds: Grounds | undefined;
 
-  constructor(world: WorldModel) {
+  constructor(world: WorldModel, grounds: Grounds | undefined) {
+    this.#grounds = grounds;
     this.#world = world;
     this.#dt = 1 / world.tickRate;
   }
 
   step(before: Moment, input: unknown, state: Fields): Moment {
-    const isCharacter = this.#world.pawn!.body?.type === 'character';
+    const isCharacter = this.#grounds !== undefined;
     const steered = this.#steer(isCharacter ? before : { ...before, drive: before.velocity }, input, state);
     const doors = this.doors.filter(({ scopeKey }) => scopeKey === before.scopeKey);
     const { moved, footing } = isCharacter
-      ? this.#walk(steered, doors)
+      ? this.#grounds.walk(steered, doors)
       : { moved: scale(steered.drive, this.#dt), footing: airborne };
     const { scopeKey, rotation, drive } = steered;
     const after: Moment = {
@@ -103,7 +77,7 @@ export class Stepper {
   }
 
   free(): void {
-    for (const { terrain } of this.#grounds.splice(0)) terrain.free();
+    this.#grounds?.free();
   }
 
   /** A `move` that throws has done nothing, as on the server. */
@@ -132,41 +106,6 @@ export class Stepper {
       };
     });
     return steered;
-  }
-
-  #walk({ scopeKey, position, drive, footing, sweepFrom }: Moment, doors: readonly Door[]): ReturnType<Walker['walk']> {
-    const ground = this.#groundAt(scopeKey, position);
-    const away = (door: Door): number =>
-      distance(door.frame.origin, position) - Math.hypot(door.aperture.halfWidth, door.aperture.halfHeight);
-    const [nearest] = doors.filter((door) => away(door) <= approachDistance).sort((a, b) => away(a) - away(b));
-    const shut =
-      nearest && !nearest.crossing && !sweepFrom && depthPoint(nearest, position)[2] < 0 ? nearest : undefined;
-    if (shut && shut !== ground.shut) {
-      ground.terrain.setApertures([(ground.shut = shut)]);
-      ground.terrain.world.step();
-    }
-    return ground.walker.walk(
-      this.#world.pawn!.body!.solid,
-      subtract(position, ground.terrain.origin),
-      drive,
-      footing,
-      shut !== undefined,
-    );
-  }
-
-  #groundAt(scopeKey: string, position: Vec3): Ground {
-    const grounds = this.#grounds;
-    const known = grounds.find(
-      (each) => each.scopeKey === scopeKey && distance(each.terrain.origin, position) < groundMetres / 2,
-    );
-    if (known) return known;
-    const { physics } = this.#world;
-    const terrain = new Terrain(physics!, scopeKey, position.map(Math.round) as unknown as Vec3, groundMetres);
-    const walker = new Walker(terrain.world, physics!.gravity, this.#dt);
-    if (grounds.push({ scopeKey, terrain, walker }) > maxGrounds) {
-      grounds.shift()!.terrain.free();
-    }
-    return grounds.at(-1)!;
   }
 }
 

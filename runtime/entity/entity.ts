@@ -18,7 +18,7 @@ import {
   type Traits,
   velocityIn,
 } from './record.ts';
-import type { Footing } from '../physics/walker.ts';
+import type { Footing } from '../physics/footing.ts';
 
 export const poseLength = 10;
 

@@ -9,7 +9,7 @@ import { conform, parse } from '../state/schema.ts';
 import { checkFields, checkName, type Fields, freeze, noFields, seal } from '../state/value.ts';
 import type { GameModel, KindModel } from '../world/model.ts';
 import { kindOf } from './id.ts';
-import type { Footing } from '../physics/walker.ts';
+import type { Footing } from '../physics/footing.ts';
 
 export const sections = ['state', 'ownerState', 'serverState'] as const;
 export type Section = (typeof sections)[number];

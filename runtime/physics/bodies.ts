@@ -3,12 +3,13 @@ import { type Entity, poseLength } from '../entity/entity.ts';
 import { Habit } from '../entity/entity-table.ts';
 import { add, distance, scale, zero } from '../space/vector.ts';
 import { Doorways } from './doorways.ts';
+import { airborne } from './footing.ts';
 import { colliderOf, fromVector, type Rapier, rapier, toRotation, toVector } from './rapier.ts';
 import type { BodyModel } from './spec.ts';
 import { Strangers } from './strangers.ts';
 import { Terrain } from './terrain.ts';
 import { Touches } from './touches.ts';
-import { airborne, Walker } from './walker.ts';
+import { Walker } from './walker.ts';
 
 /** Geometry this far outside a container is in its world, for bodies that play on past the border. */
 const marginMetres = 64;

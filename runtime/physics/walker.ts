@@ -1,4 +1,5 @@
 import { add, type Vec3, zero } from '../space/vector.ts';
+import { type Footing, standing } from './footing.ts';
 import { fromVector, Group, groups, type Rapier, rapier, toVector } from './rapier.ts';
 import type { Solid } from './spec.ts';
 
@@ -12,16 +13,6 @@ const stillMetres = 0.001;
 /** Where a character feels for the ground, as parts of its width: under its middle first. */
 const feet: readonly Vec3[] = [zero, [0.7, 0, 0], [-0.7, 0, 0], [0, 0, 0.7], [0, 0, -0.7]];
 const down = { x: 0, y: -1, z: 0 };
-
-/** What a character carries from tick to tick besides its pose and the velocity that it wants. */
-export interface Footing {
-  /** Upwards, from jumping and gravity. */
-  readonly rise: number;
-  readonly grounded: boolean;
-}
-
-export const airborne: Footing = { rise: 0, grounded: false };
-const standing: Footing = { rise: 0, grounded: true };
 
 /** A character's shape without its legs. */
 interface Hull {
@@ -103,7 +94,8 @@ export class Walker {
     const legs = Math.min(stepHeight, (half[1] + radius) / 2);
     const trunk = half[1] - legs / 2;
     const shapes = rapier.ColliderDesc;
-    const round = (): Rapier.ColliderDesc => (trunk > 0 ? shapes.capsule(trunk, radius) : shapes.cylinder(trunk + radius, radius));
+    const round = (): Rapier.ColliderDesc =>
+      trunk > 0 ? shapes.capsule(trunk, radius) : shapes.cylinder(trunk + radius, radius);
     const shape = radius === 0 ? shapes.cuboid(half[0], trunk, half[2]) : round();
     const collider = this.#world.createCollider(shape.setCollisionGroups(0).setEnabled(false));
     hull = { collider, legs, stature: half[1] + radius + skinMetres, width: Math.min(half[0], half[2]) + radius };

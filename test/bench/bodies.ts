@@ -30,7 +30,11 @@ const world = new rapier.World({ x: 0, y: -9.81, z: 0 });
 world.timestep = 1 / tickRate;
 world.createCollider(rapier.ColliderDesc.cuboid(300, 1, 300).setTranslation(0, -1, 0));
 const bodies = balls.map(({ position, velocity }) => {
-  const body = world.createRigidBody(rapier.RigidBodyDesc.dynamic().setTranslation(...position).setLinvel(...velocity));
+  const body = world.createRigidBody(
+    rapier.RigidBodyDesc.dynamic()
+      .setTranslation(...position)
+      .setLinvel(...velocity),
+  );
   world.createCollider(rapier.ColliderDesc.ball(0.5).setMass(10).setFriction(0.5), body);
   return body;
 });
@@ -64,8 +68,16 @@ for (let index = 0; index < rounds; index++) {
 const warm = pairs.slice(5);
 const median = (of) => round(quantile(warm.map(of), 0.5));
 const entities = await mesh.ask('container/field', 'sys.entities');
-const awake = { seamline: entities.filter(({ asleep }) => !asleep).length, rapier: bodies.filter((body) => !body.isSleeping()).length };
+const awake = {
+  seamline: entities.filter(({ asleep }) => !asleep).length,
+  rapier: bodies.filter((body) => !body.isSleeping()).length,
+};
 report(
-  { awake, seamlineMs: median(([ours]) => ours), rapierMs: median(([, bare]) => bare), ratio: median(([ours, bare]) => ours / bare) },
+  {
+    awake,
+    seamlineMs: median(([ours]) => ours),
+    rapierMs: median(([, bare]) => bare),
+    ratio: median(([ours, bare]) => ours / bare),
+  },
   awake.seamline === count && awake.rapier === count,
 );

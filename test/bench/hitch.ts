@@ -20,7 +20,12 @@ const problems: unknown[] = [];
 const virtual = new VirtualMesh(game['~model'], {
   seed: 1,
   report: (problem) => problems.push(problem),
-  meter: { event: (event) => event.type === 'handover' && event.from && counts[event.from.startsWith('rt_') || event.to.startsWith('rt_') ? 'portals' : 'seams']++ },
+  meter: {
+    event: (event) =>
+      event.type === 'handover' &&
+      event.from &&
+      counts[event.from.startsWith('rt_') || event.to.startsWith('rt_') ? 'portals' : 'seams']++,
+  },
   wrap: ({ clock, bus, store }) => ({
     clock,
     bus: {
@@ -29,10 +34,12 @@ const virtual = new VirtualMesh(game['~model'], {
       close: () => bus.close(),
     },
     store: new Proxy(store, {
-      get: (real, name) => async (...args) => {
-        if (name === 'append') await sleep(clock, storeMs);
-        return real[name](...args);
-      },
+      get:
+        (real, name) =>
+        async (...args) => {
+          if (name === 'append') await sleep(clock, storeMs);
+          return real[name](...args);
+        },
     }),
   }),
 });
@@ -42,7 +49,8 @@ await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: [-2, 0.92, 
 await mesh.ask(gate, 'sys.open', { party: 'a', members: [client.me.id] });
 await mesh.until(async () => (await mesh.ask(gate, 'sys.describe', { party: 'a' })).state === 'Open');
 const containers = ['west', 'east', instanceContainerId('vault/a', 'room')];
-for (const [index, container] of containers.entries()) await mesh.ask('mesh', 'sys.move', { container, host: mesh.hosts[index] });
+for (const [index, container] of containers.entries())
+  await mesh.ask('mesh', 'sys.move', { container, host: mesh.hosts[index] });
 
 let heading: any = [0, 0, 0];
 client.input(() => ({ x: heading[0], z: heading[2] }));
@@ -68,6 +76,14 @@ while (counts.seams + counts.portals < Number(values.crossings) && virtual.clock
 
 const crossings = counts.seams + counts.portals;
 report(
-  { crossings, ...counts, roundTripMs, busMs, storeMs, corrections: corrections.length, maxCorrectionMetres: round(Math.max(0, ...corrections), 4) },
+  {
+    crossings,
+    ...counts,
+    roundTripMs,
+    busMs,
+    storeMs,
+    corrections: corrections.length,
+    maxCorrectionMetres: round(Math.max(0, ...corrections), 4),
+  },
   crossings >= Number(values.crossings) && isApart && problems.length === 0,
 );

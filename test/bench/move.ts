@@ -18,7 +18,11 @@ const game = defineWorld({
   containers: [{ id: 'field', center: [0, 0, 0], size: [2000, 40, 2000] }],
 }).implement({
   populate(container) {
-    for (let index = 0; index < count; index++) container.spawn('npc', { state: { name: `npc ${index}` }, velocity: [container.random() + 0.1, 0, container.random()] });
+    for (let index = 0; index < count; index++)
+      container.spawn('npc', {
+        state: { name: `npc ${index}` },
+        velocity: [container.random() + 0.1, 0, container.random()],
+      });
   },
 });
 
@@ -43,7 +47,12 @@ async function measure() {
     await once(child, 'message');
     child.on('message', (step) => steps.push(step));
   }
-  const script = await startHost(game, { name: 'script', roles: ['gateway'], port: 0, nats: { servers: nats.servers } });
+  const script = await startHost(game, {
+    name: 'script',
+    roles: ['gateway'],
+    port: 0,
+    nats: { servers: nats.servers },
+  });
   await sleep(2000);
   const gapsMs: number[] = [];
   for (let move = 0; move < moves; move++) {
@@ -57,7 +66,14 @@ async function measure() {
   const pauses = gapsMs.map((ms) => Math.max(0, Math.round((ms * tickRate) / 1000) - 1));
   await nats.stop();
   report(
-    { entities, moves, tickRate, gapMsMedian: round(quantile(gapsMs, 0.5), 1), pauseTicksMedian: quantile(pauses, 0.5), pauseTicksMax: Math.max(...pauses) },
+    {
+      entities,
+      moves,
+      tickRate,
+      gapMsMedian: round(quantile(gapsMs, 0.5), 1),
+      pauseTicksMedian: quantile(pauses, 0.5),
+      pauseTicksMax: Math.max(...pauses),
+    },
     entities === count && gapsMs.every(Number.isFinite),
   );
 }

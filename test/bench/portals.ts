@@ -31,21 +31,30 @@ const gameWith = (portalCount) =>
     populate(container) {
       const spread = (extent) => (container.random() - 0.5) * extent;
       if (container.id !== 'field') return void container.spawn('chest');
-      for (let index = 0; index < entities; index++) container.spawn('npc', { position: [spread(500), 0, spread(500)], velocity: [spread(3), 0, spread(3)] });
+      for (let index = 0; index < entities; index++)
+        container.spawn('npc', { position: [spread(500), 0, spread(500)], velocity: [spread(3), 0, spread(3)] });
     },
   });
 
 async function withHost(portalCount, work) {
   const data = mkdtempSync(join(tmpdir(), 'seamline-bench-'));
   let tickMs: number[] = [];
-  const host: any = await startHost(gameWith(portalCount), { data, roles: ['worker'], meter: { tick: (_, ms) => tickMs.push(ms) } });
+  const host: any = await startHost(gameWith(portalCount), {
+    data,
+    roles: ['worker'],
+    meter: { tick: (_, ms) => tickMs.push(ms) },
+  });
   const sample = async () => {
     await sleep(3000);
     tickMs = [];
     const before = process.cpuUsage();
     await sleep(seconds * 1000);
     const { user, system } = process.cpuUsage(before);
-    return { tickP50Ms: round(quantile(tickMs, 0.5)), tickP99Ms: round(quantile(tickMs, 0.99)), cpuMsPerSec: round((user + system) / 1000 / seconds, 0) };
+    return {
+      tickP50Ms: round(quantile(tickMs, 0.5)),
+      tickP99Ms: round(quantile(tickMs, 0.99)),
+      cpuMsPerSec: round((user + system) / 1000 / seconds, 0),
+    };
   };
   const result = await work(host, sample);
   await host.stop();
@@ -65,7 +74,8 @@ const { running, ...result } = await withHost(portals, async (host, sample) => {
   const shut = await sample();
   const openMs: number[] = [];
   while (openMs.length < portals) openMs.push(await open(host, openMs.length));
-  for (let first = portals; first < instances; first += portals) await Promise.all(Array.from({ length: portals }, (_, index) => open(host, first + index)));
+  for (let first = portals; first < instances; first += portals)
+    await Promise.all(Array.from({ length: portals }, (_, index) => open(host, first + index)));
   const live = await sample();
   const { containers } = await host.ask('mesh', 'sys.describe');
   return {

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { connectMesh } from 'seamline/host';
 import { expect, onTestFinished, test } from 'vitest';
 import { world } from '../../examples/dungeon/world.ts';
-import { checkout, linkedProject, seamline, start } from '../package/shell.ts';
+import { checkout, linkedProject, seamline, start } from '../support/shell.ts';
 import { launchChromium } from '../support/chromium.ts';
 import { until } from '../support/until.ts';
 

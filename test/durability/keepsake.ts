@@ -10,7 +10,8 @@ import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
 import { exportWorld } from '../../transport/store/archive.ts';
 import { journalFormat } from '../../transport/wire/journal-record.ts';
 
-export const fileOf = (format, ending) => fileURLToPath(new URL(`released/format-${format}.${ending}`, import.meta.url));
+export const fileOf = (format, ending) =>
+  fileURLToPath(new URL(`released/format-${format}.${ending}`, import.meta.url));
 
 const purse = { state: z.object({ name: z.string().default(''), coins: z.int().default(0) }), messages: { coin: {} } };
 const coin = (self) => void self.state.coins++;
@@ -19,7 +20,11 @@ export const keepsake = (audit) =>
   defineWorld({
     pawn: 'hero',
     entities: {
-      hero: defineEntity({ ...purse, ownerState: z.object({ bag: z.array(z.string()) }), serverState: z.object({ secret: z.string() }) }),
+      hero: defineEntity({
+        ...purse,
+        ownerState: z.object({ bag: z.array(z.string()) }),
+        serverState: z.object({ secret: z.string() }),
+      }),
       chest: defineEntity({ ...purse, messages: { coin: {}, pay: z.string(), begin: z.string(), audited: {} } }),
       bank: defineEntity({ ...purse, keyed: true }),
       crate: defineEntity({ state: purse.state, body: { box: [1, 1, 1] } }),
@@ -28,12 +33,22 @@ export const keepsake = (audit) =>
     tasks: { audit: { payload: z.int() } },
     gravity: 0,
     containers: [
-      { id: 'yard', center: [0, 0, 0], size: [400, 20, 400], portals: [{ id: 'door', position: [0, 0, 50], far: { template: 'vault' } }] },
+      {
+        id: 'yard',
+        center: [0, 0, 0],
+        size: [400, 20, 400],
+        portals: [{ id: 'door', position: [0, 0, 50], far: { template: 'vault' } }],
+      },
       { id: 'far away', center: [5000, 0, 0], size: [20, 20, 20] },
     ],
     templates: { vault: { containers: [{ id: 'room', center: [0, 0, 10], size: [20, 20, 20] }] } },
   } as any).implement({
-    firstJoin: () => ({ container: 'yard', position: [1, 2, 3], ownerState: { bag: ['épée'] }, serverState: { secret: 'moss' } }),
+    firstJoin: () => ({
+      container: 'yard',
+      position: [1, 2, 3],
+      ownerState: { bag: ['épée'] },
+      serverState: { secret: 'moss' },
+    }),
     populate: (container) => void container.spawn('chest', { state: { name: `of ${container.part ?? container.id}` } }),
     tasks: { audit },
     entities: {
@@ -61,7 +76,8 @@ async function record() {
   const virtual = new VirtualMesh(game['~model'], { seed: 1, report: console.error });
   const mesh: any = await startTestMesh(game, virtual, 1, []);
   const spawn = async (kind, init) => (await mesh.ask('container/yard', 'sys.spawn', { kind, ...init })).id;
-  const chestIn = async (id) => (await mesh.ask(`container/${id}`, 'sys.entities')).find(({ id }) => id.startsWith('chest')).id;
+  const chestIn = async (id) =>
+    (await mesh.ask(`container/${id}`, 'sys.entities')).find(({ id }) => id.startsWith('chest')).id;
   const client = await mesh.connect();
   await client.logout();
   const [chest, farChest] = [await chestIn('yard'), await chestIn('far%20away')];

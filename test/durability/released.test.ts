@@ -26,7 +26,10 @@ test.each(formats.flatMap((format) => Object.keys(loaders).map((form) => [format
     const { stoppedAtMs, token, journals } = JSON.parse(readFileSync(fileOf(format, 'json'), 'utf8'));
     const store = new MemoryStore();
     await loaders[form](store, format, journals);
-    const mesh = await meshOf(keepsake(async () => {}), { hosts: 1, store, startMs: stoppedAtMs + 1000 });
+    const mesh = await meshOf(
+      keepsake(async () => {}),
+      { hosts: 1, store, startMs: stoppedAtMs + 1000 },
+    );
     const { me } = await mesh.connect({ token });
     await mesh.run(21);
 
@@ -43,7 +46,13 @@ test.each(formats.flatMap((format) => Object.keys(loaders).map((form) => [format
       'of shed: 0',
       'of yard: 2',
     ]);
-    expect(chests.find(({ state }) => state.name === 'of yard').location).toMatchObject({ containerId: `cart#${one('cart').id}`, localPosition: [0.5, 0, 0] });
-    expect([one('cart').position[0], one('crate').position[2]]).toEqual([expect.closeTo(24, 0), expect.closeTo(-33, 0)]);
+    expect(chests.find(({ state }) => state.name === 'of yard').location).toMatchObject({
+      containerId: `cart#${one('cart').id}`,
+      localPosition: [0.5, 0, 0],
+    });
+    expect([one('cart').position[0], one('crate').position[2]]).toEqual([
+      expect.closeTo(24, 0),
+      expect.closeTo(-33, 0),
+    ]);
   },
 );

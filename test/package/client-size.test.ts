@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build } from 'vite';
 import { expect, test } from 'vitest';
-import { checkout, linkedProject } from './shell.ts';
+import { checkout, linkedProject } from '../support/shell.ts';
 
 test('the client and defineWorld are at most 25 kB gzipped, without a schema library', async () => {
   const root = linkedProject();

@@ -4,7 +4,7 @@ import { defineEntity, defineWorld } from 'seamline';
 import { connect } from 'seamline/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { linkedProject, run, seamline, start } from './shell.ts';
+import { linkedProject, run, seamline, start } from '../support/shell.ts';
 
 const containers = [{ id: 'field', center: [0, 0, 0], size: [9, 9, 9] }] as const;
 const player = defineEntity({ commands: { probe: { reply: z.unknown() } } });

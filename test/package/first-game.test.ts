@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { launchChromium } from '../support/chromium.ts';
-import { checkout, run, start } from './shell.ts';
+import { checkout, run, start } from '../support/shell.ts';
 
 const home = mkdtempSync(join(tmpdir(), 'seamline-test-'));
 const game = join(home, `Zoë's "First" Game 游戏`);

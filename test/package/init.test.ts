@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { tempFolder } from '../support/temp-folder.ts';
-import { run, seamline } from './shell.ts';
+import { run, seamline } from '../support/shell.ts';
 
 test.each([
   [`Zoë's "Big" $(Game) 游戏`, 'zoe-s-big-game'],

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { limits } from 'seamline';
 import { expect, test } from 'vitest';
-import { checkout, linkedProject, run, tsc } from './shell.ts';
+import { checkout, linkedProject, run, tsc } from '../support/shell.ts';
 
 const read = (...path) => readFileSync(join(checkout, ...path), 'utf8');
 

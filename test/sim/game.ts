@@ -27,7 +27,7 @@ const world = defineWorld({
       state: z.object(purse),
       ownerState: z.object({ notes: z.array(z.string()).default([]) }),
       body: { radius: 0.4, height: 1.8 },
-input: z.object({ x: z.number(), z: z.number() }),
+      input: z.object({ x: z.number(), z: z.number() }),
       move(body, { x, z }) {
         body.velocity = [x, 0, z];
       },
@@ -44,9 +44,17 @@ input: z.object({ x: z.number(), z: z.number() }),
       }),
       messages: { coin, beat: z.int(), mark: z.string(), audited: z.int() },
     }),
-    crate: defineEntity({ state: z.object({ ...purse, name: z.string() }), body: { box: [1, 1, 1] }, messages: { coin, steer: {} } }),
-cart: defineEntity({ state: z.object({ name: z.string() }), interior: { size: [2, 2, 2] }, messages: { steer: {} } }),
-mayfly: defineEntity({ state: z.object(purse), messages: { coin, die: {} } }),
+    crate: defineEntity({
+      state: z.object({ ...purse, name: z.string() }),
+      body: { box: [1, 1, 1] },
+      messages: { coin, steer: {} },
+    }),
+    cart: defineEntity({
+      state: z.object({ name: z.string() }),
+      interior: { size: [2, 2, 2] },
+      messages: { steer: {} },
+    }),
+    mayfly: defineEntity({ state: z.object(purse), messages: { coin, die: {} } }),
     bank: defineEntity({ keyed: true, state: z.object(purse), messages: { coin } }),
   },
   tasks: { audit: { payload: z.int(), reply: z.int() } },
@@ -69,9 +77,9 @@ mayfly: defineEntity({ state: z.object(purse), messages: { coin, die: {} } }),
     },
   }),
   geometry: floor(0),
-templates: {
- vault: {
-geometry: floor(0),
+  templates: {
+    vault: {
+      geometry: floor(0),
       containers: [
         { id: 'porch', center: [0, 0, 1.5], size: [40, 20, 3] },
         { id: 'room', center: [0, 0, 13], size: [40, 20, 20] },
@@ -145,7 +153,11 @@ export const game = world.implement({
     }
     if (container.id !== 'street-1-0') return;
     for (const party of parties) {
-      container.spawn('crate', { position: [party.length - 3.5, 0, -2 * party.length], state: { name: `${party} crate` }, party });
+      container.spawn('crate', {
+        position: [party.length - 3.5, 0, -2 * party.length],
+        state: { name: `${party} crate` },
+        party,
+      });
       container.spawn('cart', { state: { name: `${party} cart` }, party });
     }
   },
@@ -178,9 +190,9 @@ export const game = world.implement({
       undeliverable: refund,
     },
     crate: { spawned: steer, messages: { coin: collect, steer } },
-cart: { spawned: steer, messages: { steer } },
-mayfly: {
- spawned: (self) => self.after(1.5, 'die'),
+    cart: { spawned: steer, messages: { steer } },
+    mayfly: {
+      spawned: (self) => self.after(1.5, 'die'),
       messages: {
         coin: collect,
         die(self) {

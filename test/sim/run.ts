@@ -2,7 +2,7 @@
 
 import { createHash } from 'node:crypto';
 import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
-import { loadRapier } from '../../runtime/physics/rapier.ts';
+import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import { seededRandom } from '../../runtime/random.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { storedWorld } from './census.ts';
@@ -185,8 +185,8 @@ export class Run {
 }
 
 export async function runSeed(seed: number, { trace, convergeSeconds = 60 }: any = {}) {
-  await loadRapier();
-const run = new Run(seed, trace);
+  await loadPhysics();
+  const run = new Run(seed, trace);
   try {
     return await run.run(convergeSeconds);
   } catch (error) {

@@ -1,7 +1,7 @@
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkout, linkedProject, run, tsc } from '../package/shell.ts';
+import { checkout, linkedProject, run, tsc } from '../support/shell.ts';
 
 const world = `
 import { type Behaviour, type ContractOf, defineEntity, defineWorld, type Self } from 'seamline';

@@ -20,9 +20,13 @@ export function oneCopy({ stored, players }) {
   return [
     ...doubled({ stored }),
     ...(traders === 3 * tradersPerContainer ? [] : [`there are ${traders} traders`]),
-    ...['crate', 'cart'].filter((kind) => stored.ofKind(kind).length !== parties.length).map((kind) => `a ${kind} is gone`),
-...stored.entities.filter(({ seat, at }) => seat && !stored.entities.some((other) => other.id === seat.carrier && other.at === at)).map(({ id }) => `${id} is parted from its carrier`),
-...(pets === born ? [] : [`${born} pawns have ${pets} pets`]),
+    ...['crate', 'cart']
+      .filter((kind) => stored.ofKind(kind).length !== parties.length)
+      .map((kind) => `a ${kind} is gone`),
+    ...stored.entities
+      .filter(({ seat, at }) => seat && !stored.entities.some((other) => other.id === seat.carrier && other.at === at))
+      .map(({ id }) => `${id} is parted from its carrier`),
+    ...(pets === born ? [] : [`${born} pawns have ${pets} pets`]),
     ...players
       .filter(({ client }) => client && !pawns.some(({ id }) => id === client.me.id))
       .map(({ identity }) => `${identity}'s pawn is gone`),

@@ -19,8 +19,7 @@ export function views({ live, players }) {
         const truth = live.find(({ id }) => id === replica.id);
         const isVisible = truth && client.scopePose(truth.location.scopeKey);
         if (!isVisible) faults.push(`${identity} holds ${replica.id}, which it should not`);
-        else if (!isInPlace(truth, replica))
-          faults.push(`${identity} has ${replica.id} in the wrong place`);
+        else if (!isInPlace(truth, replica)) faults.push(`${identity} has ${replica.id} in the wrong place`);
         else if (!isDeepStrictEqual(truth.state, replica.state))
           faults.push(`${identity} has old state for ${replica.id}`);
       }
