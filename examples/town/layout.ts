@@ -5,8 +5,27 @@ export const cellsAcross = 4;
 export const cellMetres = 20;
 export const townRadius = (cellsAcross * cellMetres) / 2;
 
-/** A door's middle is on the ground, so that the floor is at y = 0 on both sides. */
-export const aperture = { halfWidth: 2, halfHeight: 4.5 };
+export const aperture = { halfWidth: 2, halfHeight: 2.25 };
+
+/** A vault's origin is the middle of its door. With every door's middle at y = 0, all floors are at one height. */
+export const groundY = -aperture.halfHeight;
+
+/** A position is the middle of a thing, which is this far above the ground that it stands on. */
+export const middleHeights = { player: 0.92, npc: 0.92, pet: 0.4, crate: 0.45, cart: 0.8 };
+export const standingY = (kind: keyof typeof middleHeights): number => groundY + middleHeights[kind];
+
+/** It passes through four containers. */
+export const cartLoop = { x: 0, z: -6, radius: 10 };
+
+/** Where the crates start, beside the vault's door: x, how many are below it, and z. */
+export const crateSpots: readonly Vec3[] = [
+  [6, 0, 8.4],
+  [7, 0, 8.6],
+  [6.5, 1, 8.5],
+  [4.6, 0, 7.8],
+  [13, 0, 8.5],
+  [14.2, 0, 7.6],
+];
 
 /** Each leads to the area of its name. `heading` is the way in: 0 is along +z. */
 export const doors = {
@@ -26,32 +45,17 @@ export const rooms = { vault: { halfWidth: 7, depth: 16 }, garden: { halfWidth: 
 /** The building behind each door in the town. */
 export const gatehouse = { halfWidth: 3.5, depth: 5 };
 
-const bodyRadius = 0.5;
+const elbowMetres = 0.5;
 
 function isInGatehouse({ position, heading }: (typeof doors)[DoorName], [x, , z]: Vec3): boolean {
   const [dx, dz] = [x - position[0], z - position[2]];
   const across = Math.abs(dx * Math.cos(heading) - dz * Math.sin(heading));
   const depth = dx * Math.sin(heading) + dz * Math.cos(heading);
-  const isInDoorway = across < aperture.halfWidth - bodyRadius && depth < 1;
-  const isInside = across < gatehouse.halfWidth + bodyRadius && depth > -bodyRadius;
-  return isInside && depth < gatehouse.depth + bodyRadius && !isInDoorway;
+  return across < gatehouse.halfWidth + elbowMetres && depth > -elbowMetres && depth < gatehouse.depth + elbowMetres;
 }
 
-/** Whether someone can stand there. */
-export function isClear(area: Area, point: Vec3): boolean {
-  const [x, , z] = point;
-  if (area === 'town') {
-    const isInTown = Math.max(Math.abs(x), Math.abs(z)) < townRadius - bodyRadius;
-    return isInTown && !Object.values(doors).some((door) => isInGatehouse(door, point));
-  }
-  if (z < bodyRadius) return Math.abs(x) < aperture.halfWidth - bodyRadius;
-  return Math.abs(x) < rooms[area].halfWidth - bodyRadius && z < rooms[area].depth - bodyRadius;
-}
-
-/** What is left of a velocity once the walls have had their say. Someone put inside a wall may walk out. */
-export function slide(area: Area, position: Vec3, velocity: Vec3, dt: number): Vec3 {
-  if (!isClear(area, position)) return velocity;
-  const [x, y, z] = position;
-  const choices: Vec3[] = [velocity, [velocity[0], 0, 0], [0, 0, velocity[2]]];
-  return choices.find(([vx, , vz]) => isClear(area, [x + vx * dt, y, z + vz * dt])) ?? [0, 0, 0];
+/** Whether an NPC may stand at this point of the town. They have no bodies, so no wall would stop them. */
+export function isClear(point: Vec3): boolean {
+  const isInTown = Math.max(Math.abs(point[0]), Math.abs(point[2])) < townRadius - elbowMetres;
+  return isInTown && !Object.values(doors).some((door) => isInGatehouse(door, point));
 }

@@ -1,7 +1,8 @@
 // What hosts and browsers agree on. The behaviour is in server.ts, which no browser loads.
 import { type ContractOf, defineEntity, defineWorld, grid, type Quat, rotate, yaw } from 'seamline';
 import { z } from 'zod';
-import { aperture, areaOf, cellMetres, cellsAcross, doors, slide } from './layout.ts';
+import { roomGeometry, townGeometry } from './geometry.ts';
+import { aperture, cellMetres, cellsAcross, doors, middleHeights } from './layout.ts';
 
 /** How far away someone can be handed a coin. */
 export const reachMetres = 4;
@@ -19,6 +20,7 @@ const pace = z.number().min(0).max(15);
 const coins = z.int().min(0);
 
 const player = defineEntity({
+  body: { radius: 0.4, height: 1.8 },
   state: z.object({ coins: coins.default(10) }),
   ownerState: z.object({ host: z.string().default('') }),
   serverState: z.object({ doorsHeld: z.array(z.enum(['vault', 'garden'])).default([]) }),
@@ -27,19 +29,21 @@ const player = defineEntity({
   move(body, { forward, left, turn }, _state, dt) {
     if (turn !== 0) body.rotation = yaw(headingOf(body.rotation) + turn * turnRadiansPerSecond * dt);
     const speed = walkMetresPerSecond / Math.max(1, Math.hypot(forward, left));
-    const wanted = rotate(body.rotation, [left * speed, 0, forward * speed]);
-    body.velocity = slide(areaOf(body.scopeKey), body.position, wanted, dt);
+    body.velocity = rotate(body.rotation, [left * speed, 0, forward * speed]);
   },
   commands: {
     give: {
       payload: z.object({ to: z.templateLiteral([z.enum(['player', 'npc']), ':', z.string()]) }),
       reply: z.enum(['given', 'noCoins', 'outOfReach']),
     },
+    throw: { reply: z.enum(['thrown', 'noCrate']) },
+    ride: { reply: z.enum(['boarded', 'left', 'noCart']) },
   },
   messages: { coin: {}, lookAround: {} },
   events: { paid: z.object({}) },
 });
 
+// NPCs and pets have no bodies, so the crowd costs the physics nothing.
 const npc = defineEntity({
   state: z.object({ coins: coins.default(3) }),
   serverState: z.object({ metresPerSecond: pace.default(1.4) }),
@@ -52,6 +56,20 @@ const pet = defineEntity({
   state: z.object({ owner: z.templateLiteral(['player:', z.string()]) }),
 });
 
+const vector = z.tuple([z.number(), z.number(), z.number()]);
+const crateMetres = 2 * middleHeights.crate;
+
+const crate = defineEntity({
+  body: { box: [crateMetres, crateMetres, crateMetres] },
+  messages: {
+    claim: z.object({ party: z.string() }),
+    fling: z.object({ party: z.string(), velocity: vector, spin: vector }),
+  },
+});
+
+/** Its position is the middle of its deck. With no body it drives through the crowd, and runs nobody over. */
+const cart = defineEntity({ interior: { size: [1.6, 0.01, 3.2], center: [0, middleHeights.player, 0] } });
+
 /** One stands in the middle of each container of the town, and tells everyone which host runs it. */
 const plot = defineEntity({ state: z.object({ host: z.string() }), alwaysRelevant: true });
 
@@ -59,10 +77,11 @@ const plot = defineEntity({ state: z.object({ host: z.string() }), alwaysRelevan
 const doorway = { position: [0, 0, 0], aperture, windowMargin: 50, windowDepth: 50 } as const;
 
 export const world = defineWorld({
-  entities: { player, npc, pet, plot },
+  entities: { player, npc, pet, crate, cart, plot },
   pawn: 'player',
   // More than anyone's reach, so that a seam makes no difference to it.
   ghostMargin: 6,
+  geometry: townGeometry,
   containers: grid({
     id: 'town',
     cells: [cellsAcross, cellsAcross],
@@ -75,8 +94,15 @@ export const world = defineWorld({
     },
   }),
   // Both reach back past their door, where a pet comes out that was a few steps behind.
-  templates: { vault: { containers: [{ id: 'hall', center: [0, 0, 6], size: [24, 40, 24] }] } },
-  scopes: { garden: { containers: [{ id: 'garden', center: [0, 0, 12], size: [36, 40, 36] }] } },
+  templates: {
+    vault: { containers: [{ id: 'hall', center: [0, 0, 6], size: [24, 40, 24] }], geometry: roomGeometry('vault') },
+  },
+  scopes: {
+    garden: {
+      containers: [{ id: 'garden', center: [0, 0, 12], size: [36, 40, 36] }],
+      geometry: roomGeometry('garden'),
+    },
+  },
 });
 
 export type Town = ContractOf<typeof world>;

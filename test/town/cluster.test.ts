@@ -1,6 +1,7 @@
 import { connect } from 'seamline/client';
 import { startHost } from 'seamline/host';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { crateSpots } from '../../examples/town/layout.ts';
 import { recipientFor } from '../../examples/town/recipient.ts';
 import game from '../../examples/town/server.ts';
 import { startNats } from '../support/nats.ts';
@@ -65,8 +66,8 @@ function countCrossings(client) {
 
 test('1,000 crossings between processes lose and double nothing, and no client sees a despawn', async () => {
   const players = await Promise.all([...hosts, ...hosts].map(join));
-  const everyone = (client) => ['player', 'npc', 'pet', 'plot'].flatMap((kind) => client.all(kind));
-  const population = 320 + 16 + 2 * players.length;
+  const everyone = (client) => ['player', 'npc', 'pet', 'crate', 'cart', 'plot'].flatMap((kind) => client.all(kind));
+  const population = 320 + 16 + crateSpots.length + 1 + 2 * players.length;
   await until('each client to see everyone', () => players.every((client) => everyone(client).length === population));
   const ids = idsOf(everyone(players[0]));
   const coins = 3 * 320 + 10 * players.length;
@@ -74,7 +75,7 @@ test('1,000 crossings between processes lose and double nothing, and no client s
   const despawns = [];
   const crossings = countCrossings(players[0]);
   for (const [index, client] of players.entries()) {
-    for (const kind of ['player', 'npc', 'pet']) client.onLeave(kind, ({ id }) => despawns.push(id));
+    for (const kind of ['player', 'npc', 'pet', 'cart']) client.onLeave(kind, ({ id }) => despawns.push(id));
     // Each circles a corner where four containers meet, away from the doors.
     await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: [20 * (index % 3) - 22.3, 0, -20] });
     client.input({ forward: 1, turn: 1 });
@@ -82,7 +83,7 @@ test('1,000 crossings between processes lose and double nothing, and no client s
   const setPace = (metresPerSecond) =>
     Promise.all(players[0].all('npc').map(({ id }) => mesh.ask(`entity/${id}`, 'setPace', { metresPerSecond })));
   // At a stroll it would take over a minute.
-  await setPace(7);
+  await setPace(12);
   let given = 0;
   await until(
     '1,000 crossings, 30 of them by pawns, and 50 gifts',

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { crateSpots } from '../../examples/town/layout.ts';
 import { launchChromium } from '../support/chromium.ts';
 import { startDev } from '../support/processes.ts';
 import { jumpsOf, routeOf } from './jumps.ts';
@@ -55,7 +56,10 @@ describe('the town in Chromium', { timeout: 120_000 }, () => {
     expect(ann.id).not.toBe(bob.id);
     await Promise.all([ann.walkTo(2, -4), bob.walkTo(-2, -4)]);
     const recordings = [await ann.record([bob.id]), await bob.record([ann.id])];
-    await Promise.all([ann, bob].map((tab) => tab.hold('w', () => town.client.me.position[2] > 3)));
+    await Promise.all([ann, bob].map((tab) => tab.hold('w', () => town.client.me.position[2] > 1)));
+    // Each is drawn ahead of the server in their own tab, and behind it in the other's.
+    const bothAcross = () => town.client.all('player').every(({ position }) => position[2] > 1);
+    await Promise.all([ann, bob].map((tab) => tab.page.waitForFunction(bothAcross)));
     const [seenByAnn, seenByBob] = await Promise.all(recordings.map((stop) => stop()));
 
     expect(routeOf(seenByAnn, bob.id, 'container')).toEqual(['town-1-1', 'town-1-2']);
@@ -85,14 +89,9 @@ describe('the town in Chromium', { timeout: 120_000 }, () => {
       () => town.client.all('pet').find(({ state }) => state.owner === town.client.me.id).id,
     );
     const pass = async (route, condition) => {
-      // Until the turn that came before has been drawn to its end.
-      await ann.page.waitForFunction(() =>
-        town.client.me.rotation.every(
-          (part, axis) => Math.abs(part - town.client.me.location.localRotation[axis]) < 1e-4,
-        ),
-      );
       const stop = await ann.record([ann.id, pet]);
       await ann.hold('w', condition);
+      await ann.page.waitForFunction((id) => town.client.get(id).scopeKey === town.client.me.scopeKey, pet);
       const frames = await stop();
       for (const id of [ann.id, pet, 'camera']) expect(routeOf(frames, id, 'scopeKey'), id).toEqual(route);
       expect(jumpsOf(frames, ann.id, walking)).toEqual([]);
@@ -143,5 +142,16 @@ describe('the town in Chromium', { timeout: 120_000 }, () => {
       await ann.walkTo(0, 4);
       await ann.screenshot('town-from-garden');
     });
+  });
+
+  test('the crates and the cart are drawn, and a key throws a crate', async () => {
+    const drawn = (model) =>
+      ann.page.evaluate((model) => town.view.drawn.figures.filter((one) => one.model === model).length, model);
+    expect(await drawn('cart')).toBeGreaterThan(0);
+    expect(await drawn('crate')).toBeGreaterThanOrEqual(crateSpots.length);
+    await ann.walkTo(3.1, 7.8);
+    const crate = await ann.page.evaluate(() => town.client.all('crate').find(({ position }) => position[0] < 5).id);
+    await ann.page.keyboard.press('f');
+    await ann.page.waitForFunction((id) => town.client.get(id).position[0] > 5, crate);
   });
 });

@@ -1,17 +1,21 @@
+import { distance } from 'seamline';
 import { createTestMesh } from 'seamline/testing';
 import { expect, onTestFinished, test } from 'vitest';
+import { cartLoop, doors, standingY } from '../../examples/town/layout.ts';
 import game from '../../examples/town/server.ts';
 import { censusOf } from './census.ts';
 
-async function startTown() {
+const near = (expected, digits = 1) => expected.map((part) => expect.closeTo(part, digits));
+
+async function startTown(options = {}) {
   const mesh = await createTestMesh(game, { hosts: 2 });
   onTestFinished(async () => {
     await mesh.stop();
     expect(mesh.problems).toEqual([]);
   });
-  const ann = await mesh.connect({ identity: 'ann' });
-  const goTo = async (position) => {
-    await mesh.ask(`entity/${ann.me.id}`, 'sys.teleport', { position });
+  const ann = await mesh.connect({ identity: 'ann', ...options });
+  const goTo = async ([x, z], client = ann) => {
+    await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: [x, standingY('player'), z] });
     await mesh.step(45);
   };
   const walk = async (client, forward, ticks) => {
@@ -21,12 +25,17 @@ async function startTown() {
     await mesh.step(5);
   };
   const vaultDoor = async () => (await mesh.ask('portal/town-2-2/vault', 'sys.describe', { party: 'ann' })).state;
-  return { mesh, ann, goTo, walk, vaultDoor };
+  const putCrate = async (container, [x, z]) => {
+    const position = [x, standingY('crate'), z];
+    const { id } = await mesh.ask(`container/${container}`, 'sys.spawn', { kind: 'crate', position });
+    return mesh.until(() => ann.get(id));
+  };
+  return { mesh, ann, goTo, walk, vaultDoor, putCrate };
 }
 
 test('a coin for someone who has just gone comes back', async () => {
   const { mesh, ann, goTo } = await startTown();
-  await goTo([1, 0, -10]);
+  await goTo([1, -10]);
   const { id } = await mesh.ask('container/town-1-1', 'sys.spawn', {
     kind: 'npc',
     position: [9, 0, 0],
@@ -54,12 +63,12 @@ test('a coin goes neither to someone far away nor to the giver', async () => {
 
 test('the vault door opens for a player who comes near, and closes when they go or log out', async () => {
   const { mesh, ann, goTo, vaultDoor } = await startTown();
-  await goTo([10, 0, 5]);
+  await goTo([10, 5]);
   expect(await vaultDoor()).toBe('Open');
-  await goTo([-30, 0, -30]);
+  await goTo([-30, -30]);
   await mesh.step(180);
   expect(await vaultDoor()).toBe('Closed');
-  await goTo([10, 0, 5]);
+  await goTo([10, 5]);
   expect(await vaultDoor()).toBe('Open');
   await ann.logout();
   await mesh.step(180);
@@ -69,7 +78,7 @@ test('the vault door opens for a player who comes near, and closes when they go 
 
 test('nobody is shut in the vault, by an operator or by logging out there', async () => {
   const { mesh, ann, goTo, walk, vaultDoor } = await startTown();
-  await goTo([10, 0, 5]);
+  await goTo([10, 5]);
   await walk(ann, 1, 60);
   expect(ann.me.scopeKey).toBe('vault/ann');
   await mesh.ask('portal/town-2-2/vault', 'sys.close', { party: 'ann' });
@@ -105,4 +114,103 @@ test('each party has a vault of its own, and all share the garden', async () => 
     ['garden', 2],
     ['garden', 2],
   ]);
+});
+
+test('a player pushes a crate over a seam', async () => {
+  const { mesh, ann, goTo, walk, putCrate } = await startTown();
+  await goTo([30, -3]);
+  const crate = await putCrate('town-3-1', [0, 8.5]);
+  await walk(ann, 1, 30);
+  await mesh.step(30);
+  expect(crate.location.containerId).toBe('town-3-2');
+  expect(crate.latestPosition[2]).toBeGreaterThan(ann.me.latestPosition[2]);
+});
+
+test("a crate, thrown or pushed, goes through the door to that player's vault, though another's is open too", async () => {
+  const { mesh, ann, goTo, walk, putCrate } = await startTown();
+  const bob = await mesh.connect({ identity: 'bob' });
+  await goTo([16, 2], bob);
+  await goTo([10, 4]);
+  const behind = await putCrate('town-2-2', [0, -7.5]);
+  expect(await mesh.settle(ann.command('throw'))).toBe('noCrate');
+
+  const thrown = await putCrate('town-2-2', [0, -4.5]);
+  expect(await mesh.settle(ann.command('throw'))).toBe('thrown');
+  await mesh.step(120);
+  expect([ann.me.scopeKey, behind.scopeKey, thrown.scopeKey]).toEqual(['', '', 'vault/ann']);
+  expect(ann.get(thrown.id)).toBe(thrown);
+  expect(thrown.latestPosition[1]).toBeCloseTo(standingY('crate'), 1);
+  expect(bob.get(thrown.id)).toBeUndefined();
+
+  const pushed = await putCrate('town-2-2', [0, -2]);
+  await goTo([10, 6.5], bob);
+  await walk(bob, 1, 30);
+  await mesh.step(15);
+  expect(bob.get(pushed.id).scopeKey).toBe('vault/bob');
+});
+
+test('a player boards the cart, rides it over seams, walks from edge to edge and gets off', async () => {
+  const { mesh, ann, goTo, walk } = await startTown();
+  const ride = () => mesh.settle(ann.command('ride'));
+  await goTo([-30, -30]);
+  expect(await ride()).toBe('noCart');
+  await goTo([3, cartLoop.z - cartLoop.radius]);
+  const [cart] = ann.all('cart');
+  await mesh.until(() => distance(cart.latestPosition, ann.me.latestPosition) < 3, 30);
+  expect(await ride()).toBe('boarded');
+  await mesh.until(() => ann.me.carrier === cart.id);
+
+  const seat = ann.me.location.localPosition;
+  const from = cart.location.containerId;
+  await mesh.until(() => cart.location.containerId !== from);
+  await mesh.step(10);
+  expect(ann.me.location.localPosition).toEqual(near(seat));
+  expect(distance(cart.latestPosition, ann.me.latestPosition)).toBeCloseTo(Math.hypot(...seat), 1);
+
+  await walk(ann, 1, 60);
+  const front = ann.me.location.localPosition;
+  await walk(ann, -1, 60);
+  const back = ann.me.location.localPosition;
+  expect([Math.abs(front[0] - back[0]), Math.abs(front[2] - back[2])]).toEqual(near([1.6, 3.2]));
+
+  expect(await ride()).toBe('left');
+  await mesh.step(90);
+  expect(ann.me.carrier).toBe(null);
+  expect(ann.me.latestPosition[1]).toBeCloseTo(standingY('player'), 1);
+  expect(distance(cart.latestPosition, ann.me.latestPosition)).toBeGreaterThan(4);
+});
+
+test('a predicted player meets the walls, and goes through the turned door once each way, with no correction to see', async () => {
+  const { mesh, ann, goTo } = await startTown({ predict: true, latencyMs: 50 });
+  const [corrections, crossings] = [[0], []];
+  const hold = async (input, ticks) => {
+    ann.input(input);
+    await mesh.step(ticks);
+  };
+  await hold({}, 1);
+  await goTo([-12, 4]);
+  ann.onCorrection((metres) => corrections.push(metres));
+  ann.onCrossed(({ id }, { to }) => id === ann.me.id && crossings.push(to));
+
+  // The side of the garden's gatehouse is at z = 6.5.
+  await hold({ forward: 1 }, 30);
+  expect(ann.me.position[2]).toBeCloseTo(6.1, 1);
+  await hold({ left: 1 }, 24);
+  await hold({ forward: 1 }, 24);
+  await hold({ left: -1 }, 30);
+  expect(ann.me.scopeKey).toBe('garden');
+  await hold({ left: 1 }, 30);
+  await hold({}, 15);
+  expect(crossings).toEqual(['garden', '']);
+  expect(ann.me.position).toEqual(near(ann.me.latestPosition));
+  expect(Math.max(...corrections)).toBeLessThan(0.1);
+});
+
+test('no wall or floor stands in the way of a door', async () => {
+  const { mesh, goTo } = await startTown();
+  await goTo([0, 5]);
+  for (const { address } of Object.values(doors)) {
+    expect((await mesh.ask(address, 'sys.describe', { party: 'ann' })).state).toBe('Open');
+    expect(await mesh.ask(address, 'sys.validate')).toEqual([]);
+  }
 });

@@ -48,17 +48,20 @@ export async function openTab(context, url) {
 
 // The functions below run in the page.
 
-/** Presses keys in ever shorter bursts, and looks again once the pawn has stopped, so that no latency can mislead it. */
+/** Presses keys in ever shorter bursts, by the predicted pose, and ends once the server has the pawn there too. */
 async function steer(goal) {
   const { client } = town;
   const ticks = async (count) => {
     const end = client.tick + count;
     while (client.tick < end) await new Promise((resolve) => setTimeout(resolve, 5));
   };
-  for (let attempt = 0; attempt < 40; attempt++) {
-    const [, y, , w] = client.me.location.localRotation;
+  const isClose = (one, other) => one.every((part, axis) => Math.abs(part - other[axis]) < 0.02);
+  const isConfirmed = ({ me } = client) =>
+    isClose(me.position, me.latestPosition) && isClose(me.rotation, me.location.localRotation);
+  for (let attempt = 0; attempt < 100; attempt++) {
+    const [, y, , w] = client.me.rotation;
     const heading = 2 * Math.atan2(y, w);
-    const [dx, dz] = [goal.x - client.me.latestPosition[0], goal.z - client.me.latestPosition[2]];
+    const [dx, dz] = [goal.x - client.me.position[0], goal.z - client.me.position[2]];
     const turn = Math.atan2(Math.sin(goal.heading - heading), Math.cos(goal.heading - heading));
     const ahead = dx * Math.sin(heading) + dz * Math.cos(heading);
     const left = dx * Math.cos(heading) - dz * Math.sin(heading);
@@ -68,12 +71,16 @@ async function steer(goal) {
         : Math.abs(left) > Math.abs(ahead)
           ? [left, 0.4, 5, ['KeyA', 'KeyD']]
           : [ahead, 0.4, 5, ['KeyW', 'KeyS']];
-    if (Math.abs(error) < tolerance) return;
+    if (Math.abs(error) < tolerance) {
+      if (isConfirmed()) return;
+      await ticks(2);
+      continue;
+    }
     const code = keys[error > 0 ? 0 : 1];
     dispatchEvent(new KeyboardEvent('keydown', { code }));
     await new Promise((resolve) => setTimeout(resolve, (1000 * Math.abs(error)) / perSecond));
     dispatchEvent(new KeyboardEvent('keyup', { code }));
-    await ticks(7);
+    await ticks(2);
   }
   throw new Error(`Could not steer to ${JSON.stringify(goal)} from ${client.me.latestPosition}.`);
 }

@@ -1,7 +1,7 @@
 import { distance, type Vec3 } from 'seamline';
 import type { OwnReplica } from 'seamline/client';
 import { MathUtils, Matrix4, Vector3 } from 'three';
-import { areaOf, doors, gatehouse } from '../layout.ts';
+import { areaOf, doors, gatehouse, middleHeights } from '../layout.ts';
 import type { Town } from '../world.ts';
 import { type Doorway, inDoorway, isAbreast, matrixOf } from './doorways.ts';
 
@@ -24,7 +24,7 @@ function metresToDoor(scopeKey: string, position: Vec3): number {
 export function eyeBehind(me: OwnReplica<Town>, doorways: readonly Doorway[]): Eye {
   const { position, rotation, scopeKey } = me;
   const lift = MathUtils.smoothstep(metresToDoor(scopeKey, position), 5, 20);
-  const body = matrixOf({ origin: position, rotation });
+  const body = matrixOf({ origin: [position[0], position[1] - middleHeights.player, position[2]], rotation });
   const head = new Vector3(0, 1.6, 0).applyMatrix4(body);
   const eye = new Vector3(0, 3 + 6 * lift, -5 - 7 * lift).applyMatrix4(body);
   const target = new Vector3(0, 1.4, 4).applyMatrix4(body);
@@ -33,7 +33,7 @@ export function eyeBehind(me: OwnReplica<Town>, doorways: readonly Doorway[]): E
   for (const doorway of doorways) {
     if (doorway.from !== scopeKey) continue;
     const [start, end] = [inDoorway(doorway, head), inDoorway(doorway, eye)];
-    // Replicas are drawn a moment late, so the player too may still be short of the side that it has reached.
+    // The player is drawn between two ticks, so it too may still be short of the side that it has reached.
     const isBehind = start.z > 0 && start.z < gatehouse.depth && isAbreast(start);
     const isThrough = start.z <= 0 && isAbreast(start.clone().lerp(end, start.z / (start.z - end.z)));
     if (end.z > 0 && (isBehind || isThrough)) return { scopeKey: doorway.to, pose: pose.premultiply(doorway.through) };

@@ -1,5 +1,6 @@
 import type { Client } from 'seamline/client';
-import { Color, type Matrix4, Vector3 } from 'three';
+import { Color, Matrix4, Vector3 } from 'three';
+import { middleHeights } from '../layout.ts';
 import { recipientFor } from '../recipient.ts';
 import { scatter } from '../scatter.ts';
 import type { Town } from '../world.ts';
@@ -15,6 +16,7 @@ export interface Figure {
   readonly colour: Color;
 }
 
+const kinds = ['player', 'pet', 'npc', 'crate', 'cart'] as const;
 const white = new Color('white');
 const coinMs = 900;
 
@@ -25,7 +27,7 @@ function withEchoes(figures: Figure[], doorways: readonly Doorway[]): Figure[] {
     return figures
       .filter(({ scopeKey, pose }) => {
         const point = new Vector3().setFromMatrixPosition(pose);
-        return scopeKey === doorway.from && point.distanceTo(middle) < 4 && inDoorway(doorway, point).z > -0.5;
+        return scopeKey === doorway.from && point.distanceTo(middle) < 5 && inDoorway(doorway, point).z > -0.5;
       })
       .map((figure) => ({ ...figure, scopeKey: doorway.to, pose: figure.pose.clone().premultiply(doorway.through) }));
   });
@@ -46,7 +48,7 @@ export function trackFigures(client: Client<Town>): (doorways: readonly Doorway[
   return (doorways) => {
     const figures: Figure[] = [];
     const recipient = recipientFor(client);
-    for (const entity of [...client.all('player'), ...client.all('pet'), ...client.all('npc')]) {
+    for (const entity of kinds.flatMap((kind) => client.all(kind))) {
       const { id, kind, scopeKey, position, rotation } = entity;
       const add = (model: ModelName, colour: Color, lift = 0): number =>
         figures.push({
@@ -54,9 +56,12 @@ export function trackFigures(client: Client<Town>): (doorways: readonly Doorway[
           model,
           scopeKey,
           colour,
-          pose: matrixOf({ origin: [position[0], position[1] + lift, position[2]], rotation }),
+          pose: matrixOf({ origin: position, rotation }).multiply(
+            new Matrix4().makeTranslation(0, lift - middleHeights[kind], 0),
+          ),
         });
       add(kind, white);
+      if (kind === 'crate' || kind === 'cart') continue;
       add('shadow', white);
       if (kind !== 'pet') add('coat', colours.get(entity)!);
       if (entity === recipient) add('ring', white);

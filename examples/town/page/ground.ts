@@ -1,6 +1,6 @@
 import type { Client } from 'seamline/client';
 import { Group, Mesh, MeshBasicMaterial } from 'three';
-import { cellMetres } from '../layout.ts';
+import { cellMetres, groundY } from '../layout.ts';
 import type { Town } from '../world.ts';
 import { watchHosts } from './hosts.ts';
 import { merge, tile } from './shapes.ts';
@@ -24,7 +24,7 @@ export function createGround(client: Client<Town>): Group {
   watchHosts(client, (colours) => {
     for (const { id, position, state } of client.all('plot')) {
       const square = squares.get(id) ?? new Mesh(paving, new MeshBasicMaterial({ vertexColors: true }));
-      square.position.set(...position);
+      square.position.set(position[0], groundY, position[2]);
       square.material.color.set(colours.get(state.host) ?? 'white');
       squares.set(id, square);
       ground.add(square);

@@ -1,9 +1,9 @@
-// What never moves. None of it is on the server, which knows only the walls in layout.ts.
+// What never moves. It is built with the ground at y = 0. The server knows only the plain boxes in geometry.ts.
 import type { Vec3 } from 'seamline';
 import { type Area, aperture, type DoorName, doors, gatehouse, rooms, townRadius } from '../layout.ts';
 import { ball, box, column, merge, roof, type Shape, tile, wall } from './shapes.ts';
 
-const { halfWidth: doorHalf, halfHeight: doorHeight } = aperture;
+const [doorHalf, doorHeight] = [aperture.halfWidth, 2 * aperture.halfHeight];
 const sides = [-1, 1];
 const times = <T>(count: number, make: (index: number) => T[]): T[] =>
   Array.from({ length: count }, (_, index) => make(index)).flat();

@@ -9,7 +9,7 @@ import {
   MeshLambertMaterial,
   Scene,
 } from 'three';
-import type { Area } from '../layout.ts';
+import { type Area, groundY } from '../layout.ts';
 import type { Figure } from './figures.ts';
 import { models } from './models.ts';
 import { scenery } from './scenery.ts';
@@ -30,9 +30,10 @@ export class Stage extends Scene {
     super();
     this.sky = new Color(scenery[area].sky);
     this.fog = new Fog(this.sky, 45, 170);
+    const still = merge(scenery[area].build()).translate(0, groundY, 0);
     const sun = new DirectionalLight('#fff3dd', 1.5);
     sun.position.set(2, 4, -3);
-    this.add(sun, new HemisphereLight('#ffffff', '#b8b0c8', 2), new Mesh(merge(scenery[area].build()), solid));
+    this.add(sun, new HemisphereLight('#ffffff', '#b8b0c8', 2), new Mesh(still, solid));
     for (const [name, shape] of Object.entries(models)) {
       const crowd = new InstancedMesh(shape, name === 'shadow' ? shade : solid, maxFigures);
       // The first colour makes the buffer that the shader is built for.

@@ -30,11 +30,7 @@ export class View {
   readonly #stages = { town: new Stage('town'), vault: new Stage('vault'), garden: new Stage('garden') };
   /** A shallow box, not a plane, so that it still fills the picture as the camera passes through. */
   readonly #opening = new Mesh(
-    new BoxGeometry(2 * aperture.halfWidth - 0.12, aperture.halfHeight - 0.08, 0.5).translate(
-      0,
-      aperture.halfHeight / 2 + 0.02,
-      0.25,
-    ),
+    new BoxGeometry(2 * aperture.halfWidth - 0.12, 2 * aperture.halfHeight - 0.08, 0.5).translate(0, 0.02, 0.25),
     new MeshBasicMaterial({ side: BackSide, stencilWrite: true, stencilZPass: ReplaceStencilOp }),
   );
 

@@ -10,7 +10,7 @@ const openMetres = 21;
 const closeMetres = 25;
 
 /** Until something sets `party`, each player is a party of one. */
-const partyOf = (self: Player): string => self.party ?? self.identity!;
+export const partyOf = (self: Player): string => self.party ?? self.identity!;
 
 function needs(self: Player, name: DoorName): boolean {
   const area = areaOf(self.scopeKey);

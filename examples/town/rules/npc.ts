@@ -8,16 +8,13 @@ function stroll(self: Self<Town, 'npc'>): undefined {
   const { metresPerSecond } = self.serverState;
   const [x, y, z] = self.position;
   // One that has ended up in a wall, or out of town, makes for the middle.
-  const isAstray = !isClear('town', self.position);
+  const isAstray = !isClear(self.position);
   const rotation = yaw(isAstray ? Math.atan2(-x, -z) : self.random() * 2 * Math.PI);
   const [dx, , dz] = rotate(rotation, [0, 0, 1]);
   const wanted = 6 + self.random() * 14;
   let metres = isAstray ? 1 : 0;
   // It looks a metre further than it walks, since a timer ends on a whole tick.
-  while (
-    metres < wanted &&
-    [1, 2].every((ahead) => isClear('town', [x + dx * (metres + ahead), y, z + dz * (metres + ahead)]))
-  )
+  while (metres < wanted && [1, 2].every((ahead) => isClear([x + dx * (metres + ahead), y, z + dz * (metres + ahead)])))
     metres++;
 
   const speed = metres > 0 ? metresPerSecond : 0;

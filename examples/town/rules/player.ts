@@ -1,6 +1,8 @@
-import type { Behaviour, Self } from 'seamline';
+import type { Behaviour, Id, Self } from 'seamline';
 import { reachMetres, type Town } from '../world.ts';
+import { boardOrLeave } from './cart.ts';
 import { receiveCoin, sendCoin, takeCoinBack } from './coins.ts';
+import { claim, throwCrate } from './crate.ts';
 import { holdDoors, releaseDoors } from './doors.ts';
 import { adoptPet } from './pet.ts';
 
@@ -24,7 +26,12 @@ export const player: Behaviour<Town, 'player'> = {
   tick(self) {
     if (self.ownerState.host !== self.host) self.ownerState.host = self.host;
   },
+  touched(self, { other, began }) {
+    if (began && other?.startsWith('crate:')) claim(self, other as Id<'crate'>);
+  },
   commands: {
+    throw: throwCrate,
+    ride: boardOrLeave,
     give(self, { to }) {
       if (self.state.coins === 0) return 'noCoins';
       const kind = to.startsWith('npc:') ? 'npc' : 'player';
