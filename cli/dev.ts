@@ -1,10 +1,11 @@
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
-import { Command } from 'commander';
+import { Command, type Option } from 'commander';
 import { DevHosts, maxDevHosts } from '../api/host/dev-hosts.ts';
 import { forgetWorld } from '../api/host/forget-world.ts';
 import { openHostProcess } from '../api/host/host-process.ts';
 import { listen } from '../api/host/listen.ts';
+import { throttled } from '../api/host/throttle.ts';
 import type { Contract, Game } from '../api/index.ts';
 import { announce } from './announce.ts';
 import { serveDevPage } from './dev-page.ts';
@@ -18,11 +19,29 @@ interface DevFlags extends AdminFlags {
   readonly port: number;
   readonly bind: string;
   readonly hosts: number;
+  readonly latency: number;
+  readonly jitter: number;
   readonly data?: string;
   readonly fresh?: boolean;
 }
 
+const maxLagMs = 2000;
+
+/** A stray callback of the game's must not end the session that its author is fixing it in. */
+function outliveStrayErrors(): void {
+  const report = throttled(({ level, message, cause }) => textLog(level, message, { cause }));
+  const log = (what: string) => (cause: unknown) =>
+    report({
+      level: 'error',
+      address: 'mesh',
+      message: `${what}, which would end seamline host: ${cause instanceof Error ? cause.message : String(cause)}`,
+      cause,
+    });
+  process.on('uncaughtException', log('An uncaught exception')).on('unhandledRejection', log('An unhandled rejection'));
+}
+
 async function dev(path: string, flags: DevFlags): Promise<void> {
+  outliveStrayErrors();
   const found = findGame(path);
   const data = resolve(flags.data ?? join(found.folder, '.seamline'));
   const reloader = new Reloader(found);
@@ -38,6 +57,8 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
     },
     { killable: true, lineTo: (hosts) => new DevHosts(hosts, flags.hosts) },
   );
+  const { latency, jitter } = flags;
+  if (latency + jitter > 0) running.hosts.lag = { latencyMs: latency, jitterMs: jitter };
   const startHosts = (game: Game<Contract>): Promise<void> => running.line.run(game['~model']);
   let stopPage: (() => Promise<void>) | undefined;
   try {
@@ -50,6 +71,8 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
     console.log(
       `Play at ${url}\nConsole at ${running.admin!.consoleUrl}\n${flags.hosts} hosts are running the world, which is kept in ${data}. Ctrl-C stops them.`,
     );
+    if (running.hosts.lag)
+      console.log(`Players' round trips take ${jitter > 0 ? `${latency} to ${latency + jitter}` : latency} ms longer.`);
     await stopping;
   } finally {
     await reloader.stop();
@@ -58,6 +81,9 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   }
 }
 
+const lagFlag = (flags: string, description: string): Option =>
+  flag(flags, description).default(0).argParser(wholeNumber(0, maxLagMs));
+
 export const devCommand = withAdminFlags(
   new Command('dev')
     .description('run a game and its page on several hosts in this process, reloading on save')
@@ -65,6 +91,8 @@ export const devCommand = withAdminFlags(
     .addOption(portFlag())
     .addOption(flag('--bind <address>', 'the address to serve on').default('127.0.0.1'))
     .addOption(flag('--hosts <number>', 'how many hosts to run').default(3).argParser(wholeNumber(1, maxDevHosts)))
+    .addOption(lagFlag('--latency <ms>', "added to each player's round trip, half each way"))
+    .addOption(lagFlag('--jitter <ms>', 'up to this much more on each round trip, at random'))
     .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))
     .option('--fresh', 'delete the stored world, and start from an empty one'),
 ).action(dev);

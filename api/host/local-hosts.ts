@@ -4,12 +4,16 @@ import { decode } from '../../transport/admin/encoding.ts';
 import type { Ask, Line } from '../../transport/admin/line.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
+import { systemClock } from '../../transport/clock/system-clock.ts';
+import { type Lag, lagged } from '../../transport/socket/lagged-socket.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import type { Backend } from './backend.ts';
 import { LocalHost, type LocalHostSettings } from './local-host.ts';
 
 /** The hosts of this process, on one back end. There is one, except under `seamline dev`. */
 export class LocalHosts implements Line {
+  /** Slows the sockets that are accepted from now on. */
+  lag: Lag | undefined;
   readonly #backend: Backend;
   readonly #settings: LocalHostSettings;
   readonly #hosts = new Set<LocalHost>();
@@ -38,7 +42,8 @@ export class LocalHosts implements Line {
   }
 
   /** Gives a client's socket to the next host that is serving. */
-  accept(socket: Socket): void {
+  accept(direct: Socket): void {
+    const socket = this.lag ? lagged(direct, this.lag, systemClock, Math.random) : direct;
     const serving = this.all.filter(({ state }) => state === 'Serving');
     if (serving.length > 0) serving[this.#turn++ % serving.length].accept(socket);
     else socket.close();
