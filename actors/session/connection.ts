@@ -45,6 +45,7 @@ export class Connection {
   #creditedAt: number;
   #pingAt: number;
   #pingedAt: number | undefined;
+  #staged: Uint8Array | undefined;
 
   constructor(station: Station, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
     this.#station = station;
@@ -73,8 +74,20 @@ export class Connection {
     this.notify(notice);
   }
 
-  send(frame: Uint8Array): void {
-    if (this.isOpen) this.#socket.send(frame);
+  send(bytes: Uint8Array): void {
+    this.flush();
+    if (this.isOpen) this.#socket.send(bytes);
+  }
+
+  /** It goes at the next `flush`, or before whatever is sent next. */
+  stage(frame: Uint8Array): void {
+    this.flush();
+    this.#staged = frame;
+  }
+
+  flush(): void {
+    if (this.#staged && this.isOpen) this.#socket.send(this.#staged);
+    this.#staged = undefined;
   }
 
   notify(notice: Notice): void {

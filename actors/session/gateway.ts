@@ -101,6 +101,8 @@ export class Gateway {
     scene.beginFrame(tick);
     for (const session of this.#sessions.values()) session.frame(tick, now);
     scene.endFrame();
+    // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
+    for (const connection of this.#connections) connection.flush();
     meter.tick?.(tick, clock.now() - startedAt);
   }
 

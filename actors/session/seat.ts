@@ -3,6 +3,7 @@ import { limits } from '../../runtime/limits.ts';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import type { Command, Input, Play, Signal } from '../../runtime/mail/signal.ts';
 import type { Sighting } from '../../runtime/replication/sighting.ts';
+import { diff } from '../../runtime/state/patch.ts';
 import { parse } from '../../runtime/state/schema.ts';
 import type { Station } from '../host/station.ts';
 import type { Connection, ConnectionListener } from './connection.ts';
@@ -164,6 +165,8 @@ export class Seat implements ConnectionListener {
     } catch (error) {
       return this.connection.notify({ type: 'badInput', message: messageOf(error) });
     }
+    // An input holds until the next, so the same one again says nothing.
+    if (this.#inputs.length > 0 && !diff(this.#inputs.at(-1)![2], value)) return;
     // An input for the distant future would hold up those behind it.
     const input: Input = [++this.#inputCount, Math.min(tick, loop.tick + game.world.tickRate), value];
     if (this.#inputs.push(input) > inputsKept) this.#inputs.shift();

@@ -112,7 +112,7 @@ export class Viewer {
     if (isSurvey && sighting) this.#look(sighting, tick, now);
     this.#view.write(tick, isSurvey, this.#creditBytes, writer);
     const frame = writer.finish(tick, this.#pawnLag(tick));
-    this.#connection.send(frame);
+    this.#connection.stage(frame);
     this.#creditBytes -= frame.length;
     if (isSurvey) this.surveys++;
     meter.frame?.(frame.length, this.#view.size);

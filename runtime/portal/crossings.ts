@@ -28,6 +28,8 @@ export class Crossings {
   #faces: readonly Face[] = [];
   /** For each face: its origin in this container, and how near to that an entity is tracked. */
   #spheres = new Float64Array(0);
+  /** For each slot: a point, and how far from it along any axis no face is tracked. */
+  #clear = new Float64Array(0);
 
   constructor(sim: Simulation) {
     this.#sim = sim;
@@ -94,6 +96,7 @@ export class Crossings {
   #measureFaces(): void {
     const { neighbourhood, place } = this.#sim;
     this.#faces = neighbourhood.faces;
+    this.#clear.fill(0);
     this.#spheres = Float64Array.from(
       this.#faces.flatMap(({ frame, portal }) => [
         ...subtract(frame.origin, place.center),
@@ -114,12 +117,25 @@ export class Crossings {
     const overhang = Math.max(Math.abs(x) - size[0] / 2, Math.abs(y) - size[1] / 2, Math.abs(z) - size[2] / 2);
     // It may be near a face that is not among this container's own.
     if (place.shape === 'box' && stride + overhang > faceRangeMetres / 2) return true;
+    // Faces are gone through again only once it has left the cube that was last found to be clear of them.
+    const cube = (at / poseLength) * 4;
+    const clear = (this.#clear = cube < this.#clear.length ? this.#clear : new Float64Array(2 * cube + 64));
+    const strayed = Math.max(Math.abs(x - clear[cube]), Math.abs(y - clear[cube + 1]), Math.abs(z - clear[cube + 2]));
+    if (strayed + stride < clear[cube + 3]) return false;
+    let gap = Infinity;
     for (let index = 0; index < spheres.length; index += 4) {
-      const range = spheres[index + 3] + stride;
-      if (Math.abs(x - spheres[index]) > range || Math.abs(z - spheres[index + 2]) > range) continue;
-      if (Math.abs(y - spheres[index + 1]) <= range) return true;
+      const away = Math.max(
+        Math.abs(x - spheres[index]),
+        Math.abs(y - spheres[index + 1]),
+        Math.abs(z - spheres[index + 2]),
+      );
+      gap = Math.min(gap, away - spheres[index + 3]);
     }
-    return false;
+    clear[cube] = x;
+    clear[cube + 1] = y;
+    clear[cube + 2] = z;
+    clear[cube + 3] = gap;
+    return gap <= stride;
   }
 
   /** Nearest first, and among faces in one spot, the one that the entity came by. */

@@ -14,7 +14,9 @@ export const fileOf = (format, ending) =>
   fileURLToPath(new URL(`released/format-${format}.${ending}`, import.meta.url));
 
 const purse = { state: z.object({ name: z.string().default(''), coins: z.int().default(0) }), messages: { coin: {} } };
-const coin = (self) => void self.state.coins++;
+const coin = (self) => {
+  self.state.coins++;
+};
 
 export const keepsake = (audit) =>
   defineWorld({
