@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { connect } from 'seamline/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { SeamlineProcess } from '../support/processes.ts';
-import { linkedProject } from './shell.ts';
+import { linkedProject } from '../support/shell.ts';
 
 const game = `
   import { defineEntity, defineWorld } from 'seamline';
