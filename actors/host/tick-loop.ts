@@ -3,6 +3,11 @@ import type { MeshTime } from './mesh-time.ts';
 
 /** A host that is further behind than this skips ticks, and its world runs slow, rather than fall behind for ever. */
 const maxBacklogMs = 250;
+/**
+ * A skip sends every track again, which in a crowd can take so long that it causes the next skip, and so on for ever.
+ * So for a while after one, the host may fall further behind, and catches up instead.
+ */
+const afterSkip = { forMs: 5000, maxBacklogMs: 1500 };
 const slackMs = 0.01;
 
 /** Ticks are numbered from mesh time, so all hosts run the same tick at about the same moment. */
@@ -14,6 +19,7 @@ export class TickLoop {
   readonly #time: MeshTime;
   readonly #tickMs: number;
   #timer: unknown;
+  #skippedTo = -Infinity;
 
   constructor(clock: Clock, time: MeshTime, tickRate: number) {
     this.#clock = clock;
@@ -27,7 +33,9 @@ export class TickLoop {
     const fire = (): void => {
       const due = this.#dueTick();
       if (due > this.tick) {
-        this.tick = (due - this.tick) * this.#tickMs > maxBacklogMs ? due : this.tick + 1;
+        const isRecovering = (due - this.#skippedTo) * this.#tickMs < afterSkip.forMs;
+        const skips = (due - this.tick) * this.#tickMs > (isRecovering ? afterSkip.maxBacklogMs : maxBacklogMs);
+        this.tick = skips ? (this.#skippedTo = due) : this.tick + 1;
         run();
       }
       // Even a tick that is overdue goes through a timer, so that sockets and the store are served between two.

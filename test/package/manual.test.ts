@@ -40,6 +40,15 @@ const plays = {
     await mesh.until(() => heard.length === 2 && both.some(({ me }) => me.ownerState.receipt));
     expect(heard.sort()).toEqual(['The Owls found a sword.', 'too late']);
     expect(both.flatMap(({ me }) => me.ownerState.bag)).toEqual(['sword']);`,
+  physics: `const ada = await mesh.connect();
+    await mesh.step(30);
+    expect(ada.me.latestPosition[1]).toBeCloseTo(0.92);
+    expect(await mesh.settle(ada.command('shoot', [1, 0, 0]))).toBe(true);
+    await mesh.until(() => ada.all('goal')[0].state.crates === 1);
+    await mesh.settle(ada.command('ride'));
+    await mesh.until(() => ada.me.carrier);
+    await mesh.settle(ada.command('ride'));
+    await mesh.until(() => !ada.me.carrier);`,
   players: `const ada = await mesh.connect({ token: 'a-secret-token' });
     expect(await mesh.settle(ada.command('donate', 3))).toBe(7);
     await expect(mesh.settle(ada.command('donate', 8))).rejects.toThrow('You do not have that much.');`,
@@ -65,7 +74,7 @@ test("the manual's code compiles, and does what its pages say", { timeout: 120_0
 
   await run(root, tsc);
   const vitest = join(checkout, 'node_modules', '.bin', 'vitest');
-  expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +10 passed/);
+  expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +11 passed/);
 });
 
 test('the reference has every exported limit, error code and close reason', () => {

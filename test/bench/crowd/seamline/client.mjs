@@ -14,9 +14,13 @@ async function count(url, token, onFrame) {
   const socket = new WebSocket(url);
   await once(socket, 'open');
   socket.send(JSON.stringify(['hello', { protocol: protocolVersion, client: token, token, resume: false }]));
-  socket.on('close', () => process.exit(1));
-  await once(socket, 'message');
-  socket.on('message', (frame) => onFrame(frame.length));
+  let last;
+  socket.on('close', () => {
+    console.error(`A bot was disconnected. Its last frame: ${JSON.stringify(String(last))}`);
+    process.exit(1);
+  });
+  [last] = await once(socket, 'message');
+  socket.on('message', (frame) => onFrame((last = frame).length));
   return bot(socket);
 }
 
