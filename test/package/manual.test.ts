@@ -77,6 +77,15 @@ test("the manual's code compiles, and does what its pages say", { timeout: 120_0
   expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +11 passed/);
 });
 
+test("the README's game compiles, runs, and remembers", async () => {
+  const root = linkedProject();
+  cpSync(join(checkout, 'examples', 'starter', 'tsconfig.json'), join(root, 'tsconfig.json'));
+  writeFileSync(join(root, 'main.ts'), /^```ts\n([^]*?)^```$/m.exec(read('README.md'))![1]);
+  await run(root, tsc);
+  const play = () => run(root, join(checkout, 'node_modules', '.bin', 'tsx'), 'main.ts');
+  expect([await play(), await play()]).toEqual(['Gold: 1\n', 'Gold: 2\n']);
+});
+
 test('the reference has every exported limit, error code and close reason', () => {
   const reference = read('docs', 'reference.md').replaceAll(/ +/g, ' ');
   const rowsUnder = (heading) => [
