@@ -7,6 +7,7 @@ export { decodeLocation, encodeLocation } from '../runtime/location/location-cod
 export { address } from '../runtime/mail/address.ts';
 export type { DeadLetter } from '../runtime/mail/router.ts';
 export type { MeshEvent } from '../runtime/mesh-event.ts';
+export type { BodySpec, InteriorSpec, PieceSpec } from '../runtime/physics/spec.ts';
 export {
   approachDistance,
   bandDepth,
@@ -41,7 +42,6 @@ export type {
   StoredSections,
   Viewer,
 } from '../runtime/world/rules.ts';
-export type { BodySpec, InteriorSpec, PieceSpec } from '../runtime/physics/spec.ts';
 export type { ContainerSelf, Found, QueryOptions, Self } from '../runtime/world/self.ts';
 export type {
   ContainerSpec,

@@ -1,14 +1,14 @@
 import { type Location, makeLocation } from '../runtime/location/location.ts';
 import { noTrack, type Track } from '../runtime/replication/track.ts';
+import { intoFrame } from '../runtime/space/frame.ts';
+import { interiorId } from '../runtime/space/interior.ts';
 import { type ContainerInfo, locationIn } from '../runtime/space/place.ts';
 import { add, inverse, multiply, type Quat, type Vec3 } from '../runtime/space/vector.ts';
 import { type Fields, noFields } from '../runtime/state/value.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import { Path } from './path.ts';
-import type { Timeline } from './timeline.ts';
-import { intoFrame } from '../runtime/space/frame.ts';
-import { interiorId } from '../runtime/space/interior.ts';
 import type { Predictor } from './prediction/predictor.ts';
+import type { Timeline } from './timeline.ts';
 
 /** The client's copy of one entity. types.ts has its types and its contract. */
 export class LiveReplica {

@@ -1,5 +1,6 @@
 import { type Note, NoteType } from '../runtime/interest/note.ts';
 import type { PortalWindow } from '../runtime/interest/windows.ts';
+import type { Crossing } from '../runtime/portal/link.ts';
 import { noTrack } from '../runtime/replication/track.ts';
 import { turnOf } from '../runtime/space/frame.ts';
 import type { ContainerInfo } from '../runtime/space/place.ts';
@@ -7,10 +8,9 @@ import { applyPatch, diff, type Patch } from '../runtime/state/patch.ts';
 import { type Fields, freeze, noFields } from '../runtime/state/value.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
 import type { Listeners } from './listeners.ts';
+import type { PawnNews, Pilot } from './pilot.ts';
 import { LiveReplica } from './replica.ts';
 import type { Timeline } from './timeline.ts';
-import type { Crossing } from '../runtime/portal/link.ts';
-import type { PawnNews, Pilot } from './pilot.ts';
 
 /** After a resume, how long what was held before is given to be mentioned again. */
 const carryOverSeconds = 1;

@@ -2,7 +2,7 @@ import { address as addressOf } from '../../runtime/mail/address.ts';
 import type { Line } from '../../transport/admin/line.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
 import { checkPrefix } from './feed.ts';
-import type { ActorList, InspectionEvent, InspectedState, Subscribed } from './protocol.ts';
+import type { ActorList, InspectedState, InspectionEvent, Subscribed } from './protocol.ts';
 import { subscribe } from './subscribe.ts';
 
 type Listener = (event: InspectionEvent) => void;

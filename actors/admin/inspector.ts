@@ -1,4 +1,4 @@
-import { type AnyActor, type AnyMachineSnapshot, type InspectionEvent as XStateEvent, StateMachine } from 'xstate';
+import { type AnyActor, type AnyMachineSnapshot, StateMachine, type InspectionEvent as XStateEvent } from 'xstate';
 import type { HostNode } from '../host/host.ts';
 import type { ActorEvent, ActorList, InspectionEvent } from './protocol.ts';
 import { definitionOf, redactEvent, redactState } from './redact.ts';

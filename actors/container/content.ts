@@ -1,6 +1,6 @@
+import { loadRapier } from '../../runtime/physics/rapier.ts';
 import type { Place } from '../../runtime/space/place.ts';
 import type { Station } from '../host/station.ts';
-import { loadRapier } from '../../runtime/physics/rapier.ts';
 
 /** Runs the game's content loader once for each scope that has a container on this host. */
 export class Content {

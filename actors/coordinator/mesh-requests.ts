@@ -2,7 +2,7 @@ import { unknownMessage } from '../../runtime/container/requests.ts';
 import { attempt, choices, type Outcome, quote, SeamlineError } from '../../runtime/error.ts';
 import type { Table } from '../../runtime/ledger/ledger.ts';
 import { type ActorKey, containerKey } from '../../runtime/mail/actor-key.ts';
-import { answerOnce, type Answers } from '../../runtime/mail/answers.ts';
+import { type Answers, answerOnce } from '../../runtime/mail/answers.ts';
 import type { Answer, Ask } from '../../runtime/mail/signal.ts';
 import { activation, checkRoom, runtimeContainer } from '../../runtime/placement/orders.ts';
 import { checkFields } from '../../runtime/state/value.ts';

@@ -1,4 +1,4 @@
-import { type AnyActorLogic, type AnyActorRef, type Actor, createActor, type InputFrom } from 'xstate';
+import { type Actor, type AnyActorLogic, type AnyActorRef, createActor, type InputFrom } from 'xstate';
 import { messageOf, type Problem } from '../../runtime/error.ts';
 import type { Row } from '../../runtime/ledger/ledger.ts';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';

@@ -3,9 +3,9 @@ import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import { address } from '../../runtime/mail/address.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
 import type { AtlasChange } from '../../runtime/space/atlas.ts';
-import { Content } from '../container/content.ts';
 import { containerMachine } from '../container/container-machine.ts';
 import { ContainerWork } from '../container/container-work.ts';
+import { Content } from '../container/content.ts';
 import type { Vitals } from './membership.ts';
 import type { Station } from './station.ts';
 

@@ -1,8 +1,8 @@
 import { assign, setup } from 'xstate';
-import { inputOf } from '../input.ts';
 import { closeTimeoutSeconds } from '../../runtime/portal/constants.ts';
 import type { PortalWait, Readiness } from '../../runtime/portal/link.ts';
 import type { LinkEvent, LinkSetup } from '../../runtime/portal/live-link.ts';
+import { inputOf } from '../input.ts';
 
 /** A link that has been preparing this long says so in its error, and goes on waiting. */
 const overdueSeconds = 10;

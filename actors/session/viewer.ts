@@ -11,10 +11,10 @@ import type { Sighting } from '../../runtime/replication/sighting.ts';
 import { distance, type Vec3 } from '../../runtime/space/vector.ts';
 import { diff } from '../../runtime/state/patch.ts';
 import { FrameWriter } from '../../transport/wire/frame-writer.ts';
+import { unknownLag } from '../../transport/wire/play-protocol.ts';
 import type { Station } from '../host/station.ts';
 import type { WatchList } from '../host/watches.ts';
 import type { Connection } from './connection.ts';
-import { unknownLag } from '../../transport/wire/play-protocol.ts';
 
 const surveysPerSecond = 5;
 /** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */

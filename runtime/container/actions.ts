@@ -8,12 +8,12 @@ import type { MeshOrder } from '../mail/letter.ts';
 import { activation, runtimeContainer } from '../placement/orders.ts';
 import { PortalHandle } from '../portal/handle.ts';
 import { findPortal } from '../portal/lookup.ts';
+import { resolveInterior } from '../space/interior.ts';
 import { type ContainerInfo, infoOf } from '../space/place.ts';
 import type { Vec3 } from '../space/vector.ts';
 import { parse } from '../state/schema.ts';
 import { checkFields, checkName, type Fields } from '../state/value.ts';
 import type { Simulation } from './simulation.ts';
-import { resolveInterior } from '../space/interior.ts';
 
 /** What game code can do both as an entity and as a container. Everything is checked at once and done afterwards. */
 export abstract class Actions {

@@ -1,14 +1,14 @@
 import type { Entity } from '../entity/entity.ts';
+import { checkId } from '../entity/id.ts';
 import type { Goal, Seat } from '../entity/record.ts';
 import { quote, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
 import { type Location, makeLocation } from '../location/location.ts';
 import { type Frame, intoFrame, outOfFrame } from '../space/frame.ts';
+import { interiorId } from '../space/interior.ts';
 import { locationIn } from '../space/place.ts';
 import { add, inverse, multiply, scale, subtract, type Vec3, zero } from '../space/vector.ts';
-import { checkId } from '../entity/id.ts';
 import type { Simulation } from './simulation.ts';
-import { interiorId } from '../space/interior.ts';
 
 const frameOf = ({ position, rotation }: Entity): Frame => ({ origin: position, rotation });
 

@@ -1,11 +1,11 @@
 import type { ActorKey } from '../mail/actor-key.ts';
 import { type Face, linksThrough, otherFace, placesBehind, reachOf } from '../portal/face.ts';
+import { isLive } from '../portal/link.ts';
 import type { ScopeMap } from '../space/atlas.ts';
 import { distanceToBox, holds, touches, volume } from '../space/box.ts';
 import type { Place } from '../space/place.ts';
 import type { Wanted } from './ports.ts';
 import type { Simulation } from './simulation.ts';
-import { isLive } from '../portal/link.ts';
 
 /** How long a container goes on wanting a stream after it last had a use for it. */
 const lingerMs = 3000;

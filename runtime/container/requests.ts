@@ -1,6 +1,6 @@
 import type { Entity } from '../entity/entity.ts';
 import { attempt, choices, choose, failure, type Outcome, quote, SeamlineError } from '../error.ts';
-import { answerOnce, type Answers } from '../mail/answers.ts';
+import { type Answers, answerOnce } from '../mail/answers.ts';
 import type { Answer, Ask } from '../mail/signal.ts';
 import { portalMessages } from '../portal/messages.ts';
 import { infoOf } from '../space/place.ts';

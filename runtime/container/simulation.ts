@@ -8,6 +8,8 @@ import { address } from '../mail/address.ts';
 import type { Letter } from '../mail/letter.ts';
 import { Post } from '../mail/post.ts';
 import { Router } from '../mail/router.ts';
+import { Bodies } from '../physics/bodies.ts';
+import { Queries } from '../physics/queries.ts';
 import { Crossings } from '../portal/crossings.ts';
 import { Keeper } from '../portal/keeper.ts';
 import type { Random } from '../random.ts';
@@ -17,6 +19,7 @@ import type { Place } from '../space/place.ts';
 import { add, type Vec3 } from '../space/vector.ts';
 import type { GameModel, Handler, WorldModel } from '../world/model.ts';
 import { Agenda } from './agenda.ts';
+import { Carriers } from './carriers.ts';
 import { ContainerSelf } from './container-self.ts';
 import { EntitySelf } from './entity-self.ts';
 import { catchUpSeconds, Handovers } from './handovers.ts';
@@ -28,9 +31,6 @@ import type { ContainerPorts } from './ports.ts';
 import { Sight } from './sight.ts';
 import { Tasks } from './tasks.ts';
 import { Turns } from './turns.ts';
-import { Bodies } from '../physics/bodies.ts';
-import { Queries } from '../physics/queries.ts';
-import { Carriers } from './carriers.ts';
 
 /** How often a container does what need not be done every tick. */
 const choreMs = 250;

@@ -1,5 +1,6 @@
 import type { Priority } from '../interest/relevance.ts';
 import type { Answers } from '../mail/answers.ts';
+import type { Footing } from '../physics/footing.ts';
 import type { Arrival } from '../replication/packet.ts';
 import type { Track } from '../replication/track.ts';
 import type { Quat, Vec3 } from '../space/vector.ts';
@@ -18,7 +19,6 @@ import {
   type Traits,
   velocityIn,
 } from './record.ts';
-import type { Footing } from '../physics/footing.ts';
 
 export const poseLength = 10;
 

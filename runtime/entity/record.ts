@@ -3,13 +3,13 @@ import type { Priority } from '../interest/relevance.ts';
 import type { ActorKey } from '../mail/actor-key.ts';
 import type { Answers } from '../mail/answers.ts';
 import type { CommandOutcome, Input } from '../mail/signal.ts';
+import type { Footing } from '../physics/footing.ts';
 import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
 import { identity, type Quat, type Vec3, zero } from '../space/vector.ts';
 import { conform, parse } from '../state/schema.ts';
 import { checkFields, checkName, type Fields, freeze, noFields, seal } from '../state/value.ts';
 import type { GameModel, KindModel } from '../world/model.ts';
 import { kindOf } from './id.ts';
-import type { Footing } from '../physics/footing.ts';
 
 export const sections = ['state', 'ownerState', 'serverState'] as const;
 export type Section = (typeof sections)[number];

@@ -1,9 +1,9 @@
+import type { Opening } from '../portal/sweep.ts';
 import type { Arrival } from '../replication/packet.ts';
 import type { ContainerInfo } from '../space/place.ts';
 import type { Patch } from '../state/patch.ts';
 import type { Fields } from '../state/value.ts';
 import type { PortalWindow } from './windows.ts';
-import type { Opening } from '../portal/sweep.ts';
 
 export const NoteType = {
   container: 0,

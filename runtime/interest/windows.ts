@@ -2,11 +2,11 @@ import { limits } from '../limits.ts';
 import type { ActorKey } from '../mail/actor-key.ts';
 import { type Face, inWindow, linksThrough, otherFace, placesBehind, reachOf, windowReach } from '../portal/face.ts';
 import type { PortalLink, PortalState } from '../portal/link.ts';
+import type { Opening } from '../portal/sweep.ts';
 import type { Scene } from '../replication/scene.ts';
 import type { Atlas } from '../space/atlas.ts';
 import { carry, type Frame, type Passage, turnOf } from '../space/frame.ts';
 import { distance, type Vec3, zero } from '../space/vector.ts';
-import type { Opening } from '../portal/sweep.ts';
 
 /** A scope that a client sees through a portal. */
 export interface PortalWindow {

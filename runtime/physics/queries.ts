@@ -12,8 +12,7 @@ import { add, distance, identity, rotate, scale, type Vec3 } from '../space/vect
 import { freeze } from '../state/value.ts';
 import type { KindModel } from '../world/model.ts';
 import { castAt, gapTo } from './solid.ts';
-import { geometryKey } from './spec.ts';
-import { Terrain } from './terrain.ts';
+import { geometryKey, Terrain } from './terrain.ts';
 
 /** An entity that a query found, as it was at the moment asked about. Its pose is in the frame of `scopeKey`. */
 export interface Found extends Other {

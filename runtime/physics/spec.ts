@@ -77,9 +77,3 @@ export interface PhysicsModel {
   /** By scope key, and for a template by its name and a slash. */
   readonly geometry: ReadonlyMap<string, readonly PieceModel[]>;
 }
-
-export const geometryKey = ({ geometry }: PhysicsModel, scopeKey: string): string =>
-  geometry.has(scopeKey) ? scopeKey : scopeKey.slice(0, scopeKey.indexOf('/') + 1) || scopeKey;
-
-export const geometryOf = (physics: PhysicsModel, scopeKey: string): readonly PieceModel[] =>
-  physics.geometry.get(geometryKey(physics, scopeKey)) ?? [];

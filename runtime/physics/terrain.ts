@@ -2,10 +2,16 @@ import type { Opening } from '../portal/sweep.ts';
 import { outOfFrame } from '../space/frame.ts';
 import { distance, identity, subtract, type Vec3 } from '../space/vector.ts';
 import { bodyGroups, colliderOf, Group, groups, type Rapier, rapier, toRotation, toVector } from './rapier.ts';
-import { geometryOf, type PhysicsModel, type PieceModel } from './spec.ts';
+import type { PhysicsModel, PieceModel } from './spec.ts';
 
 const apertureThickness = 0.2;
 const onlyTerrain = groups(0xffff, Group.terrain);
+
+export const geometryKey = ({ geometry }: PhysicsModel, scopeKey: string): string =>
+  geometry.has(scopeKey) ? scopeKey : scopeKey.slice(0, scopeKey.indexOf('/') + 1) || scopeKey;
+
+const geometryOf = (physics: PhysicsModel, scopeKey: string): readonly PieceModel[] =>
+  physics.geometry.get(geometryKey(physics, scopeKey)) ?? [];
 
 function describe({ form }: PieceModel): Rapier.ColliderDesc {
   if ('solid' in form) return colliderOf(form.solid);

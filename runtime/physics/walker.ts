@@ -1,5 +1,5 @@
 import { add, type Vec3, zero } from '../space/vector.ts';
-import { type Footing, standing } from './footing.ts';
+import type { Footing } from './footing.ts';
 import { fromVector, Group, groups, type Rapier, rapier, toVector } from './rapier.ts';
 import type { Solid } from './spec.ts';
 
@@ -13,6 +13,7 @@ const stillMetres = 0.001;
 /** Where a character feels for the ground, as parts of its width: under its middle first. */
 const feet: readonly Vec3[] = [zero, [0.7, 0, 0], [-0.7, 0, 0], [0, 0, 0.7], [0, 0, -0.7]];
 const down = { x: 0, y: -1, z: 0 };
+const standing: Footing = { rise: 0, grounded: true };
 
 /** A character's shape without its legs. */
 interface Hull {

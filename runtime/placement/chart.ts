@@ -1,9 +1,9 @@
 import type { Ledger, Table } from '../ledger/ledger.ts';
 import { instanceContainerId } from '../location/ids.ts';
+import { containerKind } from '../location/location.ts';
 import { type ActorKey, containerKey, shardCount, shardId } from '../mail/actor-key.ts';
 import { zero } from '../space/vector.ts';
 import { diff } from '../state/patch.ts';
-import { containerKind } from '../location/location.ts';
 import type { WorldModel } from '../world/model.ts';
 import { type DoorRow, doorKey, type LeaseRow, type PlaceRow, type ScopeRow } from './rows.ts';
 

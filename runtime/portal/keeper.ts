@@ -9,6 +9,7 @@ import { activation, checkRoom } from '../placement/orders.ts';
 import { doorKey } from '../placement/rows.ts';
 import { diff } from '../state/patch.ts';
 import { freeze } from '../state/value.ts';
+import { bandDepth } from './constants.ts';
 import { farSideOf, fixedFarSide, type Portal } from './face.ts';
 import {
   type FarSide,
@@ -23,7 +24,6 @@ import { type LinkSetup, LiveLink } from './live-link.ts';
 import { hasEffect } from './orders.ts';
 import { consult } from './policy.ts';
 import { blockersOf, waitingFor } from './readiness.ts';
-import { bandDepth } from './constants.ts';
 
 const noLinks: Links = new Map();
 const rowKey = (portal: string, party: string): string => JSON.stringify([portal, party]);

@@ -1,6 +1,6 @@
 import type { Simulation } from '../container/simulation.ts';
-import type { Place } from '../space/place.ts';
 import { doorKey } from '../placement/rows.ts';
+import type { Place } from '../space/place.ts';
 import { farFace, nearFace, type Portal, placesBehind } from './face.ts';
 import type { PortalLink, PortalWait, Readiness } from './link.ts';
 

@@ -1,13 +1,13 @@
 import { priorities } from '../interest/relevance.ts';
 import { type ActorKey, isSessionKey } from '../mail/actor-key.ts';
 import { grown } from '../space/grown.ts';
+import type { Place } from '../space/place.ts';
 import { PointGrid } from '../space/point-grid.ts';
 import type { WorldModel } from '../world/model.ts';
 import type { Mirror } from './mirror.ts';
 import type { Emitted } from './packet.ts';
 import type { Sighting } from './sighting.ts';
 import { coastSeconds, type Track, unitsPerMetre } from './track.ts';
-import type { Place } from '../space/place.ts';
 
 /** How long an entity stays visible between streams: long enough for its destination to fail over. */
 const handoverSeconds = 5;

@@ -1,5 +1,5 @@
 import { SeamlineError } from '../error.ts';
-import { diff, applyPatch } from './patch.ts';
+import { applyPatch, diff } from './patch.ts';
 
 export type Draft<T> = T extends object ? { -readonly [P in keyof T]: Draft<T[P]> } : T;
 

@@ -2,8 +2,8 @@ import { choose, quote, SeamlineError } from '../error.ts';
 import { type Priority, priorities } from '../interest/relevance.ts';
 import { isSchema, type Schema } from '../state/schema.ts';
 import { checkFields, checkFlag, checkNumber } from '../state/value.ts';
-import type { Call, KindModel } from './model.ts';
 import { checkBody, checkInterior } from './check-physics.ts';
+import type { Call, KindModel } from './model.ts';
 
 const kindFields = [
   'state',

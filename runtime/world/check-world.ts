@@ -1,12 +1,12 @@
 import { choose, messageOf, quote, SeamlineError } from '../error.ts';
 import type { Tiers } from '../interest/relevance.ts';
+import type { PhysicsModel, PieceModel } from '../physics/spec.ts';
 import { checkFields, checkName, checkNumber, type Fields } from '../state/value.ts';
 import { checkContainers, type FarSides } from './check-containers.ts';
 import { checkCall, checkKind, checkNamed, checkSchema, mistake } from './check-kinds.ts';
+import { checkGeometry } from './check-physics.ts';
 import type { WorldModel } from './model.ts';
 import type { InterestSettings } from './spec.ts';
-import type { PhysicsModel, PieceModel } from '../physics/spec.ts';
-import { checkGeometry } from './check-physics.ts';
 
 const worldFields = [
   'tickRate',

@@ -1,8 +1,8 @@
 import type { Priority } from '../interest/relevance.ts';
+import type { BodySpec, InteriorSpec } from '../physics/spec.ts';
 import type { Schema } from '../state/schema.ts';
 import type { Calls, Kind, NoState, Out, Schemas } from './contract.ts';
 import type { Body } from './model.ts';
-import type { BodySpec, InteriorSpec } from '../physics/spec.ts';
 
 type Nothing = Record<never, never>;
 type NoDots<T> = { [N in keyof T & `${string}.${string}`]: 'A name with a dot is reserved for built-in messages' };

@@ -1,10 +1,10 @@
 import type { Priority } from '../interest/relevance.ts';
+import type { BodyModel, InteriorSpec, PhysicsModel } from '../physics/spec.ts';
 import type { Box } from '../space/box.ts';
 import type { Quat, Vec3 } from '../space/vector.ts';
 import type { Schema } from '../state/schema.ts';
 import type { Fields } from '../state/value.ts';
 import type { FixedFarSide, InterestSettings } from './spec.ts';
-import type { BodyModel, InteriorSpec, PhysicsModel } from '../physics/spec.ts';
 
 // A world and its rules after checking: defaults filled in, and the game's own types erased.
 

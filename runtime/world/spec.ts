@@ -1,6 +1,6 @@
 import type { RelevanceSettings } from '../interest/relevance.ts';
-import type { Quat, Vec3 } from '../space/vector.ts';
 import type { PieceSpec } from '../physics/spec.ts';
+import type { Quat, Vec3 } from '../space/vector.ts';
 
 /** A far side that exists anyway. `scope` is "" for the public world; `origin` and `rotation` are in its frame. */
 export interface FixedFarSide {

@@ -1,7 +1,8 @@
 // `npm run typecheck` compiles this, and nothing runs it. Each expected error is a mistake that must not compile.
+
+import { z } from 'zod';
 import { connectMesh, startHost } from '../../api/host.ts';
 import { defineEntity, defineWorld } from '../../api/index.ts';
-import { z } from 'zod';
 
 const world = defineWorld({
   entities: { crate: defineEntity({ messages: { deposit: { payload: z.int(), reply: z.int() } } }) },

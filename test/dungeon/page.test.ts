@@ -3,8 +3,8 @@ import { basename, join } from 'node:path';
 import { connectMesh } from 'seamline/host';
 import { expect, onTestFinished, test } from 'vitest';
 import { world } from '../../examples/dungeon/world.ts';
-import { checkout, linkedProject, seamline, start } from '../support/shell.ts';
 import { launchChromium } from '../support/chromium.ts';
+import { checkout, linkedProject, seamline, start } from '../support/shell.ts';
 import { until } from '../support/until.ts';
 
 test('two pages form a party, swap, and kill the goblin for a record', { timeout: 120_000 }, async () => {

@@ -25,11 +25,15 @@ test('the client and defineWorld are at most 25 kB gzipped, without a schema lib
     .sort(([, a], [, b]) => b.renderedLength - a.renderedLength)
     .slice(0, 12)
     .map(([file, { renderedLength }]) => `${relative(checkout, file)} ${renderedLength}`);
-  const bytes = gzipSync(page.code).length;
+  // Physics is in chunks that only a world with a character loads. Every chunk that any page loads counts.
+  const loadedBy = (chunk) => [
+    chunk,
+    ...chunk.imports.flatMap((name) => loadedBy(output.find(({ fileName }) => fileName === name))),
+  ];
+  const bytes = loadedBy(page).reduce((sum, { code }) => sum + gzipSync(code).length, 0);
   console.log(`${bytes} bytes gzipped. The heaviest modules, in bytes before minifying:\n${heaviest.join('\n')}`);
 
-  // Physics is in a chunk that only a world with bodies loads. Any chunk that every page loads would have to count.
-  expect(page).toMatchObject({ isEntry: true, imports: [] });
+  expect(page.isEntry).toBe(true);
   expect(page.code).toContain('WebSocket');
   expect(bytes).toBeLessThanOrEqual(25_000);
 });

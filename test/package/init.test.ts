@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { tempFolder } from '../support/temp-folder.ts';
 import { run, seamline } from '../support/shell.ts';
+import { tempFolder } from '../support/temp-folder.ts';
 
 test.each([
   [`Zoë's "Big" $(Game) 游戏`, 'zoe-s-big-game'],

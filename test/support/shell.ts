@@ -4,8 +4,8 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { tempFolder } from '../support/temp-folder.ts';
-import { until } from '../support/until.ts';
+import { tempFolder } from './temp-folder.ts';
+import { until } from './until.ts';
 
 export const checkout = fileURLToPath(new URL('../..', import.meta.url));
 export const seamline = join(checkout, 'dist', 'cli', 'main.js');

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startChild } from './common/ipc.mjs';
-import { USAGE, parseOptions } from './common/options.mjs';
+import { parseOptions, USAGE } from './common/options.mjs';
 import { summarise } from './common/report.mjs';
 import { verify } from './common/verify.mjs';
 
