@@ -1,6 +1,6 @@
 import type { Ledger, Table } from '../ledger/ledger.ts';
 import { limits } from '../limits.ts';
-import type { ActorKey } from './actor-key.ts';
+import { type ActorKey, isSessionKey } from './actor-key.ts';
 import type { Letter, Mailbag, Receipt } from './letter.ts';
 
 /** The first resend of a letter that someone waits for. Later ones back off to `patientMs`. */
@@ -60,6 +60,11 @@ export class Post {
   readonly #peers: Table<ActorKey, Peer>;
   readonly #outbox: Table<string, Letter>;
   readonly #waiting = new Map<ActorKey, Peer>();
+  /**
+   * Nothing restarts a session whose host has died, but for mail. So while its journal has letters to send, it does not
+   * tell containers that theirs are committed, and their resends wake it. These are the ones that it has yet to tell.
+   */
+  #untold: Set<ActorKey> | undefined;
 
   constructor(key: ActorKey, ledger: Ledger, ports: PostPorts, box: Postbox) {
     this.key = key;
@@ -71,6 +76,7 @@ export class Post {
       save: (peer) => [peer.written, peer.applied],
       load: ([written, applied], to) => this.#restorePeer(to, written, applied),
     });
+    if (this.unacknowledged > 0) this.#withholdReceipts();
   }
 
   get unacknowledged(): number {
@@ -83,6 +89,7 @@ export class Post {
 
   write(to: ActorKey, letter: Letter): void {
     const peer = this.#peer(to);
+    this.#withholdReceipts();
     peer.queue.push(letter);
     this.#outbox.set(`${to}/${++peer.written}`, letter);
     this.#peers.touch(to);
@@ -116,6 +123,7 @@ export class Post {
     if (peer.queue.length === 0) {
       this.#waiting.delete(from);
       peer.resendAt = Infinity;
+      this.#releaseReceipts();
     } else if (progressed && applied >= peer.transmitted) {
       peer.resendAt = this.#ports.now() + patientMs;
     }
@@ -186,12 +194,28 @@ export class Post {
       this.#peers.delete(to);
       this.#waiting.delete(to);
       for (const letter of peer.queue) this.#box.returned(letter);
+      this.#releaseReceipts();
     }
     return false;
   }
 
   #sendReceipt(to: ActorKey, { applied, committed }: Peer): void {
-    this.#ports.send(to, { type: 'receipt', from: this.key, applied, committed });
+    const isWithheld = !isSessionKey(to) && this.#untold?.add(to) !== undefined;
+    this.#ports.send(to, { type: 'receipt', from: this.key, applied, committed: isWithheld ? 0 : committed });
+  }
+
+  #withholdReceipts(): void {
+    if (isSessionKey(this.key)) this.#untold ??= new Set();
+  }
+
+  #releaseReceipts(): void {
+    if (!this.#untold || this.unacknowledged > 0) return;
+    this.#ledger.afterCommit(() => {
+      const untold = this.#untold;
+      if (!untold || this.unacknowledged > 0) return;
+      this.#untold = undefined;
+      for (const to of untold) this.#sendReceipt(to, this.#peer(to));
+    }, false);
   }
 
   #peer(key: ActorKey): Peer {
