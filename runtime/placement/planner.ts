@@ -4,12 +4,10 @@ import { Balance, type Load } from './balance.ts';
 import type { Chart } from './chart.ts';
 import type { Heartbeat, Roster } from './roster.ts';
 import type { LeaseRow } from './rows.ts';
+import { quarantineStrikes, Trials } from './trials.ts';
 
 /** A container that has run this long is not what killed its last owner. */
 const probationMs = 2000;
-/** From here on a container is tried alone, so that those which only shared its hosts are cleared. */
-const soloStrikes = 3;
-const quarantineStrikes = 5;
 const balanceMs = 1000;
 const maxBalancingMoves = 4;
 const maxMovesInFlight = 16;
@@ -117,15 +115,16 @@ export class Planner {
     const workers = this.#wanted.size > 0 ? this.workers : [];
     if (workers.length === 0) return;
     const { leases, owned } = this.#chart;
-    const isSuspect = (key: ActorKey): boolean => (leases.get(key)?.strikes ?? 0) >= soloStrikes;
-    const trying = new Set([...owned].filter(isSuspect).map((key) => leases.get(key)!.host!));
+    const trials = new Trials();
+    for (const key of owned) trials.add(leases.get(key)!.host!, leases.get(key)!.strikes);
     // In order across the ground, so that each host gets a strip.
     const wanted = [...this.#wanted].map((key) => this.#loadOf(key, 0)).sort((a, b) => this.#compare(a, b));
     const balance = workers.length > 1 ? this.#balance(workers, 0, wanted) : new Balance([workers[0].id], wanted);
     for (const load of wanted) {
-      const host = balance.place(load, isSuspect(load.key) ? trying : undefined);
+      const strikes = leases.get(load.key)?.strikes;
+      const host = balance.place(load, trials.fullFor(strikes));
       if (host === undefined) continue;
-      if (isSuspect(load.key)) trying.add(host);
+      trials.add(host, strikes);
       this.#wanted.delete(load.key);
       this.#grant(load.key, host);
     }

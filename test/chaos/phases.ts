@@ -102,7 +102,7 @@ export async function embeddedPhase(rig: EmbeddedRig, plan: Plan) {
     const verdict = await endure(rig, load, plan, async () => {
       const endAt = performance.now() + plan.seconds * 1000;
       do {
-        // Containers that lose five owners in a row, each within 2 s, are rightly quarantined.
+        // Containers that lose seven owners in a row, each within 2 s, are rightly quarantined.
         await delay((kills % 3 === 2 ? 3000 : 500) + 1000 * random());
         plan.log(`SIGKILL ${host.name}, on the embedded store`);
         kills++;

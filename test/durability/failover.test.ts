@@ -1,3 +1,4 @@
+import { grid } from 'seamline';
 import { describe, expect, test } from 'vitest';
 import { containerKey } from '../../runtime/mail/actor-key.ts';
 import { sleep } from '../../transport/clock/clock.ts';
@@ -196,9 +197,9 @@ test('a container that keeps killing its owner is quarantined, and those that sh
     isPoisoned = !mesh.problems.some(({ message }) => message.includes('quarantined'));
   }
   await mesh.run(10);
-  expect(deaths).toHaveLength(5);
+  expect(deaths).toHaveLength(7);
   expect(mesh.takeProblems()).toEqual([
-    expect.stringMatching(/quarantined: 5 owners in a row.*sys\.release with \{ "container": "field-1-0" \}/),
+    expect.stringMatching(/quarantined: 7 owners in a row.*sys\.release with \{ "container": "field-1-0" \}/),
   ]);
   expect((await mesh.status()).containers.filter(({ id }) => id).map(({ state }) => state)).toEqual([
     'Running',
@@ -208,6 +209,20 @@ test('a container that keeps killing its owner is quarantined, and those that sh
 
   expect(await mesh.ask('mesh', 'sys.release', { container: 'field-1-0' })).toBe(true);
   expect(await walkers(mesh)).toHaveLength(2);
+});
+
+test('after four quick crashes of its only host, a world of 36 containers is back within seconds', async () => {
+  const containers = grid({ id: 'field', cells: [6, 6], size: [100, 20, 100] });
+  const mesh = await meshOf(meadow({ containers }), { hosts: 1 });
+  const running = async () =>
+    (await mesh.status()).containers.filter(({ id, state }) => id && state === 'Running').length;
+  for (let crash = 0; crash < 4; crash++) {
+    await mesh.until(async () => (await running()) === 36);
+    mesh.killHost(mesh.hosts[0]);
+    await mesh.addHost();
+  }
+  await mesh.until(async () => (await running()) === 36, 15);
+  expect(await running()).toBe(36);
 });
 
 test('with a slow store, one standby is left to take the lead', async () => {
