@@ -118,8 +118,10 @@ export class NatsNode {
   }
 
   /** One of the server's monitoring pages, such as `connz?subs=1`. It needs no credentials. */
-  async monitor<Report>(page: string): Promise<Report> {
-    const response = await fetch(`http://127.0.0.1:${this.monitorPort}/${page}`, { signal: AbortSignal.timeout(2000) });
+  async monitor<Report>(page: string, timeoutMs = 2000): Promise<Report> {
+    const response = await fetch(`http://127.0.0.1:${this.monitorPort}/${page}`, {
+      signal: AbortSignal.timeout(timeoutMs),
+    });
     return (await response.json()) as Report;
   }
 }

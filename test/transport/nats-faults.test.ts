@@ -63,6 +63,13 @@ test('an append that timed out may have landed, and trying it again does not dou
   const { servers, nodes } = await natsForTest();
   const store = await storeForTest({ servers });
   nodes[0].pause();
+  // The signal leaves the server's threads a moment in which they can still answer.
+  await until('the server to fall silent', () =>
+    nodes[0].monitor('varz', 500).then(
+      () => false,
+      () => true,
+    ),
+  );
   await expect(store.append('a', 0, bytesOf('x'))).rejects.toMatchObject({ name: 'Error' });
   nodes[0].resume();
   expect(await store.append('a', 0, bytesOf('x'))).toBeUndefined();
