@@ -42,7 +42,14 @@ test('after a stop and a start the world and its coins are as they were, and an 
     }),
   );
   await until('the coin to arrive', async () => Object.values((await look()).purses).includes(4));
-  const before = await look();
+  // The page predicts, so the server's pawn walks on for a moment after the page's has stopped.
+  const before = await until('the pawn to come to rest', async () => {
+    const earlier = await look();
+    const tick = await tab.page.evaluate(() => town.client.tick);
+    await tab.page.waitForFunction((from) => town.client.tick > from + 30, tick);
+    const later = await look();
+    return String(later.position) === String(earlier.position) && later;
+  });
   expect(Object.keys(before.purses)).toHaveLength(321);
   expect(before.purses[tab.id]).toBe(9);
 
