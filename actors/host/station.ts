@@ -1,5 +1,6 @@
 import { type Actor, type AnyActorLogic, type AnyActorRef, createActor, type InputFrom } from 'xstate';
 import { messageOf, type Problem } from '../../runtime/error.ts';
+import { Audience } from '../../runtime/interest/audience.ts';
 import type { Row } from '../../runtime/ledger/ledger.ts';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import type { PostPorts } from '../../runtime/mail/post.ts';
@@ -69,6 +70,7 @@ export class Station {
   readonly random: Random;
   readonly atlas: Atlas;
   readonly scene: Scene;
+  readonly audience: Audience;
   readonly roster: Roster;
   readonly time: MeshTime;
   readonly loop: TickLoop;
@@ -97,6 +99,7 @@ export class Station {
     this.random = seededRandom(options.entropy());
     this.atlas = new Atlas(game.world);
     this.scene = new Scene(game.world, (kind) => game.behaviours[kind].visibleTo !== undefined);
+    this.audience = new Audience(this.scene);
     this.roster = new Roster(this.id, options.exclusive ? 1 : deadAfterBeats);
     this.time = new MeshTime(clock);
     this.loop = new TickLoop(clock, this.time, game.world.tickRate);

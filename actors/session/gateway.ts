@@ -93,14 +93,14 @@ export class Gateway {
   /** Also called before the next tick, so that a slow stream delays a frame but never costs one. */
   finishFrames(): void {
     if (!this.#frame) return;
-    const { scene, clock, meter } = this.#station;
+    const { audience, clock, meter } = this.#station;
     const { tick, startedAt } = this.#frame;
     const now = clock.now();
     this.#frame = undefined;
     this.#awaited.clear();
-    scene.beginFrame(tick);
+    audience.beginFrame(tick);
     for (const session of this.#sessions.values()) session.frame(tick, now);
-    scene.endFrame();
+    audience.endFrame(tick);
     // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
     for (const connection of this.#connections) connection.flush();
     meter.tick?.(tick, clock.now() - startedAt);

@@ -68,7 +68,7 @@ export class Seat implements ConnectionListener {
 
   /** Whether a stream on this host has the pawn. */
   get hasPawn(): boolean {
-    return this.#sighting !== undefined && !this.#station.scene.isLost(this.#sighting);
+    return this.#sighting !== undefined && !this.#sighting.isLost;
   }
 
   /** Whether the pawn, and what is around it, can be shown. */
@@ -93,11 +93,11 @@ export class Seat implements ConnectionListener {
 
   /** Call it before each frame. A new sighting means a new container or a new owner, which may have missed things. */
   follow(): void {
-    const { scene } = this.#station;
-    const sighting = scene.find(this.#ticket.pawn);
+    const known = this.#sighting;
+    const sighting = known && known.slot >= 0 && !known.gone ? known : this.#station.scene.find(this.#ticket.pawn);
     const isNew = sighting !== this.#sighting;
     this.#sighting = sighting;
-    if (isNew || (sighting && scene.isLost(sighting))) this.#viewer.seek(this.#targets());
+    if (isNew || sighting?.isLost) this.#viewer.seek(this.#targets());
     if (isNew && sighting) this.#repeat();
   }
 
@@ -210,7 +210,7 @@ export class Seat implements ConnectionListener {
   #targets(): ActorKey[] {
     const sighting = this.#sighting;
     const { scene } = this.#station;
-    if (sighting && !scene.isLost(sighting)) return [sighting.place.key];
+    if (sighting && !sighting.isLost) return [sighting.place.key];
     return [sighting && scene.destinationOf(sighting), this.#reportedAt()].filter((key) => key !== undefined);
   }
 }

@@ -20,6 +20,8 @@ const surveysPerSecond = 5;
 /** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */
 const streamMarginMetres = 16;
 const replanMs = 1000;
+/** Clients that are surveyed in one tick share the scene's index, and find it in the cache. More are spread over ticks. */
+const clientsPerBatch = 128;
 
 const writer = new FrameWriter();
 
@@ -53,10 +55,10 @@ export class Viewer {
     this.#pawn = pawn;
     this.identity = identity;
     this.#connection = connection;
-    this.#view = new View(station.scene, pawn, (sighting) => this.#maySee(sighting));
+    this.#view = new View(station.audience, writer, (sighting) => this.#maySee(sighting));
     this.#watches = station.watches.list();
     this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
-    this.#phase = Math.floor(station.random() * this.#surveyTicks);
+    this.#phase = Math.floor(this.#view.number / clientsPerBatch);
     this.#creditBytes = world.interest.bytesPerSecond;
   }
 
@@ -110,7 +112,8 @@ export class Viewer {
 
     writer.begin(tick);
     if (isSurvey && sighting) this.#look(sighting, tick, now);
-    this.#view.write(tick, isSurvey, this.#creditBytes, writer);
+    this.#view.outlook.pawnSlot = sighting ? sighting.slot : -1;
+    this.#view.write(tick, isSurvey, this.#creditBytes);
     const frame = writer.finish(tick, this.#pawnLag(tick));
     this.#connection.stage(frame);
     this.#creditBytes -= frame.length;
@@ -120,6 +123,7 @@ export class Viewer {
 
   close(): void {
     this.#watches.clear();
+    this.#view.close();
   }
 
   /** How many ticks before this frame's the pawn's track was last known to be true. */
@@ -127,7 +131,7 @@ export class Viewer {
     const { scene } = this.#station;
     const pawn = this.#sighting;
     const mirror = pawn && scene.mirrors.get(pawn.place.key);
-    if (!mirror || pawn.track !== pawn.told || (scene.isLost(pawn) && pawn.leftAtTick === undefined)) return unknownLag;
+    if (!mirror || pawn.track !== pawn.told || (pawn.isLost && pawn.leftAtTick === undefined)) return unknownLag;
     // A stream with no motion says nothing, and a start could be in a packet that is on its way.
     const known = pawn.leftAtTick ?? (mirror.moving || !mirror.synced ? mirror.tick : Math.max(mirror.tick, tick - 2));
     return Math.max(0, Math.min(unknownLag, tick - known));
@@ -157,7 +161,7 @@ export class Viewer {
         frames: (point) => inWindow(exit, point),
       }),
     );
-    this.#view.viewpoints = [own, ...through];
+    this.#view.outlook.viewpoints = [own, ...through];
     if (replanned) this.#watch();
   }
 

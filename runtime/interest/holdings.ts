@@ -1,68 +1,125 @@
+import type { Scene } from '../replication/scene.ts';
 import type { Sighting } from '../replication/sighting.ts';
-import type { Track } from '../replication/track.ts';
+import { Track } from '../replication/track.ts';
 import { grown } from '../space/grown.ts';
-import type { Fields } from '../state/value.ts';
+import { type Fields, noFields } from '../state/value.ts';
+import type { Audience, Member, Membership, Row } from './audience.ts';
+import { longAgo } from './beat.ts';
 
-/** What one client should hold and what it was last sent, by the handle that it knows each entity under. */
-export class Holdings {
-  /** One past the highest handle ever used. */
-  length = 0;
-  /** How many entities the client has been sent and still holds. */
-  count = 0;
-  /** The scene's slot, or -1 for a handle that is free. */
-  slots = new Int32Array(0);
-  births = new Uint32Array(0);
-  /** The scene's version of the entity when the client was last fully up to date with it. */
-  versions = new Uint32Array(0);
-  divisors = new Uint8Array(0);
-  /** The low bits of the tick on which a track was last sent. */
-  steeredAt = new Int32Array(0);
-  /** Frames in a row that the byte budget has held it back. */
-  starved = new Uint8Array(0);
+/** What a client was last sent of an entity, for as long as that may differ from what the scene has. */
+export class Debt {
+  readonly slot: number;
+  readonly birth: number;
   /** Nothing until the client has been told of the entity. */
-  readonly sightings: (Sighting | undefined)[] = [];
-  readonly tracks: (Track | undefined)[] = [];
-  readonly states: (Fields | undefined)[] = [];
-  readonly #free: number[] = [];
-  /** A frame never gives a handle two meanings. */
-  readonly #cooling: number[] = [];
+  sighting: Sighting | undefined = undefined;
+  state: Fields = noFields;
+  track: Track | undefined = undefined;
+  /** The beat on which a track was last sent. */
+  steeredAt = longAgo;
+  divisor = 1;
+  /** Frames in a row that the byte budget has held it back. */
+  starved = 0;
+  /** Nothing but a turn is owed, and that waits for the next window. */
+  isPatient = false;
+  #kept: Track | undefined = undefined;
 
-  has(slot: number, birth: number): boolean {
-    for (let handle = 0; handle < this.length; handle++) {
-      if (this.slots[handle] === slot && this.births[handle] === birth) return true;
-    }
-    return false;
+  constructor(slot: number, birth: number) {
+    this.slot = slot;
+    this.birth = birth;
   }
 
-  add(slot: number, birth: number, version: number): number {
-    const handle = this.#free.pop() ?? this.#grow();
-    this.slots[handle] = slot;
-    this.births[handle] = birth;
-    this.versions[handle] = version - 1;
-    this.starved[handle] = 0;
-    return handle;
+  /** The scene changes its tracks in place, so a debt that outlasts a frame needs its own. */
+  keep(): void {
+    if (this.track && this.track !== this.#kept) this.track = (this.#kept ??= new Track()).copy(this.track);
+  }
+}
+
+/**
+ * The entities that one client holds. Of most it has just what the last frame showed, and those cost a bit each. The
+ * rest have debts.
+ */
+export class Holdings implements Member {
+  readonly number: number;
+  readonly row: Row;
+  readonly bit: number;
+  slots = new Int32Array(0);
+  length = 0;
+  /** Those that each frame looks at. */
+  readonly debts: Debt[] = [];
+  /** Those that get no motion. They are looked at when they change, and in surveys. */
+  readonly halted = new Map<number, Debt>();
+  readonly #audience: Audience;
+  readonly #scene: Scene;
+  readonly #membership: Membership;
+
+  constructor(audience: Audience) {
+    this.#audience = audience;
+    this.#scene = audience.scene;
+    this.#membership = audience.join(this);
+    ({ number: this.number, row: this.row, bit: this.bit } = this.#membership);
   }
 
-  remove(handle: number): void {
-    if (this.sightings[handle]) this.count--;
-    this.slots[handle] = -1;
-    this.sightings[handle] = this.tracks[handle] = this.states[handle] = undefined;
-    this.#cooling.push(handle);
+  has(slot: number): boolean {
+    return (this.row.held[slot] & this.bit) !== 0;
   }
 
-  endFrame(): void {
-    while (this.#cooling.length > 0) this.#free.push(this.#cooling.pop()!);
+  isOwed(slot: number): boolean {
+    return (this.row.owed[slot] & this.bit) !== 0;
   }
 
-  #grow(): number {
-    const length = ++this.length;
-    this.slots = grown(this.slots, length);
-    this.births = grown(this.births, length);
-    this.versions = grown(this.versions, length);
-    this.divisors = grown(this.divisors, length);
-    this.steeredAt = grown(this.steeredAt, length);
-    this.starved = grown(this.starved, length);
-    for (const list of [this.sightings, this.tracks, this.states]) list.push(undefined);
-    return length - 1;
+  add(slot: number): void {
+    if (this.length === this.slots.length) this.slots = grown(this.slots, this.length + 1);
+    this.slots[this.length++] = slot;
+    this.row.held[slot] |= this.bit;
+    this.#open(new Debt(slot, this.#scene.births[slot]));
+  }
+
+  /** The last of `slots` takes its place. */
+  removeAt(index: number): void {
+    const slot = this.slots[index];
+    this.slots[index] = this.slots[--this.length];
+    this.row.held[slot] &= ~this.bit;
+    if (this.halted.size > 0) this.halted.delete(slot);
+  }
+
+  remove(slot: number): void {
+    if (this.has(slot)) this.removeAt(this.slots.indexOf(slot));
+  }
+
+  owe(slot: number): void {
+    if (this.isOwed(slot)) return;
+    const halted = this.halted.size > 0 ? this.halted.get(slot) : undefined;
+    if (halted) return this.#open(halted);
+    const scene = this.#scene;
+    const change = scene.changes.of(slot);
+    const sighting = change ? change.sighting! : scene.bySlot[slot]!;
+    const debt = new Debt(slot, scene.births[slot]);
+    debt.sighting = sighting;
+    debt.state = change ? change.state : sighting.state;
+    debt.track = change ? change.track : sighting.track;
+    debt.steeredAt = sighting.steeredAt;
+    this.#open(debt);
+  }
+
+  /** For a frame that the client did not take. */
+  miss(slot: number): void {
+    this.owe(slot);
+    this.debts.at(-1)!.keep();
+  }
+
+  /** The caller takes it out of `debts`. */
+  close({ slot }: Debt): void {
+    this.row.owed[slot] &= ~this.bit;
+  }
+
+  leave(): void {
+    for (const debt of this.debts.splice(0)) this.close(debt);
+    while (this.length > 0) this.removeAt(this.length - 1);
+    this.#audience.leave(this.#membership);
+  }
+
+  #open(debt: Debt): void {
+    this.row.owed[debt.slot] |= this.bit;
+    this.debts.push(debt);
   }
 }

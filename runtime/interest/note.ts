@@ -19,7 +19,7 @@ export const NoteType = {
 
 type T = typeof NoteType;
 
-/** What a frame tells a client besides tracks. Entities go by a handle, and containers by a number, both per client. */
+/** What a frame tells a client besides tracks. An entity's handle is its slot in the gateway's scene. */
 export type Note =
   | readonly [type: T['container'], number: number, container: ContainerInfo]
   | readonly [type: T['enter'], handle: number, container: number, epoch: number, id: string, state?: Fields]

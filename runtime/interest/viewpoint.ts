@@ -13,31 +13,25 @@ export interface Viewpoint {
   readonly frames?: (point: Vec3) => boolean;
 }
 
-/**
- * For each of `count` slots, writes to `into` the distance from the nearest viewpoint that sees it, or Infinity.
- * The scene must have been indexed for this tick.
- */
-export function measure(
+/** The distance to the entity from the nearest viewpoint that sees it, or Infinity. */
+export function rangeOf(
   scene: Scene,
   viewpoints: readonly Viewpoint[],
-  slots: Int32Array,
-  count: number,
+  slot: number,
+  tick: number,
   margin: number,
-  into: Float64Array,
-): void {
+): number {
   const { layers, positions } = scene;
-  for (let index = 0; index < count; index++) into[index] = Infinity;
-  for (const { layer, eye, radius, frames } of viewpoints) {
-    const [eyeX, eyeY, eyeZ] = eye;
-    const limit = frames ? Infinity : (radius + margin) ** 2;
-    for (let index = 0; index < count; index++) {
-      const slot = slots[index];
-      if (slot < 0 || layers[slot] !== layer) continue;
-      const x = positions[3 * slot];
-      const y = positions[3 * slot + 1];
-      const z = positions[3 * slot + 2];
-      const squared = (x - eyeX) * (x - eyeX) + (y - eyeY) * (y - eyeY) + (z - eyeZ) * (z - eyeZ);
-      if (squared <= limit && (!frames || frames([x, y, z]))) into[index] = Math.min(into[index], Math.sqrt(squared));
-    }
+  scene.locate(slot, tick);
+  const x = positions[3 * slot];
+  const y = positions[3 * slot + 1];
+  const z = positions[3 * slot + 2];
+  let nearest = Infinity;
+  for (let index = 0; index < viewpoints.length; index++) {
+    const { layer, eye, radius, frames } = viewpoints[index];
+    if (layers[slot] !== layer) continue;
+    const away = Math.sqrt((x - eye[0]) * (x - eye[0]) + (y - eye[1]) * (y - eye[1]) + (z - eye[2]) * (z - eye[2]));
+    if (away < nearest && (frames ? frames([x, y, z]) : away <= radius + margin)) nearest = away;
   }
+  return nearest;
 }

@@ -82,11 +82,7 @@ export class Mirror {
     }
     tracks(
       (slot) => sightings[slot]?.told ?? noTrack,
-      (slot, track) => {
-        const sighting = sightings[slot]!;
-        sighting.told = track;
-        scene.steer(sighting, track);
-      },
+      (slot, track) => scene.tell(sightings[slot]!, track),
     );
     for (const [slot] of news.entered ?? []) scene.offer(sightings[slot]!);
     for (const sighting of replaced) scene.lose(sighting, undefined, nowTick);
@@ -111,11 +107,12 @@ export class Mirror {
     const scene = this.#scene;
     for (const [slot, state, ownerState, priority, doorway] of news.changed ?? []) {
       const sighting = this.sightings[slot]!;
+      scene.changes.note(sighting, true);
       if (state) sighting.state = applyPatch(sighting.state, state) as Fields;
       if (ownerState) sighting.ownerState = applyPatch(sighting.ownerState, ownerState) as Fields;
       if (priority) sighting.priority = priority;
       sighting.doorway = doorway;
-      scene.touch(sighting);
+      scene.classify(sighting);
     }
     for (const [slot, tick] of news.departed ?? []) this.sightings[slot]!.leftAtTick = tick;
     for (const [slot, event] of news.events ?? []) scene.emit(this.sightings[slot]!, event);

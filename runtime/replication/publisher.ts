@@ -146,7 +146,7 @@ export class Publisher {
     if (entity.status === 'present') return this.#entities.straysAt[entity.slot] === Infinity;
     // One that waits for its handover's commit stays visible, but must not coast on for as long as the store stalls.
     if (!track.isStill && (tick - entity.leftAtTick) * this.#dt > coastSeconds) {
-      sink.track(entity.slot, track, this.#setTrack(entity, track.haltedAt(tick)));
+      this.#turn(entity, track.haltedAt(tick), sink);
     }
     return track.isStill;
   }
@@ -167,7 +167,7 @@ export class Publisher {
     const isResting = !isMoving && next === track && restsAt(entity, poses, at);
     const comesToRest = !isMoving && next === track && !isResting && !wasWritten;
     if (comesToRest) next = startTrack(poses, at, posedAt, this.#dt, true);
-    if (next !== track) sink.track(slot, track, this.#setTrack(entity, next));
+    if (next !== track) this.#turn(entity, next, sink);
     if (!isHere || isResting || comesToRest) straysAt[slot] = Infinity;
     else straysAt[slot] = isMoving ? strayingTick(next, poses, at, posedAt, this.#dt) : tick + 1;
   }
@@ -182,10 +182,16 @@ export class Publisher {
     markShown(entity);
   }
 
-  #setTrack<T extends Track | undefined>(entity: Entity, track: T): T {
+  #turn(entity: Entity, next: Track, sink: TrackSink): void {
+    const track = entity.track!;
+    sink.track(entity.slot, track, next);
+    this.#movingCount += Number(track.isStill) - Number(next.isStill);
+    track.copy(next);
+  }
+
+  #setTrack(entity: Entity, track: Track | undefined): void {
     if (this.#watched) this.#movingCount += Number(track?.isStill === false) - Number(entity.track?.isStill === false);
     entity.track = track;
-    return track;
   }
 }
 

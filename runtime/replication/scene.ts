@@ -4,10 +4,11 @@ import { grown } from '../space/grown.ts';
 import type { Place } from '../space/place.ts';
 import { PointGrid } from '../space/point-grid.ts';
 import type { WorldModel } from '../world/model.ts';
+import { ChangeLog } from './change-log.ts';
 import type { Mirror } from './mirror.ts';
 import type { Emitted } from './packet.ts';
 import type { Sighting } from './sighting.ts';
-import { coastSeconds, type Track, unitsPerMetre } from './track.ts';
+import { coastSeconds, Track, unitsPerMetre } from './track.ts';
 
 /** How long an entity stays visible between streams: long enough for its destination to fail over. */
 const handoverSeconds = 5;
@@ -35,18 +36,18 @@ export class Scene {
   readonly followed = new Set<string>();
   /** Slots whose entity appeared or jumped since the last frame. */
   readonly arrivals: number[] = [];
+  readonly changes = new ChangeLog();
   readonly grid: PointGrid;
   /** Rises with any change to a portal link. */
   linkChanges = 0;
-  /** By slot. A version changes with anything about the entity, and a birth when the slot goes to another. */
-  versions = new Uint32Array(0);
+  /** By slot. A birth changes when the slot goes to another entity. */
   births = new Uint32Array(0);
   layers = new Int32Array(0);
   /** The index of its priority, plus `special` if its kind is always relevant or has a rule for who sees it. */
   classes = new Uint8Array(0);
   /** Origin, step and start tick of each track, in the scope's frame. */
   #lines = new Float64Array(0);
-  /** x, y and z of each slot, as of the last `index`. */
+  /** x, y and z of each slot, as of the last `locate`. */
   positions = new Float64Array(0);
   readonly #byId = new Map<string, Sighting>();
   readonly #lost = new Map<Sighting, Lost>();
@@ -68,11 +69,6 @@ export class Scene {
     return sighting?.gone ? undefined : sighting;
   }
 
-  /** Whether the entity is between streams. */
-  isLost(sighting: Sighting): boolean {
-    return this.#lost.has(sighting);
-  }
-
   /** Where an entity that is between streams was sent. */
   destinationOf(sighting: Sighting): ActorKey | undefined {
     return this.#lost.get(sighting)?.to;
@@ -83,11 +79,12 @@ export class Scene {
     const known = this.#byId.get(sighting.id);
     if (known && known.epoch > sighting.epoch) return;
     if (known) {
+      this.changes.note(known, true);
       sighting.slot = known.slot;
       sighting.events = known.events;
       if (known.events) this.#spent.push(sighting);
       known.slot = -1;
-      this.#lost.delete(known);
+      this.#found(known);
       this.beacons.delete(known);
     } else {
       sighting.slot = this.#free.pop() ?? this.#grow();
@@ -98,32 +95,29 @@ export class Scene {
     this.#byId.set(sighting.id, sighting);
     this.bySlot[sighting.slot] = sighting;
     this.layers[sighting.slot] = sighting.place.layer;
-    this.touch(sighting);
-    this.steer(sighting, sighting.track);
+    this.classify(sighting);
+    this.#draw(sighting);
   }
 
+  /** Takes a track from the sighting's stream. */
+  tell(sighting: Sighting, track: Track): void {
+    this.changes.note(sighting, track.isResting, true);
+    sighting.track = sighting.told.copy(track);
+    this.#draw(sighting);
+  }
+
+  /** Shows a track in place of the stream's, or that one again. */
   steer(sighting: Sighting, track: Track): void {
+    this.changes.note(sighting, false, true);
     sighting.track = track;
-    if (sighting.slot < 0) return;
-    if (sighting.past) this.#remember(sighting.past, track, sighting.place);
-    const lines = this.#lines;
-    const { center } = sighting.place;
-    const at = sighting.slot * lineLength;
-    lines[at] = center[0] + track.x / unitsPerMetre;
-    lines[at + 1] = center[1] + track.y / unitsPerMetre;
-    lines[at + 2] = center[2] + track.z / unitsPerMetre;
-    lines[at + 3] = track.dx / unitsPerMetre;
-    lines[at + 4] = track.dy / unitsPerMetre;
-    lines[at + 5] = track.dz / unitsPerMetre;
-    lines[at + 6] = track.tick;
-    this.versions[sighting.slot]++;
+    this.#draw(sighting);
   }
 
-  touch({ slot, priority, kind }: Sighting): void {
+  /** Call it after a change of priority. */
+  classify({ slot, priority, kind }: Sighting): void {
     if (slot < 0) return;
     const special = kind.alwaysRelevant || this.#hasRule(kind.index) ? Scene.special : 0;
     this.classes[slot] = priorities.indexOf(priority) + special;
-    this.versions[slot]++;
   }
 
   emit(sighting: Sighting, event: Emitted): void {
@@ -132,7 +126,7 @@ export class Scene {
     if (!current) return;
     if (!current.events) this.#spent.push(current);
     (current.events ??= []).push(event);
-    this.versions[current.slot]++;
+    this.changes.note(current, true);
   }
 
   /** Its stream no longer has it. If another stream here may, it stays for a while, so that a seam is no despawn. */
@@ -142,6 +136,7 @@ export class Scene {
       to === undefined || this.mirrors.has(to) || sighting.kind.alwaysRelevant || this.followed.has(sighting.id);
     if (!awaited || (to !== undefined && isSessionKey(to))) return this.remove(sighting);
     const seconds = to === undefined && !this.followed.has(sighting.id) ? missingSeconds : handoverSeconds;
+    sighting.isLost = true;
     this.#lost.set(sighting, { atTick: tick, untilTick: tick + seconds * this.world.tickRate, to });
   }
 
@@ -149,10 +144,10 @@ export class Scene {
   remove(sighting: Sighting): void {
     if (sighting.slot < 0 || sighting.gone) return;
     sighting.gone = true;
-    this.#lost.delete(sighting);
+    this.#found(sighting);
     this.beacons.delete(sighting);
     this.#spent.push(sighting);
-    this.versions[sighting.slot]++;
+    this.changes.note(sighting, true);
   }
 
   beginFrame(tick: number): void {
@@ -174,28 +169,56 @@ export class Scene {
       this.bySlot[sighting.slot] = undefined;
       this.layers[sighting.slot] = -1;
       this.births[sighting.slot]++;
-      this.versions[sighting.slot]++;
       this.#free.push(sighting.slot);
       sighting.slot = -1;
     }
     this.#spent = [];
   }
 
-  /** Brings `positions` and `grid` up to `tick`. */
+  /** Brings the slot's `positions` up to `tick`. */
+  locate(slot: number, tick: number): void {
+    const { positions } = this;
+    const lines = this.#lines;
+    const at = slot * lineLength;
+    const ticks = tick - lines[at + 6];
+    positions[3 * slot] = lines[at] + lines[at + 3] * ticks;
+    positions[3 * slot + 1] = lines[at + 1] + lines[at + 4] * ticks;
+    positions[3 * slot + 2] = lines[at + 2] + lines[at + 5] * ticks;
+  }
+
+  /** Brings all `positions`, and `grid`, up to `tick`. */
   index(tick: number): void {
     if (this.#indexedTick === tick) return;
     this.#indexedTick = tick;
     const { grid, layers, positions } = this;
-    const lines = this.#lines;
     const count = this.bySlot.length;
     grid.reset(count);
-    for (let slot = 0, at = 0; slot < count; slot++, at += lineLength) {
+    for (let slot = 0; slot < count; slot++) {
       if (layers[slot] < 0) continue;
-      const ticks = tick - lines[at + 6];
-      const x = (positions[3 * slot] = lines[at] + lines[at + 3] * ticks);
-      positions[3 * slot + 1] = lines[at + 1] + lines[at + 4] * ticks;
-      grid.add(slot, layers[slot], x, (positions[3 * slot + 2] = lines[at + 2] + lines[at + 5] * ticks));
+      this.locate(slot, tick);
+      grid.add(slot, layers[slot], positions[3 * slot], positions[3 * slot + 2]);
     }
+  }
+
+  #draw(sighting: Sighting): void {
+    const { track } = sighting;
+    if (sighting.slot < 0) return;
+    if (sighting.past) this.#remember(sighting.past, track, sighting.place);
+    const lines = this.#lines;
+    const { center } = sighting.place;
+    const at = sighting.slot * lineLength;
+    lines[at] = center[0] + track.x / unitsPerMetre;
+    lines[at + 1] = center[1] + track.y / unitsPerMetre;
+    lines[at + 2] = center[2] + track.z / unitsPerMetre;
+    lines[at + 3] = track.dx / unitsPerMetre;
+    lines[at + 4] = track.dy / unitsPerMetre;
+    lines[at + 5] = track.dz / unitsPerMetre;
+    lines[at + 6] = track.tick;
+  }
+
+  #found(sighting: Sighting): void {
+    if (sighting.isLost) this.#lost.delete(sighting);
+    sighting.isLost = false;
   }
 
   #remember(past: NonNullable<Sighting['past']>, track: Track, place: Place): void {
@@ -203,12 +226,11 @@ export class Scene {
     // After a rollback, or when a halted track resumes, what came later did not happen.
     while (past.length > 0 && past.at(-1)!.track.tick > track.tick) past.pop();
     while (past.length > 1 && past[1].track.tick < oldest) past.shift();
-    past.push({ track, place });
+    past.push({ track: new Track().copy(track), place });
   }
 
   #grow(): number {
     const count = this.bySlot.push(undefined);
-    this.versions = grown(this.versions, count);
     this.births = grown(this.births, count);
     this.layers = grown(this.layers, count);
     this.classes = grown(this.classes, count);

@@ -1,10 +1,11 @@
+import { longAgo } from '../interest/beat.ts';
 import type { Priority } from '../interest/relevance.ts';
 import type { Place } from '../space/place.ts';
 import { add, type Vec3 } from '../space/vector.ts';
 import { type Fields, freeze } from '../state/value.ts';
 import type { KindModel } from '../world/model.ts';
 import type { Arrival, Emitted, Entered } from './packet.ts';
-import { noTrack, type Track } from './track.ts';
+import { Track } from './track.ts';
 
 /** An entity as one container's stream tells of it. A handover or a teleport makes a new one. */
 export class Sighting {
@@ -19,9 +20,13 @@ export class Sighting {
   ownerState: Fields;
   priority: Priority;
   /** The stream's latest track, which the next is a change from. */
-  told: Track = noTrack;
+  readonly told = new Track();
   /** What viewers get: `told`, or that halted while the stream is silent. */
-  track: Track = noTrack;
+  track = this.told;
+  /** The beat of the last frame that had a new track for it. */
+  steeredAt = longAgo;
+  /** It is between streams. */
+  isLost = false;
   /** Its place in the scene, or -1 if a newer sighting of the entity has that. */
   slot = -1;
   /** Since the last frame. */

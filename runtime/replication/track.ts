@@ -8,7 +8,8 @@ const toleranceUnits = 32;
 
 /**
  * An entity's straight line from `tick` on, in whole units local to its container. Whoever holds a track knows the
- * pose at every later tick, so nothing is sent until the entity strays from it. Never changed once made.
+ * pose at every later tick, so nothing is sent until the entity strays from it. On a host, an entity keeps one for life and
+ * copies each new one into it: tracks that lived for seconds would all reach the collector's old generation.
  */
 export class Track {
   tick = 0;
@@ -49,10 +50,43 @@ export class Track {
     return [this.dx * scale, this.dy * scale, this.dz * scale];
   }
 
+  copy(from: Track): this {
+    this.tick = from.tick;
+    this.x = from.x;
+    this.y = from.y;
+    this.z = from.z;
+    this.dx = from.dx;
+    this.dy = from.dy;
+    this.dz = from.dz;
+    this.rx = from.rx;
+    this.ry = from.ry;
+    this.rz = from.rz;
+    this.rw = from.rw;
+    this.exact = from.exact;
+    return this;
+  }
+
+  equals(other: Track): boolean {
+    return (
+      this.tick === other.tick &&
+      this.x === other.x &&
+      this.y === other.y &&
+      this.z === other.z &&
+      this.dx === other.dx &&
+      this.dy === other.dy &&
+      this.dz === other.dz &&
+      this.rx === other.rx &&
+      this.ry === other.ry &&
+      this.rz === other.rz &&
+      this.rw === other.rw &&
+      this.exact === other.exact
+    );
+  }
+
   /** Stands where this track is at `tick`. */
   haltedAt(tick: number): Track {
     if (this.isStill) return this;
-    const halted = Object.assign(new Track(), this);
+    const halted = new Track().copy(this);
     const steps = Math.max(0, tick - this.tick);
     halted.tick += steps;
     halted.x += this.dx * steps;

@@ -1,5 +1,5 @@
 import type { Note } from '../../runtime/interest/note.ts';
-import type { FrameSink } from '../../runtime/interest/view.ts';
+import type { FrameSink } from '../../runtime/interest/narrator.ts';
 import { ByteWriter } from './bytes.ts';
 import { pack } from './pack.ts';
 import type { Notice } from './play-protocol.ts';
