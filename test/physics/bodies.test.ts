@@ -263,3 +263,15 @@ test('a link that prepares checks both sides for geometry in the doorway', async
     'back wall',
   ]);
 });
+
+test('a crate that is wedged between two characters comes to rest, and one that only drifts keeps on', async () => {
+  const mesh = await meshOf(arena({ world: { tickRate: 10 } }));
+  const crate = await put(mesh, 'crate', [10, 0.5, 0], { rotation: [0, 0.1, 0, 1] });
+  for (const x of [9.27, 10.73]) await put(mesh, 'runner', [x, 0.92, 0]);
+  const ball = await put(mesh, 'ball', [20, 0.25, 0], { velocity: [0, 0, 0.5] });
+  await mesh.run(10);
+  const [before, rolled] = [await mesh.describe(crate), await mesh.describe(ball)];
+  await mesh.run(5);
+  expect(await mesh.describe(crate)).toMatchObject({ position: before.position, velocity: [0, 0, 0] });
+  expect((await mesh.describe(ball)).position[2]).toBeGreaterThan(rolled.position[2] + 0.5);
+});
