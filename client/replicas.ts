@@ -1,7 +1,6 @@
 import { type Note, NoteType } from '../runtime/interest/note.ts';
 import type { PortalWindow } from '../runtime/interest/windows.ts';
 import type { Crossing } from '../runtime/portal/link.ts';
-import { noTrack } from '../runtime/replication/track.ts';
 import { turnOf } from '../runtime/space/frame.ts';
 import type { ContainerInfo } from '../runtime/space/place.ts';
 import { applyPatch, diff, type Patch } from '../runtime/state/patch.ts';
@@ -69,14 +68,11 @@ export class Replicas {
     const { shown } = timeline;
     const ownerBefore = this.#ownerState;
     for (const note of notes) this.#before(note);
-    tracks(
-      (handle) => this.#byHandle[handle]?.track ?? noTrack,
-      (handle, track) => {
-        const replica = this.#byHandle[handle]!;
-        replica.track = track;
-        replica.path.extend(track, replica.container.center, shown);
-      },
-    );
+    for (let handle = tracks.next(); handle >= 0; handle = tracks.next()) {
+      const replica = this.#byHandle[handle]!;
+      replica.track = tracks.read(replica.track);
+      replica.path.extend(replica.track, replica.container.center, shown);
+    }
     for (const note of notes) this.#after(note);
     if (this.#ownerState !== ownerBefore)
       this.#patch(this.me!, 'ownerState', diff(this.me!.ownerState, this.#ownerState));

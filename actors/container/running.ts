@@ -186,8 +186,14 @@ export class Running {
 
   #ports(owner: Owner): ContainerPorts {
     const station = this.#station;
+    // Not spread: V8 would give each container's ports a shape of its own, and every use of them a slow look-up.
+    const { now, tick, send, rouse, exists } = station.postPorts;
     return {
-      ...station.postPorts,
+      now,
+      tick,
+      send,
+      rouse,
+      exists,
       host: station.options.name,
       atlas: station.atlas,
       scene: station.scene,

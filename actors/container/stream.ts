@@ -4,7 +4,7 @@ import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import type { Watch } from '../../runtime/mail/signal.ts';
 import type { News, PacketHeader } from '../../runtime/replication/packet.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
-import { encodePacket, hasNews } from '../../transport/wire/packet.ts';
+import { encodePacket } from '../../transport/wire/packet.ts';
 import { TrackWriter } from '../../transport/wire/tracks.ts';
 import type { Station } from '../host/station.ts';
 import { watchLifeMs } from '../host/watches.ts';
@@ -76,7 +76,11 @@ export class Stream {
     const wasTracking = publisher.isWatched;
     const news = publisher.changes(tick, tracks.begin(tick));
     const isEventful =
-      publisher.moving || this.#wasMoving || refusing !== this.#wasRefusing || tracks.out.length > 0 || hasNews(news);
+      publisher.moving ||
+      this.#wasMoving ||
+      refusing !== this.#wasRefusing ||
+      tracks.out.length > 0 ||
+      news !== undefined;
     if (wasTracking && (isEventful || this.#owes !== 'nothing' || now >= this.#trailAt || type === 'closed')) {
       this.#number++;
       this.#send(type, publisher.moving, refusing, tracks, news);
@@ -91,7 +95,13 @@ export class Stream {
     this.#wasRefusing = refusing;
   }
 
-  #send(type: PacketHeader['type'], moving: boolean, refusing: boolean, written: TrackWriter, news: News): void {
+  #send(
+    type: PacketHeader['type'],
+    moving: boolean,
+    refusing: boolean,
+    written: TrackWriter,
+    news: News | undefined,
+  ): void {
     const header = {
       type,
       generation: this.generation,

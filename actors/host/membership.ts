@@ -1,9 +1,8 @@
 import { quote, SeamlineError } from '../../runtime/error.ts';
 import { fingerprintOf } from '../../runtime/placement/fingerprint.ts';
-import { type Heartbeat, heartbeatMs } from '../../runtime/placement/roster.ts';
+import { type Heartbeat, heartbeatMs, meshProtocol } from '../../runtime/placement/roster.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
-import { protocolVersion } from '../../transport/wire/play-protocol.ts';
 import type { ChartUpdate, Station } from './station.ts';
 import { Cleanup, Topic } from './topic.ts';
 
@@ -82,7 +81,7 @@ export class Membership {
     const { id, options, clock, time } = this.#station;
     const { name, roles } = options;
     const beat: Heartbeat = {
-      protocol: protocolVersion,
+      protocol: meshProtocol,
       world: this.#world,
       id,
       name,
@@ -120,8 +119,8 @@ export class Membership {
   }
 
   #differenceFrom({ protocol, world }: Heartbeat): string | undefined {
-    if (protocol !== protocolVersion)
-      return `its Seamline speaks protocol ${quote(protocol)}, and this one ${protocolVersion}`;
+    if (protocol !== meshProtocol)
+      return `its Seamline speaks protocol ${quote(protocol)}, and this one ${meshProtocol}`;
     const parts = Object.keys(this.#world).filter((part) => world[part] !== this.#world[part]);
     return parts.length > 0 ? `its world has different ${parts.join(', and different ')}` : undefined;
   }

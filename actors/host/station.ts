@@ -16,6 +16,7 @@ import { subjects } from '../../transport/bus/subjects.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
 import { Journal } from '../../transport/store/journal.ts';
 import type { Store } from '../../transport/store/store.ts';
+import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
 import { Directory } from './directory.ts';
 import { MeshTime } from './mesh-time.ts';
@@ -70,6 +71,7 @@ export class Station {
   readonly random: Random;
   readonly atlas: Atlas;
   readonly scene: Scene;
+  readonly frames = new FrameWriter();
   readonly audience: Audience;
   readonly roster: Roster;
   readonly time: MeshTime;
@@ -83,6 +85,14 @@ export class Station {
   readonly heard = new Topic<ActorKey>();
   /** This host's heartbeat would now say something that the coordinator waits for. */
   readonly news = new Topic<void>();
+  /** What any actor's mail needs of its host. */
+  readonly postPorts = {
+    now: (): number => this.clock.now(),
+    tick: (): number => this.loop.tick,
+    send: (to: ActorKey, signal: Signal): void => this.send(to, signal),
+    rouse: (key: ActorKey): void => this.directory.rouse(key),
+    exists: (key: ActorKey): boolean | undefined => this.directory.exists(key),
+  } satisfies PostPorts;
   /** The host's actor, which the others are children of. */
   root: AnyActorRef | undefined;
   #activations = 0;
@@ -99,23 +109,12 @@ export class Station {
     this.random = seededRandom(options.entropy());
     this.atlas = new Atlas(game.world);
     this.scene = new Scene(game.world, (kind) => game.behaviours[kind].visibleTo !== undefined);
-    this.audience = new Audience(this.scene);
+    this.audience = new Audience(this.scene, this.frames);
     this.roster = new Roster(this.id, options.exclusive ? 1 : deadAfterBeats);
     this.time = new MeshTime(clock);
     this.loop = new TickLoop(clock, this.time, game.world.tickRate);
     this.directory = new Directory(this);
     this.watches = new Watches(this);
-  }
-
-  /** What any actor's mail needs of its host. */
-  get postPorts(): PostPorts & { send(to: ActorKey, signal: Signal): void } {
-    return {
-      now: () => this.clock.now(),
-      tick: () => this.loop.tick,
-      send: (to, signal) => this.send(to, signal),
-      rouse: (key) => this.directory.rouse(key),
-      exists: (key) => this.directory.exists(key),
-    };
   }
 
   publish(subject: string, message: unknown): void {

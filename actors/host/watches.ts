@@ -5,7 +5,7 @@ import type { Watch } from '../../runtime/mail/signal.ts';
 import { Mirror } from '../../runtime/replication/mirror.ts';
 import { coastSeconds } from '../../runtime/replication/track.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
-import { decodePacket } from '../../transport/wire/packet.ts';
+import { Packet } from '../../transport/wire/packet.ts';
 import type { Station } from './station.ts';
 
 /** A watch is renewed this often, and a container forgets one that has not been for `watchLifeMs`. */
@@ -147,11 +147,10 @@ export class Watches {
     const station = this.#station;
     const wasSynced = mirror.synced;
     try {
-      const { header, body } = decodePacket(bytes);
-      if (!mirror.accepts(header)) return wasSynced && !mirror.synced ? this.#resync(key) : undefined;
-      const [news, tracks] = body();
-      mirror.apply(header, news, tracks, station.loop.tick);
-      if (header.type !== 'changes') station.heard.tell(key);
+      const packet = new Packet(bytes);
+      if (!mirror.accepts(packet)) return wasSynced && !mirror.synced ? this.#resync(key) : undefined;
+      mirror.apply(packet, packet.readNews(), packet.tracks, station.loop.tick);
+      if (packet.type !== 'changes') station.heard.tell(key);
     } catch (error) {
       mirror.clear();
       station.report(

@@ -81,20 +81,24 @@ export class Committer {
   }
 
   #commit(withPoses: boolean): void {
-    const { clock, meter } = this.#station;
+    const { clock } = this.#station;
     const isSnapshot = this.#ledger.hasWork && this.#journal.wantsSnapshot;
     const { changes, gated } = this.#ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
     this.#isHurried = false;
-    const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.poses;
+    const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.pending && !changes.poses && !changes.glides;
     this.#flightAt = clock.now();
     const written = isEmpty ? Promise.resolve(0) : this.#journal.write(isSnapshot ? 'snapshot' : 'commit', changes);
+    const heard = this.#listener.committed && changes;
+    this.#land(written, isEmpty ? undefined : heard, isSnapshot, gated);
+  }
+
+  #land(written: Promise<number>, changes: Changes | undefined, isSnapshot: boolean, gated: (() => void)[]): void {
+    const { clock, meter } = this.#station;
     this.#flight = written
       .then((bytes) => {
         this.#flight = undefined;
-        if (!isEmpty) {
-          meter.commit?.(clock.now() - this.#flightAt, bytes);
-          this.#listener.committed?.(changes, isSnapshot);
-        }
+        if (bytes > 0) meter.commit?.(clock.now() - this.#flightAt, bytes);
+        if (changes) this.#listener.committed!(changes, isSnapshot);
         for (const release of gated) release();
         this.#listener.released?.();
         if (this.#isHurried) this.hurry();

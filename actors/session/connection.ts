@@ -46,6 +46,9 @@ export class Connection {
   #pingAt: number;
   #pingedAt: number | undefined;
   #staged: Uint8Array | undefined;
+  #isBackedUp = false;
+  /** The last message, if it was an input. An input holds until the next, so the same one again says nothing. */
+  #input: { readonly text: string; readonly heardBy: ConnectionListener | undefined } | undefined;
 
   constructor(station: Station, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
     this.#station = station;
@@ -66,7 +69,8 @@ export class Connection {
   /** The operating system buffers megabytes, so a pong is the only early sign that the client is reading. */
   isStalled(now: number): boolean {
     const isLate = this.#pingedAt !== undefined && now - this.#pingedAt > guards.stalledSeconds * 1000;
-    return isLate || this.#socket.bufferedBytes > guards.stalledBytes;
+    this.#isBackedUp &&= this.#socket.bufferedBytes > guards.stalledBytes;
+    return isLate || this.#isBackedUp;
   }
 
   welcome(notice: Extract<Notice, { type: 'welcome' }>): void {
@@ -76,7 +80,7 @@ export class Connection {
 
   send(bytes: Uint8Array): void {
     this.flush();
-    if (this.isOpen) this.#socket.send(bytes);
+    this.#write(bytes);
   }
 
   /** It goes at the next `flush`, or before whatever is sent next. */
@@ -86,7 +90,7 @@ export class Connection {
   }
 
   flush(): void {
-    if (this.#staged && this.isOpen) this.#socket.send(this.#staged);
+    if (this.#staged) this.#write(this.#staged);
     this.#staged = undefined;
   }
 
@@ -121,12 +125,19 @@ export class Connection {
     }
   }
 
+  #write(bytes: Uint8Array): void {
+    if (!this.isOpen) return;
+    this.#socket.send(bytes);
+    this.#isBackedUp = this.#socket.bufferedBytes > guards.stalledBytes;
+  }
+
   #receive(text: string): void {
     if (!this.isOpen) return;
     if (!this.#charge(text.length)) {
       const rate = `${this.#messagesPerSecond} messages or ${guards.bytesPerSecond} bytes a second`;
       return this.close('RateLimited', `The client sent more than ${rate}.`);
     }
+    if (text === this.#input?.text && this.listener === this.#input.heardBy) return;
     let message: ClientMessage;
     try {
       message = decodeClientMessage(text);
@@ -136,6 +147,7 @@ export class Connection {
     if ((message[0] === 'hello') !== (this.#stage === 'hello')) {
       return this.close('BadMessage', 'The first message, and only the first, must be a hello.');
     }
+    this.#input = message[0] === 'input' ? { text, heardBy: this.listener } : undefined;
     if (message[0] !== 'hello') return this.listener?.message(message);
     this.#stage = 'login';
     this.#stageAt = this.#station.clock.now();

@@ -22,7 +22,7 @@ export class Gateway {
   readonly #sessions = new Map<ActorKey, SessionWork>();
   readonly #cleanup = new Cleanup();
   /** Streams whose packet for this tick has yet to come. */
-  readonly #awaited = new Set<Mirror>();
+  #awaited: Set<Mirror> | undefined;
   /** The tick whose frames are unwritten, and when it began. */
   #frame: { readonly tick: number; readonly startedAt: number } | undefined;
   #isAdmitting = false;
@@ -48,7 +48,8 @@ export class Gateway {
     const station = this.#station;
     this.#isAdmitting = true;
     station.watches.onPacket = (mirror) => {
-      if (this.#frame && mirror.tick >= this.#frame.tick && this.#awaited.delete(mirror) && this.#awaited.size === 0)
+      const awaited = this.#awaited;
+      if (awaited && this.#frame && mirror.tick >= this.#frame.tick && awaited.delete(mirror) && awaited.size === 0)
         this.finishFrames();
     };
     this.#cleanup.add(
@@ -80,14 +81,18 @@ export class Gateway {
 
   /** Call it when the containers have ticked. Frames go once every stream that is moving has reached this tick. */
   expectFrames(startedAt: number): void {
-    const { scene, loop, watches } = this.#station;
-    this.#frame = { tick: loop.tick, startedAt };
-    for (const [key, mirror] of scene.mirrors) {
-      if (mirror.moving && mirror.tick < loop.tick && watches.isHeard(key)) this.#awaited.add(mirror);
-    }
-    // Even with none to wait for, streams on this host may have news on its way.
-    const frame = this.#frame;
-    this.#station.clock.soon(() => this.#frame === frame && this.#awaited.size === 0 && this.finishFrames());
+    const { scene, loop, watches, clock } = this.#station;
+    const frame = { tick: loop.tick, startedAt };
+    this.#frame = frame;
+    // The packets of this host's own containers are on their way, and come first.
+    clock.soon(() => {
+      if (this.#frame !== frame) return;
+      for (const mirror of scene.mirrors.values()) {
+        if (mirror.moving && mirror.tick < frame.tick && watches.isHeard(mirror.place.key))
+          (this.#awaited ??= new Set()).add(mirror);
+      }
+      if (!this.#awaited) this.finishFrames();
+    });
   }
 
   /** Also called before the next tick, so that a slow stream delays a frame but never costs one. */
@@ -97,7 +102,7 @@ export class Gateway {
     const { tick, startedAt } = this.#frame;
     const now = clock.now();
     this.#frame = undefined;
-    this.#awaited.clear();
+    this.#awaited = undefined;
     audience.beginFrame(tick);
     for (const session of this.#sessions.values()) session.frame(tick, now);
     audience.endFrame(tick);

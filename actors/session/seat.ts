@@ -200,10 +200,20 @@ export class Seat implements ConnectionListener {
     this.#repeatAt = this.#station.clock.now() + (hasCommands || this.#presence === 'leaving' ? repeatMs : keepAliveMs);
   }
 
-  #play(extra: Pick<Play, 'inputs' | 'commands' | 'confirmed'>): void {
+  #play({ inputs, commands, confirmed }: Pick<Play, 'inputs' | 'commands' | 'confirmed'>): void {
     const { pawn: id, login, client } = this.#ticket;
     const [target] = this.#targets();
-    if (target) this.#station.send(target, { type: 'play', id, login, client, presence: this.#presence, ...extra });
+    if (target)
+      this.#station.send(target, {
+        type: 'play',
+        id,
+        login,
+        client,
+        presence: this.#presence,
+        inputs,
+        commands,
+        confirmed,
+      });
   }
 
   /** Where the pawn may be, the likeliest first. */

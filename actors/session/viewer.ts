@@ -8,9 +8,9 @@ import { facesInSight, type OpenWindow, shutFaces, streamsBehind, windowsFor } f
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import { type Face, inWindow, windowReach } from '../../runtime/portal/face.ts';
 import type { Sighting } from '../../runtime/replication/sighting.ts';
+import type { ScopeMap } from '../../runtime/space/atlas.ts';
 import { distance, type Vec3 } from '../../runtime/space/vector.ts';
 import { diff } from '../../runtime/state/patch.ts';
-import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { unknownLag } from '../../transport/wire/play-protocol.ts';
 import type { Station } from '../host/station.ts';
 import type { WatchList } from '../host/watches.ts';
@@ -23,7 +23,14 @@ const replanMs = 1000;
 /** Clients that are surveyed in one tick share the scene's index, and find it in the cache. More are spread over ticks. */
 const clientsPerBatch = 128;
 
-const writer = new FrameWriter();
+/** What the streams around a pawn were last worked out from. */
+interface Plan {
+  readonly at: Vec3;
+  readonly layer: number;
+  readonly map: ScopeMap;
+  readonly hadBeacons: boolean;
+  until: number;
+}
 
 /** What one client sees: the streams that it needs, its windows through portals, and its frames. */
 export class Viewer {
@@ -44,7 +51,7 @@ export class Viewer {
   #windows: readonly OpenWindow[] = [];
   #shownDoors: readonly (readonly unknown[])[] = [[], []];
   #sighting: Sighting | undefined;
-  #plan: { readonly at: Vec3; readonly layer: number; readonly until: number } | undefined;
+  #plan: Plan | undefined;
   #linkChanges = 0;
   #lastTick = 0;
   #creditBytes: number;
@@ -55,7 +62,7 @@ export class Viewer {
     this.#pawn = pawn;
     this.identity = identity;
     this.#connection = connection;
-    this.#view = new View(station.audience, writer, (sighting) => this.#maySee(sighting));
+    this.#view = new View(station.audience, (sighting) => this.#maySee(sighting));
     this.#watches = station.watches.list();
     this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
     this.#phase = Math.floor(this.#view.number / clientsPerBatch);
@@ -95,7 +102,7 @@ export class Viewer {
   }
 
   frame(tick: number, now: number, sighting: Sighting | undefined): void {
-    const { scene, game, meter } = this.#station;
+    const { scene, game, meter, frames } = this.#station;
     const { bytesPerSecond } = game.world.interest;
     const hasMoved =
       sighting !== this.#sighting &&
@@ -110,11 +117,11 @@ export class Viewer {
     this.#linkChanges = scene.linkChanges;
     this.#creditBytes = Math.min(bytesPerSecond, this.#creditBytes + bytesPerSecond / game.world.tickRate);
 
-    writer.begin(tick);
+    frames.begin(tick);
     if (isSurvey && sighting) this.#look(sighting, tick, now);
     this.#view.outlook.pawnSlot = sighting ? sighting.slot : -1;
     this.#view.write(tick, isSurvey, this.#creditBytes);
-    const frame = writer.finish(tick, this.#pawnLag(tick));
+    const frame = frames.finish(tick, this.#pawnLag(tick));
     this.#connection.stage(frame);
     this.#creditBytes -= frame.length;
     if (isSurvey) this.surveys++;
@@ -138,7 +145,7 @@ export class Viewer {
   }
 
   #look(pawn: Sighting, tick: number, now: number): void {
-    const { scene, atlas, game } = this.#station;
+    const { scene, atlas, game, frames } = this.#station;
     const eye = pawn.positionAt(tick);
     let replanned = this.#replan(pawn, eye, now);
     const own: Viewpoint = { layer: pawn.place.layer, eye, center: eye, radius: game.world.interest.viewRadius };
@@ -148,7 +155,7 @@ export class Viewer {
       const shut = game.world.pawn!.move ? shutFaces(this.#faces, shown, eye) : [];
       if (diff(this.#shownDoors, [shown, shut])) {
         this.#shownDoors = [shown, shut];
-        writer.note([NoteType.windows, shown, shut]);
+        frames.note([NoteType.windows, shown, shut]);
         replanned = true;
       }
     }
@@ -168,18 +175,22 @@ export class Viewer {
   /** Works out the streams around the pawn again if it has gone far enough, or long enough, to matter. */
   #replan({ place }: Sighting, eye: Vec3, now: number): boolean {
     const plan = this.#plan;
-    if (plan?.layer === place.layer && now < plan.until && distance(plan.at, eye) < streamMarginMetres / 2)
-      return false;
     const { atlas, scene, game, roster } = this.#station;
+    const isNear = plan?.layer === place.layer && distance(plan.at, eye) < streamMarginMetres / 2;
+    if (isNear && now < plan.until) return false;
+    const map = atlas.scope(place.scopeKey);
+    const beacons = roster.beacons;
+    if (isNear && map === plan.map && beacons.length === 0 && !plan.hadBeacons) {
+      plan.until = now + replanMs;
+      return false;
+    }
     const { viewRadius, exitMargin } = game.world.interest;
-    this.#plan = { at: eye, layer: place.layer, until: now + replanMs };
+    this.#plan = { at: eye, layer: place.layer, until: now + replanMs, map, hadBeacons: beacons.length > 0 };
     this.#faces = facesInSight(atlas, scene, place.scopeKey, eye, streamMarginMetres);
     this.#around = new Map(this.#faces.map(({ portal }) => [portal.place.key, false]));
     for (const { key } of atlas.around(place.scopeKey, eye, viewRadius + exitMargin + streamMarginMetres))
       this.#around.set(key, true);
-    for (const { beacons } of roster.alive) {
-      for (const key of beacons) if (atlas.places.get(key)?.layer === place.layer) this.#around.set(key, true);
-    }
+    for (const key of beacons) if (atlas.places.get(key)?.layer === place.layer) this.#around.set(key, true);
     return true;
   }
 

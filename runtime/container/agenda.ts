@@ -6,8 +6,6 @@ const slackMs = 0.01;
 
 type Run = (entity: Entity, item: Pending) => void;
 
-const dueBy = (entity: Entity, now: number): Pending[] => entity.pending.filter((item) => item.due - slackMs <= now);
-
 /** Which entity has a timer or a message due next: a binary heap, so that those which only wait cost nothing. */
 export class Agenda {
   readonly #times: number[] = [];
@@ -21,7 +19,8 @@ export class Agenda {
     const { pending } = entity;
     let index = pending.length;
     while (index > 0 && pending[index - 1].due > item.due) index--;
-    pending.splice(index, 0, item);
+    if (index === pending.length) pending.push(item);
+    else pending.splice(index, 0, item);
     this.schedule(entity);
   }
 
@@ -42,37 +41,57 @@ export class Agenda {
   /** Runs what is due. What those handlers add waits for the next call, however short its delay. */
   fire(now: number, run: Run): void {
     if (this.nextAt > now) return;
-    const batches: [Entity, Pending[]][] = [];
+    const entities: Entity[] = [];
+    const items: Pending[] = [];
     while (this.nextAt <= now) {
-      const [due, entity] = this.#pop();
-      if (due !== entity.scheduledAt || entity.status !== 'present') continue;
+      const entity = this.#entities[0];
+      const isCurrent = this.#times[0] === entity.scheduledAt && entity.status === 'present';
+      this.#pop();
+      if (!isCurrent) continue;
       entity.scheduledAt = Infinity;
-      batches.push([entity, dueBy(entity, now)]);
+      if (!this.#gather(entity, now, entities, items)) this.schedule(entity);
     }
-    for (const [entity, items] of batches) this.#run(entity, items, run);
+    this.#run(entities, items, run);
   }
 
   /** The same for one entity. */
   fireFor(entity: Entity, now: number, run: Run): void {
-    this.#run(entity, dueBy(entity, now), run);
+    const entities: Entity[] = [];
+    const items: Pending[] = [];
+    if (this.#gather(entity, now, entities, items)) this.#run(entities, items, run);
   }
 
-  #run(entity: Entity, items: readonly Pending[], run: Run): void {
-    for (const item of items) {
-      const index = entity.status === 'present' ? entity.pending.indexOf(item) : -1;
-      if (index < 0) continue;
-      entity.pending.splice(index, 1);
-      run(entity, item);
+  #gather(entity: Entity, now: number, entities: Entity[], items: Pending[]): boolean {
+    const { pending } = entity;
+    let index = 0;
+    for (; index < pending.length && pending[index].due - slackMs <= now; index++) {
+      entities.push(entity);
+      items.push(pending[index]);
     }
-    if (entity.status === 'present') this.schedule(entity);
+    return index > 0;
   }
 
-  #pop(): [number, Entity] {
+  /** An earlier handler may have cancelled an item, or despawned its entity. */
+  #run(entities: readonly Entity[], items: readonly Pending[], run: Run): void {
+    for (let at = 0; at < items.length; at++) {
+      const entity = entities[at];
+      const { pending } = entity;
+      const index = entity.status === 'present' ? pending.indexOf(items[at]) : -1;
+      if (index >= 0) {
+        if (index === pending.length - 1) pending.pop();
+        else pending.splice(index, 1);
+        run(entity, items[at]);
+      }
+      const isLast = at + 1 === items.length || entities[at + 1] !== entity;
+      if (isLast && entity.status === 'present') this.schedule(entity);
+    }
+  }
+
+  #pop(): void {
     const times = this.#times;
-    const top: [number, Entity] = [times[0], this.#entities[0]];
     const time = times.pop()!;
     const entity = this.#entities.pop()!;
-    if (times.length === 0) return top;
+    if (times.length === 0) return;
     let index = 0;
     for (let child = 1; child < times.length; child = 2 * index + 1) {
       if (child + 1 < times.length && times[child + 1] < times[child]) child++;
@@ -82,7 +101,6 @@ export class Agenda {
     }
     times[index] = time;
     this.#entities[index] = entity;
-    return top;
   }
 
   #move(from: number, to: number): void {

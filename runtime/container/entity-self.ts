@@ -1,6 +1,6 @@
 import type { Entity } from '../entity/entity.ts';
 import { checkId, homeOf } from '../entity/id.ts';
-import type { Goal, Section, Traits } from '../entity/record.ts';
+import { type Goal, pendingOf, type Section, type Traits } from '../entity/record.ts';
 import { choose, quote, SeamlineError } from '../error.ts';
 import type { Priority } from '../interest/relevance.ts';
 import { limits } from '../limits.ts';
@@ -213,7 +213,7 @@ export class EntitySelf extends Actions {
         `An entity may have ${limits.pendingPerEntity} timers and messages waiting.`,
       );
     }
-    return this.effect(() => this.#sim.inbox.enqueue(entity, { due, name, payload: parsed, isTimer: true }));
+    return this.effect(() => this.#sim.inbox.enqueue(entity, pendingOf(due, name, parsed, true)));
   }
 
   cancel(name: string): undefined {
@@ -221,7 +221,7 @@ export class EntitySelf extends Actions {
     choose(entity.kind.messages, name, `a message of ${this.kind}`);
     return this.effect(() => {
       entity.pending = entity.pending.filter((item) => !(item.isTimer && item.name === name));
-      this.#sim.entities.save(entity);
+      this.#sim.entities.saveTimers(entity);
     });
   }
 

@@ -109,7 +109,7 @@ export class Handovers {
     for (const record of entities) {
       const pending = shiftPending(record.pending, sim.timeOf(leftAt));
       const entity = sim.admit({ ...record, pending }, { arrival: login ? 'jump' : arrival, behind });
-      if (entity.status === 'present') sim.router.arrived(entity.id, entity.epoch);
+      if (entity.status === 'present') sim.router.arrived(entity.id, entity.epoch, sender);
       const from = sim.ports.atlas.places.get(sender)?.id ?? null;
       sim.ports.observe({
         type: 'handover',

@@ -1,6 +1,6 @@
 import type { Entity } from '../entity/entity.ts';
 import { homeOf, kindOf } from '../entity/id.ts';
-import { newRecord, type Pending } from '../entity/record.ts';
+import { newRecord, type Pending, pendingOf } from '../entity/record.ts';
 import { attempt, failure, messageOf, type Outcome, quote, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
 import type { Message } from '../mail/letter.ts';
@@ -49,20 +49,20 @@ export class Inbox implements Residents {
     if (entity.pending.length >= limits.pendingPerEntity) {
       return sim.router.bounce(message, `${limits.pendingPerEntity} messages and timers already wait for the entity`);
     }
-    this.enqueue(entity, { due: sim.now, name, payload, from });
+    this.enqueue(entity, pendingOf(sim.now, name, payload, from));
   }
 
   enqueue(entity: Entity, item: Pending): void {
     if (entity.status !== 'present') return this.giveBack(entity, item, 'the entity has despawned');
     this.#sim.agenda.add(entity, item);
-    this.#sim.entities.save(entity);
+    this.#sim.entities.saveTimers(entity);
   }
 
   readonly open = (entity: Entity, item: Pending): void => {
     const sim = this.#sim;
     const isBounce = item.name === undeliverable;
     const handler = isBounce ? entity.behaviour.undeliverable : entity.behaviour.messages.get(item.name);
-    sim.entities.save(entity);
+    sim.entities.saveTimers(entity);
     if (!handler) return this.giveBack(entity, item, `${entity.kind.name} has no such message`, true);
     const { error } = sim.rouse(entity, isBounce ? 'undeliverable' : item.name, handler, freeze(item.payload));
     if (error) this.giveBack(entity, item, `its handler failed: ${error.message}`, true);

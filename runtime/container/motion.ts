@@ -1,3 +1,4 @@
+import { rewritten } from '../entity/drift.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
 import { Habit } from '../entity/entity-table.ts';
 import { add, scale } from '../space/vector.ts';
@@ -53,7 +54,8 @@ export class Motion {
     if (thinkers.length === 0) return;
     const { tick } = this.#sim;
     for (let index = 0; index < thinkers.length; index++) this.#think(thinkers[index], tick);
-    thinkers.length = 0;
+    // Setting the length would also drop the array's store, and each tick would grow another.
+    while (thinkers.length > 0) thinkers.pop();
   }
 
   move(isChoreTime: boolean): void {
@@ -69,13 +71,15 @@ export class Motion {
         sim.publisher.touch(entity);
       }
     }
-    this.#unsettled.length = 0;
+    while (this.#unsettled.length > 0) this.#unsettled.pop();
     if (this.#restless.size > 0) this.#restless.clear();
   }
 
   #integrate(): void {
     const { entities, place, neighbourhood } = this.#sim;
-    const { awake, awakeCount, slots, poses, moved, habits } = entities;
+    const { awake, awakeCount, slots, poses, drift, habits } = entities;
+    const { steps } = drift;
+    let hasMoved = false;
     const dt = this.#dt;
     const { children } = neighbourhood;
     const askAtlas = place.shape !== 'box' || place.removed || children.length > maxChildren;
@@ -91,8 +95,8 @@ export class Motion {
       const y = (poses[at + 1] += poses[at + 4] * seconds);
       const z = (poses[at + 2] += poses[at + 5] * seconds);
       if (isMoving) {
-        moved[slot] = 1;
-        entities.hasMoved = true;
+        steps[slot] = seconds === 0 ? rewritten : Math.min(rewritten, steps[slot] + 1);
+        hasMoved = true;
       }
       const isOut = Math.abs(x) > reachX || Math.abs(y) > reachY || Math.abs(z) > reachZ;
       if (
@@ -105,6 +109,7 @@ export class Motion {
         this.#unsettled.push(slots[slot]!);
       }
     }
+    if (hasMoved) drift.hasMoved = true;
   }
 
   #isInChild(x: number, y: number, z: number): boolean {

@@ -38,6 +38,11 @@ export class Neighbourhood {
     return this.#wasActive || this.#needed.size > 0;
   }
 
+  /** Whether its scope has any face, however far away. */
+  get hasPortals(): boolean {
+    return this.#map !== undefined && this.#map.faces.length > 0;
+  }
+
   /** Returns whether the scope's space has changed since the last call. */
   survey(): boolean {
     const { place, world, ports } = this.#sim;

@@ -232,7 +232,10 @@ export class Simulation {
 
   /** Runs a handler for something that happened to the entity, which ends its sleep. */
   rouse(entity: Entity, name: string, handler: Handler, detail?: unknown): Outcome {
-    if (entity.traits.asleep) entity.traits = { ...entity.traits, asleep: undefined };
+    if (entity.traits.asleep) {
+      entity.traits = { ...entity.traits, asleep: undefined };
+      this.entities.save(entity);
+    }
     if (entity.behaviour.tick) this.entities.wake(entity);
     return this.turns.run(this.selfOf(entity), entity, name, handler, detail);
   }

@@ -1,6 +1,7 @@
-import { applyRows, type Changes, type Image, type Ledger, type PoseSource, type Table } from '../ledger/ledger.ts';
+import type { DriftRecord, DriftSource, Ledger, Table } from '../ledger/ledger.ts';
 import { grown } from '../space/grown.ts';
 import type { GameModel } from '../world/model.ts';
+import { Drift, rewritten } from './drift.ts';
 import { Entity, poseLength } from './entity.ts';
 import { type EntityRecord, readStored } from './record.ts';
 
@@ -17,24 +18,8 @@ export const Habit = {
   restless: 16,
 } as const;
 
-/** In a commit, a moved entity is its slot and then its pose, as little-endian doubles. */
-const packedLength = 1 + poseLength;
-
-/** Replays one record. It runs no game code. */
-export function applyChanges(image: Image, { rows: changed, poses }: Changes): void {
-  applyRows(image, changed);
-  if (!poses) return;
-  const rows = image.get('entities') as Map<number, EntityRecord>;
-  // The copy gives the doubles their alignment.
-  const packed = new Float64Array(new Uint8Array(poses).buffer);
-  for (let at = 0; at < packed.length; at += packedLength) {
-    const pose = rows.get(packed[at])!.pose as number[];
-    for (let index = 0; index < poseLength; index++) pose[index] = packed[at + 1 + index];
-  }
-}
-
 /** A container's entities: their poses in one typed array, and which of them are awake. */
-export class EntityTable implements PoseSource {
+export class EntityTable implements DriftSource {
   poses = new Float64Array(0);
   /** Includes entities that have left, until the stream has said so. */
   readonly slots: (Entity | undefined)[] = [];
@@ -42,9 +27,7 @@ export class EntityTable implements PoseSource {
   /** The slots that each tick works on. */
   awake = new Int32Array(0);
   awakeCount = 0;
-  /** By slot: 1 if the journal's pose is out of date. */
-  moved = new Uint8Array(0);
-  hasMoved = false;
+  readonly drift: Drift;
   /** By slot: the tick at which the stream must next compare its pose with its track; 0 after a write. */
   straysAt = new Float64Array(0);
   /** By slot: `Habit` bits, so that the loops over awake entities need not touch their objects. */
@@ -55,15 +38,19 @@ export class EntityTable implements PoseSource {
   beaconCount = 0;
   physics: { readSpin(entity: Entity): void; beforePoses(): void } | undefined;
   readonly #game: GameModel;
+  readonly #ledger: Ledger;
   readonly #rows: Table<number, Entity>;
   readonly #free: number[] = [];
 
   constructor(game: GameModel, ledger: Ledger) {
     this.#game = game;
-    ledger.poses = this;
+    this.#ledger = ledger;
+    this.drift = new Drift(1 / game.world.tickRate);
+    ledger.drift = this;
     this.#rows = ledger.table<number, Entity, EntityRecord>('entities', {
       save: (entity) => {
         this.physics?.readSpin(entity);
+        this.drift.steps[entity.slot] = 0;
         return entity.toRecord();
       },
       load: (record, slot) => this.#put(slot, { ...record, ...readStored(game, record) }),
@@ -82,11 +69,19 @@ export class EntityTable implements PoseSource {
     if (entity.status === 'present') this.#rows.touch(entity.slot);
   }
 
+  /** Has the next commit hold the entity's timers, its waiting messages and its pose. */
+  saveTimers(entity: Entity): void {
+    // What moves these is not all in their poses.
+    if (entity.kind.body || entity.seat || entity.player) return this.save(entity);
+    this.drift.retime(entity);
+    this.#ledger.dirty = true;
+  }
+
   /** Takes it out of the simulation and the journal. Its slot stays taken until `free`. */
   remove(entity: Entity): void {
     this.sleep(entity);
     entity.status = 'leaving';
-    this.moved[entity.slot] = 0;
+    this.drift.steps[entity.slot] = 0;
     this.byId.delete(entity.id);
     this.leaders.delete(entity);
     this.#rows.delete(entity.slot);
@@ -127,37 +122,28 @@ export class EntityTable implements PoseSource {
 
   markMoved(slot: number): void {
     if (this.slots[slot]?.status !== 'present') return;
-    this.moved[slot] = 1;
+    this.drift.steps[slot] = rewritten;
+    this.drift.hasMoved = true;
     this.straysAt[slot] = 0;
-    this.hasMoved = true;
+  }
+
+  get hasMoved(): boolean {
+    return this.drift.hasMoved;
   }
 
   beforePoses(): void {
     this.physics?.beforePoses();
   }
 
-  takePoses(): Uint8Array | undefined {
-    if (!this.hasMoved) return undefined;
-    this.hasMoved = false;
-    const { moved, poses } = this;
-    const slotCount = this.slots.length;
-    let count = 0;
-    for (let slot = 0; slot < slotCount; slot++) count += moved[slot];
-    const packed = new Float64Array(count * packedLength);
-    for (let slot = 0, at = 0; slot < slotCount; slot++) {
-      if (!moved[slot]) continue;
-      packed[at++] = slot;
-      for (let index = 0; index < poseLength; index++) packed[at++] = poses[slot * poseLength + index];
-    }
-    moved.fill(0);
-    return count > 0 ? new Uint8Array(packed.buffer) : undefined;
+  takeDrift(withMotion: boolean): DriftRecord {
+    return this.drift.take(this.slots.length, this.poses, withMotion);
   }
 
   #put(slot: number, record: EntityRecord): Entity {
     while (this.slots.length <= slot) this.slots.push(undefined);
     this.poses = grown(this.poses, this.slots.length * poseLength);
     this.awake = grown(this.awake, this.slots.length);
-    this.moved = grown(this.moved, this.slots.length);
+    this.drift.steps = grown(this.drift.steps, this.slots.length);
     this.straysAt = grown(this.straysAt, this.slots.length);
     this.habits = grown(this.habits, this.slots.length);
     for (let index = 0; index < poseLength; index++) this.poses[slot * poseLength + index] = record.pose[index] + 0;

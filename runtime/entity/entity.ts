@@ -53,9 +53,11 @@ export class Entity {
   awakeIndex = -1;
   /** Ticks that it missed in transit, and makes up in the next step. */
   behind = 0;
-  leftAtTick = 0;
+  leftAtTick = -Infinity;
   /** When the agenda will next look at it. */
   scheduledAt = Infinity;
+  /** Its `pending` has changed since the last commit. */
+  isRetimed = false;
   /** It has just spawned, so it goes to the container that holds it with no hysteresis. */
   unplaced: boolean;
   /** Its pose has been written to since physics last took it. */
@@ -72,6 +74,7 @@ export class Entity {
   self: unknown = undefined;
 
   // What its container's stream has said of it.
+  isTouched = false;
   track: Track | undefined = undefined;
   arrival: Arrival | undefined = undefined;
   shownState = noFields;

@@ -37,6 +37,10 @@ export interface Pending {
   readonly isTimer?: true;
 }
 
+/** `origin` is true for a timer, or else the message's sender. Two shapes of object keep the agenda's code fast. */
+export const pendingOf = (due: number, name: string, payload: unknown, origin: true | string | undefined): Pending =>
+  origin === true ? { due, name, payload, isTimer: true } : { due, name, payload, from: origin };
+
 /** A teleport, a boarding or a logout that has been asked for, and waits for its destination. */
 export interface Goal {
   readonly to: ActorKey;
@@ -133,7 +137,7 @@ export function newRecord(kind: KindModel, id: string, init: Fields, position: V
 }
 
 export const shiftPending = (pending: readonly Pending[] | undefined, byMs: number): Pending[] | undefined =>
-  pending?.map((item) => ({ ...item, due: item.due + byMs }));
+  pending?.map(({ due, name, payload, from, isTimer }) => pendingOf(due + byMs, name, payload, isTimer ?? from));
 
 /**
  * The state of a stored entity, migrated to its kind's version and checked against its schemas. Nothing is

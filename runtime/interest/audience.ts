@@ -1,8 +1,10 @@
 import type { Scene } from '../replication/scene.ts';
 import { grown } from '../space/grown.ts';
 import { beatOf } from './beat.ts';
+import type { FrameSink } from './narrator.ts';
 
 const seatsPerRow = 32;
+const newsLength = 3;
 
 /** A word for each slot of the scene, with a bit for each of 32 clients. */
 export class Row {
@@ -35,14 +37,17 @@ export interface Membership {
  */
 export class Audience {
   readonly scene: Scene;
-  /** The changed slots of each member, as linked lists. `take` gives a list's first link, and -1 ends it. */
-  slots = new Int32Array(0);
-  next = new Int32Array(0);
+  readonly sink: FrameSink;
+  /** For each changed entity: its slot, the number of its shared track or -1, and the beat of its last track. */
+  news = new Int32Array(0);
+  /** Each member's share of those, as a linked list: a place in `news`, then the next link or -1. */
+  links = new Int32Array(0);
   #heads = new Int32Array(0);
   readonly #rows: Row[] = [];
   readonly #members: (Member | undefined)[] = [];
 
-  constructor(scene: Scene) {
+  constructor(scene: Scene, sink: FrameSink) {
+    this.sink = sink;
     this.scene = scene;
   }
 
@@ -68,6 +73,7 @@ export class Audience {
     this.scene.changes.isKept = members.length > 0;
   }
 
+  /** The first of a member's links, which only one call in a frame gets. */
   take(number: number): number {
     const head = this.#heads[number];
     this.#heads[number] = -1;
@@ -77,7 +83,7 @@ export class Audience {
   beginFrame(tick: number): void {
     const { scene } = this;
     scene.beginFrame(tick);
-    scene.changes.sort();
+    this.#gather(tick);
     let links = 0;
     for (let index = 0; index < this.#rows.length; index++) {
       this.#rows[index].fit(scene.bySlot.length);
@@ -87,31 +93,43 @@ export class Audience {
 
   endFrame(tick: number): void {
     for (let number = 0; number < this.#members.length; number++) {
-      for (let link = this.take(number); link >= 0; link = this.next[link])
-        this.#members[number]!.miss(this.slots[link]);
+      for (let link = this.take(number); link >= 0; link = this.links[link + 1])
+        this.#members[number]!.miss(this.news[this.links[link]]);
     }
     this.scene.changes.clear(beatOf(tick));
     this.scene.endFrame();
   }
 
-  #fanOut({ held, owed }: Row, first: number, linksBefore: number): number {
+  #gather(tick: number): void {
     const { changes } = this.scene;
-    const heads = this.#heads;
-    let links = linksBefore;
-    // Backwards, so that each list rises, which a frame writes in the fewest bytes.
-    for (let index = changes.count - 1; index >= 0; index--) {
+    changes.sort();
+    const news = (this.news = grown(this.news, newsLength * changes.count));
+    for (let index = 0, shared = 0; index < changes.count; index++) {
       const slot = changes.slots[index];
-      if (links + seatsPerRow > this.next.length) {
-        this.next = grown(this.next, links + seatsPerRow);
-        this.slots = grown(this.slots, links + seatsPerRow);
-      }
-      for (let bits = held[slot] & ~owed[slot]; bits !== 0; bits &= bits - 1) {
+      const { sighting, track, isMajor } = changes.of(slot)!;
+      if (!isMajor) this.sink.share(shared, tick, track, sighting!.track);
+      news[newsLength * index] = slot;
+      news[newsLength * index + 1] = isMajor ? -1 : shared++;
+      news[newsLength * index + 2] = sighting!.steeredAt;
+    }
+  }
+
+  #fanOut({ held, owed }: Row, first: number, lengthBefore: number): number {
+    const { news } = this;
+    const heads = this.#heads;
+    let length = lengthBefore;
+    // Backwards, so that each list rises, which a frame writes in the fewest bytes.
+    for (let at = newsLength * (this.scene.changes.count - 1); at >= 0; at -= newsLength) {
+      if (length + 2 * seatsPerRow > this.links.length) this.links = grown(this.links, length + 2 * seatsPerRow);
+      const { links } = this;
+      for (let bits = held[news[at]] & ~owed[news[at]]; bits !== 0; bits &= bits - 1) {
         const number = first + 31 - Math.clz32(bits & -bits);
-        this.slots[links] = slot;
-        this.next[links] = heads[number];
-        heads[number] = links++;
+        links[length] = at;
+        links[length + 1] = heads[number];
+        heads[number] = length;
+        length += 2;
       }
     }
-    return links;
+    return length;
   }
 }

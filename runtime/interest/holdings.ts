@@ -1,6 +1,6 @@
 import type { Scene } from '../replication/scene.ts';
 import type { Sighting } from '../replication/sighting.ts';
-import { Track } from '../replication/track.ts';
+import { copyTrack, type Track } from '../replication/track.ts';
 import { grown } from '../space/grown.ts';
 import { type Fields, noFields } from '../state/value.ts';
 import type { Audience, Member, Membership, Row } from './audience.ts';
@@ -30,7 +30,7 @@ export class Debt {
 
   /** The scene changes its tracks in place, so a debt that outlasts a frame needs its own. */
   keep(): void {
-    if (this.track && this.track !== this.#kept) this.track = (this.#kept ??= new Track()).copy(this.track);
+    if (this.track && this.track !== this.#kept) this.track = this.#kept = copyTrack(this.track, this.#kept);
   }
 }
 

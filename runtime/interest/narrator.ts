@@ -8,6 +8,8 @@ import type { Debt } from './holdings.ts';
 import { type Note, NoteType } from './note.ts';
 
 export interface FrameSink extends TrackSink {
+  share(number: number, tick: number, from: Track, to: Track): void;
+  sharedTrack(slot: number, number: number): void;
   note(note: Note): void;
 }
 

@@ -1,6 +1,6 @@
 import { Scene } from '../replication/scene.ts';
 import type { Sighting } from '../replication/sighting.ts';
-import { zero } from '../space/vector.ts';
+import { grown } from '../space/grown.ts';
 import type { Holdings } from './holdings.ts';
 import { divisorAt, priorities, type Tiers, tiersOf } from './relevance.ts';
 import { rangeOf, type Viewpoint } from './viewpoint.ts';
@@ -8,6 +8,10 @@ import { rangeOf, type Viewpoint } from './viewpoint.ts';
 const divisorsOf = ({ nearDivisor, midDivisor, farDivisor }: Tiers): number[] => [nearDivisor, midDivisor, farDivisor];
 const maskOf = (tiers: readonly Tiers[], test: (divisors: number[]) => boolean): number =>
   tiers.reduce((mask, row, index) => mask | (Number(test(divisorsOf(row))) << index), 0);
+
+// Surveys take turns, so they share one mark for each slot. A byte each keeps the marks in the cache.
+let surveyed = new Uint8Array(0);
+let surveyMark = 0;
 
 /** Which entities one client should hold, and how often it should hear of their motion. */
 export class Outlook {
@@ -36,6 +40,9 @@ export class Outlook {
     const scene = this.#scene;
     const before = this.#held.length;
     scene.index(tick);
+    surveyed = grown(surveyed, scene.bySlot.length);
+    surveyMark = (surveyMark % 255) + 1;
+    if (surveyMark === 1) surveyed.fill(0);
     // Newcomers first, so that none can both leave and enter in one frame.
     for (const viewpoint of this.viewpoints) this.#search(viewpoint, tick);
     if (scene.beacons.size > 0) for (const { slot } of scene.beacons) this.consider(slot, tick);
@@ -69,41 +76,48 @@ export class Outlook {
     return divisorAt(this.#tiers[priority], this.distanceTo(slot, tick));
   }
 
-  #search({ layer, center, radius }: Viewpoint, tick: number): void {
-    const { grid, layers, positions } = this.#scene;
+  /** Takes in the newcomers, and marks the holdings that are plainly still in view. */
+  #search({ layer, center, radius, frames }: Viewpoint, tick: number): void {
+    const { cells, world } = this.#scene;
     const { row, bit } = this.#held;
     const { held } = row;
-    const count = grid.query(layer, center[0], center[2], radius);
-    const { found } = grid;
+    const { points, labels, runs } = cells;
     const centerX = center[0];
+    const centerY = center[1];
     const centerZ = center[2];
-    for (let index = 0; index < count; index++) {
-      const slot = found[index];
-      const x = positions[3 * slot] - centerX;
-      const z = positions[3 * slot + 2] - centerZ;
-      if (x * x + z * z <= radius * radius && !(held[slot] & bit) && layers[slot] === layer) this.consider(slot, tick);
+    const reach = frames ? radius : radius + world.interest.exitMargin;
+    const length = cells.search(layer, centerX, centerZ, reach);
+    const marks = surveyed;
+    const mark = frames ? 0 : surveyMark;
+    for (let run = 0; run < length; run += 2) {
+      for (let at = runs[run], end = runs[run + 1]; at < end; at++) {
+        const x = points[3 * at] - centerX;
+        const y = frames ? 0 : points[3 * at + 1] - centerY;
+        const z = points[3 * at + 2] - centerZ;
+        const squared = x * x + y * y + z * z;
+        if (squared > reach * reach || labels[2 * at + 1] !== layer) continue;
+        const slot = labels[2 * at];
+        if (!(held[slot] & bit)) {
+          if (squared <= radius * radius) this.consider(slot, tick);
+        } else if (mark > 0) {
+          marks[slot] = mark;
+        }
+      }
     }
   }
 
-  /** Looks over the first `count` holdings. Nearly all are plainly still in view, and the loop is shaped for those. */
+  /** Looks over the first `count` holdings. */
   #review(count: number, tick: number, left: (slot: number) => void): void {
     const held = this.#held;
-    const { layers, positions, classes, world } = this.#scene;
-    const { exitMargin } = world.interest;
+    const { classes, world } = this.#scene;
     const { slots } = held;
-    const { layer, eye, radius } = this.viewpoints[0] ?? nowhere;
-    const eyeX = eye[0];
-    const eyeY = eye[1];
-    const eyeZ = eye[2];
-    const limit = (radius + exitMargin) * (radius + exitMargin);
+    const marks = surveyed;
+    const mark = surveyMark;
     const plainClasses = this.#neverHalted;
     for (let index = count - 1; index >= 0; index--) {
       const slot = slots[index];
-      const x = positions[3 * slot] - eyeX;
-      const y = positions[3 * slot + 1] - eyeY;
-      const z = positions[3 * slot + 2] - eyeZ;
-      if (x * x + y * y + z * z <= limit && layers[slot] === layer && (plainClasses >> classes[slot]) & 1) continue;
-      if (!this.admits(slot, tick, exitMargin)) {
+      if (marks[slot] === mark && (plainClasses >> classes[slot]) & 1) continue;
+      if (!this.admits(slot, tick, world.interest.exitMargin)) {
         held.removeAt(index);
         if (!held.isOwed(slot)) left(slot);
       } else if ((this.divisorOf(slot, tick) === 0) !== held.halted.has(slot)) {
@@ -113,5 +127,3 @@ export class Outlook {
     }
   }
 }
-
-const nowhere: Viewpoint = { layer: -2, eye: zero, center: zero, radius: 0 };

@@ -1,10 +1,10 @@
 import { Scene } from '../replication/scene.ts';
 import type { Sighting } from '../replication/sighting.ts';
-import type { Track } from '../replication/track.ts';
+import { haltedAt, sameTrack, type Track } from '../replication/track.ts';
 import type { Audience } from './audience.ts';
 import { beatOf, isSameWindow } from './beat.ts';
 import { type Debt, Holdings } from './holdings.ts';
-import { type FrameSink, Narrator } from './narrator.ts';
+import { Narrator } from './narrator.ts';
 import { Outlook } from './outlook.ts';
 
 /** Past this many new entities in a frame, a survey is cheaper than looking each one up. */
@@ -26,17 +26,15 @@ export class View {
   readonly #scene: Scene;
   readonly #held: Holdings;
   readonly #narrator: Narrator;
-  readonly #sink: FrameSink;
   readonly #left = (slot: number): void => this.#narrator.leave(slot);
   #mustSurvey = false;
   #beat = 0;
 
-  constructor(audience: Audience, sink: FrameSink, maySee: (sighting: Sighting) => boolean) {
+  constructor(audience: Audience, maySee: (sighting: Sighting) => boolean) {
     this.#audience = audience;
     this.#scene = audience.scene;
     this.#held = new Holdings(audience);
-    this.#sink = sink;
-    this.#narrator = new Narrator(sink);
+    this.#narrator = new Narrator(audience.sink);
     this.outlook = new Outlook(audience.scene, this.#held, maySee);
   }
 
@@ -65,7 +63,7 @@ export class View {
 
     const first = this.#audience.take(this.#held.number);
     const isAmple = this.#mostBytes(first) <= allowanceBytes;
-    this.#passOn(first, tick, isAmple);
+    this.#passOn(first, tick, isSurvey, isAmple);
     if (debts.length === 0) return;
     const chosen = isAmple ? undefined : this.#ration(tick, allowanceBytes);
     let kept = 0;
@@ -74,6 +72,8 @@ export class View {
       if (this.#serve(debt, tick, isSurvey, chosen)) debts[kept++] = debt;
       else this.#held.close(debt);
     }
+    // Setting the length gives back the room that a login or a teleport needed, and popping keeps it.
+    if (debts.length > kept + 128) debts.length = kept;
     while (debts.length > kept) debts.pop();
     // Slots that rise take the fewest bytes.
     if (isSurvey && kept > 1) debts.sort((a, b) => a.slot - b.slot);
@@ -84,27 +84,25 @@ export class View {
   }
 
   #mostBytes(first: number): number {
-    const { next } = this.#audience;
+    const { links } = this.#audience;
     let bytes = 0;
-    for (let link = first; link >= 0; link = next[link]) bytes += estimatedBytes.update;
+    for (let link = first; link >= 0; link = links[link + 1]) bytes += estimatedBytes.update;
     for (const debt of this.#held.debts) bytes += estimate(debt);
     return bytes;
   }
 
   /** Sends the plain turns of entities that the client is up to date with, which are most of any frame. */
-  #passOn(first: number, tick: number, isAmple: boolean): void {
+  #passOn(first: number, tick: number, isSurvey: boolean, isAmple: boolean): void {
     const held = this.#held;
-    const { next, slots } = this.#audience;
-    const { changes } = this.#scene;
-    for (let link = first; link >= 0; link = next[link]) {
-      const slot = slots[link];
-      if (!held.has(slot) || held.isOwed(slot)) continue;
-      const change = changes.of(slot)!;
-      const sighting = change.sighting!;
-      const divisor = isAmple && !change.isMajor ? this.outlook.divisorOf(slot, tick) : 0;
-      const isOpen = divisor === 1 || (divisor > 1 && !isSameWindow(sighting.steeredAt, this.#beat, slot, divisor));
-      if (isOpen && (held.halted.size === 0 || !held.halted.has(slot)))
-        this.#sink.track(slot, change.track, sighting.track);
+    const { links, news, sink } = this.#audience;
+    const hasHalted = held.halted.size > 0;
+    for (let link = first; link >= 0; link = links[link + 1]) {
+      const at = links[link];
+      const slot = news[at];
+      if (isSurvey && (!held.has(slot) || held.isOwed(slot))) continue;
+      const divisor = isAmple && news[at + 1] >= 0 ? this.outlook.divisorOf(slot, tick) : 0;
+      const isOpen = divisor === 1 || (divisor > 1 && !isSameWindow(news[at + 2], this.#beat, slot, divisor));
+      if (isOpen && !(hasHalted && held.halted.has(slot))) sink.sharedTrack(slot, news[at + 1]);
       else held.owe(slot);
     }
   }
@@ -150,8 +148,8 @@ export class View {
   #trackFor({ divisor, track: sent, steeredAt, slot }: Debt, latest: Track, tick: number): Track | undefined {
     const isUrgent = divisor === 1 || latest.isResting;
     if (sent && !isUrgent && divisor > 0 && isSameWindow(steeredAt, this.#beat, slot, divisor)) return undefined;
-    const track = divisor === 0 && !isUrgent ? (sent ?? latest).haltedAt(tick) : latest;
-    return sent?.equals(track) ? undefined : track;
+    const track = divisor === 0 && !isUrgent ? haltedAt(sent ?? latest, tick) : latest;
+    return sent && sameTrack(sent, track) ? undefined : track;
   }
 
   /** For a debt that has had all that it may: it lasts to the end of its window, or for as long as it is halted. */

@@ -2,18 +2,26 @@ export type RowKey = string | number;
 /** A row with no value is a deletion. */
 export type Row = readonly [table: string, key: RowKey, value?: unknown];
 
-/** The body of one commit or snapshot. */
-export interface Changes {
-  readonly rows: readonly Row[];
-  /** Poses of the rows in the `entities` table, packed by `EntityTable`. */
+/** Changes to the rows in the `entities` table, by slot. runtime/entity/drift.ts writes and reads them. */
+export interface DriftRecord {
+  /** For each: its slot, a count, and then that many times `due`, `name`, `payload`, and the sender or true. */
+  readonly pending?: readonly unknown[];
   readonly poses?: Uint8Array;
+  /** How many ticks each has moved by its velocity. */
+  readonly glides?: readonly [stepSeconds: number, counts: Uint8Array];
+}
+
+/** The body of one commit or snapshot. */
+export interface Changes extends DriftRecord {
+  readonly rows: readonly Row[];
 }
 
 /** A map whose changes go into the next commit. After changing a value in place, `touch` its key. */
 export class Table<K extends RowKey, V> {
   readonly #name: string;
   readonly #rows: Map<K, V>;
-  readonly #dirty = new Set<K>();
+  /** Made afresh, since V8 gives a long-lived Set that is cleared its new table in the old generation. */
+  #dirty: Set<K> | undefined;
   readonly #ledger: Ledger;
   readonly #save: (value: V) => unknown;
 
@@ -42,17 +50,17 @@ export class Table<K extends RowKey, V> {
   }
 
   touch(key: K): void {
-    this.#dirty.add(key);
+    (this.#dirty ??= new Set()).add(key);
     this.#ledger.dirty = true;
   }
 
   collect(into: Row[], everything: boolean): void {
-    if (!everything && this.#dirty.size === 0) return;
-    for (const key of everything ? this.#rows.keys() : this.#dirty) {
+    if (!everything && !this.#dirty) return;
+    for (const key of everything ? this.#rows.keys() : this.#dirty!) {
       const value = this.#rows.get(key);
       into.push(value === undefined ? [this.#name, key] : [this.#name, key, this.#save(value)]);
     }
-    this.#dirty.clear();
+    this.#dirty = undefined;
   }
 }
 
@@ -71,10 +79,10 @@ export function applyRows(image: Image, rows: readonly Row[]): void {
 export const rowsOf = (image: Image): Row[] =>
   [...image].flatMap(([name, table]) => [...table].map(([key, value]): Row => [name, key, value]));
 
-export interface PoseSource {
+export interface DriftSource {
   readonly hasMoved: boolean;
   beforePoses(): void;
-  takePoses(): Uint8Array | undefined;
+  takeDrift(withMotion: boolean): DriftRecord;
 }
 
 /** One actor's durable state, and its output gate. */
@@ -84,7 +92,7 @@ export class Ledger {
   urgent = false;
   /** How many times changes have been taken. */
   commits = 0;
-  poses: PoseSource | undefined;
+  drift: DriftSource | undefined;
   readonly #image: Image;
   readonly #tables: Pick<Table<RowKey, unknown>, 'collect'>[] = [];
   #gated: (() => void)[] = [];
@@ -94,7 +102,7 @@ export class Ledger {
   }
 
   get hasWork(): boolean {
-    return this.dirty || this.#gated.length > 0 || this.poses?.hasMoved === true;
+    return this.dirty || this.#gated.length > 0 || this.drift?.hasMoved === true;
   }
 
   /** Opens a table with its stored rows. `live` is for rows that are held in another form than they are saved in. */
@@ -120,13 +128,13 @@ export class Ledger {
   /** Hands over what the next record holds. The rows are live objects, to be encoded before anything else runs. */
   take(extent: 'rows' | 'rows and poses' | 'snapshot'): { changes: Changes; gated: (() => void)[] } {
     const rows: Row[] = [];
-    if (extent === 'rows and poses') this.poses?.beforePoses();
+    if (extent === 'rows and poses') this.drift?.beforePoses();
     for (const table of this.#tables) table.collect(rows, extent === 'snapshot');
-    const poses = extent === 'rows and poses' ? this.poses?.takePoses() : undefined;
+    const { pending, poses, glides } = this.drift?.takeDrift(extent !== 'rows') ?? {};
     const gated = this.#gated;
     this.#gated = [];
     this.dirty = this.urgent = false;
     this.commits++;
-    return { changes: { rows, poses }, gated };
+    return { changes: { rows, pending, poses, glides }, gated };
   }
 }

@@ -3,7 +3,7 @@ import type { Problem } from '../error.ts';
 import type { Ledger, Table } from '../ledger/ledger.ts';
 import { limits } from '../limits.ts';
 import type { WorldModel } from '../world/model.ts';
-import type { ActorKey } from './actor-key.ts';
+import { type ActorKey, isSessionKey } from './actor-key.ts';
 import type { Message, Whereabouts } from './letter.ts';
 import type { Post } from './post.ts';
 
@@ -107,8 +107,10 @@ export class Router {
     for (const oldest of this.#pointers.keys()) if (excess-- > 0) this.#pointers.delete(oldest);
   }
 
-  arrived(id: string, epoch: number): void {
+  arrived(id: string, epoch: number, from?: ActorKey): void {
     this.#pointers.delete(id);
+    // A container that hands over an entity born in it has noted where to.
+    if (from === homeOf(this.#world, id) && !isSessionKey(from)) return;
     this.#tellHome({ type: 'whereabouts', id, epoch, at: this.#post.key });
   }
 

@@ -1,10 +1,12 @@
 import type { Simulation } from '../container/simulation.ts';
+import { rewritten } from '../entity/drift.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
 import { Habit } from '../entity/entity-table.ts';
 import { add, distance, scale, zero } from '../space/vector.ts';
 import { Doorways } from './doorways.ts';
 import { airborne } from './footing.ts';
 import { colliderOf, fromVector, type Rapier, rapier, toRotation, toVector } from './rapier.ts';
+import { Rattles } from './rattles.ts';
 import type { BodyModel } from './spec.ts';
 import { Strangers } from './strangers.ts';
 import { Terrain } from './terrain.ts';
@@ -34,6 +36,7 @@ export class Bodies {
   readonly #sim: Simulation;
   readonly #walker: Walker;
   readonly #touches: Touches;
+  readonly #rattles: Rattles;
   readonly #dt: number;
   /** By slot: the step in which Rapier last moved the body. */
   readonly #movedAt: number[] = [];
@@ -51,6 +54,7 @@ export class Bodies {
     this.doorways = new Doorways(sim, this);
     this.strangers = new Strangers(sim, this);
     this.#touches = new Touches(sim, this);
+    this.#rattles = new Rattles(this.terrain.world, world.tickRate);
     // No body is in the world yet, so this step only makes the apertures known to queries.
     this.terrain.setApertures(sim.neighbourhood.faces);
     this.terrain.world.step();
@@ -112,6 +116,7 @@ export class Bodies {
     if (!presence) return;
     this.own.delete(entity);
     this.doorways.forget(entity);
+    this.#rattles.forget(entity);
     this.destroy(presence);
   }
 
@@ -124,7 +129,7 @@ export class Bodies {
   /** The journal's packed poses have no spin, so a commit that takes poses takes moving bodies whole. */
   beforePoses(): void {
     const { entities } = this.#sim;
-    for (const entity of this.own.keys()) if (entities.moved[entity.slot]) entities.save(entity);
+    for (const entity of this.own.keys()) if (entities.drift.steps[entity.slot]) entities.save(entity);
   }
 
   /** One tick of a character's movement. */
@@ -158,6 +163,7 @@ export class Bodies {
     this.strangers.step();
     if (this.#isDisturbed || this.#activeCount > 0) {
       this.#isDisturbed = false;
+      if (isChoreTime) this.#rattles.calm(this.own, this.#sim.tick);
       this.terrain.world.step();
       this.#readBack();
       this.#touches.step();
@@ -173,6 +179,7 @@ export class Bodies {
     const { body } = this.own.get(entity)!;
     const { position, velocity } = entity;
     entity.isPushed = false;
+    this.#rattles.forget(entity);
     this.disturb();
     body.setTranslation(toVector(position), true);
     body.setRotation(toRotation(entity.rotation), true);
@@ -182,7 +189,7 @@ export class Bodies {
 
   #readBack(): void {
     const { entities } = this.#sim;
-    const { poses, moved, straysAt } = entities;
+    const { poses, drift, straysAt } = entities;
     const step = ++this.#steps;
     const tooFast: Rapier.RigidBody[] = [];
     let count = 0;
@@ -206,7 +213,7 @@ export class Bodies {
       poses[at + 7] = rotation.y;
       poses[at + 8] = rotation.z;
       poses[at + 9] = rotation.w;
-      moved[slot] = 1;
+      drift.steps[slot] = rewritten;
       straysAt[slot] = 0;
       this.#movedAt[slot] = step;
       count++;
@@ -216,7 +223,7 @@ export class Bodies {
       const velocity = fromVector(body.linvel());
       body.setLinvel(toVector(scale(velocity, maxSpeed / Math.hypot(...velocity))), true);
     }
-    entities.hasMoved ||= count > 0;
+    drift.hasMoved ||= count > 0;
     this.#activeCount = count;
     for (let index = 0; index < entities.awakeCount; index++) {
       const slot = entities.awake[index];

@@ -61,7 +61,11 @@ export class Rattles {
     }
     const anchor = this.#anchors.get(entity);
     const { position, rotation } = entity;
-    if (anchor && distance(anchor.position, position) <= rattle.metres && angleBetween(anchor.rotation, rotation) <= rattle.radians)
+    if (
+      anchor &&
+      distance(anchor.position, position) <= rattle.metres &&
+      angleBetween(anchor.rotation, rotation) <= rattle.radians
+    )
       return tick - anchor.tick >= this.#patienceTicks;
     this.#anchors.set(entity, { position, rotation, tick });
     return false;
@@ -70,7 +74,8 @@ export class Rattles {
   /** The dynamic bodies that are in touch with this one, directly or through each other. */
   #heapOf(first: Rapier.Collider): Rapier.Collider[] {
     const heap = new Set([first]);
-    for (const member of heap) for (const other of this.#around(member)) if (other.parent()?.isDynamic()) heap.add(other);
+    for (const member of heap)
+      for (const other of this.#around(member)) if (other.parent()?.isDynamic()) heap.add(other);
     return [...heap];
   }
 

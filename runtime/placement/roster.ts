@@ -1,5 +1,8 @@
 import type { ActorKey } from '../mail/actor-key.ts';
 
+/** Changes whenever hosts of two releases cannot work together, as when one writes journals that the other cannot read. */
+export const meshProtocol = 2;
+
 export const heartbeatMs = 200;
 /** A host is given up after this many of our own heartbeats have come back without one of its. */
 export const deadAfterBeats = 6;
@@ -65,6 +68,14 @@ export class Roster {
   get leader(): Heartbeat | undefined {
     const leaders = this.alive.filter(({ leading }) => leading);
     return leaders.sort((a, b) => b.leading!.generation - a.leading!.generation)[0];
+  }
+
+  /** The containers that have always-relevant entities. */
+  get beacons(): ActorKey[] {
+    const keys: ActorKey[] = [];
+    for (const { beat } of this.#hosts.values())
+      if (beat.beacons.length > 0 && !this.isDead(beat.id)) keys.push(...beat.beacons);
+    return keys;
   }
 
   beatOf(id: string): Heartbeat | undefined {

@@ -38,7 +38,7 @@ export class Crossings {
   /** Call it after the awake entities have moved. */
   step(): void {
     const sim = this.#sim;
-    if (sim.place.shape === 'shard' || sim.ports.atlas.scope(sim.place.scopeKey).faces.length === 0) return;
+    if (!sim.neighbourhood.hasPortals) return;
     if (this.#faces !== sim.neighbourhood.faces) this.#measureFaces();
     const { awake, awakeCount, slots, habits } = sim.entities;
     const approaching: Entity[] = [];

@@ -140,7 +140,8 @@ export class Keeper {
   }
 
   step(isChoreTime: boolean): void {
-    for (const live of isChoreTime ? this.#live.values() : this.#changing) live.check();
+    if (this.#live.size + this.#changing.size > 0)
+      for (const live of isChoreTime ? this.#live.values() : this.#changing) live.check();
     if (this.#announcements.length === 0) return;
     const sim = this.#sim;
     for (const link of this.#announcements.splice(0)) {

@@ -1,7 +1,7 @@
 import { grown } from '../space/grown.ts';
 import { type Fields, noFields } from '../state/value.ts';
 import type { Sighting } from './sighting.ts';
-import { Track } from './track.ts';
+import { copyTrack, Track } from './track.ts';
 
 /** An entity as the last frame showed it, kept from its first change after that frame until the next has gone. */
 export class Change {
@@ -63,7 +63,7 @@ export class ChangeLog {
     this.#numbers[slot] = ++this.count;
     change.sighting = sighting;
     change.state = sighting.state;
-    change.track.copy(sighting.track);
+    copyTrack(sighting.track, change.track);
     change.isMajor = change.isSteered = false;
     return change;
   }

@@ -3,10 +3,10 @@ import type { Links, PortalLink } from '../portal/link.ts';
 import type { Place } from '../space/place.ts';
 import { applyPatch } from '../state/patch.ts';
 import { type Fields, freeze } from '../state/value.ts';
-import type { News, PacketHeader, TrackSource } from './packet.ts';
+import type { Entered, News, PacketHeader, TrackSource } from './packet.ts';
 import type { Scene } from './scene.ts';
 import { Sighting } from './sighting.ts';
-import { coastSeconds, noTrack } from './track.ts';
+import { coastSeconds, haltedAt } from './track.ts';
 
 /** A container that stays silent in mid-motion for this long is not coming back soon, and its entities vanish. */
 const abandonSeconds = 15;
@@ -59,11 +59,10 @@ export class Mirror {
     return this.synced;
   }
 
-  apply(header: PacketHeader, news: News, tracks: TrackSource, nowTick: number): void {
-    this.preparing = news.preparing;
+  apply(header: PacketHeader, news: News | undefined, tracks: TrackSource, nowTick: number): void {
+    this.preparing = news?.preparing;
     if (header.type === 'preparing') return;
-    const scene = this.#scene;
-    const replaced = header.type === 'snapshot' ? this.#forget() : [];
+    const replaced = header.type === 'snapshot' ? this.#forget() : undefined;
     this.synced = header.type !== 'closed';
     this.#number = header.number;
     this.tick = header.tick;
@@ -73,20 +72,16 @@ export class Mirror {
     if (this.#halted) this.#retrack((sighting) => sighting.told);
     this.#halted = false;
 
+    const scene = this.#scene;
     const { sightings } = this;
-    for (const entered of news.entered ?? []) {
-      const sighting = new Sighting(entered, scene.world.kinds.get(kindOf(entered[1]))!, this.place);
-      this.bodies.delete(sightings[entered[0]]!);
-      sightings[entered[0]] = sighting;
-      if (sighting.kind.body) this.bodies.add(sighting);
+    const entered = news?.entered?.map((each) => this.#enter(each));
+    for (let slot = tracks.next(); slot >= 0; slot = tracks.next()) {
+      const sighting = sightings[slot]!;
+      scene.tell(sighting, tracks.read(sighting.told));
     }
-    tracks(
-      (slot) => sightings[slot]?.told ?? noTrack,
-      (slot, track) => scene.tell(sightings[slot]!, track),
-    );
-    for (const [slot] of news.entered ?? []) scene.offer(sightings[slot]!);
-    for (const sighting of replaced) scene.lose(sighting, undefined, nowTick);
-    this.#applyNews(news, nowTick);
+    if (entered) for (const sighting of entered) scene.offer(sighting);
+    if (replaced) for (const sighting of replaced) scene.lose(sighting, undefined, nowTick);
+    if (news) this.#applyNews(news, nowTick);
   }
 
   /** Stops entities from coasting on through walls while their container is silent. */
@@ -94,13 +89,21 @@ export class Mirror {
     const silentSeconds = (nowTick - this.heardAtTick) / this.#scene.world.tickRate;
     if (!this.moving || silentSeconds <= coastSeconds) return;
     if (silentSeconds > abandonSeconds) return this.clear();
-    if (!this.#halted) this.#retrack((sighting) => sighting.told.haltedAt(nowTick));
+    if (!this.#halted) this.#retrack((sighting) => haltedAt(sighting.told, nowTick));
     this.#halted = true;
   }
 
   clear(): void {
     for (const sighting of this.#forget()) this.#scene.remove(sighting);
     this.synced = this.moving = false;
+  }
+
+  #enter(entered: Entered): Sighting {
+    const sighting = new Sighting(entered, this.#scene.world.kinds.get(kindOf(entered[1]))!, this.place);
+    if (this.bodies.size > 0) this.bodies.delete(this.sightings[entered[0]]!);
+    this.sightings[entered[0]] = sighting;
+    if (sighting.kind.body) this.bodies.add(sighting);
+    return sighting;
   }
 
   #applyNews(news: News, nowTick: number): void {

@@ -59,5 +59,10 @@ export interface TrackSink {
   track(slot: number, from: Track, to: Track): void;
 }
 
-/** Gives a packet's tracks. `held` is the reader's track for a slot. */
-export type TrackSource = (held: (slot: number) => Track, take: (slot: number, track: Track) => void) => void;
+/** Gives the tracks of a packet or a frame, in turn. */
+export interface TrackSource {
+  /** The slot of the next track, or -1 after the last. */
+  next(): number;
+  /** That track. `held` is the one that the reader has for the slot. */
+  read(held: Track): Track;
+}

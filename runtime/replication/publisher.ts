@@ -3,18 +3,23 @@ import type { EntityTable } from '../entity/entity-table.ts';
 import type { ActorKey } from '../mail/actor-key.ts';
 import type { PortalLink } from '../portal/link.ts';
 import { diff } from '../state/patch.ts';
-import type { Arrival, Emitted, Entered, News, TrackSink } from './packet.ts';
-import { coastSeconds, follow, noTrack, startTrack, strayingTick, type Track } from './track.ts';
+import type { Arrival, Emitted, Entered, Left, News, TrackSink } from './packet.ts';
+import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
+
+interface Ended {
+  readonly entity: Entity;
+  readonly to: ActorKey | undefined;
+}
 
 /** Turns a container's changes into its stream, once for all who watch. With no watchers it does next to nothing. */
 export class Publisher {
   readonly #entities: EntityTable;
   readonly #dt: number;
   /** Entities to look at besides the awake ones. */
-  readonly #touched = new Set<Entity>();
-  readonly #links = new Map<string, PortalLink>();
-  #ended: { readonly entity: Entity; readonly to?: ActorKey }[] = [];
-  #news: News = {};
+  readonly #touched: Entity[] = [];
+  #links: Map<string, PortalLink> | undefined;
+  #ended: Ended[] | undefined;
+  #news: News | undefined;
   #watched = false;
   #movingCount = 0;
   #tick = 0;
@@ -35,11 +40,13 @@ export class Publisher {
   }
 
   get hasWork(): boolean {
-    return this.moving || this.#touched.size > 0 || this.#ended.length > 0 || this.#links.size > 0;
+    return this.moving || this.#touched.length > 0 || this.#ended !== undefined || this.#links !== undefined;
   }
 
   touch(entity: Entity): void {
-    if (this.#watched) this.#touched.add(entity);
+    if (!this.#watched || entity.isTouched) return;
+    entity.isTouched = true;
+    this.#touched.push(entity);
   }
 
   /** Has the entity shown afresh, so that nobody interpolates from where it was. */
@@ -51,59 +58,50 @@ export class Publisher {
 
   emit(entity: Entity, event: Emitted): void {
     if (!this.#watched) return;
-    (this.#news.events ??= []).push([entity.slot, event]);
-    this.#touched.add(entity);
+    ((this.#news ??= {}).events ??= []).push([entity.slot, event]);
+    this.touch(entity);
   }
 
   /** A predicting client must not take what its pawn's track says of later ticks for the truth. */
   depart({ player, slot, leftAtTick }: Entity): void {
-    if (this.#watched && player) (this.#news.departed ??= []).push([slot, leftAtTick]);
+    if (this.#watched && player) ((this.#news ??= {}).departed ??= []).push([slot, leftAtTick]);
   }
 
   /** The entity's slot is free once this has been told. */
   end(entity: Entity, to?: ActorKey): void {
     entity.status = 'gone';
-    this.#ended.push({ entity, to });
+    (this.#ended ??= []).push({ entity, to });
   }
 
   link(link: PortalLink): void {
-    this.#links.set(JSON.stringify([link.portal, link.party]), link);
+    (this.#links ??= new Map()).set(JSON.stringify([link.portal, link.party]), link);
   }
 
   forgetLink({ portal, party }: PortalLink): void {
-    this.#links.delete(JSON.stringify([portal, party]));
-    if (this.#watched) (this.#news.forgottenLinks ??= []).push([portal, party]);
+    this.#links?.delete(JSON.stringify([portal, party]));
+    if (this.#watched) ((this.#news ??= {}).forgottenLinks ??= []).push([portal, party]);
   }
 
   /** What has changed since the last call, as of the end of `tick`. With no sink, nobody watches and it is dropped. */
-  changes(tick: number, sink: TrackSink | undefined): News {
-    const news = this.#news;
+  changes(tick: number, sink: TrackSink | undefined): News | undefined {
     this.#watched &&= sink !== undefined;
     if (sink && this.#watched) {
       const { awake, awakeCount, slots, straysAt } = this.#entities;
       // After ticks that the host skipped, every track has run ahead of its entity.
       if (tick > this.#tick + 1 && this.moving) straysAt.fill(0);
-      if (this.#touched.size > 0) {
-        for (const entity of this.#touched) if (this.#show(entity, tick, sink)) this.#touched.delete(entity);
-      }
+      if (this.#touched.length > 0) this.#showTouched(tick, sink);
       for (let index = 0; index < awakeCount; index++) {
         if (straysAt[awake[index]] <= tick) this.#steer(slots[awake[index]]!, tick, sink);
       }
     } else {
-      this.#touched.clear();
+      while (this.#touched.length > 0) this.#touched.pop()!.isTouched = false;
       this.#movingCount = 0;
     }
     this.#tick = tick;
-    for (const { entity, to } of this.#ended) {
-      (news.left ??= []).push([entity.slot, to]);
-      this.#setTrack(entity, undefined);
-      this.#touched.delete(entity);
-      this.#entities.free(entity);
-    }
-    if (this.#ended.length > 0) this.#ended = [];
-    if (this.#links.size > 0) news.links = [...this.#links.values()];
-    if (this.#links.size > 0) this.#links.clear();
-    this.#news = {};
+    if (this.#ended) this.#tellEnded(this.#ended);
+    if (this.#links) (this.#news ??= {}).links = [...this.#links.values()];
+    const news = this.#news;
+    this.#news = this.#ended = this.#links = undefined;
     return news;
   }
 
@@ -115,7 +113,7 @@ export class Publisher {
       for (const entity of present) {
         entity.track = undefined;
         this.#restart(entity, tick);
-        if (!entity.track!.isResting) this.#touched.add(entity);
+        if (!entity.track!.isResting) this.touch(entity);
       }
     }
     return present.map((entity) => {
@@ -124,19 +122,38 @@ export class Publisher {
     });
   }
 
+  #showTouched(tick: number, sink: TrackSink): void {
+    const touched = this.#touched;
+    let kept = 0;
+    for (let index = 0; index < touched.length; index++) {
+      const entity = touched[index];
+      entity.isTouched = !this.#show(entity, tick, sink) && entity.status !== 'gone';
+      if (entity.isTouched) touched[kept++] = entity;
+    }
+    while (touched.length > kept) touched.pop();
+  }
+
+  #tellEnded(ended: readonly Ended[]): void {
+    (this.#news ??= {}).left = ended.map(({ entity, to }): Left => [entity.slot, to]);
+    for (const { entity } of ended) {
+      this.#setTrack(entity, undefined);
+      this.#entities.free(entity);
+    }
+  }
+
   /** Returns whether the stream now has all that there is to say of an entity that sleeps. */
   #show(entity: Entity, tick: number, sink: TrackSink): boolean {
     if (!entity.track) {
       const { arrival } = entity;
       this.#restart(entity, tick);
-      (this.#news.entered ??= []).push(enteredOf(entity, arrival));
+      ((this.#news ??= {}).entered ??= []).push(enteredOf(entity, arrival));
       sink.track(entity.slot, noTrack, entity.track!);
     } else {
       const state = diff(entity.shownState, entity.state);
       const ownerState = diff(entity.shownOwnerState, entity.ownerState);
       const priority = entity.priority === entity.shownPriority ? undefined : entity.priority;
       if (state || ownerState || priority || entity.doorway !== entity.shownDoorway) {
-        (this.#news.changed ??= []).push([entity.slot, state, ownerState, priority, entity.doorway]);
+        ((this.#news ??= {}).changed ??= []).push([entity.slot, state, ownerState, priority, entity.doorway]);
       }
       markShown(entity);
     }
@@ -146,7 +163,7 @@ export class Publisher {
     if (entity.status === 'present') return this.#entities.straysAt[entity.slot] === Infinity;
     // One that waits for its handover's commit stays visible, but must not coast on for as long as the store stalls.
     if (!track.isStill && (tick - entity.leftAtTick) * this.#dt > coastSeconds) {
-      this.#turn(entity, track.haltedAt(tick), sink);
+      this.#turn(entity, haltedAt(track, tick), sink);
     }
     return track.isStill;
   }
@@ -186,7 +203,7 @@ export class Publisher {
     const track = entity.track!;
     sink.track(entity.slot, track, next);
     this.#movingCount += Number(track.isStill) - Number(next.isStill);
-    track.copy(next);
+    copyTrack(next, track);
   }
 
   #setTrack(entity: Entity, track: Track | undefined): void {

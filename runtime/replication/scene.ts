@@ -1,14 +1,14 @@
 import { priorities } from '../interest/relevance.ts';
 import { type ActorKey, isSessionKey } from '../mail/actor-key.ts';
+import { CellIndex } from '../space/cell-index.ts';
 import { grown } from '../space/grown.ts';
 import type { Place } from '../space/place.ts';
-import { PointGrid } from '../space/point-grid.ts';
 import type { WorldModel } from '../world/model.ts';
 import { ChangeLog } from './change-log.ts';
 import type { Mirror } from './mirror.ts';
 import type { Emitted } from './packet.ts';
 import type { Sighting } from './sighting.ts';
-import { coastSeconds, Track, unitsPerMetre } from './track.ts';
+import { coastSeconds, copyTrack, haltedAt, type Track, unitsPerMetre } from './track.ts';
 
 /** How long an entity stays visible between streams: long enough for its destination to fail over. */
 const handoverSeconds = 5;
@@ -37,7 +37,7 @@ export class Scene {
   /** Slots whose entity appeared or jumped since the last frame. */
   readonly arrivals: number[] = [];
   readonly changes = new ChangeLog();
-  readonly grid: PointGrid;
+  readonly cells: CellIndex;
   /** Rises with any change to a portal link. */
   linkChanges = 0;
   /** By slot. A birth changes when the slot goes to another entity. */
@@ -61,7 +61,7 @@ export class Scene {
   constructor(world: WorldModel, hasRule: (kindIndex: number) => boolean) {
     this.world = world;
     this.#hasRule = hasRule;
-    this.grid = new PointGrid(world.interest.viewRadius / 4);
+    this.cells = new CellIndex(world.interest.viewRadius / 6);
   }
 
   find(id: string): Sighting | undefined {
@@ -102,7 +102,7 @@ export class Scene {
   /** Takes a track from the sighting's stream. */
   tell(sighting: Sighting, track: Track): void {
     this.changes.note(sighting, track.isResting, true);
-    sighting.track = sighting.told.copy(track);
+    sighting.track = copyTrack(track, sighting.told);
     this.#draw(sighting);
   }
 
@@ -154,7 +154,7 @@ export class Scene {
     for (const mirror of this.mirrors.values()) mirror.age(tick);
     for (const [sighting, { atTick, untilTick }] of this.#lost) {
       const coasted = tick - atTick > coastSeconds * this.world.tickRate;
-      if (coasted && !sighting.track.isStill) this.steer(sighting, sighting.track.haltedAt(tick));
+      if (coasted && !sighting.track.isStill) this.steer(sighting, haltedAt(sighting.track, tick));
       if (tick > untilTick) this.remove(sighting);
     }
   }
@@ -186,18 +186,13 @@ export class Scene {
     positions[3 * slot + 2] = lines[at + 2] + lines[at + 5] * ticks;
   }
 
-  /** Brings all `positions`, and `grid`, up to `tick`. */
+  /** Brings all `positions`, and `cells`, up to `tick`. */
   index(tick: number): void {
     if (this.#indexedTick === tick) return;
     this.#indexedTick = tick;
-    const { grid, layers, positions } = this;
     const count = this.bySlot.length;
-    grid.reset(count);
-    for (let slot = 0; slot < count; slot++) {
-      if (layers[slot] < 0) continue;
-      this.locate(slot, tick);
-      grid.add(slot, layers[slot], positions[3 * slot], positions[3 * slot + 2]);
-    }
+    for (let slot = 0; slot < count; slot++) this.locate(slot, tick);
+    this.cells.build(count, this.positions, this.layers);
   }
 
   #draw(sighting: Sighting): void {
@@ -226,7 +221,7 @@ export class Scene {
     // After a rollback, or when a halted track resumes, what came later did not happen.
     while (past.length > 0 && past.at(-1)!.track.tick > track.tick) past.pop();
     while (past.length > 1 && past[1].track.tick < oldest) past.shift();
-    past.push({ track: new Track().copy(track), place });
+    past.push({ track: copyTrack(track), place });
   }
 
   #grow(): number {

@@ -2,7 +2,7 @@ import { longAgo } from '../interest/beat.ts';
 import type { Priority } from '../interest/relevance.ts';
 import type { Place } from '../space/place.ts';
 import { add, type Vec3 } from '../space/vector.ts';
-import { type Fields, freeze } from '../state/value.ts';
+import { type Fields, freeze, noFields } from '../state/value.ts';
 import type { KindModel } from '../world/model.ts';
 import type { Arrival, Emitted, Entered } from './packet.ts';
 import { Track } from './track.ts';
@@ -50,8 +50,8 @@ export class Sighting {
     this.carrier = carrier;
     this.doorway = doorway;
     this.state = freeze(state);
-    this.ownerState = freeze(ownerState);
-    this.priority = priority;
+    this.ownerState = kind.ownerState ? freeze(ownerState) : noFields;
+    this.priority = priority === kind.priority ? kind.priority : priority;
   }
 
   /** In its scope's frame. */

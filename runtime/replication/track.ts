@@ -1,4 +1,3 @@
-import { rotationIn } from '../entity/record.ts';
 import { normalise, type Quat, type Vec3 } from '../space/vector.ts';
 
 export const unitsPerMetre = 8192;
@@ -50,53 +49,6 @@ export class Track {
     return [this.dx * scale, this.dy * scale, this.dz * scale];
   }
 
-  copy(from: Track): this {
-    this.tick = from.tick;
-    this.x = from.x;
-    this.y = from.y;
-    this.z = from.z;
-    this.dx = from.dx;
-    this.dy = from.dy;
-    this.dz = from.dz;
-    this.rx = from.rx;
-    this.ry = from.ry;
-    this.rz = from.rz;
-    this.rw = from.rw;
-    this.exact = from.exact;
-    return this;
-  }
-
-  equals(other: Track): boolean {
-    return (
-      this.tick === other.tick &&
-      this.x === other.x &&
-      this.y === other.y &&
-      this.z === other.z &&
-      this.dx === other.dx &&
-      this.dy === other.dy &&
-      this.dz === other.dz &&
-      this.rx === other.rx &&
-      this.ry === other.ry &&
-      this.rz === other.rz &&
-      this.rw === other.rw &&
-      this.exact === other.exact
-    );
-  }
-
-  /** Stands where this track is at `tick`. */
-  haltedAt(tick: number): Track {
-    if (this.isStill) return this;
-    const halted = new Track().copy(this);
-    const steps = Math.max(0, tick - this.tick);
-    halted.tick += steps;
-    halted.x += this.dx * steps;
-    halted.y += this.dy * steps;
-    halted.z += this.dz * steps;
-    halted.dx = halted.dy = halted.dz = 0;
-    halted.exact = undefined;
-    return halted;
-  }
-
   /** Sets the pose, exactly and rounded. For a track that is still being made. */
   pin(position: Vec3, rotation: Quat): this {
     this.exact = { position, rotation };
@@ -111,6 +63,50 @@ export class Track {
   }
 }
 
+export function copyTrack(from: Track, to = new Track()): Track {
+  to.tick = from.tick;
+  to.x = from.x;
+  to.y = from.y;
+  to.z = from.z;
+  to.dx = from.dx;
+  to.dy = from.dy;
+  to.dz = from.dz;
+  to.rx = from.rx;
+  to.ry = from.ry;
+  to.rz = from.rz;
+  to.rw = from.rw;
+  to.exact = from.exact;
+  return to;
+}
+
+export const sameTrack = (a: Track, b: Track): boolean =>
+  a.tick === b.tick &&
+  a.x === b.x &&
+  a.y === b.y &&
+  a.z === b.z &&
+  a.dx === b.dx &&
+  a.dy === b.dy &&
+  a.dz === b.dz &&
+  a.rx === b.rx &&
+  a.ry === b.ry &&
+  a.rz === b.rz &&
+  a.rw === b.rw &&
+  a.exact === b.exact;
+
+/** Stands where the track is at `tick`. */
+export function haltedAt(track: Track, tick: number): Track {
+  if (track.isStill) return track;
+  const halted = copyTrack(track);
+  const steps = Math.max(0, tick - track.tick);
+  halted.tick += steps;
+  halted.x += track.dx * steps;
+  halted.y += track.dy * steps;
+  halted.z += track.dz * steps;
+  halted.dx = halted.dy = halted.dz = 0;
+  halted.exact = undefined;
+  return halted;
+}
+
 /** Unlike Math.round it never gives -0, which would make V8 box every track's fields. */
 const round = (value: number): number => Math.floor(value + 0.5);
 
@@ -123,7 +119,8 @@ export const expected = (start: number, oldStep: number, newStep: number, ticks:
 
 /** The track of the pose at `at`. */
 export function startTrack(poses: Float64Array, at: number, tick: number, dt: number, exact: boolean): Track {
-  const rotation = rotationIn(poses, at).map(Math.fround) as unknown as Quat;
+  const { fround } = Math;
+  const rotation: Quat = [fround(poses[at + 6]), fround(poses[at + 7]), fround(poses[at + 8]), fround(poses[at + 9])];
   const track = new Track().pin([poses[at], poses[at + 1], poses[at + 2]], rotation);
   track.tick = tick;
   track.dx = round(poses[at + 3] * dt * unitsPerMetre);
@@ -180,15 +177,20 @@ export function follow(track: Track, poses: Float64Array, at: number, tick: numb
   return next;
 }
 
+function leeway(poses: Float64Array, at: number, tracked: number, step: number, dt: number): number {
+  const error = poses[at] * unitsPerMetre - tracked;
+  const drift = poses[at + 3] * dt * unitsPerMetre - step;
+  return (toleranceUnits - Math.sign(drift) * error) / Math.abs(drift);
+}
+
 /** The first tick at which the rounding of the track's step could have carried it out of tolerance. */
 export function strayingTick(track: Track, poses: Float64Array, at: number, tick: number, dt: number): number {
   const ticks = tick - track.tick;
-  const leeway = (start: number, step: number, axis: number): number => {
-    const error = poses[at + axis] * unitsPerMetre - (start + step * ticks);
-    const drift = poses[at + 3 + axis] * dt * unitsPerMetre - step;
-    return (toleranceUnits - Math.sign(drift) * error) / Math.abs(drift);
-  };
-  const least = Math.min(leeway(track.x, track.dx, 0), leeway(track.y, track.dy, 1), leeway(track.z, track.dz, 2));
+  const least = Math.min(
+    leeway(poses, at, track.x + track.dx * ticks, track.dx, dt),
+    leeway(poses, at + 1, track.y + track.dy * ticks, track.dy, dt),
+    leeway(poses, at + 2, track.z + track.dz * ticks, track.dz, dt),
+  );
   return tick + Math.max(1, Math.min(1000, Math.floor(least) + 1));
 }
 

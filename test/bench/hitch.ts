@@ -9,6 +9,7 @@ import { instanceContainerId } from '../../runtime/location/ids.ts';
 import { seededRandom } from '../../runtime/random.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { arena, gate } from '../support/arena.ts';
+import { onBus, onStore } from '../support/faults.ts';
 import { report, round } from './report.ts';
 
 const { values } = parseArgs({ options: { crossings: { type: 'string', default: '200' } } });
@@ -16,6 +17,13 @@ const [busMs, storeMs, roundTripMs] = [1, 5, 100];
 const game = arena({ portal: { position: [16, 2, 20], rotation: yaw(-Math.PI / 2) } });
 const counts = { seams: 0, portals: 0 };
 const problems: unknown[] = [];
+
+const slowBus = onBus((bus, { clock }) => ({
+  publish: (subject, bytes) => void sleep(clock, busMs).then(() => bus.publish(subject, bytes)),
+}));
+const slowStore = onStore((store, { clock }) => ({
+  append: (...args) => sleep(clock, storeMs).then(() => store.append(...args)),
+}));
 
 const virtual = new VirtualMesh(game['~model'], {
   seed: 1,
@@ -26,22 +34,7 @@ const virtual = new VirtualMesh(game['~model'], {
       event.from &&
       counts[event.from.startsWith('rt_') || event.to.startsWith('rt_') ? 'portals' : 'seams']++,
   },
-  wrap: ({ clock, bus, store }) => ({
-    clock,
-    bus: {
-      subscribe: (subject, handler) => bus.subscribe(subject, handler),
-      publish: (subject, bytes) => void sleep(clock, busMs).then(() => bus.publish(subject, bytes)),
-      close: () => bus.close(),
-    },
-    store: new Proxy(store, {
-      get:
-        (real, name) =>
-        async (...args) => {
-          if (name === 'append') await sleep(clock, storeMs);
-          return real[name](...args);
-        },
-    }),
-  }),
+  wrap: (adapters, host) => slowBus(slowStore(adapters, host), host),
 });
 const mesh: any = await startTestMesh(game, virtual, 3, []);
 const client = await mesh.connect({ identity: 'runner', predict: true, latencyMs: roundTripMs / 2 });

@@ -99,10 +99,15 @@ describe('a handover survives', () => {
     const store = onStore((inner, { clock }) => ({
       append: (journal, ...rest) => attempt(sides[journal], clock, () => inner.append(journal, ...rest)),
     }));
-    const mesh = await apart({ wrap: (adapters, host) => bus(store(adapters, host), host) });
+    const containers = grid({ id: 'field', cells: [3, 1], size: [100, 20, 100], center: [50, 0, 0] });
+    const mesh = await apart({ wrap: (adapters, host) => bus(store(adapters, host), host) }, meadow({ containers }));
 
-    const id = await mesh.spawn(west, 'walker', { position: [49.9, 0, 0], velocity: [10, 0, 0] });
+    // It is born in a third container, since a home that is the sender or the receiver needs no telling.
+    const id = await mesh.spawn('container/field-2-0', 'walker');
+    await mesh.ask(`entity/${id}`, 'sys.teleport', { position: [-0.1, 0, 0] });
+    await mesh.run(4);
     await mesh.ask(`entity/${id}`, 'add', 7);
+    await mesh.ask(`entity/${id}`, 'steer', [10, 0, 0]);
     isArmed = true;
     await mesh.run(4);
     await mesh.ask(`entity/${id}`, 'steer', [0, 0, 0]);

@@ -1,15 +1,11 @@
 // The world as its journals have it, read with no help from any host.
 
-import { Replay } from '../../transport/store/replay.ts';
+import { replayOf } from '../../transport/store/archive.ts';
 
 export async function storedWorld(store) {
   const journals: any[] = [];
   for (const name of await store.list()) {
-    const replay = new Replay(name);
-    for (let page; (page = await store.read(name, replay.sequence, 1000)).length > 0; ) {
-      for (const entry of page) replay.feed(entry);
-    }
-    if (replay.fault) throw replay.fault;
+    const replay = await replayOf(store, name);
     const rows = (table) => [...(replay.image.get(table)?.values() ?? [])];
     journals.push({ name, rows, image: replay.image });
   }

@@ -2,12 +2,13 @@ import fc from 'fast-check';
 import { SeamlineError } from 'seamline';
 import { expect, test } from 'vitest';
 import { follow, noTrack, startTrack, strayingTick } from '../../runtime/replication/track.ts';
+import { assemble } from '../../transport/wire/assemble.ts';
 import { ByteReader, ByteWriter } from '../../transport/wire/bytes.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { decodeRecord, encodeRecord } from '../../transport/wire/journal-record.ts';
-import { decodePacket } from '../../transport/wire/packet.ts';
-import { TrackWriter, tracksIn } from '../../transport/wire/tracks.ts';
+import { Packet } from '../../transport/wire/packet.ts';
+import { TrackReader, TrackWriter } from '../../transport/wire/tracks.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -51,14 +52,9 @@ test('a reader of tracks stays within 7 mm of any motion, looked at only when it
     const send = (track) => {
       const writer = new TrackWriter().begin(tick);
       writer.track(3, sent, (sent = track));
-      tracksIn(
-        new ByteReader(writer.out.written),
-        writer.out.length,
-        tick,
-      )(
-        () => held,
-        (_, read) => (held = read),
-      );
+      const tracks = new TrackReader(new ByteReader(assemble(new ByteWriter(), writer.out, undefined)), tick);
+      expect(tracks.next()).toBe(3);
+      held = tracks.read(held);
     };
     send(startTrack(pose, 0, tick, dt, true));
     for (const [vx, vy, vz, ticks] of steps) {
@@ -120,17 +116,13 @@ test('mangled packets and frames decode or throw, and a host that is sent such p
   const id = await mesh.spawn(west, 'walker', { position: [45, 0, 0], velocity: [5, 0, 1] });
   await mesh.run(2);
 
-  const read = (tracks) =>
-    tracks(
-      () => noTrack,
-      () => {},
-    );
+  const read = (tracks) => {
+    while (tracks && tracks.next() >= 0) tracks.read(noTrack);
+  };
+  const readPacket = (packet) => [packet.readNews(), read(packet.tracks)];
   const decoders: [Uint8Array[], (bytes) => unknown][] = [
-    [packets.map(([, bytes]) => bytes), (bytes) => read(decodePacket(bytes).body()[1])],
-    [
-      frames.filter(({ length }) => length > 16),
-      (bytes) => read((decodeFromGateway(bytes) as any).tracks ?? (() => {})),
-    ],
+    [packets.map(([, bytes]) => bytes), (bytes) => readPacket(new Packet(bytes))],
+    [frames.filter(({ length }) => length > 16), (bytes) => read((decodeFromGateway(bytes) as any).tracks)],
   ];
   for (const [samples, decode] of decoders) {
     const outcomes = fc.sample(mangled(samples), seeded(2000)).map((bytes) => {

@@ -2,7 +2,7 @@ import type { IncomingMessage, Server } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { maxClientMessageBytes } from '../wire/play-protocol.ts';
-import type { Socket } from './socket.ts';
+import type { Socket, SocketListener } from './socket.ts';
 
 export interface WebSocketOptions {
   readonly path: string;
@@ -22,22 +22,49 @@ function isWelcome({ headers }: IncomingMessage, origins: readonly string[]): bo
   return URL.canParse(origin) && new URL(origin).host === host;
 }
 
-function socketOf(ws: WebSocket): Socket {
-  // ws closes the connection itself after a bad or oversized frame.
-  ws.on('error', () => {});
-  return {
-    get bufferedBytes() {
-      return ws.bufferedAmount;
-    },
-    listen(listener) {
-      ws.on('message', (data) => listener.message((data as Buffer).toString()));
-      ws.on('pong', () => listener.pong());
-      ws.on('close', () => listener.closed());
-    },
-    send: (bytes) => ws.send(bytes),
-    ping: () => ws.ping(),
-    close: () => ws.close(),
-  };
+/** One binary message, as RFC 6455 frames it. */
+function framed(payload: Uint8Array): Buffer {
+  const frame = Buffer.allocUnsafe(payload.length + (payload.length < 126 ? 2 : 4));
+  frame[0] = 0x82;
+  frame[1] = Math.min(126, payload.length);
+  if (payload.length >= 126) frame.writeUInt16BE(payload.length, 2);
+  frame.set(payload, frame.length - payload.length);
+  return frame;
+}
+
+class WebSocketEnd implements Socket {
+  readonly #ws: WebSocket;
+  readonly #stream: Duplex;
+
+  constructor(ws: WebSocket, stream: Duplex) {
+    this.#ws = ws;
+    this.#stream = stream;
+    // ws closes the connection itself after a bad or oversized frame.
+    ws.on('error', () => {});
+  }
+
+  get bufferedBytes(): number {
+    return this.#stream.writableLength;
+  }
+
+  listen(listener: SocketListener): void {
+    this.#ws.on('message', (data) => listener.message((data as Buffer).toString()));
+    this.#ws.on('pong', () => listener.pong());
+    this.#ws.on('close', () => listener.closed());
+  }
+
+  send(bytes: Uint8Array): void {
+    if (bytes.length > 0xffff) this.#ws.send(bytes);
+    else if (this.#ws.readyState === 1) this.#stream.write(framed(bytes));
+  }
+
+  ping(): void {
+    this.#ws.ping();
+  }
+
+  close(): void {
+    this.#ws.close();
+  }
 }
 
 /** Takes the WebSocket requests for one path, and leaves the others to the server's other listeners. */
@@ -60,7 +87,7 @@ export function serveWebSockets(
     if (request.url?.split('?')[0] !== path) {
       if (server.listenerCount('upgrade') === 1) refuse(stream, '404 Not Found');
     } else if (isWelcome(request, origins)) {
-      sockets.handleUpgrade(request, stream, head, (ws) => accept(socketOf(ws)));
+      sockets.handleUpgrade(request, stream, head, (ws) => accept(new WebSocketEnd(ws, stream)));
     } else {
       refusedOrigin(request.headers.origin!);
       refuse(stream, '403 Forbidden');

@@ -27,7 +27,7 @@ function framed(body: Uint8Array): Buffer {
   return Buffer.concat([length, body]);
 }
 
-async function replayOf(store: Store, name: string): Promise<Replay> {
+export async function replayOf(store: Store, name: string): Promise<Replay> {
   const replay = new Replay(name);
   for (let entries; (entries = await store.read(name, replay.sequence, 256)).length > 0; ) {
     for (const entry of entries) replay.feed(entry);

@@ -98,9 +98,13 @@ export class Journal {
   }
 
   /** Encodes the changes before it returns, and gives their size. One write at a time. */
-  async write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
+  write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
+    return this.#write(type, pack(changes));
+  }
+
+  /** It has only the bytes, since rows that outlive a wait make V8 put all later ones in its old generation. */
+  async #write(type: 'commit' | 'snapshot', body: Uint8Array): Promise<number> {
     const { store, name, onRetry } = this.#options;
-    const body = pack(changes);
     const parts = Math.ceil(body.length / partBytes);
     let first = 0;
     for (let part = 0; part < parts; part++) {

@@ -2,6 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join, resolve as resolvePath } from 'node:path';
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { open, type RootDatabase } from 'lmdb';
+import { messageOf } from '../../runtime/error.ts';
 import { checkEntry, checkJournalName, maxPageBytes } from './entry-limits.ts';
 import { FolderInUse, lockFolder } from './folder-lock.ts';
 import { type Entry, type Store, StoreFailure } from './store.ts';
@@ -56,6 +57,8 @@ class LmdbStore implements Store {
   readonly #unlock: () => Promise<void>;
   /** Where journals end, counting the transaction in flight. */
   readonly #ends = new Map<string, number>();
+  readonly #space = new Uint8Array(1024 * 1024);
+  #lent = 0;
   #queue: Write[] = [];
   #queuedBytes = 0;
   #writing: Promise<void> | undefined;
@@ -71,7 +74,7 @@ class LmdbStore implements Store {
     checkEntry(journal, bytes);
     return this.#write(bytes.length, () => {
       if ((this.#ends.get(journal) ?? this.#storedEnd(journal)) !== after) return undefined;
-      void this.#database.put([journal, after + 1], bytes);
+      void this.#database.put([journal, after + 1], this.#lend(bytes));
       this.#ends.set(journal, after + 1);
       return after + 1;
     });
@@ -130,6 +133,18 @@ class LmdbStore implements Store {
     if (this.#closing) throw new StoreFailure(`The store in ${this.#folder} is closed. Open it again to use it.`);
   }
 
+  /**
+   * lmdb keeps each value on a linked list, which the collector frees only in a full collection. A value would take
+   * with it the rest of Node's buffer pool, frames and all, so lmdb gets a copy in memory that is used again.
+   */
+  #lend(bytes: Uint8Array): Uint8Array {
+    const start = this.#lent;
+    if (start + bytes.length > this.#space.length) return bytes;
+    this.#space.set(bytes, start);
+    this.#lent += bytes.length;
+    return this.#space.subarray(start, this.#lent);
+  }
+
   #storedEnd(journal: string): number {
     const [key] = this.#database.getKeys({ start: [journal, Infinity], end: [journal, 0], reverse: true, limit: 1 });
     return key?.[1] ?? 0;
@@ -164,6 +179,7 @@ class LmdbStore implements Store {
 
   async #commit(writes: readonly Write[]): Promise<void> {
     if (this.#ends.size > maxRememberedEnds) this.#ends.clear();
+    this.#lent = 0;
     try {
       let results: (number | undefined)[] = [];
       await this.#database.batch(() => {
@@ -194,8 +210,4 @@ function cannotOpen(folder: string, cause: unknown): StoreFailure {
     `Could not open the data folder ${folder}: ${messageOf(cause)}. Choose a folder that you can write to.`,
     { cause },
   );
-}
-
-function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

@@ -1,4 +1,4 @@
-import { applyChanges } from '../../runtime/entity/entity-table.ts';
+import { applyChanges } from '../../runtime/entity/drift.ts';
 import { messageOf, SeamlineError } from '../../runtime/error.ts';
 import type { Changes, Image } from '../../runtime/ledger/ledger.ts';
 import { decodeRecord, type JournalRecord } from '../wire/journal-record.ts';

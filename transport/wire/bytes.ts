@@ -41,25 +41,39 @@ export class ByteWriter {
     this.length += 8;
   }
 
-  bytes(bytes: Uint8Array): void {
-    this.reserve(bytes.length);
-    this.#bytes.set(bytes, this.length);
-    this.length += bytes.length;
+  appendFrom(other: ByteWriter, start: number, end: number): void {
+    const bytes = this.#bytes;
+    const source = other.#bytes;
+    let { length } = this;
+    for (let index = start; index < end; index++) bytes[length++] = source[index];
+    this.length = length;
+  }
+
+  /** Returns where the copy ends. Most are short, and a view to copy from would cost more than the loop. */
+  copyTo(target: Uint8Array, at: number): number {
+    const bytes = this.#bytes;
+    const { length } = this;
+    if (length > 128) target.set(this.written, at);
+    else for (let index = 0; index < length; index++) target[at + index] = bytes[index];
+    return at + length;
   }
 }
 
 /** Reads what `ByteWriter` wrote, and throws a RangeError on anything else. */
 export class ByteReader {
-  offset = 0;
+  offset: number;
+  readonly #end: number;
   readonly #bytes: Uint8Array;
   #view: DataView | undefined;
 
-  constructor(bytes: Uint8Array) {
+  constructor(bytes: Uint8Array, offset = 0, end = bytes.length) {
     this.#bytes = bytes;
+    this.offset = offset;
+    this.#end = end;
   }
 
   get remaining(): number {
-    return this.#bytes.length - this.offset;
+    return this.#end - this.offset;
   }
 
   unsigned(): number {
@@ -88,6 +102,11 @@ export class ByteReader {
 
   bytes(count: number): Uint8Array {
     return this.#bytes.subarray(this.#take(count), this.offset);
+  }
+
+  /** A reader of the next `count` bytes. */
+  part(count: number): ByteReader {
+    return new ByteReader(this.#bytes, this.#take(count), this.offset);
   }
 
   #data(): DataView {

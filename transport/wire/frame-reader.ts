@@ -4,7 +4,7 @@ import type { Note } from '../../runtime/interest/note.ts';
 import type { TrackSource } from '../../runtime/replication/packet.ts';
 import { ByteReader } from './bytes.ts';
 import type { Notice } from './play-protocol.ts';
-import { tracksIn } from './tracks.ts';
+import { TrackReader } from './tracks.ts';
 
 export interface Frame {
   readonly type: 'frame';
@@ -23,6 +23,6 @@ export function decodeFromGateway(bytes: Uint8Array): Frame | Notice {
   const tick = input.unsigned();
   if (tick === 0) return rest() as Notice;
   const lag = input.unsigned();
-  const tracks = tracksIn(input, input.unsigned(), tick);
+  const tracks = new TrackReader(input, tick);
   return { type: 'frame', tick, lag, tracks, notes: input.remaining > 0 ? (rest() as Note[]) : [] };
 }

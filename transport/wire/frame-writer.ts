@@ -1,31 +1,48 @@
 import type { Note } from '../../runtime/interest/note.ts';
 import type { FrameSink } from '../../runtime/interest/narrator.ts';
+import type { Track } from '../../runtime/replication/track.ts';
+import { grown } from '../../runtime/space/grown.ts';
+import { assemble } from './assemble.ts';
 import { ByteWriter } from './bytes.ts';
 import { pack } from './pack.ts';
 import type { Notice } from './play-protocol.ts';
-import { TrackWriter } from './tracks.ts';
+import { maxTrackBytes, TrackWriter, writeTrack } from './tracks.ts';
 
 export const encodeNotice = (notice: Notice): Uint8Array => Buffer.concat([Uint8Array.of(0), pack(notice)]);
 
 /** Writes the frames of play-protocol.ts, one after another. */
 export class FrameWriter extends TrackWriter implements FrameSink {
-  readonly #notes: Note[] = [];
-  readonly #frame = new ByteWriter();
+  #notes: Note[] | undefined;
+  readonly #head = new ByteWriter();
+  readonly #shared = new ByteWriter();
+  #starts = new Int32Array(0);
+
+  /** Encodes a track that many frames of this tick will have. Numbers start from 0 in each tick, and rise by one. */
+  share(number: number, tick: number, from: Track, to: Track): void {
+    const shared = this.#shared;
+    if (number === 0) shared.length = 0;
+    if (number + 1 >= this.#starts.length) this.#starts = grown(this.#starts, number + 2);
+    shared.reserve(maxTrackBytes);
+    writeTrack(shared, tick, from, to);
+    this.#starts[number + 1] = shared.length;
+  }
+
+  sharedTrack(slot: number, number: number): void {
+    this.name(slot);
+    this.out.appendFrom(this.#shared, this.#starts[number], this.#starts[number + 1]);
+  }
 
   note(note: Note): void {
-    this.#notes.push(note);
+    (this.#notes ??= []).push(note);
   }
 
   finish(tick: number, lag: number): Uint8Array {
-    const frame = this.#frame;
-    frame.length = 0;
-    frame.reserve(24);
-    frame.unsigned(tick);
-    frame.unsigned(lag);
-    frame.unsigned(this.out.length);
-    frame.bytes(this.out.written);
-    if (this.#notes.length > 0) frame.bytes(pack(this.#notes));
-    this.#notes.length = 0;
-    return Buffer.from(frame.written);
+    const head = this.#head;
+    const notes = this.#notes;
+    this.#notes = undefined;
+    head.length = 0;
+    head.unsigned(tick);
+    head.unsigned(lag);
+    return assemble(head, this.out, notes);
   }
 }

@@ -2,13 +2,14 @@
 //   u8   the format's version
 //   u32  the CRC-32 of the rest, little-endian
 //   MessagePack: [type, epoch, activation, previous, part, parts, body]
-// The bodies of a record's parts, joined, are its `Changes` in MessagePack.
+// The bodies of a record's parts, joined, are its `Changes` in MessagePack. Format 1 is the same, with no `pending` or
+// `glides` in them.
 
 import { crc32 } from 'node:zlib';
 import { SeamlineError } from '../../runtime/error.ts';
-import { pack, unpack } from './pack.ts';
+import { packBriefly, unpack } from './pack.ts';
 
-export const journalFormat = 1;
+export const journalFormat = 2;
 
 const types = ['claim', 'commit', 'snapshot'] as const;
 const headBytes = 5;
@@ -26,7 +27,7 @@ export interface JournalRecord {
 }
 
 export function encodeRecord({ type, epoch, activation, previous, part, parts, body }: JournalRecord): Uint8Array {
-  const content = pack([types.indexOf(type), epoch, activation, previous, part, parts, body]);
+  const content = packBriefly([types.indexOf(type), epoch, activation, previous, part, parts, body]);
   const bytes = Buffer.allocUnsafe(headBytes + content.length);
   bytes[0] = journalFormat;
   bytes.writeUInt32LE(crc32(content), 1);

@@ -5,49 +5,49 @@
 //   the rest  its news in MessagePack, if it has any
 
 import type { News, PacketHeader, TrackSource } from '../../runtime/replication/packet.ts';
+import { assemble } from './assemble.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
-import { pack, unpack } from './pack.ts';
-import { type TrackWriter, tracksIn } from './tracks.ts';
+import { unpack } from './pack.ts';
+import { TrackReader, type TrackWriter } from './tracks.ts';
 
 const types = ['changes', 'snapshot', 'preparing', 'closed'] as const;
 const out = new ByteWriter();
-const noNews: News = {};
 
-export function hasNews(news: News): boolean {
-  for (const _ in news) return true;
-  return false;
-}
-
-export function encodePacket(header: PacketHeader, tracks: TrackWriter, news: News): Uint8Array {
+export function encodePacket(header: PacketHeader, tracks: TrackWriter, news: News | undefined): Uint8Array {
   out.length = 0;
-  out.reserve(40);
   out.unsigned(types.indexOf(header.type) + (header.moving ? 4 : 0) + (header.refusing ? 8 : 0));
   out.unsigned(header.generation);
   out.unsigned(header.number);
   out.unsigned(header.tick);
-  out.unsigned(tracks.out.length);
-  if (tracks.out.length > 0) out.bytes(tracks.out.written);
-  if (hasNews(news)) out.bytes(pack(news));
-  return Buffer.from(out.written);
+  return assemble(out, tracks.out, news);
 }
 
-/** The body is decoded only if it is wanted, since every watcher gets the snapshots that one of them asks for. */
-export function decodePacket(bytes: Uint8Array): { header: PacketHeader; body: () => [News, TrackSource] } {
-  const input = new ByteReader(bytes);
-  const flags = input.unsigned();
-  const header: PacketHeader = {
-    type: types[flags & 3],
-    moving: (flags & 4) !== 0,
-    refusing: (flags & 8) !== 0,
-    generation: input.unsigned(),
-    number: input.unsigned(),
-    tick: input.unsigned(),
-  };
-  return {
-    header,
-    body() {
-      const tracks = tracksIn(input, input.unsigned(), header.tick);
-      return [input.remaining > 0 ? (unpack(input.bytes(input.remaining)) as News) : noNews, tracks];
-    },
-  };
+/** Its news is decoded only if it is wanted, since every watcher gets the snapshots that one of them asks for. */
+export class Packet implements PacketHeader {
+  readonly type: PacketHeader['type'];
+  readonly moving: boolean;
+  readonly refusing: boolean;
+  readonly generation: number;
+  readonly number: number;
+  readonly tick: number;
+  readonly tracks: TrackSource;
+  readonly #input: ByteReader;
+
+  constructor(bytes: Uint8Array) {
+    const input = new ByteReader(bytes);
+    const flags = input.unsigned();
+    this.type = types[flags & 3];
+    this.moving = (flags & 4) !== 0;
+    this.refusing = (flags & 8) !== 0;
+    this.generation = input.unsigned();
+    this.number = input.unsigned();
+    this.tick = input.unsigned();
+    this.tracks = new TrackReader(input, this.tick);
+    this.#input = input;
+  }
+
+  readNews(): News | undefined {
+    const input = this.#input;
+    return input.remaining > 0 ? (unpack(input.bytes(input.remaining)) as News) : undefined;
+  }
 }

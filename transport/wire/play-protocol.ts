@@ -5,7 +5,7 @@
 
 import type { CommandOutcome, LinkName } from '../../runtime/mail/signal.ts';
 
-/** Changes whenever hosts, or a host and a client, of two releases cannot work together. */
+/** Changes whenever a host and a client of two releases cannot work together. */
 export const protocolVersion = 1;
 
 export const maxClientMessageBytes = 64 * 1024;

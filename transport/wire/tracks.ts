@@ -23,7 +23,7 @@ const rz = 1024;
 const exact = 2048;
 /** It is written against no track, whatever the reader holds. */
 const afresh = 4096;
-const maxTrackBytes = 128;
+export const maxTrackBytes = 128;
 
 export class TrackWriter implements TrackSink {
   readonly out = new ByteWriter();
@@ -37,39 +37,47 @@ export class TrackWriter implements TrackSink {
   }
 
   track(slot: number, from: Track, to: Track): void {
-    const { out } = this;
-    const ticks = from === noTrack ? 0 : to.tick - from.tick;
-    const offX = to.x - expected(from.x, from.dx, to.dx, ticks);
-    const offY = to.y - expected(from.y, from.dy, to.dy, ticks);
-    const offZ = to.z - expected(from.z, from.dz, to.dz, ticks);
-    let mask = (to.dx === from.dx ? 0 : dx) | (to.dy === from.dy ? 0 : dy) | (to.dz === from.dz ? 0 : dz);
-    mask |= (to.tick === this.#tick ? 0 : age) | (from === noTrack ? afresh : 0);
-    if (to.exact) {
-      mask |= exact;
-    } else {
-      mask |= (offX ? x : 0) | (offY ? y : 0) | (offZ ? z : 0);
-      mask |= (to.rx === from.rx ? 0 : rx) | (to.ry === from.ry ? 0 : ry);
-      mask |= (to.rz === from.rz ? 0 : rz) | (to.rw === from.rw ? 0 : rw);
-    }
-    out.reserve(maxTrackBytes);
-    out.signed(slot - this.#slot);
-    this.#slot = slot;
-    out.unsigned(mask);
-    if (mask & age) out.signed(this.#tick - to.tick);
-    if (mask & dx) out.signed(to.dx - from.dx);
-    if (mask & dy) out.signed(to.dy - from.dy);
-    if (mask & dz) out.signed(to.dz - from.dz);
-    if (mask & x) out.signed(offX);
-    if (mask & y) out.signed(offY);
-    if (mask & z) out.signed(offZ);
-    if (mask & rx) out.signed(to.rx - from.rx);
-    if (mask & ry) out.signed(to.ry - from.ry);
-    if (mask & rz) out.signed(to.rz - from.rz);
-    if (mask & rw) out.signed(to.rw - from.rw);
-    if (!to.exact) return;
-    for (const part of to.exact.position) out.float64(part);
-    for (const part of to.exact.rotation) out.float32(part);
+    this.name(slot);
+    writeTrack(this.out, this.#tick, from, to);
   }
+
+  /** Starts a track, and makes room for it. */
+  protected name(slot: number): void {
+    this.out.reserve(maxTrackBytes);
+    this.out.signed(slot - this.#slot);
+    this.#slot = slot;
+  }
+}
+
+export function writeTrack(out: ByteWriter, tick: number, from: Track, to: Track): void {
+  const ticks = from === noTrack ? 0 : to.tick - from.tick;
+  const offX = to.x - expected(from.x, from.dx, to.dx, ticks);
+  const offY = to.y - expected(from.y, from.dy, to.dy, ticks);
+  const offZ = to.z - expected(from.z, from.dz, to.dz, ticks);
+  let mask = (to.dx === from.dx ? 0 : dx) | (to.dy === from.dy ? 0 : dy) | (to.dz === from.dz ? 0 : dz);
+  mask |= (to.tick === tick ? 0 : age) | (from === noTrack ? afresh : 0);
+  if (to.exact) {
+    mask |= exact;
+  } else {
+    mask |= (offX ? x : 0) | (offY ? y : 0) | (offZ ? z : 0);
+    mask |= (to.rx === from.rx ? 0 : rx) | (to.ry === from.ry ? 0 : ry);
+    mask |= (to.rz === from.rz ? 0 : rz) | (to.rw === from.rw ? 0 : rw);
+  }
+  out.unsigned(mask);
+  if (mask & age) out.signed(tick - to.tick);
+  if (mask & dx) out.signed(to.dx - from.dx);
+  if (mask & dy) out.signed(to.dy - from.dy);
+  if (mask & dz) out.signed(to.dz - from.dz);
+  if (mask & x) out.signed(offX);
+  if (mask & y) out.signed(offY);
+  if (mask & z) out.signed(offZ);
+  if (mask & rx) out.signed(to.rx - from.rx);
+  if (mask & ry) out.signed(to.ry - from.ry);
+  if (mask & rz) out.signed(to.rz - from.rz);
+  if (mask & rw) out.signed(to.rw - from.rw);
+  if (!to.exact) return;
+  for (const part of to.exact.position) out.float64(part);
+  for (const part of to.exact.rotation) out.float32(part);
 }
 
 function readTrack(input: ByteReader, tick: number, held: Track): Track {
@@ -95,14 +103,24 @@ function readTrack(input: ByteReader, tick: number, held: Track): Track {
   return to;
 }
 
-/** Reads the next `length` bytes as tracks, when asked to. */
-export function tracksIn(input: ByteReader, length: number, tick: number): TrackSource {
-  const bytes = input.bytes(length);
-  return (held, take) => {
-    const tracks = new ByteReader(bytes);
-    for (let slot = 0; tracks.remaining > 0; ) {
-      slot += tracks.signed();
-      take(slot, readTrack(tracks, tick, held(slot)));
-    }
-  };
+/** Takes a length and that many bytes of tracks from `input`. */
+export class TrackReader implements TrackSource {
+  readonly #input: ByteReader;
+  readonly #tick: number;
+  #slot = 0;
+
+  constructor(input: ByteReader, tick: number) {
+    this.#input = input.part(input.unsigned());
+    this.#tick = tick;
+  }
+
+  next(): number {
+    if (this.#input.remaining === 0) return -1;
+    this.#slot += this.#input.signed();
+    return this.#slot;
+  }
+
+  read(held: Track): Track {
+    return readTrack(this.#input, this.#tick, held);
+  }
 }

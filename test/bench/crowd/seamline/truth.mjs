@@ -3,6 +3,7 @@
 // oxlint-disable typescript/unbound-method -- each is called with its own `this`
 import { Viewer } from '../../../../dist/actors/session/viewer.js';
 import { Simulation } from '../../../../dist/runtime/container/simulation.js';
+import { poseLength } from '../../../../dist/runtime/entity/entity.js';
 import { TICK_HZ, toYawByte, VERIFIERS } from '../common/workload.mjs';
 
 /** From now on, `ticks` gets each tick's poses and counts. A pose that this process did not simulate stays NaN. */
@@ -14,21 +15,26 @@ export function recordInto(ticks, size) {
   };
   const { step } = Simulation.prototype;
   Simulation.prototype.step = function () {
-    const missed = this.entities.slots.map((entity) => entity?.behind ?? 0);
+    const { slots } = this.entities;
+    const missed = slots.map((entity) => entity?.behind ?? 0);
     step.call(this);
-    for (const entity of this.entities.slots) {
-      if (!entity || entity.kind.name === 'sleeper' || (entity.status !== 'present' && entity.leftAtTick !== this.tick))
-        continue;
-      const [x, , z] = this.positionOf(entity);
-      const { velocity, rotation, state } = entity;
+    // This runs inside the tick, so it reads the poses as they lie: getters would make handovers late in a large crowd.
+    const { poses } = this.entities;
+    const { tick, place } = this;
+    const now = at(tick);
+    slots.forEach((entity, slot) => {
+      if (!entity || entity.kind.name === 'sleeper' || (entity.status !== 'present' && entity.leftAtTick !== tick))
+        return;
+      const { n } = entity.state;
+      const pose = slot * poseLength;
       // One that came late has just made up the ticks that it was in transit for.
-      for (let back = 0; back <= (missed[entity.slot] ?? 0); back++) {
-        const truth = at(this.tick - back);
-        truth.x[state.n] = x - (back * velocity[0]) / TICK_HZ;
-        truth.z[state.n] = z - (back * velocity[2]) / TICK_HZ;
-        truth.yaw[state.n] = toYawByte(2 * Math.atan2(rotation[1], rotation[3]));
+      for (let back = 0; back <= (missed[slot] ?? 0); back++) {
+        const truth = back === 0 ? now : at(tick - back);
+        truth.x[n] = place.center[0] + poses[pose] - (back * poses[pose + 3]) / TICK_HZ;
+        truth.z[n] = place.center[2] + poses[pose + 2] - (back * poses[pose + 5]) / TICK_HZ;
+        truth.yaw[n] = toYawByte(2 * Math.atan2(poses[pose + 7], poses[pose + 9]));
       }
-    }
+    });
   };
   const { frame } = Viewer.prototype;
   Viewer.prototype.frame = function (tick, ...rest) {

@@ -1,0 +1,122 @@
+// What a commit says of entities whose rows it does not write again: where they went, and what they wait for.
+
+import { applyRows, type Changes, type DriftRecord, type Image } from '../ledger/ledger.ts';
+import { grown } from '../space/grown.ts';
+import { type Entity, poseLength } from './entity.ts';
+import { type EntityRecord, type Pending, pendingOf } from './record.ts';
+
+/** In `steps`: the journal needs the whole pose. */
+export const rewritten = 255;
+
+/** A packed pose is its slot and then its numbers, as little-endian doubles. */
+const packedLength = 1 + poseLength;
+
+// A commit is encoded before anything else runs, so all containers share one working space.
+let packed = new Float64Array(0);
+let glides = new Uint8Array(0);
+
+/** How far a container's entities have drifted from their rows in its journal. */
+export class Drift {
+  /** By slot: the ticks that it has moved by its velocity alone since the journal had its pose, or `rewritten`. */
+  steps = new Uint8Array(0);
+  hasMoved = false;
+  /** Entities whose timers or messages have changed. */
+  readonly #retimed: Entity[] = [];
+  readonly #stepSeconds: number;
+
+  constructor(stepSeconds: number) {
+    this.#stepSeconds = stepSeconds;
+  }
+
+  retime(entity: Entity): void {
+    if (!entity.isRetimed) this.#retimed.push(entity);
+    entity.isRetimed = true;
+  }
+
+  /** Call it after the rows are taken. Timers go with their entities' poses, which their handlers may have turned. */
+  take(slotCount: number, poses: Float64Array, withMotion: boolean): DriftRecord {
+    const { steps } = this;
+    const retimed = this.#retimed;
+    const takesAll = withMotion && this.hasMoved;
+    if (packed.length < slotCount * packedLength) packed = grown(packed, slotCount * packedLength);
+    let length = 0;
+    let pending: unknown[] | undefined;
+    while (retimed.length > 0) {
+      const entity = retimed.pop()!;
+      entity.isRetimed = false;
+      if (entity.status !== 'present') continue;
+      (pending ??= []).push(entity.slot, entity.pending.length);
+      for (const { due, name, payload, from, isTimer } of entity.pending)
+        pending.push(due, name, payload, isTimer ?? from);
+      if (steps[entity.slot] > 0) length = this.#pack(entity.slot, poses, length);
+    }
+    let glideCount = 0;
+    if (takesAll) {
+      this.hasMoved = false;
+      if (glides.length < slotCount) glides = grown(glides, slotCount);
+      for (let slot = 0; slot < slotCount; slot++) {
+        if (steps[slot] === rewritten) length = this.#pack(slot, poses, length);
+        glides[slot] = steps[slot];
+        if (steps[slot] > 0) glideCount = slot + 1;
+        steps[slot] = 0;
+      }
+    }
+    return {
+      pending,
+      poses: length > 0 ? new Uint8Array(packed.buffer, 0, 8 * length) : undefined,
+      glides: glideCount > 0 ? [this.#stepSeconds, glides.subarray(0, glideCount)] : undefined,
+    };
+  }
+
+  #pack(slot: number, poses: Float64Array, at: number): number {
+    packed[at] = slot;
+    for (let index = 0; index < poseLength; index++) packed[at + 1 + index] = poses[slot * poseLength + index];
+    this.steps[slot] = 0;
+    return at + packedLength;
+  }
+}
+
+type Rows = Map<number, { -readonly [Field in keyof EntityRecord]: EntityRecord[Field] }>;
+
+/** Replays one record. It runs no game code. */
+export function applyChanges(image: Image, changes: Changes): void {
+  applyRows(image, changes.rows);
+  const rows = image.get('entities') as Rows;
+  if (changes.pending) applyPending(rows, changes.pending);
+  if (changes.poses) applyPoses(rows, changes.poses);
+  if (changes.glides) applyGlides(rows, ...changes.glides);
+}
+
+function applyPending(rows: Rows, list: readonly unknown[]): void {
+  for (let at = 0; at < list.length; ) {
+    const record = rows.get(list[at++] as number)!;
+    const pending: Pending[] = [];
+    for (let left = list[at++] as number; left > 0; left--, at += 4) {
+      pending.push(pendingOf(...(list.slice(at, at + 4) as Parameters<typeof pendingOf>)));
+    }
+    record.pending = pending;
+  }
+}
+
+function applyPoses(rows: Rows, bytes: Uint8Array): void {
+  // The copy gives the doubles their alignment.
+  const numbers = new Float64Array(new Uint8Array(bytes).buffer);
+  for (let at = 0; at < numbers.length; at += packedLength) {
+    const pose = rows.get(numbers[at])!.pose as number[];
+    for (let index = 0; index < poseLength; index++) pose[index] = numbers[at + 1 + index];
+  }
+}
+
+/** Adds step by step, as the simulation did, so that the result is the same to the bit. */
+function applyGlides(rows: Rows, stepSeconds: number, counts: Uint8Array): void {
+  counts.forEach((count, slot) => {
+    if (count === 0) return;
+    const pose = rows.get(slot)!.pose as number[];
+    for (let axis = 0; axis < 3; axis++) {
+      const step = pose[3 + axis] * stepSeconds;
+      let position = pose[axis];
+      for (let left = count; left > 0; left--) position += step;
+      pose[axis] = position;
+    }
+  });
+}

@@ -1,0 +1,9 @@
+// What the tests of crossing have in common.
+
+import { expect } from 'vitest';
+import { instanceContainerId } from '../../runtime/location/ids.ts';
+
+export const near = (expected, digits = 6) => expected.map((part) => expect.closeTo(part, digits));
+export const scopeOf = ({ location }) => location.scopeKey;
+export const steer = (mesh, id, velocity) => mesh.ask(`entity/${id}`, 'steer', velocity);
+export const room = (party) => instanceContainerId(`vault/${party}`, 'room');
