@@ -36,11 +36,12 @@ async function measure(options) {
   const views = await bots('collectViews', truths.at(-1).tick);
   if (isSeamline) await server('end');
   const { handovers, handoversOnTime, cpuByProcess } = counters.server;
+  const coastingPoses = truths.reduce((sum, { coasting }) => sum + coasting, 0);
   return {
     ...options,
     node: process.version,
     ...summarise({ clients: options.clients, ...counters }),
-    ...(isSeamline && { handovers, handoversOnTime, cpuByProcess }),
+    ...(isSeamline && { handovers, handoversOnTime, cpuByProcess, coastingPoses }),
     verified: verify({ truths, views, npcs: options.npcs, slack, exactWithin: options.tiers ? NEAR_BAND : Infinity }),
   };
 }

@@ -59,6 +59,7 @@ serveRunner({
       .slice(0, count);
     for (const truth of truths) {
       for (const part of workers.map((ticks) => ticks.find(({ tick }) => tick === truth.tick))) {
+        truth.coasting += part.coasting;
         for (const field of ['x', 'z', 'yaw'])
           part[field].forEach((value, id) => Number.isNaN(value) || (truth[field][id] = value));
       }

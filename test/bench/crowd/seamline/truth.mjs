@@ -10,31 +10,33 @@ import { TICK_HZ, toYawByte, VERIFIERS } from '../common/workload.mjs';
 export function recordInto(ticks, size) {
   const at = (tick) => {
     const blank = () => new Float64Array(size).fill(Number.NaN);
-    if (!ticks.has(tick)) ticks.set(tick, { tick, x: blank(), z: blank(), yaw: blank(), sentCounts: [] });
+    if (!ticks.has(tick)) ticks.set(tick, { tick, x: blank(), z: blank(), yaw: blank(), sentCounts: [], coasting: 0 });
     return ticks.get(tick);
+  };
+  // This runs inside the tick, so it reads the poses as they lie: getters would slow a large crowd's tick by half.
+  const record = (truth, { entities: { poses }, place }, { slot, state: { n } }, ticksAhead) => {
+    const pose = slot * poseLength;
+    truth.x[n] = place.center[0] + poses[pose] + (ticksAhead * poses[pose + 3]) / TICK_HZ;
+    truth.z[n] = place.center[2] + poses[pose + 2] + (ticksAhead * poses[pose + 5]) / TICK_HZ;
+    truth.yaw[n] = toYawByte(2 * Math.atan2(poses[pose + 7], poses[pose + 9]));
   };
   const { step } = Simulation.prototype;
   Simulation.prototype.step = function () {
-    const { slots } = this.entities;
-    const missed = slots.map((entity) => entity?.behind ?? 0);
-    step.call(this);
-    // This runs inside the tick, so it reads the poses as they lie: getters would make handovers late in a large crowd.
-    const { poses } = this.entities;
-    const { tick, place } = this;
-    const now = at(tick);
-    slots.forEach((entity, slot) => {
-      if (!entity || entity.kind.name === 'sleeper' || (entity.status !== 'present' && entity.leftAtTick !== tick))
-        return;
-      const { n } = entity.state;
-      const pose = slot * poseLength;
-      // One that came late has just made up the ticks that it was in transit for.
-      for (let back = 0; back <= (missed[slot] ?? 0); back++) {
-        const truth = back === 0 ? now : at(tick - back);
-        truth.x[n] = place.center[0] + poses[pose] - (back * poses[pose + 3]) / TICK_HZ;
-        truth.z[n] = place.center[2] + poses[pose + 2] - (back * poses[pose + 5]) / TICK_HZ;
-        truth.yaw[n] = toYawByte(2 * Math.atan2(poses[pose + 7], poses[pose + 9]));
+    const { tick, entities } = this;
+    // No container had an entity in the ticks that its handover was late by. The world had it coasting, as its ghost.
+    for (const entity of entities.slots) {
+      for (let ahead = 1; entity && ahead <= entity.behind; ahead++) {
+        const truth = at(tick - 1 - entity.behind + ahead);
+        record(truth, this, entity, ahead);
+        truth.coasting++;
       }
-    });
+    }
+    step.call(this);
+    const now = at(tick);
+    for (const entity of entities.slots) {
+      const isHere = entity && (entity.status === 'present' || entity.leftAtTick === tick);
+      if (isHere && entity.kind.name !== 'sleeper') record(now, this, entity, 0);
+    }
   };
   const { frame } = Viewer.prototype;
   Viewer.prototype.frame = function (tick, ...rest) {
