@@ -4,7 +4,6 @@ import { failure } from '../../runtime/error.ts';
 import type { Ask, Signal } from '../../runtime/mail/signal.ts';
 import type { HostState } from '../../runtime/placement/roster.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
-import { every } from '../../transport/clock/clock.ts';
 import { hostKey, reply } from '../ask/reply.ts';
 import { Coordinator } from '../coordinator/coordinator.ts';
 import { Gateway } from '../session/gateway.ts';
@@ -14,7 +13,8 @@ import type { HostOrder, Station } from './station.ts';
 import { Cleanup } from './topic.ts';
 import { Worker } from './worker.ts';
 
-const tendMs = 50;
+/** Chores ride on the ticks, which saves waking for them, and finds what they touch in the cache. */
+const choreMs = { watches: 100, worker: 200, directory: 10_000 };
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
@@ -27,7 +27,7 @@ export class HostWork {
   readonly #cleanup = new Cleanup();
   #isClosed = false;
   #isNudged = false;
-  #tends = 0;
+  #tendedAt = 0;
 
   constructor(station: Station) {
     this.station = station;
@@ -87,7 +87,6 @@ export class HostWork {
         subjects.inbox(hostKey(station.id)),
         (signal) => signal.type === 'ask' && this.#answer(signal),
       ),
-      every(station.clock, tendMs, () => this.#tend()),
     );
     station.loop.start(() => this.#tick());
     gateway.start();
@@ -120,6 +119,8 @@ export class HostWork {
     const { station } = this;
     this.gateway.finishFrames();
     const startedAt = station.clock.now();
+    this.#tend();
+    if (this.#isClosed) return;
     this.worker.tick((station.loop.tick * 1000) / station.game.world.tickRate);
     this.gateway.expectFrames(startedAt);
   }
@@ -127,9 +128,13 @@ export class HostWork {
   #tend(): void {
     const { station, worker, gateway, actor } = this;
     gateway.tend();
-    if (this.#tends++ % 2 === 0) station.watches.tend();
-    if (this.#tends % 4 === 0) worker.tend();
-    if (this.#tends % 200 === 0) station.directory.sweep();
+    const now = (station.loop.tick * 1000) / station.game.world.tickRate;
+    const before = this.#tendedAt;
+    const isDue = (ms: number): boolean => Math.floor(now / ms) !== Math.floor(before / ms);
+    this.#tendedAt = now;
+    if (isDue(choreMs.watches)) station.watches.tend();
+    if (isDue(choreMs.worker)) worker.tend();
+    if (isDue(choreMs.directory)) station.directory.sweep();
     if (this.state !== 'Draining') return;
     const hasHeirs = station.roster.alive.some(({ state, roles }) => state === 'Serving' && roles.includes('worker'));
     if (worker.isEmpty || !hasHeirs) actor.send({ type: 'handedOver' });

@@ -14,6 +14,8 @@ import { issueGuestToken, readGuestToken } from './guest-token.ts';
 import { type Login, SessionWork } from './session-work.ts';
 
 const tendMs = 100;
+/** A tick's timer is never exact, and tending should not wait for the next one on that account. */
+const earlyMs = 5;
 
 /** Lets players in, runs the sessions that are on this host, and has each client's frame written once a tick. */
 export class Gateway {
@@ -114,7 +116,7 @@ export class Gateway {
   tend(): void {
     const now = this.#station.clock.now();
     if (now < this.#tendAt) return;
-    this.#tendAt = now + tendMs - 1;
+    this.#tendAt = now + tendMs - earlyMs;
     for (const connection of this.#connections) connection.tend(now);
     for (const session of this.#sessions.values()) session.tend(now);
   }

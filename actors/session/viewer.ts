@@ -55,6 +55,8 @@ export class Viewer {
   #linkChanges = 0;
   #lastTick = 0;
   #creditBytes: number;
+  /** Its place in the audience may be another's by now. */
+  #isClosed = false;
 
   constructor(station: Station, pawn: string, identity: string, connection: Connection) {
     const { world } = station.game;
@@ -111,7 +113,7 @@ export class Viewer {
     const isSurvey =
       hasMoved || linksChanged || tick !== this.#lastTick + 1 || (tick + this.#phase) % this.#surveyTicks === 0;
     // A skipped frame leaves nothing queued: the next one is worked out from what the client was last sent.
-    if (this.#connection.isStalled(now)) return;
+    if (this.#isClosed || this.#connection.isStalled(now)) return;
     this.#lastTick = tick;
     this.#sighting = sighting;
     this.#linkChanges = scene.linkChanges;
@@ -129,6 +131,7 @@ export class Viewer {
   }
 
   close(): void {
+    this.#isClosed = true;
     this.#watches.clear();
     this.#view.close();
   }
@@ -187,11 +190,15 @@ export class Viewer {
     const { viewRadius, exitMargin } = game.world.interest;
     this.#plan = { at: eye, layer: place.layer, until: now + replanMs, map, hadBeacons: beacons.length > 0 };
     this.#faces = facesInSight(atlas, scene, place.scopeKey, eye, streamMarginMetres);
-    this.#around = new Map(this.#faces.map(({ portal }) => [portal.place.key, false]));
+    const around: Wanted = new Map(this.#faces.map(({ portal }) => [portal.place.key, false]));
     for (const { key } of atlas.around(place.scopeKey, eye, viewRadius + exitMargin + streamMarginMetres))
-      this.#around.set(key, true);
-    for (const key of beacons) if (atlas.places.get(key)?.layer === place.layer) this.#around.set(key, true);
-    return true;
+      around.set(key, true);
+    for (const key of beacons) if (atlas.places.get(key)?.layer === place.layer) around.set(key, true);
+    const isSame =
+      around.size === this.#around.size && [...around].every(([key, keep]) => this.#around.get(key) === keep);
+    if (!isSame) this.#around = around;
+    // What lies behind a window may have changed with the map.
+    return !isSame || this.#windows.length > 0;
   }
 
   #watch(): void {

@@ -76,10 +76,11 @@ export class EntitySelf extends Actions {
 
   set velocity(value: Vec3) {
     const entity = this.#steered();
-    const [x, y, z] = checkVelocity(value, 'velocity');
+    checkVelocity(value, 'velocity');
     const { drive } = entity;
     if (!drive) entity.velocity = value;
-    else if (x !== drive[0] || y !== drive[1] || z !== drive[2]) entity.drive = [x + 0, y + 0, z + 0];
+    else if (value.some((part, axis) => part !== drive[axis]))
+      entity.drive = [value[0] + 0, value[1] + 0, value[2] + 0];
   }
 
   get rotation(): Quat {

@@ -1,5 +1,5 @@
-import type { Entity } from '../entity/entity.ts';
-import { type Sections, sections, type Traits } from '../entity/record.ts';
+import { type Entity, poseLength } from '../entity/entity.ts';
+import { rotationIn, type Sections, sections, type Traits, velocityIn } from '../entity/record.ts';
 import { failure, messageOf, type Outcome, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
 import { address } from '../mail/address.ts';
@@ -19,9 +19,26 @@ export function refuseAsync(result: unknown, what: string): void {
   );
 }
 
-/** Whether something has changed that the journal's packed poses do not have. */
-const hasNewIntent = (entity: Entity, before: Pick<Entity, 'drive' | 'seat'>): boolean =>
-  entity.drive !== before.drive || entity.seat !== before.seat;
+/** What an entity's motion was before a handler steered it. */
+class Course {
+  readonly #pose = new Float64Array(poseLength);
+  #rest: Pick<Entity, 'drive' | 'spin' | 'footing' | 'seat'> | undefined;
+
+  note(entity: Entity, poses: Float64Array): void {
+    for (let index = 3; index < poseLength; index++) this.#pose[index] = poses[entity.slot * poseLength + index];
+    const { drive, spin, footing, seat } = entity;
+    this.#rest = entity.kind.body || seat ? { drive, spin, footing, seat } : undefined;
+  }
+
+  /** Whether something has changed that the journal's packed poses do not have. */
+  hasNewIntent({ drive, seat }: Entity): boolean {
+    return this.#rest !== undefined && (drive !== this.#rest.drive || seat !== this.#rest.seat);
+  }
+
+  restore(entity: Entity): void {
+    Object.assign(entity, { velocity: velocityIn(this.#pose), rotation: rotationIn(this.#pose) }, this.#rest);
+  }
+}
 
 /** Runs each handler as a transaction: its writes stand and its effects happen only if it returns. */
 export class Turns {
@@ -33,7 +50,8 @@ export class Turns {
   #subject: unknown;
   #effects: (() => void)[] | undefined;
   #before: (Sections & { readonly traits: Traits }) | undefined;
-  #poseBefore: Pick<Entity, 'velocity' | 'rotation' | 'drive' | 'spin' | 'footing' | 'seat'> | undefined;
+  readonly #course = new Course();
+  #isSteered = false;
 
   constructor(sim: Simulation) {
     this.#sim = sim;
@@ -52,7 +70,7 @@ export class Turns {
       return this.#undo(entity, name, error);
     }
     this.#subject = undefined;
-    if (this.#before || this.#poseBefore || this.#effects) this.#commit(entity);
+    if (this.#before || this.#isSteered || this.#effects) this.#commit(entity);
     return value === undefined ? done : { value };
   }
 
@@ -66,10 +84,10 @@ export class Turns {
   /** Call before changing the entity's velocity or rotation. */
   steer(subject: unknown, entity: Entity): void {
     this.expect(subject);
-    if (this.#poseBefore) return;
+    if (this.#isSteered) return;
+    this.#isSteered = true;
     this.#sim.bodies?.readSpin(entity);
-    const { velocity, rotation, drive, spin, footing, seat } = entity;
-    this.#poseBefore = { velocity, rotation, drive, spin, footing, seat };
+    this.#course.note(entity, this.#sim.entities.poses);
   }
 
   effect(subject: unknown, effect: () => void): undefined {
@@ -102,10 +120,11 @@ export class Turns {
     const effects = this.#effects;
     if (entity) {
       if (this.#before) this.#sim.changed(entity);
-      else if (this.#poseBefore && hasNewIntent(entity, this.#poseBefore)) this.#sim.entities.save(entity);
+      else if (this.#isSteered && this.#course.hasNewIntent(entity)) this.#sim.entities.save(entity);
       this.#sim.entities.wake(entity);
     }
-    this.#before = this.#poseBefore = this.#effects = undefined;
+    this.#before = this.#effects = undefined;
+    this.#isSteered = false;
     if (!effects) return;
     this.depth++;
     for (const effect of effects) effect();
@@ -116,8 +135,9 @@ export class Turns {
     // A refusal in a hook such as `tick` has nobody to be told, so it is logged like any other error.
     const mayRefuse = entity?.kind.commands.has(name) || entity?.kind.messages.has(name);
     if (entity && this.#before) Object.assign(entity, this.#before);
-    if (entity && this.#poseBefore) Object.assign(entity, this.#poseBefore);
-    this.#subject = this.#before = this.#poseBefore = this.#effects = undefined;
+    if (entity && this.#isSteered) this.#course.restore(entity);
+    this.#subject = this.#before = this.#effects = undefined;
+    this.#isSteered = false;
     const outcome = failure(error);
     if (outcome.error!.code === 'Refused' && mayRefuse) return outcome;
     this.#sim.ports.report({

@@ -125,8 +125,9 @@ export function newRecord(kind: KindModel, id: string, init: Fields, position: V
     version: kind.version > 1 ? kind.version : undefined,
     pose: poseOf(
       checkVector(position, 'position'),
-      checkVelocity(init.velocity ?? zero, 'velocity'),
-      checkRotation(init.rotation ?? identity, 'rotation'),
+      // The defaults are frozen, and a check that has met a frozen array is slow for every handler after.
+      init.velocity === undefined || init.velocity === null ? zero : checkVelocity(init.velocity, 'velocity'),
+      init.rotation === undefined || init.rotation === null ? identity : checkRotation(init.rotation, 'rotation'),
     ),
     state: section('state'),
     ownerState: section('ownerState'),

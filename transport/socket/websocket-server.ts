@@ -22,29 +22,17 @@ function isWelcome({ headers }: IncomingMessage, origins: readonly string[]): bo
   return URL.canParse(origin) && new URL(origin).host === host;
 }
 
-/** One binary message, as RFC 6455 frames it. */
-function framed(payload: Uint8Array): Buffer {
-  const frame = Buffer.allocUnsafe(payload.length + (payload.length < 126 ? 2 : 4));
-  frame[0] = 0x82;
-  frame[1] = Math.min(126, payload.length);
-  if (payload.length >= 126) frame.writeUInt16BE(payload.length, 2);
-  frame.set(payload, frame.length - payload.length);
-  return frame;
-}
-
 class WebSocketEnd implements Socket {
   readonly #ws: WebSocket;
-  readonly #stream: Duplex;
 
-  constructor(ws: WebSocket, stream: Duplex) {
+  constructor(ws: WebSocket) {
     this.#ws = ws;
-    this.#stream = stream;
     // ws closes the connection itself after a bad or oversized frame.
     ws.on('error', () => {});
   }
 
   get bufferedBytes(): number {
-    return this.#stream.writableLength;
+    return this.#ws.bufferedAmount;
   }
 
   listen(listener: SocketListener): void {
@@ -54,8 +42,7 @@ class WebSocketEnd implements Socket {
   }
 
   send(bytes: Uint8Array): void {
-    if (bytes.length > 0xffff) this.#ws.send(bytes);
-    else if (this.#ws.readyState === 1) this.#stream.write(framed(bytes));
+    this.#ws.send(bytes);
   }
 
   ping(): void {
@@ -87,7 +74,7 @@ export function serveWebSockets(
     if (request.url?.split('?')[0] !== path) {
       if (server.listenerCount('upgrade') === 1) refuse(stream, '404 Not Found');
     } else if (isWelcome(request, origins)) {
-      sockets.handleUpgrade(request, stream, head, (ws) => accept(new WebSocketEnd(ws, stream)));
+      sockets.handleUpgrade(request, stream, head, (ws) => accept(new WebSocketEnd(ws)));
     } else {
       refusedOrigin(request.headers.origin!);
       refuse(stream, '403 Forbidden');

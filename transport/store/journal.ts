@@ -52,7 +52,7 @@ export class Journal {
   /** A replay should not read many times the state's size, nor many entries, which JetStream gives one at a time. */
   get wantsSnapshot(): boolean {
     const growth = this.#bytesSinceSnapshot / Math.max(4096, this.#snapshotBytes);
-    return growth > 8 || (this.#entriesSinceSnapshot > 64 && growth > 0.5) || this.#entriesSinceSnapshot > 512;
+    return growth > 8 || (this.#entriesSinceSnapshot > 64 && growth > 1) || this.#entriesSinceSnapshot > 512;
   }
 
   get isClosed(): boolean {
