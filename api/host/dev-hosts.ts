@@ -1,6 +1,7 @@
 import { withMoreChoices } from '../../actors/admin/desk.ts';
 import type { About } from '../../actors/admin/protocol.ts';
-import { choices, quote, SeamlineError } from '../../runtime/error.ts';
+import { readStored } from '../../runtime/entity/record.ts';
+import { choices, messageOf, quote, SeamlineError } from '../../runtime/error.ts';
 import { parseAddress } from '../../runtime/mail/address.ts';
 import type { GameModel } from '../../runtime/world/model.ts';
 import type { Ask, Line } from '../../transport/admin/line.ts';
@@ -27,6 +28,7 @@ export class DevHosts implements Line {
     return this.#inTurn(async () => {
       const running = this.#hosts.all.filter(({ state }) => state === 'Serving').map(({ node }) => node.name);
       const names = running.length > 0 ? running : Array.from({ length: this.#count }, () => this.#nextName());
+      this.#checkFit(game);
       this.#game = game;
       await this.#hosts.drain();
       await Promise.all(names.map((name) => this.#hosts.add(game, name)));
@@ -46,6 +48,16 @@ export class DevHosts implements Line {
 
   listen(type: string, hear: (event: unknown) => void): Promise<() => void> {
     return this.#hosts.listen(type, hear);
+  }
+
+  /** Code that cannot load the entities in play would have their containers quarantined, so it is refused instead. */
+  #checkFit(game: GameModel): void {
+    const works = this.#hosts.all.flatMap(({ node }) => node.work.worker.actors.map((actor) => actor.getSnapshot().context.work));
+    try {
+      for (const { sim } of works) for (const entity of sim?.entities.byId.values() ?? []) readStored(game, entity.toRecord());
+    } catch (error) {
+      throw new SeamlineError('StoredData', `${messageOf(error)} To start from an empty world, restart with --fresh.`);
+    }
   }
 
   async #add(): Promise<{ name: string }> {

@@ -46,6 +46,11 @@ test('seamline dev follows a game as its files come and go', { timeout: 120_000 
     'No gold.',
   );
 
+  // State that is in play must fit the new code.
+  save('server.ts', server('', 'return 0;').replace('{ commands: { probe: {', '{ state: z.object({ gold: z.int() }), commands: { probe: {'));
+  await dev.prints(/old code plays on.*\n.*state\.gold.*--fresh/);
+  await expect(client.command('probe')).rejects.toThrow('No gold.');
+
   // An import is often written before its file.
   save('server.ts', server(`import { word } from './lib/word';`, 'return word;'));
   await dev.prints(/old code plays on.*\n.*lib\/word/);
