@@ -52,9 +52,12 @@ export class DevHosts implements Line {
 
   /** Code that cannot load the entities in play would have their containers quarantined, so it is refused instead. */
   #checkFit(game: GameModel): void {
-    const works = this.#hosts.all.flatMap(({ node }) => node.work.worker.actors.map((actor) => actor.getSnapshot().context.work));
+    const works = this.#hosts.all.flatMap(({ node }) =>
+      node.work.worker.actors.map((actor) => actor.getSnapshot().context.work),
+    );
     try {
-      for (const { sim } of works) for (const entity of sim?.entities.byId.values() ?? []) readStored(game, entity.toRecord());
+      for (const { sim } of works)
+        for (const entity of sim?.entities.byId.values() ?? []) readStored(game, entity.toRecord());
     } catch (error) {
       throw new SeamlineError('StoredData', `${messageOf(error)} To start from an empty world, restart with --fresh.`);
     }

@@ -1,9 +1,10 @@
 import type { DriftRecord, DriftSource, Ledger, Table } from '../ledger/ledger.ts';
 import { grown } from '../space/grown.ts';
+import { noFields } from '../state/value.ts';
 import type { GameModel } from '../world/model.ts';
 import { Drift, rewritten } from './drift.ts';
 import { Entity, poseLength } from './entity.ts';
-import { type EntityRecord, readStored } from './record.ts';
+import { type EntityRecord, readStored, sections } from './record.ts';
 
 export const Habit = {
   /** Game code runs for it each tick. */
@@ -51,9 +52,14 @@ export class EntityTable implements DriftSource {
       save: (entity) => {
         this.physics?.readSpin(entity);
         this.drift.steps[entity.slot] = 0;
+        entity.isRowOutdated = false;
         return entity.toRecord();
       },
-      load: (record, slot) => this.#put(slot, { ...record, ...readStored(game, record) }),
+      load: (record, slot) => {
+        const entity = this.#put(slot, { ...record, ...readStored(game, record) });
+        entity.isRowOutdated = sections.some((name) => entity[name] !== (record[name] ?? noFields));
+        return entity;
+      },
     });
     for (let slot = this.slots.length - 1; slot >= 0; slot--) if (!this.slots[slot]) this.#free.push(slot);
   }
@@ -71,8 +77,8 @@ export class EntityTable implements DriftSource {
 
   /** Has the next commit hold the entity's timers, its waiting messages and its pose. */
   saveTimers(entity: Entity): void {
-    // What moves these is not all in their poses.
-    if (entity.kind.body || entity.seat || entity.player) return this.save(entity);
+    // What moves a body, a rider or a pawn is not all in its pose.
+    if (entity.kind.body || entity.seat || entity.player || entity.isRowOutdated) return this.save(entity);
     this.drift.retime(entity);
     this.#ledger.dirty = true;
   }

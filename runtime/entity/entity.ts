@@ -58,6 +58,8 @@ export class Entity {
   scheduledAt = Infinity;
   /** Its `pending` has changed since the last commit. */
   isRetimed = false;
+  /** A migration or a default changed it as it was loaded, and no handler may act on that without its being saved. */
+  isRowOutdated = false;
   /** It has just spawned, so it goes to the container that holds it with no hysteresis. */
   unplaced: boolean;
   /** Its pose has been written to since physics last took it. */

@@ -1,4 +1,7 @@
+import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { storedWorld } from '../sim/census.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -32,4 +35,31 @@ test('an entity that keeps its velocity costs its journal a byte a commit', asyn
   await mesh.run(5);
   expect(sizes.length).toBeGreaterThan(4);
   expect(sizes.sort((a, b) => a - b)[2]).toBeLessThan(300);
+});
+
+test('a migration whose result a timer has acted on is not run again', async () => {
+  let runs = 0;
+  const game = (version) =>
+    defineWorld({
+      entities: {
+        clock: defineEntity({ version, state: z.object({ serial: z.int().default(0) }), messages: { tock: {} } }),
+      },
+      containers: [{ id: 'hall', center: [0, 0, 0], size: [9, 9, 9] }],
+    }).implement({
+      populate: (container) => void container.spawn('clock'),
+      entities: {
+        clock: {
+          ...(version > 1 && { migrations: { 2: () => ({ state: { serial: ++runs } }) } }),
+          spawned: (self) => self.after(1, 'tock'),
+          messages: { tock: (self) => self.after(1, 'tock') },
+        },
+      },
+    });
+  const store = new MemoryStore();
+  for (const [start, version] of [1, 2, 2].entries()) {
+    const mesh = await meshOf(game(version), { hosts: 1, store, startMs: (start + 1) * 1e6 });
+    await mesh.run(3);
+    await mesh.stop();
+  }
+  expect(runs).toBe(1);
 });

@@ -47,7 +47,13 @@ test('seamline dev follows a game as its files come and go', { timeout: 120_000 
   );
 
   // State that is in play must fit the new code.
-  save('server.ts', server('', 'return 0;').replace('{ commands: { probe: {', '{ state: z.object({ gold: z.int() }), commands: { probe: {'));
+  save(
+    'server.ts',
+    server('', 'return 0;').replace(
+      '{ commands: { probe: {',
+      '{ state: z.object({ gold: z.int() }), commands: { probe: {',
+    ),
+  );
   await dev.prints(/old code plays on.*\n.*state\.gold.*--fresh/);
   await expect(client.command('probe')).rejects.toThrow('No gold.');
 
