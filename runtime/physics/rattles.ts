@@ -85,7 +85,8 @@ export class Rattles {
 
   #around(collider: Rapier.Collider): Rapier.Collider[] {
     const others: Rapier.Collider[] = [];
-    this.#world.contactPairsWith(collider, (other) => others.push(other));
+    // Until the next step, Rapier gives null for a neighbour that has been removed.
+    this.#world.contactPairsWith(collider, (other: Rapier.Collider | null) => other && others.push(other));
     return others;
   }
 }

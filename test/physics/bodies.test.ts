@@ -275,3 +275,16 @@ test('a crate that is wedged between two characters comes to rest, and one that 
   expect(await mesh.describe(crate)).toMatchObject({ position: before.position, velocity: [0, 0, 0] });
   expect((await mesh.describe(ball)).position[2]).toBeGreaterThan(rolled.position[2] + 0.5);
 });
+
+test('a wedged crate’s neighbour may despawn on the very tick that the crate is to be put to sleep', async () => {
+  for (let ticks = 27; ticks < 42; ticks++) {
+    const mesh = await meshOf(arena({ world: { tickRate: 10 } }), { hosts: 1 });
+    await put(mesh, 'crate', [10, 0.5, 0], { rotation: [0, 0.1, 0, 1] });
+    await put(mesh, 'runner', [9.27, 0.92, 0]);
+    const runner = await put(mesh, 'runner', [10.73, 0.92, 0]);
+    await mesh.step(ticks);
+    await as(mesh, runner, (self) => self.despawn());
+    await mesh.step(2);
+    expect(mesh.takeProblems()).toEqual([]);
+  }
+});
