@@ -191,7 +191,7 @@ export class Scene {
     if (this.#indexedTick === tick) return;
     this.#indexedTick = tick;
     const count = this.bySlot.length;
-    for (let slot = 0; slot < count; slot++) this.locate(slot, tick);
+    for (let slot = 0; slot < count; slot++) if (this.layers[slot] >= 0) this.locate(slot, tick);
     this.cells.build(count, this.positions, this.layers);
   }
 
