@@ -124,11 +124,14 @@ test('a player and their pet go through the vault door to another process, and b
     () => isOpen() && [me, pet].every(({ location }) => location.containerId === 'town-2-2'),
   );
 
-  const near = await hostOf(me.id);
-  const far = names.find((name) => name !== near);
+  // Both are pinned by an operator's move, or balancing could bring the door's container over to the vault's host.
+  const [near, far] = names;
+  await mesh.ask('mesh', 'sys.move', { container: 'town-2-2', host: near });
+  await expect.poll(() => hostOf(me.id), patient).toBe(near);
   const hall = async () => (await mesh.ask(`scope/${scopeKey}`, 'sys.describe')).containers[0];
   await mesh.ask('mesh', 'sys.move', { container: (await hall()).id, host: far });
   await expect.poll(hall, patient).toMatchObject({ host: far, state: 'Running' });
+  await until('the vault to be open after the moves', isOpen);
 
   const seen = [];
   client.onCrossed(({ id }, { to }) => seen.push(`${id} to "${to}"`));
