@@ -32,6 +32,8 @@ export class ContainerWork {
   /** Set when it ends: what to tell the coordinator, if anything. */
   returned: Return | undefined;
   wasFenced = false;
+  /** Its machine's state within Running, while it is there. Each tick needs it, and a snapshot is slow to reach. */
+  activity: unknown;
   readonly #station: Station;
   readonly #content: Content;
   readonly #journal: Journal;
@@ -87,11 +89,21 @@ export class ContainerWork {
   }
 
   listen(): void {
-    this.#cleanup.add(
-      this.#station.listenAs(this.place.key, (signal) => this.#receive(signal)),
-      this.#content.use(this.place),
-    );
+    this.#cleanup.add(this.#station.listenAs(this.place.key, this.receive), this.#content.use(this.place));
   }
+
+  readonly receive = (signal: Signal): void => {
+    if (signal.type === 'yield' || signal.type === 'yielded') {
+      if (signal.type === 'yield' && signal.epoch > this.epoch) this.actor.send({ type: 'drain', reason: 'move' });
+      if (signal.type === 'yielded' && signal.epoch < this.epoch) this.actor.send({ type: 'yielded' });
+    } else if (this.activity !== undefined) {
+      this.#guarded(() => this.#running!.receive(signal));
+    } else if (signal.type === 'watch') {
+      // Everything else is sent again when this container says that it is up.
+      this.#stream.watch(signal);
+      if (this.#preparing) this.#stream.report(this.#preparing);
+    }
+  };
 
   /** Does all that it can while the old owner still runs. */
   async preload(): Promise<void> {
@@ -138,7 +150,7 @@ export class ContainerWork {
     const startedAt = clock.now();
     const isStepping = this.#isStepping();
     try {
-      running.tick(isStepping);
+      running.tick(isStepping, startedAt);
     } catch (error) {
       return this.lost(error);
     }
@@ -155,7 +167,7 @@ export class ContainerWork {
   }
 
   adapt(): void {
-    if (this.#activity === undefined) return;
+    if (this.activity === undefined) return;
     this.#running!.dueAt = 0;
     this.#guarded(() => this.#running!.sim.adapt());
   }
@@ -205,14 +217,9 @@ export class ContainerWork {
     return address('container', this.place.id);
   }
 
-  /** The state within Running, if the machine is there. This is on the hot path, where `matches` is too slow. */
-  get #activity(): unknown {
-    return (this.actor.getSnapshot().value as { Running?: unknown }).Running;
-  }
-
   #isStepping(): boolean {
-    if (this.#activity !== 'Stepping' && !this.#running!.isIdle) this.actor.send({ type: 'used' });
-    return this.#activity === 'Stepping';
+    if (this.activity !== 'Stepping' && !this.#running!.isIdle) this.actor.send({ type: 'used' });
+    return this.activity === 'Stepping';
   }
 
   #handBack(reason: DrainReason): void {
@@ -228,19 +235,6 @@ export class ContainerWork {
   #prepare(preparing: News['preparing']): void {
     this.#preparing = preparing;
     this.#stream.report(preparing);
-  }
-
-  #receive(signal: Signal): void {
-    if (signal.type === 'yield' || signal.type === 'yielded') {
-      if (signal.type === 'yield' && signal.epoch > this.epoch) this.actor.send({ type: 'drain', reason: 'move' });
-      if (signal.type === 'yielded' && signal.epoch < this.epoch) this.actor.send({ type: 'yielded' });
-    } else if (this.#activity !== undefined) {
-      this.#guarded(() => this.#running!.receive(signal));
-    } else if (signal.type === 'watch') {
-      // Everything else is sent again when this container says that it is up.
-      this.#stream.watch(signal);
-      if (this.#preparing) this.#stream.report(this.#preparing);
-    }
   }
 
   /** A fault in the middle of a change leaves memory in doubt, so the container starts again from its journal. */

@@ -97,9 +97,8 @@ export class Running {
   }
 
   /** With `isStepping` false, time stands still and only mail moves. */
-  tick(isStepping: boolean): void {
+  tick(isStepping: boolean, now: number): void {
     const { sim } = this;
-    const now = this.#station.clock.now();
     if (now >= this.#housekeepingAt) {
       this.#housekeepingAt = now + Math.min(housekeepingMs, sim.world.unloadSeconds * 500);
       this.#stream.forgetAbsent();
@@ -107,16 +106,18 @@ export class Running {
     if (isStepping) {
       sim.step();
       this.steppedTick = sim.tick;
-      this.#stream.flush(sim, this.#committer.flows);
+      this.#stream.flush(sim, now, this.#committer.flows);
     } else {
       sim.post.chase();
     }
-    this.#committer.tend();
+    this.#committer.tend(now);
     const hadMail = this.#early.length > 0;
     while (this.#early.length > 0 && this.#early[0].tick <= sim.tick) sim.post.receive(this.#early.shift()!);
     if (this.#isInUse) this.#usedAt = now;
-    const waitMs = Math.min(this.#committer.dueInMs, this.#stream.dueInMs, this.#housekeepingAt - now);
-    this.dueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : Math.min(sim.dueAt, sim.now + waitMs);
+    const dueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : sim.dueAt;
+    this.dueAt =
+      dueAt &&
+      Math.min(dueAt, sim.now + Math.min(this.#committer.dueAt, this.#stream.dueAt, this.#housekeepingAt) - now);
   }
 
   receive(signal: Signal): void {
@@ -164,7 +165,7 @@ export class Running {
 
   /** The last packet tells of the handovers that the last commit held. */
   closeStream(): void {
-    this.#stream.flush(this.sim, true, 'closed');
+    this.#stream.flush(this.sim, this.#station.clock.now(), true, 'closed');
   }
 
   halt(): void {
@@ -180,7 +181,7 @@ export class Running {
     this.#isFlushQueued = true;
     this.#station.clock.soon(() => {
       this.#isFlushQueued = false;
-      if (!this.#isHalted) this.#stream.flush(this.sim, this.#committer.flows);
+      if (!this.#isHalted) this.#stream.flush(this.sim, this.#station.clock.now(), this.#committer.flows);
     });
   }
 
@@ -205,7 +206,11 @@ export class Running {
       startLink: (setup) => startLink(station, owner.actor, setup, this.linkActors),
       startTask: (key) => this.#tasks.start(this.sim, key),
       announce: (name, payload) => station.publish(subjects.announcements, { name, payload }),
-      observe: (event) => station.meter.event?.(event),
+      isGathering: () => !station.cadence.isOn,
+      observe: (event) => {
+        if (event.type === 'handover') station.cadence.countHandover();
+        station.meter.event?.(event);
+      },
       report: station.options.report,
     };
   }

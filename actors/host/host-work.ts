@@ -117,18 +117,18 @@ export class HostWork {
 
   #tick(): void {
     const { station } = this;
-    this.gateway.finishFrames();
     const startedAt = station.clock.now();
-    this.#tend();
+    const now = (station.loop.tick * 1000) / station.game.world.tickRate;
+    station.cadence.advance(station.loop.tick);
+    this.#tend(now);
     if (this.#isClosed) return;
-    this.worker.tick((station.loop.tick * 1000) / station.game.world.tickRate);
+    this.worker.tick(now);
     this.gateway.expectFrames(startedAt);
   }
 
-  #tend(): void {
+  #tend(now: number): void {
     const { station, worker, gateway, actor } = this;
     gateway.tend();
-    const now = (station.loop.tick * 1000) / station.game.world.tickRate;
     const before = this.#tendedAt;
     const isDue = (ms: number): boolean => Math.floor(now / ms) !== Math.floor(before / ms);
     this.#tendedAt = now;

@@ -18,6 +18,8 @@ import { Journal } from '../../transport/store/journal.ts';
 import type { Store } from '../../transport/store/store.ts';
 import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
+import { Cadence } from './cadence.ts';
+import { Courier } from './courier.ts';
 import { Directory } from './directory.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
@@ -76,8 +78,12 @@ export class Station {
   readonly roster: Roster;
   readonly time: MeshTime;
   readonly loop: TickLoop;
+  readonly cadence: Cadence;
   readonly directory: Directory;
   readonly watches: Watches;
+  readonly courier: Courier;
+  /** The containers that run here under their latest leases, and so need no bus to be reached. */
+  readonly residents = new Map<ActorKey, (signal: Signal) => void>();
   /** An actor has started somewhere. */
   readonly up = new Topic<ActorKey>();
   readonly charted = new Topic<AtlasChange>();
@@ -113,6 +119,8 @@ export class Station {
     this.roster = new Roster(this.id, options.exclusive ? 1 : deadAfterBeats);
     this.time = new MeshTime(clock);
     this.loop = new TickLoop(clock, this.time, game.world.tickRate);
+    this.cadence = new Cadence(game.world.tickRate);
+    this.courier = new Courier(clock);
     this.directory = new Directory(this);
     this.watches = new Watches(this);
   }
@@ -147,6 +155,9 @@ export class Station {
 
   send(to: ActorKey, signal: Signal): void {
     const isMail = signal.type === 'mail';
+    // The rest are rare, and some are for a container's next owner too.
+    const resident = (isMail || signal.type === 'receipt' || signal.type === 'play') && this.residents.get(to);
+    if (resident) return this.courier.carry(resident, signal);
     if (isMail) this.directory.wake(to);
     const carriesEntity = isMail && signal.letters.some((letter) => letter.type === 'handover');
     this.publish(carriesEntity ? subjects.handover(to) : subjects.inbox(to), signal);

@@ -3,9 +3,10 @@ import { messageOf } from '../../runtime/error.ts';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import type { Watch } from '../../runtime/mail/signal.ts';
 import { Mirror } from '../../runtime/replication/mirror.ts';
+import type { Packet } from '../../runtime/replication/packet.ts';
 import { coastSeconds } from '../../runtime/replication/track.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
-import { Packet } from '../../transport/wire/packet.ts';
+import { EncodedPacket } from '../../transport/wire/packet.ts';
 import type { Station } from './station.ts';
 
 /** A watch is renewed this often, and a container forgets one that has not been for `watchLifeMs`. */
@@ -59,8 +60,8 @@ export class WatchList {
 
 /** Subscribes to the streams that anything on this host needs, once each, and keeps their mirrors in step. */
 export class Watches {
-  /** Called after each packet that was applied. */
-  onPacket: ((mirror: Mirror) => void) | undefined;
+  /** Is given each packet, to `apply` when its time has come. */
+  take = (mirror: Mirror, packet: Packet): void => this.apply(mirror, packet);
   readonly #station: Station;
   readonly #subscriptions = new Map<ActorKey, Subscription>();
 
@@ -104,6 +105,19 @@ export class Watches {
     }
   }
 
+  apply(mirror: Mirror, packet: Packet): void {
+    if (mirror.isClosed) return;
+    const wasSynced = mirror.synced;
+    try {
+      if (!mirror.accepts(packet.header))
+        return wasSynced && !mirror.synced ? this.#resync(mirror.place.key) : undefined;
+      mirror.apply(packet, this.#station.loop.tick);
+      if (packet.header.type !== 'changes') this.#station.heard.tell(mirror.place.key);
+    } catch (error) {
+      this.#discard(mirror, error);
+    }
+  }
+
   stop(): void {
     for (const [key, subscription] of this.#subscriptions) this.#drop(key, subscription);
   }
@@ -139,28 +153,24 @@ export class Watches {
     scene.mirrors.set(key, mirror);
     subscription.mirror = mirror;
     subscription.epoch = atlas.leases.get(key)?.epoch;
-    subscription.unsubscribe = bus.subscribe(subjects.stream(key), (bytes) => this.#receive(key, mirror, bytes));
+    subscription.unsubscribe = bus.subscribe(subjects.stream(key), (bytes) => this.#receive(mirror, bytes));
     return mirror;
   }
 
-  #receive(key: ActorKey, mirror: Mirror, bytes: Uint8Array): void {
-    const station = this.#station;
-    const wasSynced = mirror.synced;
+  #receive(mirror: Mirror, bytes: Uint8Array): void {
+    let packet: Packet;
     try {
-      const packet = new Packet(bytes);
-      if (!mirror.accepts(packet)) return wasSynced && !mirror.synced ? this.#resync(key) : undefined;
-      mirror.apply(packet, packet.readNews(), packet.tracks, station.loop.tick);
-      if (packet.type !== 'changes') station.heard.tell(key);
+      packet = new EncodedPacket(bytes);
     } catch (error) {
-      mirror.clear();
-      station.report(
-        'error',
-        `container/${mirror.place.id}`,
-        `Its stream could not be read: ${messageOf(error)}`,
-        error,
-      );
+      return this.#discard(mirror, error);
     }
-    this.onPacket?.(mirror);
+    this.take(mirror, packet);
+  }
+
+  #discard(mirror: Mirror, error: unknown): void {
+    const message = `Its stream could not be read: ${messageOf(error)}`;
+    mirror.clear();
+    this.#station.report('error', `container/${mirror.place.id}`, message, error);
   }
 
   /** Asks again now. */
@@ -187,7 +197,7 @@ export class Watches {
 
   #close(key: ActorKey, subscription: Subscription): void {
     subscription.unsubscribe?.();
-    subscription.mirror?.clear();
+    subscription.mirror?.close();
     subscription.mirror = undefined;
     this.#station.scene.mirrors.delete(key);
   }

@@ -133,7 +133,10 @@ export class Worker {
     if (held) {
       if (lease.epoch === held.work.epoch) {
         if (atlas.places.get(key) !== held.work.place) held.actor.send({ type: 'drain', reason: 'move' });
-      } else if (lease.host === id) {
+        return;
+      }
+      this.#station.residents.delete(key);
+      if (lease.host === id) {
         // Another host may have claimed the journal between the two leases.
         held.actor.send({ type: 'drain', reason: 'move' });
       } else if (lease.from !== id || !this.#running.has(held.work)) {
@@ -159,8 +162,12 @@ export class Worker {
     this.#held.set(key, { work, actor });
     actor.subscribe({
       next: (snapshot) => {
-        if (!snapshot.matches('Running')) this.#running.delete(work);
-        else if (this.#running.size < this.#running.add(work).size) station.news.tell();
+        work.activity = (snapshot.value as { Running?: unknown }).Running;
+        if (work.activity === undefined) return this.#stopTicking(work);
+        if (this.#running.has(work)) return;
+        this.#running.add(work);
+        if (!work.isSuperseded) station.residents.set(key, work.receive);
+        station.news.tell();
       },
       complete: () => this.#finish(key, work),
       error: (error) => {
@@ -171,9 +178,14 @@ export class Worker {
     actor.start();
   }
 
+  #stopTicking(work: ContainerWork): void {
+    if (this.#running.delete(work)) this.#station.residents.delete(work.place.key);
+  }
+
   #finish(key: ActorKey, work: ContainerWork): void {
     this.#held.delete(key);
-    this.#running.delete(work);
+    work.activity = undefined;
+    this.#stopTicking(work);
     if (work.returned) this.#returns.set(key, work.returned);
     else if (work.wasFenced) this.#restartAt.set(key, this.#station.clock.now() + refenceMs);
     this.#reconcile(key);

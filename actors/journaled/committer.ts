@@ -1,5 +1,6 @@
 import type { Changes, Ledger } from '../../runtime/ledger/ledger.ts';
 import type { Journal } from '../../transport/store/journal.ts';
+import { maxGapMs } from '../host/cadence.ts';
 import type { Station } from '../host/station.ts';
 
 /** Under a second, so that with the commit's own time a crash still loses at most one. */
@@ -46,19 +47,22 @@ export class Committer {
     return !this.#flight && !this.#ledger.hasWork;
   }
 
-  /** How long until `tend` would next write something. */
-  get dueInMs(): number {
+  /** The earliest that `tend` may next write something. */
+  get dueAt(): number {
     if (this.#ledger.urgent) return 0;
-    return this.#ledger.hasWork ? this.#regularAt - this.#station.clock.now() : Infinity;
+    return this.#ledger.hasWork ? this.#regularAt - maxGapMs : Infinity;
   }
 
   /** Call it at the end of each tick. An idle actor writes nothing. */
-  tend(): void {
+  tend(now: number): void {
     if (this.#flight || this.#isLost) return;
-    const now = this.#station.clock.now();
-    const isRegular = now >= this.#regularAt && this.#ledger.hasWork;
+    const { isOn, offMs } = this.#station.cadence;
+    const ledger = this.#ledger;
+    if (!isOn && !ledger.urgent) return;
+    // A commit that has to go anyway stands in for a regular one that is near.
+    const isRegular = now >= this.#regularAt - (ledger.urgent ? intervalMs / 2 : offMs) && ledger.hasWork;
     if (isRegular) this.#regularAt = now + intervalMs;
-    if (isRegular || this.#ledger.urgent) this.#commit(isRegular);
+    if (isRegular || ledger.urgent) this.#commit(isRegular);
   }
 
   /** For output that should not wait for a tick. */

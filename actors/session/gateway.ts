@@ -1,7 +1,6 @@
 import type { AnyActorRef } from 'xstate';
 import { messageOf } from '../../runtime/error.ts';
 import { type ActorKey, sessionKey } from '../../runtime/mail/actor-key.ts';
-import type { Mirror } from '../../runtime/replication/mirror.ts';
 import { checkName } from '../../runtime/state/value.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
@@ -11,6 +10,7 @@ import type { Station } from '../host/station.ts';
 import { Cleanup } from '../host/topic.ts';
 import { Connection } from './connection.ts';
 import { issueGuestToken, readGuestToken } from './guest-token.ts';
+import { Pacer } from './pacer.ts';
 import { type Login, SessionWork } from './session-work.ts';
 
 const tendMs = 100;
@@ -23,15 +23,17 @@ export class Gateway {
   readonly #connections = new Set<Connection>();
   readonly #sessions = new Map<ActorKey, SessionWork>();
   readonly #cleanup = new Cleanup();
-  /** Streams whose packet for this tick has yet to come. */
-  #awaited: Set<Mirror> | undefined;
-  /** The tick whose frames are unwritten, and when it began. */
-  #frame: { readonly tick: number; readonly startedAt: number } | undefined;
+  readonly #pacer: Pacer;
   #isAdmitting = false;
   #tendAt = 0;
 
   constructor(station: Station) {
     this.#station = station;
+    this.#pacer = new Pacer(
+      station,
+      () => this.#connections.size > 0,
+      (tick) => this.#writeFrames(tick),
+    );
   }
 
   get clientCount(): number {
@@ -49,11 +51,7 @@ export class Gateway {
   start(): void {
     const station = this.#station;
     this.#isAdmitting = true;
-    station.watches.onPacket = (mirror) => {
-      const awaited = this.#awaited;
-      if (awaited && this.#frame && mirror.tick >= this.#frame.tick && awaited.delete(mirror) && awaited.size === 0)
-        this.finishFrames();
-    };
+    station.watches.take = (mirror, packet) => this.#pacer.take(mirror, packet);
     this.#cleanup.add(
       station.listen<{ name: string; payload: unknown }>(subjects.announcements, ({ name, payload }) => {
         const notice = encodeNotice({ type: 'announce', name, payload });
@@ -81,41 +79,16 @@ export class Gateway {
     if (this.#isAdmitting && !this.#sessions.has(key)) this.#open(key, undefined);
   }
 
-  /** Call it when the containers have ticked. Frames go once every stream that is moving has reached this tick. */
+  /** Call it when the containers have ticked. */
   expectFrames(startedAt: number): void {
-    const { scene, loop, watches, clock } = this.#station;
-    const frame = { tick: loop.tick, startedAt };
-    this.#frame = frame;
-    // The packets of this host's own containers are on their way, and come first.
-    clock.soon(() => {
-      if (this.#frame !== frame) return;
-      for (const mirror of scene.mirrors.values()) {
-        if (mirror.moving && mirror.tick < frame.tick && watches.isHeard(mirror.place.key))
-          (this.#awaited ??= new Set()).add(mirror);
-      }
-      if (!this.#awaited) this.finishFrames();
-    });
-  }
-
-  /** Also called before the next tick, so that a slow stream delays a frame but never costs one. */
-  finishFrames(): void {
-    if (!this.#frame) return;
-    const { audience, clock, meter } = this.#station;
-    const { tick, startedAt } = this.#frame;
-    const now = clock.now();
-    this.#frame = undefined;
-    this.#awaited = undefined;
-    audience.beginFrame(tick);
-    for (const session of this.#sessions.values()) session.frame(tick, now);
-    audience.endFrame(tick);
-    // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
-    for (const connection of this.#connections) connection.flush();
-    meter.tick?.(tick, clock.now() - startedAt);
+    this.#pacer.expect(startedAt);
   }
 
   tend(): void {
-    const now = this.#station.clock.now();
-    if (now < this.#tendAt) return;
+    const { clock, cadence } = this.#station;
+    const now = clock.now();
+    // When commits are gathered, sessions must not miss the tick for theirs.
+    if (now < this.#tendAt && !(cadence.isOn && cadence.offMs > 0)) return;
     this.#tendAt = now + tendMs - earlyMs;
     for (const connection of this.#connections) connection.tend(now);
     for (const session of this.#sessions.values()) session.tend(now);
@@ -139,8 +112,18 @@ export class Gateway {
   stop(): void {
     this.drain();
     this.#cleanup.run();
-    this.#frame = undefined;
+    this.#pacer.stop();
     for (const { actor } of this.#sessions.values()) actor.send({ type: 'fenced', byLogin: false });
+  }
+
+  #writeFrames(tick: number): void {
+    const { audience, clock } = this.#station;
+    const now = clock.now();
+    audience.beginFrame(tick);
+    for (const session of this.#sessions.values()) session.frame(tick, now);
+    audience.endFrame(tick);
+    // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
+    for (const connection of this.#connections) connection.flush();
   }
 
   async #greet(connection: Connection, hello: Hello): Promise<void> {

@@ -3,7 +3,6 @@ import { limits } from '../../runtime/limits.ts';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import type { Command, Input, Play, Signal } from '../../runtime/mail/signal.ts';
 import type { Sighting } from '../../runtime/replication/sighting.ts';
-import { diff } from '../../runtime/state/patch.ts';
 import { parse } from '../../runtime/state/schema.ts';
 import type { Station } from '../host/station.ts';
 import type { Connection, ConnectionListener } from './connection.ts';
@@ -165,8 +164,6 @@ export class Seat implements ConnectionListener {
     } catch (error) {
       return this.connection.notify({ type: 'badInput', message: messageOf(error) });
     }
-    // An input holds until the next, so the same one again says nothing.
-    if (this.#inputs.length > 0 && !diff(this.#inputs.at(-1)![2], value)) return;
     // An input for the distant future would hold up those behind it.
     const input: Input = [++this.#inputCount, Math.min(tick, loop.tick + game.world.tickRate), value];
     if (this.#inputs.push(input) > inputsKept) this.#inputs.shift();
@@ -193,8 +190,8 @@ export class Seat implements ConnectionListener {
     // A pawn that has let go of the controls would otherwise play old inputs through again.
     while (this.#inputs.length > 1 && this.#inputs[1][1] < tick - inputsKept) this.#inputs.shift();
     this.#play({
-      inputs: this.#inputs,
-      commands: hasCommands ? this.#commands : undefined,
+      inputs: [...this.#inputs],
+      commands: hasCommands ? [...this.#commands] : undefined,
       confirmed: this.#confirmed,
     });
     this.#repeatAt = this.#station.clock.now() + (hasCommands || this.#presence === 'leaving' ? repeatMs : keepAliveMs);

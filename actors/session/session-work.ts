@@ -52,6 +52,8 @@ export class SessionWork {
   #landing: (Landing & { readonly since: number }) | undefined;
   #busyAt = 0;
   #sureAt = 0;
+  /** The machine's innermost state. Each frame needs it, and a snapshot is slow to reach. */
+  #state = '';
 
   /** `ended` is given a login that came too late for this activation. */
   constructor(station: Station, key: ActorKey, login: Login | undefined, ended: (unserved: Login | undefined) => void) {
@@ -62,7 +64,10 @@ export class SessionWork {
     this.#journal = station.journal(key);
     this.#landingWatch = station.watches.list();
     this.actor = station.createChild(sessionMachine, address('session', login?.identity ?? key), { work: this });
-    this.actor.subscribe({ error: (error) => this.close({ type: 'lost', error }) });
+    this.actor.subscribe({
+      next: ({ value }) => (this.#state = typeof value === 'string' ? value : value.Joining),
+      error: (error) => this.close({ type: 'lost', error }),
+    });
   }
 
   get hasLogin(): boolean {
@@ -226,7 +231,7 @@ export class SessionWork {
       this.#sureAt = now;
       home.touch();
     }
-    this.#committer!.tend();
+    this.#committer!.tend(now);
     if (state === 'Placing') this.place();
     this.#seat?.tend(now, state === 'Leaving' ? 'leaving' : 'connected');
     // With no seat there is no stream to follow the pawn in, and the directory has to do.
@@ -234,8 +239,8 @@ export class SessionWork {
       const { pawn: id, login, client } = home.account!;
       this.#station.send(home.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
     }
-    const isQuiet = home.post.unacknowledged === 0 && this.#committer!.isSettled;
-    if (state === 'Offline' && isQuiet && now - this.#busyAt > lingerMs) this.actor.send({ type: 'idle' });
+    const isIdle = state === 'Offline' && now - this.#busyAt > lingerMs;
+    if (isIdle && home.post.unacknowledged === 0 && this.#committer!.isSettled) this.actor.send({ type: 'idle' });
   }
 
   nudge(): void {
@@ -249,12 +254,6 @@ export class SessionWork {
 
   announce(notice: Uint8Array): void {
     this.#seat?.announce(notice);
-  }
-
-  /** The machine's innermost state. */
-  get #state(): string {
-    const { value } = this.actor.getSnapshot();
-    return typeof value === 'string' ? value : value.Joining;
   }
 
   #fromSeat(type: 'logout' | 'disconnected'): void {

@@ -10,8 +10,8 @@ import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
 import { type Quat, subtract, type Vec3, zero } from '../space/vector.ts';
 import { diff } from '../state/patch.ts';
 import { parse } from '../state/schema.ts';
-import { sectionProxy } from '../state/section-proxy.ts';
-import { checkFlag, checkList, checkName, checkNumber, seal } from '../state/value.ts';
+import { SectionAccess, sectionProxy } from '../state/section-proxy.ts';
+import { checkFlag, checkList, checkName, checkNumber, type Fields, seal } from '../state/value.ts';
 import { checkPriority, checkUpdateInterval } from '../world/check-kinds.ts';
 import { Actions } from './actions.ts';
 import { cast, overlap } from './sensing.ts';
@@ -21,11 +21,39 @@ import type { Simulation } from './simulation.ts';
 const nobody: readonly string[] = Object.freeze([]);
 const maxTimerSeconds = 10 * 365 * 86_400;
 
+class OwnSection extends SectionAccess {
+  readonly #entity: Entity;
+  readonly #section: Section;
+  readonly #sim: Simulation;
+
+  constructor(sim: Simulation, entity: Entity, section: Section) {
+    super();
+    this.#entity = entity;
+    this.#section = section;
+    this.#sim = sim;
+  }
+
+  get name(): string {
+    return `self.${this.#section}`;
+  }
+
+  read(): Fields {
+    return this.#entity[this.#section];
+  }
+
+  write(fields: Fields): void {
+    this.#sim.turns.write(this.#entity.self, this.#entity);
+    this.#entity[this.#section] = fields;
+  }
+}
+
 /** What an entity's handlers are given as `self`. runtime/world/self.ts has its types and its contract. */
 export class EntitySelf extends Actions {
   readonly #sim: Simulation;
   readonly #entity: Entity;
-  #sections: Partial<Record<Section, Record<string, unknown>>> | undefined;
+  #state: Record<string, unknown> | undefined;
+  #ownerState: Record<string, unknown> | undefined;
+  #serverState: Record<string, unknown> | undefined;
 
   constructor(sim: Simulation, entity: Entity) {
     super(sim);
@@ -50,15 +78,15 @@ export class EntitySelf extends Actions {
   }
 
   get state(): Record<string, unknown> {
-    return this.#section('state');
+    return (this.#state ??= this.#section('state'));
   }
 
   get ownerState(): Record<string, unknown> {
-    return this.#section('ownerState');
+    return (this.#ownerState ??= this.#section('ownerState'));
   }
 
   get serverState(): Record<string, unknown> {
-    return this.#section('serverState');
+    return (this.#serverState ??= this.#section('serverState'));
   }
 
   // Vectors are frozen so that `self.velocity[0] = 1` fails, where it would otherwise change a copy.
@@ -344,14 +372,6 @@ export class EntitySelf extends Actions {
   }
 
   #section(section: Section): Record<string, unknown> {
-    const entity = this.#entity;
-    return ((this.#sections ??= {})[section] ??= sectionProxy({
-      name: `self.${section}`,
-      read: () => entity[section],
-      write: (fields) => {
-        this.#sim.turns.write(this, entity);
-        entity[section] = fields;
-      },
-    }));
+    return sectionProxy(new OwnSection(this.#sim, this.#entity, section));
   }
 }

@@ -108,7 +108,10 @@ export class Handovers {
     const behind = login ? 0 : Math.min(sim.tick - leftAt, Math.ceil(catchUpSeconds * sim.world.tickRate));
     for (const record of entities) {
       const pending = shiftPending(record.pending, sim.timeOf(leftAt));
-      const entity = sim.admit({ ...record, pending }, { arrival: login ? 'jump' : arrival, behind });
+      // The letter may be the sender's own, which it keeps until the receipt, and these two are changed in place.
+      const player = record.player && structuredClone(record.player);
+      const answers = record.answers && structuredClone(record.answers);
+      const entity = sim.admit({ ...record, pending, player, answers }, { arrival: login ? 'jump' : arrival, behind });
       if (entity.status === 'present') sim.router.arrived(entity.id, entity.epoch, sender);
       const from = sim.ports.atlas.places.get(sender)?.id ?? null;
       sim.ports.observe({

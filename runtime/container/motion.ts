@@ -8,6 +8,8 @@ import type { Simulation } from './simulation.ts';
 
 /** Past this many nested containers, asking the atlas beats testing each. */
 const maxChildren = 32;
+/** How far past a border an entity with no body may go while its host gathers handovers. */
+const gatheringMetres = 1;
 
 /** The work of each tick on the entities that are awake: think, move, and see who has left. */
 export class Motion {
@@ -76,16 +78,17 @@ export class Motion {
   }
 
   #integrate(): void {
-    const { entities, place, neighbourhood } = this.#sim;
+    const { entities, place, neighbourhood, ports } = this.#sim;
     const { awake, awakeCount, slots, poses, drift, habits } = entities;
     const { steps } = drift;
     let hasMoved = false;
     const dt = this.#dt;
     const { children } = neighbourhood;
     const askAtlas = place.shape !== 'box' || place.removed || children.length > maxChildren;
-    const reachX = place.size[0] / 2 + hysteresisMetres;
-    const reachY = place.size[1] / 2 + hysteresisMetres;
-    const reachZ = place.size[2] / 2 + hysteresisMetres;
+    const halfX = place.size[0] / 2;
+    const halfY = place.size[1] / 2;
+    const halfZ = place.size[2] / 2;
+    const bodilessMargin = ports.isGathering() ? gatheringMetres : hysteresisMetres;
     for (let index = 0; index < awakeCount; index++) {
       const slot = awake[index];
       const at = slot * poseLength;
@@ -98,7 +101,8 @@ export class Motion {
         steps[slot] = seconds === 0 ? rewritten : Math.min(rewritten, steps[slot] + 1);
         hasMoved = true;
       }
-      const isOut = Math.abs(x) > reachX || Math.abs(y) > reachY || Math.abs(z) > reachZ;
+      const margin = habits[slot] & Habit.body ? hysteresisMetres : bodilessMargin;
+      const isOut = Math.abs(x) > halfX + margin || Math.abs(y) > halfY + margin || Math.abs(z) > halfZ + margin;
       if (
         askAtlas ||
         isOut ||

@@ -22,6 +22,8 @@ export interface ContainerPorts extends PostPorts {
   /** In milliseconds, and finer than a tick. */
   meshTime(): number;
   commitsFlow(): boolean;
+  /** Handovers that can wait should, to go with others on a later tick. */
+  isGathering(): boolean;
   /** Whether this container is being moved to another host. */
   isMoving(): boolean;
   watch(wanted: Wanted): void;

@@ -1,11 +1,12 @@
-import { type Entity, poseLength } from '../entity/entity.ts';
-import { rotationIn, type Sections, sections, type Traits, velocityIn } from '../entity/record.ts';
+import type { Entity } from '../entity/entity.ts';
+import { type Sections, sections, type Traits } from '../entity/record.ts';
 import { failure, messageOf, type Outcome, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
 import { address } from '../mail/address.ts';
 import { conform } from '../state/schema.ts';
 import type { Fields } from '../state/value.ts';
 import type { Handler } from '../world/model.ts';
+import { Course } from './course.ts';
 import type { Simulation } from './simulation.ts';
 
 const done: Outcome = Object.freeze({});
@@ -17,27 +18,6 @@ export function refuseAsync(result: unknown, what: string): void {
     'HandlerFailed',
     `${what} returned a promise, but a handler runs within one tick. Move what it awaits into a task, and call self.run.`,
   );
-}
-
-/** What an entity's motion was before a handler steered it. */
-class Course {
-  readonly #pose = new Float64Array(poseLength);
-  #rest: Pick<Entity, 'drive' | 'spin' | 'footing' | 'seat'> | undefined;
-
-  note(entity: Entity, poses: Float64Array): void {
-    for (let index = 3; index < poseLength; index++) this.#pose[index] = poses[entity.slot * poseLength + index];
-    const { drive, spin, footing, seat } = entity;
-    this.#rest = entity.kind.body || seat ? { drive, spin, footing, seat } : undefined;
-  }
-
-  /** Whether something has changed that the journal's packed poses do not have. */
-  hasNewIntent({ drive, seat }: Entity): boolean {
-    return this.#rest !== undefined && (drive !== this.#rest.drive || seat !== this.#rest.seat);
-  }
-
-  restore(entity: Entity): void {
-    Object.assign(entity, { velocity: velocityIn(this.#pose), rotation: rotationIn(this.#pose) }, this.#rest);
-  }
 }
 
 /** Runs each handler as a transaction: its writes stand and its effects happen only if it returns. */

@@ -3,7 +3,7 @@
 import { applyRows, type Changes, type DriftRecord, type Image } from '../ledger/ledger.ts';
 import { grown } from '../space/grown.ts';
 import { type Entity, poseLength } from './entity.ts';
-import { type EntityRecord, type Pending, pendingOf } from './record.ts';
+import { type Pending, pendingOf, type WritableRecord } from './record.ts';
 
 /** In `steps`: the journal needs the whole pose. */
 export const rewritten = 255;
@@ -38,7 +38,7 @@ export class Drift {
     const { steps } = this;
     const retimed = this.#retimed;
     const takesAll = withMotion && this.hasMoved;
-    if (packed.length < slotCount * packedLength) packed = grown(packed, slotCount * packedLength);
+    packed = grown(packed, slotCount * packedLength);
     let length = 0;
     let pending: unknown[] | undefined;
     while (retimed.length > 0) {
@@ -53,7 +53,7 @@ export class Drift {
     let glideCount = 0;
     if (takesAll) {
       this.hasMoved = false;
-      if (glides.length < slotCount) glides = grown(glides, slotCount);
+      glides = grown(glides, slotCount);
       for (let slot = 0; slot < slotCount; slot++) {
         if (steps[slot] === rewritten) length = this.#pack(slot, poses, length);
         glides[slot] = steps[slot];
@@ -76,7 +76,7 @@ export class Drift {
   }
 }
 
-type Rows = Map<number, { -readonly [Field in keyof EntityRecord]: EntityRecord[Field] }>;
+type Rows = Map<number, WritableRecord>;
 
 /** Replays one record. It runs no game code. */
 export function applyChanges(image: Image, changes: Changes): void {

@@ -18,13 +18,12 @@ import {
   type Seat,
   type Traits,
   velocityIn,
+  type WritableRecord,
 } from './record.ts';
 
 export const poseLength = 10;
 
 const noTraits: Traits = noFields;
-
-type Writable<T> = { -readonly [P in keyof T]: T[P] };
 
 /** A live entity. Its pose is in its table's typed array; the rest is here. */
 export class Entity {
@@ -156,8 +155,8 @@ export class Entity {
   }
 
   /** Leaves out what is empty, since even an undefined field costs its name in every commit. */
-  toRecord(): Writable<EntityRecord> {
-    const record: Writable<EntityRecord> = { id: this.id, epoch: this.epoch, pose: this.pose };
+  toRecord(): WritableRecord {
+    const record: WritableRecord = { id: this.id, epoch: this.epoch, pose: this.pose };
     if (this.kind.version > 1) record.version = this.kind.version;
     if (this.state !== noFields) record.state = this.state;
     if (this.ownerState !== noFields) record.ownerState = this.ownerState;

@@ -110,6 +110,8 @@ export interface EntityRecord extends Partial<Sections> {
   readonly sweepFrom?: Vec3;
 }
 
+export type WritableRecord = { -readonly [Field in keyof EntityRecord]: EntityRecord[Field] };
+
 export const initFields = ['position', 'velocity', 'rotation', 'party', ...sections];
 
 /** Checks what a game or a script gave for a new entity. */

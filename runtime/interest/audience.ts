@@ -25,7 +25,7 @@ export interface Member {
   miss(slot: number): void;
 }
 
-export interface Membership {
+interface Membership {
   readonly number: number;
   readonly row: Row;
   readonly bit: number;
@@ -64,7 +64,7 @@ export class Audience {
   }
 
   /** The member must have cleared its bits. */
-  leave({ number }: Membership): void {
+  leave(number: number): void {
     const members = this.#members;
     members[number] = undefined;
     this.#heads[number] = -1;

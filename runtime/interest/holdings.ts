@@ -3,7 +3,7 @@ import type { Sighting } from '../replication/sighting.ts';
 import { copyTrack, type Track } from '../replication/track.ts';
 import { grown } from '../space/grown.ts';
 import { type Fields, noFields } from '../state/value.ts';
-import type { Audience, Member, Membership, Row } from './audience.ts';
+import type { Audience, Member, Row } from './audience.ts';
 import { longAgo } from './beat.ts';
 
 /** What a client was last sent of an entity, for as long as that may differ from what the scene has. */
@@ -50,13 +50,11 @@ export class Holdings implements Member {
   readonly halted = new Map<number, Debt>();
   readonly #audience: Audience;
   readonly #scene: Scene;
-  readonly #membership: Membership;
 
   constructor(audience: Audience) {
     this.#audience = audience;
     this.#scene = audience.scene;
-    this.#membership = audience.join(this);
-    ({ number: this.number, row: this.row, bit: this.bit } = this.#membership);
+    ({ number: this.number, row: this.row, bit: this.bit } = audience.join(this));
   }
 
   has(slot: number): boolean {
@@ -115,7 +113,7 @@ export class Holdings implements Member {
   leave(): void {
     for (const debt of this.debts.splice(0)) this.close(debt);
     while (this.length > 0) this.removeAt(this.length - 1);
-    this.#audience.leave(this.#membership);
+    this.#audience.leave(this.number);
   }
 
   #open(debt: Debt): void {

@@ -57,7 +57,7 @@ export class ChangeLog {
       this.#changes.push(new Change());
       this.slots = grown(this.slots, this.count + 1);
     }
-    if (slot >= this.#numbers.length) this.#numbers = grown(this.#numbers, slot + 1);
+    this.#numbers = grown(this.#numbers, slot + 1);
     const change = this.#changes[this.count];
     this.slots[this.count] = slot;
     this.#numbers[slot] = ++this.count;

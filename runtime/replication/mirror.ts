@@ -3,7 +3,7 @@ import type { Links, PortalLink } from '../portal/link.ts';
 import type { Place } from '../space/place.ts';
 import { applyPatch } from '../state/patch.ts';
 import { type Fields, freeze } from '../state/value.ts';
-import type { Entered, News, PacketHeader, TrackSource } from './packet.ts';
+import type { Entered, News, Packet, PacketHeader } from './packet.ts';
 import type { Scene } from './scene.ts';
 import { Sighting } from './sighting.ts';
 import { coastSeconds, haltedAt } from './track.ts';
@@ -22,6 +22,8 @@ export class Mirror {
   readonly bodies = new Set<Sighting>();
   /** It has a snapshot and every packet since, and the container has not closed. */
   synced = false;
+  /** Its host has stopped watching. */
+  isClosed = false;
   refusing = false;
   moving = false;
   preparing: News['preparing'];
@@ -59,7 +61,7 @@ export class Mirror {
     return this.synced;
   }
 
-  apply(header: PacketHeader, news: News | undefined, tracks: TrackSource, nowTick: number): void {
+  apply({ header, news, tracks }: Packet, nowTick: number): void {
     this.preparing = news?.preparing;
     if (header.type === 'preparing') return;
     const replaced = header.type === 'snapshot' ? this.#forget() : undefined;
@@ -96,6 +98,11 @@ export class Mirror {
   clear(): void {
     for (const sighting of this.#forget()) this.#scene.remove(sighting);
     this.synced = this.moving = false;
+  }
+
+  close(): void {
+    this.clear();
+    this.isClosed = true;
   }
 
   #enter(entered: Entered): Sighting {

@@ -54,6 +54,12 @@ export interface PacketHeader {
   readonly refusing: boolean;
 }
 
+export interface Packet {
+  readonly header: PacketHeader;
+  readonly news: News | undefined;
+  readonly tracks: TrackSource;
+}
+
 /** Takes the tracks of a packet or a frame, each as a change from the one that its reader holds. */
 export interface TrackSink {
   track(slot: number, from: Track, to: Track): void;

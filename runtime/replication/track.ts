@@ -120,21 +120,13 @@ export const expected = (start: number, oldStep: number, newStep: number, ticks:
 /** The track of the pose at `at`. */
 export function startTrack(poses: Float64Array, at: number, tick: number, dt: number, exact: boolean): Track {
   const { fround } = Math;
-  const track = new Track();
-  track.x = round(poses[at] * unitsPerMetre);
-  track.y = round(poses[at + 1] * unitsPerMetre);
-  track.z = round(poses[at + 2] * unitsPerMetre);
-  track.rx = round(fround(poses[at + 6]) * rotationUnits);
-  track.ry = round(fround(poses[at + 7]) * rotationUnits);
-  track.rz = round(fround(poses[at + 8]) * rotationUnits);
-  track.rw = round(fround(poses[at + 9]) * rotationUnits);
+  const rotation: Quat = [fround(poses[at + 6]), fround(poses[at + 7]), fround(poses[at + 8]), fround(poses[at + 9])];
+  const track = new Track().pin([poses[at], poses[at + 1], poses[at + 2]], rotation);
+  if (!exact) track.exact = undefined;
   track.tick = tick;
   track.dx = round(poses[at + 3] * dt * unitsPerMetre);
   track.dy = round(poses[at + 4] * dt * unitsPerMetre);
   track.dz = round(poses[at + 5] * dt * unitsPerMetre);
-  if (!exact) return track;
-  const rotation: Quat = [fround(poses[at + 6]), fround(poses[at + 7]), fround(poses[at + 8]), fround(poses[at + 9])];
-  track.exact = { position: [poses[at], poses[at + 1], poses[at + 2]], rotation };
   return track;
 }
 

@@ -23,7 +23,9 @@ export class CellIndex {
 
   /** `layers` keeps apart spaces whose coordinates overlap. A point whose layer is negative is left out. */
   build(count: number, positions: Float64Array, layers: Int32Array): void {
-    this.#fit(count);
+    let present = 0;
+    for (let point = 0; point < count; point++) if (layers[point] >= 0) present++;
+    this.#fit(count, present);
     const { points, labels } = this;
     const starts = this.#starts.fill(0);
     const cells = this.#cells;
@@ -72,11 +74,11 @@ export class CellIndex {
     return length;
   }
 
-  #fit(count: number): void {
-    this.points = grown(this.points, 3 * count);
-    this.labels = grown(this.labels, 2 * count);
+  #fit(count: number, present: number): void {
+    this.points = grown(this.points, 3 * present);
+    this.labels = grown(this.labels, 2 * present);
     this.#cells = grown(this.#cells, count);
-    const side = 2 ** Math.ceil(Math.log2(Math.max(64, count / 2)) / 2);
+    const side = 2 ** Math.ceil(Math.log2(Math.max(64, present / 2)) / 2);
     if (side === this.#side) return;
     this.#side = side;
     this.#starts = new Int32Array(side * side + 1);

@@ -2,18 +2,10 @@ import { SeamlineError } from '../error.ts';
 import { type Fields, pathText, seal } from './value.ts';
 
 /** One of an entity's three sections of state, which is an immutable object that a write replaces. */
-export interface SectionAccess {
-  readonly name: string;
-  read(): Fields;
-  write(fields: Fields): void;
-}
-
-class Target {
-  readonly access: SectionAccess;
-
-  constructor(access: SectionAccess) {
-    this.access = access;
-  }
+export abstract class SectionAccess {
+  abstract readonly name: string;
+  abstract read(): Fields;
+  abstract write(fields: Fields): void;
 
   /** Node's console looks behind a proxy, and then calls this on the proxy itself. */
   [Symbol.for('nodejs.util.inspect.custom')](): object {
@@ -21,7 +13,7 @@ class Target {
   }
 }
 
-function assign({ access }: Target, key: string | symbol, value: unknown): true {
+function assign(access: SectionAccess, key: string | symbol, value: unknown): true {
   if (typeof key === 'symbol' || key === '__proto__') {
     throw new SeamlineError('BadValue', `${access.name} cannot have the field ${String(key)}.`);
   }
@@ -35,15 +27,15 @@ function assign({ access }: Target, key: string | symbol, value: unknown): true 
   return true;
 }
 
-const traps: ProxyHandler<Target> = {
-  get: ({ access }, key) => access.read()[key as string],
+const traps: ProxyHandler<SectionAccess> = {
+  get: (access, key) => access.read()[key as string],
   set: assign,
   deleteProperty: (target, key) => assign(target, key, undefined),
   defineProperty: (target, key, { value }) => assign(target, key, value),
-  has: ({ access }, key) => key in access.read(),
-  ownKeys: ({ access }) => Object.keys(access.read()),
+  has: (access, key) => key in access.read(),
+  ownKeys: (access) => Object.keys(access.read()),
   getPrototypeOf: () => Object.prototype,
-  getOwnPropertyDescriptor({ access }, key) {
+  getOwnPropertyDescriptor(access, key) {
     const fields = access.read();
     if (!Object.hasOwn(fields, key)) return undefined;
     return { value: fields[key as string], writable: true, enumerable: true, configurable: true };
@@ -52,4 +44,4 @@ const traps: ProxyHandler<Target> = {
 
 /** A Standard Schema does not list its fields, so assignments can only be caught by a proxy. */
 export const sectionProxy = (access: SectionAccess): Record<string, unknown> =>
-  new Proxy(new Target(access), traps) as unknown as Record<string, unknown>;
+  new Proxy(access, traps) as unknown as Record<string, unknown>;

@@ -5,6 +5,7 @@ import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import { seededRandom } from '../../runtime/random.ts';
 import { sleep } from '../../transport/clock/clock.ts';
+import '../support/frozen-mail.ts';
 import { storedWorld } from './census.ts';
 import { acknowledged } from './checkers/acknowledged.ts';
 import { coins } from './checkers/coins.ts';

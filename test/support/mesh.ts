@@ -2,6 +2,7 @@ import { expect, onTestFinished } from 'vitest';
 import { startTestMesh } from '../../api/testing/test-mesh.ts';
 import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
 import { connectOn } from '../../client/connect.ts';
+import './frozen-mail.ts';
 
 /**
  * A test mesh, with the virtual mesh behind it for faults that the public one does not offer. The test fails on any

@@ -7,7 +7,7 @@ import { ByteReader, ByteWriter } from '../../transport/wire/bytes.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { decodeRecord, encodeRecord } from '../../transport/wire/journal-record.ts';
-import { Packet } from '../../transport/wire/packet.ts';
+import { EncodedPacket } from '../../transport/wire/packet.ts';
 import { TrackReader, TrackWriter } from '../../transport/wire/tracks.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
@@ -119,9 +119,9 @@ test('mangled packets and frames decode or throw, and a host that is sent such p
   const read = (tracks) => {
     while (tracks && tracks.next() >= 0) tracks.read(noTrack);
   };
-  const readPacket = (packet) => [packet.readNews(), read(packet.tracks)];
+  const readPacket = (packet) => [packet.news, read(packet.tracks)];
   const decoders: [Uint8Array[], (bytes) => unknown][] = [
-    [packets.map(([, bytes]) => bytes), (bytes) => readPacket(new Packet(bytes))],
+    [packets.map(([, bytes]) => bytes), (bytes) => readPacket(new EncodedPacket(bytes))],
     [frames.filter(({ length }) => length > 16), (bytes) => read((decodeFromGateway(bytes) as any).tracks)],
   ];
   for (const [samples, decode] of decoders) {

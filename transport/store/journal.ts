@@ -98,7 +98,7 @@ export class Journal {
   }
 
   /** Encodes the changes before it returns, and gives their size. One write at a time. */
-  write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
+  async write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
     return this.#write(type, pack(changes));
   }
 

@@ -21,7 +21,7 @@ export class FrameWriter extends TrackWriter implements FrameSink {
   share(number: number, tick: number, from: Track, to: Track): void {
     const shared = this.#shared;
     if (number === 0) shared.length = 0;
-    if (number + 1 >= this.#starts.length) this.#starts = grown(this.#starts, number + 2);
+    this.#starts = grown(this.#starts, number + 2);
     shared.reserve(maxTrackBytes);
     writeTrack(shared, tick, from, to);
     this.#starts[number + 1] = shared.length;

@@ -4,7 +4,7 @@
 //   unsigned  the length of the tracks, then the tracks
 //   the rest  its news in MessagePack, if it has any
 
-import type { News, PacketHeader, TrackSource } from '../../runtime/replication/packet.ts';
+import type { News, Packet, PacketHeader, TrackSource } from '../../runtime/replication/packet.ts';
 import { assemble } from './assemble.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
 import { unpack } from './pack.ts';
@@ -23,30 +23,28 @@ export function encodePacket(header: PacketHeader, tracks: TrackWriter, news: Ne
 }
 
 /** Its news is decoded only if it is wanted, since every watcher gets the snapshots that one of them asks for. */
-export class Packet implements PacketHeader {
-  readonly type: PacketHeader['type'];
-  readonly moving: boolean;
-  readonly refusing: boolean;
-  readonly generation: number;
-  readonly number: number;
-  readonly tick: number;
+export class EncodedPacket implements Packet {
+  readonly header: PacketHeader;
   readonly tracks: TrackSource;
   readonly #input: ByteReader;
 
   constructor(bytes: Uint8Array) {
     const input = new ByteReader(bytes);
     const flags = input.unsigned();
-    this.type = types[flags & 3];
-    this.moving = (flags & 4) !== 0;
-    this.refusing = (flags & 8) !== 0;
-    this.generation = input.unsigned();
-    this.number = input.unsigned();
-    this.tick = input.unsigned();
-    this.tracks = new TrackReader(input, this.tick);
+    this.header = {
+      type: types[flags & 3],
+      generation: input.unsigned(),
+      number: input.unsigned(),
+      tick: input.unsigned(),
+      moving: (flags & 4) !== 0,
+      refusing: (flags & 8) !== 0,
+    };
+    this.tracks = new TrackReader(input, this.header.tick);
     this.#input = input;
   }
 
-  readNews(): News | undefined {
+  /** It can be read once. */
+  get news(): News | undefined {
     const input = this.#input;
     return input.remaining > 0 ? (unpack(input.bytes(input.remaining)) as News) : undefined;
   }
