@@ -87,8 +87,8 @@ export class Gateway {
   tend(): void {
     const { clock, cadence } = this.#station;
     const now = clock.now();
-    // When commits are gathered, sessions must not miss the tick for theirs.
-    if (now < this.#tendAt && !(cadence.isOn && cadence.offMs > 0)) return;
+    // When commits are gathered, sessions keep to the ticks for those.
+    if (cadence.offMs > 0 ? !cadence.isOn : now < this.#tendAt) return;
     this.#tendAt = now + tendMs - earlyMs;
     for (const connection of this.#connections) connection.tend(now);
     for (const session of this.#sessions.values()) session.tend(now);

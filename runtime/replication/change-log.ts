@@ -3,6 +3,8 @@ import { type Fields, noFields } from '../state/value.ts';
 import type { Sighting } from './sighting.ts';
 import { copyTrack, Track } from './track.ts';
 
+const keptEntries = 4096;
+
 /** An entity as the last frame showed it, kept from its first change after that frame until the next has gone. */
 export class Change {
   sighting: Sighting | undefined = undefined;
@@ -48,6 +50,8 @@ export class ChangeLog {
       change.state = noFields;
       this.#numbers[this.slots[index]] = 0;
     }
+    // A region that unloads changes all of its entities at once, and the entries for that would be kept for ever.
+    if (this.#changes.length > keptEntries + 4 * this.count) this.#changes.length >>= 1;
     this.count = 0;
   }
 

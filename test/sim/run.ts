@@ -1,6 +1,7 @@
 // One seed: play under faults, heal, and wait for the checkers to find nothing.
 
 import { createHash } from 'node:crypto';
+import type { Cadence } from '../../actors/host/cadence.ts';
 import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import { seededRandom } from '../../runtime/random.ts';
@@ -20,6 +21,15 @@ import { Weather } from './weather.ts';
 
 const checkers = { oneCopy, coins, acknowledged, timers, views, queues };
 const hostCount = 3;
+
+/** The game is too small to make a host gather its handovers and commits. */
+function seemBusy(cadence: Cadence) {
+  const advance = cadence.advance.bind(cadence);
+  cadence.advance = (tick) => {
+    for (let count = 0; count < 3; count++) cadence.countHandover();
+    advance(tick);
+  };
+}
 
 export class Run {
   readonly random;
@@ -75,7 +85,9 @@ export class Run {
   addHost() {
     const name = `host-${++this.#hosts}`;
     this.weather.skewMs.set(name, this.random() < 0.3 ? (this.random() - 0.5) * 4000 : 0);
-    return this.mesh.addHost(name);
+    const host = this.mesh.addHost(name);
+    if (this.random() < 0.5) seemBusy(host.node.station.cadence);
+    return host;
   }
 
   /** Gives nothing if it fails, as an ask may under faults. */

@@ -11,18 +11,9 @@ interface Subscription {
   active: boolean;
 }
 
-/**
- * A class, since V8 sees a start's long queue and from then on makes such a literal in its old generation, where each
- * would hold on to its bytes until a full collection.
- */
-class Message {
+interface Message {
   readonly subscriptions: readonly Subscription[];
   readonly bytes: Uint8Array;
-
-  constructor(subscriptions: readonly Subscription[], bytes: Uint8Array) {
-    this.subscriptions = subscriptions;
-    this.bytes = bytes;
-  }
 }
 
 /**
@@ -72,7 +63,7 @@ export class MemoryBroker {
     if (subscriptions === undefined) {
       this.#checkUnheard(subject);
     } else if (this.#queue.length < maxQueuedMessages) {
-      if (this.#queue.push(new Message(subscriptions, bytes)) === 1) this.#clock.soon(this.#flush);
+      if (this.#queue.push({ subscriptions, bytes }) === 1) this.#clock.soon(this.#flush);
     }
   }
 

@@ -99,11 +99,7 @@ export class Journal {
 
   /** Encodes the changes before it returns, and gives their size. One write at a time. */
   async write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
-    return this.#write(type, pack(changes));
-  }
-
-  /** It has only the bytes, since rows that outlive a wait make V8 put all later ones in its old generation. */
-  async #write(type: 'commit' | 'snapshot', body: Uint8Array): Promise<number> {
+    const body = pack(changes);
     const { store, name, onRetry } = this.#options;
     const parts = Math.ceil(body.length / partBytes);
     let first = 0;

@@ -67,5 +67,8 @@ serveRunner({
     return truths;
   },
 
-  end: () => nats.stop(),
+  async end() {
+    await all('end');
+    await nats.stop();
+  },
 });

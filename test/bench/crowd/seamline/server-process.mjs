@@ -14,6 +14,7 @@ let host;
 let data;
 let window = null;
 let afterTick = null;
+let isOver = false;
 
 const nextTick = () => new Promise((resolve) => (afterTick = resolve));
 
@@ -32,11 +33,14 @@ const meter = {
   },
 };
 
+/** The store is taken away from under the hosts at the end, and what they say of that is no news. */
+const onProblem = ({ address, message }) => isOver || console.error(`${address}: ${message}`);
+
 serveRunner({
   async listen({ nats, name, roles, ...options }) {
     size = options.npcs + options.clients;
     data = nats ? undefined : mkdtempSync(join(tmpdir(), 'seamline-bench-'));
-    host = await startHost(crowdGame(options), { port: 0, meter, name, roles, nats, data });
+    host = await startHost(crowdGame(options), { port: 0, meter, name, roles, nats, data, onProblem });
     return { port: host.url && Number(new URL(host.url).port), slack: 0 };
   },
 
@@ -80,5 +84,8 @@ serveRunner({
     return seen.slice(2, -2).map((tick) => ticks.get(tick));
   },
 
-  end: () => rmSync(data, { recursive: true }),
+  end() {
+    isOver = true;
+    if (data) rmSync(data, { recursive: true });
+  },
 });
