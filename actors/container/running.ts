@@ -114,10 +114,10 @@ export class Running {
     const hadMail = this.#early.length > 0;
     while (this.#early.length > 0 && this.#early[0].tick <= sim.tick) sim.post.receive(this.#early.shift()!);
     if (this.#isInUse) this.#usedAt = now;
-    const dueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : sim.dueAt;
-    this.dueAt =
-      dueAt &&
-      Math.min(dueAt, sim.now + Math.min(this.#committer.dueAt, this.#stream.dueAt, this.#housekeepingAt) - now);
+    const simDueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : sim.dueAt;
+    if (simDueAt === 0) return void (this.dueAt = 0);
+    const waitMs = Math.min(this.#committer.dueAt, this.#stream.dueAt, this.#housekeepingAt) - now;
+    this.dueAt = Math.min(simDueAt, sim.now + waitMs);
   }
 
   receive(signal: Signal): void {

@@ -117,6 +117,7 @@ export class Stream implements TrackSink {
     const { loop, courier, bus } = this.#station;
     const header = { type, generation: this.generation, number: this.#number, tick: loop.tick, moving, refusing };
     if (this.#local) courier.carry(this.#showHere, this.#local.finish(header, news));
+    this.#local = undefined;
     if (this.#isWatchedElsewhere) bus.publish(this.#subject, encodePacket(header, tracks, news));
   }
 

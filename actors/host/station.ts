@@ -155,7 +155,7 @@ export class Station {
 
   send(to: ActorKey, signal: Signal): void {
     const isMail = signal.type === 'mail';
-    // The rest are rare, and some are for a container's next owner too.
+    // Other signals are rare, and some are for a container's next owner too.
     const resident = (isMail || signal.type === 'receipt' || signal.type === 'play') && this.residents.get(to);
     if (resident) return this.courier.carry(resident, signal);
     if (isMail) this.directory.wake(to);

@@ -3,7 +3,7 @@ import type { Packet } from '../../runtime/replication/packet.ts';
 import { coastSeconds } from '../../runtime/replication/track.ts';
 import type { Station } from '../host/station.ts';
 
-/** How long a frame waits for a stream. It is about what a client keeps in hand to draw from. */
+/** A frame that has waited this long for a stream goes at the next tick. A client keeps about as much in hand. */
 const patienceMs = 90;
 
 interface Frame {

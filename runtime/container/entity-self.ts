@@ -10,42 +10,17 @@ import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
 import { type Quat, subtract, type Vec3, zero } from '../space/vector.ts';
 import { diff } from '../state/patch.ts';
 import { parse } from '../state/schema.ts';
-import { SectionAccess, sectionProxy } from '../state/section-proxy.ts';
-import { checkFlag, checkList, checkName, checkNumber, type Fields, seal } from '../state/value.ts';
+import { sectionProxy } from '../state/section-proxy.ts';
+import { checkFlag, checkList, checkName, checkNumber, seal } from '../state/value.ts';
 import { checkPriority, checkUpdateInterval } from '../world/check-kinds.ts';
 import { Actions } from './actions.ts';
+import { OwnSection } from './own-section.ts';
 import { cast, overlap } from './sensing.ts';
 import type { Other } from './sight.ts';
 import type { Simulation } from './simulation.ts';
 
 const nobody: readonly string[] = Object.freeze([]);
 const maxTimerSeconds = 10 * 365 * 86_400;
-
-class OwnSection extends SectionAccess {
-  readonly #entity: Entity;
-  readonly #section: Section;
-  readonly #sim: Simulation;
-
-  constructor(sim: Simulation, entity: Entity, section: Section) {
-    super();
-    this.#entity = entity;
-    this.#section = section;
-    this.#sim = sim;
-  }
-
-  get name(): string {
-    return `self.${this.#section}`;
-  }
-
-  read(): Fields {
-    return this.#entity[this.#section];
-  }
-
-  write(fields: Fields): void {
-    this.#sim.turns.write(this.#entity.self, this.#entity);
-    this.#entity[this.#section] = fields;
-  }
-}
 
 /** What an entity's handlers are given as `self`. runtime/world/self.ts has its types and its contract. */
 export class EntitySelf extends Actions {
