@@ -57,12 +57,8 @@ export class Committer {
   tend(now: number): void {
     if (this.#flight || this.#isLost) return;
     const { isOn, offMs } = this.#station.cadence;
-    const ledger = this.#ledger;
-    if (!isOn && !ledger.urgent) return;
-    // A commit that has to go anyway stands in for a regular one that is near.
-    const isRegular = now >= this.#regularAt - (ledger.urgent ? intervalMs / 2 : offMs) && ledger.hasWork;
-    if (isRegular) this.#regularAt = now + intervalMs;
-    if (isRegular || ledger.urgent) this.#commit(isRegular);
+    if (this.#ledger.urgent) this.#commitSooner(now);
+    else if (isOn && now >= this.#regularAt - offMs && this.#ledger.hasWork) this.#commitRegular(now);
   }
 
   /** For output that should not wait for a tick. */
@@ -72,7 +68,7 @@ export class Committer {
     this.#isQueued = true;
     this.#station.clock.soon(() => {
       this.#isQueued = false;
-      if (!this.#flight && !this.#isLost) this.#commit(false);
+      if (!this.#flight && !this.#isLost) this.#commitSooner(this.#station.clock.now());
     });
   }
 
@@ -82,6 +78,17 @@ export class Committer {
       if (!this.#flight) this.#commit(true);
       await this.#flight;
     }
+  }
+
+  /** A commit that cannot wait stands in for a regular one that is near, which it might otherwise keep out. */
+  #commitSooner(now: number): void {
+    if (now >= this.#regularAt - intervalMs / 2) this.#commitRegular(now);
+    else this.#commit(false);
+  }
+
+  #commitRegular(now: number): void {
+    this.#regularAt = now + intervalMs;
+    this.#commit(true);
   }
 
   #commit(withPoses: boolean): void {
