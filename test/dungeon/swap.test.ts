@@ -24,9 +24,12 @@ const deaths = ['host-1', 'host-2'].flatMap((host) => [0, 1, 2, 3, 4, 5, 6, 7].m
 
 test.each(deaths)('a swap completes, once, when $host is killed $ticks ticks into it', async ({ host, ticks }) => {
   const { mesh, ada, bob, offer, bags } = await traders(ticks + 1);
+  // A crash can roll an offer back and deliver it again between two frames. An acceptance in between is refused, and
+  // the buyer, who still sees the offer, tries again.
+  const accept = (trade) =>
+    bob.client.command('accept', trade).catch(() => (trade in bob.own.offers ? accept(trade) : undefined));
   bob.client.me.watchOwner('offers', (offers) => {
-    // An offer that a crash rolls back is seen twice, and the second acceptance may be refused.
-    for (const trade in offers) bob.client.command('accept', trade as any).catch(() => {});
+    for (const trade in offers) void accept(trade);
   });
   const offered = offer();
   await mesh.step(ticks);
