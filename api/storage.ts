@@ -4,14 +4,18 @@ import { SeamlineError } from '../runtime/error.ts';
 import { heartbeatMs } from '../runtime/placement/roster.ts';
 import { subjects } from '../transport/bus/subjects.ts';
 import * as archive from '../transport/store/archive.ts';
-import type { Store } from '../transport/store/store.ts';
+import type { Access, Store } from '../transport/store/store.ts';
 import { type Backend, openBackend } from './host/backend.ts';
 import type { HostOptions } from './host/options.ts';
 
 export type StoreOptions = Pick<HostOptions, 'nats' | 'data'>;
 
-async function withStore<T>(options: StoreOptions, work: (store: Store, backend: Backend) => Promise<T>): Promise<T> {
-  const backend = await openBackend(options);
+async function withStore<T>(
+  options: StoreOptions,
+  access: Access,
+  work: (store: Store, backend: Backend) => Promise<T>,
+): Promise<T> {
+  const backend = await openBackend(options, access);
   const { store } = backend;
   try {
     return await work(store, backend);
@@ -35,7 +39,7 @@ async function refuseIfRunning(backend: Backend): Promise<void> {
 export async function exportWorld(file: string, from: StoreOptions): Promise<number> {
   if (from.data !== undefined && !existsSync(from.data))
     throw new SeamlineError('NotFound', `There is no data folder ${from.data}.`);
-  return withStore(from, async (store, backend) => {
+  return withStore(from, 'read', async (store, backend) => {
     await refuseIfRunning(backend);
     return archive.exportWorld(store, file);
   });
@@ -43,4 +47,4 @@ export async function exportWorld(file: string, from: StoreOptions): Promise<num
 
 /** Reads such a file into an empty store of either kind. */
 export const importWorld = (file: string, into: StoreOptions): Promise<number> =>
-  withStore(into, (store) => archive.importWorld(store, file));
+  withStore(into, 'write', (store) => archive.importWorld(store, file));

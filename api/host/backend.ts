@@ -4,7 +4,7 @@ import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
 import type { ScriptService } from '../../transport/nats/script-service.ts';
-import type { Store } from '../../transport/store/store.ts';
+import type { Access, Store } from '../../transport/store/store.ts';
 import { natsOptionsFrom } from './options.ts';
 
 export interface Backend {
@@ -17,13 +17,10 @@ export interface Backend {
 }
 
 /** Each back end's driver is loaded only if it is used, which saves its memory. */
-export async function openBackend({
-  nats,
-  data = '.seamline',
-}: {
-  nats?: string | NatsOptions;
-  data?: string;
-}): Promise<Backend> {
+export async function openBackend(
+  { nats, data = '.seamline' }: { nats?: string | NatsOptions; data?: string },
+  access: Access = 'write',
+): Promise<Backend> {
   if (nats === undefined) {
     const { openLmdbStore } = await import('../../transport/store/lmdb-store.ts');
     const broker = new MemoryBroker(systemClock);
@@ -39,7 +36,7 @@ export async function openBackend({
   const { openNatsBus } = await import('../../transport/bus/nats-bus.ts');
   const { serveScripts } = await import('../../transport/nats/script-service.ts');
   return {
-    store: await openJetStreamStore(options),
+    store: await openJetStreamStore(options, access),
     exclusive: false,
     connect: () => openNatsBus(options),
     serveScripts: (ask) => serveScripts(options, ask),

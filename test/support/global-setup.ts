@@ -1,7 +1,8 @@
-import { chromium, ensureTool, natsServer } from './tools.ts';
+import { natsProgram } from './nats-program.ts';
+import { chromium, ensureTool } from './tools.ts';
 
 /** Runs once before any test file, so that parallel workers never race for the package manager. */
 export function setup(): void {
-  ensureTool(natsServer);
+  natsProgram();
   ensureTool(chromium);
 }

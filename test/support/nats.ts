@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { tether } from '../cluster/tether.ts';
 import { freePorts } from './free-port.ts';
-import { ensureTool, natsServer } from './tools.ts';
+import { natsProgram } from './nats-program.ts';
 import { until } from './until.ts';
 
 export interface NatsSetup {
@@ -93,7 +93,7 @@ export class NatsNode {
   /** Starts the server, after killing it if it runs. Resolves once it takes clients. */
   async restart(): Promise<void> {
     await this.kill();
-    const child = spawn(ensureTool(natsServer), ['-c', this.configFile], { stdio: ['ignore', 'ignore', 'pipe'] });
+    const child = spawn(natsProgram(), ['-c', this.configFile], { stdio: ['ignore', 'ignore', 'pipe'] });
     this.#child = tether(child);
     this.#paused = false;
     this.#log = '';

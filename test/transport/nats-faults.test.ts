@@ -54,6 +54,29 @@ test('racing writers never fork a journal, though the leader of a new three-node
   expect(failures.filter((error) => error instanceof StoreFailure)).toEqual([]);
 });
 
+test('a server that is killed after refused appends and trims comes back with the same entries', async () => {
+  const nats = await natsForTest({ nodes: 3 });
+  const store = await storeForTest({ servers: nats.servers });
+  await store.append('kept', 0, bytesOf('x'));
+  let end = 0;
+  // A server writes down its deletions only now and then, and these must reach its disk.
+  for (const start = performance.now(); performance.now() - start < 1500; ) {
+    await Promise.allSettled([0, 1, 2].map((rival) => store.append('a', end, bytesOf(`${rival}`))));
+    end = (await store.last('a'))!.sequence;
+    await store.trim('a', end);
+  }
+  const states = async () => {
+    const streams = await Promise.all(nats.nodes.map((node) => node.stream()));
+    return streams.map((stream) => [stream?.state.last_seq, stream?.state.messages]);
+  };
+  await expect.poll(states).toEqual(nats.nodes.map(() => [end, 2]));
+
+  const leader = await nats.streamLeader();
+  await nats.nodes.find((node) => node !== leader)!.restart();
+  await until('an append', () => store.append('b', 0, bytesOf('x')).then(() => store.last('b')));
+  await expect.poll(states, { timeout: 20_000 }).toEqual(nats.nodes.map(() => [end + 1, 3]));
+});
+
 test('more replicas than the cluster has servers are refused', async () => {
   const { servers } = await natsForTest({ nodes: 3 });
   await expect(storeForTest({ servers, replicas: 5 })).rejects.toThrow('too few servers for 5 replicas');

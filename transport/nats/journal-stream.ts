@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { NatsConnection, StreamInfo } from 'nats';
-import { maxEntryBytes, StoreFailure } from '../store/store.ts';
+import { type Access, maxEntryBytes, StoreFailure } from '../store/store.ts';
 import { type ApiError, type ApiReply, apiErrors, callApi } from './jetstream-api.ts';
 
 /** The stream that holds the journals of one mesh. */
@@ -25,25 +25,33 @@ export function checkReplicas(replicas: number | undefined): void {
   }
 }
 
+/** A 2.9 server that restarts can store its last entries twice, and number all later ones unlike the other replicas. */
+export const replicatesSafely = (version: string): boolean => !/^2\.\d\./.test(version);
+
 /** Finds or makes the stream, and waits until it has a leader. Any number of hosts may do so at once. */
 export async function ensureJournalStream(
   connection: NatsConnection,
   mesh: string,
   replicas: number | undefined,
+  access: Access,
 ): Promise<JournalStream> {
   checkServer(connection);
   const stream: JournalStream = { name: `seamline-${mesh}`, prefix: `seamline.${mesh}.journal.` };
   const wanted = replicas ?? (connection.info?.cluster ? 3 : 1);
   const start = performance.now();
   for (;;) {
-    const reply = await findOrCreate(connection, stream, wanted).catch(
-      (error: Error): ApiReply<StreamInfo> => ({ error: { err_code: 0, description: error.message } }),
-    );
+    let reply = await ask(connection, `STREAM.INFO.${stream.name}`);
+    if (reply.error?.err_code === apiErrors.streamNotFound) {
+      checkReplication(connection, wanted, 'set `replicas` to 1');
+      reply = await ask(connection, `STREAM.CREATE.${stream.name}`, configOf(stream, wanted));
+    }
     const waitedMs = performance.now() - start;
     if (reply.error) {
       refuseIfHopeless(reply.error, wanted, waitedMs);
     } else if (!reply.cluster?.name || reply.cluster.leader) {
       checkStream(reply, stream, replicas);
+      if (access === 'write')
+        checkReplication(connection, reply.config.num_replicas, `run \`nats stream edit ${stream.name} --replicas 1\``);
       return stream;
     }
     if (waitedMs > openTimeoutMs) {
@@ -56,14 +64,14 @@ export async function ensureJournalStream(
   }
 }
 
-async function findOrCreate(
-  connection: NatsConnection,
-  { name, prefix }: JournalStream,
-  replicas: number,
-): Promise<ApiReply<StreamInfo>> {
-  const found = await callApi<StreamInfo>(connection, `STREAM.INFO.${name}`);
-  if (found.error?.err_code !== apiErrors.streamNotFound) return found;
-  return callApi<StreamInfo>(connection, `STREAM.CREATE.${name}`, {
+function ask(connection: NatsConnection, endpoint: string, body?: object): Promise<ApiReply<StreamInfo>> {
+  return callApi<StreamInfo>(connection, endpoint, body).catch((error: Error) => ({
+    error: { err_code: 0, description: error.message },
+  }));
+}
+
+function configOf({ name, prefix }: JournalStream, replicas: number): object {
+  return {
     name,
     subjects: [`${prefix}*`],
     num_replicas: replicas,
@@ -74,7 +82,15 @@ async function findOrCreate(
     duplicate_window: duplicateWindowNs,
     // Followers answer direct gets, and can be behind.
     allow_direct: false,
-  });
+  };
+}
+
+function checkReplication({ info }: NatsConnection, replicas: number, wayToOne: string): void {
+  if (replicas === 1 || info === undefined || replicatesSafely(info.version)) return;
+  throw new Error(
+    `NATS ${info.version} can damage replicated journals when a server restarts. Upgrade every server to 2.10 or later, ` +
+      `which keeps what is stored. Or ${wayToOne}, and the world will depend on one server.`,
+  );
 }
 
 function checkServer({ info }: NatsConnection): void {

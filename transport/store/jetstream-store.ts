@@ -4,18 +4,19 @@ import { type ApiError, apiErrors, callApi, request } from '../nats/jetstream-ap
 import { checkReplicas, ensureJournalStream, type JournalStream } from '../nats/journal-stream.ts';
 import { closeNats } from '../nats/socket.ts';
 import { checkEntry, checkJournalName, maxPageBytes } from './entry-limits.ts';
-import { type Entry, type Store, StoreFailure } from './store.ts';
+import { type Access, type Entry, type Store, StoreFailure } from './store.ts';
 
 type MessageQuery = { readonly last_by_subj: string } | { readonly next_by_subj: string; readonly seq: number };
 
 const maxRememberedEnds = 16_384;
 
 /** Journals in one JetStream stream per mesh, `seamline-<mesh>`, with a subject for each. */
-export async function openJetStreamStore(options: NatsOptions): Promise<Store> {
+export async function openJetStreamStore(options: NatsOptions, access: Access = 'write'): Promise<Store> {
   checkReplicas(options.replicas);
   const connection = await connectNats(options, 'store');
   try {
-    return new JetStreamStore(connection, await ensureJournalStream(connection, meshName(options), options.replicas));
+    const stream = await ensureJournalStream(connection, meshName(options), options.replicas, access);
+    return new JetStreamStore(connection, stream);
   } catch (error) {
     await closeNats(connection);
     throw error;
@@ -38,8 +39,8 @@ class JetStreamStore implements Store {
 
   async append(journal: string, after: number, bytes: Uint8Array): Promise<number | undefined> {
     checkEntry(journal, bytes);
-    // NATS 2.9 checks the expected sequence before it replicates, so two racing appends can both pass.
-    // The id is checked as each is applied, and catches the second.
+    // A 2.9 leader, as in a cluster that is being upgraded, checks the expected sequence before it replicates, so two
+    // racing appends can both pass. The id is checked as each is applied, and catches the second.
     const fence = headers();
     fence.set('Nats-Expected-Last-Subject-Sequence', String(after));
     fence.set('Nats-Msg-Id', `${journal}@${after}`);
@@ -90,7 +91,6 @@ class JetStreamStore implements Store {
     checkJournalName(journal);
     // The server takes 0 and 1 to mean no bound at all, and would purge the whole journal.
     if (!(sequence > 1)) return;
-    if (purgeIsUnsafe(this.#connection)) return this.#deleteBelow(journal, sequence);
     const { name, prefix } = this.#stream;
     const reply = await callApi(this.#connection, `STREAM.PURGE.${name}`, { filter: prefix + journal, seq: sequence });
     if (reply.error) throw refusal(`trim journal ${journal}`, reply.error);
@@ -116,21 +116,6 @@ class JetStreamStore implements Store {
 
   close(): Promise<void> {
     return closeNats(this.#connection);
-  }
-
-  /** Oldest first, so that what is left is always a journal's tail. */
-  async #deleteBelow(journal: string, sequence: number): Promise<void> {
-    const { name, prefix } = this.#stream;
-    for (let seq = 0; ; ) {
-      const entry = await this.#get(journal, { next_by_subj: prefix + journal, seq: seq + 1 });
-      if (entry === undefined || entry.sequence >= sequence) return;
-      seq = entry.sequence;
-      const reply = await callApi(this.#connection, `STREAM.MSG.DELETE.${name}`, { seq, no_erase: true });
-      // Another trim of the same journal may have got there first.
-      const isGone =
-        reply.error?.err_code === apiErrors.sequenceNotFound || reply.error?.err_code === apiErrors.deleteFailed;
-      if (reply.error && !isGone) throw refusal(`trim journal ${journal}`, reply.error);
-    }
   }
 
   /** The entries above `after` and up to `end`. It is whole unless it stopped at `limit`, or at its share of a page. */
@@ -168,11 +153,6 @@ class JetStreamStore implements Store {
     if (this.#knownEnds.size > maxRememberedEnds) this.#knownEnds.clear();
     this.#knownEnds.set(journal, Math.max(sequence, this.#knownEnds.get(journal) ?? 0));
   }
-}
-
-/** A clustered server before 2.10 that restarts can replay a purge of one subject as a purge of the whole stream. */
-function purgeIsUnsafe({ info }: NatsConnection): boolean {
-  return info === undefined || (Boolean(info.cluster) && /^2\.\d\./.test(info.version));
 }
 
 function behind(journal: string): Error {

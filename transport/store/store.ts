@@ -28,3 +28,6 @@ export interface Store {
   list(): Promise<string[]>;
   close(): Promise<void>;
 }
+
+/** What a store is opened for. One that is unsafe to write to can still be exported. */
+export type Access = 'read' | 'write';
