@@ -13,7 +13,7 @@ import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
 import type { Station } from '../host/station.ts';
 import { Cleanup } from '../host/topic.ts';
-import type { containerMachine } from './container-machine.ts';
+import { containerMachine } from './container-machine.ts';
 import type { Content } from './content.ts';
 import { Running } from './running.ts';
 import { Stream } from './stream.ts';
@@ -28,12 +28,10 @@ export class ContainerWork {
   readonly place: Place;
   readonly epoch: number;
   readonly isPlannedMove: boolean;
-  actor!: Actor<typeof containerMachine>;
+  readonly actor: Actor<typeof containerMachine>;
   /** Set when it ends: what to tell the coordinator, if anything. */
   returned: Return | undefined;
   wasFenced = false;
-  /** Its machine's state within Running, while it is there. Each tick needs it, and a snapshot is slow to reach. */
-  activity: unknown;
   readonly #station: Station;
   readonly #content: Content;
   readonly #journal: Journal;
@@ -43,6 +41,8 @@ export class ContainerWork {
   #preparing: News['preparing'];
   #reason: DrainReason | undefined;
   #spentMs = 0;
+  /** Its machine's state within Running, while it is there. Each tick needs it, and a snapshot is slow to reach. */
+  #activity: unknown;
 
   constructor(station: Station, place: Place, lease: LeaseRow, content: Content) {
     this.place = place;
@@ -52,6 +52,15 @@ export class ContainerWork {
     this.#content = content;
     this.#journal = station.journal(place.key);
     this.#stream = new Stream(station, place.key);
+    this.actor = station.createChild(containerMachine, this.#address, { work: this });
+    this.actor.subscribe({
+      next: ({ value }) => (this.#activity = (value as { Running?: unknown }).Running),
+      error: (error) => this.close(error),
+    });
+  }
+
+  get isRunning(): boolean {
+    return this.#activity !== undefined;
   }
 
   get dueAt(): number {
@@ -96,7 +105,7 @@ export class ContainerWork {
     if (signal.type === 'yield' || signal.type === 'yielded') {
       if (signal.type === 'yield' && signal.epoch > this.epoch) this.actor.send({ type: 'drain', reason: 'move' });
       if (signal.type === 'yielded' && signal.epoch < this.epoch) this.actor.send({ type: 'yielded' });
-    } else if (this.activity !== undefined) {
+    } else if (this.isRunning) {
       this.#guarded(() => this.#running!.receive(signal));
     } else if (signal.type === 'watch') {
       // Everything else is sent again when this container says that it is up.
@@ -167,7 +176,7 @@ export class ContainerWork {
   }
 
   adapt(): void {
-    if (this.activity === undefined) return;
+    if (!this.isRunning) return;
     this.#running!.dueAt = 0;
     this.#guarded(() => this.#running!.sim.adapt());
   }
@@ -196,6 +205,7 @@ export class ContainerWork {
   close(error: unknown): void {
     const { key } = this.place;
     const { epoch } = this;
+    this.#activity = undefined;
     this.#cleanup.run();
     this.#journal.close();
     this.#running?.halt();
@@ -218,8 +228,8 @@ export class ContainerWork {
   }
 
   #isStepping(): boolean {
-    if (this.activity !== 'Stepping' && !this.#running!.isIdle) this.actor.send({ type: 'used' });
-    return this.activity === 'Stepping';
+    if (this.#activity !== 'Stepping' && !this.#running!.isIdle) this.actor.send({ type: 'used' });
+    return this.#activity === 'Stepping';
   }
 
   #handBack(reason: DrainReason): void {

@@ -28,6 +28,11 @@ class Subscription {
   askedAt = -Infinity;
   retryMs = retryMs;
   unusedAt = 0;
+
+  leaveBus(): void {
+    this.unsubscribe?.();
+    this.unsubscribe = undefined;
+  }
 }
 
 /** One container's or one client's share of the host's watches. */
@@ -106,7 +111,8 @@ export class Watches {
   }
 
   apply(mirror: Mirror, packet: Packet): void {
-    if (mirror.isClosed) return;
+    // The watch may have ended while the packet waited.
+    if (this.#station.scene.mirrors.get(mirror.place.key) !== mirror) return;
     const wasSynced = mirror.synced;
     try {
       if (!mirror.accepts(packet.header))
@@ -130,6 +136,7 @@ export class Watches {
   #tend(key: ActorKey, subscription: Subscription, now: number): void {
     const mirror = subscription.mirror ?? this.#open(key, subscription);
     if (!mirror) return;
+    this.#tune(subscription, mirror);
     const station = this.#station;
     const interest = subscription.keepers > 0 ? 'keep' : 'passive';
     const isWell = mirror.synced && !this.#isSilent(mirror);
@@ -146,15 +153,22 @@ export class Watches {
   }
 
   #open(key: ActorKey, subscription: Subscription): Mirror | undefined {
-    const { atlas, scene, bus } = this.#station;
+    const { atlas, scene } = this.#station;
     const place = atlas.places.get(key);
     if (!place) return undefined;
     const mirror = new Mirror(place, scene);
     scene.mirrors.set(key, mirror);
     subscription.mirror = mirror;
     subscription.epoch = atlas.leases.get(key)?.epoch;
-    subscription.unsubscribe = bus.subscribe(subjects.stream(key), (bytes) => this.#receive(mirror, bytes));
     return mirror;
+  }
+
+  /** A container that runs here hands its packets over itself, and the bus would bring each of them again. */
+  #tune(subscription: Subscription, mirror: Mirror): void {
+    const { atlas, residents, bus, id } = this.#station;
+    const { key } = mirror.place;
+    if (residents.has(key) && atlas.leases.get(key)?.host === id) subscription.leaveBus();
+    else subscription.unsubscribe ??= bus.subscribe(subjects.stream(key), (bytes) => this.#receive(mirror, bytes));
   }
 
   #receive(mirror: Mirror, bytes: Uint8Array): void {
@@ -196,8 +210,8 @@ export class Watches {
   }
 
   #close(key: ActorKey, subscription: Subscription): void {
-    subscription.unsubscribe?.();
-    subscription.mirror?.close();
+    subscription.leaveBus();
+    subscription.mirror?.clear();
     subscription.mirror = undefined;
     this.#station.scene.mirrors.delete(key);
   }

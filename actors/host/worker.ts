@@ -1,9 +1,6 @@
-import type { Actor } from 'xstate';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
-import { address } from '../../runtime/mail/address.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
 import type { AtlasChange } from '../../runtime/space/atlas.ts';
-import { containerMachine } from '../container/container-machine.ts';
 import { ContainerWork } from '../container/container-work.ts';
 import { Content } from '../container/content.ts';
 import type { Vitals } from './membership.ts';
@@ -14,16 +11,11 @@ const refenceMs = 200;
 const costWindowMs = 1000;
 const minCostMs = 0.2;
 
-interface Held {
-  readonly work: ContainerWork;
-  readonly actor: Actor<typeof containerMachine>;
-}
-
 /** Runs the containers that the coordinator has leased to this host. */
 export class Worker {
   readonly #station: Station;
   readonly #content: Content;
-  readonly #held = new Map<ActorKey, Held>();
+  readonly #held = new Map<ActorKey, ContainerWork>();
   /** Those whose machines are in Running. */
   readonly #running = new Set<ContainerWork>();
   /** Leases given back, until the coordinator's tables show it. */
@@ -39,7 +31,7 @@ export class Worker {
     this.#content = new Content(station);
   }
 
-  get actors(): Held['actor'][] {
+  get actors(): ContainerWork['actor'][] {
     return [...this.#held.values()].map(({ actor }) => actor);
   }
 
@@ -55,7 +47,7 @@ export class Worker {
     const starting = [...this.#returns.keys(), ...this.#restartAt.keys()];
     const beacons: ActorKey[] = [];
     const idle: ActorKey[] = [];
-    for (const [key, { work }] of this.#held) {
+    for (const [key, work] of this.#held) {
       if (!this.#running.has(work) || work.isSuperseded) starting.push(key);
       else if (work.isIdleInstance) idle.push(key);
       if (work.hasBeacons) beacons.push(key);
@@ -77,7 +69,7 @@ export class Worker {
     for (const scopeKey of scopes) {
       for (const { key } of atlas.placesIn(scopeKey)) {
         this.#reconcile(key);
-        this.#held.get(key)?.work.adapt();
+        this.#held.get(key)?.adapt();
       }
     }
     this.nudge();
@@ -131,15 +123,15 @@ export class Worker {
     const held = this.#held.get(key);
     if (!lease) return;
     if (held) {
-      if (lease.epoch === held.work.epoch) {
-        if (atlas.places.get(key) !== held.work.place) held.actor.send({ type: 'drain', reason: 'move' });
+      if (lease.epoch === held.epoch) {
+        if (atlas.places.get(key) !== held.place) held.actor.send({ type: 'drain', reason: 'move' });
         return;
       }
       this.#station.residents.delete(key);
       if (lease.host === id) {
         // Another host may have claimed the journal between the two leases.
         held.actor.send({ type: 'drain', reason: 'move' });
-      } else if (lease.from !== id || !this.#running.has(held.work)) {
+      } else if (lease.from !== id || !this.#running.has(held)) {
         held.actor.send({ type: lease.from === id ? 'drain' : 'fenced', reason: 'move' });
       }
       return;
@@ -157,25 +149,20 @@ export class Worker {
     const station = this.#station;
     const place = station.atlas.places.get(key)!;
     const work = new ContainerWork(station, place, station.atlas.leases.get(key)!, this.#content);
-    const actor = station.createChild(containerMachine, address('container', place.id), { work });
-    work.actor = actor;
-    this.#held.set(key, { work, actor });
-    actor.subscribe({
-      next: (snapshot) => {
-        work.activity = (snapshot.value as { Running?: unknown }).Running;
-        if (work.activity === undefined) return this.#stopTicking(work);
+    this.#held.set(key, work);
+    const finish = (): void => this.#finish(key, work);
+    work.actor.subscribe({
+      next: () => {
+        if (!work.isRunning) return this.#stopTicking(work);
         if (this.#running.has(work)) return;
         this.#running.add(work);
         if (!work.isSuperseded) station.residents.set(key, work.receive);
         station.news.tell();
       },
-      complete: () => this.#finish(key, work),
-      error: (error) => {
-        work.close(error);
-        this.#finish(key, work);
-      },
+      complete: finish,
+      error: finish,
     });
-    actor.start();
+    work.actor.start();
   }
 
   #stopTicking(work: ContainerWork): void {
@@ -184,7 +171,6 @@ export class Worker {
 
   #finish(key: ActorKey, work: ContainerWork): void {
     this.#held.delete(key);
-    work.activity = undefined;
     this.#stopTicking(work);
     if (work.returned) this.#returns.set(key, work.returned);
     else if (work.wasFenced) this.#restartAt.set(key, this.#station.clock.now() + refenceMs);

@@ -47,7 +47,7 @@ export class Committer {
     return !this.#flight && !this.#ledger.hasWork;
   }
 
-  /** The earliest that `tend` may next write something. */
+  /** The earliest that `tend` may next write something, even if the host begins to gather its commits by then. */
   get dueAt(): number {
     if (this.#ledger.urgent) return 0;
     return this.#ledger.hasWork ? this.#regularAt - maxGapMs : Infinity;
@@ -92,24 +92,20 @@ export class Committer {
   }
 
   #commit(withPoses: boolean): void {
-    const { clock } = this.#station;
+    const { clock, meter } = this.#station;
     const isSnapshot = this.#ledger.hasWork && this.#journal.wantsSnapshot;
     const { changes, gated } = this.#ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
     this.#isHurried = false;
     const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.pending && !changes.poses && !changes.glides;
     this.#flightAt = clock.now();
     const written = isEmpty ? Promise.resolve(0) : this.#journal.write(isSnapshot ? 'snapshot' : 'commit', changes);
-    const heard = this.#listener.committed && changes;
-    this.#land(written, isEmpty ? undefined : heard, isSnapshot, gated);
-  }
-
-  #land(written: Promise<number>, changes: Changes | undefined, isSnapshot: boolean, gated: (() => void)[]): void {
-    const { clock, meter } = this.#station;
+    // Kept only for a listener, since whatever waits for the disk outlives the young generation.
+    const heard = !isEmpty && this.#listener.committed && changes;
     this.#flight = written
       .then((bytes) => {
         this.#flight = undefined;
         if (bytes > 0) meter.commit?.(clock.now() - this.#flightAt, bytes);
-        if (changes) this.#listener.committed!(changes, isSnapshot);
+        if (heard) this.#listener.committed!(heard, isSnapshot);
         for (const release of gated) release();
         this.#listener.released?.();
         if (this.#isHurried) this.hurry();

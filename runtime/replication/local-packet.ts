@@ -1,10 +1,10 @@
 import type { News, Packet, PacketHeader, TrackSource } from './packet.ts';
 import { copyTrack, type Track } from './track.ts';
 
-/** A packet for the host that runs its container, which has no need of bytes. It can be read once. */
+/** A packet for the host that runs its container, which has no need of bytes. */
 export class LocalPacket implements Packet, TrackSource {
   header!: PacketHeader;
-  news: News | undefined = undefined;
+  #news: News | undefined;
   /** Each slot, then its track. */
   readonly #tracks: (number | Track)[] = [];
   #at = 0;
@@ -19,8 +19,12 @@ export class LocalPacket implements Packet, TrackSource {
 
   finish(header: PacketHeader, news: News | undefined): this {
     this.header = header;
-    this.news = news;
+    this.#news = news;
     return this;
+  }
+
+  readNews(): News | undefined {
+    return this.#news;
   }
 
   next(): number {

@@ -22,8 +22,6 @@ export class Mirror {
   readonly bodies = new Set<Sighting>();
   /** It has a snapshot and every packet since, and the container has not closed. */
   synced = false;
-  /** Its host has stopped watching. */
-  isClosed = false;
   refusing = false;
   moving = false;
   preparing: News['preparing'];
@@ -61,7 +59,9 @@ export class Mirror {
     return this.synced;
   }
 
-  apply({ header, news, tracks }: Packet, nowTick: number): void {
+  apply(packet: Packet, nowTick: number): void {
+    const { header, tracks } = packet;
+    const news = packet.readNews();
     this.preparing = news?.preparing;
     if (header.type === 'preparing') return;
     const replaced = header.type === 'snapshot' ? this.#forget() : undefined;
@@ -98,11 +98,6 @@ export class Mirror {
   clear(): void {
     for (const sighting of this.#forget()) this.#scene.remove(sighting);
     this.synced = this.moving = false;
-  }
-
-  close(): void {
-    this.clear();
-    this.isClosed = true;
   }
 
   #enter(entered: Entered): Sighting {

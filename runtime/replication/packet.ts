@@ -54,10 +54,11 @@ export interface PacketHeader {
   readonly refusing: boolean;
 }
 
+/** Its news and its tracks can each be read once. */
 export interface Packet {
   readonly header: PacketHeader;
-  readonly news: News | undefined;
   readonly tracks: TrackSource;
+  readNews(): News | undefined;
 }
 
 /** Takes the tracks of a packet or a frame, each as a change from the one that its reader holds. */

@@ -2,7 +2,7 @@
 
 import { defineEntity, defineWorld, grid } from 'seamline';
 import { expect, test } from 'vitest';
-import { onBus } from '../support/faults.ts';
+import { lateStreams } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
 
 const tickRate = 20;
@@ -28,13 +28,7 @@ const shuttles = defineWorld({
 
 async function watching() {
   const delay = { ms: 0 };
-  const wrap = onBus((bus, { host, clock }) => ({
-    publish: (subject, bytes) =>
-      host === 'host-2' && delay.ms > 0 && subject.startsWith('entity.stream')
-        ? clock.setTimeout(() => bus.publish(subject, bytes), delay.ms)
-        : bus.publish(subject, bytes),
-  }));
-  const mesh = await meshOf(shuttles, { wrap });
+  const mesh = await meshOf(shuttles, { wrap: lateStreams('host-2', delay) });
   expect(await mesh.hostOf('cell-0-0')).not.toBe(await mesh.hostOf('cell-1-0'));
   const client = await mesh.connect({ host: 'host-1' });
   await mesh.run(1);

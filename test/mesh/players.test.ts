@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { containerKey } from '../../runtime/mail/actor-key.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -134,4 +137,31 @@ test('after the page stalls, replicas are drawn on time again at once', async ()
   lines[0].resume();
   await mesh.run(0.3);
   expect(client.get(id).latestPosition[0] - client.get(id).position[0]).toBeLessThan(0.21);
+});
+
+test("a host takes a container's stream from the bus only while the container runs elsewhere", async () => {
+  const heard = new Set<string>();
+  const wrap = onBus((bus, { host }) => ({
+    subscribe: (subject, receive) =>
+      bus.subscribe(subject, (bytes) => {
+        if (subject === subjects.stream(containerKey('field-0-0'))) heard.add(host);
+        receive(bytes);
+      }),
+  }));
+  const mesh = await meshOf(meadow(), { wrap });
+  const clients = [await mesh.connect({ host: 'host-1' }), await mesh.connect({ host: 'host-2' })];
+  const id = await mesh.spawn(west, 'walker', { velocity: [1, 0, 0] });
+  for (const [owner, other] of [
+    ['host-1', 'host-2'],
+    ['host-2', 'host-1'],
+    ['host-1', 'host-2'],
+  ]) {
+    await mesh.ask('mesh', 'sys.move', { container: 'field-0-0', host: owner });
+    await mesh.run(1);
+    heard.clear();
+    await mesh.ask(`entity/${id}`, 'add', 1);
+    await mesh.run(1);
+    expect([...heard]).toEqual([other]);
+  }
+  expect(clients.map((client) => client.get(id).state.count)).toEqual([3, 3]);
 });

@@ -4,6 +4,7 @@ import { sameLocation } from 'seamline';
 import { expect, test } from 'vitest';
 import { VirtualProcess } from '../../api/testing/virtual-process.ts';
 import { seededRandom } from '../../runtime/random.ts';
+import { lateStreams } from '../support/faults.ts';
 import { east, meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -39,15 +40,7 @@ test('numbered commands to a pawn that keeps crossing a seam apply once each, in
 
 test('no observer sees a step backwards while the old container’s updates come late', async () => {
   // Whatever the other host streams reaches host-1 three ticks late, behind what host-1 streams itself.
-  const wrap = (adapters, host) => {
-    const { bus, clock } = adapters;
-    const publish = (subject, bytes) =>
-      host === 'host-2' && subject.startsWith('entity.stream')
-        ? clock.setTimeout(() => bus.publish(subject, bytes), 150)
-        : bus.publish(subject, bytes);
-    return { ...adapters, bus: { publish, subscribe: bus.subscribe.bind(bus), close: bus.close.bind(bus) } };
-  };
-  const mesh = await meshOf(meadow(), { wrap });
+  const mesh = await meshOf(meadow(), { wrap: lateStreams('host-2', { ms: 150 }) });
   expect(await mesh.hostOf('field-0-0')).not.toBe(await mesh.hostOf('field-1-0'));
   const client = await mesh.connect({ host: 'host-1' });
   const id = await mesh.spawn(west, 'walker', { position: [44, 0, 0] });

@@ -18,3 +18,12 @@ export const onStore = (change) => (adapters, host) => ({
     ...change(adapters.store, { host, clock: adapters.clock }),
   },
 });
+
+/** Makes what `from` streams to other hosts late by `delay.ms`, which a test may change as it goes. */
+export const lateStreams = (from, delay) =>
+  onBus((bus, { host, clock }) => ({
+    publish: (subject, bytes) =>
+      host === from && delay.ms > 0 && subject.startsWith('entity.stream')
+        ? clock.setTimeout(() => bus.publish(subject, bytes), delay.ms)
+        : bus.publish(subject, bytes),
+  }));

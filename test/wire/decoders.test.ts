@@ -119,7 +119,7 @@ test('mangled packets and frames decode or throw, and a host that is sent such p
   const read = (tracks) => {
     while (tracks && tracks.next() >= 0) tracks.read(noTrack);
   };
-  const readPacket = (packet) => [packet.news, read(packet.tracks)];
+  const readPacket = (packet) => [packet.readNews(), read(packet.tracks)];
   const decoders: [Uint8Array[], (bytes) => unknown][] = [
     [packets.map(([, bytes]) => bytes), (bytes) => readPacket(new EncodedPacket(bytes))],
     [frames.filter(({ length }) => length > 16), (bytes) => read((decodeFromGateway(bytes) as any).tracks)],

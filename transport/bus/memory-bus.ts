@@ -1,38 +1,23 @@
 import type { Clock } from '../clock/clock.ts';
 import type { Bus, Receive } from './bus.ts';
+import { Courier } from './courier.ts';
 import { checkMessageSize, checkSubject, subjectCache } from './subject.ts';
-
-/** Messages that one turn may queue. More are dropped, as a broker drops for a slow consumer. */
-export const maxQueuedMessages = 1 << 20;
-
-interface Subscription {
-  readonly subject: string;
-  readonly receive: Receive;
-  active: boolean;
-}
-
-interface Message {
-  readonly subscriptions: readonly Subscription[];
-  readonly bytes: Uint8Array;
-}
 
 /**
  * The broker of an embedded mesh. A message goes, uncopied, to those who subscribed before it was published and
  * still do, in the order that they subscribed. All messages share one queue, so a run can be repeated exactly.
  */
 export class MemoryBroker {
-  readonly #clock: Clock;
-  /** The lists are replaced and never changed, since queued messages hold on to them. */
-  readonly #subscriptions = new Map<string, readonly Subscription[]>();
+  readonly #courier: Courier;
+  readonly #receivers = new Map<string, Set<Receive>>();
   readonly #checkUnheard = subjectCache(() => true);
-  #queue: Message[] = [];
 
   constructor(clock: Clock) {
-    this.#clock = clock;
+    this.#courier = new Courier(clock);
   }
 
   connect(): Bus {
-    const own = new Set<Subscription>();
+    const stops = new Set<() => void>();
     let closed = false;
     return {
       publish: (subject, bytes) => {
@@ -41,17 +26,19 @@ export class MemoryBroker {
       subscribe: (subject, receive) => {
         checkSubject(subject);
         if (closed) return () => {};
-        const subscription: Subscription = { subject, receive, active: true };
-        own.add(subscription);
-        this.#subscriptions.set(subject, [...(this.#subscriptions.get(subject) ?? []), subscription]);
-        return () => {
-          if (own.delete(subscription)) this.#end(subscription);
+        const receiveIfWanted: Receive = (bytes) => {
+          if (stops.has(stop)) receive(bytes);
         };
+        const stop = (): void => {
+          if (stops.delete(stop)) this.#remove(subject, receiveIfWanted);
+        };
+        stops.add(stop);
+        this.#receivers.set(subject, (this.#receivers.get(subject) ?? new Set()).add(receiveIfWanted));
+        return stop;
       },
       close: () => {
         closed = true;
-        for (const subscription of own) this.#end(subscription);
-        own.clear();
+        for (const stop of stops) stop();
         return Promise.resolve();
       },
     };
@@ -59,36 +46,14 @@ export class MemoryBroker {
 
   #publish(subject: string, bytes: Uint8Array): void {
     checkMessageSize(subject, bytes);
-    const subscriptions = this.#subscriptions.get(subject);
-    if (subscriptions === undefined) {
-      this.#checkUnheard(subject);
-    } else if (this.#queue.length < maxQueuedMessages) {
-      if (this.#queue.push({ subscriptions, bytes }) === 1) this.#clock.soon(this.#flush);
-    }
+    const receivers = this.#receivers.get(subject);
+    if (receivers === undefined) this.#checkUnheard(subject);
+    else for (const receive of receivers) this.#courier.carry(receive, bytes);
   }
 
-  #end(subscription: Subscription): void {
-    subscription.active = false;
-    const rest = this.#subscriptions.get(subscription.subject)!.filter((other) => other !== subscription);
-    if (rest.length > 0) this.#subscriptions.set(subscription.subject, rest);
-    else this.#subscriptions.delete(subscription.subject);
+  #remove(subject: string, receive: Receive): void {
+    const receivers = this.#receivers.get(subject)!;
+    receivers.delete(receive);
+    if (receivers.size === 0) this.#receivers.delete(subject);
   }
-
-  readonly #flush = (): void => {
-    // Replies wait for the next flush, so that two chatty actors cannot starve timers and sockets.
-    const messages = this.#queue;
-    this.#queue = [];
-    for (const { subscriptions, bytes } of messages) {
-      for (const subscription of subscriptions) {
-        try {
-          if (subscription.active) subscription.receive(bytes);
-        } catch (error) {
-          // One receiver's fault must surface, but not cost the others their messages.
-          this.#clock.soon(() => {
-            throw error;
-          });
-        }
-      }
-    }
-  };
 }

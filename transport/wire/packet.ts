@@ -43,8 +43,7 @@ export class EncodedPacket implements Packet {
     this.#input = input;
   }
 
-  /** It can be read once. */
-  get news(): News | undefined {
+  readNews(): News | undefined {
     const input = this.#input;
     return input.remaining > 0 ? (unpack(input.bytes(input.remaining)) as News) : undefined;
   }
