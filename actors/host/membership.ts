@@ -21,6 +21,7 @@ export class Membership {
   readonly #world: Heartbeat['world'];
   readonly #cleanup = new Cleanup();
   #chart = { generation: 0, number: 0 };
+  #costs: Heartbeat['costs'] = {};
   #lagged = false;
   #chartAskedAt = -Infinity;
   #isQueued = false;
@@ -40,7 +41,9 @@ export class Membership {
   start(): void {
     const station = this.#station;
     this.#cleanup.add(
-      station.listen<Heartbeat>(subjects.heartbeat, (beat) => this.#hear(beat)),
+      station.listen<Heartbeat>(subjects.heartbeat, (beat) =>
+        this.#hear(beat.id === station.id ? { ...beat, costs: this.#costs } : beat),
+      ),
       station.listen<ChartUpdate>(subjects.chart, (update) => this.takeChart(update)),
       station.listen<string>(subjects.up, (key) => station.up.tell(key)),
       station.news.listen(() => this.#beatSoon()),
@@ -80,6 +83,8 @@ export class Membership {
     if (this.#isStopped) return;
     const { id, options, clock, time } = this.#station;
     const { name, roles } = options;
+    const vitals = this.#vitals();
+    this.#costs = vitals.costs;
     const beat: Heartbeat = {
       protocol: meshProtocol,
       world: this.#world,
@@ -89,7 +94,9 @@ export class Membership {
       periodic,
       sentAt: clock.now(),
       time: time.now(),
-      ...this.#vitals(),
+      ...vitals,
+      // They are most of a heartbeat, and only the coordinator reads them.
+      costs: vitals.leading ? {} : vitals.costs,
     };
     this.#station.publish(subjects.heartbeat, beat);
   }

@@ -1,5 +1,5 @@
 import { messageOf } from '../../runtime/error.ts';
-import type { Socket } from '../../transport/socket/socket.ts';
+import type { Socket, SocketListener } from '../../transport/socket/socket.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { encodeNotice } from '../../transport/wire/frame-writer.ts';
 import type { ClientMessage, CloseReason, Hello, Notice } from '../../transport/wire/play-protocol.ts';
@@ -29,7 +29,7 @@ export interface ConnectionListener {
 }
 
 /** One client's socket, and the guards on it. */
-export class Connection {
+export class Connection implements SocketListener {
   /** Nothing is passed on until a session takes the connection. */
   listener: ConnectionListener | undefined;
   isOpen = true;
@@ -48,7 +48,8 @@ export class Connection {
   #staged: Uint8Array | undefined;
   #isBackedUp = false;
   /** The last message, if it was an input. An input holds until the next, so the same one again says nothing. */
-  #input: { readonly text: string; readonly heardBy: ConnectionListener | undefined } | undefined;
+  #input: string | undefined;
+  #inputHeardBy: ConnectionListener | undefined;
 
   constructor(station: Station, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
     this.#station = station;
@@ -59,11 +60,7 @@ export class Connection {
     this.#stageAt = station.clock.now();
     this.#creditedAt = this.#stageAt - savedSeconds * 1000;
     this.#pingAt = this.#stageAt + station.random() * guards.pingSeconds * 1000;
-    socket.listen({
-      message: (text) => this.#receive(text),
-      pong: () => (this.#pingedAt = undefined),
-      closed: () => this.#end(),
-    });
+    socket.listen(this);
   }
 
   /** The operating system buffers megabytes, so a pong is the only early sign that the client is reading. */
@@ -103,7 +100,7 @@ export class Connection {
     this.notify({ type: 'bye', reason, message });
     this.#socket.close();
     this.#station.meter.closed?.(reason);
-    this.#end();
+    this.closed();
   }
 
   tend(now: number): void {
@@ -125,19 +122,13 @@ export class Connection {
     }
   }
 
-  #write(bytes: Uint8Array): void {
-    if (!this.isOpen) return;
-    this.#socket.send(bytes);
-    this.#isBackedUp = this.#socket.bufferedBytes > guards.stalledBytes;
-  }
-
-  #receive(text: string): void {
+  message(text: string): void {
     if (!this.isOpen) return;
     if (!this.#charge(text.length)) {
       const rate = `${this.#messagesPerSecond} messages or ${guards.bytesPerSecond} bytes a second`;
       return this.close('RateLimited', `The client sent more than ${rate}.`);
     }
-    if (text === this.#input?.text && this.listener === this.#input.heardBy) return;
+    if (text === this.#input && this.listener === this.#inputHeardBy) return;
     let message: ClientMessage;
     try {
       message = decodeClientMessage(text);
@@ -147,11 +138,29 @@ export class Connection {
     if ((message[0] === 'hello') !== (this.#stage === 'hello')) {
       return this.close('BadMessage', 'The first message, and only the first, must be a hello.');
     }
-    this.#input = message[0] === 'input' ? { text, heardBy: this.listener } : undefined;
+    this.#input = message[0] === 'input' ? text : undefined;
+    this.#inputHeardBy = this.listener;
     if (message[0] !== 'hello') return this.listener?.message(message);
     this.#stage = 'login';
     this.#stageAt = this.#station.clock.now();
     this.#greet(message[1]);
+  }
+
+  pong(): void {
+    this.#pingedAt = undefined;
+  }
+
+  closed(): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.#ended();
+    this.listener?.closed();
+  }
+
+  #write(bytes: Uint8Array): void {
+    if (!this.isOpen) return;
+    this.#socket.send(bytes);
+    this.#isBackedUp = this.#socket.bufferedBytes > guards.stalledBytes;
   }
 
   #charge(bytes: number): boolean {
@@ -165,12 +174,5 @@ export class Connection {
     this.#messageCredit = refill(this.#messageCredit, this.#messagesPerSecond) - 1;
     this.#byteCredit = refill(this.#byteCredit, guards.bytesPerSecond) - bytes;
     return this.#messageCredit >= 0 && this.#byteCredit >= 0;
-  }
-
-  #end(): void {
-    if (!this.isOpen) return;
-    this.isOpen = false;
-    this.#ended();
-    this.listener?.closed();
   }
 }

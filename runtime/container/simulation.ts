@@ -205,7 +205,10 @@ export class Simulation {
   step(): void {
     const { now } = this;
     const isChoreTime = now >= this.#choresAt;
-    if (isChoreTime) this.#choresAt = now + choreMs;
+    if (isChoreTime) {
+      this.#choresAt = now + choreMs;
+      this.entities.sortAwake();
+    }
     this.handovers.tidy();
     this.sight.invalidate();
     this.#isThinking = true;

@@ -42,6 +42,8 @@ export class EntityTable implements DriftSource {
   readonly #ledger: Ledger;
   readonly #rows: Table<number, Entity>;
   readonly #free: number[] = [];
+  /** How many have woken or slept since `awake` was in order. */
+  #shuffles = 0;
 
   constructor(game: GameModel, ledger: Ledger) {
     this.#game = game;
@@ -114,6 +116,7 @@ export class EntityTable implements DriftSource {
     if (traits.companions && entity.status === 'present') this.leaders.add(entity);
     else if (this.leaders.size > 0) this.leaders.delete(entity);
     if (entity.awakeIndex >= 0 || entity.status !== 'present') return;
+    this.#shuffles++;
     entity.awakeIndex = this.awakeCount;
     this.awake[this.awakeCount++] = entity.slot;
   }
@@ -124,6 +127,15 @@ export class EntityTable implements DriftSource {
     this.awake[entity.awakeIndex] = last;
     this.slots[last]!.awakeIndex = entity.awakeIndex;
     entity.awakeIndex = -1;
+    this.#shuffles++;
+  }
+
+  /** Lets the loops over awake entities read their poses in order, which a crowd's handovers undo within a minute. */
+  sortAwake(): void {
+    if (this.#shuffles <= this.awakeCount / 4) return;
+    this.#shuffles = 0;
+    this.awake.subarray(0, this.awakeCount).sort();
+    for (let index = 0; index < this.awakeCount; index++) this.slots[this.awake[index]]!.awakeIndex = index;
   }
 
   markMoved(slot: number): void {

@@ -54,6 +54,7 @@ export class Scene {
   readonly #free: number[] = [];
   readonly #hasRule: (kindIndex: number) => boolean;
   #spent: Sighting[] = [];
+  #taken = new Int32Array(0);
   #indexedTick = -1;
 
   static readonly special = 4;
@@ -190,9 +191,13 @@ export class Scene {
   index(tick: number): void {
     if (this.#indexedTick === tick) return;
     this.#indexedTick = tick;
-    const count = this.bySlot.length;
-    for (let slot = 0; slot < count; slot++) if (this.layers[slot] >= 0) this.locate(slot, tick);
-    this.cells.build(count, this.positions, this.layers);
+    const { layers } = this;
+    const taken = (this.#taken = grown(this.#taken, this.#byId.size));
+    let count = 0;
+    // Most slots are free after a large region has unloaded, so they get this one look and no more.
+    for (let slot = 0; slot < this.bySlot.length; slot++) if (layers[slot] >= 0) taken[count++] = slot;
+    for (let index = 0; index < count; index++) this.locate(taken[index], tick);
+    this.cells.build(taken.subarray(0, count), this.positions, layers);
   }
 
   #draw(sighting: Sighting): void {

@@ -21,25 +21,23 @@ export class CellIndex {
     this.#cellMetres = cellMetres;
   }
 
-  /** `layers` keeps apart spaces whose coordinates overlap. A point whose layer is negative is left out. */
-  build(count: number, positions: Float64Array, layers: Int32Array): void {
-    let present = 0;
-    for (let point = 0; point < count; point++) if (layers[point] >= 0) present++;
-    this.#fit(count, present);
+  /** Takes the points that `numbers` names. `layers` keeps apart spaces whose coordinates overlap. */
+  build(numbers: Int32Array, positions: Float64Array, layers: Int32Array): void {
+    this.#fit(numbers.length);
     const { points, labels } = this;
     const starts = this.#starts.fill(0);
     const cells = this.#cells;
     const side = this.#side;
     const scale = 1 / this.#cellMetres;
-    for (let point = 0; point < count; point++) {
-      if (layers[point] < 0) continue;
+    for (let index = 0; index < numbers.length; index++) {
+      const point = numbers[index];
       const row = (Math.floor(positions[3 * point + 2] * scale) + layers[point] * layerStride) & (side - 1);
-      starts[(cells[point] = row * side + (Math.floor(positions[3 * point] * scale) & (side - 1)))]++;
+      starts[(cells[index] = row * side + (Math.floor(positions[3 * point] * scale) & (side - 1)))]++;
     }
     for (let cell = 1; cell < starts.length; cell++) starts[cell] += starts[cell - 1];
-    for (let point = 0; point < count; point++) {
-      if (layers[point] < 0) continue;
-      const at = --starts[cells[point]];
+    for (let index = 0; index < numbers.length; index++) {
+      const point = numbers[index];
+      const at = --starts[cells[index]];
       points[3 * at] = positions[3 * point];
       points[3 * at + 1] = positions[3 * point + 1];
       points[3 * at + 2] = positions[3 * point + 2];
@@ -74,11 +72,11 @@ export class CellIndex {
     return length;
   }
 
-  #fit(count: number, present: number): void {
-    this.points = grown(this.points, 3 * present);
-    this.labels = grown(this.labels, 2 * present);
+  #fit(count: number): void {
+    this.points = grown(this.points, 3 * count);
+    this.labels = grown(this.labels, 2 * count);
     this.#cells = grown(this.#cells, count);
-    const side = 2 ** Math.ceil(Math.log2(Math.max(64, present / 2)) / 2);
+    const side = 2 ** Math.ceil(Math.log2(Math.max(64, count / 2)) / 2);
     if (side === this.#side) return;
     this.#side = side;
     this.#starts = new Int32Array(side * side + 1);

@@ -17,7 +17,7 @@ test('a search gives every point in range, and none twice, however wide it is an
       const index = new CellIndex(11);
       const positions = Float64Array.from(all.flatMap(([east, north]) => [far + east, 0, far + north]));
       index.build(
-        all.length,
+        Int32Array.from(all.keys()).filter((point) => all[point][2] >= 0),
         positions,
         Int32Array.from(all, ([, , layer]) => layer),
       );
