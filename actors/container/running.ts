@@ -107,9 +107,8 @@ export class Running {
       sim.step();
       this.steppedTick = sim.tick;
       this.#stream.flush(sim, now, this.#committer.flows);
-    } else {
-      sim.post.chase();
     }
+    sim.post.chase(now);
     this.#committer.tend(now);
     const hadMail = this.#early.length > 0;
     while (this.#early.length > 0 && this.#early[0].tick <= sim.tick) sim.post.receive(this.#early.shift()!);

@@ -224,7 +224,7 @@ export class SessionWork {
     const home = this.#home;
     const state = this.#state;
     if (!home || state === 'Closing') return;
-    home.post.chase();
+    home.post.chase(now);
     // A pawn that is not to be seen may have gone home to a newer activation, which only a commit would reveal.
     if (state === 'Offline' || this.#seat?.hasPawn) this.#sureAt = now;
     if (now - this.#sureAt > (this.#seat ? doubtMs : 5 * doubtMs)) {

@@ -22,6 +22,9 @@ import type { Simulation } from './simulation.ts';
 const nobody: readonly string[] = Object.freeze([]);
 const maxTimerSeconds = 10 * 365 * 86_400;
 
+/** A copy, since freezing boxes an array's numbers, and V8 then boxes those of every array made in the same place. */
+const frozen = (vector: Vec3): Vec3 => Object.freeze([vector[0], vector[1], vector[2]] as const);
+
 /** What an entity's handlers are given as `self`. runtime/world/self.ts has its types and its contract. */
 export class EntitySelf extends Actions {
   readonly #sim: Simulation;
@@ -66,7 +69,7 @@ export class EntitySelf extends Actions {
 
   // Vectors are frozen so that `self.velocity[0] = 1` fails, where it would otherwise change a copy.
   get position(): Vec3 {
-    return Object.freeze(this.#sim.positionOf(this.#entity));
+    return frozen(this.#sim.positionOf(this.#entity));
   }
 
   set position(_: Vec3) {
@@ -74,7 +77,7 @@ export class EntitySelf extends Actions {
   }
 
   get velocity(): Vec3 {
-    return Object.freeze(this.#entity.drive ?? this.#entity.velocity);
+    return frozen(this.#entity.drive ?? this.#entity.velocity);
   }
 
   set velocity(value: Vec3) {

@@ -16,7 +16,6 @@ export class Motion {
   readonly #sim: Simulation;
   readonly #dt: number;
   readonly #late: Entity[] = [];
-  readonly #thinkers: Entity[] = [];
   /** Entities that the fast loop cannot finish with. */
   readonly #unsettled: Entity[] = [];
   readonly #restless = new Set<Entity>();
@@ -47,17 +46,8 @@ export class Motion {
   }
 
   think(): void {
-    const { awake, awakeCount, slots, habits } = this.#sim.entities;
-    const thinkers = this.#thinkers;
-    // Handlers spawn and despawn, which reorders the awake list.
-    for (let index = 0; index < awakeCount; index++) {
-      if (habits[awake[index]] & Habit.thinks) thinkers.push(slots[awake[index]]!);
-    }
-    if (thinkers.length === 0) return;
-    const { tick } = this.#sim;
-    for (let index = 0; index < thinkers.length; index++) this.#think(thinkers[index], tick);
-    // Setting the length would also drop the array's store, and each tick would grow another.
-    while (thinkers.length > 0) thinkers.pop();
+    const { tick, entities } = this.#sim;
+    for (const entity of entities.thinkers) this.#think(entity, tick);
   }
 
   move(isChoreTime: boolean): void {
@@ -139,6 +129,7 @@ export class Motion {
   #think(entity: Entity, tick: number): void {
     const sim = this.#sim;
     if (entity.status !== 'present') return;
+    if (entity.player) sim.players.wait(entity);
     const input = entity.player && sim.players.inputAt(entity.player, tick);
     if (input !== undefined && entity.kind.move) {
       this.#mover = entity;

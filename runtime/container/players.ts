@@ -42,14 +42,13 @@ export class Players {
     for (const pawn of this.#pawns) this.#sim.entities.save(pawn);
   }
 
-  step(): void {
+  /** Counts one more tick since the pawn's session last spoke. */
+  wait(pawn: Entity): void {
     const { world, handovers } = this.#sim;
-    for (const pawn of this.#pawns) {
-      const player = pawn.player!;
-      player.silentMs += 1000 / world.tickRate;
-      if (player.silentMs > inputLifeMs) this.release(pawn);
-      if (player.silentMs > world.reconnectSeconds * 1000 && !pawn.traits.goal) handovers.logOut(pawn);
-    }
+    const player = pawn.player!;
+    player.silentMs += 1000 / world.tickRate;
+    if (player.silentMs > inputLifeMs) this.release(pawn);
+    if (player.silentMs > world.reconnectSeconds * 1000 && !pawn.traits.goal) handovers.logOut(pawn);
   }
 
   /** Lets go of the controls. */

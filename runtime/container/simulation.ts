@@ -214,13 +214,11 @@ export class Simulation {
     this.#isThinking = true;
     this.motion.catchUp();
     this.agenda.fire(now, this.inbox.open);
-    this.players.step();
     this.motion.think();
     this.#isThinking = false;
     this.motion.move(isChoreTime);
     this.sight.invalidate();
     this.portals.step(isChoreTime);
-    this.post.chase();
     this.neighbourhood.refresh(isChoreTime);
   }
 

@@ -44,6 +44,7 @@ export class EntityTable implements DriftSource {
   readonly #free: number[] = [];
   /** How many have woken or slept since `awake` was in order. */
   #shuffles = 0;
+  #thinkers: readonly Entity[] | undefined;
 
   constructor(game: GameModel, ledger: Ledger) {
     this.#game = game;
@@ -64,6 +65,11 @@ export class EntityTable implements DriftSource {
       },
     });
     for (let slot = this.slots.length - 1; slot >= 0; slot--) if (!this.slots[slot]) this.#free.push(slot);
+  }
+
+  /** Those that game code runs for each tick. A handler that spawns or despawns does not change a list in use. */
+  get thinkers(): readonly Entity[] {
+    return (this.#thinkers ??= this.slots.filter((_, slot) => this.habits[slot] & Habit.thinks) as Entity[]);
   }
 
   add(record: EntityRecord): Entity {
@@ -89,6 +95,7 @@ export class EntityTable implements DriftSource {
   remove(entity: Entity): void {
     this.sleep(entity);
     entity.status = 'leaving';
+    this.#setHabits(entity.slot, 0);
     this.drift.steps[entity.slot] = 0;
     this.byId.delete(entity.id);
     this.leaders.delete(entity);
@@ -103,19 +110,21 @@ export class EntityTable implements DriftSource {
 
   /** Also call it after anything that its habits depend on has changed. */
   wake(entity: Entity): void {
+    if (entity.status !== 'present') return;
     const { traits } = entity;
     const thinks = entity.player !== undefined || (entity.behaviour.tick !== undefined && traits.asleep !== true);
     const isUnsettled = entity.unplaced || traits.goal !== undefined || entity.sweepFrom !== undefined;
     const type = entity.seat ? undefined : entity.kind.body?.type;
-    this.habits[entity.slot] =
+    const habits =
       (thinks ? Habit.thinks : 0) |
       (thinks || entity.isActive ? Habit.restless : 0) |
       (isUnsettled ? Habit.unsettled : 0) |
       (type ? Habit.body : 0) |
       (entity.drive || type === 'dynamic' ? Habit.carried : 0);
-    if (traits.companions && entity.status === 'present') this.leaders.add(entity);
+    this.#setHabits(entity.slot, habits);
+    if (traits.companions) this.leaders.add(entity);
     else if (this.leaders.size > 0) this.leaders.delete(entity);
-    if (entity.awakeIndex >= 0 || entity.status !== 'present') return;
+    if (entity.awakeIndex >= 0) return;
     this.#shuffles++;
     entity.awakeIndex = this.awakeCount;
     this.awake[this.awakeCount++] = entity.slot;
@@ -155,6 +164,11 @@ export class EntityTable implements DriftSource {
 
   takeDrift(withMotion: boolean): DriftRecord {
     return this.drift.take(this.slots.length, this.poses, withMotion);
+  }
+
+  #setHabits(slot: number, habits: number): void {
+    if ((this.habits[slot] ^ habits) & Habit.thinks) this.#thinkers = undefined;
+    this.habits[slot] = habits;
   }
 
   #put(slot: number, record: EntityRecord): Entity {

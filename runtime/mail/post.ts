@@ -65,6 +65,8 @@ export class Post {
    * tell containers that theirs are committed, and their resends wake it. These are the ones that it has yet to tell.
    */
   #untold: Set<ActorKey> | undefined;
+  /** No peer's `resendAt` is earlier. */
+  #chaseAt = 0;
 
   constructor(key: ActorKey, ledger: Ledger, ports: PostPorts, box: Postbox) {
     this.key = key;
@@ -125,16 +127,19 @@ export class Post {
       peer.resendAt = Infinity;
       this.#releaseReceipts();
     } else if (progressed && applied >= peer.transmitted) {
-      peer.resendAt = this.#ports.now() + patientMs;
+      this.#resendAt(peer, this.#ports.now() + patientMs);
     }
   }
 
   /** Resends what is overdue. Call it several times a second while letters are unacknowledged. */
-  chase(): void {
-    if (this.#waiting.size === 0) return;
-    const now = this.#ports.now();
+  chase(now = this.#ports.now()): void {
+    if (now < this.#chaseAt) return;
+    this.#chaseAt = Infinity;
     for (const [to, peer] of this.#waiting) {
-      if (now < peer.resendAt) continue;
+      if (now < peer.resendAt) {
+        this.#resendAt(peer, peer.resendAt);
+        continue;
+      }
       peer.backoffMs = Math.min(patientMs, peer.backoffMs * 2);
       this.#ports.rouse(to);
       this.resend(to);
@@ -178,7 +183,7 @@ export class Post {
     }
     peer.transmitted = peer.released;
     const waitMs = letters.some(isHurried) ? peer.backoffMs : patientMs;
-    peer.resendAt = Math.min(peer.resendAt, this.#ports.now() + waitMs);
+    this.#resendAt(peer, Math.min(peer.resendAt, this.#ports.now() + waitMs));
   }
 
   /**
@@ -188,7 +193,7 @@ export class Post {
   #confirm(to: ActorKey, peer: Peer): boolean {
     const exists = peer.acknowledged > 0 || peer.applied > 0 || this.#ports.exists(to);
     if (exists) return true;
-    peer.resendAt = this.#ports.now() + hurriedMs;
+    this.#resendAt(peer, this.#ports.now() + hurriedMs);
     if (exists === false && peer.released === peer.written) {
       for (let number = 1; number <= peer.written; number++) this.#outbox.delete(`${to}/${number}`);
       this.#peers.delete(to);
@@ -197,6 +202,11 @@ export class Post {
       this.#releaseReceipts();
     }
     return false;
+  }
+
+  #resendAt(peer: Peer, time: number): void {
+    peer.resendAt = time;
+    this.#chaseAt = Math.min(this.#chaseAt, time);
   }
 
   #sendReceipt(to: ActorKey, { applied, committed }: Peer): void {
