@@ -102,7 +102,7 @@ export class EntitySelf extends Actions {
 
   get spin(): Vec3 {
     this.#sim.bodies?.readSpin(this.#entity);
-    return Object.freeze(this.#entity.spin ?? zero);
+    return frozen(this.#entity.spin ?? zero);
   }
 
   set spin(value: Vec3) {

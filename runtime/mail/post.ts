@@ -136,13 +136,12 @@ export class Post {
     if (now < this.#chaseAt) return;
     this.#chaseAt = Infinity;
     for (const [to, peer] of this.#waiting) {
-      if (now < peer.resendAt) {
-        this.#resendAt(peer, peer.resendAt);
-        continue;
+      if (now >= peer.resendAt) {
+        peer.backoffMs = Math.min(patientMs, peer.backoffMs * 2);
+        this.#ports.rouse(to);
+        this.resend(to);
       }
-      peer.backoffMs = Math.min(patientMs, peer.backoffMs * 2);
-      this.#ports.rouse(to);
-      this.resend(to);
+      this.#chaseAt = Math.min(this.#chaseAt, peer.resendAt);
     }
   }
 
