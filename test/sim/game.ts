@@ -42,7 +42,7 @@ const world = defineWorld({
         known: z.array(anyId).default([]),
         misfires: z.int().default(0),
       }),
-      messages: { coin, beat: z.int(), mark: z.string(), audited: z.int() },
+      messages: { coin, beat: z.int(), mark: z.string(), audited: z.int(), steer: {} },
     }),
     crate: defineEntity({
       state: z.object({ ...purse, name: z.string() }),
@@ -121,6 +121,8 @@ function beat(self, number) {
   if (self.now > haltAt) {
     self.velocity = [0, 0, 0];
     self.state.done = true;
+    // A teleport that is still waiting takes it off its cart at the cart's velocity, which it must lose again.
+    if (self.carrier) self.after(10, 'steer');
     return;
   }
   roam(self);
@@ -186,6 +188,7 @@ export const game = world.implement({
           self.serverState.marks = [...self.serverState.marks, mark];
         },
         audited() {},
+        steer,
       },
       undeliverable: refund,
     },
