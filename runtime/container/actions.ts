@@ -130,9 +130,12 @@ export abstract class Actions {
     });
   }
 
-  open(portal: string, link: { readonly party: string; readonly members?: readonly string[] }): undefined {
+  open(
+    portal: string,
+    link: { readonly party: string; readonly members?: readonly string[] },
+  ): ReturnType<PortalHandle['open']> {
     checkFields(link, 'The link', ['party', 'members']);
-    this.portal(portal).open(link.party, link.members);
+    return this.portal(portal).open(link.party, link.members);
   }
 
   close(portal: string, link: { readonly party: string }): undefined {
@@ -145,7 +148,7 @@ export abstract class Actions {
   }
 
   protected checkOutbox(): void {
-    if (!this.#sim.post.isFull) return;
+    if (!this.#sim.post.isFull(coordinatorKey)) return;
     const message = `${quote(this.#sim.address)} has ${limits.outboxLetters} letters that are not yet delivered.`;
     throw new SeamlineError('LimitReached', message);
   }

@@ -47,6 +47,10 @@ export class EntitySelf extends Actions {
     return this.#entity.kind.name;
   }
 
+  get epoch(): number {
+    return this.#entity.epoch;
+  }
+
   get identity(): string | null {
     return this.#entity.player?.identity ?? null;
   }

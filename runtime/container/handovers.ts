@@ -220,7 +220,7 @@ export class Handovers {
 
   #leaveWorld(pawn: Entity, goal: Goal): boolean {
     const sim = this.#sim;
-    if (!sim.ports.commitsFlow() || sim.post.isFull) return false;
+    if (!sim.ports.commitsFlow() || sim.post.isFull(goal.to)) return false;
     this.#setGoal(pawn, undefined);
     sim.hook(pawn, 'logout');
     // Nothing that is stored offline rides or carries, since the other party would not be there on its return.

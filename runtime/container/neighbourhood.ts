@@ -74,7 +74,7 @@ export class Neighbourhood {
     const { ports, post, place } = this.#sim;
     if (key !== place.key) this.need(key);
     const isOpen = key === place.key || (ports.isHeard(key) && !ports.scene.mirrors.get(key)!.refusing);
-    return isOpen && ports.commitsFlow() && !post.isFull;
+    return isOpen && ports.commitsFlow() && !post.isFull(key);
   }
 
   need(key: ActorKey): void {

@@ -1,6 +1,7 @@
 import type { EntityRecord } from '../entity/record.ts';
 import type { Location } from '../location/location.ts';
-import type { DoorRow, PlaceRow } from '../placement/rows.ts';
+import type { DoorRow } from '../placement/doors.ts';
+import type { PlaceRow } from '../placement/rows.ts';
 import type { PortalOrder } from '../portal/link.ts';
 import type { Arrival } from '../replication/packet.ts';
 import type { ActorKey } from './actor-key.ts';

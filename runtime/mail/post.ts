@@ -85,7 +85,7 @@ export class Post {
     return this.#outbox.rows.size;
   }
 
-  get isFull(): boolean {
+  isFull(_to: ActorKey): boolean {
     return this.unacknowledged >= limits.outboxLetters;
   }
 

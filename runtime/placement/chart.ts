@@ -5,7 +5,8 @@ import { type ActorKey, containerKey, shardCount, shardId } from '../mail/actor-
 import { zero } from '../space/vector.ts';
 import { diff } from '../state/patch.ts';
 import type { WorldModel } from '../world/model.ts';
-import { type DoorRow, doorKey, type LeaseRow, type PlaceRow, type ScopeRow } from './rows.ts';
+import { type DoorRow, doorKey } from './doors.ts';
+import type { LeaseRow, PlaceRow, ScopeRow } from './rows.ts';
 
 /** The coordinator's own, working copy of its tables. */
 export class Chart {

@@ -1,5 +1,3 @@
-import type { ActorKey } from '../mail/actor-key.ts';
-import type { FarSide } from '../portal/link.ts';
 import type { Box } from '../space/box.ts';
 
 // The coordinator's tables. It journals them, and every host holds a copy of what is committed.
@@ -39,15 +37,5 @@ export interface ScopeRow {
   readonly life: number;
   readonly discarded?: boolean;
 }
-
-/** Tells the containers of a far scope where the way back is. */
-export interface DoorRow {
-  readonly container: ActorKey;
-  readonly portal: string;
-  readonly far: FarSide;
-}
-
-export const doorKey = ({ container, portal, far }: DoorRow): string =>
-  JSON.stringify([container, portal, far.scopeKey]);
 
 export const chartTables = ['places', 'leases', 'scopes', 'doors', 'secrets'];

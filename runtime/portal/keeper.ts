@@ -6,7 +6,7 @@ import { limits } from '../limits.ts';
 import { coordinatorKey } from '../mail/actor-key.ts';
 import type { Warmth } from '../mail/signal.ts';
 import { activation, checkRoom } from '../placement/orders.ts';
-import { doorKey } from '../placement/rows.ts';
+import { doorKey } from '../placement/doors.ts';
 import { diff } from '../state/patch.ts';
 import { freeze } from '../state/value.ts';
 import { bandDepth } from './constants.ts';

@@ -1,5 +1,5 @@
 import type { Simulation } from '../container/simulation.ts';
-import { doorKey } from '../placement/rows.ts';
+import { doorKey } from '../placement/doors.ts';
 import type { Place } from '../space/place.ts';
 import { farFace, nearFace, type Portal, placesBehind } from './face.ts';
 import type { PortalLink, PortalWait, Readiness } from './link.ts';

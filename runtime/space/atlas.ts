@@ -1,7 +1,8 @@
 import { applyRows, type Image, type Row } from '../ledger/ledger.ts';
 import type { Location } from '../location/location.ts';
 import type { ActorKey } from '../mail/actor-key.ts';
-import type { DoorRow, LeaseRow, PlaceRow, ScopeRow } from '../placement/rows.ts';
+import type { DoorRow } from '../placement/doors.ts';
+import type { LeaseRow, PlaceRow, ScopeRow } from '../placement/rows.ts';
 import { type Face, farFace, nearFace, placePortal } from '../portal/face.ts';
 import { diff } from '../state/patch.ts';
 import type { WorldModel } from '../world/model.ts';

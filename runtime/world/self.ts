@@ -76,7 +76,10 @@ export interface Acting<W extends Contract> {
   /** Despawns all that is in an instance, for good. Players in it go to where `firstJoin` says. */
   discard(scopeKey: InstanceKey<W>): undefined;
   portal(name: PortalName<W>): PortalHandle;
-  open(portal: PortalName<W>, link: { party: string; members?: readonly Id<PawnName<W>>[] }): undefined;
+  open(
+    portal: PortalName<W>,
+    link: { party: string; members?: readonly Id<PawnName<W>>[] },
+  ): ReturnType<PortalHandle['open']>;
   close(portal: PortalName<W>, link: { party: string }): undefined;
 }
 
@@ -159,6 +162,8 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   clearance(direction: Vec3, range: number, options?: Pick<QueryOptions, 'from'>): number;
   readonly scopeKey: string;
   readonly location: Location;
+  /** Rises by one with each handover: a seam, a portal, a teleport to another container, a login or a logout. */
+  readonly epoch: number;
   /** Whose link it takes at a portal. For a pawn with none, that is its identity's. */
   party: string | null;
   /** They cross portals, teleport and log out with it. Within 8 m of it, they stay in its container for that. */
