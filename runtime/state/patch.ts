@@ -1,4 +1,4 @@
-import { type Fields, freeze, isFields } from './value.ts';
+import { type Fields, freeze, isFields, ownField } from './value.ts';
 
 const replace = 0;
 const merge = 1;
@@ -24,7 +24,7 @@ export function diff(before: unknown, after: unknown): Patch | undefined {
 function diffFields(before: Fields, after: Fields): Patch | undefined {
   let changed: Record<string, Patch> | undefined;
   for (const key in after) {
-    const patch = diff(Object.hasOwn(before, key) ? before[key] : undefined, after[key]);
+    const patch = diff(ownField(before, key), after[key]);
     if (patch) (changed ??= {})[key] = patch;
   }
   const removed = Object.keys(before).filter((key) => !Object.hasOwn(after, key));

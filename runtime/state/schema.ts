@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { quote, SeamlineError } from '../error.ts';
-import { isFields, pathText, seal } from './value.ts';
+import { isFields, ownField, pathText, seal } from './value.ts';
 
 export type Schema = StandardSchemaV1;
 
@@ -52,9 +52,8 @@ function retain(value: unknown, parsed: unknown, path: string): unknown {
   const after = parsed as Record<string, unknown>;
   let same = true;
   for (const key in before) {
-    if (before[key] !== after[key] && retain(before[key], after[key], path + pathText([key])) !== before[key]) {
-      same = false;
-    }
+    if (before[key] === after[key]) continue;
+    if (retain(before[key], ownField(after, key), path + pathText([key])) !== before[key]) same = false;
   }
   for (const key in after) if (after[key] !== undefined && !Object.hasOwn(before, key)) same = false;
   return same ? value : parsed;

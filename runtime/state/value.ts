@@ -8,6 +8,10 @@ export const noFields: Fields = Object.freeze({});
 export const isFields = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** A key can be any text, and `constructor` or `valueOf` must not find what every object inherits. */
+export const ownField = (fields: Fields, key: string): unknown =>
+  Object.hasOwn(fields, key) ? fields[key] : undefined;
+
 class Misfit extends Error {
   readonly path: (string | number)[] = [];
 }

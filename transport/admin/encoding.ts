@@ -10,6 +10,7 @@ const settings = {
   useRecords: false,
   structuredClone: false,
   variableMapSize: true,
+  useToJSON: false,
   encodeUndefinedAsNil: true,
   skipValues: [undefined],
   int64AsType: 'number',

@@ -1,7 +1,8 @@
 import { Packr, RESET_BUFFER_MODE } from 'msgpackr';
 
 // An object's size is written in as few bytes as it needs, which also lets one have more than 65,535 keys.
-const packr = new Packr({ useRecords: false, structuredClone: false, variableMapSize: true });
+// `toJSON` is a key like any other in a player's data, and must not be called.
+const packr = new Packr({ useRecords: false, structuredClone: false, variableMapSize: true, useToJSON: false });
 
 /** MessagePack, between hosts and in journals. Decoded byte arrays are views of the input. */
 export const pack = (value: unknown): Uint8Array => Buffer.from(packBriefly(value));
