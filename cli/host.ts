@@ -24,7 +24,8 @@ interface HostFlags
   extends NatsFlags,
     AdminFlags,
     LogFlags,
-    Pick<HostOptions, 'name' | 'roles' | 'port' | 'bind' | 'data' | 'origins' | 'maxClients'> {
+    Pick<HostOptions, 'name' | 'roles' | 'port' | 'bind' | 'data' | 'origins' | 'maxClients'>,
+    Pick<HostOptions, 'connectionsPerAddress' | 'guestsPerAddress' | 'trustProxy'> {
   readonly page?: string;
   readonly admin?: boolean;
 }
@@ -47,6 +48,9 @@ async function host(path: string, flags: HostFlags): Promise<void> {
     bind,
     origins,
     maxClients,
+    connectionsPerAddress: flags.connectionsPerAddress,
+    guestsPerAddress: flags.guestsPerAddress,
+    trustProxy: flags.trustProxy,
     page,
     admin: hasAdmin && adminOptionsOf(flags),
     onProblem: ({ level, message, ...details }) => log(level, message, details),
@@ -83,6 +87,17 @@ export const hostCommand = withNatsFlags(
         flag('--origins <origins>', 'pages on other hosts that may connect, with commas between').argParser(list),
       )
       .addOption(flag('--max-clients <number>', 'connections to take (default: 10000)').argParser(wholeNumber(1, 1e6)))
+      .addOption(
+        flag('--connections-per-address <number>', 'open at once (default: 500)').argParser(wholeNumber(1, 1e6)),
+      )
+      .addOption(
+        flag('--guests-per-address <number>', 'new guests an hour (default: 200)').argParser(wholeNumber(1, 1e6)),
+      )
+      .addOption(
+        flag('--trust-proxy <networks>', 'whose X-Forwarded-For is believed (default: private networks)').argParser(
+          list,
+        ),
+      )
       .addOption(
         flag('--data <folder>', "the embedded store, used without --nats (default: .seamline in the game's folder)"),
       )

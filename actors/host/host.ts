@@ -6,6 +6,9 @@ import { hostMachine } from './host-machine.ts';
 import { HostWork } from './host-work.ts';
 import { Station, type StationOptions } from './station.ts';
 
+/** Ten heartbeats. */
+const maxSilenceMs = 2000;
+
 /** One host, on whatever adapters it is given. */
 export class HostNode {
   readonly name: string;
@@ -33,6 +36,13 @@ export class HostNode {
         throw context.refusal ?? new SeamlineError('Stopped', 'The host was stopped before it had joined.');
     });
     actor.start();
+  }
+
+  /** Why a host that is serving should be sent no players, if there is a reason. */
+  get unreadiness(): string | undefined {
+    const { roster, clock, id } = this.station;
+    if (clock.now() - (roster.beatOf(id)?.sentAt ?? 0) > maxSilenceMs) return 'Cut off from the bus';
+    return roster.leader ? undefined : 'No coordinator';
   }
 
   /** Hands its clients and containers to other hosts, or commits them if there are none, and then stops. */

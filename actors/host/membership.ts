@@ -4,6 +4,7 @@ import { type Heartbeat, heartbeatMs, meshProtocol } from '../../runtime/placeme
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
 import type { ChartUpdate, Station } from './station.ts';
+import { handlerLimitMs } from './supervisor.ts';
 import { Cleanup, Topic } from './topic.ts';
 
 export type Vitals = Pick<
@@ -46,6 +47,8 @@ export class Membership {
       ),
       station.listen<ChartUpdate>(subjects.chart, (update) => this.takeChart(update)),
       station.listen<string>(subjects.up, (key) => station.up.tell(key)),
+      station.listen<string>(subjects.stalled, (id) => station.roster.excuse(id, handlerLimitMs)),
+      station.options.supervisor.onStall(() => station.publish(subjects.stalled, station.id)),
       station.news.listen(() => this.#beatSoon()),
       every(station.clock, heartbeatMs, () => this.#beat(true)),
     );

@@ -23,6 +23,7 @@ import { Cadence } from './cadence.ts';
 import { Directory } from './directory.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
+import type { Supervisor } from './supervisor.ts';
 import { TickLoop } from './tick-loop.ts';
 import { Topic } from './topic.ts';
 import { Watches } from './watches.ts';
@@ -41,6 +42,7 @@ export interface StationOptions {
   readonly maxClients: number;
   readonly report: (problem: Problem) => void;
   readonly meter: Meter;
+  readonly supervisor: Supervisor;
 }
 
 /** The coordinator's committed rows. Changes are numbered within its generation; `full` starts a copy afresh. */

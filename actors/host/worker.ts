@@ -1,6 +1,7 @@
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
 import type { AtlasChange } from '../../runtime/space/atlas.ts';
+import { Fenced } from '../../transport/store/journal.ts';
 import { ContainerWork } from '../container/container-work.ts';
 import { Content } from '../container/content.ts';
 import type { Vitals } from './membership.ts';
@@ -76,7 +77,12 @@ export class Worker {
   }
 
   tick(now: number): void {
-    for (const work of this.#running) if (work.dueAt <= now) work.tick();
+    // A step that was cut off has left the container's memory in doubt, so it starts again from its journal, here.
+    this.#station.options.supervisor.each(
+      this.#running,
+      (work) => work.dueAt <= now && work.tick(),
+      (work) => work.lost(new Fenced()),
+    );
   }
 
   /** Tells the containers that something which a portal link may wait for has happened. */

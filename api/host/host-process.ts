@@ -1,15 +1,20 @@
 import { createServer, type RequestListener } from 'node:http';
-import { type Problem, quote } from '../../runtime/error.ts';
+import { messageOf, type Problem } from '../../runtime/error.ts';
 import type { Line } from '../../transport/admin/line.ts';
+import { systemClock } from '../../transport/clock/system-clock.ts';
+import { privateNetworks } from '../../transport/socket/client-address.ts';
 import { serveWebSockets } from '../../transport/socket/websocket-server.ts';
 import type { AdminAccess, AdminServer } from '../admin/server.ts';
 import { openBackend } from './backend.ts';
 import { tuneCollector } from './collector.ts';
+import { processInterrupter } from './interrupter.ts';
 import { listen } from './listen.ts';
 import { LocalHosts } from './local-hosts.ts';
-import { bothMeters } from './meters.ts';
+import { bothMeters, guardedMeter } from './meters.ts';
 import { checkHostOptions, type HostOptions } from './options.ts';
+import { logStrayErrors } from './stray-errors.ts';
 import { throttled } from './throttle.ts';
+import { Watchdog } from './watchdog.ts';
 
 /** A back end and a players' port, with as yet no hosts on them. */
 export interface HostProcess<L extends Line> {
@@ -25,6 +30,13 @@ export interface HostProcess<L extends Line> {
 
 const toConsole = ({ level, address, message, cause }: Problem): void =>
   console[level](`${address}: ${message}`, cause ?? '');
+
+/** A log that fails must neither end the host nor swallow the problem. */
+const guardedLog = (onProblem: (problem: Problem) => unknown) => (problem: Problem) =>
+  void (async () => onProblem(problem))().catch((cause: unknown) => {
+    toConsole(problem);
+    toConsole({ level: 'error', address: 'mesh', message: `onProblem failed: ${messageOf(cause)}`, cause });
+  });
 
 const noPage: RequestListener = (_, response) =>
   response
@@ -45,14 +57,16 @@ export async function openHostProcess<L extends Line>(
   const { roles = ['worker', 'gateway'], maxClients = 10_000, path = '/play', origins = [] } = options;
   // The admin side and its libraries take memory, so a host without one never loads them.
   const metrics = options.admin ? new (await import('../admin/metrics.ts')).Metrics() : undefined;
-  const meter = bothMeters(options.meter ?? {}, metrics?.meter ?? {});
-  const log = throttled(options.onProblem ?? toConsole);
+  const log = throttled(guardedLog(options.onProblem ?? toConsole));
   const report = (problem: Problem): void => {
     metrics?.countProblem(problem.level);
     log(problem);
   };
+  const meter = bothMeters(guardedMeter(options.meter ?? {}, report), metrics?.meter ?? {});
   const backend = await openBackend(options);
-  const hosts = new LocalHosts(backend, { roles, maxClients, report, meter, killable });
+  const supervisor = new Watchdog(processInterrupter(), () => systemClock.now(), report);
+  const stopLogging = logStrayErrors(report);
+  const hosts = new LocalHosts(backend, { roles, maxClients, report, meter, supervisor, killable });
   const line = lineTo(hosts);
   const isGateway = roles.includes('gateway');
   const own = isGateway && !options.server ? createServer(options.page ?? noPage) : undefined;
@@ -62,15 +76,12 @@ export async function openHostProcess<L extends Line>(
     serveWebSockets(server, {
       path,
       origins,
+      connectionsPerAddress: options.connectionsPerAddress ?? 500,
+      guestsPerAddress: options.guestsPerAddress ?? 200,
+      trustProxy: options.trustProxy ?? privateNetworks,
       accept: (socket) => hosts.accept(socket),
-      refusedOrigin: (origin) => {
-        meter.closed?.('Origin');
-        report({
-          level: 'warn',
-          address: 'mesh',
-          message: `A page at ${quote(origin)} was refused. If it is yours, add it to origins.`,
-        });
-      },
+      closed: (reason) => meter.closed?.(reason),
+      report,
     });
   let admin: AdminServer | undefined;
   let closing: Promise<void> | undefined;
@@ -80,6 +91,8 @@ export async function openHostProcess<L extends Line>(
     stopSockets?.();
     own?.close();
     own?.closeAllConnections();
+    supervisor.stop();
+    stopLogging();
     await backend.store.close();
   };
   try {

@@ -3,6 +3,7 @@ import { Desk } from '../../actors/admin/desk.ts';
 import { HostNode } from '../../actors/host/host.ts';
 import type { StationOptions } from '../../actors/host/station.ts';
 import type { GameModel } from '../../runtime/world/model.ts';
+import { wrapGame } from '../../runtime/world/wrap-game.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import type { ScriptService } from '../../transport/nats/script-service.ts';
@@ -10,14 +11,13 @@ import type { Socket } from '../../transport/socket/socket.ts';
 import { VirtualProcess } from '../testing/virtual-process.ts';
 import type { Backend } from './backend.ts';
 import { bothMeters, meteredBus } from './meters.ts';
+import type { Watchdog } from './watchdog.ts';
 
 export interface LocalHostSettings extends Pick<StationOptions, 'roles' | 'maxClients' | 'report' | 'meter'> {
+  readonly supervisor: Watchdog;
   /** Lets `kill` end a host as if its process had died. */
   readonly killable: boolean;
 }
-
-/** Ten heartbeats. */
-const maxSilenceMs = 2000;
 
 const entropy = (): string => randomBytes(16).toString('hex');
 
@@ -37,7 +37,7 @@ export class LocalHost {
     const meter = bothMeters(settings.meter, { event: (event) => this.desk.feed.tell(event) });
     const node = (this.node = new HostNode({
       ...settings,
-      game,
+      game: wrapGame(game, (handler, label) => settings.supervisor.wrap(handler, label)),
       name,
       meter,
       entropy,
@@ -65,10 +65,7 @@ export class LocalHost {
 
   /** Why it should be sent no players, if there is a reason. */
   get unreadiness(): string | undefined {
-    const { roster, clock, id } = this.node.station;
-    if (this.state !== 'Serving') return this.state;
-    if (clock.now() - (roster.beatOf(id)?.sentAt ?? 0) > maxSilenceMs) return 'Cut off from the bus';
-    return roster.leader ? undefined : 'No coordinator';
+    return this.state === 'Serving' ? this.node.unreadiness : this.state;
   }
 
   accept(socket: Socket): void {
@@ -98,6 +95,7 @@ function mortalSocket(socket: Socket, mortal: VirtualProcess): Socket {
     get bufferedBytes() {
       return socket.bufferedBytes;
     },
+    admitGuest: () => socket.admitGuest(),
     listen: (listener) =>
       socket.listen({
         message: (text) => mortal.enter(() => listener.message(text)),

@@ -4,6 +4,7 @@ import { choose, messageOf, type Problem, quote, SeamlineError } from '../../run
 import type { Role } from '../../runtime/placement/roster.ts';
 import { checkFields, checkList, checkName, checkNumber } from '../../runtime/state/value.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
+import { networksOf } from '../../transport/socket/client-address.ts';
 
 export interface AdminOptions {
   /** Any free one if left out. */
@@ -39,6 +40,15 @@ export interface HostOptions {
   readonly origins?: readonly string[];
   /** 10,000 if left out. */
   readonly maxClients?: number;
+  /** Sockets that one client address may have open; 500 if left out. */
+  readonly connectionsPerAddress?: number;
+  /** New guests that one client address may make in an hour; 200 if left out. */
+  readonly guestsPerAddress?: number;
+  /**
+   * Addresses and networks, such as `10.0.0.0/8`, whose `X-Forwarded-For` is believed and which have no limits of
+   * their own. Loopback and the private networks if left out.
+   */
+  readonly trustProxy?: readonly string[];
   /** Takes errors from handlers, and warnings, which otherwise go to the console. */
   readonly onProblem?: (problem: Problem) => void;
   readonly meter?: Meter;
@@ -58,6 +68,9 @@ const known = [
   'path',
   'origins',
   'maxClients',
+  'connectionsPerAddress',
+  'guestsPerAddress',
+  'trustProxy',
   'onProblem',
   'meter',
   'admin',
@@ -107,7 +120,9 @@ function check(options: HostOptions): void {
   }
   for (const text of ['data', 'name', 'bind'] as const) checkName(options[text] ?? text, text);
   checkNumber(options.port ?? 0, 'port', 0, 65_535, true);
-  checkNumber(options.maxClients ?? 1, 'maxClients', 1, 1e6, true);
+  for (const count of ['maxClients', 'connectionsPerAddress', 'guestsPerAddress'] as const)
+    checkNumber(options[count] ?? 1, count, 1, 1e6, true);
+  networksOf(checkList(options.trustProxy ?? [], 'trustProxy', 256));
   if (options.path?.startsWith('/') === false) refuse(`path must start with "/", but it is ${quote(options.path)}.`);
   const given = checkList(options.roles ?? [...roles.keys()], 'roles', 2).map((role) => choose(roles, role, 'a role'));
   if (given.length === 0) refuse('roles is empty. Give "worker", "gateway" or both.');

@@ -27,6 +27,7 @@ export class VirtualLine implements Line {
     this.#forget = process.onKill(() => this.close());
     this.socket = {
       bufferedBytes: 0,
+      admitGuest: () => true,
       listen: (listener) => {
         this.#gateway = listener;
         this.#down(() => client.opened());

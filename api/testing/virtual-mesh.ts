@@ -1,5 +1,6 @@
 import { HostNode } from '../../actors/host/host.ts';
 import type { Meter } from '../../actors/host/meter.ts';
+import { type Supervisor, unsupervised } from '../../actors/host/supervisor.ts';
 import { issueGuestToken } from '../../actors/session/guest-token.ts';
 import type { Platform } from '../../client/platform.ts';
 import { choose, type Problem, quote, SeamlineError } from '../../runtime/error.ts';
@@ -34,6 +35,7 @@ export interface VirtualMeshOptions {
   readonly store?: Store;
   readonly startMs?: number;
   readonly maxClients?: number;
+  readonly supervisor?: (host: string) => Supervisor;
   /** Puts faults between a host and the world. */
   readonly wrap?: (adapters: Adapters, host: string) => Adapters;
 }
@@ -94,6 +96,7 @@ export class VirtualMesh {
       maxClients,
       report: (problem) => process.state !== 'dead' && report(problem, name),
       meter,
+      supervisor: this.#options.supervisor?.(name) ?? unsupervised,
     });
     const host = { node, process };
     this.hosts.set(name, host);

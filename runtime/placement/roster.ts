@@ -86,6 +86,12 @@ export class Roster {
     if (beat.sentAt >= (this.beatOf(beat.id)?.sentAt ?? -Infinity)) this.#hosts.set(beat.id, { beat, missed: 0 });
   }
 
+  /** Gives a host that is alive but held up `ms` more to be heard from. Its next heartbeat ends that. */
+  excuse(id: string, ms: number): void {
+    const host = this.#hosts.get(id);
+    if (host && !this.isDead(id)) host.missed = -ms / heartbeatMs;
+  }
+
   /** For this host's periodic heartbeats only. */
   echo(sentAt: number, now: number): void {
     const sinceLast = now - this.#echoedAt;
@@ -95,7 +101,7 @@ export class Roster {
     this.listened = isSteady ? this.listened + 1 : 0;
     for (const [id, host] of this.#hosts) {
       // One that was given up stays so, but any other gets a full timeout again.
-      host.missed = isSteady || host.missed >= deadAfterBeats ? host.missed + 1 : 0;
+      host.missed = isSteady || host.missed >= deadAfterBeats ? host.missed + 1 : Math.min(0, host.missed);
       if (host.missed > forgottenAfterBeats) this.#hosts.delete(id);
     }
   }

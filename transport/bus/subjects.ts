@@ -3,6 +3,8 @@ import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 /** Every subject that hosts use among themselves. The NATS bus puts `seamline.<mesh>.` before each. */
 export const subjects = {
   heartbeat: 'ownership.heartbeat',
+  /** A host is inside a slow handler, so its heartbeats will be late. */
+  stalled: 'ownership.stalled',
   /** The coordinator's committed tables. */
   chart: 'ownership.chart',
   coordinator: 'ownership.coordinator',

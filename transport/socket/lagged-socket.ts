@@ -27,6 +27,7 @@ export function lagged(socket: Socket, { latencyMs, jitterMs }: Lag, clock: Cloc
     get bufferedBytes() {
       return socket.bufferedBytes;
     },
+    admitGuest: () => socket.admitGuest(),
     listen: (listener) =>
       socket.listen({
         message: (text) => up(() => listener.message(text)),

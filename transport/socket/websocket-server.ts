@@ -1,15 +1,23 @@
 import type { IncomingMessage, Server } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { type WebSocket, WebSocketServer } from 'ws';
+import { WebSocketServer } from 'ws';
+import { messageOf, type Problem, quote } from '../../runtime/error.ts';
 import { maxClientMessageBytes } from '../wire/play-protocol.ts';
-import type { Socket, SocketListener } from './socket.ts';
+import { AddressLimits, type AddressSettings } from './address-limits.ts';
+import { clientAddressOf, networksOf } from './client-address.ts';
+import type { Socket } from './socket.ts';
+import { WebSocketEnd } from './websocket-end.ts';
 
-export interface WebSocketOptions {
+export interface WebSocketOptions extends AddressSettings {
   readonly path: string;
   /** Pages that may connect besides those of the server's own host, or `['*']` for all. */
   readonly origins: readonly string[];
+  /** The addresses and networks whose `X-Forwarded-For` is believed, and which have no limits of their own. */
+  readonly trustProxy: readonly string[];
   readonly accept: (socket: Socket) => void;
-  readonly refusedOrigin: (origin: string) => void;
+  /** Told of each connection that is turned away or ended here. */
+  readonly closed: (reason: 'Origin' | 'RateLimited' | 'ServerError') => void;
+  readonly report: (problem: Problem) => void;
 }
 
 /** How long a client that is not reading has to take the reason for its closing. */
@@ -22,47 +30,16 @@ function isWelcome({ headers }: IncomingMessage, origins: readonly string[]): bo
   return URL.canParse(origin) && new URL(origin).host === host;
 }
 
-class WebSocketEnd implements Socket {
-  readonly #ws: WebSocket;
-
-  constructor(ws: WebSocket) {
-    this.#ws = ws;
-    // ws closes the connection itself after a bad or oversized frame.
-    ws.on('error', () => {});
-  }
-
-  get bufferedBytes(): number {
-    return this.#ws.bufferedAmount;
-  }
-
-  listen(listener: SocketListener): void {
-    this.#ws.on('message', (data) => listener.message((data as Buffer).toString()));
-    this.#ws.on('pong', () => listener.pong());
-    this.#ws.on('close', () => listener.closed());
-  }
-
-  send(bytes: Uint8Array): void {
-    this.#ws.send(bytes);
-  }
-
-  ping(): void {
-    this.#ws.ping();
-  }
-
-  close(): void {
-    this.#ws.close();
-  }
-}
-
 /** Takes the WebSocket requests for one path, and leaves the others to the server's other listeners. */
-export function serveWebSockets(
-  server: Server,
-  { path, origins, accept, refusedOrigin }: WebSocketOptions,
-): () => void {
+export function serveWebSockets(server: Server, options: WebSocketOptions): () => void {
+  const { path, origins, accept, closed, report } = options;
+  const trusted = networksOf(options.trustProxy);
+  const limits = new AddressLimits(options, () => performance.now());
   const settings = {
     noServer: true,
     maxPayload: maxClientMessageBytes,
     perMessageDeflate: false,
+    autoPong: false,
     closeTimeout: closeGraceMs,
   };
   const sockets = new WebSocketServer(settings);
@@ -70,13 +47,48 @@ export function serveWebSockets(
     stream.on('error', () => {});
     stream.end(`HTTP/1.1 ${status}\r\nConnection: close\r\n\r\n`, () => stream.destroy());
   };
+  const warn = (message: string): void => report({ level: 'warn', address: 'mesh', message });
+  const overLimit = (address: string, setting: keyof AddressSettings): false => {
+    warn(
+      `${address} has reached ${setting}, which is ${options[setting]}. If it is your proxy or your load test, add it to trustProxy.`,
+    );
+    return false;
+  };
+  const admit = (request: IncomingMessage, stream: Duplex, head: Buffer): void => {
+    const address = clientAddressOf(request, trusted);
+    if (address !== undefined) {
+      const release = limits.connect(address) ?? overLimit(address, 'connectionsPerAddress');
+      if (!release) {
+        closed('RateLimited');
+        return refuse(stream, '429 Too Many Requests');
+      }
+      stream.once('close', release);
+    }
+    sockets.handleUpgrade(request, stream, head, (ws) => {
+      const end = new WebSocketEnd(ws, stream, {
+        admitGuest: () => address === undefined || limits.admitGuest(address) || overLimit(address, 'guestsPerAddress'),
+        flooded: () => closed('RateLimited'),
+        failed: (cause) => {
+          closed('ServerError');
+          report({
+            level: 'error',
+            address: 'mesh',
+            message: `A socket was closed, because serving it failed: ${messageOf(cause)}`,
+            cause,
+          });
+        },
+      });
+      end.guard(() => accept(end));
+    });
+  };
   const upgrade = (request: IncomingMessage, stream: Duplex, head: Buffer): void => {
     if (request.url?.split('?')[0] !== path) {
       if (server.listenerCount('upgrade') === 1) refuse(stream, '404 Not Found');
     } else if (isWelcome(request, origins)) {
-      sockets.handleUpgrade(request, stream, head, (ws) => accept(new WebSocketEnd(ws)));
+      admit(request, stream, head);
     } else {
-      refusedOrigin(request.headers.origin!);
+      closed('Origin');
+      warn(`A page at ${quote(request.headers.origin)} was refused. If it is yours, add it to origins.`);
       refuse(stream, '403 Forbidden');
     }
   };
