@@ -13,7 +13,7 @@ export type Patch =
 
 type Splice = readonly [start: number, removed: number, added: readonly unknown[]];
 
-/** What turns `before` into `after`, or nothing if they are equal. */
+/** What turns `before` into `after`, or nothing if they are equal, down to the order of their keys. */
 export function diff(before: unknown, after: unknown): Patch | undefined {
   if (before === after) return undefined;
   if (Array.isArray(before) && Array.isArray(after)) return diffLists(before, after);
@@ -21,14 +21,26 @@ export function diff(before: unknown, after: unknown): Patch | undefined {
   return [replace, after];
 }
 
+const sameItems = (a: readonly string[], b: readonly string[]): boolean =>
+  a.length === b.length && a.every((item, index) => item === b[index]);
+
+/** A merge leaves old keys where they are, and adds new ones as a spread does. It cannot give any other order. */
+function mergesInOrder(before: Fields, after: Fields, keys: readonly string[]): boolean {
+  const isKept = (key: string): boolean => ownField(after, key) !== undefined;
+  return sameItems(Object.keys({ ...before, ...after }).filter(isKept), keys.filter(isKept));
+}
+
 function diffFields(before: Fields, after: Fields): Patch | undefined {
+  const [oldKeys, keys] = [Object.keys(before), Object.keys(after)];
+  const hasSameKeys = sameItems(oldKeys, keys);
+  if (!hasSameKeys && !mergesInOrder(before, after, keys)) return [replace, after];
   let changed: Record<string, Patch> | undefined;
-  for (const key in after) {
+  for (const key of keys) {
     const patch = diff(ownField(before, key), after[key]);
     if (patch) (changed ??= {})[key] = patch;
   }
-  const removed = Object.keys(before).filter((key) => !Object.hasOwn(after, key));
-  if (removed.length > 0) return [merge, changed ?? {}, removed];
+  const removed = hasSameKeys ? undefined : oldKeys.filter((key) => !Object.hasOwn(after, key));
+  if (removed?.length) return [merge, changed ?? {}, removed];
   return changed && [merge, changed];
 }
 

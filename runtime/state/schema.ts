@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { quote, SeamlineError } from '../error.ts';
-import { isFields, ownField, pathText, seal } from './value.ts';
+import { isFields, ownField, pathText, seal, sealStored } from './value.ts';
 
 export type Schema = StandardSchemaV1;
 
@@ -38,7 +38,7 @@ export function parse(schema: Schema | undefined, value: unknown, what: string):
 export function conform(schema: Schema | undefined, value: unknown, what: string): unknown {
   const parsed = schema ? validate(schema, value, what) : {};
   const kept = retain(value, parsed, what);
-  return kept === value ? value : seal(kept, what);
+  return kept === value ? value : sealStored(kept, what);
 }
 
 function retain(value: unknown, parsed: unknown, path: string): unknown {

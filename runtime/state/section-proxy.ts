@@ -1,5 +1,7 @@
 import { SeamlineError } from '../error.ts';
-import { type Fields, pathText, seal } from './value.ts';
+import { limits } from '../limits.ts';
+import { encodedBytes } from './size.ts';
+import { type Fields, ownField, pathText, seal } from './value.ts';
 
 /** One of an entity's three sections of state, which is an immutable object that a write replaces. */
 export abstract class SectionAccess {
@@ -13,16 +15,28 @@ export abstract class SectionAccess {
   }
 }
 
+/** The most bytes that may take the place of `held`. What was stored above the limit can change, but not grow. */
+export const roomFor = (held: unknown): number => Math.max(limits.valueBytes, encodedBytes(held));
+
 function assign(access: SectionAccess, key: string | symbol, value: unknown): true {
-  if (typeof key === 'symbol' || key === '__proto__') {
-    throw new SeamlineError('BadValue', `${access.name} cannot have the field ${String(key)}.`);
+  if (typeof key === 'symbol' || key === '__proto__' || !key.isWellFormed()) {
+    throw new SeamlineError('BadValue', `${access.name} cannot have the field ${String(key).toWellFormed()}.`);
   }
   const fields = access.read();
-  if (fields[key] === value) return true;
+  const held = ownField(fields, key);
+  if (held === value) return true;
   const next: Record<string, unknown> = { ...fields };
   const isPlain = typeof value === 'boolean' || (Number.isFinite(value) && value !== 0);
   if (value === undefined) delete next[key];
-  else next[key] = isPlain ? value : seal(value, access.name + pathText([key]));
+  else next[key] = isPlain ? value : seal(value, access.name + pathText([key]), roomFor(held));
+  // A number in place of a number is the commonest write, and is not worth measuring.
+  const isRecount = typeof held === 'number' && typeof value === 'number';
+  const grows =
+    value !== undefined && !isRecount && (held === undefined || encodedBytes(next[key]) > encodedBytes(held));
+  if (grows && encodedBytes(next) > limits.valueBytes) {
+    const message = `${access.name}${pathText([key])} takes ${access.name} past ${limits.valueBytes} bytes. Split it up.`;
+    throw new SeamlineError('BadValue', message);
+  }
   access.write(Object.freeze(next));
   return true;
 }

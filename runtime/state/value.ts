@@ -1,5 +1,6 @@
 import { quote, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
+import { headerBytes, scalarBytes } from './size.ts';
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -19,27 +20,53 @@ class Misfit extends Error {
 export const pathText = (path: readonly PropertyKey[]): string =>
   path.map((key) => (typeof key === 'string' && /^\w+$/.test(key) ? `.${key}` : `[${quote(key)}]`)).join('');
 
+interface Budget {
+  bytes: number;
+  readonly maxBytes: number;
+  readonly maxDepth: number;
+}
+
 /**
- * A deeply frozen equal of `value` that reads back the same from a journal or the wire. Parts that are sealed
- * already are shared, which is what lets `diff` skip them.
+ * A deeply frozen equal of `value` that reads back the same from a journal or the wire, where it takes at most
+ * `maxBytes`. Parts that are sealed already are shared, which is what lets `diff` skip them.
  */
-export function seal<T>(value: T, what: string): T {
+export const seal = <T>(value: T, what: string, maxBytes: number = limits.valueBytes): T =>
+  sealWithin(value, what, { bytes: 0, maxBytes, maxDepth: limits.valueDepth });
+
+/**
+ * Seals what was made from stored data, which must load whatever limits it was written under. A field's depth is
+ * counted from the field, so there is room for its section, and for the sections of an entity together.
+ */
+export const sealStored = <T>(value: T, what: string): T =>
+  sealWithin(value, what, { bytes: 0, maxBytes: Infinity, maxDepth: limits.valueDepth + 2 });
+
+function sealWithin<T>(value: T, what: string, budget: Budget): T {
   try {
-    return sealPart(value, 0, { bytes: 0 }) as T;
+    return sealPart(value, 0, budget) as T;
   } catch (error) {
     if (!(error instanceof Misfit)) throw error;
     throw new SeamlineError('BadValue', `${what}${pathText(error.path.slice(0, 8))} ${error.message}`);
   }
 }
 
-function sealPart(value: unknown, depth: number, tally: { bytes: number }): unknown {
-  tally.bytes += typeof value === 'string' ? value.length + 2 : 4;
-  if (tally.bytes > limits.valueBytes)
-    throw new Misfit(`takes the value past ${limits.valueBytes} bytes. Split it up.`);
-  if (value === null || value === undefined || typeof value === 'boolean') return value;
-  if (typeof value === 'string') return value.toWellFormed();
+function spend(budget: Budget, bytes: number): void {
+  budget.bytes += bytes;
+  if (budget.bytes > budget.maxBytes) throw new Misfit(`takes the value past ${limits.valueBytes} bytes. Split it up.`);
+}
+
+function sealPart(value: unknown, depth: number, budget: Budget): unknown {
+  if (value === null || value === undefined || typeof value === 'boolean') {
+    spend(budget, scalarBytes(value));
+    return value;
+  }
+  if (typeof value === 'string') {
+    const text = value.toWellFormed();
+    spend(budget, scalarBytes(text));
+    return text;
+  }
   if (typeof value === 'number') {
     if (!Number.isFinite(value)) throw new Misfit(`is ${value}, and numbers must be finite.`);
+    spend(budget, scalarBytes(value));
     return value + 0;
   }
   const isList = Array.isArray(value);
@@ -48,26 +75,32 @@ function sealPart(value: unknown, depth: number, tally: { bytes: number }): unkn
     const type = typeof value === 'object' ? (value.constructor?.name ?? 'class instance') : typeof value;
     throw new Misfit(`is a ${type}. Use plain objects, arrays, strings, numbers, booleans and null.`);
   }
-  if (depth >= limits.valueDepth) throw new Misfit(`is nested over ${limits.valueDepth} deep, or refers to itself.`);
+  if (depth >= budget.maxDepth) throw new Misfit(`is nested over ${limits.valueDepth} deep, or refers to itself.`);
 
   const source = value as Record<string | number, unknown>;
   const copy = (isList ? [] : {}) as Record<string | number, unknown>;
-  let reusable = Object.isFrozen(value);
+  let reusable = Object.isFrozen(value) && prototype === (isList ? Array.prototype : Object.prototype);
+  let count = 0;
   for (const key of isList ? value.keys() : Object.keys(source)) {
     try {
+      const given = source[key];
+      // An object loses such a field, and a hole in a list is filled.
+      if (given === undefined) reusable &&= isList && key in source;
       if (typeof key === 'string') {
         if (key === '__proto__' || !key.isWellFormed()) throw new Misfit('cannot be stored under that key.');
-        tally.bytes += key.length;
+        if (given === undefined) continue;
+        spend(budget, scalarBytes(key));
       }
-      const part = sealPart(source[key], depth + 1, tally);
-      const absent = part === undefined && !isList;
-      if (absent || !Object.is(part, source[key])) reusable = false;
-      if (!absent) copy[key] = part;
+      const part = sealPart(given, depth + 1, budget);
+      if (!Object.is(part, given)) reusable = false;
+      copy[key] = part;
+      count++;
     } catch (error) {
       if (error instanceof Misfit) error.path.unshift(key);
       throw error;
     }
   }
+  spend(budget, headerBytes(count));
   return reusable ? value : Object.freeze(copy);
 }
 

@@ -15,13 +15,15 @@ const { value } = fc.letrec((tie) => ({
     tie('map'),
   ),
   list: fc.array(tie('value'), { maxLength: 12 }),
-  map: fc.dictionary(fc.constantFrom('a', 'b', 'c', 'toString'), tie('value'), { noNullPrototype: true }),
+  map: fc.dictionary(fc.constantFrom('a', 'b', 'c', '7', '2', 'toString'), tie('value'), { noNullPrototype: true }),
 }));
 
 test('a patch, sent over the wire, turns any value into any other', () => {
   const property = fc.property(value, value, (before, after) => {
     const patch: any = unpack(pack(diff(seal(before, ''), seal(after, ''))));
-    expect(patch ? applyPatch(before, patch) : before).toEqual(after);
+    const patched = patch ? applyPatch(before, patch) : before;
+    expect(patched).toEqual(after);
+    expect(JSON.stringify(patched)).toBe(JSON.stringify(after));
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
