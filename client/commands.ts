@@ -7,6 +7,8 @@ const maxWaiting = 1024;
 /** Commands are paced below the gateway's limits, so a burst is delayed rather than punished. */
 const commandsPerSecond = 100;
 const bytesPerSecond = 200 * 1024;
+/** Unanswered. On a slow link, more would hold up the player's input and the answers to the gateway's pings. */
+const maxBytesInFlight = 128 * 1024;
 
 interface Waiting {
   readonly number: number;
@@ -28,6 +30,7 @@ export class Commands {
   #sent = 0;
   /** The time by which what has been sent will have been paid for. */
   #paidAt = -Infinity;
+  #lostUpTo = 0;
 
   constructor(send: (message: ClientMessage) => void, now: () => number) {
     this.#send = send;
@@ -36,6 +39,19 @@ export class Commands {
 
   get isEmpty(): boolean {
     return this.#waiting.length === 0;
+  }
+
+  /** The outcomes up to this one have all come. */
+  get confirmed(): number {
+    return (this.#waiting[0]?.number ?? this.#count + 1) - 1;
+  }
+
+  /** The error for commands that the store has lost, unless it has been given already. */
+  lost(first: number, last: number): SeamlineError | undefined {
+    if (last <= this.#lostUpTo) return undefined;
+    this.#lostUpTo = last;
+    const what = `${last - first + 1} of this client's answered commands`;
+    return new SeamlineError('StoredData', `The server's store has gone back in time, and has lost ${what}.`);
   }
 
   add(name: string, payload: unknown, bytes: number, seenTick: number): Promise<unknown> {
@@ -52,9 +68,12 @@ export class Commands {
   }
 
   flush(): void {
-    const confirmed = (this.#waiting[0]?.number ?? 1) - 1;
+    const { confirmed } = this;
+    let inFlight = 0;
     for (const { number, name, payload, bytes, seenTick } of this.#waiting) {
+      inFlight += bytes;
       if (number <= this.#sent) continue;
+      if (inFlight > maxBytesInFlight) return;
       const now = this.#now();
       if (number - confirmed > limits.commandsInFlight || this.#paidAt > now + 1000) return;
       this.#paidAt = Math.max(now, this.#paidAt) + 1000 * Math.max(1 / commandsPerSecond, bytes / bytesPerSecond);

@@ -85,6 +85,7 @@ export class LiveClient {
       { urls: [url].flat(), token, timeoutSeconds },
       {
         receive: (message) => this.#receive(message),
+        confirmed: () => this.#commands.confirmed,
         interrupted: () => this.#setStatus('reconnecting'),
         ended: (closure) => this.#end(closure),
       },
@@ -227,6 +228,9 @@ export class LiveClient {
     } else if (message.type === 'done') {
       this.#commands.settle(message.outcomes);
       this.#flush();
+    } else if (message.type === 'lost') {
+      const error = this.#commands.lost(message.first, message.last);
+      if (error) this.#report(error);
     } else if (message.type === 'announce') {
       this.#listeners.emit(`announce ${message.name}`, freeze(message.payload));
     } else if (message.type === 'warm') {

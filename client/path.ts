@@ -72,7 +72,8 @@ export class Path {
 
   positionAt(at: number): Vec3 {
     const fades = (at - this.#errorAt) / this.#fadeTicks;
-    return fades > 12 ? this.#plainAt(at) : add(this.#plainAt(at), scale(this.#error, Math.exp(-Math.max(0, fades))));
+    // It is negative if the server's ticks have gone back since.
+    return fades > 12 || fades < 0 ? this.#plainAt(at) : add(this.#plainAt(at), scale(this.#error, Math.exp(-fades)));
   }
 
   rotationAt(at: number): Quat {

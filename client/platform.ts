@@ -1,3 +1,5 @@
+import type { Hello } from '../transport/wire/play-protocol.ts';
+
 export interface Line {
   send(text: string): void;
   close(): void;
@@ -17,12 +19,21 @@ export interface Platform {
   setTimeout(run: () => void, delayMs: number): unknown;
   clearTimeout(timer: unknown): void;
   random(): number;
+  /** For a `connect` that begins now: its place among those of this page. */
+  readonly turn?: Hello['turn'];
   /** Where a guest's token is kept between page loads. */
   readonly storage?: Pick<Storage, 'getItem' | 'setItem' | 'removeItem'>;
 }
 
 type WebSocketClass = new (url: string) => Pick<WebSocket, 'binaryType' | 'addEventListener' | 'send' | 'close'>;
 
+export const randomName = (random: () => number): string =>
+  Array.from({ length: 4 }, () => Math.floor(random() * 2 ** 32).toString(36)).join('');
+
+const page = randomName(Math.random);
+let turns = 0;
+
+/** Make one for each `connect`. */
 export function platformWith(Socket: WebSocketClass, base?: string, storage?: Platform['storage']): Platform {
   return {
     dial(url, listener) {
@@ -39,6 +50,7 @@ export function platformWith(Socket: WebSocketClass, base?: string, storage?: Pl
     setTimeout: (run, delayMs) => setTimeout(run, delayMs),
     clearTimeout: (timer) => clearTimeout(timer as number),
     random: Math.random,
+    turn: [page, ++turns],
     storage,
   };
 }

@@ -7,7 +7,7 @@ import {
   protocolVersion,
   retriedReasons,
 } from '../transport/wire/play-protocol.ts';
-import type { Line, Platform } from './platform.ts';
+import { type Line, type Platform, randomName } from './platform.ts';
 
 /** Frames come every tick, so a gateway that is silent this long is gone, whatever the socket says. */
 const silenceMs = 1500;
@@ -30,6 +30,8 @@ export interface UplinkOptions {
 
 export interface UplinkListener {
   receive(message: Frame | Notice): void;
+  /** The last command whose outcome the client has had. */
+  confirmed(): number;
   interrupted(): void;
   ended(closure: Closure): void;
 }
@@ -52,13 +54,14 @@ export class Uplink {
   #lastTrouble = 'nothing answered';
   #isWelcome = false;
   #hasPlayed = false;
+  #began: number | undefined;
   #isEnded = false;
 
   constructor(platform: Platform, options: UplinkOptions, listener: UplinkListener) {
     this.#platform = platform;
     this.#options = options;
     this.#listener = listener;
-    this.#client = Array.from({ length: 4 }, () => Math.floor(platform.random() * 2 ** 32).toString(36)).join('');
+    this.#client = randomName(() => platform.random());
     this.#storageKey = `seamline guest ${options.urls[0]}`;
     if (options.token === undefined) this.guestToken = platform.storage?.getItem(this.#storageKey) ?? undefined;
   }
@@ -116,7 +119,15 @@ export class Uplink {
       const token = this.guestToken ?? (typeof given === 'function' ? await given() : given);
       const hello: ClientMessage = [
         'hello',
-        { protocol: protocolVersion, client: this.#client, token, resume: this.#hasPlayed },
+        {
+          protocol: protocolVersion,
+          client: this.#client,
+          token,
+          resume: this.#hasPlayed,
+          began: this.#began,
+          turn: this.#platform.turn,
+          confirmed: this.#listener.confirmed(),
+        },
       ];
       if (attempt === this.#attempt) this.#line!.send(JSON.stringify(hello));
     } catch (error) {
@@ -135,6 +146,7 @@ export class Uplink {
     if (message.type === 'welcome') {
       this.#isWelcome = this.#hasPlayed = true;
       this.#failures = 0;
+      this.#began = message.began;
       this.guestToken = message.token;
       if (message.token && this.#options.token === undefined)
         this.#platform.storage?.setItem(this.#storageKey, message.token);

@@ -1,4 +1,4 @@
-import { messageOf } from '../../runtime/error.ts';
+import { attempt, messageOf } from '../../runtime/error.ts';
 import type { Socket, SocketListener } from '../../transport/socket/socket.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { encodeNotice } from '../../transport/wire/frame-writer.ts';
@@ -24,7 +24,7 @@ export const guards = {
 const savedSeconds = 2;
 
 export interface ConnectionListener {
-  message(message: Exclude<ClientMessage, readonly ['hello', Hello]>): void;
+  message(message: Exclude<ClientMessage, readonly ['hello', Hello]>, bytes: number): void;
   closed(): void;
 }
 
@@ -97,7 +97,8 @@ export class Connection implements SocketListener {
 
   close(reason: CloseReason, message: string): void {
     if (!this.isOpen) return;
-    this.notify({ type: 'bye', reason, message });
+    // A socket that cannot take its last word must still be closed.
+    attempt(() => this.notify({ type: 'bye', reason, message }));
     this.#socket.close();
     this.#station.meter.closed?.(reason);
     this.closed();
@@ -122,8 +123,38 @@ export class Connection implements SocketListener {
     }
   }
 
+  admitGuest(): boolean {
+    return this.#socket.admitGuest();
+  }
+
+  /** For an error in serving this client, which is no reason to stop serving others. */
+  fail(error: unknown): void {
+    const { options } = this.#station;
+    this.#station.report('error', `host/${options.name}`, `A client could not be served: ${messageOf(error)}`, error);
+    this.#staged = undefined;
+    this.close('ServerError', "The server could not serve this client. The server's log says why.");
+  }
+
   message(text: string): void {
+    try {
+      if (this.isOpen) this.#read(text);
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  pong(): void {
+    this.#pingedAt = undefined;
+  }
+
+  closed(): void {
     if (!this.isOpen) return;
+    this.isOpen = false;
+    this.#ended();
+    this.listener?.closed();
+  }
+
+  #read(text: string): void {
     if (!this.#charge(text.length)) {
       const rate = `${this.#messagesPerSecond} messages or ${guards.bytesPerSecond} bytes a second`;
       return this.close('RateLimited', `The client sent more than ${rate}.`);
@@ -140,21 +171,10 @@ export class Connection implements SocketListener {
     }
     this.#input = message[0] === 'input' ? text : undefined;
     this.#inputHeardBy = this.listener;
-    if (message[0] !== 'hello') return this.listener?.message(message);
+    if (message[0] !== 'hello') return this.listener?.message(message, text.length);
     this.#stage = 'login';
     this.#stageAt = this.#station.clock.now();
     this.#greet(message[1]);
-  }
-
-  pong(): void {
-    this.#pingedAt = undefined;
-  }
-
-  closed(): void {
-    if (!this.isOpen) return;
-    this.isOpen = false;
-    this.#ended();
-    this.listener?.closed();
   }
 
   #write(bytes: Uint8Array): void {

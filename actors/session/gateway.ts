@@ -5,17 +5,31 @@ import { checkName } from '../../runtime/state/value.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import { encodeNotice } from '../../transport/wire/frame-writer.ts';
-import { type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
+import { type CloseReason, type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
 import type { Station } from '../host/station.ts';
 import { Cleanup } from '../host/topic.ts';
 import { Connection } from './connection.ts';
 import { issueGuestToken, readGuestToken } from './guest-token.ts';
+import { instantMs, type Login } from './login.ts';
 import { Pacer } from './pacer.ts';
-import { type Login, SessionWork } from './session-work.ts';
+import { SessionWork } from './session-work.ts';
 
 const tendMs = 100;
 /** A tick's timer is never exact, and tending should not wait for the next one on that account. */
 const earlyMs = 5;
+
+type Identified = Pick<Login, 'identity' | 'token'> | { readonly fault: string; readonly reason?: CloseReason };
+
+/** Serves each in turn. One that throws is closed, and the rest, and the tick, go on. */
+function serveEach<T extends Connection | SessionWork>(all: Iterable<T>, serve: (one: T) => void): void {
+  for (const one of all) {
+    try {
+      serve(one);
+    } catch (error) {
+      one.fail(error);
+    }
+  }
+}
 
 /** Lets players in, runs the sessions that are on this host, and has each client's frame written once a tick. */
 export class Gateway {
@@ -26,6 +40,7 @@ export class Gateway {
   readonly #pacer: Pacer;
   #isAdmitting = false;
   #tendAt = 0;
+  #acceptedAt = 0;
 
   constructor(station: Station) {
     this.#station = station;
@@ -55,17 +70,18 @@ export class Gateway {
     this.#cleanup.add(
       station.listen<{ name: string; payload: unknown }>(subjects.announcements, ({ name, payload }) => {
         const notice = encodeNotice({ type: 'announce', name, payload });
-        for (const session of this.#sessions.values()) session.announce(notice);
+        serveEach(this.#sessions.values(), (session) => session.announce(notice));
       }),
     );
   }
 
   accept(socket: Socket): void {
     const { maxClients } = this.#station.options;
+    const began = (this.#acceptedAt = Math.max(this.#station.time.now(), this.#acceptedAt + instantMs));
     const connection: Connection = new Connection(
       this.#station,
       socket,
-      (hello) => void this.#greet(connection, hello),
+      (hello) => void this.#greet(connection, hello, began).catch((error) => connection.fail(error)),
       () => this.#connections.delete(connection),
     );
     if (!this.#isAdmitting) connection.close('Moved', 'This gateway is not serving.');
@@ -90,16 +106,16 @@ export class Gateway {
     // When commits are gathered, sessions keep to the ticks for those.
     if (cadence.offMs > 0 ? !cadence.isOn : now < this.#tendAt) return;
     this.#tendAt = now + tendMs - earlyMs;
-    for (const connection of this.#connections) connection.tend(now);
-    for (const session of this.#sessions.values()) session.tend(now);
+    serveEach(this.#connections, (connection) => connection.tend(now));
+    serveEach(this.#sessions.values(), (session) => session.tend(now));
   }
 
   nudge(): void {
-    for (const session of this.#sessions.values()) session.nudge();
+    serveEach(this.#sessions.values(), (session) => session.nudge());
   }
 
   resendTo(key: ActorKey): void {
-    for (const session of this.#sessions.values()) session.resendTo(key);
+    serveEach(this.#sessions.values(), (session) => session.resendTo(key));
   }
 
   /** Clients resume through another gateway, and their pawns stay where they are. */
@@ -120,13 +136,13 @@ export class Gateway {
     const { audience, clock } = this.#station;
     const now = clock.now();
     audience.beginFrame(tick);
-    for (const session of this.#sessions.values()) session.frame(tick, now);
+    serveEach(this.#sessions.values(), (session) => session.frame(tick, now));
     audience.endFrame(tick);
     // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
-    for (const connection of this.#connections) connection.flush();
+    serveEach(this.#connections, (connection) => connection.flush());
   }
 
-  async #greet(connection: Connection, hello: Hello): Promise<void> {
+  async #greet(connection: Connection, hello: Hello, acceptedAt: number): Promise<void> {
     const { game } = this.#station;
     if (hello.protocol !== protocolVersion) {
       const message = `The client speaks protocol ${hello.protocol}, and the server ${protocolVersion}. Reload the page.`;
@@ -134,30 +150,33 @@ export class Gateway {
     }
     if (!game.world.pawn)
       return connection.close('Incompatible', 'This world has no pawn for a player. Set pawn in defineWorld.');
+    const { client, token, resume, turn, began = 0, confirmed = 0 } = hello;
+    const who = game.authenticate ? await this.#authenticate(token) : this.#guest(connection, token);
+    if ('fault' in who) return connection.close(who.reason ?? 'Unauthorized', who.fault);
+    if (connection.isOpen)
+      this.#admit({ connection, client, resume, turn, began: resume ? began : acceptedAt, confirmed, ...who });
+  }
+
+  async #authenticate(token: string | undefined): Promise<Identified> {
+    const { game, options } = this.#station;
+    if (token === undefined) return { fault: 'This world needs a token: connect(world, { url, token }).' };
     try {
-      const who = game.authenticate ? await this.#authenticate(hello.token) : this.#guest(hello.token);
-      if ('fault' in who) return connection.close('Unauthorized', who.fault);
-      if (connection.isOpen) this.#admit({ connection, client: hello.client, resume: hello.resume, ...who });
+      const result = (await game.authenticate!(token)) as { identity: unknown } | null | undefined;
+      return result
+        ? { identity: checkName(result.identity, "authenticate's identity") }
+        : { fault: 'The token was not accepted.' };
     } catch (error) {
-      this.#station.report(
-        'error',
-        `host/${this.#station.options.name}`,
-        `authenticate failed: ${messageOf(error)}`,
-        error,
-      );
-      connection.close('Busy', "The server could not check the token. The server's log says why.");
+      this.#station.report('error', `host/${options.name}`, `authenticate failed: ${messageOf(error)}`, error);
+      return { reason: 'Busy', fault: "The server could not check the token. The server's log says why." };
     }
   }
 
-  async #authenticate(token: string | undefined): Promise<{ identity: string } | { fault: string }> {
-    if (token === undefined) return { fault: 'This world needs a token: connect(world, { url, token }).' };
-    const result = (await this.#station.game.authenticate!(token)) as { identity: unknown } | null | undefined;
-    return result
-      ? { identity: checkName(result.identity, "authenticate's identity") }
-      : { fault: 'The token was not accepted.' };
-  }
-
-  #guest(given: string | undefined): { identity: string; token: string } | { fault: string } {
+  #guest(connection: Connection, given: string | undefined): Identified {
+    if (given === undefined && !connection.admitGuest()) {
+      const fault =
+        "This address has reached its limit of new guests. The host's guestsPerAddress sets that, and behind a proxy it needs trustProxy.";
+      return { reason: 'Busy', fault };
+    }
     const { atlas, time, options } = this.#station;
     const who =
       given === undefined

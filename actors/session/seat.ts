@@ -4,17 +4,21 @@ import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import type { Command, Input, Play, Signal } from '../../runtime/mail/signal.ts';
 import type { Sighting } from '../../runtime/replication/sighting.ts';
 import { parse } from '../../runtime/state/schema.ts';
+import { maxClientMessageBytes } from '../../transport/wire/play-protocol.ts';
 import type { Station } from '../host/station.ts';
+import { CommandQueue } from './command-queue.ts';
 import type { Connection, ConnectionListener } from './connection.ts';
-import type { Login } from './session-work.ts';
+import type { Login } from './login.ts';
 import { Viewer } from './viewer.ts';
 import { Warming } from './warming.ts';
 
 const keepAliveMs = 900;
 /** How soon a command, a logout or a new input is repeated, in case the bus lost it. */
 const repeatMs = 200;
-/** An input sent as the pawn changes container is lost with it, so the last few are sent again. */
+/** An input sent as the pawn changes container is lost with it, so the last few are sent again, if small. */
 const inputsKept = 8;
+/** Of commands that are not answered. A client keeps to a fraction of it. */
+const maxCommandBytes = 1024 * 1024;
 /** A welcome waits for the streams around the pawn, but not for one that is down. */
 const viewWaitMs = 500;
 
@@ -35,8 +39,7 @@ export class Seat implements ConnectionListener {
   readonly #viewer: Viewer;
   readonly #warming: Warming;
   readonly #inputs: Input[] = [];
-  #commands: Command[] = [];
-  #confirmed = 0;
+  readonly #commands: CommandQueue;
   #inputCount = 0;
   #sighting: Sighting | undefined;
   #presence: Play['presence'] = 'connected';
@@ -58,6 +61,7 @@ export class Seat implements ConnectionListener {
     this.#ticket = ticket;
     this.#reportedAt = reportedAt;
     this.#tell = tell;
+    this.#commands = new CommandQueue(login.confirmed);
     this.#viewer = new Viewer(station, ticket.pawn, login.identity, login.connection);
     this.#warming = new Warming(station, ticket.pawn, ticket.login, login.connection, this.#viewer);
     station.scene.followed.add(ticket.pawn);
@@ -80,11 +84,12 @@ export class Seat implements ConnectionListener {
   welcome(): void {
     if (this.#isWelcome) return;
     this.#isWelcome = true;
-    const { identity, token } = this.#login;
+    const { identity, token, began } = this.#login;
     this.connection.welcome({
       type: 'welcome',
       identity,
       token,
+      began,
       pawn: this.#ticket.pawn,
       tickRate: this.#station.game.world.tickRate,
     });
@@ -113,9 +118,10 @@ export class Seat implements ConnectionListener {
     this.#warming.tend(now);
   }
 
-  message(message: Parameters<ConnectionListener['message']>[0]): void {
-    if (message[0] === 'input') this.#takeInput(message[1], message[2]);
-    else if (message[0] === 'command') this.#takeCommand([message[1], message[4], message[5], message[3]], message[2]);
+  message(message: Parameters<ConnectionListener['message']>[0], bytes: number): void {
+    if (message[0] === 'input') this.#takeInput(message[1], message[2], bytes);
+    else if (message[0] === 'command')
+      this.#takeCommand([message[1], message[4], message[5], message[3]], bytes, message[2]);
     else if (message[0] === 'ping') this.#pong(message[1]);
     else if (message[0] === 'warm') this.#warming.answered(message[1], message[2]);
     else this.#tell('logout');
@@ -125,13 +131,16 @@ export class Seat implements ConnectionListener {
     this.#tell('disconnected');
   }
 
-  hear(signal: Extract<Signal, { type: 'done' | 'warm' }>): void {
+  hear(signal: Extract<Signal, { type: 'done' | 'lost' | 'warm' }>): void {
     if (signal.type === 'warm') return this.#warming.asked(signal);
     if (signal.client !== this.#ticket.client) return;
-    const outcomes = signal.outcomes.filter(([number]) => this.#commands.some((command) => command[0] === number));
-    if (outcomes.length === 0) return;
-    this.#commands = this.#commands.filter((command) => !outcomes.some(([number]) => number === command[0]));
-    this.connection.notify({ type: 'done', outcomes });
+    if (signal.type === 'done') {
+      const outcomes = this.#commands.settle(signal.outcomes);
+      if (outcomes.length > 0) this.connection.notify({ type: 'done', outcomes });
+    } else if (this.#commands.writeOff(signal.last)) {
+      this.connection.notify({ type: 'lost', first: signal.first, last: signal.last });
+      this.#repeat();
+    }
   }
 
   /** For when a container has just come up, and has none of what was sent while it was changing hands. */
@@ -156,7 +165,7 @@ export class Seat implements ConnectionListener {
     if (!this.connection.isStalled(this.#station.clock.now())) this.connection.notify({ type: 'pong', sentAt });
   }
 
-  #takeInput(tick: number, given: unknown): void {
+  #takeInput(tick: number, given: unknown, bytes: number): void {
     const { game, loop, clock } = this.#station;
     let value: unknown;
     try {
@@ -166,21 +175,23 @@ export class Seat implements ConnectionListener {
     }
     // An input for the distant future would hold up those behind it.
     const input: Input = [++this.#inputCount, Math.min(tick, loop.tick + game.world.tickRate), value];
+    if (bytes > maxClientMessageBytes / inputsKept) this.#inputs.length = 0;
     if (this.#inputs.push(input) > inputsKept) this.#inputs.shift();
     this.#play({ inputs: this.#inputs.slice(-2) });
     this.#repeatAt = Math.min(this.#repeatAt, clock.now() + repeatMs);
   }
 
-  #takeCommand(command: Command, confirmed: number): void {
+  #takeCommand(command: Command, bytes: number, confirmed: number): void {
     if (this.#commands.length >= limits.commandsInFlight) {
       return this.connection.close(
         'RateLimited',
         `The client has more than ${limits.commandsInFlight} commands unanswered.`,
       );
     }
-    this.#confirmed = confirmed;
-    this.#commands.push(command);
-    this.#play({ commands: [command], confirmed });
+    if (this.#commands.bytes + bytes > maxCommandBytes)
+      return this.connection.close('Busy', `The client has over ${maxCommandBytes} bytes of commands unanswered.`);
+    this.#commands.add(command, bytes, confirmed);
+    this.#play({ commands: [command] });
     this.#repeatAt = Math.min(this.#repeatAt, this.#station.clock.now() + repeatMs);
   }
 
@@ -191,13 +202,12 @@ export class Seat implements ConnectionListener {
     while (this.#inputs.length > 1 && this.#inputs[1][1] < tick - inputsKept) this.#inputs.shift();
     this.#play({
       inputs: [...this.#inputs],
-      commands: hasCommands ? [...this.#commands] : undefined,
-      confirmed: this.#confirmed,
+      commands: hasCommands && this.#presence === 'connected' ? this.#commands.oldest : undefined,
     });
     this.#repeatAt = this.#station.clock.now() + (hasCommands || this.#presence === 'leaving' ? repeatMs : keepAliveMs);
   }
 
-  #play({ inputs, commands, confirmed }: Pick<Play, 'inputs' | 'commands' | 'confirmed'>): void {
+  #play({ inputs, commands }: Pick<Play, 'inputs' | 'commands'>): void {
     const { pawn: id, login, client } = this.#ticket;
     const [target] = this.#targets();
     if (target)
@@ -209,7 +219,7 @@ export class Seat implements ConnectionListener {
         presence: this.#presence,
         inputs,
         commands,
-        confirmed,
+        progress: this.#commands.progress,
       });
   }
 

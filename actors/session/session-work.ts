@@ -1,7 +1,7 @@
 import type { Actor } from 'xstate';
 import { unknownMessage } from '../../runtime/container/requests.ts';
 import { failure, messageOf } from '../../runtime/error.ts';
-import { Ledger } from '../../runtime/ledger/ledger.ts';
+import { Ledger, type Table } from '../../runtime/ledger/ledger.ts';
 import type { ActorKey } from '../../runtime/mail/actor-key.ts';
 import { address } from '../../runtime/mail/address.ts';
 import type { Answer, Ask, Signal } from '../../runtime/mail/signal.ts';
@@ -15,17 +15,9 @@ import { Cleanup } from '../host/topic.ts';
 import type { WatchList } from '../host/watches.ts';
 import { Committer } from '../journaled/committer.ts';
 import type { Connection } from './connection.ts';
+import { isOutdated, type Login, type Start, startAfter } from './login.ts';
 import { Seat } from './seat.ts';
 import { type SessionEvent, sessionMachine } from './session-machine.ts';
-
-export interface Login {
-  readonly connection: Connection;
-  readonly identity: string;
-  readonly client: string;
-  readonly resume: boolean;
-  /** For a guest: the token to come back with. */
-  readonly token?: string;
-}
 
 /** An offline session stays loaded this long after its last mail. */
 const lingerMs = 5000;
@@ -45,6 +37,7 @@ export class SessionWork {
   readonly #landingWatch: WatchList;
   #ledger: Ledger | undefined;
   #home: Home | undefined;
+  #starts: Table<'latest', Start> | undefined;
   #committer: Committer | undefined;
   /** A login that is not committed yet, and then the seat that it became. */
   #login: Login | undefined;
@@ -87,6 +80,7 @@ export class SessionWork {
   }
 
   admit(login: Login): void {
+    if (this.#isOutdated(login, this.#login ?? this.#latest)) return login.connection.close('Replaced', replaced);
     this.#login?.connection.close('Replaced', replaced);
     this.#login = login;
     this.actor.send({ type: 'connected' });
@@ -108,13 +102,13 @@ export class SessionWork {
       },
     });
     this.#ledger = ledger;
+    this.#starts = ledger.table('starts');
     this.#committer = new Committer(station, this.#journal, ledger, {
-      // A session that has closed may still hear that its last commit was fenced.
-      lost: (error) => this.actor.getSnapshot().status === 'active' && this.actor.send({ type: 'lost', error }),
+      lost: (error) => this.fail(error),
     });
     this.#busyAt = this.#sureAt = station.clock.now();
     this.#cleanup.add(station.listenAs(this.#key, (signal) => this.#receive(signal)));
-    const byLogin = this.#login !== undefined && !this.#login.resume;
+    const byLogin = this.#login !== undefined && !this.#login.resume && !this.#isOutdated(this.#login, this.#latest);
     station.send(this.#key, { type: 'claimed', generation: this.#journal.generation, byLogin });
     station.publish(subjects.up, this.#key);
   }
@@ -129,8 +123,10 @@ export class SessionWork {
       this.#login = undefined;
       this.actor.send({ type: this.#seat ? 'loggedIn' : 'disconnected' });
     };
-    if (resume && home.account && home.account.client !== client) return refuse('Replaced', replaced);
-    if (resume && home.account?.kicked !== undefined) return refuse('Kicked', home.account.kicked);
+    if (this.#isOutdated(login, this.#latest)) return refuse('Replaced', replaced);
+    if (resume && home.account?.client === client && home.account.kicked !== undefined)
+      return refuse('Kicked', home.account.kicked);
+    const start = startAfter(login, this.#latest);
     try {
       home.logIn(identity, client);
     } catch (error) {
@@ -138,6 +134,7 @@ export class SessionWork {
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
     }
     this.#unseat()?.close('Replaced', replaced);
+    this.#starts!.set('latest', start);
     const account = home.account!;
     this.#ledger!.afterCommit(() => {
       if (this.#login !== login) return;
@@ -145,7 +142,7 @@ export class SessionWork {
       if (!connection.isOpen) return this.actor.send({ type: 'disconnected' });
       this.#seat = new Seat(
         this.#station,
-        login,
+        { ...login, ...start },
         account,
         () => home.pawnAt,
         (type) => this.#fromSeat(type),
@@ -160,6 +157,8 @@ export class SessionWork {
     const home = this.#home!;
     if (!home.isPawnHere) return;
     const now = this.#station.clock.now();
+    // The pawn of a client that is not reading would only be logged out again.
+    if (this.#seat?.connection.isStalled(now)) return this.#endLanding();
     try {
       const isOverdue = this.#landing !== undefined && now - this.#landing.since > landingMs;
       if (!this.#landing || isOverdue) this.#landing = { ...home.landing(!isOverdue), since: now };
@@ -211,6 +210,11 @@ export class SessionWork {
     this.#ended(this.#login);
   }
 
+  /** For an error in serving this player, which is no reason to stop serving others. */
+  fail(error: unknown): void {
+    if (this.actor.getSnapshot().status === 'active') this.actor.send({ type: 'lost', error });
+  }
+
   frame(tick: number, now: number): void {
     const seat = this.#seat;
     if (!seat) return;
@@ -256,6 +260,16 @@ export class SessionWork {
     this.#seat?.announce(notice);
   }
 
+  /** The start of the client that logged in last. A journal of release 0.4.0 has only its name. */
+  get #latest(): Start | undefined {
+    const account = this.#home?.account;
+    return account && (this.#starts!.get('latest') ?? { client: account.client, began: 0 });
+  }
+
+  #isOutdated(login: Login, other: Start | undefined): boolean {
+    return other !== undefined && isOutdated(login, other, this.#station.time.now());
+  }
+
   #fromSeat(type: 'logout' | 'disconnected'): void {
     if (type === 'disconnected') this.#unseat();
     // While a newer login is being committed, the old socket's end is no news.
@@ -280,7 +294,7 @@ export class SessionWork {
       if (signal.generation > this.#journal.generation) this.actor.send({ type: 'fenced', byLogin: signal.byLogin });
     } else if (signal.type === 'superseded') {
       if (signal.login > (home.account?.login ?? 0)) this.actor.send({ type: 'fenced', byLogin: false });
-    } else if (signal.type === 'done' || signal.type === 'warm') {
+    } else if (signal.type === 'done' || signal.type === 'lost' || signal.type === 'warm') {
       this.#seat?.hear(signal);
     } else if (signal.type === 'receipt') {
       home.post.acknowledge(signal);

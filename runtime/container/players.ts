@@ -1,9 +1,10 @@
 import type { Entity } from '../entity/entity.ts';
 import { homeOf } from '../entity/id.ts';
 import type { Player } from '../entity/record.ts';
-import { attempt, choose, type Outcome } from '../error.ts';
+import { attempt, choose, failure, type Outcome, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
-import type { Command, Input, Play } from '../mail/signal.ts';
+import { firstBatch } from '../mail/batch.ts';
+import type { Command, Input, Play, Signal } from '../mail/signal.ts';
 import { zero } from '../space/vector.ts';
 import { freeze } from '../state/value.ts';
 import type { Call } from '../world/model.ts';
@@ -47,7 +48,8 @@ export class Players {
     const { world, handovers } = this.#sim;
     const player = pawn.player!;
     player.silentMs += 1000 / world.tickRate;
-    if (player.silentMs > inputLifeMs) this.release(pawn);
+    if (player.silentMs <= inputLifeMs) return;
+    this.release(pawn);
     if (player.silentMs > world.reconnectSeconds * 1000 && !pawn.traits.goal) handovers.logOut(pawn);
   }
 
@@ -89,10 +91,26 @@ export class Players {
     }
     player.silentMs = 0;
     for (const input of play.inputs ?? []) this.#queue(player, input);
-    if (!play.commands) return;
+    if (play.progress) this.#takeCommands(pawn, play.commands, play.progress);
+  }
 
-    player.outcomes = player.outcomes.filter(([number]) => number > (play.confirmed ?? 0));
-    for (const command of play.commands) {
+  #takeCommands(pawn: Entity, commands: Play['commands'], progress: NonNullable<Play['progress']>): void {
+    const sim = this.#sim;
+    const player = pawn.player!;
+    const [confirmed, answered, writtenOff] = progress;
+    const { client } = player;
+    const tell = (signal: Signal): void =>
+      sim.ledger.afterCommit(() => sim.ports.send(homeOf(sim.world, pawn.id), signal));
+    if (writtenOff > player.applied) this.#skip(pawn, writtenOff, confirmed);
+    if (answered > player.applied) {
+      // An owner that has been replaced is behind too, and only a commit tells the two apart.
+      sim.entities.save(pawn);
+      return tell({ type: 'lost', client, first: player.applied + 1, last: answered });
+    }
+    if (!commands) return;
+
+    player.outcomes = player.outcomes.filter(([number]) => number > confirmed);
+    for (const command of commands) {
       if (command[0] !== player.applied + 1 || player.outcomes.length >= limits.commandsInFlight) continue;
       player.applied++;
       this.seenTick = command[3];
@@ -100,8 +118,20 @@ export class Players {
       this.seenTick = undefined;
       sim.entities.save(pawn);
     }
-    const done = { type: 'done', client: player.client, outcomes: [...player.outcomes] } as const;
-    if (done.outcomes.length > 0) sim.ledger.afterCommit(() => sim.ports.send(session, done));
+    const unanswered = player.outcomes.filter(([number]) => number > answered);
+    const outcomes = firstBatch(unanswered, limits.valueBytes, (outcome) => JSON.stringify(outcome).length);
+    if (outcomes.length > 0) tell({ type: 'done', client, outcomes });
+  }
+
+  /** Goes past commands that the store has lost. A client that missed an answer sends its command again, in vain. */
+  #skip(pawn: Entity, last: number, confirmed: number): void {
+    const player = pawn.player!;
+    const outcome = failure(new SeamlineError('StoredData', 'The command was applied, but the store has lost it.'));
+    const count = Math.min(last - Math.max(player.applied, confirmed), limits.commandsInFlight);
+    player.outcomes = player.outcomes.filter(([number]) => number > confirmed).slice(-limits.commandsInFlight);
+    for (let back = count - 1; back >= 0; back--) player.outcomes.push([last - back, outcome]);
+    player.applied = last;
+    this.#sim.entities.save(pawn);
   }
 
   #adopt(pawn: Entity, { login, client }: Play): void {

@@ -34,8 +34,11 @@ export interface Play {
   readonly presence: 'connected' | 'away' | 'leaving';
   readonly inputs?: readonly Input[];
   readonly commands?: readonly Command[];
-  /** The client has had the outcomes of its commands up to this one. */
-  readonly confirmed?: number;
+  /**
+   * Numbers of commands. The client has had the outcomes up to the first, and has been sent those up to the second.
+   * Up to the third, it has been told that any which the pawn lacks were lost.
+   */
+  readonly progress?: readonly [confirmed: number, answered: number, writtenOff: number];
 }
 
 /** Identifies a portal link. */
@@ -80,6 +83,8 @@ export type Signal =
   | Warmth
   | Watch
   | { readonly type: 'done'; readonly client: string; readonly outcomes: readonly CommandOutcome[] }
+  /** These commands were answered, but the store has gone back to before them. */
+  | { readonly type: 'lost'; readonly client: string; readonly first: number; readonly last: number }
   /** A newer activation, or login, has the session. */
   | { readonly type: 'claimed'; readonly generation: number; readonly byLogin: boolean }
   | { readonly type: 'superseded'; readonly login: number }

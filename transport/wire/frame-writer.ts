@@ -27,6 +27,12 @@ export class FrameWriter extends TrackWriter implements FrameSink {
     this.#starts[number + 1] = shared.length;
   }
 
+  /** Also drops what is left of a frame that threw. */
+  override begin(tick: number): this {
+    this.#notes = undefined;
+    return super.begin(tick);
+  }
+
   sharedTrack(slot: number, number: number): void {
     this.name(slot);
     this.out.appendFrom(this.#shared, this.#starts[number], this.#starts[number + 1]);
@@ -39,7 +45,6 @@ export class FrameWriter extends TrackWriter implements FrameSink {
   finish(tick: number, lag: number): Uint8Array {
     const head = this.#head;
     const notes = this.#notes;
-    this.#notes = undefined;
     head.length = 0;
     head.unsigned(tick);
     head.unsigned(lag);

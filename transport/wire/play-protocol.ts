@@ -20,6 +20,12 @@ export interface Hello {
   readonly token?: string;
   /** It has been welcomed before, and must not take the session back from a newer login. */
   readonly resume: boolean;
+  /** From that welcome. */
+  readonly began?: number;
+  /** Orders the logins of one page, however long each takes to arrive. */
+  readonly turn?: readonly [page: string, count: number];
+  /** The client has had the outcomes of its commands up to this one. */
+  readonly confirmed?: number;
 }
 
 export type ClientMessage =
@@ -56,7 +62,11 @@ export type Notice =
       readonly pawn: string;
       readonly tickRate: number;
       readonly token?: string;
+      /** When this client began to log in, in mesh time. */
+      readonly began: number;
     }
+  /** The store has gone back to before these commands, which were answered. */
+  | { readonly type: 'lost'; readonly first: number; readonly last: number }
   | { readonly type: 'done'; readonly outcomes: readonly CommandOutcome[] }
   | { readonly type: 'announce'; readonly name: string; readonly payload: unknown }
   | ({ readonly type: 'warm'; readonly request: number } & ContentRequest)
