@@ -37,6 +37,7 @@ export type {
   AnySelf,
   Behaviour,
   PortalRules,
+  Member,
   Returned,
   Rules,
   StoredSections,

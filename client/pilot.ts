@@ -67,7 +67,8 @@ export class Pilot {
     if (!predictor) return false;
     this.#ping();
     if (doors) this.#doors = doors;
-    if (pawn && (doors || crossing)) predictor.setDoors(pawn.container.scopeKey, ...this.#doors);
+    if (pawn && (doors || crossing))
+      predictor.setDoors(pawn.container.scopeKey, ...this.#doors, crossing !== undefined);
     // A rider moves with a carrier that the client only interpolates.
     this.#isRiding = pawn !== undefined && pawn.carrier !== null;
     if (!pawn || this.#isRiding || this.#timer === undefined || !this.#lead.isKnown) {

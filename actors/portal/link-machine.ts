@@ -92,7 +92,15 @@ export const linkMachine = setup({
       initial: 'Steady',
       on: { close: 'Closing' },
       states: {
-        Steady: { on: { checked: { guard: 'isFarAway', target: 'FarSideAway' } } },
+        /** A member who comes late warms, and shows in the wait, while the link stays open for the others. */
+        Steady: {
+          on: {
+            checked: [
+              { guard: 'isFarAway', target: 'FarSideAway' },
+              { actions: { type: 'note', params: { isLate: false } } },
+            ],
+          },
+        },
         FarSideAway: {
           on: { checked: { guard: 'isFarReady', target: 'Steady' } },
           after: { [graceMs]: '#link.Preparing' },

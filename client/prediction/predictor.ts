@@ -1,5 +1,6 @@
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
 import { airborne } from '../../runtime/physics/footing.ts';
+import { crossDepth } from '../../runtime/portal/constants.ts';
 import type { Crossing } from '../../runtime/portal/link.ts';
 import type { Opening } from '../../runtime/portal/sweep.ts';
 import { turnOf } from '../../runtime/space/frame.ts';
@@ -20,6 +21,7 @@ import { unknownLag } from '../../transport/wire/play-protocol.ts';
 import type { Controls } from '../controls.ts';
 import type { LiveReplica } from '../replica.ts';
 import { doorsOf, reversed } from './doors.ts';
+import { Refusals } from './refusals.ts';
 import { carried, type Moment, type Stepper } from './stepper.ts';
 
 /** More than the rounding of a track. Within it the prediction is taken to be right, and is kept as it is. */
@@ -48,6 +50,7 @@ export class Predictor {
   readonly #clock: () => number;
   readonly #listener: PredictionListener;
   readonly #tickRate: number;
+  readonly #refusals: Refusals;
   /** From `#first` on. Empty while it is not predicting. */
   #steps: Step[] = [];
   #first = 0;
@@ -71,6 +74,8 @@ export class Predictor {
     this.#clock = clock;
     this.#listener = listener;
     this.#tickRate = world.tickRate;
+    const { half, radius } = world.pawn?.body?.solid ?? { half: zero, radius: 0 };
+    this.#refusals = new Refusals(Math.hypot(half[0], half[2]) + radius + 2 * crossDepth);
   }
 
   get isActive(): boolean {
@@ -106,9 +111,12 @@ export class Predictor {
     return this.#first + this.#steps.length - 1;
   }
 
-  setDoors(scopeKey: string, windows: readonly PortalWindow[], shut: readonly Opening[]): void {
+  setDoors(scopeKey: string, windows: readonly PortalWindow[], shut: readonly Opening[], hasCrossed = false): void {
+    if (hasCrossed) this.#refusals.clear();
     this.#windows = windows;
-    this.#stepper.doors = doorsOf(scopeKey, windows, shut);
+    const doors = doorsOf(scopeKey, windows, shut);
+    this.#refusals.keepOnly(windows);
+    this.#stepper.doors = this.#refusals.apply(doors);
   }
 
   /** Samples input for, and simulates, each tick that has come due. The game's input function may read the pawn. */
@@ -151,6 +159,10 @@ export class Predictor {
       this.#steps = [guess, ...later];
       return;
     }
+    const { doors } = this.#stepper;
+    const velocity = pawn.track.velocity(this.#tickRate);
+    if (guess && !confirmed && this.#refusals.learn(doors, guess.moment, { ...truth, velocity }, this.#unconfirmed))
+      this.#stepper.doors = this.#refusals.apply(doors);
     this.#steps = [{ input: (guess ?? this.#steps.at(-1)!).input, moment: this.#adopt(truth, guess?.moment) }];
     for (const { input } of later)
       this.#steps.push({ input, moment: this.#stepper.step(this.latest, input, pawn.state) });
@@ -199,7 +211,11 @@ export class Predictor {
     const now = this.latest;
     const isNear = (moment: Moment): boolean =>
       moment.scopeKey === now.scopeKey && distance(moment.position, now.position) <= jumpMetres;
-    const ways = [confirmed, ...this.#stepper.doors.map(({ crossing }) => crossing)];
+    const ways = [
+      confirmed,
+      this.#unconfirmed && flipped(this.#unconfirmed),
+      ...this.#stepper.doors.map(({ crossing }) => crossing),
+    ];
     const crossing = isNear(before)
       ? undefined
       : ways.find((way) => way?.from === before.scopeKey && isNear(carried(before, way)));

@@ -62,7 +62,11 @@ export class Handovers {
   /** Sends the entity over a seam, with its riders and the companions that are close. */
   shift(entity: Entity, owner: Place): true {
     const offset = subtract(this.#sim.place.center, owner.center);
-    const group = this.partyOf(entity, (companion) => isClose(companion, entity));
+    const group = this.partyOf(
+      entity,
+      (companion) => isClose(companion, entity),
+      (member) => this.#followersOf(member),
+    );
     this.send(
       owner.key,
       group.map((member) => ({
@@ -148,12 +152,16 @@ export class Handovers {
    * The leader, then its riders and those of its companions that are here and free to go, then theirs. A pawn is
    * never taken along as a companion.
    */
-  partyOf(leader: Entity, isTaken: (companion: Entity) => boolean = () => true): Entity[] {
+  partyOf(
+    leader: Entity,
+    isTaken: (companion: Entity) => boolean = () => true,
+    companionsOf = (member: Entity): readonly string[] => member.traits.companions ?? [],
+  ): Entity[] {
     const { entities, carriers } = this.#sim;
     const party = carriers.withRiders(leader);
     let companions = 0;
     for (const member of party) {
-      for (const id of member.traits.companions ?? []) {
+      for (const id of companionsOf(member)) {
         const other = entities.byId.get(id);
         if (!other || other.player || other.seat || other.traits.pinned || party.includes(other) || !isTaken(other))
           continue;
@@ -165,11 +173,24 @@ export class Handovers {
 
   /** A seam must not part a companion from its leader, or a logout or a portal just then would leave it behind. */
   #isFollowing(entity: Entity): boolean {
-    if (entity.player || entity.traits.companions || this.#sim.place.removed) return false;
-    for (const leader of this.#sim.entities.leaders) {
-      if (leader.traits.companions!.includes(entity.id) && isClose(leader, entity)) return true;
-    }
+    const { place, entities, crossings } = this.#sim;
+    if (entity.player || place.removed) return false;
+    const leadsIt = (leader: Entity): boolean =>
+      leader !== entity &&
+      leader.status === 'present' &&
+      this.#followersOf(leader).includes(entity.id) &&
+      isClose(leader, entity) &&
+      // Those that lead each other would otherwise all wait.
+      (this.#followersOf(entity).length === 0 || !this.#newOwner(leader));
+    for (const leader of entities.leaders) if (leadsIt(leader)) return true;
+    for (const leader of crossings.named.keys()) if (leadsIt(leader)) return true;
     return false;
+  }
+
+  /** Its own companions, and those that a portal which it is near has named for it. */
+  #followersOf(leader: Entity): readonly string[] {
+    const own = leader.traits.companions ?? [];
+    return this.#sim.crossings.named.get(leader)?.concat(own) ?? own;
   }
 
   #setGoal(entity: Entity, goal: Goal | undefined): void {

@@ -1,28 +1,47 @@
 import type { Simulation } from '../container/simulation.ts';
 import type { Entity } from '../entity/entity.ts';
-import { type Face, linksThrough } from './face.ts';
-import type { PortalLink, PortalRefusal } from './link.ts';
+import { type Face, linksThrough, passesThrough } from './face.ts';
+import type { Links, PortalLink, PortalRefusal } from './link.ts';
 import { consult } from './policy.ts';
 
 export type Verdict =
   | { readonly link: PortalLink; readonly refusal?: undefined }
   | { readonly link: PortalLink | null; readonly refusal: PortalRefusal };
 
+const unasked = Symbol('no partyOf');
+
 /** While a link closes, occupants may leave and those who were in its band may finish going in. */
 const isPassable = (link: PortalLink, face: Face, id: string): boolean =>
   link.state === 'Open' || (link.state === 'Closing' && (face.inward < 0 || link.finishing.includes(id)));
 
-/** The entity's party's link, in whatever state; failing that, the face's only open one. */
+/** A pawn that was given no party goes by the link that it is a member of, and otherwise by its identity. */
+function partiesOf({ id, traits, player }: Entity, face: Face, links: Links): string[] {
+  if (traits.party !== undefined) return [traits.party];
+  if (!player) return [];
+  const joined = linksThrough(face, links).filter(({ members }) => members.includes(id));
+  const passable = joined.filter((link) => isPassable(link, face, id));
+  const parties = (passable.length > 0 ? passable : joined.slice(0, 1)).map(({ party }) => party);
+  return parties.length === 0 || parties.includes(player.identity) ? [player.identity] : parties;
+}
+
+/** It is in an instance, or came in by this portal, so it may leave whatever has become of its party. */
+const isOccupant = (sim: Simulation, { traits }: Entity, face: Face): boolean =>
+  face.inward < 0 && (traits.via === face.portal.address || sim.ports.atlas.instances.has(face.scopeKey));
+
+/** The link of the entity's party, in whatever state. One with no party, or an occupant, takes the only open link. */
 export function linkFor(sim: Simulation, entity: Entity, face: Face): Verdict {
   const { portal } = face;
-  // A carrier with no party of its own goes by its riders'.
-  const parties = sim.carriers.withRiders(entity).map(({ traits, player }) => traits.party ?? player?.identity);
-  const own = parties.find((each) => each !== undefined) ?? null;
-  const party = consult(sim, portal, 'partyOf', own, sim.selfOf(entity));
-  if (party === false) return { link: null, refusal: 'NotAdmitted' };
   const links = sim.portals.linksOf(portal);
-  const named = typeof party === 'string' ? links.get(party) : undefined;
-  if (named && (face.inward > 0 || named.far.scopeKey === face.scopeKey)) return { link: named };
+  const told = consult(sim, portal, 'partyOf', unasked, sim.selfOf(entity));
+  if (told === false) return { link: null, refusal: 'NotAdmitted' };
+  // A carrier with no party of its own goes by its riders'.
+  const speaker = sim.carriers.withRiders(entity).find(({ traits, player }) => traits.party !== undefined || player);
+  const parties =
+    told === unasked && speaker ? partiesOf(speaker, face, links) : typeof told === 'string' ? [told] : [];
+  if (parties.length > 1) return { link: null, refusal: 'AmbiguousParty' };
+  const named = parties.length === 1 ? links.get(parties[0]) : undefined;
+  if (named && passesThrough(named, face)) return { link: named };
+  if (parties.length === 1 && !isOccupant(sim, entity, face)) return { link: null, refusal: 'LinkNotOpen' };
   const open = linksThrough(face, links).filter((link) => isPassable(link, face, entity.id));
   if (open.length === 1) return { link: open[0] };
   return { link: null, refusal: open.length === 0 ? 'LinkNotOpen' : 'AmbiguousParty' };

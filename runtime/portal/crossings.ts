@@ -19,11 +19,14 @@ import { firstReached, inwardOf, type Reach, reachedAhead, resweepMetres, stopAt
 interface Approach {
   readonly entity: Entity;
   readonly faces: readonly Face[];
-  companions?: readonly string[];
+  /** By the portal's id, since each may name its own. */
+  readonly companions: ReadonlyMap<string, readonly string[]>;
 }
 
 /** Takes entities through the faces that their steps pass, or stops them there. */
 export class Crossings {
+  /** Whom each entity near a face is to take through one, as of this step. */
+  readonly named = new Map<Entity, readonly string[]>();
   readonly #sim: Simulation;
   #faces: readonly Face[] = [];
   /** For each face: its origin in this container, and how near to that an entity is tracked. */
@@ -38,6 +41,7 @@ export class Crossings {
   /** Call it after the awake entities have moved. */
   step(): void {
     const sim = this.#sim;
+    if (this.named.size > 0) this.named.clear();
     if (!sim.neighbourhood.hasPortals) return;
     if (this.#faces !== sim.neighbourhood.faces) this.#measureFaces();
     const { awake, awakeCount, slots, habits } = sim.entities;
@@ -52,16 +56,15 @@ export class Crossings {
   sweep(entities: readonly Entity[]): void {
     const sim = this.#sim;
     // A rider crosses with its carrier, wherever in it it stands.
-    const approaches = entities
-      .filter(({ seat }) => !seat)
-      .map((entity): Approach => ({ entity, faces: this.#facesNear(entity) }));
+    const approaches = entities.filter(({ seat }) => !seat).map((entity) => this.#approach(entity));
     const led = new Set<string>();
-    for (const approach of approaches) {
-      const { entity, faces } = approach;
-      if (faces.length === 0 || led.has(entity.id)) continue;
-      approach.companions = companionsOf(sim, entity, faces[0]);
-      for (const id of approach.companions) led.add(id);
-      if (approach.companions.length > 0) sim.motion.keepAwake(entity);
+    for (const { entity, companions } of approaches) {
+      if (companions.size === 0) continue;
+      const ids = [...companions.values()].flat();
+      if (ids.length === 0) continue;
+      this.named.set(entity, ids);
+      sim.motion.keepAwake(entity);
+      if (!led.has(entity.id)) for (const id of ids) led.add(id);
     }
     for (const approach of approaches) {
       if (approach.entity.status === 'present') this.#pass(approach, led.has(approach.entity.id));
@@ -91,6 +94,14 @@ export class Crossings {
   mayUse(id: string, portal: Portal, link: PortalLink): boolean {
     const entity = this.#sim.entities.byId.get(id);
     return !entity || linkFor(this.#sim, entity, nearFace(portal)).link?.party === link.party;
+  }
+
+  #approach(entity: Entity): Approach {
+    const faces = this.#facesNear(entity);
+    const companions = new Map<string, readonly string[]>();
+    for (const face of faces)
+      if (!companions.has(face.portal.id)) companions.set(face.portal.id, companionsOf(this.#sim, entity, face));
+    return { entity, faces, companions };
   }
 
   #measureFaces(): void {
@@ -227,7 +238,7 @@ export class Crossings {
   }
 
   #cross(
-    { entity: leader, companions = [] }: Approach,
+    { entity: leader, companions }: Approach,
     { face, at }: Reach<Face>,
     link: PortalLink,
     landing: Place,
@@ -248,7 +259,7 @@ export class Crossings {
     const turn = turnOf(passage);
 
     const group = sim.carriers.withRiders(leader);
-    for (const id of companions) {
+    for (const id of companions.get(portal.id)!) {
       const reason = companionRefusal(sim, id, face, link);
       if (reason)
         this.#raise(leader, portal.id, 'companionLeftBehind', { portal: portal.address, companion: id, reason });

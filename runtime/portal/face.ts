@@ -70,13 +70,23 @@ export const farSideOf = ({ spec, near }: Portal, party: string): FarSide =>
     ? fixedFarSide(spec.fixed)
     : { scopeKey: `${spec.template}/${party}`, origin: zero, rotation: spec.turnWithFace ? identity : near.rotation };
 
+export const isSameSide = (a: FarSide, b: FarSide): boolean => a.scopeKey === b.scopeKey && isSameFrame(a, b);
+
+/** Links that were opened before and after `setFixedFarSide` have different far faces, even in one scope. */
+export const passesThrough = ({ far }: PortalLink, face: Face): boolean =>
+  face.inward > 0 || (far.scopeKey === face.scopeKey && isSameFrame(far, face.frame));
+
+const isSameFrame = (a: Frame, b: Frame): boolean =>
+  a.origin.every((part, index) => part === b.origin[index]) &&
+  a.rotation.every((part, index) => part === b.rotation[index]);
+
 /** Those of a portal's links that pass through this face. An instance's own face has one. */
 export function linksThrough(face: Face, links: Links): PortalLink[] {
   if (face.inward > 0) return [...links.values()];
   const { template } = face.portal.spec;
   const own = template === undefined ? undefined : links.get(face.scopeKey.slice(template.length + 1));
-  if (own?.far.scopeKey === face.scopeKey) return [own];
-  return [...links.values()].filter((link) => link.far.scopeKey === face.scopeKey);
+  if (own && passesThrough(own, face)) return [own];
+  return [...links.values()].filter((link) => passesThrough(link, face));
 }
 
 function isWithin(face: Face, point: Vec3, margin: number, before: number, past: number): boolean {

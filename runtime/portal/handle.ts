@@ -97,9 +97,10 @@ export class PortalHandle {
     return this.link(party)?.state ?? 'Closed';
   }
 
-  /** Opening a live link adds the members, and one that is closing opens again. */
-  open(party: string, members: readonly string[] = []): undefined {
+  /** Opening a live link adds the members, and one that is closing opens again. Gives the link as the order leaves it. */
+  open(party: string, members: readonly string[] = []): PortalLink {
     this.#submit(openOrder(this.#sim.world, party, members));
+    return this.#sim.portals.opened(this.#portal, party, members);
   }
 
   /** False if the party has no live link. */

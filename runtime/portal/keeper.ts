@@ -4,13 +4,14 @@ import { attempt, quote, SeamlineError } from '../error.ts';
 import type { Table } from '../ledger/ledger.ts';
 import { limits } from '../limits.ts';
 import { coordinatorKey } from '../mail/actor-key.ts';
+import { address } from '../mail/address.ts';
 import type { Warmth } from '../mail/signal.ts';
 import { activation, checkRoom } from '../placement/orders.ts';
-import { doorKey } from '../placement/doors.ts';
 import { diff } from '../state/patch.ts';
 import { freeze } from '../state/value.ts';
 import { bandDepth } from './constants.ts';
 import { farSideOf, fixedFarSide, type Portal } from './face.ts';
+import { FarSides, isToInstance } from './far-sides.ts';
 import {
   type FarSide,
   isLive,
@@ -26,6 +27,7 @@ import { consult } from './policy.ts';
 import { blockersOf, waitingFor } from './readiness.ts';
 
 const noLinks: Links = new Map();
+const nobody = { members: [], observers: [], undecided: [], warm: {}, finishing: [] };
 const rowKey = (portal: string, party: string): string => JSON.stringify([portal, party]);
 const without = (list: readonly string[], id: string): string[] => list.filter((other) => other !== id);
 
@@ -33,7 +35,7 @@ const without = (list: readonly string[], id: string): string[] => list.filter((
 export class Keeper {
   readonly #sim: Simulation;
   readonly #rows: Table<string, PortalLink>;
-  readonly #farSides: Table<string, FarSide>;
+  readonly #farSides: FarSides;
   readonly #links = new Map<string, Map<string, PortalLink>>();
   readonly #live = new Map<string, LiveLink>();
   /** Live links that are not simply open. */
@@ -44,8 +46,16 @@ export class Keeper {
   constructor(sim: Simulation) {
     this.#sim = sim;
     this.#rows = sim.ledger.table('links');
-    this.#farSides = sim.ledger.table('farSides');
-    for (const link of this.#rows.rows.values()) this.#index(freeze(link));
+    this.#farSides = new FarSides({
+      container: sim.place.key,
+      atlas: sim.ports.atlas,
+      table: sim.ledger.table('farSides'),
+      linksOf: (portal) => this.linksOf(portal),
+      write: (door) => sim.post.write(coordinatorKey, { type: 'door', door }),
+    });
+    // Links that release 0.4.0 stored lack some fields.
+    for (const link of this.#rows.rows.values())
+      this.#index(freeze({ ...nobody, ...link, address: address('portal', sim.place.id, link.portal) }));
   }
 
   get liveCount(): number {
@@ -57,7 +67,7 @@ export class Keeper {
   }
 
   get all(): PortalLink[] {
-    return [...this.#rows.rows.values()];
+    return [...this.#links.values()].flatMap((links) => [...links.values()]);
   }
 
   /** A portal's links: the truth if it stands here, and otherwise what its container's stream has said. */
@@ -69,11 +79,16 @@ export class Keeper {
     );
   }
 
-  fixedFarSideOf({ id, place, spec }: Portal): FarSide | undefined {
-    return (
-      (place.key === this.#sim.place.key ? this.#farSides.get(id) : undefined) ??
-      (spec.fixed && fixedFarSide(spec.fixed))
-    );
+  fixedFarSideOf(portal: Portal): FarSide | undefined {
+    return this.#farSides.fixedOf(portal);
+  }
+
+  /** The party's link as `open` leaves it, but for the observers that `canObserve` has yet to allow. */
+  opened(portal: Portal, party: string, members: readonly string[]): PortalLink {
+    const known = this.linksOf(portal).get(party);
+    const link = isLive(known) ? known : this.#blank(portal, party);
+    const reopened = link.state === 'Closing' && { state: 'Preparing' as const, ...waitingFor('FarScopeActivating') };
+    return freeze({ ...link, ...reopened, members: [...new Set([...link.members, ...members])] });
   }
 
   /** After a crash, a link that was open comes back through Preparing. After a planned move it is open throughout. */
@@ -84,6 +99,7 @@ export class Keeper {
       if (!portal) this.#store({ ...link, state: 'Closed' });
       else this.#start(portal, link.party, link.state === 'Open' && !wasReleased ? 'Preparing' : link.state);
     }
+    for (const portal of this.#sim.place.portals) this.#farSides.restore(portal);
   }
 
   /** From game code, for a portal anywhere. */
@@ -106,7 +122,7 @@ export class Keeper {
   /** Returns whether the order changed anything. */
   obey(portal: Portal, order: PortalOrder): boolean {
     if (order.action === 'setFixedFarSide') {
-      this.#farSides.set(portal.id, fixedFarSide(order.far));
+      this.#farSides.set(portal, fixedFarSide(order.far));
       return true;
     }
     const link = this.linksOf(portal).get(order.party);
@@ -118,7 +134,11 @@ export class Keeper {
     else if (order.action === 'addObserver')
       this.#store(this.#checked({ ...link!, observers: [...link!.observers, order.pawn] }));
     else if (order.action === 'removeObserver')
-      this.#store({ ...link!, observers: without(link!.observers, order.pawn) });
+      this.#store({
+        ...link!,
+        observers: without(link!.observers, order.pawn),
+        undecided: without(link!.undecided, order.pawn),
+      });
     else this.#removeMember(live, order.pawn);
     this.#live.get(rowKey(portal.id, order.party))?.check();
     this.#sim.neighbourhood.refresh(false);
@@ -140,8 +160,12 @@ export class Keeper {
   }
 
   step(isChoreTime: boolean): void {
-    if (this.#live.size + this.#changing.size > 0)
-      for (const live of isChoreTime ? this.#live.values() : this.#changing) live.check();
+    if (this.#live.size + this.#changing.size > 0) {
+      for (const live of isChoreTime ? this.#live.values() : this.#changing) {
+        this.#decideArrivals(live);
+        live.check();
+      }
+    }
     if (this.#announcements.length === 0) return;
     const sim = this.#sim;
     for (const link of this.#announcements.splice(0)) {
@@ -165,13 +189,11 @@ export class Keeper {
   #open(portal: Portal, party: string, members: readonly string[]): void {
     const sim = this.#sim;
     const known = this.linksOf(portal).get(party);
-    const fixed = this.fixedFarSideOf(portal);
-    const far = isLive(known) ? known.far : (fixed ?? farSideOf(portal, party));
-    const activates = far.scopeKey === `${portal.spec.template}/${party}` && !fixed;
+    const base = isLive(known) ? known : this.#blank(portal, party);
+    const { far } = base;
+    const activates = isToInstance(portal, base) && !this.fixedFarSideOf(portal);
     const { atlas } = sim.ports;
     if (activates && !atlas.instances.has(far.scopeKey)) checkRoom(atlas);
-    const blank = { members: [], observers: [], warm: {}, finishing: [], ...waitingFor('FarScopeActivating') };
-    const base: PortalLink = isLive(known) ? known : { portal: portal.id, party, state: 'Preparing', far, ...blank };
     const link = this.#withMembers(portal, base, members);
     if (!known) this.#makeRoom(portal);
     this.#store(link);
@@ -179,10 +201,15 @@ export class Keeper {
     if (activates && (!isLive(known) || atlas.isDiscarded(far.scopeKey))) {
       sim.post.write(coordinatorKey, activation(sim.world, far.scopeKey));
     }
-    const door = { container: sim.place.key, portal: portal.id, far };
-    if (diff(atlas.doors.get(doorKey(door)), door)) sim.post.write(coordinatorKey, { type: 'door', door });
-    if (isLive(known)) this.#live.get(rowKey(portal.id, party))!.actor?.send({ type: 'open' });
-    else this.#start(portal, party, 'Preparing');
+    if (isLive(known)) return this.#live.get(rowKey(portal.id, party))!.actor?.send({ type: 'open' });
+    this.#farSides.publish(portal, far);
+    this.#start(portal, party, 'Preparing');
+  }
+
+  #blank(portal: Portal, party: string): PortalLink {
+    const far = this.fixedFarSideOf(portal) ?? farSideOf(portal, party);
+    const empty = { ...nobody, ...waitingFor('FarScopeActivating') };
+    return { portal: portal.id, address: portal.address, party, state: 'Preparing', far, ...empty };
   }
 
   #close(live: LiveLink): void {
@@ -198,14 +225,38 @@ export class Keeper {
     const { link } = live;
     const { [pawn]: _, ...warm } = link.warm;
     live.warmup.forget(pawn);
-    this.#store({ ...link, members: without(link.members, pawn), observers: without(link.observers, pawn), warm });
+    const [members, observers, undecided] = [link.members, link.observers, link.undecided].map((list) =>
+      without(list, pawn),
+    );
+    this.#store({ ...link, members, observers, undecided, warm });
   }
 
   #withMembers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
     const added = [...new Set(pawns)].filter((pawn) => !link.members.includes(pawn));
     const joined = freeze({ ...link, members: [...link.members, ...added] });
-    const observers = added.filter((pawn) => consult(this.#sim, portal, 'canObserve', true, pawn, joined));
-    return this.#checked({ ...joined, observers: [...new Set([...link.observers, ...observers])] });
+    return this.#checked(this.#withObservers(portal, joined, added));
+  }
+
+  /** Asks `canObserve` about these members. One whom it refuses while they are elsewhere is asked about again here. */
+  #withObservers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
+    const allowed = pawns.filter((pawn) => this.#mayObserve(portal, pawn, link));
+    const absent = pawns.filter((pawn) => !allowed.includes(pawn) && !this.#sim.entities.byId.has(pawn));
+    const undecided = [...link.undecided.filter((pawn) => !pawns.includes(pawn)), ...absent];
+    return { ...link, observers: [...new Set([...link.observers, ...allowed])], undecided };
+  }
+
+  #decideArrivals({ portal, link }: LiveLink): void {
+    if (link.undecided.length === 0 || link.observers.length >= limits.membersPerLink) return;
+    const arrived = link.undecided.filter((pawn) => this.#sim.entities.byId.has(pawn));
+    this.#store(this.#withObservers(portal, link, arrived.slice(0, limits.membersPerLink - link.observers.length)));
+  }
+
+  #mayObserve(portal: Portal, pawn: string, link: PortalLink): boolean {
+    const sim = this.#sim;
+    if (!sim.game.portals.get(portal.id)?.canObserve) return true;
+    const entity = sim.entities.byId.get(pawn);
+    const member = { entity: entity && sim.selfOf(entity), seen: sim.sight.see(pawn) };
+    return Boolean(consult(sim, portal, 'canObserve', true, pawn, link, member));
   }
 
   #checked(link: PortalLink): PortalLink {
@@ -250,8 +301,9 @@ export class Keeper {
     if (state === 'Preparing' || state === 'Closing') this.#changing.add(live);
     else this.#changing.delete(live);
     if (state !== 'Closed') return this.#store(state === 'Closing' ? link : { ...link, finishing: [] });
-    this.#store({ ...link, members: [], observers: [], warm: {}, finishing: [] });
+    this.#store({ ...link, ...nobody });
     this.#live.delete(rowKey(link.portal, link.party));
+    if (!isToInstance(live.portal, link)) this.#farSides.publish(live.portal, link.far);
     this.#sim.neighbourhood.change();
   }
 
@@ -265,7 +317,7 @@ export class Keeper {
     const told = (of: PortalLink | undefined): unknown => of && [of.state, of.wait, of.error, of.members, of.observers];
     if (!diff(told(before), told(link))) return;
     this.#announcements.push(link);
-    sim.ports.observe({ type: 'link', portal: this.#portal(link.portal)?.address ?? link.portal, link });
+    sim.ports.observe({ type: 'link', portal: link.address, link });
   }
 
   #index(link: PortalLink): void {

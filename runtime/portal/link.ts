@@ -32,12 +32,17 @@ export interface Readiness {
 
 /** One party's link at one portal. Members and observers are pawn ids. */
 export interface PortalLink extends Readiness {
+  /** The portal's id, which portals in other containers may share. */
   readonly portal: string;
+  /** The portal's address, which no other has. */
+  readonly address: string;
   readonly party: string;
   readonly state: PortalState;
   readonly far: FarSide;
   readonly members: readonly string[];
   readonly observers: readonly string[];
+  /** Members whom `canObserve` refused while they were elsewhere. It is asked again when they come. */
+  readonly undecided: readonly string[];
   /** The login with which each warm member's client said that it was ready. */
   readonly warm: Readonly<Record<string, number>>;
   /** Who was in the band when the link began to close, and may still go in. */

@@ -6,6 +6,7 @@ import type { ScopeMap } from '../space/atlas.ts';
 import type { Place } from '../space/place.ts';
 import type { Vec3 } from '../space/vector.ts';
 import { type Face, farFace, inBand, nearFace, type Portal } from './face.ts';
+import { isToInstance } from './far-sides.ts';
 import type { PortalLink, PortalState, Readiness } from './link.ts';
 import { farPlacesOf, farReadiness, isRetired, waitingFor } from './readiness.ts';
 import { Warmup } from './warmup.ts';
@@ -47,8 +48,7 @@ export class LiveLink {
     this.#sim = sim;
     this.portal = portal;
     this.party = party;
-    const link = this.link;
-    this.#isFixed = link.far.scopeKey !== `${portal.spec.template}/${party}`;
+    this.#isFixed = !isToInstance(portal, this.link);
   }
 
   get link(): PortalLink {
@@ -67,15 +67,17 @@ export class LiveLink {
     if (link.state === 'Closing') return this.actor?.send({ type: 'band', occupied: this.#isBandOccupied(link) });
     const far = farReadiness(sim, this.portal, link, this.#isFixed, this.#places);
     if (far.wait !== 'FarScopeRetired' && this.#places.length > 0) this.#askMembers(link);
-    // A thousand open links should not send their machines four thousand events a second to say nothing.
-    if (link.state === 'Open' && far.wait === null && this.#toldReady) return;
-    this.#toldReady = far.wait === null;
     const isMoving = link.state === 'Preparing' && sim.ports.isMoving();
     const readiness = isMoving
       ? waitingFor('NearContainerMoving')
       : far.wait
         ? far
         : this.warmup.readiness(link, sim.now);
+    // A thousand open links should not send their machines four thousand events a second to say nothing.
+    const isShown =
+      readiness.wait === link.wait && readiness.progress === link.progress && readiness.error === link.error;
+    if (link.state === 'Open' && far.wait === null && this.#toldReady && isShown) return;
+    this.#toldReady = far.wait === null;
     this.actor?.send({ type: 'checked', far: far.wait === null, ...readiness });
   }
 

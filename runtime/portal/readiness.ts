@@ -1,7 +1,7 @@
 import type { Simulation } from '../container/simulation.ts';
-import { doorKey } from '../placement/doors.ts';
+import { doorKey, facesOf } from '../placement/doors.ts';
 import type { Place } from '../space/place.ts';
-import { farFace, nearFace, type Portal, placesBehind } from './face.ts';
+import { farFace, isSameSide, nearFace, type Portal, placesBehind } from './face.ts';
 import type { PortalLink, PortalWait, Readiness } from './link.ts';
 
 const stages: readonly PortalWait[] = [
@@ -59,8 +59,9 @@ export function farReadiness(
   places: readonly Place[],
 ): Readiness {
   if (isRetired(sim, link, isFixed, places)) return waitingFor('FarScopeRetired');
-  const door = doorKey({ container: sim.place.key, portal: portal.id, far: link.far });
-  if (places.length === 0 || !sim.ports.atlas.doors.has(door)) return waitingFor('FarScopeActivating');
+  const door = sim.ports.atlas.doors.get(doorKey({ container: sim.place.key, portal: portal.id, far: link.far }));
+  const hasWayBack = door !== undefined && facesOf(door).some((far) => isSameSide(far, link.far));
+  if (places.length === 0 || !hasWayBack) return waitingFor('FarScopeActivating');
   let least = ready;
   for (const place of places) {
     const readiness = placeReadiness(sim, place);

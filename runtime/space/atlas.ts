@@ -1,9 +1,9 @@
 import { applyRows, type Image, type Row } from '../ledger/ledger.ts';
 import type { Location } from '../location/location.ts';
 import type { ActorKey } from '../mail/actor-key.ts';
-import type { DoorRow } from '../placement/doors.ts';
+import { type DoorRow, facesOf } from '../placement/doors.ts';
 import type { LeaseRow, PlaceRow, ScopeRow } from '../placement/rows.ts';
-import { type Face, farFace, nearFace, placePortal } from '../portal/face.ts';
+import { type Face, farFace, nearFace, placePortal, type Portal } from '../portal/face.ts';
 import { diff } from '../state/patch.ts';
 import type { WorldModel } from '../world/model.ts';
 import { cubeAround, distanceToBox, volume } from './box.ts';
@@ -36,6 +36,8 @@ export class Atlas {
   readonly #byKey = new Map<ActorKey, Place>();
   readonly #byId = new Map<string, Place>();
   readonly #scopes = new Map<string, ScopeEntry>();
+  /** The door rows of each container's portals. */
+  readonly #doorsFrom = new Map<ActorKey, Map<string, DoorRow>>();
 
   constructor(world: WorldModel) {
     this.#world = world;
@@ -74,6 +76,7 @@ export class Atlas {
       if (table === 'doors') {
         const door = value as DoorRow;
         this.#entry(door.far.scopeKey).doors.set(key, door);
+        this.#doorsFrom.set(door.container, (this.#doorsFrom.get(door.container) ?? new Map()).set(key, door));
         change.scopes.add(door.far.scopeKey);
       }
     }
@@ -83,6 +86,11 @@ export class Atlas {
 
   byId(id: string): Place | undefined {
     return this.#byId.get(id);
+  }
+
+  /** A row for each scope that the portal has led to. */
+  doorsOf({ place, id }: Portal): DoorRow[] {
+    return [...(this.#doorsFrom.get(place.key)?.values() ?? [])].filter(({ portal }) => portal === id);
   }
 
   resolve(location: Location): Place | undefined {
@@ -112,7 +120,7 @@ export class Atlas {
     const boxes = [...entry.places.values()].filter((place) => place.shape === 'box' && !place.removed);
     const farFaces = [...entry.doors.values()].flatMap((door) => {
       const portal = this.#byKey.get(door.container)?.portals.find(({ id }) => id === door.portal);
-      return portal ? [farFace(portal, door.far)] : [];
+      return portal ? facesOf(door).map((far) => farFace(portal, far)) : [];
     });
     const faces = [...boxes.flatMap((place) => place.portals.map(nearFace)), ...farFaces];
     return (entry.map = { boxes: new BoxIndex(boxes), faces });

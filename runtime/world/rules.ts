@@ -68,13 +68,21 @@ export type Behaviour<W extends Contract, K extends KindName<W>> = {
 /** Any entity that has a position. Test `kind` to narrow it. */
 export type AnySelf<W extends Contract> = { [K in Placed<W>]: Self<W, K> }[Placed<W>];
 
+/** What is known of a pawn as it becomes a link's member. It may be anywhere, or offline. */
+export interface Member<W extends Contract> {
+  /** All of it, to read, if it is in the portal's container. */
+  readonly entity: Self<W, PawnName<W>> | undefined;
+  /** What others see of it, if it is in sight of that container. */
+  readonly seen: Other<W, PawnName<W>> | undefined;
+}
+
 /** A portal's policies, which may only look, and its events, which are handlers. A policy that throws has said no. */
 export interface PortalRules<W extends Contract> {
   partyOf?: (entity: AnySelf<W>) => string | null;
   canEnter?: (entity: AnySelf<W>, link: PortalLink) => boolean;
   canLeave?: (entity: AnySelf<W>, link: PortalLink) => boolean;
-  /** Asked once, when the pawn becomes a member. */
-  canObserve?: (pawn: Id<PawnName<W>>, link: PortalLink) => boolean;
+  /** Asked when the pawn becomes a member. If that is a no while it is elsewhere, once more when it comes. */
+  canObserve?: (pawn: Id<PawnName<W>>, link: PortalLink, member: Member<W>) => boolean;
   /** Replaces the entity's own `companions`. */
   resolveCompanions?: (entity: AnySelf<W>) => readonly Id<Placed<W>>[];
   /** Runs on the far side, as the entity arrives. */

@@ -184,7 +184,7 @@ test.each([8, 200])('a shut door stops a crate thrown at %d m/s, and says why', 
 
 test('an open door lets a thrown crate through, turning, and is solid for a player who is not admitted', async () => {
   const mesh = await meshOf(arena());
-  const client = await mesh.connect();
+  const client = await mesh.connect({ identity: 'a' });
   await open(mesh, 'a', [], gate);
   const id = await put(mesh, 'crate', [-20, 1.5, 17], { velocity: [0, 0, 10] });
   await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: [-20, 0.92, 15] });

@@ -2,7 +2,7 @@ import { distance, rotate, yaw } from 'seamline';
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../runtime/random.ts';
 import { arena, gate, put } from '../support/arena.ts';
-import { as, open } from '../support/hall.ts';
+import { as, hall, open } from '../support/hall.ts';
 import { meadow } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -11,7 +11,7 @@ async function playing(game = arena(), position?) {
   const mesh = await meshOf(game, { hosts: 3 });
   const client = await mesh.connect({ identity: 'a', predict: true, latencyMs: 50 });
   if (position) await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position });
-  client.input({ x: 0 });
+  client.input({ x: 0, z: 0 });
   await mesh.run(1.5);
   const corrections: number[] = [];
   client.onCorrection((metres) => corrections.push(metres));
@@ -149,3 +149,39 @@ test('a rider is drawn with its carrier, and is predicted again when it gets off
   await mesh.run(1);
   expect(client.me.latestPosition[0] - client.me.position[0]).toBeGreaterThan(0.4);
 });
+
+test.each([
+  ['a character', arena, gate, [-20, 0.92, 18], 5, 19.58],
+  ['a slow character', arena, gate, [-20, 0.92, 19], 1, 19.58],
+  ['a pawn with no body', hall, undefined, [0, 0, -2], 5, -0.05],
+  ['a slow pawn with no body', hall, undefined, [0, 0, -0.5], 0.7, -0.05],
+])(
+  '%s whom a policy refuses is shown at the face, until it is let through',
+  async (_, game, portal, start, speed, stop) => {
+    let isAllowed = false;
+    const hooks = { canEnter: () => isAllowed, canLeave: () => isAllowed, refused: undefined };
+    const { mesh, client } = await playing(game({ hooks }), start);
+    await open(mesh, 'a', [client.me.id], portal);
+    await mesh.run(0.5);
+    const crossings: string[] = [];
+    client.onCrossed((_, { to }) => crossings.push(to));
+    const push = async (z, scopeKey) => {
+      isAllowed = false;
+      client.input({ z });
+      let ticksAstray = 0;
+      for (let tick = 0; tick < 120; tick++) {
+        await mesh.step(1);
+        if (client.me.scopeKey !== scopeKey) ticksAstray++;
+      }
+      expect(ticksAstray).toBeLessThan(10);
+    };
+    await push(speed, '');
+    expect(Math.abs(client.me.position[2] - stop)).toBeLessThan(0.05);
+    expect(crossings.length).toBeLessThanOrEqual(2);
+    isAllowed = true;
+    await mesh.run(1.5);
+    expect([client.me.scopeKey, crossings.at(-1), crossings.length % 2]).toEqual(['vault/a', 'vault/a', 1]);
+    await push(-speed, 'vault/a');
+    expect([client.me.scopeKey, crossings.at(-1), crossings.length % 2]).toEqual(['vault/a', 'vault/a', 1]);
+  },
+);

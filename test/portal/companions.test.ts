@@ -50,3 +50,36 @@ test('one that cannot cross is left behind, with the reason', async () => {
   expect((await lob(mesh, { state: { label: 'leader' } })).serverState.log).toEqual([...reasons, 'crossed >vault/a']);
   expect((await mesh.describe(banned)).position).toEqual([-2, 0, -2]);
 });
+
+/** A wide door, a hatch beside it, and a seam that runs `seamAt` before them. */
+function gatehouse(seamAt, resolveCompanions) {
+  const at = (x) => [x, 0, -50 - seamAt];
+  const portals = [
+    { id: 'door', position: at(0), aperture: { halfWidth: 6, halfHeight: 3 }, far: { template: 'vault' } },
+    { id: 'hatch', position: at(8), far: { template: 'vault' } },
+  ];
+  const containers = [
+    { id: 'south', center: [0, 0, seamAt - 50], size: [100, 20, 100] },
+    { id: 'yard', center: [0, 0, seamAt + 50], size: [100, 20, 100], portals },
+  ];
+  return hall({ hooks: { resolveCompanions }, world: { containers } });
+}
+
+test.each([
+  ['nearer to another portal', -40, 5, false],
+  ['just past a seam', -1, 0, false],
+  ['just before a seam', 0.01, 0, false],
+  ['just past a seam, when each names the other', -1, 0, true],
+])('those that the crossed portal names go with their leader, %s', async (_, seamAt, x, isMutual) => {
+  const ids: string[] = [];
+  const mesh = await meshOf(gatehouse(seamAt, ({ id }) => (isMutual || id === ids[0] ? ids : [])));
+  await open(mesh, 'a');
+  for (const z of [-5, -7])
+    ids.push(await mesh.spawn(yard, 'crate', { position: [x, 0, z - 50 - seamAt], velocity: [0, 0, 3] }));
+  await mesh.run(3);
+  for (const id of ids) {
+    const { serverState, epoch } = await mesh.describe(id);
+    expect(serverState.log).toEqual(['crossed >vault/a']);
+    expect(epoch).toBeLessThanOrEqual(3);
+  }
+});

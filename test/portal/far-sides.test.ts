@@ -1,6 +1,6 @@
 import { yaw } from 'seamline';
 import { expect, test } from 'vitest';
-import { door, hall, lob, open, yard } from '../support/hall.ts';
+import { as, door, hall, lob, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
 import { near, room, scopeOf, steer } from './terms.ts';
 
@@ -78,4 +78,53 @@ test('a second portal with the same id is ignored and logged', async () => {
     position: near([20, 0, 3]),
     serverState: { log: [] },
   });
+});
+
+test('a redirected portal keeps its old far face for as long as a link through it is live', async () => {
+  const mesh = await meshOf(hall({ portal: { far: { scope: 'plaza', origin: [1000, 0, 0] } } }));
+  await open(mesh, 'a');
+  const old = await lob(mesh, { party: 'a' });
+  await steer(mesh, old.id, [0, 0, 0]);
+  await mesh.ask(door, 'sys.setFixedFarSide', { scope: 'plaza', origin: [1020, 0, 0] });
+  await open(mesh, 'b');
+  const fresh = await lob(mesh, { party: 'b' });
+  await steer(mesh, fresh.id, [0, 0, 0]);
+  expect([old.position, fresh.position]).toEqual([near([1000, 0, 3]), near([1020, 0, 3])]);
+  for (const { id } of [old, fresh]) {
+    await steer(mesh, id, [0, 0, -4]);
+    await mesh.run(1);
+    expect((await mesh.describe(id)).location.containerId).toBe('yard');
+  }
+
+  const walkThrough = async (x) => {
+    const id = await mesh.spawn('container/square', 'crate', { position: [x, 0, 3], velocity: [0, 0, -4] });
+    await mesh.run(2);
+    const { position, serverState } = await mesh.describe(id);
+    return [position[2], serverState.log];
+  };
+  for (const party of ['a', 'b']) await mesh.ask(door, 'sys.close', { party });
+  await mesh.run(1);
+  expect(await walkThrough(0)).toEqual([expect.closeTo(-5), []]);
+  expect(await walkThrough(20)).toEqual([expect.closeTo(0.05), ['LinkNotOpen']]);
+  await mesh.ask(door, 'sys.setFixedFarSide', { scope: '', origin: [60, 0, 0] });
+  await mesh.run(1);
+  expect(await walkThrough(20)).toEqual([expect.closeTo(-5), []]);
+});
+
+test('every container reads the far side that was set last, before any link opens and after a crash', async () => {
+  const mesh = await meshOf(hall());
+  const id = await mesh.spawn('container/square', 'crate', { position: [9, 0, 9] });
+  const read = () => as(mesh, id, (self) => [self.portal(door).hasFixedFarSide, self.portal(door).fixedFarScopeKey]);
+  expect(await read()).toEqual([false, '']);
+  for (const scopes of [['plaza'], ['', 'plaza', ''], ['plaza', '', 'plaza']]) {
+    await as(mesh, id, (self) => {
+      for (const scope of scopes) self.portal(door).setFixedFarSide({ scope, origin: [1000, 0, 0] });
+    });
+    await mesh.run(1);
+    expect(await read()).toEqual([true, scopes.at(-1)]);
+  }
+  await mesh.move('yard', 'host-2');
+  mesh.killHost('host-2');
+  await mesh.run(5);
+  expect(await read()).toEqual([true, 'plaza']);
 });

@@ -113,7 +113,7 @@ test('a late member warms without closing the link, and is refused until warm', 
   expect((await mesh.describe(late.me.id)).serverState.log[0]).toBe('NotAdmitted');
   slow.resolve();
   await mesh.until(() => late.me.scopeKey === 'vault/a');
-  expect(seen).toEqual(['Open']);
+  expect(seen).toEqual(['Open', 'Open ClientWarming', 'Open']);
 });
 
 test('a member who is removed, or has no client, stops holding the link back', async () => {

@@ -37,11 +37,13 @@ test('with several links open and no party it is ambiguous, and a party’s own 
   await mesh.ask(door, 'sys.close', { party: 'b' });
   await mesh.run(6);
   await lob(mesh, { party: 'b' });
+  expect(scopeOf(await lob(mesh, { party: 'never opened' }))).toBe('');
   expect(links).toEqual([
     [null, 'AmbiguousParty'],
     ['b', 'LinkNotOpen'],
+    [null, 'LinkNotOpen'],
   ]);
-  expect(scopeOf(await lob(mesh, { party: 'never opened' }))).toBe('vault/a');
+  expect(scopeOf(await lob(mesh))).toBe('vault/a');
 });
 
 test('by default a pawn goes by its identity, and is admitted only as a member', async () => {
@@ -116,3 +118,35 @@ test('a closed link is a shut door from inside too, until an occupant has it reo
   await mesh.run(1);
   expect((await mesh.describe(id)).serverState.log).toEqual(['crossed >vault/a', 'LinkNotOpen', 'crossed vault/a>']);
 });
+
+test('a pawn with no party takes the link of which it is a member, and one with a party only that party’s', async () => {
+  const mesh = await meshOf(hall());
+  const clients: any[] = [];
+  for (const identity of ['ann', 'bo', 'cy', 'di']) clients.push(await mesh.connect({ identity }));
+  const [ann, bo, cy, di] = clients.map(({ me }) => me.id);
+  await as(mesh, cy, (self) => void (self.party = 'bats'));
+  await open(mesh, 'owls', [ann, cy, di]);
+  await open(mesh, 'foxes', [bo, di]);
+  for (const client of clients) client.input({ z: 4 });
+  await mesh.run(1.5);
+  const firstNews = async (id) => (await mesh.describe(id)).serverState.log[0];
+  expect([await firstNews(ann), await firstNews(bo), await firstNews(cy), await firstNews(di)]).toEqual([
+    'crossed >vault/owls',
+    'crossed >vault/foxes',
+    'LinkNotOpen',
+    'AmbiguousParty',
+  ]);
+});
+
+test.each([[{ template: 'vault' }], [{ scope: 'plaza', origin: [1000, 0, 0] }]])(
+  'an occupant whose party has changed can still leave %j',
+  async (far) => {
+    const mesh = await meshOf(hall({ portal: { far } }));
+    await open(mesh, 'a');
+    const { id } = await lob(mesh, { party: 'a' });
+    await as(mesh, id, (self) => void (self.party = 'b'));
+    await steer(mesh, id, [0, 0, -4]);
+    await mesh.run(1);
+    expect(await mesh.describe(id)).toMatchObject({ location: { scopeKey: '' }, position: near([0, 0, -1]) });
+  },
+);

@@ -97,7 +97,7 @@ test('the bytes sent to someone who may not look hold nothing of the far side', 
 
 test('an observer sees through only while standing in the window, and until it is removed', async () => {
   const mesh = await meshOf(hall({ rules: { populate } }));
-  const client = await mesh.connect();
+  const client = await mesh.connect({ identity: 'ann' });
   const order = (name) => mesh.ask(door, name, { party: 'ann', pawn: client.me.id });
   const standAt = async (position) => {
     await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position });
