@@ -1,5 +1,8 @@
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { open } from 'lmdb';
+import { dataFiles } from './data-folder.ts';
+import { checkLmdbFile, Damage } from './lmdb-file.ts';
 
 export class FolderInUse extends Error {
   override readonly name = 'FolderInUse';
@@ -7,6 +10,16 @@ export class FolderInUse extends Error {
   constructor(folder: string, pid: number) {
     const holder = pid === process.pid ? 'this process' : `process ${pid}`;
     super(`The data folder ${folder} is already in use by ${holder}. Stop the mesh on it, or choose another folder.`);
+  }
+}
+
+/** The database holds nothing, and its readers are in the file beside it, so a new one does as well. */
+function removeIfDamaged(path: string): void {
+  try {
+    if (existsSync(path)) checkLmdbFile(path);
+  } catch (error) {
+    if (!(error instanceof Damage)) throw error;
+    rmSync(path, { force: true });
   }
 }
 
@@ -18,7 +31,9 @@ export class FolderInUse extends Error {
  * is whoever keeps a read open on an empty database. A pid file would outlive a kill, and be fooled by a reused pid.
  */
 export async function lockFolder(folder: string): Promise<() => Promise<void>> {
-  const lock = open({ path: join(folder, 'owner.mdb'), noSubdir: true, overlappingSync: false });
+  const path = join(folder, dataFiles.owner);
+  removeIfDamaged(path);
+  const lock = open({ path, noSubdir: true, overlappingSync: false });
   try {
     // The write transaction makes rivals take turns, so that of two that start together exactly one wins.
     const { reader } = lock.transactionSync(() => {

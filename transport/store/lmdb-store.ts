@@ -1,10 +1,15 @@
+import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join, resolve as resolvePath } from 'node:path';
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { open, type RootDatabase } from 'lmdb';
 import { messageOf } from '../../runtime/error.ts';
+import { createStoreFile, dataFiles, keepPrivate } from './data-folder.ts';
 import { checkEntry, checkJournalName, maxPageBytes } from './entry-limits.ts';
 import { FolderInUse, lockFolder } from './folder-lock.ts';
+import { checkKeys } from './key-check.ts';
+import { Damage } from './lmdb-file.ts';
+import { Stamper, stampKey, surveyStore } from './stamp.ts';
 import { type Entry, type Store, StoreFailure } from './store.ts';
 
 type Key = [journal: string, sequence: number];
@@ -24,16 +29,20 @@ const maxRememberedEnds = 16_384;
 
 /**
  * Journals in `folder`, which is made if need be. An append is acknowledged once it is flushed to disk.
- * Throws `FolderInUse` for a folder that is open, in this process or another.
+ * Throws `FolderInUse` for a folder that is open, in this process or another, and `StoreFailure` for a damaged one.
  */
 export async function openLmdbStore(folder: string): Promise<Store> {
   const path = resolvePath(folder);
+  const file = join(path, dataFiles.journals);
   let unlock: (() => Promise<void>) | undefined;
+  let database: Database | undefined;
   try {
     await mkdir(path, { recursive: true });
     unlock = await lockFolder(path);
-    const database: Database = open({
-      path: join(path, 'journals.mdb'),
+    if (!existsSync(file)) await createStoreFile(file);
+    const survey = surveyStore(file);
+    database = open({
+      path: file,
       noSubdir: true,
       encoding: 'binary',
       // Every acknowledgement waits for the flush anyway, so overlapping it with the next commit only costs CPU.
@@ -43,9 +52,13 @@ export async function openLmdbStore(folder: string): Promise<Store> {
       // Address space only, and it grows. Each map that lmdb outgrows stays resident, so start with a large one.
       mapSize: 1024 * 1024 * 1024,
     });
-    return new LmdbStore(database, path, unlock);
+    keepPrivate(path);
+    if (survey.writer === undefined) checkKeys(database);
+    return new LmdbStore(database, new Stamper(survey), path, unlock);
   } catch (error) {
+    await database?.close();
     await unlock?.();
+    if (error instanceof Damage) throw damaged(file, error);
     throw error instanceof FolderInUse ? error : cannotOpen(path, error);
   }
 }
@@ -53,10 +66,13 @@ export async function openLmdbStore(folder: string): Promise<Store> {
 /** The folder lock makes this the only writer, so it checks an append's place itself, one transaction at a time. */
 class LmdbStore implements Store {
   readonly #database: Database;
+  readonly #stamper: Stamper;
   readonly #folder: string;
   readonly #unlock: () => Promise<void>;
   /** Where journals end, counting the transaction in flight. */
   readonly #ends = new Map<string, number>();
+  /** How far the transaction in flight has trimmed journals, since a read does not see it yet. */
+  readonly #trimmed = new Map<string, number>();
   readonly #space = new Uint8Array(1024 * 1024);
   #lent = 0;
   #queue: Write[] = [];
@@ -64,8 +80,9 @@ class LmdbStore implements Store {
   #writing: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(database: Database, folder: string, unlock: () => Promise<void>) {
+  constructor(database: Database, stamper: Stamper, folder: string, unlock: () => Promise<void>) {
     this.#database = database;
+    this.#stamper = stamper;
     this.#folder = folder;
     this.#unlock = unlock;
   }
@@ -75,6 +92,7 @@ class LmdbStore implements Store {
     return this.#write(bytes.length, () => {
       if ((this.#ends.get(journal) ?? this.#storedEnd(journal)) !== after) return undefined;
       void this.#database.put([journal, after + 1], this.#lend(bytes));
+      this.#stamper.add([journal, after + 1]);
       this.#ends.set(journal, after + 1);
       return after + 1;
     });
@@ -103,8 +121,14 @@ class LmdbStore implements Store {
   async trim(journal: string, sequence: number): Promise<void> {
     checkJournalName(journal);
     await this.#write(0, () => {
-      const keys = [...this.#database.getKeys({ start: [journal, 0], end: [journal, sequence] })];
-      for (const key of keys) void this.#database.remove(key);
+      const from = this.#trimmed.get(journal) ?? 0;
+      if (sequence <= from) return undefined;
+      this.#trimmed.set(journal, sequence);
+      const keys = [...this.#database.getKeys({ start: [journal, from], end: [journal, sequence] })];
+      for (const key of keys) {
+        void this.#database.remove(key);
+        this.#stamper.remove(key);
+      }
       return undefined;
     });
   }
@@ -179,15 +203,19 @@ class LmdbStore implements Store {
 
   async #commit(writes: readonly Write[]): Promise<void> {
     if (this.#ends.size > maxRememberedEnds) this.#ends.clear();
+    this.#trimmed.clear();
     this.#lent = 0;
     try {
       let results: (number | undefined)[] = [];
       await this.#database.batch(() => {
         results = writes.map((write) => write.stage());
+        void (this.#database as RootDatabase).put(stampKey, this.#stamper.stamp());
       });
+      this.#stamper.commit();
       writes.forEach((write, index) => write.resolve(results[index]));
     } catch (error) {
       this.#ends.clear();
+      this.#stamper.abort();
       const cause = await commitCause(error);
       const failure = new StoreFailure(
         `Could not write the journals in ${this.#folder}: ${messageOf(cause)}. ` +
@@ -203,6 +231,12 @@ class LmdbStore implements Store {
 async function commitCause(error: unknown): Promise<unknown> {
   const { commitError } = error as { commitError?: Promise<never> };
   return commitError ? commitError.catch((cause: unknown) => cause) : error;
+}
+
+function damaged(file: string, { message }: Damage): StoreFailure {
+  return new StoreFailure(
+    `${file} is damaged: ${message}. Nothing was changed. Restore it from a backup, or move it away to start an empty world.`,
+  );
 }
 
 function cannotOpen(folder: string, cause: unknown): StoreFailure {
