@@ -2,7 +2,6 @@ import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { Command, type Option } from 'commander';
 import { DevHosts, maxDevHosts } from '../api/host/dev-hosts.ts';
-import { forgetWorld } from '../api/host/forget-world.ts';
 import { openHostProcess } from '../api/host/host-process.ts';
 import { listen } from '../api/host/listen.ts';
 import { throttled } from '../api/host/throttle.ts';
@@ -46,7 +45,14 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   const data = resolve(flags.data ?? join(found.folder, '.seamline'));
   const reloader = new Reloader(found);
   const first = await reloader.load();
-  if (flags.fresh) await forgetWorld(data);
+  // Every command loads this file, and a host on NATS has no use for LMDB.
+  const { prepareDevFolder } = await import('../api/host/forget-world.ts');
+  const keptIn = await prepareDevFolder(data, flags.fresh === true);
+  if (keptIn !== undefined) {
+    console.log(
+      `The world that was in ${data} may be a real one, so it was moved to ${keptIn}. Give that folder as --data to run it, or delete it.`,
+    );
+  }
   const server = createServer();
   const running = await openHostProcess(
     {
@@ -94,5 +100,5 @@ export const devCommand = withAdminFlags(
     .addOption(lagFlag('--latency <ms>', "added to each player's round trip, half each way"))
     .addOption(lagFlag('--jitter <ms>', 'up to this much more on each round trip, at random'))
     .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))
-    .option('--fresh', 'delete the stored world, and start from an empty one'),
+    .option('--fresh', 'start from an empty world; one that anything but dev has run is set aside, not deleted'),
 ).action(dev);

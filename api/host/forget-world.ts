@@ -1,14 +1,74 @@
-import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+// `seamline dev --fresh` deletes only a world that nothing but `seamline dev` has written to. A store's stamp names
+// the process that wrote last, and the dev mark lists the processes of dev that this can be. So a host of any release
+// ends the mark by writing, a world that is copied in never has it, and a dev that is killed does not lose it.
 
-/** Deletes the embedded store's journals, and nothing else in its folder. Refuses a folder that is in use. */
-export async function forgetWorld(folder: string): Promise<void> {
-  if (!existsSync(folder)) return;
-  const { lockFolder } = await import('../../transport/store/folder-lock.ts');
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { SeamlineError } from '../../runtime/error.ts';
+import { dataFiles } from '../../transport/store/data-folder.ts';
+import { lockFolder } from '../../transport/store/folder-lock.ts';
+import { Damage } from '../../transport/store/lmdb-file.ts';
+import { surveyStore, thisWriter } from '../../transport/store/stamp.ts';
+
+/** These are never deleted, so beyond this many it is `--fresh` that gives way. */
+export const maxWorldsSetAside = 10;
+
+/**
+ * Readies a data folder for `seamline dev` in this process. With `fresh`, it takes the world out, and nothing else.
+ * Gives the folder that the world was moved to, if it could not be deleted. Refuses a folder that is in use.
+ */
+export async function prepareDevFolder(folder: string, fresh: boolean): Promise<string | undefined> {
+  mkdirSync(folder, { recursive: true });
+  const [file, mark] = [join(folder, dataFiles.journals), join(folder, dataFiles.devMark)];
   const unlock = await lockFolder(folder);
   try {
-    for (const name of ['journals.mdb', 'journals.mdb-lock']) rmSync(join(folder, name), { force: true });
+    const writer = existsSync(file) ? lastWriter(file) : nobody;
+    const marked = existsSync(mark) ? readFileSync(mark, 'utf8').split('\n') : [];
+    const isDevOnly = writer === nobody || (writer !== undefined && marked.includes(writer));
+    const keptIn = fresh && !isDevOnly ? setAside(folder) : undefined;
+    if (fresh)
+      for (const name of [dataFiles.journals, dataFiles.journalsLock]) rmSync(join(folder, name), { force: true });
+    if (fresh || isDevOnly) writeFileSync(mark, fresh ? thisWriter : `${thisWriter}\n${writer}`);
+    else rmSync(mark, { force: true });
+    return keptIn;
   } finally {
     await unlock();
   }
+}
+
+const nobody = 'nobody';
+
+/** Nothing if the file does not tell. */
+function lastWriter(file: string): string | undefined {
+  try {
+    const { transaction, writer } = surveyStore(file);
+    return transaction === 0 ? nobody : writer;
+  } catch (error) {
+    if (error instanceof Damage) return undefined;
+    throw error;
+  }
+}
+
+function setAside(folder: string): string {
+  const shelf = join(folder, dataFiles.setAside);
+  mkdirSync(shelf, { recursive: true, mode: 0o700 });
+  if (readdirSync(shelf).length >= maxWorldsSetAside) {
+    throw new SeamlineError(
+      'LimitReached',
+      `The world in ${folder} may be a real one, so --fresh would set it aside, but ${shelf} holds ${maxWorldsSetAside} already. ` +
+        'Delete those that you do not need, or give --data another folder.',
+    );
+  }
+  const kept = mkdtempSync(join(shelf, `${new Date().toISOString().slice(0, 19).replaceAll(':', '')}Z-`));
+  renameSync(join(folder, dataFiles.journals), join(kept, dataFiles.journals));
+  return kept;
 }
