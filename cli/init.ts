@@ -74,6 +74,7 @@ function init(path: string): void {
     name: packageName(folder),
     private: true,
     type: 'module',
+    engines: manifest.engines,
     scripts: { start: 'seamline dev', build: 'vite build', test: 'vitest run', typecheck: 'tsc' },
     dependencies: { seamline: `file:${tarball}`, zod: versions.zod },
     devDependencies: Object.fromEntries(tools.map((tool) => [tool, versions[tool]])),

@@ -1,23 +1,12 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
-import { devCommand } from './dev.ts';
 import { explain } from './explain.ts';
-import { hostCommand } from './host.ts';
-import { initCommand } from './init.ts';
-import { loadtestCommand } from './loadtest.ts';
+import { checkNodeVersion } from './node-version.ts';
 import { manifest } from './package.ts';
-import { scriptCommands } from './script.ts';
-import { storageCommands } from './storage.ts';
-
-const program = new Command('seamline')
-  .description(manifest.description)
-  .version(manifest.version)
-  .showHelpAfterError('Add --help for the choices.');
-for (const command of [initCommand, devCommand, hostCommand, ...scriptCommands, loadtestCommand, ...storageCommands]) {
-  program.addCommand(command.copyInheritedSettings(program));
-}
 
 try {
+  checkNodeVersion(process.versions.node, manifest.engines.node);
+  // Loaded only now, since an older Node fails on its imports with an error that explains nothing.
+  const { program } = await import('./program.ts');
   await program.parseAsync();
 } catch (error) {
   console.error(`seamline: ${explain(error)}`);

@@ -7,6 +7,7 @@ export const packageRoot = fileURLToPath(new URL('.', import.meta.resolve('seaml
 export const manifest = JSON.parse(readFileSync(`${packageRoot}package.json`, 'utf8')) as {
   readonly version: string;
   readonly description: string;
+  readonly engines: { readonly node: string };
   readonly files: readonly string[];
   readonly devDependencies: Readonly<Record<string, string>>;
 };

@@ -1,0 +1,16 @@
+import { Command } from 'commander';
+import { devCommand } from './dev.ts';
+import { hostCommand } from './host.ts';
+import { initCommand } from './init.ts';
+import { loadtestCommand } from './loadtest.ts';
+import { manifest } from './package.ts';
+import { scriptCommands } from './script.ts';
+import { storageCommands } from './storage.ts';
+
+export const program = new Command('seamline')
+  .description(manifest.description)
+  .version(manifest.version)
+  .showHelpAfterError('Add --help for the choices.');
+for (const command of [initCommand, devCommand, hostCommand, ...scriptCommands, loadtestCommand, ...storageCommands]) {
+  program.addCommand(command.copyInheritedSettings(program));
+}
