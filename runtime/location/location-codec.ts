@@ -2,7 +2,7 @@
 // string   := u16 byte count plus one (0 is null, read as ""), then UTF-8
 // Every number is little-endian.
 import { SeamlineError } from '../error.ts';
-import { type Location, makeLocation } from './location.ts';
+import { type Location, makeLocation, readSavedLocation } from './location.ts';
 
 const maxStringBytes = 65_534;
 const prefixBytes = 2;
@@ -12,8 +12,12 @@ const encoder = new TextEncoder();
 // Keys are compared exactly, so a leading byte order mark is part of the key and bad bytes are not papered over.
 const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
-/** The wire form. Throws `BadLocation` for a string of more than 65,534 bytes, or one that UTF-8 cannot hold. */
-export function encodeLocation(location: Location): Uint8Array {
+/**
+ * The wire form. Throws `BadLocation` for what `readSavedLocation` refuses, for a string of more than 65,534 bytes,
+ * and for one that UTF-8 cannot hold.
+ */
+export function encodeLocation(given: Location): Uint8Array {
+  const location = readSavedLocation(given);
   const scopeKey = encodeText('scopeKey', location.scopeKey);
   const containerId = encodeText('containerId', location.containerId);
   const bytes = new Uint8Array(2 * prefixBytes + scopeKey.length + containerId.length + poseBytes);

@@ -24,6 +24,20 @@ const refusal = (words: string) =>
   expect.objectContaining({ code: 'BadLocation', message: expect.stringContaining(words) });
 
 describe('the wire form', () => {
+  test.each([null, undefined])('has the public world for a scope key that is %s', (scopeKey) => {
+    expect(encodeLocation({ ...alice, scopeKey } as any)).toEqual(fromHex(`0100 0600 72745f3131 ${pose}`));
+  });
+
+  test.each([
+    ['localPosition', [1, 2]],
+    ['localPosition', [1, 2, '3']],
+    ['localRotation', [0, 0, 0, 1, 0]],
+    ['containerId', null],
+    ['scopeKey', 7],
+  ])('is refused for a %s of %j', (field, value) => {
+    expect(() => encodeLocation({ ...alice, [field]: value })).toThrow(refusal(field));
+  });
+
   test('is the pinned 51 bytes', () => {
     const pinned = fromHex(`0f00 696e746572696f722f616c696365 0600 72745f3131 ${pose}`);
     expect(pinned).toHaveLength(51);
