@@ -6,15 +6,17 @@ import { askThrough, type RemoteLine, unanswered } from './line.ts';
 
 const redialMs = 500;
 
-/** A line through a host's admin port. */
+/** A line through a host's admin port, which a proxy may serve under a path. */
 export function openHttpLine(url: string, token: string): RemoteLine {
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new SeamlineError('BadOption', `${quote(url)} is not an admin URL. Write it as "http://127.0.0.1:<port>".`);
+  const { origin, pathname, search } = new URL(url);
+  const base = origin + pathname.replace(/\/$/, '');
   const headers = { authorization: `Bearer ${token}` };
   const closing = new AbortController();
   const stops = new Set<() => void>();
   const unreachable = (cause: unknown): Error => {
-    const message = `The admin port at ${new URL(url).origin} does not answer. Its host may have stopped.`;
+    const message = `The admin port at ${base} does not answer. Its host may have stopped.`;
     return new SeamlineError('Stopped', closing.signal.aborted ? 'The connection to the mesh is closed.' : message, {
       cause,
     });
@@ -27,13 +29,10 @@ export function openHttpLine(url: string, token: string): RemoteLine {
     };
     const signal = AbortSignal.any([timeout, closing.signal]);
     const body = request as Uint8Array<ArrayBuffer>;
-    const response = await fetch(new URL('/ask', url), { method: 'POST', headers, body, signal }).catch(fail);
+    const response = await fetch(`${base}/ask${search}`, { method: 'POST', headers, body, signal }).catch(fail);
     const reply = Buffer.from(await response.arrayBuffer().catch(fail));
     if (response.ok) return reply;
-    throw new SeamlineError(
-      'Refused',
-      `${new URL(url).origin} said ${response.status}: ${quote(String(reply).trim())}`,
-    );
+    throw new SeamlineError('Refused', `${base} said ${response.status}: ${quote(String(reply).trim())}`);
   }
 
   return {
@@ -42,7 +41,7 @@ export function openHttpLine(url: string, token: string): RemoteLine {
       let socket: WebSocket;
       let timer: NodeJS.Timeout | undefined;
       const dial = (): WebSocket =>
-        (socket = new WebSocket(new URL(`/events/${type}`, url), { headers })
+        (socket = new WebSocket(`${base}/events/${type}${search}`, { headers })
           .on('message', (data) => hear(decode(data as Buffer)))
           // A close follows every error.
           .on('error', () => {})
