@@ -25,6 +25,17 @@ const onError = [
   { target: '#container.Failed', actions: 'close' },
 ] as const;
 
+/** Runs the content loader until it succeeds, or until it is time to leave the container to another host. */
+const loading = (onDone: string) =>
+  ({
+    initial: 'Loading',
+    after: { content: { target: '#container.Failed', actions: ['giveUp', 'close'] } },
+    states: {
+      Loading: { invoke: { src: 'loadContent', input, onDone, onError: 'Failed' } },
+      Failed: { after: { [contentRetryMs]: 'Loading' } },
+    },
+  }) as const;
+
 export const containerMachine = setup({
   types: {
     input: {} as { work: ContainerWork },
@@ -48,8 +59,10 @@ export const containerMachine = setup({
     askToYield: ({ context }) => context.work.askToYield(),
     start: ({ context }) => context.work.start(),
     noteReason: ({ context, event }) => context.work.noteReason(event.type === 'drain' ? event.reason : 'retire'),
+    giveUp: ({ context }) => context.work.giveUp(),
     close: ({ context, event }) => context.work.close('error' in event ? event.error : undefined),
   },
+  delays: { content: ({ context }) => context.work.contentLimitMs },
 }).createMachine({
   id: 'container',
   context: {} as { work: ContainerWork },
@@ -62,7 +75,13 @@ export const containerMachine = setup({
       on: { drain: { target: 'Released', actions: ['noteReason', 'close'] } },
       states: {
         Choosing: { always: [{ guard: 'isPlannedMove', target: 'Preloading' }, 'Appending'] },
-        Preloading: { invoke: { src: 'preload', input, onDone: 'AwaitingRelease', onError } },
+        Preloading: {
+          initial: 'Journal',
+          states: {
+            Journal: { invoke: { src: 'preload', input, onDone: 'Content', onError } },
+            Content: loading('#container.Claiming.AwaitingRelease'),
+          },
+        },
         AwaitingRelease: { entry: 'askToYield', on: { yielded: 'Appending' }, after: { [yieldMs]: 'Appending' } },
         Appending: { invoke: { src: 'claim', input, onDone: '#container.Restoring', onError } },
       },
@@ -71,8 +90,7 @@ export const containerMachine = setup({
       initial: 'Content',
       on: { drain: { target: 'Released', actions: ['noteReason', 'close'] } },
       states: {
-        Content: { invoke: { src: 'loadContent', input, onDone: 'Entities', onError: 'ContentFailed' } },
-        ContentFailed: { after: { [contentRetryMs]: 'Content' } },
+        Content: loading('#container.Restoring.Entities'),
         Entities: { invoke: { src: 'restore', input, onDone: '#container.Running', onError } },
       },
     },

@@ -22,12 +22,15 @@ export type DrainReason = 'move' | 'stop' | 'unload' | 'retire';
 
 /** What an awake entity is taken to cost, in ms a second, where the clock measures nothing, as a virtual one does. */
 const nominalCostMs = 0.002;
+/** How long content may take to load. It doubles with each try, so that a loader which is only slow gets through. */
+const contentLimit = { firstMs: 30_000, maxMs: 480_000 };
 
 /** What a container does in each of its machine's states, for one spell of ownership. */
 export class ContainerWork {
   readonly place: Place;
   readonly epoch: number;
   readonly isPlannedMove: boolean;
+  readonly contentLimitMs: number;
   readonly actor: Actor<typeof containerMachine>;
   /** Set when it ends: what to tell the coordinator, if anything. */
   returned: Return | undefined;
@@ -48,6 +51,7 @@ export class ContainerWork {
     this.place = place;
     this.epoch = lease.epoch;
     this.isPlannedMove = lease.from !== undefined && !station.roster.isDead(lease.from);
+    this.contentLimitMs = Math.min(contentLimit.maxMs, contentLimit.firstMs * 2 ** (lease.setbacks ?? 0));
     this.#station = station;
     this.#content = content;
     this.#journal = station.journal(place.key);
@@ -110,14 +114,13 @@ export class ContainerWork {
     } else if (signal.type === 'watch') {
       // Everything else is sent again when this container says that it is up.
       this.#stream.watch(signal);
-      if (this.#preparing) this.#stream.report(this.#preparing);
+      if (this.#preparing) this.#prepare(this.#preparing);
     }
   };
 
-  /** Does all that it can while the old owner still runs. */
-  async preload(): Promise<void> {
-    // A loader that fails here is run again, and reported, once the container is claimed.
-    await Promise.all([this.#journal.preload(), this.#content.load(this.place).catch(() => {})]);
+  /** Reads what it can while the old owner still runs. */
+  preload(): Promise<void> {
+    return this.#journal.preload();
   }
 
   askToYield(): void {
@@ -139,6 +142,13 @@ export class ContainerWork {
       this.#prepare({ step: 'content', error: message });
       throw error;
     }
+  }
+
+  giveUp(): void {
+    const limit = `loadContent has not succeeded in ${this.contentLimitMs / 1000} s`;
+    this.#station.report('error', this.#address, `${limit}. It is tried again, on another host if there is one.`);
+    this.#content.abandon(this.place);
+    this.returned = { key: this.place.key, epoch: this.epoch, reason: 'stuck' };
   }
 
   async restore(): Promise<void> {
@@ -213,9 +223,16 @@ export class ContainerWork {
       this.wasFenced = true;
       if (error.epoch !== undefined) this.returned = { key, epoch, reason: 'outranked', by: error.epoch };
     } else if (error !== undefined) {
-      const isBroken = error instanceof StoreFailure || (error instanceof SeamlineError && error.code === 'StoredData');
-      this.#station.report('error', this.#address, `It has stopped: ${messageOf(error)}`, isBroken ? undefined : error);
-      this.returned = { key, epoch, reason: isBroken ? 'broken' : 'crashed', message: messageOf(error) };
+      const isBroken = error instanceof SeamlineError && error.code === 'StoredData';
+      const reason = error instanceof StoreFailure ? 'refused' : isBroken ? 'broken' : 'crashed';
+      const message = messageOf(error);
+      this.#station.report(
+        'error',
+        this.#address,
+        `It has stopped: ${message}`,
+        reason === 'crashed' ? error : undefined,
+      );
+      this.returned = { key, epoch, reason, message };
     } else if (this.#reason) {
       this.#handBack(this.#reason);
     }
@@ -244,7 +261,8 @@ export class ContainerWork {
 
   #prepare(preparing: News['preparing']): void {
     this.#preparing = preparing;
-    this.#stream.report(preparing);
+    // Until the claim, the stream is the old owner's.
+    if (this.#journal.generation > 0) this.#stream.report(preparing);
   }
 
   /** A fault in the middle of a change leaves memory in doubt, so the container starts again from its journal. */

@@ -21,6 +21,11 @@ export class Content {
     };
   }
 
+  /** Has the next `load` call the loader again, though the last call has not ended. */
+  abandon({ scopeKey }: Place): void {
+    this.#scopes.get(scopeKey)!.loading = undefined;
+  }
+
   async load({ scopeKey }: Place): Promise<void> {
     const { game, atlas } = this.#station;
     if (game.world.physics) await loadRapier();

@@ -62,17 +62,19 @@ export class Coordinator {
   }
 
   pulse(beat: Heartbeat, state: HostState): void {
-    const { id, roster } = this.#station;
+    const { id, roster, journals } = this.#station;
     if (beat.leading && beat.id !== id && beat.leading.generation > (this.#journal?.generation ?? Infinity)) {
       this.#actor!.send({ type: 'deposed' });
     }
+    if (state === 'Withdrawn' || journals.health.isLostAlone) return this.#actor!.send({ type: 'deposed' });
     const isOwn = beat.id === id && beat.periodic;
     if (this.#actor!.getSnapshot().matches('Leading')) return this.#leadership!.pulse(beat, isOwn);
     if (!isOwn) return;
     const hasRival = roster.alive.some((host) => host.claiming && host.id !== id);
     if (roster.leader || hasRival || roster.listened === 0) return void (this.#vacantBeats = 0);
-    const fit = roster.alive.filter((host) => host.state !== 'Draining');
-    const rank = state === 'Draining' ? fit.length : fit.findIndex((host) => host.id === id);
+    const fit = roster.alive.filter((host) => host.state !== 'Draining' && host.hasStore);
+    const place = fit.findIndex((host) => host.id === id);
+    const rank = place < 0 ? fit.length : place;
     if (this.#vacantBeats++ >= rank * beatsPerRank) this.#actor!.send({ type: 'vacancy' });
   }
 

@@ -8,6 +8,7 @@ import { Post } from '../../runtime/mail/post.ts';
 import type { Signal } from '../../runtime/mail/signal.ts';
 import { Chart } from '../../runtime/placement/chart.ts';
 import { Planner } from '../../runtime/placement/planner.ts';
+import { Quarantine } from '../../runtime/placement/quarantine.ts';
 import type { Heartbeat } from '../../runtime/placement/roster.ts';
 import { chartTables } from '../../runtime/placement/rows.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
@@ -23,6 +24,7 @@ import { Scopes } from './scopes.ts';
 export class Leadership {
   readonly chart: Chart;
   readonly planner: Planner;
+  readonly quarantine: Quarantine;
   readonly scopes: Scopes;
   readonly ledger: Ledger;
   /** Nothing until its first commit has landed. */
@@ -52,11 +54,13 @@ export class Leadership {
     this.#committed = new Map(chartTables.map((name) => [name, new Map(image.get(name))]));
     this.ledger = new Ledger(image);
     this.chart = new Chart(station.game.world, this.ledger);
-    this.planner = new Planner(this.chart, station.roster, station.atlas, (key, reason) => {
+    this.quarantine = new Quarantine(this.chart, (key, reason, waitMs) => {
       const { id } = this.chart.places.get(key)!;
-      const mend = `Mend the cause, then send "mesh" the message sys.release with { "container": ${quote(id)} }.`;
-      station.report('error', address('container', id), `It is quarantined: ${reason} ${mend}`);
+      const release = `send "mesh" the message sys.release with { "container": ${quote(id)} }`;
+      const retry = `It will be tried again in ${waitMs / 1000} s. To try sooner, ${release}.`;
+      station.report('error', address('container', id), `It is quarantined: ${reason} ${retry}`);
     });
+    this.planner = new Planner(this.chart, station.roster, station.atlas, this.quarantine);
     this.scopes = new Scopes(station, this.chart, this.planner, actor);
     this.#post = new Post(coordinatorKey, this.ledger, station.postPorts, {
       open: (letter) => this.obey(letter),
@@ -103,6 +107,7 @@ export class Leadership {
   pulse(beat: Heartbeat, isRound: boolean): void {
     if (!this.published) return;
     if (!this.#knownHosts.has(beat.id)) this.#welcome(beat);
+    if (beat.state === 'Draining') this.quarantine.noteDrain();
     // A host's atlas is what says which containers are neighbours.
     const isCharted = this.#station.atlas.places.size > 0;
     if (
@@ -147,12 +152,10 @@ export class Leadership {
     if (!lease?.host && !lease?.quarantine) this.chart.lease(key, { host: null, wakeAt: 0 });
   }
 
-  /** A host that has just started may have the migration, or the disk space, that a container was stopped for. */
   #welcome(beat: Heartbeat): void {
     for (const id of this.#knownHosts) if (!this.#station.roster.beatOf(id)) this.#knownHosts.delete(id);
     this.#knownHosts.add(beat.id);
-    for (const [key, { quarantine }] of this.chart.leases.rows)
-      if (quarantine?.kills === false) this.planner.pardon(key);
+    this.quarantine.welcome(beat);
   }
 
   #hear(request: CoordinatorRequest): void {
@@ -161,7 +164,7 @@ export class Leadership {
       return update && this.#station.order(request.host, { type: 'chart', update });
     }
     if (request.type === 'wake') this.wake(request.key);
-    else this.planner.takeBack(request.host, request.returned);
+    else this.planner.takeBack(request.host, request.returned, this.#station.time.now());
     this.#decideSoon();
   }
 

@@ -38,7 +38,7 @@ export class MeshRequests {
 
   #askMesh({ name, payload }: Ask): unknown {
     const { atlas, time } = this.#station;
-    const { planner } = this.#leader;
+    const { planner, quarantine } = this.#leader;
     if (name === 'sys.describe') return this.#status();
     if (name === 'sys.createContainer') {
       const place = runtimeContainer(atlas, payload);
@@ -46,7 +46,7 @@ export class MeshRequests {
       return { id: place.id };
     }
     if (name === 'sys.release')
-      return planner.pardon(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
+      return quarantine.pardon(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
     if (name !== 'sys.move')
       throw unknownMessage(name, 'the mesh', ['sys.describe', 'sys.createContainer', 'sys.move', 'sys.release']);
     const { container, host } = checkFields(payload, 'The payload', ['container', 'host']);

@@ -77,7 +77,9 @@ export class Directory {
     const last = await station.options.store.last(key);
     if (last && isSessionKey(key)) {
       const holder = hostOf(decodeRecord(last.bytes, () => entryName(key, last.sequence)));
-      station.order(station.roster.isDead(holder) ? station.id : holder, { type: 'rouse', key });
+      const { state, clients } = station.roster.beatOf(holder) ?? {};
+      const isGone = station.roster.isDead(holder) || (state === 'Withdrawn' && clients === 0);
+      station.order(isGone ? station.id : holder, { type: 'rouse', key });
     }
     return last !== undefined;
   }

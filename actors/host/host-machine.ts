@@ -7,7 +7,10 @@ const handOverMs = 20_000;
 /** A store that does not answer must not keep the process from ending. */
 const releaseMs = 5000;
 
-export type HostEvent = { type: 'joined' | 'drain' | 'handedOver' | 'released' } | { type: 'refused'; reason: Error };
+export type HostEvent =
+  | { type: 'joined' | 'drain' | 'handedOver' | 'released' | 'abort' }
+  | { type: 'storeLost' | 'gatewayFound' | 'storeBack' }
+  | { type: 'refused'; reason: Error };
 
 export const hostMachine = setup({
   types: {
@@ -18,6 +21,10 @@ export const hostMachine = setup({
   actions: {
     join: ({ context }) => context.work.join(),
     serve: ({ context }) => context.work.serve(),
+    withdraw: ({ context }) => context.work.withdraw(),
+    closeGateway: ({ context }) => context.work.gateway.stop(),
+    openGateway: ({ context }) => context.work.gateway.start(),
+    rejoin: ({ context }) => context.work.rejoin(),
     sendClientsAway: ({ context }) => context.work.sendClientsAway(),
     release: ({ context }) => context.work.release(),
     close: ({ context }) => context.work.close(),
@@ -27,16 +34,30 @@ export const hostMachine = setup({
   context: { refusal: null } as { work: HostWork; refusal: null },
   entry: assign(({ event }) => inputOf(event)),
   initial: 'Joining',
+  on: { abort: '.Stopped' },
   states: {
     Joining: {
       entry: 'join',
       on: {
-        joined: 'Serving',
+        joined: { target: 'Serving', actions: 'serve' },
         drain: 'Stopped',
         refused: { target: 'Stopped', actions: assign({ refusal: ({ event }) => event.reason }) },
       },
     },
-    Serving: { entry: 'serve', on: { drain: 'Draining' } },
+    Serving: { on: { drain: 'Draining', storeLost: 'Withdrawn' } },
+    /** The coordinator takes its containers, if another worker has the store. */
+    Withdrawn: {
+      entry: 'withdraw',
+      initial: 'KeepingClients',
+      on: { drain: 'Draining' },
+      states: {
+        KeepingClients: { on: { gatewayFound: 'Closed', storeBack: { target: '#host.Serving', actions: 'rejoin' } } },
+        Closed: {
+          entry: 'closeGateway',
+          on: { storeBack: { target: '#host.Serving', actions: ['openGateway', 'rejoin'] } },
+        },
+      },
+    },
     Draining: {
       initial: 'HandingOver',
       states: {

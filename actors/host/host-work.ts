@@ -2,8 +2,9 @@ import type { Actor, AnyActorRef } from 'xstate';
 import { unknownMessage } from '../../runtime/container/requests.ts';
 import { failure } from '../../runtime/error.ts';
 import type { Ask, Signal } from '../../runtime/mail/signal.ts';
-import type { HostState } from '../../runtime/placement/roster.ts';
+import { type HostState, heartbeatMs } from '../../runtime/placement/roster.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
+import { every } from '../../transport/clock/clock.ts';
 import { hostKey, reply } from '../ask/reply.ts';
 import { Coordinator } from '../coordinator/coordinator.ts';
 import { Gateway } from '../session/gateway.ts';
@@ -45,7 +46,13 @@ export class HostWork {
 
   get state(): HostState {
     const { value } = this.actor.getSnapshot();
-    return this.#isClosed ? 'Stopped' : typeof value === 'string' ? value : 'Draining';
+    return this.#isClosed
+      ? 'Stopped'
+      : typeof value === 'string'
+        ? value
+        : 'Withdrawn' in value
+          ? 'Withdrawn'
+          : 'Draining';
   }
 
   /** Every actor on this host, parents first. */
@@ -69,6 +76,7 @@ export class HostWork {
       membership.incompatible.listen((reason) => this.actor.send({ type: 'refused', reason })),
       membership.pulse.listen((beat) => coordinator.pulse(beat, this.state)),
       station.charted.listen(() => station.clock.soon(checkJoined)),
+      every(station.clock, heartbeatMs, () => this.#checkStore()),
     );
     coordinator.start();
     station.clock.soon(() => membership.start());
@@ -94,6 +102,14 @@ export class HostWork {
     station.news.tell();
   }
 
+  withdraw(): void {
+    this.#announce('This host has lost the store and others have not, so it leaves its work to them until it is back.');
+  }
+
+  rejoin(): void {
+    this.#announce('This host has the store again, and takes work again.');
+  }
+
   sendClientsAway(): void {
     this.gateway.drain();
     this.station.news.tell();
@@ -112,7 +128,26 @@ export class HostWork {
     this.worker.stop();
     this.station.watches.stop();
     this.coordinator.stop();
+    this.station.journals.stop();
     this.#membership.stop();
+  }
+
+  #announce(message: string): void {
+    this.station.report('warn', this.actor.id, message);
+    this.station.news.tell();
+  }
+
+  #checkStore(): void {
+    const { journals, roster, options } = this.station;
+    const { peers } = roster;
+    journals.tend(peers);
+    if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });
+    if (this.state !== 'Withdrawn') return;
+    const hasHeir = peers.some(
+      ({ state, hasStore, roles }) => state === 'Serving' && hasStore && roles.includes('gateway'),
+    );
+    if (!journals.health.isLost) this.actor.send({ type: 'storeBack' });
+    else if (hasHeir || !options.roles.includes('gateway')) this.actor.send({ type: 'gatewayFound' });
   }
 
   #tick(): void {

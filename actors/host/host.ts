@@ -40,14 +40,21 @@ export class HostNode {
 
   /** Why a host that is serving should be sent no players, if there is a reason. */
   get unreadiness(): string | undefined {
-    const { roster, clock, id } = this.station;
+    const { roster, clock, id, journals } = this.station;
     if (clock.now() - (roster.beatOf(id)?.sentAt ?? 0) > maxSilenceMs) return 'Cut off from the bus';
+    if (journals.health.isLost) return 'Cut off from the store';
     return roster.leader ? undefined : 'No coordinator';
   }
 
   /** Hands its clients and containers to other hosts, or commits them if there are none, and then stops. */
   drain(): Promise<void> {
     this.work.actor.send({ type: 'drain' });
+    return this.stopped;
+  }
+
+  /** Stops at once. Its containers lose what they have not committed, as in a crash, but are not blamed for it. */
+  abort(): Promise<void> {
+    this.work.actor.send({ type: 'abort' });
     return this.stopped;
   }
 }

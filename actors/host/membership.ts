@@ -84,7 +84,7 @@ export class Membership {
 
   #beat(periodic: boolean): void {
     if (this.#isStopped) return;
-    const { id, options, clock, time } = this.#station;
+    const { id, options, clock, time, journals } = this.#station;
     const { name, roles } = options;
     const vitals = this.#vitals();
     this.#costs = vitals.costs;
@@ -94,6 +94,7 @@ export class Membership {
       id,
       name,
       roles,
+      hasStore: !journals.health.isLost,
       periodic,
       sentAt: clock.now(),
       time: time.now(),

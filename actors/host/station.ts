@@ -15,7 +15,7 @@ import type { Bus } from '../../transport/bus/bus.ts';
 import { Courier } from '../../transport/bus/courier.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
-import { Journal } from '../../transport/store/journal.ts';
+import type { Journal } from '../../transport/store/journal.ts';
 import type { Store } from '../../transport/store/store.ts';
 import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
@@ -23,6 +23,7 @@ import { Cadence } from './cadence.ts';
 import { Directory } from './directory.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
+import { StoreMonitor } from './store-monitor.ts';
 import type { Supervisor } from './supervisor.ts';
 import { TickLoop } from './tick-loop.ts';
 import { Topic } from './topic.ts';
@@ -62,8 +63,6 @@ export type HostOrder =
   | { readonly type: 'chart'; readonly update: ChartUpdate }
   | { readonly type: 'rouse' | 'retire'; readonly key: ActorKey };
 
-const storeWarningMs = 10_000;
-
 /** What all the actors of one host share: its adapters, and its knowledge of the mesh. */
 export class Station {
   readonly options: StationOptions;
@@ -78,6 +77,7 @@ export class Station {
   readonly frames = new FrameWriter();
   readonly audience: Audience;
   readonly roster: Roster;
+  readonly journals: StoreMonitor;
   readonly time: MeshTime;
   readonly loop: TickLoop;
   readonly cadence: Cadence;
@@ -103,8 +103,6 @@ export class Station {
   } satisfies PostPorts;
   /** The host's actor, which the others are children of. */
   root: AnyActorRef | undefined;
-  #activations = 0;
-  #storeQuietUntil = 0;
 
   constructor(options: StationOptions) {
     const { game, clock } = options;
@@ -119,6 +117,9 @@ export class Station {
     this.scene = new Scene(game.world, (kind) => game.behaviours[kind].visibleTo !== undefined);
     this.audience = new Audience(this.scene, this.frames);
     this.roster = new Roster(this.id, options.exclusive ? 1 : deadAfterBeats);
+    this.journals = new StoreMonitor(options.store, clock, this.id, (message) =>
+      this.report('warn', `host/${options.name}`, message),
+    );
     this.time = new MeshTime(clock);
     this.loop = new TickLoop(clock, this.time, game.world.tickRate);
     this.cadence = new Cadence(game.world.tickRate);
@@ -178,13 +179,7 @@ export class Station {
   }
 
   journal(name: ActorKey): Journal {
-    return new Journal({
-      store: this.options.store,
-      clock: this.clock,
-      name,
-      activation: `${this.id}/${++this.#activations}`,
-      onRetry: (error) => this.#storeFailed(error),
-    });
+    return this.journals.journal(name);
   }
 
   /**
@@ -197,13 +192,5 @@ export class Station {
       error: (error) => this.report('error', id, `Its state machine failed: ${messageOf(error)}`, error),
     });
     return actor;
-  }
-
-  /** An election fails every journal's calls at once, and that is one piece of news. */
-  #storeFailed(error: unknown): void {
-    if (this.clock.now() < this.#storeQuietUntil) return;
-    this.#storeQuietUntil = this.clock.now() + storeWarningMs;
-    const message = `The store is not answering, so commits wait and are tried again: ${messageOf(error)}`;
-    this.report('warn', `host/${this.options.name}`, message);
   }
 }

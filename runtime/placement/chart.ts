@@ -6,7 +6,7 @@ import { zero } from '../space/vector.ts';
 import { diff } from '../state/patch.ts';
 import type { WorldModel } from '../world/model.ts';
 import { type DoorRow, doorKey } from './doors.ts';
-import type { LeaseRow, PlaceRow, ScopeRow } from './rows.ts';
+import type { LeaseRow, PlaceRow, QuarantineRow, ScopeRow } from './rows.ts';
 
 /** The coordinator's own, working copy of its tables. */
 export class Chart {
@@ -18,8 +18,7 @@ export class Chart {
   readonly owned = new Set<ActorKey>();
   /** When to wake each unloaded container that has a timer. */
   readonly alarms = new Map<ActorKey, number>();
-  /** The host that each quarantined container is blamed for. */
-  readonly victims = new Map<ActorKey, string>();
+  readonly quarantined = new Map<ActorKey, QuarantineRow>();
   readonly #world: WorldModel;
   readonly #doors: Table<string, DoorRow>;
   readonly #parts = new Map<string, Set<ActorKey>>();
@@ -110,8 +109,8 @@ export class Chart {
     this.#epoch = Math.max(this.#epoch, epoch);
     if (host === null) this.owned.delete(key);
     else this.owned.add(key);
-    if (quarantine?.victim === undefined) this.victims.delete(key);
-    else this.victims.set(key, quarantine.victim);
+    if (quarantine) this.quarantined.set(key, quarantine);
+    else this.quarantined.delete(key);
     if (wakeAt === undefined) this.alarms.delete(key);
     else this.alarms.set(key, wakeAt);
   }

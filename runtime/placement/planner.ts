@@ -2,6 +2,7 @@ import type { ActorKey } from '../mail/actor-key.ts';
 import type { Atlas } from '../space/atlas.ts';
 import { Balance, type Load } from './balance.ts';
 import type { Chart } from './chart.ts';
+import type { Quarantine } from './quarantine.ts';
 import type { Heartbeat, Roster } from './roster.ts';
 import type { LeaseRow } from './rows.ts';
 import { quarantineStrikes, Trials } from './trials.ts';
@@ -20,9 +21,10 @@ const alarmLeadMs = 1000;
 /** What a host tells the coordinator of a container that it has stopped running. */
 export type Return = { readonly key: ActorKey; readonly epoch: number } & (
   | { readonly reason: 'released'; readonly wakeAt?: number }
-  /** Its stored data or its store is at fault, and would be on any host. */
-  | { readonly reason: 'broken'; readonly message: string }
-  | { readonly reason: 'crashed'; readonly message: string }
+  /** `broken` is for its stored data, `refused` for a store that takes no more, and `crashed` for any other error. */
+  | { readonly reason: 'broken' | 'refused' | 'crashed'; readonly message: string }
+  /** Its content did not load in time. */
+  | { readonly reason: 'stuck' }
   /** Its journal has a higher epoch than its lease. */
   | { readonly reason: 'outranked'; readonly by: number }
 );
@@ -32,7 +34,7 @@ export class Planner {
   readonly #chart: Chart;
   readonly #roster: Roster;
   readonly #atlas: Atlas;
-  readonly #quarantined: (key: ActorKey, reason: string) => void;
+  readonly #quarantine: Quarantine;
   /** Containers that need a host. */
   readonly #wanted = new Set<ActorKey>();
   readonly #upSince = new Map<ActorKey, number>();
@@ -40,16 +42,16 @@ export class Planner {
   readonly #costs = new Map<ActorKey, number>();
   #balanceAt = 0;
 
-  constructor(chart: Chart, roster: Roster, atlas: Atlas, quarantined: (key: ActorKey, reason: string) => void) {
+  constructor(chart: Chart, roster: Roster, atlas: Atlas, quarantine: Quarantine) {
     this.#chart = chart;
     this.#roster = roster;
     this.#atlas = atlas;
-    this.#quarantined = quarantined;
+    this.#quarantine = quarantine;
   }
 
   get workers(): Heartbeat[] {
-    const fit = ({ id, roles, state }: Heartbeat): boolean =>
-      roles.includes('worker') && (state === 'Serving' || state === 'Joining') && this.#roster.isLively(id);
+    const fit = ({ id, roles, state, hasStore }: Heartbeat): boolean =>
+      roles.includes('worker') && hasStore && (state === 'Serving' || state === 'Joining') && this.#roster.isLively(id);
     return this.#roster.alive.filter(fit);
   }
 
@@ -71,22 +73,16 @@ export class Planner {
     if (this.#chart.places.get(key) && !lease?.host && !lease?.quarantine) this.#wanted.add(key);
   }
 
-  takeBack(host: string, returned: Return): void {
+  takeBack(host: string, returned: Return, now: number): void {
     const { key } = returned;
     const lease = this.#chart.leases.get(key);
     if (lease?.host !== host || lease.epoch !== returned.epoch) return;
     if (returned.reason === 'released') this.#chart.lease(key, { host: null, wakeAt: returned.wakeAt });
     else if (returned.reason === 'outranked') this.#chart.lease(key, { host }, returned.by);
-    else if (returned.reason === 'broken') this.#quarantine(key, returned.message, false);
-    else this.#strike(key, lease, returned.message);
+    else if (returned.reason === 'stuck') this.#passOn(key, lease, now);
+    else if (returned.reason === 'crashed') this.#strike(key, lease, 'container', returned.message, now);
+    else this.#quarantine.impose(key, returned.reason === 'refused' ? 'store' : 'container', returned.message, now);
     this.#forget(key);
-  }
-
-  /** Lets a quarantined container try again. */
-  pardon(key: ActorKey): boolean {
-    if (!this.#chart.leases.get(key)?.quarantine) return false;
-    this.#chart.lease(key, { host: null, wakeAt: 0 });
-    return true;
   }
 
   /** An operator's move, which balancing then leaves alone for a while. */
@@ -99,8 +95,9 @@ export class Planner {
   /** Looks over every lease. Returns the containers whose timers are due. */
   review(now: number): ActorKey[] {
     const chart = this.#chart;
-    for (const [key, victim] of chart.victims) if (this.#roster.isLively(victim)) this.pardon(key);
-    for (const key of chart.owned) this.#reviewLease(key, chart.leases.get(key)!, now);
+    const { workers } = this;
+    for (const key of chart.owned) this.#reviewLease(key, chart.leases.get(key)!, now, workers.length > 0);
+    this.#quarantine.review(now, workers, (host) => this.#roster.isLively(host));
     if (now >= this.#balanceAt) {
       this.#balanceAt = now + balanceMs;
       this.#measure(now);
@@ -121,8 +118,10 @@ export class Planner {
     const wanted = [...this.#wanted].map((key) => this.#loadOf(key, 0)).sort((a, b) => this.#compare(a, b));
     const balance = workers.length > 1 ? this.#balance(workers, 0, wanted) : new Balance([workers[0].id], wanted);
     for (const load of wanted) {
-      const strikes = leases.get(load.key)?.strikes;
-      const host = balance.place(load, trials.fullFor(strikes));
+      const { strikes, failedOn } = leases.get(load.key) ?? {};
+      const full = trials.fullFor(strikes);
+      const untried = failedOn && balance.place(load, new Set([...(full ?? []), ...failedOn]));
+      const host = untried ?? balance.place(load, full);
       if (host === undefined) continue;
       trials.add(host, strikes);
       this.#wanted.delete(load.key);
@@ -130,47 +129,55 @@ export class Planner {
     }
   }
 
-  #reviewLease(key: ActorKey, lease: LeaseRow, now: number): void {
+  #reviewLease(key: ActorKey, lease: LeaseRow, now: number, hasHeirs: boolean): void {
     const roster = this.#roster;
-    if (roster.isDead(lease.host!)) {
+    const beat = roster.beatOf(lease.host!);
+    const isDead = roster.isDead(lease.host!);
+    if (isDead || (beat?.state === 'Withdrawn' && hasHeirs)) {
       this.#upSince.delete(key);
       if (lease.from !== undefined && !roster.isDead(lease.from)) return this.#chart.lease(key, { host: lease.from });
-      if (roster.beatOf(lease.host!)?.state === 'Stopped') return this.#chart.lease(key, { host: null, wakeAt: 0 });
-      return this.#strike(key, lease, 'its host died', lease.host!);
+      if (!isDead || beat?.state === 'Stopped') return this.#chart.lease(key, { host: null, wakeAt: 0 });
+      return this.#strike(key, lease, 'host', 'its host died', now);
     }
-    if (lease.from === undefined && !lease.strikes) return;
+    const isOnProbation = lease.strikes !== undefined || lease.setbacks !== undefined;
+    if (lease.from === undefined && !isOnProbation) return;
     if (!this.isUp(key)) return void this.#upSince.delete(key);
-    const { host, epoch, strikes } = lease;
-    // By its host's heartbeats: a host that has died is not suspected until most of the probation has passed.
-    const heardAt = roster.beatOf(host!)!.time;
     if (!this.#upSince.has(key)) this.#upSince.set(key, now);
-    const isCleared = !strikes || heardAt - this.#upSince.get(key)! >= probationMs;
-    if (isCleared) this.#upSince.delete(key);
-    if (isCleared || lease.from !== undefined)
-      this.#chart.amend(key, isCleared ? { host, epoch } : { host, epoch, strikes });
+    // By its host's heartbeats: a host that has died is not suspected until most of the probation has passed.
+    if (!isOnProbation || beat!.time - this.#upSince.get(key)! >= probationMs) {
+      this.#upSince.delete(key);
+      this.#quarantine.acquit(lease);
+      this.#chart.amend(key, { host: lease.host, epoch: lease.epoch });
+    } else if (lease.from !== undefined) {
+      this.#chart.amend(key, { ...lease, from: undefined });
+    }
   }
 
-  #strike(key: ActorKey, lease: LeaseRow, cause: string, victim?: string): void {
+  #strike(key: ActorKey, lease: LeaseRow, failure: 'host' | 'container', cause: string, now: number): void {
+    const { setbacks, failedOn } = lease;
     const strikes = (lease.strikes ?? 0) + 1;
-    if (strikes < quarantineStrikes) return this.#chart.lease(key, { host: null, wakeAt: 0, strikes });
-    this.#quarantine(
-      key,
-      `${strikes} owners in a row lost it within ${probationMs / 1000} s. The last time, ${cause}.`,
-      true,
-      victim,
-    );
+    const isRelapse = failure === 'container' && setbacks !== undefined;
+    if (strikes < quarantineStrikes && !isRelapse)
+      return this.#chart.lease(key, { host: null, wakeAt: 0, strikes, setbacks, failedOn });
+    const history = setbacks ? 'It failed again' : `${strikes} owners in a row lost it`;
+    this.#quarantine.impose(key, failure, `${history} within ${probationMs / 1000} s. The last time, ${cause}.`, now);
   }
 
-  #quarantine(key: ActorKey, reason: string, kills: boolean, victim?: string): void {
-    this.#chart.lease(key, { host: null, quarantine: { reason, kills, victim } });
-    this.#quarantined(key, reason);
+  /** Back to the owner that still runs it, or else to a host that has not failed it yet. */
+  #passOn(key: ActorKey, { host, from, setbacks = 0, failedOn = [] }: LeaseRow, now: number): void {
+    this.#restUntil.set(key, now + orderedRestMs);
+    if (from !== undefined && !this.#roster.isDead(from)) return this.#chart.lease(key, { host: from });
+    // When it has failed on every host, the round begins again.
+    const earlier = failedOn.includes(host!) ? [] : failedOn.filter((id) => !this.#roster.isDead(id));
+    this.#chart.lease(key, { host: null, wakeAt: 0, setbacks: setbacks + 1, failedOn: [...earlier, host!] });
   }
 
   #grant(key: ActorKey, host: string): void {
     const before = this.#chart.leases.get(key);
+    const { strikes, setbacks, failedOn } = before ?? {};
     const from = before?.from ?? before?.host ?? undefined;
     this.#upSince.delete(key);
-    this.#chart.lease(key, { host, from: from === host ? undefined : from, strikes: before?.strikes });
+    this.#chart.lease(key, { host, from: from === host ? undefined : from, strikes, setbacks, failedOn });
   }
 
   #forget(key: ActorKey): void {

@@ -1,7 +1,7 @@
 import type { ActorKey } from '../mail/actor-key.ts';
 
 /** Changes whenever hosts of two releases cannot work together, as when one writes journals that the other cannot read. */
-export const meshProtocol = 2;
+export const meshProtocol = 3;
 
 export const heartbeatMs = 200;
 /** A host is given up after this many of our own heartbeats have come back without one of its. */
@@ -10,7 +10,8 @@ const doubtedAfterBeats = 3;
 const forgottenAfterBeats = 300;
 
 export type Role = 'worker' | 'gateway';
-export type HostState = 'Joining' | 'Serving' | 'Draining' | 'Stopped';
+/** A host is Withdrawn while it has lost the store and others have not. */
+export type HostState = 'Joining' | 'Serving' | 'Withdrawn' | 'Draining' | 'Stopped';
 
 export interface Heartbeat {
   readonly protocol: number;
@@ -21,6 +22,7 @@ export interface Heartbeat {
   readonly name: string;
   readonly roles: readonly Role[];
   readonly state: HostState;
+  readonly hasStore: boolean;
   /** False for one sent early, to spread some news. */
   readonly periodic: boolean;
   /** By the host's own clock, and in mesh time. */
@@ -63,6 +65,11 @@ export class Roster {
   get alive(): Heartbeat[] {
     const beats = [...this.#hosts.values()].map(({ beat }) => beat).filter(({ id }) => !this.isDead(id));
     return beats.sort((a, b) => (a.name + a.id < b.name + b.id ? -1 : 1));
+  }
+
+  /** The other hosts that are fit to be handed something. */
+  get peers(): Heartbeat[] {
+    return this.alive.filter(({ id }) => id !== this.#self && this.isLively(id));
   }
 
   get leader(): Heartbeat | undefined {

@@ -23,12 +23,22 @@ export interface LeaseRow {
   readonly wakeAt?: number;
   /** Owners in a row that died before it had run for a while. */
   readonly strikes?: number;
-  readonly quarantine?: {
-    readonly reason: string;
-    readonly kills: boolean;
-    /** The last host that it is blamed for. If that turns out to be alive, the network was at fault. */
-    readonly victim?: string;
-  };
+  /** How often it has been set aside since it last ran for a while. Each time, the next try is given longer. */
+  readonly setbacks?: number;
+  /** The hosts that could not load its content since then. */
+  readonly failedOn?: readonly string[];
+  readonly quarantine?: QuarantineRow;
+}
+
+export interface QuarantineRow {
+  readonly reason: string;
+  readonly kills: boolean;
+  /** The last host that it is blamed for. If that turns out to be alive, the network was at fault. */
+  readonly victim?: string;
+  /** In mesh time. Absent in older rows, which are due at once. */
+  readonly retryAt?: number;
+  /** A host has been stopped on purpose since. */
+  readonly sawDrain?: boolean;
 }
 
 export interface ScopeRow {

@@ -140,7 +140,7 @@ test('a host with another world, or another protocol, is refused with the reason
     /"host-1" is in it and its world has different tick rate/,
   );
   await expect(join('wider', wide())).rejects.toThrow(/different containers or portals/);
-  await expect(join('newer', meadow())).rejects.toThrow(/speaks protocol 3, and this one 2/);
+  await expect(join('newer', meadow())).rejects.toThrow(/speaks protocol 4, and this one 3/);
   await mesh.run(2);
   expect((await mesh.status()).hosts.map(({ name }) => name)).toEqual(['host-1']);
 });

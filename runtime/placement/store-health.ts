@@ -1,0 +1,46 @@
+/** In rounds of one heartbeat, so that a pause of the host itself counts for one. */
+const probeRounds = 5;
+const lostRounds = 10;
+/** Longer than the other hosts take to notice an outage that is theirs too, or this one to notice its end. */
+const aloneRounds = 20;
+
+export type StoreCall = 'read' | 'write';
+
+/** Whether the store answers this host, and whether it answers others while it does not. */
+export class StoreHealth {
+  #round = 0;
+  #aloneFor = 0;
+  readonly #probedAt = { read: 0, write: 0 };
+  readonly #answeredAt = { read: 0, write: 0 };
+  /** The round of the first call since the last answer. A store can take reads and no writes. */
+  readonly #askedAt = { read: Infinity, write: Infinity };
+
+  get isLost(): boolean {
+    return this.#round - Math.min(this.#askedAt.read, this.#askedAt.write) >= lostRounds;
+  }
+
+  /** Another host could do this one's work. */
+  get isLostAlone(): boolean {
+    return this.isLost && this.#aloneFor >= aloneRounds;
+  }
+
+  asked(call: StoreCall): void {
+    this.#askedAt[call] = Math.min(this.#askedAt[call], this.#round);
+  }
+
+  answered(call: StoreCall): void {
+    this.#askedAt[call] = Infinity;
+    this.#answeredAt[call] = this.#round;
+  }
+
+  /** Starts a round, and gives the call to test the store with, if any. Writes are tested only when in doubt. */
+  advance(others: { readonly haveStore: boolean; readonly doubtStore: boolean }): StoreCall | undefined {
+    const round = ++this.#round;
+    this.#aloneFor = this.isLost && others.haveStore ? this.#aloneFor + 1 : 0;
+    const doubtsWrites = others.doubtStore || round - this.#askedAt.write >= probeRounds;
+    const call = doubtsWrites && round - this.#answeredAt.write >= probeRounds ? 'write' : 'read';
+    if (round - Math.max(this.#probedAt[call], this.#answeredAt[call]) < probeRounds) return undefined;
+    this.#probedAt[call] = round;
+    return call;
+  }
+}
