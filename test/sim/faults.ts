@@ -2,6 +2,10 @@
 
 import { sleep } from '../../transport/clock/clock.ts';
 import type { Run } from './run.ts';
+import { streets } from './world.ts';
+
+/** Those under which no stream has a gap, so that a client has no excuse for losing sight of anything. */
+export const gentleFaults = ['moves', 'drains', 'repeatStorms'];
 
 const during = async (run: Run, maxSeconds: number, start, end) => {
   start();
@@ -49,7 +53,7 @@ export const faults: Record<string, (run: Run) => unknown> = {
     return replace(run, 1);
   },
   moves(run) {
-    const container = run.pick(['street-0-0', 'street-1-0', 'street-2-0', 'square']);
+    const container = run.pick([...streets, 'square']);
     return run.ask('mesh', 'sys.move', { container, host: run.pickHost()?.node.name });
   },
   partitions(run) {

@@ -2,8 +2,9 @@
 
 import { connectOn } from '../../client/connect.ts';
 import { sleep } from '../../transport/clock/clock.ts';
-import { door, game, parties } from './game.ts';
+import { scrawlOf } from './checkers/odd-keys.ts';
 import type { Run } from './run.ts';
+import { door, parties, world } from './world.ts';
 
 export class Player {
   client: any;
@@ -15,10 +16,13 @@ export class Player {
   readonly identity: string;
   readonly #run: Run;
   readonly #token: string;
+  #dials: number;
+  #login: Promise<void> | undefined;
 
   constructor(run: Run, identity: string) {
     this.identity = identity;
     this.#run = run;
+    this.#dials = run.players.length;
     this.#token = run.mesh.tokenFor(identity);
   }
 
@@ -29,18 +33,42 @@ export class Player {
   async play() {
     const run = this.#run;
     while (!run.isHalted) {
-      if (!this.client || this.client.status === 'closed') await this.#logIn();
+      if (this.#isOut) await this.#logIn();
       else this.#act();
       await sleep(run.mesh.clock, 100 * Math.ceil(run.random() * 5));
     }
     this.client?.input({ x: 0, z: 0 });
   }
 
-  async #logIn() {
+  /** Resolves once a new command has been acknowledged, after a login if it needs one. */
+  async served() {
+    for (let isServed = false; !isServed; await sleep(this.#run.mesh.clock, 100)) {
+      if (this.#isOut) await this.#logIn();
+      else isServed = await this.#note();
+    }
+  }
+
+  get #isOut() {
+    return !this.client || this.client.status === 'closed';
+  }
+
+  #logIn() {
+    return (this.#login ??= this.#connect().finally(() => (this.#login = undefined)));
+  }
+
+  /** As a client does with a list of gateways: it tries each in turn, and no load balancer hides the sick ones. */
+  #nextGateway() {
+    const names = [...this.#run.mesh.hosts.keys()];
+    return names[this.#dials++ % names.length] ?? '*';
+  }
+
+  async #connect() {
     const run = this.#run;
-    const platform = run.mesh.platform({ dialled: (line) => (this.line = line) });
+    const plain = run.mesh.platform({ dialled: (line) => (this.line = line) });
+    const platform = { ...plain, dial: (_, listener) => plain.dial(this.#nextGateway(), listener) };
     try {
-      this.client = await connectOn(platform, game.world, { url: '*', token: this.#token, timeoutSeconds: 60 });
+      this.client = await connectOn(platform, world, { url: ['a', 'b', 'c'], token: this.#token, timeoutSeconds: 120 });
+      run.seams.watch(this.client);
       run.count('logins');
     } catch (error) {
       // An older socket's resume can still be on its way, and be the newer login.
@@ -55,11 +83,9 @@ export class Player {
     const towards = (offset, reach) => (Math.abs(offset) > reach ? -Math.sign(offset) : run.random() * 2 - 1) * 6;
     client.input({ x: towards(x - (client.me.scopeKey === 'plaza' ? 500 : 0), 12), z: towards(z - 1.5, 3) });
 
-    const line = `${this.identity} ${this.sent.length}`;
-    this.sent.push(line);
-    this.#command('note', line, () => this.acknowledged.push(line));
+    void this.#note();
     const other = run.pick([...client.all('trader'), ...client.all('player')]);
-    if (other && run.random() < 0.5) this.#command('pay', other.id, () => {});
+    if (other && run.random() < 0.5) void this.#command('pay', other.id);
 
     const luck = run.random();
     if (luck < 0.03) void client.logout();
@@ -68,13 +94,24 @@ export class Player {
     else if (luck < 0.28) void run.ask(door, 'sys.close', { party: run.pick(parties) });
   }
 
-  #command(name, payload, acknowledged) {
+  async #note() {
+    const line = `${this.identity} ${this.sent.length}`;
+    this.sent.push(line);
+    const isAcknowledged = await this.#command('note', { line, scrawl: scrawlOf(line) });
+    if (isAcknowledged) this.acknowledged.push(line);
+    return isAcknowledged;
+  }
+
+  async #command(name, payload) {
     this.unanswered++;
-    this.client
-      .command(name, payload)
-      .then(acknowledged, (error) => {
-        if (error.code !== 'Stopped') this.#run.complain(`${name} failed: ${error.message}`);
-      })
-      .finally(() => this.unanswered--);
+    try {
+      await this.client.command(name, payload);
+      return true;
+    } catch (error: any) {
+      if (error.code !== 'Stopped') this.#run.complain(`${name} failed: ${error.message}`);
+      return false;
+    } finally {
+      this.unanswered--;
+    }
   }
 }

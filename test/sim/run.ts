@@ -10,17 +10,26 @@ import '../support/frozen-mail.ts';
 import { storedWorld } from './census.ts';
 import { acknowledged } from './checkers/acknowledged.ts';
 import { coins } from './checkers/coins.ts';
+import { liveness } from './checkers/liveness.ts';
+import { oddKeys } from './checkers/odd-keys.ts';
 import { doubled, oneCopy } from './checkers/one-copy.ts';
 import { queues } from './checkers/queues.ts';
+import { Rollbacks } from './checkers/rollback.ts';
+import { Seams } from './checkers/seams.ts';
+import { tasks } from './checkers/tasks.ts';
 import { timers } from './checkers/timers.ts';
 import { views } from './checkers/views.ts';
-import { faults } from './faults.ts';
-import { game, haltAt, startAt } from './game.ts';
+import { faults, gentleFaults } from './faults.ts';
+import { gameOn } from './game.ts';
+import { lastingFaults } from './lasting.ts';
 import { Player } from './player.ts';
+import { stageOf, taskFailure } from './stage.ts';
 import { Weather } from './weather.ts';
 
-const checkers = { oneCopy, coins, acknowledged, timers, views, queues };
+const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, views, queues };
 const hostCount = 3;
+const startMs = 1_893_456_000_000;
+const playMs = 10_000;
 
 /** The game is too small to make a host gather its handovers and commits. */
 function seemBusy(cadence: Cadence) {
@@ -40,30 +49,45 @@ export class Run {
   readonly failures: string[] = [];
   /** Each ask's mark, and whether it was acknowledged. */
   readonly marks = new Map<string, boolean>();
-  readonly #trace;
+  /** The keys with which each audit has begun, and the probes that have reported. */
+  readonly audits = new Map<string, Set<string>>();
+  readonly probed = new Set<string>();
+  readonly rollbacks = new Rollbacks();
+  readonly seams = new Seams();
+  readonly trace: (line: string) => void;
+  /** Of the clock of each host that starts from now on. */
+  clockErrorMs = 0;
+  readonly #lasting: string | undefined;
+  #recoverySeconds = 0;
   #hosts = 0;
 
-  constructor(seed: number, trace?: (line: string) => void) {
+  constructor(seed: number, lasting?: string, trace?: (line: string) => void) {
+    this.#lasting = lasting;
     this.random = seededRandom(`faults ${seed}`);
     this.weather = new Weather(this.random, (fault) => this.count(fault));
-    this.#trace = (line) => trace?.(`${(this.mesh.clock.now() / 1000 - startAt).toFixed(3)} ${line}`);
-    this.mesh = new VirtualMesh(game['~model'], {
+    this.weather.latencyMs = this.pick([0, 0, 5, 60, 120]);
+    this.trace = (line) => trace?.(`${((this.mesh.clock.now() - startMs) / 1000).toFixed(3)} ${line}`);
+    this.mesh = new VirtualMesh(gameOn(stageOf(this, ''))['~model'], {
       seed,
-      startMs: startAt * 1000,
+      startMs,
       wrap: this.weather.wrap,
       meter: {
         event: ({ type }) =>
           type === 'handover' ? this.count('handovers') : type === 'crossed' && this.count('crossings'),
       },
       report: ({ level, address, message, cause }, host) => {
+        const isExpected = message.includes(taskFailure) || lastingFaults[lasting!]?.reports?.test(message);
+        if (!message.includes(taskFailure) && !address.startsWith('portal/'))
+          this.trace(`${host} ${level} ${address}: ${message}`);
         if (message.startsWith('It is quarantined')) this.count('quarantines');
-        else if (level === 'error') this.complain(`${host} ${address}: ${message} ${(cause as Error)?.stack ?? ''}`);
+        else if (level === 'error' && !isExpected)
+          this.complain(`${host} ${address}: ${message} ${(cause as Error)?.stack ?? ''}`);
       },
     });
   }
 
   get isHalted() {
-    return this.mesh.clock.now() > haltAt * 1000;
+    return this.mesh.clock.now() > startMs + playMs;
   }
 
   count(what: string) {
@@ -78,14 +102,20 @@ export class Run {
     return list[Math.floor(this.random() * list.length)];
   }
 
+  get healthy() {
+    return this.mesh.serving.filter(({ node }) => !this.weather.ailments.has(node.name));
+  }
+
   pickHost() {
-    return this.pick(this.mesh.serving) as VirtualMesh['serving'][number] | undefined;
+    return this.pick(this.healthy) as VirtualMesh['serving'][number] | undefined;
   }
 
   addHost() {
     const name = `host-${++this.#hosts}`;
-    this.weather.skewMs.set(name, this.random() < 0.3 ? (this.random() - 0.5) * 4000 : 0);
-    const host = this.mesh.addHost(name);
+    const skewMs = this.random() < 0.3 ? (this.random() - 0.5) * 4000 : 0;
+    this.weather.skewMs.set(name, this.clockErrorMs + skewMs);
+    this.trace(`${name} starts, with its clock out by ${Math.round(this.clockErrorMs + skewMs)} ms`);
+    const host = this.mesh.addHost(name, undefined, gameOn(stageOf(this, name))['~model']);
     if (this.random() < 0.5) seemBusy(host.node.station.cadence);
     return host;
   }
@@ -111,46 +141,54 @@ export class Run {
     for (const work of [...this.players.map((player) => player.play()), this.#script()]) {
       work.catch((error) => this.complain(error.stack));
     }
-    await mesh.settle(this.#misbehave());
+    const [end] = await mesh.settle(Promise.all([this.#startLasting(), this.#misbehave()]));
     this.#heal();
+    if (this.#lasting) await mesh.settle(this.#outlast(end));
 
     let found: string[] = [];
     let stored;
     for (let waited = 0; waited < convergeSeconds && this.failures.length === 0; waited += waited === 0 ? 5 : 2) {
       await mesh.clock.runUntil(mesh.clock.now() + (waited === 0 ? 5000 : 2000));
-      const live = await mesh.settle(this.#liveEntities());
+      const { live, quarantined } = await mesh.settle(this.#survey());
       stored = await storedWorld(mesh.store);
-      const [{ leases, instances, places }] = mesh.serving.map(({ node }) => node.station.atlas);
+      const [{ leases, instances, places }] = this.healthy.map(({ node }) => node.station.atlas);
       const isRetired = (key) => instances.has(places.get(key)!.scopeKey) && !leases.get(key)?.host;
       const world = {
         stored,
         live: live ?? [],
         players: this.players,
         marks: this.marks,
+        audits: this.audits,
+        quarantined,
         isRetired: (key) => places.has(key) && isRetired(key),
       };
       this.failures.push(...doubled(world).map((fault) => `oneCopy: ${fault}`));
       found = Object.entries(checkers).flatMap(([name, check]) => check(world).map((fault) => `${name}: ${fault}`));
       if (!live) found.push('queues: the mesh does not answer');
       if (found.length === 0) break;
-      this.#trace(`not yet: ${found.join('; ')}`);
+      this.trace(`not yet: ${found.join('; ')}`);
     }
+    found.push(...this.rollbacks.check(this.weather).map((fault) => `rollback: ${fault}`));
+    found.push(...this.seams.faults.map((fault) => `seams: ${fault}`));
+    Object.assign(this.counts, { tasks: this.audits.size, rollbacks: this.rollbacks.all.length });
+    const recovery = this.#lasting && { fault: this.#lasting, seconds: this.#recoverySeconds };
     const digest = createHash('sha256')
       .update(JSON.stringify([stored?.entities, this.counts, mesh.clock.now()]))
       .digest('hex');
-    return { failures: [...this.failures, ...found], counts: this.counts, digest };
+    return { failures: [...this.failures, ...found], counts: this.counts, recovery, digest };
   }
 
   async #misbehave() {
-    const kinds = Object.keys(faults).filter(() => this.random() < 0.5);
+    const kinds = this.random() < 0.15 ? gentleFaults : Object.keys(faults).filter(() => this.random() < 0.5);
     const meanGapMs = this.pick([500, 1200, 2500]);
     const ongoing: unknown[] = [];
     for (;;) {
       await sleep(this.mesh.clock, Math.ceil(this.random() * 2 * meanGapMs));
       if (this.isHalted) break;
       const kind = this.pick(kinds) ?? 'crashes';
-      this.#trace(kind);
+      this.trace(kind);
       this.count(kind);
+      this.seams.isExcused ||= !gentleFaults.includes(kind);
       ongoing.push(faults[kind](this));
       if (this.random() < 0.1) {
         const stored = await storedWorld(this.mesh.store);
@@ -161,10 +199,36 @@ export class Run {
   }
 
   #heal() {
-    this.#trace('healed');
+    this.trace('healed');
     this.weather.clear();
-    for (const { process } of this.mesh.hosts.values()) process.resume();
-    if (this.mesh.serving.length === 0) this.addHost();
+    if (this.healthy.length === 0) this.addHost();
+  }
+
+  async #startLasting() {
+    if (!this.#lasting) return undefined;
+    await sleep(this.mesh.clock, Math.ceil(1000 + this.random() * (playMs - 2000)));
+    this.trace(this.#lasting);
+    this.count(this.#lasting);
+    this.seams.isExcused = true;
+    return lastingFaults[this.#lasting].start(this);
+  }
+
+  /** Only these runs probe the world, since a probe would also wake a container that the mesh had forgotten. */
+  async #outlast(end: (() => void) | void) {
+    const endsAt = this.mesh.clock.now() + 10_000 + this.random() * 25_000;
+    await this.#probe();
+    if (!end) return;
+    await sleep(this.mesh.clock, Math.ceil(endsAt - this.mesh.clock.now()));
+    this.trace(`${this.#lasting} ends`);
+    end();
+    await this.#probe();
+  }
+
+  async #probe() {
+    const { faults, seconds } = await liveness(this);
+    this.trace(`probed for ${seconds} s`);
+    this.failures.push(...faults.map((fault) => `liveness: ${fault}`));
+    this.#recoverySeconds = Math.max(this.#recoverySeconds, seconds);
   }
 
   /** A script that marks traders, and retries with the same key until it is answered. */
@@ -182,24 +246,25 @@ export class Run {
     }
   }
 
-  /** Also does what an operator would for a container that bad luck has quarantined. */
-  async #liveEntities() {
+  /** What the hosts say is in the world. `live` is missing if one does not answer. */
+  async #survey() {
     const status = await this.ask('mesh', 'sys.describe');
     const entities: any[] = [];
+    const quarantined: string[] = [];
     for (const { id, state } of status?.value.containers ?? []) {
-      if (state === 'Quarantined') await this.ask('mesh', 'sys.release', { container: id });
-      if (state === 'Unloaded' || id.startsWith('#')) continue;
+      if (state === 'Quarantined') quarantined.push(id);
+      if (state === 'Unloaded' || state === 'Quarantined' || id.startsWith('#')) continue;
       const answer = await this.ask(`container/${id}`, 'sys.entities');
-      if (!answer) return undefined;
+      if (!answer) return { quarantined };
       entities.push(...answer.value);
     }
-    return status && entities;
+    return { live: status && entities, quarantined };
   }
 }
 
-export async function runSeed(seed: number, { trace, convergeSeconds = 60 }: any = {}) {
+export async function runSeed(seed: number, { trace, lasting, convergeSeconds = 60 }: any = {}) {
   await loadPhysics();
-  const run = new Run(seed, trace);
+  const run = new Run(seed, lasting, trace);
   try {
     return await run.run(convergeSeconds);
   } catch (error) {

@@ -1,9 +1,14 @@
 import { afterEach, expect, test, vi } from 'vitest';
+import { Committer } from '../../actors/journaled/committer.ts';
 import { Agenda } from '../../runtime/container/agenda.ts';
+import { Inbox } from '../../runtime/container/inbox.ts';
+import { Tasks } from '../../runtime/container/tasks.ts';
+import { Entity } from '../../runtime/entity/entity.ts';
 import { EntityTable } from '../../runtime/entity/entity-table.ts';
 import { Ledger } from '../../runtime/ledger/ledger.ts';
 import { Post } from '../../runtime/mail/post.ts';
 import { Router } from '../../runtime/mail/router.ts';
+import { Roster } from '../../runtime/placement/roster.ts';
 import { Scene } from '../../runtime/replication/scene.ts';
 import { runSeed } from './run.ts';
 
@@ -20,7 +25,7 @@ test('a quick range of seeds converges with nothing lost or doubled', { timeout:
 });
 
 test('a seed replays exactly', async () => {
-  const [first, again, other] = [await runSeed(7), await runSeed(7), await runSeed(8)];
+  const [first, again, other] = [await runSeed(8), await runSeed(8), await runSeed(7)];
   expect(again).toEqual(first);
   expect(other.digest).not.toBe(first.digest);
 });
@@ -33,45 +38,108 @@ function plant(prototype, method, bug) {
   });
 }
 
-const bugs = {
-  oneCopy: [
+/** Plants `bug` in `inner` only for the time that `outer` runs, with arguments that `when` picks. */
+function plantWithin([outer, outerMethod], [inner, innerMethod], bug, when = (..._) => true) {
+  let isWithin = false;
+  plant(outer, outerMethod, (real, ...args) => {
+    isWithin = when(...args);
+    try {
+      return real(...args);
+    } finally {
+      isWithin = false;
+    }
+  });
+  plant(inner, innerMethod, (real, ...args) => (isWithin ? bug(real, ...args) : real(...args)));
+}
+
+const ungate = (method, when?) =>
+  plantWithin(method, [Ledger.prototype, 'afterCommit'], (_, release) => queueMicrotask(release), when);
+
+const mailResults = (times) =>
+  plantWithin([Tasks.prototype, 'finish'], [Router.prototype, 'route'], (route, message) => {
+    for (let time = 0; time < times; time++) route(message);
+  });
+
+/** The checker, the bug, how to plant it, and the lasting fault that shows it. */
+const bugs: [string, string, () => void, string?][] = [
+  [
+    'oneCopy',
     'a handover leaves before its commit',
+    () => ungate([Post.prototype, 'write'], (_, letter) => letter.type === 'handover'),
+  ],
+  ['coins', 'a bounce is dropped', () => plant(Router.prototype, 'bounce', () => {})],
+  [
+    'coins',
+    'one message is lost and another doubled',
     () => {
-      let isHandover = false;
-      plant(Post.prototype, 'write', (write, to, letter) => {
-        isHandover = letter.type === 'handover';
-        write(to, letter);
-        isHandover = false;
-      });
-      plant(Ledger.prototype, 'afterCommit', (gate, release, urgent) =>
-        isHandover ? queueMicrotask(release) : gate(release, urgent),
+      const coins: string[] = [];
+      plant(Inbox.prototype, 'deliver', (deliver, message) =>
+        deliver(
+          message.name === 'coin' && coins.push(message.payload) === 9 ? { ...message, payload: coins[0] } : message,
+        ),
       );
     },
   ],
-  coins: ['a bounce is dropped', () => plant(Router.prototype, 'bounce', () => {})],
-  acknowledged: [
+  [
+    'acknowledged',
     'a handler’s changes are acknowledged but not journaled',
     () => plant(EntityTable.prototype, 'save', (save, entity) => entity.player || save(entity)),
   ],
-  timers: [
+  [
+    'timers',
     'a timer fires twice',
     () =>
       plant(Agenda.prototype, 'add', (add, entity, item) =>
         [item, ...(item.payload === 3 ? [{ ...item }] : [])].forEach((each) => add(entity, each)),
       ),
   ],
-  views: ['a despawn is not passed on', () => plant(Scene.prototype, 'remove', () => {})],
-  queues: ['letters are never forgotten', () => plant(Post.prototype, 'acknowledge', () => {})],
-} as const;
+  ['tasks', 'a task’s result is doubled', () => mailResults(2)],
+  ['tasks', 'a task’s result is dropped', () => mailResults(0)],
+  ['tasks', 'a task begins before its commit', () => ungate([Tasks.prototype, 'add'])],
+  [
+    'rollback',
+    'regular commits leave motion out',
+    () =>
+      plantWithin([Committer.prototype, 'tend'], [Ledger.prototype, 'take'], (take, what) =>
+        take(what === 'rows and poses' ? 'rows' : what),
+      ),
+  ],
+  [
+    'seams',
+    'an entity despawns at each seam',
+    () =>
+      vi.spyOn(Scene.prototype, 'lose').mockImplementation(function (this: Scene, sighting) {
+        this.remove(sighting);
+      }),
+  ],
+  [
+    'oddKeys',
+    'a key that objects inherit is not journaled',
+    () =>
+      plant(Entity.prototype, 'toRecord', (toRecord) => {
+        const record = toRecord();
+        const { constructor: _, ...scrawl } = record.state?.scrawl ?? {};
+        return record.player ? { ...record, state: { ...record.state, scrawl } } : record;
+      }),
+  ],
+  ['views', 'a despawn is not passed on', () => plant(Scene.prototype, 'remove', () => {})],
+  ['queues', 'letters are never forgotten', () => plant(Post.prototype, 'acknowledge', () => {})],
+  [
+    'liveness',
+    'a silent host is never taken for dead',
+    () => plant(Roster.prototype, 'isDead', () => false),
+    'longPartition',
+  ],
+];
 
-test.each(Object.entries(bugs))(
-  'the checker %s catches a planted bug',
+test.each(bugs.map(([checker, bug, start, lasting = null]) => ({ checker, bug, start, lasting })))(
+  'the checker $checker catches this: $bug',
   { timeout: 240_000 },
-  async (checker, [_, bug]) => {
-    bug();
+  async ({ checker, start, lasting }) => {
+    start();
     const failures: string[] = [];
     for (let seed = 1; seed <= 30 && !failures.some((failure) => failure.startsWith(checker)); seed++) {
-      failures.push(...(await runSeed(seed, { convergeSeconds: 6 })).failures);
+      failures.push(...(await runSeed(seed, { lasting, convergeSeconds: 6 })).failures);
     }
     expect(failures).toContainEqual(expect.stringMatching(new RegExp(`^${checker}: `)));
   },

@@ -2,6 +2,18 @@
 
 import type { Adapters } from '../../api/testing/virtual-mesh.ts';
 import { sleep } from '../../transport/clock/clock.ts';
+import { StoreFailure } from '../../transport/store/store.ts';
+
+/** The longest that a healthy store takes over a call. */
+const slowestMs = 60;
+
+/** What is wrong with one host for long. A deaf one has no broker, so it does not even hear itself. */
+export interface Ailment {
+  readonly deaf?: boolean;
+  readonly island?: boolean;
+  readonly storeless?: boolean;
+  readonly hangs?: boolean;
+}
 
 export class Weather {
   /** Chances for each delivery, and for each call to the store. */
@@ -14,6 +26,12 @@ export class Weather {
   island = new Set<string>();
   storeless = new Set<string>();
   readonly skewMs = new Map<string, number>();
+  /** `clear` leaves these three. The latency is between any two hosts, and puts a seam's two sides in different ticks. */
+  latencyMs = 0;
+  readonly ailments = new Map<string, Ailment>();
+  isDiskFull = false;
+  /** By host and journal: each spell from an append that failed or was slow until one was answered. */
+  readonly #stalls = new Map<string, { from: number; to: number }[]>();
   readonly #random;
   readonly #count;
   readonly #senders = new WeakMap<Uint8Array, string>();
@@ -27,6 +45,14 @@ export class Weather {
     this.loss = this.late = this.repeat = this.unknownOutcome = this.storeStalledUntil = 0;
     this.island = new Set();
     this.storeless = new Set();
+  }
+
+  /** For how long between two times the store kept one host from writing one journal. */
+  stalledMs(host: string, journal: string, since: number, until: number) {
+    return (this.#stalls.get(`${host} ${journal}`) ?? []).reduce(
+      (sum, { from, to }) => sum + Math.max(0, Math.min(to, until) - Math.max(from, since)),
+      0,
+    );
   }
 
   readonly wrap = ({ clock, bus, store }: Adapters, host: string): Adapters => {
@@ -48,11 +74,11 @@ export class Weather {
         close: () => bus.close(),
       },
       store: {
-        append: (...args) => this.#call(clock, host, () => store.append(...args), true),
+        append: (...args) => this.#append(clock, host, args[0], () => store.append(...args)),
         last: (...args) => this.#call(clock, host, () => store.last(...args)),
         read: (...args) => this.#call(clock, host, () => store.read(...args)),
         trim: (...args) => this.#call(clock, host, () => store.trim(...args)),
-        list: () => store.list(),
+        list: () => this.#call(clock, host, () => store.list()),
         close: () => store.close(),
       },
     };
@@ -64,18 +90,42 @@ export class Weather {
     return happens;
   }
 
+  #isCut(from: string, to: string) {
+    const [sender, receiver] = [this.ailments.get(from), this.ailments.get(to)];
+    if (sender?.deaf || receiver?.deaf) return true;
+    return from !== to && (sender?.island || receiver?.island || this.island.has(from) !== this.island.has(to));
+  }
+
   #deliver(clock, host, bytes, receive) {
-    if (this.island.size > 0 && this.island.has(host) !== this.island.has(this.#senders.get(bytes)!)) return;
+    const sender = this.#senders.get(bytes)!;
+    if (this.#isCut(sender, host)) return;
     if (this.#happens(this.loss, 'lostMessages')) return;
     const later = () => clock.setTimeout(() => receive(bytes), Math.ceil(this.#random() ** 3 * 2000));
     if (this.#happens(this.repeat, 'repeatedMessages')) later();
     if (this.#happens(this.late, 'lateMessages')) later();
+    else if (this.latencyMs > 0 && sender !== host) clock.setTimeout(() => receive(bytes), this.latencyMs);
     else receive(bytes);
+  }
+
+  async #append(clock, host, journal, work) {
+    const key = `${host} ${journal}`;
+    const stalls = this.#stalls.get(key) ?? [];
+    this.#stalls.set(key, stalls);
+    if (stalls.at(-1)?.to !== Infinity) stalls.push({ from: clock.now(), to: Infinity });
+    const stall = stalls.at(-1)!;
+    if (this.isDiskFull) {
+      await sleep(clock, 2);
+      throw new StoreFailure('the disk is full');
+    }
+    const sequence = await this.#call(clock, host, work, true);
+    stall.to = clock.now();
+    if (stall.to - stall.from <= slowestMs && stall === stalls.at(-1)) stalls.pop();
+    return sequence;
   }
 
   async #call(clock, host, work, isAppend = false) {
     const stallMs = this.storeStalledUntil - clock.now();
-    if (this.storeless.has(host)) {
+    if (this.storeless.has(host) || this.ailments.get(host)?.storeless) {
       await sleep(clock, 1000);
       throw new Error('the store is out of reach');
     }
@@ -89,7 +139,7 @@ export class Weather {
     // The wait leaves room for a crash between an append and its acknowledgement, and between a read and its use.
     if (stallMs > 0) await sleep(clock, stallMs);
     const result = await work();
-    await sleep(clock, this.#random() < 0.9 ? 2 : 60);
+    await sleep(clock, this.#random() < 0.9 ? 2 : slowestMs);
     return result;
   }
 }

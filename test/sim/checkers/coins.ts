@@ -1,11 +1,20 @@
-import { startingCoins, tradersPerContainer } from '../game.ts';
+import { coinsOf, traderNames } from '../game.ts';
+import { streets } from '../world.ts';
 
-/** Coins are in purses, or wait with an offline pawn. */
+const coinIn = ({ name, payload }) =>
+  name === 'coin' ? [payload] : payload?.message?.endsWith('.coin') ? [payload.payload] : [];
+
+/** Each coin that was minted is in one place: in a purse, or waiting with an entity that is not running. */
 export function coins({ stored }) {
-  const minted = startingCoins * (3 * tradersPerContainer + stored.ofKind('player').length);
-  const inPurses = stored.entities.reduce((sum, { state }) => sum + (state?.coins ?? 0), 0);
-  const waiting = stored.entities
-    .flatMap(({ pending = [] }) => pending)
-    .filter(({ name, payload }) => name === 'coin' || payload?.message?.endsWith('.coin')).length;
-  return inPurses + waiting === minted ? [] : [`${minted} coins were minted, and there are ${inPurses + waiting}`];
+  const owners = [...streets.flatMap(traderNames), ...stored.ofKind('player').map(({ player }) => player.identity)];
+  const found = stored.entities.flatMap(({ state, pending = [] }) => [
+    ...(state?.coins ?? []),
+    ...pending.flatMap(coinIn),
+  ]);
+  const minted = owners.flatMap(coinsOf);
+  return [...new Set([...minted, ...found])].flatMap((coin) => {
+    const times = found.filter((each) => each === coin).length;
+    if (!minted.includes(coin)) return [`the coin ${coin} was never minted`];
+    return times === 1 ? [] : [`the coin ${coin} is in ${times} places`];
+  });
 }

@@ -1,4 +1,5 @@
-import { parties, tradersPerContainer } from '../game.ts';
+import { tradersPerContainer } from '../game.ts';
+import { parties } from '../world.ts';
 
 const repeats = (names) => names.filter((name, index) => names.indexOf(name) !== index);
 

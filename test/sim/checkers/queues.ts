@@ -1,5 +1,5 @@
-/** Nothing is left waiting: no letter, parked message, task, command, dead letter or mayfly. */
-export function queues({ stored, players, isRetired }) {
+/** Nothing is left waiting: no letter, parked message, task, command, dead letter or quarantine. */
+export function queues({ stored, players, isRetired, quarantined }) {
   const running = stored.entities.filter(({ isOffline, at }) => !isOffline && !isRetired(at));
   const left = {
     letters: stored.all('outbox').length,
@@ -7,6 +7,7 @@ export function queues({ stored, players, isRetired }) {
     tasks: stored.all('tasks').length,
     'dead letters': stored.all('dead').length,
     'waiting messages': running.flatMap(({ pending = [] }) => pending).length,
+    'quarantined containers': quarantined.length,
     teleports: running.filter(({ traits }) => traits?.goal).length,
     commands: players.reduce((sum, { unanswered }) => sum + unanswered, 0),
     'pawns with no player': running.filter(

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { distance, sameLocation } from 'seamline';
+import { distance, sameLocation } from '../../../api/index.ts';
 
 /** A client works out a rider's seat from two poses, and may not hold the carrier's. */
 const isInPlace = (truth, replica) =>
@@ -14,7 +14,9 @@ export function views({ live, players }) {
     .flatMap(({ client, identity, isPlaying }) => {
       if (!isPlaying) return [`${identity} is still ${client.status}`];
       const faults: string[] = [];
-      const held = ['player', 'pet', 'trader', 'mayfly', 'crate', 'cart'].flatMap((kind) => client.all(kind));
+      const held = ['player', 'pet', 'trader', 'mayfly', 'crate', 'cart', 'counter', 'riser', 'probe'].flatMap((kind) =>
+        client.all(kind),
+      );
       for (const replica of held) {
         const truth = live.find(({ id }) => id === replica.id);
         const isVisible = truth && client.scopePose(truth.location.scopeKey);

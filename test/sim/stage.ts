@@ -1,0 +1,40 @@
+// The outside world, as game code on one host finds it.
+
+import { sleep } from '../../transport/clock/clock.ts';
+import type { Stage } from './game.ts';
+import type { Run } from './run.ts';
+
+export const taskFailure = 'the auditor is out';
+
+export function stageOf(run: Run, name: string): Stage {
+  const host = () => run.mesh.hosts.get(name);
+  /** A host that is paused or dead meanwhile hears of it late, or never. */
+  const wait = async (mostMs: number) => {
+    await sleep(run.mesh.clock, Math.ceil(run.random() ** 2 * mostMs));
+    await new Promise<void>((resolve) => host()?.process.enter(resolve));
+  };
+  const epochOf = (container: string) =>
+    host()!
+      .node.work.worker.actors.map((actor) => actor.getSnapshot().context.work)
+      .find(({ place }) => place.id === container)!.epoch;
+  return {
+    isHalted: () => run.isHalted,
+    ticked(self, count) {
+      const now = { real: run.mesh.clock.now(), own: host()!.node.station.clock.now() };
+      run.rollbacks.ticked(self, count, now, epochOf);
+    },
+    timeWentBack(self, seconds) {
+      const fault = `time: it went back by ${seconds.toFixed(1)} s for ${self.id} on ${name}`;
+      run.trace(fault);
+    },
+    async audit(payload, key) {
+      const audit = `${payload.trader} ${payload.number}`;
+      run.audits.set(audit, (run.audits.get(audit) ?? new Set<string>()).add(key));
+      await wait(1500);
+      if (run.random() < 0.1) throw new Error(taskFailure);
+      return payload;
+    },
+    probed: (probe) => run.probed.add(probe),
+    loadContent: () => (run.weather.ailments.get(name)?.hangs ? new Promise(() => {}) : wait(200)),
+  };
+}

@@ -1,0 +1,107 @@
+// The simulator's world: a small one, with one of everything.
+
+import { z } from 'zod';
+import { defineEntity, defineWorld, grid, yaw } from '../../api/index.ts';
+
+export const parties = ['red', 'blue'];
+export const streets = ['street-0-0', 'street-1-0', 'street-2-0'];
+export const door = 'portal/street-1-0/door';
+export const tickMs = 100;
+
+const anyId = z.string();
+/** Each coin has a name, so that one which is lost cannot hide one which is doubled. */
+const coin = z.string();
+const purse = { coins: z.array(coin).default([]) };
+const scrawl = z.record(z.string(), z.string());
+const numbers = z.array(z.int()).default([]);
+const audit = z.object({ trader: z.string(), number: z.int() });
+/** The latest `self.now` that it has seen. */
+const dated = { seenAt: z.number().default(0) };
+/** Its top is where a player who stands at y = 0 has their feet. */
+const floor = (x) => [{ box: [400, 2, 400], position: [x, -1.92, 0] }] as const;
+
+export const world = defineWorld({
+  tickRate: 1000 / tickMs,
+  reconnectSeconds: 3,
+  unloadSeconds: 2,
+  pawn: 'player',
+  entities: {
+    player: defineEntity({
+      state: z.object({ ...purse, scrawl: scrawl.default({}) }),
+      ownerState: z.object({ notes: z.array(z.string()).default([]) }),
+      serverState: z.object(dated),
+      body: { radius: 0.4, height: 1.8 },
+      input: z.object({ x: z.number(), z: z.number() }),
+      move(body, { x, z }) {
+        body.velocity = [x, 0, z];
+      },
+      commands: { note: z.object({ line: z.string(), scrawl }), pay: anyId },
+      messages: { coin },
+    }),
+    pet: defineEntity({ state: z.object({ owner: z.string() }) }),
+    trader: defineEntity({
+      state: z.object({ ...purse, name: z.string(), beats: z.int().default(0), done: z.boolean().default(false) }),
+      serverState: z.object({
+        ...dated,
+        auditsAsked: numbers,
+        auditsAnswered: numbers,
+        marks: z.array(z.string()).default([]),
+        known: z.array(anyId).default([]),
+        misfires: z.int().default(0),
+      }),
+      messages: { coin, beat: z.int(), mark: z.string(), audited: audit, steer: {} },
+    }),
+    crate: defineEntity({
+      state: z.object({ ...purse, name: z.string() }),
+      body: { box: [1, 1, 1] },
+      messages: { coin, steer: {} },
+    }),
+    cart: defineEntity({
+      state: z.object({ name: z.string() }),
+      interior: { size: [2, 2, 2] },
+      messages: { steer: {} },
+    }),
+    mayfly: defineEntity({ state: z.object(purse), messages: { coin, die: {} } }),
+    bank: defineEntity({
+      keyed: true,
+      state: z.object(purse),
+      serverState: z.object(dated),
+      messages: { coin, visit: {} },
+    }),
+    /** Two ways to count a container's ticks, since state and motion are journaled apart. */
+    counter: defineEntity({ serverState: z.object({ ...dated, ticks: z.int().default(0) }) }),
+    riser: defineEntity({}),
+    /** Shows that its container takes an ask, fires a timer, commits and starts a task. */
+    probe: defineEntity({ serverState: z.object({ name: z.string() }), messages: { go: {}, die: {} } }),
+  },
+  tasks: { audit: { payload: audit, reply: audit }, report: { payload: z.string() } },
+  containers: grid({
+    id: 'street',
+    cells: [3, 1],
+    size: [12, 20, 24],
+    portals: {
+      'street-1-0': [
+        { id: 'door', position: [0, 0, 2], aperture: { halfWidth: 5, halfHeight: 5 }, far: { template: 'vault' } },
+      ],
+      'street-2-0': [
+        {
+          id: 'arch',
+          position: [0, 0, 2],
+          aperture: { halfWidth: 3, halfHeight: 5 },
+          far: { scope: 'plaza', origin: [500, 0, 0], rotation: yaw(Math.PI) },
+        },
+      ],
+    },
+  }),
+  geometry: floor(0),
+  templates: {
+    vault: {
+      geometry: floor(0),
+      containers: [
+        { id: 'porch', center: [0, 0, 1.5], size: [40, 20, 3] },
+        { id: 'room', center: [0, 0, 13], size: [40, 20, 20] },
+      ],
+    },
+  },
+  scopes: { plaza: { geometry: floor(500), containers: [{ id: 'square', center: [500, 0, 0], size: [40, 20, 40] }] } },
+});
