@@ -1,5 +1,6 @@
 import { connectOn } from '../client/connect.ts';
-import { platformWith } from '../client/platform.ts';
+import { BrowserGuests } from '../client/guests.ts';
+import { addressOf, platformWith } from '../client/platform.ts';
 import type { Client, ConnectOptions } from '../client/types.ts';
 import type { Contract } from '../runtime/world/contract.ts';
 import type { World } from '../runtime/world/define-world.ts';
@@ -8,4 +9,8 @@ export * from '../client/exports.ts';
 
 /** Logs a player in, and resolves once their pawn is in view. From then on the client resumes by itself. */
 export const connect = <W extends Contract>(world: World<W>, options: ConnectOptions): Promise<Client<W>> =>
-  connectOn(platformWith(WebSocket, location.href, globalThis.sessionStorage), world, options);
+  connectOn(
+    platformWith(WebSocket, (url) => new BrowserGuests(url, addressOf(url))),
+    world,
+    options,
+  );

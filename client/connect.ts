@@ -1,4 +1,4 @@
-import { SeamlineError } from '../runtime/error.ts';
+import { quote, SeamlineError } from '../runtime/error.ts';
 import { checkFields, checkFlag, checkName, checkNumber } from '../runtime/state/value.ts';
 import type { Contract } from '../runtime/world/contract.ts';
 import type { World } from '../runtime/world/define-world.ts';
@@ -26,18 +26,26 @@ export async function connectOn<W extends Contract>(
     'interpolationMs',
     'timeoutSeconds',
     'predict',
+    'signal',
   ]);
   const urls = [url].flat();
   for (const each of urls.length > 0 ? urls : [undefined]) checkName(each, 'url');
   checkNumber(interpolationMs, 'interpolationMs', 0, 5000);
   checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, 86_400);
   checkFlag(options.predict, 'predict');
+  const { signal } = options;
+  if (signal !== undefined && typeof signal?.throwIfAborted !== 'function')
+    throw new SeamlineError('BadValue', `signal must be an AbortSignal, but it is ${quote(signal)}.`);
   const model = world['~model'];
   // A dynamic body is moved by all that it meets, which a client cannot know.
   const predicts = options.predict !== false && model.pawn?.move !== undefined && model.pawn.body?.type !== 'dynamic';
   const Grounds = predicts && model.pawn.body?.type === 'character' ? await loadPhysics() : undefined;
+  signal?.throwIfAborted();
   const stepper = predicts ? new Stepper(model, Grounds && new Grounds(model)) : undefined;
   const client = new LiveClient(model, options, platform, stepper);
-  await client.ready;
+  const close = (): void => client.close();
+  signal?.addEventListener('abort', close);
+  void client.closed.then(() => signal?.removeEventListener('abort', close));
+  await client.ready.finally(() => signal?.throwIfAborted());
   return client as unknown as Client<W>;
 }

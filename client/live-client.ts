@@ -75,7 +75,14 @@ export class LiveClient {
     );
     this.closed = new Promise((resolve) => this.#listeners.on('closed', resolve));
     this.ready = new Promise((resolve, reject) => {
-      this.onStatus((status) => status === 'playing' && resolve());
+      const off = this.onStatus((status) => {
+        if (status !== 'playing') return;
+        off();
+        this.#uplink.arrived();
+        resolve();
+        // By then, whoever awaits `connect` has gone on, and has added their listeners.
+        platform.setTimeout(() => this.#replicas.startDelivering(), 1);
+      });
       void this.closed.then(({ reason, message }) =>
         reject(new SeamlineError(reason === 'Unreachable' ? 'Timeout' : 'Refused', message, { cause: reason })),
       );
@@ -232,7 +239,7 @@ export class LiveClient {
       const error = this.#commands.lost(message.first, message.last);
       if (error) this.#report(error);
     } else if (message.type === 'announce') {
-      this.#listeners.emit(`announce ${message.name}`, freeze(message.payload));
+      this.#replicas.deliver(() => this.#listeners.emit(`announce ${message.name}`, freeze(message.payload)));
     } else if (message.type === 'warm') {
       void this.#warm(message);
     } else if (message.type === 'pong') {

@@ -1,3 +1,4 @@
+import { quote, SeamlineError } from '../runtime/error.ts';
 import type { Hello } from '../transport/wire/play-protocol.ts';
 
 export interface Line {
@@ -11,6 +12,16 @@ export interface LineListener {
   closed(): void;
 }
 
+/** Keeps one client's guest between page loads. */
+export interface GuestKeeper {
+  /** The token of a guest that no other tab is playing as, if there is one. */
+  take(): Promise<string | undefined>;
+  keep(token: string): void;
+  /** For a token that the world has refused. */
+  forget(token: string): void;
+  release(): void;
+}
+
 /** What the client needs of its surroundings: a browser, Node, or a test mesh. */
 export interface Platform {
   dial(url: string, listener: LineListener): Line;
@@ -21,8 +32,7 @@ export interface Platform {
   random(): number;
   /** For a `connect` that begins now: its place among those of this page. */
   readonly turn?: Hello['turn'];
-  /** Where a guest's token is kept between page loads. */
-  readonly storage?: Pick<Storage, 'getItem' | 'setItem' | 'removeItem'>;
+  guests?(url: string): GuestKeeper;
 }
 
 type WebSocketClass = new (url: string) => Pick<WebSocket, 'binaryType' | 'addEventListener' | 'send' | 'close'>;
@@ -30,14 +40,25 @@ type WebSocketClass = new (url: string) => Pick<WebSocket, 'binaryType' | 'addEv
 export const randomName = (random: () => number): string =>
   Array.from({ length: 4 }, () => Math.floor(random() * 2 ** 32).toString(36)).join('');
 
-const page = randomName(Math.random);
+/** Tells this load of the page from all others. */
+export const page = randomName(Math.random);
 let turns = 0;
 
+/** Only a relative URL needs `location`, which Node and some frames lack. */
+export function addressOf(url: string): string {
+  try {
+    return new URL(url, /^\w+:/.test(url) ? undefined : location.href).href.replace(/^http/, 'ws');
+  } catch (cause) {
+    const message = `url must be absolute here, such as "ws://localhost:7777/play", but it is ${quote(url)}.`;
+    throw new SeamlineError('BadOption', message, { cause });
+  }
+}
+
 /** Make one for each `connect`. */
-export function platformWith(Socket: WebSocketClass, base?: string, storage?: Platform['storage']): Platform {
+export function platformWith(Socket: WebSocketClass, guests?: Platform['guests']): Platform {
   return {
     dial(url, listener) {
-      const socket = new Socket(new URL(url, base).href.replace(/^http/, 'ws'));
+      const socket = new Socket(addressOf(url));
       socket.binaryType = 'arraybuffer';
       socket.addEventListener('open', () => listener.opened());
       socket.addEventListener('message', ({ data }) => listener.message(new Uint8Array(data as ArrayBuffer)));
@@ -51,6 +72,6 @@ export function platformWith(Socket: WebSocketClass, base?: string, storage?: Pl
     clearTimeout: (timer) => clearTimeout(timer as number),
     random: Math.random,
     turn: [page, ++turns],
-    storage,
+    guests,
   };
 }

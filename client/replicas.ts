@@ -11,7 +11,7 @@ import type { PawnNews, Pilot } from './pilot.ts';
 import { LiveReplica } from './replica.ts';
 import type { Timeline } from './timeline.ts';
 
-/** After a resume, how long what was held before is given to be mentioned again. */
+/** After a resume, once the view has come, how long what was held before is given to be mentioned again. */
 const carryOverSeconds = 1;
 
 /** The entities that the client holds, kept up to date from frames. Callbacks run once a whole frame is applied. */
@@ -33,6 +33,8 @@ export class Replicas {
   /** As this socket's frames have built it up. */
   #ownerState = noFields;
   #callbacks: (() => void)[] = [];
+  /** Events that came before the game had the client, and so before it could listen. */
+  #early: (() => void)[] | undefined = [];
 
   constructor(timeline: Timeline, listeners: Listeners, pilot: Pilot) {
     this.#timeline = timeline;
@@ -49,6 +51,18 @@ export class Replicas {
   announceCrossing(replica: LiveReplica, crossing: Crossing): void {
     this.#listeners.emit('crossed', replica, freeze({ ...crossing, turn: turnOf(crossing.passage) }));
     this.#announceWindows();
+  }
+
+  /** Runs the listeners of an event or an announcement, as soon as the game can have added them. */
+  deliver(emit: () => void): void {
+    if (this.#early) this.#early.push(emit);
+    else emit();
+  }
+
+  startDelivering(): void {
+    const early = this.#early ?? [];
+    this.#early = undefined;
+    for (const emit of early) emit();
   }
 
   /** A new socket starts its handles afresh, but a replica that is still in view stays the same object. */
@@ -113,6 +127,10 @@ export class Replicas {
   }
 
   #after(note: Note): void {
+    if (note[0] === NoteType.partial) {
+      this.#framesToCarry++;
+      return;
+    }
     if (note[0] === NoteType.windows) {
       this.#windows = freeze(note[1]);
       this.#news = { ...this.#news, doors: [note[1], note[2]] };
@@ -127,7 +145,7 @@ export class Replicas {
     } else if (note[0] === NoteType.carrier) {
       replica.carrier = note[2];
     } else if (note[0] === NoteType.event) {
-      this.#callbacks.push(() => replica.listeners.emit(`event ${note[2]}`, freeze(note[3])));
+      this.#callbacks.push(() => this.deliver(() => replica.listeners.emit(`event ${note[2]}`, freeze(note[3]))));
     } else if (note[0] === NoteType.leave) {
       this.#byHandle[note[1]] = undefined;
       this.#leave(replica);

@@ -34,8 +34,10 @@ export interface ConnectOptions {
   readonly interpolationMs?: number;
   /** Whether the player's own pawn runs ahead of the server by its kind's `move`. True if left out. */
   readonly predict?: boolean;
-  /** For the first login; 10 if left out. After that the client keeps trying. */
+  /** Until the pawn is first in view; 10 if left out. After that the client keeps trying. */
   readonly timeoutSeconds?: number;
+  /** Closes the client. If `connect` has not resolved yet, it rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
 }
 
 export type ClientStatus = 'playing' | 'reconnecting' | 'closed';
@@ -78,7 +80,7 @@ export type AnyReplica<W extends Contract> = { [K in Placed<W>]: Replica<W, K> }
 export interface Client<W extends Contract> {
   readonly me: OwnReplica<W>;
   readonly identity: string;
-  /** A guest's proof of identity. A page keeps it by itself, for the life of its tab. */
+  /** A guest's proof of identity. A page keeps it by itself, in the browser's storage. */
   readonly token: string | undefined;
   readonly status: ClientStatus;
   /** Resolves, with the reason, when the client has stopped for good. */
@@ -112,7 +114,7 @@ export interface Client<W extends Contract> {
   onStatus(callback: (status: ClientStatus) => void): Off;
   /** Each time that the server has put the predicted pawn somewhere else, with by how much. It is smoothed over. */
   onCorrection(callback: (metres: number) => void): Off;
-  /** Refused input, and failed commands that nobody awaits. With no callback they go to the console. */
+  /** Refused input, failed commands that nobody awaits, and answered ones that the store has lost. Else to the console. */
   onError(callback: (error: SeamlineError) => void): Off;
 
   /** Where a visible scope's frame lies in the player's own. */

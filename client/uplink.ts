@@ -7,7 +7,7 @@ import {
   protocolVersion,
   retriedReasons,
 } from '../transport/wire/play-protocol.ts';
-import { type Line, type Platform, randomName } from './platform.ts';
+import { type GuestKeeper, type Line, type Platform, randomName } from './platform.ts';
 
 /** Frames come every tick, so a gateway that is silent this long is gone, whatever the socket says. */
 const silenceMs = 1500;
@@ -44,8 +44,11 @@ export class Uplink {
   readonly #options: UplinkOptions;
   readonly #listener: UplinkListener;
   readonly #client: string;
-  readonly #storageKey: string;
+  #guests: GuestKeeper | undefined;
+  /** The guest to come back as, if the browser has one to spare. */
+  #remembered: Promise<string | undefined> | undefined;
   #line: Line | undefined;
+  #unfinished: Uint8Array | undefined;
   #attempt = 0;
   #failures = 0;
   #deadline = 0;
@@ -62,8 +65,6 @@ export class Uplink {
     this.#options = options;
     this.#listener = listener;
     this.#client = randomName(() => platform.random());
-    this.#storageKey = `seamline guest ${options.urls[0]}`;
-    if (options.token === undefined) this.guestToken = platform.storage?.getItem(this.#storageKey) ?? undefined;
   }
 
   get isWelcome(): boolean {
@@ -76,12 +77,18 @@ export class Uplink {
   }
 
   start(): void {
-    const { urls, timeoutSeconds } = this.#options;
+    const { urls, token, timeoutSeconds } = this.#options;
     this.#dial();
+    if (token === undefined) this.#guests = this.#platform.guests?.(urls[0]);
     this.#giveUpTimer = this.#platform.setTimeout(() => {
       const message = `No gateway at ${urls.join(' or ')} let the client in within ${timeoutSeconds} s: ${this.#lastTrouble}`;
       this.end({ reason: 'Unreachable', message });
     }, timeoutSeconds * 1000);
+  }
+
+  /** The pawn is in view, and from now on the client never gives up. */
+  arrived(): void {
+    this.#platform.clearTimeout(this.#giveUpTimer);
   }
 
   /** Dropped while there is no socket. What matters is sent again after the next welcome. */
@@ -94,6 +101,7 @@ export class Uplink {
     this.#isEnded = true;
     this.#hangUp();
     this.#platform.clearTimeout(this.#giveUpTimer);
+    this.#guests?.release();
     this.#listener.ended(closure);
   }
 
@@ -116,6 +124,7 @@ export class Uplink {
     const given = this.#options.token;
     this.#expect(loginMs);
     try {
+      if (this.#guests) this.guestToken ??= await (this.#remembered ??= this.#guests.take());
       const token = this.guestToken ?? (typeof given === 'function' ? await given() : given);
       const hello: ClientMessage = [
         'hello',
@@ -127,6 +136,7 @@ export class Uplink {
           began: this.#began,
           turn: this.#platform.turn,
           confirmed: this.#listener.confirmed(),
+          takesParts: true,
         },
       ];
       if (attempt === this.#attempt) this.#line!.send(JSON.stringify(hello));
@@ -138,7 +148,7 @@ export class Uplink {
   #receive(bytes: Uint8Array): void {
     let message: Frame | Notice;
     try {
-      message = decodeFromGateway(bytes);
+      message = this.#decode(bytes);
     } catch (error) {
       return this.#retry(`what it sent is not from a Seamline gateway: ${messageOf(error)}`);
     }
@@ -148,25 +158,29 @@ export class Uplink {
       this.#failures = 0;
       this.#began = message.began;
       this.guestToken = message.token;
-      if (message.token && this.#options.token === undefined)
-        this.#platform.storage?.setItem(this.#storageKey, message.token);
-      this.#platform.clearTimeout(this.#giveUpTimer);
+      if (message.token) this.#guests?.keep(message.token);
+      this.#lastTrouble = 'the pawn did not come into view.';
       this.#expect(silenceMs);
     }
     if (this.#isWelcome) this.#deadline = this.#platform.now() + silenceMs;
     this.#listener.receive(message);
   }
 
+  /** The last part of a message gives that message. The others only show that the link is alive. */
+  #decode(bytes: Uint8Array): Frame | Notice {
+    const message = decodeFromGateway(bytes);
+    if (message.type !== 'part') return message;
+    const whole = message.offset === 0 ? new Uint8Array(message.total) : this.#unfinished!;
+    whole.set(message.bytes, message.offset);
+    this.#unfinished = message.offset + message.bytes.length < whole.length ? whole : undefined;
+    return this.#unfinished ? message : decodeFromGateway(whole);
+  }
+
   #bye({ reason, message }: Extract<Notice, { type: 'bye' }>): void {
     // A token that the page remembered from a world that has since been wiped is not the player's mistake.
-    if (
-      reason === 'Unauthorized' &&
-      !this.#hasPlayed &&
-      this.#options.token === undefined &&
-      this.guestToken !== undefined
-    ) {
-      this.guestToken = undefined;
-      this.#platform.storage?.removeItem(this.#storageKey);
+    if (reason === 'Unauthorized' && !this.#hasPlayed && this.#guests && this.guestToken !== undefined) {
+      this.#guests.forget(this.guestToken);
+      this.guestToken = this.#remembered = undefined;
       return this.#retry(message);
     }
     if ((retriedReasons as readonly string[]).includes(reason)) this.#retry(message);

@@ -1,9 +1,16 @@
 import { attempt, messageOf } from '../../runtime/error.ts';
 import type { Socket, SocketListener } from '../../transport/socket/socket.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
-import { encodeNotice } from '../../transport/wire/frame-writer.ts';
-import type { ClientMessage, CloseReason, Hello, Notice } from '../../transport/wire/play-protocol.ts';
+import { encodeNotice, encodeParts } from '../../transport/wire/frame-writer.ts';
+import {
+  type ClientMessage,
+  type CloseReason,
+  type Hello,
+  type Notice,
+  partBytes,
+} from '../../transport/wire/play-protocol.ts';
 import type { Station } from '../host/station.ts';
+import { Flow, maxExcessBytes } from './flow.ts';
 
 export const guards = {
   /** From the socket's opening to its hello, and from there to being let in. */
@@ -15,7 +22,7 @@ export const guards = {
   pingSeconds: 2,
   /** A client whose ping is this late, or that has this much unsent, gets no frames until it catches up. */
   stalledSeconds: 2,
-  stalledBytes: 256 * 1024,
+  stalledBytes: maxExcessBytes,
   /** And is closed after this long. */
   tooSlowSeconds: 30,
   maxBufferedBytes: 16 * 1024 * 1024,
@@ -33,6 +40,7 @@ export class Connection implements SocketListener {
   /** Nothing is passed on until a session takes the connection. */
   listener: ConnectionListener | undefined;
   isOpen = true;
+  readonly flow: Flow;
   readonly #station: Station;
   readonly #socket: Socket;
   readonly #greet: (hello: Hello) => void;
@@ -44,7 +52,7 @@ export class Connection implements SocketListener {
   #byteCredit = 0;
   #creditedAt: number;
   #pingAt: number;
-  #pingedAt: number | undefined;
+  #takesParts = false;
   #staged: Uint8Array | undefined;
   #isBackedUp = false;
   /** The last message, if it was an input. An input holds until the next, so the same one again says nothing. */
@@ -54,6 +62,7 @@ export class Connection implements SocketListener {
   constructor(station: Station, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
     this.#station = station;
     this.#socket = socket;
+    this.flow = new Flow(station.clock);
     this.#greet = greet;
     this.#ended = ended;
     this.#messagesPerSecond = station.game.world.tickRate + guards.spareMessagesPerSecond;
@@ -63,11 +72,11 @@ export class Connection implements SocketListener {
     socket.listen(this);
   }
 
-  /** The operating system buffers megabytes, so a pong is the only early sign that the client is reading. */
+  /** Whether the client has stopped reading. One on a slow link has not. */
   isStalled(now: number): boolean {
-    const isLate = this.#pingedAt !== undefined && now - this.#pingedAt > guards.stalledSeconds * 1000;
+    const isLate = this.flow.lateMs(now) > guards.stalledSeconds * 1000;
     this.#isBackedUp &&= this.#socket.bufferedBytes > guards.stalledBytes;
-    return isLate || this.#isBackedUp;
+    return isLate || this.#isBackedUp || this.flow.isFlooded;
   }
 
   welcome(notice: Extract<Notice, { type: 'welcome' }>): void {
@@ -110,16 +119,13 @@ export class Connection implements SocketListener {
       this.close('Busy', `No hello came within ${guards.helloSeconds} s.`);
     } else if (this.#stage === 'login' && waitedSeconds > guards.loginSeconds) {
       this.close('Busy', `The login did not finish within ${guards.loginSeconds} s.`);
-    } else if (this.#pingedAt === undefined) {
-      if (now < this.#pingAt) return;
-      this.#pingAt = now + guards.pingSeconds * 1000;
-      this.#pingedAt = now;
-      this.#socket.ping();
     } else if (
-      now - this.#pingedAt > guards.tooSlowSeconds * 1000 ||
-      this.#socket.bufferedBytes > guards.maxBufferedBytes
+      this.flow.lateMs(now) > guards.tooSlowSeconds * 1000 ||
+      (this.#isBackedUp && this.#socket.bufferedBytes > guards.maxBufferedBytes)
     ) {
       this.close('TooSlow', 'The client stopped reading what it was sent.');
+    } else if (now >= this.#pingAt || this.flow.needsPing) {
+      this.#ping(now);
     }
   }
 
@@ -144,7 +150,7 @@ export class Connection implements SocketListener {
   }
 
   pong(): void {
-    this.#pingedAt = undefined;
+    this.flow.ponged();
   }
 
   closed(): void {
@@ -159,6 +165,7 @@ export class Connection implements SocketListener {
       const rate = `${this.#messagesPerSecond} messages or ${guards.bytesPerSecond} bytes a second`;
       return this.close('RateLimited', `The client sent more than ${rate}.`);
     }
+    this.flow.received(text.length);
     if (text === this.#input && this.listener === this.#inputHeardBy) return;
     let message: ClientMessage;
     try {
@@ -174,13 +181,26 @@ export class Connection implements SocketListener {
     if (message[0] !== 'hello') return this.listener?.message(message, text.length);
     this.#stage = 'login';
     this.#stageAt = this.#station.clock.now();
+    this.#takesParts = message[1].takesParts === true;
+    // The link is still empty, so this measures the bare round trip.
+    this.#ping(this.#stageAt);
     this.#greet(message[1]);
   }
 
   #write(bytes: Uint8Array): void {
     if (!this.isOpen) return;
-    this.#socket.send(bytes);
+    if (bytes.length <= partBytes || !this.#takesParts) this.#socket.send(bytes);
+    else for (const part of encodeParts(bytes)) this.#socket.send(part);
+    this.flow.sent(bytes.length);
+    if (this.flow.needsPing) this.#ping(this.#station.clock.now());
     this.#isBackedUp = this.#socket.bufferedBytes > guards.stalledBytes;
+  }
+
+  #ping(now: number): void {
+    if (this.flow.isPinging) return;
+    if (now >= this.#pingAt) this.#pingAt = now + guards.pingSeconds * 1000;
+    this.flow.pinged();
+    this.#socket.ping();
   }
 
   #charge(bytes: number): boolean {

@@ -19,6 +19,8 @@ const repeatMs = 200;
 const inputsKept = 8;
 /** Of commands that are not answered. A client keeps to a fraction of it. */
 const maxCommandBytes = 1024 * 1024;
+/** Of announcements that wait for the welcome. */
+const maxEarlyBytes = 1024 * 1024;
 /** A welcome waits for the streams around the pawn, but not for one that is down. */
 const viewWaitMs = 500;
 
@@ -46,6 +48,9 @@ export class Seat implements ConnectionListener {
   #repeatAt = 0;
   #seenAt: number | undefined;
   #isWelcome = false;
+  /** From before the welcome, such as those that the pawn's `login` made. */
+  readonly #announcements: Uint8Array[] = [];
+  #announcedBytes = 0;
 
   /** `reportedAt` gives the pawn's container by the session's directory, for when no stream here has it. */
   constructor(
@@ -93,6 +98,7 @@ export class Seat implements ConnectionListener {
       pawn: this.#ticket.pawn,
       tickRate: this.#station.game.world.tickRate,
     });
+    for (const notice of this.#announcements.splice(0)) this.connection.send(notice);
   }
 
   /** Call it before each frame. A new sighting means a new container or a new owner, which may have missed things. */
@@ -107,6 +113,7 @@ export class Seat implements ConnectionListener {
 
   frame(tick: number, now: number): void {
     if (this.#isWelcome) this.#viewer.frame(tick, now, this.#sighting);
+    else this.#viewer.wait(tick, this.#sighting);
     this.#warming.advance();
   }
 
@@ -150,7 +157,11 @@ export class Seat implements ConnectionListener {
 
   /** Announcements are not kept for a client that is not reading. */
   announce(notice: Uint8Array): void {
-    if (this.#isWelcome && !this.connection.isStalled(this.#station.clock.now())) this.connection.send(notice);
+    if (this.connection.isStalled(this.#station.clock.now())) return;
+    if (this.#isWelcome) return this.connection.send(notice);
+    this.#announcements.push(notice);
+    this.#announcedBytes += notice.length;
+    while (this.#announcedBytes > maxEarlyBytes) this.#announcedBytes -= this.#announcements.shift()!.length;
   }
 
   leave(): void {
@@ -209,6 +220,7 @@ export class Seat implements ConnectionListener {
 
   #play({ inputs, commands }: Pick<Play, 'inputs' | 'commands'>): void {
     const { pawn: id, login, client } = this.#ticket;
+    const { confirmed, answered, writtenOff } = this.#commands;
     const [target] = this.#targets();
     if (target)
       this.#station.send(target, {
@@ -219,7 +231,9 @@ export class Seat implements ConnectionListener {
         presence: this.#presence,
         inputs,
         commands,
-        progress: this.#commands.progress,
+        confirmed,
+        answered,
+        writtenOff,
       });
   }
 

@@ -34,7 +34,7 @@ interface Plan {
 
 /** What one client sees: the streams that it needs, its windows through portals, and its frames. */
 export class Viewer {
-  /** Rises with each frame in which the whole view was worked out. */
+  /** Rises each time that the whole view has been worked out, and all of that sent. */
   surveys = 0;
   readonly identity: string;
   readonly #station: Station;
@@ -54,6 +54,8 @@ export class Viewer {
   #plan: Plan | undefined;
   #linkChanges = 0;
   #lastTick = 0;
+  /** Frames since the survey whose findings are still being sent. */
+  #surveyAge: number | undefined;
   #creditBytes: number;
   /** Its place in the audience may be another's by now. */
   #isClosed = false;
@@ -100,11 +102,18 @@ export class Viewer {
   /** Has the next frame work out the whole view. Returns the count of surveys so far. */
   surveySoon(): number {
     this.#lastTick = 0;
+    this.#surveyAge = undefined;
     return this.surveys;
   }
 
+  /** In place of a frame, before the client is welcome. Its pawn's events are kept for it. */
+  wait(tick: number, sighting: Sighting | undefined): void {
+    this.#view.outlook.pawnSlot = sighting ? sighting.slot : -1;
+    this.#view.hold(tick);
+  }
+
   frame(tick: number, now: number, sighting: Sighting | undefined): void {
-    const { scene, game, meter, frames } = this.#station;
+    const { scene, game, frames } = this.#station;
     const { bytesPerSecond } = game.world.interest;
     const hasMoved =
       sighting !== this.#sighting &&
@@ -114,26 +123,42 @@ export class Viewer {
       hasMoved || linksChanged || tick !== this.#lastTick + 1 || (tick + this.#phase) % this.#surveyTicks === 0;
     // A skipped frame leaves nothing queued: the next one is worked out from what the client was last sent.
     if (this.#isClosed || this.#connection.isStalled(now)) return;
+    const { flow } = this.#connection;
+    frames.begin(tick);
+    if (this.#surveyAge !== undefined) this.#surveyAge++;
+    if (flow.isFull) {
+      this.wait(tick, sighting);
+      return this.#send(tick, unknownLag);
+    }
     this.#lastTick = tick;
     this.#sighting = sighting;
     this.#linkChanges = scene.linkChanges;
     this.#creditBytes = Math.min(bytesPerSecond, this.#creditBytes + bytesPerSecond / game.world.tickRate);
 
-    frames.begin(tick);
     if (isSurvey && sighting) this.#look(sighting, tick, now);
     this.#view.outlook.pawnSlot = sighting ? sighting.slot : -1;
-    this.#view.write(tick, isSurvey, this.#creditBytes);
-    const frame = frames.finish(tick, this.#pawnLag(tick));
-    this.#connection.stage(frame);
-    this.#creditBytes -= frame.length;
-    if (isSurvey) this.surveys++;
-    meter.frame?.(frame.length, this.#view.size);
+    this.#view.write(tick, isSurvey, Math.min(this.#creditBytes, flow.room));
+    if (isSurvey) this.#surveyAge ??= 0;
+    if (this.#surveyAge !== undefined && this.#view.backlog <= this.#surveyAge) {
+      this.#surveyAge = undefined;
+      this.surveys++;
+    }
+    this.#send(tick, this.#pawnLag(tick));
   }
 
   close(): void {
     this.#isClosed = true;
     this.#watches.clear();
     this.#view.close();
+  }
+
+  #send(tick: number, lag: number): void {
+    const { frames, meter } = this.#station;
+    if (this.surveys === 0) frames.note([NoteType.partial]);
+    const frame = frames.finish(tick, lag);
+    this.#connection.stage(frame);
+    this.#creditBytes -= frame.length;
+    meter.frame?.(frame.length, this.#view.size);
   }
 
   /** How many ticks before this frame's the pawn's track was last known to be true. */

@@ -8,6 +8,8 @@ export class VirtualLine implements Line {
   readonly socket: Socket;
   /** Called with everything that the gateway sends. */
   tap: ((bytes: Uint8Array) => void) | undefined;
+  /** What the line carries each way. */
+  bytesPerSecond = Infinity;
   readonly #clock: Clock;
   readonly #client: LineListener;
   readonly #process: VirtualProcess;
@@ -16,6 +18,8 @@ export class VirtualLine implements Line {
   #gateway: SocketListener | undefined;
   /** What the client has not read, while it is not reading. */
   #unread: (() => void)[] | undefined;
+  /** When all that has been sent each way will have gone. */
+  readonly #freeAt = { up: 0, down: 0 };
   #isCut = false;
   #isClosed = false;
 
@@ -34,7 +38,7 @@ export class VirtualLine implements Line {
       },
       send: (bytes) => {
         this.tap?.(bytes);
-        this.#down(() => client.message(bytes));
+        this.#down(() => client.message(bytes), bytes.length);
       },
       ping: () => this.#down(() => this.#up((gateway) => gateway.pong())),
       close: () => this.close(),
@@ -42,7 +46,7 @@ export class VirtualLine implements Line {
   }
 
   send(text: string): void {
-    this.#up((gateway) => gateway.message(text));
+    this.#up((gateway) => gateway.message(text), text.length);
   }
 
   close(): void {
@@ -76,17 +80,24 @@ export class VirtualLine implements Line {
     this.#isClosed = true;
   }
 
-  #down(read: () => void): void {
-    if (!this.#isCut && !this.#isClosed) this.#later(() => (this.#unread ? this.#unread.push(read) : read()));
-  }
-
-  #up(tell: (gateway: SocketListener) => void): void {
+  #down(read: () => void, bytes = 0): void {
     if (!this.#isCut && !this.#isClosed)
-      this.#later(() => this.#process.enter(() => this.#gateway && tell(this.#gateway)));
+      this.#later(() => (this.#unread ? this.#unread.push(read) : read()), this.#queueMs('down', bytes));
   }
 
-  #later(run: () => void): void {
-    if (this.#latencyMs > 0) this.#clock.setTimeout(run, this.#latencyMs);
+  #up(tell: (gateway: SocketListener) => void, bytes = 0): void {
+    if (!this.#isCut && !this.#isClosed)
+      this.#later(() => this.#process.enter(() => this.#gateway && tell(this.#gateway)), this.#queueMs('up', bytes));
+  }
+
+  #queueMs(way: 'up' | 'down', bytes: number): number {
+    const now = this.#clock.now();
+    this.#freeAt[way] = Math.max(now, this.#freeAt[way]) + (1000 * bytes) / this.bytesPerSecond;
+    return this.#freeAt[way] - now;
+  }
+
+  #later(run: () => void, queueMs = 0): void {
+    if (this.#latencyMs + queueMs > 0) this.#clock.setTimeout(run, this.#latencyMs + queueMs);
     else this.#clock.soon(run);
   }
 }

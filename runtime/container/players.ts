@@ -91,13 +91,13 @@ export class Players {
     }
     player.silentMs = 0;
     for (const input of play.inputs ?? []) this.#queue(player, input);
-    if (play.progress) this.#takeCommands(pawn, play.commands, play.progress);
+    this.#takeCommands(pawn, play);
   }
 
-  #takeCommands(pawn: Entity, commands: Play['commands'], progress: NonNullable<Play['progress']>): void {
+  #takeCommands(pawn: Entity, { commands, confirmed = 0, answered = 0, writtenOff = 0 }: Play): void {
     const sim = this.#sim;
     const player = pawn.player!;
-    const [confirmed, answered, writtenOff] = progress;
+    if (!commands && answered <= player.applied) return;
     const { client } = player;
     const tell = (signal: Signal): void =>
       sim.ledger.afterCommit(() => sim.ports.send(homeOf(sim.world, pawn.id), signal));
@@ -107,10 +107,9 @@ export class Players {
       sim.entities.save(pawn);
       return tell({ type: 'lost', client, first: player.applied + 1, last: answered });
     }
-    if (!commands) return;
 
     player.outcomes = player.outcomes.filter(([number]) => number > confirmed);
-    for (const command of commands) {
+    for (const command of commands ?? []) {
       if (command[0] !== player.applied + 1 || player.outcomes.length >= limits.commandsInFlight) continue;
       player.applied++;
       this.seenTick = command[3];

@@ -1,3 +1,4 @@
+import type { Emitted } from '../replication/packet.ts';
 import type { Scene } from '../replication/scene.ts';
 import type { Sighting } from '../replication/sighting.ts';
 import { copyTrack, type Track } from '../replication/track.ts';
@@ -19,6 +20,10 @@ export class Debt {
   divisor = 1;
   /** Frames in a row that the byte budget has held it back. */
   starved = 0;
+  /** Its place in the queue for the byte budget, the lowest first. */
+  rank = 0;
+  /** Events from the frames that it was held back in. */
+  postponed: { readonly events: Emitted[]; bytes: number } | undefined = undefined;
   /** Nothing but a turn is owed, and that waits for the next window. */
   isPatient = false;
   #kept: Track | undefined = undefined;

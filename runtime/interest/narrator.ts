@@ -1,4 +1,4 @@
-import type { TrackSink } from '../replication/packet.ts';
+import type { Emitted, TrackSink } from '../replication/packet.ts';
 import type { Sighting } from '../replication/sighting.ts';
 import { noTrack, type Track } from '../replication/track.ts';
 import { infoOf, type Place } from '../space/place.ts';
@@ -8,10 +8,15 @@ import type { Debt } from './holdings.ts';
 import { type Note, NoteType } from './note.ts';
 
 export interface FrameSink extends TrackSink {
+  /** The bytes in the frame so far. */
+  readonly length: number;
   share(number: number, tick: number, from: Track, to: Track): void;
   sharedTrack(slot: number, number: number): void;
   note(note: Note): void;
 }
+
+/** Of one client's events that wait for room in a frame. It misses any more. */
+const maxPostponedBytes = 1024 * 1024;
 
 /** Pays a client's debts in the notes and tracks of a frame. */
 export class Narrator {
@@ -20,6 +25,7 @@ export class Narrator {
   readonly #sink: FrameSink;
   readonly #containers = new Map<Place, number>();
   #ownerState: Fields = noFields;
+  #postponedBytes = 0;
 
   constructor(sink: FrameSink) {
     this.#sink = sink;
@@ -68,10 +74,33 @@ export class Narrator {
       if (ownerState) sink.note([NoteType.ownerState, slot, ownerState]);
       this.#ownerState = sighting.ownerState;
     }
+    if (debt.postponed) this.catchUp(debt);
     if (!sighting.events) return;
     for (const [name, payload, ownerOnly] of sighting.events) {
       if (isOwn || !ownerOnly) sink.note([NoteType.event, slot, name, payload]);
     }
+  }
+
+  /** Keeps this frame's events, which the scene is about to forget. */
+  postpone(debt: Debt, events: readonly Emitted[], isOwn: boolean): void {
+    for (const event of events) {
+      if (event[2] && !isOwn) continue;
+      const bytes = JSON.stringify(event).length;
+      if (this.#postponedBytes + bytes > maxPostponedBytes) continue;
+      debt.postponed ??= { events: [], bytes: 0 };
+      debt.postponed.events.push(event);
+      debt.postponed.bytes += bytes;
+      this.#postponedBytes += bytes;
+    }
+  }
+
+  /** Tells the events that were postponed, if the client knows of their entity. */
+  catchUp(debt: Debt): void {
+    const { events, bytes } = debt.postponed!;
+    debt.postponed = undefined;
+    this.#postponedBytes -= bytes;
+    if (debt.sighting)
+      for (const [name, payload] of events) this.#sink.note([NoteType.event, debt.slot, name, payload]);
   }
 
   leave(slot: number): void {

@@ -15,6 +15,7 @@ export const NoteType = {
   leave: 6,
   windows: 7,
   carrier: 8,
+  partial: 9,
 } as const;
 
 type T = typeof NoteType;
@@ -28,5 +29,7 @@ export type Note =
   | readonly [type: T['event'], handle: number, name: string, payload: unknown]
   | readonly [type: T['leave'], handle: number]
   | readonly [type: T['carrier'], handle: number, carrier: string | null]
+  /** Some of what was in view when this socket opened is still to come. */
+  | readonly [type: T['partial']]
   /** `shut` has the faces nearby that the pawn has no way through, for a client that predicts. */
   | readonly [type: T['windows'], windows: readonly PortalWindow[], shut: readonly Opening[]];

@@ -9,12 +9,12 @@ import { Outlook } from './outlook.ts';
 
 /** Past this many new entities in a frame, a survey is cheaper than looking each one up. */
 const maxArrivals = 32;
-/** Guesses for choosing what fits the budget. What is charged is the real size. */
-const estimatedBytes = { enter: 110, update: 10 };
+/** A generous guess, for telling whether all motion fits without ranking it. What is charged is the real size. */
+const trackBytes = 10;
 /** How much further away an entity counts as, when the budget is short, by the index of its priority. */
 const remoteness = [1, 0.25, 2, 4];
 
-const estimate = ({ sighting }: Debt): number => (sighting ? estimatedBytes.update : estimatedBytes.enter);
+const byRank = (a: Debt, b: Debt): number => a.rank - b.rank;
 
 /**
  * One client's share of the scene. Spawns, updates and despawns all come from comparing what it should hold with
@@ -22,11 +22,15 @@ const estimate = ({ sighting }: Debt): number => (sighting ? estimatedBytes.upda
  */
 export class View {
   readonly outlook: Outlook;
+  /** For how many frames the client has been waiting to be told of some entity in view. */
+  backlog = 0;
   readonly #audience: Audience;
   readonly #scene: Scene;
   readonly #held: Holdings;
   readonly #narrator: Narrator;
   readonly #left = (slot: number): void => this.#narrator.leave(slot);
+  /** The debts that compete for what is left of this frame. */
+  #queue: Debt[] | undefined;
   #mustSurvey = false;
   #beat = 0;
 
@@ -64,13 +68,15 @@ export class View {
     const first = this.#audience.take(this.#held.number);
     const isAmple = this.#mostBytes(first) <= allowanceBytes;
     this.#passOn(first, tick, isSurvey, isAmple);
+    this.backlog = 0;
     if (debts.length === 0) return;
-    const chosen = isAmple ? undefined : this.#ration(tick, allowanceBytes);
+    for (let index = 0; index < debts.length; index++) {
+      if (!this.#serve(debts[index], tick, isSurvey, isAmple)) this.#held.close(debts[index]);
+    }
+    if (this.#queue) this.#ration(this.#queue, tick, allowanceBytes);
     let kept = 0;
     for (let index = 0; index < debts.length; index++) {
-      const debt = debts[index];
-      if (this.#serve(debt, tick, isSurvey, chosen)) debts[kept++] = debt;
-      else this.#held.close(debt);
+      if (this.#held.isOwed(debts[index].slot)) debts[kept++] = debts[index];
     }
     // Setting the length gives back the room that a login or a teleport needed, and popping keeps it.
     if (debts.length > kept + 128) debts.length = kept;
@@ -79,15 +85,23 @@ export class View {
     if (isSurvey && kept > 1) debts.sort((a, b) => a.slot - b.slot);
   }
 
+  /** In place of `write`, when nothing can be sent. Unlike a frame that is just skipped, it loses no events. */
+  hold(tick: number): void {
+    const { links, news } = this.#audience;
+    const held = this.#held;
+    if (this.outlook.pawnSlot >= 0) this.outlook.consider(this.outlook.pawnSlot, tick);
+    for (let link = this.#audience.take(held.number); link >= 0; link = links[link + 1]) held.owe(news[links[link]]);
+    for (const debt of held.debts) this.#withhold(debt, tick);
+  }
+
   close(): void {
     this.#held.leave();
   }
 
   #mostBytes(first: number): number {
     const { links } = this.#audience;
-    let bytes = 0;
-    for (let link = first; link >= 0; link = links[link + 1]) bytes += estimatedBytes.update;
-    for (const debt of this.#held.debts) bytes += estimate(debt);
+    let bytes = trackBytes * this.#held.debts.length;
+    for (let link = first; link >= 0; link = links[link + 1]) bytes += trackBytes;
     return bytes;
   }
 
@@ -107,8 +121,8 @@ export class View {
     }
   }
 
-  /** Sends what is due. Returns whether the next frame must look at the debt again. */
-  #serve(debt: Debt, tick: number, isSurvey: boolean, chosen: ReadonlySet<Debt> | undefined): boolean {
+  /** Sends what is due, or queues it. Returns whether the next frame must look at the debt again. */
+  #serve(debt: Debt, tick: number, isSurvey: boolean, isAmple: boolean): boolean {
     const { slot } = debt;
     const scene = this.#scene;
     if (debt.birth !== scene.births[slot]) {
@@ -122,13 +136,16 @@ export class View {
     // Checked before a byte is written: this is what keeps a portal's far side, and a hidden entity, unseen.
     const isNews = sighting !== debt.sighting || sighting.state !== debt.state;
     if (isNews && !this.outlook.admits(slot, tick, scene.world.interest.exitMargin)) return this.#drop(debt);
-    if (chosen && !chosen.has(debt)) {
-      debt.starved++;
-      debt.isPatient = false;
-      debt.keep();
-      return true;
-    }
     debt.divisor = this.outlook.divisorOf(slot, tick);
+    // Anything but a track can be of any size, which is not known until it is written.
+    const isBulky = isNews || sighting.events !== undefined || debt.postponed !== undefined;
+    const mustQueue = isBulky || (!isAmple && this.#trackFor(debt, sighting.track, tick) !== undefined);
+    if (!mustQueue || slot === this.outlook.pawnSlot) return this.#pay(debt, sighting, tick);
+    (this.#queue ??= []).push(debt);
+    return true;
+  }
+
+  #pay(debt: Debt, sighting: Sighting, tick: number): boolean {
     debt.starved = 0;
     if (sighting !== debt.sighting) this.#narrator.introduce(debt, sighting);
     const track = this.#trackFor(debt, sighting.track, tick);
@@ -136,7 +153,7 @@ export class View {
       this.#narrator.steer(debt, track);
       debt.steeredAt = this.#beat;
     }
-    this.#narrator.update(debt, sighting, slot === this.outlook.pawnSlot);
+    this.#narrator.update(debt, sighting, debt.slot === this.outlook.pawnSlot);
     return sighting.gone ? this.#drop(debt) : this.#settle(debt);
   }
 
@@ -163,31 +180,40 @@ export class View {
     return debt.isPatient;
   }
 
-  /** The debts that fit, the most relevant first. Waiting makes an entity more relevant, so none starves. */
-  #ration(tick: number, allowanceBytes: number): Set<Debt> {
-    const { outlook } = this;
+  /** Pays until the frame is full, the most relevant first. Waiting makes an entity more relevant, so none starves. */
+  #ration(queue: Debt[], tick: number, allowanceBytes: number): void {
     const { classes, bySlot } = this.#scene;
-    const ranked = this.#held.debts.map((debt) => {
-      const { slot, starved } = debt;
-      const sighting = bySlot[slot];
-      debt.divisor = outlook.divisorOf(slot, tick);
-      const hasNews = sighting !== debt.sighting || sighting?.state !== debt.state || sighting.events !== undefined;
-      const isFree = !sighting || (!hasNews && !this.#trackFor(debt, sighting.track, tick));
-      const away = Math.min(1e9, outlook.distanceTo(slot, tick));
-      const rank =
-        slot === outlook.pawnSlot ? 0 : ((1 + away) * remoteness[classes[slot] % Scene.special]) / (1 + starved);
-      return { debt, rank, isFree };
-    });
-    const chosen = new Set<Debt>();
-    let bytes = 0;
-    for (const { debt, rank, isFree } of ranked.sort((a, b) => a.rank - b.rank)) {
-      if (!isFree) bytes += estimate(debt);
-      if (isFree || rank === 0 || bytes <= allowanceBytes) chosen.add(debt);
+    const { sink } = this.#audience;
+    this.#queue = undefined;
+    if (queue.length > 1 && sink.length < allowanceBytes) {
+      for (const debt of queue) {
+        const away = Math.min(1e9, this.outlook.distanceTo(debt.slot, tick));
+        debt.rank = ((1 + away) * remoteness[classes[debt.slot] % Scene.special]) / (1 + debt.starved);
+      }
+      queue.sort(byRank);
     }
-    return chosen;
+    for (const debt of queue) {
+      if (sink.length >= allowanceBytes) this.#withhold(debt, tick);
+      else if (!this.#pay(debt, bySlot[debt.slot]!, tick)) this.#held.close(debt);
+    }
   }
 
-  #drop({ slot, sighting }: Debt): false {
+  #withhold(debt: Debt, tick: number): void {
+    const { slot } = debt;
+    const { bySlot, births, world } = this.#scene;
+    const events = debt.birth === births[slot] ? bySlot[slot]!.events : undefined;
+    const isOwn = slot === this.outlook.pawnSlot;
+    if (events && (isOwn || debt.sighting) && this.outlook.admits(slot, tick, world.interest.exitMargin))
+      this.#narrator.postpone(debt, events, isOwn);
+    debt.starved++;
+    debt.isPatient = false;
+    debt.keep();
+    if (!debt.sighting) this.backlog = Math.max(this.backlog, debt.starved);
+  }
+
+  #drop(debt: Debt): false {
+    const { slot, sighting } = debt;
+    if (debt.postponed) this.#narrator.catchUp(debt);
     if (sighting) this.#narrator.leave(slot);
     this.#held.remove(slot);
     return false;

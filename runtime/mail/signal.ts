@@ -34,11 +34,12 @@ export interface Play {
   readonly presence: 'connected' | 'away' | 'leaving';
   readonly inputs?: readonly Input[];
   readonly commands?: readonly Command[];
-  /**
-   * Numbers of commands. The client has had the outcomes up to the first, and has been sent those up to the second.
-   * Up to the third, it has been told that any which the pawn lacks were lost.
-   */
-  readonly progress?: readonly [confirmed: number, answered: number, writtenOff: number];
+  /** The client has had the outcomes of its commands up to this one. */
+  readonly confirmed?: number;
+  /** It has been sent them up to this one. */
+  readonly answered?: number;
+  /** It has been told that any up to this one which the pawn lacks were lost. */
+  readonly writtenOff?: number;
 }
 
 /** Identifies a portal link. */

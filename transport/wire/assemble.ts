@@ -1,7 +1,7 @@
 import type { ByteWriter } from './bytes.ts';
 import { packBriefly } from './pack.ts';
 
-/** A packet or a frame: its head, the length of its tracks, those, and then the rest in MessagePack if it has any. */
+/** A packet: its head, the length of its tracks, those, and then the rest in MessagePack if it has any. */
 export function assemble(head: ByteWriter, tracks: ByteWriter, rest: unknown): Uint8Array {
   head.unsigned(tracks.length);
   const packed = rest === undefined ? undefined : packBriefly(rest);

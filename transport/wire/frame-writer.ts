@@ -2,20 +2,36 @@ import type { Note } from '../../runtime/interest/note.ts';
 import type { FrameSink } from '../../runtime/interest/narrator.ts';
 import type { Track } from '../../runtime/replication/track.ts';
 import { grown } from '../../runtime/space/grown.ts';
-import { assemble } from './assemble.ts';
 import { ByteWriter } from './bytes.ts';
-import { pack } from './pack.ts';
-import type { Notice } from './play-protocol.ts';
+import { pack, packBriefly } from './pack.ts';
+import { type Notice, partBytes } from './play-protocol.ts';
 import { maxTrackBytes, TrackWriter, writeTrack } from './tracks.ts';
 
 export const encodeNotice = (notice: Notice): Uint8Array => Buffer.concat([Uint8Array.of(0), pack(notice)]);
 
+export function* encodeParts(message: Uint8Array): Generator<Uint8Array> {
+  const total = message.length;
+  for (let offset = 0; offset < total; offset += partBytes)
+    yield encodeNotice({ type: 'part', bytes: message.subarray(offset, offset + partBytes), offset, total });
+}
+
+/** How MessagePack starts an array: with its length in the low four bits, or in the next four bytes. */
+const shortArray = 0x90;
+const longArray = 0xdd;
+
 /** Writes the frames of play-protocol.ts, one after another. */
 export class FrameWriter extends TrackWriter implements FrameSink {
-  #notes: Note[] | undefined;
+  /** Each is packed as it comes, so that the frame's size is known while there is still a choice. */
+  #notes = new Uint8Array(0);
+  #noteBytes = 0;
+  #noteCount = 0;
   readonly #head = new ByteWriter();
   readonly #shared = new ByteWriter();
   #starts = new Int32Array(0);
+
+  get length(): number {
+    return this.out.length + this.#noteBytes;
+  }
 
   /** Encodes a track that many frames of this tick will have. Numbers start from 0 in each tick, and rise by one. */
   share(number: number, tick: number, from: Track, to: Track): void {
@@ -27,9 +43,8 @@ export class FrameWriter extends TrackWriter implements FrameSink {
     this.#starts[number + 1] = shared.length;
   }
 
-  /** Also drops what is left of a frame that threw. */
   override begin(tick: number): this {
-    this.#notes = undefined;
+    this.#noteBytes = this.#noteCount = 0;
     return super.begin(tick);
   }
 
@@ -39,15 +54,26 @@ export class FrameWriter extends TrackWriter implements FrameSink {
   }
 
   note(note: Note): void {
-    (this.#notes ??= []).push(note);
+    const packed = packBriefly(note);
+    this.#notes = grown(this.#notes, this.#noteBytes + packed.length);
+    this.#notes.set(packed, this.#noteBytes);
+    this.#noteBytes += packed.length;
+    this.#noteCount++;
   }
 
   finish(tick: number, lag: number): Uint8Array {
     const head = this.#head;
-    const notes = this.#notes;
+    const count = this.#noteCount;
     head.length = 0;
     head.unsigned(tick);
     head.unsigned(lag);
-    return assemble(head, this.out, notes);
+    head.unsigned(this.out.length);
+    const frame = Buffer.allocUnsafe(head.length + this.length + (count === 0 ? 0 : count < 16 ? 1 : 5));
+    const end = this.out.copyTo(frame, head.copyTo(frame, 0));
+    if (count === 0) return frame;
+    frame[end] = count < 16 ? shortArray + count : longArray;
+    if (count >= 16) frame.writeUInt32BE(count, end + 1);
+    frame.set(this.#notes.subarray(0, this.#noteBytes), frame.length - this.#noteBytes);
+    return frame;
   }
 }

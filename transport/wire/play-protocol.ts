@@ -10,6 +10,9 @@ export const protocolVersion = 1;
 
 export const maxClientMessageBytes = 64 * 1024;
 
+/** A page hears nothing of a message until all of it has come, so a longer one goes in parts of this size. */
+export const partBytes = 16 * 1024;
+
 /** A frame's lag when nothing is known of where its pawn really is. */
 export const unknownLag = 127;
 
@@ -26,6 +29,7 @@ export interface Hello {
   readonly turn?: readonly [page: string, count: number];
   /** The client has had the outcomes of its commands up to this one. */
   readonly confirmed?: number;
+  readonly takesParts?: boolean;
 }
 
 export type ClientMessage =
@@ -67,6 +71,7 @@ export type Notice =
     }
   /** The store has gone back to before these commands, which were answered. */
   | { readonly type: 'lost'; readonly first: number; readonly last: number }
+  | { readonly type: 'part'; readonly bytes: Uint8Array; readonly offset: number; readonly total: number }
   | { readonly type: 'done'; readonly outcomes: readonly CommandOutcome[] }
   | { readonly type: 'announce'; readonly name: string; readonly payload: unknown }
   | ({ readonly type: 'warm'; readonly request: number } & ContentRequest)

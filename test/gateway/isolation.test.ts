@@ -1,0 +1,75 @@
+// What one client can cost the others.
+
+import { expect, test, vi } from 'vitest';
+import { Seat } from '../../actors/session/seat.ts';
+import { connectOn } from '../../client/connect.ts';
+import { View } from '../../runtime/interest/view.ts';
+import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
+import { onBus } from '../support/faults.ts';
+import { meadow, west } from '../support/meadow.ts';
+import { meshOf } from '../support/mesh.ts';
+
+const boom = () => {
+  throw new Error('boom');
+};
+
+test.each([
+  ['its frame', () => vi.spyOn(View.prototype, 'write')],
+  ['tending it', () => vi.spyOn(Seat.prototype, 'tend')],
+  ['its message', () => vi.spyOn(Seat.prototype, 'message')],
+  ['writing to its socket', (line) => vi.spyOn(line.socket, 'send')],
+])('a throw in %s closes one client, and the other misses no frame', async (_, spy) => {
+  const mesh = await meshOf(meadow(), { hosts: 1 });
+  const [{ client: victim, lines }, bystander] = [await mesh.wire(), await mesh.connect()];
+  let frames = 0;
+  bystander.onFrame(() => frames++);
+  await mesh.step(0);
+  frames = 0;
+  const spied = spy(lines[0]).mockImplementationOnce(boom as never);
+  victim.input({ x: 1 });
+  await mesh.run(2);
+  spied.mockRestore();
+  expect([(await victim.closed).reason, frames]).toEqual(['ServerError', 40]);
+  expect(mesh.takeProblems()).toEqual([expect.stringContaining('boom')]);
+  expect(await mesh.settle(bystander.command('note', 'fine'))).toBe(1);
+});
+
+test('an address that has had its guests gets no new one, but its guests come back', async () => {
+  const game = meadow();
+  const mesh = await meshOf(game, { hosts: 1 });
+  const dialled = (line) => (line.socket.admitGuest = () => false);
+  const join = (token?) => mesh.settle(connectOn(mesh.virtual.platform({ dialled }), game.world, { url: '*', token }));
+  await expect(join()).rejects.toThrow(/limit of new guests.*guestsPerAddress.*trustProxy/);
+  expect(await mesh.census()).toEqual([]);
+  expect((await join(mesh.virtual.tokenFor('ann'))).identity).toBe('ann');
+});
+
+test('commands that nobody answers are repeated a few at a time, and only so many bytes are taken', async () => {
+  let [isDeaf, bytes] = [false, 0];
+  const wrap = onBus((bus) => ({
+    publish(subject, message) {
+      if (isDeaf && message.length > 60_000) bytes += message.length;
+      else bus.publish(subject, message);
+    },
+  }));
+  const mesh = await meshOf(meadow(), { wrap });
+  await mesh.move(west.split('/')[1], 'host-1');
+  const notices: any[] = [];
+  const line = mesh.virtual.platform().dial('host-2', {
+    opened: () => line.send(JSON.stringify(['hello', { protocol: 1, client: 'raw', resume: false }])),
+    message: (received) => notices.push(decodeFromGateway(received)),
+    closed() {},
+  });
+  await mesh.run(1);
+  isDeaf = true;
+  const send = async (number) => {
+    line.send(JSON.stringify(['command', number, 0, 0, 'note', 'n'.repeat(60_000)]));
+    await mesh.run(0.25);
+  };
+  for (let number = 1; number <= 17; number++) await send(number);
+  bytes = 0;
+  await mesh.run(1);
+  expect(Math.round(bytes / 60_000)).toBe(5);
+  await send(18);
+  expect(notices.at(-1)).toMatchObject({ reason: 'Busy', message: expect.stringContaining('1048576 bytes') });
+});
