@@ -13,6 +13,7 @@ import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
 import type { Station } from '../host/station.ts';
 import { Cleanup } from '../host/topic.ts';
+import { storedTime } from '../journaled/stored-time.ts';
 import { containerMachine } from './container-machine.ts';
 import type { Content } from './content.ts';
 import { Running } from './running.ts';
@@ -153,7 +154,10 @@ export class ContainerWork {
 
   async restore(): Promise<void> {
     this.#prepare({ step: 'entities' });
+    const { loop, game } = this.#station;
     const image = await this.#journal.replay();
+    await loop.reach(storedTime(image, game.world, loop.time));
+    if (this.#journal.isClosed) return;
     this.#running = new Running(this.#station, this.place, this.#journal, image, this.#stream, this);
   }
 

@@ -7,6 +7,7 @@ import type { Letter } from '../../runtime/mail/letter.ts';
 import { Post } from '../../runtime/mail/post.ts';
 import type { Signal } from '../../runtime/mail/signal.ts';
 import { Chart } from '../../runtime/placement/chart.ts';
+import { Horizon } from '../../runtime/placement/horizon.ts';
 import { Planner } from '../../runtime/placement/planner.ts';
 import { Quarantine } from '../../runtime/placement/quarantine.ts';
 import type { Heartbeat } from '../../runtime/placement/roster.ts';
@@ -17,8 +18,12 @@ import { reply } from '../ask/reply.ts';
 import type { CoordinatorRequest, Station } from '../host/station.ts';
 import { Cleanup } from '../host/topic.ts';
 import { Committer } from '../journaled/committer.ts';
+import { isStamped, storedTime } from '../journaled/stored-time.ts';
 import { MeshRequests } from './mesh-requests.ts';
 import { Scopes } from './scopes.ts';
+
+/** Machines' clocks may differ by less than this with nothing wrong. */
+const minReportedLagMs = 5000;
 
 /** What the coordinator does while it leads. Hosts hear of a decision only once it is committed. */
 export class Leadership {
@@ -32,6 +37,7 @@ export class Leadership {
   readonly #station: Station;
   readonly #generation: number;
   readonly #committer: Committer;
+  readonly #horizon: Horizon;
   readonly #post: Post;
   readonly #requests: MeshRequests;
   /** The tables as hosts may know them. */
@@ -52,8 +58,13 @@ export class Leadership {
     this.#station = station;
     this.#generation = journal.generation;
     this.#committed = new Map(chartTables.map((name) => [name, new Map(image.get(name))]));
+    const writtenAt = storedTime(image, station.game.world, station.time.now());
     this.ledger = new Ledger(image);
     this.chart = new Chart(station.game.world, this.ledger);
+    this.#horizon = new Horizon(this.ledger);
+    this.#resumeTime(writtenAt);
+    // In an older world only the containers can tell the time, and their alarms are set by it.
+    if (!isStamped(image)) for (const key of this.chart.alarms.keys()) this.#wakeLater(key);
     this.quarantine = new Quarantine(this.chart, (key, reason, waitMs) => {
       const { id } = this.chart.places.get(key)!;
       const release = `send "mesh" the message sys.release with { "container": ${quote(id)} }`;
@@ -147,6 +158,21 @@ export class Leadership {
     }
   }
 
+  #resumeTime(writtenAt: number): void {
+    const { time, roster } = this.#station;
+    const behindMs = writtenAt - time.now();
+    // A host that is serving has kept the time.
+    if (behindMs <= 0 || roster.alive.some(({ state }) => state !== 'Joining')) return time.reach(writtenAt);
+    time.reach(Math.max(writtenAt, this.#horizon.time));
+    if (behindMs < minReportedLagMs) return;
+    const lag = `This machine's clock is ${Math.round(behindMs / 1000)} s behind the stored world's`;
+    this.#station.report(
+      'warn',
+      'mesh',
+      `${lag}. The world goes on from its own time, so self.now is ahead of the clock.`,
+    );
+  }
+
   #wakeLater(key: ActorKey): void {
     const lease = this.chart.leases.get(key);
     if (!lease?.host && !lease?.quarantine) this.chart.lease(key, { host: null, wakeAt: 0 });
@@ -185,6 +211,7 @@ export class Leadership {
       this.#isQueued = false;
       if (this.#isStopped) return;
       this.planner.place();
+      this.#horizon.tend(this.#station.time.now(), this.chart.owned.size > 0);
       if (this.ledger.hasWork) this.#committer.hurry();
     });
   }

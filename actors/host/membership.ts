@@ -106,20 +106,30 @@ export class Membership {
   }
 
   #hear(beat: Heartbeat): void {
-    const { id, roster, clock, time, loop } = this.#station;
+    const { id, roster, clock } = this.#station;
     const difference = this.#differenceFrom(beat);
     if (difference) return this.#object(beat, difference);
     const isNew = !roster.beatOf(beat.id);
     if (beat.id === id && beat.periodic) roster.echo(beat.sentAt, clock.now());
     roster.hear(beat);
     if (isNew && beat.id !== id) this.#beatSoon();
+    if (beat.id !== id) this.#keepTime(beat);
     if (beat.leading && roster.leader === beat) {
-      if (beat.id !== id) time.hear(beat.time, loop.isRunning);
       const isBehind = beat.leading.generation > this.#chart.generation || beat.leading.number > this.#chart.number;
       if (isBehind && (this.#lagged || beat.leading.generation > this.#chart.generation)) this.#askForChart();
       this.#lagged = isBehind;
     }
     this.pulse.tell(beat);
+  }
+
+  #keepTime(beat: Heartbeat): void {
+    const { id, roster, time, loop } = this.#station;
+    const { leader } = roster;
+    if (leader === beat) return time.hear(beat.time, loop.isRunning);
+    if (beat.state === 'Joining' || beat.state === 'Stopped') return;
+    if (leader?.id === id) time.hearFollower(beat.time);
+    // A newcomer may win the election, and must not bring its own clock to it.
+    else if (!leader && !loop.isRunning) time.hear(beat.time, false);
   }
 
   #askForChart(): void {

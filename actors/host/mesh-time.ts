@@ -6,7 +6,10 @@ const toleranceMs = 3;
 const maxSlewMs = 20;
 const stepMs = 1000;
 
-/** The coordinator's clock as this host estimates it. Ticks and timers use it; no guarantee depends on it. */
+/**
+ * The coordinator's clock as this host estimates it, which is ahead of the machine's if that has been set back.
+ * Ticks and timers use it; no guarantee depends on it.
+ */
 export class MeshTime {
   readonly #clock: Clock;
   readonly #samples: number[] = [];
@@ -18,6 +21,16 @@ export class MeshTime {
 
   now(): number {
     return this.#clock.now() + this.#offsetMs;
+  }
+
+  /** Steps forward to a time that the world has already seen. */
+  reach(time: number): void {
+    this.#offsetMs += Math.max(0, time - this.now());
+  }
+
+  /** For the coordinator. A host that is far ahead has restored a container from a later time, and cannot go back. */
+  hearFollower(time: number): void {
+    if (time - this.now() > stepMs) this.reach(time);
   }
 
   /** A heartbeat can only be late, so the best of the recent ones is the one that says the latest time. */

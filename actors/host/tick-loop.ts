@@ -1,4 +1,4 @@
-import type { Clock } from '../../transport/clock/clock.ts';
+import { type Clock, sleep } from '../../transport/clock/clock.ts';
 import type { MeshTime } from './mesh-time.ts';
 
 /** A host that is further behind than this skips ticks, and its world runs slow, rather than fall behind for ever. */
@@ -17,6 +17,7 @@ export class TickLoop {
   isRunning = false;
   readonly #clock: Clock;
   readonly #time: MeshTime;
+  readonly #tickRate: number;
   readonly #tickMs: number;
   #timer: unknown;
   #skippedTo = -Infinity;
@@ -24,7 +25,13 @@ export class TickLoop {
   constructor(clock: Clock, time: MeshTime, tickRate: number) {
     this.#clock = clock;
     this.#time = time;
+    this.#tickRate = tickRate;
     this.#tickMs = 1000 / tickRate;
+  }
+
+  /** Mesh time at the latest tick, or before the first, now. */
+  get time(): number {
+    return this.isRunning ? (this.tick * 1000) / this.#tickRate : this.#time.now();
   }
 
   start(run: () => void): void {
@@ -43,6 +50,14 @@ export class TickLoop {
       if (this.isRunning) this.#timer = this.#clock.setTimeout(fire, Math.max(1, waitMs));
     };
     fire();
+  }
+
+  /** Moves mesh time on to `time` if it is behind, and resolves once the ticks have got there. */
+  async reach(time: number): Promise<void> {
+    while (this.isRunning && this.time < time) {
+      this.#time.reach(time);
+      await sleep(this.#clock, this.#tickMs);
+    }
   }
 
   stop(): void {

@@ -2,6 +2,7 @@ import type { Changes, Ledger } from '../../runtime/ledger/ledger.ts';
 import type { Journal } from '../../transport/store/journal.ts';
 import { maxGapMs } from '../host/cadence.ts';
 import type { Station } from '../host/station.ts';
+import { stamped } from './stored-time.ts';
 
 /** Under a second, so that with the commit's own time a crash still loses at most one. */
 const intervalMs = 900;
@@ -92,13 +93,15 @@ export class Committer {
   }
 
   #commit(withPoses: boolean): void {
-    const { clock, meter } = this.#station;
+    const { clock, meter, loop } = this.#station;
     const isSnapshot = this.#ledger.hasWork && this.#journal.wantsSnapshot;
     const { changes, gated } = this.#ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
     this.#isHurried = false;
     const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.pending && !changes.poses && !changes.glides;
     this.#flightAt = clock.now();
-    const written = isEmpty ? Promise.resolve(0) : this.#journal.write(isSnapshot ? 'snapshot' : 'commit', changes);
+    const written = isEmpty
+      ? Promise.resolve(0)
+      : this.#journal.write(isSnapshot ? 'snapshot' : 'commit', stamped(changes, loop.time));
     // Kept only for a listener, since whatever waits for the disk outlives the young generation.
     const heard = !isEmpty && this.#listener.committed && changes;
     this.#flight = written
