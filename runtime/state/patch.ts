@@ -117,7 +117,11 @@ export function applyPatch(before: unknown, patch: Patch): unknown {
   }
   let list = [...(before as unknown[])];
   if (patch[0] === mend) {
-    for (const [index, change] of patch[1]) list[index] = applyPatch(list[index], change);
+    for (const [index, change] of patch[1]) {
+      // A wild index would make a list so long that the next copy of it takes all memory.
+      if (!(Number.isInteger(index) && index in list)) throw new RangeError('A patch does not fit its list.');
+      list[index] = applyPatch(list[index], change);
+    }
   } else {
     for (const [start, removed, added] of patch.slice(1) as Splice[]) {
       list = list.slice(0, start).concat(freeze(added), list.slice(start + removed));

@@ -12,23 +12,10 @@ import { TrackReader, TrackWriter } from '../../transport/wire/tracks.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
+import { mangled } from './fuzz.ts';
 
 const seeded = (numRuns) => ({ seed: 5, numRuns });
 const number = (bound) => fc.integer({ min: -1e6, max: 1e6 }).map((step) => (bound * step) / 1e6);
-
-/** A real message, cut short or with some bytes changed. */
-const mangled = (samples: Uint8Array[]) =>
-  fc
-    .tuple(
-      fc.constantFrom(...samples),
-      fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 4 }),
-      fc.option(fc.nat()),
-    )
-    .map(([sample, edits, cut]) => {
-      const bytes = Buffer.from(sample);
-      for (const [at, value] of edits) bytes[at % bytes.length] = value;
-      return bytes.subarray(0, cut === null ? undefined : cut % bytes.length);
-    });
 
 test('integers of up to 52 bits read back', () => {
   const property = fc.property(fc.integer({ min: -(2 ** 52) + 1, max: 2 ** 52 - 1 }), (value) => {

@@ -26,12 +26,16 @@ export class Splitter {
 
 interface Unfinished {
   readonly messageNumber: number;
-  readonly bytes: Uint8Array;
+  readonly size: number;
+  /** Only what has arrived takes memory, whatever size a part claims. */
+  readonly bodies: Uint8Array[];
   filled: number;
 }
 
 /** Room for unfinished messages. The oldest go first, so a sender that died midway holds nothing for good. */
 const maxUnfinishedBytes = 4 * maxMessageBytes;
+/** So that there is a limit to their number too. */
+const roomFor = (size: number): number => Math.max(size, 64 * 1024);
 
 /** Puts messages back together. A sender's parts arrive in order, so one that is missing drops its message. */
 export class Joiner {
@@ -51,26 +55,27 @@ export class Joiner {
     if (offset === 0 && size <= maxMessageBytes) this.#begin(key, messageNumber, size);
     const message = this.#unfinished.get(key);
     if (message?.messageNumber !== messageNumber || message.filled !== offset) return this.#forget(key);
-    if (offset + body.length > message.bytes.length) return this.#forget(key);
-    message.bytes.set(body, offset);
+    if (offset + body.length > message.size || body.length === 0) return this.#forget(key);
+    message.bodies.push(body);
     message.filled += body.length;
-    if (message.filled < message.bytes.length) return undefined;
+    if (message.filled < message.size) return undefined;
     this.#forget(key);
-    return message.bytes;
+    return Buffer.concat(message.bodies);
   }
 
   #begin(key: string, messageNumber: number, size: number): void {
     this.#forget(key);
     for (const oldest of this.#unfinished.keys()) {
-      if (this.#unfinishedBytes + size <= maxUnfinishedBytes) break;
+      if (this.#unfinishedBytes + roomFor(size) <= maxUnfinishedBytes) break;
       this.#forget(oldest);
     }
-    this.#unfinished.set(key, { messageNumber, bytes: new Uint8Array(size), filled: 0 });
-    this.#unfinishedBytes += size;
+    this.#unfinished.set(key, { messageNumber, size, bodies: [], filled: 0 });
+    this.#unfinishedBytes += roomFor(size);
   }
 
   #forget(key: string): undefined {
-    this.#unfinishedBytes -= this.#unfinished.get(key)?.bytes.length ?? 0;
+    const message = this.#unfinished.get(key);
+    if (message) this.#unfinishedBytes -= roomFor(message.size);
     this.#unfinished.delete(key);
   }
 }

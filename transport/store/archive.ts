@@ -13,6 +13,8 @@ import { type Row, rowsOf } from '../../runtime/ledger/ledger.ts';
 import { coordinatorKey } from '../../runtime/mail/actor-key.ts';
 import { systemClock } from '../clock/system-clock.ts';
 import { pack, unpack } from '../wire/pack.ts';
+import { checkRows, isCount } from '../wire/shape.ts';
+import { checkJournalName } from './entry-limits.ts';
 import { Journal } from './journal.ts';
 import { Replay } from './replay.ts';
 import type { Store } from './store.ts';
@@ -68,25 +70,38 @@ export async function exportWorld(store: Store, file: string): Promise<number> {
   return names.length;
 }
 
+function journalIn(body: Uint8Array): Archived {
+  const journal = unpack(body);
+  const [name, epoch, rows] = Array.isArray(journal) ? (journal as unknown[]) : [];
+  if (typeof name !== 'string' || !isCount(epoch)) throw new Error('it holds something that is not a journal');
+  checkJournalName(name);
+  checkRows(rows);
+  return journal as Archived;
+}
+
 async function readArchive(file: string, take: (journal: Archived) => unknown): Promise<void> {
-  let held = Buffer.alloc(0);
-  let stage = 'heading' as 'heading' | 'journals' | 'end';
+  // Chunks are joined only once they are enough, since joining each to the last takes quadratic time.
+  let chunks: Buffer[] = [];
+  let heldBytes = 0;
+  let wanted = heading.length;
+  let stage = 'heading' as 'heading' | 'length' | 'journal' | 'end';
   const unzipped = createGunzip();
   // Whatever fails in the pipeline also fails the loop that reads its end.
   pipeline(createReadStream(file), unzipped).catch(() => {});
   for await (const chunk of unzipped as AsyncIterable<Buffer>) {
-    held = Buffer.concat([held, chunk]);
-    if (stage === 'heading' && held.length >= heading.length) {
-      if (!held.subarray(0, heading.length).equals(heading))
+    chunks.push(chunk);
+    heldBytes += chunk.length;
+    while (heldBytes >= wanted) {
+      const held = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+      const piece = held.subarray(0, wanted);
+      chunks = [held.subarray(wanted)];
+      heldBytes -= wanted;
+      if (stage === 'end') throw new Error('it goes on after its end');
+      if (stage === 'heading' && !piece.equals(heading))
         throw new Error('it is not an export, or is one from a newer Seamline');
-      held = held.subarray(heading.length);
-      stage = 'journals';
-    }
-    while (stage === 'journals' && held.length >= 4 && held.length >= 4 + held.readUInt32LE()) {
-      const body = held.subarray(4, 4 + held.readUInt32LE());
-      held = held.subarray(4 + body.length);
-      if (body.length === 0) stage = 'end';
-      else await take(unpack(body) as Archived);
+      if (stage === 'journal') await take(journalIn(piece));
+      if (stage !== 'length') [stage, wanted] = ['length', 4];
+      else [stage, wanted] = piece.readUInt32LE() === 0 ? ['end', 1] : ['journal', piece.readUInt32LE()];
     }
   }
   if (stage !== 'end') throw new Error('it is cut off');
@@ -96,7 +111,13 @@ async function readArchive(file: string, take: (journal: Archived) => unknown): 
 export async function importWorld(store: Store, file: string): Promise<number> {
   let mesh: Archived | undefined;
   try {
-    await readArchive(file, (journal) => journal[0] === coordinatorKey && (mesh = journal));
+    const names = new Set<string>();
+    await readArchive(file, (journal) => {
+      const [name] = journal;
+      if (names.has(name)) throw new Error(`it has the journal ${name} twice`);
+      names.add(name);
+      if (name === coordinatorKey) mesh = journal;
+    });
     if (!mesh) throw new Error("it lacks the mesh's own journal");
   } catch (error) {
     throw new SeamlineError('StoredData', `${file} cannot be imported: ${messageOf(error)}. Nothing was written.`, {

@@ -1,8 +1,7 @@
 import { applyChanges } from '../../runtime/entity/drift.ts';
 import { messageOf, SeamlineError } from '../../runtime/error.ts';
-import type { Changes, Image } from '../../runtime/ledger/ledger.ts';
-import { decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
-import { unpack } from '../wire/pack.ts';
+import type { Image } from '../../runtime/ledger/ledger.ts';
+import { decodeChanges, decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
 import type { Entry } from './store.ts';
 
 export const entryName = (journal: string, sequence: number): string => `Entry ${sequence} of the journal ${journal}`;
@@ -66,6 +65,6 @@ export class Replay {
       this.snapshotBytes = whole.length;
       this.bytesSinceSnapshot = this.entriesSinceSnapshot = 0;
     }
-    if (!this.fault) applyChanges(this.image, unpack(whole) as Changes);
+    if (!this.fault) applyChanges(this.image, decodeChanges(whole));
   }
 }

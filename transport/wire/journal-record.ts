@@ -6,8 +6,10 @@
 // `glides` in them.
 
 import { crc32 } from 'node:zlib';
-import { SeamlineError } from '../../runtime/error.ts';
+import { attempt, SeamlineError } from '../../runtime/error.ts';
+import type { Changes } from '../../runtime/ledger/ledger.ts';
 import { packBriefly, unpack } from './pack.ts';
+import { checkRows, isCount } from './shape.ts';
 
 export const journalFormat = 2;
 
@@ -50,16 +52,31 @@ export function decodeRecord(bytes: Uint8Array, where: () => string): JournalRec
     const message = `${where()} has format ${bytes[0]}, and this Seamline reads up to ${journalFormat}. Upgrade Seamline.`;
     throw new SeamlineError('StoredData', message);
   }
-  const [type, epoch, activation, previous, part, parts, body] = unpack(content) as [
-    number,
-    number,
-    string,
-    number,
-    number,
-    number,
-    Uint8Array,
-  ];
+  const fields = attempt(() => unpack(content)).value;
+  const [type, epoch, activation, previous, part, parts, body] = Array.isArray(fields) ? (fields as unknown[]) : [];
+  const isPlaced = isCount(epoch) && isCount(previous) && isCount(part) && isCount(parts);
+  if (
+    !isPlaced ||
+    !isCount(type) ||
+    type >= types.length ||
+    typeof activation !== 'string' ||
+    !(body instanceof Uint8Array)
+  )
+    throw new SeamlineError('StoredData', `${where()} is not a journal's record. Restore the store from a backup.`);
   return { type: types[type], epoch, activation, previous, part, parts, body };
+}
+
+/** Reads the joined bodies of a record's parts. */
+export function decodeChanges(body: Uint8Array): Changes {
+  const changes = unpack(body) as Changes;
+  const { rows, pending = [], poses, glides } = changes;
+  checkRows(rows);
+  let at = 0;
+  while (Array.isArray(pending) && isCount(pending[at + 1])) at += 2 + 4 * (pending[at + 1] as number);
+  if (!Array.isArray(pending) || at !== pending.length) throw new RangeError('Its timers are miscounted.');
+  if ((poses && !(poses instanceof Uint8Array)) || (glides && !(glides[1] instanceof Uint8Array)))
+    throw new RangeError('Its motion is not bytes.');
+  return changes;
 }
 
 export const hostOf = ({ activation }: JournalRecord): string => activation.split('/')[0];

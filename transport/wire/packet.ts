@@ -8,6 +8,7 @@ import type { News, Packet, PacketHeader, TrackSource } from '../../runtime/repl
 import { assemble } from './assemble.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
 import { unpack } from './pack.ts';
+import { checkSlot } from './shape.ts';
 import { TrackReader, type TrackWriter } from './tracks.ts';
 
 const types = ['changes', 'snapshot', 'preparing', 'closed'] as const;
@@ -45,6 +46,10 @@ export class EncodedPacket implements Packet {
 
   readNews(): News | undefined {
     const input = this.#input;
-    return input.remaining > 0 ? (unpack(input.bytes(input.remaining)) as News) : undefined;
+    if (input.remaining === 0) return undefined;
+    const news = unpack(input.bytes(input.remaining)) as News;
+    for (const [slot] of news.entered ?? []) checkSlot(slot);
+    for (const [slot] of news.left ?? []) checkSlot(slot);
+    return news;
   }
 }
