@@ -25,8 +25,15 @@ function validate(schema: Schema, value: unknown, what: string): unknown {
 }
 
 /** Validates input, fills in its defaults and seals it. No schema means that no value is taken. */
-export function parse(schema: Schema | undefined, value: unknown, what: string): unknown {
-  if (schema) return seal(validate(schema, seal(value, what), what), what);
+export const parse = (schema: Schema | undefined, value: unknown, what: string): unknown =>
+  parseWith(seal, schema, value, what);
+
+/** For a payload that was accepted once and has waited in a journal, perhaps since before today's size limit. */
+export const parseStored = (schema: Schema | undefined, value: unknown, what: string): unknown =>
+  parseWith(sealStored, schema, value, what);
+
+function parseWith(sealer: typeof sealStored, schema: Schema | undefined, value: unknown, what: string): unknown {
+  if (schema) return sealer(validate(schema, sealer(value, what), what), what);
   if (value === undefined || value === null) return undefined;
   throw new SeamlineError('BadValue', `${what} is not declared, so it must be left out, but it is ${quote(value)}.`);
 }

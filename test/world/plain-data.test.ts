@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { limits } from '../../runtime/limits.ts';
 import { diff } from '../../runtime/state/patch.ts';
-import { conform } from '../../runtime/state/schema.ts';
+import { conform, parseStored } from '../../runtime/state/schema.ts';
 import { SectionAccess, sectionProxy } from '../../runtime/state/section-proxy.ts';
 import { encodedBytes } from '../../runtime/state/size.ts';
 import { freeze, seal } from '../../runtime/state/value.ts';
@@ -173,4 +173,8 @@ test('a section that was stored above the limit loads with new defaults, and can
   edit(state, 'heights', (heights) => heights.pop());
   expect([state.gold, state.heights[0], state.heights.length]).toEqual([5000, 1.5, 59_999]);
   expect(() => edit(state, 'heights', (heights) => heights.push(0.5))).toThrow('past 262144 bytes');
+});
+
+test('so does a payload', () => {
+  expect(parseStored(z.string(), '語'.repeat(200_000), 'payload')).toHaveLength(200_000);
 });
