@@ -25,7 +25,7 @@ function find(): string {
   const version = execFileSync(path, ['-v'], { encoding: 'utf8' }).trim().split(' v').at(-1)!;
   if (replicatesSafely(version)) return path;
   throw new Error(
-    `The tests need nats-server 2.10 or later, and ${path} is ${version}. ` +
+    `The tests need nats-server 2.10.23 or later, and ${path} is ${version}. ` +
       `Get one from ${natsServer.homepage}, and set ${natsServer.variable}.`,
   );
 }

@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { tether } from '../cluster/tether.ts';
 import { freePorts } from './free-port.ts';
 import { natsProgram } from './nats-program.ts';
@@ -13,8 +13,8 @@ export interface NatsSetup {
   readonly nodes?: number;
   /** On by default. */
   readonly jetstream?: boolean;
-  /** JetStream's disk allowance on each node. */
-  readonly maxStorageBytes?: number;
+  /** JetStream's disk allowance: on each node, or node by node. */
+  readonly maxStorageBytes?: number | readonly number[];
   /** More lines for every node's configuration file, such as `authorization` or `tls` blocks. */
   readonly config?: string;
 }
@@ -33,7 +33,7 @@ export interface NatsCluster {
 
 export interface StreamReport {
   name: string;
-  state: { bytes: number; messages: number; last_seq: number; num_subjects?: number };
+  state: { bytes: number; messages: number; last_seq: number; num_subjects?: number; num_deleted?: number };
   cluster?: { leader?: string; replicas?: { current: boolean }[] };
 }
 
@@ -44,7 +44,11 @@ interface JetStreamReport {
 }
 
 const maxLogLength = 16_384;
-const maxStartAttempts = 3;
+const maxStartAttempts = 4;
+/** Most clusters form within a second. Each attempt is given this much more than the one before. */
+const formingMs = 6000;
+
+class NotFormed extends Error {}
 
 /** One `nats-server` process. Its ports and data outlast a kill. */
 export class NatsNode {
@@ -57,6 +61,7 @@ export class NatsNode {
     readonly url: string,
     private readonly monitorPort: number,
     private readonly configFile: string,
+    private readonly storeFolder: string,
   ) {}
 
   get pid(): number | undefined {
@@ -110,6 +115,20 @@ export class NatsNode {
     });
   }
 
+  /** Copies what it has stored. Gives the function that takes it back to that, and restarts it. */
+  async backUp(): Promise<() => Promise<void>> {
+    const copy = `${this.storeFolder}-backup`;
+    await this.kill();
+    await cp(this.storeFolder, copy, { recursive: true });
+    await this.restart();
+    return async () => {
+      await this.kill();
+      await rm(this.storeFolder, { recursive: true });
+      await rename(copy, this.storeFolder);
+      await this.restart();
+    };
+  }
+
   /** Its own replica of the stream that holds the journals of `mesh`. */
   async stream(mesh = 'default'): Promise<StreamReport | undefined> {
     const report = await this.monitor<JetStreamReport>('jsz?accounts=true&streams=true');
@@ -132,13 +151,14 @@ export async function startNats(setup: NatsSetup = {}): Promise<NatsCluster> {
     const cluster = await layOut(setup);
     try {
       for (const node of cluster.nodes) await node.restart();
-      if (cluster.nodes.length > 1 && setup.jetstream !== false) await untilFormed(cluster.nodes);
+      if (cluster.nodes.length > 1 && setup.jetstream !== false) await untilFormed(cluster.nodes, attempt * formingMs);
       return cluster;
     } catch (error) {
       await cluster.stop();
-      // Another process can take a port between our finding it free and the server binding it.
+      // Another process can take a port between our finding it free and the server binding it. And on a busy machine,
+      // about one new cluster in fifty elects a leader that never counts one of its servers, however long it is given.
       const lostPort = cluster.nodes.some((node) => node.log.includes('address already in use'));
-      if (!lostPort || attempt === maxStartAttempts) throw error;
+      if (!(lostPort || error instanceof NotFormed) || attempt === maxStartAttempts) throw error;
     }
   }
 }
@@ -149,18 +169,23 @@ async function layOut(setup: NatsSetup): Promise<NatsCluster> {
   const ports = await freePorts(3 * count);
   const routePorts = ports.slice(2 * count);
   const routes = routePorts.map((port) => `"nats://127.0.0.1:${port}"`).join(', ');
-  const allowance = maxStorageBytes === undefined ? '' : `, max_file_store: ${maxStorageBytes}`;
 
   const nodes: NatsNode[] = [];
   for (let index = 0; index < count; index++) {
     const name = `node-${index}`;
     const [clientPort, monitorPort] = [ports[index], ports[count + index]];
     const lines = [`server_name: ${name}`, `listen: "127.0.0.1:${clientPort}"`, `http: "127.0.0.1:${monitorPort}"`];
+    const maxBytes = typeof maxStorageBytes === 'object' ? maxStorageBytes[index] : maxStorageBytes;
+    const allowance = maxBytes === undefined ? '' : `, max_file_store: ${maxBytes}`;
     if (jetstream) lines.push(`jetstream { store_dir: ${JSON.stringify(join(folder, name))}${allowance} }`);
-    if (count > 1) lines.push(`cluster { name: test, listen: "127.0.0.1:${routePorts[index]}", routes: [${routes}] }`);
+    // A killed server's port can go to another test's cluster, whose name keeps this one's routes out.
+    if (count > 1)
+      lines.push(
+        `cluster { name: ${basename(folder)}, listen: "127.0.0.1:${routePorts[index]}", routes: [${routes}] }`,
+      );
     const configFile = join(folder, `${name}.conf`);
     await writeFile(configFile, [...lines, config, ''].join('\n'));
-    nodes.push(new NatsNode(name, `nats://127.0.0.1:${clientPort}`, monitorPort, configFile));
+    nodes.push(new NatsNode(name, `nats://127.0.0.1:${clientPort}`, monitorPort, configFile, join(folder, name)));
   }
 
   const lead = (mesh = 'default') => until(`a leader of the journals of ${mesh}`, () => findLeader(nodes, mesh));
@@ -176,14 +201,18 @@ async function layOut(setup: NatsSetup): Promise<NatsCluster> {
   };
 }
 
-async function untilFormed(nodes: readonly NatsNode[]): Promise<void> {
-  await until('the NATS cluster to elect a leader that sees every node', async () => {
-    const reports = await Promise.all(nodes.map((node) => node.monitor<JetStreamReport>('jsz')));
-    return reports.some(
-      ({ meta_cluster: meta }, index) =>
-        meta?.leader === nodes[index].name &&
-        meta.replicas?.filter((replica) => replica.current).length === nodes.length - 1,
+async function untilFormed(nodes: readonly NatsNode[], timeoutMs: number): Promise<void> {
+  let views: JetStreamReport['meta_cluster'][] = [];
+  const isFormed = async (): Promise<boolean> => {
+    views = await Promise.all(nodes.map(async (node) => (await node.monitor<JetStreamReport>('jsz')).meta_cluster));
+    return views.some(
+      (view, index) =>
+        view?.leader === nodes[index].name &&
+        view.replicas?.filter((replica) => replica.current).length === nodes.length - 1,
     );
+  };
+  await until('a leader that sees every node', isFormed, timeoutMs).catch((cause: unknown) => {
+    throw new NotFormed(`The NATS cluster did not form. Its servers saw ${JSON.stringify(views)}.`, { cause });
   });
 }
 
