@@ -1,8 +1,5 @@
 import { existsSync } from 'node:fs';
-import { setTimeout as delay } from 'node:timers/promises';
 import { SeamlineError } from '../runtime/error.ts';
-import { heartbeatMs } from '../runtime/placement/roster.ts';
-import { subjects } from '../transport/bus/subjects.ts';
 import * as archive from '../transport/store/archive.ts';
 import type { Access, Store } from '../transport/store/store.ts';
 import { type Backend, openBackend } from './host/backend.ts';
@@ -15,7 +12,11 @@ async function withStore<T>(
   access: Access,
   work: (store: Store, backend: Backend) => Promise<T>,
 ): Promise<T> {
-  const backend = await openBackend(options, access);
+  const backend = await openBackend(
+    options,
+    access,
+    ({ level, message }) => level === 'error' && console.error(message),
+  );
   const { store } = backend;
   try {
     return await work(store, backend);
@@ -24,23 +25,14 @@ async function withStore<T>(
   }
 }
 
-/** A running world may commit nothing while it is read, and its export would then lack all that is played next. */
-async function refuseIfRunning(backend: Backend): Promise<void> {
-  if (backend.exclusive) return;
-  const bus = await backend.connect();
-  let isRunning = false;
-  bus.subscribe(subjects.heartbeat, () => (isRunning = true));
-  await delay(5 * heartbeatMs);
-  await bus.close();
-  if (isRunning) throw new SeamlineError('Refused', 'That world is running. Stop every host, and export again.');
-}
-
 /** Writes a stopped world to one file, and gives the number of its journals. */
 export async function exportWorld(file: string, from: StoreOptions): Promise<number> {
   if (from.data !== undefined && !existsSync(from.data))
     throw new SeamlineError('NotFound', `There is no data folder ${from.data}.`);
   return withStore(from, 'read', async (store, backend) => {
-    await refuseIfRunning(backend);
+    // A running world may commit nothing while it is read, and its export would then lack all that is played next.
+    if (await backend.isRunning())
+      throw new SeamlineError('Refused', 'That world is running. Stop every host, and export again.');
     return archive.exportWorld(store, file);
   });
 }

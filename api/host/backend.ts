@@ -1,6 +1,10 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Problem } from '../../runtime/error.ts';
+import { heartbeatMs } from '../../runtime/placement/roster.ts';
 import type { Ask } from '../../transport/admin/line.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
 import type { ScriptService } from '../../transport/nats/script-service.ts';
@@ -14,12 +18,25 @@ export interface Backend {
   connect(): Promise<Bus>;
   /** Nothing where no other process can reach the bus. */
   serveScripts(ask: Ask): Promise<ScriptService | undefined>;
+  /** Whether hosts of other processes can be heard on the mesh. */
+  isRunning(): Promise<boolean>;
+  /** The listener must drop all that came from the store before it returns, for the store has gone back in time. */
+  onRollback(listener: () => void): void;
+}
+
+async function hearsHosts(bus: Bus): Promise<boolean> {
+  let isHeard = false;
+  bus.subscribe(subjects.heartbeat, () => (isHeard = true));
+  await delay(5 * heartbeatMs);
+  await bus.close();
+  return isHeard;
 }
 
 /** Each back end's driver is loaded only if it is used, which saves its memory. */
 export async function openBackend(
   { nats, data = '.seamline' }: { nats?: string | NatsOptions; data?: string },
-  access: Access = 'write',
+  access: Access,
+  report: (problem: Problem) => void,
 ): Promise<Backend> {
   if (nats === undefined) {
     const { openLmdbStore } = await import('../../transport/store/lmdb-store.ts');
@@ -29,16 +46,22 @@ export async function openBackend(
       exclusive: true,
       connect: async () => broker.connect(),
       serveScripts: async () => undefined,
+      isRunning: async () => false,
+      onRollback() {},
     };
   }
   const options = natsOptionsFrom(nats);
   const { openJetStreamStore } = await import('../../transport/store/jetstream-store.ts');
   const { openNatsBus } = await import('../../transport/bus/nats-bus.ts');
   const { serveScripts } = await import('../../transport/nats/script-service.ts');
+  const isRunning = async (): Promise<boolean> => hearsHosts(await openNatsBus(options, { report }));
+  const store = await openJetStreamStore(options, { access, report, isRunning });
   return {
-    store: await openJetStreamStore(options, access),
+    store,
     exclusive: false,
-    connect: () => openNatsBus(options),
-    serveScripts: (ask) => serveScripts(options, ask),
+    connect: () => openNatsBus(options, { report, stamps: store.history }),
+    serveScripts: (ask) => serveScripts(options, ask, report),
+    isRunning,
+    onRollback: (listener) => void (store.history.onRollback = listener),
   };
 }

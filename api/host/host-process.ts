@@ -63,7 +63,7 @@ export async function openHostProcess<L extends Line>(
     log(problem);
   };
   const meter = bothMeters(guardedMeter(options.meter ?? {}, report), metrics?.meter ?? {});
-  const backend = await openBackend(options);
+  const backend = await openBackend(options, 'write', report);
   const supervisor = new Watchdog(processInterrupter(), () => systemClock.now(), report);
   const stopLogging = logStrayErrors(report);
   const hosts = new LocalHosts(backend, { roles, maxClients, report, meter, supervisor, killable });

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Desk } from '../../actors/admin/desk.ts';
 import { HostNode } from '../../actors/host/host.ts';
 import type { StationOptions } from '../../actors/host/station.ts';
+import { SeamlineError } from '../../runtime/error.ts';
 import type { GameModel } from '../../runtime/world/model.ts';
 import { wrapGame } from '../../runtime/world/wrap-game.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
@@ -15,7 +16,7 @@ import type { Watchdog } from './watchdog.ts';
 
 export interface LocalHostSettings extends Pick<StationOptions, 'roles' | 'maxClients' | 'report' | 'meter'> {
   readonly supervisor: Watchdog;
-  /** Lets `kill` end a host as if its process had died. */
+  /** Lets `kill` end a host as if its process had died. One on a shared store always can be. */
   readonly killable: boolean;
 }
 
@@ -29,11 +30,13 @@ export class LocalHost {
   readonly ready: Promise<void>;
   /** Resolves once it has stopped or been killed, and has let go of its connections. */
   readonly ended: Promise<void>;
+  /** Resolves if it is killed. */
+  readonly killed: Promise<void>;
   readonly #process: VirtualProcess | undefined;
   #scripts: Promise<ScriptService | undefined> | undefined;
 
   constructor(backend: Backend, bus: Bus, { killable, ...settings }: LocalHostSettings, game: GameModel, name: string) {
-    const mortal = (this.#process = killable ? new VirtualProcess(systemClock) : undefined);
+    const mortal = (this.#process = killable || !backend.exclusive ? new VirtualProcess(systemClock) : undefined);
     const meter = bothMeters(settings.meter, { event: (event) => this.desk.feed.tell(event) });
     const node = (this.node = new HostNode({
       ...settings,
@@ -47,8 +50,11 @@ export class LocalHost {
       clock: mortal?.clock(systemClock) ?? systemClock,
     }));
     this.desk = new Desk(node);
-    this.ready = node.ready.then(() => this.#serveScripts(backend));
-    const killed = new Promise<void>((resolve) => mortal?.onKill(resolve));
+    const killed = (this.killed = new Promise<void>((resolve) => mortal?.onKill(resolve)));
+    const cutShort = killed.then(() =>
+      Promise.reject(new SeamlineError('Stopped', 'The host was stopped before it had joined.')),
+    );
+    this.ready = Promise.race([node.ready, cutShort]).then(() => this.#serveScripts(backend));
     this.ended = Promise.race([node.stopped, killed]).then(async () => {
       node.asker.stop();
       this.desk.stop();
@@ -75,6 +81,8 @@ export class LocalHost {
 
   kill(): void {
     this.#process!.kill();
+    // Nothing that it does reaches the store, the bus or a client now. This frees what it holds, such as physics worlds.
+    this.node.work.close();
   }
 
   async #serveScripts(backend: Backend): Promise<void> {

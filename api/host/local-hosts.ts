@@ -1,7 +1,9 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf, SeamlineError } from '../../runtime/error.ts';
+import { address } from '../../runtime/mail/address.ts';
 import type { GameModel } from '../../runtime/world/model.ts';
 import { decode } from '../../transport/admin/encoding.ts';
-import type { Ask, Line } from '../../transport/admin/line.ts';
+import { type Ask, type Line, timeoutMsOf } from '../../transport/admin/line.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
@@ -10,6 +12,14 @@ import type { Socket } from '../../transport/socket/socket.ts';
 import type { Backend } from './backend.ts';
 import { LocalHost, type LocalHostSettings } from './local-host.ts';
 
+/** A host that has been added. It outlasts the restarts that a rollback of the store causes. */
+export interface AddedHost {
+  /** Resolves once it has stopped for good. */
+  readonly ended: Promise<void>;
+}
+
+const restartDelayMs = 1000;
+
 /** The hosts of this process, on one back end. There is one, except under `seamline dev`. */
 export class LocalHosts implements Line {
   /** Slows the sockets that are accepted from now on. */
@@ -17,6 +27,10 @@ export class LocalHosts implements Line {
   readonly #backend: Backend;
   readonly #settings: LocalHostSettings;
   readonly #hosts = new Set<LocalHost>();
+  /** Those that a rollback has ended, and that are to start again. */
+  readonly #dropped = new WeakSet<LocalHost>();
+  /** Each resolves when a dropped host is serving again, or has failed to. */
+  readonly #restarts = new Set<Promise<unknown>>();
   /** Subscriptions outlast any one host, so they have a bus of their own, from when the first is made. */
   #eventBus: Promise<Bus> | undefined;
   #isClosed = false;
@@ -25,6 +39,7 @@ export class LocalHosts implements Line {
   constructor(backend: Backend, settings: LocalHostSettings) {
     this.#backend = backend;
     this.#settings = settings;
+    backend.onRollback(() => this.#dropAll());
   }
 
   get all(): LocalHost[] {
@@ -32,13 +47,8 @@ export class LocalHosts implements Line {
   }
 
   /** Resolves once the host is serving. */
-  async add(game: GameModel, name: string): Promise<LocalHost> {
-    const host = new LocalHost(this.#backend, await this.#backend.connect(), this.#settings, game, name);
-    this.#hosts.add(host);
-    void host.ended.then(() => this.#hosts.delete(host));
-    if (this.#isClosed) void host.node.drain();
-    await host.ready;
-    return host;
+  async add(game: GameModel, name: string): Promise<AddedHost> {
+    return { ended: this.#keep(await this.#start(game, name), game, name) };
   }
 
   /** Gives a client's socket to the next host that is serving. */
@@ -50,6 +60,7 @@ export class LocalHosts implements Line {
   }
 
   readonly ask: Ask = async (to, name, payload, options) => {
+    if (this.#restarts.size > 0) await this.#awaitRestart(timeoutMsOf(options ?? {}));
     const { all } = this;
     const host = all.find(({ state }) => state === 'Serving') ?? all.find(({ state }) => state === 'Draining');
     if (!host) throw new SeamlineError('Stopped', 'No host is serving.');
@@ -81,6 +92,64 @@ export class LocalHosts implements Line {
   async close(): Promise<void> {
     this.#isClosed = true;
     await this.drain();
+    await Promise.all(this.#restarts);
     await (await this.#eventBus)?.close();
+  }
+
+  async #start(game: GameModel, name: string): Promise<LocalHost> {
+    for (;;) {
+      const host = new LocalHost(this.#backend, await this.#backend.connect(), this.#settings, game, name);
+      this.#hosts.add(host);
+      void host.ended.then(() => this.#hosts.delete(host));
+      if (this.#isClosed) void host.node.drain();
+      try {
+        await host.ready;
+        return host;
+      } catch (error) {
+        if (!this.#dropped.has(host)) throw error;
+      }
+    }
+  }
+
+  /** Starts the host again each time that it is dropped. */
+  async #keep(first: LocalHost, game: GameModel, name: string): Promise<void> {
+    for (let host: LocalHost | undefined = first; host; ) {
+      const { ended, killed }: LocalHost = host;
+      await Promise.race([ended, killed]);
+      if (!this.#dropped.has(host)) return ended;
+      const restart: Promise<LocalHost | undefined> = ended.then(() => this.#restart(game, name));
+      this.#restarts.add(restart);
+      host = await restart;
+      this.#restarts.delete(restart);
+    }
+  }
+
+  /** NATS may still be coming back, so it keeps trying until the process is told to stop. */
+  async #restart(game: GameModel, name: string): Promise<LocalHost | undefined> {
+    while (!this.#isClosed) {
+      try {
+        return await this.#start(game, name);
+      } catch (cause) {
+        if (this.#isClosed) break;
+        const message = `The host could not start again, and keeps trying: ${messageOf(cause)}`;
+        this.#settings.report({ level: 'error', address: address('host', name), message, cause });
+        await delay(restartDelayMs);
+      }
+    }
+    return undefined;
+  }
+
+  /** A host that is draining was on its way out, and stays out. */
+  #dropAll(): void {
+    for (const host of this.all) {
+      if (host.state !== 'Draining') this.#dropped.add(host);
+      host.kill();
+    }
+  }
+
+  async #awaitRestart(timeoutMs: number): Promise<void> {
+    const timer = new AbortController();
+    await Promise.race([...this.#restarts, delay(timeoutMs, undefined, { signal: timer.signal })]);
+    timer.abort();
   }
 }

@@ -1,8 +1,11 @@
+import { connect } from 'nats';
 import { expect, onTestFinished, test } from 'vitest';
+import { systemClock as clock } from '../../transport/clock/system-clock.ts';
+import { Journal } from '../../transport/store/journal.ts';
 import { type Store, StoreFailure } from '../../transport/store/store.ts';
 import type { NatsNode } from '../support/nats.ts';
 import { until } from '../support/until.ts';
-import { busForTest, natsForTest, storeForTest } from './nats-fixtures.ts';
+import { busForTest, natsForTest, storeForTest, streamsForTest } from './nats-fixtures.ts';
 import { bytesOf, listen, readAll, settle, textOf } from './talk.ts';
 
 async function subjectsByConnection(node: NatsNode) {
@@ -58,9 +61,11 @@ test('a server that is killed after refused appends and trims comes back with th
   const nats = await natsForTest({ nodes: 3 });
   const store = await storeForTest({ servers: nats.servers });
   await store.append('kept', 0, bytesOf('x'));
+  const leader = await nats.streamLeader();
+  const follower = nats.nodes.find((node) => node !== leader)!;
   let end = 0;
-  // A server writes down its deletions only now and then, and these must reach its disk.
-  for (const start = performance.now(); performance.now() - start < 1500; ) {
+  // The server that is killed must have trims on its disk, and not only in its memory.
+  while (end < 200 || ((await follower.stream())?.state.num_deleted ?? 0) < 100) {
     await Promise.allSettled([0, 1, 2].map((rival) => store.append('a', end, bytesOf(`${rival}`))));
     end = (await store.last('a'))!.sequence;
     await store.trim('a', end);
@@ -69,12 +74,80 @@ test('a server that is killed after refused appends and trims comes back with th
     const streams = await Promise.all(nats.nodes.map((node) => node.stream()));
     return streams.map((stream) => [stream?.state.last_seq, stream?.state.messages]);
   };
-  await expect.poll(states).toEqual(nats.nodes.map(() => [end, 2]));
+  // Besides the two journals' entries, the stream has a barrier for each time that the store was in doubt.
+  const streams = await streamsForTest(nats.servers);
+  const expectEntries = (entries: Record<string, number>) =>
+    expect
+      .poll(
+        async () => {
+          const { state } = await streams.info('seamline-default', { subjects_filter: '>' });
+          const { 'seamline.default.journal.~barrier': _, ...journals } = state.subjects!;
+          const behind = (await states()).filter(
+            ([last, count]) => last !== state.last_seq || count !== state.messages,
+          );
+          return {
+            counts: Object.fromEntries(Object.entries(journals).map(([key, n]) => [key.split('.')[3], n])),
+            behind,
+          };
+        },
+        { timeout: 20_000 },
+      )
+      .toEqual({ counts: entries, behind: [] });
+  await expectEntries({ kept: 1, a: 1 });
 
-  const leader = await nats.streamLeader();
-  await nats.nodes.find((node) => node !== leader)!.restart();
+  await follower.restart();
   await until('an append', () => store.append('b', 0, bytesOf('x')).then(() => store.last('b')));
-  await expect.poll(states, { timeout: 20_000 }).toEqual(nats.nodes.map(() => [end + 1, 3]));
+  await expectEntries({ kept: 1, a: 1, b: 1 });
+  expect((await store.last('a'))?.sequence).toBe(end);
+});
+
+test('one full server of three is no StoreFailure, and the journal goes on under another leader', async () => {
+  const small = 3_000_000;
+  const nats = await natsForTest({ nodes: 3, maxStorageBytes: [small, 1e9, 1e9] });
+  const store = await storeForTest({ servers: nats.servers });
+  const operator = await connect({ servers: nats.servers });
+  onTestFinished(() => operator.close());
+  await until(
+    'the small server to lead',
+    async () => {
+      if ((await nats.streamLeader()) === nats.nodes[0]) return true;
+      await operator.request('$JS.API.STREAM.LEADER.STEPDOWN.seamline-default');
+    },
+    50_000,
+  );
+  const retried: string[] = [];
+  const journal = new Journal({
+    store,
+    clock,
+    name: 'a',
+    activation: 'test',
+    onRetry: (error) => retried.push(String(error)),
+  });
+  await journal.claim();
+  for (let n = 0; n < 10; n++) await journal.write('commit', { rows: [['meta', 'x', 'x'.repeat(small / 6)]] });
+  expect(retried.join()).toContain('One server is out of storage');
+  expect(await until('the journal', () => readAll(store, 'a'))).toHaveLength(11);
+}, 120_000);
+
+test.each([1, 3])('an append that a full stream refused leaves its place open, with %i replicas', async (nodes) => {
+  const { servers } = await natsForTest({ nodes });
+  const store = await storeForTest({ servers });
+  const streams = await streamsForTest(servers);
+  const end = (await store.append('a', 0, new Uint8Array(5000)))!;
+  await streams.update('seamline-default', { max_bytes: 8000 });
+  await expect(store.append('a', end, new Uint8Array(5000))).rejects.toThrow(StoreFailure);
+  await streams.update('seamline-default', { max_bytes: -1 });
+
+  const rivals = [await storeForTest({ servers }), store];
+  const landed: number[] = [];
+  await until('an append in that place', async () => {
+    for (const outcome of await Promise.allSettled(rivals.map((rival) => rival.append('a', end, bytesOf('x')))))
+      if (outcome.status === 'fulfilled' && outcome.value) landed.push(outcome.value);
+    return landed.length > 0;
+  });
+  for (const rival of rivals) expect(await rival.append('a', end, bytesOf('late'))).toBeUndefined();
+  expect((await readAll(store, 'a')).map(({ sequence }) => sequence)).toEqual([end, ...landed]);
+  expect(landed).toHaveLength(1);
 });
 
 test('more replicas than the cluster has servers are refused', async () => {
@@ -85,6 +158,9 @@ test('more replicas than the cluster has servers are refused', async () => {
 test('an append that timed out may have landed, and trying it again does not double it', async () => {
   const { servers, nodes } = await natsForTest();
   const store = await storeForTest({ servers });
+  // With the stream checked, and no more checks to come, it is the append itself that meets the silence.
+  await store.last('a');
+  store.history.stop();
   nodes[0].pause();
   // The signal leaves the server's threads a moment in which they can still answer.
   await until('the server to fall silent', () =>

@@ -5,7 +5,7 @@ import type { NatsOptions } from '../../transport/nats/connect.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
 import { makeCertificate } from '../support/certificates.ts';
 import { tempFolder } from '../support/temp-folder.ts';
-import { busForTest, natsForTest, storeForTest } from './nats-fixtures.ts';
+import { busForTest, natsForTest, reporting, storeForTest } from './nats-fixtures.ts';
 import { makeOperator } from './nats-operator.ts';
 import { bytesOf, listen, readAll, settle } from './talk.ts';
 
@@ -90,6 +90,44 @@ test('TLS checks the server, and shows a client certificate', async () => {
   await expect(busForTest({ servers, tls: true })).rejects.toThrow('TLS with NATS');
   await expect(busForTest({ servers, tls: { caFile: server.certFile } })).rejects.toThrow('`tls.certFile`');
   await expectBothWork({ servers, tls: { caFile: server.certFile, ...client } });
+});
+
+test.each([
+  ['IP:127.0.0.1', '127.0.0.1', 'localhost'],
+  ['DNS:localhost', 'localhost', '127.0.0.1'],
+])('a certificate for %s is good at %s and not at %s', async (names, right, wrong) => {
+  const { certFile, keyFile } = makeCertificate(tempFolder(), 'server', names);
+  const { servers } = await natsForTest({ config: `tls { cert_file: "${certFile}", key_file: "${keyFile}" }` });
+  const at = (host: string) => ({ servers: `tls://${host}:${new URL(servers[0]).port}`, tls: { caFile: certFile } });
+  await expectBusWorks(at(right));
+  await expect(busForTest(at(wrong))).rejects.toThrow();
+});
+
+test("what NATS refuses, and a receiver's throw, are reported, and the bus goes on", async () => {
+  const permissions =
+    'publish: { deny: "seamline.default.entity.mute" }, subscribe: { deny: "seamline.default.entity.deaf" }';
+  const { servers } = await natsForTest({
+    config: `max_subscriptions: 4, authorization { users: [{ user: ada, password: x, permissions: { ${permissions} } }] }`,
+  });
+  const setup = reporting();
+  const bus = await busForTest({ servers, user: 'ada', password: 'x' }, setup);
+  bus.subscribe('entity.x', () => {
+    throw new Error('a bug');
+  });
+  const heard = listen(bus, 'entity.x');
+  listen(bus, 'entity.deaf');
+  for (const subject of ['entity.mute', 'entity.x']) bus.publish(subject, bytesOf('hello'));
+  await settle(bus, bus);
+  expect(heard).toEqual(['hello']);
+  for (const n of [1, 2, 3]) listen(bus, `entity.more-${n}`);
+  await expect
+    .poll(() => setup.messages.toSorted(), { timeout: 20_000 })
+    .toEqual([
+      'A message on entity.x could not be handled: a bug',
+      expect.stringContaining('a publish to seamline.default.entity.mute'),
+      expect.stringContaining('a subscription to seamline.default.entity.deaf'),
+      expect.stringContaining('maximum subscriptions exceeded'),
+    ]);
 });
 
 test('two meshes on one server share no message and no journal', async () => {

@@ -1,5 +1,6 @@
 import { headers, type NatsConnection, type Subscription } from 'nats';
-import { connectNats, meshName, type NatsOptions } from '../nats/connect.ts';
+import { messageOf } from '../../runtime/error.ts';
+import { connectNats, meshName, type NatsOptions, type Report } from '../nats/connect.ts';
 import { canSend, closeNats } from '../nats/socket.ts';
 import type { Bus, Receive } from './bus.ts';
 import { Joiner, Splitter } from './message-parts.ts';
@@ -8,6 +9,20 @@ import { checkMessageSize, subjectCache } from './subject.ts';
 interface Route {
   readonly connection: NatsConnection;
   readonly subject: string;
+  /** Between hosts, and not for scripts. */
+  readonly isInternal: boolean;
+}
+
+/** A word that goes with each message between hosts. It travels as the reply subject, which is cheap and otherwise unused. */
+export interface Stamps {
+  stamp(): string;
+  /** Whether to deliver a message with this stamp. */
+  admit(stamp: string): boolean;
+}
+
+export interface NatsBusSetup {
+  readonly report: Report;
+  readonly stamps?: Stamps;
 }
 
 /** The header marks a part. Whole messages go bare, since headers cost more to parse than the rest of a message. */
@@ -18,11 +33,11 @@ export const partHeaderAllowance = 64;
  * The bus over core NATS, under the subjects `seamline.<mesh>.`. A message above the server's payload limit travels
  * in parts, up to 64 MiB in all. A subscription reaches the server a moment after it is made, and misses until then.
  */
-export async function openNatsBus(options: NatsOptions): Promise<Bus> {
-  const bulk = await connectNats(options, 'bulk');
+export async function openNatsBus(options: NatsOptions, setup: NatsBusSetup = { report() {} }): Promise<Bus> {
+  const bulk = await connectNats(options, 'bulk', setup.report);
   try {
     // On a connection of their own, heartbeats never queue behind replication.
-    return new NatsBus(meshName(options), await connectNats(options, 'ownership'), bulk);
+    return new NatsBus(meshName(options), await connectNats(options, 'ownership', setup.report), bulk, setup);
   } catch (error) {
     await closeNats(bulk);
     throw error;
@@ -34,13 +49,16 @@ class NatsBus implements Bus {
   readonly #route: (subject: string) => Route;
   readonly #splitter = new Splitter();
   readonly #joiner = new Joiner();
+  readonly #setup: NatsBusSetup;
   #closing: Promise<void> | undefined;
 
-  constructor(mesh: string, ownership: NatsConnection, bulk: NatsConnection) {
+  constructor(mesh: string, ownership: NatsConnection, bulk: NatsConnection, setup: NatsBusSetup) {
+    this.#setup = setup;
     this.#connections = [ownership, bulk];
     this.#route = subjectCache((subject) => ({
       connection: subject.split('.', 1)[0] === 'ownership' ? ownership : bulk,
       subject: `seamline.${mesh}.${subject}`,
+      isInternal: !subject.startsWith('script.'),
     }));
   }
 
@@ -50,14 +68,15 @@ class NatsBus implements Bus {
     const { connection } = route;
     if (this.#closing || connection.isClosed() || !canSend(connection, bytes.length)) return;
     const maxPayload = connection.info!.max_payload;
+    const reply = route.isInternal ? this.#setup.stamps?.stamp() : undefined;
     if (bytes.length <= maxPayload) {
-      connection.publish(route.subject, bytes);
+      connection.publish(route.subject, bytes, { reply });
       return;
     }
     const mark = headers();
     mark.set(partHeader, '1');
     for (const part of this.#splitter.split(bytes, maxPayload - partHeaderAllowance)) {
-      connection.publish(route.subject, part, { headers: mark });
+      connection.publish(route.subject, part, { reply, headers: mark });
     }
   }
 
@@ -66,17 +85,18 @@ class NatsBus implements Bus {
     if (this.#closing || route.connection.isClosed()) return () => {};
     const subscription: Subscription = route.connection.subscribe(route.subject, {
       callback: (error, message) => {
+        // The one error that comes here is a refused subscription, which the connection reports.
+        if (error || this.#closing) return;
+        const { stamps, report } = this.#setup;
         try {
-          if (error) throw notPermitted(route.subject, error);
-          if (this.#closing) return;
+          if (route.isInternal && message.reply && stamps?.admit(message.reply) === false) return;
           const isPart = message.headers?.has(partHeader);
           const bytes = isPart ? this.#joiner.add(subscription.getID(), message.data) : message.data;
           if (bytes) receive(bytes);
-        } catch (fault) {
-          // Thrown here, it would stop the client's parser and leave the connection deaf.
-          setImmediate(() => {
-            throw fault;
-          });
+        } catch (cause) {
+          // Thrown on, it would stop the client's parser and leave the connection deaf.
+          const text = `A message on ${subject} could not be handled: ${messageOf(cause)}`;
+          report({ level: 'error', address: 'mesh', message: text, cause });
         }
       },
     });
@@ -87,9 +107,4 @@ class NatsBus implements Bus {
     this.#closing ??= Promise.all(this.#connections.map(closeNats)).then(() => {});
     return this.#closing;
   }
-}
-
-/** The only error that the client hands to a subscription without a timeout. */
-function notPermitted(subject: string, cause: Error): Error {
-  return new Error(`NATS refused a subscription to ${subject}. Give this user all of the mesh's subjects.`, { cause });
 }

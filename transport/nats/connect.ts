@@ -1,6 +1,9 @@
 import { readFile } from 'node:fs/promises';
-import { type ConnectionOptions, connect, credsAuthenticator, ErrorCode, type NatsConnection } from 'nats';
-import { dropDeadSockets } from './socket.ts';
+import type { Socket } from 'node:net';
+import { checkServerIdentity, type PeerCertificate } from 'node:tls';
+import { type ConnectionOptions, connect, credsAuthenticator, ErrorCode, Events, type NatsConnection } from 'nats';
+import type { Problem } from '../../runtime/error.ts';
+import { dropDeadSockets, lastServerError } from './socket.ts';
 
 export interface NatsTlsOptions {
   /** The authority that signed the servers' certificates, if the system does not trust it already. */
@@ -26,6 +29,8 @@ export interface NatsOptions {
   readonly tls?: NatsTlsOptions | boolean;
 }
 
+export type Report = (problem: Problem) => void;
+
 /** A silent server is given up after three to four of these. */
 const pingIntervalMs = 1000;
 const dialTimeoutMs = 2000;
@@ -39,7 +44,7 @@ export function meshName({ mesh = 'default' }: NatsOptions): string {
 }
 
 /** A connection that must succeed now, and from then on reconnects until it is closed. */
-export async function connectNats(options: NatsOptions, purpose: string): Promise<NatsConnection> {
+export async function connectNats(options: NatsOptions, purpose: string, report?: Report): Promise<NatsConnection> {
   const name = `seamline ${meshName(options)} ${purpose}`;
   const servers = serverList(options);
   const settings: ConnectionOptions = {
@@ -63,9 +68,21 @@ export async function connectNats(options: NatsOptions, purpose: string): Promis
   try {
     const connection = await connect(settings);
     void dropDeadSockets(connection);
+    if (report) void reportErrors(connection, report);
     return connection;
   } catch (cause) {
     throw new Error(explain(cause, servers.join(', ')), { cause });
+  }
+}
+
+/** A limit that is reached, or a publish that is refused, is otherwise just a silence. */
+async function reportErrors(connection: NatsConnection, report: Report): Promise<void> {
+  for await (const { type, data, permissionContext: denied } of connection.status()) {
+    if (type !== Events.Error) continue;
+    const message = denied
+      ? `NATS refused this user a ${denied.operation} to ${denied.subject}. Give it the permissions in docs/deployment.md.`
+      : `NATS reported an error: ${lastServerError(connection) ?? (data as string)}. Check the limits of the server and the account.`;
+    report({ level: 'error', address: 'mesh', message });
   }
 }
 
@@ -107,7 +124,10 @@ async function credentials({ user, password, token, credentialsFile }: NatsOptio
 
 async function tlsSettings({ tls }: NatsOptions, servers: readonly string[]): Promise<ConnectionOptions['tls']> {
   // The client ignores the scheme, and would talk to a tls:// address in the clear.
-  if (typeof tls !== 'object') return tls || servers.some((server) => server.startsWith('tls://')) ? {} : undefined;
+  if (!tls && !servers.some((server) => server.startsWith('tls://'))) return undefined;
+  // The client passes on to Node whatever it is given here.
+  const identity: object = { checkServerIdentity: checkDialledAddress };
+  if (typeof tls !== 'object') return identity;
   if ((tls.certFile === undefined) !== (tls.keyFile === undefined)) {
     throw new Error('`tls.certFile` and `tls.keyFile` go together. Give both, or neither.');
   }
@@ -115,7 +135,15 @@ async function tlsSettings({ tls }: NatsOptions, servers: readonly string[]): Pr
     if (tls[field] !== undefined) await readOption(`tls.${field}`, tls[field]);
   }
   // As paths, which are read again at each reconnect, so that renewed certificates are picked up.
-  return { caFile: tls.caFile, certFile: tls.certFile, keyFile: tls.keyFile };
+  return { ...identity, caFile: tls.caFile, certFile: tls.certFile, keyFile: tls.keyFile };
+}
+
+/**
+ * For an IP address the client names no server, and Node would check the certificate against `localhost`.
+ * Node calls this on the options of the connection in hand.
+ */
+function checkDialledAddress(this: { servername?: string; socket: Socket }, _: string, certificate: PeerCertificate) {
+  return checkServerIdentity(this.servername || this.socket.remoteAddress!, certificate);
 }
 
 function readOption(option: string, path: string): Promise<string> {
@@ -134,7 +162,7 @@ function explain(error: unknown, servers: string): string {
   }
   if (/TLS|SSL|CERT|SIGNATURE/.test(code)) {
     return (
-      `TLS with NATS at ${servers} failed: ${message}. Check that \`tls.caFile\` signed the server's certificate, ` +
+      `TLS with NATS at ${servers} failed: ${message}. Check that TLS is asked for, that \`tls.caFile\` signed the server's certificate, ` +
       'that the certificate names this address, and `tls.certFile` and `tls.keyFile` if the server verifies clients.'
     );
   }

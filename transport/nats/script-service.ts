@@ -5,7 +5,7 @@ import { type Ask, answer } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';
 import { Splitter } from '../bus/message-parts.ts';
 import { partHeader, partHeaderAllowance } from '../bus/nats-bus.ts';
-import { connectNats, meshName, type NatsOptions } from './connect.ts';
+import { connectNats, meshName, type NatsOptions, type Report } from './connect.ts';
 import { canSend, closeNats } from './socket.ts';
 
 export interface ScriptService {
@@ -18,8 +18,8 @@ export interface ScriptService {
 const isReserved = (subject: string): boolean => /^(seamline\.|\$)/.test(subject);
 
 /** Answers plain NATS requests. Any one host of the mesh gets each, and routes it as it would its own ask. */
-export async function serveScripts(options: NatsOptions, ask: Ask): Promise<ScriptService> {
-  const connection = await connectNats(options, 'scripts');
+export async function serveScripts(options: NatsOptions, ask: Ask, report: Report): Promise<ScriptService> {
+  const connection = await connectNats(options, 'scripts', report);
   const splitter = new Splitter();
 
   const respond = (request: Msg, reply: Uint8Array): void => {

@@ -1,5 +1,6 @@
 // The `nats` client neither limits nor shows what waits in its socket, and it waits for that socket to drain before it
-// reconnects or closes, which a frozen server never lets happen. This file alone reaches past its public interface.
+// reconnects or closes, which a frozen server never lets happen. This file alone reaches past its public interface,
+// and package.json pins the client's version for that reason.
 import type { Socket } from 'node:net';
 import { DebugEvents, type NatsConnection } from 'nats';
 
@@ -10,6 +11,8 @@ interface Transport {
 interface Protocol {
   readonly connected: boolean;
   readonly transport: Transport;
+  readonly heartbeats: { readonly pendings: unknown[] };
+  readonly lastError?: Error;
 }
 
 /** What may wait for a slow server on one connection: two of the largest messages. */
@@ -23,6 +26,19 @@ export function canSend(connection: NatsConnection, size: number): boolean {
   const { connected, transport } = protocolOf(connection);
   return connected && (transport.socket?.writableLength ?? 0) + size <= maxUnsentBytes;
 }
+
+/** On the present socket. Unlike the client's own count, it moves in the middle of a message. */
+export const bytesReceived = (connection: NatsConnection): number =>
+  protocolOf(connection).transport.socket?.bytesRead ?? 0;
+
+/** The answers to pings queue behind data, and a server that is sending data is not dead. */
+export function excusePings(connection: NatsConnection): void {
+  protocolOf(connection).heartbeats.pendings.length = 0;
+}
+
+/** The server's own words. The client's `status()` gives only a code. */
+export const lastServerError = (connection: NatsConnection): string | undefined =>
+  protocolOf(connection).lastError?.message;
 
 /** Until the connection closes, destroys each socket that the client has given up on. */
 export async function dropDeadSockets(connection: NatsConnection): Promise<void> {

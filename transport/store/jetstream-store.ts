@@ -1,62 +1,90 @@
-import { headers, type NatsConnection, type StreamInfo } from 'nats';
+import { headers, type StreamInfo } from 'nats';
 import { connectNats, meshName, type NatsOptions } from '../nats/connect.ts';
-import { type ApiError, apiErrors, callApi, request } from '../nats/jetstream-api.ts';
-import { checkReplicas, ensureJournalStream, type JournalStream } from '../nats/journal-stream.ts';
+import { History } from '../nats/history.ts';
+import { apiErrors, JetStreamApi, type MessageQuery } from '../nats/jetstream-api.ts';
+import { checkReplicas, ensureJournalStream, type JournalStream, type StreamSetup } from '../nats/journal-stream.ts';
 import { closeNats } from '../nats/socket.ts';
+import { barrierName, StreamProbe } from '../nats/stream-probe.ts';
+import { Window } from '../nats/window.ts';
 import { checkEntry, checkJournalName, maxPageBytes } from './entry-limits.ts';
-import { type Access, type Entry, type Store, StoreFailure } from './store.ts';
+import { type Entry, maxEntryBytes, type Store } from './store.ts';
 
-type MessageQuery = { readonly last_by_subj: string } | { readonly next_by_subj: string; readonly seq: number };
-
-const maxRememberedEnds = 16_384;
+const maxRemembered = 16_384;
+/** How many stretches of a journal are read at once. */
+const stretchCount = 8;
+/** What may be under way in each direction, and the least that a request counts for: 32 reads, and 256 writes. */
+const windowBytes = 4 * 1024 * 1024;
+const minReadBytes = windowBytes / 32;
+const minWriteBytes = windowBytes / 256;
 
 /** Journals in one JetStream stream per mesh, `seamline-<mesh>`, with a subject for each. */
-export async function openJetStreamStore(options: NatsOptions, access: Access = 'write'): Promise<Store> {
+export async function openJetStreamStore(
+  options: NatsOptions,
+  setup: StreamSetup = { access: 'write', report() {} },
+): Promise<JetStreamStore> {
   checkReplicas(options.replicas);
-  const connection = await connectNats(options, 'store');
+  const api = new JetStreamApi(await connectNats(options, 'store', setup.report));
   try {
-    const stream = await ensureJournalStream(connection, meshName(options), options.replicas, access);
-    return new JetStreamStore(connection, stream);
+    return new JetStreamStore(api, await ensureJournalStream(api, meshName(options), options.replicas, setup), setup);
   } catch (error) {
-    await closeNats(connection);
+    await closeNats(api.connection);
     throw error;
   }
 }
 
-/** How many stretches of a journal are read at once. */
-const stretchCount = 8;
-
-class JetStreamStore implements Store {
-  readonly #connection: NatsConnection;
+export class JetStreamStore implements Store {
+  readonly history: History;
+  readonly #api: JetStreamApi;
   readonly #stream: JournalStream;
+  readonly #probe: StreamProbe;
+  readonly #reads = new Window(windowBytes);
+  readonly #writes = new Window(windowBytes);
   /** How far each journal is known to reach. Around an election, a leader that is behind can answer a read. */
   readonly #knownEnds = new Map<string, number>();
+  /** For each journal whose latest append was not acknowledged, the place that it was for. */
+  readonly #triedPlaces = new Map<string, number>();
+  /** The size of a read is not known until it comes, so the recent ones stand for it. */
+  #readBytes = maxEntryBytes;
 
-  constructor(connection: NatsConnection, stream: JournalStream) {
-    this.#connection = connection;
+  constructor(api: JetStreamApi, stream: JournalStream, setup: StreamSetup) {
+    this.#api = api;
     this.#stream = stream;
+    this.#probe = new StreamProbe(api, stream, setup);
+    this.history = new History(this.#probe, setup.report, () => this.#knownEnds.clear());
   }
 
   async append(journal: string, after: number, bytes: Uint8Array): Promise<number | undefined> {
     checkEntry(journal, bytes);
-    // A 2.9 leader, as in a cluster that is being upgraded, checks the expected sequence before it replicates, so two
-    // racing appends can both pass. The id is checked as each is applied, and catches the second.
-    const fence = headers();
-    fence.set('Nats-Expected-Last-Subject-Sequence', String(after));
-    fence.set('Nats-Msg-Id', `${journal}@${after}`);
-    const subject = this.#stream.prefix + journal;
-    const reply = await request<{ seq: number; duplicate?: boolean }>(this.#connection, subject, bytes, fence);
-    if (reply.error?.err_code === apiErrors.wrongLastSequence) return undefined;
-    if (reply.error) throw refusal(`append to journal ${journal}`, reply.error);
-    this.#noteEnd(journal, reply.seq);
-    return reply.duplicate ? undefined : reply.seq;
+    const cost = (): number => Math.max(minWriteBytes, bytes.length);
+    const entry = await this.#send(this.#writes, cost, async () => {
+      const fence = headers();
+      fence.set('Nats-Expected-Last-Subject-Sequence', String(after));
+      // A 2.9 leader, as in a cluster that is being upgraded, checks the expected sequence before it replicates, so two
+      // racing appends can both pass. The id catches the second. A later leader needs no id, and may keep that of an
+      // append which it did not store, so there a second try goes without.
+      if (this.#triedPlaces.get(journal) !== after || !this.#probe.fencesBySequence)
+        fence.set('Nats-Msg-Id', `${journal}@${after}`);
+      if (this.#triedPlaces.size > maxRemembered) this.#triedPlaces.clear();
+      this.#triedPlaces.set(journal, after);
+      const { reached } = this.history;
+      const subject = this.#stream.prefix + journal;
+      const reply = await this.#api.request<{ seq: number; duplicate?: boolean }>(subject, bytes, fence);
+      if (reply.error?.err_code === apiErrors.wrongLastSequence) return undefined;
+      if (reply.error) throw this.#probe.refusal(`append to journal ${journal}`, reply.error);
+      if (reply.duplicate) return undefined;
+      if (reply.seq <= reached) throw new Error(`JetStream has given out the sequence ${reply.seq} twice.`);
+      this.#triedPlaces.delete(journal);
+      return { sequence: reply.seq, bytes };
+    });
+    if (entry) this.#noteEnd(journal, entry.sequence);
+    return entry?.sequence;
   }
 
   async last(journal: string): Promise<Entry | undefined> {
     checkJournalName(journal);
     const knownEnd = this.#knownEnds.get(journal) ?? 0;
     const entry = await this.#get(journal, { last_by_subj: this.#stream.prefix + journal });
-    if ((entry?.sequence ?? 0) < knownEnd) throw behind(journal);
+    if ((entry?.sequence ?? 0) < knownEnd) throw this.#behind(journal);
     if (entry) this.#noteEnd(journal, entry.sequence);
     return entry;
   }
@@ -83,7 +111,7 @@ class JetStreamStore implements Store {
         if (!stretch.isWhole) break;
       }
     }
-    if (head.isWhole && (entries.at(-1)?.sequence ?? after) < knownEnd) throw behind(journal);
+    if (head.isWhole && (entries.at(-1)?.sequence ?? after) < knownEnd) throw this.#behind(journal);
     return entries.slice(0, limit);
   }
 
@@ -92,30 +120,34 @@ class JetStreamStore implements Store {
     // The server takes 0 and 1 to mean no bound at all, and would purge the whole journal.
     if (!(sequence > 1)) return;
     const { name, prefix } = this.#stream;
-    const reply = await callApi(this.#connection, `STREAM.PURGE.${name}`, { filter: prefix + journal, seq: sequence });
-    if (reply.error) throw refusal(`trim journal ${journal}`, reply.error);
+    const purge = async (): Promise<undefined> => {
+      const reply = await this.#api.call(`STREAM.PURGE.${name}`, { filter: prefix + journal, seq: sequence });
+      if (reply.error) throw this.#probe.refusal(`trim journal ${journal}`, reply.error);
+    };
+    await this.#send(this.#writes, () => minWriteBytes, purge);
   }
 
   async list(): Promise<string[]> {
     const { name, prefix } = this.#stream;
     const journals = new Set<string>();
     for (let offset = 0; ; ) {
-      const reply = await callApi<StreamInfo>(this.#connection, `STREAM.INFO.${name}`, {
+      const reply = await this.#api.call<StreamInfo>(`STREAM.INFO.${name}`, {
         subjects_filter: `${prefix}*`,
         offset,
       });
-      if (reply.error) throw refusal('list the journals', reply.error);
+      if (reply.error) throw this.#probe.refusal('list the journals', reply.error);
       // While there is no leader, a follower answers this one.
       if (reply.cluster?.name && !reply.cluster.leader) throw new Error('JetStream is electing a leader. Try again.');
       const subjects = Object.keys(reply.state.subjects ?? {});
       for (const subject of subjects) journals.add(subject.slice(prefix.length));
       offset += subjects.length;
-      if (subjects.length === 0 || offset >= reply.total) return [...journals];
+      if (subjects.length === 0 || offset >= reply.total) return [...journals].filter((each) => each !== barrierName);
     }
   }
 
   close(): Promise<void> {
-    return closeNats(this.#connection);
+    this.history.stop();
+    return closeNats(this.#api.connection);
   }
 
   /** The entries above `after` and up to `end`. It is whole unless it stopped at `limit`, or at its share of a page. */
@@ -140,38 +172,42 @@ class JetStreamStore implements Store {
     return { entries, isWhole: true, isFull: false };
   }
 
-  /** Only the stream's leader answers this, unlike a direct get. */
-  async #get(journal: string, query: MessageQuery): Promise<Entry | undefined> {
-    const endpoint = `STREAM.MSG.GET.${this.#stream.name}`;
-    const reply = await callApi<{ message: { seq: number; data?: string } }>(this.#connection, endpoint, query);
-    if (reply.error?.err_code === apiErrors.noMessage) return undefined;
-    if (reply.error) throw refusal(`read journal ${journal}`, reply.error);
-    return { sequence: reply.message.seq, bytes: Buffer.from(reply.message.data ?? '', 'base64') };
+  #get(journal: string, query: MessageQuery): Promise<Entry | undefined> {
+    const get = async (): Promise<Entry | undefined> => {
+      const reply = await this.#api.get(this.#stream.name, query);
+      if (reply.error) throw this.#probe.refusal(`read journal ${journal}`, reply.error);
+      const { message } = reply;
+      this.#readBytes = Math.max(minReadBytes, Math.floor(this.#readBytes * 0.95), message?.bytes.length ?? 0);
+      return message && { sequence: message.sequence, bytes: message.bytes };
+    };
+    return this.#send(this.#reads, () => this.#readBytes, get);
+  }
+
+  /** Makes a request when there is room for it, and only while the stream is known not to have gone back in time. */
+  async #send(
+    window: Window,
+    cost: () => number,
+    request: () => Promise<Entry | undefined>,
+  ): Promise<Entry | undefined> {
+    const { history } = this;
+    const { session } = history;
+    for (;;) {
+      await history.settle(session);
+      const sent = await window.run(
+        cost,
+        async () => history.isSettled(session) && { entry: await history.watch(request) },
+      );
+      if (sent) return sent.entry;
+    }
+  }
+
+  #behind(journal: string): Error {
+    this.history.doubt();
+    return new Error(`JetStream's answer lacks entries of journal ${journal} that it had before. Try again.`);
   }
 
   #noteEnd(journal: string, sequence: number): void {
-    if (this.#knownEnds.size > maxRememberedEnds) this.#knownEnds.clear();
+    if (this.#knownEnds.size > maxRemembered) this.#knownEnds.clear();
     this.#knownEnds.set(journal, Math.max(sequence, this.#knownEnds.get(journal) ?? 0));
   }
-}
-
-function behind(journal: string): Error {
-  return new Error(
-    `JetStream's answer lacks entries of journal ${journal} that it had before. Try again; ` +
-      'if it goes on, the stream was deleted or lost data, and this host must be restarted.',
-  );
-}
-
-function refusal(action: string, { err_code: code, description }: ApiError): Error {
-  const what = `JetStream would not ${action} (${description}).`;
-  const full =
-    code === apiErrors.insufficientResources ||
-    code === apiErrors.accountResourcesExceeded ||
-    code === apiErrors.insufficientStorage ||
-    code === apiErrors.messageTooLarge ||
-    // The same code also reports a store that is closing, which passes.
-    (code === apiErrors.storeFailed && /maximum|no space|quota|too large/i.test(description));
-  return full
-    ? new StoreFailure(`${what} It is out of storage: free some disk, or raise the server's or the stream's limits.`)
-    : new Error(`${what} Try again, and see the NATS log if it goes on.`);
 }
