@@ -2,77 +2,65 @@ import type { Simulation } from '../container/simulation.ts';
 import { rewritten } from '../entity/drift.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
 import { Habit } from '../entity/entity-table.ts';
-import { add, distance, scale, zero } from '../space/vector.ts';
+import { add, distance, scale, subtract, zero } from '../space/vector.ts';
 import { Doorways } from './doorways.ts';
 import { airborne } from './footing.ts';
 import { colliderOf, fromVector, type Rapier, rapier, toRotation, toVector } from './rapier.ts';
-import { Rattles } from './rattles.ts';
 import type { BodyModel } from './spec.ts';
 import { Strangers } from './strangers.ts';
-import { Terrain } from './terrain.ts';
+import type { Presence, Tile } from './tile.ts';
+import { Tiles } from './tiles.ts';
 import { Touches } from './touches.ts';
-import { Walker } from './walker.ts';
 
-/** Geometry this far outside a container is in its world, for bodies that play on past the border. */
-const marginMetres = 64;
 const maxSpeed = 300;
-
-export interface Presence {
-  readonly body: Rapier.RigidBody;
-  readonly collider: Rapier.Collider;
-}
 
 const vector = { x: 0, y: 0, z: 0 };
 const rotation = { x: 0, y: 0, z: 0, w: 1 };
 
-/** A container's physics world. It exists from when the first body comes until the container stops. */
+/** A container's bodies. It exists from when the first comes until the container stops. */
 export class Bodies {
-  readonly terrain: Terrain;
+  readonly terrain: Tiles;
   readonly own = new Map<Entity, Presence>();
-  /** The id of the entity behind each collider, own or stranger. */
-  readonly ids = new Map<number, string>();
   readonly doorways: Doorways;
   readonly strangers: Strangers;
   readonly #sim: Simulation;
-  readonly #walker: Walker;
   readonly #touches: Touches;
-  readonly #rattles: Rattles;
   readonly #dt: number;
   /** By slot: the step in which Rapier last moved the body. */
   readonly #movedAt: number[] = [];
   #steps = 0;
-  #activeCount = 0;
-  #isDisturbed = true;
+  #hasStrays = false;
 
   constructor(sim: Simulation) {
     const { world, place } = sim;
-    const radius = place.shape === 'box' ? Math.hypot(...place.size) / 2 + marginMetres : Infinity;
+    const setting = {
+      physics: world.physics!,
+      tickRate: world.tickRate,
+      scopeKey: place.scopeKey,
+      center: place.center,
+    };
+    const radius = place.shape === 'box' ? Math.hypot(...place.size) / 2 : Infinity;
     this.#sim = sim;
     this.#dt = 1 / world.tickRate;
-    this.terrain = new Terrain(world.physics!, place.scopeKey, place.center, radius);
-    this.#walker = new Walker(this.terrain.world, world.physics!.gravity, this.#dt);
+    this.terrain = new Tiles(setting, radius, sim.neighbourhood.faces);
     this.doorways = new Doorways(sim, this);
     this.strangers = new Strangers(sim, this);
     this.#touches = new Touches(sim, this);
-    this.#rattles = new Rattles(this.terrain.world, world.tickRate);
-    // No body is in the world yet, so this step only makes the apertures known to queries.
-    this.terrain.setApertures(sim.neighbourhood.faces);
-    this.terrain.world.step();
-    this.terrain.world.timestep = this.#dt;
   }
 
   /** Whether something may move here though every entity sleeps. */
   get isBusy(): boolean {
-    return this.#activeCount > 0 || this.#isDisturbed || this.strangers.mayMove;
+    return this.terrain.isBusy || this.strangers.mayMove;
   }
 
-  /** Has the next step run, to take in a change. */
-  disturb(): void {
-    this.#isDisturbed = true;
-  }
-
-  create(id: string, model: BodyModel, description: Rapier.RigidBodyDesc, collisionGroups: number): Presence {
-    const { world } = this.terrain;
+  create(
+    tile: Tile,
+    id: string,
+    model: BodyModel,
+    description: Rapier.RigidBodyDesc,
+    collisionGroups: number,
+  ): Presence {
+    const { world } = tile.terrain;
     const body = world.createRigidBody(description);
     const shape = colliderOf(model.solid)
       .setMass(model.mass)
@@ -85,39 +73,27 @@ export class Bodies {
         rapier.ActiveCollisionTypes.DEFAULT | rapier.ActiveCollisionTypes.KINEMATIC_KINEMATIC,
       );
     const collider = world.createCollider(shape, body);
-    this.ids.set(collider.handle, id);
-    this.disturb();
-    return { body, collider };
+    tile.ids.set(collider.handle, id);
+    tile.isDisturbed = true;
+    return { tile, body, collider };
   }
 
-  destroy({ body, collider }: Presence): void {
-    this.ids.delete(collider.handle);
-    this.terrain.world.removeRigidBody(body);
-    this.disturb();
+  destroy({ tile, body, collider }: Presence): void {
+    tile.ids.delete(collider.handle);
+    tile.terrain.world.removeRigidBody(body);
+    tile.isDisturbed = true;
   }
 
   add(entity: Entity): void {
-    const model = entity.kind.body!;
-    const { Dynamic, KinematicPositionBased, KinematicVelocityBased } = rapier.RigidBodyType;
-    const driven = model.type === 'character' ? KinematicPositionBased : KinematicVelocityBased;
-    const description = new rapier.RigidBodyDesc(model.type === 'dynamic' ? Dynamic : driven)
-      .setTranslation(...entity.position)
-      .setCcdEnabled(model.fast)
-      .setUserData(entity);
-    // A character stays upright whichever way it faces.
-    if (model.type !== 'character') description.setRotation(toRotation(entity.rotation));
     this.strangers.forget(entity.id);
-    this.own.set(entity, this.create(entity.id, model, description, this.doorways.groupsOf(entity)));
+    this.#enter(entity, this.terrain.homeOf(entity));
     entity.isPushed = true;
   }
 
   remove(entity: Entity): void {
-    const presence = this.own.get(entity);
-    if (!presence) return;
-    this.own.delete(entity);
+    if (!this.own.has(entity)) return;
+    this.#leave(entity);
     this.doorways.forget(entity);
-    this.#rattles.forget(entity);
-    this.destroy(presence);
   }
 
   /** Reads what is not read every tick, before the entity is journaled, handed over or asked for it. */
@@ -134,11 +110,11 @@ export class Bodies {
 
   /** One tick of a character's movement. */
   walk(entity: Entity): void {
-    const { body } = this.own.get(entity)!;
+    const { body, tile } = this.#presenceOf(entity);
     const isShutOut = this.doorways.approach(entity);
-    const { moved, footing } = this.#walker.walk(
+    const { moved, footing } = tile.walker.walk(
       entity.kind.body!.solid,
-      entity.position,
+      subtract(entity.position, tile.origin),
       entity.drive!,
       entity.footing ?? airborne,
       isShutOut,
@@ -148,60 +124,120 @@ export class Bodies {
     entity.velocity = scale(moved, 1 / this.#dt);
     this.#setActive(entity, !footing.grounded || entity.drive!.some((part) => part !== 0));
     // A teleport is no kick, so a jump of more than a step is not swept.
-    if (distance(add(fromVector(body.translation(vector)), moved), entity.position) > 0.5)
-      body.setTranslation(toVector(entity.position), true);
-    body.setNextKinematicTranslation(toVector(entity.position));
-    if (moved !== zero) this.disturb();
+    const target = subtract(entity.position, tile.origin);
+    if (distance(add(fromVector(body.translation(vector)), moved), target) > 0.5)
+      body.setTranslation(toVector(target), true);
+    body.setNextKinematicTranslation(toVector(target));
+    if (moved !== zero) tile.isDisturbed = true;
   }
 
   step(isChoreTime: boolean): void {
     const { awake, slots, habits } = this.#sim.entities;
+    const { terrain } = this;
     this.doorways.begin(isChoreTime);
     for (let index = 0; index < this.#sim.entities.awakeCount; index++) {
       if (habits[awake[index]] & Habit.body) this.#prepare(slots[awake[index]]!);
     }
+    if (this.#hasStrays || (terrain.all.size > 1 && terrain.isBusy))
+      terrain.regroup(this.own, (entity, tile) => this.#move(entity, tile));
+    this.#hasStrays = false;
     this.strangers.step();
-    if (this.#isDisturbed || this.#activeCount > 0) {
-      this.#isDisturbed = false;
-      if (isChoreTime) this.#rattles.calm(this.own, this.#sim.tick);
-      this.terrain.world.step();
-      this.#readBack();
-      this.#touches.step();
-    }
+    if (terrain.isBusy) this.#simulate(isChoreTime);
     this.doorways.end();
+    if (isChoreTime) terrain.prune((tile) => this.strangers.leave(tile));
+  }
+
+  #enter(entity: Entity, tile: Tile): void {
+    const model = entity.kind.body!;
+    const { Dynamic, KinematicPositionBased, KinematicVelocityBased } = rapier.RigidBodyType;
+    const driven = model.type === 'character' ? KinematicPositionBased : KinematicVelocityBased;
+    const description = new rapier.RigidBodyDesc(model.type === 'dynamic' ? Dynamic : driven)
+      .setTranslation(...subtract(entity.position, tile.origin))
+      .setCcdEnabled(model.fast)
+      .setUserData(entity);
+    // A character stays upright whichever way it faces.
+    if (model.type !== 'character') description.setRotation(toRotation(entity.rotation));
+    const presence = this.create(tile, entity.id, model, description, this.doorways.groupsOf(entity));
+    this.own.set(entity, presence);
+    tile.own.set(entity, presence);
+  }
+
+  #leave(entity: Entity): void {
+    const presence = this.own.get(entity)!;
+    this.own.delete(entity);
+    presence.tile.own.delete(entity);
+    presence.tile.rattles.forget(entity);
+    this.destroy(presence);
+  }
+
+  #move(entity: Entity, tile: Tile): void {
+    this.readSpin(entity);
+    this.#leave(entity);
+    this.#enter(entity, tile);
+    if (entity.kind.body!.type !== 'character') this.#push(entity);
+  }
+
+  /** One that has been teleported beyond its tile's geometry goes to another before it moves. */
+  #presenceOf(entity: Entity): Presence {
+    const presence = this.own.get(entity)!;
+    if (!this.terrain.hasStrayed(entity, presence.tile)) return presence;
+    this.#hasStrays = true;
+    if (presence.tile.covers(entity.position, 0)) return presence;
+    this.#move(entity, this.terrain.homeOf(entity));
+    return this.own.get(entity)!;
   }
 
   #prepare(entity: Entity): void {
     const { type } = entity.kind.body!;
     if (type === 'character') return this.walk(entity);
+    this.#presenceOf(entity);
     if (type === 'dynamic') this.doorways.approach(entity);
-    if (!entity.isPushed && (type === 'dynamic' || !entity.isMoving)) return;
-    const { body } = this.own.get(entity)!;
-    const { position, velocity } = entity;
-    entity.isPushed = false;
-    this.#rattles.forget(entity);
-    this.disturb();
-    body.setTranslation(toVector(position), true);
-    body.setRotation(toRotation(entity.rotation), true);
-    body.setLinvel(toVector(velocity), true);
-    if (type === 'dynamic') body.setAngvel(toVector(entity.spin ?? zero), true);
+    if (entity.isPushed || (type !== 'dynamic' && entity.isMoving)) this.#push(entity);
   }
 
-  #readBack(): void {
-    const { entities } = this.#sim;
-    const { poses, drift, straysAt } = entities;
+  /** Gives Rapier the entity's pose and motion. */
+  #push(entity: Entity): void {
+    const { body, tile } = this.own.get(entity)!;
+    entity.isPushed = false;
+    tile.rattles.forget(entity);
+    tile.isDisturbed = true;
+    body.setTranslation(tile.vectorOf(entity.position), true);
+    body.setRotation(toRotation(entity.rotation), true);
+    body.setLinvel(toVector(entity.velocity), true);
+    if (entity.kind.body!.type === 'dynamic') body.setAngvel(toVector(entity.spin ?? zero), true);
+  }
+
+  #simulate(isChoreTime: boolean): void {
+    const { entities, tick } = this.#sim;
     const step = ++this.#steps;
+    for (const tile of this.terrain.all.values()) {
+      if (!tile.isBusy) continue;
+      tile.isDisturbed = false;
+      if (isChoreTime) tile.rattles.calm(tile.own, tick);
+      tile.terrain.world.step();
+      this.#readBack(tile, step);
+    }
+    for (let index = 0; index < entities.awakeCount; index++) {
+      const slot = entities.awake[index];
+      if (entities.habits[slot] & Habit.body && this.#movedAt[slot] !== step) this.#rest(entities.slots[slot]!);
+    }
+    this.#touches.step();
+  }
+
+  #readBack(tile: Tile, step: number): void {
+    const { poses, drift, straysAt } = this.#sim.entities;
+    const [x, y, z] = tile.origin;
     const tooFast: Rapier.RigidBody[] = [];
     let count = 0;
-    this.terrain.world.forEachActiveRigidBody((body) => {
+    tile.terrain.world.forEachActiveRigidBody((body) => {
       const entity = body.userData as Entity | undefined;
       if (entity?.kind.body!.type !== 'dynamic') return;
       const { slot } = entity;
       const at = slot * poseLength;
       body.translation(vector);
-      poses[at] = vector.x;
-      poses[at + 1] = vector.y;
-      poses[at + 2] = vector.z;
+      poses[at] = x + vector.x;
+      poses[at + 1] = y + vector.y;
+      poses[at + 2] = z + vector.z;
       body.linvel(vector);
       poses[at + 3] = vector.x;
       poses[at + 4] = vector.y;
@@ -224,11 +260,7 @@ export class Bodies {
       body.setLinvel(toVector(scale(velocity, maxSpeed / Math.hypot(...velocity))), true);
     }
     drift.hasMoved ||= count > 0;
-    this.#activeCount = count;
-    for (let index = 0; index < entities.awakeCount; index++) {
-      const slot = entities.awake[index];
-      if (entities.habits[slot] & Habit.body && this.#movedAt[slot] !== step) this.#rest(entities.slots[slot]!);
-    }
+    tile.activeCount = count;
   }
 
   /** For a body that Rapier has put to sleep. */

@@ -43,7 +43,10 @@ export class Doorways {
     const door = standing?.isShutOut ? Group.aperture : 0;
     const lane =
       standing && !standing.verdict.refusal ? this.#bodies.strangers.laneOf(standing.face, standing.verdict.link) : 0;
-    return groups(groupOf(entity.kind.body!), Group.terrain | bodyGroups | Group.trigger | door | lane);
+    return groups(
+      groupOf(entity.kind.body!),
+      Group.terrain | Group.underside | bodyGroups | Group.trigger | door | lane,
+    );
   }
 
   /** A link can close, or a policy change its mind, while a body sleeps in the doorway. */
@@ -52,7 +55,6 @@ export class Doorways {
     if (faces !== this.#faces) {
       this.#faces = faces;
       this.#bodies.terrain.setApertures(faces);
-      this.#bodies.disturb();
     }
     if (isChoreTime) for (const entity of this.#standings.keys()) if (entity.awakeIndex < 0) this.approach(entity);
   }
@@ -72,12 +74,12 @@ export class Doorways {
     if (entity.kind.body!.type === 'dynamic') entity.stepFrom = standing && position;
     this.#tell(entity, standing && !verdict!.refusal && inBand(face, position) ? verdict!.link.party : undefined);
 
-    const { collider, body } = this.#bodies.own.get(entity)!;
+    const { collider, body, tile } = this.#bodies.own.get(entity)!;
     const wanted = this.groupsOf(entity);
     if (collider.collisionGroups() !== wanted) {
       collider.setCollisionGroups(wanted);
       body.wakeUp();
-      this.#bodies.disturb();
+      tile.isDisturbed = true;
     }
     if (standing?.isShutOut && this.#isAboutToHit(entity, face!)) this.#refused.push([entity, standing]);
     return isShutOut;

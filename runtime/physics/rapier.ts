@@ -35,6 +35,8 @@ export const Group = {
   solid: 8,
   aperture: 16,
   trigger: 32,
+  /** The back of a height field, which only dynamic bodies need. */
+  underside: 64,
   firstLane: 256,
 } as const;
 

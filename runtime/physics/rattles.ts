@@ -1,7 +1,7 @@
 import type { Entity } from '../entity/entity.ts';
 import { distance, type Quat, type Vec3, zero } from '../space/vector.ts';
-import type { Presence } from './bodies.ts';
 import { fromVector, type Rapier } from './rapier.ts';
+import type { Presence } from './tile.ts';
 
 /** A body rattles if it stays within these for so long, and overlaps something. */
 const rattle = { seconds: 3, metres: 0.2, radians: 0.5, metresPerSecond: 1, radiansPerSecond: 2 };

@@ -1,5 +1,5 @@
 import { type Frame, intoFrame } from '../space/frame.ts';
-import { add, inverse, type Quat, rotate, scale, type Vec3 } from '../space/vector.ts';
+import { add, dot, inverse, type Quat, rotate, scale, type Vec3 } from '../space/vector.ts';
 import type { Solid } from './spec.ts';
 
 const touchMetres = 1e-4;
@@ -9,6 +9,9 @@ function distanceFrom({ half, radius }: Solid, local: Vec3): number {
   const beyond = (axis: number): number => Math.max(0, Math.abs(local[axis]) - half[axis]);
   return Math.hypot(beyond(0), beyond(1), beyond(2)) - radius;
 }
+
+/** The radius of a sphere that holds it. */
+export const reachOf = ({ half, radius }: Solid): number => Math.sqrt(dot(half, half)) + radius;
 
 /** From a point to the surface; 0 or less within it. */
 export const gapTo = (solid: Solid, pose: Frame, point: Vec3): number => distanceFrom(solid, intoFrame(pose, point));

@@ -51,6 +51,25 @@ export interface Solid {
 
 export type BodyModel = Required<Omit<BodySpec, keyof Shape>> & { readonly solid: Solid };
 
+/** A shape that reaches no further than this from its middle, in metres, is exact in f32 to a tenth of a millimetre. */
+export const wholeMetres = 1024;
+
+export interface Mesh {
+  /** Doubles only in one that is too large for f32. */
+  readonly vertices: Float32Array | Float64Array;
+  readonly indices: Uint32Array;
+}
+
+export interface HeightField {
+  /** Column by column, as Rapier takes them. */
+  readonly heights: Float32Array;
+  readonly rows: number;
+  readonly columns: number;
+  readonly size: readonly [number, number];
+}
+
+export type Form = { readonly solid: Solid } | Mesh | HeightField;
+
 export interface PieceModel {
   readonly id: string;
   readonly position: Vec3;
@@ -58,16 +77,7 @@ export interface PieceModel {
   readonly friction: number;
   /** Of a sphere about its position that holds all of it. */
   readonly reach: number;
-  readonly form:
-    | { readonly solid: Solid }
-    | { readonly vertices: Float32Array; readonly indices: Uint32Array }
-    /** Column by column, as Rapier takes them. */
-    | {
-        readonly heights: Float32Array;
-        readonly rows: number;
-        readonly columns: number;
-        readonly size: readonly [number, number];
-      };
+  readonly form: Form;
 }
 
 export interface PhysicsModel {

@@ -5,9 +5,11 @@ import type { PortalLink } from '../portal/link.ts';
 import type { Sighting } from '../replication/sighting.ts';
 import { carry, turnOf } from '../space/frame.ts';
 import { add, distance, identity, multiply, type Quat, scale, subtract, type Vec3, zero } from '../space/vector.ts';
-import type { Bodies, Presence } from './bodies.ts';
+import type { Bodies } from './bodies.ts';
 import { bodyGroups, Group, groupOf, groups, rapier, toRotation, toVector } from './rapier.ts';
+import { reachOf } from './solid.ts';
 import type { BodyModel } from './spec.ts';
+import type { Presence, Tile } from './tile.ts';
 
 const laneCount = 8;
 /** A stranger that is this far from where it was has teleported, and is not swept there. */
@@ -16,11 +18,16 @@ const jumpMetres = 3;
 const restMetres = 0.005;
 const restTurn = 0.002;
 
-interface Stranger extends Presence {
+interface Copy extends Presence {
   position: Vec3;
   rotation: Quat;
-  seenAt: number;
   isHalted: boolean;
+}
+
+interface Stranger {
+  /** One in each tile that it is near. */
+  readonly copies: Map<Tile, Copy>;
+  seenAt: number;
   /** For a proxy: the address of its portal. */
   readonly portal: string | undefined;
 }
@@ -76,7 +83,12 @@ export class Strangers {
 
   forget(id: string): void {
     const ghost = this.#all.get(id);
-    if (ghost && this.#all.delete(id)) this.#bodies.destroy(ghost);
+    if (ghost && this.#all.delete(id)) for (const copy of ghost.copies.values()) this.#bodies.destroy(copy);
+  }
+
+  /** For a tile that is being freed. */
+  leave(tile: Tile): void {
+    for (const { copies } of this.#all.values()) copies.delete(tile);
   }
 
   step(): void {
@@ -188,34 +200,40 @@ export class Strangers {
   ): void {
     const rotation = model.type === 'character' ? identity : given;
     let stranger = this.#all.get(key);
-    if (!stranger) {
-      const description = rapier.RigidBodyDesc.kinematicPositionBased()
-        .setTranslation(...position)
-        .setRotation(toRotation(rotation));
-      stranger = {
-        ...this.#bodies.create(id, model, description, collisionGroups),
-        position,
-        rotation,
-        seenAt: 0,
-        isHalted: false,
-        portal,
-      };
-      this.#all.set(key, stranger);
-    }
+    if (!stranger) this.#all.set(key, (stranger = { copies: new Map(), seenAt: 0, portal }));
     stranger.seenAt = this.#steps;
-    const moved = distance(position, stranger.position);
-    if (moved < restMetres && rotation.every((part, index) => Math.abs(part - stranger.rotation[index]) < restTurn))
-      return this.#halt(stranger);
-    if (stranger.isHalted) stranger.body.setBodyType(rapier.RigidBodyType.KinematicPositionBased, true);
-    stranger.isHalted = false;
-    if (moved > jumpMetres) stranger.body.setTranslation(toVector(position), true);
-    stranger.body.setNextKinematicTranslation(toVector((stranger.position = position)));
-    stranger.body.setNextKinematicRotation(toRotation((stranger.rotation = rotation)));
-    this.#bodies.disturb();
+    const { copies } = stranger;
+    for (const tile of this.#bodies.terrain.all.values()) {
+      const copy = copies.get(tile);
+      if (!tile.covers(position, -reachOf(model.solid))) {
+        if (copy && copies.delete(tile)) this.#bodies.destroy(copy);
+      } else if (copy) {
+        this.#move(copy, position, rotation);
+      } else {
+        const description = rapier.RigidBodyDesc.kinematicPositionBased()
+          .setTranslation(...subtract(position, tile.origin))
+          .setRotation(toRotation(rotation));
+        const presence = this.#bodies.create(tile, id, model, description, collisionGroups);
+        copies.set(tile, { ...presence, position, rotation, isHalted: false });
+      }
+    }
+  }
+
+  #move(copy: Copy, position: Vec3, rotation: Quat): void {
+    const { body, tile } = copy;
+    const moved = distance(position, copy.position);
+    if (moved < restMetres && rotation.every((part, index) => Math.abs(part - copy.rotation[index]) < restTurn))
+      return this.#halt(copy);
+    if (copy.isHalted) body.setBodyType(rapier.RigidBodyType.KinematicPositionBased, true);
+    copy.isHalted = false;
+    if (moved > jumpMetres) body.setTranslation(tile.vectorOf(position), true);
+    body.setNextKinematicTranslation(tile.vectorOf((copy.position = position)));
+    body.setNextKinematicRotation(toRotation((copy.rotation = rotation)));
+    tile.isDisturbed = true;
   }
 
   /** Rapier derives a hair of velocity from a turned pose that does not change, and what touches it would never sleep. */
-  #halt(stranger: Stranger): void {
+  #halt(stranger: Copy): void {
     if (stranger.isHalted) return;
     stranger.isHalted = true;
     stranger.body.setBodyType(rapier.RigidBodyType.KinematicVelocityBased, false);

@@ -2,6 +2,7 @@ import type { Simulation } from '../container/simulation.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { Bodies } from './bodies.ts';
 import type { Rapier } from './rapier.ts';
+import type { Presence } from './tile.ts';
 
 /** Stands for the static geometry, and a shut aperture, among the things that an entity touches. */
 const terrain = '';
@@ -28,7 +29,7 @@ export class Touches {
     const listeners = [...this.#bodies.own].filter(([entity]) => entity.behaviour.touched);
     // Handlers add and remove bodies, so all the looking comes first.
     for (const [entity, now] of listeners.map(
-      ([entity, { collider }]) => [entity, this.#touching(entity, collider)] as const,
+      ([entity, presence]) => [entity, this.#touching(entity, presence)] as const,
     )) {
       const before = entity.traits.touching ?? [];
       const changes = [...before.filter((id) => !now.includes(id)), ...now.filter((id) => !before.includes(id))];
@@ -42,13 +43,13 @@ export class Touches {
     }
   }
 
-  #touching(entity: Entity, collider: Rapier.Collider): string[] {
-    const { world } = this.#bodies.terrain;
+  #touching(entity: Entity, { tile, collider }: Presence): string[] {
+    const { world } = tile.terrain;
     const candidates: Rapier.Collider[] = [];
     const gather = (other: Rapier.Collider): void => void candidates.push(other);
     if (entity.kind.body!.type === 'trigger') world.intersectionPairsWith(collider, gather);
     else world.contactPairsWith(collider, gather);
     const touched = candidates.filter((other) => collider.contactCollider(other, touchMetres) !== null);
-    return [...new Set(touched.map(({ handle }) => this.#bodies.ids.get(handle) ?? terrain))].sort();
+    return [...new Set(touched.map(({ handle }) => tile.ids.get(handle) ?? terrain))].sort();
   }
 }

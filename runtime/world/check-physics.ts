@@ -1,11 +1,22 @@
-import { choose, SeamlineError } from '../error.ts';
+import { choose, quote, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
-import { type BodyModel, bodyTypes, type InteriorSpec, type PieceModel, type Solid } from '../physics/spec.ts';
+import { reachOf } from '../physics/solid.ts';
+import {
+  type BodyModel,
+  bodyTypes,
+  type InteriorSpec,
+  type PieceModel,
+  type Solid,
+  wholeMetres,
+} from '../physics/spec.ts';
+import type { Box } from '../space/box.ts';
 import { checkRotation, checkSize, checkVector } from '../space/check.ts';
 import { identity, scale, zero } from '../space/vector.ts';
 import { checkFields, checkFlag, checkList, checkName, checkNumber, type Fields } from '../state/value.ts';
 
 const shapeFields = ['box', 'radius', 'height'];
+/** A round piece is taken whole, and f32 resolves a millimetre at this distance. */
+const roundMetres = 16_000;
 const typeByName = new Map(bodyTypes.map((type) => [type, type]));
 
 function refuse(message: string): never {
@@ -48,6 +59,19 @@ export function checkBody(value: unknown, where: string, hasMove: boolean): Body
   };
 }
 
+/** All that a body touches shares one f32 world with it, so a vast body must not have room to touch distant ones. */
+export function checkBodyFits(
+  { solid }: BodyModel,
+  where: string,
+  containers: readonly (Box & { id: string })[],
+): void {
+  const vast = reachOf(solid) > wholeMetres && containers.find(({ size }) => Math.max(...size) > 2 * wholeMetres);
+  if (!vast) return;
+  refuse(
+    `${where} reaches more than ${wholeMetres} m from its middle, and the container ${quote(vast.id)} is over ${2 * wholeMetres} m across, so bodies that touch it could not be moved exactly. Make either smaller, or use geometry.`,
+  );
+}
+
 export function checkInterior(value: unknown, where: string): Required<InteriorSpec> {
   const { size, center = zero } = checkFields(value, where, ['size', 'center']);
   return { size: checkSize(size, `${where}.size`), center: checkVector(center, `${where}.center`) };
@@ -76,10 +100,9 @@ function checkMesh(value: unknown, where: string): Pick<PieceModel, 'form' | 're
   }
   const bad = indices.findIndex((index) => !Number.isInteger(index) || index < 0 || index >= vertices.length / 3);
   if (bad >= 0) checkNumber(indices[bad], `${where}.indices[${bad}]`, 0, vertices.length / 3 - 1, true);
-  return {
-    form: { vertices: Float32Array.from(vertices), indices: Uint32Array.from(indices) },
-    reach: Math.sqrt(3) * largest(vertices),
-  };
+  const reach = Math.sqrt(3) * largest(vertices);
+  const Numbers = reach > wholeMetres ? Float64Array : Float32Array;
+  return { form: { vertices: new Numbers(vertices), indices: Uint32Array.from(indices) }, reach };
 }
 
 function checkHeights(spec: Fields, where: string): Pick<PieceModel, 'form' | 'reach'> {
@@ -112,7 +135,12 @@ export function checkGeometry(value: unknown, where: string): PieceModel[] {
     const own = 'mesh' in given ? ['mesh'] : 'heights' in given ? ['heights', 'size'] : shapeFields;
     const spec = checkFields(item, at, [...own, 'id', 'position', 'rotation', 'friction']);
     const solid = own === shapeFields ? checkSolid(spec, at) : undefined;
-    const shape = solid && { form: { solid }, reach: Math.hypot(...solid.half) + solid.radius };
+    const shape = solid && { form: { solid }, reach: reachOf(solid) };
+    if (solid && solid.radius > 0 && reachOf(solid) > roundMetres) {
+      refuse(
+        `${at} reaches more than ${roundMetres} m from its middle, and bodies cannot rest steadily on a sphere or a capsule so large. Use a mesh or a height field.`,
+      );
+    }
     return {
       ...(shape ?? ('mesh' in spec ? checkMesh(spec.mesh, `${at}.mesh`) : checkHeights(spec, at))),
       id: checkName(spec.id ?? at, `${at}.id`),

@@ -4,7 +4,7 @@ import type { PhysicsModel, PieceModel } from '../physics/spec.ts';
 import { checkFields, checkName, checkNumber, type Fields } from '../state/value.ts';
 import { checkContainers, type FarSides } from './check-containers.ts';
 import { checkCall, checkKind, checkNamed, checkSchema, mistake } from './check-kinds.ts';
-import { checkGeometry } from './check-physics.ts';
+import { checkBodyFits, checkGeometry } from './check-physics.ts';
 import type { WorldModel } from './model.ts';
 import type { InterestSettings } from './spec.ts';
 
@@ -130,12 +130,15 @@ export function checkWorld(value: unknown): WorldModel {
       mistake(`entities.${kind.name} has input or commands, which only come from a player. Set pawn: '${kind.name}'.`);
     }
   }
+  const space = checkSpace(spec);
+  const containers = [space.containers, ...space.templates.values()].flatMap((byId) => [...byId.values()]);
+  for (const { name, body } of kinds.values()) if (body) checkBodyFits(body, `entities.${name}.body`, containers);
   return {
     tickRate,
     kinds,
     hasKeyedKinds: [...kinds.values()].some((kind) => kind.keyed),
     pawn,
-    ...checkSpace(spec),
+    ...space,
     physics: checkPhysics(
       spec,
       [...kinds.values()].some(({ body }) => body),
