@@ -2,7 +2,7 @@ import type { PortalWindow } from '../../runtime/interest/windows.ts';
 import type { Crossing } from '../../runtime/portal/link.ts';
 import type { Opening } from '../../runtime/portal/sweep.ts';
 import { carry, type Frame, turnOf } from '../../runtime/space/frame.ts';
-import { identity, multiply, zero } from '../../runtime/space/vector.ts';
+import { distance, identity, multiply, zero } from '../../runtime/space/vector.ts';
 
 /** A face that a predicted pawn may meet. One with no crossing is shut. */
 export interface Door extends Opening {
@@ -30,10 +30,20 @@ function doorOf(window: PortalWindow, from: string): Door {
   return { scopeKey: from, frame: face, inward, aperture, crossing: { portal, party, from, to, passage } };
 }
 
+/** Only the server knows which way a pawn goes at a face that could take it two ways, so that is predicted as shut. */
+function doorsThrough(window: PortalWindow, passable: readonly PortalWindow[], scopeKey: string): Door[] {
+  const door = doorOf(window, scopeKey);
+  const isFork = passable.some(
+    ({ face, inward, pose, scopeKey: to }) =>
+      inward === window.inward &&
+      distance(face.origin, window.face.origin) === 0 &&
+      (to !== window.scopeKey || distance(pose.origin, window.pose.origin) > 0),
+  );
+  return [isFork ? { ...door, crossing: undefined } : door, doorOf(reversed(window, scopeKey), window.scopeKey)];
+}
+
 /** The faces around a pawn that the server has in `scopeKey`, and the ways back through those that are open. */
 export const doorsOf = (scopeKey: string, windows: readonly PortalWindow[], shut: readonly Opening[]): Door[] => [
-  ...windows
-    .filter(({ passable }) => passable)
-    .flatMap((window) => [doorOf(window, scopeKey), doorOf(reversed(window, scopeKey), window.scopeKey)]),
+  ...windows.filter(({ passable }) => passable).flatMap((window, _, all) => doorsThrough(window, all, scopeKey)),
   ...shut.map((opening) => ({ ...opening, scopeKey })),
 ];

@@ -2,7 +2,7 @@ import type { Footing } from '../../runtime/physics/footing.ts';
 import { Terrain } from '../../runtime/physics/terrain.ts';
 import { Walker } from '../../runtime/physics/walker.ts';
 import { approachDistance } from '../../runtime/portal/constants.ts';
-import { depthPoint } from '../../runtime/portal/sweep.ts';
+import { depthPoint, distanceTo } from '../../runtime/portal/sweep.ts';
 import { distance, subtract, type Vec3 } from '../../runtime/space/vector.ts';
 import type { WorldModel } from '../../runtime/world/model.ts';
 import type { Door } from './doors.ts';
@@ -35,8 +35,7 @@ export class Grounds {
     doors: readonly Door[],
   ): { moved: Vec3; footing: Footing } {
     const ground = this.#at(scopeKey, position);
-    const away = (door: Door): number =>
-      distance(door.frame.origin, position) - Math.hypot(door.aperture.halfWidth, door.aperture.halfHeight);
+    const away = (door: Door): number => distanceTo(door, position);
     const [nearest] = doors.filter((door) => away(door) <= approachDistance).sort((a, b) => away(a) - away(b));
     const shut =
       nearest && !nearest.crossing && !sweepFrom && depthPoint(nearest, position)[2] < 0 ? nearest : undefined;

@@ -10,8 +10,11 @@ function distanceFrom({ half, radius }: Solid, local: Vec3): number {
   return Math.hypot(beyond(0), beyond(1), beyond(2)) - radius;
 }
 
+/** For every body on every tick, where `Math.hypot` is too slow. */
+export const lengthOf = (vector: Vec3): number => Math.sqrt(dot(vector, vector));
+
 /** The radius of a sphere that holds it. */
-export const reachOf = ({ half, radius }: Solid): number => Math.sqrt(dot(half, half)) + radius;
+export const reachOf = ({ half, radius }: Solid): number => lengthOf(half) + radius;
 
 /** From a point to the surface; 0 or less within it. */
 export const gapTo = (solid: Solid, pose: Frame, point: Vec3): number => distanceFrom(solid, intoFrame(pose, point));

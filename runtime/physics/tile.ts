@@ -2,6 +2,7 @@ import type { Entity } from '../entity/entity.ts';
 import { add, distance, subtract, type Vec3 } from '../space/vector.ts';
 import { type Rapier, toVector } from './rapier.ts';
 import { Rattles } from './rattles.ts';
+import { lengthOf } from './solid.ts';
 import type { PhysicsModel } from './spec.ts';
 import { Terrain } from './terrain.ts';
 import { Walker } from './walker.ts';
@@ -62,7 +63,7 @@ export class Tile {
 
   /** Whether it has all the geometry within `range` of the point. */
   covers(position: Vec3, range: number): boolean {
-    return distance(position, this.origin) + range <= this.terrain.radius;
+    return lengthOf(subtract(position, this.origin)) + range <= this.terrain.radius;
   }
 
   cover(position: Vec3, range: number): void {

@@ -1,8 +1,8 @@
 import type { Entity } from '../entity/entity.ts';
 import type { Opening } from '../portal/sweep.ts';
 import { PointGrid } from '../space/point-grid.ts';
-import { distance, identity, type Vec3, zero } from '../space/vector.ts';
-import { gapTo, reachOf } from './solid.ts';
+import { distance, identity, type Vec3 } from '../space/vector.ts';
+import { gapTo, lengthOf, reachOf } from './solid.ts';
 import { wholeMetres } from './spec.ts';
 import { marginMetres, type Presence, Tile, type TileSetting, tileMetres } from './tile.ts';
 
@@ -57,7 +57,7 @@ export class Tiles {
     const origin = entity.position.map((metres) => Math.round(metres / tileMetres) * tileMetres + 0) as unknown as Vec3;
     let tile = this.all.get(origin.join());
     if (!tile) {
-      const radius = distance(origin, zero) === 0 ? this.#homeRadius : cornerMetres;
+      const radius = lengthOf(origin) === 0 ? this.#homeRadius : cornerMetres;
       this.all.set(origin.join(), (tile = new Tile(this.#setting, origin, radius + marginMetres)));
       // No body is in the world yet, so this step only makes the apertures known to queries.
       tile.terrain.setApertures(this.#apertures);
@@ -146,7 +146,7 @@ export class Tiles {
   }
 
   #reachOf(entity: Entity): number {
-    const speed = Math.max(distance(entity.velocity, zero), distance(entity.drive ?? zero, zero));
+    const speed = Math.max(lengthOf(entity.velocity), entity.drive ? lengthOf(entity.drive) : 0);
     return reachOf(entity.kind.body!.solid) + contactMetres + (2 * speed) / this.#setting.tickRate;
   }
 }

@@ -14,7 +14,7 @@ import { companionRefusal, companionsOf } from './companions.ts';
 import { approachDistance, crossDepth } from './constants.ts';
 import { type Face, nearFace, otherFace, type Portal, reachOf } from './face.ts';
 import type { Crossing, PortalLink } from './link.ts';
-import { firstReached, inwardOf, type Reach, reachedAhead, resweepMetres, stopAt } from './sweep.ts';
+import { distanceTo, firstReached, inwardOf, type Reach, reachedAhead, resweepMetres, stopAt } from './sweep.ts';
 
 interface Approach {
   readonly entity: Entity;
@@ -149,7 +149,7 @@ export class Crossings {
     return gap <= stride;
   }
 
-  /** Nearest first, and among faces in one spot, the one that the entity came by. */
+  /** Nearest aperture first, and among faces in one spot, the one that the entity came by. */
   #facesNear(entity: Entity): Face[] {
     const sim = this.#sim;
     const position = sim.positionOf(entity);
@@ -162,8 +162,7 @@ export class Crossings {
     for (const face of sim.ports.atlas.scope(sim.place.scopeKey).faces) {
       const range = reachOf(face.portal.spec) + approachDistance + stride;
       if (Math.abs(face.frame.origin[0] - position[0]) > range) continue;
-      const away = distance(face.frame.origin, position);
-      if (away <= range) near.push({ face, away });
+      if (distance(face.frame.origin, position) <= range) near.push({ face, away: distanceTo(face, position) });
     }
     return near.sort((a, b) => a.away - b.away || isVia(b.face) - isVia(a.face)).map(({ face }) => face);
   }

@@ -38,6 +38,13 @@ export function depthPoint(face: Opening, point: Vec3): Vec3 {
 export const isAbreast = ({ aperture }: Opening, [x, y]: Vec3, margin: number): boolean =>
   Math.abs(x) <= aperture.halfWidth + margin && Math.abs(y) <= aperture.halfHeight + margin;
 
+/** From a point to the nearest part of the aperture. */
+export function distanceTo(face: Opening, point: Vec3): number {
+  const [x, y, z] = depthPoint(face, point);
+  const { halfWidth, halfHeight } = face.aperture;
+  return Math.hypot(Math.max(0, Math.abs(x) - halfWidth), Math.max(0, Math.abs(y) - halfHeight), z);
+}
+
 /** Whether a step reaches the aperture on its way out of the scope. Within `crossDepth` it has not yet left. */
 function sweep<O extends Opening>(face: O, from: Vec3, to: Vec3): Reach<O> | undefined {
   const start = depthPoint(face, from);

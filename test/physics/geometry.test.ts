@@ -63,3 +63,20 @@ test('the underside of a height field is the same surface as its top', async () 
     expect(Math.abs((await mesh.describe(id)).position[1] - (5 + gap - 0.32))).toBeLessThan(0.1);
   }
 });
+
+test.each([
+  ['a mesh', floor((corners) => corners)],
+  ['a height field', flat],
+  ['a thin box', { box: [20, 0.05, 20] }],
+])('a small body at speed does not pass through %s', async (_, piece) => {
+  const mesh = await meshOf(arena({ geometry: [{ ...piece, position: [-20, 5, 0] }] }), { hosts: 1 });
+  const ids: string[] = [];
+  for (const [index, speed] of [20, 35, 60, 130, 300].entries())
+    for (const [kind, z] of [
+      ['ball', 0.3],
+      ['crate', 4.3],
+    ] as const)
+      ids.push(await put(mesh, kind, [-26.2 + 3 * index, 18, z], { velocity: [0, -speed, 0] }));
+  await mesh.run(1.5);
+  for (const id of ids) expect((await mesh.describe(id)).position[1]).toBeGreaterThan(5.2);
+});

@@ -185,3 +185,30 @@ test.each([
     expect([client.me.scopeKey, crossings.at(-1), crossings.length % 2]).toEqual(['vault/a', 'vault/a', 1]);
   },
 );
+
+test('a member of two links is never shown in the wrong one', async () => {
+  const { mesh, client } = await playing(hall());
+  await as(mesh, client.me.id, (self) => void (self.party = 'foxes'));
+  for (const party of ['owls', 'foxes']) await open(mesh, party, [client.me.id]);
+  const crossings: string[] = [];
+  client.onCrossed((_, { to }) => crossings.push(to));
+  client.input({ z: 4 });
+  await mesh.run(2);
+  expect([crossings, client.me.scopeKey]).toEqual([['vault/foxes'], 'vault/foxes']);
+});
+
+test('a wide door that is open lets a character through beside a hatch that is shut', async () => {
+  const far = { template: 'vault' };
+  const portals = [
+    { id: 'gate', position: [0, 2, 20], aperture: { halfWidth: 6, halfHeight: 2 }, far },
+    { id: 'hatch', position: [8, 2, 20], far },
+  ];
+  const containers = [{ id: 'west', center: [-20, 0, 0], size: [40, 40, 100], portals }];
+  const { mesh, client, corrections } = await playing(arena({ world: { containers } }), [-15, 0.92, 17]);
+  await open(mesh, 'a', [client.me.id], gate);
+  await mesh.run(0.5);
+  client.input({ z: 4 });
+  await mesh.run(2);
+  expect(client.me.location.scopeKey).toBe('vault/a');
+  expect(Math.max(0, ...corrections)).toBeLessThan(0.02);
+});
