@@ -3,8 +3,10 @@ import { initFields, newRecord } from '../entity/record.ts';
 import { choose, quote, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
 import { type Location, readSavedLocation } from '../location/location.ts';
-import { coordinatorKey } from '../mail/actor-key.ts';
+import { type ActorKey, coordinatorKey } from '../mail/actor-key.ts';
 import type { MeshOrder } from '../mail/letter.ts';
+import { checkPayload } from '../mail/payload.ts';
+import { sizeOf, weightOf } from '../mail/size.ts';
 import { activation, runtimeContainer } from '../placement/orders.ts';
 import { PortalHandle } from '../portal/handle.ts';
 import { findPortal } from '../portal/lookup.ts';
@@ -14,6 +16,9 @@ import type { Vec3 } from '../space/vector.ts';
 import { parse } from '../state/schema.ts';
 import { checkFields, checkName, type Fields } from '../state/value.ts';
 import type { Simulation } from './simulation.ts';
+
+/** What a spawn, or a message that leaves the container, counts as in the agenda's budget besides being an effect. */
+const heavyWork = 4;
 
 /** What game code can do both as an entity and as a container. Everything is checked at once and done afterwards. */
 export abstract class Actions {
@@ -46,14 +51,30 @@ export abstract class Actions {
     const sim = this.#sim;
     const kind = checkId(sim.world, to, 'The recipient');
     const call = choose(kind.messages, name, `a message of ${kind.name}`);
-    const parsed = parse(call.payload, payload, `${name}'s payload`);
+    const checked = checkPayload(call.payload, payload, name);
     const from = this.sender;
-    this.checkOutbox();
+    const sighting = sim.entities.byId.has(to) ? undefined : sim.ports.scene.find(to);
+    const sighted = sighting && { at: sighting.place.key, epoch: sighting.epoch };
+    if (!sim.inbox.has(to) && sim.router.isBlocked(to, sighted)) this.#refuseMail(to);
+    const { tally } = sim.turns;
+    tally.offspring++;
     return this.effect(() => {
-      const sighting = sim.ports.scene.find(to);
-      const sighted = sighting && { at: sighting.place.key, epoch: sighting.epoch };
-      sim.router.route({ type: 'message', to, name, payload: parsed, from }, sighted);
-    });
+      const doublings = sim.agenda.doublingsAfter(tally.offspring);
+      const { payload: parsed, given } = checked;
+      const message = {
+        type: 'message',
+        to,
+        name,
+        payload: parsed,
+        given,
+        version: kind.version,
+        doublings,
+        from,
+      } as const;
+      if (sim.inbox.has(to)) return sim.inbox.accept(message);
+      sim.agenda.work += heavyWork;
+      sim.router.route(message, sighted);
+    }, weightOf(checked));
   }
 
   spawn(kindName: string, init: Fields = {}): string {
@@ -78,7 +99,21 @@ export abstract class Actions {
     checkFields(init, `The new ${kind.name}`, initFields);
     const id = newId(kind.name, sim.place.key, sim.now, sim.random);
     const record = newRecord(kind, id, init, this.spawnPoint(init.position));
-    this.effect(() => void sim.admit(record));
+    const { tally } = sim.turns;
+    tally.offspring++;
+    sim.agenda.work += heavyWork;
+    this.effect(
+      () => {
+        const { agenda } = sim;
+        const before = agenda.doublings;
+        // What its `spawned` hook sends or sets carries on the chain that spawned it.
+        const doublings = (agenda.doublings = agenda.doublingsAfter(tally.offspring));
+        const entity = sim.admit(record);
+        if (entity.pending.length > 0) entity.doublings = Math.max(entity.doublings, doublings);
+        agenda.doublings = before;
+      },
+      sizeOf(record.state) + sizeOf(record.ownerState) + sizeOf(record.serverState),
+    );
     sim.turns.spawned.push(id);
     return id;
   }
@@ -86,7 +121,7 @@ export abstract class Actions {
   announce(name: string, payload: unknown): undefined {
     const sim = this.#sim;
     const parsed = parse(choose(sim.world.events, name, 'an event of the world'), payload, `${name}'s payload`);
-    return this.effect(() => sim.ledger.afterCommit(() => sim.ports.announce(name, parsed)));
+    return this.event(() => sim.ledger.afterCommit(() => sim.ports.announce(name, parsed)), parsed);
   }
 
   resolve(location: Location): ContainerInfo | undefined {
@@ -125,8 +160,8 @@ export abstract class Actions {
     const sim = this.#sim;
     const portal = findPortal(sim.ports.atlas, sim.place.scopeKey, this.standpoint, checkName(name, 'The portal'));
     return new PortalHandle(sim, portal, (order) => {
-      this.checkOutbox();
-      this.effect(() => sim.portals.submit(portal, order));
+      this.#checkOutbox(portal.place.key, portal.id);
+      this.effect(() => sim.portals.submit(portal, order), sizeOf(order));
     });
   }
 
@@ -143,18 +178,48 @@ export abstract class Actions {
     this.portal(portal).close(link.party);
   }
 
-  protected effect(effect: () => void): undefined {
-    return this.#sim.turns.effect(this, effect);
+  /** `bytes` is the size of the game's data that the effect holds. */
+  protected effect(effect: () => void, bytes = 0): undefined {
+    const { turns, agenda } = this.#sim;
+    turns.expect(this);
+    if (bytes > 0) {
+      if (turns.tally.bytes + bytes > limits.effectBytesPerHandler) {
+        const message = `One handler may send, spawn and emit ${limits.effectBytesPerHandler} bytes.`;
+        throw new SeamlineError('LimitReached', message);
+      }
+      turns.tally.bytes += bytes;
+    }
+    agenda.work += 1 + (bytes >> 10);
+    return turns.effect(this, effect);
   }
 
-  protected checkOutbox(): void {
-    if (!this.#sim.post.isFull(coordinatorKey)) return;
-    const message = `${quote(this.#sim.address)} has ${limits.outboxLetters} letters that are not yet delivered.`;
+  /** A tick's events leave in one packet. */
+  protected event(effect: () => void, payload: unknown): undefined {
+    const { turns, events, tick, address } = this.#sim;
+    const bytes = weightOf({ payload });
+    if (events.tick !== tick) Object.assign(events, { tick, bytes: 0 });
+    if (events.bytes + turns.tally.eventBytes + bytes > limits.eventBytesPerTick) {
+      const message = `${quote(address)} may emit and announce ${limits.eventBytesPerTick} bytes in a tick.`;
+      throw new SeamlineError('LimitReached', message);
+    }
+    this.effect(() => {
+      events.bytes += bytes;
+      effect();
+    }, bytes);
+    turns.tally.eventBytes += bytes;
+  }
+
+  #checkOutbox(key: ActorKey, receiver: string): void {
+    if (this.#sim.post.isFull(key)) this.#refuseMail(receiver);
+  }
+
+  #refuseMail(receiver: string): never {
+    const message = `${quote(this.#sim.address)} has too much undelivered mail on the way to ${quote(receiver)}. The limit is ${limits.outboxLetters} letters or ${limits.outboxBytes} bytes.`;
     throw new SeamlineError('LimitReached', message);
   }
 
   #order(order: MeshOrder): undefined {
-    this.checkOutbox();
-    return this.effect(() => this.#sim.post.write(coordinatorKey, order));
+    this.#checkOutbox(coordinatorKey, 'mesh');
+    return this.effect(() => this.#sim.post.write(coordinatorKey, order), sizeOf(order));
   }
 }

@@ -1,110 +1,167 @@
 import type { Entity } from '../entity/entity.ts';
-import type { Pending } from '../entity/record.ts';
+import { nextTurn, type Pending } from '../entity/pending.ts';
+import { slackMs } from '../entity/pending-list.ts';
+import { limits } from '../limits.ts';
+import { Timetable } from './timetable.ts';
 
-/** Tick times are doubles near 2e12, so a sum that should equal one can miss it by a rounding. */
-const slackMs = 0.01;
+/** A chain of messages that has doubled this many times may be a storm. */
+export const stormDoublings = 10;
+/** One handler counts as at most this many, so that a broadcast to a crowd is no storm. */
+const maxDoublingsPerHandler = 4;
+/** What an entity that came late may run in each tick that it makes up. The rest waits for the present. */
+const handlersPerLateTick = 64;
+/** In `scheduledAt`: the agenda has the entity in hand, so the timetable need not. */
+const inHand = -Infinity;
 
 type Run = (entity: Entity, item: Pending) => void;
 
-/** Which entity has a timer or a message due next: a binary heap, so that those which only wait cost nothing. */
+/** A loop that also sends something else at each round doubles for ever, but only a storm piles up. */
+function isStorm(suspects: readonly Entity[]): boolean {
+  let waiting = 0;
+  return suspects.some(({ pending }) => (waiting += pending.length) >= limits.stormMessages);
+}
+
+/**
+ * Runs the timers and messages of a container's entities, in order for each, and a bounded amount in a tick. Every
+ * entity gets its first few, and then they take turns at a shared budget. Those that a storm has reached get no first
+ * few, and take turns at a smaller budget of their own.
+ */
 export class Agenda {
-  readonly #times: number[] = [];
-  readonly #entities: Entity[] = [];
+  /** The weight of all that waits here, and how many of those are messages. */
+  bytes = 0;
+  messages = 0;
+  /** Rises with each handler and each of its effects. */
+  work = 0;
+  /** How often the chain of messages that led to the running handler has doubled. */
+  doublings = 0;
+  readonly #timetable = new Timetable();
+  /** What this tick's handlers have added, which waits for the next however short its delay. */
+  #fresh: Set<Pending> | undefined;
+  #firingAt = -Infinity;
+  #stormy: Entity[] = [];
 
   get nextAt(): number {
-    return (this.#times[0] ?? Infinity) - slackMs;
+    return this.#stormy.length > 0 ? 0 : this.#timetable.nextAt - slackMs;
+  }
+
+  /** The one whose turn is next, while a storm has more due than its budget allows. */
+  get swamped(): Entity | undefined {
+    return this.#stormy[0];
+  }
+
+  /** `doublings` for what the running handler sends and spawns, if that is `offspring` things in all. */
+  doublingsAfter(offspring: number): number {
+    return Math.min(stormDoublings, this.doublings + Math.min(maxDoublingsPerHandler, 32 - Math.clz32(offspring - 1)));
+  }
+
+  /** For an entity that has come with timers or messages. */
+  enter(entity: Entity): void {
+    this.#countAll(entity, 1);
+    this.#timetable.schedule(entity);
+  }
+
+  leave(entity: Entity): void {
+    this.#countAll(entity, -1);
   }
 
   add(entity: Entity, item: Pending): void {
+    if (item.due - slackMs <= this.#firingAt) (this.#fresh ??= new Set()).add(item);
+    this.#insert(entity, item);
+  }
+
+  remove(entity: Entity, isEnded: (item: Pending) => boolean): void {
     const { pending } = entity;
-    let index = pending.length;
-    while (index > 0 && pending[index - 1].due > item.due) index--;
-    if (index === pending.length) pending.push(item);
-    else pending.splice(index, 0, item);
-    this.schedule(entity);
+    if (!pending.items.some(isEnded)) return;
+    this.#countAll(entity, -1);
+    pending.items = pending.items.filter((item) => !isEnded(item));
+    this.#countAll(entity, 1);
   }
 
-  schedule(entity: Entity): void {
-    const due = entity.pending[0]?.due ?? Infinity;
-    if (due >= entity.scheduledAt) return;
-    entity.scheduledAt = due;
-    const times = this.#times;
-    let index = times.length;
-    while (index > 0 && times[(index - 1) >> 1] > due) {
-      this.#move((index - 1) >> 1, index);
-      index = (index - 1) >> 1;
-    }
-    times[index] = due;
-    this.#entities[index] = entity;
-  }
-
-  /** Runs what is due. What those handlers add waits for the next call, however short its delay. */
   fire(now: number, run: Run): void {
     if (this.nextAt > now) return;
-    const entities: Entity[] = [];
-    const items: Pending[] = [];
-    while (this.nextAt <= now) {
-      const entity = this.#entities[0];
-      const isCurrent = this.#times[0] === entity.scheduledAt && entity.status === 'present';
-      this.#pop();
-      if (!isCurrent) continue;
-      entity.scheduledAt = Infinity;
-      if (!this.#gather(entity, now, entities, items)) this.schedule(entity);
+    const timetable = this.#timetable;
+    const due: Entity[] = [];
+    while (timetable.nextAt - slackMs <= now) {
+      const entity = timetable.take();
+      if (!entity) continue;
+      entity.scheduledAt = inHand;
+      (entity.doublings < stormDoublings ? due : this.#stormy).push(entity);
     }
-    this.#run(entities, items, run);
+    if (!isStorm(this.#stormy)) due.push(...this.#stormy.splice(0));
+    this.#firingAt = now;
+    const busy = due.filter((entity) => this.#serve(entity, limits.handlersPerEntity, run));
+    for (const entity of this.#share(busy, limits.workPerTick, run)) this.#putBack(entity);
+    this.#stormy = this.#share(this.#stormy, limits.stormWorkPerTick, run);
+    this.#endFiring();
   }
 
   /** The same for one entity. */
   fireFor(entity: Entity, now: number, run: Run): void {
-    const entities: Entity[] = [];
-    const items: Pending[] = [];
-    if (this.#gather(entity, now, entities, items)) this.#run(entities, items, run);
+    this.#firingAt = now;
+    for (let left = handlersPerLateTick; left > 0 && this.#hasDue(entity); left--) this.#runNext(entity, run);
+    this.#endFiring();
   }
 
-  #gather(entity: Entity, now: number, entities: Entity[], items: Pending[]): boolean {
+  /** Runs one handler of each in turn until the budget is spent. Gives those that have more, in the order of turns. */
+  #share(queue: Entity[], budget: number, run: Run): Entity[] {
+    const end = this.work + budget;
+    let at = 0;
+    for (; at < queue.length && this.work < end; at++) if (this.#serve(queue[at], 1, run)) queue.push(queue[at]);
+    return at === 0 ? queue : queue.slice(at);
+  }
+
+  /** Returns whether the entity has more that is due, and so is still in hand. */
+  #serve(entity: Entity, handlers: number, run: Run): boolean {
+    for (let left = handlers; this.#hasDue(entity); left--) {
+      if (left === 0) return true;
+      this.#runNext(entity, run);
+    }
+    this.#putBack(entity);
+    return false;
+  }
+
+  #putBack(entity: Entity): void {
+    entity.scheduledAt = Infinity;
+    if (entity.status !== 'present') return;
+    if (entity.pending.nextAt - slackMs > this.#firingAt) entity.doublings = 0;
+    this.#timetable.schedule(entity);
+  }
+
+  /** An earlier handler may have despawned the entity. */
+  #hasDue({ pending, status }: Entity): boolean {
+    return status === 'present' && pending.nextAt - slackMs <= this.#firingAt && !this.#fresh?.has(pending.first!);
+  }
+
+  #runNext(entity: Entity, run: Run): void {
     const { pending } = entity;
-    let index = 0;
-    for (; index < pending.length && pending[index].due - slackMs <= now; index++) {
-      entities.push(entity);
-      items.push(pending[index]);
-    }
-    return index > 0;
+    const before = pending.bytes;
+    const item = pending.shift();
+    this.bytes += pending.bytes - before;
+    if (!item.isTimer) this.messages--;
+    // Set again first, so that its handler can cancel it, and a handler that throws does not.
+    if (item.every) this.#insert(entity, nextTurn(item, this.#firingAt));
+    this.work++;
+    this.doublings = entity.doublings;
+    run(entity, item);
   }
 
-  /** An earlier handler may have cancelled an item, or despawned its entity. */
-  #run(entities: readonly Entity[], items: readonly Pending[], run: Run): void {
-    for (let at = 0; at < items.length; at++) {
-      const entity = entities[at];
-      const { pending } = entity;
-      const index = entity.status === 'present' ? pending.indexOf(items[at]) : -1;
-      if (index >= 0) {
-        if (index === pending.length - 1) pending.pop();
-        else pending.splice(index, 1);
-        run(entity, items[at]);
-      }
-      const isLast = at + 1 === items.length || entities[at + 1] !== entity;
-      if (isLast && entity.status === 'present') this.schedule(entity);
-    }
+  #endFiring(): void {
+    this.#firingAt = -Infinity;
+    this.#fresh = undefined;
+    this.doublings = 0;
   }
 
-  #pop(): void {
-    const times = this.#times;
-    const time = times.pop()!;
-    const entity = this.#entities.pop()!;
-    if (times.length === 0) return;
-    let index = 0;
-    for (let child = 1; child < times.length; child = 2 * index + 1) {
-      if (child + 1 < times.length && times[child + 1] < times[child]) child++;
-      if (times[child] >= time) break;
-      this.#move(child, index);
-      index = child;
-    }
-    times[index] = time;
-    this.#entities[index] = entity;
+  #insert(entity: Entity, item: Pending): void {
+    const { pending } = entity;
+    const before = pending.bytes;
+    pending.insert(item);
+    this.bytes += pending.bytes - before;
+    if (!item.isTimer) this.messages++;
+    this.#timetable.schedule(entity);
   }
 
-  #move(from: number, to: number): void {
-    this.#times[to] = this.#times[from];
-    this.#entities[to] = this.#entities[from];
+  #countAll({ pending }: Entity, sign: 1 | -1): void {
+    this.bytes += sign * pending.bytes;
+    for (const item of pending.items) if (!item.isTimer) this.messages += sign;
   }
 }

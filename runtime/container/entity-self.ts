@@ -1,10 +1,13 @@
 import type { Entity } from '../entity/entity.ts';
 import { checkId, homeOf } from '../entity/id.ts';
-import { type Goal, pendingOf, type Section, type Traits } from '../entity/record.ts';
+import { type Pending, pendingOf } from '../entity/pending.ts';
+import type { Goal, Section, Traits } from '../entity/record.ts';
 import { choose, quote, SeamlineError } from '../error.ts';
 import type { Priority } from '../interest/relevance.ts';
 import { limits } from '../limits.ts';
 import { containerKind, type Location, readSavedLocation } from '../location/location.ts';
+import { checkPayload } from '../mail/payload.ts';
+import { weightOf } from '../mail/size.ts';
 import type { Found } from '../physics/queries.ts';
 import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
 import { type Quat, subtract, type Vec3, zero } from '../space/vector.ts';
@@ -21,6 +24,7 @@ import type { Simulation } from './simulation.ts';
 
 const nobody: readonly string[] = Object.freeze([]);
 const maxTimerSeconds = 10 * 365 * 86_400;
+const minPeriodSeconds = 0.001;
 
 /** A copy, since freezing boxes an array's numbers, and V8 then boxes those of every array made in the same place. */
 const frozen = (vector: Vec3): Vec3 => Object.freeze([vector[0], vector[1], vector[2]] as const);
@@ -214,24 +218,28 @@ export class EntitySelf extends Actions {
   }
 
   after(seconds: number, name: string, payload?: unknown): undefined {
+    const timer = this.#timer(checkNumber(seconds, "A timer's seconds", 0, maxTimerSeconds) * 1000, name, payload);
+    return this.#setTimer(timer, () => this.#sim.inbox.enqueue(this.#entity, timer));
+  }
+
+  every(seconds: number, name: string, payload?: unknown): undefined {
+    const sim = this.#sim;
     const entity = this.#entity;
-    const due = this.#sim.now + checkNumber(seconds, "A timer's seconds", 0, maxTimerSeconds) * 1000;
-    const call = choose(entity.kind.messages, name, `a message of ${this.kind}`);
-    const parsed = parse(call.payload, payload, `${name}'s payload`);
-    if (entity.pending.length >= limits.pendingPerEntity) {
-      throw new SeamlineError(
-        'LimitReached',
-        `An entity may have ${limits.pendingPerEntity} timers and messages waiting.`,
-      );
-    }
-    return this.effect(() => this.#sim.inbox.enqueue(entity, pendingOf(due, name, parsed, true)));
+    const periodMs = checkNumber(seconds, "A repeating timer's seconds", minPeriodSeconds, maxTimerSeconds) * 1000;
+    const timer = this.#timer(periodMs, name, payload);
+    return this.#setTimer(timer, () => {
+      const earlier = entity.pending.items.find((item) => item.every && item.name === name);
+      if (earlier) sim.agenda.remove(entity, (item) => item === earlier);
+      const beat = earlier?.every![0] === periodMs ? earlier : { due: timer.due, every: [periodMs, 0] as const };
+      sim.inbox.enqueue(entity, { ...timer, due: beat.due, every: beat.every });
+    });
   }
 
   cancel(name: string): undefined {
     const entity = this.#entity;
     choose(entity.kind.messages, name, `a message of ${this.kind}`);
     return this.effect(() => {
-      entity.pending = entity.pending.filter((item) => !(item.isTimer && item.name === name));
+      this.#sim.agenda.remove(entity, (item) => item.isTimer === true && item.name === name);
       this.#sim.entities.saveTimers(entity);
     });
   }
@@ -245,15 +253,20 @@ export class EntitySelf extends Actions {
     if (to !== 'owner' && to !== 'observers') {
       throw new SeamlineError('BadValue', `An event goes to "owner" or "observers", not to ${quote(to)}.`);
     }
-    return this.effect(() => this.#sim.publisher.emit(this.#entity, [name, parsed, to === 'owner']));
+    return this.event(() => this.#sim.publisher.emit(this.#entity, [name, parsed, to === 'owner']), parsed);
   }
 
   run(task: string, payload: unknown, then?: string): undefined {
     const sim = this.#sim;
-    const parsed = parse(choose(sim.world.tasks, task, 'a task').payload, payload, `${task}'s payload`);
+    const checked = checkPayload(choose(sim.world.tasks, task, 'a task').payload, payload, task);
     if (then !== undefined) choose(this.#entity.kind.messages, then, `a message of ${this.kind}`);
-    sim.tasks.checkRoom();
-    return this.effect(() => sim.tasks.add({ task, payload: parsed, entity: this.id, message: then }));
+    const { tally } = sim.turns;
+    const bytes = weightOf(checked);
+    const { version } = this.#entity.kind;
+    sim.tasks.checkRoom(tally.tasks + 1, tally.taskBytes + bytes);
+    this.effect(() => sim.tasks.add({ task, ...checked, entity: this.id, version, message: then }), bytes);
+    tally.tasks++;
+    tally.taskBytes += bytes;
   }
 
   despawn(): undefined {
@@ -299,6 +312,22 @@ export class EntitySelf extends Actions {
   protected spawnPoint(position: unknown): Vec3 {
     if (position === undefined) return this.#entity.position;
     return subtract(checkVector(position, 'position'), this.#sim.place.center);
+  }
+
+  #timer(delayMs: number, name: string, payload: unknown): Pending {
+    const call = choose(this.#entity.kind.messages, name, `a message of ${this.kind}`);
+    return pendingOf(this.#sim.now + delayMs, name, checkPayload(call.payload, payload, name), true);
+  }
+
+  #setTimer(timer: Pending, effect: () => void): undefined {
+    const { inbox, turns } = this.#sim;
+    const { tally } = turns;
+    const bytes = weightOf(timer);
+    const overflow = inbox.overflow(this.#entity, tally.timers + 1, tally.timerBytes + bytes);
+    if (overflow) throw new SeamlineError('LimitReached', `The timer ${timer.name} cannot be set: ${overflow}.`);
+    this.effect(effect, bytes);
+    tally.timers++;
+    tally.timerBytes += bytes;
   }
 
   #goalOf(to: Location | Vec3 | string, position: Vec3 | undefined): Goal {

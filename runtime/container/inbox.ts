@@ -1,16 +1,29 @@
 import type { Entity } from '../entity/entity.ts';
 import { homeOf, kindOf } from '../entity/id.ts';
-import { newRecord, type Pending, pendingOf } from '../entity/record.ts';
+import { overflowOf, type Pending, pendingOf, waiting } from '../entity/pending.ts';
+import { newRecord } from '../entity/record.ts';
 import { attempt, failure, messageOf, type Outcome, quote, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
+import { address } from '../mail/address.ts';
+import type { Returned } from '../mail/dead-letters.ts';
 import type { Message } from '../mail/letter.ts';
+import { type Named, upgrade } from '../mail/payload.ts';
 import { type Residents, undeliverable } from '../mail/router.ts';
+import { weightOf } from '../mail/size.ts';
 import { zero } from '../space/vector.ts';
 import { parse } from '../state/schema.ts';
 import { freeze, noFields } from '../state/value.ts';
 import type { Call, Handler } from '../world/model.ts';
+import { stormDoublings } from './agenda.ts';
 import type { Simulation } from './simulation.ts';
 import { refuseAsync } from './turns.ts';
+
+/** What a handler that throws counts as, in the agenda's budget: an error is slow to make and to report. */
+const failureWork = 16;
+/** A storm that has been held back for this long is reported. */
+const stormWarningMs = 1000;
+const stormQuietMs = 60_000;
+const maxReasonLength = 4096;
 
 /**
  * Gives messages to the entities here. Each waits with its entity for the next tick, whether it came from this
@@ -20,6 +33,8 @@ export class Inbox implements Residents {
   readonly #sim: Simulation;
   readonly now = (): number => this.#sim.now;
   readonly report: Residents['report'] = (problem) => this.#sim.ports.report(problem);
+  #warnAt = Infinity;
+  #quietUntil = 0;
 
   constructor(sim: Simulation) {
     this.#sim = sim;
@@ -40,16 +55,59 @@ export class Inbox implements Residents {
     return born;
   }
 
+  /** For a message that may have been stored, and so checked by other code than this. */
   deliver(message: Message): void {
+    const { game, world, router } = this.#sim;
+    if (message.name === undeliverable) return this.accept(message);
+    const kind = world.kinds.get(kindOf(message.to))!;
+    const { value, error } = attempt(() => upgrade(game, kind, message.version ?? 1, 'pending', message));
+    if (error) router.bounce(message, error.message);
+    else this.accept({ ...message, ...(value as Named), version: kind.version });
+  }
+
+  /** For a message that this code has checked. */
+  accept(message: Message): void {
     const sim = this.#sim;
-    const { to, name, payload, from } = message;
+    const { to, name, from, doublings = 0 } = message;
     const { value, error } = attempt(() => this.summon(to));
     if (error) return sim.router.bounce(message, error.message);
     const entity = value as Entity;
-    if (entity.pending.length >= limits.pendingPerEntity) {
-      return sim.router.bounce(message, `${limits.pendingPerEntity} messages and timers already wait for the entity`);
-    }
-    this.enqueue(entity, pendingOf(sim.now, name, payload, from));
+    const isBounce = name === undeliverable;
+    if (isBounce && !entity.behaviour.undeliverable) return sim.router.bury(message.payload as Returned, to);
+    const isStormFull =
+      doublings >= stormDoublings &&
+      sim.agenda.messages >= limits.stormBacklog * (isBounce ? 2 : 1) &&
+      entity.pending.bytes >= limits.reservedBytes;
+    const overflow = isStormFull
+      ? `it is part of a storm, and ${limits.stormBacklog} messages already wait in the container`
+      : this.overflow(entity, 1, weightOf(message), isBounce);
+    if (overflow) return sim.router.bounce(message, overflow);
+    entity.doublings = Math.max(entity.doublings, doublings);
+    this.enqueue(entity, isBounce ? waiting(sim.now, message) : pendingOf(sim.now, name, message, from));
+  }
+
+  /** Why the entity has no room for this many more timers or messages, of this weight, if it has none. */
+  overflow(entity: Entity, count: number, bytes: number, isBounce = false): string | undefined {
+    const total = entity.pending.bytes + bytes;
+    const maxBytes = limits.pendingBytesPerContainer * (isBounce ? 2 : 1);
+    if (total > limits.reservedBytes && this.#sim.agenda.bytes + bytes > maxBytes)
+      return `the container's waiting messages and timers would pass ${limits.pendingBytesPerContainer} bytes`;
+    return overflowOf(entity.pending.length + count, total, isBounce);
+  }
+
+  /** Runs what is due. */
+  step(): void {
+    const { agenda, now } = this.#sim;
+    agenda.fire(now, this.open);
+    const entity = agenda.swamped;
+    this.#warnAt = entity ? Math.min(this.#warnAt, now + stormWarningMs) : Infinity;
+    if (now < this.#warnAt || now < this.#quietUntil || !entity?.pending.first) return;
+    this.#quietUntil = now + stormQuietMs;
+    this.report({
+      level: 'warn',
+      address: address('entity', entity.id),
+      message: `${entity.kind.name}.${entity.pending.first.name} is in a storm: handlers keep answering one message with several. It is being slowed down.`,
+    });
   }
 
   enqueue(entity: Entity, item: Pending): void {
@@ -64,17 +122,48 @@ export class Inbox implements Residents {
     const handler = isBounce ? entity.behaviour.undeliverable : entity.behaviour.messages.get(item.name);
     sim.entities.saveTimers(entity);
     if (!handler) return this.giveBack(entity, item, `${entity.kind.name} has no such message`, true);
-    const { error } = sim.rouse(entity, isBounce ? 'undeliverable' : item.name, handler, freeze(item.payload));
-    if (error) this.giveBack(entity, item, `its handler failed: ${error.message}`, true);
+    const payload = isBounce ? this.#returned(entity, item) : item.payload;
+    if (isBounce && !payload) return;
+    if (!isBounce && payload !== undefined && !item.given) this.#checkUnmarked(entity, item);
+    const { error } = sim.rouse(entity, isBounce ? 'undeliverable' : item.name, handler, freeze(payload));
+    if (!error) return;
+    sim.agenda.work += failureWork;
+    this.giveBack(entity, item, `its handler failed: ${error.message.slice(0, maxReasonLength)}`, true);
   };
 
   /** A timer ends with its entity, so it goes back only when its handler has failed. */
-  giveBack(entity: Entity, { name, payload, from, isTimer }: Pending, reason: string, evenTimer = false): void {
+  giveBack(entity: Entity, item: Pending, reason: string, evenTimer = false): void {
+    const { name, payload, given, from, isTimer } = item;
     if (isTimer && !evenTimer) return;
-    const message = { type: 'message', to: entity.id, name, payload, from } as const;
+    const version = name === undeliverable ? item.version : entity.kind.version;
+    const { id: to, doublings } = entity;
+    const message = { type: 'message', to, name, payload, given, version, doublings, from } as const;
     // A tick later, the same message would have brought a keyed entity back to life.
-    if (entity.kind.keyed && !evenTimer) this.deliver(message);
+    if (entity.kind.keyed && !evenTimer) this.accept(message);
     else this.#sim.router.bounce(message, reason);
+  }
+
+  /** Formats 1 and 2 do not tell a payload that no longer fits from one that its schema has transformed. */
+  #checkUnmarked({ id, kind }: Entity, { name, payload }: Pending): void {
+    const { error } = attempt(() => parse(kind.messages.get(name)!.payload, payload, `${name}'s payload`));
+    if (!error) return;
+    const message = `${kind.name}.${name} was stored by an earlier Seamline, and is delivered as it is. Unless its schema transforms it, it needs a migration: ${error.message}`;
+    this.report({ level: 'warn', address: address('entity', id), message });
+  }
+
+  /** What has come back, in today's form. If it has none, it is a dead letter, since the hook would misread it. */
+  #returned(entity: Entity, { payload, given, version = 1 }: Pending): Returned | undefined {
+    const { game, world, router } = this.#sim;
+    const returned = payload as Returned;
+    const kind = world.kinds.get(kindOf(returned.to));
+    if (!kind) return returned;
+    const stored = { name: returned.message.slice(kind.name.length + 1), payload: returned.payload, given };
+    const { value, error } = attempt(() => upgrade(game, kind, version, 'pending', stored));
+    if (error) {
+      router.bury({ ...returned, reason: error.message }, entity.id);
+      return undefined;
+    }
+    return { ...returned, message: `${kind.name}.${(value as Named).name}`, payload: (value as Named).payload };
   }
 
   /** Runs a command or an ask now, checking its payload before and its reply as part of the transaction. */

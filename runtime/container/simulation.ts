@@ -29,8 +29,8 @@ import { Neighbourhood } from './neighbourhood.ts';
 import { Players } from './players.ts';
 import type { ContainerPorts } from './ports.ts';
 import { Sight } from './sight.ts';
+import { TalliedTurns } from './tally.ts';
 import { Tasks } from './tasks.ts';
-import { Turns } from './turns.ts';
 
 /** How often a container does what need not be done every tick. */
 const choreMs = 250;
@@ -61,7 +61,9 @@ export class Simulation {
   readonly portals: Keeper;
   readonly self: ContainerSelf;
   readonly agenda = new Agenda();
-  readonly turns: Turns = new Turns(this);
+  /** The weight of the events and announcements of one tick. */
+  readonly events = { tick: 0, bytes: 0 };
+  readonly turns: TalliedTurns = new TalliedTurns(this);
   readonly inbox: Inbox = new Inbox(this);
   readonly sight: Sight = new Sight(this);
   readonly players: Players = new Players(this);
@@ -153,10 +155,10 @@ export class Simulation {
     this.neighbourhood.survey();
     for (const entity of this.entities.byId.values()) {
       if (released?.retired && entity.pending.length > 0) {
-        entity.pending = shiftPending(entity.pending, this.timeOf(missed))!;
+        entity.pending.items = shiftPending(entity.pending.items, this.timeOf(missed))!;
         this.entities.save(entity);
       }
-      this.agenda.schedule(entity);
+      this.agenda.enter(entity);
       this.embody(entity);
       if (entity.player) this.players.add(entity);
       // After a planned move, entities make up the ticks that it took.
@@ -167,7 +169,7 @@ export class Simulation {
       const message = `It has a second portal with the id ${quote(id)}, which is ignored. Give each its own id.`;
       this.ports.report({ level: 'warn', address: this.address, message });
     }
-    for (const key of this.tasks.unfinished.keys()) this.ports.startTask(key);
+    this.tasks.resume();
     this.portals.restore(released !== undefined);
     this.adapt();
     this.post.chase();
@@ -213,7 +215,7 @@ export class Simulation {
     this.sight.invalidate();
     this.#isThinking = true;
     this.motion.catchUp();
-    this.agenda.fire(now, this.inbox.open);
+    this.inbox.step();
     this.motion.think();
     this.#isThinking = false;
     this.motion.move(isChoreTime);
@@ -260,7 +262,7 @@ export class Simulation {
     this.publisher.place(entity, transit?.arrival);
     this.sight.include(entity);
     this.embody(entity);
-    this.agenda.schedule(entity);
+    this.agenda.enter(entity);
     if (entity.player) this.players.add(entity);
     if (record.unborn) this.hook(entity, 'spawned');
     return entity;
@@ -275,6 +277,7 @@ export class Simulation {
   /** Takes an entity out of the simulation. */
   release(entity: Entity): void {
     this.bodies?.remove(entity);
+    this.agenda.leave(entity);
     if (entity.seat) this.carriers.riders.delete(entity);
     this.entities.remove(entity);
     this.publisher.touch(entity);
@@ -288,7 +291,7 @@ export class Simulation {
     this.release(entity);
     this.publisher.end(entity);
     this.router.despawned(entity.id, entity.epoch);
-    for (const item of entity.pending.splice(0)) this.inbox.giveBack(entity, item, 'the entity has despawned');
+    for (const item of entity.pending.items) this.inbox.giveBack(entity, item, 'the entity has despawned');
   }
 
   #open(letter: Letter, from: ActorKey): void {

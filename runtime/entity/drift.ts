@@ -3,7 +3,8 @@
 import { applyRows, type Changes, type DriftRecord, type Image } from '../ledger/ledger.ts';
 import { grown } from '../space/grown.ts';
 import { type Entity, poseLength } from './entity.ts';
-import { type Pending, pendingOf, type WritableRecord } from './record.ts';
+import { type Pending, pendingOf } from './pending.ts';
+import type { WritableRecord } from './record.ts';
 
 /** In `steps`: the journal needs the whole pose. */
 export const rewritten = 255;
@@ -14,6 +15,29 @@ const packedLength = 1 + poseLength;
 // A commit is encoded before anything else runs, so all containers share one working space.
 let packed = new Float64Array(0);
 let glides = new Uint8Array(0);
+
+/** Since format 3, a row may leave its timers and messages as the row before it had them. */
+type Row = WritableRecord & { keepsPending?: true };
+
+function writeItem(list: unknown[], { due, name, payload, from, isTimer, given, every, version }: Pending): void {
+  const origin = isTimer ?? from;
+  list.push(due, name, payload, given || every || version ? [origin, given, every, version] : origin);
+}
+
+function writePending(list: unknown[], entity: Entity): void {
+  const { edits } = entity.pending;
+  if (!edits) {
+    list.push(entity.slot, entity.pending.length);
+    for (const item of entity.pending.items) writeItem(list, item);
+  } else if (edits.length > 0) {
+    list.push(entity.slot, -edits.length);
+    for (const edit of edits) {
+      list.push(edit && edit[0]);
+      if (edit) writeItem(list, edit[1]);
+    }
+  }
+  entity.pending.noteWritten();
+}
 
 /** How far a container's entities have drifted from their rows in its journal. */
 export class Drift {
@@ -33,6 +57,19 @@ export class Drift {
     entity.isRetimed = true;
   }
 
+  /** An entity's row. One with a long list of timers and messages leaves that to `take`. */
+  rowOf(entity: Entity, isSnapshot: boolean): Row {
+    const row: Row = entity.toRecord();
+    if (isSnapshot || !entity.pending.edits) {
+      entity.pending.noteWritten();
+      return row;
+    }
+    delete row.pending;
+    row.keepsPending = true;
+    this.retime(entity);
+    return row;
+  }
+
   /** Call it after the rows are taken. Timers go with their entities' poses, which their handlers may have turned. */
   take(slotCount: number, poses: Float64Array, withMotion: boolean): DriftRecord {
     const { steps } = this;
@@ -45,9 +82,7 @@ export class Drift {
       const entity = retimed.pop()!;
       entity.isRetimed = false;
       if (entity.status !== 'present') continue;
-      (pending ??= []).push(entity.slot, entity.pending.length);
-      for (const { due, name, payload, from, isTimer } of entity.pending)
-        pending.push(due, name, payload, isTimer ?? from);
+      writePending((pending ??= []), entity);
       if (steps[entity.slot] > 0) length = this.#pack(entity.slot, poses, length);
     }
     let glideCount = 0;
@@ -76,10 +111,17 @@ export class Drift {
   }
 }
 
+type Particulars = [origin: true | string | undefined, Pending['given'], Pending['every'], Pending['version']];
 type Rows = Map<number, WritableRecord>;
 
 /** Replays one record. It runs no game code. */
 export function applyChanges(image: Image, changes: Changes): void {
+  for (const [table, slot, value] of changes.rows) {
+    const row = value as Row | undefined;
+    if (table !== 'entities' || !row?.keepsPending) continue;
+    delete row.keepsPending;
+    row.pending = (image.get(table) as Rows).get(slot as number)!.pending;
+  }
   applyRows(image, changes.rows);
   const rows = image.get('entities') as Rows;
   if (changes.pending) applyPending(rows, changes.pending);
@@ -87,12 +129,25 @@ export function applyChanges(image: Image, changes: Changes): void {
   if (changes.glides) applyGlides(rows, ...changes.glides);
 }
 
+function readItem(list: readonly unknown[], at: number): Pending {
+  const [due, name, payload, rest] = list.slice(at, at + 4) as [number, string, unknown, unknown];
+  const [origin, given, every, version] = (Array.isArray(rest) ? rest : [rest]) as Particulars;
+  return { ...pendingOf(due, name, { payload, given }, origin), ...(every && { every }), ...(version && { version }) };
+}
+
 function applyPending(rows: Rows, list: readonly unknown[]): void {
   for (let at = 0; at < list.length; ) {
     const record = rows.get(list[at++] as number)!;
-    const pending: Pending[] = [];
-    for (let left = list[at++] as number; left > 0; left--, at += 4) {
-      pending.push(pendingOf(...(list.slice(at, at + 4) as Parameters<typeof pendingOf>)));
+    const count = list[at++] as number;
+    const pending = (count < 0 ? record.pending : []) as Pending[];
+    for (let left = Math.abs(count); left > 0; left--) {
+      const index = count < 0 ? (list[at++] as number | null) : pending.length;
+      if (index === null) {
+        pending.shift();
+      } else {
+        pending.splice(index, 0, readItem(list, at));
+        at += 4;
+      }
     }
     record.pending = pending;
   }

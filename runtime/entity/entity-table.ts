@@ -52,15 +52,17 @@ export class EntityTable implements DriftSource {
     this.drift = new Drift(1 / game.world.tickRate);
     ledger.drift = this;
     this.#rows = ledger.table<number, Entity, EntityRecord>('entities', {
-      save: (entity) => {
+      save: (entity, isSnapshot) => {
         this.physics?.readSpin(entity);
         this.drift.steps[entity.slot] = 0;
         entity.isRowOutdated = false;
-        return entity.toRecord();
+        return this.drift.rowOf(entity, isSnapshot);
       },
       load: (record, slot) => {
         const entity = this.#put(slot, { ...record, ...readStored(game, record) });
-        entity.isRowOutdated = sections.some((name) => entity[name] !== (record[name] ?? noFields));
+        entity.isRowOutdated =
+          (record.version ?? 1) !== entity.kind.version ||
+          sections.some((name) => entity[name] !== (record[name] ?? noFields));
         return entity;
       },
     });

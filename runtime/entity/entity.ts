@@ -8,9 +8,9 @@ import { type Fields, noFields } from '../state/value.ts';
 import type { BehaviourModel, GameModel, KindModel } from '../world/model.ts';
 import type { EntityTable } from './entity-table.ts';
 import { kindOf } from './id.ts';
+import { PendingList } from './pending-list.ts';
 import {
   type EntityRecord,
-  type Pending,
   type Player,
   type Pose,
   positionIn,
@@ -36,8 +36,7 @@ export class Entity {
   ownerState: Fields;
   serverState: Fields;
   traits: Traits;
-  /** In the order that they are due. */
-  pending: Pending[];
+  readonly pending: PendingList;
   readonly player: Player | undefined;
   answers: Answers | undefined;
   sweepFrom: Vec3 | undefined;
@@ -55,6 +54,8 @@ export class Entity {
   leftAtTick = -Infinity;
   /** When the agenda will next look at it. */
   scheduledAt = Infinity;
+  /** The most that any chain of messages that now reaches it has doubled. */
+  doublings = 0;
   /** Its `pending` has changed since the last commit. */
   isRetimed = false;
   /** A migration or a default changed it as it was loaded, and no handler may act on that without its being saved. */
@@ -96,7 +97,7 @@ export class Entity {
     this.ownerState = record.ownerState ?? noFields;
     this.serverState = record.serverState ?? noFields;
     this.traits = record.traits ?? noTraits;
-    this.pending = [...(record.pending ?? [])];
+    this.pending = new PendingList(record.pending);
     this.player = record.player;
     this.answers = record.answers;
     this.sweepFrom = record.sweepFrom;
@@ -162,7 +163,7 @@ export class Entity {
     if (this.ownerState !== noFields) record.ownerState = this.ownerState;
     if (this.serverState !== noFields) record.serverState = this.serverState;
     if (this.traits !== noTraits) record.traits = this.traits;
-    if (this.pending.length > 0) record.pending = this.pending;
+    if (this.pending.length > 0) record.pending = this.pending.items;
     if (this.player) record.player = this.player;
     if (this.answers) record.answers = this.answers;
     if (this.sweepFrom) record.sweepFrom = this.sweepFrom;

@@ -2,14 +2,19 @@ import { messageOf, quote, SeamlineError } from '../error.ts';
 import type { Priority } from '../interest/relevance.ts';
 import type { ActorKey } from '../mail/actor-key.ts';
 import type { Answers } from '../mail/answers.ts';
+import { migrated, refitMigrated, shown, upgrade } from '../mail/payload.ts';
+import { undeliverable } from '../mail/router.ts';
 import type { CommandOutcome, Input } from '../mail/signal.ts';
 import type { Footing } from '../physics/footing.ts';
 import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
 import { identity, type Quat, type Vec3, zero } from '../space/vector.ts';
 import { conform, parse } from '../state/schema.ts';
-import { checkFields, checkName, type Fields, freeze, noFields, seal } from '../state/value.ts';
+import { checkFields, checkName, type Fields, freeze, noFields, sealStored } from '../state/value.ts';
 import type { GameModel, KindModel } from '../world/model.ts';
 import { kindOf } from './id.ts';
+import type { Pending } from './pending.ts';
+
+export { shiftPending } from './pending.ts';
 
 export const sections = ['state', 'ownerState', 'serverState'] as const;
 export type Section = (typeof sections)[number];
@@ -27,19 +32,6 @@ export const rotationIn = (pose: ArrayLike<number>, at = 0): Quat => [
   pose[at + 8],
   pose[at + 9],
 ];
-
-/** A timer, or a message that waits for its turn. `due` is mesh time in milliseconds. */
-export interface Pending {
-  readonly due: number;
-  readonly name: string;
-  readonly payload?: unknown;
-  readonly from?: string;
-  readonly isTimer?: true;
-}
-
-/** `origin` is true for a timer, or else the message's sender. Two shapes of object keep the agenda's code fast. */
-export const pendingOf = (due: number, name: string, payload: unknown, origin: true | string | undefined): Pending =>
-  origin === true ? { due, name, payload, isTimer: true } : { due, name, payload, from: origin };
 
 /** A teleport, a boarding or a logout that has been asked for, and waits for its destination. */
 export interface Goal {
@@ -139,14 +131,19 @@ export function newRecord(kind: KindModel, id: string, init: Fields, position: V
   };
 }
 
-export const shiftPending = (pending: readonly Pending[] | undefined, byMs: number): Pending[] | undefined =>
-  pending?.map(({ due, name, payload, from, isTimer }) => pendingOf(due + byMs, name, payload, isTimer ?? from));
+const isOwn = ({ name, version }: Pending): boolean => version === undefined && name !== undeliverable;
+
+/** A message that the kind no longer has goes back to its sender when its turn comes. */
+function fitOwn(kind: KindModel, item: Pending): Pending {
+  const call = kind.messages.get(item.name);
+  return call ? refitMigrated(call.payload, item) : item;
+}
 
 /**
- * The state of a stored entity, migrated to its kind's version and checked against its schemas. Nothing is
- * dropped or altered to make it fit.
+ * The state, timers and messages of a stored entity, migrated to its kind's version and checked against its schemas.
+ * Nothing is dropped or altered to make it fit.
  */
-export function readStored(game: GameModel, record: EntityRecord): Sections {
+export function readStored(game: GameModel, record: EntityRecord): Sections & Pick<EntityRecord, 'pending'> {
   const kind = game.world.kinds.get(kindOf(record.id));
   const stored = record.version ?? 1;
   const refuse = (why: string): never => {
@@ -161,15 +158,27 @@ export function readStored(game: GameModel, record: EntityRecord): Sections {
     ownerState: record.ownerState ?? noFields,
     serverState: record.serverState ?? noFields,
   });
+  // Mail that came while it was offline has a version of its own, and what has come back is for another kind.
+  let own: readonly Pending[] = record.pending?.filter(isOwn) ?? [];
   try {
     for (let version = stored + 1; version <= kind.version; version++) {
       const migrate = game.behaviours[kind.index].migrations?.[version];
       if (!migrate) throw new Error(`there is no migration to version ${version}`);
-      const migrated = checkFields(migrate(result), `The result of migration ${version}`, sections);
-      result = seal({ ...result, ...migrated }, kind.name);
+      const what = `The result of migration ${version}`;
+      const step = migrate({ ...result, pending: shown(own), tasks: [] });
+      const { pending, tasks: _, ...changed } = checkFields(step, what, [...sections, 'pending', 'tasks']);
+      result = sealStored({ ...result, ...changed }, kind.name);
+      own = migrated(own, pending, `${what}: pending`);
     }
     const fit = (name: Section): Fields => conform(kind[name], result[name], name) as Fields;
-    return { state: fit('state'), ownerState: fit('ownerState'), serverState: fit('serverState') };
+    let index = 0;
+    const pending = record.pending?.map((item) => {
+      if (isOwn(item)) return fitOwn(kind, own[index++]);
+      if (item.name === undeliverable) return item;
+      const { version, ...rest } = item;
+      return { ...rest, ...upgrade(game, kind, version!, 'pending', item) };
+    });
+    return { state: fit('state'), ownerState: fit('ownerState'), serverState: fit('serverState'), pending };
   } catch (error) {
     const mend = `Give a new field a default; for any other change, raise ${kind.name}'s version and add a migration (docs/storage.md). Nothing was changed.`;
     return refuse(`${messageOf(error)}. ${mend}`);

@@ -4,7 +4,11 @@ export type Row = readonly [table: string, key: RowKey, value?: unknown];
 
 /** Changes to the rows in the `entities` table, by slot. runtime/entity/drift.ts writes and reads them. */
 export interface DriftRecord {
-  /** For each: its slot, a count, and then that many times `due`, `name`, `payload`, and the sender or true. */
+  /**
+   * For each: its slot, a count, and then that many times `due`, `name`, `payload`, and the sender or true. Since
+   * format 3, the last may be a list of that, `given`, `every` and `version`; and a count of -n is followed by n edits,
+   * each either null, which takes out the first item, or an index and the item to put there.
+   */
   readonly pending?: readonly unknown[];
   readonly poses?: Uint8Array;
   /** How many ticks each has moved by its velocity. */
@@ -23,9 +27,9 @@ export class Table<K extends RowKey, V> {
   /** Made afresh, since V8 gives a long-lived Set that is cleared its new table in the old generation. */
   #dirty: Set<K> | undefined;
   readonly #ledger: Ledger;
-  readonly #save: (value: V) => unknown;
+  readonly #save: (value: V, isSnapshot: boolean) => unknown;
 
-  constructor(ledger: Ledger, name: string, rows: Map<K, V>, save: (value: V) => unknown) {
+  constructor(ledger: Ledger, name: string, rows: Map<K, V>, save: (value: V, isSnapshot: boolean) => unknown) {
     this.#ledger = ledger;
     this.#name = name;
     this.#rows = rows;
@@ -58,7 +62,7 @@ export class Table<K extends RowKey, V> {
     if (!everything && !this.#dirty) return;
     for (const key of everything ? this.#rows.keys() : this.#dirty!) {
       const value = this.#rows.get(key);
-      into.push(value === undefined ? [this.#name, key] : [this.#name, key, this.#save(value)]);
+      into.push(value === undefined ? [this.#name, key] : [this.#name, key, this.#save(value, everything)]);
     }
     this.#dirty = undefined;
   }
@@ -108,13 +112,13 @@ export class Ledger {
   /** Opens a table with its stored rows. `live` is for rows that are held in another form than they are saved in. */
   table<K extends RowKey, V, Saved = V>(
     name: string,
-    live?: { load(saved: Saved, key: K): V; save(value: V): Saved },
+    live?: { load(saved: Saved, key: K): V; save(value: V, isSnapshot: boolean): Saved },
   ): Table<K, V> {
     const stored = (this.#image.get(name) ?? new Map()) as Map<K, Saved>;
     this.#image.delete(name);
     const rows = new Map<K, V>();
     for (const [key, saved] of stored) rows.set(key, live ? live.load(saved, key) : (saved as unknown as V));
-    const table = new Table(this, name, rows, (value) => (live ? live.save(value) : value));
+    const table = new Table(this, name, rows, (value, isSnapshot) => (live ? live.save(value, isSnapshot) : value));
     this.#tables.push(table);
     return table;
   }

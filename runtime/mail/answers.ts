@@ -1,5 +1,6 @@
 import { failure, type Outcome, SeamlineError } from '../error.ts';
 import { limits } from '../limits.ts';
+import { sizeOf } from './size.ts';
 
 /** Identifies one ask, however often it is sent. */
 export interface Ticket {
@@ -13,6 +14,8 @@ export interface Ticket {
 interface AskerAnswers {
   floor: number;
   until: number;
+  /** The size of `outcomes`. */
+  bytes?: number;
   readonly outcomes: Record<number, Outcome>;
 }
 
@@ -26,11 +29,20 @@ function recall(answers: Answers, ticket: Ticket): Outcome | undefined {
   return known.outcomes[ticket.number];
 }
 
+function forgetBelow(known: AskerAnswers, floor: number): void {
+  known.floor = Math.max(known.floor, floor);
+  known.bytes ??= sizeOf(known.outcomes);
+  for (const number in known.outcomes) {
+    if (Number(number) >= known.floor) continue;
+    known.bytes -= sizeOf(known.outcomes[number]);
+    delete known.outcomes[number];
+  }
+}
+
 function remember(answers: Answers, ticket: Ticket, outcome: Outcome, now: number): void {
-  const known = (answers[ticket.asker] ??= { floor: 0, until: 0, outcomes: {} });
-  known.floor = Math.max(known.floor, ticket.floor);
+  const known = (answers[ticket.asker] ??= { floor: ticket.floor, until: 0, bytes: 0, outcomes: {} });
   known.until = now + limits.answerSeconds * 1000;
-  for (const number in known.outcomes) if (Number(number) < known.floor) delete known.outcomes[number];
+  known.bytes! += sizeOf(outcome);
   known.outcomes[ticket.number] = outcome;
 }
 
@@ -38,10 +50,21 @@ function remember(answers: Answers, ticket: Ticket, outcome: Outcome, now: numbe
 export function answerOnce(answers: Answers, ticket: Ticket, now: number, work: () => Outcome): Outcome {
   const earlier = recall(answers, ticket);
   if (earlier) return earlier;
+  if (answers[ticket.asker]) forgetBelow(answers[ticket.asker], ticket.floor);
   let count = 0;
+  let bytes = 0;
   for (const asker in answers) {
-    if (answers[asker].until < now) delete answers[asker];
-    else count++;
+    const known = answers[asker];
+    if (known.until < now) {
+      delete answers[asker];
+    } else {
+      count++;
+      bytes += known.bytes ??= sizeOf(known.outcomes);
+    }
+  }
+  if (bytes >= limits.answerBytes) {
+    const message = `It remembers ${limits.answerBytes} bytes of replies from the last ${limits.answerSeconds} s. Try again later.`;
+    return failure(new SeamlineError('LimitReached', message));
   }
   if (count >= limits.answers && !answers[ticket.asker]) {
     const message = `It has had ${limits.answers} keyed asks in ${limits.answerSeconds} s. Try again later.`;

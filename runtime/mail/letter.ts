@@ -5,12 +5,16 @@ import type { PlaceRow } from '../placement/rows.ts';
 import type { PortalOrder } from '../portal/link.ts';
 import type { Arrival } from '../replication/packet.ts';
 import type { ActorKey } from './actor-key.ts';
+import type { Named } from './payload.ts';
+import type { Piece } from './pieces.ts';
 
-export interface Message {
+export interface Message extends Named {
   readonly type: 'message';
   readonly to: string;
-  readonly name: string;
-  readonly payload?: unknown;
+  /** The version of the kind that the payload is for. It is 1 if left out. */
+  readonly version?: number;
+  /** How often the chain of messages that led to it has doubled. */
+  readonly doublings?: number;
   /** The entity that it returns to if it cannot be delivered. */
   readonly from?: string;
   /** The highest entity epoch that it has been forwarded by, which keeps it from going round in circles. */
@@ -61,6 +65,8 @@ export interface Mailbag {
   readonly tick: number;
   readonly first: number;
   readonly letters: readonly Letter[];
+  /** In place of letters: some of the pieces of letter `first`, which has `count` in all. */
+  readonly part?: { readonly offset: number; readonly count: number; readonly pieces: readonly Piece[] };
 }
 
 export interface Receipt {
@@ -70,4 +76,6 @@ export interface Receipt {
   readonly applied: number;
   /** The sender may forget the letters up to here. */
   readonly committed: number;
+  /** How many pieces of the next letter it holds. */
+  readonly pieces?: number;
 }

@@ -2,12 +2,18 @@ import type { Ledger, Table } from '../ledger/ledger.ts';
 import { limits } from '../limits.ts';
 import { type ActorKey, isSessionKey } from './actor-key.ts';
 import type { Letter, Mailbag, Receipt } from './letter.ts';
+import { cut, join, type Piece } from './pieces.ts';
+import { sizeOf } from './size.ts';
 
 /** The first resend of a letter that someone waits for. Later ones back off to `patientMs`. */
 const hurriedMs = 100;
 /** Longer than the receiver's commit interval, after which its receipt is due. */
 const patientMs = 2000;
 const lettersPerBag = 64;
+/** Far under what the bus carries. A larger letter goes in pieces, a bag at a time. */
+const bagBytes = 1024 * 1024;
+/** No more is sent until the receiver has acted on some of it, so that a resend cannot swamp a link. */
+const windowBytes = 4 * bagBytes;
 
 export interface PostPorts {
   now(): number;
@@ -30,6 +36,12 @@ class Peer {
   written = 0;
   /** Letters that it has not committed, the last being number `written`. */
   readonly queue: Letter[] = [];
+  /** The running total of the letters' sizes: before the first of `queue`, and then after each. */
+  readonly totals = [0];
+  /** The large letter that is on its way to it, and how many of the pieces it says that it holds. */
+  outgoing: { readonly number: number; readonly pieces: readonly Piece[]; held: number; isSent: boolean } | undefined;
+  /** The pieces so far of its next letter. */
+  incoming: Piece[] | undefined;
   /** Letters up to here are committed by us, and so may leave. */
   released = 0;
   transmitted = 0;
@@ -45,6 +57,15 @@ class Peer {
 
   get acknowledged(): number {
     return this.written - this.queue.length;
+  }
+
+  get bytes(): number {
+    return this.totals[this.queue.length] - this.totals[0];
+  }
+
+  /** The size of the letters that follow number `after`, up to number `last`. */
+  bytesOf(after: number, last: number): number {
+    return this.totals[last - this.acknowledged] - this.totals[after - this.acknowledged];
   }
 }
 
@@ -67,6 +88,7 @@ export class Post {
   #untold: Set<ActorKey> | undefined;
   /** No peer's `resendAt` is earlier. */
   #chaseAt = 0;
+  #bytes = 0;
 
   constructor(key: ActorKey, ledger: Ledger, ports: PostPorts, box: Postbox) {
     this.key = key;
@@ -85,14 +107,18 @@ export class Post {
     return this.#outbox.rows.size;
   }
 
-  isFull(_to: ActorKey): boolean {
-    return this.unacknowledged >= limits.outboxLetters;
+  /** A receiver that cannot be reached fills its own share, and mail to others goes on. */
+  isFull(to: ActorKey): boolean {
+    const peer = this.#waiting.get(to);
+    if (!peer) return false;
+    const maxBytes = this.#bytes >= limits.outboxBytesInAll ? limits.reservedBytes : limits.outboxBytes;
+    return peer.queue.length >= limits.outboxLetters || peer.bytes >= maxBytes;
   }
 
   write(to: ActorKey, letter: Letter): void {
     const peer = this.#peer(to);
     this.#withholdReceipts();
-    peer.queue.push(letter);
+    this.#queue(peer, letter);
     this.#outbox.set(`${to}/${++peer.written}`, letter);
     this.#peers.touch(to);
     this.#waiting.set(to, peer);
@@ -100,11 +126,14 @@ export class Post {
     this.#afterCommit(to, peer);
   }
 
-  receive({ from, first, letters }: Mailbag): void {
+  receive(bag: Mailbag): void {
+    const { from, first } = bag;
     const peer = this.#peer(from);
+    const letters = bag.part ? this.#assemble(peer, first, bag.part) : bag.letters;
     const fresh = first > peer.applied + 1 ? [] : letters.slice(peer.applied + 1 - first);
     for (const letter of fresh) {
       peer.applied++;
+      peer.incoming = undefined;
       this.#box.open(letter, from);
     }
     if (fresh.length === 0 || fresh.some(isHurried)) this.#sendReceipt(from, peer);
@@ -113,13 +142,24 @@ export class Post {
     this.#afterCommit(from, peer);
   }
 
-  acknowledge({ from, applied, committed }: Receipt): void {
+  acknowledge({ from, applied, committed, pieces = 0 }: Receipt): void {
     const peer = this.#waiting.get(from);
     if (!peer) return;
     const done = Math.min(committed, peer.released) - peer.acknowledged;
     for (let index = 1; index <= done; index++) this.#outbox.delete(`${from}/${peer.acknowledged + index}`);
-    if (done > 0) peer.queue.splice(0, done);
-    const progressed = done > 0 || applied > peer.seen;
+    if (done > 0) {
+      this.#bytes -= peer.totals[done] - peer.totals[0];
+      peer.queue.splice(0, done);
+      peer.totals.splice(0, done);
+    }
+    let progressed = done > 0 || applied > peer.seen;
+    const { outgoing } = peer;
+    if (outgoing && applied >= outgoing.number) peer.outgoing = undefined;
+    else if (outgoing?.number === applied + 1 && pieces !== outgoing.held) {
+      outgoing.held = pieces;
+      outgoing.isSent = false;
+      progressed = true;
+    }
     peer.seen = applied;
     if (progressed) peer.backoffMs = hurriedMs;
     if (peer.queue.length === 0) {
@@ -129,6 +169,7 @@ export class Post {
     } else if (progressed && applied >= peer.transmitted) {
       this.#resendAt(peer, this.#ports.now() + patientMs);
     }
+    if (progressed) this.#transmit(from, peer);
   }
 
   /** Resends what is overdue. Call it several times a second while letters are unacknowledged. */
@@ -151,6 +192,7 @@ export class Post {
     if (!peer) return;
     peer.transmitted = peer.seen = peer.acknowledged;
     peer.resendAt = Infinity;
+    if (peer.outgoing) peer.outgoing.isSent = false;
     this.#transmit(to, peer);
   }
 
@@ -171,18 +213,56 @@ export class Post {
     peer.gated.applied = peer.applied;
   }
 
+  #queue(peer: Peer, letter: Letter): void {
+    const bytes = sizeOf(letter);
+    peer.totals.push(peer.totals[peer.queue.length] + bytes);
+    peer.queue.push(letter);
+    this.#bytes += bytes;
+  }
+
   #transmit(to: ActorKey, peer: Peer): void {
-    const start = Math.max(peer.transmitted, peer.acknowledged);
-    if (start >= peer.released || !this.#confirm(to, peer)) return;
-    const letters = peer.queue.slice(start - peer.acknowledged, peer.released - peer.acknowledged);
+    const { acknowledged, released } = peer;
+    const seen = Math.max(acknowledged, Math.min(peer.seen, released));
+    let sent = Math.max(peer.transmitted, seen);
+    if (sent >= released || !this.#confirm(to, peer)) return;
     const tick = this.#ports.tick();
-    for (let offset = 0; offset < letters.length; offset += lettersPerBag) {
-      const bag = letters.slice(offset, offset + lettersPerBag);
-      this.#ports.send(to, { type: 'mail', from: this.key, tick, first: start + offset + 1, letters: bag });
+    let waitMs = patientMs;
+    while (sent < released && peer.bytesOf(seen, sent) < windowBytes) {
+      let last = sent;
+      while (last < released && last - sent < lettersPerBag && peer.bytesOf(sent, last + 1) <= bagBytes) last++;
+      if (last === sent) {
+        if (sent === seen) this.#transmitPieces(to, peer, sent + 1);
+        break;
+      }
+      const letters = peer.queue.slice(sent - acknowledged, last - acknowledged);
+      this.#ports.send(to, { type: 'mail', from: this.key, tick, first: sent + 1, letters });
+      if (letters.some(isHurried)) waitMs = peer.backoffMs;
+      sent = last;
     }
-    peer.transmitted = peer.released;
-    const waitMs = letters.some(isHurried) ? peer.backoffMs : patientMs;
+    peer.transmitted = sent;
     this.#resendAt(peer, Math.min(peer.resendAt, this.#ports.now() + waitMs));
+  }
+
+  #transmitPieces(to: ActorKey, peer: Peer, number: number): void {
+    if (peer.outgoing?.number !== number) {
+      const pieces = cut(peer.queue[number - peer.acknowledged - 1], bagBytes);
+      peer.outgoing = { number, pieces, held: 0, isSent: false };
+    }
+    const { pieces, held, isSent } = peer.outgoing;
+    if (isSent) return;
+    peer.outgoing.isSent = true;
+    let end = held;
+    for (let bytes = 0; end < pieces.length && bytes < bagBytes; end++) bytes += sizeOf(pieces[end]);
+    const part = { offset: held, count: pieces.length, pieces: pieces.slice(held, end) };
+    this.#ports.send(to, { type: 'mail', from: this.key, tick: this.#ports.tick(), first: number, letters: [], part });
+  }
+
+  /** Gives the letter once it is whole. Pieces are not journaled: after a crash, the receipt asks for them again. */
+  #assemble(peer: Peer, number: number, { offset, count, pieces }: NonNullable<Mailbag['part']>): Letter[] {
+    if (number !== peer.applied + 1 || offset !== (peer.incoming?.length ?? 0)) return [];
+    const incoming = (peer.incoming ??= []);
+    for (const piece of pieces) incoming.push(piece);
+    return incoming.length === count ? [join(incoming) as Letter] : [];
   }
 
   /**
@@ -195,6 +275,7 @@ export class Post {
     this.#resendAt(peer, this.#ports.now() + hurriedMs);
     if (exists === false && peer.released === peer.written) {
       for (let number = 1; number <= peer.written; number++) this.#outbox.delete(`${to}/${number}`);
+      this.#bytes -= peer.bytes;
       this.#peers.delete(to);
       this.#waiting.delete(to);
       for (const letter of peer.queue) this.#box.returned(letter);
@@ -208,9 +289,10 @@ export class Post {
     this.#chaseAt = Math.min(this.#chaseAt, time);
   }
 
-  #sendReceipt(to: ActorKey, { applied, committed }: Peer): void {
+  #sendReceipt(to: ActorKey, { applied, committed, incoming }: Peer): void {
     const isWithheld = !isSessionKey(to) && this.#untold?.add(to) !== undefined;
-    this.#ports.send(to, { type: 'receipt', from: this.key, applied, committed: isWithheld ? 0 : committed });
+    const receipt = { type: 'receipt', from: this.key, applied, committed: isWithheld ? 0 : committed } as const;
+    this.#ports.send(to, incoming ? { ...receipt, pieces: incoming.length } : receipt);
   }
 
   #withholdReceipts(): void {
@@ -237,10 +319,10 @@ export class Post {
     const peer = new Peer();
     peer.written = peer.released = written;
     peer.applied = peer.committed = applied;
-    for (let number = written; this.#outbox.get(`${key}/${number}`); number--) {
-      peer.queue.push(this.#outbox.get(`${key}/${number}`)!);
-    }
-    peer.queue.reverse();
+    let acknowledged = written;
+    while (this.#outbox.get(`${key}/${acknowledged}`)) acknowledged--;
+    for (let number = acknowledged + 1; number <= written; number++)
+      this.#queue(peer, this.#outbox.get(`${key}/${number}`)!);
     if (peer.queue.length > 0) {
       peer.resendAt = 0;
       this.#waiting.set(key, peer);

@@ -1,11 +1,15 @@
 import { homeOf, kindOf } from '../entity/id.ts';
+import { overflowOf } from '../entity/pending.ts';
 import type { Problem } from '../error.ts';
 import type { Ledger, Table } from '../ledger/ledger.ts';
-import { limits } from '../limits.ts';
 import type { WorldModel } from '../world/model.ts';
 import { type ActorKey, isSessionKey } from './actor-key.ts';
+import { type DeadLetter, DeadLetters, type Returned } from './dead-letters.ts';
 import type { Message, Whereabouts } from './letter.ts';
 import type { Post } from './post.ts';
+import { totalWeight, weightOf } from './size.ts';
+
+export type { DeadLetter };
 
 export const undeliverable = 'sys.undeliverable';
 
@@ -17,19 +21,10 @@ export interface Pointer {
   readonly epoch: number;
 }
 
-/** What the `undeliverable` hook is given. */
-export interface Returned {
-  /** `<kind>.<name>` */
-  readonly message: string;
-  readonly to: string;
-  readonly payload?: unknown;
-  readonly reason: string;
-}
-
-export interface DeadLetter extends Returned {
-  readonly from?: string;
-  /** Mesh time, in milliseconds. */
-  readonly time: number;
+/** An entity that was born here and lives elsewhere, with the mail that missed it there. */
+interface Away extends Pointer {
+  parked?: Message[];
+  parkedBytes?: number;
 }
 
 export interface Residents {
@@ -44,9 +39,8 @@ export class Router {
   readonly #world: WorldModel;
   readonly #post: Post;
   readonly #residents: Residents;
-  /** Entities born here that live elsewhere, with the mail that missed them there. */
-  readonly #away: Table<string, Pointer & { readonly parked?: readonly Message[] }>;
-  readonly #dead: Table<number, DeadLetter>;
+  readonly #away: Table<string, Away>;
+  readonly #dead: DeadLetters;
   readonly #pointers = new Map<string, Pointer>();
 
   constructor(world: WorldModel, ledger: Ledger, post: Post, residents: Residents) {
@@ -54,11 +48,11 @@ export class Router {
     this.#post = post;
     this.#residents = residents;
     this.#away = ledger.table('away');
-    this.#dead = ledger.table('dead');
+    this.#dead = new DeadLetters(ledger, (problem) => residents.report(problem));
   }
 
   get deadLetters(): DeadLetter[] {
-    return [...this.#dead.rows.values()];
+    return this.#dead.all;
   }
 
   /** Where to look next for an entity that is not here. Only its home can say `gone`. */
@@ -74,28 +68,31 @@ export class Router {
   /** `sighted` is where the sender last saw the entity. */
   route(message: Message, sighted?: Pointer): void {
     if (this.#residents.has(message.to)) return this.#residents.deliver(message);
-    const home = homeOf(this.#world, message.to);
-    const next = this.trace(message.to, message.hop ?? 0);
-    if (next === 'gone') return this.bounce(message, 'the entity does not exist');
-    if (sighted && sighted.at !== this.#post.key && (next === 'unknown' || sighted.epoch > next.epoch)) {
-      return this.#post.write(sighted.at, { ...message, hop: sighted.epoch });
-    }
-    if (next === 'unknown') return this.#post.write(home, message);
-    if (home !== this.#post.key) return this.#post.write(next.at, { ...message, hop: next.epoch });
-    if (next.epoch > (message.tried ?? -1)) {
-      return this.#post.write(next.at, { ...message, hop: next.epoch, tried: next.epoch });
-    }
-    // It has left the last place that we know, so news of it is on its way.
-    const parked = this.#away.get(message.to)?.parked ?? [];
-    if (parked.length >= limits.pendingPerEntity) return this.bounce(message, 'too much mail waits for the entity');
-    this.#away.set(message.to, { at: next.at, epoch: next.epoch, parked: [...parked, message] });
+    const next = this.#nextHop(message, sighted);
+    if (next === 'gone') this.bounce(message, 'the entity does not exist');
+    else if (next === 'moving') this.#park(message);
+    else if (this.#post.isFull(next.at))
+      this.bounce(message, 'too much undelivered mail waits on the way to the entity');
+    else this.#post.write(next.at, next.marks ? { ...message, ...next.marks } : message);
   }
 
-  bounce({ to, name, payload, from }: Message, reason: string): void {
-    if (name === undeliverable) return this.#bury(payload as Returned, to);
+  /** Whether a message for an entity that is not here would come straight back for want of room in the outbox. */
+  isBlocked(to: string, sighted?: Pointer): boolean {
+    if (this.#post.unacknowledged === 0) return false;
+    const next = this.#nextHop({ to }, sighted);
+    return typeof next === 'object' && this.#post.isFull(next.at);
+  }
+
+  bounce({ to, name, payload, given, version, doublings, from }: Message, reason: string): void {
+    if (name === undeliverable) return this.bury(payload as Returned, to);
     const returned: Returned = { message: `${kindOf(to)}.${name}`, to, payload, reason };
-    if (from === undefined) this.#bury(returned, undefined);
-    else this.route({ type: 'message', to: from, name: undeliverable, payload: returned });
+    if (from === undefined) this.bury(returned, undefined);
+    // `given` and `version` go on describing the payload inside.
+    else this.route({ type: 'message', to: from, name: undeliverable, payload: returned, given, version, doublings });
+  }
+
+  bury(returned: Returned, from: string | undefined): void {
+    this.#dead.add(returned, from, this.#residents.now());
   }
 
   /** Call it after the handover is written, so that mail which follows the pointer arrives behind the entity. */
@@ -134,14 +131,29 @@ export class Router {
     else this.#post.write(home, news);
   }
 
-  #bury(returned: Returned, from: string | undefined): void {
-    const numbers = [...this.#dead.rows.keys()];
-    this.#dead.set((numbers.at(-1) ?? 0) + 1, { ...returned, from, time: this.#residents.now() });
-    if (numbers.length >= limits.deadLetters) this.#dead.delete(numbers[0]);
-    this.#residents.report({
-      level: 'warn',
-      address: `entity/${returned.to}`,
-      message: `${returned.message} is a dead letter: ${returned.reason}, and no sender's undeliverable hook took it back.`,
-    });
+  /** `moving` means that it has left the last place that we know, so news of it is on its way. */
+  #nextHop(
+    { to, hop = 0, tried = -1 }: Pick<Message, 'to' | 'hop' | 'tried'>,
+    sighted: Pointer | undefined,
+  ): { readonly at: ActorKey; readonly marks?: Pick<Message, 'hop' | 'tried'> } | 'gone' | 'moving' {
+    const home = homeOf(this.#world, to);
+    const next = this.trace(to, hop);
+    if (next === 'gone') return next;
+    if (sighted && sighted.at !== this.#post.key && (next === 'unknown' || sighted.epoch > next.epoch))
+      return { at: sighted.at, marks: { hop: sighted.epoch } };
+    if (next === 'unknown') return { at: home };
+    if (home !== this.#post.key) return { at: next.at, marks: { hop: next.epoch } };
+    return next.epoch > tried ? { at: next.at, marks: { hop: next.epoch, tried: next.epoch } } : 'moving';
+  }
+
+  #park(message: Message): void {
+    const away = this.#away.get(message.to)!;
+    const parked = (away.parked ??= []);
+    const bytes = (away.parkedBytes ?? totalWeight(parked)) + weightOf(message);
+    const overflow = overflowOf(parked.length + 1, bytes, message.name === undeliverable);
+    if (overflow) return this.bounce(message, overflow);
+    parked.push(message);
+    away.parkedBytes = bytes;
+    this.#away.touch(message.to);
   }
 }

@@ -1,4 +1,5 @@
 import { newId } from '../entity/id.ts';
+import { overflowOf, waiting } from '../entity/pending.ts';
 import {
   type EntityRecord,
   initFields,
@@ -12,13 +13,13 @@ import {
 } from '../entity/record.ts';
 import { choices, failure, type Outcome, type Problem, quote, SeamlineError } from '../error.ts';
 import type { Ledger, Table } from '../ledger/ledger.ts';
-import { limits } from '../limits.ts';
 import { type Location, readSavedLocation } from '../location/location.ts';
 import type { ActorKey } from '../mail/actor-key.ts';
 import type { Answers } from '../mail/answers.ts';
 import type { Handover, Letter, Message } from '../mail/letter.ts';
 import { Post, type PostPorts } from '../mail/post.ts';
-import { type Residents, Router } from '../mail/router.ts';
+import { type Residents, Router, undeliverable } from '../mail/router.ts';
+import { totalWeight, weightOf } from '../mail/size.ts';
 import type { Random } from '../random.ts';
 import type { Atlas } from '../space/atlas.ts';
 import { checkVector } from '../space/check.ts';
@@ -62,6 +63,8 @@ export class Home implements Residents {
   readonly #ports: HomePorts;
   readonly #meta: Table<'account', Account>;
   readonly #stored: Table<string, EntityRecord>;
+  /** The weight of what waits for each stored entity that has had mail. */
+  readonly #pendingBytes = new Map<string, number>();
 
   constructor(game: GameModel, key: ActorKey, ledger: Ledger, ports: HomePorts) {
     this.#game = game;
@@ -131,16 +134,17 @@ export class Home implements Residents {
   }
 
   /** Mail for an offline pawn waits with it. */
-  keep({ to, name, payload, from }: Omit<Message, 'type'>): Outcome {
+  keep(message: Omit<Message, 'type'>): Outcome {
+    const { to, name } = message;
     const record = this.#stored.get(to)!;
     const pending = record.pending ?? [];
-    if (pending.length >= limits.pendingPerEntity) {
-      return failure(
-        new SeamlineError('LimitReached', `${limits.pendingPerEntity} messages already wait for the offline pawn`),
-      );
-    }
+    const before = this.#pendingBytes.get(to) ?? totalWeight(pending);
+    const bytes = before + weightOf(message);
+    const overflow = overflowOf(pending.length + 1, bytes, name === undeliverable);
+    this.#pendingBytes.set(to, overflow ? before : bytes);
+    if (overflow) return failure(new SeamlineError('LimitReached', `${overflow} while it is offline`));
     const index = pending.findLastIndex(({ due }) => due <= 0) + 1;
-    this.#stored.set(to, { ...record, pending: pending.toSpliced(index, 0, { due: 0, name, payload, from }) });
+    this.#stored.set(to, { ...record, pending: pending.toSpliced(index, 0, waiting(0, message)) });
     return {};
   }
 
@@ -177,6 +181,7 @@ export class Home implements Residents {
     this.post.write(place.key, { type: 'handover', tick: this.#ports.tick(), entities, login: true });
     for (const { id, epoch } of entities) {
       this.#stored.delete(id);
+      this.#pendingBytes.delete(id);
       this.router.departed(id, { at: place.key, epoch });
     }
     this.#meta.set('account', { ...account, saved: undefined });

@@ -3,10 +3,10 @@ import { kindOf } from '../entity/id.ts';
 import { type EntityRecord, positionIn, rotationIn, velocityIn } from '../entity/record.ts';
 import { attempt, failure, type Outcome, quote, SeamlineError } from '../error.ts';
 import { answerOnce } from '../mail/answers.ts';
+import { type Checked, checkPayload } from '../mail/payload.ts';
 import type { Answer, Ask } from '../mail/signal.ts';
 import type { Atlas } from '../space/atlas.ts';
 import { add, zero } from '../space/vector.ts';
-import { parse } from '../state/schema.ts';
 import type { WorldModel } from '../world/model.ts';
 import type { Home } from './home.ts';
 
@@ -42,8 +42,8 @@ function queue(world: WorldModel, home: Home, id: string, { name, payload }: Ask
       new SeamlineError('Offline', `${quote(id)} is offline, so only a message with no reply can wait for it.`),
     );
   }
-  const parsed = attempt(() => parse(call.payload, payload, `${name}'s payload`));
-  return parsed.error ? parsed : home.keep({ to: id, name, payload: parsed.value });
+  const parsed = attempt(() => checkPayload(call.payload, payload, name));
+  return parsed.error ? parsed : home.keep({ to: id, name, ...(parsed.value as Checked), version: kind.version });
 }
 
 /** Answers an ask to an entity that has this session as its home, or is kept here as a companion. */
