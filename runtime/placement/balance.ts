@@ -18,15 +18,21 @@ export interface Load {
 const togetherMs = 100;
 /** While no host works this much, in ms a second, costs are mostly noise, and containers are only counted. */
 const busyMs = 80;
+/** A container that works this much, in ms a second, is heavy. */
+const heavyMs = 25;
 /** Hosts closer than this share of the mean are balanced. */
 const tolerance = 0.2;
 /** A move must close the gap without nearly reversing it, or noise in the costs would move it back. */
 const maxShareOfGap = 0.6;
+/** The same for a heavy container, by cost alone. Its cost would have to be far out for it to be moved back. */
+const heavyShareOfGap = { min: 0.1, max: 0.8 };
 
 /** Decides which host runs what. It works on a picture of the mesh, and changes only that. */
 export class Balance {
   readonly #loads: ReadonlyMap<ActorKey, Load>;
   readonly #totals: Map<string, number>;
+  /** The measured part of each total. */
+  readonly #costs: Map<string, number>;
   readonly #baseMs: number;
   readonly #share: number;
   readonly #isBusy: boolean;
@@ -41,6 +47,7 @@ export class Balance {
     );
     this.#isBusy = busiest >= busyMs;
     this.#totals = new Map(hosts.map((host) => [host, 0]));
+    this.#costs = new Map(this.#totals);
     for (const load of loads) this.#count(load, 1);
     this.#share = loads.reduce((sum, load) => sum + this.#weight(load), 0) / hosts.length;
   }
@@ -57,14 +64,39 @@ export class Balance {
 
   /** The next move from the busiest host to the least busy, if one is worth making. */
   nextMove(): Load | undefined {
+    return this.#moveHeavy() ?? this.#moveLight();
+  }
+
+  /** Heavy containers are spread first and by cost alone, or light ones would fill the gap that they need. */
+  #moveHeavy(): Load | undefined {
+    const hosts = [...this.#costs].sort((a, b) => a[1] - b[1]);
+    const [idlest, least] = hosts[0];
+    for (const [busy, total] of hosts.slice(1).reverse()) {
+      const gap = total - least;
+      if (gap <= Math.max(togetherMs, 2 * tolerance * total)) return undefined;
+      const [best] = [...this.#loads.values()]
+        .filter((load) => load.host === busy && load.movable && this.#isHeavy(load))
+        .filter(({ cost }) => cost >= gap * heavyShareOfGap.min && cost <= gap * heavyShareOfGap.max)
+        .sort((a, b) => Math.abs(a.cost - gap / 2) - Math.abs(b.cost - gap / 2));
+      if (!best) continue;
+      this.#move(best, idlest);
+      return best;
+    }
+    return undefined;
+  }
+
+  /** Evens out the rest, keeping neighbours together. It never puts a heavy container where the work already is. */
+  #moveLight(): Load | undefined {
     const hosts = [...this.#totals].sort((a, b) => a[1] - b[1]);
     const [idlest, least] = hosts[0];
     for (const [busy, total] of hosts.slice(1).reverse()) {
       const gap = total - least;
       if (gap <= tolerance * this.#share) return undefined;
+      const costGap = this.#costs.get(busy)! - this.#costs.get(idlest)!;
       const candidates = [...this.#loads.values()]
         .filter((load) => load.host === busy && load.movable && (!load.follows || gap > togetherMs))
         .filter((load) => this.#weight(load) <= gap * maxShareOfGap && this.#weight(load) >= gap / 500)
+        .filter((load) => !this.#isHeavy(load) || load.cost <= costGap)
         .map((load) => ({ load, gain: this.#pull(load, idlest) - this.#pull(load, busy) }));
       const best = candidates.sort((a, b) => b.gain - a.gain || b.load.cost - a.load.cost)[0];
       if (!best) continue;
@@ -83,7 +115,13 @@ export class Balance {
 
   #count(load: Load, sign: number): void {
     const total = load.host === null ? undefined : this.#totals.get(load.host);
-    if (total !== undefined) this.#totals.set(load.host!, total + sign * this.#weight(load));
+    if (total === undefined) return;
+    this.#totals.set(load.host!, total + sign * this.#weight(load));
+    this.#costs.set(load.host!, this.#costs.get(load.host!)! + sign * load.cost);
+  }
+
+  #isHeavy({ cost }: Load): boolean {
+    return this.#isBusy && cost >= heavyMs;
   }
 
   #weight(load: Load): number {

@@ -86,6 +86,39 @@ test('with noisy costs, balancing settles and does not flap', () => {
   expect(moves.filter((round) => round > 100)).toEqual([]);
 });
 
+test.each([
+  [[300, 300], 2],
+  [[400, 150], 2],
+  [[100, 100], 2],
+  [[300, 300, 300], 3],
+  [[200, 200, 200, 200], 2],
+])('crowds that cost %j on one of %d hosts are spread, and stay so', (crowds, hostCount) => {
+  const random = seededRandom('crowds');
+  const names = ['a', 'b', 'c'].slice(0, hostCount);
+  const hosts = Array.from({ length: 64 }, (_, index) => names[Math.floor((index * hostCount) / 64)]);
+  const moves: { round: number; index: number }[] = [];
+  for (let round = 0; round < 300; round++) {
+    const loads = hosts.map((host, index) => ({
+      key: `${index}`,
+      host,
+      cost: (crowds[index] ?? 0.5) * (0.85 + 0.3 * random()),
+      follows: false,
+      movable: true,
+      partners: () => [`${index - 1}`, `${index + 1}`],
+    }));
+    const moved = new Balance(names, loads).nextMove();
+    if (!moved) continue;
+    hosts[Number(moved.key)] = moved.host!;
+    moves.push({ round, index: Number(moved.key) });
+  }
+  const perHost = crowds.length / hostCount;
+  expect(names.map((name) => crowds.filter((_, index) => hosts[index] === name).length)).toEqual(
+    names.map(() => perHost),
+  );
+  expect(moves.filter(({ index }) => index < crowds.length)).toHaveLength(crowds.length - perHost);
+  expect(moves.filter(({ round }) => round > 100)).toEqual([]);
+});
+
 test('a planned move costs its entities no tick, and its watchers nothing', async () => {
   const mesh = await meshOf(meadow(), { hosts: 2 });
   const client = await mesh.connect();
