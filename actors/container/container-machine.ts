@@ -1,4 +1,5 @@
 import { assign, fromPromise, setup } from 'xstate';
+import type { ChildFailed } from '../host/station.ts';
 import { inputOf } from '../input.ts';
 import type { ContainerWork, DrainReason } from './container-work.ts';
 
@@ -13,7 +14,8 @@ export type ContainerEvent =
   | { type: 'drain'; reason: DrainReason }
   | { type: 'fenced'; reason?: DrainReason }
   /** With `Fenced`, or with an error that no retry here will mend. */
-  | { type: 'lost'; error: unknown };
+  | { type: 'lost'; error: unknown }
+  | ChildFailed;
 
 const step = (run: (work: ContainerWork) => Promise<void>) =>
   fromPromise<void, ContainerWork>(({ input }) => run(input));
@@ -68,7 +70,8 @@ export const containerMachine = setup({
   context: {} as { work: ContainerWork },
   entry: [assign(({ event }) => inputOf(event)), 'listen'],
   initial: 'Claiming',
-  on: { fenced: { target: '.Fenced', actions: 'close' }, lost: onError },
+  // A link's state is part of its container's, so a link that fails is restored with it from the journal.
+  on: { fenced: { target: '.Fenced', actions: 'close' }, lost: onError, 'xstate.error.actor.*': onError },
   states: {
     Claiming: {
       initial: 'Choosing',

@@ -171,15 +171,16 @@ export class ContainerWork {
     const { clock } = this.#station;
     const running = this.#running!;
     const startedAt = clock.now();
-    const isStepping = this.#isStepping();
     try {
+      const isStepping = this.#isStepping();
       running.tick(isStepping, startedAt);
+      this.#spentMs += clock.now() - startedAt;
+      if (!this.isRunning) return;
+      if (!isStepping && running.isQuiet) this.actor.send({ type: 'settled' });
+      else if (running.dueAt > 0 && running.mayUnload) this.actor.send({ type: 'drain', reason: 'unload' });
     } catch (error) {
-      return this.lost(error);
+      this.lost(error);
     }
-    this.#spentMs += clock.now() - startedAt;
-    if (!isStepping && running.isQuiet) this.actor.send({ type: 'settled' });
-    else if (running.dueAt > 0 && running.mayUnload) this.actor.send({ type: 'drain', reason: 'unload' });
   }
 
   /** In milliseconds a second. */
@@ -196,11 +197,11 @@ export class ContainerWork {
   }
 
   nudge(): void {
-    this.#running!.nudge();
+    this.#guarded(() => this.#running!.nudge());
   }
 
   resendTo(key: ActorKey): void {
-    this.#running!.sim.post.resend(key);
+    this.#guarded(() => this.#running!.sim.post.resend(key));
   }
 
   noteReason(reason: DrainReason): void {
@@ -212,7 +213,7 @@ export class ContainerWork {
   }
 
   lost(error: unknown): void {
-    this.actor.send({ type: 'lost', error });
+    if (this.actor.getSnapshot().status === 'active') this.actor.send({ type: 'lost', error });
   }
 
   /** With no error and no reason noted, it was fenced by news of a higher epoch. */
@@ -222,7 +223,7 @@ export class ContainerWork {
     this.#activity = undefined;
     this.#cleanup.run();
     this.#journal.close();
-    this.#running?.halt();
+    this.#station.guard(`Stopping ${this.#address}`, () => this.#running?.halt());
     if (error instanceof Fenced) {
       this.wasFenced = true;
       if (error.epoch !== undefined) this.returned = { key, epoch, reason: 'outranked', by: error.epoch };

@@ -41,6 +41,7 @@ export class Running {
   /** The last tick that was simulated, or skipped for being empty. */
   steppedTick: number;
   readonly #station: Station;
+  readonly #owner: Owner;
   readonly #stream: Stream;
   readonly #committer: Committer;
   readonly #requests: Requests;
@@ -57,6 +58,7 @@ export class Running {
     const ledger = new Ledger(image);
     const poke = (): void => void (this.dueAt = 0);
     this.#station = station;
+    this.#owner = owner;
     this.#stream = stream;
     this.#watches = station.watches.list();
     this.#tasks = new TaskRunner(station, poke);
@@ -180,7 +182,11 @@ export class Running {
     this.#isFlushQueued = true;
     this.#station.clock.soon(() => {
       this.#isFlushQueued = false;
-      if (!this.#isHalted) this.#stream.flush(this.sim, this.#station.clock.now(), this.#committer.flows);
+      try {
+        if (!this.#isHalted) this.#stream.flush(this.sim, this.#station.clock.now(), this.#committer.flows);
+      } catch (error) {
+        this.#owner.lost(error);
+      }
     });
   }
 

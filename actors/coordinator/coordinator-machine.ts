@@ -1,4 +1,5 @@
 import { assign, fromPromise, setup } from 'xstate';
+import type { ChildFailed } from '../host/station.ts';
 import { inputOf } from '../input.ts';
 import type { Coordinator } from './coordinator.ts';
 
@@ -7,7 +8,7 @@ export const coordinatorMachine = setup({
   types: {
     input: {} as { work: Coordinator },
     context: {} as { work: Coordinator },
-    events: {} as { type: 'vacancy' | 'deposed' | 'stop' },
+    events: {} as { type: 'vacancy' | 'deposed' | 'stop' } | ChildFailed,
   },
   actors: { claim: fromPromise<void, Coordinator>(({ input }) => input.claim()) },
   actions: {
@@ -19,7 +20,8 @@ export const coordinatorMachine = setup({
   context: {} as { work: Coordinator },
   entry: assign(({ event }) => inputOf(event)),
   initial: 'Standby',
-  on: { stop: '.Stopped' },
+  // A scope that fails is activated again on the next round.
+  on: { stop: '.Stopped', 'xstate.error.actor.*': {} },
   states: {
     Standby: {
       initial: 'Listening',

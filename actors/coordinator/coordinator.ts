@@ -54,19 +54,27 @@ export class Coordinator {
   }
 
   start(): void {
-    this.#actor = this.#station.createChild(coordinatorMachine, 'mesh', { work: this }).start();
+    this.#actor = this.#station.createChild(coordinatorMachine, 'mesh', { work: this });
+    this.#actor.subscribe({
+      error: (error) => {
+        this.#explain(error);
+        this.standDown();
+      },
+    });
+    this.#actor.start();
   }
 
   stop(): void {
-    this.#actor?.send({ type: 'stop' });
+    this.#send('stop');
   }
 
   pulse(beat: Heartbeat, state: HostState): void {
     const { id, roster, journals } = this.#station;
+    if (this.#actor!.getSnapshot().status === 'error') this.start();
     if (beat.leading && beat.id !== id && beat.leading.generation > (this.#journal?.generation ?? Infinity)) {
-      this.#actor!.send({ type: 'deposed' });
+      this.#send('deposed');
     }
-    if (state === 'Withdrawn' || journals.health.isLostAlone) return this.#actor!.send({ type: 'deposed' });
+    if (state === 'Withdrawn' || journals.health.isLostAlone) return this.#send('deposed');
     const isOwn = beat.id === id && beat.periodic;
     if (this.#actor!.getSnapshot().matches('Leading')) return this.#leadership!.pulse(beat, isOwn);
     if (!isOwn) return;
@@ -75,7 +83,7 @@ export class Coordinator {
     const fit = roster.alive.filter((host) => host.state !== 'Draining' && host.hasStore);
     const place = fit.findIndex((host) => host.id === id);
     const rank = place < 0 ? fit.length : place;
-    if (this.#vacantBeats++ >= rank * beatsPerRank) this.#actor!.send({ type: 'vacancy' });
+    if (this.#vacantBeats++ >= rank * beatsPerRank) this.#send('vacancy');
   }
 
   async claim(): Promise<void> {
@@ -99,15 +107,20 @@ export class Coordinator {
 
   standDown(): void {
     this.#vacantBeats = Math.min(0, this.#vacantBeats);
+    const leadership = this.#leadership;
     this.#journal?.close();
-    this.#leadership?.stop();
-    if (this.#leadership) this.#station.news.tell();
     this.#journal = this.#leadership = undefined;
+    if (leadership) this.#station.news.tell();
+    leadership?.stop();
+  }
+
+  #send(type: 'vacancy' | 'deposed' | 'stop'): void {
+    if (this.#actor?.getSnapshot().status === 'active') this.#actor.send({ type });
   }
 
   #lose(error: unknown): void {
     this.#explain(error);
-    this.#actor!.send({ type: 'deposed' });
+    this.#send('deposed');
   }
 
   #explain(error: unknown): void {

@@ -37,6 +37,7 @@ export class Leadership {
   readonly #station: Station;
   readonly #generation: number;
   readonly #committer: Committer;
+  readonly #lost: (error: unknown) => void;
   readonly #horizon: Horizon;
   readonly #post: Post;
   readonly #requests: MeshRequests;
@@ -56,6 +57,7 @@ export class Leadership {
       );
     }
     this.#station = station;
+    this.#lost = lost;
     this.#generation = journal.generation;
     this.#committed = new Map(chartTables.map((name) => [name, new Map(image.get(name))]));
     const writtenAt = storedTime(image, station.game.world, station.time.now());
@@ -116,21 +118,7 @@ export class Leadership {
 
   /** `isRound` marks this host's own periodic heartbeat, on which all leases are looked over. */
   pulse(beat: Heartbeat, isRound: boolean): void {
-    if (!this.published) return;
-    if (!this.#knownHosts.has(beat.id)) this.#welcome(beat);
-    if (beat.state === 'Draining') this.quarantine.noteDrain();
-    // A host's atlas is what says which containers are neighbours.
-    const isCharted = this.#station.atlas.places.size > 0;
-    if (
-      isCharted &&
-      (isRound || beat.state === 'Stopped' || (beat.state === 'Draining' && !beat.periodic) || this.#isFirstRound)
-    ) {
-      this.#isFirstRound = false;
-      for (const key of this.planner.review(this.#station.time.now())) this.wake(key);
-    }
-    if (isRound) this.#post.chase();
-    this.scopes.review(isRound);
-    this.#decideSoon();
+    if (this.published) this.#guarded(() => this.#review(beat, isRound));
   }
 
   wake(key: ActorKey): void {
@@ -155,6 +143,32 @@ export class Leadership {
       chart.scopes.set(letter.scopeKey, { ...scope, life: scope.life + 1, discarded: true });
       // Its containers empty themselves when they see the new life.
       this.scopes.activate(letter.scopeKey);
+    }
+  }
+
+  #review(beat: Heartbeat, isRound: boolean): void {
+    if (!this.#knownHosts.has(beat.id) && this.#station.roster.has(beat.id)) this.#welcome(beat);
+    if (beat.state === 'Draining') this.quarantine.noteDrain();
+    // A host's atlas is what says which containers are neighbours.
+    const isCharted = this.#station.atlas.places.size > 0;
+    if (
+      isCharted &&
+      (isRound || beat.state === 'Stopped' || (beat.state === 'Draining' && !beat.periodic) || this.#isFirstRound)
+    ) {
+      this.#isFirstRound = false;
+      for (const key of this.planner.review(this.#station.time.now())) this.wake(key);
+    }
+    if (isRound) this.#post.chase();
+    this.scopes.review(isRound);
+    this.#decideSoon();
+  }
+
+  /** A fault in the middle of a decision leaves the tables in doubt, so the next leader reads them afresh. */
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#lost(error);
     }
   }
 
@@ -186,6 +200,8 @@ export class Leadership {
 
   #hear(request: CoordinatorRequest): void {
     if (request.type === 'chart') {
+      // The chart is what lets a host in, and one whose name is taken is kept off the roster.
+      if (!this.#station.roster.has(request.host)) return;
       const update = this.published && { ...this.published, full: true, rows: rowsOf(this.#committed) };
       return update && this.#station.order(request.host, { type: 'chart', update });
     }
@@ -210,9 +226,11 @@ export class Leadership {
     this.#station.clock.soon(() => {
       this.#isQueued = false;
       if (this.#isStopped) return;
-      this.planner.place();
-      this.#horizon.tend(this.#station.time.now(), this.chart.owned.size > 0);
-      if (this.ledger.hasWork) this.#committer.hurry();
+      this.#guarded(() => {
+        this.planner.place();
+        this.#horizon.tend(this.#station.time.now(), this.chart.owned.size > 0);
+        if (this.ledger.hasWork) this.#committer.hurry();
+      });
     });
   }
 

@@ -17,6 +17,7 @@ export class Scopes {
   readonly #parent: AnyActorRef;
   readonly #actors = new Map<string, ScopeActor>();
   readonly #activating = new Set<string>();
+  readonly #failed = new Set<string>();
 
   constructor(station: Station, chart: Chart, planner: Planner, parent: AnyActorRef) {
     this.#station = station;
@@ -62,13 +63,18 @@ export class Scopes {
       next: ({ value }) =>
         value === 'Activating' ? this.#activating.add(scopeKey) : this.#activating.delete(scopeKey),
       complete: () => this.#actors.delete(scopeKey),
-      error: () => this.#actors.delete(scopeKey),
+      error: () => {
+        this.#actors.delete(scopeKey);
+        this.#activating.delete(scopeKey);
+        this.#failed.add(scopeKey);
+      },
     });
     actor.start();
   }
 
   /** Between rounds, only those that someone may be waiting for. */
   review(isRound: boolean): void {
+    if (isRound) this.#restart();
     if (this.#actors.size === 0) return;
     const idle = new Set(this.#station.roster.alive.flatMap((beat) => beat.idle));
     for (const scopeKey of isRound ? this.#actors.keys() : this.#activating) {
@@ -82,6 +88,12 @@ export class Scopes {
 
   stop(): void {
     for (const actor of this.actors) actor.send({ type: 'abandon' });
+  }
+
+  #restart(): void {
+    const failed = [...this.#failed];
+    this.#failed.clear();
+    for (const scopeKey of failed) this.activate(scopeKey);
   }
 
   #muster(scopeKey: string, idleKeys: ReadonlySet<ActorKey>): Muster {

@@ -1,6 +1,7 @@
 import { assign, setup } from 'xstate';
 import { inputOf } from '../input.ts';
 import type { HostWork } from './host-work.ts';
+import type { ChildFailed } from './station.ts';
 
 /** Past this, a draining host commits what it still has and leaves the rest to failover. */
 const handOverMs = 20_000;
@@ -10,7 +11,8 @@ const releaseMs = 5000;
 export type HostEvent =
   | { type: 'joined' | 'drain' | 'handedOver' | 'released' | 'abort' }
   | { type: 'storeLost' | 'gatewayFound' | 'storeBack' }
-  | { type: 'refused'; reason: Error };
+  | { type: 'refused'; reason: Error }
+  | ChildFailed;
 
 export const hostMachine = setup({
   types: {
@@ -34,7 +36,8 @@ export const hostMachine = setup({
   context: { refusal: null } as { work: HostWork; refusal: null },
   entry: assign(({ event }) => inputOf(event)),
   initial: 'Joining',
-  on: { abort: '.Stopped' },
+  // Whoever made a child starts it again.
+  on: { abort: '.Stopped', 'xstate.error.actor.*': {} },
   states: {
     Joining: {
       entry: 'join',

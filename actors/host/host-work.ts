@@ -76,7 +76,7 @@ export class HostWork {
       membership.incompatible.listen((reason) => this.actor.send({ type: 'refused', reason })),
       membership.pulse.listen((beat) => coordinator.pulse(beat, this.state)),
       station.charted.listen(() => station.clock.soon(checkJoined)),
-      every(station.clock, heartbeatMs, () => this.#checkStore()),
+      every(station.clock, heartbeatMs, () => station.guard('Checking the store', () => this.#checkStore())),
     );
     coordinator.start();
     station.clock.soon(() => membership.start());
@@ -157,20 +157,24 @@ export class HostWork {
     station.cadence.advance(station.loop.tick);
     this.#tend(now);
     if (this.#isClosed) return;
-    this.worker.tick(now);
-    this.gateway.expectFrames(startedAt);
+    station.guard('Ticking the containers', () => this.worker.tick(now));
+    station.guard('Pacing the frames', () => this.gateway.expectFrames(startedAt));
   }
 
   #tend(now: number): void {
-    const { station, worker, gateway, actor } = this;
-    gateway.tend();
+    const { station, worker, gateway } = this;
+    station.guard('Tending the gateway', () => gateway.tend());
     const before = this.#tendedAt;
     const isDue = (ms: number): boolean => Math.floor(now / ms) !== Math.floor(before / ms);
     this.#tendedAt = now;
-    if (isDue(choreMs.watches)) station.watches.tend();
-    if (isDue(choreMs.worker)) worker.tend();
-    if (isDue(choreMs.directory)) station.directory.sweep();
-    if (this.state !== 'Draining') return;
+    if (isDue(choreMs.watches)) station.guard('Tending the watches', () => station.watches.tend());
+    if (isDue(choreMs.worker)) station.guard('Tending the containers', () => worker.tend());
+    if (isDue(choreMs.directory)) station.guard('Sweeping the directory', () => station.directory.sweep());
+    if (this.state === 'Draining') station.guard('Draining', () => this.#checkDrained());
+  }
+
+  #checkDrained(): void {
+    const { station, worker, gateway, actor } = this;
     const hasHeirs = station.roster.alive.some(({ state, roles }) => state === 'Serving' && roles.includes('worker'));
     if (worker.isEmpty || !hasHeirs) actor.send({ type: 'handedOver' });
     const isHeard = !worker.hasReturns || !station.roster.leader;

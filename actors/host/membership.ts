@@ -1,11 +1,12 @@
 import { quote, SeamlineError } from '../../runtime/error.ts';
 import { fingerprintOf } from '../../runtime/placement/fingerprint.ts';
+import { hasPrecedence, Namesakes } from '../../runtime/placement/namesakes.ts';
 import { type Heartbeat, heartbeatMs, meshProtocol } from '../../runtime/placement/roster.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
 import type { ChartUpdate, Station } from './station.ts';
 import { handlerLimitMs } from './supervisor.ts';
-import { Cleanup, Topic } from './topic.ts';
+import { Cleanup, type Topic } from './topic.ts';
 
 export type Vitals = Pick<
   Heartbeat,
@@ -15,11 +16,12 @@ export type Vitals = Pick<
 /** A host's place in the mesh: its heartbeats, those of the others, and its copy of the coordinator's tables. */
 export class Membership {
   /** After each heartbeat that is heard, this host's own included. */
-  readonly pulse = new Topic<Heartbeat>();
-  readonly incompatible = new Topic<SeamlineError>();
+  readonly pulse: Topic<Heartbeat>;
+  readonly incompatible: Topic<SeamlineError>;
   readonly #station: Station;
   readonly #vitals: () => Vitals;
   readonly #world: Heartbeat['world'];
+  readonly #namesakes: Namesakes;
   readonly #cleanup = new Cleanup();
   #chart = { generation: 0, number: 0 };
   #costs: Heartbeat['costs'] = {};
@@ -30,7 +32,10 @@ export class Membership {
 
   constructor(station: Station, vitals: () => Vitals) {
     this.#station = station;
+    this.pulse = station.topic();
+    this.incompatible = station.topic();
     this.#vitals = vitals;
+    this.#namesakes = new Namesakes({ id: station.id, name: station.options.name });
     this.#world = fingerprintOf(station.game.world);
   }
 
@@ -83,7 +88,10 @@ export class Membership {
   }
 
   #beat(periodic: boolean): void {
-    if (this.#isStopped) return;
+    if (!this.#isStopped) this.#station.guard('A heartbeat', () => this.#publish(periodic));
+  }
+
+  #publish(periodic: boolean): void {
     const { id, options, clock, time, journals } = this.#station;
     const { name, roles } = options;
     const vitals = this.#vitals();
@@ -109,6 +117,7 @@ export class Membership {
     const { id, roster, clock } = this.#station;
     const difference = this.#differenceFrom(beat);
     if (difference) return this.#object(beat, difference);
+    if (this.#namesakes.hear(beat, roster.isNewcomer)) this.#objectToName(beat);
     const isNew = !roster.beatOf(beat.id);
     if (beat.id === id && beat.periodic) roster.echo(beat.sentAt, clock.now());
     roster.hear(beat);
@@ -146,9 +155,21 @@ export class Membership {
     return parts.length > 0 ? `its world has different ${parts.join(', and different ')}` : undefined;
   }
 
-  /** The newcomer gives way. Of two newcomers, the ids decide. */
+  #objectToName({ name }: Heartbeat): void {
+    const station = this.#station;
+    const clash = `Another host in the mesh has the name ${quote(name)}`;
+    const advice = 'Give each host its own name, or leave the name out.';
+    if (station.roster.isNewcomer)
+      return this.incompatible.tell(new SeamlineError('BadOption', `${clash}, so this one cannot join. ${advice}`));
+    station.report(
+      'error',
+      `host/${name}`,
+      `${clash}. One was out of reach when the other joined. Stop one. ${advice}`,
+    );
+  }
+
   #object(beat: Heartbeat, difference: string): void {
-    if (beat.state === 'Stopped' || (beat.state === 'Joining' && !beat.leading && beat.id > this.#station.id)) return;
+    if (!hasPrecedence(beat, this.#station.id)) return;
     const message =
       `This host cannot join the mesh, because the host ${quote(beat.name)} is in it and ${difference}. ` +
       'Run the same code on every host. To change these, stop every host first, or use another mesh name.';

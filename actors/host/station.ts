@@ -63,6 +63,11 @@ export type HostOrder =
   | { readonly type: 'chart'; readonly update: ChartUpdate }
   | { readonly type: 'rouse' | 'retire'; readonly key: ActorKey };
 
+export interface ChildFailed {
+  readonly type: 'xstate.error.actor.*';
+  readonly error: unknown;
+}
+
 /** What all the actors of one host share: its adapters, and its knowledge of the mesh. */
 export class Station {
   readonly options: StationOptions;
@@ -87,12 +92,12 @@ export class Station {
   /** The containers that run here under their latest leases, and so need no bus to be reached. */
   readonly residents = new Map<ActorKey, (signal: Signal) => void>();
   /** An actor has started somewhere. */
-  readonly up = new Topic<ActorKey>();
-  readonly charted = new Topic<AtlasChange>();
+  readonly up = this.topic<ActorKey>();
+  readonly charted = this.topic<AtlasChange>();
   /** A stream has been synced, or has told how its container is getting on. */
-  readonly heard = new Topic<ActorKey>();
+  readonly heard = this.topic<ActorKey>();
   /** This host's heartbeat would now say something that the coordinator waits for. */
-  readonly news = new Topic<void>();
+  readonly news = this.topic<void>();
   /** What any actor's mail needs of its host. */
   readonly postPorts = {
     now: (): number => this.clock.now(),
@@ -178,13 +183,27 @@ export class Station {
     this.options.report({ level, address, message, cause });
   }
 
+  /** Runs one part of the host's work, whose failure is no reason to leave the others undone. */
+  guard(part: string, work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#failed(part, error);
+    }
+  }
+
+  topic<T>(): Topic<T> {
+    return new Topic((error) => this.#failed('A listener', error));
+  }
+
   journal(name: ActorKey): Journal {
     return this.journals.journal(name);
   }
 
   /**
    * A child that shares its parent's system, and so its inspector. XState's own `spawn` copies the parent's list
-   * of children each time, which is quadratic in the thousands that a host can have.
+   * of children each time, which is quadratic in the thousands that a host can have. XState sends a child's
+   * error on to its parent, which fails too unless it handles `ChildFailed`.
    */
   createChild<L extends AnyActorLogic>(logic: L, id: string, input: InputFrom<L>, parent = this.root): Actor<L> {
     const actor = createActor(logic as AnyActorLogic, { id, input, parent, clock: this.clock }) as Actor<L>;
@@ -192,5 +211,14 @@ export class Station {
       error: (error) => this.report('error', id, `Its state machine failed: ${messageOf(error)}`, error),
     });
     return actor;
+  }
+
+  #failed(part: string, error: unknown): void {
+    this.report(
+      'error',
+      `host/${this.options.name}`,
+      `${part} failed, and the host goes on: ${messageOf(error)}`,
+      error,
+    );
   }
 }

@@ -1,6 +1,11 @@
-/** News within one host, told at once to whoever listens. */
+/** News within one host, told at once to whoever listens. A listener that throws keeps it from no other. */
 export class Topic<T> {
   readonly #listeners = new Set<(news: T) => void>();
+  readonly #failed: (error: unknown) => void;
+
+  constructor(failed: (error: unknown) => void) {
+    this.#failed = failed;
+  }
 
   listen(listener: (news: T) => void): () => void {
     this.#listeners.add(listener);
@@ -8,7 +13,13 @@ export class Topic<T> {
   }
 
   tell(news: T): void {
-    for (const listener of this.#listeners) listener(news);
+    for (const listener of this.#listeners) {
+      try {
+        listener(news);
+      } catch (error) {
+        this.#failed(error);
+      }
+    }
   }
 }
 

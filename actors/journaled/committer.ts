@@ -69,7 +69,11 @@ export class Committer {
     this.#isQueued = true;
     this.#station.clock.soon(() => {
       this.#isQueued = false;
-      if (!this.#flight && !this.#isLost) this.#commitSooner(this.#station.clock.now());
+      try {
+        if (!this.#flight && !this.#isLost) this.#commitSooner(this.#station.clock.now());
+      } catch (error) {
+        this.#lose(error);
+      }
     });
   }
 
@@ -113,10 +117,12 @@ export class Committer {
         this.#listener.released?.();
         if (this.#isHurried) this.hurry();
       })
-      .catch((error: unknown) => {
-        this.#flight = undefined;
-        this.#isLost = true;
-        if (!this.#journal.isClosed) this.#listener.lost(error);
-      });
+      .catch((error: unknown) => this.#lose(error));
+  }
+
+  #lose(error: unknown): void {
+    this.#flight = undefined;
+    this.#isLost = true;
+    if (!this.#journal.isClosed) this.#listener.lost(error);
   }
 }

@@ -43,6 +43,8 @@ export interface Heartbeat {
   readonly clients: number;
 }
 
+export const isNewcomer = ({ state, leading }: Heartbeat): boolean => state === 'Joining' && !leading;
+
 /**
  * Who is up, as one host hears it. Silence is counted in this host's own heartbeats as they come back from the bus,
  * so its own pause, or the bus's, makes it suspect nobody. A wrong suspicion costs a rollback, never a duplicate.
@@ -61,9 +63,21 @@ export class Roster {
     this.#strangerBeats = strangerBeats;
   }
 
-  /** In the order of their names. */
+  /** Whether this host has yet to be let in. */
+  get isNewcomer(): boolean {
+    const own = this.beatOf(this.#self);
+    return !own || isNewcomer(own);
+  }
+
+  /**
+   * In the order of their names. To the members, a newcomer does not count while a member or an earlier newcomer has
+   * its name. If that one has crashed, it is soon given up.
+   */
   get alive(): Heartbeat[] {
-    const beats = [...this.#hosts.values()].map(({ beat }) => beat).filter(({ id }) => !this.isDead(id));
+    const heard = [...this.#hosts.values()].map(({ beat }) => beat).filter(({ id }) => !this.isDead(id));
+    const mustWait = (beat: Heartbeat, index: number): boolean =>
+      isNewcomer(beat) && heard.some((other, at) => other.name === beat.name && (at < index || !isNewcomer(other)));
+    const beats = this.isNewcomer ? heard : heard.filter((beat, index) => !mustWait(beat, index));
     return beats.sort((a, b) => (a.name + a.id < b.name + b.id ? -1 : 1));
   }
 
@@ -83,6 +97,10 @@ export class Roster {
     for (const { beat } of this.#hosts.values())
       if (beat.beacons.length > 0 && !this.isDead(beat.id)) keys.push(...beat.beacons);
     return keys;
+  }
+
+  has(id: string): boolean {
+    return this.alive.some((beat) => beat.id === id);
   }
 
   beatOf(id: string): Heartbeat | undefined {
