@@ -12,8 +12,8 @@ import { type GuestKeeper, type Line, type Platform, randomName } from './platfo
 /** Frames come every tick, so a gateway that is silent this long is gone, whatever the socket says. */
 const silenceMs = 1500;
 const dialMs = 2000;
-/** A login may have to wait for a failover, or for an instance to load. */
-const loginMs = 35_000;
+/** For the game's token function. */
+const tokenMs = 35_000;
 const maxRetryMs = 2000;
 
 export interface Closure {
@@ -105,6 +105,11 @@ export class Uplink {
     this.#listener.ended(closure);
   }
 
+  /** The most that is allowed for one, which rises each time that every gateway has been tried. */
+  get #roundTripMs(): number {
+    return dialMs * (1 + Math.floor(this.#failures / this.#options.urls.length));
+  }
+
   #dial(): void {
     const { urls } = this.#options;
     const attempt = this.#attempt;
@@ -117,12 +122,12 @@ export class Uplink {
           this.#retry("the connection failed. Is a host running there, and is this page's origin among its origins?"),
         ),
     });
-    this.#expect(dialMs * (1 + Math.floor(this.#failures / urls.length)));
+    this.#expect(this.#roundTripMs);
   }
 
   async #hello(attempt: number): Promise<void> {
     const given = this.#options.token;
-    this.#expect(loginMs);
+    this.#expect(tokenMs);
     try {
       if (this.#guests) this.guestToken ??= await (this.#remembered ??= this.#guests.take());
       const token = this.guestToken ?? (typeof given === 'function' ? await given() : given);
@@ -136,10 +141,12 @@ export class Uplink {
           began: this.#began,
           turn: this.#platform.turn,
           confirmed: this.#listener.confirmed(),
-          takesParts: true,
+          wantsProgress: true,
         },
       ];
-      if (attempt === this.#attempt) this.#line!.send(JSON.stringify(hello));
+      if (attempt !== this.#attempt) return;
+      this.#line!.send(JSON.stringify(hello));
+      this.#expect(this.#roundTripMs + silenceMs);
     } catch (error) {
       if (attempt === this.#attempt) this.#retry(`the token function failed: ${messageOf(error)}`);
     }
@@ -153,6 +160,8 @@ export class Uplink {
       return this.#retry(`what it sent is not from a Seamline gateway: ${messageOf(error)}`);
     }
     if (message.type === 'bye') return this.#bye(message);
+    // A login may have to wait for a failover, or for an instance to load.
+    if (message.type === 'waiting') return this.#expect(this.#roundTripMs + silenceMs);
     if (message.type === 'welcome') {
       this.#isWelcome = this.#hasPlayed = true;
       this.#failures = 0;

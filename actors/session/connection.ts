@@ -29,6 +29,8 @@ export const guards = {
 } as const;
 
 const savedSeconds = 2;
+/** How often a client whose login is slow is shown that the gateway is alive. */
+const reassureMs = 500;
 
 export interface ConnectionListener {
   message(message: Exclude<ClientMessage, readonly ['hello', Hello]>, bytes: number): void;
@@ -52,7 +54,8 @@ export class Connection implements SocketListener {
   #byteCredit = 0;
   #creditedAt: number;
   #pingAt: number;
-  #takesParts = false;
+  #wantsProgress = false;
+  #reassureAt = Infinity;
   #staged: Uint8Array | undefined;
   #isBackedUp = false;
   /** The last message, if it was an input. An input holds until the next, so the same one again says nothing. */
@@ -81,6 +84,7 @@ export class Connection implements SocketListener {
 
   welcome(notice: Extract<Notice, { type: 'welcome' }>): void {
     this.#stage = 'play';
+    this.#reassureAt = Infinity;
     this.notify(notice);
   }
 
@@ -124,6 +128,9 @@ export class Connection implements SocketListener {
       (this.#isBackedUp && this.#socket.bufferedBytes > guards.maxBufferedBytes)
     ) {
       this.close('TooSlow', 'The client stopped reading what it was sent.');
+    } else if (now >= this.#reassureAt) {
+      this.#reassureAt = now + reassureMs;
+      this.notify({ type: 'waiting' });
     } else if (now >= this.#pingAt || this.flow.needsPing) {
       this.#ping(now);
     }
@@ -181,7 +188,8 @@ export class Connection implements SocketListener {
     if (message[0] !== 'hello') return this.listener?.message(message, text.length);
     this.#stage = 'login';
     this.#stageAt = this.#station.clock.now();
-    this.#takesParts = message[1].takesParts === true;
+    this.#wantsProgress = message[1].wantsProgress === true;
+    if (this.#wantsProgress) this.#reassureAt = this.#stageAt + reassureMs;
     // The link is still empty, so this measures the bare round trip.
     this.#ping(this.#stageAt);
     this.#greet(message[1]);
@@ -189,7 +197,7 @@ export class Connection implements SocketListener {
 
   #write(bytes: Uint8Array): void {
     if (!this.isOpen) return;
-    if (bytes.length <= partBytes || !this.#takesParts) this.#socket.send(bytes);
+    if (bytes.length <= partBytes || !this.#wantsProgress) this.#socket.send(bytes);
     else for (const part of encodeParts(bytes)) this.#socket.send(part);
     this.flow.sent(bytes.length);
     if (this.flow.needsPing) this.#ping(this.#station.clock.now());

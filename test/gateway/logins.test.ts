@@ -86,6 +86,19 @@ test('of two logins from one page the second plays, though the first has to dial
   expect([first.outcome, second.outcome]).toEqual(['Replaced', 'playing']);
 });
 
+test('a client waits for a slow login, but leaves a gateway that freezes during one', async () => {
+  let calls = 0;
+  const authenticate = () => (calls++ === 0 ? new Promise(() => {}) : { identity: 'ann' });
+  const game = meadow({}, { authenticate });
+  const mesh = await meshOf(game, { hosts: 3 });
+  const login = begin(mesh, game, { token: 'ann', url: ['host-3', 'host-1'], timeoutSeconds: 60 });
+  await mesh.run(12);
+  expect([login.outcome, calls]).toEqual(['pending', 1]);
+  mesh.pauseHost('host-3');
+  await mesh.run(5);
+  expect(login.outcome).toBe('playing');
+});
+
 test('a signal calls a login off, before it or during it, and closes a client that is playing', async () => {
   const hooks: string[] = [];
   const game = lobby(hooks);

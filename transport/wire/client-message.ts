@@ -34,7 +34,16 @@ export function decodeClientMessage(json: string): ClientMessage {
     return [type, count(first, 'The request'), text(second, 'The error')?.slice(0, 300).toWellFormed()];
   if (type === 'logout') return [type];
   if (type !== 'hello') throw new SeamlineError('BadValue', `${quote(type)} is not a type of message.`);
-  const { protocol, client, token, resume, began = 0, turn, confirmed = 0, takesParts } = checkFields(first, 'hello');
+  const {
+    protocol,
+    client,
+    token,
+    resume,
+    began = 0,
+    turn,
+    confirmed = 0,
+    wantsProgress,
+  } = checkFields(first, 'hello');
   const order = turn === undefined ? undefined : checkList(turn, 'turn', 2);
   return [
     type,
@@ -46,7 +55,7 @@ export function decodeClientMessage(json: string): ClientMessage {
       began: moment(began, 'began'),
       turn: order && [checkName(order[0], "turn's page"), count(order[1], "turn's count")],
       confirmed: count(confirmed, 'confirmed'),
-      takesParts: takesParts === true,
+      wantsProgress: wantsProgress === true,
     },
   ];
 }

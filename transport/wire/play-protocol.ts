@@ -29,7 +29,8 @@ export interface Hello {
   readonly turn?: readonly [page: string, count: number];
   /** The client has had the outcomes of its commands up to this one. */
   readonly confirmed?: number;
-  readonly takesParts?: boolean;
+  /** It takes long messages in parts, and word that its login is under way. */
+  readonly wantsProgress?: boolean;
 }
 
 export type ClientMessage =
@@ -71,6 +72,7 @@ export type Notice =
     }
   /** The store has gone back to before these commands, which were answered. */
   | { readonly type: 'lost'; readonly first: number; readonly last: number }
+  | { readonly type: 'waiting' }
   | { readonly type: 'part'; readonly bytes: Uint8Array; readonly offset: number; readonly total: number }
   | { readonly type: 'done'; readonly outcomes: readonly CommandOutcome[] }
   | { readonly type: 'announce'; readonly name: string; readonly payload: unknown }
