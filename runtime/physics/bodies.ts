@@ -6,6 +6,7 @@ import { add, distance, scale, subtract, zero } from '../space/vector.ts';
 import { Doorways } from './doorways.ts';
 import { airborne } from './footing.ts';
 import { colliderOf, fromVector, type Rapier, rapier, toRotation, toVector } from './rapier.ts';
+import { lengthOf } from './solid.ts';
 import type { BodyModel } from './spec.ts';
 import { Strangers } from './strangers.ts';
 import type { Presence, Tile } from './tile.ts';
@@ -28,6 +29,7 @@ export class Bodies {
   readonly #dt: number;
   /** By slot: the step in which Rapier last moved the body. */
   readonly #movedAt: number[] = [];
+  readonly #swept = new Set<Entity>();
   #steps = 0;
   #hasStrays = false;
 
@@ -153,7 +155,6 @@ export class Bodies {
     const driven = model.type === 'character' ? KinematicPositionBased : KinematicVelocityBased;
     const description = new rapier.RigidBodyDesc(model.type === 'dynamic' ? Dynamic : driven)
       .setTranslation(...subtract(entity.position, tile.origin))
-      .setCcdEnabled(model.fast)
       .setUserData(entity);
     // A character stays upright whichever way it faces.
     if (model.type !== 'character') description.setRotation(toRotation(entity.rotation));
@@ -165,6 +166,7 @@ export class Bodies {
   #leave(entity: Entity): void {
     const presence = this.own.get(entity)!;
     this.own.delete(entity);
+    this.#swept.delete(entity);
     presence.tile.own.delete(entity);
     presence.tile.rattles.forget(entity);
     this.destroy(presence);
@@ -204,7 +206,21 @@ export class Bodies {
     body.setTranslation(tile.vectorOf(entity.position), true);
     body.setRotation(toRotation(entity.rotation), true);
     body.setLinvel(toVector(entity.velocity), true);
-    if (entity.kind.body!.type === 'dynamic') body.setAngvel(toVector(entity.spin ?? zero), true);
+    if (entity.kind.body!.type !== 'dynamic') return;
+    body.setAngvel(toVector(entity.spin ?? zero), true);
+    this.#setSwept(entity, body, this.#isFast(entity, lengthOf(entity.velocity)));
+  }
+
+  /** Rapier sweeps a body against other bodies only if told to. One that steps further than its half width needs that. */
+  #isFast({ kind }: Entity, speed: number): boolean {
+    const { solid, fast } = kind.body!;
+    return fast || speed * this.#dt > Math.min(solid.half[0], solid.half[1], solid.half[2]) + solid.radius;
+  }
+
+  #setSwept(entity: Entity, body: Rapier.RigidBody, isSwept: boolean): void {
+    if (isSwept) this.#swept.add(entity);
+    else this.#swept.delete(entity);
+    body.enableCcd(isSwept);
   }
 
   #simulate(isChoreTime: boolean): void {
@@ -228,6 +244,8 @@ export class Bodies {
     const { poses, drift, straysAt } = this.#sim.entities;
     const [x, y, z] = tile.origin;
     const tooFast: Rapier.RigidBody[] = [];
+    // Rapier's bodies cannot be written to while it goes through them.
+    const changed: [Entity, Rapier.RigidBody][] = [];
     let count = 0;
     tile.terrain.world.forEachActiveRigidBody((body) => {
       const entity = body.userData as Entity | undefined;
@@ -242,8 +260,9 @@ export class Bodies {
       poses[at + 3] = vector.x;
       poses[at + 4] = vector.y;
       poses[at + 5] = vector.z;
-      if (vector.x * vector.x + vector.y * vector.y + vector.z * vector.z > maxSpeed * maxSpeed * 1.01)
-        tooFast.push(body);
+      const speed = Math.sqrt(vector.x * vector.x + vector.y * vector.y + vector.z * vector.z);
+      if (speed > maxSpeed * 1.005) tooFast.push(body);
+      if (this.#isFast(entity, speed) !== this.#swept.has(entity)) changed.push([entity, body]);
       body.rotation(rotation);
       poses[at + 6] = rotation.x;
       poses[at + 7] = rotation.y;
@@ -255,6 +274,7 @@ export class Bodies {
       count++;
       if (!entity.isActive) this.#setActive(entity, true);
     });
+    for (const [entity, body] of changed) this.#setSwept(entity, body, !this.#swept.has(entity));
     for (const body of tooFast) {
       const velocity = fromVector(body.linvel());
       body.setLinvel(toVector(scale(velocity, maxSpeed / Math.hypot(...velocity))), true);

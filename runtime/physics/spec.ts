@@ -18,7 +18,7 @@ export type BodySpec = Shape & {
   readonly restitution?: number;
   /** Whether characters push a dynamic body aside, which is the default, or are stopped by it and can stand on it. */
   readonly pushable?: boolean;
-  /** Keeps a small, fast body from passing through thin walls, at some cost. */
+  /** Sweeps it against other bodies on every step, and not only once it is moving fast. It costs a little. */
   readonly fast?: boolean;
 };
 

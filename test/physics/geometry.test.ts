@@ -80,3 +80,15 @@ test.each([
   await mesh.run(1.5);
   for (const id of ids) expect((await mesh.describe(id)).position[1]).toBeGreaterThan(5.2);
 });
+
+test.each(['boulder', 'crate', 'runner'])('a small body at speed does not pass through a %s', async (kind) => {
+  const mesh = await meshOf(arena(), { hosts: 1 });
+  for (const [index, speed] of [60, 95, 140, 290].entries()) {
+    const z = -30 + 10 * index;
+    const target = await put(mesh, kind, [-20, 1, z]);
+    await mesh.run(1);
+    const ball = await put(mesh, 'ball', [-33.1, 0.8, z], { velocity: [speed, 0, 0] });
+    await mesh.step(Math.ceil((30 * 14) / speed) + 1);
+    expect((await mesh.describe(ball)).velocity[0], `${target} at ${speed} m/s`).toBeLessThan(0.75 * speed);
+  }
+});
