@@ -19,24 +19,29 @@ let glides = new Uint8Array(0);
 /** Since format 3, a row may leave its timers and messages as the row before it had them. */
 type Row = WritableRecord & { keepsPending?: true };
 
-function writeItem(list: unknown[], { due, name, payload, from, isTimer, given, every, version }: Pending): void {
+function writeItem(list: unknown[], item: Pending, index?: number): void {
+  const { due, name, payload, from, isTimer, given, every, version } = item;
   const origin = isTimer ?? from;
-  list.push(due, name, payload, given || every || version ? [origin, given, every, version] : origin);
+  const isPlain = !given && !every && !version && index === undefined;
+  list.push(due, name, payload, isPlain ? origin : [origin, given, every, version, index]);
 }
 
-function writePending(list: unknown[], entity: Entity): void {
-  const { edits } = entity.pending;
+function writePending(list: unknown[], { slot, pending }: Entity): void {
+  const { edits } = pending;
   if (!edits) {
-    list.push(entity.slot, entity.pending.length);
-    for (const item of entity.pending.items) writeItem(list, item);
+    list.push(slot, pending.length);
+    for (const item of pending.items) writeItem(list, item);
   } else if (edits.length > 0) {
-    list.push(entity.slot, -edits.length);
+    const start = list.push(slot, 0);
+    list.push(0, null, null, null);
     for (const edit of edits) {
-      list.push(edit && edit[0]);
-      if (edit) writeItem(list, edit[1]);
+      if (edit) writeItem(list, edit[1], edit[0]);
+      else if (list.at(-3) === null) (list[list.length - 4] as number)++;
+      else list.push(1, null, null, null);
     }
+    list[start - 1] = (list.length - start) / 4;
   }
-  entity.pending.noteWritten();
+  pending.noteWritten();
 }
 
 /** How far a container's entities have drifted from their rows in its journal. */
@@ -111,7 +116,13 @@ export class Drift {
   }
 }
 
-type Particulars = [origin: true | string | undefined, Pending['given'], Pending['every'], Pending['version']];
+type Particulars = [
+  origin: true | string | undefined,
+  Pending['given'],
+  Pending['every'],
+  Pending['version'],
+  index?: number,
+];
 type Rows = Map<number, WritableRecord>;
 
 /** Replays one record. It runs no game code. */
@@ -129,25 +140,21 @@ export function applyChanges(image: Image, changes: Changes): void {
   if (changes.glides) applyGlides(rows, ...changes.glides);
 }
 
-function readItem(list: readonly unknown[], at: number): Pending {
-  const [due, name, payload, rest] = list.slice(at, at + 4) as [number, string, unknown, unknown];
-  const [origin, given, every, version] = (Array.isArray(rest) ? rest : [rest]) as Particulars;
-  return { ...pendingOf(due, name, { payload, given }, origin), ...(every && { every }), ...(version && { version }) };
-}
-
 function applyPending(rows: Rows, list: readonly unknown[]): void {
   for (let at = 0; at < list.length; ) {
     const record = rows.get(list[at++] as number)!;
     const count = list[at++] as number;
-    const pending = (count < 0 ? record.pending : []) as Pending[];
-    for (let left = Math.abs(count); left > 0; left--) {
-      const index = count < 0 ? (list[at++] as number | null) : pending.length;
-      if (index === null) {
-        pending.shift();
-      } else {
-        pending.splice(index, 0, readItem(list, at));
-        at += 4;
+    const isEdits = count > 0 && list[at + 1] === null;
+    const pending = (isEdits ? record.pending : []) as Pending[];
+    for (let left = count; left > 0; left--, at += 4) {
+      const [due, name, payload, rest] = list.slice(at, at + 4) as [number, string | null, unknown, unknown];
+      if (name === null) {
+        pending.splice(0, due);
+        continue;
       }
+      const [origin, given, every, version, index] = (Array.isArray(rest) ? rest : [rest]) as Particulars;
+      const item = pendingOf(due, name, { payload, given }, origin);
+      pending.splice(index ?? pending.length, 0, { ...item, ...(every && { every }), ...(version && { version }) });
     }
     record.pending = pending;
   }

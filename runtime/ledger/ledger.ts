@@ -6,8 +6,8 @@ export type Row = readonly [table: string, key: RowKey, value?: unknown];
 export interface DriftRecord {
   /**
    * For each: its slot, a count, and then that many times `due`, `name`, `payload`, and the sender or true. Since
-   * format 3, the last may be a list of that, `given`, `every` and `version`; and a count of -n is followed by n edits,
-   * each either null, which takes out the first item, or an index and the item to put there.
+   * format 3, the last may be a list of that, `given`, `every`, `version` and the index to put the item at. With a
+   * null `name`, `due` is how many items to take from the front; if that comes first, these edit the stored list.
    */
   readonly pending?: readonly unknown[];
   readonly poses?: Uint8Array;
