@@ -9,7 +9,7 @@ const handOverMs = 20_000;
 const releaseMs = 5000;
 
 export type HostEvent =
-  | { type: 'joined' | 'drain' | 'handedOver' | 'released' | 'abort' }
+  | { type: 'joined' | 'drain' | 'handedOver' | 'released' }
   | { type: 'storeLost' | 'gatewayFound' | 'storeBack' }
   | { type: 'refused'; reason: Error }
   | ChildFailed;
@@ -37,7 +37,7 @@ export const hostMachine = setup({
   entry: assign(({ event }) => inputOf(event)),
   initial: 'Joining',
   // Whoever made a child starts it again.
-  on: { abort: '.Stopped', 'xstate.error.actor.*': {} },
+  on: { 'xstate.error.actor.*': {} },
   states: {
     Joining: {
       entry: 'join',

@@ -51,10 +51,4 @@ export class HostNode {
     this.work.actor.send({ type: 'drain' });
     return this.stopped;
   }
-
-  /** Stops at once. Its containers lose what they have not committed, as in a crash, but are not blamed for it. */
-  abort(): Promise<void> {
-    this.work.actor.send({ type: 'abort' });
-    return this.stopped;
-  }
 }
