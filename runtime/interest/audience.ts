@@ -2,6 +2,7 @@ import type { Scene } from '../replication/scene.ts';
 import { grown } from '../space/grown.ts';
 import { beatOf } from './beat.ts';
 import type { FrameSink } from './narrator.ts';
+import { StateNotes } from './state-notes.ts';
 
 const seatsPerRow = 32;
 const newsLength = 3;
@@ -38,6 +39,7 @@ interface Membership {
 export class Audience {
   readonly scene: Scene;
   readonly sink: FrameSink;
+  readonly stateNotes = new StateNotes((note) => this.sink.encode(note));
   /** For each changed entity: its slot, the number of its shared track or -1, and the beat of its last track. */
   news = new Int32Array(0);
   /** Each member's share of those, as a linked list: a place in `news`, then the next link or -1. */
@@ -97,6 +99,7 @@ export class Audience {
         this.#members[number]!.miss(this.news[this.links[link]]);
     }
     this.scene.changes.clear(beatOf(tick));
+    this.stateNotes.clear();
     this.scene.endFrame();
   }
 

@@ -6,6 +6,7 @@ import { diff } from '../state/patch.ts';
 import { type Fields, noFields } from '../state/value.ts';
 import type { Debt } from './holdings.ts';
 import { type Note, NoteType } from './note.ts';
+import type { StateNotes } from './state-notes.ts';
 
 export interface FrameSink extends TrackSink {
   /** The bytes in the frame so far. */
@@ -13,6 +14,9 @@ export interface FrameSink extends TrackSink {
   share(number: number, tick: number, from: Track, to: Track): void;
   sharedTrack(slot: number, number: number): void;
   note(note: Note): void;
+  /** For a note that many frames will have. */
+  encode(note: Note): Uint8Array;
+  encodedNote(bytes: Uint8Array): void;
 }
 
 /** Of one client's events that wait for room in a frame. It misses any more. */
@@ -23,11 +27,13 @@ export class Narrator {
   /** How many entities the client has been told of, and not told to forget. */
   count = 0;
   readonly #sink: FrameSink;
+  readonly #stateNotes: StateNotes;
   readonly #containers = new Map<Place, number>();
   #ownerState: Fields = noFields;
   #postponedBytes = 0;
 
-  constructor(sink: FrameSink) {
+  constructor(sink: FrameSink, stateNotes: StateNotes) {
+    this.#stateNotes = stateNotes;
     this.#sink = sink;
   }
 
@@ -66,8 +72,8 @@ export class Narrator {
   update(debt: Debt, sighting: Sighting, isOwn: boolean): void {
     const sink = this.#sink;
     const { slot } = debt;
-    const state = debt.state === sighting.state ? undefined : diff(debt.state, sighting.state);
-    if (state) sink.note([NoteType.state, slot, state]);
+    const state = this.#stateNotes.of(slot, debt.state, sighting.state);
+    if (state.length > 0) sink.encodedNote(state);
     debt.state = sighting.state;
     if (isOwn) {
       const ownerState = diff(this.#ownerState, sighting.ownerState);

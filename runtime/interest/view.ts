@@ -11,6 +11,8 @@ import { Outlook } from './outlook.ts';
 const maxArrivals = 32;
 /** A generous guess, for telling whether all motion fits without ranking it. What is charged is the real size. */
 const trackBytes = 10;
+/** Changes of state up to this size go unranked, for as long as they leave half of the frame to the rest. */
+const smallChangeBytes = 128;
 /** How much further away an entity counts as, when the budget is short, by the index of its priority. */
 const remoteness = [1, 0.25, 2, 4];
 
@@ -33,12 +35,13 @@ export class View {
   #queue: Debt[] | undefined;
   #mustSurvey = false;
   #beat = 0;
+  #allowanceBytes = 0;
 
   constructor(audience: Audience, maySee: (sighting: Sighting) => boolean) {
     this.#audience = audience;
     this.#scene = audience.scene;
     this.#held = new Holdings(audience);
-    this.#narrator = new Narrator(audience.sink);
+    this.#narrator = new Narrator(audience.sink, audience.stateNotes);
     this.outlook = new Outlook(audience.scene, this.#held, maySee);
   }
 
@@ -62,6 +65,7 @@ export class View {
     const isSurvey = wantsSurvey || this.#mustSurvey || arrivals.length > maxArrivals;
     this.#mustSurvey = false;
     this.#beat = beatOf(tick);
+    this.#allowanceBytes = allowanceBytes;
     if (isSurvey) this.outlook.survey(tick, this.#left);
     else for (let index = 0; index < arrivals.length; index++) this.outlook.consider(arrivals[index], tick);
 
@@ -73,7 +77,7 @@ export class View {
     for (let index = 0; index < debts.length; index++) {
       if (!this.#serve(debts[index], tick, isSurvey, isAmple)) this.#held.close(debts[index]);
     }
-    if (this.#queue) this.#ration(this.#queue, tick, allowanceBytes);
+    if (this.#queue) this.#ration(this.#queue, tick);
     let kept = 0;
     for (let index = 0; index < debts.length; index++) {
       if (this.#held.isOwed(debts[index].slot)) debts[kept++] = debts[index];
@@ -137,12 +141,21 @@ export class View {
     const isNews = sighting !== debt.sighting || sighting.state !== debt.state;
     if (isNews && !this.outlook.admits(slot, tick, scene.world.interest.exitMargin)) return this.#drop(debt);
     debt.divisor = this.outlook.divisorOf(slot, tick);
-    // Anything but a track can be of any size, which is not known until it is written.
-    const isBulky = isNews || sighting.events !== undefined || debt.postponed !== undefined;
-    const mustQueue = isBulky || (!isAmple && this.#trackFor(debt, sighting.track, tick) !== undefined);
+    const hasEvents = sighting.events !== undefined || debt.postponed !== undefined;
+    const mustQueue =
+      hasEvents ||
+      (isAmple
+        ? isNews && !this.#isSmall(debt, sighting)
+        : isNews || this.#trackFor(debt, sighting.track, tick) !== undefined);
     if (!mustQueue || slot === this.outlook.pawnSlot) return this.#pay(debt, sighting, tick);
     (this.#queue ??= []).push(debt);
     return true;
+  }
+
+  #isSmall(debt: Debt, sighting: Sighting): boolean {
+    const { sink, stateNotes } = this.#audience;
+    if (sighting !== debt.sighting || 2 * sink.length > this.#allowanceBytes) return false;
+    return stateNotes.of(debt.slot, debt.state, sighting.state).length <= smallChangeBytes;
   }
 
   #pay(debt: Debt, sighting: Sighting, tick: number): boolean {
@@ -181,7 +194,8 @@ export class View {
   }
 
   /** Pays until the frame is full, the most relevant first. Waiting makes an entity more relevant, so none starves. */
-  #ration(queue: Debt[], tick: number, allowanceBytes: number): void {
+  #ration(queue: Debt[], tick: number): void {
+    const allowanceBytes = this.#allowanceBytes;
     const { classes, bySlot } = this.#scene;
     const { sink } = this.#audience;
     this.#queue = undefined;

@@ -54,7 +54,14 @@ export class FrameWriter extends TrackWriter implements FrameSink {
   }
 
   note(note: Note): void {
-    const packed = packBriefly(note);
+    this.encodedNote(packBriefly(note));
+  }
+
+  encode(note: Note): Uint8Array {
+    return pack(note);
+  }
+
+  encodedNote(packed: Uint8Array): void {
     this.#notes = grown(this.#notes, this.#noteBytes + packed.length);
     this.#notes.set(packed, this.#noteBytes);
     this.#noteBytes += packed.length;
