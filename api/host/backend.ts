@@ -1,7 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Problem } from '../../runtime/error.ts';
 import { heartbeatMs } from '../../runtime/placement/roster.ts';
-import type { Ask } from '../../transport/admin/line.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
@@ -17,7 +16,7 @@ export interface Backend {
   readonly exclusive: boolean;
   connect(): Promise<Bus>;
   /** Nothing where no other process can reach the bus. */
-  serveScripts(ask: Ask): Promise<ScriptService | undefined>;
+  connectScripts(): Promise<ScriptService | undefined>;
   /** Whether hosts of other processes can be heard on the mesh. */
   isRunning(): Promise<boolean>;
   /** The listener must drop all that came from the store before it returns, for the store has gone back in time. */
@@ -45,7 +44,7 @@ export async function openBackend(
       store: await openLmdbStore(data),
       exclusive: true,
       connect: async () => broker.connect(),
-      serveScripts: async () => undefined,
+      connectScripts: async () => undefined,
       isRunning: async () => false,
       onRollback() {},
     };
@@ -53,14 +52,14 @@ export async function openBackend(
   const options = natsOptionsFrom(nats);
   const { openJetStreamStore } = await import('../../transport/store/jetstream-store.ts');
   const { openNatsBus } = await import('../../transport/bus/nats-bus.ts');
-  const { serveScripts } = await import('../../transport/nats/script-service.ts');
+  const { openScriptService } = await import('../../transport/nats/script-service.ts');
   const isRunning = async (): Promise<boolean> => hearsHosts(await openNatsBus(options, { report }));
   const store = await openJetStreamStore(options, { access, report, isRunning });
   return {
     store,
     exclusive: false,
     connect: () => openNatsBus(options, { report, stamps: store.history }),
-    serveScripts: (ask) => serveScripts(options, ask, report),
+    connectScripts: () => openScriptService(options, report),
     isRunning,
     onRollback: (listener) => void (store.history.onRollback = listener),
   };

@@ -20,6 +20,23 @@ export interface LocalHostSettings extends Pick<StationOptions, 'roles' | 'maxCl
   readonly killable: boolean;
 }
 
+/** What one host has to itself, and closes when it ends. */
+export interface Connections {
+  readonly bus: Bus;
+  readonly scripts: ScriptService | undefined;
+}
+
+/** All are made before the host starts, since loading a large world can keep it too busy to dial in time. */
+export async function connectHost(backend: Backend): Promise<Connections> {
+  const bus = await backend.connect();
+  try {
+    return { bus, scripts: await backend.connectScripts() };
+  } catch (error) {
+    await bus.close();
+    throw error;
+  }
+}
+
 const entropy = (): string => randomBytes(16).toString('hex');
 
 /** One host on real adapters, with its desk for scripts. */
@@ -33,9 +50,14 @@ export class LocalHost {
   /** Resolves if it is killed. */
   readonly killed: Promise<void>;
   readonly #process: VirtualProcess | undefined;
-  #scripts: Promise<ScriptService | undefined> | undefined;
 
-  constructor(backend: Backend, bus: Bus, { killable, ...settings }: LocalHostSettings, game: GameModel, name: string) {
+  constructor(
+    backend: Backend,
+    { bus, scripts }: Connections,
+    { killable, ...settings }: LocalHostSettings,
+    game: GameModel,
+    name: string,
+  ) {
     const mortal = (this.#process = killable || !backend.exclusive ? new VirtualProcess(systemClock) : undefined);
     const meter = bothMeters(settings.meter, { event: (event) => this.desk.feed.tell(event) });
     const node = (this.node = new HostNode({
@@ -54,13 +76,12 @@ export class LocalHost {
     const cutShort = killed.then(() =>
       Promise.reject(new SeamlineError('Stopped', 'The host was stopped before it had joined.')),
     );
-    this.ready = Promise.race([node.ready, cutShort]).then(() => this.#serveScripts(backend));
+    this.ready = Promise.race([node.ready, cutShort]).then(() => scripts && this.#serveScripts(scripts));
     this.ended = Promise.race([node.stopped, killed]).then(async () => {
       node.asker.stop();
       this.desk.stop();
       // Its last heartbeat is still in the bus, and its last answers are on their way to scripts.
       await new Promise<void>((resolve) => systemClock.soon(resolve));
-      const scripts = await this.#scripts?.catch(() => undefined);
       await Promise.all([bus.close(), scripts?.close()]);
     });
   }
@@ -85,13 +106,13 @@ export class LocalHost {
     this.node.work.close();
   }
 
-  async #serveScripts(backend: Backend): Promise<void> {
-    const scripts = await (this.#scripts = backend.serveScripts(this.desk.ask.bind(this.desk)));
+  async #serveScripts(scripts: ScriptService): Promise<void> {
+    await scripts.serve(this.desk.ask.bind(this.desk));
     const { work, station } = this.node;
     // A request that came now might outlast the host. The last host has nobody to leave them to.
     work.actor.subscribe((snapshot) => {
       const hasHeirs = station.roster.alive.some(({ id, state }) => id !== station.id && state === 'Serving');
-      if (snapshot.matches('Draining') && hasHeirs) scripts?.withdraw();
+      if (snapshot.matches('Draining') && hasHeirs) scripts.withdraw();
     });
   }
 }

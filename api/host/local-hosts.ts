@@ -10,7 +10,7 @@ import { systemClock } from '../../transport/clock/system-clock.ts';
 import { type Lag, lagged } from '../../transport/socket/lagged-socket.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import type { Backend } from './backend.ts';
-import { LocalHost, type LocalHostSettings } from './local-host.ts';
+import { connectHost, LocalHost, type LocalHostSettings } from './local-host.ts';
 
 /** A host that has been added. It outlasts the restarts that a rollback of the store causes. */
 export interface AddedHost {
@@ -98,7 +98,7 @@ export class LocalHosts implements Line {
 
   async #start(game: GameModel, name: string): Promise<LocalHost> {
     for (;;) {
-      const host = new LocalHost(this.#backend, await this.#backend.connect(), this.#settings, game, name);
+      const host = new LocalHost(this.#backend, await connectHost(this.#backend), this.#settings, game, name);
       this.#hosts.add(host);
       void host.ended.then(() => this.#hosts.delete(host));
       if (this.#isClosed) void host.node.drain();

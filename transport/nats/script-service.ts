@@ -1,4 +1,4 @@
-import { headers, type Msg } from 'nats';
+import { headers, type Msg, type Subscription } from 'nats';
 import { failure, SeamlineError } from '../../runtime/error.ts';
 import { encode, formatOf } from '../admin/encoding.ts';
 import { type Ask, answer } from '../admin/line.ts';
@@ -9,6 +9,8 @@ import { connectNats, meshName, type NatsOptions, type Report } from './connect.
 import { canSend, closeNats } from './socket.ts';
 
 export interface ScriptService {
+  /** Resolves once requests can come. */
+  serve(ask: Ask): Promise<void>;
   /** Leaves new requests to the other hosts. */
   withdraw(): void;
   close(): Promise<void>;
@@ -18,7 +20,7 @@ export interface ScriptService {
 const isReserved = (subject: string): boolean => /^(seamline\.|\$)/.test(subject);
 
 /** Answers plain NATS requests. Any one host of the mesh gets each, and routes it as it would its own ask. */
-export async function serveScripts(options: NatsOptions, ask: Ask, report: Report): Promise<ScriptService> {
+export async function openScriptService(options: NatsOptions, report: Report): Promise<ScriptService> {
   const connection = await connectNats(options, 'scripts', report);
   const splitter = new Splitter();
 
@@ -36,13 +38,20 @@ export async function serveScripts(options: NatsOptions, ask: Ask, report: Repor
       request.respond(part, { headers: mark });
   };
 
-  const subscription = connection.subscribe(`seamline.${meshName(options)}.${adminSubjects.ask}`, {
-    queue: 'hosts',
-    callback: (error, request) => {
-      if (error || isReserved(request.reply ?? '')) return;
-      void answer(request.data, ask).then((reply) => respond(request, reply));
+  let subscription: Subscription | undefined;
+  return {
+    async serve(ask) {
+      subscription = connection.subscribe(`seamline.${meshName(options)}.${adminSubjects.ask}`, {
+        queue: 'hosts',
+        callback: (error, request) => {
+          if (error || isReserved(request.reply ?? '')) return;
+          void answer(request.data, ask).then((reply) => respond(request, reply));
+        },
+      });
+      // If the connection drops meanwhile, the client subscribes again by itself.
+      await connection.flush().catch(() => {});
     },
-  });
-  await connection.flush();
-  return { withdraw: () => subscription.unsubscribe(), close: () => closeNats(connection) };
+    withdraw: () => subscription?.unsubscribe(),
+    close: () => closeNats(connection),
+  };
 }
