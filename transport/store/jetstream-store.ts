@@ -12,10 +12,9 @@ import { type Entry, maxEntryBytes, type Store } from './store.ts';
 const maxRemembered = 16_384;
 /** How many stretches of a journal are read at once. */
 const stretchCount = 8;
-/** What may be under way in each direction, and the least that a request counts for: 32 reads, and 256 writes. */
+/** What may be under way in each direction, and the least that a request counts for, which allows 512 at once. */
 const windowBytes = 4 * 1024 * 1024;
-const minReadBytes = windowBytes / 32;
-const minWriteBytes = windowBytes / 256;
+const minRequestBytes = windowBytes / 512;
 
 /** Journals in one JetStream stream per mesh, `seamline-<mesh>`, with a subject for each. */
 export async function openJetStreamStore(
@@ -55,7 +54,7 @@ export class JetStreamStore implements Store {
 
   async append(journal: string, after: number, bytes: Uint8Array): Promise<number | undefined> {
     checkEntry(journal, bytes);
-    const cost = (): number => Math.max(minWriteBytes, bytes.length);
+    const cost = (): number => Math.max(minRequestBytes, bytes.length);
     const entry = await this.#send(this.#writes, cost, async () => {
       const fence = headers();
       fence.set('Nats-Expected-Last-Subject-Sequence', String(after));
@@ -124,7 +123,7 @@ export class JetStreamStore implements Store {
       const reply = await this.#api.call(`STREAM.PURGE.${name}`, { filter: prefix + journal, seq: sequence });
       if (reply.error) throw this.#probe.refusal(`trim journal ${journal}`, reply.error);
     };
-    await this.#send(this.#writes, () => minWriteBytes, purge);
+    await this.#send(this.#writes, () => minRequestBytes, purge);
   }
 
   async list(): Promise<string[]> {
@@ -174,10 +173,14 @@ export class JetStreamStore implements Store {
 
   #get(journal: string, query: MessageQuery): Promise<Entry | undefined> {
     const get = async (): Promise<Entry | undefined> => {
-      const reply = await this.#api.get(this.#stream.name, query);
+      const reply = await this.#api.get(this.#stream.name, query).catch((error: unknown) => {
+        // NATS drops a connection that has too much waiting for it, so the next reads are taken to be large.
+        this.#readBytes = maxEntryBytes;
+        throw error;
+      });
       if (reply.error) throw this.#probe.refusal(`read journal ${journal}`, reply.error);
       const { message } = reply;
-      this.#readBytes = Math.max(minReadBytes, Math.floor(this.#readBytes * 0.95), message?.bytes.length ?? 0);
+      this.#readBytes = Math.max(minRequestBytes, Math.floor(this.#readBytes * 0.98), message?.bytes.length ?? 0);
       return message && { sequence: message.sequence, bytes: message.bytes };
     };
     return this.#send(this.#reads, () => this.#readBytes, get);
