@@ -153,12 +153,15 @@ export class Uplink {
   }
 
   #receive(bytes: Uint8Array): void {
-    let message: Frame | Notice;
     try {
-      message = this.#decode(bytes);
+      // A frame's tracks and notes are read only as they are applied, so that too can find it wrong.
+      this.#take(this.#decode(bytes));
     } catch (error) {
-      return this.#retry(`what it sent is not from a Seamline gateway: ${messageOf(error)}`);
+      this.#retry(`what it sent is not from a Seamline gateway: ${messageOf(error)}`);
     }
+  }
+
+  #take(message: Frame | Notice): void {
     if (message.type === 'bye') return this.#bye(message);
     // A login may have to wait for a failover, or for an instance to load.
     if (message.type === 'waiting') return this.#expect(this.#roundTripMs + silenceMs);

@@ -79,8 +79,8 @@ export class MeshRequests {
   }
 
   #keyOf(id: unknown): ActorKey {
-    const key = containerKey(String(id));
-    if (typeof id === 'string' && this.#leader.chart.places.get(key)) return key;
+    const key = typeof id === 'string' && containerKey(id);
+    if (key && this.#leader.chart.places.get(key)) return key;
     throw new SeamlineError(
       'NotFound',
       `There is no container ${quote(id)}. ${choices(this.#station.game.world.containers.keys())}`,

@@ -16,6 +16,8 @@ import { Worker } from './worker.ts';
 
 /** Chores ride on the ticks, which saves waking for them, and finds what they touch in the cache. */
 const choreMs = { watches: 100, worker: 200, directory: 10_000 };
+/** In heartbeats: 10 s, which is longer than a NATS election. */
+const strandedRounds = 50;
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
@@ -29,6 +31,7 @@ export class HostWork {
   #isClosed = false;
   #isNudged = false;
   #tendedAt = 0;
+  #cutOffFor = 0;
 
   constructor(station: Station) {
     this.station = station;
@@ -141,6 +144,11 @@ export class HostWork {
     const { journals, roster, options } = this.station;
     const { peers } = roster;
     journals.tend(peers);
+    // It cannot tell whether the others are gone or it is, so it keeps its containers and lets its clients look.
+    const isCutOff =
+      !options.exclusive && (roster.isDeaf(this.station.clock.now()) || (journals.health.isLost && peers.length === 0));
+    this.#cutOffFor = isCutOff ? this.#cutOffFor + 1 : 0;
+    this.gateway.strand(this.#cutOffFor >= strandedRounds);
     if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });
     if (this.state !== 'Withdrawn') return;
     const hasHeir = peers.some(

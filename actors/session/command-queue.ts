@@ -5,14 +5,19 @@ import { maxClientMessageBytes } from '../../transport/wire/play-protocol.ts';
 /** One client's commands that the pawn's container has not answered, and how far the answers have got. */
 export class CommandQueue {
   bytes = 0;
-  /** These three are as in `Play`. */
+  /** These two are as in `Play`. */
   confirmed: number;
-  answered: number;
   writtenOff = 0;
+  #highest: number;
   readonly #waiting: { readonly command: Command; readonly bytes: number }[] = [];
 
   constructor(confirmed: number) {
-    this.confirmed = this.answered = confirmed;
+    this.confirmed = this.#highest = confirmed;
+  }
+
+  /** As in `Play`. An answer that was meant for the last socket can skip a command that this one still waits for. */
+  get answered(): number {
+    return Math.min(this.#highest, (this.#waiting[0]?.command[0] ?? Infinity) - 1);
   }
 
   get length(): number {
@@ -28,7 +33,7 @@ export class CommandQueue {
     this.#waiting.push({ command, bytes });
     this.bytes += bytes;
     this.confirmed = Math.max(this.confirmed, confirmed);
-    this.answered = Math.max(this.answered, confirmed);
+    this.#highest = Math.max(this.#highest, confirmed);
   }
 
   /** Returns the outcomes that are news. */
@@ -37,7 +42,7 @@ export class CommandQueue {
       const index = this.#waiting.findIndex(({ command }) => command[0] === number);
       if (index < 0) return false;
       this.bytes -= this.#waiting.splice(index, 1)[0].bytes;
-      this.answered = Math.max(this.answered, number);
+      this.#highest = Math.max(this.#highest, number);
       return true;
     });
   }

@@ -20,15 +20,17 @@ const earlyMs = 5;
 
 type Identified = Pick<Login, 'identity' | 'token'> | { readonly fault: string; readonly reason?: CloseReason };
 
-/** Serves each in turn. One that throws is closed, and the rest, and the tick, go on. */
-function serveEach<T extends Connection | SessionWork>(all: Iterable<T>, serve: (one: T) => void): void {
-  for (const one of all) {
-    try {
-      serve(one);
-    } catch (error) {
-      one.fail(error);
-    }
+/** One whose `work` throws is closed, and the rest, and the tick, go on. */
+function serve<T extends Connection | SessionWork>(one: T, work: (one: T) => void): void {
+  try {
+    work(one);
+  } catch (error) {
+    one.fail(error);
   }
+}
+
+function serveEach<T extends Connection | SessionWork>(all: Iterable<T>, work: (one: T) => void): void {
+  for (const one of all) serve(one, work);
 }
 
 /** Lets players in, runs the sessions that are on this host, and has each client's frame written once a tick. */
@@ -39,6 +41,7 @@ export class Gateway {
   readonly #cleanup = new Cleanup();
   readonly #pacer: Pacer;
   #isAdmitting = false;
+  #isStranded = false;
   #tendAt = 0;
   #acceptedAt = 0;
 
@@ -84,7 +87,7 @@ export class Gateway {
       (hello) => void this.#greet(connection, hello, began).catch((error) => connection.fail(error)),
       () => this.#connections.delete(connection),
     );
-    if (!this.#isAdmitting) connection.close('Moved', 'This gateway is not serving.');
+    if (!this.#isAdmitting || this.#isStranded) connection.close('Moved', 'This gateway is not serving.');
     else if (this.#connections.size >= maxClients)
       connection.close('Busy', `This gateway has its limit of ${maxClients} clients.`);
     else this.#connections.add(connection);
@@ -118,6 +121,13 @@ export class Gateway {
     serveEach(this.#sessions.values(), (session) => session.resendTo(key));
   }
 
+  /** While its host is cut off from the mesh, no command could be answered, so clients are sent to other gateways. */
+  strand(isStranded: boolean): void {
+    this.#isStranded = isStranded;
+    if (!isStranded) return;
+    for (const connection of this.#connections) connection.close('Moved', 'This gateway has lost the mesh.');
+  }
+
   /** Clients resume through another gateway, and their pawns stay where they are. */
   drain(): void {
     this.#isAdmitting = false;
@@ -135,8 +145,14 @@ export class Gateway {
   #writeFrames(tick: number): void {
     const { audience, clock } = this.#station;
     const now = clock.now();
+    const frame = (session: SessionWork): void => session.frame(tick, now);
     audience.beginFrame(tick);
-    serveEach(this.#sessions.values(), (session) => session.frame(tick, now));
+    // A frame runs the game's `visibleTo`. If that has to be cut off, the client comes back for a fresh view.
+    this.#station.options.supervisor.each(
+      this.#sessions.values(),
+      (session) => serve(session, frame),
+      (session) => session.actor.send({ type: 'fenced', byLogin: false }),
+    );
     audience.endFrame(tick);
     // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
     serveEach(this.#connections, (connection) => connection.flush());

@@ -62,7 +62,7 @@ export class LocalHosts implements Line {
   readonly ask: Ask = async (to, name, payload, options) => {
     if (this.#restarts.size > 0) await this.#awaitRestart(timeoutMsOf(options ?? {}));
     const { all } = this;
-    const host = all.find(({ state }) => state === 'Serving') ?? all.find(({ state }) => state === 'Draining');
+    const host = all.find(({ state }) => state === 'Serving') ?? all.find(({ state }) => state !== 'Joining');
     if (!host) throw new SeamlineError('Stopped', 'No host is serving.');
     return host.desk.ask(to, name, payload, options);
   };

@@ -165,12 +165,9 @@ export abstract class Actions {
     });
   }
 
-  open(
-    portal: string,
-    link: { readonly party: string; readonly members?: readonly string[] },
-  ): ReturnType<PortalHandle['open']> {
+  open(portal: string, link: { readonly party: string; readonly members?: readonly string[] }): undefined {
     checkFields(link, 'The link', ['party', 'members']);
-    return this.portal(portal).open(link.party, link.members);
+    this.portal(portal).open(link.party, link.members);
   }
 
   close(portal: string, link: { readonly party: string }): undefined {

@@ -51,6 +51,12 @@ export class EntitySelf extends Actions {
     return this.#entity.kind.name;
   }
 
+  /** Hosts' clocks differ a little, so after a handover it may stand still for a moment. It never goes back. */
+  override get now(): number {
+    const entity = this.#entity;
+    return (entity.seenAt = Math.max(entity.seenAt ?? 0, this.#sim.now)) / 1000;
+  }
+
   get epoch(): number {
     return this.#entity.epoch;
   }

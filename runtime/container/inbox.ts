@@ -11,7 +11,7 @@ import { type Named, upgrade } from '../mail/payload.ts';
 import { type Residents, undeliverable } from '../mail/router.ts';
 import { weightOf } from '../mail/size.ts';
 import { zero } from '../space/vector.ts';
-import { parse } from '../state/schema.ts';
+import { parse, parseStored } from '../state/schema.ts';
 import { freeze, noFields } from '../state/value.ts';
 import type { Call, Handler } from '../world/model.ts';
 import { stormDoublings } from './agenda.ts';
@@ -145,7 +145,7 @@ export class Inbox implements Residents {
 
   /** Formats 1 and 2 do not tell a payload that no longer fits from one that its schema has transformed. */
   #checkUnmarked({ id, kind }: Entity, { name, payload }: Pending): void {
-    const { error } = attempt(() => parse(kind.messages.get(name)!.payload, payload, `${name}'s payload`));
+    const { error } = attempt(() => parseStored(kind.messages.get(name)!.payload, payload, `${name}'s payload`));
     if (!error) return;
     const message = `${kind.name}.${name} was stored by an earlier Seamline, and is delivered as it is. Unless its schema transforms it, it needs a migration: ${error.message}`;
     this.report({ level: 'warn', address: address('entity', id), message });
@@ -168,7 +168,7 @@ export class Inbox implements Residents {
 
   /** Runs a command or an ask now, checking its payload before and its reply as part of the transaction. */
   call(entity: Entity, name: string, call: Call, handler: Handler, payload: unknown, isForPlayer = false): Outcome {
-    const parsed = attempt(() => parse(call.payload, payload, `${name}'s payload`));
+    const parsed = attempt(() => parseStored(call.payload, payload, `${name}'s payload`));
     if (parsed.error) return parsed;
     const answering: Handler = (self, detail) => {
       const reply = handler(self, detail);

@@ -38,6 +38,8 @@ const choreMs = 250;
 export interface Release {
   /** The last that was simulated. */
   readonly tick: number;
+  /** That `tick` was counted at, which the next owner may not share. */
+  readonly tickRate?: number;
   /** Time stands still in a retired instance, so its timers resume with what they had left. */
   readonly retired: boolean;
 }
@@ -149,8 +151,10 @@ export class Simulation {
   /** Takes up where the last owner left off. This is the first that game code runs. */
   start(): void {
     const released = this.meta.get('released') as Release | undefined;
-    const missed = this.tick - (released?.tick ?? -Infinity);
     const { tickRate } = this.world;
+    const missed = released
+      ? this.tick - Math.round((released.tick * tickRate) / (released.tickRate ?? tickRate))
+      : Infinity;
     this.meta.delete('released');
     this.neighbourhood.survey();
     for (const entity of this.entities.byId.values()) {
@@ -177,7 +181,7 @@ export class Simulation {
 
   /** Call it before the last commit of a release. */
   suspend(release: Release): void {
-    this.meta.set('released', release);
+    this.meta.set('released', { ...release, tickRate: this.world.tickRate });
     this.players.saveAll();
   }
 

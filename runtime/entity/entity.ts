@@ -45,6 +45,7 @@ export class Entity {
   drive: Vec3 | undefined;
   spin: Vec3 | undefined;
   footing: Footing | undefined;
+  seenAt: number | undefined;
 
   /** One that is `leaving` is in a handover that is not yet committed: visible, but no longer simulated. */
   status: 'present' | 'leaving' | 'gone' = 'present';
@@ -106,6 +107,7 @@ export class Entity {
     this.drive = record.seat || type === 'character' ? (record.drive ?? velocityIn(record.pose)) : undefined;
     this.spin = record.spin;
     this.footing = record.footing;
+    this.seenAt = record.seenAt;
     this.unplaced = record.unborn === true;
   }
 
@@ -171,6 +173,7 @@ export class Entity {
     if (this.drive) record.drive = this.drive;
     if (this.spin) record.spin = this.spin;
     if (this.footing) record.footing = this.footing;
+    if (this.seenAt) record.seenAt = this.seenAt;
     return record;
   }
 

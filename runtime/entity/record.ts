@@ -96,6 +96,8 @@ export interface EntityRecord extends Partial<Sections> {
   readonly drive?: Vec3;
   readonly spin?: Vec3;
   readonly footing?: Footing;
+  /** The latest mesh time that its handlers have read, in milliseconds. */
+  readonly seenAt?: number;
   /** Its `spawned` hook has yet to run. */
   readonly unborn?: true;
   /** It crossed a portal a step ahead: its next sweep starts from this point on the face, in the scope's frame. */

@@ -1,7 +1,7 @@
 // Payloads outlive the code that checked them: in timers, queues, outboxes and tasks.
 
 import { attempt, messageOf, quote, SeamlineError } from '../error.ts';
-import { conform, parse, type Schema } from '../state/schema.ts';
+import { conform, parse, parseStored, type Schema } from '../state/schema.ts';
 import { checkFields, checkName, freeze, isFields, noFields, ownField, pathText, sealStored } from '../state/value.ts';
 import type { GameModel, KindModel } from '../world/model.ts';
 
@@ -59,7 +59,7 @@ export function refit<T extends Named>(schema: Schema | undefined, item: T): T {
   if (!schema && payload === undefined) return item;
   const what = `${name}'s payload`;
   const fill = (input: unknown): unknown =>
-    sealStored(withDefaults(payload, parse(schema, input, what), what, false), what);
+    sealStored(withDefaults(payload, parseStored(schema, input, what), what, false), what);
   let fitted: unknown;
   if (!schema) fitted = parse(schema, payload, what);
   else if (payload === undefined) fitted = parse(schema, typeof given === 'object' ? given[0] : undefined, what);
@@ -94,7 +94,7 @@ export function refitMigrated<T extends Named>(schema: Schema | undefined, item:
   if (!('isMigrated' in item)) return refit(schema, item);
   const { isMigrated: _, ...rest } = item;
   const what = `${item.name}'s payload`;
-  const payload = sealStored(withDefaults(item.payload, parse(schema, item.payload, what), what, true), what);
+  const payload = sealStored(withDefaults(item.payload, parseStored(schema, item.payload, what), what, true), what);
   return { ...rest, payload } as unknown as T;
 }
 

@@ -131,6 +131,11 @@ export class Roster {
     }
   }
 
+  /** Whether this host's own heartbeats have stopped coming back. */
+  isDeaf(now: number): boolean {
+    return now - this.#echoedAt > 3 * heartbeatMs;
+  }
+
   isDead(id: string): boolean {
     const host = this.#hosts.get(id);
     if (!host) return id !== this.#self && this.listened >= this.#strangerBeats;

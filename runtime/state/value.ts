@@ -54,13 +54,16 @@ function spend(budget: Budget, bytes: number): void {
   if (budget.bytes > budget.maxBytes) throw new Misfit(`takes the value past ${limits.valueBytes} bytes. Split it up.`);
 }
 
+/** Text as any decoder gives it back: UTF-8 has no lone surrogates, and a leading byte order mark is dropped. */
+const plainText = (text: string): string => (text[0] === '\uFEFF' ? text.replace(/^\uFEFF+/, '') : text).toWellFormed();
+
 function sealPart(value: unknown, depth: number, budget: Budget): unknown {
   if (value === null || value === undefined || typeof value === 'boolean') {
     spend(budget, scalarBytes(value));
     return value;
   }
   if (typeof value === 'string') {
-    const text = value.toWellFormed();
+    const text = plainText(value);
     spend(budget, scalarBytes(text));
     return text;
   }
@@ -87,7 +90,7 @@ function sealPart(value: unknown, depth: number, budget: Budget): unknown {
       // An object loses such a field, and a hole in a list is filled.
       if (given === undefined) reusable &&= isList && key in source;
       if (typeof key === 'string') {
-        if (key === '__proto__' || !key.isWellFormed()) throw new Misfit('cannot be stored under that key.');
+        if (key === '__proto__' || key !== plainText(key)) throw new Misfit('cannot be stored under that key.');
         if (given === undefined) continue;
         spend(budget, scalarBytes(key));
       }

@@ -1,5 +1,5 @@
 import { choices, quote } from '../error.ts';
-import { checkFields, type Fields } from '../state/value.ts';
+import { checkFields, type Fields, ownField } from '../state/value.ts';
 import { mistake } from './check-kinds.ts';
 import {
   type BehaviourModel,
@@ -99,7 +99,7 @@ export function checkRules(value: unknown, world: WorldModel): GameModel {
   const entities = checkKeys(spec.entities, 'entities', [...world.kinds.keys()]);
   return {
     world,
-    behaviours: [...world.kinds.values()].map((kind) => checkBehaviour(entities[kind.name], kind)),
+    behaviours: [...world.kinds.values()].map((kind) => checkBehaviour(ownField(entities, kind.name), kind)),
     portals: checkPortalHooks(spec.portals, world),
     tasks: checkHandlers(spec.tasks, 'tasks', world.tasks, checkFunction),
     ...checkHooks(spec, instant, ''),

@@ -41,9 +41,10 @@ export interface Viewer<W extends Contract> extends Other<W, PawnName<W>> {
   readonly ownerState: Out<W['kinds'][PawnName<W>]['ownerState']>;
 }
 
-/** State as an earlier version stored it. */
+/** What an earlier version stored. A task, or a message that is apart from its entity, comes with empty sections. */
 export type StoredSections = Readonly<
-  Record<'state' | 'ownerState' | 'serverState', Readonly<Record<string, unknown>>>
+  Record<'state' | 'ownerState' | 'serverState', Readonly<Record<string, unknown>>> &
+    Record<'pending' | 'tasks', readonly { readonly name: string; readonly payload?: unknown }[]>
 >;
 
 export type Behaviour<W extends Contract, K extends KindName<W>> = {

@@ -76,10 +76,7 @@ export interface Acting<W extends Contract> {
   /** Despawns all that is in an instance, for good. Players in it go to where `firstJoin` says. */
   discard(scopeKey: InstanceKey<W>): undefined;
   portal(name: PortalName<W>): PortalHandle;
-  open(
-    portal: PortalName<W>,
-    link: { party: string; members?: readonly Id<PawnName<W>>[] },
-  ): ReturnType<PortalHandle['open']>;
+  open(portal: PortalName<W>, link: { party: string; members?: readonly Id<PawnName<W>>[] }): undefined;
   close(portal: PortalName<W>, link: { party: string }): undefined;
 }
 

@@ -116,7 +116,7 @@ test.each([
 
 test.each([
   ['a flipped bit', (bytes) => (bytes[bytes.length - 3] ^= 1), /is damaged: its checksum is wrong/],
-  ['a later format', (bytes) => (bytes[0] = 3), /has format 3, and this Seamline reads up to 2/],
+  ['a later format', (bytes) => (bytes[0] = 4), /has format 4, and this Seamline reads up to 3/],
 ])('%s in a record stops that container alone, with a clear error', async (_, damage, message) => {
   const { store, open } = await stored();
   const [, entry] = await store.read(containerKey('room'), 0, 2);

@@ -6,8 +6,20 @@ import { z } from 'zod';
 const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
 const player = defineEntity({
-  state: z.object({ count: z.int().default(0), isStuck: z.boolean().default(false) }),
-  commands: { count: { reply: z.int() }, slow: { reply: z.int() }, hoard: {}, stick: {}, reject: {}, throwLater: {} },
+  state: z.object({
+    count: z.int().default(0),
+    isStuck: z.boolean().default(false),
+    isBlind: z.boolean().default(false),
+  }),
+  commands: {
+    count: { reply: z.int() },
+    slow: { reply: z.int() },
+    hoard: {},
+    stick: {},
+    blind: {},
+    reject: {},
+    throwLater: {},
+  },
 });
 
 export const game = defineWorld({
@@ -18,6 +30,10 @@ export const game = defineWorld({
   firstJoin: () => ({ container: 'hall' }),
   entities: {
     player: {
+      visibleTo(_, viewer) {
+        while (viewer.state.isBlind) block(1000);
+        return true;
+      },
       tick(self) {
         while (self.state.isStuck) block(1000);
       },
@@ -33,6 +49,7 @@ export const game = defineWorld({
           for (const all = []; ; ) all.push(Array.from({ length: 1e4 }, () => 0.5));
         },
         stick: (self) => void (self.state.isStuck = true),
+        blind: (self) => void (self.state.isBlind = true),
         reject: () => void Promise.reject(new Error('no database')),
         throwLater: (self) => void setTimeout(() => self.state.count++),
       },

@@ -96,7 +96,7 @@ test('game code reads and drives a portal through its handle', async () => {
 test('open gives the link, as the order leaves it', async () => {
   const mesh = await meshOf(hall());
   const { me } = await mesh.connect();
-  const opening = (members) => as(mesh, me.id, (self) => self.open('door', { party: 'a', members }));
+  const opening = (members) => as(mesh, me.id, (self) => self.portal('door').open('a', members));
   const link = { portal: 'door', address: door, party: 'a', far: { scopeKey: 'vault/a' } };
   expect(await opening([])).toMatchObject({ ...link, state: 'Preparing', wait: 'FarScopeActivating', members: [] });
   await mesh.run(1);

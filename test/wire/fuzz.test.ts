@@ -222,3 +222,16 @@ test.each(seeds)('hosts play on while the packets between them are spoilt (seed 
   await play(mesh);
   expect(mesh.takeProblems().filter((problem) => !problem.includes('stream could not be read'))).toEqual([]);
 });
+
+test.each(seeds)('a client outlives frames that are spoilt (seed %d)', async (seed) => {
+  const spoilt = spoiler(seed, 2);
+  const mesh = await meshOf(meadow(), { hosts: 1 });
+  const { lines } = await mesh.wire();
+  const tamper = ({ socket }) => {
+    const { send } = socket;
+    socket.send = (bytes) => send(bytes[0] === 0 ? bytes : spoilt(bytes));
+  };
+  tamper(lines[0]);
+  lines.push = (line) => tamper(line);
+  await play(mesh);
+});

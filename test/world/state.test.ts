@@ -28,6 +28,11 @@ test('a patch, sent over the wire, turns any value into any other', () => {
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
+test("text loses a leading byte order mark on the server, as it would in a page's decoder", () => {
+  expect(seal({ note: '\uFEFFpasted\uFEFF' }, 'state')).toEqual({ note: 'pasted\uFEFF' });
+  expect(() => seal({ '\uFEFFkey': 1 }, 'state')).toThrow('cannot be stored under that key');
+});
+
 test('a log that drops its oldest line and gains one is patched by just that line', () => {
   const lines = Array.from({ length: 101 }, (_, index) => `line ${index}`);
   const patch = diff(lines.slice(0, 100), lines.slice(1))!;

@@ -1,10 +1,11 @@
 import { headers, type NatsConnection, type Subscription } from 'nats';
 import { messageOf } from '../../runtime/error.ts';
 import { connectNats, meshName, type NatsOptions, type Report } from '../nats/connect.ts';
-import { canSend, closeNats } from '../nats/socket.ts';
+import { canSend, closeNats, sendNow } from '../nats/socket.ts';
 import type { Bus, Receive } from './bus.ts';
 import { Joiner, Splitter } from './message-parts.ts';
 import { checkMessageSize, subjectCache } from './subject.ts';
+import { subjects } from './subjects.ts';
 
 interface Route {
   readonly connection: NatsConnection;
@@ -71,6 +72,7 @@ class NatsBus implements Bus {
     const reply = route.isInternal ? this.#setup.stamps?.stamp() : undefined;
     if (bytes.length <= maxPayload) {
       connection.publish(route.subject, bytes, { reply });
+      if (subject === subjects.stalled) sendNow(connection);
       return;
     }
     const mark = headers();

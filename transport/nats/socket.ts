@@ -13,6 +13,7 @@ interface Protocol {
   readonly transport: Transport;
   readonly heartbeats: { readonly pendings: unknown[] };
   readonly lastError?: Error;
+  flushPending(): void;
 }
 
 /** What may wait for a slow server on one connection: two of the largest messages. */
@@ -26,6 +27,9 @@ export function canSend(connection: NatsConnection, size: number): boolean {
   const { connected, transport } = protocolOf(connection);
   return connected && (transport.socket?.writableLength ?? 0) + size <= maxUnsentBytes;
 }
+
+/** The client would wait for the running task to end, and that may be a handler that takes seconds. */
+export const sendNow = (connection: NatsConnection): void => protocolOf(connection).flushPending();
 
 /** On the present socket. Unlike the client's own count, it moves in the middle of a message. */
 export const bytesReceived = (connection: NatsConnection): number =>

@@ -2,8 +2,8 @@
 //   u8   the format's version
 //   u32  the CRC-32 of the rest, little-endian
 //   MessagePack: [type, epoch, activation, previous, part, parts, body]
-// The bodies of a record's parts, joined, are its `Changes` in MessagePack. Format 1 is the same, with no `pending` or
-// `glides` in them.
+// The bodies of a record's parts, joined, are its `Changes` in MessagePack. docs/storage.md says what each
+// format added. Every earlier one is a subset of this.
 
 import { crc32 } from 'node:zlib';
 import { attempt, SeamlineError } from '../../runtime/error.ts';
@@ -11,7 +11,7 @@ import type { Changes } from '../../runtime/ledger/ledger.ts';
 import { packBriefly, unpack } from './pack.ts';
 import { checkRows, isCount } from './shape.ts';
 
-export const journalFormat = 2;
+export const journalFormat = 3;
 
 const types = ['claim', 'commit', 'snapshot'] as const;
 const headBytes = 5;
