@@ -52,6 +52,8 @@ test.each<[string, (world) => unknown, object]>([
   ['a wisp that faded twice', ({ trader }) => trader.wispsFaded++, { wispsUnsettled: -1 }],
   ['a lost timer', ({ trader }) => trader.timersFired--, { timersBroken: 1 }],
   ['a timer that fired twice', ({ trader }) => trader.timersStray++, { timersBroken: 1 }],
+  ['a task’s result that never came', ({ trader }) => (trader.tasksOpen = [4]), { taskResultsLost: 1 }],
+  ['a task’s result that came twice', ({ trader }) => (trader.tasksStray = 1), { taskResultsDoubled: 1 }],
   ['a player given a new pawn', ({ player }) => player.pawns.add('player:2'), { pawnsLost: 1 }],
   [
     'a lost pawn',
@@ -104,7 +106,12 @@ test('the tap tells a failover from a planned move, and follows the lead', () =>
 test('a lookout takes neither coasting nor a halt for motion', () => {
   let frame;
   const beacon = { location: { containerId: 'a' }, velocity: [3, 0, 0], state: { host: 'one' } };
-  const lookout = new Lookout({ onFrame: (callback) => (frame = callback), all: () => [beacon] });
+  const lookout = new Lookout({
+    onFrame: (callback) => (frame = callback),
+    all: () => [beacon],
+    onLeave() {},
+    onStatus() {},
+  });
   const show = (velocity, host) => {
     Object.assign(beacon, { velocity, state: { host } });
     frame();
@@ -117,4 +124,14 @@ test('a lookout takes neither coasting nor a halt for motion', () => {
   expect(show([0, 0, 0], 'one')).toBe(moving);
   expect(show([0, 0, 0], 'two')).toBe(moving);
   expect(show([3, 0, 0.2], 'two')?.host).toBe('two');
+});
+
+test('a lookout notes a trader that leaves its view, unless it has had to reconnect', () => {
+  let leave, status;
+  const onLeave = (_, callback) => ((leave = callback), () => (leave = () => {}));
+  const lookout = new Lookout({ onFrame() {}, onLeave, onStatus: (callback) => (status = callback) });
+  leave({ id: 'trader:1' });
+  status('reconnecting');
+  leave({ id: 'trader:2' });
+  expect(lookout.vanished).toEqual(['trader:1']);
 });

@@ -95,6 +95,10 @@ export function audit(expected: readonly string[], players: readonly PlayerRecor
     paymentsUnsettled: payments,
     wispsUnsettled: wisps,
     timersBroken: brokenTimers(entities),
+    taskResultsLost: entities.flatMap(({ id, serverState }) =>
+      (serverState.tasksOpen ?? []).map((number) => `${id} #${number}`),
+    ),
+    taskResultsDoubled: total(entities, 'tasksStray'),
     pawnsLost: lostPawns(players, entities),
     commandsMissing: commands.missing,
     commandsDoubled: commands.doubled,

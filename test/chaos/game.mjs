@@ -1,6 +1,7 @@
 // The game that the chaos run plays. Everything in it keeps books, so that a census can tell what was lost or doubled.
 // It is JavaScript so that the hosts' memory is measured without a TypeScript loader in it.
 
+import { setTimeout as delay } from 'node:timers/promises';
 import { defineEntity, defineWorld, grid } from 'seamline';
 import { z } from 'zod';
 
@@ -20,11 +21,14 @@ const traderId = z.templateLiteral(['trader:', z.string()]);
 const purse = { coins: z.int().default(startingCoins), paid: count, received: count, refunded: count };
 /** A chain of timers, each of which sets the next. */
 const chain = { timersSet: count, timersFired: count, timersStray: count, resting: z.boolean().default(false) };
+/** The numbers of the tasks whose results are awaited, and counts of the results that were and were not. */
+const errands = { tasksOpen: z.array(z.int()).default([]), tasksDone: count, tasksStray: count };
 
 export const world = defineWorld({
   pawn: 'player',
   containers: cells,
   templates: { vault: { containers: [{ id: 'room', center: [0, 0, 20], size: [40, 20, 40] }] } },
+  tasks: { appraise: { payload: z.int(), reply: z.int() } },
   entities: {
     player: defineEntity({
       // `steps` has the numbers of the commands applied, in the order applied, as runs: [first, last].
@@ -38,8 +42,21 @@ export const world = defineWorld({
     }),
     /** Circles a point where four containers meet, and pays someone at each timer. */
     trader: defineEntity({
-      serverState: z.object({ ...purse, ...chain, around: z.number(), wispsMade: count, wispsFaded: count }),
-      messages: { coins: z.int(), beat: z.object({ number: z.int(), wisp: payee.optional() }), faded: {}, rest: {} },
+      serverState: z.object({
+        ...purse,
+        ...chain,
+        around: z.number(),
+        wispsMade: count,
+        wispsFaded: count,
+        ...errands,
+      }),
+      messages: {
+        coins: z.int(),
+        beat: z.object({ number: z.int(), wisp: payee.optional() }),
+        appraised: z.int(),
+        faded: {},
+        rest: {},
+      },
     }),
     /** Lives for about as long as a payment takes to be sent to it, so that some come back. */
     wisp: defineEntity({ serverState: z.object({ maker: traderId }), messages: { coins: z.int(), fade: {} } }),
@@ -103,6 +120,7 @@ function orbit(self, [centerX, , centerZ], radius, speed) {
 
 export const game = world.implement({
   firstJoin: () => ({ container: 'field-0-0', position: [0, 0, -4] }),
+  tasks: { appraise: (number) => delay(300, number) },
   entities: {
     player: {
       commands: {
@@ -130,9 +148,17 @@ export const game = world.implement({
           if (!fired(self, number)) return;
           const to = wisp ?? pick(self, [...self.near('trader', 15), ...self.near('player', 15)])?.id;
           if (to) pay(self, to);
+          if (number % 4 === 0) {
+            self.serverState.tasksOpen = [...self.serverState.tasksOpen, number];
+            self.run('appraise', number, 'appraised');
+          }
           if (self.random() > 0.25) return setTimer(self);
           self.serverState.wispsMade++;
           setTimer(self, { wisp: self.spawn('wisp', { velocity: self.velocity, serverState: { maker: self.id } }) });
+        },
+        appraised({ serverState: books }, number) {
+          books[books.tasksOpen.includes(number) ? 'tasksDone' : 'tasksStray']++;
+          books.tasksOpen = books.tasksOpen.filter((open) => open !== number);
         },
         faded(self) {
           self.serverState.wispsFaded++;

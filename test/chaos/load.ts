@@ -78,6 +78,12 @@ export class Load {
     });
   }
 
+  /** Call it before the first fault: traders cross seams all the time, and nothing else can take one out of view. */
+  checkSeams(): void {
+    const [vanished] = [...this.lookouts.values()].flatMap((lookout) => lookout.vanished);
+    if (vanished) throw new Error(`With no fault, a client saw ${vanished} leave.`);
+  }
+
   /** Leaves the bots logged in, so that their pawns are in containers, where a census looks. */
   async restBots(): Promise<void> {
     for (const bot of this.bots) bot.rest();
@@ -105,6 +111,7 @@ export class Load {
       payments: total(census.entities, 'paid'),
       refunds: total(census.entities, 'refunded'),
       timers: total(census.entities, 'timersFired'),
+      tasks: total(census.entities, 'tasksDone'),
       portalCrossings: total(census.entities, 'crossings'),
       handovers: census.entities.reduce((count, { epoch }) => count + epoch, 0),
     };

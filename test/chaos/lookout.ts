@@ -5,10 +5,14 @@ import { cells, world } from './game.mjs';
 export class Lookout {
   /** By container: the host that runs it, and when this client first and last saw it move there. */
   readonly motion = new Map<string, { host: string; since: number; last: number }>();
+  /** The traders that left its view before it first had to reconnect. */
+  readonly vanished: string[] = [];
   readonly #velocities = new Map<string, string>();
 
   constructor(readonly client: any) {
     client.onFrame(() => this.#look());
+    const stop = client.onLeave('trader', ({ id }) => this.vanished.push(id));
+    client.onStatus((status) => status !== 'playing' && stop());
   }
 
   static async post(url: string): Promise<Lookout> {

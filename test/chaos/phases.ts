@@ -59,6 +59,7 @@ export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly Fau
   const load = new Load(rig, seed);
   const faults = new Faults(rig, load, random, log, (seconds * 1000) / 4);
   const done: Partial<Record<FaultName, number>> = {};
+  const checkSeams = () => Object.keys(done).length + rig.tap.failovers === 0 && load.checkSeams();
   let readings: ReturnType<Gauges['stop']> | undefined;
   try {
     await load.start(plan);
@@ -68,6 +69,7 @@ export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly Fau
       try {
         for (const name of deal(names, seededRandom(`${seed} order`))) {
           await delay(500 + 2000 * random());
+          checkSeams();
           log(name);
           done[name] = (done[name] ?? 0) + 1;
           await faults[name]();
@@ -78,6 +80,7 @@ export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly Fau
           if (performance.now() > endAt && (!plan.isThorough || names.every((each) => done[each]))) break;
         }
         await delay(Math.max(0, endAt - performance.now()));
+        checkSeams();
         await load.recovered();
       } finally {
         readings = gauges.stop();
@@ -102,7 +105,7 @@ export async function embeddedPhase(rig: EmbeddedRig, plan: Plan) {
     const verdict = await endure(rig, load, plan, async () => {
       const endAt = performance.now() + plan.seconds * 1000;
       do {
-        // Containers that lose seven owners in a row, each within 2 s, are rightly quarantined.
+        // Containers that lose seven owners in a row, each within 2 s, wait in quarantine. The simulator tests that.
         await delay((kills % 3 === 2 ? 3000 : 500) + 1000 * random());
         plan.log(`SIGKILL ${host.name}, on the embedded store`);
         kills++;
