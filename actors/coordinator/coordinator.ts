@@ -1,9 +1,11 @@
 import type { Actor, AnyActorRef } from 'xstate';
 import { messageOf } from '../../runtime/error.ts';
 import { coordinatorKey } from '../../runtime/mail/actor-key.ts';
-import type { Heartbeat, HostState } from '../../runtime/placement/roster.ts';
+import { type Heartbeat, type HostState, heartbeatMs } from '../../runtime/placement/roster.ts';
+import { sleep } from '../../transport/clock/clock.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import type { Station } from '../host/station.ts';
+import { storedTime } from '../journaled/stored-time.ts';
 import { coordinatorMachine } from './coordinator-machine.ts';
 import { Leadership } from './leadership.ts';
 
@@ -92,9 +94,13 @@ export class Coordinator {
     const journal = (this.#journal = this.#station.journal(coordinatorKey));
     try {
       await journal.claim();
-      this.#leadership = new Leadership(this.#station, journal, await journal.replay(), this.#actor!, (error) =>
-        this.#lose(error),
-      );
+      const image = await journal.replay();
+      const { loop, clock, game, options } = this.#station;
+      // A newcomer that is behind skips ahead if nobody is serving, so it first waits to hear anybody who is.
+      if (!options.exclusive && !loop.isRunning && storedTime(image, game.world, loop.time) > loop.time)
+        await sleep(clock, beatsPerRank * heartbeatMs);
+      if (journal.isClosed) throw new Fenced();
+      this.#leadership = new Leadership(this.#station, journal, image, this.#actor!, (error) => this.#lose(error));
     } catch (error) {
       this.#explain(error);
       throw error;

@@ -145,8 +145,8 @@ export class HostWork {
     const { peers } = roster;
     journals.tend(peers);
     // It cannot tell whether the others are gone or it is, so it keeps its containers and lets its clients look.
-    const isCutOff =
-      !options.exclusive && (roster.isDeaf(this.station.clock.now()) || (journals.health.isLost && peers.length === 0));
+    const isAlone = journals.health.isLost && peers.length === 0 && (roster.hasLostHosts || this.#cutOffFor > 0);
+    const isCutOff = !options.exclusive && (isAlone || roster.isDeaf(this.station.clock.now()));
     this.#cutOffFor = isCutOff ? this.#cutOffFor + 1 : 0;
     this.gateway.strand(this.#cutOffFor >= strandedRounds);
     if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });

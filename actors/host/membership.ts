@@ -8,6 +8,8 @@ import type { ChartUpdate, Station } from './station.ts';
 import { handlerLimitMs } from './supervisor.ts';
 import { Cleanup, type Topic } from './topic.ts';
 
+const maxStartingInNews = 500;
+
 export type Vitals = Pick<
   Heartbeat,
   'state' | 'leading' | 'claiming' | 'epoch' | 'starting' | 'beacons' | 'idle' | 'costs' | 'clients'
@@ -95,6 +97,8 @@ export class Membership {
     const { id, options, clock, time, journals } = this.#station;
     const { name, roles } = options;
     const vitals = this.#vitals();
+    // While a large world starts, a heartbeat for each piece of news would fill the link.
+    if (!periodic && vitals.state === 'Serving' && vitals.starting.length > maxStartingInNews) return;
     this.#costs = vitals.costs;
     const beat: Heartbeat = {
       protocol: meshProtocol,

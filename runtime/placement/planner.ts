@@ -63,9 +63,7 @@ export class Planner {
   isUp(key: ActorKey): boolean {
     const lease = this.#chart.leases.get(key);
     const beat = lease?.host ? this.#roster.beatOf(lease.host) : undefined;
-    return (
-      beat !== undefined && beat.epoch >= lease!.epoch && !beat.starting.includes(key) && !this.#roster.isDead(beat.id)
-    );
+    return beat !== undefined && beat.epoch >= lease!.epoch && !isStarting(beat, key) && !this.#roster.isDead(beat.id);
   }
 
   wake(key: ActorKey): void {
@@ -272,4 +270,12 @@ export class Planner {
       first.center[2] - second.center[2]
     );
   }
+}
+
+const startingSets = new WeakMap<readonly ActorKey[], ReadonlySet<ActorKey>>();
+
+/** Asked for each container, of a list that has every container while a world starts. */
+function isStarting({ starting }: { starting: readonly ActorKey[] }, key: ActorKey): boolean {
+  if (!startingSets.has(starting)) startingSets.set(starting, new Set(starting));
+  return startingSets.get(starting)!.has(key);
 }

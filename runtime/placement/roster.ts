@@ -131,6 +131,11 @@ export class Roster {
     }
   }
 
+  /** Whether any host has lately gone silent without saying that it stopped. */
+  get hasLostHosts(): boolean {
+    return [...this.#hosts.values()].some(({ beat }) => beat.state !== 'Stopped' && this.isDead(beat.id));
+  }
+
   /** Whether this host's own heartbeats have stopped coming back. */
   isDeaf(now: number): boolean {
     return now - this.#echoedAt > 3 * heartbeatMs;

@@ -18,7 +18,11 @@ test('entities at rest write nothing and stream nothing', async () => {
       bus.publish(subject, bytes);
     },
   }));
-  const mesh = await meshOf(meadow({}, { populate }), { wrap, meter: { commit: () => commits++ } });
+  const mesh = await meshOf(meadow({}, { populate }), { wrap });
+  const { store } = mesh.virtual;
+  const append = store.append.bind(store);
+  // The coordinator reserves mesh time twice a minute, whatever the entities do.
+  store.append = (journal, ...rest) => ((commits += Number(journal !== 'mesh')), append(journal, ...rest));
   const client = await mesh.connect();
   client.input({ x: 0 });
   await mesh.run(5);
