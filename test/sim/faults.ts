@@ -32,11 +32,12 @@ export const faults: Record<string, (run: Run) => unknown> = {
     return replace(run, 3);
   },
   coordinatorCrashes(run) {
-    run.mesh.serving.find(({ node }) => node.work.coordinator.leading)?.process.kill();
+    run.healthy.find(({ node }) => node.work.coordinator.leading)?.process.kill();
     return replace(run, 3);
   },
   blackouts(run) {
-    for (const { process } of run.mesh.hosts.values()) process.kill();
+    // A host with a lasting fault is spared, or few such faults would last.
+    for (const [name, { process }] of run.mesh.hosts) if (!run.weather.ailments.has(name)) process.kill();
     return Promise.all([replace(run, 1), replace(run, 1), replace(run, 2)]);
   },
   pauses(run) {

@@ -13,13 +13,19 @@ export interface Stage {
   isHalted(): boolean;
   /** A counter or a riser has run its `count`th tick. */
   ticked(self, count: number): void;
-  timeWentBack(self, seconds: number): void;
+  /** For what only game code can see. The fault begins with the name of its checker. */
+  fail(fault: string): void;
+  isStormy(): boolean;
   audit(payload, key: string): Promise<unknown>;
   probed(name: string): void;
   loadContent(): unknown;
 }
 
 const riseMetres = 0.01;
+/** No whole number of ticks, so that a timer which counts from its last turn falls behind. */
+const periodSeconds = 0.25;
+/** More in all than may wait for one entity. */
+const flood = { parcels: 20, stuffing: 'x'.repeat(250_000) };
 
 function pay(self, to) {
   const [coin, ...rest] = self.state.coins;
@@ -70,14 +76,32 @@ function trade(self, number) {
   }
 }
 
+const turnDue = ({ now, serverState }) => Math.floor((now - serverState.since) / periodSeconds + 1e-3);
+
+/** A turn that is over a second late stands for all that were missed. */
+function takeTurn(self) {
+  const { since, turn } = self.serverState;
+  self.serverState.turn = self.now - since - (turn + 2) * periodSeconds > 1.001 ? turnDue(self) : turn + 1;
+}
+
+function pester(self) {
+  const { victim } = self.serverState;
+  if (victim === undefined) return self.send(self.id, 'echo');
+  for (let number = 0; number < flood.parcels; number++)
+    self.send(victim, 'parcel', { number, stuffing: flood.stuffing });
+  self.serverState.parcelsSent = flood.parcels;
+}
+
 function populate(container) {
   if (container.id === 'square') container.spawn('riser');
+  if (container.id === 'street-0-0') container.spawn('mural', { state: { paint: 'x'.repeat(60_000) } });
   if (!streets.includes(container.id)) return;
   container.spawn(container.id === 'street-1-0' ? 'counter' : 'riser');
   for (const [index, name] of traderNames(container.id).entries()) {
     container.spawn('trader', { state: { name, coins: coinsOf(name) }, party: parties[index % parties.length] });
   }
   if (container.id !== 'street-1-0') return;
+  container.spawn('metronome');
   for (const party of parties) {
     container.spawn('crate', {
       position: [party.length - 3.5, 0, -2 * party.length],
@@ -92,7 +116,8 @@ export function gameOn(stage: Stage) {
   /** A handler that first compares the time with the last that its entity saw, on any host. */
   const dated = (handler) => (self, detail?) => {
     const { now, serverState } = self;
-    if (now < serverState.seenAt) stage.timeWentBack(self, serverState.seenAt - now);
+    if (now < serverState.seenAt)
+      stage.fail(`time: it went back by ${(serverState.seenAt - now).toFixed(1)} s for ${self.id}`);
     serverState.seenAt = now;
     return handler(self, detail);
   };
@@ -145,17 +170,21 @@ export function gameOn(stage: Stage) {
           }),
           pay,
         },
-        messages: { coin: dated(collect) },
+        messages: { coin: dated(collect), parcel: (self, { number }) => note(self, 'parcels', number) },
         undeliverable: refund,
       },
       trader: {
-        spawned: (self) => self.after(self.random(), 'beat', 1),
+        spawned(self) {
+          self.after(self.random(), 'beat', 1);
+          self.every(365 * 86_400, 'yearly');
+        },
         messages: {
           coin: dated(collect),
           beat: dated(beat),
           mark: dated((self, mark) => note(self, 'marks', mark)),
           audited: (self, { trader, number }) => note(self, 'auditsAnswered', trader === self.state.name ? number : -1),
           steer,
+          yearly: (self) => self.serverState.misfires++,
         },
         undeliverable: refund,
       },
@@ -178,6 +207,27 @@ export function gameOn(stage: Stage) {
           self.velocity = [0, (riseMetres * 1000) / tickMs, 0];
         },
         tick: counting((self) => Math.round(self.position[1] / riseMetres)),
+      },
+      metronome: {
+        spawned(self) {
+          self.serverState.since = self.now;
+          self.every(periodSeconds, 'turn');
+        },
+        messages: { turn: takeTurn },
+        tick(self) {
+          const [turn, due] = [self.serverState.turn, turnDue(self)];
+          if (turn !== due) stage.fail(`repeats: a timer has had turn ${turn} when turn ${due} is due`);
+          if (turn !== due || (stage.isHalted() && !stage.isStormy())) self.despawn();
+        },
+      },
+      pest: {
+        spawned: pester,
+        messages: {
+          echo(self) {
+            for (let count = 0; count < 4 && stage.isStormy(); count++) self.send(self.id, 'echo');
+          },
+        },
+        undeliverable: (self, { payload }: any) => payload && note(self, 'parcels', payload.number),
       },
       probe: {
         spawned: (self) => self.after(0.2, 'go'),

@@ -4,11 +4,16 @@ import { sleep } from '../../transport/clock/clock.ts';
 import type { Run } from './run.ts';
 import type { Ailment } from './weather.ts';
 
+/** How long a container or a player may go unserved while some host is healthy. */
+export const recoverySeconds = 15;
+
 export interface LastingFault {
   /** Resolves once there is a healthy host again, with what ends the fault if it is still there and ever ends. */
   start(run: Run): Promise<(() => void) | void>;
   /** The errors that hosts are right to report. */
   readonly reports?: RegExp;
+  /** A wait that the product states for this case, which comes on top of `recoverySeconds`. */
+  readonly waitSeconds?: number;
 }
 
 const seconds = (run: Run, least: number, most: number) =>
@@ -38,11 +43,19 @@ async function restartAll(run: Run) {
   for (let count = 0; count < 3; count++) run.addHost();
 }
 
+async function spawnPest(run: Run, serverState = {}) {
+  const spawn = () => run.ask('container/street-1-0', 'sys.spawn', { kind: 'pest', serverState }, { key: 'pest' });
+  while (!(await spawn())) await seconds(run, 0.1, 0.1);
+}
+
 export const lastingFaults: Record<string, LastingFault> = {
   losesStore: { start: forGood({ storeless: true }) },
-  losesBus: { start: (run) => forGood({ deaf: true, storeless: run.random() < 0.5 })(run) },
-  longPartition: { start: (run) => afflict(run, { island: true, storeless: true }) },
+  // A gateway that is cut off keeps its clients for 10 s, in case it is only an election.
+  losesBus: { waitSeconds: 10, start: (run) => forGood({ deaf: true, storeless: run.random() < 0.5 })(run) },
+  longPartition: { waitSeconds: 10, start: (run) => afflict(run, { island: true, storeless: true }) },
   longPause: {
+    // A host that is frozen while it loads content finds, when it wakes, that the time for that is up.
+    reports: /^loadContent has not succeeded/,
     async start(run) {
       const host = await victim(run);
       host.process.pause();
@@ -62,6 +75,8 @@ export const lastingFaults: Record<string, LastingFault> = {
     },
   },
   crashLoop: {
+    // Suspects are retried after 20 s, and after 60 s more if that retry fell within the loop.
+    waitSeconds: 60,
     async start(run) {
       for (let left = 8 + run.random() * 12; left > 0; left--) {
         await restartAll(run);
@@ -78,6 +93,8 @@ export const lastingFaults: Record<string, LastingFault> = {
     },
   },
   hungContent: {
+    reports: /^loadContent has not succeeded/,
+    waitSeconds: 30,
     async start(run) {
       // Only a new host has its content still to load. It is moved a container, or for a while it is the only host.
       const isAlone = run.random() < 0.6;
@@ -87,6 +104,28 @@ export const lastingFaults: Record<string, LastingFault> = {
       await seconds(run, 1, 3);
       if (isAlone) for (let count = 0; count < 2; count++) run.addHost();
       else await run.ask('mesh', 'sys.move', { container: 'square', host: hung.node.name });
+    },
+  },
+  /** Fills the queue of a pawn that is offline. Its player must still get back in. */
+  flood: {
+    async start(run) {
+      const player = run.pick(run.players);
+      while (!player.client) await seconds(run, 0.1, 0.1);
+      player.staysOut = true;
+      void player.client.logout();
+      await seconds(run, 0, 1);
+      await spawnPest(run, { victim: player.client.me.id });
+      await seconds(run, 1, 2);
+      player.staysOut = false;
+    },
+  },
+  /** The metronome is its bystander. A storm costs real time, so it lasts only until it has met its limits. */
+  storm: {
+    async start(run) {
+      run.isStormy = true;
+      await spawnPest(run);
+      await seconds(run, 1, 1.6);
+      run.isStormy = false;
     },
   },
 };

@@ -13,15 +13,20 @@ export class Player {
   readonly sent: string[] = [];
   readonly acknowledged: string[] = [];
   unanswered = 0;
+  /** Keeps it from logging in again while it plays. */
+  staysOut = false;
   readonly identity: string;
   readonly #run: Run;
   readonly #token: string;
+  readonly #bytesPerSecond: number;
   #dials: number;
   #login: Promise<void> | undefined;
 
   constructor(run: Run, identity: string) {
     this.identity = identity;
     this.#run = run;
+    // The slowest link that is promised to work, 256 kbit/s.
+    this.#bytesPerSecond = run.random() < 0.2 ? 32_000 : Infinity;
     this.#dials = run.players.length;
     this.#token = run.mesh.tokenFor(identity);
   }
@@ -33,8 +38,8 @@ export class Player {
   async play() {
     const run = this.#run;
     while (!run.isHalted) {
-      if (this.#isOut) await this.#logIn();
-      else this.#act();
+      if (!this.#isOut) this.#act();
+      else if (!this.staysOut) await this.#logIn();
       await sleep(run.mesh.clock, 100 * Math.ceil(run.random() * 5));
     }
     this.client?.input({ x: 0, z: 0 });
@@ -64,10 +69,13 @@ export class Player {
 
   async #connect() {
     const run = this.#run;
-    const plain = run.mesh.platform({ dialled: (line) => (this.line = line) });
+    const plain = run.mesh.platform({
+      dialled: (line) => (this.line = Object.assign(line, { bytesPerSecond: this.#bytesPerSecond })),
+    });
     const platform = { ...plain, dial: (_, listener) => plain.dial(this.#nextGateway(), listener) };
     try {
       this.client = await connectOn(platform, world, { url: ['a', 'b', 'c'], token: this.#token, timeoutSeconds: 120 });
+      this.client.onError((error) => run.complain(`${this.identity} was told: ${error.message}`));
       run.seams.watch(this.client);
       run.count('logins');
     } catch (error) {

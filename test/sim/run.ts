@@ -13,6 +13,7 @@ import { coins } from './checkers/coins.ts';
 import { liveness } from './checkers/liveness.ts';
 import { oddKeys } from './checkers/odd-keys.ts';
 import { doubled, oneCopy } from './checkers/one-copy.ts';
+import { parcels } from './checkers/parcels.ts';
 import { queues } from './checkers/queues.ts';
 import { Rollbacks } from './checkers/rollback.ts';
 import { Seams } from './checkers/seams.ts';
@@ -21,12 +22,12 @@ import { timers } from './checkers/timers.ts';
 import { views } from './checkers/views.ts';
 import { faults, gentleFaults } from './faults.ts';
 import { gameOn } from './game.ts';
-import { lastingFaults } from './lasting.ts';
+import { lastingFaults, recoverySeconds } from './lasting.ts';
 import { Player } from './player.ts';
 import { stageOf, taskFailure } from './stage.ts';
 import { Weather } from './weather.ts';
 
-const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, views, queues };
+const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, parcels, views, queues };
 const hostCount = 3;
 const startMs = 1_893_456_000_000;
 const playMs = 10_000;
@@ -57,6 +58,7 @@ export class Run {
   readonly trace: (line: string) => void;
   /** Of the clock of each host that starts from now on. */
   clockErrorMs = 0;
+  isStormy = false;
   readonly #lasting: string | undefined;
   #recoverySeconds = 0;
   #hosts = 0;
@@ -225,7 +227,10 @@ export class Run {
   }
 
   async #probe() {
-    const { faults, seconds } = await liveness(this);
+    const { faults, seconds } = await liveness(
+      this,
+      recoverySeconds + (lastingFaults[this.#lasting!].waitSeconds ?? 0),
+    );
     this.trace(`probed for ${seconds} s`);
     this.failures.push(...faults.map((fault) => `liveness: ${fault}`));
     this.#recoverySeconds = Math.max(this.#recoverySeconds, seconds);
@@ -262,7 +267,13 @@ export class Run {
   }
 }
 
-export async function runSeed(seed: number, { trace, lasting, convergeSeconds = 60 }: any = {}) {
+/** Every other seed has a lasting fault, each in its turn. */
+function lastingOf(seed: number) {
+  const names = Object.keys(lastingFaults);
+  return seed % 2 === 0 ? names[(seed / 2) % names.length] : undefined;
+}
+
+export async function runSeed(seed: number, { trace, lasting = lastingOf(seed), convergeSeconds = 60 }: any = {}) {
   await loadPhysics();
   const run = new Run(seed, lasting, trace);
   try {

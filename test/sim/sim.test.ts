@@ -1,6 +1,9 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { Committer } from '../../actors/journaled/committer.ts';
+import { Connection } from '../../actors/session/connection.ts';
+import { Actions } from '../../runtime/container/actions.ts';
 import { Agenda } from '../../runtime/container/agenda.ts';
+import { EntitySelf } from '../../runtime/container/entity-self.ts';
 import { Inbox } from '../../runtime/container/inbox.ts';
 import { Tasks } from '../../runtime/container/tasks.ts';
 import { Entity } from '../../runtime/entity/entity.ts';
@@ -93,6 +96,41 @@ const bugs: [string, string, () => void, string?][] = [
         [item, ...(item.payload === 3 ? [{ ...item }] : [])].forEach((each) => add(entity, each)),
       ),
   ],
+  [
+    'repeats',
+    'a repeating timer is a tick late',
+    () =>
+      plant(Agenda.prototype, 'add', (add, entity, item) =>
+        add(entity, item.every ? { ...item, due: item.due + 100 } : item),
+      ),
+  ],
+  [
+    'repeats',
+    'a repeating timer is doubled',
+    () =>
+      plant(Agenda.prototype, 'add', (add, entity, item) =>
+        [item, ...(item.every ? [{ ...item }] : [])].forEach((each) => add(entity, each)),
+      ),
+  ],
+  [
+    'time',
+    'an entity takes the time of each host as it finds it',
+    () =>
+      vi.spyOn(EntitySelf.prototype, 'now', 'get').mockImplementation(function (this: EntitySelf) {
+        return Reflect.get(Actions.prototype, 'now', this);
+      }),
+  ],
+  [
+    'parcels',
+    'a full queue drops what does not fit',
+    () =>
+      plant(
+        Router.prototype,
+        'bounce',
+        (bounce, message, reason) => message.name === 'parcel' || bounce(message, reason),
+      ),
+    'flood',
+  ],
   ['tasks', 'a task’s result is doubled', () => mailResults(2)],
   ['tasks', 'a task’s result is dropped', () => mailResults(0)],
   ['tasks', 'a task begins before its commit', () => ungate([Tasks.prototype, 'add'])],
@@ -129,6 +167,15 @@ const bugs: [string, string, () => void, string?][] = [
     'a silent host is never taken for dead',
     () => plant(Roster.prototype, 'isDead', () => false),
     'longPartition',
+  ],
+  [
+    'liveness',
+    'a large frame goes down a slow link in one piece',
+    () =>
+      plant(Connection.prototype, 'message', (read, text) =>
+        read(text.replace('"wantsProgress":true', '"wantsProgress":false')),
+      ),
+    'clockSetBack',
   ],
 ];
 

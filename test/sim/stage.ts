@@ -23,9 +23,10 @@ export function stageOf(run: Run, name: string): Stage {
       const now = { real: run.mesh.clock.now(), own: host()!.node.station.clock.now() };
       run.rollbacks.ticked(self, count, now, epochOf);
     },
-    timeWentBack(self, seconds) {
-      const fault = `time: it went back by ${seconds.toFixed(1)} s for ${self.id} on ${name}`;
-      run.trace(fault);
+    isStormy: () => run.isStormy,
+    fail(fault) {
+      run.trace(`${fault}, on ${name}`);
+      run.failures.push(fault);
     },
     async audit(payload, key) {
       const audit = `${payload.trader} ${payload.number}`;

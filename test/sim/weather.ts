@@ -30,7 +30,7 @@ export class Weather {
   latencyMs = 0;
   readonly ailments = new Map<string, Ailment>();
   isDiskFull = false;
-  /** By host and journal: each spell from an append that failed or was slow until one was answered. */
+  /** By host and journal: each spell from a call that failed or was slow until one was answered. */
   readonly #stalls = new Map<string, { from: number; to: number }[]>();
   readonly #random;
   readonly #count;
@@ -57,6 +57,7 @@ export class Weather {
 
   readonly wrap = ({ clock, bus, store }: Adapters, host: string): Adapters => {
     let latest = 0;
+    const timed = (journal, call) => this.#timed(clock, `${host} ${journal}`, call);
     return {
       clock: {
         // A process's own clock never goes back: one that is set back stands still until it has caught up.
@@ -74,9 +75,10 @@ export class Weather {
         close: () => bus.close(),
       },
       store: {
-        append: (...args) => this.#append(clock, host, args[0], () => store.append(...args)),
+        append: (...args) => timed(args[0], () => this.#append(clock, host, () => store.append(...args))),
         last: (...args) => this.#call(clock, host, () => store.last(...args)),
-        read: (...args) => this.#call(clock, host, () => store.read(...args)),
+        // A writer reads to learn what became of an append.
+        read: (...args) => timed(args[0], () => this.#call(clock, host, () => store.read(...args))),
         trim: (...args) => this.#call(clock, host, () => store.trim(...args)),
         list: () => this.#call(clock, host, () => store.list()),
         close: () => store.close(),
@@ -107,20 +109,21 @@ export class Weather {
     else receive(bytes);
   }
 
-  async #append(clock, host, journal, work) {
-    const key = `${host} ${journal}`;
+  async #append(clock, host, work) {
+    if (!this.isDiskFull) return this.#call(clock, host, work, true);
+    await sleep(clock, 2);
+    throw new StoreFailure('the disk is full');
+  }
+
+  async #timed(clock, key, call) {
     const stalls = this.#stalls.get(key) ?? [];
     this.#stalls.set(key, stalls);
     if (stalls.at(-1)?.to !== Infinity) stalls.push({ from: clock.now(), to: Infinity });
     const stall = stalls.at(-1)!;
-    if (this.isDiskFull) {
-      await sleep(clock, 2);
-      throw new StoreFailure('the disk is full');
-    }
-    const sequence = await this.#call(clock, host, work, true);
+    const result = await call();
     stall.to = clock.now();
     if (stall.to - stall.from <= slowestMs && stall === stalls.at(-1)) stalls.pop();
-    return sequence;
+    return result;
   }
 
   async #call(clock, host, work, isAppend = false) {

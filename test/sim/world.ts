@@ -13,7 +13,9 @@ const anyId = z.string();
 const coin = z.string();
 const purse = { coins: z.array(coin).default([]) };
 const scrawl = z.record(z.string(), z.string());
+const count = z.int().default(0);
 const numbers = z.array(z.int()).default([]);
+const parcel = z.object({ number: z.int(), stuffing: z.string() });
 const audit = z.object({ trader: z.string(), number: z.int() });
 /** The latest `self.now` that it has seen. */
 const dated = { seenAt: z.number().default(0) };
@@ -29,27 +31,27 @@ export const world = defineWorld({
     player: defineEntity({
       state: z.object({ ...purse, scrawl: scrawl.default({}) }),
       ownerState: z.object({ notes: z.array(z.string()).default([]) }),
-      serverState: z.object(dated),
+      serverState: z.object({ ...dated, parcels: numbers }),
       body: { radius: 0.4, height: 1.8 },
       input: z.object({ x: z.number(), z: z.number() }),
       move(body, { x, z }) {
         body.velocity = [x, 0, z];
       },
       commands: { note: z.object({ line: z.string(), scrawl }), pay: anyId },
-      messages: { coin },
+      messages: { coin, parcel },
     }),
     pet: defineEntity({ state: z.object({ owner: z.string() }) }),
     trader: defineEntity({
-      state: z.object({ ...purse, name: z.string(), beats: z.int().default(0), done: z.boolean().default(false) }),
+      state: z.object({ ...purse, name: z.string(), beats: count, done: z.boolean().default(false) }),
       serverState: z.object({
         ...dated,
         auditsAsked: numbers,
         auditsAnswered: numbers,
         marks: z.array(z.string()).default([]),
         known: z.array(anyId).default([]),
-        misfires: z.int().default(0),
+        misfires: count,
       }),
-      messages: { coin, beat: z.int(), mark: z.string(), audited: audit, steer: {} },
+      messages: { coin, beat: z.int(), mark: z.string(), audited: audit, steer: {}, yearly: {} },
     }),
     crate: defineEntity({
       state: z.object({ ...purse, name: z.string() }),
@@ -69,8 +71,20 @@ export const world = defineWorld({
       messages: { coin, visit: {} },
     }),
     /** Two ways to count a container's ticks, since state and motion are journaled apart. */
-    counter: defineEntity({ serverState: z.object({ ...dated, ticks: z.int().default(0) }) }),
+    counter: defineEntity({ serverState: z.object({ ...dated, ticks: count }) }),
     riser: defineEntity({}),
+    /** Has a repeating timer, and works out for itself which turn is due. */
+    metronome: defineEntity({
+      serverState: z.object({ since: z.number().default(0), turn: count }),
+      messages: { turn: {} },
+    }),
+    /** Sends a flood of large messages, or starts a storm of small ones. */
+    pest: defineEntity({
+      serverState: z.object({ victim: anyId.optional(), parcelsSent: count, parcels: numbers }),
+      messages: { echo: {} },
+    }),
+    /** Takes longer to go down a slow link than a client waits for a silent gateway. */
+    mural: defineEntity({ state: z.object({ paint: z.string() }) }),
     /** Shows that its container takes an ask, fires a timer, commits and starts a task. */
     probe: defineEntity({ serverState: z.object({ name: z.string() }), messages: { go: {}, die: {} } }),
   },

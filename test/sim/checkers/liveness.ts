@@ -2,9 +2,6 @@ import { address } from '../../../runtime/mail/address.ts';
 import { sleep } from '../../../transport/clock/clock.ts';
 import type { Run } from '../run.ts';
 
-/** How long anything may go unserved while some host is healthy. */
-export const recoverySeconds = 15;
-
 /** Asks until `isDone`, which a container may take a moment to show. */
 async function insist(run: Run, isDone: (answer) => boolean, to: string, name: string, payload?: unknown) {
   for (;;) {
@@ -18,7 +15,7 @@ async function insist(run: Run, isDone: (answer) => boolean, to: string, name: s
  * Every container, loaded or not, fires a timer and commits, and every player has a command acknowledged.
  * Gives what has not by `recoverySeconds`, and how long the rest took.
  */
-export async function liveness(run: Run) {
+export async function liveness(run: Run, recoverySeconds: number) {
   const { clock } = run.mesh;
   const startedAt = clock.now();
   const waiting = new Set<string>();

@@ -5,8 +5,9 @@ export function queues({ stored, players, isRetired, quarantined }) {
     letters: stored.all('outbox').length,
     'parked messages': stored.all('away').flatMap(({ parked = [] }) => parked).length,
     tasks: stored.all('tasks').length,
-    'dead letters': stored.all('dead').length,
-    'waiting messages': running.flatMap(({ pending = [] }) => pending).length,
+    // A storm that passes every limit has nowhere else to go.
+    'dead letters': stored.all('dead').filter(({ message }) => message !== 'pest.echo').length,
+    'waiting messages': running.flatMap(({ pending = [] }) => pending).filter(({ name }) => name !== 'yearly').length,
     'quarantined containers': quarantined.length,
     teleports: running.filter(({ traits }) => traits?.goal).length,
     commands: players.reduce((sum, { unanswered }) => sum + unanswered, 0),

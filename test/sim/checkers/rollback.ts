@@ -46,8 +46,8 @@ export class Rollbacks {
     return this.all.flatMap(({ host, container, times, ticks }) => {
       const [kept, last] = [times.at(-ticks - 1) ?? times[0], times.at(-1)!];
       const stalledMs = weather.stalledMs(host, containerKey(container), kept.real, last.real);
-      // A paused host runs no ticks, and one that is catching up with mesh time runs eleven in a second.
-      const lostMs = Math.min(ticks * tickMs, Math.floor(last.own - kept.own));
+      // A paused host runs no ticks, and one whose clock stands still or jumps runs more than the time has room for.
+      const lostMs = Math.min(ticks * tickMs, Math.floor(last.own - kept.own), Math.floor(last.real - kept.real));
       return lostMs > promisedMs + stalledMs
         ? [`${container} lost ${lostMs} ms from ${host}, whose store was stalled for ${stalledMs} ms`]
         : [];

@@ -14,9 +14,20 @@ export function views({ live, players }) {
     .flatMap(({ client, identity, isPlaying }) => {
       if (!isPlaying) return [`${identity} is still ${client.status}`];
       const faults: string[] = [];
-      const held = ['player', 'pet', 'trader', 'mayfly', 'crate', 'cart', 'counter', 'riser', 'probe'].flatMap((kind) =>
-        client.all(kind),
-      );
+      const held = [
+        'player',
+        'pet',
+        'trader',
+        'mayfly',
+        'crate',
+        'cart',
+        'counter',
+        'riser',
+        'metronome',
+        'pest',
+        'mural',
+        'probe',
+      ].flatMap((kind) => client.all(kind));
       for (const replica of held) {
         const truth = live.find(({ id }) => id === replica.id);
         const isVisible = truth && client.scopePose(truth.location.scopeKey);
