@@ -51,6 +51,8 @@ export class Uplink {
   #unfinished: Uint8Array | undefined;
   #attempt = 0;
   #failures = 0;
+  /** The failures in which time ran out. A refusal says nothing of how slow the link is. */
+  #timeouts = 0;
   #deadline = 0;
   #timer: unknown;
   #giveUpTimer: unknown;
@@ -105,9 +107,9 @@ export class Uplink {
     this.#listener.ended(closure);
   }
 
-  /** The most that is allowed for one, which rises each time that every gateway has been tried. */
+  /** The most that is allowed for one, which rises each time that every gateway has been too slow. */
   get #roundTripMs(): number {
-    return dialMs * (1 + Math.floor(this.#failures / this.#options.urls.length));
+    return dialMs * (1 + Math.floor(this.#timeouts / this.#options.urls.length));
   }
 
   #dial(): void {
@@ -167,7 +169,7 @@ export class Uplink {
     if (message.type === 'waiting') return this.#expect(this.#roundTripMs + silenceMs);
     if (message.type === 'welcome') {
       this.#isWelcome = this.#hasPlayed = true;
-      this.#failures = 0;
+      this.#failures = this.#timeouts = 0;
       this.#began = message.began;
       this.guestToken = message.token;
       if (message.token) this.#guests?.keep(message.token);
@@ -206,7 +208,10 @@ export class Uplink {
       if (leftMs > 0) this.#timer = platform.setTimeout(() => check(false), leftMs);
       // If it was this program that stood still, frames are waiting behind this timer.
       else if (!isSecondLook) this.#timer = platform.setTimeout(() => check(true), 100);
-      else this.#retry('the gateway fell silent.');
+      else {
+        this.#timeouts++;
+        this.#retry('the gateway fell silent.');
+      }
     };
     this.#deadline = platform.now() + withinMs;
     platform.clearTimeout(this.#timer);
