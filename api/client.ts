@@ -2,8 +2,8 @@ import { connectOn } from '../client/connect.ts';
 import { BrowserGuests } from '../client/guests.ts';
 import { addressOf, platformWith } from '../client/platform.ts';
 import type { Client, ConnectOptions } from '../client/types.ts';
-import type { Contract } from '../runtime/world/contract.ts';
-import type { World } from '../runtime/world/define-world.ts';
+import type { Contract } from '../runtime/schema/contract.ts';
+import type { World } from '../runtime/schema/define-world.ts';
 
 export * from '../client/exports.ts';
 

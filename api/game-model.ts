@@ -1,5 +1,5 @@
-import { SeamlineError } from '../runtime/error.ts';
-import type { GameModel } from '../runtime/world/model.ts';
+import { SeamlineError } from '../runtime/base/error.ts';
+import type { GameModel } from '../runtime/schema/model.ts';
 
 /** The usual mistake is to pass the world where the game belongs. */
 export function gameModelOf(game: unknown, where: string): GameModel {

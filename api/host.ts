@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
-import type { Contract } from '../runtime/world/contract.ts';
-import type { Game } from '../runtime/world/define-world.ts';
+import type { Contract } from '../runtime/schema/contract.ts';
+import type { Game } from '../runtime/schema/define-world.ts';
 import { type Scripting, scriptingOn } from './admin/scripting.ts';
 import type { AdminAccess } from './admin/server.ts';
 import { gameModelOf } from './game-model.ts';
@@ -18,8 +18,8 @@ export type {
   MeshEventType,
   ScopeMap,
 } from '../actors/admin/protocol.ts';
-export type { Meter } from '../actors/host/meter.ts';
-export type { Problem } from '../runtime/error.ts';
+export type { Meter } from '../actors/shared/meter.ts';
+export type { Problem } from '../runtime/base/error.ts';
 export type { NatsOptions } from '../transport/nats/connect.ts';
 export { connectMesh, type Mesh, type MeshOptions } from './admin/connect-mesh.ts';
 export { exportWorld, importWorld, type StoreOptions } from './storage.ts';

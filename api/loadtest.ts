@@ -4,10 +4,10 @@ import { WebSocket } from 'ws';
 import { connectOn } from '../client/connect.ts';
 import { type Platform, platformWith } from '../client/platform.ts';
 import type { Client } from '../client/types.ts';
-import { messageOf, SeamlineError } from '../runtime/error.ts';
-import { seededRandom } from '../runtime/random.ts';
-import type { Contract } from '../runtime/world/contract.ts';
-import type { World } from '../runtime/world/define-world.ts';
+import { messageOf, SeamlineError } from '../runtime/base/error.ts';
+import { seededRandom } from '../runtime/base/random.ts';
+import type { Contract } from '../runtime/schema/contract.ts';
+import type { World } from '../runtime/schema/define-world.ts';
 
 /** Drives one player. `every` repeats something until the test ends, at a phase of its own. */
 export type Bot<W extends Contract = Contract> = (

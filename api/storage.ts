@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import { SeamlineError } from '../runtime/error.ts';
-import * as archive from '../transport/store/archive.ts';
+import { SeamlineError } from '../runtime/base/error.ts';
 import type { Access, Store } from '../transport/store/store.ts';
 import { type Backend, openBackend } from './host/backend.ts';
 import type { HostOptions } from './host/options.ts';
+import * as archive from '../transport/store/archive.ts';
 
 export type StoreOptions = Pick<HostOptions, 'nats' | 'data'>;
 

@@ -1,7 +1,7 @@
-import type { Problem } from '../runtime/error.ts';
-import { checkFields, checkNumber } from '../runtime/state/value.ts';
-import type { Contract } from '../runtime/world/contract.ts';
-import type { Game } from '../runtime/world/define-world.ts';
+import type { Problem } from '../runtime/base/error.ts';
+import { checkFields, checkNumber } from '../runtime/base/value.ts';
+import type { Contract } from '../runtime/schema/contract.ts';
+import type { Game } from '../runtime/schema/define-world.ts';
 import { gameModelOf } from './game-model.ts';
 import { startTestMesh, type TestConnectOptions, type TestMesh } from './testing/test-mesh.ts';
 import { VirtualMesh } from './testing/virtual-mesh.ts';

@@ -1,6 +1,6 @@
-import { SeamlineError } from '../runtime/error.ts';
-import { limits } from '../runtime/limits.ts';
-import type { CommandOutcome } from '../runtime/mail/signal.ts';
+import { SeamlineError } from '../runtime/base/error.ts';
+import { limits } from '../runtime/base/limits.ts';
+import type { CommandOutcome } from '../runtime/entity/record.ts';
 import type { ClientMessage } from '../transport/wire/play-protocol.ts';
 
 const maxWaiting = 1024;

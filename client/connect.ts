@@ -1,7 +1,7 @@
-import { quote, SeamlineError } from '../runtime/error.ts';
-import { checkFields, checkFlag, checkName, checkNumber } from '../runtime/state/value.ts';
-import type { Contract } from '../runtime/world/contract.ts';
-import type { World } from '../runtime/world/define-world.ts';
+import { quote, SeamlineError } from '../runtime/base/error.ts';
+import { checkFields, checkFlag, checkName, checkNumber } from '../runtime/base/value.ts';
+import type { Contract } from '../runtime/schema/contract.ts';
+import type { World } from '../runtime/schema/define-world.ts';
 import { LiveClient } from './live-client.ts';
 import type { Platform } from './platform.ts';
 import { loadPhysics } from './prediction/load-physics.ts';
@@ -39,9 +39,9 @@ export async function connectOn<W extends Contract>(
   const model = world['~model'];
   // A dynamic body is moved by all that it meets, which a client cannot know.
   const predicts = options.predict !== false && model.pawn?.move !== undefined && model.pawn.body?.type !== 'dynamic';
-  const Grounds = predicts && model.pawn.body?.type === 'character' ? await loadPhysics() : undefined;
+  const StaticColliders = predicts && model.pawn.body?.type === 'character' ? await loadPhysics() : undefined;
   signal?.throwIfAborted();
-  const stepper = predicts ? new Stepper(model, Grounds && new Grounds(model)) : undefined;
+  const stepper = predicts ? new Stepper(model, StaticColliders && new StaticColliders(model)) : undefined;
   const client = new LiveClient(model, options, platform, stepper);
   const close = (): void => client.close();
   signal?.addEventListener('abort', close);

@@ -1,5 +1,5 @@
-import { SeamlineError } from '../runtime/error.ts';
-import { parse, type Schema } from '../runtime/state/schema.ts';
+import { SeamlineError } from '../runtime/base/error.ts';
+import { parse, type Schema } from '../runtime/schema/validate.ts';
 import { type ClientMessage, maxClientMessageBytes } from '../transport/wire/play-protocol.ts';
 import { safely } from './listeners.ts';
 

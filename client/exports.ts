@@ -1,6 +1,6 @@
-export { SeamlineError } from '../runtime/error.ts';
+export { SeamlineError } from '../runtime/base/error.ts';
 export type { PortalWindow } from '../runtime/interest/windows.ts';
 export type { ContentRequest } from '../transport/wire/play-protocol.ts';
 export type { Off } from './listeners.ts';
 export type { AnyReplica, Client, ClientStatus, ConnectOptions, OwnReplica, Replica } from './types.ts';
-export type { Closure } from './uplink.ts';
+export type { Closure } from './client-connection.ts';

@@ -1,4 +1,4 @@
-import { attempt } from '../runtime/error.ts';
+import { attempt } from '../runtime/base/error.ts';
 import { type GuestKeeper, page } from './platform.ts';
 
 /** A tab that does not say in this time that it is playing has crashed, or is frozen. */

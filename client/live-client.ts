@@ -1,19 +1,19 @@
-import { choose, messageOf, SeamlineError } from '../runtime/error.ts';
+import { choose, messageOf, SeamlineError } from '../runtime/base/error.ts';
+import { freeze, seal } from '../runtime/base/value.ts';
 import type { PortalWindow } from '../runtime/interest/windows.ts';
-import { type Location, readSavedLocation } from '../runtime/location/location.ts';
-import type { Frame as Pose } from '../runtime/space/frame.ts';
-import { resolveInterior } from '../runtime/space/interior.ts';
-import { type ContainerInfo, infoOf, resolveIn } from '../runtime/space/place.ts';
-import { identity, zero } from '../runtime/space/vector.ts';
-import { parse } from '../runtime/state/schema.ts';
-import { freeze, seal } from '../runtime/state/value.ts';
-import type { WorldModel } from '../runtime/world/model.ts';
+import type { Frame as Pose } from '../runtime/math/frame.ts';
+import { identity, zero } from '../runtime/math/vector.ts';
+import { resolveInterior } from '../runtime/schema/interior.ts';
+import { type ContainerInfo, infoOf, type Location, readSavedLocation, resolveIn } from '../runtime/schema/location.ts';
+import type { WorldModel } from '../runtime/schema/model.ts';
+import { parse } from '../runtime/schema/validate.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
 import type { Notice } from '../transport/wire/play-protocol.ts';
+import { ClientConnection, type Closure } from './client-connection.ts';
 import { Commands } from './commands.ts';
 import { sizeOf } from './controls.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
-import { Pilot } from './pilot.ts';
+import { LocalPlayer } from './local-player.ts';
 import type { Platform } from './platform.ts';
 import type { PredictionListener } from './prediction/predictor.ts';
 import type { Stepper } from './prediction/stepper.ts';
@@ -21,7 +21,6 @@ import type { LiveReplica } from './replica.ts';
 import { Replicas } from './replicas.ts';
 import { Timeline } from './timeline.ts';
 import type { ClientStatus, ConnectOptions } from './types.ts';
-import { type Closure, Uplink } from './uplink.ts';
 
 const outside: ContainerInfo = { id: '', scopeKey: '', center: zero, size: zero };
 
@@ -53,8 +52,8 @@ export class LiveClient {
   readonly #timeline: Timeline;
   readonly #replicas: Replicas;
   readonly #commands: Commands;
-  readonly #uplink: Uplink;
-  readonly #pilot: Pilot;
+  readonly #connection: ClientConnection;
+  readonly #localPlayer: LocalPlayer;
   #isLeaving = false;
 
   constructor(world: WorldModel, options: ConnectOptions, platform: Platform, stepper: Stepper | undefined) {
@@ -67,10 +66,10 @@ export class LiveClient {
       crossed: (crossing) => this.#replicas.announceCrossing(this.me, crossing),
       corrected: (metres) => this.#listeners.emit('correction', metres),
     };
-    this.#pilot = new Pilot(world, platform, this.#timeline, () => this.#uplink, stepper, prediction);
-    this.#replicas = new Replicas(this.#timeline, this.#listeners, this.#pilot);
+    this.#localPlayer = new LocalPlayer(world, platform, this.#timeline, () => this.#connection, stepper, prediction);
+    this.#replicas = new Replicas(this.#timeline, this.#listeners, this.#localPlayer);
     this.#commands = new Commands(
-      (message) => this.#uplink.send(message),
+      (message) => this.#connection.send(message),
       () => platform.now(),
     );
     this.closed = new Promise((resolve) => this.#listeners.on('closed', resolve));
@@ -78,7 +77,7 @@ export class LiveClient {
       const off = this.onStatus((status) => {
         if (status !== 'playing') return;
         off();
-        this.#uplink.arrived();
+        this.#connection.arrived();
         resolve();
         // By then, whoever awaits `connect` has gone on, and has added their listeners.
         platform.setTimeout(() => this.#replicas.startDelivering(), 1);
@@ -87,7 +86,7 @@ export class LiveClient {
         reject(new SeamlineError(reason === 'Unreachable' ? 'Timeout' : 'Refused', message, { cause: reason })),
       );
     });
-    this.#uplink = new Uplink(
+    this.#connection = new ClientConnection(
       platform,
       { urls: [url].flat(), token, timeoutSeconds },
       {
@@ -97,7 +96,7 @@ export class LiveClient {
         ended: (closure) => this.#end(closure),
       },
     );
-    this.#uplink.start();
+    this.#connection.start();
   }
 
   get me(): LiveReplica {
@@ -105,7 +104,7 @@ export class LiveClient {
   }
 
   get token(): string | undefined {
-    return this.#uplink.guestToken;
+    return this.#connection.guestToken;
   }
 
   get tick(): number {
@@ -117,7 +116,7 @@ export class LiveClient {
   }
 
   input(input: unknown): void {
-    this.#pilot.setInput(input);
+    this.#localPlayer.setInput(input);
   }
 
   command(name: string, payload?: unknown): Promise<unknown> {
@@ -221,13 +220,13 @@ export class LiveClient {
   }
 
   close(): void {
-    this.#uplink.end({ reason: 'Closed', message: 'The client was closed.' });
+    this.#connection.end({ reason: 'Closed', message: 'The client was closed.' });
   }
 
   #receive(message: Frame | Notice): void {
     if (message.type === 'frame') {
       this.#replicas.apply(message);
-      if (this.#replicas.byId.has(this.me.id) && this.#uplink.isWelcome) this.#setStatus('playing');
+      if (this.#replicas.byId.has(this.me.id) && this.#connection.isWelcome) this.#setStatus('playing');
       this.#listeners.emit('frame', message.tick);
       if (!this.#commands.isEmpty) this.#flush();
     } else if (message.type === 'welcome') {
@@ -243,7 +242,7 @@ export class LiveClient {
     } else if (message.type === 'warm') {
       void this.#warm(message);
     } else if (message.type === 'pong') {
-      this.#pilot.pong(message.sentAt);
+      this.#localPlayer.pong(message.sentAt);
     } else if (message.type === 'badInput') {
       this.#report(new SeamlineError('BadValue', message.message));
     }
@@ -252,31 +251,31 @@ export class LiveClient {
   #welcome({ identity: name, pawn, tickRate }: Extract<Notice, { type: 'welcome' }>): void {
     if (tickRate !== this.#world.tickRate) {
       const message = `The server's world ticks at ${tickRate} Hz, and this client's at ${this.#world.tickRate}. Reload the page.`;
-      return this.#uplink.end({ reason: 'Incompatible', message });
+      return this.#connection.end({ reason: 'Incompatible', message });
     }
     this.identity = name;
-    this.#pilot.restart();
+    this.#localPlayer.restart();
     this.#replicas.restart(pawn);
     this.#commands.rewind();
     this.#flush();
   }
 
   #flush(): void {
-    if (!this.#uplink.isWelcome) return;
+    if (!this.#connection.isWelcome) return;
     this.#commands.flush();
-    if (this.#isLeaving && this.#commands.isEmpty) this.#uplink.send(['logout']);
+    if (this.#isLeaving && this.#commands.isEmpty) this.#connection.send(['logout']);
   }
 
   async #warm({ request, scopeKey, template }: Extract<Notice, { type: 'warm' }>): Promise<void> {
-    const { socketNumber } = this.#uplink;
+    const { socketNumber } = this.#connection;
     let trouble: string | undefined;
     try {
       await this.#options.loadContent?.({ scopeKey, template });
     } catch (error) {
       trouble = messageOf(error).slice(0, 300);
     }
-    if (socketNumber === this.#uplink.socketNumber)
-      this.#uplink.send(trouble === undefined ? ['warm', request] : ['warm', request, trouble]);
+    if (socketNumber === this.#connection.socketNumber)
+      this.#connection.send(trouble === undefined ? ['warm', request] : ['warm', request, trouble]);
   }
 
   #checkKind(kind: string): string {
@@ -295,7 +294,7 @@ export class LiveClient {
   }
 
   #end(closure: Closure): void {
-    this.#pilot.stop();
+    this.#localPlayer.stop();
     this.#commands.abandon(closure.message);
     this.#setStatus('closed');
     this.#listeners.emit('closed', closure);

@@ -1,5 +1,4 @@
-import { type Track, unitsPerMetre } from '../runtime/replication/track.ts';
-import { carry, type Passage, turnOf } from '../runtime/space/frame.ts';
+import { carry, type Passage, turnOf } from '../runtime/math/frame.ts';
 import {
   add,
   blend,
@@ -11,7 +10,8 @@ import {
   subtract,
   type Vec3,
   zero,
-} from '../runtime/space/vector.ts';
+} from '../runtime/math/vector.ts';
+import { type Track, unitsPerMetre } from '../runtime/replication/track.ts';
 
 /** A track, in the scope's frame. */
 interface Leg {

@@ -1,4 +1,4 @@
-import { quote, SeamlineError } from '../runtime/error.ts';
+import { quote, SeamlineError } from '../runtime/base/error.ts';
 import type { Hello } from '../transport/wire/play-protocol.ts';
 
 export interface Line {

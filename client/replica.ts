@@ -1,10 +1,9 @@
-import { type Location, makeLocation } from '../runtime/location/location.ts';
+import { type Fields, noFields } from '../runtime/base/value.ts';
+import { intoFrame } from '../runtime/math/frame.ts';
+import { add, inverse, multiply, type Quat, type Vec3 } from '../runtime/math/vector.ts';
 import { noTrack, type Track } from '../runtime/replication/track.ts';
-import { intoFrame } from '../runtime/space/frame.ts';
-import { interiorId } from '../runtime/space/interior.ts';
-import { type ContainerInfo, locationIn } from '../runtime/space/place.ts';
-import { add, inverse, multiply, type Quat, type Vec3 } from '../runtime/space/vector.ts';
-import { type Fields, noFields } from '../runtime/state/value.ts';
+import { interiorId } from '../runtime/schema/interior.ts';
+import { type ContainerInfo, type Location, locationIn, makeLocation } from '../runtime/schema/location.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import { Path } from './path.ts';
 import type { Predictor } from './prediction/predictor.ts';

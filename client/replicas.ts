@@ -1,13 +1,13 @@
-import { type Note, NoteType } from '../runtime/interest/note.ts';
+import { applyPatch, diff, type Patch } from '../runtime/base/patch.ts';
+import { type Fields, freeze, noFields } from '../runtime/base/value.ts';
+import { type FrameOp, FrameOpType } from '../runtime/interest/frame-op.ts';
 import type { PortalWindow } from '../runtime/interest/windows.ts';
-import type { Crossing } from '../runtime/portal/link.ts';
-import { turnOf } from '../runtime/space/frame.ts';
-import type { ContainerInfo } from '../runtime/space/place.ts';
-import { applyPatch, diff, type Patch } from '../runtime/state/patch.ts';
-import { type Fields, freeze, noFields } from '../runtime/state/value.ts';
+import { turnOf } from '../runtime/math/frame.ts';
+import type { ContainerInfo } from '../runtime/schema/location.ts';
+import type { Crossing } from '../runtime/schema/portal-link.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
 import type { Listeners } from './listeners.ts';
-import type { PawnNews, Pilot } from './pilot.ts';
+import type { LocalPlayer, PawnNews } from './local-player.ts';
 import { LiveReplica } from './replica.ts';
 import type { Timeline } from './timeline.ts';
 
@@ -22,7 +22,7 @@ export class Replicas {
   me: LiveReplica | undefined;
   readonly #timeline: Timeline;
   readonly #listeners: Listeners;
-  readonly #pilot: Pilot;
+  readonly #localPlayer: LocalPlayer;
   #windows: readonly PortalWindow[] = [];
   #shownWindows: readonly PortalWindow[] = [];
   #news: Pick<PawnNews, 'crossing' | 'doors'> = {};
@@ -36,14 +36,14 @@ export class Replicas {
   /** Events that came before the game had the client, and so before it could listen. */
   #early: (() => void)[] | undefined = [];
 
-  constructor(timeline: Timeline, listeners: Listeners, pilot: Pilot) {
+  constructor(timeline: Timeline, listeners: Listeners, localPlayer: LocalPlayer) {
     this.#timeline = timeline;
     this.#listeners = listeners;
-    this.#pilot = pilot;
+    this.#localPlayer = localPlayer;
   }
 
   get windows(): readonly PortalWindow[] {
-    const { predictor } = this.#pilot;
+    const { predictor } = this.#localPlayer;
     predictor?.advance();
     return predictor?.isActive ? predictor.windows : this.#windows;
   }
@@ -67,7 +67,7 @@ export class Replicas {
 
   /** A new socket starts its handles afresh, but a replica that is still in view stays the same object. */
   restart(pawn: string): void {
-    if (this.me?.id !== pawn) this.me = Object.assign(this.#create(pawn), { predictor: this.#pilot.predictor });
+    if (this.me?.id !== pawn) this.me = Object.assign(this.#create(pawn), { predictor: this.#localPlayer.predictor });
     this.#byHandle = [];
     this.#numbered = [];
     this.#ownerState = noFields;
@@ -93,7 +93,7 @@ export class Replicas {
     if (this.#carriedOver.size > 0 && this.#framesToCarry-- <= 0)
       for (const replica of this.#carriedOver) this.#leave(replica);
     const { crossing } = this.#news;
-    const isPredicted = this.#pilot.hear(this.byId.get(this.me!.id), { tick, lag, ...this.#news });
+    const isPredicted = this.#localPlayer.hear(this.byId.get(this.me!.id), { tick, lag, ...this.#news });
     this.#news = {};
     if (crossing && !isPredicted) this.announceCrossing(this.me!, crossing);
     for (const callback of this.#callbacks.splice(0)) callback();
@@ -101,11 +101,11 @@ export class Replicas {
   }
 
   /** The notes that say what the frame's tracks are tracks of. */
-  #before(note: Note): void {
-    if (note[0] === NoteType.container) {
+  #before(note: FrameOp): void {
+    if (note[0] === FrameOpType.container) {
       this.#numbered[note[1]] = freeze(note[2]);
       this.containers.set(note[2].id, note[2]);
-    } else if (note[0] === NoteType.enter) {
+    } else if (note[0] === FrameOpType.enter) {
       const [, handle, container, epoch, id, state = noFields] = note;
       const known = this.byId.get(id);
       const replica = known ?? (id === this.me?.id ? this.me : this.#create(id));
@@ -115,7 +115,7 @@ export class Replicas {
       this.byId.set(id, replica);
       if (!known) this.#callbacks.push(() => this.#listeners.emit(`enter ${replica.kind}`, replica));
       this.#patch(replica, 'state', diff(replica.state, state), known !== undefined);
-    } else if (note[0] === NoteType.place) {
+    } else if (note[0] === FrameOpType.place) {
       const [, handle, container, epoch, arrival] = note;
       const replica = Object.assign(this.#byHandle[handle]!, { container: this.#numbered[container], epoch });
       if (arrival === 'jump') replica.path.clear();
@@ -126,27 +126,27 @@ export class Replicas {
     }
   }
 
-  #after(note: Note): void {
-    if (note[0] === NoteType.partial) {
+  #after(note: FrameOp): void {
+    if (note[0] === FrameOpType.partial) {
       this.#framesToCarry++;
       return;
     }
-    if (note[0] === NoteType.windows) {
+    if (note[0] === FrameOpType.windows) {
       this.#windows = freeze(note[1]);
       this.#news = { ...this.#news, doors: [note[1], note[2]] };
       return;
     }
     const replica = this.#byHandle[note[1]];
     if (!replica) return;
-    if (note[0] === NoteType.state) {
+    if (note[0] === FrameOpType.state) {
       this.#patch(replica, 'state', note[2]);
-    } else if (note[0] === NoteType.ownerState) {
+    } else if (note[0] === FrameOpType.ownerState) {
       this.#ownerState = applyPatch(this.#ownerState, note[2]) as Fields;
-    } else if (note[0] === NoteType.carrier) {
+    } else if (note[0] === FrameOpType.carrier) {
       replica.carrier = note[2];
-    } else if (note[0] === NoteType.event) {
+    } else if (note[0] === FrameOpType.event) {
       this.#callbacks.push(() => this.deliver(() => replica.listeners.emit(`event ${note[2]}`, freeze(note[3]))));
-    } else if (note[0] === NoteType.leave) {
+    } else if (note[0] === FrameOpType.leave) {
       this.#byHandle[note[1]] = undefined;
       this.#leave(replica);
     }

@@ -1,10 +1,7 @@
-import type { SeamlineError } from '../runtime/error.ts';
+import type { SeamlineError } from '../runtime/base/error.ts';
 import type { PortalWindow } from '../runtime/interest/windows.ts';
-import type { Location } from '../runtime/location/location.ts';
-import type { Crossing } from '../runtime/portal/link.ts';
-import type { Frame } from '../runtime/space/frame.ts';
-import type { ContainerInfo } from '../runtime/space/place.ts';
-import type { Quat, Vec3 } from '../runtime/space/vector.ts';
+import type { Frame } from '../runtime/math/frame.ts';
+import type { Quat, Vec3 } from '../runtime/math/vector.ts';
 import type {
   Contract,
   Id,
@@ -18,10 +15,12 @@ import type {
   PayloadOf,
   Placed,
   ReplyOf,
-} from '../runtime/world/contract.ts';
+} from '../runtime/schema/contract.ts';
+import type { ContainerInfo, Location } from '../runtime/schema/location.ts';
+import type { Crossing } from '../runtime/schema/portal-link.ts';
 import type { ContentRequest } from '../transport/wire/play-protocol.ts';
+import type { Closure } from './client-connection.ts';
 import type { Off } from './listeners.ts';
-import type { Closure } from './uplink.ts';
 
 export interface ConnectOptions {
   /** A gateway, such as `'/play'` in a page that a host serves. Given several, the client moves on when one fails. */

@@ -1,7 +1,7 @@
-import { attempt, failure, type Outcome, quote, SeamlineError } from '../../runtime/error.ts';
-import type { Heartbeat } from '../../runtime/placement/roster.ts';
+import { attempt, failure, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
+import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
-import type { Station } from '../host/station.ts';
+import type { HostContext } from '../shared/host-context.ts';
 
 type Message =
   | { readonly id: number; readonly from: string; readonly name: string; readonly payload: unknown }
@@ -11,36 +11,36 @@ const maxUnsettled = 10_000;
 
 /** Questions from one host to another. They change nothing that lasts, so each is sent once and none is journaled. */
 export class Calls {
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #pending = new Map<number, (outcome: Outcome) => void>();
   readonly #stopListening: () => void;
   #count = 0;
 
-  constructor(station: Station, answer: (name: string, payload: unknown) => unknown) {
-    this.#station = station;
-    this.#stopListening = station.listen<Message>(adminSubjects.desk(station.id), (message) => {
+  constructor(context: HostContext, answer: (name: string, payload: unknown) => unknown) {
+    this.#context = context;
+    this.#stopListening = context.listen<Message>(adminSubjects.endpoint(context.id), (message) => {
       if ('outcome' in message) return this.#pending.get(message.id)?.(message.outcome);
       const { id, from, name, payload } = message;
-      station.publish(adminSubjects.desk(from), { id, outcome: attempt(() => answer(name, payload)) });
+      context.publish(adminSubjects.endpoint(from), { id, outcome: attempt(() => answer(name, payload)) });
     });
   }
 
   call(host: Heartbeat, name: string, payload: unknown, timeoutMs: number): Promise<Outcome> {
     if (this.#pending.size >= maxUnsettled)
       throw new SeamlineError('LimitReached', `${maxUnsettled} asks are unanswered.`);
-    const station = this.#station;
+    const context = this.#context;
     const id = ++this.#count;
     return new Promise((resolve) => {
       const settle = (outcome: Outcome): void => {
-        station.clock.clearTimeout(timer);
+        context.clock.clearTimeout(timer);
         this.#pending.delete(id);
         resolve(outcome);
       };
-      const timer = station.clock.setTimeout(() => {
+      const timer = context.clock.setTimeout(() => {
         settle(failure(new SeamlineError('Timeout', `The host ${quote(host.name)} did not answer ${name} in time.`)));
       }, timeoutMs);
       this.#pending.set(id, settle);
-      station.publish(adminSubjects.desk(host.id), { id, from: station.id, name, payload } satisfies Message);
+      context.publish(adminSubjects.endpoint(host.id), { id, from: context.id, name, payload } satisfies Message);
     });
   }
 

@@ -1,6 +1,6 @@
-import { choose, SeamlineError } from '../../runtime/error.ts';
-import type { MeshEvent } from '../../runtime/mesh-event.ts';
-import { checkFields, checkList, checkName } from '../../runtime/state/value.ts';
+import { choose, SeamlineError } from '../../runtime/base/error.ts';
+import { checkFields, checkList, checkName } from '../../runtime/base/value.ts';
+import type { MeshEvent } from '../../runtime/schema/mesh-event.ts';
 import { encode } from '../../transport/admin/encoding.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
 import type { HostNode } from '../host/host.ts';
@@ -51,14 +51,14 @@ export class Feed {
 
   stop(): void {
     for (const wanted of [this.#types, this.#filters]) {
-      for (const timer of wanted.values()) this.#node.station.clock.clearTimeout(timer);
+      for (const timer of wanted.values()) this.#node.context.clock.clearTimeout(timer);
       wanted.clear();
     }
     this.#follow();
   }
 
   #extend(wanted: Map<string, unknown>, name: string): void {
-    const { clock } = this.#node.station;
+    const { clock } = this.#node.context;
     const lapse = (): void => {
       wanted.delete(name);
       this.#follow();
@@ -72,6 +72,6 @@ export class Feed {
   }
 
   #publish(type: EventType, event: object): void {
-    this.#node.station.bus.publish(adminSubjects.event(type), encode(event));
+    this.#node.context.bus.publish(adminSubjects.event(type), encode(event));
   }
 }

@@ -1,4 +1,4 @@
-import { address as addressOf } from '../../runtime/mail/address.ts';
+import { address as addressOf } from '../../runtime/base/address.ts';
 import type { Line } from '../../transport/admin/line.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
 import { checkPrefix } from './feed.ts';

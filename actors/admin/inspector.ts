@@ -1,4 +1,4 @@
-import { type AnyActor, type AnyMachineSnapshot, StateMachine, type InspectionEvent as XStateEvent } from 'xstate';
+import { type AnyActor, type AnyMachineSnapshot, type InspectionEvent as XStateEvent, StateMachine } from 'xstate';
 import type { HostNode } from '../host/host.ts';
 import type { ActorEvent, ActorList, InspectionEvent } from './protocol.ts';
 import { definitionOf, redactEvent, redactState } from './redact.ts';
@@ -68,7 +68,7 @@ export class Inspector {
 
   /** Takes the next number, and says whether its event may be sent. */
   #count(): boolean {
-    const now = this.#node.station.clock.now();
+    const now = this.#node.context.clock.now();
     if (now - this.#second.start >= 1000) this.#second = { start: now, count: 0 };
     this.#number++;
     return ++this.#second.count <= maxEventsPerSecond;
@@ -86,13 +86,13 @@ export class Inspector {
   }
 
   #envelope(actor: AnyActor): Omit<ActorEvent, 'type' | 'name' | 'parentId' | 'definition' | 'snapshot'> {
-    const { station, work, name } = this.#node;
+    const { context, work, name } = this.#node;
     const sessionId = this.#idOf(actor);
     return {
       sessionId,
       rootId: this.#idOf(work.actor),
       id: `${sessionId}/${this.#number}`,
-      createdAt: String(Math.round(station.time.now())),
+      createdAt: String(Math.round(context.time.now())),
       _version: protocolVersion,
       host: name,
       address: actor.id,
@@ -102,6 +102,6 @@ export class Inspector {
 
   /** XState's own ids collide between processes. */
   #idOf({ sessionId }: { sessionId: string }): string {
-    return `${this.#node.station.id}/${sessionId}`;
+    return `${this.#node.context.id}/${sessionId}`;
   }
 }

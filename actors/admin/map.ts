@@ -1,7 +1,7 @@
-import type { Simulation } from '../../runtime/container/simulation.ts';
-import type { Portal } from '../../runtime/portal/face.ts';
-import { isLive, type PortalLink } from '../../runtime/portal/link.ts';
-import type { Atlas } from '../../runtime/space/atlas.ts';
+import { isLive, type PortalLink } from '../../runtime/schema/portal-link.ts';
+import type { Simulation } from '../../runtime/simulation/simulation.ts';
+import type { Portal } from '../../runtime/topology/face.ts';
+import type { PlacementView } from '../../runtime/topology/placement-view.ts';
 import type { HostNode } from '../host/host.ts';
 import type { MapEntity, MapPortal, ScopeMap } from './protocol.ts';
 
@@ -18,7 +18,7 @@ const mapPortal = ({ address, near, spec }: Portal, links: readonly PortalLink[]
 });
 
 export const simulationsOf = ({ work }: HostNode): Simulation[] =>
-  work.worker.actors.flatMap((actor) => actor.getSnapshot().context.work.sim ?? []);
+  work.reconciler.actors.flatMap((actor) => actor.getSnapshot().context.work.sim ?? []);
 
 /** One host's share of the map. It only reads, so looking keeps nothing loaded and starts no stream. */
 export function mapHost(node: HostNode, scopeKey: string): ScopeMap {
@@ -52,8 +52,8 @@ export function mapHost(node: HostNode, scopeKey: string): ScopeMap {
 }
 
 /** Adds the portals of the containers that no host is running. */
-export function joinMaps(atlas: Atlas, scopeKey: string, shares: readonly ScopeMap[]): ScopeMap {
-  const unloaded = atlas.placesIn(scopeKey).flatMap(({ portals }) => portals.map((one) => mapPortal(one, [])));
+export function joinMaps(placement: PlacementView, scopeKey: string, shares: readonly ScopeMap[]): ScopeMap {
+  const unloaded = placement.placesIn(scopeKey).flatMap(({ portals }) => portals.map((one) => mapPortal(one, [])));
   const portals = [...unloaded, ...shares.flatMap((share) => share.portals)];
   return {
     containers: shares.flatMap((share) => share.containers),

@@ -1,6 +1,6 @@
-import { Requests } from '../../runtime/container/requests.ts';
-import { valueOf } from '../../runtime/error.ts';
-import type { Address } from '../../runtime/mail/address.ts';
+import type { Address } from '../../runtime/base/address.ts';
+import { valueOf } from '../../runtime/base/error.ts';
+import { Requests } from '../../runtime/simulation/requests.ts';
 import type { HostNode } from '../host/host.ts';
 import { simulationsOf } from './map.ts';
 

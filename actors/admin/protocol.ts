@@ -1,10 +1,10 @@
 import type { StateValue } from 'xstate';
-import type { MeshEvent } from '../../runtime/mesh-event.ts';
-import type { PortalLink } from '../../runtime/portal/link.ts';
-import type { Quat, Vec3 } from '../../runtime/space/vector.ts';
-import type { AskOptions } from '../../runtime/world/protocol.ts';
+import type { Quat, Vec3 } from '../../runtime/math/vector.ts';
+import type { MeshEvent } from '../../runtime/schema/mesh-event.ts';
+import type { PortalLink } from '../../runtime/schema/portal-link.ts';
+import type { AskOptions } from '../../runtime/schema/protocol.ts';
 
-// The messages that exist for operators, besides those of runtime/world/protocol.ts.
+// The messages that exist for operators, besides those of runtime/schema/protocol.ts.
 
 export type MeshEventType = MeshEvent['type'];
 export type EventType = MeshEventType | 'inspection';

@@ -1,12 +1,12 @@
 import { assign, fromPromise, setup } from 'xstate';
-import type { ChildFailed } from '../host/station.ts';
-import { inputOf } from '../input.ts';
+import type { ChildFailed } from '../shared/host-context.ts';
+import { inputOf } from '../shared/input.ts';
 import type { ContainerWork, DrainReason } from './container-work.ts';
 
 /** If the old owner has not let go by then, the journal's fence takes the container from it. */
 const yieldMs = 1000;
 const contentRetryMs = 2000;
-/** Long enough for the letters between an instance's containers to be committed and acknowledged. */
+/** Long enough for the envelopes between an instance's containers to be committed and acknowledged. */
 const settleMs = 2000;
 
 export type ContainerEvent =

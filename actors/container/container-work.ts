@@ -1,23 +1,23 @@
 import type { Actor, AnyActorRef } from 'xstate';
-import type { Simulation } from '../../runtime/container/simulation.ts';
-import { messageOf, SeamlineError } from '../../runtime/error.ts';
-import type { ActorKey } from '../../runtime/mail/actor-key.ts';
-import { address } from '../../runtime/mail/address.ts';
-import type { Signal } from '../../runtime/mail/signal.ts';
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { address } from '../../runtime/base/address.ts';
+import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
-import type { LeaseRow } from '../../runtime/placement/rows.ts';
 import type { News } from '../../runtime/replication/packet.ts';
-import type { Place } from '../../runtime/space/place.ts';
+import type { Signal } from '../../runtime/simulation/signal.ts';
+import type { Simulation } from '../../runtime/simulation/simulation.ts';
+import type { Place } from '../../runtime/topology/place.ts';
+import type { LeaseRow } from '../../runtime/topology/rows.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
-import type { Station } from '../host/station.ts';
-import { Cleanup } from '../host/topic.ts';
-import { storedTime } from '../journaled/stored-time.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { storedTime } from '../shared/stored-time.ts';
+import { Cleanup } from '../shared/topic.ts';
 import { containerMachine } from './container-machine.ts';
 import type { Content } from './content.ts';
-import { Running } from './running.ts';
-import { Stream } from './stream.ts';
+import { LoadedContainer } from './loaded-container.ts';
+import { StreamPublisher } from './stream-publisher.ts';
 
 export type DrainReason = 'move' | 'stop' | 'unload' | 'retire';
 
@@ -36,28 +36,28 @@ export class ContainerWork {
   /** Set when it ends: what to tell the coordinator, if anything. */
   returned: Return | undefined;
   wasFenced = false;
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #content: Content;
   readonly #journal: Journal;
-  readonly #stream: Stream;
+  readonly #stream: StreamPublisher;
   readonly #cleanup = new Cleanup();
-  #running: Running | undefined;
+  #loaded: LoadedContainer | undefined;
   #preparing: News['preparing'];
   #reason: DrainReason | undefined;
   #spentMs = 0;
   /** Its machine's state within Running, while it is there. Each tick needs it, and a snapshot is slow to reach. */
   #activity: unknown;
 
-  constructor(station: Station, place: Place, lease: LeaseRow, content: Content) {
+  constructor(context: HostContext, place: Place, lease: LeaseRow, content: Content) {
     this.place = place;
     this.epoch = lease.epoch;
-    this.isPlannedMove = lease.from !== undefined && !station.roster.isDead(lease.from);
+    this.isPlannedMove = lease.from !== undefined && !context.detector.isDead(lease.from);
     this.contentLimitMs = Math.min(contentLimit.maxMs, contentLimit.firstMs * 2 ** (lease.setbacks ?? 0));
-    this.#station = station;
+    this.#context = context;
     this.#content = content;
-    this.#journal = station.journal(place.key);
-    this.#stream = new Stream(station, place.key);
-    this.actor = station.createChild(containerMachine, this.#address, { work: this });
+    this.#journal = context.journal(place.key);
+    this.#stream = new StreamPublisher(context, place.key);
+    this.actor = context.createChild(containerMachine, this.#address, { work: this });
     this.actor.subscribe({
       next: ({ value }) => (this.#activity = (value as { Running?: unknown }).Running),
       error: (error) => this.close(error),
@@ -69,33 +69,33 @@ export class ContainerWork {
   }
 
   get dueAt(): number {
-    return this.#running!.dueAt;
+    return this.#loaded!.dueAt;
   }
 
   /** Whether the coordinator has leased it to a new owner, which is getting ready. */
   get isSuperseded(): boolean {
-    return this.#station.atlas.leases.get(this.place.key)!.epoch > this.epoch;
+    return this.#context.placement.leases.get(this.place.key)!.epoch > this.epoch;
   }
 
   get isIdleInstance(): boolean {
-    return this.#running?.isIdleInstance === true;
+    return this.#loaded?.isIdleInstance === true;
   }
 
-  get hasBeacons(): boolean {
-    return (this.#running?.sim.entities.beaconCount ?? 0) > 0;
+  get hasAlwaysRelevant(): boolean {
+    return (this.#loaded?.sim.entities.alwaysRelevantCount ?? 0) > 0;
   }
 
   /** For those who only look, such as the console's map. */
   get sim(): Simulation | undefined {
-    return this.#running?.sim;
+    return this.#loaded?.sim;
   }
 
   get linkActors(): AnyActorRef[] {
-    return [...(this.#running?.linkActors ?? [])];
+    return [...(this.#loaded?.linkActors ?? [])];
   }
 
   toJSON(): object {
-    return { epoch: this.epoch, entities: this.#running?.sim.entities.byId.size ?? 0 };
+    return { epoch: this.epoch, entities: this.#loaded?.sim.entities.byId.size ?? 0 };
   }
 
   isFence(error: unknown): boolean {
@@ -103,7 +103,7 @@ export class ContainerWork {
   }
 
   listen(): void {
-    this.#cleanup.add(this.#station.listenAs(this.place.key, this.receive), this.#content.use(this.place));
+    this.#cleanup.add(this.#context.listenAs(this.place.key, this.receive), this.#content.use(this.place));
   }
 
   readonly receive = (signal: Signal): void => {
@@ -111,7 +111,7 @@ export class ContainerWork {
       if (signal.type === 'yield' && signal.epoch > this.epoch) this.actor.send({ type: 'drain', reason: 'move' });
       if (signal.type === 'yielded' && signal.epoch < this.epoch) this.actor.send({ type: 'yielded' });
     } else if (this.isRunning) {
-      this.#guarded(() => this.#running!.receive(signal));
+      this.#guarded(() => this.#loaded!.receive(signal));
     } else if (signal.type === 'watch') {
       // Everything else is sent again when this container says that it is up.
       this.#stream.watch(signal);
@@ -125,7 +125,7 @@ export class ContainerWork {
   }
 
   askToYield(): void {
-    this.#station.send(this.place.key, { type: 'yield', epoch: this.epoch });
+    this.#context.send(this.place.key, { type: 'yield', epoch: this.epoch });
   }
 
   async claim(): Promise<void> {
@@ -139,7 +139,7 @@ export class ContainerWork {
       await this.#content.load(this.place);
     } catch (error) {
       const message = `loadContent failed on the host: ${messageOf(error)}`;
-      this.#station.report('error', this.#address, message, error);
+      this.#context.report('error', this.#address, message, error);
       this.#prepare({ step: 'content', error: message });
       throw error;
     }
@@ -147,37 +147,37 @@ export class ContainerWork {
 
   giveUp(): void {
     const limit = `loadContent has not succeeded in ${this.contentLimitMs / 1000} s`;
-    this.#station.report('error', this.#address, `${limit}. It is tried again, on another host if there is one.`);
+    this.#context.report('error', this.#address, `${limit}. It is tried again, on another host if there is one.`);
     this.#content.abandon(this.place);
     this.returned = { key: this.place.key, epoch: this.epoch, reason: 'stuck' };
   }
 
   async restore(): Promise<void> {
     this.#prepare({ step: 'entities' });
-    const { loop, game } = this.#station;
+    const { loop, game } = this.#context;
     const image = await this.#journal.replay();
     await loop.reach(storedTime(image, game.world, loop.time));
     if (this.#journal.isClosed) return;
-    this.#running = new Running(this.#station, this.place, this.#journal, image, this.#stream, this);
+    this.#loaded = new LoadedContainer(this.#context, this.place, this.#journal, image, this.#stream, this);
   }
 
   start(): void {
     this.#preparing = undefined;
-    this.#guarded(() => this.#running!.start());
-    this.#station.publish(subjects.up, this.place.key);
+    this.#guarded(() => this.#loaded!.start());
+    this.#context.publish(subjects.up, this.place.key);
   }
 
   tick(): void {
-    const { clock } = this.#station;
-    const running = this.#running!;
+    const { clock } = this.#context;
+    const loaded = this.#loaded!;
     const startedAt = clock.now();
     try {
       const isStepping = this.#isStepping();
-      running.tick(isStepping, startedAt);
+      loaded.tick(isStepping, startedAt);
       this.#spentMs += clock.now() - startedAt;
       if (!this.isRunning) return;
-      if (!isStepping && running.isQuiet) this.actor.send({ type: 'settled' });
-      else if (running.dueAt > 0 && running.mayUnload) this.actor.send({ type: 'drain', reason: 'unload' });
+      if (!isStepping && loaded.isQuiet) this.actor.send({ type: 'settled' });
+      else if (loaded.dueAt > 0 && loaded.mayUnload) this.actor.send({ type: 'drain', reason: 'unload' });
     } catch (error) {
       this.lost(error);
     }
@@ -187,21 +187,21 @@ export class ContainerWork {
   takeCost(seconds: number): number {
     const measured = this.#spentMs / seconds;
     this.#spentMs = 0;
-    return Math.max(measured, nominalCostMs * this.#running!.sim.entities.awakeCount);
+    return Math.max(measured, nominalCostMs * this.#loaded!.sim.entities.awakeCount);
   }
 
   adapt(): void {
     if (!this.isRunning) return;
-    this.#running!.dueAt = 0;
-    this.#guarded(() => this.#running!.sim.adapt());
+    this.#loaded!.dueAt = 0;
+    this.#guarded(() => this.#loaded!.sim.adapt());
   }
 
-  nudge(): void {
-    this.#guarded(() => this.#running!.nudge());
+  recheck(): void {
+    this.#guarded(() => this.#loaded!.recheck());
   }
 
   resendTo(key: ActorKey): void {
-    this.#guarded(() => this.#running!.sim.post.resend(key));
+    this.#guarded(() => this.#loaded!.sim.channel.resend(key));
   }
 
   noteReason(reason: DrainReason): void {
@@ -209,7 +209,7 @@ export class ContainerWork {
   }
 
   release(): Promise<void> {
-    return this.#running!.release(this.#reason === 'retire');
+    return this.#loaded!.release(this.#reason === 'retire');
   }
 
   lost(error: unknown): void {
@@ -223,7 +223,7 @@ export class ContainerWork {
     this.#activity = undefined;
     this.#cleanup.run();
     this.#journal.close();
-    this.#station.guard(`Stopping ${this.#address}`, () => this.#running?.halt());
+    this.#context.guard(`Stopping ${this.#address}`, () => this.#loaded?.halt());
     if (error instanceof Fenced) {
       this.wasFenced = true;
       if (error.epoch !== undefined) this.returned = { key, epoch, reason: 'outranked', by: error.epoch };
@@ -231,7 +231,7 @@ export class ContainerWork {
       const isBroken = error instanceof SeamlineError && error.code === 'StoredData';
       const reason = error instanceof StoreFailure ? 'refused' : isBroken ? 'broken' : 'crashed';
       const message = messageOf(error);
-      this.#station.report(
+      this.#context.report(
         'error',
         this.#address,
         `It has stopped: ${message}`,
@@ -242,7 +242,7 @@ export class ContainerWork {
       this.#handBack(this.#reason);
     }
     // A handler or a tick that is still on the stack may yet touch the physics world.
-    this.#station.clock.soon(() => this.#running?.sim.free());
+    this.#context.clock.soon(() => this.#loaded?.sim.free());
   }
 
   get #address(): string {
@@ -250,15 +250,15 @@ export class ContainerWork {
   }
 
   #isStepping(): boolean {
-    if (this.#activity !== 'Stepping' && !this.#running!.isIdle) this.actor.send({ type: 'used' });
+    if (this.#activity !== 'Stepping' && !this.#loaded!.isIdle) this.actor.send({ type: 'used' });
     return this.#activity === 'Stepping';
   }
 
   #handBack(reason: DrainReason): void {
     const { key } = this.place;
-    const nextTimerAt = this.#running?.sim.agenda.nextAt ?? Infinity;
-    if (this.#running?.isReleased) this.#running.closeStream();
-    this.#station.send(key, { type: 'yielded', epoch: this.epoch });
+    const nextTimerAt = this.#loaded?.sim.timers.nextAt ?? Infinity;
+    if (this.#loaded?.isReleased) this.#loaded.closeStream();
+    this.#context.send(key, { type: 'yielded', epoch: this.epoch });
     if (reason === 'move') return;
     const wakeAt = reason === 'stop' ? 0 : reason === 'unload' && nextTimerAt < Infinity ? nextTimerAt : undefined;
     this.returned = { key, epoch: this.epoch, reason: 'released', wakeAt };

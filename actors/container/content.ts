@@ -1,14 +1,14 @@
-import { loadRapier } from '../../runtime/physics/rapier.ts';
-import type { Place } from '../../runtime/space/place.ts';
-import type { Station } from '../host/station.ts';
+import { loadRapier } from '../../runtime/systems/physics/rapier.ts';
+import type { Place } from '../../runtime/topology/place.ts';
+import type { HostContext } from '../shared/host-context.ts';
 
 /** Runs the game's content loader once for each scope that has a container on this host. */
 export class Content {
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #scopes = new Map<string, { users: number; loading?: Promise<unknown> }>();
 
-  constructor(station: Station) {
-    this.#station = station;
+  constructor(context: HostContext) {
+    this.#context = context;
   }
 
   /** Returns the function that ends the container's use of the scope's content. */
@@ -27,12 +27,12 @@ export class Content {
   }
 
   async load({ scopeKey }: Place): Promise<void> {
-    const { game, atlas } = this.#station;
+    const { game, placement } = this.#context;
     if (game.world.physics) await loadRapier();
     const scope = this.#scopes.get(scopeKey);
     if (!game.loadContent || scopeKey === '' || !scope) return;
     try {
-      const template = atlas.instances.get(scopeKey)?.template ?? null;
+      const template = placement.instances.get(scopeKey)?.template ?? null;
       await (scope.loading ??= Promise.resolve(game.loadContent({ scopeKey, template })));
     } catch (error) {
       scope.loading = undefined;

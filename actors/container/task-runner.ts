@@ -1,7 +1,7 @@
-import type { Simulation } from '../../runtime/container/simulation.ts';
-import { messageOf } from '../../runtime/error.ts';
-import { freeze } from '../../runtime/state/value.ts';
-import type { Station } from '../host/station.ts';
+import { messageOf } from '../../runtime/base/error.ts';
+import { freeze } from '../../runtime/base/value.ts';
+import type { Simulation } from '../../runtime/simulation/simulation.ts';
+import type { HostContext } from '../shared/host-context.ts';
 
 const maxRunning = 64;
 const firstRetryMs = 500;
@@ -11,15 +11,15 @@ const timeoutMs = 60_000;
 
 /** Runs one container's committed tasks, each until it succeeds. */
 export class TaskRunner {
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #finished: () => void;
   readonly #queue: { readonly sim: Simulation; readonly key: string; readonly tries: number }[] = [];
   readonly #timers = new Set<unknown>();
   #running = 0;
   #isStopped = false;
 
-  constructor(station: Station, finished: () => void) {
-    this.#station = station;
+  constructor(context: HostContext, finished: () => void) {
+    this.#context = context;
     this.#finished = finished;
   }
 
@@ -31,7 +31,7 @@ export class TaskRunner {
   /** What is unfinished stays in the journal, for the next owner. */
   stop(): void {
     this.#isStopped = true;
-    for (const timer of this.#timers) this.#station.clock.clearTimeout(timer);
+    for (const timer of this.#timers) this.#context.clock.clearTimeout(timer);
   }
 
   #next(): void {
@@ -61,7 +61,7 @@ export class TaskRunner {
     } catch (error) {
       if (this.#isStopped) return;
       const delayMs = Math.min(maxRetryMs, firstRetryMs * 2 ** tries);
-      this.#station.report(
+      this.#context.report(
         'error',
         sim.address,
         `The task ${task} failed, and will be tried again: ${messageOf(error)}`,
@@ -74,7 +74,7 @@ export class TaskRunner {
   }
 
   #later(delayMs: number, run: () => void): () => void {
-    const { clock } = this.#station;
+    const { clock } = this.#context;
     const timer = clock.setTimeout(() => {
       this.#timers.delete(timer);
       run();

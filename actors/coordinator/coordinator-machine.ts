@@ -1,6 +1,6 @@
 import { assign, fromPromise, setup } from 'xstate';
-import type { ChildFailed } from '../host/station.ts';
-import { inputOf } from '../input.ts';
+import type { ChildFailed } from '../shared/host-context.ts';
+import { inputOf } from '../shared/input.ts';
 import type { Coordinator } from './coordinator.ts';
 
 /** Every host has one. Standbys elect by claiming the mesh's journal, which fences whoever had it. */

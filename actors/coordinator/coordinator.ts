@@ -1,11 +1,12 @@
 import type { Actor, AnyActorRef } from 'xstate';
-import { messageOf } from '../../runtime/error.ts';
-import { coordinatorKey } from '../../runtime/mail/actor-key.ts';
-import { type Heartbeat, type HostState, heartbeatMs } from '../../runtime/placement/roster.ts';
+import { coordinatorKey } from '../../runtime/base/actor-key.ts';
+import { messageOf } from '../../runtime/base/error.ts';
+import { type Heartbeat, heartbeatMs } from '../../runtime/placement/failure-detector.ts';
+import type { HostState } from '../../runtime/schema/status.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
-import type { Station } from '../host/station.ts';
-import { storedTime } from '../journaled/stored-time.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { storedTime } from '../shared/stored-time.ts';
 import { coordinatorMachine } from './coordinator-machine.ts';
 import { Leadership } from './leadership.ts';
 
@@ -17,7 +18,7 @@ const claimMs = 10_000;
 
 /** One host's part in leading the mesh: standing by, standing for election, and leading while it has won. */
 export class Coordinator {
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #failed: (error: Error) => void;
   #actor: Actor<typeof coordinatorMachine> | undefined;
   #journal: Journal | undefined;
@@ -26,8 +27,8 @@ export class Coordinator {
   #claimedAt = 0;
 
   /** `failed` is told when the mesh's journal cannot be read or written. */
-  constructor(station: Station, failed: (error: Error) => void) {
-    this.#station = station;
+  constructor(context: HostContext, failed: (error: Error) => void) {
+    this.#context = context;
     this.#failed = failed;
   }
 
@@ -41,13 +42,13 @@ export class Coordinator {
 
   /** False again after a while, in case this host has lost the store and another has not. */
   get isClaiming(): boolean {
-    return this.#journal !== undefined && !this.leading && this.#station.clock.now() - this.#claimedAt < claimMs;
+    return this.#journal !== undefined && !this.leading && this.#context.clock.now() - this.#claimedAt < claimMs;
   }
 
   /** When all hosts stop together the coordinator goes last, so that it records what they gave back. */
   get mayLeave(): boolean {
     if (!this.#leadership) return true;
-    const others = this.#station.roster.alive.filter(({ id }) => id !== this.#station.id);
+    const others = this.#context.detector.alive.filter(({ id }) => id !== this.#context.id);
     return this.#leadership.isSettled && (others.length === 0 || others.some(({ state }) => state === 'Serving'));
   }
 
@@ -56,7 +57,7 @@ export class Coordinator {
   }
 
   start(): void {
-    this.#actor = this.#station.createChild(coordinatorMachine, 'mesh', { work: this });
+    this.#actor = this.#context.createChild(coordinatorMachine, 'mesh', { work: this });
     this.#actor.subscribe({
       error: (error) => {
         this.#explain(error);
@@ -71,7 +72,7 @@ export class Coordinator {
   }
 
   pulse(beat: Heartbeat, state: HostState): void {
-    const { id, roster, journals } = this.#station;
+    const { id, detector, journals } = this.#context;
     if (this.#actor!.getSnapshot().status === 'error') this.start();
     if (beat.leading && beat.id !== id && beat.leading.generation > (this.#journal?.generation ?? Infinity)) {
       this.#send('deposed');
@@ -80,27 +81,27 @@ export class Coordinator {
     const isOwn = beat.id === id && beat.periodic;
     if (this.#actor!.getSnapshot().matches('Leading')) return this.#leadership!.pulse(beat, isOwn);
     if (!isOwn) return;
-    const hasRival = roster.alive.some((host) => host.claiming && host.id !== id);
-    if (roster.leader || hasRival || roster.listened === 0) return void (this.#vacantBeats = 0);
-    const fit = roster.alive.filter((host) => host.state !== 'Draining' && host.hasStore);
+    const hasRival = detector.alive.some((host) => host.claiming && host.id !== id);
+    if (detector.leader || hasRival || detector.listened === 0) return void (this.#vacantBeats = 0);
+    const fit = detector.alive.filter((host) => host.state !== 'Draining' && host.hasStore);
     const place = fit.findIndex((host) => host.id === id);
     const rank = place < 0 ? fit.length : place;
     if (this.#vacantBeats++ >= rank * beatsPerRank) this.#send('vacancy');
   }
 
   async claim(): Promise<void> {
-    this.#claimedAt = this.#station.clock.now();
-    this.#station.news.tell();
-    const journal = (this.#journal = this.#station.journal(coordinatorKey));
+    this.#claimedAt = this.#context.clock.now();
+    this.#context.news.tell();
+    const journal = (this.#journal = this.#context.journal(coordinatorKey));
     try {
       await journal.claim();
       const image = await journal.replay();
-      const { loop, clock, game, options } = this.#station;
+      const { loop, clock, game, options } = this.#context;
       // A newcomer that is behind skips ahead if nobody is serving, so it first waits to hear anybody who is.
       if (!options.exclusive && !loop.isRunning && storedTime(image, game.world, loop.time) > loop.time)
         await sleep(clock, beatsPerRank * heartbeatMs);
       if (journal.isClosed) throw new Fenced();
-      this.#leadership = new Leadership(this.#station, journal, image, this.#actor!, (error) => this.#lose(error));
+      this.#leadership = new Leadership(this.#context, journal, image, this.#actor!, (error) => this.#lose(error));
     } catch (error) {
       this.#explain(error);
       throw error;
@@ -116,7 +117,7 @@ export class Coordinator {
     const leadership = this.#leadership;
     this.#journal?.close();
     this.#journal = this.#leadership = undefined;
-    if (leadership) this.#station.news.tell();
+    if (leadership) this.#context.news.tell();
     leadership?.stop();
   }
 
@@ -132,7 +133,7 @@ export class Coordinator {
   #explain(error: unknown): void {
     if (error instanceof Fenced) return;
     this.#vacantBeats = -beatsAfterFailure;
-    this.#station.report('error', 'mesh', `The coordinator has stopped: ${messageOf(error)}`, error);
+    this.#context.report('error', 'mesh', `The coordinator has stopped: ${messageOf(error)}`, error);
     this.#failed(error as Error);
   }
 }

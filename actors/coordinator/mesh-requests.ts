@@ -1,23 +1,23 @@
-import { unknownMessage } from '../../runtime/container/requests.ts';
-import { attempt, choices, type Outcome, quote, SeamlineError } from '../../runtime/error.ts';
-import type { Table } from '../../runtime/ledger/ledger.ts';
-import { type ActorKey, containerKey } from '../../runtime/mail/actor-key.ts';
-import { type Answers, answerOnce } from '../../runtime/mail/answers.ts';
-import type { Answer, Ask } from '../../runtime/mail/signal.ts';
-import { activation, checkRoom, runtimeContainer } from '../../runtime/placement/orders.ts';
-import { checkFields } from '../../runtime/state/value.ts';
-import type { ContainerStatus, MeshStatus, ScopeStatus } from '../../runtime/world/status.ts';
-import type { Station } from '../host/station.ts';
+import { type ActorKey, containerKey } from '../../runtime/base/actor-key.ts';
+import { attempt, choices, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
+import { checkFields } from '../../runtime/base/value.ts';
+import type { Table } from '../../runtime/durable/ledger.ts';
+import { answerOnce, type Answers } from '../../runtime/messaging/answers.ts';
+import type { ContainerStatus, MeshStatus, ScopeStatus } from '../../runtime/schema/status.ts';
+import { unknownMessage } from '../../runtime/simulation/requests.ts';
+import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
+import { activation, checkRoom, runtimeContainer } from '../../runtime/topology/orders.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
 
 /** Answers scripts' asks to the mesh and to its instances. */
 export class MeshRequests {
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #leader: Leadership;
   readonly #meta: Table<'answers', Answers>;
 
-  constructor(station: Station, leader: Leadership) {
-    this.#station = station;
+  constructor(context: HostContext, leader: Leadership) {
+    this.#context = context;
     this.#leader = leader;
     this.#meta = leader.ledger.table('meta');
   }
@@ -33,20 +33,20 @@ export class MeshRequests {
     if (name === 'sys.describe') return { outcome: work() };
     const answers = this.#meta.get('answers') ?? {};
     this.#meta.set('answers', answers);
-    return { outcome: answerOnce(answers, ask.ticket, this.#station.time.now(), work) };
+    return { outcome: answerOnce(answers, ask.ticket, this.#context.time.now(), work) };
   }
 
   #askMesh({ name, payload }: Ask): unknown {
-    const { atlas, time } = this.#station;
+    const { placement, time } = this.#context;
     const { planner, quarantine } = this.#leader;
     if (name === 'sys.describe') return this.#status();
     if (name === 'sys.createContainer') {
-      const place = runtimeContainer(atlas, payload);
+      const place = runtimeContainer(placement, payload);
       this.#leader.obey({ type: 'createContainer', place });
       return { id: place.id };
     }
     if (name === 'sys.release')
-      return quarantine.pardon(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
+      return quarantine.unquarantine(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
     if (name !== 'sys.move')
       throw unknownMessage(name, 'the mesh', ['sys.describe', 'sys.createContainer', 'sys.move', 'sys.release']);
     const { container, host } = checkFields(payload, 'The payload', ['container', 'host']);
@@ -58,7 +58,7 @@ export class MeshRequests {
         `${quote(host)} is not a serving worker. ${choices(planner.workers.map((beat) => beat.name))}`,
       );
     }
-    if (this.#leader.chart.leases.get(key)?.quarantine) {
+    if (this.#leader.tables.leases.get(key)?.quarantine) {
       throw new SeamlineError('Quarantined', `${quote(container)} is quarantined. Send sys.release first.`);
     }
     planner.order(key, target.id, time.now());
@@ -66,9 +66,9 @@ export class MeshRequests {
   }
 
   #askScope(scopeKey: string, name: string): unknown {
-    const order = activation(this.#station.game.world, scopeKey);
+    const order = activation(this.#context.game.world, scopeKey);
     if (name === 'sys.activate') {
-      if (!this.#leader.chart.scopes.get(scopeKey)) checkRoom(this.#station.atlas);
+      if (!this.#leader.tables.scopes.get(scopeKey)) checkRoom(this.#context.placement);
       this.#leader.obey(order);
     } else if (name === 'sys.discard') {
       this.#leader.obey({ type: 'discard', scopeKey });
@@ -80,27 +80,27 @@ export class MeshRequests {
 
   #keyOf(id: unknown): ActorKey {
     const key = typeof id === 'string' && containerKey(id);
-    if (key && this.#leader.chart.places.get(key)) return key;
+    if (key && this.#leader.tables.places.get(key)) return key;
     throw new SeamlineError(
       'NotFound',
-      `There is no container ${quote(id)}. ${choices(this.#station.game.world.containers.keys())}`,
+      `There is no container ${quote(id)}. ${choices(this.#context.game.world.containers.keys())}`,
     );
   }
 
   #scopeStatus(scopeKey: string): ScopeStatus {
-    const { chart, scopes } = this.#leader;
+    const { tables, scopes } = this.#leader;
     return {
       scopeKey,
       state: scopes.stateOf(scopeKey),
-      discarded: chart.scopes.get(scopeKey)?.discarded === true,
-      containers: chart.partsOf(scopeKey).map((key) => this.#containerStatus(key)),
+      discarded: tables.scopes.get(scopeKey)?.discarded === true,
+      containers: tables.partsOf(scopeKey).map((key) => this.#containerStatus(key)),
     };
   }
 
   #containerStatus(key: ActorKey): ContainerStatus {
-    const { chart, planner } = this.#leader;
-    const { id, scopeKey = '', center, size, part = null } = chart.places.get(key)!;
-    const { host, from, epoch = 0, quarantine } = chart.leases.get(key) ?? {};
+    const { tables, planner } = this.#leader;
+    const { id, scopeKey = '', center, size, part = null } = tables.places.get(key)!;
+    const { host, from, epoch = 0, quarantine } = tables.leases.get(key) ?? {};
     const loaded = planner.isUp(key) ? 'Running' : from === undefined ? 'Starting' : 'Moving';
     return {
       id,
@@ -108,7 +108,7 @@ export class MeshRequests {
       part,
       center,
       size,
-      host: (host && this.#station.roster.beatOf(host)?.name) ?? null,
+      host: (host && this.#context.detector.beatOf(host)?.name) ?? null,
       state: quarantine ? 'Quarantined' : host ? loaded : 'Unloaded',
       epoch,
       cost: Math.round(planner.costOf(key) * 10) / 10,
@@ -118,25 +118,25 @@ export class MeshRequests {
 
   /** Retired instances, and the containers with no box, are left out while they are unloaded. */
   #status(): MeshStatus {
-    const { chart, scopes } = this.#leader;
-    const { roster, id, options } = this.#station;
+    const { tables, scopes } = this.#leader;
+    const { detector, id, options } = this.#context;
     const isListed = (key: ActorKey): boolean => {
-      const { size, removed } = chart.places.get(key)!;
-      const isMinor = size[0] === 0 || removed || chart.instanceOf(key) !== undefined;
-      return !isMinor || chart.owned.has(key) || chart.leases.get(key)?.quarantine !== undefined;
+      const { size, removed } = tables.places.get(key)!;
+      const isMinor = size[0] === 0 || removed || tables.instanceOf(key) !== undefined;
+      return !isMinor || tables.owned.has(key) || tables.leases.get(key)?.quarantine !== undefined;
     };
     return {
       coordinator: options.name,
-      hosts: roster.alive.map(({ name, roles, state, clients, ...beat }) => ({
+      hosts: detector.alive.map(({ name, roles, state, clients, ...beat }) => ({
         name,
         roles,
         state,
         clients,
         leading: beat.id === id,
-        containers: [...chart.owned].filter((key) => chart.leases.get(key)!.host === beat.id).length,
+        containers: [...tables.owned].filter((key) => tables.leases.get(key)!.host === beat.id).length,
       })),
-      containers: [...chart.places.rows.keys()].filter(isListed).map((key) => this.#containerStatus(key)),
-      instances: [...chart.scopes.rows.keys()]
+      containers: [...tables.places.rows.keys()].filter(isListed).map((key) => this.#containerStatus(key)),
+      instances: [...tables.scopes.rows.keys()]
         .map((scopeKey) => ({ scopeKey, state: scopes.stateOf(scopeKey) }))
         .filter(({ state }) => state !== 'Retired'),
     };

@@ -1,7 +1,7 @@
 import { assign, setup } from 'xstate';
-import { inputOf } from '../input.ts';
+import type { ChildFailed } from '../shared/host-context.ts';
+import { inputOf } from '../shared/input.ts';
 import type { HostWork } from './host-work.ts';
-import type { ChildFailed } from './station.ts';
 
 /** Past this, a draining host commits what it still has and leaves the rest to failover. */
 const handOverMs = 20_000;

@@ -1,50 +1,51 @@
 import type { Actor, AnyActorRef } from 'xstate';
-import { unknownMessage } from '../../runtime/container/requests.ts';
-import { failure } from '../../runtime/error.ts';
-import type { Ask, Signal } from '../../runtime/mail/signal.ts';
-import { type HostState, heartbeatMs } from '../../runtime/placement/roster.ts';
+import { failure } from '../../runtime/base/error.ts';
+import { heartbeatMs } from '../../runtime/placement/failure-detector.ts';
+import type { HostState } from '../../runtime/schema/status.ts';
+import { unknownMessage } from '../../runtime/simulation/requests.ts';
+import type { Ask, Signal } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
-import { hostKey, reply } from '../ask/reply.ts';
 import { Coordinator } from '../coordinator/coordinator.ts';
-import { Gateway } from '../session/gateway.ts';
+import { Gateway } from '../gateway/gateway.ts';
+import type { HostContext, HostOrder } from '../shared/host-context.ts';
+import { hostKey, reply } from '../shared/reply.ts';
+import { Cleanup } from '../shared/topic.ts';
 import type { hostMachine } from './host-machine.ts';
+import { LeaseReconciler } from './lease-reconciler.ts';
 import { Membership } from './membership.ts';
-import type { HostOrder, Station } from './station.ts';
-import { Cleanup } from './topic.ts';
-import { Worker } from './worker.ts';
 
 /** Chores ride on the ticks, which saves waking for them, and finds what they touch in the cache. */
-const choreMs = { watches: 100, worker: 200, directory: 10_000 };
+const choreMs = { subscriptions: 100, reconciler: 200, activator: 10_000 };
 /** In heartbeats: 10 s, which is longer than a NATS election. */
 const strandedRounds = 50;
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
-  readonly station: Station;
+  readonly context: HostContext;
   readonly gateway: Gateway;
-  readonly worker: Worker;
+  readonly reconciler: LeaseReconciler;
   readonly coordinator: Coordinator;
   actor!: Actor<typeof hostMachine>;
   readonly #membership: Membership;
   readonly #cleanup = new Cleanup();
   #isClosed = false;
-  #isNudged = false;
-  #tendedAt = 0;
+  #isRecheckQueued = false;
+  #polledAt = 0;
   #cutOffFor = 0;
 
-  constructor(station: Station) {
-    this.station = station;
-    this.worker = new Worker(station);
-    this.gateway = new Gateway(station);
-    this.#membership = new Membership(station, () => ({
+  constructor(context: HostContext) {
+    this.context = context;
+    this.reconciler = new LeaseReconciler(context);
+    this.gateway = new Gateway(context);
+    this.#membership = new Membership(context, () => ({
       state: this.state,
       leading: this.coordinator.leading,
       claiming: this.coordinator.isClaiming,
       clients: this.gateway.clientCount,
-      ...this.worker.vitals,
+      ...this.reconciler.vitals,
     }));
-    this.coordinator = new Coordinator(station, (error) => this.actor.send({ type: 'refused', reason: error }));
+    this.coordinator = new Coordinator(context, (error) => this.actor.send({ type: 'refused', reason: error }));
   }
 
   get state(): HostState {
@@ -60,49 +61,52 @@ export class HostWork {
 
   /** Every actor on this host, parents first. */
   get actors(): AnyActorRef[] {
-    const containers = this.worker.actors.flatMap((actor) => [actor, ...actor.getSnapshot().context.work.linkActors]);
+    const containers = this.reconciler.actors.flatMap((actor) => [
+      actor,
+      ...actor.getSnapshot().context.work.linkActors,
+    ]);
     return [this.actor, ...this.coordinator.actors, ...containers, ...this.gateway.actors];
   }
 
   toJSON(): string {
-    return this.station.options.name;
+    return this.context.options.name;
   }
 
   join(): void {
-    const { station, coordinator } = this;
+    const { context, coordinator } = this;
     const membership = this.#membership;
     const checkJoined = (): void => {
-      if (this.state === 'Joining' && membership.isCharted) this.actor.send({ type: 'joined' });
+      if (this.state === 'Joining' && membership.hasPlacement) this.actor.send({ type: 'joined' });
     };
     this.#cleanup.add(
-      station.listen<HostOrder>(subjects.host(station.id), (order) => this.#obey(order)),
+      context.listen<HostOrder>(subjects.host(context.id), (order) => this.#obey(order)),
       membership.incompatible.listen((reason) => this.actor.send({ type: 'refused', reason })),
       membership.pulse.listen((beat) => coordinator.pulse(beat, this.state)),
-      station.charted.listen(() => station.clock.soon(checkJoined)),
-      every(station.clock, heartbeatMs, () => station.guard('Checking the store', () => this.#checkStore())),
+      context.placementChanged.listen(() => context.clock.soon(checkJoined)),
+      every(context.clock, heartbeatMs, () => context.guard('Checking the store', () => this.#checkStore())),
     );
     coordinator.start();
-    station.clock.soon(() => membership.start());
+    context.clock.soon(() => membership.start());
   }
 
   serve(): void {
-    const { station, worker, gateway } = this;
+    const { context, reconciler, gateway } = this;
     this.#cleanup.add(
-      station.charted.listen((change) => worker.follow(change)),
-      station.up.listen((key) => {
-        worker.resendTo(key);
+      context.placementChanged.listen((change) => reconciler.follow(change)),
+      context.up.listen((key) => {
+        reconciler.resendTo(key);
         gateway.resendTo(key);
       }),
-      station.heard.listen(() => this.#nudge()),
-      station.listen<Signal>(
-        subjects.inbox(hostKey(station.id)),
+      context.heard.listen(() => this.#recheck()),
+      context.listen<Signal>(
+        subjects.inbox(hostKey(context.id)),
         (signal) => signal.type === 'ask' && this.#answer(signal),
       ),
     );
-    station.loop.start(() => this.#tick());
+    context.loop.start(() => this.#tick());
     gateway.start();
-    worker.start();
-    station.news.tell();
+    reconciler.start();
+    context.news.tell();
   }
 
   withdraw(): void {
@@ -115,38 +119,38 @@ export class HostWork {
 
   sendClientsAway(): void {
     this.gateway.drain();
-    this.station.news.tell();
+    this.context.news.tell();
   }
 
   release(): void {
-    this.worker.releaseAll();
+    this.reconciler.releaseAll();
   }
 
   close(): void {
     if (this.#isClosed) return;
     this.#isClosed = true;
     this.#cleanup.run();
-    this.station.loop.stop();
+    this.context.loop.stop();
     this.gateway.stop();
-    this.worker.stop();
-    this.station.watches.stop();
+    this.reconciler.stop();
+    this.context.subscriptions.stop();
     this.coordinator.stop();
-    this.station.journals.stop();
+    this.context.journals.stop();
     this.#membership.stop();
   }
 
   #announce(message: string): void {
-    this.station.report('warn', this.actor.id, message);
-    this.station.news.tell();
+    this.context.report('warn', this.actor.id, message);
+    this.context.news.tell();
   }
 
   #checkStore(): void {
-    const { journals, roster, options } = this.station;
-    const { peers } = roster;
-    journals.tend(peers);
+    const { journals, detector, options } = this.context;
+    const { peers } = detector;
+    journals.poll(peers);
     // It cannot tell whether the others are gone or it is, so it keeps its containers and lets its clients look.
-    const isAlone = journals.health.isLost && peers.length === 0 && (roster.hasLostHosts || this.#cutOffFor > 0);
-    const isCutOff = !options.exclusive && (isAlone || roster.isDeaf(this.station.clock.now()));
+    const isAlone = journals.health.isLost && peers.length === 0 && (detector.hasLostHosts || this.#cutOffFor > 0);
+    const isCutOff = !options.exclusive && (isAlone || detector.isDeaf(this.context.clock.now()));
     this.#cutOffFor = isCutOff ? this.#cutOffFor + 1 : 0;
     this.gateway.strand(this.#cutOffFor >= strandedRounds);
     if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });
@@ -159,63 +163,63 @@ export class HostWork {
   }
 
   #tick(): void {
-    const { station } = this;
-    const startedAt = station.clock.now();
-    const now = (station.loop.tick * 1000) / station.game.world.tickRate;
-    station.cadence.advance(station.loop.tick);
-    this.#tend(now);
+    const { context } = this;
+    const startedAt = context.clock.now();
+    const now = (context.loop.tick * 1000) / context.game.world.tickRate;
+    context.cadence.advance(context.loop.tick);
+    this.#poll(now);
     if (this.#isClosed) return;
-    station.guard('Ticking the containers', () => this.worker.tick(now));
-    station.guard('Pacing the frames', () => this.gateway.expectFrames(startedAt));
+    context.guard('Ticking the containers', () => this.reconciler.tick(now));
+    context.guard('Pacing the frames', () => this.gateway.expectFrames(startedAt));
   }
 
-  #tend(now: number): void {
-    const { station, worker, gateway } = this;
-    station.guard('Tending the gateway', () => gateway.tend());
-    const before = this.#tendedAt;
+  #poll(now: number): void {
+    const { context, reconciler, gateway } = this;
+    context.guard('Tending the gateway', () => gateway.poll());
+    const before = this.#polledAt;
     const isDue = (ms: number): boolean => Math.floor(now / ms) !== Math.floor(before / ms);
-    this.#tendedAt = now;
-    if (isDue(choreMs.watches)) station.guard('Tending the watches', () => station.watches.tend());
-    if (isDue(choreMs.worker)) station.guard('Tending the containers', () => worker.tend());
-    if (isDue(choreMs.directory)) station.guard('Sweeping the directory', () => station.directory.sweep());
-    if (this.state === 'Draining') station.guard('Draining', () => this.#checkDrained());
+    this.#polledAt = now;
+    if (isDue(choreMs.subscriptions)) context.guard('Tending the watches', () => context.subscriptions.poll());
+    if (isDue(choreMs.reconciler)) context.guard('Tending the containers', () => reconciler.poll());
+    if (isDue(choreMs.activator)) context.guard('Sweeping the directory', () => context.activator.sweep());
+    if (this.state === 'Draining') context.guard('Draining', () => this.#checkDrained());
   }
 
   #checkDrained(): void {
-    const { station, worker, gateway, actor } = this;
-    const hasHeirs = station.roster.alive.some(({ state, roles }) => state === 'Serving' && roles.includes('worker'));
-    if (worker.isEmpty || !hasHeirs) actor.send({ type: 'handedOver' });
-    const isHeard = !worker.hasReturns || !station.roster.leader;
-    if (worker.isEmpty && isHeard && gateway.isEmpty && this.coordinator.mayLeave) actor.send({ type: 'released' });
+    const { context, reconciler, gateway, actor } = this;
+    const hasHeirs = context.detector.alive.some(({ state, roles }) => state === 'Serving' && roles.includes('worker'));
+    if (reconciler.isEmpty || !hasHeirs) actor.send({ type: 'handedOver' });
+    const isHeard = !reconciler.hasReturns || !context.detector.leader;
+    if (reconciler.isEmpty && isHeard && gateway.isEmpty && this.coordinator.mayLeave) actor.send({ type: 'released' });
   }
 
-  #nudge(): void {
-    if (this.#isNudged) return;
-    this.#isNudged = true;
-    this.station.clock.soon(() => {
-      this.#isNudged = false;
-      this.worker.nudge();
-      this.gateway.nudge();
+  #recheck(): void {
+    if (this.#isRecheckQueued) return;
+    this.#isRecheckQueued = true;
+    this.context.clock.soon(() => {
+      this.#isRecheckQueued = false;
+      this.reconciler.recheck();
+      this.gateway.recheck();
     });
   }
 
   #obey(order: HostOrder): void {
-    if (order.type === 'chart') this.#membership.takeChart(order.update);
-    else if (order.type === 'retire') this.worker.retire(order.key);
-    else if (this.station.loop.isRunning) this.gateway.rouse(order.key);
+    if (order.type === 'chart') this.#membership.takePlacement(order.update);
+    else if (order.type === 'retire') this.reconciler.retire(order.key);
+    else if (this.context.loop.isRunning) this.gateway.activate(order.key);
   }
 
   #answer(ask: Ask): void {
-    const { station } = this;
+    const { context } = this;
     if (ask.name !== 'sys.drain' && ask.name !== 'sys.describe') {
-      return reply(station, ask, {
+      return reply(context, ask, {
         outcome: failure(unknownMessage(ask.name, 'a host', ['sys.describe', 'sys.drain'])),
       });
     }
     if (ask.name === 'sys.drain') this.actor.send({ type: 'drain' });
-    const { name, roles } = station.options;
-    const containers = this.worker.actors.length;
-    reply(station, ask, {
+    const { name, roles } = context.options;
+    const containers = this.reconciler.actors.length;
+    reply(context, ask, {
       outcome: { value: { name, roles, state: this.state, containers, clients: this.gateway.clientCount } },
     });
   }

@@ -1,12 +1,12 @@
-import { quote, SeamlineError } from '../../runtime/error.ts';
+import { quote, SeamlineError } from '../../runtime/base/error.ts';
+import { type Heartbeat, heartbeatMs, meshProtocol } from '../../runtime/placement/failure-detector.ts';
 import { fingerprintOf } from '../../runtime/placement/fingerprint.ts';
 import { hasPrecedence, Namesakes } from '../../runtime/placement/namesakes.ts';
-import { type Heartbeat, heartbeatMs, meshProtocol } from '../../runtime/placement/roster.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
-import type { ChartUpdate, Station } from './station.ts';
-import { handlerLimitMs } from './supervisor.ts';
-import { Cleanup, type Topic } from './topic.ts';
+import type { HostContext, PlacementUpdate } from '../shared/host-context.ts';
+import { handlerLimitMs } from '../shared/supervisor.ts';
+import { Cleanup, type Topic } from '../shared/topic.ts';
 
 const maxStartingInNews = 500;
 
@@ -20,44 +20,46 @@ export class Membership {
   /** After each heartbeat that is heard, this host's own included. */
   readonly pulse: Topic<Heartbeat>;
   readonly incompatible: Topic<SeamlineError>;
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #vitals: () => Vitals;
   readonly #world: Heartbeat['world'];
   readonly #namesakes: Namesakes;
   readonly #cleanup = new Cleanup();
-  #chart = { generation: 0, number: 0 };
+  #tables = { generation: 0, number: 0 };
   #costs: Heartbeat['costs'] = {};
   #lagged = false;
-  #chartAskedAt = -Infinity;
+  #placementAskedAt = -Infinity;
   #isQueued = false;
   #isStopped = false;
 
-  constructor(station: Station, vitals: () => Vitals) {
-    this.#station = station;
-    this.pulse = station.topic();
-    this.incompatible = station.topic();
+  constructor(context: HostContext, vitals: () => Vitals) {
+    this.#context = context;
+    this.pulse = context.topic();
+    this.incompatible = context.topic();
     this.#vitals = vitals;
-    this.#namesakes = new Namesakes({ id: station.id, name: station.options.name });
-    this.#world = fingerprintOf(station.game.world);
+    this.#namesakes = new Namesakes({ id: context.id, name: context.options.name });
+    this.#world = fingerprintOf(context.game.world);
   }
 
-  /** Whether the atlas is a copy from the coordinator that now leads. */
-  get isCharted(): boolean {
-    return this.#chart.generation > 0 && this.#chart.generation === this.#station.roster.leader?.leading?.generation;
+  /** Whether the placement view is a copy from the coordinator that now leads. */
+  get hasPlacement(): boolean {
+    return (
+      this.#tables.generation > 0 && this.#tables.generation === this.#context.detector.leader?.leading?.generation
+    );
   }
 
   start(): void {
-    const station = this.#station;
+    const context = this.#context;
     this.#cleanup.add(
-      station.listen<Heartbeat>(subjects.heartbeat, (beat) =>
-        this.#hear(beat.id === station.id ? { ...beat, costs: this.#costs } : beat),
+      context.listen<Heartbeat>(subjects.heartbeat, (beat) =>
+        this.#hear(beat.id === context.id ? { ...beat, costs: this.#costs } : beat),
       ),
-      station.listen<ChartUpdate>(subjects.chart, (update) => this.takeChart(update)),
-      station.listen<string>(subjects.up, (key) => station.up.tell(key)),
-      station.listen<string>(subjects.stalled, (id) => station.roster.excuse(id, handlerLimitMs)),
-      station.options.supervisor.onStall(() => station.publish(subjects.stalled, station.id)),
-      station.news.listen(() => this.#beatSoon()),
-      every(station.clock, heartbeatMs, () => this.#beat(true)),
+      context.listen<PlacementUpdate>(subjects.placement, (update) => this.takePlacement(update)),
+      context.listen<string>(subjects.up, (key) => context.up.tell(key)),
+      context.listen<string>(subjects.stalled, (id) => context.detector.excuse(id, handlerLimitMs)),
+      context.options.supervisor.onStall(() => context.publish(subjects.stalled, context.id)),
+      context.news.listen(() => this.#beatSoon()),
+      every(context.clock, heartbeatMs, () => this.#beat(true)),
     );
     this.#beat(true);
   }
@@ -69,32 +71,32 @@ export class Membership {
     this.#isStopped = true;
   }
 
-  takeChart({ generation, number, full, rows }: ChartUpdate): void {
-    const known = this.#chart;
+  takePlacement({ generation, number, full, rows }: PlacementUpdate): void {
+    const known = this.#tables;
     const isSameLeader = generation === known.generation;
     if (generation < known.generation || (isSameLeader && number <= known.number)) return;
-    // A coordinator whose world differs is not to be followed, and its heartbeats never reach the roster.
-    if (!this.#station.roster.alive.some(({ leading }) => leading?.generation === generation)) return;
-    if (!full && !(isSameLeader && number === known.number + 1)) return this.#askForChart();
-    this.#chart = { generation, number };
-    this.#station.charted.tell(this.#station.atlas.apply(rows));
+    // A coordinator whose world differs is not to be followed, and its heartbeats never reach the failure detector.
+    if (!this.#context.detector.alive.some(({ leading }) => leading?.generation === generation)) return;
+    if (!full && !(isSameLeader && number === known.number + 1)) return this.#askForPlacement();
+    this.#tables = { generation, number };
+    this.#context.placementChanged.tell(this.#context.placement.apply(rows));
   }
 
   #beatSoon(): void {
     if (this.#isQueued) return;
     this.#isQueued = true;
-    this.#station.clock.soon(() => {
+    this.#context.clock.soon(() => {
       this.#isQueued = false;
       this.#beat(false);
     });
   }
 
   #beat(periodic: boolean): void {
-    if (!this.#isStopped) this.#station.guard('A heartbeat', () => this.#publish(periodic));
+    if (!this.#isStopped) this.#context.guard('A heartbeat', () => this.#publish(periodic));
   }
 
   #publish(periodic: boolean): void {
-    const { id, options, clock, time, journals } = this.#station;
+    const { id, options, clock, time, journals } = this.#context;
     const { name, roles } = options;
     const vitals = this.#vitals();
     // While a large world starts, a heartbeat for each piece of news would fill the link.
@@ -114,30 +116,30 @@ export class Membership {
       // They are most of a heartbeat, and only the coordinator reads them.
       costs: vitals.leading ? {} : vitals.costs,
     };
-    this.#station.publish(subjects.heartbeat, beat);
+    this.#context.publish(subjects.heartbeat, beat);
   }
 
   #hear(beat: Heartbeat): void {
-    const { id, roster, clock } = this.#station;
+    const { id, detector, clock } = this.#context;
     const difference = this.#differenceFrom(beat);
     if (difference) return this.#object(beat, difference);
-    if (this.#namesakes.hear(beat, roster.isNewcomer)) this.#objectToName(beat);
-    const isNew = !roster.beatOf(beat.id);
-    if (beat.id === id && beat.periodic) roster.echo(beat.sentAt, clock.now());
-    roster.hear(beat);
+    if (this.#namesakes.hear(beat, detector.isNewcomer)) this.#objectToName(beat);
+    const isNew = !detector.beatOf(beat.id);
+    if (beat.id === id && beat.periodic) detector.echo(beat.sentAt, clock.now());
+    detector.hear(beat);
     if (isNew && beat.id !== id) this.#beatSoon();
     if (beat.id !== id) this.#keepTime(beat);
-    if (beat.leading && roster.leader === beat) {
-      const isBehind = beat.leading.generation > this.#chart.generation || beat.leading.number > this.#chart.number;
-      if (isBehind && (this.#lagged || beat.leading.generation > this.#chart.generation)) this.#askForChart();
+    if (beat.leading && detector.leader === beat) {
+      const isBehind = beat.leading.generation > this.#tables.generation || beat.leading.number > this.#tables.number;
+      if (isBehind && (this.#lagged || beat.leading.generation > this.#tables.generation)) this.#askForPlacement();
       this.#lagged = isBehind;
     }
     this.pulse.tell(beat);
   }
 
   #keepTime(beat: Heartbeat): void {
-    const { id, roster, time, loop } = this.#station;
-    const { leader } = roster;
+    const { id, detector, time, loop } = this.#context;
+    const { leader } = detector;
     if (leader === beat) return time.hear(beat.time, loop.isRunning);
     if (beat.state === 'Joining' || beat.state === 'Stopped') return;
     if (leader?.id === id) time.hearFollower(beat.time);
@@ -145,11 +147,11 @@ export class Membership {
     else if (!leader && !loop.isRunning) time.hear(beat.time, false);
   }
 
-  #askForChart(): void {
-    const { clock, id } = this.#station;
-    if (clock.now() - this.#chartAskedAt < heartbeatMs / 2) return;
-    this.#chartAskedAt = clock.now();
-    this.#station.request({ type: 'chart', host: id });
+  #askForPlacement(): void {
+    const { clock, id } = this.#context;
+    if (clock.now() - this.#placementAskedAt < heartbeatMs / 2) return;
+    this.#placementAskedAt = clock.now();
+    this.#context.request({ type: 'chart', host: id });
   }
 
   #differenceFrom({ protocol, world }: Heartbeat): string | undefined {
@@ -160,12 +162,12 @@ export class Membership {
   }
 
   #objectToName({ name }: Heartbeat): void {
-    const station = this.#station;
+    const context = this.#context;
     const clash = `Another host in the mesh has the name ${quote(name)}`;
     const advice = 'Give each host its own name, or leave the name out.';
-    if (station.roster.isNewcomer)
+    if (context.detector.isNewcomer)
       return this.incompatible.tell(new SeamlineError('BadOption', `${clash}, so this one cannot join. ${advice}`));
-    station.report(
+    context.report(
       'error',
       `host/${name}`,
       `${clash}. One was out of reach when the other joined. Stop one. ${advice}`,
@@ -173,7 +175,7 @@ export class Membership {
   }
 
   #object(beat: Heartbeat, difference: string): void {
-    if (!hasPrecedence(beat, this.#station.id)) return;
+    if (!hasPrecedence(beat, this.#context.id)) return;
     const message =
       `This host cannot join the mesh, because the host ${quote(beat.name)} is in it and ${difference}. ` +
       'Run the same code on every host. To change these, stop every host first, or use another mesh name.';

@@ -1,5 +1,6 @@
-import { firstBatch } from '../../runtime/mail/batch.ts';
-import type { Command, CommandOutcome } from '../../runtime/mail/signal.ts';
+import { firstBatch } from '../../runtime/base/first-batch.ts';
+import type { CommandOutcome } from '../../runtime/entity/record.ts';
+import type { Command } from '../../runtime/simulation/signal.ts';
 import { maxClientMessageBytes } from '../../transport/wire/play-protocol.ts';
 
 /** One client's commands that the pawn's container has not answered, and how far the answers have got. */

@@ -1,4 +1,4 @@
-import { attempt, messageOf } from '../../runtime/error.ts';
+import { attempt, messageOf } from '../../runtime/base/error.ts';
 import type { Socket, SocketListener } from '../../transport/socket/socket.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { encodeNotice, encodeParts } from '../../transport/wire/frame-writer.ts';
@@ -9,7 +9,7 @@ import {
   type Notice,
   partBytes,
 } from '../../transport/wire/play-protocol.ts';
-import type { Station } from '../host/station.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { Flow, maxExcessBytes } from './flow.ts';
 
 export const guards = {
@@ -43,7 +43,7 @@ export class Connection implements SocketListener {
   listener: ConnectionListener | undefined;
   isOpen = true;
   readonly flow: Flow;
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #socket: Socket;
   readonly #greet: (hello: Hello) => void;
   readonly #ended: () => void;
@@ -62,16 +62,16 @@ export class Connection implements SocketListener {
   #input: string | undefined;
   #inputHeardBy: ConnectionListener | undefined;
 
-  constructor(station: Station, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
-    this.#station = station;
+  constructor(context: HostContext, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
+    this.#context = context;
     this.#socket = socket;
-    this.flow = new Flow(station.clock);
+    this.flow = new Flow(context.clock);
     this.#greet = greet;
     this.#ended = ended;
-    this.#messagesPerSecond = station.game.world.tickRate + guards.spareMessagesPerSecond;
-    this.#stageAt = station.clock.now();
+    this.#messagesPerSecond = context.game.world.tickRate + guards.spareMessagesPerSecond;
+    this.#stageAt = context.clock.now();
     this.#creditedAt = this.#stageAt - savedSeconds * 1000;
-    this.#pingAt = this.#stageAt + station.random() * guards.pingSeconds * 1000;
+    this.#pingAt = this.#stageAt + context.random() * guards.pingSeconds * 1000;
     socket.listen(this);
   }
 
@@ -113,11 +113,11 @@ export class Connection implements SocketListener {
     // A socket that cannot take its last word must still be closed.
     attempt(() => this.notify({ type: 'bye', reason, message }));
     this.#socket.close();
-    this.#station.meter.closed?.(reason);
+    this.#context.meter.closed?.(reason);
     this.closed();
   }
 
-  tend(now: number): void {
+  poll(now: number): void {
     const waitedSeconds = (now - this.#stageAt) / 1000;
     if (this.#stage === 'hello' && waitedSeconds > guards.helloSeconds) {
       this.close('Busy', `No hello came within ${guards.helloSeconds} s.`);
@@ -142,8 +142,8 @@ export class Connection implements SocketListener {
 
   /** For an error in serving this client, which is no reason to stop serving others. */
   fail(error: unknown): void {
-    const { options } = this.#station;
-    this.#station.report('error', `host/${options.name}`, `A client could not be served: ${messageOf(error)}`, error);
+    const { options } = this.#context;
+    this.#context.report('error', `host/${options.name}`, `A client could not be served: ${messageOf(error)}`, error);
     this.#staged = undefined;
     this.close('ServerError', "The server could not serve this client. The server's log says why.");
   }
@@ -187,7 +187,7 @@ export class Connection implements SocketListener {
     this.#inputHeardBy = this.listener;
     if (message[0] !== 'hello') return this.listener?.message(message, text.length);
     this.#stage = 'login';
-    this.#stageAt = this.#station.clock.now();
+    this.#stageAt = this.#context.clock.now();
     this.#wantsProgress = message[1].wantsProgress === true;
     if (this.#wantsProgress) this.#reassureAt = this.#stageAt + reassureMs;
     // The link is still empty, so this measures the bare round trip.
@@ -200,7 +200,7 @@ export class Connection implements SocketListener {
     if (bytes.length <= partBytes || !this.#wantsProgress) this.#socket.send(bytes);
     else for (const part of encodeParts(bytes)) this.#socket.send(part);
     this.flow.sent(bytes.length);
-    if (this.flow.needsPing) this.#ping(this.#station.clock.now());
+    if (this.flow.needsPing) this.#ping(this.#context.clock.now());
     this.#isBackedUp = this.#socket.bufferedBytes > guards.stalledBytes;
   }
 
@@ -212,7 +212,7 @@ export class Connection implements SocketListener {
   }
 
   #charge(bytes: number): boolean {
-    const now = this.#station.clock.now();
+    const now = this.#context.clock.now();
     const seconds = (now - this.#creditedAt) / 1000;
     this.#creditedAt = now;
     // What piled up in the socket while this host was stalled is not the client's haste.

@@ -1,5 +1,5 @@
 import { assign, fromPromise, setup } from 'xstate';
-import { inputOf } from '../input.ts';
+import { inputOf } from '../shared/input.ts';
 import type { SessionWork } from './session-work.ts';
 
 export type SessionEvent =

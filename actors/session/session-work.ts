@@ -1,22 +1,22 @@
 import type { Actor } from 'xstate';
-import { unknownMessage } from '../../runtime/container/requests.ts';
-import { failure, messageOf } from '../../runtime/error.ts';
-import { Ledger, type Table } from '../../runtime/ledger/ledger.ts';
-import type { ActorKey } from '../../runtime/mail/actor-key.ts';
-import { address } from '../../runtime/mail/address.ts';
-import type { Answer, Ask, Signal } from '../../runtime/mail/signal.ts';
-import { Home, type Landing } from '../../runtime/session/home.ts';
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { address } from '../../runtime/base/address.ts';
+import { failure, messageOf } from '../../runtime/base/error.ts';
+import { Ledger, type Table } from '../../runtime/durable/ledger.ts';
 import { askAtHome } from '../../runtime/session/requests.ts';
+import { type Landing, SessionState } from '../../runtime/session/session-state.ts';
+import { unknownMessage } from '../../runtime/simulation/requests.ts';
+import type { Answer, Ask, Signal } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
-import { reply } from '../ask/reply.ts';
-import type { Station } from '../host/station.ts';
-import { Cleanup } from '../host/topic.ts';
-import type { WatchList } from '../host/watches.ts';
-import { Committer } from '../journaled/committer.ts';
+import { Committer } from '../shared/committer.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { reply } from '../shared/reply.ts';
+import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
+import { Cleanup } from '../shared/topic.ts';
 import type { Connection } from './connection.ts';
 import { isOutdated, type Login, type Start, startAfter } from './login.ts';
-import { Seat } from './seat.ts';
+import { PlayerController } from './player-controller.ts';
 import { type SessionEvent, sessionMachine } from './session-machine.ts';
 
 /** An offline session stays loaded this long after its last mail. */
@@ -29,19 +29,19 @@ const replaced = 'The same player has connected from somewhere else.';
 /** What a session does in each of its machine's states. */
 export class SessionWork {
   readonly actor: Actor<typeof sessionMachine>;
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #key: ActorKey;
   readonly #journal: Journal;
   readonly #ended: (unserved: Login | undefined) => void;
   readonly #cleanup = new Cleanup();
-  readonly #landingWatch: WatchList;
+  readonly #landingWatch: SubscriptionSet;
   #ledger: Ledger | undefined;
-  #home: Home | undefined;
+  #home: SessionState | undefined;
   #starts: Table<'latest', Start> | undefined;
   #committer: Committer | undefined;
   /** A login that is not committed yet, and then the seat that it became. */
   #login: Login | undefined;
-  #seat: Seat | undefined;
+  #controller: PlayerController | undefined;
   #landing: (Landing & { readonly since: number }) | undefined;
   #busyAt = 0;
   #sureAt = 0;
@@ -49,14 +49,19 @@ export class SessionWork {
   #state = '';
 
   /** `ended` is given a login that came too late for this activation. */
-  constructor(station: Station, key: ActorKey, login: Login | undefined, ended: (unserved: Login | undefined) => void) {
-    this.#station = station;
+  constructor(
+    context: HostContext,
+    key: ActorKey,
+    login: Login | undefined,
+    ended: (unserved: Login | undefined) => void,
+  ) {
+    this.#context = context;
     this.#key = key;
     this.#login = login;
     this.#ended = ended;
-    this.#journal = station.journal(key);
-    this.#landingWatch = station.watches.list();
-    this.actor = station.createChild(sessionMachine, address('session', login?.identity ?? key), { work: this });
+    this.#journal = context.journal(key);
+    this.#landingWatch = context.subscriptions.list();
+    this.actor = context.createChild(sessionMachine, address('session', login?.identity ?? key), { work: this });
     this.actor.subscribe({
       next: ({ value }) => (this.#state = typeof value === 'string' ? value : value.Joining),
       error: (error) => this.close({ type: 'lost', error }),
@@ -72,7 +77,7 @@ export class SessionWork {
   }
 
   get reconnectMs(): number {
-    return this.#station.game.world.reconnectSeconds * 1000;
+    return this.#context.game.world.reconnectSeconds * 1000;
   }
 
   toJSON(): object {
@@ -87,30 +92,30 @@ export class SessionWork {
   }
 
   async claim(): Promise<void> {
-    const station = this.#station;
+    const context = this.#context;
     await this.#journal.claim();
     const ledger = new Ledger(await this.#journal.replay());
-    this.#home = new Home(station.game, this.#key, ledger, {
-      ...station.postPorts,
-      atlas: station.atlas,
-      random: station.random,
-      report: station.options.report,
+    this.#home = new SessionState(context.game, this.#key, ledger, {
+      ...context.channelPorts,
+      placement: context.placement,
+      random: context.random,
+      report: context.options.report,
       returned: () => this.actor.send({ type: 'returned' }),
       kicked: (reason) => {
-        ledger.afterCommit(() => this.#seat?.connection.close('Kicked', reason));
+        ledger.afterCommit(() => this.#controller?.connection.close('Kicked', reason));
         this.actor.send({ type: 'logout' });
       },
     });
     this.#ledger = ledger;
     this.#starts = ledger.table('starts');
-    this.#committer = new Committer(station, this.#journal, ledger, {
+    this.#committer = new Committer(context, this.#journal, ledger, {
       lost: (error) => this.fail(error),
     });
-    this.#busyAt = this.#sureAt = station.clock.now();
-    this.#cleanup.add(station.listenAs(this.#key, (signal) => this.#receive(signal)));
+    this.#busyAt = this.#sureAt = context.clock.now();
+    this.#cleanup.add(context.listenAs(this.#key, (signal) => this.#receive(signal)));
     const byLogin = this.#login !== undefined && !this.#login.resume && !this.#isOutdated(this.#login, this.#latest);
-    station.send(this.#key, { type: 'claimed', generation: this.#journal.generation, byLogin });
-    station.publish(subjects.up, this.#key);
+    context.send(this.#key, { type: 'claimed', generation: this.#journal.generation, byLogin });
+    context.publish(subjects.up, this.#key);
   }
 
   /** The login counts once it is committed, which also proves that no other host has claimed the session. */
@@ -121,7 +126,7 @@ export class SessionWork {
     const refuse = (reason: 'Replaced' | 'Kicked' | 'ServerError', message: string): void => {
       connection.close(reason, message);
       this.#login = undefined;
-      this.actor.send({ type: this.#seat ? 'loggedIn' : 'disconnected' });
+      this.actor.send({ type: this.#controller ? 'loggedIn' : 'disconnected' });
     };
     if (this.#isOutdated(login, this.#latest)) return refuse('Replaced', replaced);
     if (resume && home.account?.client === client && home.account.kicked !== undefined)
@@ -130,22 +135,22 @@ export class SessionWork {
     try {
       home.logIn(identity, client);
     } catch (error) {
-      this.#station.report('error', address('session', identity), `The login failed: ${messageOf(error)}`, error);
+      this.#context.report('error', address('session', identity), `The login failed: ${messageOf(error)}`, error);
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
     }
-    this.#unseat()?.close('Replaced', replaced);
+    this.#detach()?.close('Replaced', replaced);
     this.#starts!.set('latest', start);
     const account = home.account!;
     this.#ledger!.afterCommit(() => {
       if (this.#login !== login) return;
       this.#login = undefined;
       if (!connection.isOpen) return this.actor.send({ type: 'disconnected' });
-      this.#seat = new Seat(
-        this.#station,
+      this.#controller = new PlayerController(
+        this.#context,
         { ...login, ...start },
         account,
         () => home.pawnAt,
-        (type) => this.#fromSeat(type),
+        (type) => this.#fromController(type),
       );
       this.actor.send({ type: 'loggedIn' });
     });
@@ -156,9 +161,9 @@ export class SessionWork {
   place(): void {
     const home = this.#home!;
     if (!home.isPawnHere) return;
-    const now = this.#station.clock.now();
+    const now = this.#context.clock.now();
     // The pawn of a client that is not reading would only be logged out again.
-    if (this.#seat?.connection.isStalled(now)) return this.#endLanding();
+    if (this.#controller?.connection.isStalled(now)) return this.#endLanding();
     try {
       const isOverdue = this.#landing !== undefined && now - this.#landing.since > landingMs;
       if (!this.#landing || isOverdue) this.#landing = { ...home.landing(!isOverdue), since: now };
@@ -167,23 +172,23 @@ export class SessionWork {
     }
     const { key } = this.#landing.place;
     this.#landingWatch.set(new Map([[key, true]]));
-    if (!this.#station.watches.isHeard(key) || this.#station.scene.mirrors.get(key)!.refusing) return;
+    if (!this.#context.subscriptions.isHeard(key) || this.#context.replicas.streams.get(key)!.refusing) return;
     home.dispatch(this.#landing);
-    this.#seat?.tend(now, 'connected');
+    this.#controller?.poll(now, 'connected');
     this.#endLanding();
     this.#committer!.hurry();
   }
 
   welcome(): void {
-    this.#seat!.welcome();
+    this.#controller!.welcome();
   }
 
   dismiss(): void {
     this.#endLanding();
-    this.#busyAt = this.#station.clock.now();
-    const seat = this.#seat;
-    if (!seat) return;
-    this.#ledger!.afterCommit(() => seat.connection.close('LoggedOut', 'The player has logged out.'));
+    this.#busyAt = this.#context.clock.now();
+    const controller = this.#controller;
+    if (!controller) return;
+    this.#ledger!.afterCommit(() => controller.connection.close('LoggedOut', 'The player has logged out.'));
     this.#committer!.hurry();
   }
 
@@ -197,9 +202,9 @@ export class SessionWork {
     this.#cleanup.run();
     this.#journal.close();
     this.#endLanding();
-    const connection = this.#unseat();
+    const connection = this.#detach();
     if (isFault) {
-      this.#station.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, error);
+      this.#context.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, error);
       for (const each of [connection, this.#login?.connection])
         each?.close('ServerError', "The session failed. The server's log says why.");
     } else if ('byLogin' in event && event.byLogin) {
@@ -216,48 +221,48 @@ export class SessionWork {
   }
 
   frame(tick: number, now: number): void {
-    const seat = this.#seat;
-    if (!seat) return;
-    seat.follow();
-    if (this.#state === 'Placing' && !this.#home!.isPawnHere && seat.isEmbodied(now))
+    const controller = this.#controller;
+    if (!controller) return;
+    controller.follow();
+    if (this.#state === 'Placing' && !this.#home!.isPawnHere && controller.isEmbodied(now))
       this.actor.send({ type: 'embodied' });
-    seat.frame(tick, now);
+    controller.frame(tick, now);
   }
 
-  tend(now: number): void {
+  poll(now: number): void {
     const home = this.#home;
     const state = this.#state;
     if (!home || state === 'Closing') return;
-    home.post.chase(now);
+    home.channel.retransmit(now);
     // A pawn that is not to be seen may have gone home to a newer activation, which only a commit would reveal.
-    if (state === 'Offline' || this.#seat?.hasPawn) this.#sureAt = now;
-    if (now - this.#sureAt > (this.#seat ? doubtMs : 5 * doubtMs)) {
+    if (state === 'Offline' || this.#controller?.hasPawn) this.#sureAt = now;
+    if (now - this.#sureAt > (this.#controller ? doubtMs : 5 * doubtMs)) {
       this.#sureAt = now;
       home.touch();
     }
-    this.#committer!.tend(now);
+    this.#committer!.poll(now);
     if (state === 'Placing') this.place();
-    this.#seat?.tend(now, state === 'Leaving' ? 'leaving' : 'connected');
+    this.#controller?.poll(now, state === 'Leaving' ? 'leaving' : 'connected');
     // With no seat there is no stream to follow the pawn in, and the directory has to do.
-    if (state === 'Leaving' && !this.#seat && home.pawnAt) {
+    if (state === 'Leaving' && !this.#controller && home.pawnAt) {
       const { pawn: id, login, client } = home.account!;
-      this.#station.send(home.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
+      this.#context.send(home.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
     }
     const isIdle = state === 'Offline' && now - this.#busyAt > lingerMs;
-    if (isIdle && home.post.unacknowledged === 0 && this.#committer!.isSettled) this.actor.send({ type: 'idle' });
+    if (isIdle && home.channel.unacknowledged === 0 && this.#committer!.isSettled) this.actor.send({ type: 'idle' });
   }
 
-  nudge(): void {
+  recheck(): void {
     if (this.#landing && this.#state === 'Placing') this.place();
   }
 
   resendTo(key: ActorKey): void {
-    this.#home?.post.resend(key);
-    this.#seat?.resendTo(key);
+    this.#home?.channel.resend(key);
+    this.#controller?.resendTo(key);
   }
 
   announce(notice: Uint8Array): void {
-    this.#seat?.announce(notice);
+    this.#controller?.announce(notice);
   }
 
   /** The start of the client that logged in last. A journal of release 0.4.0 has only its name. */
@@ -267,20 +272,20 @@ export class SessionWork {
   }
 
   #isOutdated(login: Login, other: Start | undefined): boolean {
-    return other !== undefined && isOutdated(login, other, this.#station.time.now());
+    return other !== undefined && isOutdated(login, other, this.#context.time.now());
   }
 
-  #fromSeat(type: 'logout' | 'disconnected'): void {
-    if (type === 'disconnected') this.#unseat();
+  #fromController(type: 'logout' | 'disconnected'): void {
+    if (type === 'disconnected') this.#detach();
     // While a newer login is being committed, the old socket's end is no news.
     if (!this.#login) this.actor.send({ type });
   }
 
-  #unseat(): Connection | undefined {
-    const seat = this.#seat;
-    this.#seat = undefined;
-    seat?.leave();
-    return seat?.connection;
+  #detach(): Connection | undefined {
+    const controller = this.#controller;
+    this.#controller = undefined;
+    controller?.leave();
+    return controller?.connection;
   }
 
   #endLanding(): void {
@@ -295,24 +300,24 @@ export class SessionWork {
     } else if (signal.type === 'superseded') {
       if (signal.login > (home.account?.login ?? 0)) this.actor.send({ type: 'fenced', byLogin: false });
     } else if (signal.type === 'done' || signal.type === 'lost' || signal.type === 'warm') {
-      this.#seat?.hear(signal);
+      this.#controller?.hear(signal);
     } else if (signal.type === 'receipt') {
-      home.post.acknowledge(signal);
+      home.channel.acknowledge(signal);
     } else if (signal.type === 'mail' || signal.type === 'ask') {
-      this.#busyAt = this.#station.clock.now();
-      if (signal.type === 'mail') home.post.receive(signal);
+      this.#busyAt = this.#context.clock.now();
+      if (signal.type === 'mail') home.channel.receive(signal);
       else this.#answer(signal);
       if (this.#ledger!.urgent) this.#committer!.hurry();
     }
   }
 
   #answer(ask: Ask): void {
-    const { game, atlas, options } = this.#station;
+    const { game, placement, options } = this.#context;
     const home = this.#home!;
     const { value } = this.actor.getSnapshot();
     let answer: Answer;
     if (ask.address.type === 'entity') {
-      answer = askAtHome(game.world, home, atlas, ask.address.name, ask);
+      answer = askAtHome(game.world, home, placement, ask.address.name, ask);
     } else if (ask.name === 'sys.describe') {
       const state = typeof value === 'string' ? value : 'Joining';
       answer = { outcome: { value: { state, pawn: home.account?.pawn ?? null, host: options.name } } };
@@ -321,6 +326,6 @@ export class SessionWork {
     } else {
       answer = { outcome: failure(unknownMessage(ask.name, 'a session', ['sys.describe', 'sys.deadLetters'])) };
     }
-    this.#ledger!.afterCommit(() => reply(this.#station, ask, answer));
+    this.#ledger!.afterCommit(() => reply(this.#context, ask, answer));
   }
 }

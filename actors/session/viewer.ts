@@ -1,26 +1,26 @@
-import type { Wanted } from '../../runtime/container/ports.ts';
-import { otherOf } from '../../runtime/container/sight.ts';
-import { messageOf } from '../../runtime/error.ts';
-import { NoteType } from '../../runtime/interest/note.ts';
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { messageOf } from '../../runtime/base/error.ts';
+import { diff } from '../../runtime/base/patch.ts';
+import { FrameOpType } from '../../runtime/interest/frame-op.ts';
 import { View } from '../../runtime/interest/view.ts';
 import type { Viewpoint } from '../../runtime/interest/viewpoint.ts';
 import { facesInSight, type OpenWindow, shutFaces, streamsBehind, windowsFor } from '../../runtime/interest/windows.ts';
-import type { ActorKey } from '../../runtime/mail/actor-key.ts';
-import { type Face, inWindow, windowReach } from '../../runtime/portal/face.ts';
-import type { Sighting } from '../../runtime/replication/sighting.ts';
-import type { ScopeMap } from '../../runtime/space/atlas.ts';
-import { distance, type Vec3 } from '../../runtime/space/vector.ts';
-import { diff } from '../../runtime/state/patch.ts';
+import { distance, type Vec3 } from '../../runtime/math/vector.ts';
+import type { Replica } from '../../runtime/replication/replica.ts';
+import type { Wanted } from '../../runtime/simulation/ports.ts';
+import { otherOf } from '../../runtime/simulation/proximity-query.ts';
+import { type Face, inWindow, windowReach } from '../../runtime/topology/face.ts';
+import type { ScopeMap } from '../../runtime/topology/placement-view.ts';
 import { unknownLag } from '../../transport/wire/play-protocol.ts';
-import type { Station } from '../host/station.ts';
-import type { WatchList } from '../host/watches.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 import type { Connection } from './connection.ts';
 
 const surveysPerSecond = 5;
 /** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */
 const streamMarginMetres = 16;
 const replanMs = 1000;
-/** Clients that are surveyed in one tick share the scene's index, and find it in the cache. More are spread over ticks. */
+/** Clients that are surveyed in one tick share the replica store's index, and find it in the cache. More are spread over ticks. */
 const clientsPerBatch = 128;
 
 /** What the streams around a pawn were last worked out from. */
@@ -28,7 +28,7 @@ interface Plan {
   readonly at: Vec3;
   readonly layer: number;
   readonly map: ScopeMap;
-  readonly hadBeacons: boolean;
+  readonly hadAlwaysRelevant: boolean;
   until: number;
 }
 
@@ -37,11 +37,11 @@ export class Viewer {
   /** Rises each time that the whole view has been worked out, and all of that sent. */
   surveys = 0;
   readonly identity: string;
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #pawn: string;
   readonly #connection: Connection;
   readonly #view: View;
-  readonly #watches: WatchList;
+  readonly #subscriptions: SubscriptionSet;
   readonly #surveyTicks: number;
   readonly #phase: number;
   #sought: readonly ActorKey[] = [];
@@ -50,7 +50,7 @@ export class Viewer {
   #faces: readonly Face[] = [];
   #windows: readonly OpenWindow[] = [];
   #shownDoors: readonly (readonly unknown[])[] = [[], []];
-  #sighting: Sighting | undefined;
+  #replica: Replica | undefined;
   #plan: Plan | undefined;
   #linkChanges = 0;
   #lastTick = 0;
@@ -60,14 +60,14 @@ export class Viewer {
   /** Its place in the audience may be another's by now. */
   #isClosed = false;
 
-  constructor(station: Station, pawn: string, identity: string, connection: Connection) {
-    const { world } = station.game;
-    this.#station = station;
+  constructor(context: HostContext, pawn: string, identity: string, connection: Connection) {
+    const { world } = context.game;
+    this.#context = context;
     this.#pawn = pawn;
     this.identity = identity;
     this.#connection = connection;
-    this.#view = new View(station.audience, (sighting) => this.#maySee(sighting));
-    this.#watches = station.watches.list();
+    this.#view = new View(context.observers, (replica) => this.#maySee(replica));
+    this.#subscriptions = context.subscriptions.list();
     this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
     this.#phase = Math.floor(this.#view.number / clientsPerBatch);
     this.#creditBytes = world.interest.bytesPerSecond;
@@ -78,15 +78,15 @@ export class Viewer {
   }
 
   get isSynced(): boolean {
-    for (const key of this.#watches.keys) if (!this.#station.scene.mirrors.get(key)?.synced) return false;
+    for (const key of this.#subscriptions.keys) if (!this.#context.replicas.streams.get(key)?.synced) return false;
     return true;
   }
 
   /** Watches where the pawn is or may be, and what is around it if it has been seen. */
   seek(containers: readonly ActorKey[]): void {
-    const sighting = this.#station.scene.find(this.#pawn);
+    const replica = this.#context.replicas.find(this.#pawn);
     const replanned =
-      sighting && this.#replan(sighting, sighting.positionAt(this.#station.loop.tick), this.#station.clock.now());
+      replica && this.#replan(replica, replica.positionAt(this.#context.loop.tick), this.#context.clock.now());
     if (!replanned && !diff(this.#sought, containers)) return;
     this.#sought = containers;
     this.#watch();
@@ -107,18 +107,18 @@ export class Viewer {
   }
 
   /** In place of a frame, before the client is welcome. Its pawn's events are kept for it. */
-  wait(tick: number, sighting: Sighting | undefined): void {
-    this.#view.outlook.pawnSlot = sighting ? sighting.slot : -1;
+  wait(tick: number, replica: Replica | undefined): void {
+    this.#view.relevance.pawnSlot = replica ? replica.slot : -1;
     this.#view.hold(tick);
   }
 
-  frame(tick: number, now: number, sighting: Sighting | undefined): void {
-    const { scene, game, frames } = this.#station;
+  frame(tick: number, now: number, replica: Replica | undefined): void {
+    const { replicas, game, frames } = this.#context;
     const { bytesPerSecond } = game.world.interest;
     const hasMoved =
-      sighting !== this.#sighting &&
-      (!this.#sighting || sighting?.arrival !== undefined || sighting?.place.layer !== this.#sighting.place.layer);
-    const linksChanged = this.#linkChanges !== scene.linkChanges && this.#faces.length > 0;
+      replica !== this.#replica &&
+      (!this.#replica || replica?.arrival !== undefined || replica?.place.layer !== this.#replica.place.layer);
+    const linksChanged = this.#linkChanges !== replicas.linkChanges && this.#faces.length > 0;
     const isSurvey =
       hasMoved || linksChanged || tick !== this.#lastTick + 1 || (tick + this.#phase) % this.#surveyTicks === 0;
     // A skipped frame leaves nothing queued: the next one is worked out from what the client was last sent.
@@ -127,16 +127,16 @@ export class Viewer {
     frames.begin(tick);
     if (this.#surveyAge !== undefined) this.#surveyAge++;
     if (flow.isFull) {
-      this.wait(tick, sighting);
+      this.wait(tick, replica);
       return this.#send(tick, unknownLag);
     }
     this.#lastTick = tick;
-    this.#sighting = sighting;
-    this.#linkChanges = scene.linkChanges;
+    this.#replica = replica;
+    this.#linkChanges = replicas.linkChanges;
     this.#creditBytes = Math.min(bytesPerSecond, this.#creditBytes + bytesPerSecond / game.world.tickRate);
 
-    if (isSurvey && sighting) this.#look(sighting, tick, now);
-    this.#view.outlook.pawnSlot = sighting ? sighting.slot : -1;
+    if (isSurvey && replica) this.#look(replica, tick, now);
+    this.#view.relevance.pawnSlot = replica ? replica.slot : -1;
     this.#view.write(tick, isSurvey, Math.min(this.#creditBytes, flow.room));
     if (isSurvey) this.#surveyAge ??= 0;
     if (this.#surveyAge !== undefined && this.#view.backlog <= this.#surveyAge) {
@@ -148,13 +148,13 @@ export class Viewer {
 
   close(): void {
     this.#isClosed = true;
-    this.#watches.clear();
+    this.#subscriptions.clear();
     this.#view.close();
   }
 
   #send(tick: number, lag: number): void {
-    const { frames, meter } = this.#station;
-    if (this.surveys === 0) frames.note([NoteType.partial]);
+    const { frames, meter } = this.#context;
+    if (this.surveys === 0) frames.note([FrameOpType.partial]);
     const frame = frames.finish(tick, lag);
     this.#connection.stage(frame);
     this.#creditBytes -= frame.length;
@@ -163,62 +163,62 @@ export class Viewer {
 
   /** How many ticks before this frame's the pawn's track was last known to be true. */
   #pawnLag(tick: number): number {
-    const { scene } = this.#station;
-    const pawn = this.#sighting;
-    const mirror = pawn && scene.mirrors.get(pawn.place.key);
-    if (!mirror || pawn.track !== pawn.told || (pawn.isLost && pawn.leftAtTick === undefined)) return unknownLag;
+    const { replicas } = this.#context;
+    const pawn = this.#replica;
+    const stream = pawn && replicas.streams.get(pawn.place.key);
+    if (!stream || pawn.track !== pawn.told || (pawn.isLost && pawn.leftAtTick === undefined)) return unknownLag;
     // A stream with no motion says nothing, and a start could be in a packet that is on its way.
-    const known = pawn.leftAtTick ?? (mirror.moving || !mirror.synced ? mirror.tick : Math.max(mirror.tick, tick - 2));
+    const known = pawn.leftAtTick ?? (stream.moving || !stream.synced ? stream.tick : Math.max(stream.tick, tick - 2));
     return Math.max(0, Math.min(unknownLag, tick - known));
   }
 
-  #look(pawn: Sighting, tick: number, now: number): void {
-    const { scene, atlas, game, frames } = this.#station;
+  #look(pawn: Replica, tick: number, now: number): void {
+    const { replicas, placement, game, frames } = this.#context;
     const eye = pawn.positionAt(tick);
     let replanned = this.#replan(pawn, eye, now);
     const own: Viewpoint = { layer: pawn.place.layer, eye, center: eye, radius: game.world.interest.viewRadius };
     if (this.#faces.length > 0 || this.#shownDoors.some(({ length }) => length > 0)) {
-      this.#windows = windowsFor(scene, this.#faces, this.#pawn, eye);
+      this.#windows = windowsFor(replicas, this.#faces, this.#pawn, eye);
       const shown = this.#windows.map((window) => window.shown);
       const shut = game.world.pawn!.move ? shutFaces(this.#faces, shown, eye) : [];
       if (diff(this.#shownDoors, [shown, shut])) {
         this.#shownDoors = [shown, shut];
-        frames.note([NoteType.windows, shown, shut]);
+        frames.note([FrameOpType.windows, shown, shut]);
         replanned = true;
       }
     }
     const through = this.#windows.map(
       ({ exit, eye: carried }): Viewpoint => ({
-        layer: atlas.layerOf(exit.scopeKey),
+        layer: placement.layerOf(exit.scopeKey),
         eye: carried,
         center: exit.frame.origin,
         radius: windowReach(exit.portal.spec),
         frames: (point) => inWindow(exit, point),
       }),
     );
-    this.#view.outlook.viewpoints = [own, ...through];
+    this.#view.relevance.viewpoints = [own, ...through];
     if (replanned) this.#watch();
   }
 
   /** Works out the streams around the pawn again if it has gone far enough, or long enough, to matter. */
-  #replan({ place }: Sighting, eye: Vec3, now: number): boolean {
+  #replan({ place }: Replica, eye: Vec3, now: number): boolean {
     const plan = this.#plan;
-    const { atlas, scene, game, roster } = this.#station;
+    const { placement, replicas, game, detector } = this.#context;
     const isNear = plan?.layer === place.layer && distance(plan.at, eye) < streamMarginMetres / 2;
     if (isNear && now < plan.until) return false;
-    const map = atlas.scope(place.scopeKey);
-    const beacons = roster.beacons;
-    if (isNear && map === plan.map && beacons.length === 0 && !plan.hadBeacons) {
+    const map = placement.scope(place.scopeKey);
+    const beacons = detector.beacons;
+    if (isNear && map === plan.map && beacons.length === 0 && !plan.hadAlwaysRelevant) {
       plan.until = now + replanMs;
       return false;
     }
     const { viewRadius, exitMargin } = game.world.interest;
-    this.#plan = { at: eye, layer: place.layer, until: now + replanMs, map, hadBeacons: beacons.length > 0 };
-    this.#faces = facesInSight(atlas, scene, place.scopeKey, eye, streamMarginMetres);
+    this.#plan = { at: eye, layer: place.layer, until: now + replanMs, map, hadAlwaysRelevant: beacons.length > 0 };
+    this.#faces = facesInSight(placement, replicas, place.scopeKey, eye, streamMarginMetres);
     const around: Wanted = new Map(this.#faces.map(({ portal }) => [portal.place.key, false]));
-    for (const { key } of atlas.around(place.scopeKey, eye, viewRadius + exitMargin + streamMarginMetres))
+    for (const { key } of placement.around(place.scopeKey, eye, viewRadius + exitMargin + streamMarginMetres))
       around.set(key, true);
-    for (const key of beacons) if (atlas.places.get(key)?.layer === place.layer) around.set(key, true);
+    for (const key of beacons) if (placement.places.get(key)?.layer === place.layer) around.set(key, true);
     const isSame =
       around.size === this.#around.size && [...around].every(([key, keep]) => this.#around.get(key) === keep);
     if (!isSame) this.#around = around;
@@ -228,16 +228,16 @@ export class Viewer {
 
   #watch(): void {
     const wanted = new Map(this.#around);
-    const behind = this.#windows.flatMap(({ exit }) => streamsBehind(this.#station.atlas, exit));
+    const behind = this.#windows.flatMap(({ exit }) => streamsBehind(this.#context.placement, exit));
     for (const key of [...this.#sought, ...this.#extra, ...behind]) wanted.set(key, true);
-    this.#watches.set(wanted);
+    this.#subscriptions.set(wanted);
   }
 
   /** The game's rule for who sees what. One that throws has said no. */
-  #maySee(sighting: Sighting): boolean {
-    const { game, loop } = this.#station;
-    const rule = game.behaviours[sighting.kind.index].visibleTo;
-    const pawn = this.#sighting;
+  #maySee(replica: Replica): boolean {
+    const { game, loop } = this.#context;
+    const rule = game.behaviours[replica.kind.index].visibleTo;
+    const pawn = this.#replica;
     if (!rule || !pawn) return !rule;
     try {
       const viewer = {
@@ -245,12 +245,12 @@ export class Viewer {
         ownerState: pawn.ownerState,
         identity: this.identity,
       };
-      return rule(otherOf(sighting, loop.tick, game.world.tickRate), viewer) === true;
+      return rule(otherOf(replica, loop.tick, game.world.tickRate), viewer) === true;
     } catch (error) {
-      this.#station.report(
+      this.#context.report(
         'error',
-        `entity/${sighting.id}`,
-        `${sighting.kind.name}.visibleTo failed, which counts as no: ${messageOf(error)}`,
+        `entity/${replica.id}`,
+        `${replica.kind.name}.visibleTo failed, which counts as no: ${messageOf(error)}`,
         error,
       );
       return false;

@@ -1,9 +1,9 @@
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { streamsBehind } from '../../runtime/interest/windows.ts';
-import type { ActorKey } from '../../runtime/mail/actor-key.ts';
-import type { Warm } from '../../runtime/mail/signal.ts';
-import { farFace } from '../../runtime/portal/face.ts';
+import type { Warm } from '../../runtime/simulation/signal.ts';
+import { farFace } from '../../runtime/topology/face.ts';
 import { linkKey } from '../../transport/wire/play-protocol.ts';
-import type { Station } from '../host/station.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import type { Connection } from './connection.ts';
 import type { Viewer } from './viewer.ts';
 
@@ -26,7 +26,7 @@ interface Warmup {
 
 /** Gets one client ready for the links that it is a member of, and tells those links when it is. */
 export class Warming {
-  readonly #station: Station;
+  readonly #context: HostContext;
   readonly #pawn: string;
   readonly #login: number;
   readonly #connection: Connection;
@@ -34,8 +34,8 @@ export class Warming {
   readonly #warmups = new Map<string, Warmup>();
   #requests = 0;
 
-  constructor(station: Station, pawn: string, login: number, connection: Connection, viewer: Viewer) {
-    this.#station = station;
+  constructor(context: HostContext, pawn: string, login: number, connection: Connection, viewer: Viewer) {
+    this.#context = context;
     this.#pawn = pawn;
     this.#login = login;
     this.#connection = connection;
@@ -51,7 +51,7 @@ export class Warming {
       this.#warmups.set(key, warmup);
       this.#watch();
     }
-    warmup.askedAt = this.#station.clock.now();
+    warmup.askedAt = this.#context.clock.now();
     this.#report(warmup);
   }
 
@@ -75,11 +75,11 @@ export class Warming {
     if (!warmup) return;
     warmup.stage = error === undefined ? 'ready' : 'failed';
     warmup.error = error === undefined ? undefined : `loadContent failed on the client: ${error}`;
-    warmup.failedAt = this.#station.clock.now();
+    warmup.failedAt = this.#context.clock.now();
     this.#report(warmup);
   }
 
-  tend(now: number): void {
+  poll(now: number): void {
     if (this.#warmups.size === 0) return;
     for (const [key, warmup] of this.#warmups) {
       if (warmup.stage === 'failed' && now - warmup.failedAt! > retryMs) warmup.stage = 'syncing';
@@ -88,14 +88,14 @@ export class Warming {
   }
 
   #hasStreams(warmup: Warmup): boolean {
-    const { scene, atlas, watches } = this.#station;
+    const { replicas, placement, subscriptions } = this.#context;
     const { container, portal: id, party } = warmup.ask.link;
-    const link = scene.mirrors.get(container)?.linksOf(id).get(party);
-    const portal = atlas.places.get(container)?.portals.find((each) => each.id === id);
+    const link = replicas.streams.get(container)?.linksOf(id).get(party);
+    const portal = placement.places.get(container)?.portals.find((each) => each.id === id);
     if (!portal || !link?.members.includes(this.#pawn)) return false;
-    warmup.streams = [container, ...streamsBehind(atlas, farFace(portal, link.far))];
+    warmup.streams = [container, ...streamsBehind(placement, farFace(portal, link.far))];
     this.#watch();
-    return warmup.streams.every((key) => watches.isHeard(key));
+    return warmup.streams.every((key) => subscriptions.isHeard(key));
   }
 
   #watch(): void {
@@ -103,7 +103,7 @@ export class Warming {
   }
 
   #report({ ask: { link }, stage, error }: Warmup): void {
-    this.#station.send(link.container, {
+    this.#context.send(link.container, {
       type: 'warmth',
       link,
       member: this.#pawn,

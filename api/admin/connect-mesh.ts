@@ -1,9 +1,9 @@
 import type { About } from '../../actors/admin/protocol.ts';
-import { quote, SeamlineError } from '../../runtime/error.ts';
-import { checkFields } from '../../runtime/state/value.ts';
-import type { Contract } from '../../runtime/world/contract.ts';
-import type { World } from '../../runtime/world/define-world.ts';
-import type { WorldModel } from '../../runtime/world/model.ts';
+import { quote, SeamlineError } from '../../runtime/base/error.ts';
+import { checkFields } from '../../runtime/base/value.ts';
+import type { Contract } from '../../runtime/schema/contract.ts';
+import type { World } from '../../runtime/schema/define-world.ts';
+import type { WorldModel } from '../../runtime/schema/model.ts';
 import type { RemoteLine } from '../../transport/admin/line.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
 import { natsOptionsFrom } from '../host/options.ts';

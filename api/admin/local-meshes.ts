@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { homedir, hostname, uptime } from 'node:os';
 import { dirname, join, sep } from 'node:path';
-import { SeamlineError } from '../../runtime/error.ts';
+import { SeamlineError } from '../../runtime/base/error.ts';
 import type { AdminAccess } from './server.ts';
 
 /** What a running `seamline dev` or `seamline host --admin` leaves for its user's scripts to find. */

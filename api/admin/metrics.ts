@@ -1,5 +1,5 @@
-import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import type { Meter } from '../../actors/host/meter.ts';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Meter } from '../../actors/shared/meter.ts';
 import type { LocalHost } from '../host/local-host.ts';
 
 const buckets = [0.5, 1, 2, 4, 8, 16, 33, 66, 125, 250, 500, 1000, 2500, 10_000].map((ms) => ms / 1000);
@@ -20,7 +20,7 @@ export class Metrics {
   readonly #problems = this.#counter('problems_total', 'Warnings and errors, logged or not', 'level');
   readonly #gauges = (
     [
-      ['containers', 'Containers that the host has loaded', ({ node }) => node.work.worker.actors.length],
+      ['containers', 'Containers that the host has loaded', ({ node }) => node.work.reconciler.actors.length],
       ['clients', 'Connected players', ({ node }) => node.work.gateway.clientCount],
       [
         'leading',
@@ -28,11 +28,11 @@ export class Metrics {
         ({ node }) => Number(node.work.coordinator.leading !== undefined),
       ],
       ['ready', '1 if the host should be sent players', (host) => Number(host.unreadiness === undefined)],
-      ['hosts', 'Hosts that this one hears, itself included', ({ node }) => node.station.roster.alive.length],
+      ['hosts', 'Hosts that this one hears, itself included', ({ node }) => node.context.detector.alive.length],
       [
         'quarantined_containers',
         'In the whole mesh',
-        ({ node }) => [...node.station.atlas.leases.values()].filter((lease) => lease.quarantine).length,
+        ({ node }) => [...node.context.placement.leases.values()].filter((lease) => lease.quarantine).length,
       ],
     ] satisfies [string, string, (host: LocalHost) => number][]
   ).map(([name, help, read]) => ({ read, gauge: new Gauge({ ...this.#naming(name, help), labelNames: ['host'] }) }));

@@ -1,11 +1,11 @@
 import { inspectMesh } from '../../actors/admin/inspect-mesh.ts';
 import type { AdminAsking, InspectionEvent, MeshEventType } from '../../actors/admin/protocol.ts';
 import { subscribe } from '../../actors/admin/subscribe.ts';
-import { quote, SeamlineError } from '../../runtime/error.ts';
-import type { MeshEvent } from '../../runtime/mesh-event.ts';
-import { checkFields } from '../../runtime/state/value.ts';
-import type { Contract } from '../../runtime/world/contract.ts';
-import type { Asking } from '../../runtime/world/protocol.ts';
+import { quote, SeamlineError } from '../../runtime/base/error.ts';
+import { checkFields } from '../../runtime/base/value.ts';
+import type { Contract } from '../../runtime/schema/contract.ts';
+import type { MeshEvent } from '../../runtime/schema/mesh-event.ts';
+import type { Asking } from '../../runtime/schema/protocol.ts';
 import type { Line } from '../../transport/admin/line.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 

@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type RequestListener, type ServerRe
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type { Duplex } from 'node:stream';
-import { messageOf } from '../../runtime/error.ts';
+import { messageOf } from '../../runtime/base/error.ts';
 import { formatOf, maxRequestBytes } from '../../transport/admin/encoding.ts';
 import { type Refusal, refuseStranger, refuseToken } from '../../transport/admin/guard.ts';
 import { answer, type Line } from '../../transport/admin/line.ts';

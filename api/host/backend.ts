@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Problem } from '../../runtime/error.ts';
-import { heartbeatMs } from '../../runtime/placement/roster.ts';
+import type { Problem } from '../../runtime/base/error.ts';
+import { heartbeatMs } from '../../runtime/placement/failure-detector.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import { subjects } from '../../transport/bus/subjects.ts';

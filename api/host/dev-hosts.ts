@@ -1,9 +1,9 @@
-import { withMoreChoices } from '../../actors/admin/desk.ts';
+import { withMoreChoices } from '../../actors/admin/admin-endpoint.ts';
 import type { About } from '../../actors/admin/protocol.ts';
+import { parseAddress } from '../../runtime/base/address.ts';
+import { choices, messageOf, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { readStored } from '../../runtime/entity/record.ts';
-import { choices, messageOf, quote, SeamlineError } from '../../runtime/error.ts';
-import { parseAddress } from '../../runtime/mail/address.ts';
-import type { GameModel } from '../../runtime/world/model.ts';
+import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Ask, Line } from '../../transport/admin/line.ts';
 import type { LocalHosts } from './local-hosts.ts';
 
@@ -53,7 +53,7 @@ export class DevHosts implements Line {
   /** Code that cannot load the entities in play would have their containers quarantined, so it is refused instead. */
   #checkFit(game: GameModel): void {
     const works = this.#hosts.all.flatMap(({ node }) =>
-      node.work.worker.actors.map((actor) => actor.getSnapshot().context.work),
+      node.work.reconciler.actors.map((actor) => actor.getSnapshot().context.work),
     );
     try {
       for (const { sim } of works)

@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { SeamlineError } from '../../runtime/error.ts';
+import { SeamlineError } from '../../runtime/base/error.ts';
 import { dataFiles } from '../../transport/store/data-folder.ts';
 import { lockFolder } from '../../transport/store/folder-lock.ts';
 import { Damage } from '../../transport/store/lmdb-file.ts';

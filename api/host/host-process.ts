@@ -1,5 +1,5 @@
 import { createServer, type RequestListener } from 'node:http';
-import { messageOf, type Problem } from '../../runtime/error.ts';
+import { messageOf, type Problem } from '../../runtime/base/error.ts';
 import type { Line } from '../../transport/admin/line.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import { privateNetworks } from '../../transport/socket/client-address.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { messageOf, SeamlineError } from '../../runtime/error.ts';
+import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 
 /** Gives the URL at which the server is now listening. */
 export async function listen(server: Server, port: number, bind: string): Promise<string> {

@@ -1,20 +1,20 @@
 import { randomBytes } from 'node:crypto';
-import { Desk } from '../../actors/admin/desk.ts';
+import { AdminEndpoint } from '../../actors/admin/admin-endpoint.ts';
 import { HostNode } from '../../actors/host/host.ts';
-import type { StationOptions } from '../../actors/host/station.ts';
-import { SeamlineError } from '../../runtime/error.ts';
-import type { GameModel } from '../../runtime/world/model.ts';
-import { wrapGame } from '../../runtime/world/wrap-game.ts';
+import type { HostContextOptions } from '../../actors/shared/host-context.ts';
+import { SeamlineError } from '../../runtime/base/error.ts';
+import type { GameModel } from '../../runtime/schema/model.ts';
+import { wrapGame } from '../../runtime/schema/wrap-game.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import type { ScriptService } from '../../transport/nats/script-service.ts';
+import { KillableProcess } from '../../transport/process/killable-process.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
-import { VirtualProcess } from '../testing/virtual-process.ts';
 import type { Backend } from './backend.ts';
 import { bothMeters, meteredBus } from './meters.ts';
 import type { Watchdog } from './watchdog.ts';
 
-export interface LocalHostSettings extends Pick<StationOptions, 'roles' | 'maxClients' | 'report' | 'meter'> {
+export interface LocalHostSettings extends Pick<HostContextOptions, 'roles' | 'maxClients' | 'report' | 'meter'> {
   readonly supervisor: Watchdog;
   /** Lets `kill` end a host as if its process had died. One on a shared store always can be. */
   readonly killable: boolean;
@@ -42,14 +42,14 @@ const entropy = (): string => randomBytes(16).toString('hex');
 /** One host on real adapters, with its desk for scripts. */
 export class LocalHost {
   readonly node: HostNode;
-  readonly desk: Desk;
+  readonly endpoint: AdminEndpoint;
   /** Resolves once it is serving. */
   readonly ready: Promise<void>;
   /** Resolves once it has stopped or been killed, and has let go of its connections. */
   readonly ended: Promise<void>;
   /** Resolves if it is killed. */
   readonly killed: Promise<void>;
-  readonly #process: VirtualProcess | undefined;
+  readonly #process: KillableProcess | undefined;
 
   constructor(
     backend: Backend,
@@ -58,8 +58,8 @@ export class LocalHost {
     game: GameModel,
     name: string,
   ) {
-    const mortal = (this.#process = killable || !backend.exclusive ? new VirtualProcess(systemClock) : undefined);
-    const meter = bothMeters(settings.meter, { event: (event) => this.desk.feed.tell(event) });
+    const mortal = (this.#process = killable || !backend.exclusive ? new KillableProcess(systemClock) : undefined);
+    const meter = bothMeters(settings.meter, { event: (event) => this.endpoint.feed.tell(event) });
     const node = (this.node = new HostNode({
       ...settings,
       game: wrapGame(game, (handler, label) => settings.supervisor.wrap(handler, label)),
@@ -71,7 +71,7 @@ export class LocalHost {
       store: mortal?.store(backend.store) ?? backend.store,
       clock: mortal?.clock(systemClock) ?? systemClock,
     }));
-    this.desk = new Desk(node);
+    this.endpoint = new AdminEndpoint(node);
     const killed = (this.killed = new Promise<void>((resolve) => mortal?.onKill(resolve)));
     const cutShort = killed.then(() =>
       Promise.reject(new SeamlineError('Stopped', 'The host was stopped before it had joined.')),
@@ -79,7 +79,7 @@ export class LocalHost {
     this.ready = Promise.race([node.ready, cutShort]).then(() => scripts && this.#serveScripts(scripts));
     this.ended = Promise.race([node.stopped, killed]).then(async () => {
       node.asker.stop();
-      this.desk.stop();
+      this.endpoint.stop();
       // Its last heartbeat is still in the bus, and its last answers are on their way to scripts.
       await new Promise<void>((resolve) => systemClock.soon(resolve));
       await Promise.all([bus.close(), scripts?.close()]);
@@ -107,18 +107,18 @@ export class LocalHost {
   }
 
   async #serveScripts(scripts: ScriptService): Promise<void> {
-    await scripts.serve(this.desk.ask.bind(this.desk));
-    const { work, station } = this.node;
+    await scripts.serve(this.endpoint.ask.bind(this.endpoint));
+    const { work, context } = this.node;
     // A request that came now might outlast the host. The last host has nobody to leave them to.
     work.actor.subscribe((snapshot) => {
-      const hasHeirs = station.roster.alive.some(({ id, state }) => id !== station.id && state === 'Serving');
+      const hasHeirs = context.detector.alive.some(({ id, state }) => id !== context.id && state === 'Serving');
       if (snapshot.matches('Draining') && hasHeirs) scripts.withdraw();
     });
   }
 }
 
 /** A socket that closes when its host is killed, and that the dead host hears no more of. */
-function mortalSocket(socket: Socket, mortal: VirtualProcess): Socket {
+function mortalSocket(socket: Socket, mortal: KillableProcess): Socket {
   const forget = mortal.onKill(() => socket.close());
   return {
     get bufferedBytes() {

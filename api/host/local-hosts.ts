@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { messageOf, SeamlineError } from '../../runtime/error.ts';
-import { address } from '../../runtime/mail/address.ts';
-import type { GameModel } from '../../runtime/world/model.ts';
+import { address } from '../../runtime/base/address.ts';
+import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
+import type { GameModel } from '../../runtime/schema/model.ts';
 import { decode } from '../../transport/admin/encoding.ts';
 import { type Ask, type Line, timeoutMsOf } from '../../transport/admin/line.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
@@ -64,7 +64,7 @@ export class LocalHosts implements Line {
     const { all } = this;
     const host = all.find(({ state }) => state === 'Serving') ?? all.find(({ state }) => state !== 'Joining');
     if (!host) throw new SeamlineError('Stopped', 'No host is serving.');
-    return host.desk.ask(to, name, payload, options);
+    return host.endpoint.ask(to, name, payload, options);
   };
 
   async listen(type: string, hear: (event: unknown) => void): Promise<() => void> {

@@ -1,5 +1,5 @@
-import type { Meter } from '../../actors/host/meter.ts';
-import { messageOf, type Problem } from '../../runtime/error.ts';
+import type { Meter } from '../../actors/shared/meter.ts';
+import { messageOf, type Problem } from '../../runtime/base/error.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 
 const measures = ['tick', 'commit', 'frame', 'published', 'closed', 'event'] as const satisfies (keyof Meter)[];

@@ -1,8 +1,8 @@
 import type { RequestListener, Server } from 'node:http';
-import type { Meter } from '../../actors/host/meter.ts';
-import { choose, messageOf, type Problem, quote, SeamlineError } from '../../runtime/error.ts';
-import type { Role } from '../../runtime/placement/roster.ts';
-import { checkFields, checkList, checkName, checkNumber } from '../../runtime/state/value.ts';
+import type { Meter } from '../../actors/shared/meter.ts';
+import { choose, messageOf, type Problem, quote, SeamlineError } from '../../runtime/base/error.ts';
+import { checkFields, checkList, checkName, checkNumber } from '../../runtime/base/value.ts';
+import type { Role } from '../../runtime/schema/status.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
 import { networksOf } from '../../transport/socket/client-address.ts';
 

@@ -1,4 +1,4 @@
-import { messageOf, type Problem } from '../../runtime/error.ts';
+import { messageOf, type Problem } from '../../runtime/base/error.ts';
 
 /**
  * Logs the errors that nothing caught, such as that of a promise or a timer which a handler left behind. Node would

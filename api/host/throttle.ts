@@ -1,4 +1,4 @@
-import type { Problem } from '../../runtime/error.ts';
+import type { Problem } from '../../runtime/base/error.ts';
 
 const windowMs = 5000;
 const maxPerWindow = 200;

@@ -1,9 +1,9 @@
 import { url as debuggerUrl } from 'node:inspector';
 import { getHeapStatistics } from 'node:v8';
-import { handlerLimitMs, type Supervisor } from '../../actors/host/supervisor.ts';
-import { type Problem, SeamlineError } from '../../runtime/error.ts';
-import { address } from '../../runtime/mail/address.ts';
-import type { Handler } from '../../runtime/world/model.ts';
+import { handlerLimitMs, type Supervisor } from '../../actors/shared/supervisor.ts';
+import { address } from '../../runtime/base/address.ts';
+import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
+import type { Handler } from '../../runtime/schema/model.ts';
 import type { Interrupter } from './interrupter.ts';
 
 /** A handler that takes longer is named in the log. It is also the limit for one that has been cut off before. */

@@ -1,13 +1,12 @@
 import { connectOn } from '../../client/connect.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import type { Client, ConnectOptions } from '../../client/types.ts';
-import { type Problem, SeamlineError } from '../../runtime/error.ts';
-import type { Role } from '../../runtime/placement/roster.ts';
-import { checkNumber } from '../../runtime/state/value.ts';
-import type { Contract } from '../../runtime/world/contract.ts';
-import type { Game } from '../../runtime/world/define-world.ts';
-import type { Asking, AskOptions } from '../../runtime/world/protocol.ts';
-import type { MeshStatus } from '../../runtime/world/status.ts';
+import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
+import { checkNumber } from '../../runtime/base/value.ts';
+import type { Contract } from '../../runtime/schema/contract.ts';
+import type { Game } from '../../runtime/schema/define-world.ts';
+import type { Asking, AskOptions } from '../../runtime/schema/protocol.ts';
+import type { MeshStatus, Role } from '../../runtime/schema/status.ts';
 import type { VirtualMesh } from './virtual-mesh.ts';
 
 /** A test's client predicts only if asked to, so that its input takes effect on the next tick. */
@@ -67,7 +66,7 @@ export async function startTestMesh<W extends Contract>(
   const isStarted = async (): Promise<boolean> => {
     const { containers } = (await ask('mesh', 'sys.describe')) as MeshStatus;
     const [{ node }] = virtual.serving;
-    const isOrphaned = [...node.station.atlas.leases.values()].some(({ wakeAt }) => wakeAt === 0);
+    const isOrphaned = [...node.context.placement.leases.values()].some(({ wakeAt }) => wakeAt === 0);
     return !isOrphaned && containers.every(({ state }) => state !== 'Starting' && state !== 'Moving');
   };
 

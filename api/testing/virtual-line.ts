@@ -1,7 +1,7 @@
 import type { Line, LineListener } from '../../client/platform.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
+import type { KillableProcess } from '../../transport/process/killable-process.ts';
 import type { Socket, SocketListener } from '../../transport/socket/socket.ts';
-import type { VirtualProcess } from './virtual-process.ts';
 
 /** A WebSocket between a client and a gateway, in memory. It is ordered and loses nothing until it closes. */
 export class VirtualLine implements Line {
@@ -12,7 +12,7 @@ export class VirtualLine implements Line {
   bytesPerSecond = Infinity;
   readonly #clock: Clock;
   readonly #client: LineListener;
-  readonly #process: VirtualProcess;
+  readonly #process: KillableProcess;
   readonly #latencyMs: number;
   readonly #forget: () => void;
   #gateway: SocketListener | undefined;
@@ -23,7 +23,7 @@ export class VirtualLine implements Line {
   #isCut = false;
   #isClosed = false;
 
-  constructor(clock: Clock, client: LineListener, process: VirtualProcess, latencyMs: number) {
+  constructor(clock: Clock, client: LineListener, process: KillableProcess, latencyMs: number) {
     this.#clock = clock;
     this.#client = client;
     this.#process = process;

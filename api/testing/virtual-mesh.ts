@@ -1,20 +1,20 @@
+import { issueGuestToken } from '../../actors/gateway/guest-token.ts';
 import { HostNode } from '../../actors/host/host.ts';
-import type { Meter } from '../../actors/host/meter.ts';
-import { type Supervisor, unsupervised } from '../../actors/host/supervisor.ts';
-import { issueGuestToken } from '../../actors/session/guest-token.ts';
+import type { Meter } from '../../actors/shared/meter.ts';
+import { type Supervisor, unsupervised } from '../../actors/shared/supervisor.ts';
 import type { Platform } from '../../client/platform.ts';
-import { choose, type Problem, quote, SeamlineError } from '../../runtime/error.ts';
-import type { Role } from '../../runtime/placement/roster.ts';
-import { type Random, seededRandom } from '../../runtime/random.ts';
-import type { GameModel } from '../../runtime/world/model.ts';
+import { choose, type Problem, quote, SeamlineError } from '../../runtime/base/error.ts';
+import { type Random, seededRandom } from '../../runtime/base/random.ts';
+import type { GameModel } from '../../runtime/schema/model.ts';
+import type { Role } from '../../runtime/schema/status.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
 import { VirtualClock } from '../../transport/clock/virtual-clock.ts';
+import { KillableProcess } from '../../transport/process/killable-process.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import type { Store } from '../../transport/store/store.ts';
 import { VirtualLine } from './virtual-line.ts';
-import { VirtualProcess } from './virtual-process.ts';
 
 /** 1 January 2030, a whole number of seconds and so of ticks. */
 const startMs = 1_893_456_000_000;
@@ -42,7 +42,7 @@ export interface VirtualMeshOptions {
 
 export interface VirtualHost {
   readonly node: HostNode;
-  readonly process: VirtualProcess;
+  readonly process: KillableProcess;
 }
 
 /** Real hosts on a virtual clock, bus and store. `createTestMesh` and the fault simulator are both built on it. */
@@ -83,7 +83,7 @@ export class VirtualMesh {
     const { wrap, report, meter = {}, maxClients = 10_000 } = this.#options;
     const plain: Adapters = { clock: this.clock, bus: this.#broker.connect(), store: this.store };
     const { clock, bus, store } = wrap?.(plain, name) ?? plain;
-    const process = new VirtualProcess(this.clock);
+    const process = new KillableProcess(this.clock);
     const node = new HostNode({
       game,
       name,
@@ -124,15 +124,15 @@ export class VirtualMesh {
 
   /** A token with which a client is the guest `identity`. */
   tokenFor(identity: string): string {
-    const { atlas, time } = this.serving[0].node.station;
-    return issueGuestToken(atlas.signingKey!, identity, time.now());
+    const { placement, time } = this.serving[0].node.context;
+    return issueGuestToken(placement.signingKey!, identity, time.now());
   }
 
   /** A client's surroundings, in which a URL is a host's name, or `*` for any gateway. */
   platform(
     options: {
       readonly latencyMs?: number;
-      readonly process?: VirtualProcess;
+      readonly process?: KillableProcess;
       readonly dialled?: (line: VirtualLine, host: string) => void;
     } = {},
   ): Platform {
@@ -144,7 +144,7 @@ export class VirtualMesh {
       random: this.random,
       dial: (url, listener) => {
         const gateways = [...this.hosts.values()].filter(
-          ({ node }) => node.station.options.roles.includes('gateway') && (url === '*' || node.name === url),
+          ({ node }) => node.context.options.roles.includes('gateway') && (url === '*' || node.name === url),
         );
         const host = gateways[Math.floor(this.random() * gateways.length)];
         if (!host) {

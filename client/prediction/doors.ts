@@ -1,8 +1,8 @@
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
-import type { Crossing } from '../../runtime/portal/link.ts';
-import type { Opening } from '../../runtime/portal/sweep.ts';
-import { carry, type Frame, turnOf } from '../../runtime/space/frame.ts';
-import { distance, identity, multiply, zero } from '../../runtime/space/vector.ts';
+import { carry, type Frame, turnOf } from '../../runtime/math/frame.ts';
+import { distance, identity, multiply, zero } from '../../runtime/math/vector.ts';
+import type { Crossing } from '../../runtime/schema/portal-link.ts';
+import type { Opening } from '../../runtime/topology/face-sweep.ts';
 
 /** A face that a predicted pawn may meet. One with no crossing is shut. */
 export interface Door extends Opening {

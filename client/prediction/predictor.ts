@@ -1,9 +1,6 @@
+import { airborne } from '../../runtime/entity/footing.ts';
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
-import { airborne } from '../../runtime/physics/footing.ts';
-import { crossDepth } from '../../runtime/portal/constants.ts';
-import type { Crossing } from '../../runtime/portal/link.ts';
-import type { Opening } from '../../runtime/portal/sweep.ts';
-import { turnOf } from '../../runtime/space/frame.ts';
+import { turnOf } from '../../runtime/math/frame.ts';
 import {
   add,
   blend,
@@ -15,8 +12,11 @@ import {
   subtract,
   type Vec3,
   zero,
-} from '../../runtime/space/vector.ts';
-import type { WorldModel } from '../../runtime/world/model.ts';
+} from '../../runtime/math/vector.ts';
+import type { WorldModel } from '../../runtime/schema/model.ts';
+import { crossDepth } from '../../runtime/schema/portal-constants.ts';
+import type { Crossing } from '../../runtime/schema/portal-link.ts';
+import type { Opening } from '../../runtime/topology/face-sweep.ts';
 import { unknownLag } from '../../transport/wire/play-protocol.ts';
 import type { Controls } from '../controls.ts';
 import type { LiveReplica } from '../replica.ts';

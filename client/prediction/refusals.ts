@@ -1,8 +1,8 @@
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
-import { approachDistance, crossDepth } from '../../runtime/portal/constants.ts';
-import type { Crossing } from '../../runtime/portal/link.ts';
-import { depthPoint, inwardOf, isAbreast } from '../../runtime/portal/sweep.ts';
-import { distance, dot, type Vec3 } from '../../runtime/space/vector.ts';
+import { distance, dot, type Vec3 } from '../../runtime/math/vector.ts';
+import { approachDistance, crossDepth } from '../../runtime/schema/portal-constants.ts';
+import type { Crossing } from '../../runtime/schema/portal-link.ts';
+import { depthPoint, inwardOf, isAbreast } from '../../runtime/topology/face-sweep.ts';
 import type { Door } from './doors.ts';
 
 /** Slower than this towards a face, in metres a second, is not going through it. */

@@ -1,15 +1,15 @@
-import { airborne, type Footing } from '../../runtime/physics/footing.ts';
-import { crossDepth } from '../../runtime/portal/constants.ts';
-import type { Crossing } from '../../runtime/portal/link.ts';
-import { firstReached, type Reach, reachedAhead, resweepMetres, stopAt } from '../../runtime/portal/sweep.ts';
-import { checkRotation, checkVelocity } from '../../runtime/space/check.ts';
-import { carry, outOfFrame, turnOf } from '../../runtime/space/frame.ts';
-import { add, multiply, normalise, type Quat, rotate, scale, type Vec3 } from '../../runtime/space/vector.ts';
-import type { Fields } from '../../runtime/state/value.ts';
-import type { Body, WorldModel } from '../../runtime/world/model.ts';
+import type { Fields } from '../../runtime/base/value.ts';
+import { airborne, type Footing } from '../../runtime/entity/footing.ts';
+import { checkRotation, checkVelocity } from '../../runtime/math/check.ts';
+import { carry, outOfFrame, turnOf } from '../../runtime/math/frame.ts';
+import { add, multiply, normalise, type Quat, rotate, scale, type Vec3 } from '../../runtime/math/vector.ts';
+import type { Body, WorldModel } from '../../runtime/schema/model.ts';
+import { crossDepth } from '../../runtime/schema/portal-constants.ts';
+import type { Crossing } from '../../runtime/schema/portal-link.ts';
+import { firstReached, type Reach, reachedAhead, resweepMetres, stopAt } from '../../runtime/topology/face-sweep.ts';
 import { safely } from '../listeners.ts';
 import type { Door } from './doors.ts';
-import type { Grounds } from './grounds.ts';
+import type { StaticColliders } from './static-colliders.ts';
 
 /** The pawn at the end of a tick, in the frame of its scope. */
 export interface Moment {
@@ -43,20 +43,20 @@ export class Stepper {
   readonly #world: WorldModel;
   readonly #dt: number;
   /** Only for a character. */
-  readonly #grounds: Grounds | undefined;
+  readonly #colliders: StaticColliders | undefined;
 
-  constructor(world: WorldModel, grounds: Grounds | undefined) {
-    this.#grounds = grounds;
+  constructor(world: WorldModel, colliders: StaticColliders | undefined) {
+    this.#colliders = colliders;
     this.#world = world;
     this.#dt = 1 / world.tickRate;
   }
 
   step(before: Moment, input: unknown, state: Fields): Moment {
-    const isCharacter = this.#grounds !== undefined;
+    const isCharacter = this.#colliders !== undefined;
     const steered = this.#steer(isCharacter ? before : { ...before, drive: before.velocity }, input, state);
     const doors = this.doors.filter(({ scopeKey }) => scopeKey === before.scopeKey);
     const { moved, footing } = isCharacter
-      ? this.#grounds.walk(steered, doors)
+      ? this.#colliders.walk(steered, doors)
       : { moved: scale(steered.drive, this.#dt), footing: airborne };
     const { scopeKey, rotation, drive } = steered;
     const after: Moment = {
@@ -77,7 +77,7 @@ export class Stepper {
   }
 
   free(): void {
-    this.#grounds?.free();
+    this.#colliders?.free();
   }
 
   /** A `move` that throws has done nothing, as on the server. */

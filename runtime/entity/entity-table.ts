@@ -1,8 +1,8 @@
-import type { DriftRecord, DriftSource, Ledger, Table } from '../ledger/ledger.ts';
-import { grown } from '../space/grown.ts';
-import { noFields } from '../state/value.ts';
-import type { GameModel } from '../world/model.ts';
-import { Drift, rewritten } from './drift.ts';
+import { grown } from '../base/grown.ts';
+import { noFields } from '../base/value.ts';
+import type { Ledger, PoseDeltaRecord, PoseDeltaSource, Table } from '../durable/ledger.ts';
+import { PoseDelta, rewritten } from '../durable/pose-delta.ts';
+import type { GameModel } from '../schema/model.ts';
 import { Entity, poseLength } from './entity.ts';
 import { type EntityRecord, readStored, sections } from './record.ts';
 
@@ -20,7 +20,7 @@ export const Habit = {
 } as const;
 
 /** A container's entities: their poses in one typed array, and which of them are awake. */
-export class EntityTable implements DriftSource {
+export class EntityTable implements PoseDeltaSource {
   poses = new Float64Array(0);
   /** Includes entities that have left, until the stream has said so. */
   readonly slots: (Entity | undefined)[] = [];
@@ -28,7 +28,7 @@ export class EntityTable implements DriftSource {
   /** The slots that each tick works on. */
   awake = new Int32Array(0);
   awakeCount = 0;
-  readonly drift: Drift;
+  readonly poseDelta: PoseDelta;
   /** By slot: the tick at which the stream must next compare its pose with its track; 0 after a write. */
   straysAt = new Float64Array(0);
   /** By slot: `Habit` bits, so that the loops over awake entities need not touch their objects. */
@@ -36,7 +36,7 @@ export class EntityTable implements DriftSource {
   /** Those that have companions. */
   readonly leaders = new Set<Entity>();
   /** Always-relevant entities. */
-  beaconCount = 0;
+  alwaysRelevantCount = 0;
   physics: { readSpin(entity: Entity): void; beforePoses(): void } | undefined;
   readonly #game: GameModel;
   readonly #ledger: Ledger;
@@ -49,14 +49,14 @@ export class EntityTable implements DriftSource {
   constructor(game: GameModel, ledger: Ledger) {
     this.#game = game;
     this.#ledger = ledger;
-    this.drift = new Drift(1 / game.world.tickRate);
-    ledger.drift = this;
+    this.poseDelta = new PoseDelta(1 / game.world.tickRate);
+    ledger.poseDelta = this;
     this.#rows = ledger.table<number, Entity, EntityRecord>('entities', {
       save: (entity, isSnapshot) => {
         this.physics?.readSpin(entity);
-        this.drift.steps[entity.slot] = 0;
+        this.poseDelta.steps[entity.slot] = 0;
         entity.isRowOutdated = false;
-        return this.drift.rowOf(entity, isSnapshot);
+        return this.poseDelta.rowOf(entity, isSnapshot);
       },
       load: (record, slot) => {
         const entity = this.#put(slot, { ...record, ...readStored(game, record) });
@@ -89,7 +89,7 @@ export class EntityTable implements DriftSource {
   saveTimers(entity: Entity): void {
     // What moves a body, a rider or a pawn is not all in its pose.
     if (entity.kind.body || entity.seat || entity.player || entity.isRowOutdated) return this.save(entity);
-    this.drift.retime(entity);
+    this.poseDelta.retime(entity);
     this.#ledger.dirty = true;
   }
 
@@ -98,11 +98,11 @@ export class EntityTable implements DriftSource {
     this.sleep(entity);
     entity.status = 'leaving';
     this.#setHabits(entity.slot, 0);
-    this.drift.steps[entity.slot] = 0;
+    this.poseDelta.steps[entity.slot] = 0;
     this.byId.delete(entity.id);
     this.leaders.delete(entity);
     this.#rows.delete(entity.slot);
-    if (entity.kind.alwaysRelevant) this.beaconCount--;
+    if (entity.kind.alwaysRelevant) this.alwaysRelevantCount--;
   }
 
   free({ slot }: Entity): void {
@@ -151,21 +151,21 @@ export class EntityTable implements DriftSource {
 
   markMoved(slot: number): void {
     if (this.slots[slot]?.status !== 'present') return;
-    this.drift.steps[slot] = rewritten;
-    this.drift.hasMoved = true;
+    this.poseDelta.steps[slot] = rewritten;
+    this.poseDelta.hasMoved = true;
     this.straysAt[slot] = 0;
   }
 
   get hasMoved(): boolean {
-    return this.drift.hasMoved;
+    return this.poseDelta.hasMoved;
   }
 
   beforePoses(): void {
     this.physics?.beforePoses();
   }
 
-  takeDrift(withMotion: boolean): DriftRecord {
-    return this.drift.take(this.slots.length, this.poses, withMotion);
+  takePoseDelta(withMotion: boolean): PoseDeltaRecord {
+    return this.poseDelta.take(this.slots.length, this.poses, withMotion);
   }
 
   #setHabits(slot: number, habits: number): void {
@@ -177,14 +177,14 @@ export class EntityTable implements DriftSource {
     while (this.slots.length <= slot) this.slots.push(undefined);
     this.poses = grown(this.poses, this.slots.length * poseLength);
     this.awake = grown(this.awake, this.slots.length);
-    this.drift.steps = grown(this.drift.steps, this.slots.length);
+    this.poseDelta.steps = grown(this.poseDelta.steps, this.slots.length);
     this.straysAt = grown(this.straysAt, this.slots.length);
     this.habits = grown(this.habits, this.slots.length);
     for (let index = 0; index < poseLength; index++) this.poses[slot * poseLength + index] = record.pose[index] + 0;
     const entity = new Entity(this.#game, this, slot, record);
     this.slots[slot] = entity;
     this.byId.set(entity.id, entity);
-    if (entity.kind.alwaysRelevant) this.beaconCount++;
+    if (entity.kind.alwaysRelevant) this.alwaysRelevantCount++;
     this.wake(entity);
     return entity;
   }

@@ -1,21 +1,21 @@
-import type { Priority } from '../interest/relevance.ts';
-import type { Answers } from '../mail/answers.ts';
-import type { Footing } from '../physics/footing.ts';
-import type { Arrival } from '../replication/packet.ts';
+import { type Fields, noFields } from '../base/value.ts';
+import type { Quat, Vec3 } from '../math/vector.ts';
+import type { Answers } from '../messaging/answers.ts';
 import type { Track } from '../replication/track.ts';
-import type { Quat, Vec3 } from '../space/vector.ts';
-import { type Fields, noFields } from '../state/value.ts';
-import type { BehaviourModel, GameModel, KindModel } from '../world/model.ts';
+import { kindOf } from '../schema/entity-id.ts';
+import type { BehaviourModel, GameModel, KindModel } from '../schema/model.ts';
+import type { Crossing } from '../schema/portal-link.ts';
+import type { Priority } from '../schema/relevance.ts';
 import type { EntityTable } from './entity-table.ts';
-import { kindOf } from './id.ts';
+import type { Footing } from './footing.ts';
 import { PendingList } from './pending-list.ts';
 import {
+  type Attachment,
   type EntityRecord,
   type Player,
   type Pose,
   positionIn,
   rotationIn,
-  type Seat,
   type Traits,
   velocityIn,
   type WritableRecord,
@@ -40,7 +40,7 @@ export class Entity {
   readonly player: Player | undefined;
   answers: Answers | undefined;
   sweepFrom: Vec3 | undefined;
-  seat: Seat | undefined;
+  seat: Attachment | undefined;
   /** The velocity that game code gave a character or a rider. Its pose has the one that it ended up with. */
   drive: Vec3 | undefined;
   spin: Vec3 | undefined;
@@ -53,7 +53,7 @@ export class Entity {
   /** Ticks that it missed in transit, and makes up in the next step. */
   behind = 0;
   leftAtTick = -Infinity;
-  /** When the agenda will next look at it. */
+  /** When the timer queue will next look at it. */
   scheduledAt = Infinity;
   /** The most that any chain of messages that now reaches it has doubled. */
   doublings = 0;
@@ -191,3 +191,6 @@ export class Entity {
     this.#table.markMoved(this.slot);
   }
 }
+
+/** How an entity came to be where it is, if not by moving there. */
+export type Arrival = Crossing | 'jump';

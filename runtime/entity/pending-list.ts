@@ -1,4 +1,4 @@
-import { totalWeight, weightOf } from '../mail/size.ts';
+import { totalWeight, weightOf } from '../messaging/weight.ts';
 import type { Pending } from './pending.ts';
 
 /** An item put in at an index, or with null, the first taken out. */

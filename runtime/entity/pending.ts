@@ -1,6 +1,5 @@
-import { limits } from '../limits.ts';
-import type { Message } from '../mail/letter.ts';
-import type { Checked, Named } from '../mail/payload.ts';
+import type { Message } from '../messaging/message.ts';
+import type { Checked, Named } from '../schema/payload.ts';
 
 /** A timer, or a message that waits for its turn. `due` is mesh time in milliseconds. */
 export interface Pending extends Named {
@@ -16,7 +15,7 @@ export interface Pending extends Named {
 /** A repeating timer makes up turns that are at most this late. */
 const maxLateMs = 1000;
 
-/** `origin` is true for a timer, or else the message's sender. Few shapes of object keep the agenda's code fast. */
+/** `origin` is true for a timer, or else the message's sender. Few shapes of object keep the timer queue's code fast. */
 export function pendingOf(
   due: number,
   name: string,
@@ -43,16 +42,4 @@ export function nextTurn(item: Pending, now: number): Pending {
   const stepMs = periodMs * (lateMs - periodMs > maxLateMs ? Math.floor(lateMs / periodMs) + 1 : 1) + restMs;
   const due = item.due + stepMs;
   return { ...item, due, every: [periodMs, stepMs - (due - item.due)] };
-}
-
-/**
- * Why an entity may not have this many timers and messages, of this weight, if it may not. What comes back to its
- * sender has nowhere else to go, so it has room for all that a handler can send besides.
- */
-export function overflowOf(count: number, bytes: number, isBounce = false): string | undefined {
-  if (count > limits.pendingPerEntity * (isBounce ? 2 : 1))
-    return `${limits.pendingPerEntity} messages and timers already wait for the entity`;
-  if (bytes > limits.pendingBytesPerEntity + (isBounce ? limits.effectBytesPerHandler : 0))
-    return `the entity's waiting messages and timers would pass ${limits.pendingBytesPerEntity} bytes`;
-  return undefined;
 }

@@ -1,17 +1,16 @@
-import { messageOf, quote, SeamlineError } from '../error.ts';
-import type { Priority } from '../interest/relevance.ts';
-import type { ActorKey } from '../mail/actor-key.ts';
-import type { Answers } from '../mail/answers.ts';
-import { migrated, refitMigrated, shown, upgrade } from '../mail/payload.ts';
-import { undeliverable } from '../mail/router.ts';
-import type { CommandOutcome, Input } from '../mail/signal.ts';
-import type { Footing } from '../physics/footing.ts';
-import { checkRotation, checkVector, checkVelocity } from '../space/check.ts';
-import { identity, type Quat, type Vec3, zero } from '../space/vector.ts';
-import { conform, parse } from '../state/schema.ts';
-import { checkFields, checkName, type Fields, freeze, noFields, sealStored } from '../state/value.ts';
-import type { GameModel, KindModel } from '../world/model.ts';
-import { kindOf } from './id.ts';
+import type { ActorKey } from '../base/actor-key.ts';
+import { messageOf, type Outcome, quote, SeamlineError } from '../base/error.ts';
+import { checkFields, checkName, type Fields, freeze, noFields, sealStored } from '../base/value.ts';
+import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
+import { identity, type Quat, type Vec3, zero } from '../math/vector.ts';
+import type { Answers } from '../messaging/answers.ts';
+import { undeliverable } from '../messaging/router.ts';
+import { kindOf } from '../schema/entity-id.ts';
+import type { GameModel, KindModel } from '../schema/model.ts';
+import { migrated, refitMigrated, shown, upgrade } from '../schema/payload.ts';
+import type { Priority } from '../schema/relevance.ts';
+import { conform, parse } from '../schema/validate.ts';
+import type { Footing } from './footing.ts';
 import type { Pending } from './pending.ts';
 
 export { shiftPending } from './pending.ts';
@@ -61,7 +60,7 @@ export interface Traits {
 }
 
 /** Where a rider is, in its carrier's frame. */
-export interface Seat {
+export interface Attachment {
   readonly carrier: string;
   readonly position: Vec3;
   readonly rotation: Quat;
@@ -92,7 +91,7 @@ export interface EntityRecord extends Partial<Sections> {
   readonly traits?: Traits;
   readonly player?: Player;
   readonly answers?: Answers;
-  readonly seat?: Seat;
+  readonly seat?: Attachment;
   readonly drive?: Vec3;
   readonly spin?: Vec3;
   readonly footing?: Footing;
@@ -186,3 +185,8 @@ export function readStored(game: GameModel, record: EntityRecord): Sections & Pi
     return refuse(`${messageOf(error)}. ${mend}`);
   }
 }
+
+/** `tick` is when the client wants it applied; 0 means at once. */
+export type Input = readonly [number: number, tick: number, value: unknown];
+
+export type CommandOutcome = readonly [number: number, outcome: Outcome];

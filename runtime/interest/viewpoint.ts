@@ -1,5 +1,5 @@
-import type { Scene } from '../replication/scene.ts';
-import type { Vec3 } from '../space/vector.ts';
+import type { Vec3 } from '../math/vector.ts';
+import type { ReplicaStore } from '../replication/replica-store.ts';
 
 /** A place that a client sees from: its pawn, or its pawn carried through a portal. */
 export interface Viewpoint {
@@ -15,14 +15,14 @@ export interface Viewpoint {
 
 /** The distance to the entity from the nearest viewpoint that sees it, or Infinity. */
 export function rangeOf(
-  scene: Scene,
+  replicas: ReplicaStore,
   viewpoints: readonly Viewpoint[],
   slot: number,
   tick: number,
   margin: number,
 ): number {
-  const { layers, positions } = scene;
-  scene.locate(slot, tick);
+  const { layers, positions } = replicas;
+  replicas.locate(slot, tick);
   const x = positions[3 * slot];
   const y = positions[3 * slot + 1];
   const z = positions[3 * slot + 2];

@@ -1,12 +1,12 @@
-import { limits } from '../limits.ts';
-import type { ActorKey } from '../mail/actor-key.ts';
-import { type Face, inWindow, linksThrough, otherFace, placesBehind, reachOf, windowReach } from '../portal/face.ts';
-import type { PortalLink, PortalState } from '../portal/link.ts';
-import type { Opening } from '../portal/sweep.ts';
-import type { Scene } from '../replication/scene.ts';
-import type { Atlas } from '../space/atlas.ts';
-import { carry, type Frame, type Passage, turnOf } from '../space/frame.ts';
-import { distance, type Vec3, zero } from '../space/vector.ts';
+import type { ActorKey } from '../base/actor-key.ts';
+import { limits } from '../base/limits.ts';
+import { carry, type Frame, type Passage, turnOf } from '../math/frame.ts';
+import { distance, type Vec3, zero } from '../math/vector.ts';
+import type { ReplicaStore } from '../replication/replica-store.ts';
+import type { PortalLink, PortalState } from '../schema/portal-link.ts';
+import type { Opening } from '../topology/face-sweep.ts';
+import { type Face, inWindow, linksThrough, otherFace, placesBehind, reachOf, windowReach } from '../topology/face.ts';
+import type { PlacementView } from '../topology/placement-view.ts';
 
 /** A scope that a client sees through a portal. */
 export interface PortalWindow {
@@ -57,16 +57,22 @@ export const shutFaces = (faces: readonly Face[], windows: readonly PortalWindow
     .map(({ frame: { origin, rotation }, inward, aperture }) => ({ frame: { origin, rotation }, inward, aperture }));
 
 /** The faces that a pawn is near enough to look through, if their links allow it. */
-export const facesInSight = (atlas: Atlas, scene: Scene, scopeKey: string, position: Vec3, margin: number): Face[] =>
-  atlas.scope(scopeKey).faces.filter(({ frame, portal }) => {
-    const range = Math.max(scene.world.interest.viewRadius, windowReach(portal.spec));
+export const facesInSight = (
+  placement: PlacementView,
+  replicas: ReplicaStore,
+  scopeKey: string,
+  position: Vec3,
+  margin: number,
+): Face[] =>
+  placement.scope(scopeKey).faces.filter(({ frame, portal }) => {
+    const range = Math.max(replicas.world.interest.viewRadius, windowReach(portal.spec));
     return distance(frame.origin, position) <= range + margin;
   });
 
 /** The nearest links that the pawn may look through, its own first. The gateway runs no game code for this. */
-export function windowsFor(scene: Scene, faces: readonly Face[], pawn: string, position: Vec3): OpenWindow[] {
+export function windowsFor(replicas: ReplicaStore, faces: readonly Face[], pawn: string, position: Vec3): OpenWindow[] {
   const found = faces.flatMap((face) => {
-    const links = scene.mirrors.get(face.portal.place.key)?.linksOf(face.portal.id);
+    const links = replicas.streams.get(face.portal.place.key)?.linksOf(face.portal.id);
     if (!links?.size) return [];
     const away = distance(face.frame.origin, position);
     return linksThrough(face, links)
@@ -94,4 +100,5 @@ export function windowsFor(scene: Scene, faces: readonly Face[], pawn: string, p
     });
 }
 
-export const streamsBehind = (atlas: Atlas, exit: Face): ActorKey[] => placesBehind(atlas, exit).map(({ key }) => key);
+export const streamsBehind = (placement: PlacementView, exit: Face): ActorKey[] =>
+  placesBehind(placement, exit).map(({ key }) => key);

@@ -1,4 +1,4 @@
-import type { ActorKey } from '../mail/actor-key.ts';
+import type { ActorKey } from '../base/actor-key.ts';
 
 /** A loaded container, as placement sees it. */
 export interface Load {

@@ -1,6 +1,6 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex } from '@noble/hashes/utils.js';
-import type { WorldModel } from '../world/model.ts';
+import type { WorldModel } from '../schema/model.ts';
 
 const hash = (value: unknown): string =>
   bytesToHex(sha256(new TextEncoder().encode(JSON.stringify(value)))).slice(0, 12);

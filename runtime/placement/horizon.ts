@@ -1,4 +1,4 @@
-import type { Ledger, Table } from '../ledger/ledger.ts';
+import type { Ledger, Table } from '../durable/ledger.ts';
 
 /** An idle mesh writes one row this often, and a restart with the clock set back skips at most this much. */
 const spanMs = 30_000;
@@ -21,7 +21,7 @@ export class Horizon {
     return this.#table.get('time') ?? 0;
   }
 
-  tend(now: number, hasContainers: boolean): void {
+  poll(now: number, hasContainers: boolean): void {
     if (!hasContainers) this.#table.delete('time');
     else if (now >= this.time - marginMs) this.#table.set('time', now + spanMs + marginMs);
   }

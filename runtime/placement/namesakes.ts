@@ -1,4 +1,4 @@
-import { type Heartbeat, isNewcomer } from './roster.ts';
+import { type Heartbeat, isNewcomer } from './failure-detector.ts';
 
 /** A host that has crashed may still have a heartbeat or two on their way. */
 const beatsAsProof = 3;

@@ -1,11 +1,11 @@
-import type { ActorKey } from '../mail/actor-key.ts';
-import type { Atlas } from '../space/atlas.ts';
+import type { ActorKey } from '../base/actor-key.ts';
+import type { PlacementView } from '../topology/placement-view.ts';
+import type { LeaseRow } from '../topology/rows.ts';
 import { Balance, type Load } from './balance.ts';
-import type { Chart } from './chart.ts';
+import { CrashLoopIsolation, quarantineStrikes } from './crash-loop-isolation.ts';
+import type { FailureDetector, Heartbeat } from './failure-detector.ts';
+import type { PlacementTable } from './placement-table.ts';
 import type { Quarantine } from './quarantine.ts';
-import type { Heartbeat, Roster } from './roster.ts';
-import type { LeaseRow } from './rows.ts';
-import { quarantineStrikes, Trials } from './trials.ts';
 
 /** A container that has run this long is not what killed its last owner. */
 const probationMs = 2000;
@@ -31,9 +31,9 @@ export type Return = { readonly key: ActorKey; readonly epoch: number } & (
 
 /** The coordinator's decisions: who runs what, after a wake, a failure, a drain or a change in load. */
 export class Planner {
-  readonly #chart: Chart;
-  readonly #roster: Roster;
-  readonly #atlas: Atlas;
+  readonly #tables: PlacementTable;
+  readonly #detector: FailureDetector;
+  readonly #placement: PlacementView;
   readonly #quarantine: Quarantine;
   /** Containers that need a host. */
   readonly #wanted = new Set<ActorKey>();
@@ -42,17 +42,20 @@ export class Planner {
   readonly #costs = new Map<ActorKey, number>();
   #balanceAt = 0;
 
-  constructor(chart: Chart, roster: Roster, atlas: Atlas, quarantine: Quarantine) {
-    this.#chart = chart;
-    this.#roster = roster;
-    this.#atlas = atlas;
+  constructor(tables: PlacementTable, detector: FailureDetector, placement: PlacementView, quarantine: Quarantine) {
+    this.#tables = tables;
+    this.#detector = detector;
+    this.#placement = placement;
     this.#quarantine = quarantine;
   }
 
   get workers(): Heartbeat[] {
     const fit = ({ id, roles, state, hasStore }: Heartbeat): boolean =>
-      roles.includes('worker') && hasStore && (state === 'Serving' || state === 'Joining') && this.#roster.isLively(id);
-    return this.#roster.alive.filter(fit);
+      roles.includes('worker') &&
+      hasStore &&
+      (state === 'Serving' || state === 'Joining') &&
+      this.#detector.isLively(id);
+    return this.#detector.alive.filter(fit);
   }
 
   costOf(key: ActorKey): number {
@@ -61,22 +64,24 @@ export class Planner {
 
   /** Whether its owner has said that it runs. */
   isUp(key: ActorKey): boolean {
-    const lease = this.#chart.leases.get(key);
-    const beat = lease?.host ? this.#roster.beatOf(lease.host) : undefined;
-    return beat !== undefined && beat.epoch >= lease!.epoch && !isStarting(beat, key) && !this.#roster.isDead(beat.id);
+    const lease = this.#tables.leases.get(key);
+    const beat = lease?.host ? this.#detector.beatOf(lease.host) : undefined;
+    return (
+      beat !== undefined && beat.epoch >= lease!.epoch && !isStarting(beat, key) && !this.#detector.isDead(beat.id)
+    );
   }
 
   wake(key: ActorKey): void {
-    const lease = this.#chart.leases.get(key);
-    if (this.#chart.places.get(key) && !lease?.host && !lease?.quarantine) this.#wanted.add(key);
+    const lease = this.#tables.leases.get(key);
+    if (this.#tables.places.get(key) && !lease?.host && !lease?.quarantine) this.#wanted.add(key);
   }
 
   takeBack(host: string, returned: Return, now: number): void {
     const { key } = returned;
-    const lease = this.#chart.leases.get(key);
+    const lease = this.#tables.leases.get(key);
     if (lease?.host !== host || lease.epoch !== returned.epoch) return;
-    if (returned.reason === 'released') this.#chart.lease(key, { host: null, wakeAt: returned.wakeAt });
-    else if (returned.reason === 'outranked') this.#chart.lease(key, { host }, returned.by);
+    if (returned.reason === 'released') this.#tables.lease(key, { host: null, wakeAt: returned.wakeAt });
+    else if (returned.reason === 'outranked') this.#tables.lease(key, { host }, returned.by);
     else if (returned.reason === 'stuck') this.#passOn(key, lease, now);
     else if (returned.reason === 'crashed') this.#strike(key, lease, 'container', returned.message, now);
     else this.#quarantine.impose(key, returned.reason === 'refused' ? 'store' : 'container', returned.message, now);
@@ -87,54 +92,55 @@ export class Planner {
   order(key: ActorKey, host: string, now: number): void {
     this.#restUntil.set(key, now + orderedRestMs);
     this.#wanted.delete(key);
-    if (this.#chart.leases.get(key)?.host !== host) this.#grant(key, host);
+    if (this.#tables.leases.get(key)?.host !== host) this.#grant(key, host);
   }
 
   /** Looks over every lease. Returns the containers whose timers are due. */
   review(now: number): ActorKey[] {
-    const chart = this.#chart;
+    const tables = this.#tables;
     const { workers } = this;
-    for (const key of chart.owned) this.#reviewLease(key, chart.leases.get(key)!, now, workers.length > 0);
-    this.#quarantine.review(now, workers, (host) => this.#roster.isLively(host));
+    for (const key of tables.owned) this.#reviewLease(key, tables.leases.get(key)!, now, workers.length > 0);
+    this.#quarantine.review(now, workers, (host) => this.#detector.isLively(host));
     if (now >= this.#balanceAt) {
       this.#balanceAt = now + balanceMs;
       this.#measure(now);
       this.#rebalance(now);
     }
     this.#drain();
-    return [...chart.alarms].filter(([, wakeAt]) => wakeAt - alarmLeadMs <= now).map(([key]) => key);
+    return [...tables.alarms].filter(([, wakeAt]) => wakeAt - alarmLeadMs <= now).map(([key]) => key);
   }
 
   /** Finds hosts for the containers that need one. */
   place(): void {
     const workers = this.#wanted.size > 0 ? this.workers : [];
     if (workers.length === 0) return;
-    const { leases, owned } = this.#chart;
-    const trials = new Trials();
-    for (const key of owned) trials.add(leases.get(key)!.host!, leases.get(key)!.strikes);
+    const { leases, owned } = this.#tables;
+    const isolation = new CrashLoopIsolation();
+    for (const key of owned) isolation.add(leases.get(key)!.host!, leases.get(key)!.strikes);
     // In order across the ground, so that each host gets a strip.
     const wanted = [...this.#wanted].map((key) => this.#loadOf(key, 0)).sort((a, b) => this.#compare(a, b));
     const balance = workers.length > 1 ? this.#balance(workers, 0, wanted) : new Balance([workers[0].id], wanted);
     for (const load of wanted) {
       const { strikes, failedOn } = leases.get(load.key) ?? {};
-      const full = trials.fullFor(strikes);
+      const full = isolation.fullFor(strikes);
       const untried = failedOn && balance.place(load, new Set([...(full ?? []), ...failedOn]));
       const host = untried ?? balance.place(load, full);
       if (host === undefined) continue;
-      trials.add(host, strikes);
+      isolation.add(host, strikes);
       this.#wanted.delete(load.key);
       this.#grant(load.key, host);
     }
   }
 
   #reviewLease(key: ActorKey, lease: LeaseRow, now: number, hasHeirs: boolean): void {
-    const roster = this.#roster;
-    const beat = roster.beatOf(lease.host!);
-    const isDead = roster.isDead(lease.host!);
+    const detector = this.#detector;
+    const beat = detector.beatOf(lease.host!);
+    const isDead = detector.isDead(lease.host!);
     if (isDead || (beat?.state === 'Withdrawn' && hasHeirs)) {
       this.#upSince.delete(key);
-      if (lease.from !== undefined && !roster.isDead(lease.from)) return this.#chart.lease(key, { host: lease.from });
-      if (!isDead || beat?.state === 'Stopped') return this.#chart.lease(key, { host: null, wakeAt: 0 });
+      if (lease.from !== undefined && !detector.isDead(lease.from))
+        return this.#tables.lease(key, { host: lease.from });
+      if (!isDead || beat?.state === 'Stopped') return this.#tables.lease(key, { host: null, wakeAt: 0 });
       return this.#strike(key, lease, 'host', 'its host died', now);
     }
     const isOnProbation = lease.strikes !== undefined || lease.setbacks !== undefined;
@@ -145,9 +151,9 @@ export class Planner {
     if (!isOnProbation || beat!.time - this.#upSince.get(key)! >= probationMs) {
       this.#upSince.delete(key);
       this.#quarantine.acquit(lease);
-      this.#chart.amend(key, { host: lease.host, epoch: lease.epoch });
+      this.#tables.amend(key, { host: lease.host, epoch: lease.epoch });
     } else if (lease.from !== undefined) {
-      this.#chart.amend(key, { ...lease, from: undefined });
+      this.#tables.amend(key, { ...lease, from: undefined });
     }
   }
 
@@ -156,7 +162,7 @@ export class Planner {
     const strikes = (lease.strikes ?? 0) + 1;
     const isRelapse = failure === 'container' && setbacks !== undefined;
     if (strikes < quarantineStrikes && !isRelapse)
-      return this.#chart.lease(key, { host: null, wakeAt: 0, strikes, setbacks, failedOn });
+      return this.#tables.lease(key, { host: null, wakeAt: 0, strikes, setbacks, failedOn });
     const history = setbacks ? 'It failed again' : `${strikes} owners in a row lost it`;
     this.#quarantine.impose(key, failure, `${history} within ${probationMs / 1000} s. The last time, ${cause}.`, now);
   }
@@ -164,18 +170,18 @@ export class Planner {
   /** Back to the owner that still runs it, or else to a host that has not failed it yet. */
   #passOn(key: ActorKey, { host, from, setbacks = 0, failedOn = [] }: LeaseRow, now: number): void {
     this.#restUntil.set(key, now + orderedRestMs);
-    if (from !== undefined && !this.#roster.isDead(from)) return this.#chart.lease(key, { host: from });
+    if (from !== undefined && !this.#detector.isDead(from)) return this.#tables.lease(key, { host: from });
     // When it has failed on every host, the round begins again.
-    const earlier = failedOn.includes(host!) ? [] : failedOn.filter((id) => !this.#roster.isDead(id));
-    this.#chart.lease(key, { host: null, wakeAt: 0, setbacks: setbacks + 1, failedOn: [...earlier, host!] });
+    const earlier = failedOn.includes(host!) ? [] : failedOn.filter((id) => !this.#detector.isDead(id));
+    this.#tables.lease(key, { host: null, wakeAt: 0, setbacks: setbacks + 1, failedOn: [...earlier, host!] });
   }
 
   #grant(key: ActorKey, host: string): void {
-    const before = this.#chart.leases.get(key);
+    const before = this.#tables.leases.get(key);
     const { strikes, setbacks, failedOn } = before ?? {};
     const from = before?.from ?? before?.host ?? undefined;
     this.#upSince.delete(key);
-    this.#chart.lease(key, { host, from: from === host ? undefined : from, strikes, setbacks, failedOn });
+    this.#tables.lease(key, { host, from: from === host ? undefined : from, strikes, setbacks, failedOn });
   }
 
   #forget(key: ActorKey): void {
@@ -184,15 +190,15 @@ export class Planner {
   }
 
   #measure(now: number): void {
-    for (const key of this.#chart.owned) {
-      const cost = this.#roster.beatOf(this.#chart.leases.get(key)!.host!)?.costs[key] ?? 0;
+    for (const key of this.#tables.owned) {
+      const cost = this.#detector.beatOf(this.#tables.leases.get(key)!.host!)?.costs[key] ?? 0;
       if (this.isUp(key)) this.#costs.set(key, 0.7 * (this.#costs.get(key) ?? cost) + 0.3 * cost);
     }
     for (const [key, until] of this.#restUntil) if (until < now) this.#restUntil.delete(key);
   }
 
   get #movesInFlight(): number {
-    return [...this.#chart.owned].filter((key) => this.#chart.leases.get(key)!.from !== undefined).length;
+    return [...this.#tables.owned].filter((key) => this.#tables.leases.get(key)!.from !== undefined).length;
   }
 
   #rebalance(now: number): void {
@@ -209,10 +215,10 @@ export class Planner {
   }
 
   #drain(): void {
-    const draining = this.#roster.alive.filter(({ state }) => state === 'Draining').map(({ id }) => id);
+    const draining = this.#detector.alive.filter(({ state }) => state === 'Draining').map(({ id }) => id);
     const workers = draining.length > 0 ? this.workers : [];
     if (workers.length === 0) return;
-    const { owned, leases } = this.#chart;
+    const { owned, leases } = this.#tables;
     const leaving = [...owned].filter(
       (key) => draining.includes(leases.get(key)!.host!) && leases.get(key)!.from === undefined,
     );
@@ -225,7 +231,7 @@ export class Planner {
 
   #balance(workers: readonly Heartbeat[], now: number, unplaced: readonly Load[]): Balance {
     const keys = new Set(unplaced.map(({ key }) => key));
-    const placed = [...this.#chart.owned].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
+    const placed = [...this.#tables.owned].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
     return new Balance(
       workers.map(({ id }) => id),
       [...placed, ...unplaced],
@@ -233,10 +239,10 @@ export class Planner {
   }
 
   #loadOf(key: ActorKey, now: number): Load {
-    const chart = this.#chart;
-    const row = chart.places.get(key)!;
-    const lease = chart.leases.get(key);
-    const instance = chart.instanceOf(key);
+    const tables = this.#tables;
+    const row = tables.places.get(key)!;
+    const lease = tables.leases.get(key);
+    const instance = tables.instanceOf(key);
     let partners: ActorKey[] | undefined;
     return {
       key,
@@ -249,20 +255,20 @@ export class Planner {
   }
 
   #partnersOf(key: ActorKey, instance: string | undefined): ActorKey[] {
-    const chart = this.#chart;
+    const tables = this.#tables;
     if (instance !== undefined)
-      return [...chart.partsOf(instance), ...chart.doorsInto(instance)].filter((other) => other !== key);
-    const row = chart.places.get(key)!;
+      return [...tables.partsOf(instance), ...tables.doorsInto(instance)].filter((other) => other !== key);
+    const row = tables.places.get(key)!;
     const scopeKey = row.scopeKey ?? '';
-    const neighbours = this.#atlas
+    const neighbours = this.#placement
       .scope(scopeKey)
       .boxes.near(row, 0.01)
       .map((place) => place.key);
-    return [...neighbours, ...(scopeKey === '' ? [] : chart.doorsInto(scopeKey))].filter((other) => other !== key);
+    return [...neighbours, ...(scopeKey === '' ? [] : tables.doorsInto(scopeKey))].filter((other) => other !== key);
   }
 
   #compare(a: Load, b: Load): number {
-    const [first, second] = [a, b].map(({ key }) => this.#chart.places.get(key)!);
+    const [first, second] = [a, b].map(({ key }) => this.#tables.places.get(key)!);
     return (
       Number(a.follows) - Number(b.follows) ||
       Number(first.scopeKey! > second.scopeKey!) - Number(first.scopeKey! < second.scopeKey!) ||

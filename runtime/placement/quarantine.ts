@@ -1,8 +1,8 @@
-import type { ActorKey } from '../mail/actor-key.ts';
-import type { Chart } from './chart.ts';
-import type { Heartbeat } from './roster.ts';
-import type { LeaseRow, QuarantineRow } from './rows.ts';
-import { quarantineStrikes } from './trials.ts';
+import type { ActorKey } from '../base/actor-key.ts';
+import type { LeaseRow, QuarantineRow } from '../topology/rows.ts';
+import { quarantineStrikes } from './crash-loop-isolation.ts';
+import type { Heartbeat } from './failure-detector.ts';
+import type { PlacementTable } from './placement-table.ts';
 
 /** The wait before each retry, by what a retry costs and by how likely the cause is to pass. */
 const backoffs = {
@@ -21,18 +21,18 @@ const isRetrial = (lease: LeaseRow): boolean => (lease.strikes ?? 0) >= quaranti
 
 /** Sets failing containers aside, and decides when each is tried again. */
 export class Quarantine {
-  readonly #chart: Chart;
+  readonly #tables: PlacementTable;
   readonly #report: (key: ActorKey, reason: string, waitMs: number) => void;
   /** Supposed killers that have run well since a host last died. Each is a sign that the others are harmless too. */
   #acquittals = 0;
 
-  constructor(chart: Chart, report: (key: ActorKey, reason: string, waitMs: number) => void) {
-    this.#chart = chart;
+  constructor(tables: PlacementTable, report: (key: ActorKey, reason: string, waitMs: number) => void) {
+    this.#tables = tables;
     this.#report = report;
   }
 
   impose(key: ActorKey, failure: Failure, reason: string, now: number): void {
-    const { host, setbacks = 0, failedOn } = this.#chart.leases.get(key)!;
+    const { host, setbacks = 0, failedOn } = this.#tables.leases.get(key)!;
     const { firstMs, factor, maxMs } = backoffs[failure];
     const waitMs = Math.min(maxMs, firstMs * factor ** setbacks);
     const kills = failure === 'host';
@@ -43,14 +43,14 @@ export class Quarantine {
       for (const [other, { retryAt = 0 }] of this.#killers)
         if (retryAt < now + firstMs) this.#amend(other, { retryAt: now + firstMs });
     }
-    this.#chart.lease(key, { host: null, quarantine, setbacks: setbacks + 1, failedOn });
+    this.#tables.lease(key, { host: null, quarantine, setbacks: setbacks + 1, failedOn });
     this.#report(key, reason, waitMs);
   }
 
   /** Lets a quarantined container start afresh. */
-  pardon(key: ActorKey): boolean {
-    if (!this.#chart.quarantined.has(key)) return false;
-    this.#chart.lease(key, { host: null, wakeAt: 0 });
+  unquarantine(key: ActorKey): boolean {
+    if (!this.#tables.quarantined.has(key)) return false;
+    this.#tables.lease(key, { host: null, wakeAt: 0 });
     return true;
   }
 
@@ -64,7 +64,7 @@ export class Quarantine {
    * so killers are tried only if a host was stopped on purpose before it, as in a deploy.
    */
   welcome({ state }: Heartbeat): void {
-    for (const [key, { kills, sawDrain }] of this.#chart.quarantined) {
+    for (const [key, { kills, sawDrain }] of this.#tables.quarantined) {
       if (!kills) this.#lift(key);
       else if (sawDrain && state === 'Joining') this.#amend(key, { retryAt: 0 });
     }
@@ -76,8 +76,8 @@ export class Quarantine {
 
   /** Retries those that are due. */
   review(now: number, workers: readonly Heartbeat[], isLively: (host: string) => boolean): void {
-    for (const [key, { kills, victim, retryAt = 0 }] of this.#chart.quarantined) {
-      if (victim !== undefined && isLively(victim)) this.pardon(key);
+    for (const [key, { kills, victim, retryAt = 0 }] of this.#tables.quarantined) {
+      if (victim !== undefined && isLively(victim)) this.unquarantine(key);
       else if (!kills && retryAt <= now) this.#lift(key);
     }
     const killers = this.#killers;
@@ -87,12 +87,12 @@ export class Quarantine {
   }
 
   get #killers(): [ActorKey, QuarantineRow][] {
-    return [...this.#chart.quarantined].filter(([, { kills }]) => kills);
+    return [...this.#tables.quarantined].filter(([, { kills }]) => kills);
   }
 
   /** One at a time, on the host with the least to lose, and in groups that double for as long as none kills it. */
   #retry(due: ActorKey[], workers: readonly Heartbeat[]): void {
-    const { leases, owned, alarms } = this.#chart;
+    const { leases, owned, alarms } = this.#tables;
     // Other suspects go first, so that a death has only one explanation.
     if ([...owned, ...alarms.keys()].some((key) => leases.get(key)!.strikes)) return;
     const held = ({ id }: Heartbeat): number => [...owned].filter((key) => leases.get(key)!.host === id).length;
@@ -102,16 +102,16 @@ export class Quarantine {
     if (!host) return;
     const setbacksOf = (key: ActorKey): number => leases.get(key)!.setbacks ?? 1;
     for (const key of due.sort((a, b) => setbacksOf(a) - setbacksOf(b)).slice(0, this.#acquittals + 1))
-      this.#chart.lease(key, { host: host.id, strikes: quarantineStrikes, setbacks: setbacksOf(key) });
+      this.#tables.lease(key, { host: host.id, strikes: quarantineStrikes, setbacks: setbacksOf(key) });
   }
 
   #lift(key: ActorKey): void {
-    const { setbacks, failedOn } = this.#chart.leases.get(key)!;
-    this.#chart.lease(key, { host: null, wakeAt: 0, setbacks, failedOn });
+    const { setbacks, failedOn } = this.#tables.leases.get(key)!;
+    this.#tables.lease(key, { host: null, wakeAt: 0, setbacks, failedOn });
   }
 
   #amend(key: ActorKey, change: Partial<QuarantineRow>): void {
-    const lease = this.#chart.leases.get(key)!;
-    this.#chart.amend(key, { ...lease, quarantine: { ...lease.quarantine!, ...change } });
+    const lease = this.#tables.leases.get(key)!;
+    this.#tables.amend(key, { ...lease, quarantine: { ...lease.quarantine!, ...change } });
   }
 }

@@ -1,13 +1,13 @@
-import { grown } from '../space/grown.ts';
-import { type Fields, noFields } from '../state/value.ts';
-import type { Sighting } from './sighting.ts';
+import { grown } from '../base/grown.ts';
+import { type Fields, noFields } from '../base/value.ts';
+import type { Replica } from './replica.ts';
 import { copyTrack, Track } from './track.ts';
 
 const keptEntries = 4096;
 
 /** An entity as the last frame showed it, kept from its first change after that frame until the next has gone. */
 export class Change {
-  sighting: Sighting | undefined = undefined;
+  replica: Replica | undefined = undefined;
   state: Fields = noFields;
   readonly track = new Track();
   /** More has happened than a turn, so no client may be kept waiting for it. */
@@ -15,9 +15,9 @@ export class Change {
   isSteered = false;
 }
 
-/** What has changed in a scene since its last frame. Its entries are used again, so that a turn allocates nothing. */
+/** What has changed in a replica store since its last frame. Its entries are used again, so that a turn allocates nothing. */
 export class ChangeLog {
-  /** False while no client looks at the scene. */
+  /** False while no client looks at the replica store. */
   isKept = false;
   count = 0;
   slots = new Int32Array(0);
@@ -29,10 +29,10 @@ export class ChangeLog {
     return slot < this.#numbers.length && this.#numbers[slot] > 0 ? this.#changes[this.#numbers[slot] - 1] : undefined;
   }
 
-  /** Call it before the sighting changes. */
-  note(sighting: Sighting, isMajor: boolean, isSteered = false): void {
-    if (!this.isKept || sighting.slot < 0) return;
-    const change = this.of(sighting.slot) ?? this.#add(sighting);
+  /** Call it before the replica changes. */
+  note(replica: Replica, isMajor: boolean, isSteered = false): void {
+    if (!this.isKept || replica.slot < 0) return;
+    const change = this.of(replica.slot) ?? this.#add(replica);
     change.isMajor ||= isMajor;
     change.isSteered ||= isSteered;
   }
@@ -45,8 +45,8 @@ export class ChangeLog {
   clear(beat: number): void {
     for (let index = 0; index < this.count; index++) {
       const change = this.#changes[index];
-      if (change.isSteered) change.sighting!.steeredAt = beat;
-      change.sighting = undefined;
+      if (change.isSteered) change.replica!.steeredAt = beat;
+      change.replica = undefined;
       change.state = noFields;
       this.#numbers[this.slots[index]] = 0;
     }
@@ -55,8 +55,8 @@ export class ChangeLog {
     this.count = 0;
   }
 
-  #add(sighting: Sighting): Change {
-    const { slot } = sighting;
+  #add(replica: Replica): Change {
+    const { slot } = replica;
     if (this.count === this.#changes.length) {
       this.#changes.push(new Change());
       this.slots = grown(this.slots, this.count + 1);
@@ -65,9 +65,9 @@ export class ChangeLog {
     const change = this.#changes[this.count];
     this.slots[this.count] = slot;
     this.#numbers[slot] = ++this.count;
-    change.sighting = sighting;
-    change.state = sighting.state;
-    copyTrack(sighting.track, change.track);
+    change.replica = replica;
+    change.state = replica.state;
+    copyTrack(replica.track, change.track);
     change.isMajor = change.isSteered = false;
     return change;
   }

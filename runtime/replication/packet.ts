@@ -1,12 +1,10 @@
-import type { Priority } from '../interest/relevance.ts';
-import type { ActorKey } from '../mail/actor-key.ts';
-import type { Crossing, PortalLink } from '../portal/link.ts';
-import type { Patch } from '../state/patch.ts';
-import type { Fields } from '../state/value.ts';
+import type { ActorKey } from '../base/actor-key.ts';
+import type { Patch } from '../base/patch.ts';
+import type { Fields } from '../base/value.ts';
+import type { Arrival } from '../entity/entity.ts';
+import type { PortalLink } from '../schema/portal-link.ts';
+import type { Priority } from '../schema/relevance.ts';
 import type { Track } from './track.ts';
-
-/** How an entity came to be where it is, if not by moving there. */
-export type Arrival = Crossing | 'jump';
 
 /** An entity that is new to the stream, or has been put somewhere else in it. A track from nothing follows. */
 export type Entered = readonly [

@@ -1,9 +1,9 @@
-import { type Entity, poseLength } from '../entity/entity.ts';
+import type { ActorKey } from '../base/actor-key.ts';
+import { diff } from '../base/patch.ts';
 import type { EntityTable } from '../entity/entity-table.ts';
-import type { ActorKey } from '../mail/actor-key.ts';
-import type { PortalLink } from '../portal/link.ts';
-import { diff } from '../state/patch.ts';
-import type { Arrival, Emitted, Entered, Left, News, TrackSink } from './packet.ts';
+import { type Arrival, type Entity, poseLength } from '../entity/entity.ts';
+import type { PortalLink } from '../schema/portal-link.ts';
+import type { Emitted, Entered, Left, News, TrackSink } from './packet.ts';
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
 interface Ended {

@@ -1,4 +1,4 @@
-import { normalise, type Quat, type Vec3 } from '../space/vector.ts';
+import { normalise, type Quat, type Vec3 } from '../math/vector.ts';
 
 export const unitsPerMetre = 8192;
 const rotationUnits = 1024;
@@ -179,8 +179,8 @@ export function follow(track: Track, poses: Float64Array, at: number, tick: numb
 
 function leeway(poses: Float64Array, at: number, tracked: number, step: number, dt: number): number {
   const error = poses[at] * unitsPerMetre - tracked;
-  const drift = poses[at + 3] * dt * unitsPerMetre - step;
-  return (toleranceUnits - Math.sign(drift) * error) / Math.abs(drift);
+  const poseDelta = poses[at + 3] * dt * unitsPerMetre - step;
+  return (toleranceUnits - Math.sign(poseDelta) * error) / Math.abs(poseDelta);
 }
 
 /** The first tick at which the rounding of the track's step could have carried it out of tolerance. */

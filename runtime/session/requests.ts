@@ -1,23 +1,28 @@
-import { notFound, unknownMessage } from '../container/requests.ts';
-import { kindOf } from '../entity/id.ts';
+import { attempt, failure, type Outcome, quote, SeamlineError } from '../base/error.ts';
 import { type EntityRecord, positionIn, rotationIn, velocityIn } from '../entity/record.ts';
-import { attempt, failure, type Outcome, quote, SeamlineError } from '../error.ts';
-import { answerOnce } from '../mail/answers.ts';
-import { type Checked, checkPayload } from '../mail/payload.ts';
-import type { Answer, Ask } from '../mail/signal.ts';
-import type { Atlas } from '../space/atlas.ts';
-import { add, zero } from '../space/vector.ts';
-import type { WorldModel } from '../world/model.ts';
-import type { Home } from './home.ts';
+import { add, zero } from '../math/vector.ts';
+import { answerOnce } from '../messaging/answers.ts';
+import { kindOf } from '../schema/entity-id.ts';
+import type { WorldModel } from '../schema/model.ts';
+import { type Checked, checkPayload } from '../schema/payload.ts';
+import { notFound, unknownMessage } from '../simulation/requests.ts';
+import type { Answer, Ask } from '../simulation/signal.ts';
+import type { PlacementView } from '../topology/placement-view.ts';
+import type { SessionState } from './session-state.ts';
 
-function describeStored(world: WorldModel, home: Home, atlas: Atlas, record: EntityRecord): unknown {
+function describeStored(
+  world: WorldModel,
+  home: SessionState,
+  placement: PlacementView,
+  record: EntityRecord,
+): unknown {
   const { id, pose, epoch, state = {}, ownerState = {}, serverState = {}, traits, player } = record;
   const location = home.locationOf(record);
   return {
     id,
     kind: kindOf(id),
     location,
-    position: add(atlas.resolve(location)?.center ?? zero, positionIn(pose)),
+    position: add(placement.resolve(location)?.center ?? zero, positionIn(pose)),
     velocity: velocityIn(pose),
     rotation: rotationIn(pose),
     state,
@@ -33,7 +38,7 @@ function describeStored(world: WorldModel, home: Home, atlas: Atlas, record: Ent
   };
 }
 
-function queue(world: WorldModel, home: Home, id: string, { name, payload }: Ask): Outcome {
+function queue(world: WorldModel, home: SessionState, id: string, { name, payload }: Ask): Outcome {
   const kind = world.kinds.get(kindOf(id))!;
   const call = kind.messages.get(name);
   if (!call && !name.startsWith('sys.')) return failure(unknownMessage(name, kind.name, kind.messages.keys()));
@@ -47,13 +52,19 @@ function queue(world: WorldModel, home: Home, id: string, { name, payload }: Ask
 }
 
 /** Answers an ask to an entity that has this session as its home, or is kept here as a companion. */
-export function askAtHome(world: WorldModel, home: Home, atlas: Atlas, id: string, ask: Ask): Answer {
+export function askAtHome(
+  world: WorldModel,
+  home: SessionState,
+  placement: PlacementView,
+  id: string,
+  ask: Ask,
+): Answer {
   const record = home.record(id);
   if (!record) {
     const next = home.router.trace(id, ask.hop);
     return next === 'gone' ? { outcome: notFound(id) } : { next };
   }
-  if (ask.name === 'sys.describe') return { outcome: { value: describeStored(world, home, atlas, record) } };
+  if (ask.name === 'sys.describe') return { outcome: { value: describeStored(world, home, placement, record) } };
   const answers = record.answers ?? {};
   const outcome = answerOnce(answers, ask.ticket, home.now(), () => queue(world, home, id, ask));
   home.remember(id, answers);

@@ -3,7 +3,7 @@
 
 import { defineEntity, defineWorld } from 'seamline';
 import { createTestMesh } from 'seamline/testing';
-import { rapier } from '../../dist/runtime/physics/rapier.js';
+import { rapier } from '../../dist/runtime/systems/physics/rapier.js';
 import { quantile, report, round } from './report.ts';
 
 const [count, tickRate, rounds, ticksPerRound] = [1000, 30, 30, 30];

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { defineEntity, defineWorld } from 'seamline';
 import { startHost } from 'seamline/host';
 import { z } from 'zod';
-import { Simulation } from '../../dist/runtime/container/simulation.js';
+import { Simulation } from '../../dist/runtime/simulation/simulation.js';
 import { startNats } from '../support/nats.ts';
 import { quantile, report, round } from './report.ts';
 

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from 'seamline/client';
-import type { Random } from '../../runtime/random.ts';
+import type { Random } from '../../runtime/base/random.ts';
 import type { PlayerRecord } from './checkers.ts';
 import { doorAt, world } from './game.mjs';
 

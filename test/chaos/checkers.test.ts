@@ -87,7 +87,7 @@ test('a series is level after a warm-up, and not with a leak or with no samples'
 test('the tap tells a failover from a planned move, and follows the lead', () => {
   const receivers = new Map();
   const tap = new Tap({ subscribe: (subject, receive) => (receivers.set(subject, receive), () => {}) });
-  const lease = (row) => receivers.get(subjects.chart)(pack({ rows: [['leases', 'a', row]] }));
+  const lease = (row) => receivers.get(subjects.placement)(pack({ rows: [['leases', 'a', row]] }));
   const lead = (name, generation) => receivers.get(subjects.heartbeat)(pack({ name, leading: { generation } }));
 
   lead('one', 1);

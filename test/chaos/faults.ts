@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { connect, millis, nanos } from 'nats';
-import type { Random } from '../../runtime/random.ts';
+import type { Random } from '../../runtime/base/random.ts';
 import type { HostProcess } from '../cluster/seamline.ts';
 import { until } from '../support/until.ts';
 import type { Load } from './load.ts';

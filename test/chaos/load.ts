@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { seededRandom } from '../../runtime/random.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import { until } from '../support/until.ts';
 import { Bot } from './bot.ts';
 import { type Ask, takeCensus } from './census.ts';

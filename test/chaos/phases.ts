@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Random, seededRandom } from '../../runtime/random.ts';
+import { type Random, seededRandom } from '../../runtime/base/random.ts';
 import { until } from '../support/until.ts';
 import { replicasAgree } from './checkers.ts';
 import { type FaultName, Faults } from './faults.ts';

@@ -1,6 +1,6 @@
-import type { ChartUpdate } from '../../actors/host/station.ts';
-import type { Heartbeat } from '../../runtime/placement/roster.ts';
-import type { LeaseRow } from '../../runtime/placement/rows.ts';
+import type { PlacementUpdate } from '../../actors/shared/host-context.ts';
+import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
+import type { LeaseRow } from '../../runtime/topology/rows.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { unpack } from '../../transport/wire/pack.ts';
@@ -18,8 +18,8 @@ export class Tap {
 
   constructor(bus: Pick<Bus, 'subscribe'>) {
     bus.subscribe(subjects.heartbeat, (bytes) => this.#hear(unpack(bytes) as Heartbeat));
-    bus.subscribe(subjects.chart, (bytes) => {
-      for (const [table, key, row] of (unpack(bytes) as ChartUpdate).rows)
+    bus.subscribe(subjects.placement, (bytes) => {
+      for (const [table, key, row] of (unpack(bytes) as PlacementUpdate).rows)
         if (table === 'leases') this.#note(key, row as LeaseRow);
     });
   }

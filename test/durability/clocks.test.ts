@@ -1,7 +1,7 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
 import { replayOf } from '../../transport/store/archive.ts';
-import { rowsOf } from '../../runtime/ledger/ledger.ts';
+import { rowsOf } from '../../runtime/durable/ledger.ts';
 import { Journal } from '../../transport/store/journal.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { onStore } from '../support/faults.ts';

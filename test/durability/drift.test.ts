@@ -12,7 +12,7 @@ test.each([20, 120])(
     const mesh = await meshOf(meadow({ tickRate }), { hosts: 1 });
     const id = await mesh.spawn(west, 'walker', { velocity: [0.1, 0.01, -1 / 3] });
     for (const seconds of [1.3, 2.9, 1000]) await mesh.ask(`entity/${id}`, 'alarm', seconds);
-    const [{ sim }] = mesh.virtual.serving[0].node.work.worker.actors
+    const [{ sim }] = mesh.virtual.serving[0].node.work.reconciler.actors
       .map((actor) => actor.getSnapshot().context.work)
       .filter(({ place }) => place.id === 'field-0-0');
     const lived: string[] = [];

@@ -1,6 +1,6 @@
 import { grid } from 'seamline';
 import { describe, expect, test } from 'vitest';
-import { containerKey } from '../../runtime/mail/actor-key.ts';
+import { containerKey } from '../../runtime/base/actor-key.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { unpack } from '../../transport/wire/pack.ts';
 import { storedWorld } from '../sim/census.ts';
@@ -192,7 +192,7 @@ test('a container that keeps killing its owner is quarantined, and those that sh
   await mesh.addHost({ name: 'a-steady-gateway', roles: ['gateway'] });
   const deaths: string[] = [];
   for (let tick = 0; tick < 1200 && isPoisoned; tick++) {
-    const worker = mesh.virtual.serving.find(({ node }) => node.work.worker.actors.some(({ id }) => id === east));
+    const worker = mesh.virtual.serving.find(({ node }) => node.work.reconciler.actors.some(({ id }) => id === east));
     if (worker) {
       deaths.push(worker.node.name);
       worker.process.kill();

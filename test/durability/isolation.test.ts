@@ -36,12 +36,12 @@ test.each(['container', 'link', 'scope', 'session', 'coordinator'])(
 );
 
 test.each<[string, (work) => unknown]>([
-  ['the gateway', ({ gateway }) => vi.spyOn(gateway, 'tend').mockImplementation(fault)],
-  ['the watches', ({ station }) => vi.spyOn(station.watches, 'tend').mockImplementation(fault)],
-  ['the worker', ({ worker }) => vi.spyOn(worker, 'tend').mockImplementation(fault)],
+  ['the gateway', ({ gateway }) => vi.spyOn(gateway, 'poll').mockImplementation(fault)],
+  ['the watches', ({ context }) => vi.spyOn(context.subscriptions, 'poll').mockImplementation(fault)],
+  ['the worker', ({ reconciler }) => vi.spyOn(reconciler, 'poll').mockImplementation(fault)],
   ['the frames', ({ gateway }) => vi.spyOn(gateway, 'expectFrames').mockImplementation(fault)],
-  ['a heartbeat', ({ worker }) => vi.spyOn(worker, 'vitals', 'get').mockImplementationOnce(fault)],
-  ['a listener', ({ station }) => (station.news.listen(fault), station.news.tell())],
+  ['a heartbeat', ({ reconciler }) => vi.spyOn(reconciler, 'vitals', 'get').mockImplementationOnce(fault)],
+  ['a listener', ({ context }) => (context.news.listen(fault), context.news.tell())],
   ['the planner', () => vi.spyOn(Planner.prototype, 'place').mockImplementationOnce(fault)],
 ])('a throw in %s is reported, and costs no tick', async (_, plant) => {
   const mesh = await meshOf(meadow(), { hosts: 1 });

@@ -1,7 +1,7 @@
 import { grid } from 'seamline';
 import { expect, test } from 'vitest';
 import { Balance } from '../../runtime/placement/balance.ts';
-import { seededRandom } from '../../runtime/random.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';

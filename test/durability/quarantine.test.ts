@@ -1,6 +1,6 @@
 import { grid } from 'seamline';
 import { expect, test } from 'vitest';
-import { containerKey } from '../../runtime/mail/actor-key.ts';
+import { containerKey } from '../../runtime/base/actor-key.ts';
 import { Journal } from '../../transport/store/journal.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
 import { onStore } from '../support/faults.ts';
@@ -21,7 +21,7 @@ async function poisoned(cells, ...addresses) {
   async function run(seconds) {
     for (let tick = 0; tick < seconds * 10; tick++) {
       for (const { node, process } of mesh.virtual.serving) {
-        if (!node.work.worker.actors.some(({ id }) => poison.has(id))) continue;
+        if (!node.work.reconciler.actors.some(({ id }) => poison.has(id))) continue;
         process.kill();
         mesh.virtual.addHost(`worker-${deaths.push(mesh.now())}`);
       }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isSessionKey } from '../../runtime/mail/actor-key.ts';
+import { isSessionKey } from '../../runtime/base/actor-key.ts';
 import { unpack } from '../../transport/wire/pack.ts';
 import { storedWorld } from '../sim/census.ts';
 import { onBus } from '../support/faults.ts';

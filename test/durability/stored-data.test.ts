@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { containerKey } from '../../runtime/mail/actor-key.ts';
+import { containerKey } from '../../runtime/base/actor-key.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
 import { decodeRecord } from '../../transport/wire/journal-record.ts';
 import { storedWorld } from '../sim/census.ts';

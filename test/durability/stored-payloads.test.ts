@@ -1,7 +1,7 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { refit } from '../../runtime/mail/payload.ts';
+import { refit } from '../../runtime/schema/payload.ts';
 import { meshOf } from '../support/mesh.ts';
 
 const first = z.object({ amount: z.int() });

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { startHost } from 'seamline/host';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { issueGuestToken } from '../../actors/session/guest-token.ts';
+import { issueGuestToken } from '../../actors/gateway/guest-token.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -96,7 +96,7 @@ test('a socket that says nothing is closed after 5 s, and one past the limit at 
 
 test('an expired token, another mesh’s token and another protocol are each refused', async () => {
   const [mesh, other] = [await meshOf(meadow(), { hosts: 1 }), await meshOf(meadow(), { hosts: 1, seed: 2 })];
-  const { signingKey } = mesh.virtual.serving[0].node.station.atlas;
+  const { signingKey } = mesh.virtual.serving[0].node.context.placement;
   const expired = issueGuestToken(signingKey, 'ann', (mesh.now() - 366 * 86_400) * 1000);
   const refusal = async (fields) => (await (await raw(mesh, hello(fields))).last()).message;
   expect(await refusal({ token: expired })).toMatch(/expired/);

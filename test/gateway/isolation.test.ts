@@ -1,7 +1,7 @@
 // What one client can cost the others.
 
 import { expect, test, vi } from 'vitest';
-import { Seat } from '../../actors/session/seat.ts';
+import { PlayerController } from '../../actors/session/player-controller.ts';
 import { connectOn } from '../../client/connect.ts';
 import { View } from '../../runtime/interest/view.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
@@ -15,8 +15,8 @@ const boom = () => {
 
 test.each([
   ['its frame', () => vi.spyOn(View.prototype, 'write')],
-  ['tending it', () => vi.spyOn(Seat.prototype, 'tend')],
-  ['its message', () => vi.spyOn(Seat.prototype, 'message')],
+  ['tending it', () => vi.spyOn(PlayerController.prototype, 'poll')],
+  ['its message', () => vi.spyOn(PlayerController.prototype, 'message')],
   ['writing to its socket', (line) => vi.spyOn(line.socket, 'send')],
 ])('a throw in %s closes one client, and the other misses no frame', async (_, spy) => {
   const mesh = await meshOf(meadow(), { hosts: 1 });

@@ -1,7 +1,7 @@
 import { defineEntity, defineWorld, grid } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { VirtualProcess } from '../../api/testing/virtual-process.ts';
+import { KillableProcess } from '../../transport/process/killable-process.ts';
 import { connectOn } from '../../client/connect.ts';
 import { meadow } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -118,7 +118,7 @@ test('a signal calls a login off, before it or during it, and closes a client th
 test('a frozen app is logged out once, and logged in again when it wakes', async () => {
   const hooks: string[] = [];
   const mesh = await meshOf(lobby(hooks, { reconnectSeconds: 1 }));
-  const process = new VirtualProcess(mesh.virtual.clock);
+  const process = new KillableProcess(mesh.virtual.clock);
   const { client, lines } = await mesh.wire({ process });
   await mesh.run(5);
   for (const part of [process, lines[0]]) part.pause();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CellIndex } from '../../runtime/space/cell-index.ts';
+import { CellIndex } from '../../runtime/math/cell-index.ts';
 
 const metres = fc.integer({ min: -3000, max: 3000 }).map((step) => step / 10);
 

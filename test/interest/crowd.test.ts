@@ -3,8 +3,8 @@
 import { defineEntity, defineWorld, grid, sameLocation } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { VirtualProcess } from '../../api/testing/virtual-process.ts';
-import { seededRandom } from '../../runtime/random.ts';
+import { KillableProcess } from '../../transport/process/killable-process.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import { meshOf } from '../support/mesh.ts';
 
 function swarm(interest, clock) {
@@ -57,7 +57,7 @@ test.each([
   const mesh = await meshOf(swarm(interest, clock), { hosts: 1 });
   const random = seededRandom('crowd');
   const join = async (number) => {
-    const process = new VirtualProcess(mesh.virtual.clock);
+    const process = new KillableProcess(mesh.virtual.clock);
     return { process, ...(await mesh.wire({ identity: String(number), process })) };
   };
   const players: any[] = [];

@@ -1,7 +1,7 @@
 import { defineEntity, defineWorld, sameLocation, updateDivisor, yaw } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { VirtualProcess } from '../../api/testing/virtual-process.ts';
+import { KillableProcess } from '../../transport/process/killable-process.ts';
 import { onBus } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -163,7 +163,7 @@ test('a gateway subscribes to the streams near its clients, and drops them a whi
   const mesh = await meshOf(fair(), { hosts: 1 });
   const gateway = await mesh.addHost({ roles: ['gateway'] });
   const streams = () =>
-    [...mesh.virtual.host(gateway).node.station.scene.mirrors.values()].map(({ place }) => place.id).sort();
+    [...mesh.virtual.host(gateway).node.context.replicas.streams.values()].map(({ place }) => place.id).sort();
   expect(streams()).toEqual([]);
   const client = await mesh.connect({ host: gateway });
   expect(streams()).toEqual(['', 'c0', 'c1']);
@@ -247,7 +247,7 @@ test.each([20, 60])(
   'one client in a crowd stops reading for %d s: it is sent nothing more, and the others keep their rate',
   async (seconds) => {
     const mesh = await meshOf(fair({ tickRate: 10 }), { hosts: 1 });
-    const process = new VirtualProcess(mesh.virtual.clock);
+    const process = new KillableProcess(mesh.virtual.clock);
     const [slow, steady] = [await mesh.wire({ process }), await mesh.connect()];
     const id = await spawn(mesh, 5);
     await mesh.step(0);

@@ -33,7 +33,7 @@ const forbiddenImports = [
 const allowedImports = [
   ['runtime/space', '../error.ts'],
   ['runtime', '@noble/hashes/sha2.js'],
-  ['transport/bus', '../../runtime/error.ts'],
+  ['transport/bus', '../../runtime/base/error.ts'],
   ['transport/nats', 'nats'],
   ['actors', '../transport/bus/bus.ts'],
   ['actors', 'xstate'],

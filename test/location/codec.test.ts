@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { instanceContainerId, portalId, scopeId } from '../../runtime/location/ids.ts';
-import { containerKind, makeLocation, readSavedLocation, sameLocation } from '../../runtime/location/location.ts';
-import { decodeLocation, encodeLocation } from '../../runtime/location/location-codec.ts';
+import { instanceContainerId, portalId, scopeId } from '../../runtime/base/ids.ts';
+import { containerKind, makeLocation, readSavedLocation, sameLocation } from '../../runtime/schema/location.ts';
+import { decodeLocation, encodeLocation } from '../../runtime/schema/location-codec.ts';
 
 const seeded = { seed: 20_240_611, numRuns: 300 };
 const text = fc.string({ unit: 'binary' });

@@ -158,7 +158,7 @@ test('a location is the same value on the entity, a client, the saved record and
     containerId: 'square',
     localPosition: [1 / 3, 0.1, -7.7].map(Math.fround),
   });
-  const onGateway = mesh.virtual.serving.map(({ node }) => node.station.scene.find(id)).find(Boolean);
+  const onGateway = mesh.virtual.serving.map(({ node }) => node.context.replicas.find(id)).find(Boolean);
   expect(onGateway.track.positionAt(0).map(Math.fround)).toEqual(live.localPosition);
   expect(sameLocation(client.me.location, live)).toBe(true);
 

@@ -84,7 +84,7 @@ test('with more, the store is written on one tick in four, and no entity is lost
 
 test('regular commits that wait for those ticks are still under a second apart', async () => {
   const { mesh, commitTimes } = await measure(180, 2);
-  const times = commitTimes.get(mesh.virtual.serving[0].node.station.atlas.byId('far-0-0').key)!;
+  const times = commitTimes.get(mesh.virtual.serving[0].node.context.placement.byId('far-0-0').key)!;
   expect(times.length).toBeGreaterThan(5);
   expect(Math.max(...times.slice(1).map((time, index) => time - times[index]))).toBeLessThanOrEqual(900);
 });

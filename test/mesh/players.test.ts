@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { containerKey } from '../../runtime/mail/actor-key.ts';
+import { containerKey } from '../../runtime/base/actor-key.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { Ledger } from '../../runtime/ledger/ledger.ts';
-import { limits } from '../../runtime/limits.ts';
-import { containerKey, sessionKey } from '../../runtime/mail/actor-key.ts';
-import { answerOnce } from '../../runtime/mail/answers.ts';
-import { Post } from '../../runtime/mail/post.ts';
-import { Router } from '../../runtime/mail/router.ts';
-import { seededRandom } from '../../runtime/random.ts';
+import { Ledger } from '../../runtime/durable/ledger.ts';
+import { limits } from '../../runtime/base/limits.ts';
+import { containerKey, sessionKey } from '../../runtime/base/actor-key.ts';
+import { answerOnce } from '../../runtime/messaging/answers.ts';
+import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
+import { Router } from '../../runtime/messaging/router.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import { Journal } from '../../transport/store/journal.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
 import { storedWorld } from '../sim/census.ts';
@@ -59,8 +59,15 @@ test.each([1, 2, 3])(
     const postOf = (key, image = new Map()) => {
       const ledger = new Ledger(image);
       const send = (to, signal) => void flying.push([to, pack(signal)]);
-      const ports = { now: () => now, tick: () => 0, send, rouse() {}, exists: () => true };
-      return { ledger, post: new Post(key, ledger, ports, { open: (letter) => got.push(letter), returned() {} }) };
+      const ports = { now: () => now, tick: () => 0, send, activate() {}, exists: () => true };
+      return {
+        ledger,
+        channel: new ReliableChannel(key, ledger, ports, {
+          open: (envelope) => got.push(envelope),
+          returned() {},
+          isHurried: () => true,
+        }),
+      };
     };
     const ends = { a: postOf('a'), b: postOf('b') };
     const group = (count) => ({
@@ -68,11 +75,11 @@ test.each([1, 2, 3])(
       entities: numbers(count).map((id) => ({ id, pending: [parcel(id)] })),
     });
     const letters = [1, 22, 0, 3, 3, 3, 3, 3, 3, 3, 9, 1].map(group);
-    for (const letter of letters) ends.a.post.write('b', letter as never);
+    for (const envelope of letters) ends.a.channel.write('b', envelope as never);
     let hasCrashed = false;
-    for (; ends.a.post.unacknowledged > 0 && now < 300_000; now += 50) {
+    for (; ends.a.channel.unacknowledged > 0 && now < 300_000; now += 50) {
       for (const { ledger } of Object.values(ends)) for (const release of ledger.take('rows').gated) release();
-      ends.a.post.chase();
+      ends.a.channel.retransmit();
       for (const [to, bytes] of flying.splice(0)) {
         expect(bytes.length).toBeLessThan(3e6);
         const signal: any = unpack(bytes);
@@ -82,11 +89,11 @@ test.each([1, 2, 3])(
         }
         if (random() < 0.15) flying.push([to, bytes]);
         if (random() < 0.15) continue;
-        if (signal.type === 'mail') ends[to].post.receive(signal);
-        else ends[to].post.acknowledge(signal);
+        if (signal.type === 'mail') ends[to].channel.receive(signal);
+        else ends[to].channel.acknowledge(signal);
       }
     }
-    expect([hasCrashed, ends.a.post.unacknowledged]).toEqual([true, 0]);
+    expect([hasCrashed, ends.a.channel.unacknowledged]).toEqual([true, 0]);
     expect(got).toEqual(letters);
   },
 );

@@ -2,8 +2,8 @@
 
 import { sameLocation } from 'seamline';
 import { expect, test } from 'vitest';
-import { VirtualProcess } from '../../api/testing/virtual-process.ts';
-import { seededRandom } from '../../runtime/random.ts';
+import { KillableProcess } from '../../transport/process/killable-process.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import { lateStreams } from '../support/faults.ts';
 import { east, meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -65,7 +65,7 @@ test('no observer sees a step backwards while the old container’s updates come
 
 test('an entity leaves a paused client’s view, changes and returns: one replica, current and still updating', async () => {
   const mesh = await meshOf(meadow({ interest: { viewRadius: 20, exitMargin: 2 } }));
-  const process = new VirtualProcess(mesh.virtual.clock);
+  const process = new KillableProcess(mesh.virtual.clock);
   const { client, lines } = await mesh.wire({ process });
   const id = await mesh.spawn(west, 'walker', { position: [45, 0, 5] });
   await mesh.run(0.5);
@@ -169,7 +169,7 @@ test('all hosts start at once on an empty store: one owner each, and populate ru
       'field-0-0',
       'field-1-0',
     ]);
-    const running = mesh.virtual.serving.flatMap(({ node }) => node.work.worker.actors.map(({ id }) => id));
+    const running = mesh.virtual.serving.flatMap(({ node }) => node.work.reconciler.actors.map(({ id }) => id));
     expect(running.sort()).toEqual(containers.map(({ id }) => `container/${id}`).sort());
   }
 });

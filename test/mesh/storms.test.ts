@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { limits } from '../../runtime/limits.ts';
+import { limits } from '../../runtime/base/limits.ts';
 import { depot, north, numbers, stateOf } from '../support/depot.ts';
 import { as } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';

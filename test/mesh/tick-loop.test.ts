@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { MeshTime } from '../../actors/host/mesh-time.ts';
-import { TickLoop } from '../../actors/host/tick-loop.ts';
+import { MeshTime } from '../../actors/shared/mesh-time.ts';
+import { TickLoop } from '../../actors/shared/tick-loop.ts';
 
 /** Runs a 20 Hz loop for ten seconds, in which each tick takes `costOf` milliseconds, and gives the skips. */
 function skipsWith(costOf) {

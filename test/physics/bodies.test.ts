@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
-import { instanceContainerId } from '../../runtime/location/ids.ts';
+import { instanceContainerId } from '../../runtime/base/ids.ts';
 import { arena, gate, put } from '../support/arena.ts';
 import { as, linkOf, open } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';

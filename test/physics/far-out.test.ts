@@ -1,6 +1,6 @@
 import { defineEntity, defineWorld, distance } from 'seamline';
 import { expect, test } from 'vitest';
-import { subtract } from '../../runtime/space/vector.ts';
+import { subtract } from '../../runtime/math/vector.ts';
 import { arena, west } from '../support/arena.ts';
 import { as } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';

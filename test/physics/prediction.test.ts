@@ -1,6 +1,6 @@
 import { distance, rotate, yaw } from 'seamline';
 import { expect, test } from 'vitest';
-import { seededRandom } from '../../runtime/random.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import { arena, gate, put } from '../support/arena.ts';
 import { as, hall, open } from '../support/hall.ts';
 import { meadow } from '../support/meadow.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { instanceContainerId } from '../../runtime/location/ids.ts';
+import { instanceContainerId } from '../../runtime/base/ids.ts';
 import { arena, gate, put } from '../support/arena.ts';
 import { as, open } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';

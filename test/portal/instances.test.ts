@@ -1,7 +1,7 @@
 import { sameLocation } from 'seamline';
 import { expect, test } from 'vitest';
-import { instanceContainerId } from '../../runtime/location/ids.ts';
-import { containerKey } from '../../runtime/mail/actor-key.ts';
+import { instanceContainerId } from '../../runtime/base/ids.ts';
+import { containerKey } from '../../runtime/base/actor-key.ts';
 import { decodeRecord, hostOf } from '../../transport/wire/journal-record.ts';
 import { as, door, hall, linkOf, lob, note, open } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -142,9 +142,9 @@ test('two members open one portal while the chosen host is frozen: one instance,
     return sequence;
   };
   // It freezes as the instance's lease reaches it, before it has claimed the journal.
-  frozen.node.station.charted.listen(
+  frozen.node.context.placementChanged.listen(
     () =>
-      frozen.node.station.atlas.leases.get(containerKey(room))?.host === frozen.node.station.id &&
+      frozen.node.context.placement.leases.get(containerKey(room))?.host === frozen.node.context.id &&
       mesh.pauseHost('host-2'),
   );
 
@@ -158,5 +158,5 @@ test('two members open one portal while the chosen host is frozen: one instance,
   expect((await mesh.status()).instances).toEqual([{ scopeKey: 'vault/a', state: 'Active' }]);
   expect(await contents(mesh)).toHaveLength(1);
   expect(appends.length).toBeGreaterThan(1);
-  expect(appends).not.toContain(frozen.node.station.id);
+  expect(appends).not.toContain(frozen.node.context.id);
 });

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { distance, rotate } from 'seamline';
 import { expect, test } from 'vitest';
-import { instanceContainerId } from '../../runtime/location/ids.ts';
-import { add, normalise, scale, subtract } from '../../runtime/space/vector.ts';
+import { instanceContainerId } from '../../runtime/base/ids.ts';
+import { add, normalise, scale, subtract } from '../../runtime/math/vector.ts';
 import { hall, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
 

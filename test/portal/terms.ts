@@ -1,7 +1,7 @@
 // What the tests of crossing have in common.
 
 import { expect } from 'vitest';
-import { instanceContainerId } from '../../runtime/location/ids.ts';
+import { instanceContainerId } from '../../runtime/base/ids.ts';
 
 export const near = (expected, digits = 6) => expected.map((part) => expect.closeTo(part, digits));
 export const scopeOf = ({ location }) => location.scopeKey;

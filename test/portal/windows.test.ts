@@ -1,6 +1,6 @@
 import { rotate, yaw } from 'seamline';
 import { expect, test } from 'vitest';
-import { instanceContainerId } from '../../runtime/location/ids.ts';
+import { instanceContainerId } from '../../runtime/base/ids.ts';
 import { as, door, hall, lob, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
 

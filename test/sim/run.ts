@@ -1,10 +1,10 @@
 // One seed: play under faults, heal, and wait for the checkers to find nothing.
 
 import { createHash } from 'node:crypto';
-import type { Cadence } from '../../actors/host/cadence.ts';
+import type { Cadence } from '../../actors/shared/cadence.ts';
 import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
-import { seededRandom } from '../../runtime/random.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import '../support/frozen-mail.ts';
 import { storedWorld } from './census.ts';
@@ -118,7 +118,7 @@ export class Run {
     this.weather.skewMs.set(name, this.clockErrorMs + skewMs);
     this.trace(`${name} starts, with its clock out by ${Math.round(this.clockErrorMs + skewMs)} ms`);
     const host = this.mesh.addHost(name, undefined, gameOn(stageOf(this, name))['~model']);
-    if (this.random() < 0.5) seemBusy(host.node.station.cadence);
+    if (this.random() < 0.5) seemBusy(host.node.context.cadence);
     return host;
   }
 
@@ -153,7 +153,7 @@ export class Run {
       await mesh.clock.runUntil(mesh.clock.now() + (waited === 0 ? 5000 : 2000));
       const { live, quarantined } = await mesh.settle(this.#survey());
       stored = await storedWorld(mesh.store);
-      const [{ leases, instances, places }] = this.healthy.map(({ node }) => node.station.atlas);
+      const [{ leases, instances, places }] = this.healthy.map(({ node }) => node.context.placement);
       const isRetired = (key) => instances.has(places.get(key)!.scopeKey) && !leases.get(key)?.host;
       const world = {
         stored,

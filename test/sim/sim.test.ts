@@ -1,18 +1,18 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { Committer } from '../../actors/journaled/committer.ts';
+import { Committer } from '../../actors/shared/committer.ts';
 import { Connection } from '../../actors/session/connection.ts';
-import { Actions } from '../../runtime/container/actions.ts';
-import { Agenda } from '../../runtime/container/agenda.ts';
-import { EntitySelf } from '../../runtime/container/entity-self.ts';
-import { Inbox } from '../../runtime/container/inbox.ts';
-import { Tasks } from '../../runtime/container/tasks.ts';
+import { Actions } from '../../runtime/simulation/actions.ts';
+import { TimerQueue } from '../../runtime/simulation/timer-queue.ts';
+import { EntitySelf } from '../../runtime/simulation/entity-self.ts';
+import { Inbox } from '../../runtime/simulation/inbox.ts';
+import { Tasks } from '../../runtime/simulation/tasks.ts';
 import { Entity } from '../../runtime/entity/entity.ts';
 import { EntityTable } from '../../runtime/entity/entity-table.ts';
-import { Ledger } from '../../runtime/ledger/ledger.ts';
-import { Post } from '../../runtime/mail/post.ts';
-import { Router } from '../../runtime/mail/router.ts';
-import { Roster } from '../../runtime/placement/roster.ts';
-import { Scene } from '../../runtime/replication/scene.ts';
+import { Ledger } from '../../runtime/durable/ledger.ts';
+import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
+import { Router } from '../../runtime/messaging/router.ts';
+import { FailureDetector } from '../../runtime/placement/failure-detector.ts';
+import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
 import { runSeed } from './run.ts';
 
 afterEach(() => vi.restoreAllMocks());
@@ -68,7 +68,7 @@ const bugs: [string, string, () => void, string?][] = [
   [
     'oneCopy',
     'a handover leaves before its commit',
-    () => ungate([Post.prototype, 'write'], (_, letter) => letter.type === 'handover'),
+    () => ungate([ReliableChannel.prototype, 'write'], (_, envelope) => envelope.type === 'handover'),
   ],
   ['coins', 'a bounce is dropped', () => plant(Router.prototype, 'bounce', () => {})],
   [
@@ -92,7 +92,7 @@ const bugs: [string, string, () => void, string?][] = [
     'timers',
     'a timer fires twice',
     () =>
-      plant(Agenda.prototype, 'add', (add, entity, item) =>
+      plant(TimerQueue.prototype, 'add', (add, entity, item) =>
         [item, ...(item.payload === 3 ? [{ ...item }] : [])].forEach((each) => add(entity, each)),
       ),
   ],
@@ -100,7 +100,7 @@ const bugs: [string, string, () => void, string?][] = [
     'repeats',
     'a repeating timer is a tick late',
     () =>
-      plant(Agenda.prototype, 'add', (add, entity, item) =>
+      plant(TimerQueue.prototype, 'add', (add, entity, item) =>
         add(entity, item.every ? { ...item, due: item.due + 100 } : item),
       ),
   ],
@@ -108,7 +108,7 @@ const bugs: [string, string, () => void, string?][] = [
     'repeats',
     'a repeating timer is doubled',
     () =>
-      plant(Agenda.prototype, 'add', (add, entity, item) =>
+      plant(TimerQueue.prototype, 'add', (add, entity, item) =>
         [item, ...(item.every ? [{ ...item }] : [])].forEach((each) => add(entity, each)),
       ),
   ],
@@ -138,7 +138,7 @@ const bugs: [string, string, () => void, string?][] = [
     'rollback',
     'regular commits leave motion out',
     () =>
-      plantWithin([Committer.prototype, 'tend'], [Ledger.prototype, 'take'], (take, what) =>
+      plantWithin([Committer.prototype, 'poll'], [Ledger.prototype, 'take'], (take, what) =>
         take(what === 'rows and poses' ? 'rows' : what),
       ),
   ],
@@ -146,8 +146,8 @@ const bugs: [string, string, () => void, string?][] = [
     'seams',
     'an entity despawns at each seam',
     () =>
-      vi.spyOn(Scene.prototype, 'lose').mockImplementation(function (this: Scene, sighting) {
-        this.remove(sighting);
+      vi.spyOn(ReplicaStore.prototype, 'lose').mockImplementation(function (this: ReplicaStore, replica) {
+        this.remove(replica);
       }),
   ],
   [
@@ -160,12 +160,12 @@ const bugs: [string, string, () => void, string?][] = [
         return record.player ? { ...record, state: { ...record.state, scrawl } } : record;
       }),
   ],
-  ['views', 'a despawn is not passed on', () => plant(Scene.prototype, 'remove', () => {})],
-  ['queues', 'letters are never forgotten', () => plant(Post.prototype, 'acknowledge', () => {})],
+  ['views', 'a despawn is not passed on', () => plant(ReplicaStore.prototype, 'remove', () => {})],
+  ['queues', 'letters are never forgotten', () => plant(ReliableChannel.prototype, 'acknowledge', () => {})],
   [
     'liveness',
     'a silent host is never taken for dead',
-    () => plant(Roster.prototype, 'isDead', () => false),
+    () => plant(FailureDetector.prototype, 'isDead', () => false),
     'longPartition',
   ],
   [

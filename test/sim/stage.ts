@@ -15,12 +15,12 @@ export function stageOf(run: Run, name: string): Stage {
   };
   const epochOf = (container: string) =>
     host()!
-      .node.work.worker.actors.map((actor) => actor.getSnapshot().context.work)
+      .node.work.reconciler.actors.map((actor) => actor.getSnapshot().context.work)
       .find(({ place }) => place.id === container)!.epoch;
   return {
     isHalted: () => run.isHalted,
     ticked(self, count) {
-      const now = { real: run.mesh.clock.now(), own: host()!.node.station.clock.now() };
+      const now = { real: run.mesh.clock.now(), own: host()!.node.context.clock.now() };
       run.rollbacks.ticked(self, count, now, epochOf);
     },
     isStormy: () => run.isStormy,

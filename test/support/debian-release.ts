@@ -12,8 +12,8 @@ export function unpackFromRelease(release: string, name: string, folder: string)
     execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe', timeout: 5 * 60_000 });
   try {
     const sources = run('apt-get', 'indextargets', '--no-release-info', '--format', '$(RELEASE) $(REPO_URI)');
-    const [, mirror] = /^[a-z]+ (\S+)$/m.exec(sources)!;
-    writeFileSync(join(cwd, 'sources.list'), `deb [signed-by=${keyring}] ${mirror} ${release} main\n`);
+    const [, stream] = /^[a-z]+ (\S+)$/m.exec(sources)!;
+    writeFileSync(join(cwd, 'sources.list'), `deb [signed-by=${keyring}] ${stream} ${release} main\n`);
     for (const made of ['lists/partial', 'parts']) mkdirSync(join(cwd, made), { recursive: true });
     const own = { 'Etc::sourcelist': 'sources.list', 'Etc::sourceparts': 'parts', 'State::lists': 'lists', Cache: '.' };
     const options = Object.entries(own).flatMap(([setting, path]) => ['-o', `Dir::${setting}=${join(cwd, path)}`]);

@@ -1,7 +1,7 @@
 // Messages within a host are not copied, so nobody may change one. Importing this makes any such change throw.
 
 import { LocalPacket } from '../../runtime/replication/local-packet.ts';
-import { freeze } from '../../runtime/state/value.ts';
+import { freeze } from '../../runtime/base/value.ts';
 import { Courier } from '../../transport/bus/courier.ts';
 
 // oxlint-disable-next-line typescript/unbound-method -- it is called with its own `this`

@@ -123,7 +123,7 @@ test('mangled packets and frames decode or throw, and a host that is sent such p
     expect(new Set(outcomes)).toEqual(new Set(['decoded', 'threw']));
   }
 
-  const { bus } = mesh.virtual.serving[0].node.station;
+  const { bus } = mesh.virtual.serving[0].node.context;
   for (const [subject, bytes] of packets.slice()) bus.publish(subject, bytes.subarray(0, bytes.length >> 1));
   for (const subject of ['ownership.heartbeat', 'ownership.chart', 'ownership.coordinator'])
     bus.publish(subject, Uint8Array.of(0xc1, 0xff));

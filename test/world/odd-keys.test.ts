@@ -2,7 +2,7 @@ import { unpack } from 'msgpackr';
 import { defineEntity, defineWorld, edit } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { conform } from '../../runtime/state/schema.ts';
+import { conform } from '../../runtime/schema/validate.ts';
 import { encode } from '../../transport/admin/encoding.ts';
 import { meshOf } from '../support/mesh.ts';
 

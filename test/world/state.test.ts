@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { applyPatch, diff } from '../../runtime/state/patch.ts';
-import { seal } from '../../runtime/state/value.ts';
+import { applyPatch, diff } from '../../runtime/base/patch.ts';
+import { seal } from '../../runtime/base/value.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
 import { as, hall, note, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';

@@ -1,5 +1,5 @@
 import { Packr } from 'msgpackr';
-import { messageOf, SeamlineError } from '../../runtime/error.ts';
+import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 
 export type Format = 'json' | 'msgpack';
 

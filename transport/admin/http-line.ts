@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
-import { quote, SeamlineError } from '../../runtime/error.ts';
+import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { decode } from './encoding.ts';
 import { askThrough, type RemoteLine, unanswered } from './line.ts';
 

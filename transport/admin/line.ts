@@ -1,7 +1,7 @@
-import { failure, type Outcome, SeamlineError, valueOf } from '../../runtime/error.ts';
-import { limits } from '../../runtime/limits.ts';
-import { checkFields, checkNumber, seal } from '../../runtime/state/value.ts';
-import type { AskOptions } from '../../runtime/world/protocol.ts';
+import { failure, type Outcome, SeamlineError, valueOf } from '../../runtime/base/error.ts';
+import { limits } from '../../runtime/base/limits.ts';
+import { checkFields, checkNumber, seal } from '../../runtime/base/value.ts';
+import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import { decode, encode, formatOf, maxRequestBytes } from './encoding.ts';
 
 export type Ask = (to: string, name: string, payload?: unknown, options?: AskOptions) => Promise<unknown>;

@@ -1,5 +1,5 @@
 import { headers, type NatsConnection, type Subscription } from 'nats';
-import { messageOf } from '../../runtime/error.ts';
+import { messageOf } from '../../runtime/base/error.ts';
 import { connectNats, meshName, type NatsOptions, type Report } from '../nats/connect.ts';
 import { canSend, closeNats, sendNow } from '../nats/socket.ts';
 import type { Bus, Receive } from './bus.ts';

@@ -1,4 +1,4 @@
-import type { ActorKey } from '../../runtime/mail/actor-key.ts';
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
 
 /** Every subject that hosts use among themselves. The NATS bus puts `seamline.<mesh>.` before each. */
 export const subjects = {
@@ -6,7 +6,7 @@ export const subjects = {
   /** A host is inside a slow handler, so its heartbeats will be late. */
   stalled: 'ownership.stalled',
   /** The coordinator's committed tables. */
-  chart: 'ownership.chart',
+  placement: 'ownership.chart',
   coordinator: 'ownership.coordinator',
   /** An actor has started, so whoever waits for it can stop waiting. */
   up: 'ownership.up',

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
-import { type ConnectionOptions, connect, credsAuthenticator, ErrorCode, Events, type NatsConnection } from 'nats';
-import type { Problem } from '../../runtime/error.ts';
+import { connect, type ConnectionOptions, credsAuthenticator, ErrorCode, Events, type NatsConnection } from 'nats';
+import type { Problem } from '../../runtime/base/error.ts';
 import { dropDeadSockets, lastServerError } from './socket.ts';
 
 export interface NatsTlsOptions {

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { NatsConnection, StreamInfo } from 'nats';
-import { SeamlineError } from '../../runtime/error.ts';
+import { SeamlineError } from '../../runtime/base/error.ts';
 import { type Access, StoreFailure } from '../store/store.ts';
 import type { Report } from './connect.ts';
-import { type ApiError, type ApiReply, apiErrors, type JetStreamApi } from './jetstream-api.ts';
+import { type ApiError, apiErrors, type ApiReply, type JetStreamApi } from './jetstream-api.ts';
 import { configOf, largestMessageBytes, unsafeSettings } from './stream-config.ts';
 
 /** The stream that holds the journals of one mesh. */

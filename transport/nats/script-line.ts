@@ -1,5 +1,5 @@
 import { createInbox, headers } from 'nats';
-import { quote, SeamlineError } from '../../runtime/error.ts';
+import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { decode } from '../admin/encoding.ts';
 import { askThrough, type RemoteLine, unanswered } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';

@@ -1,7 +1,7 @@
 import { headers, type Msg, type Subscription } from 'nats';
-import { failure, SeamlineError } from '../../runtime/error.ts';
+import { failure, SeamlineError } from '../../runtime/base/error.ts';
 import { encode, formatOf } from '../admin/encoding.ts';
-import { type Ask, answer } from '../admin/line.ts';
+import { answer, type Ask } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';
 import { Splitter } from '../bus/message-parts.ts';
 import { partHeader, partHeaderAllowance } from '../bus/nats-bus.ts';

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { BlockList, isIP } from 'node:net';
-import { quote, SeamlineError } from '../../runtime/error.ts';
+import { quote, SeamlineError } from '../../runtime/base/error.ts';
 
 /** Loopback and private networks, which no player on the internet can come from. */
 export const privateNetworks = ['127.0.0.0/8', '10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '::1', 'fc00::/7'];

@@ -1,7 +1,7 @@
 import type { IncomingMessage, Server } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
-import { messageOf, type Problem, quote } from '../../runtime/error.ts';
+import { messageOf, type Problem, quote } from '../../runtime/base/error.ts';
 import { maxClientMessageBytes } from '../wire/play-protocol.ts';
 import { AddressLimits, type AddressSettings } from './address-limits.ts';
 import { clientAddressOf, networksOf } from './client-address.ts';

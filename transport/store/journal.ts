@@ -1,5 +1,5 @@
-import { SeamlineError } from '../../runtime/error.ts';
-import type { Changes, Image } from '../../runtime/ledger/ledger.ts';
+import { SeamlineError } from '../../runtime/base/error.ts';
+import type { Changes, Image } from '../../runtime/durable/ledger.ts';
 import { type Clock, sleep } from '../clock/clock.ts';
 import { decodeRecord, encodeRecord, type JournalRecord } from '../wire/journal-record.ts';
 import { pack } from '../wire/pack.ts';

@@ -1,5 +1,5 @@
 import type { RootDatabase } from 'lmdb';
-import { attempt, quote } from '../../runtime/error.ts';
+import { attempt, quote } from '../../runtime/base/error.ts';
 import { decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
 import { Damage } from './lmdb-file.ts';
 

@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { join, resolve as resolvePath } from 'node:path';
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { open, type RootDatabase } from 'lmdb';
-import { messageOf } from '../../runtime/error.ts';
+import { messageOf } from '../../runtime/base/error.ts';
 import { createStoreFile, dataFiles, keepPrivate } from './data-folder.ts';
 import { checkEntry, checkJournalName, maxPageBytes } from './entry-limits.ts';
 import { FolderInUse, lockFolder } from './folder-lock.ts';

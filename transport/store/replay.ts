@@ -1,6 +1,6 @@
-import { applyChanges } from '../../runtime/entity/drift.ts';
-import { messageOf, SeamlineError } from '../../runtime/error.ts';
-import type { Image } from '../../runtime/ledger/ledger.ts';
+import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
+import type { Image } from '../../runtime/durable/ledger.ts';
+import { applyChanges } from '../../runtime/durable/pose-delta.ts';
 import { decodeChanges, decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
 import type { Entry } from './store.ts';
 

@@ -1,5 +1,5 @@
-import { quote, SeamlineError } from '../../runtime/error.ts';
-import { checkFields, checkList, checkName, checkNumber, seal } from '../../runtime/state/value.ts';
+import { quote, SeamlineError } from '../../runtime/base/error.ts';
+import { checkFields, checkList, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
 import type { ClientMessage } from './play-protocol.ts';
 
 const count = (value: unknown, what: string): number => checkNumber(value, what, 0, Number.MAX_SAFE_INTEGER, true);

@@ -1,6 +1,6 @@
 // Browsers load this, so it takes only msgpackr's decoder.
 import { Unpackr } from 'msgpackr/unpack';
-import type { Note } from '../../runtime/interest/note.ts';
+import type { FrameOp } from '../../runtime/interest/frame-op.ts';
 import type { TrackSource } from '../../runtime/replication/packet.ts';
 import { ByteReader } from './bytes.ts';
 import type { Notice } from './play-protocol.ts';
@@ -12,7 +12,7 @@ export interface Frame {
   /** The pawn's track is true up to this many ticks before `tick`, and a guess from there. */
   readonly lag: number;
   readonly tracks: TrackSource;
-  readonly notes: readonly Note[];
+  readonly notes: readonly FrameOp[];
 }
 
 const unpackr = new Unpackr({ useRecords: false, structuredClone: false });
@@ -24,5 +24,5 @@ export function decodeFromGateway(bytes: Uint8Array): Frame | Notice {
   if (tick === 0) return rest() as Notice;
   const lag = input.unsigned();
   const tracks = new TrackReader(input, tick);
-  return { type: 'frame', tick, lag, tracks, notes: input.remaining > 0 ? (rest() as Note[]) : [] };
+  return { type: 'frame', tick, lag, tracks, notes: input.remaining > 0 ? (rest() as FrameOp[]) : [] };
 }

@@ -1,7 +1,7 @@
-import type { Note } from '../../runtime/interest/note.ts';
-import type { FrameSink } from '../../runtime/interest/narrator.ts';
+import { grown } from '../../runtime/base/grown.ts';
+import type { FrameSink } from '../../runtime/interest/delta-writer.ts';
+import type { FrameOp } from '../../runtime/interest/frame-op.ts';
 import type { Track } from '../../runtime/replication/track.ts';
-import { grown } from '../../runtime/space/grown.ts';
 import { ByteWriter } from './bytes.ts';
 import { pack, packBriefly } from './pack.ts';
 import { type Notice, partBytes } from './play-protocol.ts';
@@ -53,11 +53,11 @@ export class FrameWriter extends TrackWriter implements FrameSink {
     this.out.appendFrom(this.#shared, this.#starts[number], this.#starts[number + 1]);
   }
 
-  note(note: Note): void {
+  note(note: FrameOp): void {
     this.encodedNote(packBriefly(note));
   }
 
-  encode(note: Note): Uint8Array {
+  encode(note: FrameOp): Uint8Array {
     return pack(note);
   }
 

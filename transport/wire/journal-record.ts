@@ -6,8 +6,8 @@
 // format added. Every earlier one is a subset of this.
 
 import { crc32 } from 'node:zlib';
-import { attempt, SeamlineError } from '../../runtime/error.ts';
-import type { Changes } from '../../runtime/ledger/ledger.ts';
+import { attempt, SeamlineError } from '../../runtime/base/error.ts';
+import type { Changes } from '../../runtime/durable/ledger.ts';
 import { packBriefly, unpack } from './pack.ts';
 import { checkRows, isCount } from './shape.ts';
 

@@ -3,7 +3,8 @@
 //   a notice  0, then MessagePack
 //   a frame   its tick, its pawn's lag, the length of its tracks, the tracks, then its notes in MessagePack if it has any
 
-import type { CommandOutcome, LinkName } from '../../runtime/mail/signal.ts';
+import type { CommandOutcome } from '../../runtime/entity/record.ts';
+import type { LinkName } from '../../runtime/simulation/signal.ts';
 
 /** Changes whenever a host and a client of two releases cannot work together. */
 export const protocolVersion = 1;

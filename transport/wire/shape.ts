@@ -1,8 +1,8 @@
 // MessagePack can hold anything. A count or a slot that is wrong would have its reader loop or allocate without end,
 // which no caller can catch, so decoders check those before anything acts on them.
 
-import { quote } from '../../runtime/error.ts';
-import { limits } from '../../runtime/limits.ts';
+import { quote } from '../../runtime/base/error.ts';
+import { limits } from '../../runtime/base/limits.ts';
 
 /** An entity keeps its slot for a while after it has left, so there can be more slots than entities. */
 const maxSlots = 16 * limits.entitiesPerContainer;

@@ -1,4 +1,4 @@
-import { address } from '../../../runtime/mail/address.ts';
+import { address } from '../../../runtime/base/address.ts';
 import { sleep } from '../../../transport/clock/clock.ts';
 import type { Run } from '../run.ts';
 
@@ -23,7 +23,7 @@ export async function liveness(run: Run, recoverySeconds: number) {
     waiting.add(what);
     return served.then(() => waiting.delete(what));
   };
-  const places = [...run.mesh.hosts.values()].flatMap(({ node }) => [...node.station.atlas.places.values()]);
+  const places = [...run.mesh.hosts.values()].flatMap(({ node }) => [...node.context.placement.places.values()]);
   const containers = new Set(places.filter(({ shape }) => shape === 'box').map(({ id }) => id));
   const probes = [...containers].map((id) => {
     const name = `${id} ${startedAt}`;

@@ -1,4 +1,4 @@
-import { containerKey } from '../../../runtime/mail/actor-key.ts';
+import { containerKey } from '../../../runtime/base/actor-key.ts';
 import type { Weather } from '../weather.ts';
 import { tickMs } from '../world.ts';
 

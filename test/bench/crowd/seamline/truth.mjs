@@ -2,7 +2,7 @@
 
 // oxlint-disable typescript/unbound-method -- each is called with its own `this`
 import { Viewer } from '../../../../dist/actors/session/viewer.js';
-import { Simulation } from '../../../../dist/runtime/container/simulation.js';
+import { Simulation } from '../../../../dist/runtime/simulation/simulation.js';
 import { poseLength } from '../../../../dist/runtime/entity/entity.js';
 import { TICK_HZ, toYawByte, VERIFIERS } from '../common/workload.mjs';
 

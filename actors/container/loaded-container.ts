@@ -1,0 +1,230 @@
+import type { AnyActorRef } from 'xstate';
+import { seededRandom } from '../../runtime/base/random.ts';
+import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
+import type { Batch } from '../../runtime/messaging/batch.ts';
+import type { Envelope } from '../../runtime/simulation/envelope.ts';
+import type { ContainerPorts } from '../../runtime/simulation/ports.ts';
+import { Requests } from '../../runtime/simulation/requests.ts';
+import type { Signal } from '../../runtime/simulation/signal.ts';
+import { Simulation } from '../../runtime/simulation/simulation.ts';
+import type { Place } from '../../runtime/topology/place.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import type { Journal } from '../../transport/store/journal.ts';
+import { startLink } from '../link/start-link.ts';
+import { Committer } from '../shared/committer.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { reply } from '../shared/reply.ts';
+import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
+import type { StreamPublisher } from './stream-publisher.ts';
+import { TaskRunner } from './task-runner.ts';
+
+/** Mail from a host that is a tick or two ahead waits for that tick. From further ahead, its clock is wrong. */
+const maxEarlyTicks = 2;
+/** How often an idle container looks whether it can unload. */
+const housekeepingMs = 4000;
+/** A timer nearer than this is waited for, since unloading and loading cost more. */
+const minUnloadMs = 5000;
+
+export interface Owner {
+  readonly actor: AnyActorRef;
+  readonly isSuperseded: boolean;
+  lost(error: unknown): void;
+}
+
+/** A restored container: its simulation, joined to its journal, its stream and the bus. */
+export class LoadedContainer {
+  readonly sim: Simulation;
+  readonly linkActors = new Set<AnyActorRef>();
+  /** In mesh time: when `tick` next has anything to do. */
+  dueAt = 0;
+  /** Its last commit has landed. */
+  isReleased = false;
+  /** The last tick that was simulated, or skipped for being empty. */
+  steppedTick: number;
+  readonly #context: HostContext;
+  readonly #owner: Owner;
+  readonly #stream: StreamPublisher;
+  readonly #committer: Committer;
+  readonly #requests: Requests;
+  readonly #tasks: TaskRunner;
+  readonly #subscriptions: SubscriptionSet;
+  readonly #isInstance: boolean;
+  readonly #early: Batch<Envelope>[] = [];
+  #usedAt: number;
+  #housekeepingAt = 0;
+  #isFlushQueued = false;
+  #isHalted = false;
+
+  constructor(
+    context: HostContext,
+    place: Place,
+    journal: Journal,
+    image: Image,
+    stream: StreamPublisher,
+    owner: Owner,
+  ) {
+    const ledger = new Ledger(image);
+    const poke = (): void => void (this.dueAt = 0);
+    this.#context = context;
+    this.#owner = owner;
+    this.#stream = stream;
+    this.#subscriptions = context.subscriptions.list();
+    this.#tasks = new TaskRunner(context, poke);
+    this.#committer = new Committer(context, journal, ledger, { released: poke, lost: (error) => owner.lost(error) });
+    const random = seededRandom(`${context.random()} ${context.id} ${place.key} ${journal.generation}`);
+    this.sim = new Simulation(context.game, place, ledger, this.#ports(owner), random);
+    this.#requests = new Requests(this.sim);
+    this.#isInstance = context.placement.instances.has(place.scopeKey);
+    this.#usedAt = context.clock.now();
+    this.steppedTick = context.loop.tick;
+  }
+
+  /** Whether it has gone unused for the world's `unloadSeconds`. */
+  get isIdle(): boolean {
+    return !this.#isInUse && this.#context.clock.now() - this.#usedAt >= this.sim.world.unloadSeconds * 1000;
+  }
+
+  get isIdleInstance(): boolean {
+    return this.#isInstance && this.isIdle;
+  }
+
+  get mayUnload(): boolean {
+    return !this.#isInstance && this.isIdle && this.sim.timers.nextAt - this.sim.now > minUnloadMs;
+  }
+
+  get isQuiet(): boolean {
+    return this.sim.channel.unacknowledged === 0 && this.#early.length === 0 && this.#committer.isSettled;
+  }
+
+  get #isInUse(): boolean {
+    return this.#stream.isKept || (this.#isInstance ? this.sim.isOccupied : !this.sim.isDormant);
+  }
+
+  start(): void {
+    this.sim.start();
+    this.#flushSoon();
+    this.#committer.hurry();
+  }
+
+  /** With `isStepping` false, time stands still and only mail moves. */
+  tick(isStepping: boolean, now: number): void {
+    const { sim } = this;
+    if (now >= this.#housekeepingAt) {
+      this.#housekeepingAt = now + Math.min(housekeepingMs, sim.world.unloadSeconds * 500);
+      this.#stream.forgetAbsent();
+    }
+    if (isStepping) {
+      sim.step();
+      this.steppedTick = sim.tick;
+      this.#stream.flush(sim, now, this.#committer.flows);
+    }
+    sim.channel.retransmit(now);
+    this.#committer.poll(now);
+    const hadMail = this.#early.length > 0;
+    while (this.#early.length > 0 && this.#early[0].tick <= sim.tick) sim.channel.receive(this.#early.shift()!);
+    if (this.#isInUse) this.#usedAt = now;
+    const simDueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : sim.dueAt;
+    if (simDueAt === 0) return void (this.dueAt = 0);
+    const waitMs = Math.min(this.#committer.dueAt, this.#stream.dueAt, this.#housekeepingAt) - now;
+    this.dueAt = Math.min(simDueAt, sim.now + waitMs);
+  }
+
+  receive(signal: Signal): void {
+    const { sim } = this;
+    const context = this.#context;
+    this.dueAt = 0;
+    if (signal.type === 'mail') {
+      const isEarly = signal.tick > sim.tick && signal.tick <= sim.tick + maxEarlyTicks;
+      if (isEarly) this.#early.push(signal);
+      else sim.channel.receive(signal);
+    } else if (signal.type === 'receipt') {
+      sim.channel.acknowledge(signal);
+    } else if (signal.type === 'play') {
+      sim.players.play(signal);
+    } else if (signal.type === 'warmth') {
+      sim.portals.hear(signal);
+      this.#flushSoon();
+    } else if (signal.type === 'watch') {
+      if (this.#isInUse) this.#usedAt = context.clock.now();
+      this.#stream.watch(signal);
+      if (signal.needsSnapshot) this.#flushSoon();
+    } else if (signal.type === 'ask') {
+      if (signal.name !== 'sys.describe') this.#usedAt = context.clock.now();
+      const answer = this.#requests.answer(signal);
+      sim.ledger.afterCommit(() => reply(context, signal, answer));
+      this.#committer.hurry();
+    }
+  }
+
+  /** For news that a link may be waiting for. */
+  recheck(): void {
+    if (!this.sim.portals.isChanging) return;
+    this.sim.portals.recheck();
+    this.dueAt = 0;
+    this.#flushSoon();
+  }
+
+  /** Stops, commits everything, and tells the watchers. */
+  async release(retired: boolean): Promise<void> {
+    this.halt();
+    this.sim.suspend({ tick: retired ? this.steppedTick : this.sim.tick, retired });
+    await this.#committer.flush();
+    this.isReleased = this.#committer.isSettled;
+  }
+
+  /** The last packet tells of the handovers that the last commit held. */
+  closeStream(): void {
+    this.#stream.flush(this.sim, this.#context.clock.now(), true, 'closed');
+  }
+
+  halt(): void {
+    this.#isHalted = true;
+    this.sim.portals.stop();
+    this.#tasks.stop();
+    this.#subscriptions.clear();
+  }
+
+  /** For a watcher that should not have to wait for the tick. */
+  #flushSoon(): void {
+    if (this.#isFlushQueued) return;
+    this.#isFlushQueued = true;
+    this.#context.clock.soon(() => {
+      this.#isFlushQueued = false;
+      try {
+        if (!this.#isHalted) this.#stream.flush(this.sim, this.#context.clock.now(), this.#committer.flows);
+      } catch (error) {
+        this.#owner.lost(error);
+      }
+    });
+  }
+
+  #ports(owner: Owner): ContainerPorts {
+    const context = this.#context;
+    // Not spread: V8 would give each container's ports a shape of its own, and every use of them a slow look-up.
+    const { now, tick, send, activate, exists } = context.channelPorts;
+    return {
+      now,
+      tick,
+      send,
+      activate,
+      exists,
+      host: context.options.name,
+      placement: context.placement,
+      replicas: context.replicas,
+      isHeard: (key) => context.subscriptions.isHeard(key),
+      meshTime: () => context.time.now(),
+      commitsFlow: () => this.#committer.flows,
+      isMoving: () => owner.isSuperseded,
+      watch: (wanted) => this.#subscriptions.set(wanted),
+      startLink: (setup) => startLink(context, owner.actor, setup, this.linkActors),
+      startTask: (key) => this.#tasks.start(this.sim, key),
+      announce: (name, payload) => context.publish(subjects.announcements, { name, payload }),
+      isGathering: () => !context.cadence.isOn,
+      observe: (event) => {
+        if (event.type === 'handover') context.cadence.countHandover();
+        context.meter.event?.(event);
+      },
+      report: context.options.report,
+    };
+  }
+}

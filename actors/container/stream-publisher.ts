@@ -1,0 +1,135 @@
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { limits } from '../../runtime/base/limits.ts';
+import { LocalPacket } from '../../runtime/replication/local-packet.ts';
+import type { News, Packet, PacketHeader, TrackSink } from '../../runtime/replication/packet.ts';
+import type { Track } from '../../runtime/replication/track.ts';
+import type { Watch } from '../../runtime/simulation/signal.ts';
+import type { Simulation } from '../../runtime/simulation/simulation.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import { encodePacket } from '../../transport/wire/packet.ts';
+import { TrackWriter } from '../../transport/wire/tracks.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { watchLifeMs } from '../shared/stream-subscriptions.ts';
+
+/** An empty packet follows the last before a silence, so that a watcher who lost that one finds out. */
+const trailMs = 250;
+
+const tracks = new TrackWriter();
+
+/** A container's numbered stream, and the hosts that watch it. */
+export class StreamPublisher implements TrackSink {
+  generation = 0;
+  /** A watcher holds the container loaded. */
+  isKept = false;
+  readonly #context: HostContext;
+  readonly #subject: string;
+  readonly #watchers = new Map<string, { readonly keep: boolean; readonly until: number }>();
+  readonly #showHere: (packet: Packet) => void;
+  #isWatchedHere = false;
+  #isWatchedElsewhere = false;
+  /** The packet that is being written, in the form for this host. */
+  #local: LocalPacket | undefined;
+  #hasTracks = false;
+  #number = 0;
+  #owes: 'nothing' | 'packet' | 'snapshot' = 'nothing';
+  #trailAt = Infinity;
+  #wasMoving = false;
+  #wasRefusing = false;
+
+  constructor(context: HostContext, key: ActorKey) {
+    this.#context = context;
+    this.#subject = subjects.stream(key);
+    this.#showHere = (packet) => {
+      const stream = context.replicas.streams.get(key);
+      if (stream) context.subscriptions.take(stream, packet);
+    };
+  }
+
+  /** When `flush` next has something to send, if the container stays as it is. */
+  get dueAt(): number {
+    return this.#owes !== 'nothing' || this.#wasRefusing ? 0 : this.#trailAt;
+  }
+
+  watch({ host, interest, needsSnapshot }: Watch): void {
+    if (interest === 'none') return this.#forget(host);
+    const isFirst = this.#watchers.size === 0;
+    this.#watchers.set(host, { keep: interest === 'keep', until: this.#context.clock.now() + watchLifeMs });
+    this.#count();
+    // Nothing was sent while nobody watched, so a watcher that was forgotten is out of date without knowing it.
+    if (isFirst) this.#number++;
+    if (needsSnapshot || isFirst) this.#owes = 'snapshot';
+    else if (this.#owes === 'nothing') this.#owes = 'packet';
+  }
+
+  forgetAbsent(): void {
+    const now = this.#context.clock.now();
+    for (const [host, { until }] of this.#watchers) if (until < now) this.#forget(host);
+  }
+
+  /** Tells watchers how far a container has got that is not running yet. */
+  report(preparing: News['preparing']): void {
+    this.#begin(0).#send('preparing', false, false, { preparing });
+  }
+
+  /** Sends what has changed, and what watchers have asked for. */
+  flush(sim: Simulation, now: number, commitsFlow: boolean, type: 'changes' | 'closed' = 'changes'): void {
+    const { publisher, tick } = sim;
+    if (!this.#isWatchedHere && !this.#isWatchedElsewhere) {
+      publisher.changes(tick, undefined);
+      this.#owes = 'nothing';
+      this.#trailAt = Infinity;
+      this.#wasRefusing = false;
+      return;
+    }
+    const refusing = !commitsFlow || sim.entities.byId.size >= limits.entitiesPerContainer;
+    const wasTracking = publisher.isWatched;
+    const news = publisher.changes(tick, this.#begin(tick));
+    const isEventful =
+      publisher.moving || this.#wasMoving || refusing !== this.#wasRefusing || this.#hasTracks || news !== undefined;
+    if (wasTracking && (isEventful || this.#owes !== 'nothing' || now >= this.#trailAt || type === 'closed')) {
+      this.#number++;
+      this.#send(type, publisher.moving, refusing, news);
+      this.#trailAt = isEventful ? now + trailMs : Infinity;
+    }
+    if ((this.#owes === 'snapshot' || !wasTracking) && type === 'changes') {
+      const entered = publisher.snapshot(tick, this.#begin(tick));
+      this.#send('snapshot', publisher.moving, refusing, { entered, links: sim.portals.all });
+    }
+    this.#owes = 'nothing';
+    this.#wasMoving = publisher.moving;
+    this.#wasRefusing = refusing;
+  }
+
+  track(slot: number, from: Track, to: Track): void {
+    this.#hasTracks = true;
+    this.#local?.add(slot, to);
+    if (this.#isWatchedElsewhere) tracks.track(slot, from, to);
+  }
+
+  #begin(tick: number): this {
+    this.#hasTracks = false;
+    this.#local = this.#isWatchedHere ? new LocalPacket() : undefined;
+    tracks.begin(tick);
+    return this;
+  }
+
+  #send(type: PacketHeader['type'], moving: boolean, refusing: boolean, news: News | undefined): void {
+    const { loop, courier, bus } = this.#context;
+    const header = { type, generation: this.generation, number: this.#number, tick: loop.tick, moving, refusing };
+    if (this.#local) courier.carry(this.#showHere, this.#local.finish(header, news));
+    this.#local = undefined;
+    if (this.#isWatchedElsewhere) bus.publish(this.#subject, encodePacket(header, tracks, news));
+  }
+
+  #forget(host: string): void {
+    this.#watchers.delete(host);
+    this.#count();
+  }
+
+  #count(): void {
+    const watchers = this.#watchers;
+    this.isKept = [...watchers.values()].some(({ keep }) => keep);
+    this.#isWatchedHere = watchers.has(this.#context.id);
+    this.#isWatchedElsewhere = watchers.size > Number(this.#isWatchedHere);
+  }
+}

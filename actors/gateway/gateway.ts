@@ -1,0 +1,219 @@
+import type { AnyActorRef } from 'xstate';
+import { type ActorKey, sessionKey } from '../../runtime/base/actor-key.ts';
+import { messageOf } from '../../runtime/base/error.ts';
+import { checkName } from '../../runtime/base/value.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import type { Socket } from '../../transport/socket/socket.ts';
+import { encodeNotice } from '../../transport/wire/frame-writer.ts';
+import { type CloseReason, type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
+import { Connection } from '../session/connection.ts';
+import { instantMs, type Login } from '../session/login.ts';
+import { SessionWork } from '../session/session-work.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { Cleanup } from '../shared/topic.ts';
+import { FrameBarrier } from './frame-barrier.ts';
+import { issueGuestToken, readGuestToken } from './guest-token.ts';
+
+const pollMs = 100;
+/** A tick's timer is never exact, and tending should not wait for the next one on that account. */
+const earlyMs = 5;
+
+type Identified = Pick<Login, 'identity' | 'token'> | { readonly fault: string; readonly reason?: CloseReason };
+
+/** One whose `work` throws is closed, and the rest, and the tick, go on. */
+function serve<T extends Connection | SessionWork>(one: T, work: (one: T) => void): void {
+  try {
+    work(one);
+  } catch (error) {
+    one.fail(error);
+  }
+}
+
+function serveEach<T extends Connection | SessionWork>(all: Iterable<T>, work: (one: T) => void): void {
+  for (const one of all) serve(one, work);
+}
+
+/** Lets players in, runs the sessions that are on this host, and has each client's frame written once a tick. */
+export class Gateway {
+  readonly #context: HostContext;
+  readonly #connections = new Set<Connection>();
+  readonly #sessions = new Map<ActorKey, SessionWork>();
+  readonly #cleanup = new Cleanup();
+  readonly #barrier: FrameBarrier;
+  #isAdmitting = false;
+  #isStranded = false;
+  #pollAt = 0;
+  #acceptedAt = 0;
+
+  constructor(context: HostContext) {
+    this.#context = context;
+    this.#barrier = new FrameBarrier(
+      context,
+      () => this.#connections.size > 0,
+      (tick) => this.#writeFrames(tick),
+    );
+  }
+
+  get clientCount(): number {
+    return this.#connections.size;
+  }
+
+  get isEmpty(): boolean {
+    return this.#sessions.size === 0;
+  }
+
+  get actors(): AnyActorRef[] {
+    return [...this.#sessions.values()].map(({ actor }) => actor);
+  }
+
+  start(): void {
+    const context = this.#context;
+    this.#isAdmitting = true;
+    context.subscriptions.take = (stream, packet) => this.#barrier.take(stream, packet);
+    this.#cleanup.add(
+      context.listen<{ name: string; payload: unknown }>(subjects.announcements, ({ name, payload }) => {
+        const notice = encodeNotice({ type: 'announce', name, payload });
+        serveEach(this.#sessions.values(), (session) => session.announce(notice));
+      }),
+    );
+  }
+
+  accept(socket: Socket): void {
+    const { maxClients } = this.#context.options;
+    const began = (this.#acceptedAt = Math.max(this.#context.time.now(), this.#acceptedAt + instantMs));
+    const connection: Connection = new Connection(
+      this.#context,
+      socket,
+      (hello) => void this.#greet(connection, hello, began).catch((error) => connection.fail(error)),
+      () => this.#connections.delete(connection),
+    );
+    if (!this.#isAdmitting || this.#isStranded) connection.close('Moved', 'This gateway is not serving.');
+    else if (this.#connections.size >= maxClients)
+      connection.close('Busy', `This gateway has its limit of ${maxClients} clients.`);
+    else this.#connections.add(connection);
+  }
+
+  /** Starts a session with no player, to take its mail. */
+  activate(key: ActorKey): void {
+    if (this.#isAdmitting && !this.#sessions.has(key)) this.#open(key, undefined);
+  }
+
+  /** Call it when the containers have ticked. */
+  expectFrames(startedAt: number): void {
+    this.#barrier.expect(startedAt);
+  }
+
+  poll(): void {
+    const { clock, cadence } = this.#context;
+    const now = clock.now();
+    // When commits are gathered, sessions keep to the ticks for those.
+    if (cadence.offMs > 0 ? !cadence.isOn : now < this.#pollAt) return;
+    this.#pollAt = now + pollMs - earlyMs;
+    serveEach(this.#connections, (connection) => connection.poll(now));
+    serveEach(this.#sessions.values(), (session) => session.poll(now));
+  }
+
+  recheck(): void {
+    serveEach(this.#sessions.values(), (session) => session.recheck());
+  }
+
+  resendTo(key: ActorKey): void {
+    serveEach(this.#sessions.values(), (session) => session.resendTo(key));
+  }
+
+  /** While its host is cut off from the mesh, no command could be answered, so clients are sent to other gateways. */
+  strand(isStranded: boolean): void {
+    this.#isStranded = isStranded;
+    if (!isStranded) return;
+    for (const connection of this.#connections) connection.close('Moved', 'This gateway has lost the mesh.');
+  }
+
+  /** Clients resume through another gateway, and their pawns stay where they are. */
+  drain(): void {
+    this.#isAdmitting = false;
+    for (const connection of this.#connections) connection.close('Moved', 'This gateway is stopping.');
+    for (const { actor } of this.#sessions.values()) actor.send({ type: 'drain' });
+  }
+
+  stop(): void {
+    this.drain();
+    this.#cleanup.run();
+    this.#barrier.stop();
+    for (const { actor } of this.#sessions.values()) actor.send({ type: 'fenced', byLogin: false });
+  }
+
+  #writeFrames(tick: number): void {
+    const { observers, clock } = this.#context;
+    const now = clock.now();
+    const frame = (session: SessionWork): void => session.frame(tick, now);
+    observers.beginFrame(tick);
+    // A frame runs the game's `visibleTo`. If that has to be cut off, the client comes back for a fresh view.
+    this.#context.options.supervisor.each(
+      this.#sessions.values(),
+      (session) => serve(session, frame),
+      (session) => session.actor.send({ type: 'fenced', byLogin: false }),
+    );
+    observers.endFrame(tick);
+    // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
+    serveEach(this.#connections, (connection) => connection.flush());
+  }
+
+  async #greet(connection: Connection, hello: Hello, acceptedAt: number): Promise<void> {
+    const { game } = this.#context;
+    if (hello.protocol !== protocolVersion) {
+      const message = `The client speaks protocol ${hello.protocol}, and the server ${protocolVersion}. Reload the page.`;
+      return connection.close('Incompatible', message);
+    }
+    if (!game.world.pawn)
+      return connection.close('Incompatible', 'This world has no pawn for a player. Set pawn in defineWorld.');
+    const { client, token, resume, turn, began = 0, confirmed = 0 } = hello;
+    const who = game.authenticate ? await this.#authenticate(token) : this.#guest(connection, token);
+    if ('fault' in who) return connection.close(who.reason ?? 'Unauthorized', who.fault);
+    if (connection.isOpen)
+      this.#admit({ connection, client, resume, turn, began: resume ? began : acceptedAt, confirmed, ...who });
+  }
+
+  async #authenticate(token: string | undefined): Promise<Identified> {
+    const { game, options } = this.#context;
+    if (token === undefined) return { fault: 'This world needs a token: connect(world, { url, token }).' };
+    try {
+      const result = (await game.authenticate!(token)) as { identity: unknown } | null | undefined;
+      return result
+        ? { identity: checkName(result.identity, "authenticate's identity") }
+        : { fault: 'The token was not accepted.' };
+    } catch (error) {
+      this.#context.report('error', `host/${options.name}`, `authenticate failed: ${messageOf(error)}`, error);
+      return { reason: 'Busy', fault: "The server could not check the token. The server's log says why." };
+    }
+  }
+
+  #guest(connection: Connection, given: string | undefined): Identified {
+    if (given === undefined && !connection.admitGuest()) {
+      const fault =
+        "This address has reached its limit of new guests. The host's guestsPerAddress sets that, and behind a proxy it needs trustProxy.";
+      return { reason: 'Busy', fault };
+    }
+    const { placement, time, options } = this.#context;
+    const who =
+      given === undefined
+        ? { identity: `guest-${options.entropy().slice(0, 20)}` }
+        : readGuestToken(placement.signingKey!, given, time.now());
+    return 'fault' in who ? who : { ...who, token: issueGuestToken(placement.signingKey!, who.identity, time.now()) };
+  }
+
+  #admit(login: Login): void {
+    const key = sessionKey(login.identity);
+    const session = this.#sessions.get(key);
+    if (session) session.admit(login);
+    else this.#open(key, login);
+  }
+
+  #open(key: ActorKey, login: Login | undefined): void {
+    const session = new SessionWork(this.#context, key, login, (unserved) => {
+      this.#sessions.delete(key);
+      if (unserved?.connection.isOpen) this.#admit(unserved);
+    });
+    this.#sessions.set(key, session);
+    session.actor.start();
+  }
+}

@@ -1,0 +1,185 @@
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import type { Return } from '../../runtime/placement/planner.ts';
+import type { PlacementChange } from '../../runtime/topology/placement-view.ts';
+import { Fenced } from '../../transport/store/journal.ts';
+import { ContainerWork } from '../container/container-work.ts';
+import { Content } from '../container/content.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import type { Vitals } from './membership.ts';
+
+/** After being fenced under a lease that still names this host: time for the coordinator's news to arrive. */
+const refenceMs = 200;
+const costWindowMs = 1000;
+const minCostMs = 0.2;
+
+/** Runs the containers that the coordinator has leased to this host. */
+export class LeaseReconciler {
+  readonly #context: HostContext;
+  readonly #content: Content;
+  readonly #held = new Map<ActorKey, ContainerWork>();
+  /** Those whose machines are in Running. */
+  readonly #running = new Set<ContainerWork>();
+  /** Leases given back, until the coordinator's tables show it. */
+  readonly #returns = new Map<ActorKey, Return>();
+  readonly #restartAt = new Map<ActorKey, number>();
+  #epoch = 0;
+  #costs: Record<ActorKey, number> = {};
+  #costedAt = 0;
+  #isClosing = false;
+
+  constructor(context: HostContext) {
+    this.#context = context;
+    this.#content = new Content(context);
+  }
+
+  get actors(): ContainerWork['actor'][] {
+    return [...this.#held.values()].map(({ actor }) => actor);
+  }
+
+  get isEmpty(): boolean {
+    return this.#held.size === 0;
+  }
+
+  get hasReturns(): boolean {
+    return this.#returns.size > 0;
+  }
+
+  get vitals(): Pick<Vitals, 'epoch' | 'starting' | 'beacons' | 'idle' | 'costs'> {
+    const starting = [...this.#returns.keys(), ...this.#restartAt.keys()];
+    const beacons: ActorKey[] = [];
+    const idle: ActorKey[] = [];
+    for (const [key, work] of this.#held) {
+      if (!this.#running.has(work) || work.isSuperseded) starting.push(key);
+      else if (work.isIdleInstance) idle.push(key);
+      if (work.hasAlwaysRelevant) beacons.push(key);
+    }
+    return { epoch: this.#epoch, starting, beacons, idle, costs: this.#costs };
+  }
+
+  /** Takes up the leases that were granted before this host was serving. */
+  start(): void {
+    this.follow({ leases: new Set(this.#context.placement.leases.keys()), scopes: new Set() });
+  }
+
+  follow({ leases, scopes }: PlacementChange): void {
+    const { placement } = this.#context;
+    for (const key of leases) {
+      this.#epoch = Math.max(this.#epoch, placement.leases.get(key)!.epoch);
+      this.#reconcile(key);
+    }
+    for (const scopeKey of scopes) {
+      for (const { key } of placement.placesIn(scopeKey)) {
+        this.#reconcile(key);
+        this.#held.get(key)?.adapt();
+      }
+    }
+    this.recheck();
+  }
+
+  tick(now: number): void {
+    // A step that was cut off has left the container's memory in doubt, so it starts again from its journal, here.
+    this.#context.options.supervisor.each(
+      this.#running,
+      (work) => work.dueAt <= now && work.tick(),
+      (work) => work.lost(new Fenced()),
+    );
+  }
+
+  /** Tells the containers that something which a portal link may wait for has happened. */
+  recheck(): void {
+    for (const work of this.#running) work.recheck();
+  }
+
+  resendTo(key: ActorKey): void {
+    for (const work of this.#running) work.resendTo(key);
+  }
+
+  retire(key: ActorKey): void {
+    this.#held.get(key)?.actor.send({ type: 'retire' });
+  }
+
+  /** Call it several times a second. */
+  poll(): void {
+    const now = this.#context.clock.now();
+    for (const key of [...this.#returns.keys(), ...this.#restartAt.keys()]) this.#reconcile(key);
+    if (now - this.#costedAt < costWindowMs) return;
+    const seconds = (now - this.#costedAt) / 1000;
+    this.#costedAt = now;
+    this.#costs = {};
+    for (const work of this.#running) {
+      const cost = work.takeCost(seconds);
+      if (cost >= minCostMs) this.#costs[work.place.key] = Math.round(cost * 10) / 10;
+    }
+  }
+
+  /** Commits and gives back every container, for when no other host can take them over. */
+  releaseAll(): void {
+    this.#isClosing = true;
+    for (const { actor } of this.#held.values()) actor.send({ type: 'drain', reason: 'stop' });
+  }
+
+  stop(): void {
+    this.#isClosing = true;
+    for (const { actor } of this.#held.values()) actor.send({ type: 'fenced' });
+  }
+
+  #reconcile(key: ActorKey): void {
+    const { placement, id, clock } = this.#context;
+    const lease = placement.leases.get(key);
+    const held = this.#held.get(key);
+    if (!lease) return;
+    if (held) {
+      if (lease.epoch === held.epoch) {
+        if (placement.places.get(key) !== held.place) held.actor.send({ type: 'drain', reason: 'move' });
+        return;
+      }
+      this.#context.residents.delete(key);
+      if (lease.host === id) {
+        // Another host may have claimed the journal between the two leases.
+        held.actor.send({ type: 'drain', reason: 'move' });
+      } else if (lease.from !== id || !this.#running.has(held)) {
+        held.actor.send({ type: lease.from === id ? 'drain' : 'fenced', reason: 'move' });
+      }
+      return;
+    }
+    const returned = this.#returns.get(key);
+    if (lease.host === id && returned?.epoch === lease.epoch)
+      return this.#context.request({ type: 'return', host: id, returned });
+    this.#returns.delete(key);
+    if (lease.host === id && clock.now() < (this.#restartAt.get(key) ?? 0)) return;
+    this.#restartAt.delete(key);
+    if (lease.host === id && !this.#isClosing) this.#start(key);
+  }
+
+  #start(key: ActorKey): void {
+    const context = this.#context;
+    const place = context.placement.places.get(key)!;
+    const work = new ContainerWork(context, place, context.placement.leases.get(key)!, this.#content);
+    this.#held.set(key, work);
+    const finish = (): void => this.#finish(key, work);
+    work.actor.subscribe({
+      next: () => {
+        if (!work.isRunning) return this.#stopTicking(work);
+        if (this.#running.has(work)) return;
+        this.#running.add(work);
+        if (!work.isSuperseded) context.residents.set(key, work.receive);
+        context.news.tell();
+      },
+      complete: finish,
+      error: finish,
+    });
+    work.actor.start();
+  }
+
+  #stopTicking(work: ContainerWork): void {
+    if (this.#running.delete(work)) this.#context.residents.delete(work.place.key);
+  }
+
+  #finish(key: ActorKey, work: ContainerWork): void {
+    this.#held.delete(key);
+    this.#stopTicking(work);
+    if (work.returned) this.#returns.set(key, work.returned);
+    else if (work.wasFenced) this.#restartAt.set(key, this.#context.clock.now() + refenceMs);
+    this.#reconcile(key);
+  }
+}

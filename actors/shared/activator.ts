@@ -1,0 +1,86 @@
+import { type ActorKey, coordinatorKey, isSessionKey } from '../../runtime/base/actor-key.ts';
+import { entryName } from '../../transport/store/replay.ts';
+import { decodeRecord, hostOf } from '../../transport/wire/journal-record.ts';
+import type { HostContext } from './host-context.ts';
+
+const wakeGapMs = 100;
+const probeLifeMs = 400;
+
+interface Probe {
+  readonly until: number;
+  readonly result: Promise<boolean>;
+  exists?: boolean;
+}
+
+/** Finds out whether an actor exists, and has it started if it is unloaded or offline. */
+export class Activator {
+  readonly #context: HostContext;
+  readonly #wakes = new Map<ActorKey, { readonly until: number; readonly epoch: number | undefined }>();
+  readonly #probes = new Map<ActorKey, Probe>();
+
+  constructor(context: HostContext) {
+    this.#context = context;
+  }
+
+  /** Asks the coordinator for a container that has no owner. */
+  wake(key: ActorKey): void {
+    const { placement, clock } = this.#context;
+    const lease = placement.leases.get(key);
+    if (lease?.host || lease?.quarantine || !placement.places.has(key)) return;
+    const last = this.#wakes.get(key);
+    if (last && last.until > clock.now() && last.epoch === lease?.epoch) return;
+    this.#wakes.set(key, { until: clock.now() + wakeGapMs, epoch: lease?.epoch });
+    this.#context.request({ type: 'wake', key });
+  }
+
+  activate(key: ActorKey): void {
+    if (isSessionKey(key)) this.#probe(key);
+    else this.wake(key);
+  }
+
+  /** Nothing while that is being found out. */
+  exists(key: ActorKey): boolean | undefined {
+    return key === coordinatorKey || this.#context.placement.places.has(key) || this.#probe(key).exists;
+  }
+
+  /** True also if the store cannot say. */
+  mayExist(key: ActorKey): Promise<boolean> {
+    return this.#probe(key).result;
+  }
+
+  sweep(): void {
+    const now = this.#context.clock.now();
+    for (const recent of [this.#wakes, this.#probes]) {
+      for (const [key, { until }] of recent) if (until < now - 10_000) recent.delete(key);
+    }
+  }
+
+  #probe(key: ActorKey): Probe {
+    const now = this.#context.clock.now();
+    const known = this.#probes.get(key);
+    if (known && known.until > now) return known;
+    const probe: Probe = {
+      until: now + probeLifeMs,
+      exists: known?.exists,
+      result: this.#look(key).then(
+        (exists) => (probe.exists = exists),
+        () => true,
+      ),
+    };
+    this.#probes.set(key, probe);
+    return probe;
+  }
+
+  /** Sessions have no lease. The last host to write one is asked to start it, since it may be playing there. */
+  async #look(key: ActorKey): Promise<boolean> {
+    const context = this.#context;
+    const last = await context.options.store.last(key);
+    if (last && isSessionKey(key)) {
+      const holder = hostOf(decodeRecord(last.bytes, () => entryName(key, last.sequence)));
+      const { state, clients } = context.detector.beatOf(holder) ?? {};
+      const isGone = context.detector.isDead(holder) || (state === 'Withdrawn' && clients === 0);
+      context.order(isGone ? context.id : holder, { type: 'rouse', key });
+    }
+    return last !== undefined;
+  }
+}

@@ -1,0 +1,163 @@
+import { type ActorKey, coordinatorKey, isSessionKey, sessionKey } from '../../runtime/base/actor-key.ts';
+import { type Address, parseAddress } from '../../runtime/base/address.ts';
+import { choices, failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
+import { limits } from '../../runtime/base/limits.ts';
+import { checkFields, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
+import { checkId, homeOf } from '../../runtime/schema/entity-id.ts';
+import type { AskOptions } from '../../runtime/schema/protocol.ts';
+import { notFound } from '../../runtime/simulation/requests.ts';
+import type { Ask } from '../../runtime/simulation/signal.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import type { HostContext } from './host-context.ts';
+import { hostKey, type Reply } from './reply.ts';
+import { Cleanup } from './topic.ts';
+
+const resendMs = 300;
+/** For an entity that is between containers. */
+const transitMs = 10;
+const maxUnsettled = 10_000;
+
+interface Pending {
+  readonly id: number;
+  readonly text: string;
+  readonly address: Address;
+  readonly name: string;
+  readonly payload: unknown;
+  readonly key: string | undefined;
+  readonly first: ActorKey;
+  readonly deadline: number;
+  readonly settle: (outcome: Outcome) => void;
+  target: ActorKey;
+  hop: number;
+  timer?: unknown;
+}
+
+/** Carries a script's ask to its actor, following an entity and sending again until there is an answer. */
+export class Asker {
+  readonly #context: HostContext;
+  readonly #pending = new Map<number, Pending>();
+  readonly #cleanup = new Cleanup();
+  #count = 0;
+  #isStopped = false;
+
+  constructor(context: HostContext) {
+    this.#context = context;
+    const resendTo = (isFor: (key: ActorKey) => boolean): void => {
+      for (const pending of this.#pending.values()) if (isFor(pending.target)) this.#send(pending);
+    };
+    this.#cleanup.add(
+      context.listen<Reply>(subjects.replies(context.id), (message) => this.#hear(message)),
+      context.up.listen((key) => resendTo((target) => target === key)),
+      context.placementChanged.listen(({ leases }) =>
+        resendTo((target) => leases.has(target) && !context.placement.leases.get(target)?.host),
+      ),
+    );
+  }
+
+  async ask(text: unknown, name: unknown, payload?: unknown, options: AskOptions = {}): Promise<unknown> {
+    if (this.#isStopped) throw new SeamlineError('Stopped', 'The host has stopped.');
+    if (this.#pending.size >= maxUnsettled)
+      throw new SeamlineError('LimitReached', `${maxUnsettled} asks are unanswered.`);
+    const { key, timeoutSeconds = 10 } = checkFields(options, "ask's options", ['key', 'timeoutSeconds']);
+    const address = parseAddress(text);
+    const first = this.#firstStop(address);
+    const details = {
+      text: text as string,
+      address,
+      name: checkName(name, "The message's name"),
+      payload: seal(payload, 'The payload'),
+      key: key === undefined ? undefined : checkName(key, 'key'),
+      deadline:
+        this.#context.clock.now() +
+        1000 * checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, limits.answerSeconds / 2),
+    };
+    const outcome = await new Promise<Outcome>((settle) => {
+      const pending: Pending = { ...details, id: ++this.#count, first, target: first, hop: 0, settle };
+      this.#pending.set(pending.id, pending);
+      this.#send(pending);
+    });
+    return valueOf(outcome);
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#cleanup.run();
+    const stopped = failure(
+      new SeamlineError('Stopped', 'The host stopped before the answer came. The ask may have been applied.'),
+    );
+    for (const pending of this.#pending.values()) this.#settle(pending, stopped);
+  }
+
+  #firstStop(address: Address): ActorKey {
+    const { game, placement, detector } = this.#context;
+    if (address.type === 'mesh' || address.type === 'scope') return coordinatorKey;
+    const { type, name } = address;
+    if (type === 'session') return sessionKey(name);
+    if (type === 'entity') {
+      checkId(game.world, name, 'What follows "entity/"');
+      return homeOf(game.world, name);
+    }
+    // A container may be newer than this host's placement view. The coordinator knows.
+    if (type !== 'host') return placement.byId(name)?.key ?? coordinatorKey;
+    const host = detector.alive.findLast((beat) => beat.name === name);
+    if (host) return hostKey(host.id);
+    throw new SeamlineError(
+      'NotFound',
+      `There is no host ${quote(name)}. ${choices(detector.alive.map((beat) => beat.name))}`,
+    );
+  }
+
+  #send(pending: Pending): void {
+    const context = this.#context;
+    const { id, address, name, payload, key, target, hop } = pending;
+    const quarantine = context.placement.leases.get(target)?.quarantine;
+    const leftMs = pending.deadline - context.clock.now();
+    if (quarantine) {
+      const message = `The container ${quote(context.placement.places.get(target)?.id)} is quarantined: ${quarantine.reason}`;
+      return this.#settle(pending, failure(new SeamlineError('Quarantined', message)));
+    }
+    if (leftMs <= 0) {
+      const message = `${quote(pending.text)} did not answer ${name} in time. It may still be applied: give the ask a key to make a retry safe.`;
+      return this.#settle(pending, failure(new SeamlineError('Timeout', message)));
+    }
+    const [floor] = this.#pending.keys();
+    const ticket =
+      key === undefined ? { asker: context.id, number: id, floor } : { asker: `key:${key}`, number: 0, floor: 0 };
+    context.send(target, { type: 'ask', address, name, payload, ticket, hop, replyTo: context.id, id } satisfies Ask);
+    this.#sendIn(pending, Math.min(resendMs, leftMs));
+    if (target === coordinatorKey || address.type === 'host') return;
+    if (!isSessionKey(target) && context.placement.places.has(target)) return context.activator.wake(target);
+    void context.activator.mayExist(target).then((exists) => {
+      if (exists || pending.target !== pending.first || address.type === 'mesh') return;
+      const never = new SeamlineError('NotFound', `${quote(address.name)} has never logged in.`);
+      this.#settle(pending, address.type === 'session' ? failure(never) : notFound(address.name));
+    });
+  }
+
+  #sendIn(pending: Pending, delayMs: number): void {
+    const { clock } = this.#context;
+    clock.clearTimeout(pending.timer);
+    pending.timer = clock.setTimeout(() => this.#send(pending), delayMs);
+  }
+
+  #hear({ id, answer }: Reply): void {
+    const pending = this.#pending.get(id);
+    if (!pending) return;
+    if ('outcome' in answer) return this.#settle(pending, answer.outcome);
+    if (answer.next === 'unknown') {
+      pending.target = pending.first;
+      pending.hop = 0;
+      return this.#sendIn(pending, transitMs);
+    }
+    if (answer.next.epoch <= pending.hop) return;
+    pending.target = answer.next.at;
+    pending.hop = answer.next.epoch;
+    this.#send(pending);
+  }
+
+  #settle(pending: Pending, outcome: Outcome): void {
+    this.#context.clock.clearTimeout(pending.timer);
+    this.#pending.delete(pending.id);
+    pending.settle(outcome);
+  }
+}

@@ -1,0 +1,128 @@
+import type { Changes, Ledger } from '../../runtime/durable/ledger.ts';
+import type { Journal } from '../../transport/store/journal.ts';
+import { maxGapMs } from './cadence.ts';
+import type { HostContext } from './host-context.ts';
+import { stamped } from './stored-time.ts';
+
+/** Under a second, so that with the commit's own time a crash still loses at most one. */
+const intervalMs = 900;
+/** A commit that has been out this long means that the store is stalled. */
+const stallMs = 500;
+
+export interface CommitListener {
+  /** Before the gated output is released. */
+  committed?(changes: Changes, isSnapshot: boolean): void;
+  /** After it. */
+  released?(): void;
+  /** `Fenced`, or something that no retry will mend. Nothing more is committed. */
+  lost(error: unknown): void;
+}
+
+/** Writes a ledger's changes to its journal, one record at a time, and opens the output gate behind each. */
+export class Committer {
+  readonly #context: HostContext;
+  readonly #journal: Journal;
+  readonly #ledger: Ledger;
+  readonly #listener: CommitListener;
+  #flight: Promise<void> | undefined;
+  #flightAt = 0;
+  #regularAt: number;
+  #isHurried = false;
+  #isQueued = false;
+  #isLost = false;
+
+  constructor(context: HostContext, journal: Journal, ledger: Ledger, listener: CommitListener) {
+    this.#context = context;
+    this.#journal = journal;
+    this.#ledger = ledger;
+    this.#listener = listener;
+    // Actors that start together should not all commit on the same tick ever after.
+    this.#regularAt = context.clock.now() + context.random() * intervalMs;
+  }
+
+  get flows(): boolean {
+    return !this.#flight || this.#context.clock.now() - this.#flightAt < stallMs;
+  }
+
+  get isSettled(): boolean {
+    return !this.#flight && !this.#ledger.hasWork;
+  }
+
+  /** The earliest that `tend` may next write something, even if the host begins to gather its commits by then. */
+  get dueAt(): number {
+    if (this.#ledger.urgent) return 0;
+    return this.#ledger.hasWork ? this.#regularAt - maxGapMs : Infinity;
+  }
+
+  /** Call it at the end of each tick. An idle actor writes nothing. */
+  poll(now: number): void {
+    if (this.#flight || this.#isLost) return;
+    const { isOn, offMs } = this.#context.cadence;
+    if (this.#ledger.urgent) this.#commitSooner(now);
+    else if (isOn && now >= this.#regularAt - offMs && this.#ledger.hasWork) this.#commitRegular(now);
+  }
+
+  /** For output that should not wait for a tick. */
+  hurry(): void {
+    this.#isHurried = true;
+    if (this.#isQueued) return;
+    this.#isQueued = true;
+    this.#context.clock.soon(() => {
+      this.#isQueued = false;
+      try {
+        if (!this.#flight && !this.#isLost) this.#commitSooner(this.#context.clock.now());
+      } catch (error) {
+        this.#lose(error);
+      }
+    });
+  }
+
+  /** Resolves once everything is committed, or nothing more can be. */
+  async flush(): Promise<void> {
+    while (!this.#isLost && !this.isSettled) {
+      if (!this.#flight) this.#commit(true);
+      await this.#flight;
+    }
+  }
+
+  /** A commit that cannot wait stands in for a regular one that is near, which it might otherwise keep out. */
+  #commitSooner(now: number): void {
+    if (now >= this.#regularAt - intervalMs / 2) this.#commitRegular(now);
+    else this.#commit(false);
+  }
+
+  #commitRegular(now: number): void {
+    this.#regularAt = now + intervalMs;
+    this.#commit(true);
+  }
+
+  #commit(withPoses: boolean): void {
+    const { clock, meter, loop } = this.#context;
+    const isSnapshot = this.#ledger.hasWork && this.#journal.wantsSnapshot;
+    const { changes, gated } = this.#ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
+    this.#isHurried = false;
+    const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.pending && !changes.poses && !changes.glides;
+    this.#flightAt = clock.now();
+    const written = isEmpty
+      ? Promise.resolve(0)
+      : this.#journal.write(isSnapshot ? 'snapshot' : 'commit', stamped(changes, loop.time));
+    // Kept only for a listener, since whatever waits for the disk outlives the young generation.
+    const heard = !isEmpty && this.#listener.committed && changes;
+    this.#flight = written
+      .then((bytes) => {
+        this.#flight = undefined;
+        if (bytes > 0) meter.commit?.(clock.now() - this.#flightAt, bytes);
+        if (heard) this.#listener.committed!(heard, isSnapshot);
+        for (const release of gated) release();
+        this.#listener.released?.();
+        if (this.#isHurried) this.hurry();
+      })
+      .catch((error: unknown) => this.#lose(error));
+  }
+
+  #lose(error: unknown): void {
+    this.#flight = undefined;
+    this.#isLost = true;
+    if (!this.#journal.isClosed) this.#listener.lost(error);
+  }
+}

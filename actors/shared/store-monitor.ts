@@ -1,0 +1,88 @@
+import { isSessionKey } from '../../runtime/base/actor-key.ts';
+import { messageOf } from '../../runtime/base/error.ts';
+import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
+import { type StoreCall, StoreHealth } from '../../runtime/placement/store-health.ts';
+import type { Clock } from '../../transport/clock/clock.ts';
+import { Journal } from '../../transport/store/journal.ts';
+import { type Store, StoreFailure } from '../../transport/store/store.ts';
+
+const warningGapMs = 10_000;
+/** It holds no rows, and all hosts share it. */
+const probeJournal = 'probe';
+
+const ignore = (): void => {};
+
+/** Opens a host's journals, and keeps track of whether the store answers them. */
+export class StoreMonitor {
+  readonly health = new StoreHealth();
+  readonly #store: Store;
+  readonly #clock: Clock;
+  readonly #host: string;
+  readonly #warn: (message: string) => void;
+  #activations = 0;
+  #quietUntil = 0;
+  #probe: Journal | undefined;
+
+  constructor(store: Store, clock: Clock, host: string, warn: (message: string) => void) {
+    this.#clock = clock;
+    this.#host = host;
+    this.#warn = warn;
+    this.#store = {
+      append: (name, after, bytes) => {
+        const result = this.#watch('write', store.append(name, after, bytes));
+        return isSessionKey(name) ? result.catch(waitOut) : result;
+      },
+      last: (name) => this.#watch('read', store.last(name)),
+      read: (name, after, limit) => this.#watch('read', store.read(name, after, limit)),
+      trim: (name, sequence) => store.trim(name, sequence),
+      list: () => store.list(),
+      close: () => store.close(),
+    };
+  }
+
+  journal(name: string, onRetry = (error: unknown): void => this.#failed(error)): Journal {
+    const activation = `${this.#host}/${++this.#activations}`;
+    return new Journal({ store: this.#store, clock: this.#clock, name, activation, onRetry });
+  }
+
+  /** Call it once a heartbeat, with the latest heartbeats of the other hosts. */
+  poll(others: readonly Heartbeat[]): void {
+    const serving = others.filter(({ state }) => state === 'Serving');
+    const call = this.health.advance({
+      haveStore: serving.some(({ hasStore }) => hasStore),
+      doubtStore: serving.some(({ hasStore }) => !hasStore),
+    });
+    if (call === 'read') this.#store.last(probeJournal).catch(ignore);
+    if (call === 'write') this.#probeWrites().catch(ignore);
+  }
+
+  stop(): void {
+    this.#probe?.close();
+  }
+
+  /** The snapshot trims what earlier probes wrote. */
+  async #probeWrites(): Promise<void> {
+    this.#probe?.close();
+    const probe = (this.#probe = this.journal(probeJournal, ignore));
+    await probe.claim();
+    await probe.write('snapshot', { rows: [] });
+  }
+
+  #watch<T>(call: StoreCall, result: Promise<T>): Promise<T> {
+    this.health.asked(call);
+    result.then(() => this.health.answered(call), ignore);
+    return result;
+  }
+
+  /** An election fails every journal's calls at once, and that is one piece of news. */
+  #failed(error: unknown): void {
+    if (this.#clock.now() < this.#quietUntil) return;
+    this.#quietUntil = this.#clock.now() + warningGapMs;
+    this.#warn(`The store is not answering, so commits wait and are tried again: ${messageOf(error)}`);
+  }
+}
+
+/** A session that failed would end its player's game, so it takes a full disk for an outage, and tries again. */
+function waitOut(error: unknown): never {
+  throw error instanceof StoreFailure ? new Error(error.message, { cause: error }) : error;
+}

@@ -1,0 +1,114 @@
+import type { PortalWindow } from '../runtime/interest/windows.ts';
+import type { WorldModel } from '../runtime/schema/model.ts';
+import type { Crossing } from '../runtime/schema/portal-link.ts';
+import type { Opening } from '../runtime/topology/face-sweep.ts';
+import type { ClientConnection } from './client-connection.ts';
+import { Controls } from './controls.ts';
+import type { Platform } from './platform.ts';
+import { InputLead } from './prediction/input-lead.ts';
+import { type PredictionListener, Predictor } from './prediction/predictor.ts';
+import type { Stepper } from './prediction/stepper.ts';
+import type { LiveReplica } from './replica.ts';
+import type { Timeline } from './timeline.ts';
+
+const pingMs = 500;
+
+/** What a frame said that bears on the player's own pawn. */
+export interface PawnNews {
+  readonly tick: number;
+  readonly lag: number;
+  readonly crossing?: Crossing;
+  readonly doors?: readonly [windows: readonly PortalWindow[], shut: readonly Opening[]];
+}
+
+/** Drives the player's pawn: samples its input each tick, and predicts its motion whenever that can be done. */
+export class LocalPlayer {
+  readonly predictor: Predictor | undefined;
+  readonly #tickRate: number;
+  readonly #platform: Platform;
+  readonly #connection: () => ClientConnection;
+  readonly #controls: Controls;
+  readonly #lead: InputLead;
+  #timer: unknown;
+  #pingAt = 0;
+  #isRiding = false;
+  #doors: NonNullable<PawnNews['doors']> = [[], []];
+
+  /** With no stepper, it does not predict. */
+  constructor(
+    world: WorldModel,
+    platform: Platform,
+    timeline: Timeline,
+    connection: () => ClientConnection,
+    stepper: Stepper | undefined,
+    listener: PredictionListener,
+  ) {
+    this.#tickRate = world.tickRate;
+    this.#platform = platform;
+    this.#connection = connection;
+    this.#controls = new Controls(world.pawn?.input, (message) => connection().send(message));
+    this.#lead = new InputLead(world.tickRate);
+    const clock = (): number => timeline.newest + this.#lead.ticksAt(platform.now());
+    this.predictor = stepper && new Predictor(world, stepper, this.#controls, clock, listener);
+  }
+
+  setInput(input: unknown): void {
+    this.#controls.set(input);
+    if (this.#timer === undefined) this.#beat();
+  }
+
+  pong(sentAt: number): void {
+    this.#lead.hear(this.#platform.now() - sentAt);
+  }
+
+  /** Returns whether the frame's crossing of the pawn, if it has one, is the predictor's to announce. */
+  hear(pawn: LiveReplica | undefined, { tick, lag, crossing, doors }: PawnNews): boolean {
+    const { predictor } = this;
+    if (!predictor) return false;
+    this.#ping();
+    if (doors) this.#doors = doors;
+    if (pawn && (doors || crossing))
+      predictor.setDoors(pawn.container.scopeKey, ...this.#doors, crossing !== undefined);
+    // A rider moves with a carrier that the client only interpolates.
+    this.#isRiding = pawn !== undefined && pawn.carrier !== null;
+    if (!pawn || this.#isRiding || this.#timer === undefined || !this.#lead.isKnown) {
+      if (predictor.isActive) this.#controls.rewind();
+      predictor.stop();
+      return false;
+    }
+    const wasActive = predictor.isActive;
+    predictor.reconcile(pawn, tick, lag, crossing);
+    predictor.advance();
+    return wasActive;
+  }
+
+  /** For a new socket. */
+  restart(): void {
+    this.#controls.rewind();
+    this.#doors = [[], []];
+    this.#pingAt = 0;
+    this.predictor?.stop();
+    this.predictor?.setDoors('', [], []);
+  }
+
+  stop(): void {
+    this.#platform.clearTimeout(this.#timer);
+    this.#timer = null;
+    this.predictor?.stop();
+    this.predictor?.free();
+  }
+
+  #beat(): void {
+    this.#timer = this.#platform.setTimeout(() => this.#beat(), 1000 / this.#tickRate);
+    if (this.predictor?.isActive) this.predictor.advance();
+    // A predictor that is about to start must know the tick on which the first input takes effect, so that waits.
+    else if (this.#connection().isWelcome && (!this.predictor || this.#isRiding)) this.#controls.sample(0);
+  }
+
+  #ping(): void {
+    const now = this.#platform.now();
+    if (now < this.#pingAt) return;
+    this.#pingAt = now + pingMs;
+    this.#connection().send(['ping', now]);
+  }
+}

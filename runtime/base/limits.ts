@@ -1,0 +1,59 @@
+/** The bounds on what a game, a script or a client can make a host hold. docs/reference.md says what happens at each. */
+export const limits = {
+  /** One state section, or one payload. */
+  valueBytes: 256 * 1024,
+  valueDepth: 32,
+  /** A container id, scope key, party, identity or entity key. */
+  nameLength: 512,
+  coordinateMetres: 1e9,
+  speedMetresPerSecond: 1e6,
+  containers: 200_000,
+  entitiesPerContainer: 65_536,
+  /** Timers and waiting messages of one entity, online or offline. */
+  pendingPerEntity: 10_000,
+  /** In queues, a character counts as 1 byte, a number as 4, and each item as 64 more. */
+  pendingBytesPerEntity: 4 * 1024 * 1024,
+  pendingBytesPerContainer: 64 * 1024 * 1024,
+  /** What an entity or a receiver may have waiting even when its container's limit is reached. */
+  reservedBytes: 2048,
+  /** Timers and messages that each entity runs in a tick, before it takes turns with others at `workPerTick`. */
+  handlersPerEntity: 4,
+  /** A handler counts 1, and so does each of its effects and each 1,024 bytes of those. A spawn or an envelope counts 5. */
+  workPerTick: 10_000,
+  /** Chains of messages that keep doubling are a storm once this many of them wait. It has a budget of its own. */
+  stormMessages: 8000,
+  stormWorkPerTick: 2000,
+  /** With this many messages waiting in a container, a storm's come back. */
+  stormBacklog: 20_000,
+  /** A `spawned` hook that spawns, whose hook spawns, and so on. */
+  spawnDepth: 64,
+  effectsPerHandler: 100_000,
+  effectBytesPerHandler: 32 * 1024 * 1024,
+  /** One container's events and announcements. */
+  eventBytesPerTick: 8 * 1024 * 1024,
+  companions: 64,
+  /** Undelivered mail for one receiver, and then for all. */
+  outboxLetters: 100_000,
+  outboxBytes: 32 * 1024 * 1024,
+  outboxBytesInAll: 256 * 1024 * 1024,
+  deadLetters: 1000,
+  deadLetterBytes: 8 * 1024 * 1024,
+  tasksPerContainer: 10_000,
+  taskBytesPerContainer: 32 * 1024 * 1024,
+  /** Remembered asks of one entity or actor. */
+  answers: 10_000,
+  answerBytes: 16 * 1024 * 1024,
+  answerSeconds: 600,
+  commandsInFlight: 64,
+  queuedInputs: 64,
+  linksPerPortal: 4096,
+  membersPerLink: 256,
+  windowsPerClient: 4,
+  /** In one scope or template, and the numbers in one mesh or row of heights. */
+  geometryPieces: 100_000,
+  geometryNumbers: 3_000_000,
+  /** The range or radius of a ray, a sweep or an overlap. */
+  queryMetres: 500,
+  carrierDepth: 8,
+  riders: 256,
+} as const;

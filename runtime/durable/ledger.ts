@@ -1,0 +1,144 @@
+export type RowKey = string | number;
+/** A row with no value is a deletion. */
+export type Row = readonly [table: string, key: RowKey, value?: unknown];
+
+/** Changes to the rows in the `entities` table, by slot. runtime/durable/pose-delta.ts writes and reads them. */
+export interface PoseDeltaRecord {
+  /**
+   * For each: its slot, a count, and then that many times `due`, `name`, `payload`, and the sender or true. Since
+   * format 3, the last may be a list of that, `given`, `every`, `version` and the index to put the item at. With a
+   * null `name`, `due` is how many items to take from the front; if that comes first, these edit the stored list.
+   */
+  readonly pending?: readonly unknown[];
+  readonly poses?: Uint8Array;
+  /** How many ticks each has moved by its velocity. */
+  readonly glides?: readonly [stepSeconds: number, counts: Uint8Array];
+}
+
+/** The body of one commit or snapshot. */
+export interface Changes extends PoseDeltaRecord {
+  readonly rows: readonly Row[];
+}
+
+/** A map whose changes go into the next commit. After changing a value in place, `touch` its key. */
+export class Table<K extends RowKey, V> {
+  readonly #name: string;
+  readonly #rows: Map<K, V>;
+  /** Made afresh, since V8 gives a long-lived Set that is cleared its new table in the old generation. */
+  #dirty: Set<K> | undefined;
+  readonly #ledger: Ledger;
+  readonly #save: (value: V, isSnapshot: boolean) => unknown;
+
+  constructor(ledger: Ledger, name: string, rows: Map<K, V>, save: (value: V, isSnapshot: boolean) => unknown) {
+    this.#ledger = ledger;
+    this.#name = name;
+    this.#rows = rows;
+    this.#save = save;
+  }
+
+  get rows(): ReadonlyMap<K, V> {
+    return this.#rows;
+  }
+
+  get(key: K): V | undefined {
+    return this.#rows.get(key);
+  }
+
+  set(key: K, value: V): void {
+    this.#rows.set(key, value);
+    this.touch(key);
+  }
+
+  delete(key: K): void {
+    if (this.#rows.delete(key)) this.touch(key);
+  }
+
+  touch(key: K): void {
+    (this.#dirty ??= new Set()).add(key);
+    this.#ledger.dirty = true;
+  }
+
+  collect(into: Row[], everything: boolean): void {
+    if (!everything && !this.#dirty) return;
+    for (const key of everything ? this.#rows.keys() : this.#dirty!) {
+      const value = this.#rows.get(key);
+      into.push(value === undefined ? [this.#name, key] : [this.#name, key, this.#save(value, everything)]);
+    }
+    this.#dirty = undefined;
+  }
+}
+
+/** Rows by table, as a journal's replay leaves them. */
+export type Image = Map<string, Map<RowKey, unknown>>;
+
+export function applyRows(image: Image, rows: readonly Row[]): void {
+  for (const [name, key, value] of rows) {
+    let table = image.get(name);
+    if (!table) image.set(name, (table = new Map()));
+    if (value === undefined) table.delete(key);
+    else table.set(key, value);
+  }
+}
+
+export const rowsOf = (image: Image): Row[] =>
+  [...image].flatMap(([name, table]) => [...table].map(([key, value]): Row => [name, key, value]));
+
+export interface PoseDeltaSource {
+  readonly hasMoved: boolean;
+  beforePoses(): void;
+  takePoseDelta(withMotion: boolean): PoseDeltaRecord;
+}
+
+/** One actor's durable state, and its output gate. */
+export class Ledger {
+  dirty = false;
+  /** Gated output waits, so the next commit should not wait for the usual interval. */
+  urgent = false;
+  /** How many times changes have been taken. */
+  commits = 0;
+  poseDelta: PoseDeltaSource | undefined;
+  readonly #image: Image;
+  readonly #tables: Pick<Table<RowKey, unknown>, 'collect'>[] = [];
+  #gated: (() => void)[] = [];
+
+  constructor(image: Image) {
+    this.#image = image;
+  }
+
+  get hasWork(): boolean {
+    return this.dirty || this.#gated.length > 0 || this.poseDelta?.hasMoved === true;
+  }
+
+  /** Opens a table with its stored rows. `live` is for rows that are held in another form than they are saved in. */
+  table<K extends RowKey, V, Saved = V>(
+    name: string,
+    live?: { load(saved: Saved, key: K): V; save(value: V, isSnapshot: boolean): Saved },
+  ): Table<K, V> {
+    const stored = (this.#image.get(name) ?? new Map()) as Map<K, Saved>;
+    this.#image.delete(name);
+    const rows = new Map<K, V>();
+    for (const [key, saved] of stored) rows.set(key, live ? live.load(saved, key) : (saved as unknown as V));
+    const table = new Table(this, name, rows, (value, isSnapshot) => (live ? live.save(value, isSnapshot) : value));
+    this.#tables.push(table);
+    return table;
+  }
+
+  /** The output gate: `release` runs once all that has changed so far is committed, and never if it is not. */
+  afterCommit(release: () => void, urgent = true): void {
+    this.#gated.push(release);
+    this.urgent ||= urgent;
+  }
+
+  /** Hands over what the next record holds. The rows are live objects, to be encoded before anything else runs. */
+  take(extent: 'rows' | 'rows and poses' | 'snapshot'): { changes: Changes; gated: (() => void)[] } {
+    const rows: Row[] = [];
+    if (extent === 'rows and poses') this.poseDelta?.beforePoses();
+    for (const table of this.#tables) table.collect(rows, extent === 'snapshot');
+    const { pending, poses, glides } = this.poseDelta?.takePoseDelta(extent !== 'rows') ?? {};
+    const gated = this.#gated;
+    this.#gated = [];
+    this.dirty = this.urgent = false;
+    this.commits++;
+    return { changes: { rows, pending, poses, glides }, gated };
+  }
+}

@@ -1,0 +1,117 @@
+import { diff } from '../base/patch.ts';
+import { type Fields, noFields } from '../base/value.ts';
+import type { Emitted, TrackSink } from '../replication/packet.ts';
+import type { Replica } from '../replication/replica.ts';
+import { noTrack, type Track } from '../replication/track.ts';
+import { infoOf } from '../schema/location.ts';
+import type { Place } from '../topology/place.ts';
+import { type FrameOp, FrameOpType } from './frame-op.ts';
+import type { Baseline } from './known-set.ts';
+import type { StateOps } from './state-ops.ts';
+
+export interface FrameSink extends TrackSink {
+  /** The bytes in the frame so far. */
+  readonly length: number;
+  share(number: number, tick: number, from: Track, to: Track): void;
+  sharedTrack(slot: number, number: number): void;
+  note(note: FrameOp): void;
+  /** For a note that many frames will have. */
+  encode(note: FrameOp): Uint8Array;
+  encodedNote(bytes: Uint8Array): void;
+}
+
+/** Of one client's events that wait for room in a frame. It misses any more. */
+const maxPostponedBytes = 1024 * 1024;
+
+/** Pays a client's baselines in the notes and tracks of a frame. */
+export class DeltaWriter {
+  /** How many entities the client has been told of, and not told to forget. */
+  count = 0;
+  readonly #sink: FrameSink;
+  readonly #stateNotes: StateOps;
+  readonly #containers = new Map<Place, number>();
+  #ownerState: Fields = noFields;
+  #postponedBytes = 0;
+
+  constructor(sink: FrameSink, stateNotes: StateOps) {
+    this.#stateNotes = stateNotes;
+    this.#sink = sink;
+  }
+
+  /** Tells of an entity that is new to the client, or has changed container or jumped. */
+  introduce(baseline: Baseline, replica: Replica): void {
+    const sink = this.#sink;
+    const { slot, replica: before } = baseline;
+    const { place, epoch, id, state } = replica;
+    let container = this.#containers.get(place);
+    if (container === undefined) {
+      this.#containers.set(place, (container = this.#containers.size));
+      sink.note([FrameOpType.container, container, infoOf(place)]);
+    }
+    if (before) {
+      // A crossing names both scopes, so it goes only to a client that saw the entity on the side that it left.
+      const { arrival } = replica;
+      const witnessed =
+        typeof arrival === 'object' ? arrival.from === before.place.scopeKey : before.place.layer === place.layer;
+      sink.note([FrameOpType.place, slot, container, epoch, witnessed ? arrival : 'jump']);
+    } else {
+      sink.note([FrameOpType.enter, slot, container, epoch, id, state]);
+      baseline.state = state;
+      this.count++;
+    }
+    if (replica.carrier !== before?.carrier) sink.note([FrameOpType.carrier, slot, replica.carrier ?? null]);
+    baseline.replica = replica;
+    baseline.track = undefined;
+  }
+
+  steer(baseline: Baseline, track: Track): void {
+    this.#sink.track(baseline.slot, baseline.track ?? noTrack, track);
+    baseline.track = track;
+  }
+
+  /** Its state and its events. */
+  update(baseline: Baseline, replica: Replica, isOwn: boolean): void {
+    const sink = this.#sink;
+    const { slot } = baseline;
+    const state = this.#stateNotes.of(slot, baseline.state, replica.state);
+    if (state.length > 0) sink.encodedNote(state);
+    baseline.state = replica.state;
+    if (isOwn) {
+      const ownerState = diff(this.#ownerState, replica.ownerState);
+      if (ownerState) sink.note([FrameOpType.ownerState, slot, ownerState]);
+      this.#ownerState = replica.ownerState;
+    }
+    if (baseline.postponed) this.catchUp(baseline);
+    if (!replica.events) return;
+    for (const [name, payload, ownerOnly] of replica.events) {
+      if (isOwn || !ownerOnly) sink.note([FrameOpType.event, slot, name, payload]);
+    }
+  }
+
+  /** Keeps this frame's events, which the replica store is about to forget. */
+  postpone(baseline: Baseline, events: readonly Emitted[], isOwn: boolean): void {
+    for (const event of events) {
+      if (event[2] && !isOwn) continue;
+      const bytes = JSON.stringify(event).length;
+      if (this.#postponedBytes + bytes > maxPostponedBytes) continue;
+      baseline.postponed ??= { events: [], bytes: 0 };
+      baseline.postponed.events.push(event);
+      baseline.postponed.bytes += bytes;
+      this.#postponedBytes += bytes;
+    }
+  }
+
+  /** Tells the events that were postponed, if the client knows of their entity. */
+  catchUp(baseline: Baseline): void {
+    const { events, bytes } = baseline.postponed!;
+    baseline.postponed = undefined;
+    this.#postponedBytes -= bytes;
+    if (baseline.replica)
+      for (const [name, payload] of events) this.#sink.note([FrameOpType.event, baseline.slot, name, payload]);
+  }
+
+  leave(slot: number): void {
+    this.#sink.note([FrameOpType.leave, slot]);
+    this.count--;
+  }
+}

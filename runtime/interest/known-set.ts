@@ -1,0 +1,128 @@
+import { grown } from '../base/grown.ts';
+import { type Fields, noFields } from '../base/value.ts';
+import { longAgo } from '../replication/beat.ts';
+import type { Emitted } from '../replication/packet.ts';
+import type { ReplicaStore } from '../replication/replica-store.ts';
+import type { Replica } from '../replication/replica.ts';
+import { copyTrack, type Track } from '../replication/track.ts';
+import type { Member, ObserverIndex, Row } from './observer-index.ts';
+
+/** What a client was last sent of an entity, for as long as that may differ from what the replica store has. */
+export class Baseline {
+  readonly slot: number;
+  readonly birth: number;
+  /** Nothing until the client has been told of the entity. */
+  replica: Replica | undefined = undefined;
+  state: Fields = noFields;
+  track: Track | undefined = undefined;
+  /** The beat on which a track was last sent. */
+  steeredAt = longAgo;
+  divisor = 1;
+  /** Frames in a row that the byte budget has held it back. */
+  starved = 0;
+  /** Its place in the queue for the byte budget, the lowest first. */
+  rank = 0;
+  /** Events from the frames that it was held back in. */
+  postponed: { readonly events: Emitted[]; bytes: number } | undefined = undefined;
+  /** Nothing but a turn is owed, and that waits for the next window. */
+  isPatient = false;
+  #kept: Track | undefined = undefined;
+
+  constructor(slot: number, birth: number) {
+    this.slot = slot;
+    this.birth = birth;
+  }
+
+  /** The replica store changes its tracks in place, so a baseline that outlasts a frame needs its own. */
+  keep(): void {
+    if (this.track && this.track !== this.#kept) this.track = this.#kept = copyTrack(this.track, this.#kept);
+  }
+}
+
+/**
+ * The entities that one client holds. Of most it has just what the last frame showed, and those cost a bit each. The
+ * rest have baselines.
+ */
+export class KnownSet implements Member {
+  readonly number: number;
+  readonly row: Row;
+  readonly bit: number;
+  slots = new Int32Array(0);
+  length = 0;
+  /** Those that each frame looks at. */
+  readonly baselines: Baseline[] = [];
+  /** Those that get no motion. They are looked at when they change, and in surveys. */
+  readonly halted = new Map<number, Baseline>();
+  readonly #observers: ObserverIndex;
+  readonly #replicas: ReplicaStore;
+
+  constructor(observers: ObserverIndex) {
+    this.#observers = observers;
+    this.#replicas = observers.replicas;
+    ({ number: this.number, row: this.row, bit: this.bit } = observers.join(this));
+  }
+
+  has(slot: number): boolean {
+    return (this.row.held[slot] & this.bit) !== 0;
+  }
+
+  isOwed(slot: number): boolean {
+    return (this.row.owed[slot] & this.bit) !== 0;
+  }
+
+  add(slot: number): void {
+    if (this.length === this.slots.length) this.slots = grown(this.slots, this.length + 1);
+    this.slots[this.length++] = slot;
+    this.row.held[slot] |= this.bit;
+    this.#open(new Baseline(slot, this.#replicas.births[slot]));
+  }
+
+  /** The last of `slots` takes its place. */
+  removeAt(index: number): void {
+    const slot = this.slots[index];
+    this.slots[index] = this.slots[--this.length];
+    this.row.held[slot] &= ~this.bit;
+    if (this.halted.size > 0) this.halted.delete(slot);
+  }
+
+  remove(slot: number): void {
+    if (this.has(slot)) this.removeAt(this.slots.indexOf(slot));
+  }
+
+  owe(slot: number): void {
+    if (this.isOwed(slot)) return;
+    const halted = this.halted.size > 0 ? this.halted.get(slot) : undefined;
+    if (halted) return this.#open(halted);
+    const replicas = this.#replicas;
+    const change = replicas.changes.of(slot);
+    const replica = change ? change.replica! : replicas.bySlot[slot]!;
+    const baseline = new Baseline(slot, replicas.births[slot]);
+    baseline.replica = replica;
+    baseline.state = change ? change.state : replica.state;
+    baseline.track = change ? change.track : replica.track;
+    baseline.steeredAt = replica.steeredAt;
+    this.#open(baseline);
+  }
+
+  /** For a frame that the client did not take. */
+  miss(slot: number): void {
+    this.owe(slot);
+    this.baselines.at(-1)!.keep();
+  }
+
+  /** The caller takes it out of `baselines`. */
+  close({ slot }: Baseline): void {
+    this.row.owed[slot] &= ~this.bit;
+  }
+
+  leave(): void {
+    for (const baseline of this.baselines.splice(0)) this.close(baseline);
+    while (this.length > 0) this.removeAt(this.length - 1);
+    this.#observers.leave(this.number);
+  }
+
+  #open(baseline: Baseline): void {
+    this.row.owed[baseline.slot] |= this.bit;
+    this.baselines.push(baseline);
+  }
+}

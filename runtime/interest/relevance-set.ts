@@ -1,0 +1,129 @@
+import { grown } from '../base/grown.ts';
+import { ReplicaStore } from '../replication/replica-store.ts';
+import type { Replica } from '../replication/replica.ts';
+import { divisorAt, priorities, type Tiers, tiersOf } from '../schema/relevance.ts';
+import type { KnownSet } from './known-set.ts';
+import { rangeOf, type Viewpoint } from './viewpoint.ts';
+
+const divisorsOf = ({ nearDivisor, midDivisor, farDivisor }: Tiers): number[] => [nearDivisor, midDivisor, farDivisor];
+const maskOf = (tiers: readonly Tiers[], test: (divisors: number[]) => boolean): number =>
+  tiers.reduce((mask, row, index) => mask | (Number(test(divisorsOf(row))) << index), 0);
+
+// Surveys take turns, so they share one mark for each slot. A byte each keeps the marks in the cache.
+let surveyed = new Uint8Array(0);
+let surveyMark = 0;
+
+/** Which entities one client should hold, and how often it should hear of their motion. */
+export class RelevanceSet {
+  viewpoints: readonly Viewpoint[] = [];
+  pawnSlot = -1;
+  readonly #replicas: ReplicaStore;
+  readonly #held: KnownSet;
+  readonly #maySee: (replica: Replica) => boolean;
+  readonly #tiers: readonly Tiers[];
+  /** A bit for each priority that gets every update at any distance. */
+  readonly #fullRate: number;
+  /** And for each that gets some at any distance. */
+  readonly #neverHalted: number;
+
+  constructor(replicas: ReplicaStore, held: KnownSet, maySee: (replica: Replica) => boolean) {
+    this.#replicas = replicas;
+    this.#held = held;
+    this.#maySee = maySee;
+    this.#tiers = priorities.map((priority) => tiersOf(priority, replicas.world.interest));
+    this.#fullRate = maskOf(this.#tiers, (divisors) => divisors.every((divisor) => divisor === 1));
+    this.#neverHalted = maskOf(this.#tiers, (divisors) => !divisors.includes(0));
+  }
+
+  /** Works out anew who is in view. `left` is told of each that has gone and has no baseline. */
+  survey(tick: number, left: (slot: number) => void): void {
+    const replicas = this.#replicas;
+    const before = this.#held.length;
+    replicas.index(tick);
+    surveyed = grown(surveyed, replicas.bySlot.length);
+    surveyMark = (surveyMark % 255) + 1;
+    if (surveyMark === 1) surveyed.fill(0);
+    // Newcomers first, so that none can both leave and enter in one frame.
+    for (const viewpoint of this.viewpoints) this.#search(viewpoint, tick);
+    if (replicas.alwaysRelevant.size > 0) for (const { slot } of replicas.alwaysRelevant) this.consider(slot, tick);
+    if (this.pawnSlot >= 0) this.consider(this.pawnSlot, tick);
+    this.#review(before, tick, left);
+  }
+
+  consider(slot: number, tick: number): void {
+    if (!this.#held.has(slot) && this.admits(slot, tick, 0)) this.#held.add(slot);
+  }
+
+  /** Whether the client may hold the entity: by the view radius, or what overrides it. */
+  admits(slot: number, tick: number, margin: number): boolean {
+    if (slot === this.pawnSlot) return true;
+    const replicas = this.#replicas;
+    const isInRange = rangeOf(replicas, this.viewpoints, slot, tick, margin) < Infinity;
+    if (replicas.classes[slot] < ReplicaStore.special) return isInRange;
+    const replica = replicas.bySlot[slot];
+    if (!replica) return false;
+    const isAlwaysRelevant = replica.kind.alwaysRelevant && this.viewpoints[0]?.layer === replicas.layers[slot];
+    return (isInRange || isAlwaysRelevant) && this.#maySee(replica);
+  }
+
+  distanceTo(slot: number, tick: number): number {
+    return slot === this.pawnSlot ? 0 : rangeOf(this.#replicas, this.viewpoints, slot, tick, Infinity);
+  }
+
+  divisorOf(slot: number, tick: number): number {
+    const priority = this.#replicas.classes[slot] % ReplicaStore.special;
+    if ((this.#fullRate >> priority) & 1 || slot === this.pawnSlot) return 1;
+    return divisorAt(this.#tiers[priority], this.distanceTo(slot, tick));
+  }
+
+  /** Takes in the newcomers, and marks the holdings that are plainly still in view. */
+  #search({ layer, center, radius, frames }: Viewpoint, tick: number): void {
+    const { cells, world } = this.#replicas;
+    const { row, bit } = this.#held;
+    const { held } = row;
+    const { points, labels, runs } = cells;
+    const centerX = center[0];
+    const centerY = center[1];
+    const centerZ = center[2];
+    const reach = frames ? radius : radius + world.interest.exitMargin;
+    const length = cells.search(layer, centerX, centerZ, reach);
+    const marks = surveyed;
+    const mark = frames ? 0 : surveyMark;
+    for (let run = 0; run < length; run += 2) {
+      for (let at = runs[run], end = runs[run + 1]; at < end; at++) {
+        const x = points[3 * at] - centerX;
+        const y = frames ? 0 : points[3 * at + 1] - centerY;
+        const z = points[3 * at + 2] - centerZ;
+        const squared = x * x + y * y + z * z;
+        if (squared > reach * reach || labels[2 * at + 1] !== layer) continue;
+        const slot = labels[2 * at];
+        if (!(held[slot] & bit)) {
+          if (squared <= radius * radius) this.consider(slot, tick);
+        } else if (mark > 0) {
+          marks[slot] = mark;
+        }
+      }
+    }
+  }
+
+  /** Looks over the first `count` holdings. */
+  #review(count: number, tick: number, left: (slot: number) => void): void {
+    const held = this.#held;
+    const { classes, world } = this.#replicas;
+    const { slots } = held;
+    const marks = surveyed;
+    const mark = surveyMark;
+    const plainClasses = this.#neverHalted;
+    for (let index = count - 1; index >= 0; index--) {
+      const slot = slots[index];
+      if (marks[slot] === mark && (plainClasses >> classes[slot]) & 1) continue;
+      if (!this.admits(slot, tick, world.interest.exitMargin)) {
+        held.removeAt(index);
+        if (!held.isOwed(slot)) left(slot);
+      } else if ((this.divisorOf(slot, tick) === 0) !== held.halted.has(slot)) {
+        // Going into or out of "none" halts or restarts the client's track, though the entity has not changed.
+        held.owe(slot);
+      }
+    }
+  }
+}

@@ -1,0 +1,55 @@
+import type { Problem } from '../base/error.ts';
+import { limits } from '../base/limits.ts';
+import type { Ledger, Table } from '../durable/ledger.ts';
+import type { DeadLetter, Returned } from '../schema/protocol.ts';
+import { weightOf } from './weight.ts';
+
+/** The log names each message once in this long. */
+const quietMs = 60_000;
+
+/** The latest messages that nobody took, for a person to look at. */
+export class DeadLetters {
+  readonly #table: Table<number, DeadLetter>;
+  readonly #report: (problem: Problem) => void;
+  readonly #quietUntil = new Map<string, number>();
+  /** Rows are numbered in turn, from `#oldest` to before `#next`. */
+  #oldest = Infinity;
+  #next = 1;
+  #bytes = 0;
+
+  constructor(ledger: Ledger, report: (problem: Problem) => void) {
+    this.#table = ledger.table('dead');
+    this.#report = report;
+    for (const [number, envelope] of this.#table.rows) {
+      this.#oldest = Math.min(this.#oldest, number);
+      this.#next = Math.max(this.#next, number + 1);
+      this.#bytes += weightOf(envelope);
+    }
+    this.#oldest = Math.min(this.#oldest, this.#next);
+  }
+
+  get all(): DeadLetter[] {
+    return [...this.#table.rows.values()];
+  }
+
+  add({ message, to, payload, reason }: Returned, from: string | undefined, time: number): void {
+    const table = this.#table;
+    const envelope = { message, to, payload, reason, from, time };
+    table.set(this.#next++, envelope);
+    this.#bytes += weightOf(envelope);
+    while (table.rows.size > limits.deadLetters || this.#bytes > limits.deadLetterBytes) {
+      const oldest = table.get(this.#oldest);
+      if (oldest) this.#bytes -= weightOf(oldest);
+      table.delete(this.#oldest++);
+    }
+    if (time < (this.#quietUntil.get(message) ?? -Infinity)) return;
+    this.#quietUntil.set(message, time + quietMs);
+    this.#report({
+      level: 'warn',
+      address: `entity/${to}`,
+      message:
+        `${message} is a dead letter: ${reason}, and no sender's undeliverable hook took it back. ` +
+        'For a minute, more of this message are listed only by sys.deadLetters.',
+    });
+  }
+}

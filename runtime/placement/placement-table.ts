@@ -1,0 +1,133 @@
+import { type ActorKey, containerKey, shardCount, shardId } from '../base/actor-key.ts';
+import { instanceContainerId } from '../base/ids.ts';
+import { diff } from '../base/patch.ts';
+import type { Ledger, Table } from '../durable/ledger.ts';
+import { zero } from '../math/vector.ts';
+import { containerKind } from '../schema/location.ts';
+import type { WorldModel } from '../schema/model.ts';
+import { doorKey, type DoorRow } from '../topology/doors.ts';
+import type { LeaseRow, PlaceRow, QuarantineRow, ScopeRow } from '../topology/rows.ts';
+
+/** The coordinator's own, working copy of its tables. */
+export class PlacementTable {
+  readonly places: Table<ActorKey, PlaceRow>;
+  readonly leases: Table<ActorKey, LeaseRow>;
+  readonly scopes: Table<string, ScopeRow>;
+  readonly secrets: Table<'signingKey', string>;
+  /** The keys of the containers that have an owner. */
+  readonly owned = new Set<ActorKey>();
+  /** When to wake each unloaded container that has a timer. */
+  readonly alarms = new Map<ActorKey, number>();
+  readonly quarantined = new Map<ActorKey, QuarantineRow>();
+  readonly #world: WorldModel;
+  readonly #doors: Table<string, DoorRow>;
+  readonly #parts = new Map<string, Set<ActorKey>>();
+  readonly #doorsInto = new Map<string, Set<ActorKey>>();
+  #epoch = 0;
+
+  constructor(world: WorldModel, ledger: Ledger) {
+    this.#world = world;
+    this.places = ledger.table('places');
+    this.leases = ledger.table('leases');
+    this.scopes = ledger.table('scopes');
+    this.secrets = ledger.table('secrets');
+    this.#doors = ledger.table('doors');
+    for (const [key, place] of this.places.rows) addTo(this.#parts, place.scopeKey ?? '', key);
+    for (const door of this.#doors.rows.values()) addTo(this.#doorsInto, door.far.scopeKey, door.container);
+    for (const [key, lease] of this.leases.rows) this.#index(key, lease);
+  }
+
+  partsOf(scopeKey: string): ActorKey[] {
+    return [...(this.#parts.get(scopeKey) ?? [])];
+  }
+
+  /** The containers with a portal into the scope. */
+  doorsInto(scopeKey: string): ActorKey[] {
+    return [...(this.#doorsInto.get(scopeKey) ?? [])];
+  }
+
+  /** The key of the instance that the container is part of. */
+  instanceOf(key: ActorKey): string | undefined {
+    const scopeKey = this.places.get(key)?.scopeKey ?? '';
+    return this.scopes.get(scopeKey) ? scopeKey : undefined;
+  }
+
+  /** Brings the stored places into line with the world's code. Returns the keys of those that changed. */
+  adoptWorld(): ActorKey[] {
+    const world = this.#world;
+    const shards = Array.from({ length: world.hasKeyedKinds ? shardCount : 0 }, (_, shard) => shardId(shard));
+    const placeless = ['', ...shards].map((id) => ({ id, scopeKey: '', center: zero, size: zero }));
+    const authored = [...world.containers.values()].map(({ id, scopeKey, center, size }) => ({
+      id,
+      scopeKey,
+      center,
+      size,
+    }));
+    const instances = [...this.scopes.rows].flatMap(([scopeKey, { template }]) => this.#partRows(scopeKey, template));
+    const current = [...authored, ...placeless, ...instances];
+    const ids = new Set(current.map(({ id }) => id));
+    const removed = [...this.places.rows.values()]
+      .filter(({ id, template }) => !ids.has(id) && (template !== undefined || containerKind(id) === 'Static'))
+      .map((place) => ({ ...place, removed: true }));
+    return [...current, ...removed].flatMap((place) => this.putPlace(place) ?? []);
+  }
+
+  /** Returns its key if it is new or has changed. */
+  putPlace(place: PlaceRow): ActorKey | undefined {
+    const key = containerKey(place.id);
+    if (!diff(this.places.get(key), place)) return undefined;
+    this.#parts.get(this.places.get(key)?.scopeKey ?? '')?.delete(key);
+    this.places.set(key, place);
+    addTo(this.#parts, place.scopeKey ?? '', key);
+    return key;
+  }
+
+  putDoor(door: DoorRow): void {
+    if (diff(this.#doors.get(doorKey(door)), door)) this.#doors.set(doorKey(door), door);
+    addTo(this.#doorsInto, door.far.scopeKey, door.container);
+  }
+
+  /** Asking twice makes one instance. */
+  putInstance(scopeKey: string, template: string): void {
+    const known = this.scopes.get(scopeKey);
+    if (known && !known.discarded) return;
+    this.scopes.set(scopeKey, { template, life: known?.life ?? 0 });
+    for (const place of this.#partRows(scopeKey, template)) this.putPlace(place);
+  }
+
+  /** Each lease gets an epoch above every one before it. */
+  lease(key: ActorKey, terms: Omit<LeaseRow, 'epoch'>, above = 0): void {
+    this.amend(key, { ...terms, epoch: Math.max(this.#epoch, above) + 1 });
+  }
+
+  amend(key: ActorKey, lease: LeaseRow): void {
+    this.leases.set(key, lease);
+    this.#index(key, lease);
+  }
+
+  #index(key: ActorKey, { host, epoch, wakeAt, quarantine }: LeaseRow): void {
+    this.#epoch = Math.max(this.#epoch, epoch);
+    if (host === null) this.owned.delete(key);
+    else this.owned.add(key);
+    if (quarantine) this.quarantined.set(key, quarantine);
+    else this.quarantined.delete(key);
+    if (wakeAt === undefined) this.alarms.delete(key);
+    else this.alarms.set(key, wakeAt);
+  }
+
+  #partRows(scopeKey: string, template: string): PlaceRow[] {
+    const parts = [...(this.#world.templates.get(template)?.values() ?? [])];
+    return parts.map(({ id: part, center, size }) => ({
+      id: instanceContainerId(scopeKey, part),
+      scopeKey,
+      center,
+      size,
+      template,
+      part,
+    }));
+  }
+}
+
+function addTo<K, V>(sets: Map<K, Set<V>>, key: K, value: V): void {
+  sets.set(key, (sets.get(key) ?? new Set<V>()).add(value));
+}

@@ -1,0 +1,241 @@
+import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
+import { grown } from '../base/grown.ts';
+import { CellIndex } from '../math/cell-index.ts';
+import type { WorldModel } from '../schema/model.ts';
+import { priorities } from '../schema/relevance.ts';
+import type { Place } from '../topology/place.ts';
+import { ChangeLog } from './change-log.ts';
+import type { Emitted } from './packet.ts';
+import type { Replica } from './replica.ts';
+import type { StreamReplica } from './stream-replica.ts';
+import { coastSeconds, copyTrack, haltedAt, type Track, unitsPerMetre } from './track.ts';
+
+/** How long an entity stays visible between streams: long enough for its destination to fail over. */
+const handoverSeconds = 5;
+/** For one that a snapshot no longer has, which may have left in the packets that were missed. */
+const missingSeconds = 1;
+const lineLength = 8;
+
+interface Lost {
+  readonly atTick: number;
+  readonly untilTick: number;
+  readonly to: ActorKey | undefined;
+}
+
+/**
+ * One copy of each entity that this host has a stream for, whichever container it is in. Gateways draw their
+ * clients' views from it, and containers their ghosts.
+ */
+export class ReplicaStore {
+  readonly world: WorldModel;
+  readonly streams = new Map<ActorKey, StreamReplica>();
+  readonly bySlot: (Replica | undefined)[] = [];
+  /** Always-relevant entities. */
+  readonly alwaysRelevant = new Set<Replica>();
+  /** Pawns of this host's clients, which are waited for wherever they go. */
+  readonly followed = new Set<string>();
+  /** Slots whose entity appeared or jumped since the last frame. */
+  readonly arrivals: number[] = [];
+  readonly changes = new ChangeLog();
+  readonly cells: CellIndex;
+  /** Rises with any change to a portal link. */
+  linkChanges = 0;
+  /** By slot. A birth changes when the slot goes to another entity. */
+  births = new Uint32Array(0);
+  layers = new Int32Array(0);
+  /** The index of its priority, plus `special` if its kind is always relevant or has a rule for who sees it. */
+  classes = new Uint8Array(0);
+  /** Origin, step and start tick of each track, in the scope's frame. */
+  #lines = new Float64Array(0);
+  /** x, y and z of each slot, as of the last `locate`. */
+  positions = new Float64Array(0);
+  readonly #byId = new Map<string, Replica>();
+  readonly #lost = new Map<Replica, Lost>();
+  readonly #free: number[] = [];
+  readonly #hasRule: (kindIndex: number) => boolean;
+  #spent: Replica[] = [];
+  #taken = new Int32Array(0);
+  #indexedTick = -1;
+
+  static readonly special = 4;
+
+  constructor(world: WorldModel, hasRule: (kindIndex: number) => boolean) {
+    this.world = world;
+    this.#hasRule = hasRule;
+    this.cells = new CellIndex(world.interest.viewRadius / 6);
+  }
+
+  find(id: string): Replica | undefined {
+    const replica = this.#byId.get(id);
+    return replica?.gone ? undefined : replica;
+  }
+
+  /** Where an entity that is between streams was sent. */
+  destinationOf(replica: Replica): ActorKey | undefined {
+    return this.#lost.get(replica)?.to;
+  }
+
+  /** Takes a new replica, unless the entity has been seen since with a higher epoch. */
+  offer(replica: Replica): void {
+    const known = this.#byId.get(replica.id);
+    if (known && known.epoch > replica.epoch) return;
+    if (known) {
+      this.changes.note(known, true);
+      replica.slot = known.slot;
+      replica.events = known.events;
+      if (known.events) this.#spent.push(replica);
+      known.slot = -1;
+      this.#found(known);
+      this.alwaysRelevant.delete(known);
+    } else {
+      replica.slot = this.#free.pop() ?? this.#grow();
+    }
+    if (replica.kind.body) replica.past = known?.past ?? [];
+    if (!known || replica.arrival) this.arrivals.push(replica.slot);
+    if (replica.kind.alwaysRelevant) this.alwaysRelevant.add(replica);
+    this.#byId.set(replica.id, replica);
+    this.bySlot[replica.slot] = replica;
+    this.layers[replica.slot] = replica.place.layer;
+    this.classify(replica);
+    this.#draw(replica);
+  }
+
+  /** Takes a track from the replica's stream. */
+  tell(replica: Replica, track: Track): void {
+    this.changes.note(replica, track.isResting, true);
+    replica.track = copyTrack(track, replica.told);
+    this.#draw(replica);
+  }
+
+  /** Shows a track in place of the stream's, or that one again. */
+  steer(replica: Replica, track: Track): void {
+    this.changes.note(replica, false, true);
+    replica.track = track;
+    this.#draw(replica);
+  }
+
+  /** Call it after a change of priority. */
+  classify({ slot, priority, kind }: Replica): void {
+    if (slot < 0) return;
+    const special = kind.alwaysRelevant || this.#hasRule(kind.index) ? ReplicaStore.special : 0;
+    this.classes[slot] = priorities.indexOf(priority) + special;
+  }
+
+  emit(replica: Replica, event: Emitted): void {
+    // The event may come in the old container's last packet, after the new container's first.
+    const current = this.#byId.get(replica.id);
+    if (!current) return;
+    if (!current.events) this.#spent.push(current);
+    (current.events ??= []).push(event);
+    this.changes.note(current, true);
+  }
+
+  /** Its stream no longer has it. If another stream here may, it stays for a while, so that a seam is no despawn. */
+  lose(replica: Replica, to: ActorKey | undefined, tick: number): void {
+    if (replica.slot < 0) return;
+    const awaited =
+      to === undefined || this.streams.has(to) || replica.kind.alwaysRelevant || this.followed.has(replica.id);
+    if (!awaited || (to !== undefined && isSessionKey(to))) return this.remove(replica);
+    const seconds = to === undefined && !this.followed.has(replica.id) ? missingSeconds : handoverSeconds;
+    replica.isLost = true;
+    this.#lost.set(replica, { atTick: tick, untilTick: tick + seconds * this.world.tickRate, to });
+  }
+
+  /** The slot lasts to the end of the frame, for the entity's last state and events, or for a replica that revives it. */
+  remove(replica: Replica): void {
+    if (replica.slot < 0 || replica.gone) return;
+    replica.gone = true;
+    this.#found(replica);
+    this.alwaysRelevant.delete(replica);
+    this.#spent.push(replica);
+    this.changes.note(replica, true);
+  }
+
+  beginFrame(tick: number): void {
+    for (const stream of this.streams.values()) stream.age(tick);
+    for (const [replica, { atTick, untilTick }] of this.#lost) {
+      const coasted = tick - atTick > coastSeconds * this.world.tickRate;
+      if (coasted && !replica.track.isStill) this.steer(replica, haltedAt(replica.track, tick));
+      if (tick > untilTick) this.remove(replica);
+    }
+  }
+
+  endFrame(): void {
+    this.arrivals.length = 0;
+    if (this.#spent.length === 0) return;
+    for (const replica of this.#spent) {
+      replica.events = undefined;
+      if (!replica.gone || replica.slot < 0) continue;
+      this.#byId.delete(replica.id);
+      this.bySlot[replica.slot] = undefined;
+      this.layers[replica.slot] = -1;
+      this.births[replica.slot]++;
+      this.#free.push(replica.slot);
+      replica.slot = -1;
+    }
+    this.#spent = [];
+  }
+
+  /** Brings the slot's `positions` up to `tick`. */
+  locate(slot: number, tick: number): void {
+    const { positions } = this;
+    const lines = this.#lines;
+    const at = slot * lineLength;
+    const ticks = tick - lines[at + 6];
+    positions[3 * slot] = lines[at] + lines[at + 3] * ticks;
+    positions[3 * slot + 1] = lines[at + 1] + lines[at + 4] * ticks;
+    positions[3 * slot + 2] = lines[at + 2] + lines[at + 5] * ticks;
+  }
+
+  /** Brings all `positions`, and `cells`, up to `tick`. */
+  index(tick: number): void {
+    if (this.#indexedTick === tick) return;
+    this.#indexedTick = tick;
+    const { layers } = this;
+    const taken = (this.#taken = grown(this.#taken, this.#byId.size));
+    let count = 0;
+    // Most slots are free after a large region has unloaded, so they get this one look and no more.
+    for (let slot = 0; slot < this.bySlot.length; slot++) if (layers[slot] >= 0) taken[count++] = slot;
+    for (let index = 0; index < count; index++) this.locate(taken[index], tick);
+    this.cells.build(taken.subarray(0, count), this.positions, layers);
+  }
+
+  #draw(replica: Replica): void {
+    const { track } = replica;
+    if (replica.slot < 0) return;
+    if (replica.past) this.#remember(replica.past, track, replica.place);
+    const lines = this.#lines;
+    const { center } = replica.place;
+    const at = replica.slot * lineLength;
+    lines[at] = center[0] + track.x / unitsPerMetre;
+    lines[at + 1] = center[1] + track.y / unitsPerMetre;
+    lines[at + 2] = center[2] + track.z / unitsPerMetre;
+    lines[at + 3] = track.dx / unitsPerMetre;
+    lines[at + 4] = track.dy / unitsPerMetre;
+    lines[at + 5] = track.dz / unitsPerMetre;
+    lines[at + 6] = track.tick;
+  }
+
+  #found(replica: Replica): void {
+    if (replica.isLost) this.#lost.delete(replica);
+    replica.isLost = false;
+  }
+
+  #remember(past: NonNullable<Replica['past']>, track: Track, place: Place): void {
+    const oldest = track.tick - this.world.physics!.rewindSeconds * this.world.tickRate - 1;
+    // After a rollback, or when a halted track resumes, what came later did not happen.
+    while (past.length > 0 && past.at(-1)!.track.tick > track.tick) past.pop();
+    while (past.length > 1 && past[1].track.tick < oldest) past.shift();
+    past.push({ track: copyTrack(track), place });
+  }
+
+  #grow(): number {
+    const count = this.bySlot.push(undefined);
+    this.births = grown(this.births, count);
+    this.layers = grown(this.layers, count);
+    this.classes = grown(this.classes, count);
+    this.#lines = grown(this.#lines, count * lineLength);
+    this.positions = grown(this.positions, count * 3);
+    return count - 1;
+  }
+}

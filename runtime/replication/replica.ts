@@ -1,0 +1,62 @@
+import { type Fields, freeze, noFields } from '../base/value.ts';
+import type { Arrival } from '../entity/entity.ts';
+import { add, type Vec3 } from '../math/vector.ts';
+import type { KindModel } from '../schema/model.ts';
+import type { Priority } from '../schema/relevance.ts';
+import type { Place } from '../topology/place.ts';
+import { longAgo } from './beat.ts';
+import type { Emitted, Entered } from './packet.ts';
+import { Track } from './track.ts';
+
+/** An entity as one container's stream tells of it. A handover or a teleport makes a new one. */
+export class Replica {
+  readonly id: string;
+  readonly kind: KindModel;
+  readonly epoch: number;
+  readonly place: Place;
+  readonly arrival: Arrival | undefined;
+  readonly carrier: string | undefined;
+  doorway: string | undefined;
+  state: Fields;
+  ownerState: Fields;
+  priority: Priority;
+  /** The stream's latest track, which the next is a change from. */
+  readonly told = new Track();
+  /** What viewers get: `told`, or that halted while the stream is silent. */
+  track = this.told;
+  /** The beat of the last frame that had a new track for it. */
+  steeredAt = longAgo;
+  /** It is between streams. */
+  isLost = false;
+  /** Its place in the replica store, or -1 if a newer replica of the entity has that. */
+  slot = -1;
+  /** Since the last frame. */
+  events: Emitted[] | undefined = undefined;
+  gone = false;
+  /** For a pawn in a handover: the last tick that it was simulated for. */
+  leftAtTick: number | undefined = undefined;
+  /** For a body: its recent tracks, oldest first, which the next replica of it takes over. */
+  past: { readonly track: Track; readonly place: Place }[] | undefined = undefined;
+
+  constructor(
+    [, id, epoch, state, ownerState, priority, arrival, carrier, doorway]: Entered,
+    kind: KindModel,
+    place: Place,
+  ) {
+    this.id = id;
+    this.kind = kind;
+    this.epoch = epoch;
+    this.place = place;
+    this.arrival = arrival;
+    this.carrier = carrier;
+    this.doorway = doorway;
+    this.state = freeze(state);
+    this.ownerState = kind.ownerState ? freeze(ownerState) : noFields;
+    this.priority = priority === kind.priority ? kind.priority : priority;
+  }
+
+  /** In its scope's frame. */
+  positionAt(tick: number): Vec3 {
+    return add(this.place.center, this.track.positionAt(tick));
+  }
+}

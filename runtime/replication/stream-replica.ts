@@ -1,0 +1,151 @@
+import { applyPatch } from '../base/patch.ts';
+import { type Fields, freeze } from '../base/value.ts';
+import { kindOf } from '../schema/entity-id.ts';
+import type { Links, PortalLink } from '../schema/portal-link.ts';
+import type { Place } from '../topology/place.ts';
+import type { Entered, News, Packet, PacketHeader } from './packet.ts';
+import type { ReplicaStore } from './replica-store.ts';
+import { Replica } from './replica.ts';
+import { coastSeconds, haltedAt } from './track.ts';
+
+/** A container that stays silent in mid-motion for this long is not coming back soon, and its entities vanish. */
+const abandonSeconds = 15;
+
+const noLinks: Links = new Map();
+
+/** A host's copy of one container, rebuilt from its stream. */
+export class StreamReplica {
+  readonly place: Place;
+  /** By the slot that the stream uses. */
+  bySlot: (Replica | undefined)[] = [];
+  /** Those of them that have bodies. */
+  readonly bodies = new Set<Replica>();
+  /** It has a snapshot and every packet since, and the container has not closed. */
+  synced = false;
+  refusing = false;
+  moving = false;
+  preparing: News['preparing'];
+  /** Of the last packet, by the container's count. */
+  tick = 0;
+  generation = 0;
+  /** By this host's count. */
+  heardAtTick = 0;
+  readonly #replicas: ReplicaStore;
+  readonly #links = new Map<string, Map<string, PortalLink>>();
+  #number = 0;
+  #halted = false;
+
+  constructor(place: Place, replicas: ReplicaStore) {
+    this.place = place;
+    this.#replicas = replicas;
+  }
+
+  linksOf(portal: string): Links {
+    return this.#links.get(portal) ?? noLinks;
+  }
+
+  /** Whether the packet is worth decoding. One that reveals a gap leaves the mirror in need of a snapshot. */
+  accepts({ generation, number, type }: PacketHeader): boolean {
+    if (generation < this.generation) return false;
+    if (generation > this.generation) {
+      this.generation = generation;
+      this.#number = -1;
+      this.synced = false;
+    }
+    if (type === 'preparing') return this.#number < 0;
+    if (type === 'snapshot') return this.synced ? number > this.#number : number >= this.#number;
+    if (number <= this.#number) return false;
+    if (number > this.#number + 1) this.synced = false;
+    return this.synced;
+  }
+
+  apply(packet: Packet, nowTick: number): void {
+    const { header, tracks } = packet;
+    const news = packet.readNews();
+    this.preparing = news?.preparing;
+    if (header.type === 'preparing') return;
+    const replaced = header.type === 'snapshot' ? this.#forget() : undefined;
+    this.synced = header.type !== 'closed';
+    this.#number = header.number;
+    this.tick = header.tick;
+    this.heardAtTick = nowTick;
+    this.moving = header.moving;
+    this.refusing = header.refusing;
+    if (this.#halted) this.#retrack((replica) => replica.told);
+    this.#halted = false;
+
+    const replicas = this.#replicas;
+    const { bySlot } = this;
+    const entered = news?.entered?.map((each) => this.#enter(each));
+    for (let slot = tracks.next(); slot >= 0; slot = tracks.next()) {
+      const replica = bySlot[slot]!;
+      replicas.tell(replica, tracks.read(replica.told));
+    }
+    if (entered) for (const replica of entered) replicas.offer(replica);
+    if (replaced) for (const replica of replaced) replicas.lose(replica, undefined, nowTick);
+    if (news) this.#applyNews(news, nowTick);
+  }
+
+  /** Stops entities from coasting on through walls while their container is silent. */
+  age(nowTick: number): void {
+    const silentSeconds = (nowTick - this.heardAtTick) / this.#replicas.world.tickRate;
+    if (!this.moving || silentSeconds <= coastSeconds) return;
+    if (silentSeconds > abandonSeconds) return this.clear();
+    if (!this.#halted) this.#retrack((replica) => haltedAt(replica.told, nowTick));
+    this.#halted = true;
+  }
+
+  clear(): void {
+    for (const replica of this.#forget()) this.#replicas.remove(replica);
+    this.synced = this.moving = false;
+  }
+
+  #enter(entered: Entered): Replica {
+    const replica = new Replica(entered, this.#replicas.world.kinds.get(kindOf(entered[1]))!, this.place);
+    if (this.bodies.size > 0) this.bodies.delete(this.bySlot[entered[0]]!);
+    this.bySlot[entered[0]] = replica;
+    if (replica.kind.body) this.bodies.add(replica);
+    return replica;
+  }
+
+  #applyNews(news: News, nowTick: number): void {
+    const replicas = this.#replicas;
+    for (const [slot, state, ownerState, priority, doorway] of news.changed ?? []) {
+      const replica = this.bySlot[slot]!;
+      replicas.changes.note(replica, true);
+      if (state) replica.state = applyPatch(replica.state, state) as Fields;
+      if (ownerState) replica.ownerState = applyPatch(replica.ownerState, ownerState) as Fields;
+      if (priority) replica.priority = priority;
+      replica.doorway = doorway;
+      replicas.classify(replica);
+    }
+    for (const [slot, tick] of news.departed ?? []) this.bySlot[slot]!.leftAtTick = tick;
+    for (const [slot, event] of news.events ?? []) replicas.emit(this.bySlot[slot]!, event);
+    for (const [slot, to] of news.left ?? []) {
+      const replica = this.bySlot[slot];
+      this.bySlot[slot] = undefined;
+      this.bodies.delete(replica!);
+      if (replica && to) replicas.lose(replica, to, nowTick);
+      else if (replica) replicas.remove(replica);
+    }
+    for (const [portal, party] of news.forgottenLinks ?? []) this.#links.get(portal)?.delete(party);
+    for (const link of news.links ?? []) {
+      if (!this.#links.has(link.portal)) this.#links.set(link.portal, new Map());
+      this.#links.get(link.portal)!.set(link.party, freeze(link));
+      replicas.linkChanges++;
+    }
+  }
+
+  #retrack(trackOf: (replica: Replica) => Replica['track']): void {
+    for (const replica of this.bySlot) if (replica) this.#replicas.steer(replica, trackOf(replica));
+  }
+
+  #forget(): Replica[] {
+    const known = this.bySlot.filter((replica) => replica !== undefined);
+    this.bySlot = [];
+    this.bodies.clear();
+    if (this.#links.size > 0) this.#replicas.linkChanges++;
+    this.#links.clear();
+    return known;
+  }
+}

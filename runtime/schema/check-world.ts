@@ -1,0 +1,153 @@
+import { choose, messageOf, quote, SeamlineError } from '../base/error.ts';
+import { checkFields, checkName, checkNumber, type Fields } from '../base/value.ts';
+import { checkContainers, type FarSides } from './check-containers.ts';
+import { checkCall, checkKind, checkNamed, checkSchema, mistake } from './check-kinds.ts';
+import { checkBodyFits, checkGeometry } from './check-physics.ts';
+import type { WorldModel } from './model.ts';
+import type { PhysicsModel, PieceModel } from './physics-spec.ts';
+import type { Tiers } from './relevance.ts';
+import type { InterestSettings } from './spec.ts';
+
+const worldFields = [
+  'tickRate',
+  'entities',
+  'pawn',
+  'containers',
+  'scopes',
+  'templates',
+  'events',
+  'tasks',
+  'interest',
+  'ghostMargin',
+  'reconnectSeconds',
+  'unloadSeconds',
+  'geometry',
+  'gravity',
+  'rewindSeconds',
+];
+const tierFields = ['nearRadius', 'farRadius', 'midDivisor', 'farDivisor'];
+
+/** Gives every error from `check` the code `BadWorld`, and the name of the call that was wrong. */
+export function asWorldMistake<T>(call: string, check: () => T): T {
+  try {
+    return check();
+  } catch (error) {
+    if (!(error instanceof SeamlineError)) throw error;
+    throw new SeamlineError('BadWorld', `${call}: ${messageOf(error)}`);
+  }
+}
+
+function checkTiers(spec: Fields, where: string): Tiers {
+  const divisor = (name: string): number => checkNumber(spec[name], `${where}.${name}`, 0, 255, true);
+  const nearRadius = checkNumber(spec.nearRadius, `${where}.nearRadius`, 0, Infinity);
+  return {
+    nearRadius,
+    farRadius: checkNumber(spec.farRadius, `${where}.farRadius`, nearRadius, Infinity),
+    nearDivisor: divisor('nearDivisor'),
+    midDivisor: divisor('midDivisor'),
+    farDivisor: divisor('farDivisor'),
+  };
+}
+
+function checkInterest(value: unknown, tickRate: number): InterestSettings {
+  const spec = checkFields(value, 'interest', [...tierFields, 'tiers', 'viewRadius', 'exitMargin', 'bytesPerSecond']);
+  const divisorFor = (hertz: number): number => Math.max(1, Math.round(tickRate / hertz));
+  const { nearRadius = 30, midDivisor = divisorFor(15), farDivisor = divisorFor(5) } = spec;
+  const { farRadius = Math.max(80, Number(nearRadius)) } = spec;
+  const { nearDivisor: _, ...bands } = checkTiers(
+    { nearRadius, farRadius, nearDivisor: 1, midDivisor, farDivisor },
+    'interest',
+  );
+  const own = Object.entries(checkFields(spec.tiers ?? {}, 'interest.tiers', ['High', 'Low', 'Background']));
+  return {
+    ...bands,
+    tiers: Object.fromEntries(
+      own.map(([priority, tiers]) => {
+        const where = `interest.tiers.${priority}`;
+        return [priority, checkTiers(checkFields(tiers, where, [...tierFields, 'nearDivisor']), where)];
+      }),
+    ),
+    viewRadius: checkNumber(spec.viewRadius ?? 120, 'interest.viewRadius', 1, 1e6),
+    exitMargin: checkNumber(spec.exitMargin ?? 16, 'interest.exitMargin', 0, 1e6),
+    bytesPerSecond: checkNumber(spec.bytesPerSecond ?? 256 * 1024, 'interest.bytesPerSecond', 1024, 1e9),
+  };
+}
+
+function checkSpace(spec: Fields): Pick<WorldModel, 'containers' | 'templates'> {
+  const templates = checkFields(spec.templates ?? {}, 'templates');
+  const scopes = checkFields(spec.scopes ?? {}, 'scopes');
+  const farSides: FarSides = { templates: Object.keys(templates), scopes: Object.keys(scopes) };
+  const listIn = (value: unknown, where: string): unknown =>
+    checkFields(value, where, ['containers', 'geometry']).containers;
+
+  const containers = checkContainers(spec.containers, 'containers', '', farSides);
+  for (const key of farSides.scopes) {
+    const where = `scopes[${quote(checkName(key, 'A key of scopes'))}]`;
+    if (farSides.templates.some((template) => key.startsWith(`${template}/`))) {
+      mistake(`${where} could also be the key of an instance. Rename it.`);
+    }
+    checkContainers(listIn(scopes[key], where), `${where}.containers`, key, farSides, containers);
+  }
+  return {
+    containers,
+    templates: checkNamed(templates, 'templates', (template, where) => {
+      const parts = checkContainers(listIn(template, where), `${where}.containers`, '', farSides);
+      // An instance's container is named by the hash of `<template>/<party>/<id>`, which must have one reading.
+      const slashed = [...parts.keys()].find((id) => id.includes('/'));
+      if (slashed !== undefined) mistake(`${where} has the container ${quote(slashed)}. Leave "/" out of its id.`);
+      return parts;
+    }),
+  };
+}
+
+function checkPhysics(spec: Fields, hasBodies: boolean): PhysicsModel | undefined {
+  const groups = (field: string, suffix: string): [string, PieceModel[]][] =>
+    Object.entries((spec[field] ?? {}) as Record<string, Fields>).map(([key, { geometry }]) => [
+      key + suffix,
+      checkGeometry(geometry, `${field}.${key}.geometry`),
+    ]);
+  const geometry = new Map([
+    ['', checkGeometry(spec.geometry, 'geometry')],
+    ...groups('scopes', ''),
+    ...groups('templates', '/'),
+  ]);
+  if (!hasBodies && [...geometry.values()].some((pieces) => pieces.length > 0)) {
+    mistake('The world has geometry, but no kind has a body for it to stop. Give one a body, such as { radius: 0.5 }.');
+  }
+  const gravity = checkNumber(spec.gravity ?? 9.81, 'gravity', 0, 1000);
+  const rewindSeconds = checkNumber(spec.rewindSeconds ?? 0.5, 'rewindSeconds', 0, 2);
+  return hasBodies ? { geometry, gravity, rewindSeconds } : undefined;
+}
+
+export function checkWorld(value: unknown): WorldModel {
+  const spec = checkFields(value, 'The world', worldFields);
+  const tickRate = checkNumber(spec.tickRate ?? 30, 'tickRate', 10, 120, true);
+  const kinds = checkNamed(spec.entities, 'entities', checkKind);
+  const pawn = spec.pawn === undefined ? undefined : choose(kinds, spec.pawn, 'one of the entities, as pawn must be');
+  if (pawn?.keyed) mistake(`pawn is ${quote(pawn.name)}, which is keyed and so has no position. Remove keyed.`);
+  for (const kind of kinds.values()) {
+    if (kind !== pawn && (kind.input || kind.commands.size > 0)) {
+      mistake(`entities.${kind.name} has input or commands, which only come from a player. Set pawn: '${kind.name}'.`);
+    }
+  }
+  const space = checkSpace(spec);
+  const containers = [space.containers, ...space.templates.values()].flatMap((byId) => [...byId.values()]);
+  for (const { name, body } of kinds.values()) if (body) checkBodyFits(body, `entities.${name}.body`, containers);
+  return {
+    tickRate,
+    kinds,
+    hasKeyedKinds: [...kinds.values()].some((kind) => kind.keyed),
+    pawn,
+    ...space,
+    physics: checkPhysics(
+      spec,
+      [...kinds.values()].some(({ body }) => body),
+    ),
+    events: checkNamed(spec.events, 'events', checkSchema),
+    tasks: checkNamed(spec.tasks, 'tasks', checkCall),
+    interest: checkInterest(spec.interest ?? {}, tickRate),
+    ghostMargin: checkNumber(spec.ghostMargin ?? 4, 'ghostMargin', 1, 1e4),
+    reconnectSeconds: checkNumber(spec.reconnectSeconds ?? 30, 'reconnectSeconds', 1, 86_400),
+    unloadSeconds: checkNumber(spec.unloadSeconds ?? 30, 'unloadSeconds', 1, Infinity),
+  };
+}

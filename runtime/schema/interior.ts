@@ -1,0 +1,28 @@
+import { outOfFrame } from '../math/frame.ts';
+import type { Quat, Vec3 } from '../math/vector.ts';
+import { type ContainerInfo, type Location, resolveIn } from './location.ts';
+import type { WorldModel } from './model.ts';
+
+interface Carrier {
+  readonly kind: string;
+  readonly scopeKey: string;
+  readonly position: Vec3;
+  readonly rotation: Quat;
+}
+
+/** A carrier's interior resolves wherever its carrier can be seen, and is where the carrier is just then. */
+export function resolveInterior(
+  world: WorldModel,
+  location: Location,
+  see: (id: string) => Carrier | undefined,
+): ContainerInfo | undefined {
+  const { containerId: id } = location;
+  const carrier = id.includes('#') ? see(id.slice(id.indexOf('#') + 1)) : undefined;
+  const interior = carrier && id.startsWith(`${carrier.kind}#`) ? world.kinds.get(carrier.kind)?.interior : undefined;
+  if (!carrier || !interior) return undefined;
+  const center = outOfFrame({ origin: carrier.position, rotation: carrier.rotation }, interior.center);
+  return resolveIn({ id, scopeKey: carrier.scopeKey, center, size: interior.size }, location);
+}
+
+/** The id of a carrier's interior, which is a Dynamic container: its kind, "#", and its own id. */
+export const interiorId = (carrier: string): string => `${carrier.slice(0, carrier.indexOf(':'))}#${carrier}`;

@@ -1,0 +1,43 @@
+import type { ContainerInfo } from './location.ts';
+
+export type ScopeState = 'Activating' | 'Active' | 'Retiring' | 'Retired';
+
+export interface HostStatus {
+  readonly name: string;
+  readonly roles: readonly Role[];
+  readonly state: HostState;
+  readonly containers: number;
+  readonly clients: number;
+}
+
+export interface ContainerStatus extends ContainerInfo {
+  /** Its id in its template, if it is part of an instance. */
+  readonly part: string | null;
+  readonly host: string | null;
+  readonly state: 'Starting' | 'Running' | 'Moving' | 'Unloaded' | 'Quarantined';
+  readonly epoch: number;
+  /** Milliseconds of work a second. */
+  readonly cost: number;
+  /** Why it is quarantined. */
+  readonly problem: string | null;
+}
+
+export interface ScopeStatus {
+  readonly scopeKey: string;
+  readonly state: ScopeState;
+  readonly discarded: boolean;
+  readonly containers: readonly ContainerStatus[];
+}
+
+export interface MeshStatus {
+  /** The name of the host that leads. */
+  readonly coordinator: string;
+  readonly hosts: readonly (HostStatus & { readonly leading: boolean })[];
+  readonly containers: readonly ContainerStatus[];
+  readonly instances: readonly Pick<ScopeStatus, 'scopeKey' | 'state'>[];
+}
+
+export type Role = 'worker' | 'gateway';
+
+/** A host is Withdrawn while it has lost the store and others have not. */
+export type HostState = 'Joining' | 'Serving' | 'Withdrawn' | 'Draining' | 'Stopped';

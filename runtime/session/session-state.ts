@@ -1,0 +1,251 @@
+import type { ActorKey } from '../base/actor-key.ts';
+import { choices, failure, type Outcome, type Problem, quote, SeamlineError } from '../base/error.ts';
+import type { Random } from '../base/random.ts';
+import { checkFields, type Fields } from '../base/value.ts';
+import type { Ledger, Table } from '../durable/ledger.ts';
+import { waiting } from '../entity/pending.ts';
+import {
+  type EntityRecord,
+  initFields,
+  newRecord,
+  type Player,
+  poseOf,
+  positionIn,
+  readStored,
+  rotationIn,
+  velocityIn,
+} from '../entity/record.ts';
+import { checkVector } from '../math/check.ts';
+import { add, subtract, type Vec3, zero } from '../math/vector.ts';
+import type { Answers } from '../messaging/answers.ts';
+import { isHurried, type Message } from '../messaging/message.ts';
+import { type ChannelPorts, ReliableChannel } from '../messaging/reliable-channel.ts';
+import { type Residents, Router, undeliverable } from '../messaging/router.ts';
+import { overflowOf, totalWeight, weightOf } from '../messaging/weight.ts';
+import { newId } from '../schema/entity-id.ts';
+import { type Location, locationIn, readSavedLocation } from '../schema/location.ts';
+import type { GameModel } from '../schema/model.ts';
+import type { Envelope, Handover } from '../simulation/envelope.ts';
+import type { Place } from '../topology/place.ts';
+import type { PlacementView } from '../topology/placement-view.ts';
+
+export interface SessionPorts extends ChannelPorts<Envelope> {
+  readonly placement: PlacementView;
+  readonly random: Random;
+  report(problem: Problem): void;
+  /** The pawn has come back from the world. */
+  returned(): void;
+  kicked(reason: string): void;
+}
+
+interface Account {
+  readonly identity: string;
+  readonly pawn: string;
+  readonly login: number;
+  /** The latest login's. No other may resume. */
+  readonly client: string;
+  /** Why that client may not resume either. */
+  readonly kicked?: string;
+  /** While the pawn is here: where it goes back to, and the life of that scope when it left. */
+  readonly saved?: { readonly location: Location; readonly life: number };
+}
+
+export interface Landing {
+  readonly place: Place;
+  /** Only if it is not where the pawn was. */
+  readonly position?: Vec3;
+}
+
+/** What a session keeps: a player's pawn and its companions while they are offline, and where they are otherwise. */
+export class SessionState implements Residents {
+  readonly channel: ReliableChannel<Envelope>;
+  readonly router: Router;
+  readonly #game: GameModel;
+  readonly #ports: SessionPorts;
+  readonly #meta: Table<'account', Account>;
+  readonly #stored: Table<string, EntityRecord>;
+  /** The weight of what waits for each stored entity that has had mail. */
+  readonly #pendingBytes = new Map<string, number>();
+
+  constructor(game: GameModel, key: ActorKey, ledger: Ledger, ports: SessionPorts) {
+    this.#game = game;
+    this.#ports = ports;
+    this.#meta = ledger.table('meta');
+    this.#stored = ledger.table('stored');
+    this.channel = new ReliableChannel<Envelope>(key, ledger, ports, {
+      isHurried,
+      open: (envelope) => this.#open(envelope),
+      returned: (envelope) => envelope.type === 'message' && this.router.bounce(envelope, 'the entity does not exist'),
+    });
+    this.router = new Router(game.world, ledger, this.channel, this);
+  }
+
+  get account(): Account | undefined {
+    return this.#meta.get('account');
+  }
+
+  get isPawnHere(): boolean {
+    return this.account?.saved !== undefined;
+  }
+
+  /** The container that last reported having the pawn. */
+  get pawnAt(): ActorKey | undefined {
+    const trace = this.account && this.router.trace(this.account.pawn, 0);
+    return typeof trace === 'object' ? trace.at : undefined;
+  }
+
+  now(): number {
+    return this.#ports.now();
+  }
+
+  report(problem: Problem): void {
+    this.#ports.report(problem);
+  }
+
+  has(id: string): boolean {
+    return this.#stored.rows.has(id);
+  }
+
+  record(id: string): EntityRecord | undefined {
+    return this.#stored.get(id);
+  }
+
+  /** Gives the next commit something to write. */
+  touch(): void {
+    this.#meta.touch('account');
+  }
+
+  remember(id: string, answers: Answers): void {
+    this.#stored.set(id, { ...this.#stored.get(id)!, answers });
+  }
+
+  /** The saved location of a pawn or companion that is here. */
+  locationOf({ id, pose }: EntityRecord): Location {
+    const location = readSavedLocation(this.account!.saved!.location);
+    if (id === this.account!.pawn) return location;
+    return locationIn(
+      { id: location.containerId, scopeKey: location.scopeKey, center: zero, size: zero },
+      positionIn(pose),
+      rotationIn(pose),
+    );
+  }
+
+  deliver(message: Message): void {
+    const { error } = this.keep(message);
+    if (error) this.router.bounce(message, error.message);
+  }
+
+  /** Mail for an offline pawn waits with it. */
+  keep(message: Omit<Message, 'type'>): Outcome {
+    const { to, name } = message;
+    const record = this.#stored.get(to)!;
+    const pending = record.pending ?? [];
+    const before = this.#pendingBytes.get(to) ?? totalWeight(pending);
+    const bytes = before + weightOf(message);
+    const overflow = overflowOf(pending.length + 1, bytes, name === undeliverable);
+    this.#pendingBytes.set(to, overflow ? before : bytes);
+    if (overflow) return failure(new SeamlineError('LimitReached', `${overflow} while it is offline`));
+    const index = pending.findLastIndex(({ due }) => due <= 0) + 1;
+    this.#stored.set(to, { ...record, pending: pending.toSpliced(index, 0, waiting(0, message)) });
+    return {};
+  }
+
+  /** Throws, and changes nothing, if the game cannot make the player's pawn or load it. */
+  logIn(identity: string, client: string): void {
+    for (const record of this.#stored.rows.values()) readStored(this.#game, record);
+    const account = this.account ?? this.#enrol(identity);
+    this.#meta.set('account', { ...account, login: account.login + 1, client, kicked: undefined });
+  }
+
+  /** Where the pawn was, if that still exists and is to be trusted; otherwise where a new player starts. */
+  landing(trustSaved: boolean): Landing {
+    const { placement } = this.#ports;
+    const { saved, identity } = this.account!;
+    const place = placement.resolve(readSavedLocation(saved!.location));
+    const isUsable =
+      place && saved!.life === placement.lifeOf(place.scopeKey) && !placement.leases.get(place.key)?.quarantine;
+    return trustSaved && isUsable ? { place } : this.#start(identity);
+  }
+
+  /** Hands the pawn and its companions to the world. */
+  dispatch({ place, position }: Landing): void {
+    const account = this.account!;
+    const pawn = this.#stored.get(account.pawn)!;
+    const shift = position ? subtract(position, positionIn(pawn.pose)) : zero;
+    const { login, client } = account;
+    const commands = pawn.player!.client === client ? {} : { applied: 0, outcomes: [] };
+    const player: Player = { ...pawn.player!, ...commands, login, client, silentMs: 0, lastInput: 0 };
+    const companions = [...this.#stored.rows.values()].filter((record) => record !== pawn);
+    const entities = [{ ...pawn, player }, ...companions].map((record) => ({
+      ...record,
+      epoch: record.epoch + 1,
+      pose: poseOf(add(positionIn(record.pose), shift), velocityIn(record.pose), rotationIn(record.pose)),
+    }));
+    this.channel.write(place.key, { type: 'handover', tick: this.#ports.tick(), entities, login: true });
+    for (const { id, epoch } of entities) {
+      this.#stored.delete(id);
+      this.#pendingBytes.delete(id);
+      this.router.departed(id, { at: place.key, epoch });
+    }
+    this.#meta.set('account', { ...account, saved: undefined });
+  }
+
+  #start(identity: string): Required<Landing> & { readonly init: Fields } {
+    const { placement } = this.#ports;
+    const { container, ...init } = checkFields(this.#game.firstJoin!(identity), "firstJoin's result", [
+      'container',
+      ...initFields,
+    ]);
+    const place = placement.byId(container as string);
+    if (!place || place.shape === 'shard') {
+      throw new SeamlineError(
+        'BadWorld',
+        `firstJoin gave the container ${quote(container)}. ${choices(this.#game.world.containers.keys())}`,
+      );
+    }
+    return { place, position: checkVector(init.position ?? zero, "firstJoin's position"), init };
+  }
+
+  #enrol(identity: string): Account {
+    const kind = this.#game.world.pawn!;
+    const { place, position, init } = this.#start(identity);
+    const id = newId(kind.name, this.channel.key, this.now(), this.#ports.random);
+    const player: Player = {
+      identity,
+      login: 0,
+      client: '',
+      applied: 0,
+      outcomes: [],
+      lastInput: 0,
+      inputs: [],
+      silentMs: 0,
+    };
+    const record = { ...newRecord(kind, id, init, position), player };
+    this.#stored.set(id, record);
+    const location = locationIn(place, position, rotationIn(record.pose));
+    return {
+      identity,
+      pawn: id,
+      login: 0,
+      client: '',
+      saved: { location, life: this.#ports.placement.lifeOf(place.scopeKey) },
+    };
+  }
+
+  #open(envelope: Envelope): void {
+    if (envelope.type === 'message') this.router.route(envelope);
+    else if (envelope.type === 'whereabouts') this.router.hear(envelope);
+    else if (envelope.type === 'handover') this.#receive(envelope);
+    else if (envelope.type === 'kick') {
+      this.#meta.set('account', { ...this.account!, kicked: envelope.reason });
+      this.#ports.kicked(envelope.reason);
+    }
+  }
+
+  #receive({ entities, logout }: Handover): void {
+    this.#meta.set('account', { ...this.account!, saved: logout });
+    for (const record of entities) this.#stored.set(record.id, record);
+    for (const { id, epoch } of entities) this.router.arrived(id, epoch);
+    this.#ports.returned();
+  }
+}

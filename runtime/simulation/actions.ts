@@ -1,0 +1,220 @@
+import { type ActorKey, coordinatorKey } from '../base/actor-key.ts';
+import { choose, quote, SeamlineError } from '../base/error.ts';
+import { limits } from '../base/limits.ts';
+import { checkFields, checkName, type Fields } from '../base/value.ts';
+import { initFields, newRecord } from '../entity/record.ts';
+import type { Vec3 } from '../math/vector.ts';
+import { sizeOf, weightOf } from '../messaging/weight.ts';
+import { checkId, newId } from '../schema/entity-id.ts';
+import { resolveInterior } from '../schema/interior.ts';
+import { type ContainerInfo, infoOf, type Location, readSavedLocation } from '../schema/location.ts';
+import { checkPayload } from '../schema/payload.ts';
+import { parse } from '../schema/validate.ts';
+import { PortalHandle } from '../systems/portals/handle.ts';
+import { findPortal } from '../systems/portals/lookup.ts';
+import { activation, type MeshOrder, runtimeContainer } from '../topology/orders.ts';
+import type { Simulation } from './simulation.ts';
+
+/** What a spawn, or a message that leaves the container, counts as in the timer queue's budget besides being an effect. */
+const heavyWork = 4;
+
+/** What game code can do both as an entity and as a container. Everything is checked at once and done afterwards. */
+export abstract class Actions {
+  readonly #sim: Simulation;
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  /** The entity that undeliverable mail returns to. */
+  protected abstract get sender(): string | undefined;
+  /** In the scope's frame. */
+  protected abstract get standpoint(): Vec3;
+  /** Where, in this container, to spawn an entity that was given this position. */
+  protected abstract spawnPoint(position: unknown): Vec3;
+
+  get now(): number {
+    return this.#sim.now / 1000;
+  }
+
+  get host(): string {
+    return this.#sim.ports.host;
+  }
+
+  random(): number {
+    return this.#sim.random();
+  }
+
+  send(to: string, name: string, payload?: unknown): undefined {
+    const sim = this.#sim;
+    const kind = checkId(sim.world, to, 'The recipient');
+    const call = choose(kind.messages, name, `a message of ${kind.name}`);
+    const checked = checkPayload(call.payload, payload, name);
+    const from = this.sender;
+    const replica = sim.entities.byId.has(to) ? undefined : sim.ports.replicas.find(to);
+    const sighted = replica && { at: replica.place.key, epoch: replica.epoch };
+    if (!sim.inbox.has(to) && sim.router.isBlocked(to, sighted)) this.#refuseMail(to);
+    const { tally } = sim.transactions;
+    tally.offspring++;
+    return this.effect(() => {
+      const doublings = sim.timers.doublingsAfter(tally.offspring);
+      const { payload: parsed, given } = checked;
+      const message = {
+        type: 'message',
+        to,
+        name,
+        payload: parsed,
+        given,
+        version: kind.version,
+        doublings,
+        from,
+      } as const;
+      if (sim.inbox.has(to)) return sim.inbox.accept(message);
+      sim.timers.work += heavyWork;
+      sim.router.route(message, sighted);
+    }, weightOf(checked));
+  }
+
+  spawn(kindName: string, init: Fields = {}): string {
+    const sim = this.#sim;
+    const kind = choose(sim.world.kinds, kindName, 'a kind of entity');
+    if (kind.keyed) {
+      throw new SeamlineError(
+        'NotAllowed',
+        `${kind.name} is keyed, so it is not spawned. Send "${kind.name}:<key>" a message.`,
+      );
+    }
+    if (sim.place.shape === 'shard') {
+      throw new SeamlineError('NotAllowed', 'A keyed entity has no place to spawn in. Send a message to one that has.');
+    }
+    if (sim.entities.byId.size + sim.transactions.spawned.length >= limits.entitiesPerContainer) {
+      const message = `${sim.address} has ${limits.entitiesPerContainer} entities, which is the limit. Use smaller containers.`;
+      throw new SeamlineError('LimitReached', message);
+    }
+    if (sim.transactions.depth >= limits.spawnDepth) {
+      throw new SeamlineError('LimitReached', `spawned hooks have spawned in a chain of ${limits.spawnDepth}.`);
+    }
+    checkFields(init, `The new ${kind.name}`, initFields);
+    const id = newId(kind.name, sim.place.key, sim.now, sim.random);
+    const record = newRecord(kind, id, init, this.spawnPoint(init.position));
+    const { tally } = sim.transactions;
+    tally.offspring++;
+    sim.timers.work += heavyWork;
+    this.effect(
+      () => {
+        const { timers } = sim;
+        const before = timers.doublings;
+        // What its `spawned` hook sends or sets carries on the chain that spawned it.
+        const doublings = (timers.doublings = timers.doublingsAfter(tally.offspring));
+        const entity = sim.admit(record);
+        if (entity.pending.length > 0) entity.doublings = Math.max(entity.doublings, doublings);
+        timers.doublings = before;
+      },
+      sizeOf(record.state) + sizeOf(record.ownerState) + sizeOf(record.serverState),
+    );
+    sim.transactions.spawned.push(id);
+    return id;
+  }
+
+  announce(name: string, payload: unknown): undefined {
+    const sim = this.#sim;
+    const parsed = parse(choose(sim.world.events, name, 'an event of the world'), payload, `${name}'s payload`);
+    return this.event(() => sim.ledger.afterCommit(() => sim.ports.announce(name, parsed)), parsed);
+  }
+
+  resolve(location: Location): ContainerInfo | undefined {
+    const sim = this.#sim;
+    const saved = readSavedLocation(location);
+    const place = sim.ports.placement.resolve(saved);
+    return place
+      ? infoOf(place)
+      : resolveInterior(
+          sim.world,
+          saved,
+          (id) => sim.proximity.see(id) && { ...sim.proximity.see(id)!, scopeKey: sim.place.scopeKey },
+        );
+  }
+
+  createContainer(spec: Fields): string {
+    const sim = this.#sim;
+    const place = runtimeContainer(sim.ports.placement, {
+      scopeKey: sim.place.scopeKey,
+      ...checkFields(spec, 'The container'),
+    });
+    this.#order({ type: 'createContainer', place });
+    return place.id;
+  }
+
+  activate(scopeKey: string): undefined {
+    return this.#order(activation(this.#sim.world, scopeKey));
+  }
+
+  discard(scopeKey: string): undefined {
+    activation(this.#sim.world, scopeKey);
+    return this.#order({ type: 'discard', scopeKey });
+  }
+
+  portal(name: string): PortalHandle {
+    const sim = this.#sim;
+    const portal = findPortal(sim.ports.placement, sim.place.scopeKey, this.standpoint, checkName(name, 'The portal'));
+    return new PortalHandle(sim, portal, (order) => {
+      this.#checkOutbox(portal.place.key, portal.id);
+      this.effect(() => sim.portals.submit(portal, order), sizeOf(order));
+    });
+  }
+
+  open(portal: string, link: { readonly party: string; readonly members?: readonly string[] }): undefined {
+    checkFields(link, 'The link', ['party', 'members']);
+    this.portal(portal).open(link.party, link.members);
+  }
+
+  close(portal: string, link: { readonly party: string }): undefined {
+    checkFields(link, 'The link', ['party']);
+    this.portal(portal).close(link.party);
+  }
+
+  /** `bytes` is the size of the game's data that the effect holds. */
+  protected effect(effect: () => void, bytes = 0): undefined {
+    const { transactions, timers } = this.#sim;
+    transactions.expect(this);
+    if (bytes > 0) {
+      if (transactions.tally.bytes + bytes > limits.effectBytesPerHandler) {
+        const message = `One handler may send, spawn and emit ${limits.effectBytesPerHandler} bytes.`;
+        throw new SeamlineError('LimitReached', message);
+      }
+      transactions.tally.bytes += bytes;
+    }
+    timers.work += 1 + (bytes >> 10);
+    return transactions.effect(this, effect);
+  }
+
+  /** A tick's events leave in one packet. */
+  protected event(effect: () => void, payload: unknown): undefined {
+    const { transactions, events, tick, address } = this.#sim;
+    const bytes = weightOf({ payload });
+    if (events.tick !== tick) Object.assign(events, { tick, bytes: 0 });
+    if (events.bytes + transactions.tally.eventBytes + bytes > limits.eventBytesPerTick) {
+      const message = `${quote(address)} may emit and announce ${limits.eventBytesPerTick} bytes in a tick.`;
+      throw new SeamlineError('LimitReached', message);
+    }
+    this.effect(() => {
+      events.bytes += bytes;
+      effect();
+    }, bytes);
+    transactions.tally.eventBytes += bytes;
+  }
+
+  #checkOutbox(key: ActorKey, receiver: string): void {
+    if (this.#sim.channel.isFull(key)) this.#refuseMail(receiver);
+  }
+
+  #refuseMail(receiver: string): never {
+    const message = `${quote(this.#sim.address)} has too much undelivered mail on the way to ${quote(receiver)}. The limit is ${limits.outboxLetters} letters or ${limits.outboxBytes} bytes.`;
+    throw new SeamlineError('LimitReached', message);
+  }
+
+  #order(order: MeshOrder): undefined {
+    this.#checkOutbox(coordinatorKey, 'mesh');
+    return this.effect(() => this.#sim.channel.write(coordinatorKey, order), sizeOf(order));
+  }
+}

@@ -1,0 +1,38 @@
+import { checkVector } from '../math/check.ts';
+import { type Vec3, zero } from '../math/vector.ts';
+import type { Place } from '../topology/place.ts';
+import { Actions } from './actions.ts';
+import type { Simulation } from './simulation.ts';
+
+/** What `populate` and `linkChanged` are given. */
+export class ContainerSelf extends Actions {
+  readonly id: string;
+  readonly scopeKey: string;
+  readonly template: Place['template'];
+  readonly part: Place['part'];
+  readonly center: Vec3;
+  readonly size: Vec3;
+
+  constructor(sim: Simulation) {
+    super(sim);
+    const { place } = sim;
+    this.id = place.id;
+    this.scopeKey = place.scopeKey;
+    this.template = place.template;
+    this.part = place.part;
+    this.center = Object.freeze([...place.center]);
+    this.size = Object.freeze([...place.size]);
+  }
+
+  protected get sender(): undefined {
+    return undefined;
+  }
+
+  protected get standpoint(): Vec3 {
+    return this.center;
+  }
+
+  protected spawnPoint(position: unknown): Vec3 {
+    return checkVector(position ?? zero, 'position');
+  }
+}

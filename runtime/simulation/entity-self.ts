@@ -1,0 +1,394 @@
+import { choose, quote, SeamlineError } from '../base/error.ts';
+import { limits } from '../base/limits.ts';
+import { diff } from '../base/patch.ts';
+import { checkFlag, checkList, checkName, checkNumber, seal } from '../base/value.ts';
+import type { Entity } from '../entity/entity.ts';
+import { type Pending, pendingOf } from '../entity/pending.ts';
+import type { Goal, Section, Traits } from '../entity/record.ts';
+import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
+import { type Quat, subtract, type Vec3, zero } from '../math/vector.ts';
+import { weightOf } from '../messaging/weight.ts';
+import { checkPriority, checkUpdateInterval } from '../schema/check-kinds.ts';
+import { checkId, homeOf } from '../schema/entity-id.ts';
+import { containerKind, type Location, readSavedLocation } from '../schema/location.ts';
+import { checkPayload } from '../schema/payload.ts';
+import type { Priority } from '../schema/relevance.ts';
+import { parse } from '../schema/validate.ts';
+import type { Found } from '../systems/physics/queries.ts';
+import { cast, overlap } from '../systems/physics/sensing.ts';
+import { Actions } from './actions.ts';
+import { OwnSection } from './own-section.ts';
+import type { Other } from './proximity-query.ts';
+import { sectionProxy } from './section-proxy.ts';
+import type { Simulation } from './simulation.ts';
+
+const nobody: readonly string[] = Object.freeze([]);
+const maxTimerSeconds = 10 * 365 * 86_400;
+const minPeriodSeconds = 0.001;
+
+/** A copy, since freezing boxes an array's numbers, and V8 then boxes those of every array made in the same place. */
+const frozen = (vector: Vec3): Vec3 => Object.freeze([vector[0], vector[1], vector[2]] as const);
+
+/** What an entity's handlers are given as `self`. runtime/schema/self.ts has its types and its contract. */
+export class EntitySelf extends Actions {
+  readonly #sim: Simulation;
+  readonly #entity: Entity;
+  #state: Record<string, unknown> | undefined;
+  #ownerState: Record<string, unknown> | undefined;
+  #serverState: Record<string, unknown> | undefined;
+
+  constructor(sim: Simulation, entity: Entity) {
+    super(sim);
+    this.#sim = sim;
+    this.#entity = entity;
+  }
+
+  get id(): string {
+    return this.#entity.id;
+  }
+
+  get kind(): string {
+    return this.#entity.kind.name;
+  }
+
+  /** Hosts' clocks differ a little, so after a handover it may stand still for a moment. It never goes back. */
+  override get now(): number {
+    const entity = this.#entity;
+    return (entity.seenAt = Math.max(entity.seenAt ?? 0, this.#sim.now)) / 1000;
+  }
+
+  get epoch(): number {
+    return this.#entity.epoch;
+  }
+
+  get identity(): string | null {
+    return this.#entity.player?.identity ?? null;
+  }
+
+  get input(): unknown {
+    return this.#entity.player?.input;
+  }
+
+  get state(): Record<string, unknown> {
+    return (this.#state ??= this.#section('state'));
+  }
+
+  get ownerState(): Record<string, unknown> {
+    return (this.#ownerState ??= this.#section('ownerState'));
+  }
+
+  get serverState(): Record<string, unknown> {
+    return (this.#serverState ??= this.#section('serverState'));
+  }
+
+  // Vectors are frozen so that `self.velocity[0] = 1` fails, where it would otherwise change a copy.
+  get position(): Vec3 {
+    return frozen(this.#sim.positionOf(this.#entity));
+  }
+
+  set position(_: Vec3) {
+    throw new SeamlineError('NotAllowed', 'position is read-only. Set velocity, or call self.teleport(position).');
+  }
+
+  get velocity(): Vec3 {
+    return frozen(this.#entity.drive ?? this.#entity.velocity);
+  }
+
+  set velocity(value: Vec3) {
+    const entity = this.#steered();
+    checkVelocity(value, 'velocity');
+    const { drive } = entity;
+    if (!drive) entity.velocity = value;
+    else if (value.some((part, axis) => part !== drive[axis]))
+      entity.drive = [value[0] + 0, value[1] + 0, value[2] + 0];
+  }
+
+  get rotation(): Quat {
+    return Object.freeze(this.#entity.seat?.rotation ?? this.#entity.rotation);
+  }
+
+  set rotation(value: Quat) {
+    const entity = this.#steered();
+    const rotation = checkRotation(value, 'rotation');
+    if (!entity.seat) entity.rotation = rotation;
+    else if (diff(entity.seat.rotation, rotation)) entity.seat = { ...entity.seat, rotation: [...rotation] };
+  }
+
+  get spin(): Vec3 {
+    this.#sim.bodies?.readSpin(this.#entity);
+    return frozen(this.#entity.spin ?? zero);
+  }
+
+  set spin(value: Vec3) {
+    const entity = this.#steered();
+    if (entity.kind.body?.type !== 'dynamic')
+      throw new SeamlineError('NotAllowed', 'Only a dynamic body spins. Set rotation in tick instead.');
+    entity.spin = [...checkVector(value, 'spin', 1e4)];
+    entity.isPushed = true;
+  }
+
+  get grounded(): boolean {
+    return this.#entity.footing?.grounded === true;
+  }
+
+  jump(speed: number): undefined {
+    const entity = this.#steered();
+    const rise = checkNumber(speed, "A jump's speed", 0, 1000);
+    if (this.grounded) entity.footing = { rise, grounded: false };
+  }
+
+  get carrier(): string | null {
+    return this.#entity.seat?.carrier ?? null;
+  }
+
+  get riders(): string[] {
+    return this.#sim.carriers.ridersOf(this.#entity).map(({ id }) => id);
+  }
+
+  ride(carrier: string | null, seat?: Vec3): undefined {
+    const entity = this.#unpinned();
+    if (carrier === null) return this.effect(() => this.#sim.carriers.leave(entity));
+    const position = seat && checkVector(seat, 'seat');
+    this.#setTrait('goal', seal(this.#sim.carriers.goalOf(entity, carrier, position), 'The seat'));
+  }
+
+  raycast(kinds: unknown, direction: Vec3, range: number, options?: unknown): Found | undefined {
+    return this.sweep(kinds, 0, direction, range, options);
+  }
+
+  sweep(kinds: unknown, radius: number, direction: Vec3, range: number, options?: unknown): Found | undefined {
+    return cast(this.#sim, this.#placed(), kinds, radius, direction, range, options).hit;
+  }
+
+  clearance(direction: Vec3, range: number, options?: unknown): number {
+    return cast(this.#sim, this.#placed(), [], 0, direction, range, options).clearance;
+  }
+
+  overlap(kinds: unknown, radius: number, options?: unknown): Found[] {
+    return overlap(this.#sim, this.#placed(), kinds, radius, options);
+  }
+
+  get scopeKey(): string {
+    return this.#sim.place.scopeKey;
+  }
+
+  get location(): Location {
+    return this.#sim.carriers.locationOf(this.#placed());
+  }
+
+  get party(): string | null {
+    return this.#entity.traits.party ?? null;
+  }
+
+  set party(value: string | null) {
+    this.#setTrait('party', value === null ? undefined : checkName(value, 'party'));
+  }
+
+  get companions(): readonly string[] {
+    return this.#entity.traits.companions ?? nobody;
+  }
+
+  set companions(ids: readonly string[]) {
+    for (const id of checkList(ids, 'companions', limits.companions)) checkId(this.#sim.world, id, 'A companion');
+    this.#setTrait('companions', ids.length > 0 ? seal(ids, 'companions') : undefined);
+  }
+
+  get pinned(): boolean {
+    return this.#entity.traits.pinned === true;
+  }
+
+  set pinned(value: boolean) {
+    if (value && this.#entity.seat)
+      throw new SeamlineError('NotAllowed', 'A rider goes where its carrier does, so it cannot be pinned.');
+    this.#setTrait('pinned', checkFlag(value, 'pinned') || undefined);
+  }
+
+  get priority(): Priority {
+    return this.#entity.priority;
+  }
+
+  set priority(value: Priority) {
+    this.#setTrait('priority', checkPriority(value, 'self.priority'));
+  }
+
+  get updateInterval(): number {
+    return this.#entity.updateInterval;
+  }
+
+  set updateInterval(ticks: number) {
+    this.#setTrait('updateInterval', checkUpdateInterval(ticks, 'updateInterval'));
+  }
+
+  sleep(): undefined {
+    this.#setTrait('asleep', true);
+  }
+
+  after(seconds: number, name: string, payload?: unknown): undefined {
+    const timer = this.#timer(checkNumber(seconds, "A timer's seconds", 0, maxTimerSeconds) * 1000, name, payload);
+    return this.#setTimer(timer, () => this.#sim.inbox.enqueue(this.#entity, timer));
+  }
+
+  every(seconds: number, name: string, payload?: unknown): undefined {
+    const sim = this.#sim;
+    const entity = this.#entity;
+    const periodMs = checkNumber(seconds, "A repeating timer's seconds", minPeriodSeconds, maxTimerSeconds) * 1000;
+    const timer = this.#timer(periodMs, name, payload);
+    return this.#setTimer(timer, () => {
+      const earlier = entity.pending.items.find((item) => item.every && item.name === name);
+      if (earlier) sim.timers.remove(entity, (item) => item === earlier);
+      const beat = earlier?.every![0] === periodMs ? earlier : { due: timer.due, every: [periodMs, 0] as const };
+      sim.inbox.enqueue(entity, { ...timer, due: beat.due, every: beat.every });
+    });
+  }
+
+  cancel(name: string): undefined {
+    const entity = this.#entity;
+    choose(entity.kind.messages, name, `a message of ${this.kind}`);
+    return this.effect(() => {
+      this.#sim.timers.remove(entity, (item) => item.isTimer === true && item.name === name);
+      this.#sim.entities.saveTimers(entity);
+    });
+  }
+
+  emit(name: string, payload: unknown, to: 'owner' | 'observers' = 'observers'): undefined {
+    const parsed = parse(
+      choose(this.#entity.kind.events, name, `an event of ${this.kind}`),
+      payload,
+      `${name}'s payload`,
+    );
+    if (to !== 'owner' && to !== 'observers') {
+      throw new SeamlineError('BadValue', `An event goes to "owner" or "observers", not to ${quote(to)}.`);
+    }
+    return this.event(() => this.#sim.publisher.emit(this.#entity, [name, parsed, to === 'owner']), parsed);
+  }
+
+  run(task: string, payload: unknown, then?: string): undefined {
+    const sim = this.#sim;
+    const checked = checkPayload(choose(sim.world.tasks, task, 'a task').payload, payload, task);
+    if (then !== undefined) choose(this.#entity.kind.messages, then, `a message of ${this.kind}`);
+    const { tally } = sim.transactions;
+    const bytes = weightOf(checked);
+    const { version } = this.#entity.kind;
+    sim.tasks.checkRoom(tally.tasks + 1, tally.taskBytes + bytes);
+    this.effect(() => sim.tasks.add({ task, ...checked, entity: this.id, version, message: then }), bytes);
+    tally.tasks++;
+    tally.taskBytes += bytes;
+  }
+
+  despawn(): undefined {
+    if (this.#entity.player) {
+      throw new SeamlineError('NotAllowed', "A player's pawn cannot despawn. Teleport it, or call self.kick(reason).");
+    }
+    return this.effect(() => this.#sim.despawn(this.#entity));
+  }
+
+  kick(reason: string): undefined {
+    const sim = this.#sim;
+    if (!this.#entity.player)
+      throw new SeamlineError('NotAllowed', `Only a player's pawn can be kicked, and ${this.id} is none.`);
+    checkName(reason, 'The reason');
+    const session = homeOf(sim.world, this.id);
+    this.effect(() => sim.channel.write(session, { type: 'kick', reason }));
+    this.#setTrait('goal', { to: session });
+  }
+
+  near(kind: string, radius: number): readonly Other[] {
+    const model = choose(this.#sim.world.kinds, kind, 'a kind of entity');
+    return this.#sim.proximity.near(this.#placed(), model, checkNumber(radius, 'radius', 0, Infinity));
+  }
+
+  see(id: string): Other | undefined {
+    this.#placed();
+    return this.#sim.proximity.see(id);
+  }
+
+  teleport(to: Location | Vec3 | string, position?: Vec3): undefined {
+    this.#unpinned();
+    this.#setTrait('goal', seal(this.#goalOf(to, position), 'The destination'));
+  }
+
+  protected get sender(): string {
+    return this.#entity.id;
+  }
+
+  protected get standpoint(): Vec3 {
+    return this.#sim.positionOf(this.#entity);
+  }
+
+  protected spawnPoint(position: unknown): Vec3 {
+    if (position === undefined) return this.#entity.position;
+    return subtract(checkVector(position, 'position'), this.#sim.place.center);
+  }
+
+  #timer(delayMs: number, name: string, payload: unknown): Pending {
+    const call = choose(this.#entity.kind.messages, name, `a message of ${this.kind}`);
+    return pendingOf(this.#sim.now + delayMs, name, checkPayload(call.payload, payload, name), true);
+  }
+
+  #setTimer(timer: Pending, effect: () => void): undefined {
+    const { inbox, transactions } = this.#sim;
+    const { tally } = transactions;
+    const bytes = weightOf(timer);
+    const overflow = inbox.overflow(this.#entity, tally.timers + 1, tally.timerBytes + bytes);
+    if (overflow) throw new SeamlineError('LimitReached', `The timer ${timer.name} cannot be set: ${overflow}.`);
+    this.effect(effect, bytes);
+    tally.timers++;
+    tally.timerBytes += bytes;
+  }
+
+  #goalOf(to: Location | Vec3 | string, position: Vec3 | undefined): Goal {
+    const { placement } = this.#sim.ports;
+    if (Array.isArray(to)) {
+      const point = checkVector(to, 'position');
+      const place = placement.landingAt(this.#sim.place.scopeKey, point) ?? this.#sim.place;
+      return { to: place.key, position: subtract(point, place.center) };
+    }
+    const location = typeof to === 'string' ? undefined : readSavedLocation(to);
+    if (location && containerKind(location.containerId) === 'Dynamic' && this.resolve(location)) {
+      const carrier = location.containerId.slice(location.containerId.indexOf('#') + 1);
+      const goal = this.#sim.carriers.goalOf(
+        this.#entity,
+        carrier,
+        checkVector(location.localPosition, 'localPosition'),
+      );
+      return { ...goal, rotation: checkRotation(location.localRotation, 'localRotation') };
+    }
+    const place = location ? placement.resolve(location) : placement.byId(to as string);
+    if (!place || place.shape === 'shard' || placement.isDiscarded(place.scopeKey)) {
+      const where = location ? `${quote(location.containerId)} in the scope ${quote(location.scopeKey)}` : quote(to);
+      throw new SeamlineError('NotFound', `There is no container ${where}. self.resolve(location) tells beforehand.`);
+    }
+    return {
+      to: place.key,
+      position: checkVector(location?.localPosition ?? position, 'position'),
+      rotation: location && checkRotation(location.localRotation, 'localRotation'),
+    };
+  }
+
+  #steered(): Entity {
+    this.#sim.transactions.steer(this, this.#placed());
+    return this.#entity;
+  }
+
+  #unpinned(): Entity {
+    if (!this.#placed().traits.pinned) return this.#entity;
+    throw new SeamlineError('NotAllowed', 'A pinned entity cannot teleport or ride. Unpin it first.');
+  }
+
+  #placed(): Entity {
+    if (!this.#entity.kind.keyed) return this.#entity;
+    throw new SeamlineError('NotAllowed', `${this.kind} is keyed, so it has no place in the world.`);
+  }
+
+  #setTrait<T extends keyof Traits>(name: T, value: Traits[T]): void {
+    const entity = this.#entity;
+    this.#sim.transactions.expect(this);
+    if (entity.traits[name] === value) return;
+    this.#sim.transactions.write(this, entity);
+    entity.traits = { ...entity.traits, [name]: value };
+  }
+
+  #section(section: Section): Record<string, unknown> {
+    return sectionProxy(new OwnSection(this.#sim, this.#entity, section));
+  }
+}

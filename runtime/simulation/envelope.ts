@@ -1,0 +1,26 @@
+import type { Arrival } from '../entity/entity.ts';
+import type { EntityRecord } from '../entity/record.ts';
+import type { LocationUpdate, Message } from '../messaging/message.ts';
+import type { Location } from '../schema/location.ts';
+import type { PortalOrder } from '../schema/portal-link.ts';
+import type { MeshOrder } from '../topology/orders.ts';
+
+export interface Handover {
+  readonly type: 'handover';
+  /** The last tick that the entities were simulated for. */
+  readonly tick: number;
+  /** The leader comes first. Poses are local to the destination, and timers hold the time remaining. */
+  readonly entities: readonly EntityRecord[];
+  readonly arrival?: Arrival;
+  readonly login?: true;
+  /** On a logout: where the pawn was, and in which life of its scope. */
+  readonly logout?: { readonly location: Location; readonly life: number };
+}
+
+export type Envelope =
+  | Message
+  | Handover
+  | LocationUpdate
+  | MeshOrder
+  | { readonly type: 'portal'; readonly portal: string; readonly order: PortalOrder }
+  | { readonly type: 'kick'; readonly reason: string };

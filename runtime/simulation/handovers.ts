@@ -1,0 +1,260 @@
+import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
+import { limits } from '../base/limits.ts';
+import type { Entity } from '../entity/entity.ts';
+import { type EntityRecord, type Goal, type Pose, poseOf, shiftPending } from '../entity/record.ts';
+import { holds, volume } from '../math/box.ts';
+import { add, distance, type Quat, rotate, subtract, type Vec3 } from '../math/vector.ts';
+import { homeOf } from '../schema/entity-id.ts';
+import { locationIn } from '../schema/location.ts';
+import { approachDistance } from '../schema/portal-constants.ts';
+import type { Place } from '../topology/place.ts';
+import type { Handover } from './envelope.ts';
+import type { Simulation } from './simulation.ts';
+
+/** How far past a border an entity must be to change container, so that one on the line does not flap. */
+export const hysteresisMetres = 0.35;
+
+/** An entity that comes late makes up at most this much. It is more than a replica coasts, so none steps back. */
+export const catchUpSeconds = 0.5;
+
+export interface Traveller {
+  readonly entity: Entity;
+  /** Local to the destination. */
+  readonly pose: Pose;
+  readonly sweepFrom?: Vec3;
+  /** For a portal, which turns what is not in the pose too. */
+  readonly turn?: Quat;
+}
+
+/** Floors are often on a box's bottom face, so a face above or below counts only if the entity is coming through it. */
+function isWellInside(box: Place, point: Vec3, velocity: Vec3): boolean {
+  const depth = (axis: number): number => Math.min(hysteresisMetres, box.size[axis] / 4);
+  const isClear = (axis: number): boolean =>
+    Math.abs(point[axis] - box.center[axis]) <= box.size[axis] / 2 - depth(axis);
+  return isClear(0) && isClear(2) && holds(box, [point[0], point[1] - Math.sign(velocity[1]) * depth(1), point[2]]);
+}
+
+const isClose = (a: Entity, b: Entity): boolean => distance(a.position, b.position) <= approachDistance;
+
+/** Sends entities to other actors and takes them in. Seams, portals, teleports, logins and logouts all come here. */
+export class Handovers {
+  /** Entities that have gone over a seam, until their ghosts can be expected. */
+  readonly leaving = new Map<string, Entity>();
+  readonly #sim: Simulation;
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  /** Moves the entity on if it belongs elsewhere. Returns false if it has to wait for its destination. */
+  settle(entity: Entity): boolean {
+    const sim = this.#sim;
+    if (entity.traits.goal && this.#pursue(entity, entity.traits.goal)) return true;
+    const owner = entity.traits.pinned || entity.seat ? undefined : this.#newOwner(entity);
+    if (!owner) {
+      entity.unplaced = false;
+      sim.entities.wake(entity);
+      return !entity.traits.goal;
+    }
+    if (this.#isFollowing(entity) || !sim.neighbourhood.isReachable(owner.key)) return false;
+    return this.shift(entity, owner);
+  }
+
+  /** Sends the entity over a seam, with its riders and the companions that are close. */
+  shift(entity: Entity, owner: Place): true {
+    const offset = subtract(this.#sim.place.center, owner.center);
+    const group = this.partyOf(
+      entity,
+      (companion) => isClose(companion, entity),
+      (member) => this.#followersOf(member),
+    );
+    this.send(
+      owner.key,
+      group.map((member) => ({
+        entity: member,
+        pose: poseOf(add(member.position, offset), member.velocity, member.rotation),
+        sweepFrom: member.sweepFrom,
+      })),
+    );
+    for (const member of group) this.leaving.set(member.id, member);
+    return true;
+  }
+
+  /** The entities stop here now, and stay in this container's stream until the commit. */
+  send(to: ActorKey, travellers: readonly Traveller[], manner?: Pick<Handover, 'arrival' | 'logout'>): void {
+    const sim = this.#sim;
+    const tick = sim.tick - travellers[0].entity.behind;
+    const entities = travellers.map(({ entity, pose, sweepFrom, turn }): EntityRecord => {
+      entity.sweepFrom = sweepFrom;
+      sim.bodies?.readSpin(entity);
+      const record = entity.toRecord();
+      record.epoch++;
+      record.pose = pose;
+      if (turn && record.spin) record.spin = rotate(turn, record.spin);
+      if (turn && record.drive && !record.seat) record.drive = rotate(turn, record.drive);
+      record.pending &&= shiftPending(record.pending, -sim.timeOf(tick));
+      return record;
+    });
+    sim.channel.write(to, { type: 'handover', tick, entities, ...manner });
+    for (const { entity } of travellers) {
+      entity.leftAtTick = tick;
+      sim.publisher.depart(entity);
+      sim.release(entity);
+      sim.router.departed(entity.id, { at: to, epoch: entity.epoch + 1 });
+    }
+    sim.ledger.afterCommit(() => {
+      for (const { entity } of travellers) sim.publisher.end(entity, to);
+    });
+  }
+
+  receive({ tick, entities, arrival, login }: Handover, sender: ActorKey): void {
+    const sim = this.#sim;
+    const leftAt = Math.min(tick, sim.tick);
+    const behind = login ? 0 : Math.min(sim.tick - leftAt, Math.ceil(catchUpSeconds * sim.world.tickRate));
+    for (const record of entities) {
+      const pending = shiftPending(record.pending, sim.timeOf(leftAt));
+      // The envelope may be the sender's own, which it keeps until the ack, and these two are changed in place.
+      const player = record.player && structuredClone(record.player);
+      const answers = record.answers && structuredClone(record.answers);
+      const entity = sim.admit({ ...record, pending, player, answers }, { arrival: login ? 'jump' : arrival, behind });
+      if (entity.status === 'present') sim.router.arrived(entity.id, entity.epoch, sender);
+      const from = sim.ports.placement.places.get(sender)?.id ?? null;
+      sim.ports.observe({
+        type: 'handover',
+        id: entity.id,
+        from,
+        to: sim.place.id,
+        lateTicks: login ? 0 : sim.tick - leftAt,
+        ms: Math.max(0, sim.ports.meshTime() - sim.timeOf(tick)),
+      });
+      if (typeof arrival === 'object') sim.crossings.welcome(entity, arrival);
+      if (login && entity.player) sim.hook(entity, 'login');
+      if (entity.player && sim.ports.placement.isDiscarded(sim.place.scopeKey)) this.evict(entity);
+    }
+  }
+
+  /** Forgets the entities whose slots the stream has freed. */
+  tidy(): void {
+    if (this.leaving.size === 0) return;
+    for (const [id, entity] of this.leaving)
+      if (this.#sim.entities.slots[entity.slot] !== entity) this.leaving.delete(id);
+  }
+
+  logOut(pawn: Entity): void {
+    this.#setGoal(pawn, { to: homeOf(this.#sim.world, pawn.id) });
+  }
+
+  /** Sends a pawn home, from where it logs in again at the game's starting point. */
+  evict(pawn: Entity): void {
+    this.#setGoal(pawn, { to: homeOf(this.#sim.world, pawn.id), evicted: true });
+  }
+
+  /**
+   * The leader, then its riders and those of its companions that are here and free to go, then theirs. A pawn is
+   * never taken along as a companion.
+   */
+  partyOf(
+    leader: Entity,
+    isTaken: (companion: Entity) => boolean = () => true,
+    companionsOf = (member: Entity): readonly string[] => member.traits.companions ?? [],
+  ): Entity[] {
+    const { entities, carriers } = this.#sim;
+    const party = carriers.withRiders(leader);
+    let companions = 0;
+    for (const member of party) {
+      for (const id of companionsOf(member)) {
+        const other = entities.byId.get(id);
+        if (!other || other.player || other.seat || other.traits.pinned || party.includes(other) || !isTaken(other))
+          continue;
+        if (companions++ < limits.companions) party.push(...carriers.withRiders(other));
+      }
+    }
+    return party;
+  }
+
+  /** A seam must not part a companion from its leader, or a logout or a portal just then would leave it behind. */
+  #isFollowing(entity: Entity): boolean {
+    const { place, entities, crossings } = this.#sim;
+    if (entity.player || place.removed) return false;
+    const leadsIt = (leader: Entity): boolean =>
+      leader !== entity &&
+      leader.status === 'present' &&
+      this.#followersOf(leader).includes(entity.id) &&
+      isClose(leader, entity) &&
+      // Those that lead each other would otherwise all wait.
+      (this.#followersOf(entity).length === 0 || !this.#newOwner(leader));
+    for (const leader of entities.leaders) if (leadsIt(leader)) return true;
+    for (const leader of crossings.named.keys()) if (leadsIt(leader)) return true;
+    return false;
+  }
+
+  /** Its own companions, and those that a portal which it is near has named for it. */
+  #followersOf(leader: Entity): readonly string[] {
+    const own = leader.traits.companions ?? [];
+    return this.#sim.crossings.named.get(leader)?.concat(own) ?? own;
+  }
+
+  #setGoal(entity: Entity, goal: Goal | undefined): void {
+    entity.traits = { ...entity.traits, goal };
+    this.#sim.changed(entity);
+  }
+
+  #newOwner(entity: Entity): Place | undefined {
+    const { place, ports } = this.#sim;
+    if (place.shape === 'shard') return undefined;
+    const point = this.#sim.positionOf(entity);
+    const owner = place.removed
+      ? ports.placement.landingAt(place.scopeKey, point)
+      : ports.placement.ownerAt(place.scopeKey, point);
+    if (!owner || owner.key === place.key) return undefined;
+    const isOutside = place.shape === 'outside';
+    if (place.removed || (!isOutside && !holds(place, point, entity.unplaced ? 0 : hysteresisMetres))) return owner;
+    const isDeeper = owner.shape === 'box' && (isOutside || volume(owner) < volume(place));
+    return isDeeper && (entity.unplaced || isWellInside(owner, point, entity.velocity)) ? owner : undefined;
+  }
+
+  /** Carries out a teleport or a logout, if its destination is ready. */
+  #pursue(leader: Entity, goal: Goal): boolean {
+    const sim = this.#sim;
+    if (goal.ride !== undefined) return sim.carriers.pursue(leader, goal);
+    if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
+    if (goal.to !== sim.place.key && !sim.neighbourhood.isReachable(goal.to)) return false;
+    this.#setGoal(leader, undefined);
+    sim.carriers.leave(leader);
+    const travellers = this.partyOf(leader).map((entity) => {
+      const position = add(goal.position!, subtract(entity.position, leader.position));
+      const rotation = entity === leader ? (goal.rotation ?? entity.rotation) : entity.rotation;
+      return { entity, position, rotation, pose: poseOf(position, entity.velocity, rotation) };
+    });
+    if (goal.to !== sim.place.key) {
+      this.send(goal.to, travellers, { arrival: 'jump' });
+      return true;
+    }
+    for (const { entity, position, rotation } of travellers) {
+      Object.assign(entity, { position, rotation, sweepFrom: undefined, hasFollowed: false });
+      sim.publisher.place(entity, 'jump');
+      sim.changed(entity);
+    }
+    // It may have landed where another container is deeper, which the next tick finds out.
+    sim.motion.keepAwake(leader);
+    return true;
+  }
+
+  #leaveWorld(pawn: Entity, goal: Goal): boolean {
+    const sim = this.#sim;
+    if (!sim.ports.commitsFlow() || sim.channel.isFull(goal.to)) return false;
+    this.#setGoal(pawn, undefined);
+    sim.hook(pawn, 'logout');
+    // Nothing that is stored offline rides or carries, since the other party would not be there on its return.
+    for (const member of [pawn, ...(pawn.traits.companions ?? []).flatMap((id) => sim.entities.byId.get(id) ?? [])]) {
+      if (member === pawn || !member.player) sim.carriers.leave(member);
+    }
+    for (const member of this.partyOf(pawn)) sim.carriers.unload(member);
+    sim.players.release(pawn);
+    const location = locationIn(sim.place, pawn.position, pawn.rotation);
+    const life = goal.evicted ? -1 : sim.ports.placement.lifeOf(sim.place.scopeKey);
+    const travellers = this.partyOf(pawn).map((entity) => ({ entity, pose: entity.pose }));
+    this.send(goal.to, travellers, { logout: { location, life } });
+    return true;
+  }
+}

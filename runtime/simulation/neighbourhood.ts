@@ -1,0 +1,153 @@
+import type { ActorKey } from '../base/actor-key.ts';
+import { distanceToBox, holds, touches, volume } from '../math/box.ts';
+import { isLive } from '../schema/portal-link.ts';
+import { type Face, linksThrough, otherFace, placesBehind, reachOf } from '../topology/face.ts';
+import type { Place } from '../topology/place.ts';
+import type { ScopeMap } from '../topology/placement-view.ts';
+import type { Wanted } from './ports.ts';
+import type { Simulation } from './simulation.ts';
+
+/** How long a container goes on wanting a stream after it last had a use for it. */
+const lingerMs = 3000;
+/** A step of 300 m/s at the slowest tick rate, and the next, which the step-ahead test looks at. */
+export const faceRangeMetres = 64;
+
+/** What lies around a container, and so which streams it needs. */
+export class Neighbourhood {
+  /** Those whose entities can be ghosts here. */
+  neighbours: readonly Place[] = [];
+  /** Those that take entities from within this container's own box. */
+  children: readonly Place[] = [];
+  /** Those that an entity here can reach in a step or two. */
+  faces: readonly Face[] = [];
+  readonly #sim: Simulation;
+  readonly #needed = new Map<ActorKey, number>();
+  #map: ScopeMap | undefined;
+  #activeUntil = 0;
+  #wasActive = false;
+  #changed = true;
+  #keepsHistory = false;
+  #linkChanges = 0;
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  /** Whether it still wants a stream for a reason that will run out. */
+  get isRestless(): boolean {
+    return this.#wasActive || this.#needed.size > 0;
+  }
+
+  /** Whether its scope has any face, however far away. */
+  get hasPortals(): boolean {
+    return this.#map !== undefined && this.#map.faces.length > 0;
+  }
+
+  /** Returns whether the scope's space has changed since the last call. */
+  survey(): boolean {
+    const { place, world, ports } = this.#sim;
+    const map = ports.placement.scope(place.scopeKey);
+    if (map === this.#map || place.shape === 'shard') return false;
+    this.#map = map;
+    this.#changed = true;
+    if (place.shape === 'outside') {
+      this.faces = map.faces;
+      return true;
+    }
+    const boxes = map.boxes.near(place, world.ghostMargin).filter(({ key }) => key !== place.key);
+    const outside = place.scopeKey === '' ? ports.placement.byId('') : undefined;
+    this.neighbours = outside ? [...boxes, outside] : boxes;
+    this.children = boxes.filter((box) => volume(box) < volume(place) && touches(box, place, -1e-6));
+    this.faces = map.faces.filter(
+      ({ frame, portal }) => distanceToBox(place, frame.origin) <= faceRangeMetres + reachOf(portal.spec),
+    );
+    return true;
+  }
+
+  /** Game code has looked around, so the neighbours must be loaded. */
+  look(): void {
+    this.#activeUntil = this.#sim.now + lingerMs;
+  }
+
+  /** Whether a handover to the container may start now. If not, it is asked for. */
+  isReachable(key: ActorKey): boolean {
+    const { ports, channel, place } = this.#sim;
+    if (key !== place.key) this.need(key);
+    const isOpen = key === place.key || (ports.isHeard(key) && !ports.replicas.streams.get(key)!.refusing);
+    return isOpen && ports.commitsFlow() && !channel.isFull(key);
+  }
+
+  need(key: ActorKey): void {
+    this.#changed ||= !this.#needed.has(key);
+    this.#needed.set(key, this.#sim.now + lingerMs);
+  }
+
+  change(): void {
+    this.#changed = true;
+  }
+
+  /**
+   * Only a container in which something goes on keeps its neighbours loaded. A quiet one watches those that happen
+   * to be, or else waking one container would wake the whole world.
+   */
+  refresh(isChoreTime: boolean): void {
+    const sim = this.#sim;
+    const { place, now } = sim;
+    if (sim.entities.awakeCount > 0) this.look();
+    const isActive = now < this.#activeUntil && place.shape !== 'shard';
+    if (isChoreTime) {
+      for (const [key, until] of this.#needed) if (until < now) this.#changed = this.#needed.delete(key);
+      if (place.shape === 'outside') this.#followStrays();
+    }
+    const linkChanges = sim.world.physics ? sim.ports.replicas.linkChanges : 0;
+    // Its own stream is where a container's history of poses is kept, and players are who look back.
+    const keepsHistory = sim.world.physics !== undefined && (sim.players.count > 0 || this.#needed.has(place.key));
+    this.#changed ||=
+      keepsHistory !== this.#keepsHistory || (linkChanges !== this.#linkChanges && this.faces.length > 0);
+    this.#linkChanges = linkChanges;
+    this.#keepsHistory = keepsHistory;
+    if (!this.#changed && isActive === this.#wasActive) return;
+    this.#changed = false;
+    this.#wasActive = isActive;
+
+    const wanted: Wanted = new Map();
+    for (const { portal } of this.faces) wanted.set(portal.place.key, false);
+    for (const { key } of sim.world.physics ? this.#throughLinks() : []) wanted.set(key, false);
+    for (const { key } of this.neighbours) wanted.set(key, isActive);
+    for (const key of this.#needed.keys()) wanted.set(key, true);
+    // An instance's containers load and retire together, and must not keep each other from retiring.
+    if (sim.ports.placement.instances.has(place.scopeKey)) {
+      for (const key of wanted.keys())
+        if (sim.ports.placement.places.get(key)?.layer === place.layer) wanted.set(key, false);
+    }
+    sim.portals.addWanted(wanted);
+    if (keepsHistory) wanted.set(place.key, false);
+    else wanted.delete(place.key);
+    sim.ports.watch(wanted);
+  }
+
+  /** The containers whose bodies can be in a doorway here, or be hit through one. */
+  #throughLinks(): Place[] {
+    const { portals, ports } = this.#sim;
+    return this.faces.flatMap((face) =>
+      linksThrough(face, portals.linksOf(face.portal))
+        .filter(isLive)
+        .flatMap((link) => placesBehind(ports.placement, otherFace(face, link))),
+    );
+  }
+
+  /** The outside borders on everything, so its neighbours are those that its entities are near. */
+  #followStrays(): void {
+    const sim = this.#sim;
+    const near = new Set<Place>();
+    for (const entity of sim.entities.byId.values()) {
+      const { position } = entity;
+      const range = 4 * sim.world.ghostMargin;
+      for (const place of sim.ports.placement.around('', position, range))
+        if (holds(place, position, range)) near.add(place);
+    }
+    near.delete(sim.place);
+    this.#changed ||= near.size !== this.neighbours.length || this.neighbours.some((place) => !near.has(place));
+    this.neighbours = [...near];
+  }
+}

@@ -1,0 +1,156 @@
+import { attempt, choose, failure, type Outcome, SeamlineError } from '../base/error.ts';
+import { firstBatch } from '../base/first-batch.ts';
+import { limits } from '../base/limits.ts';
+import { freeze } from '../base/value.ts';
+import type { Entity } from '../entity/entity.ts';
+import type { Input, Player } from '../entity/record.ts';
+import { zero } from '../math/vector.ts';
+import { homeOf } from '../schema/entity-id.ts';
+import type { Call } from '../schema/model.ts';
+import type { Command, Play, Signal } from './signal.ts';
+import type { Simulation } from './simulation.ts';
+
+/** A session speaks every second. After this long without it, the pawn stops acting on its last input. */
+const inputLifeMs = 2500;
+/** Inputs that came in a bunch are played one a tick, so that a tap is not lost, but only this many may wait. */
+const maxBacklog = 2;
+
+/** The pawns here that have a player: their input, their commands, and the wait for a player who has gone. */
+export class Players {
+  /** While a command runs: the moment that its player was being shown, in ticks. */
+  seenTick: number | undefined;
+  readonly #sim: Simulation;
+  readonly #pawns = new Set<Entity>();
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  get count(): number {
+    return this.#pawns.size;
+  }
+
+  add(pawn: Entity): void {
+    this.#pawns.add(pawn);
+  }
+
+  remove(pawn: Entity): void {
+    this.#pawns.delete(pawn);
+  }
+
+  /** Their queued input is not journaled as it comes, and a planned move must not lose it. */
+  saveAll(): void {
+    for (const pawn of this.#pawns) this.#sim.entities.save(pawn);
+  }
+
+  /** Counts one more tick since the pawn's session last spoke. */
+  wait(pawn: Entity): void {
+    const { world, handovers } = this.#sim;
+    const player = pawn.player!;
+    player.silentMs += 1000 / world.tickRate;
+    if (player.silentMs <= inputLifeMs) return;
+    this.release(pawn);
+    if (player.silentMs > world.reconnectSeconds * 1000 && !pawn.traits.goal) handovers.logOut(pawn);
+  }
+
+  /** Lets go of the controls. */
+  release(pawn: Entity): void {
+    const player = pawn.player!;
+    if (player.input === undefined && player.inputs.length === 0) return;
+    player.input = undefined;
+    player.inputs = [];
+    player.lastInput = 0;
+    if (pawn.kind.move) pawn[pawn.drive ? 'drive' : 'velocity'] = zero;
+    this.#sim.entities.save(pawn);
+  }
+
+  /** The input in force at `tick`. A pawn moves once a tick however much is sent, so no client can run fast. */
+  inputAt(player: Player, tick: number): unknown {
+    const { inputs } = player;
+    while (inputs.length > 0 && inputs[0][1] <= tick) {
+      const [, wantedAt, value] = inputs.shift()!;
+      player.input = freeze(value);
+      if (wantedAt === 0 && inputs.length <= maxBacklog) break;
+    }
+    return player.input;
+  }
+
+  play(play: Play): void {
+    const sim = this.#sim;
+    const pawn = sim.entities.byId.get(play.id);
+    // If the pawn has moved on, its session sees that in the stream and repeats itself.
+    if (!pawn?.player) return;
+    const { player } = pawn;
+    const session = homeOf(sim.world, pawn.id);
+    if (play.login < player.login) return sim.ports.send(session, { type: 'superseded', login: player.login });
+    if (play.login > player.login) this.#adopt(pawn, play);
+    if (play.presence !== 'connected') {
+      this.release(pawn);
+      if (play.presence === 'leaving' && !pawn.traits.goal) sim.handovers.logOut(pawn);
+      return;
+    }
+    player.silentMs = 0;
+    for (const input of play.inputs ?? []) this.#queue(player, input);
+    this.#takeCommands(pawn, play);
+  }
+
+  #takeCommands(pawn: Entity, { commands, confirmed = 0, answered = 0, writtenOff = 0 }: Play): void {
+    const sim = this.#sim;
+    const player = pawn.player!;
+    if (!commands && answered <= player.applied) return;
+    const { client } = player;
+    const tell = (signal: Signal): void =>
+      sim.ledger.afterCommit(() => sim.ports.send(homeOf(sim.world, pawn.id), signal));
+    if (writtenOff > player.applied) this.#skip(pawn, writtenOff, confirmed);
+    if (answered > player.applied) {
+      // An owner that has been replaced is behind too, and only a commit tells the two apart.
+      sim.entities.save(pawn);
+      return tell({ type: 'lost', client, first: player.applied + 1, last: answered });
+    }
+
+    player.outcomes = player.outcomes.filter(([number]) => number > confirmed);
+    for (const command of commands ?? []) {
+      if (command[0] !== player.applied + 1 || player.outcomes.length >= limits.commandsInFlight) continue;
+      player.applied++;
+      this.seenTick = command[3];
+      player.outcomes.push([command[0], this.#obey(pawn, command)]);
+      this.seenTick = undefined;
+      sim.entities.save(pawn);
+    }
+    const unanswered = player.outcomes.filter(([number]) => number > answered);
+    const outcomes = firstBatch(unanswered, limits.valueBytes, (outcome) => JSON.stringify(outcome).length);
+    if (outcomes.length > 0) tell({ type: 'done', client, outcomes });
+  }
+
+  /** Goes past commands that the store has lost. A client that missed an answer sends its command again, in vain. */
+  #skip(pawn: Entity, last: number, confirmed: number): void {
+    const player = pawn.player!;
+    const outcome = failure(new SeamlineError('StoredData', 'The command was applied, but the store has lost it.'));
+    const count = Math.min(last - Math.max(player.applied, confirmed), limits.commandsInFlight);
+    player.outcomes = player.outcomes.filter(([number]) => number > confirmed).slice(-limits.commandsInFlight);
+    for (let back = count - 1; back >= 0; back--) player.outcomes.push([last - back, outcome]);
+    player.applied = last;
+    this.#sim.entities.save(pawn);
+  }
+
+  #adopt(pawn: Entity, { login, client }: Play): void {
+    const player = pawn.player!;
+    this.release(pawn);
+    player.login = login;
+    player.lastInput = 0;
+    if (client !== player.client) Object.assign(player, { client, applied: 0, outcomes: [] });
+    this.#sim.entities.save(pawn);
+  }
+
+  #queue(player: Player, input: Input): void {
+    if (input[0] <= player.lastInput) return;
+    player.lastInput = input[0];
+    if (player.inputs.push(input) > limits.queuedInputs) player.inputs.shift();
+  }
+
+  #obey(pawn: Entity, [, name, payload]: Command): Outcome {
+    const call = attempt(() => choose(pawn.kind.commands, name, `a command of ${pawn.kind.name}`));
+    if (call.error) return call;
+    return this.#sim.inbox.call(pawn, name, call.value as Call, pawn.behaviour.commands.get(name)!, payload, true);
+  }
+}

@@ -1,0 +1,37 @@
+import type { ActorKey } from '../base/actor-key.ts';
+import type { Problem } from '../base/error.ts';
+import type { ChannelPorts } from '../messaging/reliable-channel.ts';
+import type { ReplicaStore } from '../replication/replica-store.ts';
+import type { MeshEvent } from '../schema/mesh-event.ts';
+import type { LinkActor, LinkSetup } from '../systems/portals/live-link.ts';
+import type { PlacementView } from '../topology/placement-view.ts';
+import type { Envelope } from './envelope.ts';
+import type { Signal } from './signal.ts';
+
+/** The streams that someone needs, each with whether to keep its container loaded. */
+export type Wanted = Map<ActorKey, boolean>;
+
+/** All that a container's simulation has of the world outside it. `tick` is the host's latest. */
+export interface ContainerPorts extends ChannelPorts<Envelope> {
+  /** The host's name. */
+  readonly host: string;
+  readonly placement: PlacementView;
+  readonly replicas: ReplicaStore;
+  send(to: ActorKey, signal: Signal): void;
+  /** Whether the container's stream is current and its host alive. */
+  isHeard(key: ActorKey): boolean;
+  /** In milliseconds, and finer than a tick. */
+  meshTime(): number;
+  commitsFlow(): boolean;
+  /** Handovers that can wait should, to go with others on a later tick. */
+  isGathering(): boolean;
+  /** Whether this container is being moved to another host. */
+  isMoving(): boolean;
+  watch(wanted: Wanted): void;
+  startLink(setup: LinkSetup): LinkActor;
+  /** Called once a task is committed. */
+  startTask(key: string): void;
+  announce(name: string, payload: unknown): void;
+  observe(event: MeshEvent): void;
+  report(problem: Problem): void;
+}

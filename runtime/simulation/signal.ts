@@ -1,0 +1,91 @@
+import type { ActorKey } from '../base/actor-key.ts';
+import type { Address } from '../base/address.ts';
+import type { Outcome } from '../base/error.ts';
+import type { CommandOutcome, Input } from '../entity/record.ts';
+import type { Ticket } from '../messaging/answers.ts';
+import type { Ack, Batch } from '../messaging/batch.ts';
+import type { Pointer } from '../messaging/router.ts';
+import type { Envelope } from './envelope.ts';
+
+export interface Ask {
+  readonly type: 'ask';
+  readonly address: Address;
+  readonly name: string;
+  readonly payload?: unknown;
+  readonly ticket: Ticket;
+  readonly hop: number;
+  readonly replyTo: string;
+  readonly id: number;
+}
+
+/** An outcome, or for an entity that is not here, where to ask next. */
+export type Answer = { readonly outcome: Outcome } | { readonly next: Pointer | 'unknown' };
+/** `seenTick` is the moment that the player was being shown. */
+export type Command = readonly [number: number, name: string, payload: unknown, seenTick: number];
+
+/** From a session to its pawn's container. Everything in it may be repeated. */
+export interface Play {
+  readonly type: 'play';
+  readonly id: string;
+  readonly login: number;
+  readonly client: string;
+  readonly presence: 'connected' | 'away' | 'leaving';
+  readonly inputs?: readonly Input[];
+  readonly commands?: readonly Command[];
+  /** The client has had the outcomes of its commands up to this one. */
+  readonly confirmed?: number;
+  /** It has been sent them up to this one. */
+  readonly answered?: number;
+  /** It has been told that any up to this one which the pawn lacks were lost. */
+  readonly writtenOff?: number;
+}
+
+/** Identifies a portal link. */
+export interface LinkName {
+  readonly container: ActorKey;
+  readonly portal: string;
+  readonly party: string;
+}
+
+/** From a link to a member's session: get ready for the far side. */
+export interface Warm {
+  readonly type: 'warm';
+  readonly link: LinkName;
+  readonly scopeKey: string;
+  readonly template: string | null;
+}
+
+export interface Warmth {
+  readonly type: 'warmth';
+  readonly link: LinkName;
+  readonly member: string;
+  readonly login: number;
+  readonly ready: boolean;
+  readonly error?: string;
+}
+
+/** From a host to a container, for its stream. `keep` holds the container loaded; `none` ends the watch. */
+export interface Watch {
+  readonly type: 'watch';
+  readonly host: string;
+  readonly interest: 'keep' | 'passive' | 'none';
+  readonly needsSnapshot: boolean;
+}
+
+/** What actors send each other on the bus. Unlike the envelopes inside a batch, any of these may be lost. */
+export type Signal =
+  | Batch<Envelope>
+  | Ack
+  | Ask
+  | Play
+  | Warm
+  | Warmth
+  | Watch
+  | { readonly type: 'done'; readonly client: string; readonly outcomes: readonly CommandOutcome[] }
+  /** These commands were answered, but the store has gone back to before them. */
+  | { readonly type: 'lost'; readonly client: string; readonly first: number; readonly last: number }
+  /** A newer activation, or login, has the session. */
+  | { readonly type: 'claimed'; readonly generation: number; readonly byLogin: boolean }
+  | { readonly type: 'superseded'; readonly login: number }
+  /** The next owner of a container is ready for it, and the last has let go. */
+  | { readonly type: 'yield' | 'yielded'; readonly epoch: number };

@@ -1,0 +1,131 @@
+import { address } from '../base/address.ts';
+import { failure, messageOf, type Outcome, SeamlineError } from '../base/error.ts';
+import { limits } from '../base/limits.ts';
+import type { Fields } from '../base/value.ts';
+import type { Entity } from '../entity/entity.ts';
+import { sections, type Sections, type Traits } from '../entity/record.ts';
+import type { Handler } from '../schema/model.ts';
+import { conform } from '../schema/validate.ts';
+import { MotionUndo } from './motion-undo.ts';
+import type { Simulation } from './simulation.ts';
+
+const done: Outcome = Object.freeze({});
+
+export function refuseAsync(result: unknown, what: string): void {
+  if (!(result instanceof Promise)) return;
+  result.catch(() => {});
+  throw new SeamlineError(
+    'HandlerFailed',
+    `${what} returned a promise, but a handler runs within one tick. Move what it awaits into a task, and call self.run.`,
+  );
+}
+
+/** Runs each handler as a transaction: its writes stand and its effects happen only if it returns. */
+export class Transactions {
+  /** The ids that the running handler has spawned so far. */
+  readonly spawned: string[] = [];
+  /** How many handlers' effects are being applied, one inside another. */
+  depth = 0;
+  readonly #sim: Simulation;
+  #subject: unknown;
+  #effects: (() => void)[] | undefined;
+  #before: (Sections & { readonly traits: Traits }) | undefined;
+  readonly #motionUndo = new MotionUndo();
+  #isSteered = false;
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  /** `subject` is what the handler is given first: an entity's `self`, or with no entity, the container. */
+  run(subject: unknown, entity: Entity | undefined, name: string, handler: Handler, detail?: unknown): Outcome {
+    this.#subject = subject;
+    if (this.spawned.length > 0) this.spawned.length = 0;
+    let value: unknown;
+    try {
+      value = handler(subject, detail);
+      if (value !== undefined) refuseAsync(value, name);
+      if (this.#before) this.#checkState(entity!, this.#before);
+    } catch (error) {
+      return this.#undo(entity, name, error);
+    }
+    this.#subject = undefined;
+    if (this.#before || this.#isSteered || this.#effects) this.#commit(entity);
+    return value === undefined ? done : { value };
+  }
+
+  /** Call before changing the entity's state or traits. */
+  write(subject: unknown, entity: Entity): void {
+    this.expect(subject);
+    const { state, ownerState, serverState, traits } = entity;
+    this.#before ??= { state, ownerState, serverState, traits };
+  }
+
+  /** Call before changing the entity's velocity or rotation. */
+  steer(subject: unknown, entity: Entity): void {
+    this.expect(subject);
+    if (this.#isSteered) return;
+    this.#isSteered = true;
+    this.#sim.bodies?.readSpin(entity);
+    this.#motionUndo.note(entity, this.#sim.entities.poses);
+  }
+
+  effect(subject: unknown, effect: () => void): undefined {
+    this.expect(subject);
+    if ((this.#effects ??= []).push(effect) > limits.effectsPerHandler) {
+      throw new SeamlineError(
+        'LimitReached',
+        `One handler may send, spawn and emit ${limits.effectsPerHandler} times.`,
+      );
+    }
+  }
+
+  expect(subject: unknown): void {
+    if (subject === this.#subject) return;
+    throw new SeamlineError(
+      'OutsideHandler',
+      'An entity can act and change only in one of its own handlers: not in a promise, a setTimeout, a policy such as ' +
+        "canEnter, or another entity's handler. Use self.after, self.run or self.send.",
+    );
+  }
+
+  #checkState(entity: Entity, before: Sections): void {
+    for (const section of sections) {
+      if (entity[section] === before[section]) continue;
+      entity[section] = conform(entity.kind[section], entity[section], `self.${section}`) as Fields;
+    }
+  }
+
+  #commit(entity: Entity | undefined): void {
+    const effects = this.#effects;
+    if (entity) {
+      if (this.#before) this.#sim.changed(entity);
+      else if (this.#isSteered && this.#motionUndo.hasNewIntent(entity)) this.#sim.entities.save(entity);
+      this.#sim.entities.wake(entity);
+    }
+    this.#before = this.#effects = undefined;
+    this.#isSteered = false;
+    if (!effects) return;
+    this.depth++;
+    for (const effect of effects) effect();
+    this.depth--;
+  }
+
+  #undo(entity: Entity | undefined, name: string, error: unknown): Outcome {
+    // A refusal in a hook such as `tick` has nobody to be told, so it is logged like any other error.
+    const mayRefuse = entity?.kind.commands.has(name) || entity?.kind.messages.has(name);
+    if (entity && this.#before) Object.assign(entity, this.#before);
+    if (entity && this.#isSteered) this.#motionUndo.restore(entity);
+    this.#subject = this.#before = this.#effects = undefined;
+    this.#isSteered = false;
+    const outcome = failure(error);
+    if (outcome.error!.code === 'Refused' && mayRefuse) return outcome;
+    this.#sim.ports.report({
+      level: 'error',
+      address: entity ? address('entity', entity.id) : this.#sim.address,
+      message: `${entity ? `${entity.kind.name}.` : ''}${name} failed, and what it did was undone: ${messageOf(error)}`,
+      cause: error,
+    });
+    return outcome;
+  }
+}

@@ -1,0 +1,300 @@
+import { rewritten } from '../../durable/pose-delta.ts';
+import { Habit } from '../../entity/entity-table.ts';
+import { type Entity, poseLength } from '../../entity/entity.ts';
+import { airborne } from '../../entity/footing.ts';
+import { add, distance, lengthOf, scale, subtract, zero } from '../../math/vector.ts';
+import type { BodyModel } from '../../schema/physics-spec.ts';
+import type { Simulation } from '../../simulation/simulation.ts';
+import { Doorways } from './doorways.ts';
+import { colliderOf, fromVector, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
+import { RemoteBodies } from './remote-bodies.ts';
+import type { Presence, Tile } from './tile.ts';
+import { Tiles } from './tiles.ts';
+import { Touches } from './touches.ts';
+
+const maxSpeed = 300;
+
+const vector = { x: 0, y: 0, z: 0 };
+const rotation = { x: 0, y: 0, z: 0, w: 1 };
+
+/** A container's bodies. It exists from when the first comes until the container stops. */
+export class Bodies {
+  readonly terrain: Tiles;
+  readonly own = new Map<Entity, Presence>();
+  readonly doorways: Doorways;
+  readonly remoteBodies: RemoteBodies;
+  readonly #sim: Simulation;
+  readonly #touches: Touches;
+  readonly #dt: number;
+  /** By slot: the step in which Rapier last moved the body. */
+  readonly #movedAt: number[] = [];
+  readonly #swept = new Set<Entity>();
+  #steps = 0;
+  #hasStrays = false;
+
+  constructor(sim: Simulation) {
+    const { world, place } = sim;
+    const setting = {
+      physics: world.physics!,
+      tickRate: world.tickRate,
+      scopeKey: place.scopeKey,
+      center: place.center,
+    };
+    const radius = place.shape === 'box' ? Math.hypot(...place.size) / 2 : Infinity;
+    this.#sim = sim;
+    this.#dt = 1 / world.tickRate;
+    this.terrain = new Tiles(setting, radius, sim.neighbourhood.faces);
+    this.doorways = new Doorways(sim, this);
+    this.remoteBodies = new RemoteBodies(sim, this);
+    this.#touches = new Touches(sim, this);
+  }
+
+  /** Whether something may move here though every entity sleeps. */
+  get isBusy(): boolean {
+    return this.terrain.isBusy || this.remoteBodies.mayMove;
+  }
+
+  create(
+    tile: Tile,
+    id: string,
+    model: BodyModel,
+    description: Rapier.RigidBodyDesc,
+    collisionGroups: number,
+  ): Presence {
+    const { world } = tile.terrain;
+    const body = world.createRigidBody(description);
+    const shape = colliderOf(model.solid)
+      .setMass(model.mass)
+      .setFriction(model.friction)
+      .setRestitution(model.restitution)
+      .setSensor(model.type === 'trigger')
+      .setCollisionGroups(collisionGroups);
+    if (model.type !== 'dynamic')
+      shape.setActiveCollisionTypes(
+        rapier.ActiveCollisionTypes.DEFAULT | rapier.ActiveCollisionTypes.KINEMATIC_KINEMATIC,
+      );
+    const collider = world.createCollider(shape, body);
+    tile.ids.set(collider.handle, id);
+    tile.isDisturbed = true;
+    return { tile, body, collider };
+  }
+
+  destroy({ tile, body, collider }: Presence): void {
+    tile.ids.delete(collider.handle);
+    tile.terrain.world.removeRigidBody(body);
+    tile.isDisturbed = true;
+  }
+
+  add(entity: Entity): void {
+    this.remoteBodies.forget(entity.id);
+    this.#enter(entity, this.terrain.homeOf(entity));
+    entity.isPushed = true;
+  }
+
+  remove(entity: Entity): void {
+    if (!this.own.has(entity)) return;
+    this.#leave(entity);
+    this.doorways.forget(entity);
+  }
+
+  /** Reads what is not read every tick, before the entity is journaled, handed over or asked for it. */
+  readSpin(entity: Entity): void {
+    const presence = entity.kind.body?.type === 'dynamic' && !entity.isPushed ? this.own.get(entity) : undefined;
+    if (presence) entity.spin = fromVector(presence.body.angvel(vector));
+  }
+
+  /** The journal's packed poses have no spin, so a commit that takes poses takes moving bodies whole. */
+  beforePoses(): void {
+    const { entities } = this.#sim;
+    for (const entity of this.own.keys()) if (entities.poseDelta.steps[entity.slot]) entities.save(entity);
+  }
+
+  /** One tick of a character's movement. */
+  walk(entity: Entity): void {
+    const { body, tile } = this.#presenceOf(entity);
+    const isShutOut = this.doorways.approach(entity);
+    const { moved, footing } = tile.walker.walk(
+      entity.kind.body!.solid,
+      subtract(entity.position, tile.origin),
+      entity.drive!,
+      entity.footing ?? airborne,
+      isShutOut,
+    );
+    entity.footing = footing;
+    entity.position = add(entity.position, moved);
+    entity.velocity = scale(moved, 1 / this.#dt);
+    this.#setActive(entity, !footing.grounded || entity.drive!.some((part) => part !== 0));
+    // A teleport is no kick, so a jump of more than a step is not swept.
+    const target = subtract(entity.position, tile.origin);
+    if (distance(add(fromVector(body.translation(vector)), moved), target) > 0.5)
+      body.setTranslation(toVector(target), true);
+    body.setNextKinematicTranslation(toVector(target));
+    if (moved !== zero) tile.isDisturbed = true;
+  }
+
+  step(isChoreTime: boolean): void {
+    const { awake, slots, habits } = this.#sim.entities;
+    const { terrain } = this;
+    this.doorways.begin(isChoreTime);
+    for (let index = 0; index < this.#sim.entities.awakeCount; index++) {
+      if (habits[awake[index]] & Habit.body) this.#prepare(slots[awake[index]]!);
+    }
+    if (this.#hasStrays || (terrain.all.size > 1 && terrain.isBusy))
+      terrain.regroup(this.own, (entity, tile) => this.#move(entity, tile));
+    this.#hasStrays = false;
+    this.remoteBodies.step();
+    if (terrain.isBusy) this.#simulate(isChoreTime);
+    this.doorways.end();
+    if (isChoreTime) terrain.prune((tile) => this.remoteBodies.leave(tile));
+  }
+
+  #enter(entity: Entity, tile: Tile): void {
+    const model = entity.kind.body!;
+    const { Dynamic, KinematicPositionBased, KinematicVelocityBased } = rapier.RigidBodyType;
+    const driven = model.type === 'character' ? KinematicPositionBased : KinematicVelocityBased;
+    const description = new rapier.RigidBodyDesc(model.type === 'dynamic' ? Dynamic : driven)
+      .setTranslation(...subtract(entity.position, tile.origin))
+      .setUserData(entity);
+    // A character stays upright whichever way it faces.
+    if (model.type !== 'character') description.setRotation(toRotation(entity.rotation));
+    const presence = this.create(tile, entity.id, model, description, this.doorways.groupsOf(entity));
+    this.own.set(entity, presence);
+    tile.own.set(entity, presence);
+  }
+
+  #leave(entity: Entity): void {
+    const presence = this.own.get(entity)!;
+    this.own.delete(entity);
+    this.#swept.delete(entity);
+    presence.tile.own.delete(entity);
+    presence.tile.jitterSleep.forget(entity);
+    this.destroy(presence);
+  }
+
+  #move(entity: Entity, tile: Tile): void {
+    this.readSpin(entity);
+    this.#leave(entity);
+    this.#enter(entity, tile);
+    if (entity.kind.body!.type !== 'character') this.#push(entity);
+  }
+
+  /** One that has been teleported beyond its tile's geometry goes to another before it moves. */
+  #presenceOf(entity: Entity): Presence {
+    const presence = this.own.get(entity)!;
+    if (!this.terrain.hasStrayed(entity, presence.tile)) return presence;
+    this.#hasStrays = true;
+    if (presence.tile.covers(entity.position, 0)) return presence;
+    this.#move(entity, this.terrain.homeOf(entity));
+    return this.own.get(entity)!;
+  }
+
+  #prepare(entity: Entity): void {
+    const { type } = entity.kind.body!;
+    if (type === 'character') return this.walk(entity);
+    this.#presenceOf(entity);
+    if (type === 'dynamic') this.doorways.approach(entity);
+    if (entity.isPushed || (type !== 'dynamic' && entity.isMoving)) this.#push(entity);
+  }
+
+  /** Gives Rapier the entity's pose and motion. */
+  #push(entity: Entity): void {
+    const { body, tile } = this.own.get(entity)!;
+    entity.isPushed = false;
+    tile.jitterSleep.forget(entity);
+    tile.isDisturbed = true;
+    body.setTranslation(tile.vectorOf(entity.position), true);
+    body.setRotation(toRotation(entity.rotation), true);
+    body.setLinvel(toVector(entity.velocity), true);
+    if (entity.kind.body!.type !== 'dynamic') return;
+    body.setAngvel(toVector(entity.spin ?? zero), true);
+    this.#setSwept(entity, body, this.#isFast(entity, lengthOf(entity.velocity)));
+  }
+
+  /** Rapier sweeps a body against other bodies only if told to. One that steps further than its half width needs that. */
+  #isFast({ kind }: Entity, speed: number): boolean {
+    const { solid, fast } = kind.body!;
+    return fast || speed * this.#dt > Math.min(solid.half[0], solid.half[1], solid.half[2]) + solid.radius;
+  }
+
+  #setSwept(entity: Entity, body: Rapier.RigidBody, isSwept: boolean): void {
+    if (isSwept) this.#swept.add(entity);
+    else this.#swept.delete(entity);
+    body.enableCcd(isSwept);
+  }
+
+  #simulate(isChoreTime: boolean): void {
+    const { entities, tick } = this.#sim;
+    const step = ++this.#steps;
+    for (const tile of this.terrain.all.values()) {
+      if (!tile.isBusy) continue;
+      tile.isDisturbed = false;
+      if (isChoreTime) tile.jitterSleep.calm(tile.own, tick);
+      tile.terrain.world.step();
+      this.#readBack(tile, step);
+    }
+    for (let index = 0; index < entities.awakeCount; index++) {
+      const slot = entities.awake[index];
+      if (entities.habits[slot] & Habit.body && this.#movedAt[slot] !== step) this.#rest(entities.slots[slot]!);
+    }
+    this.#touches.step();
+  }
+
+  #readBack(tile: Tile, step: number): void {
+    const { poses, poseDelta, straysAt } = this.#sim.entities;
+    const [x, y, z] = tile.origin;
+    const tooFast: Rapier.RigidBody[] = [];
+    // Rapier's bodies cannot be written to while it goes through them.
+    const changed: [Entity, Rapier.RigidBody][] = [];
+    let count = 0;
+    tile.terrain.world.forEachActiveRigidBody((body) => {
+      const entity = body.userData as Entity | undefined;
+      if (entity?.kind.body!.type !== 'dynamic') return;
+      const { slot } = entity;
+      const at = slot * poseLength;
+      body.translation(vector);
+      poses[at] = x + vector.x;
+      poses[at + 1] = y + vector.y;
+      poses[at + 2] = z + vector.z;
+      body.linvel(vector);
+      poses[at + 3] = vector.x;
+      poses[at + 4] = vector.y;
+      poses[at + 5] = vector.z;
+      const speed = Math.sqrt(vector.x * vector.x + vector.y * vector.y + vector.z * vector.z);
+      if (speed > maxSpeed * 1.005) tooFast.push(body);
+      if (this.#isFast(entity, speed) !== this.#swept.has(entity)) changed.push([entity, body]);
+      body.rotation(rotation);
+      poses[at + 6] = rotation.x;
+      poses[at + 7] = rotation.y;
+      poses[at + 8] = rotation.z;
+      poses[at + 9] = rotation.w;
+      poseDelta.steps[slot] = rewritten;
+      straysAt[slot] = 0;
+      this.#movedAt[slot] = step;
+      count++;
+      if (!entity.isActive) this.#setActive(entity, true);
+    });
+    for (const [entity, body] of changed) this.#setSwept(entity, body, !this.#swept.has(entity));
+    for (const body of tooFast) {
+      const velocity = fromVector(body.linvel());
+      body.setLinvel(toVector(scale(velocity, maxSpeed / Math.hypot(...velocity))), true);
+    }
+    poseDelta.hasMoved ||= count > 0;
+    tile.activeCount = count;
+  }
+
+  /** For a body that Rapier has put to sleep. */
+  #rest(entity: Entity): void {
+    if (entity.kind.body!.type !== 'dynamic' || !entity.isActive) return;
+    entity.velocity = zero;
+    entity.spin = undefined;
+    entity.isPushed = false;
+    this.#sim.entities.save(entity);
+    this.#setActive(entity, false);
+  }
+
+  #setActive(entity: Entity, isActive: boolean): void {
+    if (entity.isActive === isActive) return;
+    entity.isActive = isActive;
+    this.#sim.entities.wake(entity);
+  }
+}

@@ -1,0 +1,207 @@
+import { limits } from '../../base/limits.ts';
+import { freeze } from '../../base/value.ts';
+import type { Entity } from '../../entity/entity.ts';
+import { carry, type Passage, turnOf } from '../../math/frame.ts';
+import { add, distance, identity, rotate, scale, type Vec3 } from '../../math/vector.ts';
+import type { Replica } from '../../replication/replica.ts';
+import type { KindModel } from '../../schema/model.ts';
+import { bandDepth } from '../../schema/portal-constants.ts';
+import type { Other } from '../../simulation/proximity-query.ts';
+import type { Simulation } from '../../simulation/simulation.ts';
+import { depthPoint, firstReached, isAbreast } from '../../topology/face-sweep.ts';
+import { type Face, otherFace, placesBehind } from '../../topology/face.ts';
+import { linkFor } from '../portals/admission.ts';
+import { castAt, gapTo } from './solid.ts';
+import { geometryKey, Terrain } from './terrain.ts';
+
+/** An entity that a query found, as it was at the moment asked about. Its pose is in the frame of `scopeKey`. */
+export interface Found extends Other {
+  readonly scopeKey: string;
+  /** Along the ray, or from the centre of the overlap, through the portal if there is one. */
+  readonly distance: number;
+}
+
+export interface Query {
+  readonly asker: Entity;
+  readonly kinds: readonly KindModel[];
+  readonly from: Vec3;
+  readonly radius: number;
+  /** The tick, with a fraction, to look at; nothing for now. */
+  readonly at: number | undefined;
+}
+
+type Candidate = Omit<Found, 'distance'> & { readonly model: KindModel };
+
+/** The cached worlds of geometry are centred on a grid of this spacing. */
+const terrainSpacing = 256;
+const maxTerrains = 16;
+
+/** Rays, sweeps and overlaps, over the bodies of a container, its neighbours, and the far side of one portal. */
+export class Queries {
+  readonly #sim: Simulation;
+  readonly #terrains = new Map<string, Terrain>();
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+  }
+
+  /** The first entity along the way, or else how far the way is clear. */
+  cast(query: Query, direction: Vec3, range: number): { readonly hit?: Found; readonly clearance: number } {
+    const sim = this.#sim;
+    const { scopeKey } = sim.place;
+    const { from, radius } = query;
+    const candidates = this.#candidates(query, range);
+    const end = add(from, scale(direction, range));
+    const [reach] = firstReached(sim.ports.placement.scope(scopeKey).faces, from, end);
+    const toFace = reach ? reach.fraction * range : range;
+    const near = this.#leg(candidates, scopeKey, from, direction, radius, toFace, 0);
+    const exit = reach && !near.hit && near.clearance === toFace ? this.#exitFor(query.asker, reach.face) : undefined;
+    if (!exit) return near;
+    const passage: Passage = { from: reach.face.frame, to: exit.frame };
+    const start = carry(passage, add(from, scale(direction, toFace)));
+    const heading = rotate(turnOf(passage), direction);
+    // The ray ends at the next face that it meets, open or not.
+    const ahead = add(start, scale(heading, range - toFace));
+    const [next] = firstReached(sim.ports.placement.scope(exit.scopeKey).faces, start, ahead);
+    return this.#leg(
+      candidates,
+      exit.scopeKey,
+      start,
+      heading,
+      radius,
+      (range - toFace) * (next?.fraction ?? 1),
+      toFace,
+    );
+  }
+
+  /** Nearest first. Geometry does not hide anything from it. */
+  overlap(query: Query): Found[] {
+    const sim = this.#sim;
+    const { from, radius, asker } = query;
+    const candidates = this.#candidates(query, radius);
+    const within = (scopeKey: string, center: Vec3, isBeyond?: (position: Vec3) => boolean): Found[] =>
+      candidates
+        .filter((each) => each.scopeKey === scopeKey && isBeyond?.(each.position) !== false)
+        .filter((each) => gapTo(each.model.body!.solid, poseOf(each), center) <= radius)
+        .map((each) => foundOf(each, distance(each.position, center)));
+    const found = within(sim.place.scopeKey, from);
+    const face = this.#facesWithin(from, radius).find((each) => {
+      const point = depthPoint(each, from);
+      return point[2] <= 0 && point[2] >= -radius && isAbreast(each, point, Math.sqrt(radius ** 2 - point[2] ** 2));
+    });
+    const exit = face && this.#exitFor(asker, face);
+    if (exit) {
+      const center = carry({ from: face.frame, to: exit.frame }, from);
+      const beyond = within(exit.scopeKey, center, (position) => depthPoint(exit, position)[2] <= bandDepth);
+      found.push(...beyond.filter(({ id }) => !found.some((other) => other.id === id)));
+    }
+    return found.sort((a, b) => a.distance - b.distance);
+  }
+
+  /** The ids of the static pieces that stand in the band's depth behind a face. */
+  blockers(face: Face): string[] {
+    return this.#terrain(face.scopeKey, face.frame.origin).blockers(face, bandDepth);
+  }
+
+  free(): void {
+    for (const terrain of this.#terrains.values()) terrain.free();
+    this.#terrains.clear();
+  }
+
+  #leg(
+    candidates: readonly Candidate[],
+    scopeKey: string,
+    from: Vec3,
+    direction: Vec3,
+    radius: number,
+    range: number,
+    before: number,
+  ): ReturnType<Queries['cast']> {
+    let clearance = this.#terrain(scopeKey, from).clearance(from, direction, radius, range);
+    let nearest: Candidate | undefined;
+    for (const each of candidates) {
+      const along =
+        each.scopeKey === scopeKey
+          ? castAt(each.model.body!.solid, poseOf(each), from, direction, radius, clearance)
+          : undefined;
+      if (along !== undefined) [nearest, clearance] = [each, along];
+    }
+    return { hit: nearest && foundOf(nearest, before + clearance), clearance: before + clearance };
+  }
+
+  /** A query goes where the asker's own link does, while that is open. */
+  #exitFor(asker: Entity, face: Face): Face | undefined {
+    const { link } = linkFor(this.#sim, asker, face);
+    return link?.state === 'Open' && !face.portal.spec.observationOnly ? otherFace(face, link) : undefined;
+  }
+
+  #facesWithin(point: Vec3, range: number): Face[] {
+    const isNear = ({ frame, aperture }: Face): boolean =>
+      distance(frame.origin, point) <= range + aperture.halfWidth + aperture.halfHeight;
+    return this.#sim.ports.placement.scope(this.#sim.place.scopeKey).faces.filter(isNear);
+  }
+
+  #candidates({ asker, kinds, from, at }: Query, range: number): Candidate[] {
+    const sim = this.#sim;
+    const { placement, replicas } = sim.ports;
+    if (kinds.length === 0) return [];
+    sim.neighbourhood.look();
+    const exits = this.#facesWithin(from, range).flatMap((face) => this.#exitFor(asker, face) ?? []);
+    const places = [...sim.neighbourhood.neighbours, ...exits.flatMap((exit) => placesBehind(placement, exit))];
+    const byId = new Map<string, Candidate>();
+    for (const { key } of places) {
+      for (const seen of replicas.streams.get(key)?.bodies ?? []) {
+        if (seen.slot >= 0 && kinds.includes(seen.kind)) byId.set(seen.id, this.#recall(seen, at ?? sim.posedTick));
+      }
+    }
+    for (const entity of [
+      ...sim.handovers.leaving.values(),
+      ...(sim.bodies?.own.keys() ?? []),
+      ...sim.carriers.riders,
+    ]) {
+      if (!kinds.includes(entity.kind)) continue;
+      const seen = at === undefined ? undefined : replicas.find(entity.id);
+      const now = (): Candidate => ({
+        ...sim.proximity.localOther(entity),
+        scopeKey: sim.place.scopeKey,
+        model: entity.kind,
+      });
+      byId.set(entity.id, seen ? this.#recall(seen, at!) : now());
+    }
+    byId.delete(asker.id);
+    return [...byId.values()];
+  }
+
+  /** An entity's past is its tracks, each in the container that it was then in: exactly what clients were shown. */
+  #recall({ id, kind, state, past }: Replica, tick: number): Candidate {
+    const { track, place } = past!.findLast((leg) => leg.track.tick <= tick) ?? past![0];
+    return {
+      id,
+      kind: kind.name,
+      model: kind,
+      state,
+      scopeKey: place.scopeKey,
+      position: add(place.center, track.positionAt(Math.max(tick, track.tick))),
+      velocity: track.velocity(this.#sim.world.tickRate),
+      rotation: track.rotation,
+    };
+  }
+
+  #terrain(scopeKey: string, point: Vec3): Terrain {
+    const physics = this.#sim.world.physics!;
+    const origin = point.map((metres) => Math.round(metres / terrainSpacing) * terrainSpacing) as unknown as Vec3;
+    const key = `${origin.join()} ${geometryKey(physics, scopeKey)}`;
+    if (!this.#terrains.has(key)) {
+      if (this.#terrains.size >= maxTerrains) this.free();
+      this.#terrains.set(key, new Terrain(physics, scopeKey, origin, terrainSpacing + limits.queryMetres));
+    }
+    return this.#terrains.get(key)!;
+  }
+}
+
+const poseOf = ({ position, rotation, model }: Candidate): Passage['from'] => ({
+  origin: position,
+  rotation: model.body!.type === 'character' ? identity : rotation,
+});
+
+const foundOf = ({ model: _, ...other }: Candidate, away: number): Found => freeze({ ...other, distance: away });

@@ -1,0 +1,73 @@
+import type { Entity } from '../../entity/entity.ts';
+import { add, distance, lengthOf, subtract, type Vec3 } from '../../math/vector.ts';
+import type { PhysicsModel } from '../../schema/physics-spec.ts';
+import { JitterSleep } from './jitter-sleep.ts';
+import { type Rapier, toVector } from './rapier.ts';
+import { Terrain } from './terrain.ts';
+import { Walker } from './walker.ts';
+
+/** Within half of this from an origin, f32 resolves 0.015 mm. */
+export const tileMetres = 512;
+/** Geometry is loaded this far beyond where bodies are expected. */
+export const marginMetres = 64;
+
+export interface Presence {
+  readonly tile: Tile;
+  readonly body: Rapier.RigidBody;
+  readonly collider: Rapier.Collider;
+}
+
+export interface TileSetting {
+  readonly physics: PhysicsModel;
+  readonly tickRate: number;
+  readonly scopeKey: string;
+  /** The container's, in its scope. */
+  readonly center: Vec3;
+}
+
+/** One Rapier world, for a container's bodies near one point. Positions given to it are local to the container. */
+export class Tile {
+  readonly origin: Vec3;
+  readonly terrain: Terrain;
+  readonly walker: Walker;
+  readonly jitterSleep: JitterSleep;
+  readonly own = new Map<Entity, Presence>();
+  /** The id of the entity behind each collider, own or stranger. */
+  readonly ids = new Map<number, string>();
+  /** Has the next step run, to take in a change. */
+  isDisturbed = true;
+  activeCount = 0;
+
+  constructor({ physics, tickRate, scopeKey, center }: TileSetting, origin: Vec3, radius: number) {
+    this.origin = origin;
+    this.terrain = new Terrain(physics, scopeKey, add(center, origin), radius, { hasUndersides: true });
+    this.walker = new Walker(this.terrain.world, physics.gravity, 1 / tickRate);
+    this.jitterSleep = new JitterSleep(this.terrain.world, tickRate);
+    this.terrain.world.timestep = 1 / tickRate;
+  }
+
+  get isBusy(): boolean {
+    return this.isDisturbed || this.activeCount > 0;
+  }
+
+  vectorOf(position: Vec3): Rapier.Vector {
+    return toVector(subtract(position, this.origin));
+  }
+
+  /** How far outside its cube a point is. Below 0 within it. */
+  overhang([x, y, z]: Vec3): number {
+    const { origin } = this;
+    return Math.max(Math.abs(x - origin[0]), Math.abs(y - origin[1]), Math.abs(z - origin[2])) - tileMetres / 2;
+  }
+
+  /** Whether it has all the geometry within `range` of the point. */
+  covers(position: Vec3, range: number): boolean {
+    return lengthOf(subtract(position, this.origin)) + range <= this.terrain.radius;
+  }
+
+  cover(position: Vec3, range: number): void {
+    if (this.covers(position, range)) return;
+    this.terrain.load(1.25 * (distance(position, this.origin) + range) + marginMetres);
+    this.isDisturbed = true;
+  }
+}

@@ -1,0 +1,331 @@
+import { coordinatorKey } from '../../base/actor-key.ts';
+import { address } from '../../base/address.ts';
+import { attempt, quote, SeamlineError } from '../../base/error.ts';
+import { limits } from '../../base/limits.ts';
+import { diff } from '../../base/patch.ts';
+import { freeze } from '../../base/value.ts';
+import type { Table } from '../../durable/ledger.ts';
+import { bandDepth } from '../../schema/portal-constants.ts';
+import {
+  type FarSide,
+  isLive,
+  type Links,
+  type PortalLink,
+  type PortalOrder,
+  type PortalState,
+  type Readiness,
+} from '../../schema/portal-link.ts';
+import type { Wanted } from '../../simulation/ports.ts';
+import type { Warmth } from '../../simulation/signal.ts';
+import type { Simulation } from '../../simulation/simulation.ts';
+import { farSideOf, fixedFarSide, type Portal } from '../../topology/face.ts';
+import { activation, checkRoom } from '../../topology/orders.ts';
+import { FarSides, isToInstance } from './far-sides.ts';
+import { type LinkSetup, LiveLink } from './live-link.ts';
+import { hasEffect } from './orders.ts';
+import { consult } from './policy.ts';
+import { blockersOf, waitingFor } from './readiness.ts';
+
+const noLinks: Links = new Map();
+const nobody = { members: [], observers: [], undecided: [], warm: {}, finishing: [] };
+const rowKey = (portal: string, party: string): string => JSON.stringify([portal, party]);
+const without = (list: readonly string[], id: string): string[] => list.filter((other) => other !== id);
+
+/** Keeps the links of the portals that stand in a container, and carries out the orders for them. */
+export class PortalLinks {
+  readonly #sim: Simulation;
+  readonly #rows: Table<string, PortalLink>;
+  readonly #farSides: FarSides;
+  readonly #links = new Map<string, Map<string, PortalLink>>();
+  readonly #live = new Map<string, LiveLink>();
+  /** Live links that are not simply open. */
+  readonly #changing = new Set<LiveLink>();
+  /** For `linkChanged`, which runs at the end of the tick. */
+  #announcements: PortalLink[] = [];
+
+  constructor(sim: Simulation) {
+    this.#sim = sim;
+    this.#rows = sim.ledger.table('links');
+    this.#farSides = new FarSides({
+      container: sim.place.key,
+      placement: sim.ports.placement,
+      table: sim.ledger.table('farSides'),
+      linksOf: (portal) => this.linksOf(portal),
+      write: (door) => sim.channel.write(coordinatorKey, { type: 'door', door }),
+    });
+    // Links that release 0.4.0 stored lack some fields.
+    for (const link of this.#rows.rows.values())
+      this.#index(freeze({ ...nobody, ...link, address: address('portal', sim.place.id, link.portal) }));
+  }
+
+  get liveCount(): number {
+    return this.#live.size;
+  }
+
+  get isChanging(): boolean {
+    return this.#changing.size > 0 || this.#announcements.length > 0;
+  }
+
+  get all(): PortalLink[] {
+    return [...this.#links.values()].flatMap((links) => [...links.values()]);
+  }
+
+  /** A portal's links: the truth if it stands here, and otherwise what its container's stream has said. */
+  linksOf({ place, id }: Portal): Links {
+    const sim = this.#sim;
+    return (
+      (place.key === sim.place.key ? this.#links.get(id) : sim.ports.replicas.streams.get(place.key)?.linksOf(id)) ??
+      noLinks
+    );
+  }
+
+  fixedFarSideOf(portal: Portal): FarSide | undefined {
+    return this.#farSides.fixedOf(portal);
+  }
+
+  /** The party's link as `open` leaves it, but for the observers that `canObserve` has yet to allow. */
+  opened(portal: Portal, party: string, members: readonly string[]): PortalLink {
+    const known = this.linksOf(portal).get(party);
+    const link = isLive(known) ? known : this.#blank(portal, party);
+    const reopened = link.state === 'Closing' && { state: 'Preparing' as const, ...waitingFor('FarScopeActivating') };
+    return freeze({ ...link, ...reopened, members: [...new Set([...link.members, ...members])] });
+  }
+
+  /** After a crash, a link that was open comes back through Preparing. After a planned move it is open throughout. */
+  restore(wasReleased: boolean): void {
+    for (const link of this.all) {
+      const portal = this.#portal(link.portal);
+      if (link.state === 'Closed') continue;
+      if (!portal) this.#store({ ...link, state: 'Closed' });
+      else this.#start(portal, link.party, link.state === 'Open' && !wasReleased ? 'Preparing' : link.state);
+    }
+    for (const portal of this.#sim.place.portals) this.#farSides.restore(portal);
+  }
+
+  /** From game code, for a portal anywhere. */
+  submit(portal: Portal, order: PortalOrder): void {
+    if (portal.place.key === this.#sim.place.key) this.obeyMail(portal.id, order);
+    else this.#sim.channel.write(portal.place.key, { type: 'portal', portal: portal.id, order });
+  }
+
+  /** For an order whose sender is not waiting for the result. */
+  obeyMail(id: string, order: PortalOrder): void {
+    const portal = this.#portal(id);
+    const error = portal
+      ? attempt(() => this.obey(portal, order)).error?.message
+      : 'the portal is no longer in the world.';
+    if (error === undefined) return;
+    const message = `${order.action} on the portal ${quote(id)} was refused: ${error}`;
+    this.#sim.ports.report({ level: 'error', address: this.#sim.address, message });
+  }
+
+  /** Returns whether the order changed anything. */
+  obey(portal: Portal, order: PortalOrder): boolean {
+    if (order.action === 'setFixedFarSide') {
+      this.#farSides.set(portal, fixedFarSide(order.far));
+      return true;
+    }
+    const link = this.linksOf(portal).get(order.party);
+    if (!hasEffect(order, link)) return false;
+    const live = this.#live.get(rowKey(portal.id, order.party))!;
+    if (order.action === 'open') this.#open(portal, order.party, order.members);
+    else if (order.action === 'close') this.#close(live);
+    else if (order.action === 'addMember') this.#store(this.#withMembers(portal, link!, [order.pawn]));
+    else if (order.action === 'addObserver')
+      this.#store(this.#checked({ ...link!, observers: [...link!.observers, order.pawn] }));
+    else if (order.action === 'removeObserver')
+      this.#store({
+        ...link!,
+        observers: without(link!.observers, order.pawn),
+        undecided: without(link!.undecided, order.pawn),
+      });
+    else this.#removeMember(live, order.pawn);
+    this.#live.get(rowKey(portal.id, order.party))?.check();
+    this.#sim.neighbourhood.refresh(false);
+    return true;
+  }
+
+  hear(warmth: Warmth): void {
+    const live = this.#live.get(rowKey(warmth.link.portal, warmth.link.party));
+    if (!live) return;
+    this.#store({ ...live.link, warm: live.hear(warmth) });
+    live.check();
+  }
+
+  /** Looks again at the links that wait for something. */
+  recheck(): void {
+    if (this.#changing.size === 0) return;
+    for (const live of this.#changing) live.check();
+    this.#sim.neighbourhood.refresh(false);
+  }
+
+  step(isChoreTime: boolean): void {
+    if (this.#live.size + this.#changing.size > 0) {
+      for (const live of isChoreTime ? this.#live.values() : this.#changing) {
+        this.#decideArrivals(live);
+        live.check();
+      }
+    }
+    if (this.#announcements.length === 0) return;
+    const sim = this.#sim;
+    for (const link of this.#announcements.splice(0)) {
+      const hook = sim.game.portals.get(link.portal)?.linkChanged;
+      if (hook) sim.transactions.run(sim.self, undefined, 'linkChanged', hook, link);
+    }
+  }
+
+  addWanted(wanted: Wanted): void {
+    for (const live of this.#live.values()) live.addWanted(wanted);
+  }
+
+  closeAll(): void {
+    for (const live of this.#live.values()) this.#close(live);
+  }
+
+  stop(): void {
+    for (const live of this.#live.values()) live.actor?.stop();
+  }
+
+  #open(portal: Portal, party: string, members: readonly string[]): void {
+    const sim = this.#sim;
+    const known = this.linksOf(portal).get(party);
+    const base = isLive(known) ? known : this.#blank(portal, party);
+    const { far } = base;
+    const activates = isToInstance(portal, base) && !this.fixedFarSideOf(portal);
+    const { placement } = sim.ports;
+    if (activates && !placement.instances.has(far.scopeKey)) checkRoom(placement);
+    const link = this.#withMembers(portal, base, members);
+    if (!known) this.#makeRoom(portal);
+    this.#store(link);
+
+    if (activates && (!isLive(known) || placement.isDiscarded(far.scopeKey))) {
+      sim.channel.write(coordinatorKey, activation(sim.world, far.scopeKey));
+    }
+    if (isLive(known)) return this.#live.get(rowKey(portal.id, party))!.actor?.send({ type: 'open' });
+    this.#farSides.publish(portal, far);
+    this.#start(portal, party, 'Preparing');
+  }
+
+  #blank(portal: Portal, party: string): PortalLink {
+    const far = this.fixedFarSideOf(portal) ?? farSideOf(portal, party);
+    const empty = { ...nobody, ...waitingFor('FarScopeActivating') };
+    return { portal: portal.id, address: portal.address, party, state: 'Preparing', far, ...empty };
+  }
+
+  #close(live: LiveLink): void {
+    const { link } = live;
+    if (link.state === 'Open') {
+      const finishing = live.straddlers().filter((id) => this.#sim.crossings.mayUse(id, live.portal, link));
+      this.#store({ ...link, finishing });
+    }
+    live.actor?.send({ type: 'close' });
+  }
+
+  #removeMember(live: LiveLink, pawn: string): void {
+    const { link } = live;
+    const { [pawn]: _, ...warm } = link.warm;
+    live.warmup.forget(pawn);
+    const [members, observers, undecided] = [link.members, link.observers, link.undecided].map((list) =>
+      without(list, pawn),
+    );
+    this.#store({ ...link, members, observers, undecided, warm });
+  }
+
+  #withMembers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
+    const added = [...new Set(pawns)].filter((pawn) => !link.members.includes(pawn));
+    const joined = freeze({ ...link, members: [...link.members, ...added] });
+    return this.#checked(this.#withObservers(portal, joined, added));
+  }
+
+  /** Asks `canObserve` about these members. One whom it refuses while they are elsewhere is asked about again here. */
+  #withObservers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
+    const allowed = pawns.filter((pawn) => this.#mayObserve(portal, pawn, link));
+    const absent = pawns.filter((pawn) => !allowed.includes(pawn) && !this.#sim.entities.byId.has(pawn));
+    const undecided = [...link.undecided.filter((pawn) => !pawns.includes(pawn)), ...absent];
+    return { ...link, observers: [...new Set([...link.observers, ...allowed])], undecided };
+  }
+
+  #decideArrivals({ portal, link }: LiveLink): void {
+    if (link.undecided.length === 0 || link.observers.length >= limits.membersPerLink) return;
+    const arrived = link.undecided.filter((pawn) => this.#sim.entities.byId.has(pawn));
+    this.#store(this.#withObservers(portal, link, arrived.slice(0, limits.membersPerLink - link.observers.length)));
+  }
+
+  #mayObserve(portal: Portal, pawn: string, link: PortalLink): boolean {
+    const sim = this.#sim;
+    if (!sim.game.portals.get(portal.id)?.canObserve) return true;
+    const entity = sim.entities.byId.get(pawn);
+    const member = { entity: entity && sim.selfOf(entity), seen: sim.proximity.see(pawn) };
+    return Boolean(consult(sim, portal, 'canObserve', true, pawn, link, member));
+  }
+
+  #checked(link: PortalLink): PortalLink {
+    if (Math.max(link.members.length, link.observers.length) <= limits.membersPerLink) return link;
+    throw new SeamlineError('LimitReached', `A link may have ${limits.membersPerLink} members, and as many observers.`);
+  }
+
+  #makeRoom(portal: Portal): void {
+    const links = this.#links.get(portal.id);
+    if (!links || links.size < limits.linksPerPortal) return;
+    const oldest = [...links.values()].find((link) => link.state === 'Closed');
+    if (!oldest) throw new SeamlineError('LimitReached', `A portal may have ${limits.linksPerPortal} live links.`);
+    links.delete(oldest.party);
+    this.#rows.delete(rowKey(portal.id, oldest.party));
+    this.#sim.publisher.forgetLink(oldest);
+  }
+
+  #start(portal: Portal, party: string, initial: LinkSetup['initial']): void {
+    const live = new LiveLink(this.#sim, portal, party);
+    this.#live.set(rowKey(portal.id, party), live);
+    live.actor = this.#sim.ports.startLink({
+      address: portal.address,
+      party,
+      closeHoldSeconds: portal.spec.closeHoldSeconds,
+      initial,
+      show: (state, readiness) => this.#show(live, state, readiness),
+    });
+    if (initial === 'Preparing') this.#validate(portal, live.link);
+    live.check();
+  }
+
+  #validate(portal: Portal, link: PortalLink): void {
+    const blockers = blockersOf(this.#sim, portal, [link]);
+    if (blockers.length === 0) return;
+    const message = `${blockers.map(quote).join(', ')} stands within ${bandDepth} m behind the aperture, where it will push bodies out of the doorway. Move it, or cut an opening.`;
+    this.#sim.ports.report({ level: 'warn', address: portal.address, message });
+  }
+
+  /** The machine is the record of a link's state. This copies it to where the journal and the stream can have it. */
+  #show(live: LiveLink, state: PortalState, { wait, progress, error }: Readiness): void {
+    const link = { ...live.link, state, wait, progress, error };
+    if (state === 'Preparing' || state === 'Closing') this.#changing.add(live);
+    else this.#changing.delete(live);
+    if (state !== 'Closed') return this.#store(state === 'Closing' ? link : { ...link, finishing: [] });
+    this.#store({ ...link, ...nobody });
+    this.#live.delete(rowKey(link.portal, link.party));
+    if (!isToInstance(live.portal, link)) this.#farSides.publish(live.portal, link.far);
+    this.#sim.neighbourhood.change();
+  }
+
+  #store(link: PortalLink): void {
+    const sim = this.#sim;
+    const before = this.#links.get(link.portal)?.get(link.party);
+    if (!diff(before, link)) return;
+    this.#index(freeze(link));
+    this.#rows.set(rowKey(link.portal, link.party), link);
+    sim.publisher.link(link);
+    const told = (of: PortalLink | undefined): unknown => of && [of.state, of.wait, of.error, of.members, of.observers];
+    if (!diff(told(before), told(link))) return;
+    this.#announcements.push(link);
+    sim.ports.observe({ type: 'link', portal: link.address, link });
+  }
+
+  #index(link: PortalLink): void {
+    if (!this.#links.has(link.portal)) this.#links.set(link.portal, new Map());
+    this.#links.get(link.portal)!.set(link.party, link);
+  }
+
+  #portal(id: string): Portal | undefined {
+    return this.#sim.place.portals.find((portal) => portal.id === id);
+  }
+}

@@ -1,0 +1,72 @@
+import type { PortalLink, PortalWait, Readiness } from '../../schema/portal-link.ts';
+import type { Simulation } from '../../simulation/simulation.ts';
+import { doorKey, facesOf } from '../../topology/doors.ts';
+import { farFace, isSameSide, nearFace, placesBehind, type Portal } from '../../topology/face.ts';
+import type { Place } from '../../topology/place.ts';
+
+const stages: readonly PortalWait[] = [
+  'FarScopeActivating',
+  'FarWorkerHandshake',
+  'FarWorkerContent',
+  'FarEntitiesRestoring',
+  'ClientWarming',
+];
+
+export const ready: Readiness = { wait: null, progress: 1, error: null };
+
+export const waitingFor = (wait: PortalWait, error: string | null = null, share = 0): Readiness => ({
+  wait,
+  progress: (Math.max(0, stages.indexOf(wait)) + share) / stages.length,
+  error,
+});
+
+export const farPlacesOf = (sim: Simulation, portal: Portal, link: PortalLink): Place[] =>
+  placesBehind(sim.ports.placement, farFace(portal, link.far));
+
+/** A body that straddles a face needs the band's depth behind it to be clear, on both sides. */
+export function blockersOf({ queries }: Simulation, portal: Portal, links: readonly PortalLink[]): string[] {
+  const faces = [nearFace(portal), ...links.map(({ far }) => farFace(portal, far))];
+  return [...new Set(faces.flatMap((face) => queries?.blockers(face) ?? []))];
+}
+
+/** A portal activates its own template's instances, but never one that it has as a fixed far side. */
+export function isRetired(sim: Simulation, link: PortalLink, isFixed: boolean, places: readonly Place[]): boolean {
+  const { placement } = sim.ports;
+  const { scopeKey } = link.far;
+  if (placement.isDiscarded(scopeKey)) return true;
+  if (!isFixed) return false;
+  return (
+    places.length === 0 ||
+    (placement.instances.has(scopeKey) && !places.some(({ key }) => placement.leases.get(key)?.host))
+  );
+}
+
+function placeReadiness(sim: Simulation, { key }: Place): Readiness {
+  const { placement, replicas } = sim.ports;
+  if (key === sim.place.key || sim.ports.isHeard(key)) return ready;
+  const lease = placement.leases.get(key);
+  if (!lease?.host) return waitingFor('FarScopeActivating', lease?.quarantine?.reason);
+  const preparing = replicas.streams.get(key)?.preparing;
+  if (!preparing) return waitingFor('FarWorkerHandshake');
+  return waitingFor(preparing.step === 'content' ? 'FarWorkerContent' : 'FarEntitiesRestoring', preparing.error);
+}
+
+/** What the far side still lacks, by its least advanced container. */
+export function farReadiness(
+  sim: Simulation,
+  portal: Portal,
+  link: PortalLink,
+  isFixed: boolean,
+  places: readonly Place[],
+): Readiness {
+  if (isRetired(sim, link, isFixed, places)) return waitingFor('FarScopeRetired');
+  const door = sim.ports.placement.doors.get(doorKey({ container: sim.place.key, portal: portal.id, far: link.far }));
+  const hasWayBack = door !== undefined && facesOf(door).some((far) => isSameSide(far, link.far));
+  if (places.length === 0 || !hasWayBack) return waitingFor('FarScopeActivating');
+  let least = ready;
+  for (const place of places) {
+    const readiness = placeReadiness(sim, place);
+    if (readiness.progress < least.progress || (readiness.error && !least.error)) least = readiness;
+  }
+  return least;
+}

@@ -1,0 +1,199 @@
+import type { ActorKey } from '../base/actor-key.ts';
+import { diff } from '../base/patch.ts';
+import { applyRows, type Image, type Row } from '../durable/ledger.ts';
+import { BoxIndex } from '../math/box-index.ts';
+import { cubeAround, distanceToBox, volume } from '../math/box.ts';
+import type { Vec3 } from '../math/vector.ts';
+import { type Location, resolveIn } from '../schema/location.ts';
+import type { WorldModel } from '../schema/model.ts';
+import { type DoorRow, facesOf } from './doors.ts';
+import { type Face, farFace, nearFace, placePortal, type Portal } from './face.ts';
+import type { Place } from './place.ts';
+import type { LeaseRow, PlaceRow, ScopeRow } from './rows.ts';
+
+/** One scope's space. A change to the scope makes a new one, so holders can compare by identity. */
+export interface ScopeMap {
+  readonly boxes: BoxIndex<Place>;
+  readonly faces: readonly Face[];
+}
+
+export interface PlacementChange {
+  readonly leases: Set<ActorKey>;
+  readonly scopes: Set<string>;
+}
+
+interface ScopeEntry {
+  readonly layer: number;
+  readonly places: Map<ActorKey, Place>;
+  readonly doors: Map<string, DoorRow>;
+  map?: ScopeMap;
+}
+
+/** A host's copy of the coordinator's tables: which containers there are, where, and who owns them. */
+export class PlacementView {
+  readonly #world: WorldModel;
+  readonly #image: Image = new Map();
+  readonly #byKey = new Map<ActorKey, Place>();
+  readonly #byId = new Map<string, Place>();
+  readonly #scopes = new Map<string, ScopeEntry>();
+  /** The door rows of each container's portals. */
+  readonly #doorsFrom = new Map<ActorKey, Map<string, DoorRow>>();
+
+  constructor(world: WorldModel) {
+    this.#world = world;
+  }
+
+  get places(): ReadonlyMap<ActorKey, Place> {
+    return this.#byKey;
+  }
+
+  get leases(): ReadonlyMap<ActorKey, LeaseRow> {
+    return this.#table('leases');
+  }
+
+  get instances(): ReadonlyMap<string, ScopeRow> {
+    return this.#table('scopes');
+  }
+
+  get doors(): ReadonlyMap<string, DoorRow> {
+    return this.#table('doors');
+  }
+
+  get signingKey(): string | undefined {
+    return this.#table<string>('secrets').get('signingKey');
+  }
+
+  /** The coordinator never deletes a row, so a full copy applies just as a change does. */
+  apply(rows: readonly Row[]): PlacementChange {
+    const change: PlacementChange = { leases: new Set(), scopes: new Set() };
+    for (const row of rows) {
+      const [table, key, value] = row as readonly [string, string, unknown];
+      if (!diff(this.#table(table).get(key), value)) continue;
+      applyRows(this.#image, [row]);
+      if (table === 'leases') change.leases.add(key);
+      if (table === 'scopes') change.scopes.add(key);
+      if (table === 'places') this.#addPlace(key, value as PlaceRow, change);
+      if (table === 'doors') {
+        const door = value as DoorRow;
+        this.#entry(door.far.scopeKey).doors.set(key, door);
+        this.#doorsFrom.set(door.container, (this.#doorsFrom.get(door.container) ?? new Map()).set(key, door));
+        change.scopes.add(door.far.scopeKey);
+      }
+    }
+    for (const scopeKey of change.scopes) this.#entry(scopeKey).map = undefined;
+    return change;
+  }
+
+  byId(id: string): Place | undefined {
+    return this.#byId.get(id);
+  }
+
+  /** A row for each scope that the portal has led to. */
+  doorsOf({ place, id }: Portal): DoorRow[] {
+    return [...(this.#doorsFrom.get(place.key)?.values() ?? [])].filter(({ portal }) => portal === id);
+  }
+
+  resolve(location: Location): Place | undefined {
+    const place = resolveIn(this.#byId.get(location.containerId), location);
+    return place && place.shape !== 'shard' && !this.isDiscarded(place.scopeKey) ? place : undefined;
+  }
+
+  isDiscarded(scopeKey: string): boolean {
+    return this.instances.get(scopeKey)?.discarded === true;
+  }
+
+  lifeOf(scopeKey: string): number {
+    return this.instances.get(scopeKey)?.life ?? 0;
+  }
+
+  layerOf(scopeKey: string): number {
+    return this.#entry(scopeKey).layer;
+  }
+
+  placesIn(scopeKey: string): Place[] {
+    return [...(this.#scopes.get(scopeKey)?.places.values() ?? [])];
+  }
+
+  scope(scopeKey: string): ScopeMap {
+    const entry = this.#entry(scopeKey);
+    if (entry.map) return entry.map;
+    const boxes = [...entry.places.values()].filter((place) => place.shape === 'box' && !place.removed);
+    const farFaces = [...entry.doors.values()].flatMap((door) => {
+      const portal = this.#byKey.get(door.container)?.portals.find(({ id }) => id === door.portal);
+      return portal ? facesOf(door).map((far) => farFace(portal, far)) : [];
+    });
+    const faces = [...boxes.flatMap((place) => place.portals.map(nearFace)), ...farFaces];
+    return (entry.map = { boxes: new BoxIndex(boxes), faces });
+  }
+
+  /** The deepest container that holds the point. Only the public world has an outside. */
+  ownerAt(scopeKey: string, point: Vec3): Place | undefined {
+    let owner: Place | undefined;
+    for (const place of this.scope(scopeKey).boxes.near(cubeAround(point, 0), 0)) {
+      const gain = owner ? volume(owner) - volume(place) : 1;
+      if (gain > 0 || (gain === 0 && place.id < owner!.id)) owner = place;
+    }
+    return owner ?? (scopeKey === '' ? this.#byId.get('') : undefined);
+  }
+
+  /** Where an entity that comes into the scope at `point` goes, even if no box holds the point. */
+  landingAt(scopeKey: string, point: Vec3): Place | undefined {
+    return (
+      this.ownerAt(scopeKey, point) ??
+      this.scope(scopeKey).boxes.all.toSorted((a, b) => distanceToBox(a, point) - distanceToBox(b, point))[0]
+    );
+  }
+
+  /** The containers that can have an entity within `radius` of the point. */
+  around(scopeKey: string, point: Vec3, radius: number): Place[] {
+    const boxes = this.scope(scopeKey).boxes.near(cubeAround(point, radius), 0);
+    const near = boxes.filter((place) => distanceToBox(place, point) <= radius);
+    const rest = scopeKey === '' ? this.#byId.get('') : this.landingAt(scopeKey, point);
+    return rest && !near.includes(rest) ? [...near, rest] : near;
+  }
+
+  #addPlace(key: ActorKey, row: PlaceRow, change: PlacementChange): void {
+    const { id, center, size, scopeKey = '' } = row;
+    const entry = this.#entry(scopeKey);
+    const model = row.template
+      ? this.#world.templates.get(row.template)?.get(row.part!)
+      : this.#world.containers.get(id);
+    const portals: Place['portals'][number][] = [];
+    const place: Place = {
+      key,
+      id,
+      scopeKey,
+      center,
+      size,
+      layer: entry.layer,
+      shape: id === '' ? 'outside' : id.startsWith('#') ? 'shard' : 'box',
+      template: row.template ?? null,
+      part: row.part ?? null,
+      removed: row.removed === true,
+      portals,
+      ignoredPortals: model?.ignoredPortals ?? [],
+    };
+    for (const spec of model?.portals ?? []) portals.push(placePortal(place, spec));
+    const before = this.#byKey.get(key);
+    if (before) {
+      this.#entry(before.scopeKey).places.delete(key);
+      change.scopes.add(before.scopeKey);
+    }
+    entry.places.set(key, place);
+    this.#byKey.set(key, place);
+    this.#byId.set(id, place);
+    change.scopes.add(scopeKey);
+  }
+
+  #entry(scopeKey: string): ScopeEntry {
+    let entry = this.#scopes.get(scopeKey);
+    if (!entry) this.#scopes.set(scopeKey, (entry = { layer: this.#scopes.size, places: new Map(), doors: new Map() }));
+    return entry;
+  }
+
+  #table<V>(name: string): Map<string, V> {
+    let table = this.#image.get(name);
+    if (!table) this.#image.set(name, (table = new Map()));
+    return table as Map<string, V>;
+  }
+}

@@ -1,0 +1,51 @@
+import type { Box } from '../math/box.ts';
+
+// The coordinator's tables. It journals them, and every host holds a copy of what is committed.
+
+export interface PlaceRow extends Box {
+  readonly id: string;
+  /** Absent in older rows, which are in the public world. */
+  readonly scopeKey?: string;
+  /** For a container of an instance. */
+  readonly template?: string;
+  readonly part?: string;
+  /** No longer in the world. It passes its entities on, and stays as the home of those born in it. */
+  readonly removed?: boolean;
+}
+
+export interface LeaseRow {
+  /** The owner, or null while the container is unloaded or quarantined. */
+  readonly host: string | null;
+  readonly epoch: number;
+  /** The owner that is still running it, in a planned move. */
+  readonly from?: string;
+  /** When an unloaded container's next timer is due. */
+  readonly wakeAt?: number;
+  /** Owners in a row that died before it had run for a while. */
+  readonly strikes?: number;
+  /** How often it has been set aside since it last ran for a while. Each time, the next try is given longer. */
+  readonly setbacks?: number;
+  /** The hosts that could not load its content since then. */
+  readonly failedOn?: readonly string[];
+  readonly quarantine?: QuarantineRow;
+}
+
+export interface QuarantineRow {
+  readonly reason: string;
+  readonly kills: boolean;
+  /** The last host that it is blamed for. If that turns out to be alive, the network was at fault. */
+  readonly victim?: string;
+  /** In mesh time. Absent in older rows, which are due at once. */
+  readonly retryAt?: number;
+  /** A host has been stopped on purpose since. */
+  readonly sawDrain?: boolean;
+}
+
+export interface ScopeRow {
+  readonly template: string;
+  /** Rises each time that the instance is discarded. */
+  readonly life: number;
+  readonly discarded?: boolean;
+}
+
+export const placementTables = ['places', 'leases', 'scopes', 'doors', 'secrets'];
