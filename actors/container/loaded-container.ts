@@ -219,7 +219,6 @@ export class LoadedContainer {
       startLink: (setup) => startLink(context, owner.actor, setup, this.linkActors),
       startTask: (key) => this.#tasks.start(this.sim, key),
       announce: (name, payload) => context.publish(subjects.announcements, { name, payload }),
-      isGathering: () => !context.cadence.isOn,
       observe: (event) => {
         if (event.type === 'handover') context.cadence.countHandover();
         context.meter.event?.(event);

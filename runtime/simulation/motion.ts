@@ -8,8 +8,6 @@ import type { Simulation } from './simulation.ts';
 
 /** Past this many nested containers, asking the placement view beats testing each. */
 const maxChildren = 32;
-/** How far past a border an entity with no body may go while its host gathers handovers. */
-const gatheringMetres = 1;
 
 /** The work of each tick on the entities that are awake: think, move, and see who has left. */
 export class Motion {
@@ -68,7 +66,7 @@ export class Motion {
   }
 
   #integrate(): void {
-    const { entities, place, neighbourhood, ports } = this.#sim;
+    const { entities, place, neighbourhood } = this.#sim;
     const { awake, awakeCount, slots, poses, poseDelta, habits } = entities;
     const { steps } = poseDelta;
     let hasMoved = false;
@@ -78,7 +76,7 @@ export class Motion {
     const halfX = place.size[0] / 2;
     const halfY = place.size[1] / 2;
     const halfZ = place.size[2] / 2;
-    const bodilessMargin = ports.isGathering() ? gatheringMetres : hysteresisMetres;
+    const margin = hysteresisMetres;
     for (let index = 0; index < awakeCount; index++) {
       const slot = awake[index];
       const at = slot * poseLength;
@@ -91,7 +89,6 @@ export class Motion {
         steps[slot] = seconds === 0 ? rewritten : Math.min(rewritten, steps[slot] + 1);
         hasMoved = true;
       }
-      const margin = habits[slot] & Habit.body ? hysteresisMetres : bodilessMargin;
       const isOut = Math.abs(x) > halfX + margin || Math.abs(y) > halfY + margin || Math.abs(z) > halfZ + margin;
       if (
         asksPlacement ||

@@ -23,8 +23,6 @@ export interface ContainerPorts extends ChannelPorts<Envelope> {
   /** In milliseconds, and finer than a tick. */
   meshTime(): number;
   commitsFlow(): boolean;
-  /** Handovers that can wait should, to go with others on a later tick. */
-  isGathering(): boolean;
   /** Whether this container is being moved to another host. */
   isMoving(): boolean;
   watch(wanted: Wanted): void;
