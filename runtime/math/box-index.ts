@@ -1,54 +1,38 @@
 import { type Box, touches } from './box.ts';
+import { CellIndex } from './cell-index.ts';
 
-/** A box that spans more cells than this is tested on every query instead. */
-const maxCells = 64;
+/** A box this many times wider than the median is tested on every query, so that it does not widen the search. */
+const maxWidths = 4;
 
-/** Finds boxes near a box, through a grid on the ground plane. Built once; a change builds another. */
+const radiusOf = ({ size }: Box): number => Math.hypot(size[0], size[2]) / 2;
+
+/** Finds the boxes near a box, through a grid of their centres. Built once; a change builds another. */
 export class BoxIndex<T extends Box> {
   readonly all: readonly T[];
-  readonly #cellMetres: number;
-  readonly #cells = new Map<number, T[]>();
-  readonly #large: T[] = [];
+  readonly #centers: CellIndex;
+  readonly #large: number[] = [];
+  #maxRadius = 0;
 
   constructor(boxes: readonly T[]) {
     this.all = boxes;
-    const widths = boxes.map(({ size }) => Math.max(size[0], size[2])).sort((a, b) => a - b);
-    this.#cellMetres = widths[widths.length >> 1] ?? 1;
-    for (const box of boxes) {
-      const cells = this.#cellsOf(box, 0);
-      if (!cells) this.#large.push(box);
-      for (const cell of cells ?? []) {
-        const list = this.#cells.get(cell);
-        if (list) list.push(box);
-        else this.#cells.set(cell, [box]);
-      }
-    }
+    const median = boxes.map(radiusOf).sort((a, b) => a - b)[boxes.length >> 1] ?? 1;
+    this.#centers = new CellIndex(median);
+    boxes.forEach((box, index) => {
+      if (radiusOf(box) >= maxWidths * median) return void this.#large.push(index);
+      this.#centers.add(index, box.center[0], box.center[2]);
+      this.#maxRadius = Math.max(this.#maxRadius, radiusOf(box));
+    });
   }
 
+  /** In the order of `all`. */
   near(area: Box, margin: number): T[] {
-    const cells = this.all.length > 8 ? this.#cellsOf(area, Math.max(0, margin)) : undefined;
-    if (!cells) return this.all.filter((box) => touches(box, area, margin));
-    const found = this.#large.filter((box) => touches(box, area, margin));
-    for (const cell of cells) {
-      for (const box of this.#cells.get(cell) ?? []) {
-        if (touches(box, area, margin) && !found.includes(box)) found.push(box);
-      }
-    }
-    return found;
-  }
-
-  #cellsOf({ center, size }: Box, margin: number): number[] | undefined {
-    const cellAt = (axis: number, side: number): number =>
-      Math.floor((center[axis] + side * (size[axis] / 2 + margin)) / this.#cellMetres);
-    const west = cellAt(0, -1);
-    const east = cellAt(0, 1);
-    const south = cellAt(2, -1);
-    const north = cellAt(2, 1);
-    if (!((east - west + 1) * (north - south + 1) <= maxCells)) return undefined;
-    const cells: number[] = [];
-    for (let x = west; x <= east; x++) {
-      for (let z = south; z <= north; z++) cells.push(((x & 0x7fff) << 15) | (z & 0x7fff));
-    }
-    return cells;
+    if (this.all.length <= 8) return this.all.filter((box) => touches(box, area, margin));
+    // The 1% is for rounding, where two boxes meet at a corner.
+    const reach = 1.01 * (radiusOf(area) + this.#maxRadius + Math.SQRT2 * Math.max(0, margin));
+    const count = this.#centers.query(area.center[0], area.center[2], reach);
+    const near = this.#large.filter((index) => touches(this.all[index], area, margin));
+    const { found } = this.#centers;
+    for (let at = 0; at < count; at++) if (touches(this.all[found[at]], area, margin)) near.push(found[at]);
+    return near.sort((a, b) => a - b).map((index) => this.all[index]);
   }
 }

@@ -1,10 +1,13 @@
 import { grown } from '../base/grown.ts';
 
 const layerStride = 0x9e37;
+/** `query` sorts again once more points than this have been added. Until then each is a candidate for every query. */
+const maxUnsorted = 64;
 
 /**
  * Numbered points, sorted by their cell on the ground plane, so that a search reads memory in order. The cells wrap
  * round like a torus, so a search gives candidates, each once: the caller checks the layer and the distance.
+ * Use `build` and `search` for points that are in typed arrays already, and otherwise `reset`, `add` and `query`.
  */
 export class CellIndex {
   /** In sorted order: x, y and z, and the point's number and layer. */
@@ -12,17 +15,54 @@ export class CellIndex {
   labels = new Int32Array(0);
   /** The result of `search`: the start and the end of each run of candidates. */
   runs = new Int32Array(0);
+  /** The result of `query`: the numbers of the candidates. */
+  found = new Int32Array(0);
   readonly #cellMetres: number;
   #side = 0;
   #starts = new Int32Array(0);
   #cells = new Int32Array(0);
+  /** The numbers given to `add`, and by number, their positions. */
+  #added = new Int32Array(0);
+  #positions = new Float64Array(0);
+  #addedCount = 0;
+  #sortedCount = 0;
 
   constructor(cellMetres: number) {
     this.#cellMetres = cellMetres;
   }
 
+  reset(): void {
+    this.#addedCount = this.#sortedCount = 0;
+  }
+
+  add(point: number, x: number, z: number): void {
+    this.#added = grown(this.#added, this.#addedCount + 1);
+    this.#positions = grown(this.#positions, 3 * point + 3);
+    this.#added[this.#addedCount++] = point;
+    this.#positions[3 * point] = x;
+    this.#positions[3 * point + 2] = z;
+  }
+
+  /** Returns how many candidates it put in `found`. */
+  query(x: number, z: number, radius: number): number {
+    const total = this.#addedCount;
+    if (total - this.#sortedCount > (this.#sortedCount > 0 ? maxUnsorted : 0)) {
+      this.build(this.#added.subarray(0, total), this.#positions);
+      this.#sortedCount = total;
+    }
+    const { runs, labels } = this;
+    const found = (this.found = grown(this.found, total));
+    const length = total > 0 ? this.search(0, x, z, Math.min(radius, 1e10)) : 0;
+    let count = 0;
+    for (let run = 0; run < length; run += 2) {
+      for (let at = runs[run]; at < runs[run + 1]; at++) found[count++] = labels[2 * at];
+    }
+    for (let index = this.#sortedCount; index < total; index++) found[count++] = this.#added[index];
+    return count;
+  }
+
   /** Takes the points that `numbers` names. `layers` keeps apart spaces whose coordinates overlap. */
-  build(numbers: Int32Array, positions: Float64Array, layers: Int32Array): void {
+  build(numbers: Int32Array, positions: Float64Array, layers?: Int32Array): void {
     this.#fit(numbers.length);
     const { points, labels } = this;
     const starts = this.#starts.fill(0);
@@ -31,7 +71,8 @@ export class CellIndex {
     const scale = 1 / this.#cellMetres;
     for (let index = 0; index < numbers.length; index++) {
       const point = numbers[index];
-      const row = (Math.floor(positions[3 * point + 2] * scale) + layers[point] * layerStride) & (side - 1);
+      const row =
+        (Math.floor(positions[3 * point + 2] * scale) + (layers ? layers[point] : 0) * layerStride) & (side - 1);
       starts[(cells[index] = row * side + (Math.floor(positions[3 * point] * scale) & (side - 1)))]++;
     }
     for (let cell = 1; cell < starts.length; cell++) starts[cell] += starts[cell - 1];
@@ -42,7 +83,7 @@ export class CellIndex {
       points[3 * at + 1] = positions[3 * point + 1];
       points[3 * at + 2] = positions[3 * point + 2];
       labels[2 * at] = point;
-      labels[2 * at + 1] = layers[point];
+      labels[2 * at + 1] = layers ? layers[point] : 0;
     }
   }
 
