@@ -103,7 +103,7 @@ test('the reference has every exported limit, error code and close reason', () =
     rowsUnder('Errors')
       .map(([, code]) => code)
       .sort(),
-  ).toEqual(quoted(read('runtime', 'error.ts'), /type ErrorCode =[^]*?';/).sort());
+  ).toEqual(quoted(read('runtime', 'base', 'error.ts'), /type ErrorCode =[^]*?';/).sort());
   expect(
     rowsUnder('Close reasons')
       .map(([, reason]) => reason)
