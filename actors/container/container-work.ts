@@ -11,13 +11,17 @@ import type { LeaseRow } from '../../runtime/topology/rows.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, Journals, MeshView, Messaging } from '../shared/host-context.ts';
 import { storedTime } from '../shared/stored-time.ts';
 import { Cleanup } from '../shared/topic.ts';
 import { containerMachine } from './container-machine.ts';
 import type { Content } from './content.ts';
-import { LoadedContainer } from './loaded-container.ts';
-import { StreamPublisher } from './stream-publisher.ts';
+import { LoadedContainer, type LoadedContext } from './loaded-container.ts';
+import { type PublisherContext, StreamPublisher } from './stream-publisher.ts';
+
+export type ContainerContext = LoadedContext &
+  PublisherContext &
+  Pick<Environment & Messaging & Journals & MeshView, 'guard' | 'listenAs' | 'send' | 'journal' | 'detector'>;
 
 export type DrainReason = 'move' | 'stop' | 'unload' | 'retire';
 
@@ -36,7 +40,7 @@ export class ContainerWork {
   /** Set when it ends: what to tell the coordinator, if anything. */
   returned: Return | undefined;
   wasFenced = false;
-  readonly #context: HostContext;
+  readonly #context: ContainerContext;
   readonly #content: Content;
   readonly #journal: Journal;
   readonly #stream: StreamPublisher;
@@ -48,7 +52,7 @@ export class ContainerWork {
   /** Its machine's state within Running, while it is there. Each tick needs it, and a snapshot is slow to reach. */
   #activity: unknown;
 
-  constructor(context: HostContext, place: Place, lease: LeaseRow, content: Content) {
+  constructor(context: ContainerContext, place: Place, lease: LeaseRow, content: Content) {
     this.place = place;
     this.epoch = lease.epoch;
     this.isPlannedMove = lease.from !== undefined && !context.detector.isDead(lease.from);

@@ -1,13 +1,15 @@
 import { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 import type { Place } from '../../runtime/topology/place.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, MeshView } from '../shared/host-context.ts';
+
+type Context = Pick<Environment & MeshView, 'game' | 'placement'>;
 
 /** Runs the game's content loader once for each scope that has a container on this host. */
 export class Content {
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #scopes = new Map<string, { users: number; loading?: Promise<unknown> }>();
 
-  constructor(context: HostContext) {
+  constructor(context: Context) {
     this.#context = context;
   }
 

@@ -11,12 +11,29 @@ import type { Place } from '../../runtime/topology/place.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Journal } from '../../transport/store/journal.ts';
 import { startLink } from '../link/start-link.ts';
-import { Committer } from '../shared/committer.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import { coalesce } from '../shared/coalesce.ts';
+import { Committer, type CommitterContext } from '../shared/committer.ts';
+import type { Environment, MeshView, Messaging, Replication } from '../shared/host-context.ts';
 import { reply } from '../shared/reply.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 import type { StreamPublisher } from './stream-publisher.ts';
 import { TaskRunner } from './task-runner.ts';
+
+export type LoadedContext = CommitterContext &
+  Pick<
+    Environment & Messaging & MeshView & Replication,
+    | 'options'
+    | 'game'
+    | 'id'
+    | 'report'
+    | 'createChild'
+    | 'channelPorts'
+    | 'publish'
+    | 'placement'
+    | 'time'
+    | 'replicas'
+    | 'subscriptions'
+  >;
 
 /** Mail from a host that is a tick or two ahead waits for that tick. From further ahead, its clock is wrong. */
 const maxEarlyTicks = 2;
@@ -27,6 +44,7 @@ const minUnloadMs = 5000;
 
 export interface Owner {
   readonly actor: AnyActorRef;
+  readonly isRunning: boolean;
   readonly isSuperseded: boolean;
   lost(error: unknown): void;
 }
@@ -41,8 +59,7 @@ export class LoadedContainer {
   isReleased = false;
   /** The last tick that was simulated, or skipped for being empty. */
   steppedTick: number;
-  readonly #context: HostContext;
-  readonly #owner: Owner;
+  readonly #context: LoadedContext;
   readonly #stream: StreamPublisher;
   readonly #committer: Committer;
   readonly #requests: Requests;
@@ -50,13 +67,13 @@ export class LoadedContainer {
   readonly #subscriptions: SubscriptionSet;
   readonly #isInstance: boolean;
   readonly #early: Batch<Envelope>[] = [];
+  /** For a watcher that should not have to wait for the tick. */
+  readonly #flushSoon: () => void;
   #usedAt: number;
   #housekeepingAt = 0;
-  #isFlushQueued = false;
-  #isHalted = false;
 
   constructor(
-    context: HostContext,
+    context: LoadedContext,
     place: Place,
     journal: Journal,
     image: Image,
@@ -64,13 +81,19 @@ export class LoadedContainer {
     owner: Owner,
   ) {
     const ledger = new Ledger(image);
-    const poke = (): void => void (this.dueAt = 0);
+    const wake = (): void => void (this.dueAt = 0);
     this.#context = context;
-    this.#owner = owner;
     this.#stream = stream;
+    this.#flushSoon = coalesce(context.clock, () => {
+      try {
+        if (owner.isRunning) stream.flush(this.sim, context.clock.now(), this.#committer.flows);
+      } catch (error) {
+        owner.lost(error);
+      }
+    });
     this.#subscriptions = context.subscriptions.list();
-    this.#tasks = new TaskRunner(context, poke);
-    this.#committer = new Committer(context, journal, ledger, { released: poke, lost: (error) => owner.lost(error) });
+    this.#tasks = new TaskRunner(context, wake);
+    this.#committer = new Committer(context, journal, ledger, { released: wake, lost: (error) => owner.lost(error) });
     const random = seededRandom(`${context.random()} ${context.id} ${place.key} ${journal.generation}`);
     this.sim = new Simulation(context.game, place, ledger, this.#ports(owner), random);
     this.#requests = new Requests(this.sim);
@@ -178,24 +201,9 @@ export class LoadedContainer {
   }
 
   halt(): void {
-    this.#isHalted = true;
     this.sim.portals.stop();
     this.#tasks.stop();
     this.#subscriptions.clear();
-  }
-
-  /** For a watcher that should not have to wait for the tick. */
-  #flushSoon(): void {
-    if (this.#isFlushQueued) return;
-    this.#isFlushQueued = true;
-    this.#context.clock.soon(() => {
-      this.#isFlushQueued = false;
-      try {
-        if (!this.#isHalted) this.#stream.flush(this.sim, this.#context.clock.now(), this.#committer.flows);
-      } catch (error) {
-        this.#owner.lost(error);
-      }
-    });
   }
 
   #ports(owner: Owner): ContainerPorts {
@@ -219,10 +227,7 @@ export class LoadedContainer {
       startLink: (setup) => startLink(context, owner.actor, setup, this.linkActors),
       startTask: (key) => this.#tasks.start(this.sim, key),
       announce: (name, payload) => context.publish(subjects.announcements, { name, payload }),
-      observe: (event) => {
-        if (event.type === 'handover') context.cadence.countHandover();
-        context.meter.event?.(event);
-      },
+      observe: (event) => context.meter.event?.(event),
       report: context.options.report,
     };
   }

@@ -8,8 +8,13 @@ import type { Simulation } from '../../runtime/simulation/simulation.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { encodePacket } from '../../transport/wire/packet.ts';
 import { TrackWriter } from '../../transport/wire/tracks.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, MeshView, Messaging, Replication } from '../shared/host-context.ts';
 import { watchLifeMs } from '../shared/stream-subscriptions.ts';
+
+export type PublisherContext = Pick<
+  Environment & Messaging & MeshView & Replication,
+  'id' | 'clock' | 'bus' | 'courier' | 'loop' | 'replicas' | 'subscriptions'
+>;
 
 /** An empty packet follows the last before a silence, so that a watcher who lost that one finds out. */
 const trailMs = 250;
@@ -21,7 +26,7 @@ export class StreamPublisher implements TrackSink {
   generation = 0;
   /** A watcher holds the container loaded. */
   isKept = false;
-  readonly #context: HostContext;
+  readonly #context: PublisherContext;
   readonly #subject: string;
   readonly #watchers = new Map<string, { readonly keep: boolean; readonly until: number }>();
   readonly #showHere: (packet: Packet) => void;
@@ -36,7 +41,7 @@ export class StreamPublisher implements TrackSink {
   #wasMoving = false;
   #wasRefusing = false;
 
-  constructor(context: HostContext, key: ActorKey) {
+  constructor(context: PublisherContext, key: ActorKey) {
     this.#context = context;
     this.#subject = subjects.stream(key);
     this.#showHere = (packet) => {

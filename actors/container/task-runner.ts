@@ -1,7 +1,9 @@
 import { messageOf } from '../../runtime/base/error.ts';
 import { freeze } from '../../runtime/base/value.ts';
 import type { Simulation } from '../../runtime/simulation/simulation.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment } from '../shared/host-context.ts';
+
+type Context = Pick<Environment, 'clock' | 'report'>;
 
 const maxRunning = 64;
 const firstRetryMs = 500;
@@ -11,14 +13,14 @@ const timeoutMs = 60_000;
 
 /** Runs one container's committed tasks, each until it succeeds. */
 export class TaskRunner {
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #finished: () => void;
   readonly #queue: { readonly sim: Simulation; readonly key: string; readonly tries: number }[] = [];
   readonly #timers = new Set<unknown>();
   #running = 0;
   #isStopped = false;
 
-  constructor(context: HostContext, finished: () => void) {
+  constructor(context: Context, finished: () => void) {
     this.#context = context;
     this.#finished = finished;
   }

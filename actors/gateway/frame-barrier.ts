@@ -1,7 +1,12 @@
 import type { Packet } from '../../runtime/replication/packet.ts';
 import type { StreamReplica } from '../../runtime/replication/stream-replica.ts';
 import { coastSeconds } from '../../runtime/replication/track.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, MeshView, Replication } from '../shared/host-context.ts';
+
+type Context = Pick<
+  Environment & MeshView & Replication,
+  'game' | 'clock' | 'meter' | 'loop' | 'replicas' | 'subscriptions'
+>;
 
 /** A frame that has waited this long for a stream goes at the next tick. A client keeps about as much in hand. */
 const patienceMs = 90;
@@ -16,7 +21,7 @@ interface Frame {
  * the packets of its tick, and packets wait for the frames before theirs. A slow stream never costs a frame.
  */
 export class FrameBarrier {
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #hasClients: () => boolean;
   readonly #write: (tick: number) => void;
   /** Ticks that have run, and whose frames are unwritten. */
@@ -27,7 +32,7 @@ export class FrameBarrier {
   /** The tick of the next frame. */
   #next = Infinity;
 
-  constructor(context: HostContext, hasClients: () => boolean, write: (tick: number) => void) {
+  constructor(context: Context, hasClients: () => boolean, write: (tick: number) => void) {
     this.#context = context;
     this.#hasClients = hasClients;
     this.#write = write;

@@ -6,13 +6,15 @@ import { subjects } from '../../transport/bus/subjects.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import { encodeNotice } from '../../transport/wire/frame-writer.ts';
 import { type CloseReason, type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
-import { Connection } from '../session/connection.ts';
 import { instantMs, type Login } from '../session/login.ts';
-import { SessionWork } from '../session/session-work.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import { type SessionContext, SessionWork } from '../session/session-work.ts';
+import type { Messaging } from '../shared/host-context.ts';
 import { Cleanup } from '../shared/topic.ts';
+import { Connection } from './connection.ts';
 import { FrameBarrier } from './frame-barrier.ts';
 import { issueGuestToken, readGuestToken } from './guest-token.ts';
+
+export type GatewayContext = SessionContext & Pick<Messaging, 'listen'>;
 
 const pollMs = 100;
 /** A tick's timer is never exact, and tending should not wait for the next one on that account. */
@@ -35,7 +37,7 @@ function serveEach<T extends Connection | SessionWork>(all: Iterable<T>, work: (
 
 /** Lets players in, runs the sessions that are on this host, and has each client's frame written once a tick. */
 export class Gateway {
-  readonly #context: HostContext;
+  readonly #context: GatewayContext;
   readonly #connections = new Set<Connection>();
   readonly #sessions = new Map<ActorKey, SessionWork>();
   readonly #cleanup = new Cleanup();
@@ -45,7 +47,7 @@ export class Gateway {
   #pollAt = 0;
   #acceptedAt = 0;
 
-  constructor(context: HostContext) {
+  constructor(context: GatewayContext) {
     this.#context = context;
     this.#barrier = new FrameBarrier(
       context,
@@ -104,10 +106,8 @@ export class Gateway {
   }
 
   poll(): void {
-    const { clock, cadence } = this.#context;
-    const now = clock.now();
-    // When commits are gathered, sessions keep to the ticks for those.
-    if (cadence.offMs > 0 ? !cadence.isOn : now < this.#pollAt) return;
+    const now = this.#context.clock.now();
+    if (now < this.#pollAt) return;
     this.#pollAt = now + pollMs - earlyMs;
     serveEach(this.#connections, (connection) => connection.poll(now));
     serveEach(this.#sessions.values(), (session) => session.poll(now));

@@ -18,7 +18,6 @@ import type { Journal } from '../../transport/store/journal.ts';
 import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
 import { Activator } from '../shared/activator.ts';
-import { Cadence } from '../shared/cadence.ts';
 import type {
   CoordinatorRequest,
   Environment,
@@ -53,7 +52,6 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
   readonly journals: StoreMonitor;
   readonly time: MeshTime;
   readonly loop: TickLoop;
-  readonly cadence: Cadence;
   readonly activator: Activator;
   readonly subscriptions: StreamSubscriptions;
   readonly courier: Courier;
@@ -95,7 +93,6 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
     );
     this.time = new MeshTime(clock);
     this.loop = new TickLoop(clock, this.time, game.world.tickRate);
-    this.cadence = new Cadence(game.world.tickRate);
     this.courier = new Courier(clock);
     this.activator = new Activator(this);
     this.subscriptions = new StreamSubscriptions(this);

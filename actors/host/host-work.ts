@@ -166,7 +166,6 @@ export class HostWork {
     const { context } = this;
     const startedAt = context.clock.now();
     const now = (context.loop.tick * 1000) / context.game.world.tickRate;
-    context.cadence.advance(context.loop.tick);
     this.#poll(now);
     if (this.#isClosed) return;
     context.guard('Ticking the containers', () => this.reconciler.tick(now));

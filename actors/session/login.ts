@@ -1,5 +1,5 @@
 import type { Hello } from '../../transport/wire/play-protocol.ts';
-import type { Connection } from './connection.ts';
+import type { PlayerConnection } from './player-connection.ts';
 
 /** When a client began to log in. Of two clients of one player, the one that began later gets the pawn. */
 export interface Start {
@@ -10,7 +10,7 @@ export interface Start {
 }
 
 export interface Login extends Start {
-  readonly connection: Connection;
+  readonly connection: PlayerConnection;
   readonly identity: string;
   readonly resume: boolean;
   readonly confirmed: number;

@@ -6,12 +6,14 @@ import type { Replica } from '../../runtime/replication/replica.ts';
 import { parse } from '../../runtime/schema/validate.ts';
 import type { Command, Play, Signal } from '../../runtime/simulation/signal.ts';
 import { maxClientMessageBytes } from '../../transport/wire/play-protocol.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Messaging } from '../shared/host-context.ts';
 import { CommandQueue } from './command-queue.ts';
-import type { Connection, ConnectionListener } from './connection.ts';
+import type { PlayerConnection, ConnectionListener } from './player-connection.ts';
 import type { Login } from './login.ts';
-import { Viewer } from './viewer.ts';
+import { Viewer, type ViewerContext } from './viewer.ts';
 import { Warming } from './warming.ts';
+
+export type ControllerContext = ViewerContext & Pick<Messaging, 'send'>;
 
 const keepAliveMs = 900;
 /** How soon a command, a logout or a new input is repeated, in case the bus lost it. */
@@ -33,8 +35,8 @@ interface Ticket {
 
 /** A logged-in client at the controls of its pawn: what it sends goes to the pawn's container, wherever that is. */
 export class PlayerController implements ConnectionListener {
-  readonly connection: Connection;
-  readonly #context: HostContext;
+  readonly connection: PlayerConnection;
+  readonly #context: ControllerContext;
   readonly #login: Login;
   readonly #ticket: Ticket;
   readonly #reportedAt: () => ActorKey | undefined;
@@ -55,7 +57,7 @@ export class PlayerController implements ConnectionListener {
 
   /** `reportedAt` gives the pawn's container by the session's directory, for when no stream here has it. */
   constructor(
-    context: HostContext,
+    context: ControllerContext,
     login: Login,
     ticket: Ticket,
     reportedAt: () => ActorKey | undefined,

@@ -10,14 +10,20 @@ import type { Answer, Ask, Signal } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import { Committer } from '../shared/committer.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, Journals, MeshView, Messaging } from '../shared/host-context.ts';
 import { reply } from '../shared/reply.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 import { Cleanup } from '../shared/topic.ts';
-import type { Connection } from './connection.ts';
+import type { PlayerConnection } from './player-connection.ts';
 import { isOutdated, type Login, type Start, startAfter } from './login.ts';
-import { PlayerController } from './player-controller.ts';
+import { type ControllerContext, PlayerController } from './player-controller.ts';
 import { type SessionEvent, sessionMachine } from './session-machine.ts';
+
+export type SessionContext = ControllerContext &
+  Pick<
+    Environment & Messaging & Journals & MeshView,
+    'options' | 'random' | 'createChild' | 'channelPorts' | 'publish' | 'listenAs' | 'journal' | 'time'
+  >;
 
 /** An offline session stays loaded this long after its last mail. */
 const lingerMs = 5000;
@@ -29,7 +35,7 @@ const replaced = 'The same player has connected from somewhere else.';
 /** What a session does in each of its machine's states. */
 export class SessionWork {
   readonly actor: Actor<typeof sessionMachine>;
-  readonly #context: HostContext;
+  readonly #context: SessionContext;
   readonly #key: ActorKey;
   readonly #journal: Journal;
   readonly #ended: (unserved: Login | undefined) => void;
@@ -50,7 +56,7 @@ export class SessionWork {
 
   /** `ended` is given a login that came too late for this activation. */
   constructor(
-    context: HostContext,
+    context: SessionContext,
     key: ActorKey,
     login: Login | undefined,
     ended: (unserved: Login | undefined) => void,
@@ -281,7 +287,7 @@ export class SessionWork {
     if (!this.#login) this.actor.send({ type });
   }
 
-  #detach(): Connection | undefined {
+  #detach(): PlayerConnection | undefined {
     const controller = this.#controller;
     this.#controller = undefined;
     controller?.leave();

@@ -12,9 +12,15 @@ import { otherOf } from '../../runtime/simulation/proximity-query.ts';
 import { type Face, inWindow, windowReach } from '../../runtime/topology/face.ts';
 import type { ScopeMap } from '../../runtime/topology/placement-view.ts';
 import { unknownLag } from '../../transport/wire/play-protocol.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, MeshView, Replication } from '../shared/host-context.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
-import type { Connection } from './connection.ts';
+import type { PlayerConnection } from './player-connection.ts';
+
+export type ViewerContext = Pick<
+  Environment & MeshView,
+  'game' | 'clock' | 'meter' | 'report' | 'placement' | 'detector' | 'loop'
+> &
+  Pick<Replication, 'replicas' | 'subscriptions' | 'frames' | 'observers'>;
 
 const surveysPerSecond = 5;
 /** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */
@@ -37,9 +43,9 @@ export class Viewer {
   /** Rises each time that the whole view has been worked out, and all of that sent. */
   surveys = 0;
   readonly identity: string;
-  readonly #context: HostContext;
+  readonly #context: ViewerContext;
   readonly #pawn: string;
-  readonly #connection: Connection;
+  readonly #connection: PlayerConnection;
   readonly #view: View;
   readonly #subscriptions: SubscriptionSet;
   readonly #surveyTicks: number;
@@ -60,7 +66,7 @@ export class Viewer {
   /** Its place in the audience may be another's by now. */
   #isClosed = false;
 
-  constructor(context: HostContext, pawn: string, identity: string, connection: Connection) {
+  constructor(context: ViewerContext, pawn: string, identity: string, connection: PlayerConnection) {
     const { world } = context.game;
     this.#context = context;
     this.#pawn = pawn;

@@ -3,9 +3,14 @@ import { streamsBehind } from '../../runtime/interest/windows.ts';
 import type { Warm } from '../../runtime/simulation/signal.ts';
 import { farFace } from '../../runtime/topology/face.ts';
 import { linkKey } from '../../transport/wire/play-protocol.ts';
-import type { HostContext } from '../shared/host-context.ts';
-import type { Connection } from './connection.ts';
+import type { Environment, MeshView, Messaging, Replication } from '../shared/host-context.ts';
+import type { PlayerConnection } from './player-connection.ts';
 import type { Viewer } from './viewer.ts';
+
+type Context = Pick<
+  Environment & Messaging & MeshView & Replication,
+  'clock' | 'send' | 'placement' | 'replicas' | 'subscriptions'
+>;
 
 /** A link asks its members every second, so one that has stopped has closed or dropped this member. */
 const forgetMs = 3000;
@@ -26,15 +31,15 @@ interface Warmup {
 
 /** Gets one client ready for the links that it is a member of, and tells those links when it is. */
 export class Warming {
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #pawn: string;
   readonly #login: number;
-  readonly #connection: Connection;
+  readonly #connection: PlayerConnection;
   readonly #viewer: Viewer;
   readonly #warmups = new Map<string, Warmup>();
   #requests = 0;
 
-  constructor(context: HostContext, pawn: string, login: number, connection: Connection, viewer: Viewer) {
+  constructor(context: Context, pawn: string, login: number, connection: PlayerConnection, viewer: Viewer) {
     this.#context = context;
     this.#pawn = pawn;
     this.#login = login;

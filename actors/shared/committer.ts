@@ -1,8 +1,10 @@
 import type { Changes, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Journal } from '../../transport/store/journal.ts';
-import { maxGapMs } from './cadence.ts';
-import type { HostContext } from './host-context.ts';
+import { coalesce } from './coalesce.ts';
+import type { Environment, MeshView } from './host-context.ts';
 import { stamped } from './stored-time.ts';
+
+export type CommitterContext = Pick<Environment & MeshView, 'clock' | 'random' | 'meter' | 'loop'>;
 
 /** Under a second, so that with the commit's own time a crash still loses at most one. */
 const intervalMs = 900;
@@ -20,26 +22,34 @@ export interface CommitListener {
 
 /** Writes a ledger's changes to its journal, one record at a time, and opens the output gate behind each. */
 export class Committer {
-  readonly #context: HostContext;
+  readonly #context: CommitterContext;
   readonly #journal: Journal;
   readonly #ledger: Ledger;
   readonly #listener: CommitListener;
+  readonly #commitSoon: () => void;
   #flight: Promise<void> | undefined;
   #flightAt = 0;
   #regularAt: number;
   #isHurried = false;
-  #isQueued = false;
   #isLost = false;
 
-  constructor(context: HostContext, journal: Journal, ledger: Ledger, listener: CommitListener) {
+  constructor(context: CommitterContext, journal: Journal, ledger: Ledger, listener: CommitListener) {
     this.#context = context;
     this.#journal = journal;
     this.#ledger = ledger;
     this.#listener = listener;
     // Actors that start together should not all commit on the same tick ever after.
     this.#regularAt = context.clock.now() + context.random() * intervalMs;
+    this.#commitSoon = coalesce(context.clock, () => {
+      try {
+        if (!this.#flight && !this.#isLost) this.#commitSooner(context.clock.now());
+      } catch (error) {
+        this.#lose(error);
+      }
+    });
   }
 
+  /** False while the store is stalled. */
   get flows(): boolean {
     return !this.#flight || this.#context.clock.now() - this.#flightAt < stallMs;
   }
@@ -48,33 +58,23 @@ export class Committer {
     return !this.#flight && !this.#ledger.hasWork;
   }
 
-  /** The earliest that `tend` may next write something, even if the host begins to gather its commits by then. */
+  /** When `poll` next has something to write. */
   get dueAt(): number {
     if (this.#ledger.urgent) return 0;
-    return this.#ledger.hasWork ? this.#regularAt - maxGapMs : Infinity;
+    return this.#ledger.hasWork ? this.#regularAt : Infinity;
   }
 
   /** Call it at the end of each tick. An idle actor writes nothing. */
   poll(now: number): void {
     if (this.#flight || this.#isLost) return;
-    const { isOn, offMs } = this.#context.cadence;
     if (this.#ledger.urgent) this.#commitSooner(now);
-    else if (isOn && now >= this.#regularAt - offMs && this.#ledger.hasWork) this.#commitRegular(now);
+    else if (now >= this.#regularAt && this.#ledger.hasWork) this.#commitRegular(now);
   }
 
   /** For output that should not wait for a tick. */
   hurry(): void {
     this.#isHurried = true;
-    if (this.#isQueued) return;
-    this.#isQueued = true;
-    this.#context.clock.soon(() => {
-      this.#isQueued = false;
-      try {
-        if (!this.#flight && !this.#isLost) this.#commitSooner(this.#context.clock.now());
-      } catch (error) {
-        this.#lose(error);
-      }
-    });
+    this.#commitSoon();
   }
 
   /** Resolves once everything is committed, or nothing more can be. */

@@ -20,7 +20,6 @@ import type { Journal } from '../../transport/store/journal.ts';
 import type { Store } from '../../transport/store/store.ts';
 import type { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import type { Activator } from './activator.ts';
-import type { Cadence } from './cadence.ts';
 import type { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
 import type { StoreMonitor } from './store-monitor.ts';
@@ -109,7 +108,6 @@ export interface MeshView {
   readonly detector: FailureDetector;
   readonly time: MeshTime;
   readonly loop: TickLoop;
-  readonly cadence: Cadence;
   readonly up: Topic<ActorKey>;
   readonly placementChanged: Topic<PlacementChange>;
   readonly news: Topic<void>;

@@ -1,7 +1,6 @@
 // One seed: play under faults, heal, and wait for the checkers to find nothing.
 
 import { createHash } from 'node:crypto';
-import type { Cadence } from '../../actors/shared/cadence.ts';
 import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
@@ -31,15 +30,6 @@ const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, parcels
 const hostCount = 3;
 const startMs = 1_893_456_000_000;
 const playMs = 10_000;
-
-/** The game is too small to make a host gather its handovers and commits. */
-function seemBusy(cadence: Cadence) {
-  const advance = cadence.advance.bind(cadence);
-  cadence.advance = (tick) => {
-    for (let count = 0; count < 3; count++) cadence.countHandover();
-    advance(tick);
-  };
-}
 
 export class Run {
   readonly random;
@@ -117,9 +107,7 @@ export class Run {
     const skewMs = this.random() < 0.3 ? (this.random() - 0.5) * 4000 : 0;
     this.weather.skewMs.set(name, this.clockErrorMs + skewMs);
     this.trace(`${name} starts, with its clock out by ${Math.round(this.clockErrorMs + skewMs)} ms`);
-    const host = this.mesh.addHost(name, undefined, gameOn(stageOf(this, name))['~model']);
-    if (this.random() < 0.5) seemBusy(host.node.context.cadence);
-    return host;
+    return this.mesh.addHost(name, undefined, gameOn(stageOf(this, name))['~model']);
   }
 
   /** Gives nothing if it fails, as an ask may under faults. */

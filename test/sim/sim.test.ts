@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { Committer } from '../../actors/shared/committer.ts';
-import { Connection } from '../../actors/session/connection.ts';
+import { Connection } from '../../actors/gateway/connection.ts';
 import { Actions } from '../../runtime/simulation/actions.ts';
 import { TimerQueue } from '../../runtime/simulation/timer-queue.ts';
 import { EntitySelf } from '../../runtime/simulation/entity-self.ts';

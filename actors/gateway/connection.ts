@@ -9,8 +9,11 @@ import {
   type Notice,
   partBytes,
 } from '../../transport/wire/play-protocol.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { ConnectionListener, PlayerConnection } from '../session/player-connection.ts';
+import type { Environment } from '../shared/host-context.ts';
 import { Flow, maxExcessBytes } from './flow.ts';
+
+type Context = Pick<Environment, 'options' | 'game' | 'clock' | 'meter' | 'random' | 'report'>;
 
 export const guards = {
   /** From the socket's opening to its hello, and from there to being let in. */
@@ -32,18 +35,12 @@ const savedSeconds = 2;
 /** How often a client whose login is slow is shown that the gateway is alive. */
 const reassureMs = 500;
 
-export interface ConnectionListener {
-  message(message: Exclude<ClientMessage, readonly ['hello', Hello]>, bytes: number): void;
-  closed(): void;
-}
-
 /** One client's socket, and the guards on it. */
-export class Connection implements SocketListener {
-  /** Nothing is passed on until a session takes the connection. */
+export class Connection implements SocketListener, PlayerConnection {
   listener: ConnectionListener | undefined;
   isOpen = true;
   readonly flow: Flow;
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #socket: Socket;
   readonly #greet: (hello: Hello) => void;
   readonly #ended: () => void;
@@ -62,7 +59,7 @@ export class Connection implements SocketListener {
   #input: string | undefined;
   #inputHeardBy: ConnectionListener | undefined;
 
-  constructor(context: HostContext, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
+  constructor(context: Context, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
     this.#context = context;
     this.#socket = socket;
     this.flow = new Flow(context.clock);
@@ -75,7 +72,6 @@ export class Connection implements SocketListener {
     socket.listen(this);
   }
 
-  /** Whether the client has stopped reading. One on a slow link has not. */
   isStalled(now: number): boolean {
     const isLate = this.flow.lateMs(now) > guards.stalledSeconds * 1000;
     this.#isBackedUp &&= this.#socket.bufferedBytes > guards.stalledBytes;
@@ -93,7 +89,6 @@ export class Connection implements SocketListener {
     this.#write(bytes);
   }
 
-  /** It goes at the next `flush`, or before whatever is sent next. */
   stage(frame: Uint8Array): void {
     this.flush();
     this.#staged = frame;

@@ -1,4 +1,4 @@
-// A host with a steady flow of handovers makes them, and its commits, on one tick in several.
+// A host's load changes neither where an entity is handed over nor how often motion is stored.
 
 import { defineEntity, defineWorld, grid } from 'seamline';
 import { expect, test } from 'vitest';
@@ -32,14 +32,12 @@ function pacing(count, speed) {
   });
 }
 
-/** Over 6 s: how far any pacer got past its container's border, and on how many ticks there were commits. */
+/** Over 6 s: how far any pacer got past its container's border, and when each container committed. */
 async function measure(count, speed) {
-  const flushes = new Set<number>();
   const commitTimes = new Map<string, number[]>();
   const subjects = new Set<string>();
   const spyOnStore = onStore((store, { clock }) => ({
     append(...args) {
-      flushes.add(Math.floor((clock.now() * tickRate) / 1000));
       commitTimes.set(args[0], [...(commitTimes.get(args[0]) ?? []), clock.now()]);
       return store.append(...args);
     },
@@ -53,7 +51,6 @@ async function measure(count, speed) {
   const wrap = (adapters, host) => spyOnBus(spyOnStore(adapters, host), host);
   const mesh = await meshOf(pacing(count, speed), { hosts: 1, wrap });
   await mesh.run(6);
-  flushes.clear();
   commitTimes.clear();
   const sims = mesh.virtual.serving[0].node.work.actors
     .filter(({ id }) => id.startsWith('container/cell'))
@@ -65,7 +62,7 @@ async function measure(count, speed) {
       for (const entity of sim.entities.byId.values())
         overshoot = Math.max(overshoot, Math.abs(entity.position[0]) - 200);
   }
-  return { mesh, overshoot, flushTicks: flushes.size, commitTimes, subjects };
+  return { mesh, overshoot, commitTimes, subjects };
 }
 
 test('with few handovers, each is made as soon as the entity is 0.35 m over the border', async () => {
@@ -74,25 +71,23 @@ test('with few handovers, each is made as soon as the entity is 0.35 m over the 
   expect(overshoot).toBeLessThanOrEqual(0.35);
 });
 
-test('with more, the store is written on one tick in four, and no entity is lost or waits over 0.2 s', async () => {
-  const { mesh, overshoot, flushTicks } = await measure(180, 2);
-  expect(flushTicks).toBe(30);
-  expect(overshoot).toBeGreaterThan(0.35);
-  expect(overshoot).toBeLessThanOrEqual(0.35 + 0.2 * 2);
+test('with 60 handovers a second, the border is still 0.35 m, and no entity is lost', async () => {
+  const { mesh, overshoot } = await measure(180, 2);
+  expect(overshoot).toBeGreaterThan(0.2);
+  expect(overshoot).toBeLessThanOrEqual(0.35);
   expect(new Set((await mesh.census()).map(({ id }) => id)).size).toBe(181);
 });
 
-test('regular commits that wait for those ticks are still under a second apart', async () => {
+test('on a busy host, regular commits are under a second apart', async () => {
   const { mesh, commitTimes } = await measure(180, 2);
   const times = commitTimes.get(mesh.virtual.serving[0].node.context.placement.byId('far-0-0').key)!;
   expect(times.length).toBeGreaterThan(5);
   expect(Math.max(...times.slice(1).map((time, index) => time - times[index]))).toBeLessThanOrEqual(900);
 });
 
-test('a fast entity does not wait beyond 1 m', async () => {
+test('a fast entity has the same border', async () => {
   const { overshoot } = await measure(180, 15);
-  expect(overshoot).toBeGreaterThan(0.35);
-  expect(overshoot).toBeLessThanOrEqual(1);
+  expect(overshoot).toBeLessThanOrEqual(0.35);
 });
 
 test('handovers and streams within one host stay off the bus', async () => {
