@@ -139,9 +139,9 @@ export function checkNumber(value: unknown, what: string, min: number, max: numb
 /** Checks that `value` is an object with no keys but `known`, since a misspelt option would otherwise do nothing. */
 export function checkFields(value: unknown, what: string, known?: readonly string[]): Fields {
   if (!isFields(value)) throw new SeamlineError('BadValue', `${what} must be an object, but it is ${quote(value)}.`);
-  const stranger = known && Object.keys(value).find((key) => !known.includes(key));
-  if (stranger === undefined) return value;
-  throw new SeamlineError('BadValue', `${what} has no field ${quote(stranger)}. It takes ${known?.join(', ')}.`);
+  const unknownKey = known && Object.keys(value).find((key) => !known.includes(key));
+  if (unknownKey === undefined) return value;
+  throw new SeamlineError('BadValue', `${what} has no field ${quote(unknownKey)}. It takes ${known?.join(', ')}.`);
 }
 
 export function checkList(value: unknown, what: string, maxLength: number): readonly unknown[] {

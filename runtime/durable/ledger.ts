@@ -2,7 +2,7 @@ export type RowKey = string | number;
 /** A row with no value is a deletion. */
 export type Row = readonly [table: string, key: RowKey, value?: unknown];
 
-/** Changes to the rows in the `entities` table, by slot. runtime/durable/pose-delta.ts writes and reads them. */
+/** Changes to the rows in the `entities` table, by slot. See pose-delta.ts and entity/pending-delta.ts. */
 export interface PoseDeltaRecord {
   /**
    * For each: its slot, a count, and then that many times `due`, `name`, `payload`, and the sender or true. Since
@@ -11,7 +11,7 @@ export interface PoseDeltaRecord {
    */
   readonly pending?: readonly unknown[];
   readonly poses?: Uint8Array;
-  /** How many ticks each has moved by its velocity. */
+  /** By slot, how many ticks it has coasted at its velocity. */
   readonly glides?: readonly [stepSeconds: number, counts: Uint8Array];
 }
 
@@ -123,9 +123,9 @@ export class Ledger {
     return table;
   }
 
-  /** The output gate: `release` runs once all that has changed so far is committed, and never if it is not. */
-  afterCommit(release: () => void, urgent = true): void {
-    this.#gated.push(release);
+  /** The output gate: `output` runs once all that has changed so far is committed, and never if it is not. */
+  afterCommit(output: () => void, urgent = true): void {
+    this.#gated.push(output);
     this.urgent ||= urgent;
   }
 

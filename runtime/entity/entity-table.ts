@@ -1,9 +1,11 @@
+import { assert } from '../base/assert.ts';
 import { grown } from '../base/grown.ts';
 import { noFields } from '../base/value.ts';
 import type { Ledger, PoseDeltaRecord, PoseDeltaSource, Table } from '../durable/ledger.ts';
 import { PoseDelta, rewritten } from '../durable/pose-delta.ts';
 import type { GameModel } from '../schema/model.ts';
 import { Entity, poseLength } from './entity.ts';
+import { type Row, writePending } from './pending-delta.ts';
 import { type EntityRecord, readStored, sections } from './record.ts';
 
 export const Habit = {
@@ -42,6 +44,8 @@ export class EntityTable implements PoseDeltaSource {
   readonly #ledger: Ledger;
   readonly #rows: Table<number, Entity>;
   readonly #free: number[] = [];
+  /** Entities whose timers or waiting messages have changed since the last commit. */
+  readonly #retimed: Entity[] = [];
   /** How many have woken or slept since `awake` was in order. */
   #shuffles = 0;
   #thinkers: readonly Entity[] | undefined;
@@ -52,12 +56,7 @@ export class EntityTable implements PoseDeltaSource {
     this.poseDelta = new PoseDelta(1 / game.world.tickRate);
     ledger.poseDelta = this;
     this.#rows = ledger.table<number, Entity, EntityRecord>('entities', {
-      save: (entity, isSnapshot) => {
-        this.physics?.readSpin(entity);
-        this.poseDelta.steps[entity.slot] = 0;
-        entity.isRowOutdated = false;
-        return this.poseDelta.rowOf(entity, isSnapshot);
-      },
+      save: (entity, isSnapshot) => this.#rowOf(entity, isSnapshot),
       load: (record, slot) => {
         const entity = this.#put(slot, { ...record, ...readStored(game, record) });
         entity.isRowOutdated =
@@ -89,7 +88,7 @@ export class EntityTable implements PoseDeltaSource {
   saveTimers(entity: Entity): void {
     // What moves a body, a rider or a pawn is not all in its pose.
     if (entity.kind.body || entity.seat || entity.player || entity.isRowOutdated) return this.save(entity);
-    this.poseDelta.retime(entity);
+    this.#retime(entity);
     this.#ledger.dirty = true;
   }
 
@@ -105,7 +104,9 @@ export class EntityTable implements PoseDeltaSource {
     if (entity.kind.alwaysRelevant) this.alwaysRelevantCount--;
   }
 
-  free({ slot }: Entity): void {
+  free(entity: Entity): void {
+    const { slot } = entity;
+    assert(this.slots[slot] === entity, 'a slot is freed once, by the entity that holds it');
     this.slots[slot] = undefined;
     this.#free.push(slot);
   }
@@ -165,7 +166,38 @@ export class EntityTable implements PoseDeltaSource {
   }
 
   takePoseDelta(withMotion: boolean): PoseDeltaRecord {
-    return this.poseDelta.take(this.slots.length, this.poses, withMotion);
+    let pending: unknown[] | undefined;
+    while (this.#retimed.length > 0) {
+      const entity = this.#retimed.pop()!;
+      entity.isRetimed = false;
+      if (entity.status !== 'present') continue;
+      writePending((pending ??= []), entity);
+      // The handler that used up a timer may have moved the entity, and a crash must undo both or neither.
+      this.poseDelta.include(entity.slot, this.poses);
+    }
+    const { poses, glides } = this.poseDelta.take(this.slots.length, this.poses, withMotion);
+    return { pending, poses, glides };
+  }
+
+  #retime(entity: Entity): void {
+    if (!entity.isRetimed) this.#retimed.push(entity);
+    entity.isRetimed = true;
+  }
+
+  /** A long list of timers and messages is left out of the row, and `takePoseDelta` gives only the edits to it. */
+  #rowOf(entity: Entity, isSnapshot: boolean): Row {
+    this.physics?.readSpin(entity);
+    this.poseDelta.steps[entity.slot] = 0;
+    entity.isRowOutdated = false;
+    const row: Row = entity.toRecord();
+    if (isSnapshot || !entity.pending.edits) {
+      entity.pending.noteWritten();
+      return row;
+    }
+    delete row.pending;
+    row.keepsPending = true;
+    this.#retime(entity);
+    return row;
   }
 
   #setHabits(slot: number, habits: number): void {

@@ -1,7 +1,7 @@
 import { type Fields, noFields } from '../base/value.ts';
+import { poseLength } from '../durable/pose-delta.ts';
 import type { Quat, Vec3 } from '../math/vector.ts';
 import type { Answers } from '../messaging/answers.ts';
-import type { Track } from '../replication/track.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import type { BehaviourModel, GameModel, KindModel } from '../schema/model.ts';
 import type { Crossing } from '../schema/portal-link.ts';
@@ -21,7 +21,7 @@ import {
   type WritableRecord,
 } from './record.ts';
 
-export const poseLength = 10;
+export { poseLength };
 
 const noTraits: Traits = noFields;
 
@@ -71,19 +71,14 @@ export class Entity {
   stepFrom: Vec3 | undefined = undefined;
   /** The party of the link in whose band it stands, admitted. */
   doorway: string | undefined = undefined;
-  /** A rider whose pose has been worked out from its seat in this container. */
+  /** A rider whose pose has been worked out from its attachment in this container. */
   hasFollowed = false;
   /** What game code is given as `self`. */
   self: unknown = undefined;
-
-  // What its container's stream has said of it.
+  /** It may have changed since its container's stream last looked. */
   isTouched = false;
-  track: Track | undefined = undefined;
+  /** Kept until the stream has shown the entity here. */
   arrival: Arrival | undefined = undefined;
-  shownState = noFields;
-  shownOwnerState = noFields;
-  shownPriority: Priority = 'Normal';
-  shownDoorway: string | undefined = undefined;
 
   readonly #table: EntityTable;
 

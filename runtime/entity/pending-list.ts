@@ -66,7 +66,7 @@ export class PendingList {
       items.splice(high, 0, item);
     }
     this.bytes += weightOf(item);
-    if (this.edits) this.#note([high - this.#head, item]);
+    if (this.edits) this.#recordEdit([high - this.#head, item]);
   }
 
   shift(): Pending {
@@ -76,7 +76,7 @@ export class PendingList {
     // A payload may be large, so one that has been taken is not held on to.
     if (!isLast) this.#items[this.#head - 1] = taken;
     if (this.#head > 0 && this.#head >= this.length) this.#compact();
-    if (this.edits) this.#note(null);
+    if (this.edits) this.#recordEdit(null);
     return item;
   }
 
@@ -85,7 +85,7 @@ export class PendingList {
     this.edits = this.bytes > longListBytes ? [] : undefined;
   }
 
-  #note(edit: PendingEdit): void {
+  #recordEdit(edit: PendingEdit): void {
     if (this.edits!.push(edit) > this.length) this.edits = undefined;
   }
 

@@ -1,7 +1,7 @@
 import type { Message } from '../messaging/message.ts';
 import type { Checked, Named } from '../schema/payload.ts';
 
-/** A timer, or a message that waits for its turn. `due` is mesh time in milliseconds. */
+/** A timer, or a message that waits to be handled. `due` is mesh time in milliseconds. */
 export interface Pending extends Named {
   readonly due: number;
   readonly from?: string;
@@ -12,7 +12,7 @@ export interface Pending extends Named {
   readonly version?: number;
 }
 
-/** A repeating timer makes up turns that are at most this late. */
+/** A repeating timer makes up firings that are at most this late. */
 const maxLateMs = 1000;
 
 /** `origin` is true for a timer, or else the message's sender. Few shapes of object keep the timer queue's code fast. */
@@ -35,7 +35,7 @@ export const waiting = (due: number, message: Omit<Message, 'type'>): Pending =>
 export const shiftPending = (pending: readonly Pending[] | undefined, byMs: number): Pending[] | undefined =>
   pending?.map((item) => ({ ...item, due: item.due + byMs }));
 
-/** A repeating timer's next turn, on its first beat. After a long gap, the turn that runs now stands for all missed. */
+/** A repeating timer's next firing, in step with its first. After a long gap, one firing stands for all that it missed. */
 export function nextTurn(item: Pending, now: number): Pending {
   const [periodMs, restMs] = item.every!;
   const lateMs = now - item.due;

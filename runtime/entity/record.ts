@@ -134,7 +134,7 @@ export function newRecord(kind: KindModel, id: string, init: Fields, position: V
 
 const isOwn = ({ name, version }: Pending): boolean => version === undefined && name !== undeliverable;
 
-/** A message that the kind no longer has goes back to its sender when its turn comes. */
+/** A message that the kind no longer has goes back to its sender when it falls due. */
 function fitOwn(kind: KindModel, item: Pending): Pending {
   const call = kind.messages.get(item.name);
   return call ? refitMigrated(call.payload, item) : item;

@@ -8,7 +8,7 @@ export interface Batch<Envelope> {
   readonly tick: number;
   readonly first: number;
   readonly letters: readonly Envelope[];
-  /** In place of letters: some of the pieces of letter `first`, which has `count` in all. */
+  /** In place of whole envelopes: some of the pieces of envelope `first`, which has `count` in all. */
   readonly part?: { readonly offset: number; readonly count: number; readonly pieces: readonly Piece[] };
 }
 

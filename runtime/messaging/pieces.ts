@@ -1,4 +1,4 @@
-// An envelope that is too large for one bag, such as the handover of a ship with all who ride in it, goes in pieces.
+// An envelope that is too large for one batch, such as the handover of a ship with all who ride in it, goes in pieces.
 
 import { sizeOf } from './weight.ts';
 

@@ -1,19 +1,20 @@
 import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
+import { assert } from '../base/assert.ts';
 import { limits } from '../base/limits.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
 import type { Ack, Batch } from './batch.ts';
 import { cut, join, type Piece } from './pieces.ts';
 import { sizeOf } from './weight.ts';
 
-/** The first resend of an envelope that someone waits for. Later ones back off to `patientMs`. */
-const hurriedMs = 100;
+/** The first resend of an envelope that someone waits for. Later ones back off to `slowResendMs`. */
+const firstResendMs = 100;
 /** Longer than the receiver's commit interval, after which its ack is due. */
-const patientMs = 2000;
+const slowResendMs = 2000;
 const envelopesPerBatch = 64;
-/** Far under what the bus carries. A larger envelope goes in pieces, a bag at a time. */
-const bagBytes = 1024 * 1024;
+/** Far under what the bus carries. A larger envelope goes in pieces, a batch at a time. */
+const batchBytes = 1024 * 1024;
 /** No more is sent until the receiver has acted on some of it, so that a resend cannot swamp a link. */
-const windowBytes = 4 * bagBytes;
+const windowBytes = 4 * batchBytes;
 
 export interface ChannelPorts<Envelope> {
   now(): number;
@@ -40,18 +41,18 @@ class Peer<Envelope> {
   readonly queue: Envelope[] = [];
   /** The running total of the envelopes' sizes: before the first of `queue`, and then after each. */
   readonly totals = [0];
-  /** The large envelope that is on its way to it, and how many of the pieces it says that it holds. */
+  /** An envelope that is being sent in pieces, and how many of them the peer has acknowledged. */
   outgoing: { readonly number: number; readonly pieces: readonly Piece[]; held: number; isSent: boolean } | undefined;
   /** The pieces so far of its next envelope. */
   incoming: Piece[] | undefined;
   /** Envelopes up to here are committed by us, and so may leave. */
-  released = 0;
+  sendable = 0;
   transmitted = 0;
   /** What it says that it has acted on. */
   seen = 0;
   resendAt = Infinity;
-  backoffMs = hurriedMs;
-  /** Our marks for its envelopes. */
+  backoffMs = firstResendMs;
+  /** The last of its envelopes that we have acted on, and the last whose effects we have committed. */
   applied = 0;
   committed = 0;
   /** The counters as the next commit will hold them. */
@@ -76,24 +77,24 @@ export class ReliableChannel<Envelope extends object> {
   readonly key: ActorKey;
   readonly #ledger: Ledger;
   readonly #ports: ChannelPorts<Envelope>;
-  readonly #box: Recipient<Envelope>;
+  readonly #recipient: Recipient<Envelope>;
   readonly #peers: Table<ActorKey, Peer<Envelope>>;
   readonly #outbox: Table<string, Envelope>;
   readonly #waiting = new Map<ActorKey, Peer<Envelope>>();
   /**
-   * Nothing restarts a session whose host has died, but for mail. So while its journal has envelopes to send, it does not
-   * tell containers that theirs are committed, and their resends wake it. These are the ones that it has yet to tell.
+   * Only mail restarts a session whose host has died. So while a session has envelopes to send, it withholds its acks
+   * from containers, whose resends would then wake it after a crash. These containers are still owed an ack.
    */
-  #untold: Set<ActorKey> | undefined;
+  #withheldFrom: Set<ActorKey> | undefined;
   /** No peer's `resendAt` is earlier. */
   #retransmitAt = 0;
   #bytes = 0;
 
-  constructor(key: ActorKey, ledger: Ledger, ports: ChannelPorts<Envelope>, box: Recipient<Envelope>) {
+  constructor(key: ActorKey, ledger: Ledger, ports: ChannelPorts<Envelope>, recipient: Recipient<Envelope>) {
     this.key = key;
     this.#ledger = ledger;
     this.#ports = ports;
-    this.#box = box;
+    this.#recipient = recipient;
     this.#outbox = ledger.table('outbox');
     this.#peers = ledger.table<ActorKey, Peer<Envelope>, [written: number, applied: number]>('peers', {
       save: (peer) => [peer.written, peer.applied],
@@ -121,21 +122,21 @@ export class ReliableChannel<Envelope extends object> {
     this.#outbox.set(`${to}/${++peer.written}`, envelope);
     this.#peers.touch(to);
     this.#waiting.set(to, peer);
-    this.#ledger.urgent ||= this.#box.isHurried(envelope);
+    this.#ledger.urgent ||= this.#recipient.isHurried(envelope);
     this.#afterCommit(to, peer);
   }
 
-  receive(bag: Batch<Envelope>): void {
-    const { from, first } = bag;
+  receive(batch: Batch<Envelope>): void {
+    const { from, first } = batch;
     const peer = this.#peer(from);
-    const letters = bag.part ? this.#assemble(peer, first, bag.part) : bag.letters;
-    const fresh = first > peer.applied + 1 ? [] : letters.slice(peer.applied + 1 - first);
+    const envelopes = batch.part ? this.#assemble(peer, first, batch.part) : batch.letters;
+    const fresh = first > peer.applied + 1 ? [] : envelopes.slice(peer.applied + 1 - first);
     for (const envelope of fresh) {
       peer.applied++;
       peer.incoming = undefined;
-      this.#box.open(envelope, from);
+      this.#recipient.open(envelope, from);
     }
-    if (fresh.length === 0 || fresh.some((each) => this.#box.isHurried(each))) this.#sendAck(from, peer);
+    if (fresh.length === 0 || fresh.some((each) => this.#recipient.isHurried(each))) this.#sendAck(from, peer);
     if (fresh.length === 0) return;
     this.#peers.touch(from);
     this.#afterCommit(from, peer);
@@ -144,7 +145,7 @@ export class ReliableChannel<Envelope extends object> {
   acknowledge({ from, applied, committed, pieces = 0 }: Ack): void {
     const peer = this.#waiting.get(from);
     if (!peer) return;
-    const done = Math.min(committed, peer.released) - peer.acknowledged;
+    const done = Math.min(committed, peer.sendable) - peer.acknowledged;
     for (let index = 1; index <= done; index++) this.#outbox.delete(`${from}/${peer.acknowledged + index}`);
     if (done > 0) {
       this.#bytes -= peer.totals[done] - peer.totals[0];
@@ -160,13 +161,13 @@ export class ReliableChannel<Envelope extends object> {
       progressed = true;
     }
     peer.seen = applied;
-    if (progressed) peer.backoffMs = hurriedMs;
+    if (progressed) peer.backoffMs = firstResendMs;
     if (peer.queue.length === 0) {
       this.#waiting.delete(from);
       peer.resendAt = Infinity;
       this.#sendWithheldAcks();
     } else if (progressed && applied >= peer.transmitted) {
-      this.#resendAt(peer, this.#ports.now() + patientMs);
+      this.#resendAt(peer, this.#ports.now() + slowResendMs);
     }
     if (progressed) this.#transmit(from, peer);
   }
@@ -177,7 +178,7 @@ export class ReliableChannel<Envelope extends object> {
     this.#retransmitAt = Infinity;
     for (const [to, peer] of this.#waiting) {
       if (now >= peer.resendAt) {
-        peer.backoffMs = Math.min(patientMs, peer.backoffMs * 2);
+        peer.backoffMs = Math.min(slowResendMs, peer.backoffMs * 2);
         this.#ports.activate(to);
         this.resend(to);
       }
@@ -195,13 +196,14 @@ export class ReliableChannel<Envelope extends object> {
     this.#transmit(to, peer);
   }
 
-  /** One gated step per peer and commit, so that envelopes committed together share a bag and an ack. */
+  /** One callback for each peer and commit, so that envelopes committed together share a batch and an ack. */
   #afterCommit(key: ActorKey, peer: Peer<Envelope>): void {
     if (peer.gated?.commit !== this.#ledger.commits) {
       const marks = { commit: this.#ledger.commits, written: 0, applied: 0 };
       peer.gated = marks;
       this.#ledger.afterCommit(() => {
-        peer.released = marks.written;
+        assert(marks.written >= peer.sendable && marks.applied >= peer.committed, 'commits finish in order');
+        peer.sendable = marks.written;
         this.#transmit(key, peer);
         if (marks.applied === peer.committed) return;
         peer.committed = marks.applied;
@@ -220,22 +222,22 @@ export class ReliableChannel<Envelope extends object> {
   }
 
   #transmit(to: ActorKey, peer: Peer<Envelope>): void {
-    const { acknowledged, released } = peer;
-    const seen = Math.max(acknowledged, Math.min(peer.seen, released));
+    const { acknowledged, sendable } = peer;
+    const seen = Math.max(acknowledged, Math.min(peer.seen, sendable));
     let sent = Math.max(peer.transmitted, seen);
-    if (sent >= released || !this.#confirm(to, peer)) return;
+    if (sent >= sendable || !this.#confirm(to, peer)) return;
     const tick = this.#ports.tick();
-    let waitMs = patientMs;
-    while (sent < released && peer.bytesOf(seen, sent) < windowBytes) {
+    let waitMs = slowResendMs;
+    while (sent < sendable && peer.bytesOf(seen, sent) < windowBytes) {
       let last = sent;
-      while (last < released && last - sent < envelopesPerBatch && peer.bytesOf(sent, last + 1) <= bagBytes) last++;
+      while (last < sendable && last - sent < envelopesPerBatch && peer.bytesOf(sent, last + 1) <= batchBytes) last++;
       if (last === sent) {
         if (sent === seen) this.#transmitPieces(to, peer, sent + 1);
         break;
       }
       const letters = peer.queue.slice(sent - acknowledged, last - acknowledged);
       this.#ports.send(to, { type: 'mail', from: this.key, tick, first: sent + 1, letters });
-      if (letters.some((each) => this.#box.isHurried(each))) waitMs = peer.backoffMs;
+      if (letters.some((each) => this.#recipient.isHurried(each))) waitMs = peer.backoffMs;
       sent = last;
     }
     peer.transmitted = sent;
@@ -244,14 +246,14 @@ export class ReliableChannel<Envelope extends object> {
 
   #transmitPieces(to: ActorKey, peer: Peer<Envelope>, number: number): void {
     if (peer.outgoing?.number !== number) {
-      const pieces = cut(peer.queue[number - peer.acknowledged - 1], bagBytes);
+      const pieces = cut(peer.queue[number - peer.acknowledged - 1], batchBytes);
       peer.outgoing = { number, pieces, held: 0, isSent: false };
     }
     const { pieces, held, isSent } = peer.outgoing;
     if (isSent) return;
     peer.outgoing.isSent = true;
     let end = held;
-    for (let bytes = 0; end < pieces.length && bytes < bagBytes; end++) bytes += sizeOf(pieces[end]);
+    for (let bytes = 0; end < pieces.length && bytes < batchBytes; end++) bytes += sizeOf(pieces[end]);
     const part = { offset: held, count: pieces.length, pieces: pieces.slice(held, end) };
     this.#ports.send(to, { type: 'mail', from: this.key, tick: this.#ports.tick(), first: number, letters: [], part });
   }
@@ -269,19 +271,19 @@ export class ReliableChannel<Envelope extends object> {
   }
 
   /**
-   * A made-up entity id names a home that never existed. Nothing is sent to a stranger until it is known to exist,
+   * A made-up entity id names a home that never existed. Nothing is sent to a new peer until it is known to exist,
    * so envelopes to such a home were never seen by anyone and can safely be taken back.
    */
   #confirm(to: ActorKey, peer: Peer<Envelope>): boolean {
     const exists = peer.acknowledged > 0 || peer.applied > 0 || this.#ports.exists(to);
     if (exists) return true;
-    this.#resendAt(peer, this.#ports.now() + hurriedMs);
-    if (exists === false && peer.released === peer.written) {
+    this.#resendAt(peer, this.#ports.now() + firstResendMs);
+    if (exists === false && peer.sendable === peer.written) {
       for (let number = 1; number <= peer.written; number++) this.#outbox.delete(`${to}/${number}`);
       this.#bytes -= peer.bytes;
       this.#peers.delete(to);
       this.#waiting.delete(to);
-      for (const envelope of peer.queue) this.#box.returned(envelope);
+      for (const envelope of peer.queue) this.#recipient.returned(envelope);
       this.#sendWithheldAcks();
     }
     return false;
@@ -293,22 +295,22 @@ export class ReliableChannel<Envelope extends object> {
   }
 
   #sendAck(to: ActorKey, { applied, committed, incoming }: Peer<Envelope>): void {
-    const isWithheld = !isSessionKey(to) && this.#untold?.add(to) !== undefined;
-    const receipt = { type: 'receipt', from: this.key, applied, committed: isWithheld ? 0 : committed } as const;
-    this.#ports.send(to, incoming ? { ...receipt, pieces: incoming.length } : receipt);
+    const isWithheld = !isSessionKey(to) && this.#withheldFrom?.add(to) !== undefined;
+    const ack = { type: 'receipt', from: this.key, applied, committed: isWithheld ? 0 : committed } as const;
+    this.#ports.send(to, incoming ? { ...ack, pieces: incoming.length } : ack);
   }
 
   #withholdAcks(): void {
-    if (isSessionKey(this.key)) this.#untold ??= new Set();
+    if (isSessionKey(this.key)) this.#withheldFrom ??= new Set();
   }
 
   #sendWithheldAcks(): void {
-    if (!this.#untold || this.unacknowledged > 0) return;
+    if (!this.#withheldFrom || this.unacknowledged > 0) return;
     this.#ledger.afterCommit(() => {
-      const untold = this.#untold;
-      if (!untold || this.unacknowledged > 0) return;
-      this.#untold = undefined;
-      for (const to of untold) this.#sendAck(to, this.#peer(to));
+      const withheldFrom = this.#withheldFrom;
+      if (!withheldFrom || this.unacknowledged > 0) return;
+      this.#withheldFrom = undefined;
+      for (const to of withheldFrom) this.#sendAck(to, this.#peer(to));
     }, false);
   }
 
@@ -320,7 +322,7 @@ export class ReliableChannel<Envelope extends object> {
 
   #restorePeer(key: ActorKey, written: number, applied: number): Peer<Envelope> {
     const peer = new Peer<Envelope>();
-    peer.written = peer.released = written;
+    peer.written = peer.sendable = written;
     peer.applied = peer.committed = applied;
     let acknowledged = written;
     while (this.#outbox.get(`${key}/${acknowledged}`)) acknowledged--;

@@ -67,10 +67,10 @@ export class Router {
     return pointer && pointer.epoch > hop ? pointer : 'unknown';
   }
 
-  /** `sighted` is where the sender last saw the entity. */
-  route(message: Message, sighted?: Pointer): void {
+  /** `lastSeen` is where the sender last saw the entity. */
+  route(message: Message, lastSeen?: Pointer): void {
     if (this.#residents.has(message.to)) return this.#residents.deliver(message);
-    const next = this.#nextHop(message, sighted);
+    const next = this.#nextHop(message, lastSeen);
     if (next === 'gone') this.bounce(message, 'the entity does not exist');
     else if (next === 'moving') this.#park(message);
     else if (this.#channel.isFull(next.at))
@@ -79,9 +79,9 @@ export class Router {
   }
 
   /** Whether a message for an entity that is not here would come straight back for want of room in the outbox. */
-  isBlocked(to: string, sighted?: Pointer): boolean {
+  isBlocked(to: string, lastSeen?: Pointer): boolean {
     if (this.#channel.unacknowledged === 0) return false;
-    const next = this.#nextHop({ to }, sighted);
+    const next = this.#nextHop({ to }, lastSeen);
     return typeof next === 'object' && this.#channel.isFull(next.at);
   }
 
@@ -136,13 +136,13 @@ export class Router {
   /** `moving` means that it has left the last place that we know, so news of it is on its way. */
   #nextHop(
     { to, hop = 0, tried = -1 }: Pick<Message, 'to' | 'hop' | 'tried'>,
-    sighted: Pointer | undefined,
+    lastSeen: Pointer | undefined,
   ): { readonly at: ActorKey; readonly marks?: Pick<Message, 'hop' | 'tried'> } | 'gone' | 'moving' {
     const home = homeOf(this.#world, to);
     const next = this.trace(to, hop);
     if (next === 'gone') return next;
-    if (sighted && sighted.at !== this.#channel.key && (next === 'unknown' || sighted.epoch > next.epoch))
-      return { at: sighted.at, marks: { hop: sighted.epoch } };
+    if (lastSeen && lastSeen.at !== this.#channel.key && (next === 'unknown' || lastSeen.epoch > next.epoch))
+      return { at: lastSeen.at, marks: { hop: lastSeen.epoch } };
     if (next === 'unknown') return { at: home };
     if (home !== this.#channel.key) return { at: next.at, marks: { hop: next.epoch } };
     return next.epoch > tried ? { at: next.at, marks: { hop: next.epoch, tried: next.epoch } } : 'moving';

@@ -10,12 +10,12 @@ export class Change {
   replica: Replica | undefined = undefined;
   state: Fields = noFields;
   readonly track = new Track();
-  /** More has happened than a turn, so no client may be kept waiting for it. */
+  /** More has changed than its track, so no client may be kept waiting for it. */
   isMajor = false;
   isSteered = false;
 }
 
-/** What has changed in a replica store since its last frame. Its entries are used again, so that a turn allocates nothing. */
+/** What has changed in a replica store since its last frame. Entries are reused, so a new track allocates nothing. */
 export class ChangeLog {
   /** False while no client looks at the replica store. */
   isKept = false;
@@ -30,7 +30,7 @@ export class ChangeLog {
   }
 
   /** Call it before the replica changes. */
-  note(replica: Replica, isMajor: boolean, isSteered = false): void {
+  record(replica: Replica, isMajor: boolean, isSteered = false): void {
     if (!this.isKept || replica.slot < 0) return;
     const change = this.of(replica.slot) ?? this.#add(replica);
     change.isMajor ||= isMajor;

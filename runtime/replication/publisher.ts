@@ -6,6 +6,9 @@ import type { PortalLink } from '../schema/portal-link.ts';
 import type { Emitted, Entered, Left, News, TrackSink } from './packet.ts';
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
+/** What the stream last said of an entity, besides its track. */
+type Shown = Pick<Entity, 'state' | 'ownerState' | 'priority' | 'doorway'>;
+
 interface Ended {
   readonly entity: Entity;
   readonly to: ActorKey | undefined;
@@ -15,6 +18,9 @@ interface Ended {
 export class Publisher {
   readonly #entities: EntityTable;
   readonly #dt: number;
+  /** By slot. An entity with no track has yet to be shown. */
+  readonly #tracks: (Track | undefined)[] = [];
+  readonly #shown: (Shown | undefined)[] = [];
   /** Entities to look at besides the awake ones. */
   readonly #touched: Entity[] = [];
   #links: Map<string, PortalLink> | undefined;
@@ -110,15 +116,14 @@ export class Publisher {
     const present = this.#entities.slots.filter((entity) => entity !== undefined);
     if (!this.#watched) {
       this.#watched = true;
+      this.#tracks.fill(undefined);
       for (const entity of present) {
-        entity.track = undefined;
-        this.#restart(entity, tick);
-        if (!entity.track!.isResting) this.touch(entity);
+        if (!this.#restart(entity, tick).isResting) this.touch(entity);
       }
     }
     return present.map((entity) => {
-      sink.track(entity.slot, noTrack, entity.track!);
-      return enteredOf(entity, undefined);
+      sink.track(entity.slot, noTrack, this.#tracks[entity.slot]!);
+      return this.#enteredOf(entity, undefined);
     });
   }
 
@@ -143,27 +148,30 @@ export class Publisher {
 
   /** Returns whether the stream now has all that there is to say of an entity that sleeps. */
   #show(entity: Entity, tick: number, sink: TrackSink): boolean {
-    if (!entity.track) {
+    const shown = this.#shown[entity.slot];
+    if (!shown) {
       const { arrival } = entity;
-      this.#restart(entity, tick);
-      ((this.#news ??= {}).entered ??= []).push(enteredOf(entity, arrival));
-      sink.track(entity.slot, noTrack, entity.track!);
+      sink.track(entity.slot, noTrack, this.#restart(entity, tick));
+      ((this.#news ??= {}).entered ??= []).push(this.#enteredOf(entity, arrival));
     } else {
-      const state = diff(entity.shownState, entity.state);
-      const ownerState = diff(entity.shownOwnerState, entity.ownerState);
-      const priority = entity.priority === entity.shownPriority ? undefined : entity.priority;
-      if (state || ownerState || priority || entity.doorway !== entity.shownDoorway) {
+      const state = diff(shown.state, entity.state);
+      const ownerState = diff(shown.ownerState, entity.ownerState);
+      const priority = entity.priority === shown.priority ? undefined : entity.priority;
+      if (state || ownerState || priority || entity.doorway !== shown.doorway) {
         ((this.#news ??= {}).changed ??= []).push([entity.slot, state, ownerState, priority, entity.doorway]);
       }
-      markShown(entity);
+      shown.state = entity.state;
+      shown.ownerState = entity.ownerState;
+      shown.priority = entity.priority;
+      shown.doorway = entity.doorway;
     }
     if (entity.status === 'present' && entity.awakeIndex >= 0) return true;
     if (this.#entities.straysAt[entity.slot] <= tick) this.#steer(entity, tick, sink);
-    const track = entity.track!;
+    const track = this.#tracks[entity.slot]!;
     if (entity.status === 'present') return this.#entities.straysAt[entity.slot] === Infinity;
     // One that waits for its handover's commit stays visible, but must not coast on for as long as the store stalls.
     if (!track.isStill && (tick - entity.leftAtTick) * this.#dt > coastSeconds) {
-      this.#turn(entity, haltedAt(track, tick), sink);
+      this.#replaceTrack(entity, haltedAt(track, tick), sink);
     }
     return track.isStill;
   }
@@ -173,7 +181,7 @@ export class Publisher {
     const { poses, straysAt } = this.#entities;
     const { slot, isMoving } = entity;
     const at = slot * poseLength;
-    const track = entity.track!;
+    const track = this.#tracks[entity.slot]!;
     const isHere = entity.status === 'present';
     const posedAt = isHere ? tick - entity.behind : entity.leftAtTick;
     const mayWait = entity.awakeIndex >= 0 && (isMoving || track.isStill);
@@ -181,60 +189,51 @@ export class Publisher {
     let next = follow(track, poses, at, posedAt, this.#dt);
     // It rests once it has kept its pose for a tick. One that turns on the spot stays on the cheap form.
     const wasWritten = straysAt[slot] === 0;
-    const isResting = !isMoving && next === track && restsAt(entity, poses, at);
+    const isResting = !isMoving && next === track && restsAt(track, poses, at);
     const comesToRest = !isMoving && next === track && !isResting && !wasWritten;
     if (comesToRest) next = startTrack(poses, at, posedAt, this.#dt, true);
-    if (next !== track) this.#turn(entity, next, sink);
+    if (next !== track) this.#replaceTrack(entity, next, sink);
     if (!isHere || isResting || comesToRest) straysAt[slot] = Infinity;
     else straysAt[slot] = isMoving ? strayingTick(next, poses, at, posedAt, this.#dt) : tick + 1;
   }
 
-  #restart(entity: Entity, tick: number): void {
+  #restart(entity: Entity, tick: number): Track {
     const { poses, straysAt } = this.#entities;
     const exact = entity.epoch === 0 || entity.arrival === 'jump' || !entity.isMoving;
     const posedAt = entity.status === 'present' ? tick - entity.behind : entity.leftAtTick;
-    this.#setTrack(entity, startTrack(poses, entity.slot * poseLength, posedAt, this.#dt, exact));
+    const track = startTrack(poses, entity.slot * poseLength, posedAt, this.#dt, exact);
+    this.#setTrack(entity, track);
     straysAt[entity.slot] = entity.isMoving ? tick + 1 : Infinity;
     entity.arrival = undefined;
-    markShown(entity);
+    return track;
   }
 
-  #turn(entity: Entity, next: Track, sink: TrackSink): void {
-    const track = entity.track!;
+  #replaceTrack(entity: Entity, next: Track, sink: TrackSink): void {
+    const track = this.#tracks[entity.slot]!;
     sink.track(entity.slot, track, next);
     this.#movingCount += Number(track.isStill) - Number(next.isStill);
     copyTrack(next, track);
   }
 
-  #setTrack(entity: Entity, track: Track | undefined): void {
-    if (this.#watched) this.#movingCount += Number(track?.isStill === false) - Number(entity.track?.isStill === false);
-    entity.track = track;
+  /** With a track, the entity counts as shown just as it is now. */
+  #setTrack({ slot, state, ownerState, priority, doorway }: Entity, track: Track | undefined): void {
+    const tracks = this.#tracks;
+    // Growing without holes keeps the arrays fast.
+    while (tracks.length <= slot) this.#shown[tracks.push(undefined) - 1] = undefined;
+    if (this.#watched) this.#movingCount += Number(track?.isStill === false) - Number(tracks[slot]?.isStill === false);
+    tracks[slot] = track;
+    this.#shown[slot] = track && { state, ownerState, priority, doorway };
+  }
+
+  #enteredOf({ slot, id, epoch, seat }: Entity, arrival: Arrival | undefined): Entered {
+    const { state, ownerState, priority, doorway } = this.#shown[slot]!;
+    return [slot, id, epoch, state, ownerState, priority, arrival, seat?.carrier, doorway];
   }
 }
 
-function restsAt({ track }: Entity, poses: Float64Array, at: number): boolean {
-  const exact = track?.exact;
+function restsAt({ exact }: Track, poses: Float64Array, at: number): boolean {
   if (!exact) return false;
   for (let axis = 0; axis < 3; axis++) if (exact.position[axis] !== poses[at + axis]) return false;
   for (let axis = 0; axis < 4; axis++) if (exact.rotation[axis] !== Math.fround(poses[at + 6 + axis])) return false;
   return true;
 }
-
-function markShown(entity: Entity): void {
-  entity.shownState = entity.state;
-  entity.shownOwnerState = entity.ownerState;
-  entity.shownPriority = entity.priority;
-  entity.shownDoorway = entity.doorway;
-}
-
-const enteredOf = (entity: Entity, arrival: Arrival | undefined): Entered => [
-  entity.slot,
-  entity.id,
-  entity.epoch,
-  entity.shownState,
-  entity.shownOwnerState,
-  entity.shownPriority,
-  arrival,
-  entity.seat?.carrier,
-  entity.shownDoorway,
-];

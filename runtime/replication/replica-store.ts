@@ -80,7 +80,7 @@ export class ReplicaStore {
     const known = this.#byId.get(replica.id);
     if (known && known.epoch > replica.epoch) return;
     if (known) {
-      this.changes.note(known, true);
+      this.changes.record(known, true);
       replica.slot = known.slot;
       replica.events = known.events;
       if (known.events) this.#spent.push(replica);
@@ -102,14 +102,14 @@ export class ReplicaStore {
 
   /** Takes a track from the replica's stream. */
   tell(replica: Replica, track: Track): void {
-    this.changes.note(replica, track.isResting, true);
+    this.changes.record(replica, track.isResting, true);
     replica.track = copyTrack(track, replica.told);
     this.#draw(replica);
   }
 
   /** Shows a track in place of the stream's, or that one again. */
   steer(replica: Replica, track: Track): void {
-    this.changes.note(replica, false, true);
+    this.changes.record(replica, false, true);
     replica.track = track;
     this.#draw(replica);
   }
@@ -127,7 +127,7 @@ export class ReplicaStore {
     if (!current) return;
     if (!current.events) this.#spent.push(current);
     (current.events ??= []).push(event);
-    this.changes.note(current, true);
+    this.changes.record(current, true);
   }
 
   /** Its stream no longer has it. If another stream here may, it stays for a while, so that a seam is no despawn. */
@@ -148,7 +148,7 @@ export class ReplicaStore {
     this.#found(replica);
     this.alwaysRelevant.delete(replica);
     this.#spent.push(replica);
-    this.changes.note(replica, true);
+    this.changes.record(replica, true);
   }
 
   beginFrame(tick: number): void {

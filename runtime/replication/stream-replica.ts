@@ -44,7 +44,7 @@ export class StreamReplica {
     return this.#links.get(portal) ?? noLinks;
   }
 
-  /** Whether the packet is worth decoding. One that reveals a gap leaves the mirror in need of a snapshot. */
+  /** Whether the packet is worth decoding. One that reveals a gap leaves this replica in need of a snapshot. */
   accepts({ generation, number, type }: PacketHeader): boolean {
     if (generation < this.generation) return false;
     if (generation > this.generation) {
@@ -112,7 +112,7 @@ export class StreamReplica {
     const replicas = this.#replicas;
     for (const [slot, state, ownerState, priority, doorway] of news.changed ?? []) {
       const replica = this.bySlot[slot]!;
-      replicas.changes.note(replica, true);
+      replicas.changes.record(replica, true);
       if (state) replica.state = applyPatch(replica.state, state) as Fields;
       if (ownerState) replica.ownerState = applyPatch(replica.ownerState, ownerState) as Fields;
       if (priority) replica.priority = priority;

@@ -6,9 +6,9 @@ const rotationUnits = 1024;
 const toleranceUnits = 32;
 
 /**
- * An entity's straight line from `tick` on, in whole units local to its container. Whoever holds a track knows the
- * pose at every later tick, so nothing is sent until the entity strays from it. On a host, an entity keeps one for life and
- * copies each new one into it: tracks that lived for seconds would all reach the collector's old generation.
+ * Dead reckoning: an entity's straight line from `tick` on, in whole units local to its container. Whoever holds a track
+ * knows the pose at every later tick, so nothing is sent until the entity strays from it. A host copies each new track
+ * into the entity's first, since objects that lived for seconds would all reach the collector's old generation.
  */
 export class Track {
   tick = 0;
@@ -179,8 +179,8 @@ export function follow(track: Track, poses: Float64Array, at: number, tick: numb
 
 function leeway(poses: Float64Array, at: number, tracked: number, step: number, dt: number): number {
   const error = poses[at] * unitsPerMetre - tracked;
-  const poseDelta = poses[at + 3] * dt * unitsPerMetre - step;
-  return (toleranceUnits - Math.sign(poseDelta) * error) / Math.abs(poseDelta);
+  const errorPerTick = poses[at + 3] * dt * unitsPerMetre - step;
+  return (toleranceUnits - Math.sign(errorPerTick) * error) / Math.abs(errorPerTick);
 }
 
 /** The first tick at which the rounding of the track's step could have carried it out of tolerance. */

@@ -40,9 +40,9 @@ function checkHooks(
 
 function checkKeys(value: unknown, where: string, declared: readonly string[]): Fields {
   const spec = checkFields(value ?? {}, where);
-  const stranger = Object.keys(spec).find((name) => !declared.includes(name));
-  if (stranger === undefined) return spec;
-  return mistake(`${where} has ${quote(stranger)}, which the world does not declare. ${choices(declared)}`);
+  const undeclared = Object.keys(spec).find((name) => !declared.includes(name));
+  if (undeclared === undefined) return spec;
+  return mistake(`${where} has ${quote(undeclared)}, which the world does not declare. ${choices(declared)}`);
 }
 
 /** One handler for each declared name, and no others. */

@@ -2,7 +2,7 @@ import type { Clock } from '../clock/clock.ts';
 
 type Receive = (message: unknown) => void;
 
-/** Messages that one turn may queue. More are dropped, as a broker drops for a slow consumer. */
+/** Messages that one turn of the event loop may queue. More are dropped, as a broker drops for a slow consumer. */
 const maxQueuedMessages = 1 << 20;
 
 /**

@@ -28,7 +28,7 @@ const outdated = (): Error => new StoreFailure('The store has gone back in time 
  * The stream is one order, so what is left of it is a consistent world. But a process's memory may depend on a lost
  * entry of any journal, through another host's mail, and the lost sequences are given out again. So a process keeps
  * one mark, for the latest entry that it has seen or heard of, and stamps its messages with it. After any failure, and
- * on hearing a stranger, no request goes out until the marks have been found in the stream.
+ * on hearing an unknown host, no request goes out until the marks have been found in the stream.
  */
 export class History implements Stamps {
   /** Names the memory that the mark speaks for. A rollback ends it. */

@@ -12,14 +12,14 @@ export interface Lag {
 export function lagged(socket: Socket, { latencyMs, jitterMs }: Lag, clock: Clock, random: () => number): Socket {
   const lane = (): ((run: () => void) => void) => {
     const queue: { readonly at: number; readonly run: () => void }[] = [];
-    const release = (): void => {
+    const deliver = (): void => {
       do queue.shift()!.run();
       while (queue.length > 0 && queue[0].at <= clock.now());
-      if (queue.length > 0) clock.setTimeout(release, queue[0].at - clock.now());
+      if (queue.length > 0) clock.setTimeout(deliver, queue[0].at - clock.now());
     };
     return (run) => {
       const delayMs = (latencyMs + random() * jitterMs) / 2;
-      if (queue.push({ at: clock.now() + delayMs, run }) === 1) clock.setTimeout(release, delayMs);
+      if (queue.push({ at: clock.now() + delayMs, run }) === 1) clock.setTimeout(deliver, delayMs);
     };
   };
   const [up, down] = [lane(), lane()];

@@ -57,12 +57,12 @@ export function serveWebSockets(server: Server, options: WebSocketOptions): () =
   const admit = (request: IncomingMessage, stream: Duplex, head: Buffer): void => {
     const address = clientAddressOf(request, trusted);
     if (address !== undefined) {
-      const release = limits.connect(address) ?? overLimit(address, 'connectionsPerAddress');
-      if (!release) {
+      const disconnect = limits.connect(address) ?? overLimit(address, 'connectionsPerAddress');
+      if (!disconnect) {
         closed('RateLimited');
         return refuse(stream, '429 Too Many Requests');
       }
-      stream.once('close', release);
+      stream.once('close', disconnect);
     }
     sockets.handleUpgrade(request, stream, head, (ws) => {
       const end = new WebSocketEnd(ws, stream, {

@@ -1,6 +1,6 @@
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 import type { Image } from '../../runtime/durable/ledger.ts';
-import { applyChanges } from '../../runtime/durable/pose-delta.ts';
+import { applyChanges } from '../../runtime/entity/pending-delta.ts';
 import { decodeChanges, decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
 import type { Entry } from './store.ts';
 

@@ -1,7 +1,7 @@
 // What a gateway and a client say to each other. The client sends JSON text, whose parser has no extensions for a
 // stranger to abuse. The gateway sends binary:
 //   a notice  0, then MessagePack
-//   a frame   its tick, its pawn's lag, the length of its tracks, the tracks, then its notes in MessagePack if it has any
+//   a frame   its tick, its pawn's lag, the length of its tracks, the tracks, then its ops in MessagePack if it has any
 
 import type { CommandOutcome } from '../../runtime/entity/record.ts';
 import type { LinkName } from '../../runtime/simulation/signal.ts';
