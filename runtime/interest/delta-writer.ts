@@ -14,27 +14,27 @@ export interface FrameSink extends TrackSink {
   readonly length: number;
   share(number: number, tick: number, from: Track, to: Track): void;
   sharedTrack(slot: number, number: number): void;
-  note(note: FrameOp): void;
-  /** For a note that many frames will have. */
-  encode(note: FrameOp): Uint8Array;
-  encodedNote(bytes: Uint8Array): void;
+  note(op: FrameOp): void;
+  /** For an op that many frames will have. */
+  encode(op: FrameOp): Uint8Array;
+  encodedOp(bytes: Uint8Array): void;
 }
 
-/** Of one client's events that wait for room in a frame. It misses any more. */
+/** The most that one client's events may take while they wait for room in a frame. Further events are dropped. */
 const maxPostponedBytes = 1024 * 1024;
 
-/** Pays a client's baselines in the notes and tracks of a frame. */
+/** Writes the difference between a baseline and its replica as a frame's ops and tracks, and updates the baseline. */
 export class DeltaWriter {
   /** How many entities the client has been told of, and not told to forget. */
   count = 0;
   readonly #sink: FrameSink;
-  readonly #stateNotes: StateOps;
+  readonly #stateOps: StateOps;
   readonly #containers = new Map<Place, number>();
   #ownerState: Fields = noFields;
   #postponedBytes = 0;
 
-  constructor(sink: FrameSink, stateNotes: StateOps) {
-    this.#stateNotes = stateNotes;
+  constructor(sink: FrameSink, stateOps: StateOps) {
+    this.#stateOps = stateOps;
     this.#sink = sink;
   }
 
@@ -69,12 +69,12 @@ export class DeltaWriter {
     baseline.track = track;
   }
 
-  /** Its state and its events. */
+  /** Writes the changes to the entity's state, and its events. */
   update(baseline: Baseline, replica: Replica, isOwn: boolean): void {
     const sink = this.#sink;
     const { slot } = baseline;
-    const state = this.#stateNotes.of(slot, baseline.state, replica.state);
-    if (state.length > 0) sink.encodedNote(state);
+    const state = this.#stateOps.of(slot, baseline.state, replica.state);
+    if (state.length > 0) sink.encodedOp(state);
     baseline.state = replica.state;
     if (isOwn) {
       const ownerState = diff(this.#ownerState, replica.ownerState);

@@ -24,8 +24,8 @@ export class Baseline {
   rank = 0;
   /** Events from the frames that it was held back in. */
   postponed: { readonly events: Emitted[]; bytes: number } | undefined = undefined;
-  /** Nothing but a turn is owed, and that waits for the next window. */
-  isPatient = false;
+  /** Only its track may be out of date, and the rate limit holds that back until the next window. */
+  awaitsWindow = false;
   #kept: Track | undefined = undefined;
 
   constructor(slot: number, birth: number) {
@@ -40,8 +40,8 @@ export class Baseline {
 }
 
 /**
- * The entities that one client holds. Of most it has just what the last frame showed, and those cost a bit each. The
- * rest have baselines.
+ * The entities that one client holds. For most, it is up to date as of the last frame, and one bit records that.
+ * Only an entity on which the client is behind has a Baseline.
  */
 export class KnownSet implements Member {
   readonly number: number;
@@ -49,9 +49,9 @@ export class KnownSet implements Member {
   readonly bit: number;
   slots = new Int32Array(0);
   length = 0;
-  /** Those that each frame looks at. */
+  /** Each frame compares these with the replica store. */
   readonly baselines: Baseline[] = [];
-  /** Those that get no motion. They are looked at when they change, and in surveys. */
+  /** Entities too far away to get position updates (divisor 0). They are compared when they change, and in surveys. */
   readonly halted = new Map<number, Baseline>();
   readonly #observers: ObserverIndex;
   readonly #replicas: ReplicaStore;
@@ -66,8 +66,8 @@ export class KnownSet implements Member {
     return (this.row.held[slot] & this.bit) !== 0;
   }
 
-  isOwed(slot: number): boolean {
-    return (this.row.owed[slot] & this.bit) !== 0;
+  isBehind(slot: number): boolean {
+    return (this.row.behind[slot] & this.bit) !== 0;
   }
 
   add(slot: number): void {
@@ -89,8 +89,9 @@ export class KnownSet implements Member {
     if (this.has(slot)) this.removeAt(this.slots.indexOf(slot));
   }
 
-  owe(slot: number): void {
-    if (this.isOwed(slot)) return;
+  /** Gives the entity a baseline, which is what the last frame showed of it. */
+  markBehind(slot: number): void {
+    if (this.isBehind(slot)) return;
     const halted = this.halted.size > 0 ? this.halted.get(slot) : undefined;
     if (halted) return this.#open(halted);
     const replicas = this.#replicas;
@@ -104,15 +105,15 @@ export class KnownSet implements Member {
     this.#open(baseline);
   }
 
-  /** For a frame that the client did not take. */
+  /** The entity changed in a frame that this client skipped. */
   miss(slot: number): void {
-    this.owe(slot);
+    this.markBehind(slot);
     this.baselines.at(-1)!.keep();
   }
 
   /** The caller takes it out of `baselines`. */
   close({ slot }: Baseline): void {
-    this.row.owed[slot] &= ~this.bit;
+    this.row.behind[slot] &= ~this.bit;
   }
 
   leave(): void {
@@ -122,7 +123,7 @@ export class KnownSet implements Member {
   }
 
   #open(baseline: Baseline): void {
-    this.row.owed[baseline.slot] |= this.bit;
+    this.row.behind[baseline.slot] |= this.bit;
     this.baselines.push(baseline);
   }
 }

@@ -7,17 +7,17 @@ import { StateOps } from './state-ops.ts';
 const clientsPerRow = 32;
 const newsLength = 3;
 
-/** A word for each slot of the replica store, with a bit for each of 32 clients. */
+/** Bit sets for 32 clients: an integer for each slot of the replica store, with one bit for each client. */
 export class Row {
   /** The client holds the entity, or is about to. */
   held = new Int32Array(0);
-  /** It has a baseline that each frame looks at, and so needs no word of changes. */
-  owed = new Int32Array(0);
+  /** The client has a baseline for it, which each frame compares anyway, so changes are not fanned out to it. */
+  behind = new Int32Array(0);
 
   fit(slotCount: number): void {
     if (slotCount <= this.held.length) return;
     this.held = grown(this.held, slotCount);
-    this.owed = grown(this.owed, slotCount);
+    this.behind = grown(this.behind, slotCount);
   }
 }
 
@@ -34,15 +34,15 @@ interface Membership {
 
 /**
  * Which of a gateway's clients hold which entities. A frame starts from the entities that changed and finds their
- * holders, so an entity that goes straight costs its holders nothing.
+ * holders, so an entity that keeps to its track costs nothing.
  */
 export class ObserverIndex {
   readonly replicas: ReplicaStore;
   readonly sink: FrameSink;
-  readonly stateNotes = new StateOps((note) => this.sink.encode(note));
+  readonly stateOps = new StateOps((op) => this.sink.encode(op));
   /** For each changed entity: its slot, the number of its shared track or -1, and the beat of its last track. */
   news = new Int32Array(0);
-  /** Each member's share of those, as a linked list: a place in `news`, then the next link or -1. */
+  /** For each client, a linked list of its changed entities. A link is an index in `news`, then the next link or -1. */
   links = new Int32Array(0);
   #heads = new Int32Array(0);
   readonly #rows: Row[] = [];
@@ -75,7 +75,7 @@ export class ObserverIndex {
     this.replicas.changes.isKept = members.length > 0;
   }
 
-  /** The first of a member's links, which only one call in a frame gets. */
+  /** The head of a client's list of changes. A second call in the same frame gets -1. */
   take(number: number): number {
     const head = this.#heads[number];
     this.#heads[number] = -1;
@@ -99,7 +99,7 @@ export class ObserverIndex {
         this.#members[number]!.miss(this.news[this.links[link]]);
     }
     this.replicas.changes.clear(beatOf(tick));
-    this.stateNotes.clear();
+    this.stateOps.clear();
     this.replicas.endFrame();
   }
 
@@ -117,15 +117,15 @@ export class ObserverIndex {
     }
   }
 
-  #fanOut({ held, owed }: Row, first: number, lengthBefore: number): number {
+  #fanOut({ held, behind }: Row, first: number, lengthBefore: number): number {
     const { news } = this;
     const heads = this.#heads;
     let length = lengthBefore;
-    // Backwards, so that each list rises, which a frame writes in the fewest bytes.
+    // Backwards, so that each list is in ascending order of slot, which a frame writes in the fewest bytes.
     for (let at = newsLength * (this.replicas.changes.count - 1); at >= 0; at -= newsLength) {
       if (length + 2 * clientsPerRow > this.links.length) this.links = grown(this.links, length + 2 * clientsPerRow);
       const { links } = this;
-      for (let bits = held[news[at]] & ~owed[news[at]]; bits !== 0; bits &= bits - 1) {
+      for (let bits = held[news[at]] & ~behind[news[at]]; bits !== 0; bits &= bits - 1) {
         const number = first + 31 - Math.clz32(bits & -bits);
         links[length] = at;
         links[length + 1] = heads[number];

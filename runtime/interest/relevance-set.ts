@@ -9,7 +9,7 @@ const divisorsOf = ({ nearDivisor, midDivisor, farDivisor }: Tiers): number[] =>
 const maskOf = (tiers: readonly Tiers[], test: (divisors: number[]) => boolean): number =>
   tiers.reduce((mask, row, index) => mask | (Number(test(divisorsOf(row))) << index), 0);
 
-// Surveys take turns, so they share one mark for each slot. A byte each keeps the marks in the cache.
+// By slot, the mark of the last survey that found it in range. Surveys run one at a time, so all clients share this.
 let surveyed = new Uint8Array(0);
 let surveyMark = 0;
 
@@ -18,27 +18,27 @@ export class RelevanceSet {
   viewpoints: readonly Viewpoint[] = [];
   pawnSlot = -1;
   readonly #replicas: ReplicaStore;
-  readonly #held: KnownSet;
+  readonly #known: KnownSet;
   readonly #maySee: (replica: Replica) => boolean;
   readonly #tiers: readonly Tiers[];
   /** A bit for each priority that gets every update at any distance. */
   readonly #fullRate: number;
-  /** And for each that gets some at any distance. */
+  /** A bit for each priority whose divisor is never 0. */
   readonly #neverHalted: number;
 
-  constructor(replicas: ReplicaStore, held: KnownSet, maySee: (replica: Replica) => boolean) {
+  constructor(replicas: ReplicaStore, known: KnownSet, maySee: (replica: Replica) => boolean) {
     this.#replicas = replicas;
-    this.#held = held;
+    this.#known = known;
     this.#maySee = maySee;
     this.#tiers = priorities.map((priority) => tiersOf(priority, replicas.world.interest));
     this.#fullRate = maskOf(this.#tiers, (divisors) => divisors.every((divisor) => divisor === 1));
     this.#neverHalted = maskOf(this.#tiers, (divisors) => !divisors.includes(0));
   }
 
-  /** Works out anew who is in view. `left` is told of each that has gone and has no baseline. */
+  /** Finds the entities in view. Calls `left` for each that left, unless it has a baseline, which the View drops. */
   survey(tick: number, left: (slot: number) => void): void {
     const replicas = this.#replicas;
-    const before = this.#held.length;
+    const before = this.#known.length;
     replicas.index(tick);
     surveyed = grown(surveyed, replicas.bySlot.length);
     surveyMark = (surveyMark % 255) + 1;
@@ -51,7 +51,7 @@ export class RelevanceSet {
   }
 
   consider(slot: number, tick: number): void {
-    if (!this.#held.has(slot) && this.admits(slot, tick, 0)) this.#held.add(slot);
+    if (!this.#known.has(slot) && this.admits(slot, tick, 0)) this.#known.add(slot);
   }
 
   /** Whether the client may hold the entity: by the view radius, or what overrides it. */
@@ -76,10 +76,10 @@ export class RelevanceSet {
     return divisorAt(this.#tiers[priority], this.distanceTo(slot, tick));
   }
 
-  /** Takes in the newcomers, and marks the holdings that are plainly still in view. */
+  /** Adds the entities that came into view, and marks the known ones still in range, for `#review` to skip. */
   #search({ layer, center, radius, frames }: Viewpoint, tick: number): void {
     const { cells, world } = this.#replicas;
-    const { row, bit } = this.#held;
+    const { row, bit } = this.#known;
     const { held } = row;
     const { points, labels, runs } = cells;
     const centerX = center[0];
@@ -106,9 +106,9 @@ export class RelevanceSet {
     }
   }
 
-  /** Looks over the first `count` holdings. */
+  /** Removes those of the first `count` known entities that are out of view. */
   #review(count: number, tick: number, left: (slot: number) => void): void {
-    const held = this.#held;
+    const known = this.#known;
     const { classes, world } = this.#replicas;
     const { slots } = held;
     const marks = surveyed;
@@ -118,11 +118,11 @@ export class RelevanceSet {
       const slot = slots[index];
       if (marks[slot] === mark && (plainClasses >> classes[slot]) & 1) continue;
       if (!this.admits(slot, tick, world.interest.exitMargin)) {
-        held.removeAt(index);
-        if (!held.isOwed(slot)) left(slot);
-      } else if ((this.divisorOf(slot, tick) === 0) !== held.halted.has(slot)) {
-        // Going into or out of "none" halts or restarts the client's track, though the entity has not changed.
-        held.owe(slot);
+        known.removeAt(index);
+        if (!known.isBehind(slot)) left(slot);
+      } else if ((this.divisorOf(slot, tick) === 0) !== known.halted.has(slot)) {
+        // It has moved into or out of the band with divisor 0, so the client's track must halt or restart.
+        known.markBehind(slot);
       }
     }
   }

@@ -6,10 +6,10 @@ const nothing = new Uint8Array(0);
 
 /** This frame's changes of state, encoded. Most holders of an entity need the same one, so it is worked out once. */
 export class StateOps {
-  readonly #encode: (note: FrameOp) => Uint8Array;
+  readonly #encode: (op: FrameOp) => Uint8Array;
   #bySlot: Map<number, { readonly from: Fields; readonly bytes: Uint8Array }> | undefined;
 
-  constructor(encode: (note: FrameOp) => Uint8Array) {
+  constructor(encode: (op: FrameOp) => Uint8Array) {
     this.#encode = encode;
   }
 

@@ -9,18 +9,18 @@ import { RelevanceSet } from './relevance-set.ts';
 
 /** Past this many new entities in a frame, a survey is cheaper than looking each one up. */
 const maxArrivals = 32;
-/** A generous guess, for telling whether all motion fits without ranking it. What is charged is the real size. */
+/** A high estimate of a track's size, to tell whether all motion fits the budget. The budget is charged real sizes. */
 const trackBytes = 10;
-/** Changes of state up to this size go unranked, for as long as they leave half of the frame to the rest. */
+/** A change of state up to this size skips the ranking, until half of the frame's budget is used. */
 const smallChangeBytes = 128;
-/** How much further away an entity counts as, when the budget is short, by the index of its priority. */
+/** By the index of its priority: what an entity's distance is multiplied by when it is ranked. */
 const remoteness = [1, 0.25, 2, 4];
 
 const byRank = (a: Baseline, b: Baseline): number => a.rank - b.rank;
 
 /**
- * One client's share of the replica store. Spawns, updates and despawns all come from comparing what it should hold with
- * what it was sent, so a frame can be skipped at any time and the next one makes up for it.
+ * Writes one client's frames. Spawns, updates and despawns all come from one comparison: what the client should hold
+ * (its RelevanceSet) against what it was sent (its KnownSet). So a skipped frame is made up for by the next.
  */
 export class View {
   readonly relevance: RelevanceSet;
@@ -28,7 +28,7 @@ export class View {
   backlog = 0;
   readonly #observers: ObserverIndex;
   readonly #replicas: ReplicaStore;
-  readonly #held: KnownSet;
+  readonly #known: KnownSet;
   readonly #writer: DeltaWriter;
   readonly #left = (slot: number): void => this.#writer.leave(slot);
   /** The baselines that compete for what is left of this frame. */
@@ -40,9 +40,9 @@ export class View {
   constructor(observers: ObserverIndex, maySee: (replica: Replica) => boolean) {
     this.#observers = observers;
     this.#replicas = observers.replicas;
-    this.#held = new KnownSet(observers);
-    this.#writer = new DeltaWriter(observers.sink, observers.stateNotes);
-    this.relevance = new RelevanceSet(observers.replicas, this.#held, maySee);
+    this.#known = new KnownSet(observers);
+    this.#writer = new DeltaWriter(observers.sink, observers.stateOps);
+    this.relevance = new RelevanceSet(observers.replicas, this.#known, maySee);
   }
 
   /** How many entities the client holds. */
@@ -50,18 +50,18 @@ export class View {
     return this.#writer.count;
   }
 
-  /** Its place in the audience. */
+  /** Its number in the observer index. */
   get number(): number {
-    return this.#held.number;
+    return this.#known.number;
   }
 
   /**
-   * Writes the frame for `tick`. A survey works out anew who is in view, which is needed a few times a second, and
-   * after a frame that was skipped.
+   * Writes the frame for `tick`. A survey searches the grid for the entities in view. The caller asks for one a few
+   * times a second, and after a skipped frame. Between surveys, only entities that have just arrived are considered.
    */
   write(tick: number, wantsSurvey: boolean, allowanceBytes: number): void {
     const { arrivals } = this.#replicas;
-    const { baselines } = this.#held;
+    const { baselines } = this.#known;
     const isSurvey = wantsSurvey || this.#mustSurvey || arrivals.length > maxArrivals;
     this.#mustSurvey = false;
     this.#beat = beatOf(tick);
@@ -69,96 +69,101 @@ export class View {
     if (isSurvey) this.relevance.survey(tick, this.#left);
     else for (let index = 0; index < arrivals.length; index++) this.relevance.consider(arrivals[index], tick);
 
-    const first = this.#observers.take(this.#held.number);
-    const isAmple = this.#mostBytes(first) <= allowanceBytes;
-    this.#passOn(first, tick, isSurvey, isAmple);
+    const first = this.#observers.take(this.#known.number);
+    const fitsBudget = this.#motionBytes(first) <= allowanceBytes;
+    this.#sendSharedTracks(first, tick, isSurvey, fitsBudget);
     this.backlog = 0;
     if (baselines.length === 0) return;
     for (let index = 0; index < baselines.length; index++) {
-      if (!this.#serve(baselines[index], tick, isSurvey, isAmple)) this.#held.close(baselines[index]);
+      if (!this.#compare(baselines[index], tick, isSurvey, fitsBudget)) this.#known.close(baselines[index]);
     }
-    if (this.#queue) this.#ration(this.#queue, tick);
+    if (this.#queue) this.#sendByRank(this.#queue, tick);
     let kept = 0;
     for (let index = 0; index < baselines.length; index++) {
-      if (this.#held.isOwed(baselines[index].slot)) baselines[kept++] = baselines[index];
+      if (this.#known.isBehind(baselines[index].slot)) baselines[kept++] = baselines[index];
     }
-    // Setting the length gives back the room that a login or a teleport needed, and popping keeps it.
+    // Setting the length frees the array's storage, which pays only after a login or a teleport. Popping keeps it.
     if (baselines.length > kept + 128) baselines.length = kept;
     while (baselines.length > kept) baselines.pop();
-    // Slots that rise take the fewest bytes.
+    // A frame encodes each slot as the step from the last, so ascending order takes the fewest bytes.
     if (isSurvey && kept > 1) baselines.sort((a, b) => a.slot - b.slot);
   }
 
   /** In place of `write`, when nothing can be sent. Unlike a frame that is just skipped, it loses no events. */
   hold(tick: number): void {
     const { links, news } = this.#observers;
-    const held = this.#held;
+    const known = this.#known;
     if (this.relevance.pawnSlot >= 0) this.relevance.consider(this.relevance.pawnSlot, tick);
-    for (let link = this.#observers.take(held.number); link >= 0; link = links[link + 1]) held.owe(news[links[link]]);
-    for (const baseline of held.baselines) this.#withhold(baseline, tick);
+    for (let link = this.#observers.take(known.number); link >= 0; link = links[link + 1])
+      known.markBehind(news[links[link]]);
+    for (const baseline of known.baselines) this.#withhold(baseline, tick);
   }
 
   close(): void {
-    this.#held.leave();
+    this.#known.leave();
   }
 
-  #mostBytes(first: number): number {
+  #motionBytes(first: number): number {
     const { links } = this.#observers;
-    let bytes = trackBytes * this.#held.baselines.length;
+    let bytes = trackBytes * this.#known.baselines.length;
     for (let link = first; link >= 0; link = links[link + 1]) bytes += trackBytes;
     return bytes;
   }
 
-  /** Sends the plain turns of entities that the client is up to date with, which are most of any frame. */
-  #passOn(first: number, tick: number, isSurvey: boolean, isAmple: boolean): void {
-    const held = this.#held;
+  /**
+   * The fast path, and most of any frame: if only a track changed and the client has the previous one, the client gets
+   * bytes that were encoded once for all clients. Any other change gives the entity a baseline, for `#compare`.
+   */
+  #sendSharedTracks(first: number, tick: number, isSurvey: boolean, fitsBudget: boolean): void {
+    const known = this.#known;
     const { links, news, sink } = this.#observers;
-    const hasHalted = held.halted.size > 0;
+    const hasHalted = known.halted.size > 0;
     for (let link = first; link >= 0; link = links[link + 1]) {
       const at = links[link];
       const slot = news[at];
-      if (isSurvey && (!held.has(slot) || held.isOwed(slot))) continue;
-      const divisor = isAmple && news[at + 1] >= 0 ? this.relevance.divisorOf(slot, tick) : 0;
+      if (isSurvey && (!known.has(slot) || known.isBehind(slot))) continue;
+      const divisor = fitsBudget && news[at + 1] >= 0 ? this.relevance.divisorOf(slot, tick) : 0;
       const isOpen = divisor === 1 || (divisor > 1 && !isSameWindow(news[at + 2], this.#beat, slot, divisor));
-      if (isOpen && !(hasHalted && held.halted.has(slot))) sink.sharedTrack(slot, news[at + 1]);
-      else held.owe(slot);
+      if (isOpen && !(hasHalted && known.halted.has(slot))) sink.sharedTrack(slot, news[at + 1]);
+      else known.markBehind(slot);
     }
   }
 
-  /** Sends what is due, or queues it. Returns whether the next frame must look at the baseline again. */
-  #serve(baseline: Baseline, tick: number, isSurvey: boolean, isAmple: boolean): boolean {
+  /** Sends the difference from the baseline, or queues it for ranking. Returns whether the baseline is still needed. */
+  #compare(baseline: Baseline, tick: number, isSurvey: boolean, fitsBudget: boolean): boolean {
     const { slot } = baseline;
     const replicas = this.#replicas;
     if (baseline.birth !== replicas.births[slot]) {
-      // The slot may be another's by now, which must wait, since a frame never gives a slot two meanings.
+      // The entity is gone. A new one in its slot must wait for the next frame, so that no slot names two in a frame.
       this.#mustSurvey = true;
       return this.#drop(baseline);
     }
-    if (!this.#held.has(slot)) return this.#drop(baseline);
+    if (!this.#known.has(slot)) return this.#drop(baseline);
     if (!isSurvey && this.#mayWait(baseline)) return true;
     const replica = replicas.bySlot[slot]!;
     // Checked before a byte is written: this is what keeps a portal's far side, and a hidden entity, unseen.
-    const isNews = replica !== baseline.replica || replica.state !== baseline.state;
-    if (isNews && !this.relevance.admits(slot, tick, replicas.world.interest.exitMargin)) return this.#drop(baseline);
+    const hasChanged = replica !== baseline.replica || replica.state !== baseline.state;
+    if (hasChanged && !this.relevance.admits(slot, tick, replicas.world.interest.exitMargin))
+      return this.#drop(baseline);
     baseline.divisor = this.relevance.divisorOf(slot, tick);
     const hasEvents = replica.events !== undefined || baseline.postponed !== undefined;
     const mustQueue =
       hasEvents ||
-      (isAmple
-        ? isNews && !this.#isSmall(baseline, replica)
-        : isNews || this.#trackFor(baseline, replica.track, tick) !== undefined);
-    if (!mustQueue || slot === this.relevance.pawnSlot) return this.#pay(baseline, replica, tick);
+      (fitsBudget
+        ? hasChanged && !this.#isSmall(baseline, replica)
+        : hasChanged || this.#trackFor(baseline, replica.track, tick) !== undefined);
+    if (!mustQueue || slot === this.relevance.pawnSlot) return this.#send(baseline, replica, tick);
     (this.#queue ??= []).push(baseline);
     return true;
   }
 
   #isSmall(baseline: Baseline, replica: Replica): boolean {
-    const { sink, stateNotes } = this.#observers;
+    const { sink, stateOps } = this.#observers;
     if (replica !== baseline.replica || 2 * sink.length > this.#allowanceBytes) return false;
-    return stateNotes.of(baseline.slot, baseline.state, replica.state).length <= smallChangeBytes;
+    return stateOps.of(baseline.slot, baseline.state, replica.state).length <= smallChangeBytes;
   }
 
-  #pay(baseline: Baseline, replica: Replica, tick: number): boolean {
+  #send(baseline: Baseline, replica: Replica, tick: number): boolean {
     baseline.starved = 0;
     if (replica !== baseline.replica) this.#writer.introduce(baseline, replica);
     const track = this.#trackFor(baseline, replica.track, tick);
@@ -167,11 +172,13 @@ export class View {
       baseline.steeredAt = this.#beat;
     }
     this.#writer.update(baseline, replica, baseline.slot === this.relevance.pawnSlot);
-    return replica.gone ? this.#drop(baseline) : this.#settle(baseline);
+    return replica.gone ? this.#drop(baseline) : this.#keepIfBehind(baseline);
   }
 
-  #mayWait({ isPatient, steeredAt, slot, divisor }: Baseline): boolean {
-    return isPatient && isSameWindow(steeredAt, this.#beat, slot, divisor) && !this.#replicas.changes.of(slot)?.isMajor;
+  #mayWait({ awaitsWindow, steeredAt, slot, divisor }: Baseline): boolean {
+    return (
+      awaitsWindow && isSameWindow(steeredAt, this.#beat, slot, divisor) && !this.#replicas.changes.of(slot)?.isMajor
+    );
   }
 
   /** The track to send in this frame, if any. */
@@ -182,19 +189,19 @@ export class View {
     return sent && sameTrack(sent, track) ? undefined : track;
   }
 
-  /** For a baseline that has had all that it may: it lasts to the end of its window, or for as long as it is halted. */
-  #settle(baseline: Baseline): boolean {
+  /** A rate-limited entity keeps its baseline until its window ends, and a halted one until it restarts. */
+  #keepIfBehind(baseline: Baseline): boolean {
     const { slot, divisor } = baseline;
-    const { halted } = this.#held;
-    baseline.isPatient = divisor > 1 && isSameWindow(baseline.steeredAt, this.#beat, slot, divisor);
+    const { halted } = this.#known;
+    baseline.awaitsWindow = divisor > 1 && isSameWindow(baseline.steeredAt, this.#beat, slot, divisor);
     if (divisor === 0) halted.set(slot, baseline);
     else if (halted.size > 0) halted.delete(slot);
-    if (baseline.isPatient || divisor === 0) baseline.keep();
-    return baseline.isPatient;
+    if (baseline.awaitsWindow || divisor === 0) baseline.keep();
+    return baseline.awaitsWindow;
   }
 
-  /** Pays until the frame is full, the most relevant first. Waiting makes an entity more relevant, so none starves. */
-  #ration(queue: Baseline[], tick: number): void {
+  /** Sends until the budget is used, nearest first. Waiting improves an entity's rank, so none starves. */
+  #sendByRank(queue: Baseline[], tick: number): void {
     const allowanceBytes = this.#allowanceBytes;
     const { classes, bySlot } = this.#replicas;
     const { sink } = this.#observers;
@@ -209,7 +216,7 @@ export class View {
     }
     for (const baseline of queue) {
       if (sink.length >= allowanceBytes) this.#withhold(baseline, tick);
-      else if (!this.#pay(baseline, bySlot[baseline.slot]!, tick)) this.#held.close(baseline);
+      else if (!this.#send(baseline, bySlot[baseline.slot]!, tick)) this.#known.close(baseline);
     }
   }
 
@@ -221,7 +228,7 @@ export class View {
     if (events && (isOwn || baseline.replica) && this.relevance.admits(slot, tick, world.interest.exitMargin))
       this.#writer.postpone(baseline, events, isOwn);
     baseline.starved++;
-    baseline.isPatient = false;
+    baseline.awaitsWindow = false;
     baseline.keep();
     if (!baseline.replica) this.backlog = Math.max(this.backlog, baseline.starved);
   }
@@ -230,7 +237,7 @@ export class View {
     const { slot, replica } = baseline;
     if (baseline.postponed) this.#writer.catchUp(baseline);
     if (replica) this.#writer.leave(slot);
-    this.#held.remove(slot);
+    this.#known.remove(slot);
     return false;
   }
 }

@@ -7,7 +7,7 @@ import type { Emitted, Entered, Left, News, TrackSink } from './packet.ts';
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
 /** What the stream last said of an entity, besides its track. */
-type Shown = Pick<Entity, 'state' | 'ownerState' | 'priority' | 'doorway'>;
+type Shown = { -readonly [Field in 'state' | 'ownerState' | 'priority' | 'doorway']: Entity[Field] };
 
 interface Ended {
   readonly entity: Entity;

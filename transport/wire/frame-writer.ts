@@ -22,15 +22,15 @@ const longArray = 0xdd;
 /** Writes the frames of play-protocol.ts, one after another. */
 export class FrameWriter extends TrackWriter implements FrameSink {
   /** Each is packed as it comes, so that the frame's size is known while there is still a choice. */
-  #notes = new Uint8Array(0);
-  #noteBytes = 0;
-  #noteCount = 0;
+  #ops = new Uint8Array(0);
+  #opBytes = 0;
+  #opCount = 0;
   readonly #head = new ByteWriter();
   readonly #shared = new ByteWriter();
   #starts = new Int32Array(0);
 
   get length(): number {
-    return this.out.length + this.#noteBytes;
+    return this.out.length + this.#opBytes;
   }
 
   /** Encodes a track that many frames of this tick will have. Numbers start from 0 in each tick, and rise by one. */
@@ -44,7 +44,7 @@ export class FrameWriter extends TrackWriter implements FrameSink {
   }
 
   override begin(tick: number): this {
-    this.#noteBytes = this.#noteCount = 0;
+    this.#opBytes = this.#opCount = 0;
     return super.begin(tick);
   }
 
@@ -53,24 +53,24 @@ export class FrameWriter extends TrackWriter implements FrameSink {
     this.out.appendFrom(this.#shared, this.#starts[number], this.#starts[number + 1]);
   }
 
-  note(note: FrameOp): void {
-    this.encodedNote(packBriefly(note));
+  note(op: FrameOp): void {
+    this.encodedOp(packBriefly(op));
   }
 
-  encode(note: FrameOp): Uint8Array {
-    return pack(note);
+  encode(op: FrameOp): Uint8Array {
+    return pack(op);
   }
 
-  encodedNote(packed: Uint8Array): void {
-    this.#notes = grown(this.#notes, this.#noteBytes + packed.length);
-    this.#notes.set(packed, this.#noteBytes);
-    this.#noteBytes += packed.length;
-    this.#noteCount++;
+  encodedOp(packed: Uint8Array): void {
+    this.#ops = grown(this.#ops, this.#opBytes + packed.length);
+    this.#ops.set(packed, this.#opBytes);
+    this.#opBytes += packed.length;
+    this.#opCount++;
   }
 
   finish(tick: number, lag: number): Uint8Array {
     const head = this.#head;
-    const count = this.#noteCount;
+    const count = this.#opCount;
     head.length = 0;
     head.unsigned(tick);
     head.unsigned(lag);
@@ -80,7 +80,7 @@ export class FrameWriter extends TrackWriter implements FrameSink {
     if (count === 0) return frame;
     frame[end] = count < 16 ? shortArray + count : longArray;
     if (count >= 16) frame.writeUInt32BE(count, end + 1);
-    frame.set(this.#notes.subarray(0, this.#noteBytes), frame.length - this.#noteBytes);
+    frame.set(this.#ops.subarray(0, this.#opBytes), frame.length - this.#opBytes);
     return frame;
   }
 }
