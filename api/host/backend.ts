@@ -51,7 +51,7 @@ export async function openBackend(
   }
   const options = natsOptionsFrom(nats);
   const { openJetStreamStore } = await import('../../transport/store/jetstream-store.ts');
-  const { openNatsBus } = await import('../../transport/bus/nats-bus.ts');
+  const { openNatsBus } = await import('../../transport/nats/nats-bus.ts');
   const { openScriptService } = await import('../../transport/nats/script-service.ts');
   const isRunning = async (): Promise<boolean> => hearsHosts(await openNatsBus(options, { report }));
   const store = await openJetStreamStore(options, { access, report, isRunning });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { startHost } from 'seamline/host';
 import type { Bus } from '../../transport/bus/bus.ts';
-import { openNatsBus } from '../../transport/bus/nats-bus.ts';
+import { openNatsBus } from '../../transport/nats/nats-bus.ts';
 import { HostProcess } from '../cluster/seamline.ts';
 import { freePorts } from '../support/free-port.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';

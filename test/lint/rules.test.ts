@@ -31,7 +31,7 @@ const forbiddenImports = [
 ];
 
 const allowedImports = [
-  ['runtime/space', '../error.ts'],
+  ['runtime/math', '../base/error.ts'],
   ['runtime', '@noble/hashes/sha2.js'],
   ['transport/bus', '../../runtime/base/error.ts'],
   ['transport/nats', 'nats'],
@@ -47,6 +47,27 @@ const allowedImports = [
   ['examples/town/page', '../world.ts'],
   ['examples/town/page/scene', '../../client/input.ts'],
   ['test', '../actors/host.ts'],
+  ['runtime/systems/physics', '../portals/admission.ts'],
+  ['runtime/systems/physics', '../../simulation/simulation.ts'],
+  ['actors/host', '../admin/feed.ts'],
+  ['actors/shared', '../../runtime/session/session-state.ts'],
+  ['api/testing', '../host/options.ts'],
+];
+
+const outOfOrder = [
+  ['runtime/durable', '../entity/entity.ts'],
+  ['runtime/simulation', '../systems/physics/bodies.ts'],
+  ['runtime/systems/portals', '../physics/bodies.ts'],
+  ['runtime/systems/carriers', '../portals/handle.ts'],
+  ['runtime/unlisted', '../base/error.ts'],
+  ['actors/admin', '../host/host.ts'],
+  ['transport/bus', '../nats/connect.ts'],
+  ['client/prediction', '../connect.ts'],
+  ['api/host', '../admin/server.ts'],
+  ['api/host', '../testing/test-mesh.ts'],
+  ['api', './testing.ts'],
+  ['cli', '../api/testing.ts'],
+  ['cli/console', '../main.ts'],
 ];
 
 /** A folder, the source planted there, and the rule that must object to it, if any. */
@@ -57,6 +78,11 @@ const cases: [string, string, string | undefined][] = [
     'no-restricted-imports',
   ]),
   ...allowedImports.map(([folder, from]): [string, string, undefined] => [folder, importing(from), undefined]),
+  ...outOfOrder.map(([folder, from]): [string, string, string] => [folder, importing(from), 'folder-order']),
+  ['runtime/entity', "import type { T } from '../replication/track.ts';\nexport type U = T;", 'folder-order'],
+  ['runtime/entity', "export type T = import('../replication/track.ts').Track;", 'folder-order'],
+  ['runtime/entity', "export * from '../replication/track.ts';", 'folder-order'],
+  ['runtime/entity', "export const late = import('../replication/track.ts');", 'folder-order'],
   ['runtime', "export type { Bus } from '../transport/bus/bus.ts';", 'no-restricted-imports'],
   ['runtime', "export const late = import('../actors/host.ts');", 'no-restricted-imports'],
   ['runtime', importing('node:fs'), 'no-nodejs-modules'],
@@ -75,10 +101,11 @@ const cases: [string, string, string | undefined][] = [
 const fileOf = (index: number) => `${cases[index][0]}/planted-${index}.ts`;
 const project = mkdtempSync(join(tmpdir(), 'seamline-lint-'));
 let status: number | null;
-let diagnostics: { filename: string; code: string }[];
+let diagnostics: { filename: string; code: string; message: string }[];
 
 beforeAll(() => {
-  for (const file of ['.oxlintrc.json', 'tsconfig.json', 'package.json'])
+  mkdirSync(join(project, 'test/lint'), { recursive: true });
+  for (const file of ['.oxlintrc.json', 'test/lint/folder-order.js', 'tsconfig.json', 'package.json'])
     copyFileSync(join(root, file), join(project, file));
   symlinkSync(join(root, 'node_modules'), join(project, 'node_modules'), 'junction');
   cases.forEach(([, source], index) => {
@@ -99,6 +126,12 @@ afterAll(() => rmSync(project, { recursive: true, force: true }));
 
 test('the planted violations fail the run', () => {
   expect(status).toBe(1);
+});
+
+test('an import out of order is told what its folder may import', () => {
+  expect(diagnostics.map(({ message }) => message)).toContain(
+    'Of runtime/, durable may import base, math, schema, and not runtime/entity/entity.ts.',
+  );
 });
 
 test.each(cases.map(([folder, source, rule], index) => ({ folder, line: source.split('\n')[0], rule, index })))(

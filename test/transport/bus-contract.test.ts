@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
-import { openNatsBus } from '../../transport/bus/nats-bus.ts';
+import { openNatsBus } from '../../transport/nats/nats-bus.ts';
 import { maxMessageBytes } from '../../transport/bus/subject.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';

@@ -1,6 +1,6 @@
 import { connect } from 'nats';
 import { onTestFinished } from 'vitest';
-import { type NatsBusSetup, openNatsBus } from '../../transport/bus/nats-bus.ts';
+import { type NatsBusSetup, openNatsBus } from '../../transport/nats/nats-bus.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
 import type { StreamSetup } from '../../transport/nats/journal-stream.ts';
 import { openJetStreamStore } from '../../transport/store/jetstream-store.ts';

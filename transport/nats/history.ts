@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import type { Stamps } from '../bus/nats-bus.ts';
 import { type Entry, StoreFailure } from '../store/store.ts';
 import type { Report } from './connect.ts';
 import { digestOf, type Mark, markOf, noMark, sessionOf, stampOf } from './mark.ts';
+import type { Stamps } from './nats-bus.ts';
 import type { StreamProbe } from './stream-probe.ts';
 
 interface Peer {

@@ -4,8 +4,8 @@ import { decode } from '../admin/encoding.ts';
 import { askThrough, type RemoteLine, unanswered } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';
 import { Joiner } from '../bus/message-parts.ts';
-import { partHeader } from '../bus/nats-bus.ts';
 import { connectNats, meshName, type NatsOptions } from './connect.ts';
+import { partHeader } from './nats-bus.ts';
 import { closeNats } from './socket.ts';
 
 const noResponders = 503;

@@ -4,8 +4,8 @@ import { encode, formatOf } from '../admin/encoding.ts';
 import { answer, type Ask } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';
 import { Splitter } from '../bus/message-parts.ts';
-import { partHeader, partHeaderAllowance } from '../bus/nats-bus.ts';
 import { connectNats, meshName, type NatsOptions, type Report } from './connect.ts';
+import { partHeader, partHeaderAllowance } from './nats-bus.ts';
 import { canSend, closeNats } from './socket.ts';
 
 export interface ScriptService {

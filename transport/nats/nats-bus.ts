@@ -1,11 +1,11 @@
 import { headers, type NatsConnection, type Subscription } from 'nats';
 import { messageOf } from '../../runtime/base/error.ts';
-import { connectNats, meshName, type NatsOptions, type Report } from '../nats/connect.ts';
-import { canSend, closeNats, sendNow } from '../nats/socket.ts';
-import type { Bus, Receive } from './bus.ts';
-import { Joiner, Splitter } from './message-parts.ts';
-import { checkMessageSize, subjectCache } from './subject.ts';
-import { subjects } from './subjects.ts';
+import type { Bus, Receive } from '../bus/bus.ts';
+import { Joiner, Splitter } from '../bus/message-parts.ts';
+import { checkMessageSize, subjectCache } from '../bus/subject.ts';
+import { subjects } from '../bus/subjects.ts';
+import { connectNats, meshName, type NatsOptions, type Report } from './connect.ts';
+import { canSend, closeNats, sendNow } from './socket.ts';
 
 interface Route {
   readonly connection: NatsConnection;
