@@ -110,7 +110,7 @@ export class RelevanceSet {
   #review(count: number, tick: number, left: (slot: number) => void): void {
     const known = this.#known;
     const { classes, world } = this.#replicas;
-    const { slots } = held;
+    const { slots } = known;
     const marks = surveyed;
     const mark = surveyMark;
     const plainClasses = this.#neverHalted;

@@ -10,10 +10,9 @@ export const scale = (a: Vec3, by: number): Vec3 => [a[0] * by, a[1] * by, a[2] 
 export const dot = (a: Vec3, b: Vec3): number => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 export const lerp = (a: Vec3, b: Vec3, t: number): Vec3 => add(a, scale(subtract(b, a), t));
 
-export function distance(a: Vec3, b: Vec3): number {
-  const gap = subtract(a, b);
-  return Math.sqrt(dot(gap, gap));
-}
+/** For every body on every tick, where `Math.hypot` is too slow. */
+export const lengthOf = (vector: Vec3): number => Math.sqrt(dot(vector, vector));
+export const distance = (a: Vec3, b: Vec3): number => lengthOf(subtract(a, b));
 
 export const inverse = (q: Quat): Quat => [-q[0], -q[1], -q[2], q[3]];
 
@@ -52,6 +51,3 @@ export function blend(a: Quat, b: Quat, t: number): Quat {
 
 /** A turn about +y. `yaw(Math.atan2(x, z))` faces along `[x, 0, z]`. */
 export const yaw = (radians: number): Quat => [0, Math.sin(radians / 2), 0, Math.cos(radians / 2)];
-
-/** For every body on every tick, where `Math.hypot` is too slow. */
-export const lengthOf = (vector: Vec3): number => Math.sqrt(dot(vector, vector));

@@ -2,7 +2,7 @@ import { limits } from '../base/limits.ts';
 
 /**
  * About how many bytes a value takes, with a character as 1 and a number as 4. Encoded, it takes at most three times
- * as many. A queue weighs each item several times, and this need not read the text.
+ * as many. A queue weighs each item several times, so unlike `encodedBytes` this reads no text.
  */
 export function sizeOf(value: unknown): number {
   if (typeof value === 'string') return value.length + 2;

@@ -6,7 +6,7 @@ import type { PortalLink } from '../schema/portal-link.ts';
 import type { Priority } from '../schema/relevance.ts';
 import type { Track } from './track.ts';
 
-/** An entity that is new to the stream, or has been put somewhere else in it. A track from nothing follows. */
+/** An entity that is new to the stream, or has been put somewhere else in it. Its whole track follows. */
 export type Entered = readonly [
   slot: number,
   id: string,
@@ -46,7 +46,7 @@ export interface PacketHeader {
   readonly number: number;
   readonly tick: number;
   readonly type: 'changes' | 'snapshot' | 'preparing' | 'closed';
-  /** Tracks lead somewhere, so a packet is due every tick. */
+  /** Some track has a velocity, so a packet is due every tick. */
   readonly moving: boolean;
   /** Its commits have stalled or it is full: hand nothing over to it. */
   readonly refusing: boolean;

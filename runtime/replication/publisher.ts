@@ -40,7 +40,7 @@ export class Publisher {
     return this.#watched;
   }
 
-  /** Whether any track leads somewhere. */
+  /** Whether any track has a velocity. */
   get moving(): boolean {
     return this.#movingCount > 0;
   }
@@ -55,7 +55,7 @@ export class Publisher {
     this.#touched.push(entity);
   }
 
-  /** Has the entity shown afresh, so that nobody interpolates from where it was. */
+  /** Makes the entity enter the stream again, so that nobody interpolates from where it was. */
   place(entity: Entity, arrival: Arrival | undefined): void {
     this.#setTrack(entity, undefined);
     entity.arrival = arrival;
@@ -146,7 +146,7 @@ export class Publisher {
     }
   }
 
-  /** Returns whether the stream now has all that there is to say of an entity that sleeps. */
+  /** Publishes what changed. Returns false if the entity sleeps and its track must be checked again next tick. */
   #show(entity: Entity, tick: number, sink: TrackSink): boolean {
     const shown = this.#shown[entity.slot];
     if (!shown) {
@@ -187,7 +187,7 @@ export class Publisher {
     const mayWait = entity.awakeIndex >= 0 && (isMoving || track.isStill);
     if (mayWait && (tick + slot) % entity.updateInterval !== 0) return;
     let next = follow(track, poses, at, posedAt, this.#dt);
-    // It rests once it has kept its pose for a tick. One that turns on the spot stays on the cheap form.
+    // An entity that has kept its pose for a tick gets an exact track. One that spins on the spot keeps rounded ones.
     const wasWritten = straysAt[slot] === 0;
     const isResting = !isMoving && next === track && restsAt(track, poses, at);
     const comesToRest = !isMoving && next === track && !isResting && !wasWritten;

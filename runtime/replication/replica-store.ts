@@ -40,7 +40,7 @@ export class ReplicaStore {
   readonly cells: CellIndex;
   /** Rises with any change to a portal link. */
   linkChanges = 0;
-  /** By slot. A birth changes when the slot goes to another entity. */
+  /** By slot: a counter that rises when the slot is freed, so that a stale reference to it can be detected. */
   births = new Uint32Array(0);
   layers = new Int32Array(0);
   /** The index of its priority, plus `special` if its kind is always relevant or has a rule for who sees it. */
@@ -53,7 +53,8 @@ export class ReplicaStore {
   readonly #lost = new Map<Replica, Lost>();
   readonly #free: number[] = [];
   readonly #hasRule: (kindIndex: number) => boolean;
-  #spent: Replica[] = [];
+  /** Replicas whose events, or whose slots, go at the end of the frame. */
+  #toClear: Replica[] = [];
   #taken = new Int32Array(0);
   #indexedTick = -1;
 
@@ -83,9 +84,9 @@ export class ReplicaStore {
       this.changes.record(known, true);
       replica.slot = known.slot;
       replica.events = known.events;
-      if (known.events) this.#spent.push(replica);
+      if (known.events) this.#toClear.push(replica);
       known.slot = -1;
-      this.#found(known);
+      this.#stopWaiting(known);
       this.alwaysRelevant.delete(known);
     } else {
       replica.slot = this.#free.pop() ?? this.#grow();
@@ -97,21 +98,21 @@ export class ReplicaStore {
     this.bySlot[replica.slot] = replica;
     this.layers[replica.slot] = replica.place.layer;
     this.classify(replica);
-    this.#draw(replica);
+    this.#indexTrack(replica);
   }
 
   /** Takes a track from the replica's stream. */
   tell(replica: Replica, track: Track): void {
     this.changes.record(replica, track.isResting, true);
     replica.track = copyTrack(track, replica.told);
-    this.#draw(replica);
+    this.#indexTrack(replica);
   }
 
-  /** Shows a track in place of the stream's, or that one again. */
+  /** Overrides the stream's track, to halt an entity. Pass `replica.told` to undo that. */
   steer(replica: Replica, track: Track): void {
     this.changes.record(replica, false, true);
     replica.track = track;
-    this.#draw(replica);
+    this.#indexTrack(replica);
   }
 
   /** Call it after a change of priority. */
@@ -125,12 +126,12 @@ export class ReplicaStore {
     // The event may come in the old container's last packet, after the new container's first.
     const current = this.#byId.get(replica.id);
     if (!current) return;
-    if (!current.events) this.#spent.push(current);
+    if (!current.events) this.#toClear.push(current);
     (current.events ??= []).push(event);
     this.changes.record(current, true);
   }
 
-  /** Its stream no longer has it. If another stream here may, it stays for a while, so that a seam is no despawn. */
+  /** It has left its stream. If it may enter another here, it stays a while, so that a handover is not a despawn. */
   lose(replica: Replica, to: ActorKey | undefined, tick: number): void {
     if (replica.slot < 0) return;
     const awaited =
@@ -145,9 +146,9 @@ export class ReplicaStore {
   remove(replica: Replica): void {
     if (replica.slot < 0 || replica.gone) return;
     replica.gone = true;
-    this.#found(replica);
+    this.#stopWaiting(replica);
     this.alwaysRelevant.delete(replica);
-    this.#spent.push(replica);
+    this.#toClear.push(replica);
     this.changes.record(replica, true);
   }
 
@@ -162,8 +163,8 @@ export class ReplicaStore {
 
   endFrame(): void {
     this.arrivals.length = 0;
-    if (this.#spent.length === 0) return;
-    for (const replica of this.#spent) {
+    if (this.#toClear.length === 0) return;
+    for (const replica of this.#toClear) {
       replica.events = undefined;
       if (!replica.gone || replica.slot < 0) continue;
       this.#byId.delete(replica.id);
@@ -173,7 +174,7 @@ export class ReplicaStore {
       this.#free.push(replica.slot);
       replica.slot = -1;
     }
-    this.#spent = [];
+    this.#toClear = [];
   }
 
   /** Brings the slot's `positions` up to `tick`. */
@@ -200,7 +201,7 @@ export class ReplicaStore {
     this.cells.build(taken.subarray(0, count), this.positions, layers);
   }
 
-  #draw(replica: Replica): void {
+  #indexTrack(replica: Replica): void {
     const { track } = replica;
     if (replica.slot < 0) return;
     if (replica.past) this.#remember(replica.past, track, replica.place);
@@ -216,7 +217,7 @@ export class ReplicaStore {
     lines[at + 6] = track.tick;
   }
 
-  #found(replica: Replica): void {
+  #stopWaiting(replica: Replica): void {
     if (replica.isLost) this.#lost.delete(replica);
     replica.isLost = false;
   }

@@ -26,7 +26,7 @@ export class Replica {
   track = this.told;
   /** The beat of the last frame that had a new track for it. */
   steeredAt = longAgo;
-  /** It is between streams. */
+  /** It has left one stream, and is expected in another. */
   isLost = false;
   /** Its place in the replica store, or -1 if a newer replica of the entity has that. */
   slot = -1;

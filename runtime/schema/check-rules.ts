@@ -90,9 +90,9 @@ function checkPortalHooks(value: unknown, world: WorldModel): Map<string, Portal
 }
 
 export function checkRules(value: unknown, world: WorldModel): GameModel {
-  const instant = ['firstJoin', 'populate'];
-  const patient = ['authenticate', 'loadContent'];
-  const spec = checkFields(value, 'The rules', ['entities', 'portals', 'tasks', ...instant, ...patient]);
+  const synchronous = ['firstJoin', 'populate'];
+  const asynchronous = ['authenticate', 'loadContent'];
+  const spec = checkFields(value, 'The rules', ['entities', 'portals', 'tasks', ...synchronous, ...asynchronous]);
   if (world.pawn && !spec.firstJoin) {
     mistake(`The world has a pawn, so firstJoin must say where a new player starts: () => ({ container, position }).`);
   }
@@ -102,7 +102,7 @@ export function checkRules(value: unknown, world: WorldModel): GameModel {
     behaviours: [...world.kinds.values()].map((kind) => checkBehaviour(ownField(entities, kind.name), kind)),
     portals: checkPortalHooks(spec.portals, world),
     tasks: checkHandlers(spec.tasks, 'tasks', world.tasks, checkFunction),
-    ...checkHooks(spec, instant, ''),
-    ...checkHooks(spec, patient, '', checkFunction),
+    ...checkHooks(spec, synchronous, ''),
+    ...checkHooks(spec, asynchronous, '', checkFunction),
   };
 }
