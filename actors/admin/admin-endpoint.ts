@@ -3,10 +3,10 @@ import { choices, choose, quote, SeamlineError, valueOf } from '../../runtime/ba
 import { checkFields, checkName } from '../../runtime/base/value.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import { timeoutMsOf } from '../../transport/admin/line.ts';
-import type { HostNode } from '../host/host.ts';
 import { Calls } from './calls.ts';
 import { checkInterest, checkPrefix, Feed, interestSeconds } from './feed.ts';
 import { joinMaps, mapHost } from './map.ts';
+import type { ObservedHost } from './observed-host.ts';
 import { peek, type Peekable } from './peek.ts';
 import type { About, Interest, ScopeMap, Subscribed } from './protocol.ts';
 
@@ -24,7 +24,7 @@ export function withMoreChoices(error: unknown, names: readonly string[]): unkno
 /** Where scripts' asks come into the mesh. It answers the operators' messages, and passes on the rest. */
 export class AdminEndpoint {
   readonly feed: Feed;
-  readonly #node: HostNode;
+  readonly #node: ObservedHost;
   readonly #calls: Calls;
   readonly #meshMessages = new Map<string, (payload: unknown) => unknown>([
     ['sys.about', () => this.#about()],
@@ -33,12 +33,12 @@ export class AdminEndpoint {
     ['sys.subscribe', (payload) => this.#subscribe(payload)],
   ]);
 
-  constructor(node: HostNode) {
+  constructor(node: ObservedHost) {
     const feed = (this.feed = new Feed(node));
     const answers = new Map<string, (payload: never) => unknown>([
       ['sys.actors', (prefix: string) => feed.inspector.list(prefix)],
-      ['sys.map', (scopeKey: string) => mapHost(node, scopeKey)],
-      ['sys.peek', (address: Peekable) => peek(node, address)],
+      ['sys.map', (scopeKey: string) => mapHost(node.work.simulations, scopeKey)],
+      ['sys.peek', (address: Peekable) => peek(node.work.simulations, address)],
       ['sys.subscribe', (interest: Required<Interest>) => feed.renew(interest)],
     ]);
     this.#node = node;

@@ -1,7 +1,9 @@
 import { attempt, failure, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
 import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, Messaging } from '../shared/host-context.ts';
+
+export type CallsContext = Pick<Environment & Messaging, 'id' | 'clock' | 'listen' | 'publish'>;
 
 type Message =
   | { readonly id: number; readonly from: string; readonly name: string; readonly payload: unknown }
@@ -11,12 +13,12 @@ const maxUnsettled = 10_000;
 
 /** Questions from one host to another. They change nothing that lasts, so each is sent once and none is journaled. */
 export class Calls {
-  readonly #context: HostContext;
+  readonly #context: CallsContext;
   readonly #pending = new Map<number, (outcome: Outcome) => void>();
   readonly #stopListening: () => void;
   #count = 0;
 
-  constructor(context: HostContext, answer: (name: string, payload: unknown) => unknown) {
+  constructor(context: CallsContext, answer: (name: string, payload: unknown) => unknown) {
     this.#context = context;
     this.#stopListening = context.listen<Message>(adminSubjects.endpoint(context.id), (message) => {
       if ('outcome' in message) return this.#pending.get(message.id)?.(message.outcome);

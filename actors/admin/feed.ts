@@ -3,8 +3,8 @@ import { checkFields, checkList, checkName } from '../../runtime/base/value.ts';
 import type { MeshEvent } from '../../runtime/schema/mesh-event.ts';
 import { encode } from '../../transport/admin/encoding.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
-import type { HostNode } from '../host/host.ts';
 import { Inspector } from './inspector.ts';
+import type { ObservedHost } from './observed-host.ts';
 import { type EventType, eventTypes, type Interest } from './protocol.ts';
 
 export const interestSeconds = 10;
@@ -24,12 +24,12 @@ export function checkInterest(payload: unknown): Required<Interest> {
 /** Publishes one host's events for as long as scripts keep asking for them. Otherwise it has not even a timer. */
 export class Feed {
   readonly inspector: Inspector;
-  readonly #node: HostNode;
+  readonly #node: ObservedHost;
   /** Each with the timer that ends it. */
   readonly #types = new Map<string, unknown>();
   readonly #filters = new Map<string, unknown>();
 
-  constructor(node: HostNode) {
+  constructor(node: ObservedHost) {
     this.#node = node;
     this.inspector = new Inspector(node, (event) => this.#publish('inspection', event));
   }

@@ -1,5 +1,5 @@
 import { type AnyActor, type AnyMachineSnapshot, type InspectionEvent as XStateEvent, StateMachine } from 'xstate';
-import type { HostNode } from '../host/host.ts';
+import type { ObservedHost } from './observed-host.ts';
 import type { ActorEvent, ActorList, InspectionEvent } from './protocol.ts';
 import { definitionOf, redactEvent, redactState } from './redact.ts';
 
@@ -11,7 +11,7 @@ export const maxEventsPerSecond = 5000;
 
 /** Turns what one host's machines do into inspection events. */
 export class Inspector {
-  readonly #node: HostNode;
+  readonly #node: ObservedHost;
   readonly #send: (event: InspectionEvent) => void;
   #prefixes: readonly string[] = [];
   #subscription: { unsubscribe(): void } | undefined;
@@ -19,7 +19,7 @@ export class Inspector {
   #number = 0;
   #second = { start: 0, count: 0 };
 
-  constructor(node: HostNode, send: (event: InspectionEvent) => void) {
+  constructor(node: ObservedHost, send: (event: InspectionEvent) => void) {
     this.#node = node;
     this.#send = send;
   }
@@ -52,7 +52,7 @@ export class Inspector {
   #hear(heard: XStateEvent): void {
     if (heard.type !== '@xstate.event' && heard.type !== '@xstate.snapshot') return;
     const actor = heard.actorRef as AnyActor;
-    // Invoked promises are steps of their machines, whose charts show them.
+    // Invoked promises are steps of their machines, whose diagrams show them.
     if (!(actor.logic instanceof StateMachine)) return;
     // XState tells of an actor before it has a state, so it is introduced with its first event instead.
     const isNew = !this.#introduced.has(actor);

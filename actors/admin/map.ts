@@ -2,7 +2,6 @@ import { isLive, type PortalLink } from '../../runtime/schema/portal-link.ts';
 import type { Simulation } from '../../runtime/simulation/simulation.ts';
 import type { Portal } from '../../runtime/topology/face.ts';
 import type { PlacementView } from '../../runtime/topology/placement-view.ts';
-import type { HostNode } from '../host/host.ts';
 import type { MapEntity, MapPortal, ScopeMap } from './protocol.ts';
 
 export const maxMappedEntities = 2000;
@@ -17,12 +16,8 @@ const mapPortal = ({ address, near, spec }: Portal, links: readonly PortalLink[]
   links: links.filter(isLive).map(({ party, state, wait }) => ({ party, state, wait })),
 });
 
-export const simulationsOf = ({ work }: HostNode): Simulation[] =>
-  work.reconciler.actors.flatMap((actor) => actor.getSnapshot().context.work.sim ?? []);
-
 /** One host's share of the map. It only reads, so looking keeps nothing loaded and starts no stream. */
-export function mapHost(node: HostNode, scopeKey: string): ScopeMap {
-  const sims = simulationsOf(node);
+export function mapHost(sims: readonly Simulation[], scopeKey: string): ScopeMap {
   const inScope = sims.filter(({ place }) => place.scopeKey === scopeKey && place.shape !== 'shard');
   const total = inScope.reduce((sum, sim) => sum + sim.entities.byId.size, 0);
   const entities: MapEntity[] = [];

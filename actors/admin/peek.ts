@@ -1,8 +1,7 @@
 import type { Address } from '../../runtime/base/address.ts';
 import { valueOf } from '../../runtime/base/error.ts';
 import { Requests } from '../../runtime/simulation/requests.ts';
-import type { HostNode } from '../host/host.ts';
-import { simulationsOf } from './map.ts';
+import type { Simulation } from '../../runtime/simulation/simulation.ts';
 
 export type Peekable = Exclude<Address, { type: 'mesh' }>;
 
@@ -10,8 +9,8 @@ export type Peekable = Exclude<Address, { type: 'mesh' }>;
  * What `sys.describe` would say, if the thing is loaded on this host. A real ask would load its container, and an
  * entity's home besides, so a page that asked again and again would keep them both loaded.
  */
-export function peek(node: HostNode, address: Peekable): unknown {
-  const sim = simulationsOf(node).find(({ place, entities }) =>
+export function peek(sims: readonly Simulation[], address: Peekable): unknown {
+  const sim = sims.find(({ place, entities }) =>
     address.type === 'entity' ? entities.byId.has(address.name) : place.id === address.name,
   );
   if (!sim) return undefined;

@@ -5,29 +5,25 @@ import { type Heartbeat, heartbeatMs } from '../../runtime/placement/failure-det
 import type { HostState } from '../../runtime/schema/status.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, Journals } from '../shared/host-context.ts';
 import { storedTime } from '../shared/stored-time.ts';
-import { coordinatorMachine } from './coordinator-machine.ts';
-import { Leadership } from './leadership.ts';
+import { beatsAfterFailure, beatsPerRank, type CoordinatorEvent, coordinatorMachine } from './coordinator-machine.ts';
+import { Leadership, type LeadershipContext } from './leadership.ts';
 
-/** Heartbeats that each standby gives those before it in line to take the lead. */
-const beatsPerRank = 3;
-/** Heartbeats to wait after a claim that failed for a reason other than a rival. */
-const beatsAfterFailure = 10;
+type Context = LeadershipContext & Pick<Environment & Journals, 'exclusive' | 'journal' | 'journals'>;
+
 const claimMs = 10_000;
 
 /** One host's part in leading the mesh: standing by, standing for election, and leading while it has won. */
 export class Coordinator {
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #failed: (error: Error) => void;
   #actor: Actor<typeof coordinatorMachine> | undefined;
   #journal: Journal | undefined;
   #leadership: Leadership | undefined;
-  #vacantBeats = 0;
-  #claimedAt = 0;
 
   /** `failed` is told when the mesh's journal cannot be read or written. */
-  constructor(context: HostContext, failed: (error: Error) => void) {
+  constructor(context: Context, failed: (error: Error) => void) {
     this.#context = context;
     this.#failed = failed;
   }
@@ -42,7 +38,8 @@ export class Coordinator {
 
   /** False again after a while, in case this host has lost the store and another has not. */
   get isClaiming(): boolean {
-    return this.#journal !== undefined && !this.leading && this.#context.clock.now() - this.#claimedAt < claimMs;
+    if (!this.#journal || this.leading) return false;
+    return this.#context.clock.now() - this.#actor!.getSnapshot().context.claimedAt < claimMs;
   }
 
   /** When all hosts stop together the coordinator goes last, so that it records what they gave back. */
@@ -56,11 +53,11 @@ export class Coordinator {
     return this.leading ?? {};
   }
 
-  start(): void {
-    this.#actor = this.#context.createChild(coordinatorMachine, 'mesh', { work: this });
+  start(vacantBeats = 0): void {
+    this.#actor = this.#context.createChild(coordinatorMachine, 'mesh', { work: this, vacantBeats });
     this.#actor.subscribe({
       error: (error) => {
-        this.#explain(error);
+        this.report(error);
         this.standDown();
       },
     });
@@ -68,44 +65,44 @@ export class Coordinator {
   }
 
   stop(): void {
-    this.#send('stop');
+    this.#send({ type: 'stop' });
   }
 
-  pulse(beat: Heartbeat, state: HostState): void {
-    const { id, detector, journals } = this.#context;
-    if (this.#actor!.getSnapshot().status === 'error') this.start();
+  /** Turns each heartbeat that this host hears into events for the election, or into work for the leader. */
+  hear(beat: Heartbeat, state: HostState): void {
+    const { id, detector, journals, clock } = this.#context;
+    if (this.#actor!.getSnapshot().status === 'error') this.start(-beatsAfterFailure);
     if (beat.leading && beat.id !== id && beat.leading.generation > (this.#journal?.generation ?? Infinity)) {
-      this.#send('deposed');
+      this.#send({ type: 'deposed' });
     }
-    if (state === 'Withdrawn' || journals.health.isLostAlone) return this.#send('deposed');
+    if (state === 'Withdrawn' || journals.health.isLostAlone) return this.#send({ type: 'deposed' });
     const isOwn = beat.id === id && beat.periodic;
-    if (this.#actor!.getSnapshot().matches('Leading')) return this.#leadership!.pulse(beat, isOwn);
+    if (this.#actor!.getSnapshot().matches('Leading')) return this.#leadership!.hear(beat, isOwn);
     if (!isOwn) return;
     const hasRival = detector.alive.some((host) => host.claiming && host.id !== id);
-    if (detector.leader || hasRival || detector.listened === 0) return void (this.#vacantBeats = 0);
+    if (detector.leader || hasRival || detector.listened === 0) {
+      // Sent only when it changes something, or a steady mesh would fill the console with it.
+      if (this.#actor!.getSnapshot().can({ type: 'filled' })) this.#send({ type: 'filled' });
+      return;
+    }
     const fit = detector.alive.filter((host) => host.state !== 'Draining' && host.hasStore);
-    const place = fit.findIndex((host) => host.id === id);
-    const rank = place < 0 ? fit.length : place;
-    if (this.#vacantBeats++ >= rank * beatsPerRank) this.#send('vacancy');
+    const rank = fit.findIndex((host) => host.id === id);
+    this.#send({ type: 'vacancy', rank: rank < 0 ? fit.length : rank, now: clock.now() });
   }
 
   async claim(): Promise<void> {
-    this.#claimedAt = this.#context.clock.now();
-    this.#context.news.tell();
-    const journal = (this.#journal = this.#context.journal(coordinatorKey));
-    try {
-      await journal.claim();
-      const image = await journal.replay();
-      const { loop, clock, game, options } = this.#context;
-      // A newcomer that is behind skips ahead if nobody is serving, so it first waits to hear anybody who is.
-      if (!options.exclusive && !loop.isRunning && storedTime(image, game.world, loop.time) > loop.time)
-        await sleep(clock, beatsPerRank * heartbeatMs);
-      if (journal.isClosed) throw new Fenced();
-      this.#leadership = new Leadership(this.#context, journal, image, this.#actor!, (error) => this.#lose(error));
-    } catch (error) {
-      this.#explain(error);
-      throw error;
-    }
+    const context = this.#context;
+    const { loop, clock, game } = context;
+    context.news.tell();
+    const journal = (this.#journal = context.journal(coordinatorKey));
+    await journal.claim();
+    const image = await journal.replay();
+    // A newcomer that is behind skips ahead if nobody is serving, so it first waits to hear anybody who is.
+    if (!context.exclusive && !loop.isRunning && storedTime(image, game.world, loop.time) > loop.time)
+      await sleep(clock, beatsPerRank * heartbeatMs);
+    if (journal.isClosed) throw new Fenced();
+    const lost = (error: unknown): void => this.#send({ type: 'lost', error });
+    this.#leadership = new Leadership(context, journal, image, this.#actor!, lost);
   }
 
   lead(): void {
@@ -113,7 +110,6 @@ export class Coordinator {
   }
 
   standDown(): void {
-    this.#vacantBeats = Math.min(0, this.#vacantBeats);
     const leadership = this.#leadership;
     this.#journal?.close();
     this.#journal = this.#leadership = undefined;
@@ -121,19 +117,12 @@ export class Coordinator {
     leadership?.stop();
   }
 
-  #send(type: 'vacancy' | 'deposed' | 'stop'): void {
-    if (this.#actor?.getSnapshot().status === 'active') this.#actor.send({ type });
-  }
-
-  #lose(error: unknown): void {
-    this.#explain(error);
-    this.#send('deposed');
-  }
-
-  #explain(error: unknown): void {
-    if (error instanceof Fenced) return;
-    this.#vacantBeats = -beatsAfterFailure;
+  report(error: unknown): void {
     this.#context.report('error', 'mesh', `The coordinator has stopped: ${messageOf(error)}`, error);
     this.#failed(error as Error);
+  }
+
+  #send(event: CoordinatorEvent): void {
+    if (this.#actor?.getSnapshot().status === 'active') this.#actor.send(event);
   }
 }

@@ -15,13 +15,22 @@ import type { Signal } from '../../runtime/simulation/signal.ts';
 import { placementTables } from '../../runtime/topology/rows.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Journal } from '../../transport/store/journal.ts';
-import { Scopes } from '../scope/scopes.ts';
-import { Committer } from '../shared/committer.ts';
-import type { CoordinatorRequest, HostContext } from '../shared/host-context.ts';
+import { Scopes, type ScopesContext } from '../scope/scopes.ts';
+import { coalesce } from '../shared/coalesce.ts';
+import { Committer, type CommitterContext } from '../shared/committer.ts';
+import type { CoordinatorRequest, Environment, MeshView, Messaging } from '../shared/host-context.ts';
 import { reply } from '../shared/reply.ts';
 import { isStamped, storedTime } from '../shared/stored-time.ts';
 import { Cleanup } from '../shared/topic.ts';
-import { MeshRequests } from './mesh-requests.ts';
+import { MeshRequests, type RequestsContext } from './mesh-requests.ts';
+
+export type LeadershipContext = CommitterContext &
+  ScopesContext &
+  RequestsContext &
+  Pick<
+    Environment & Messaging & MeshView,
+    'entropy' | 'report' | 'channelPorts' | 'listen' | 'listenAs' | 'publish' | 'news'
+  >;
 
 /** Machines' clocks may differ by less than this with nothing wrong. */
 const minReportedLagMs = 5000;
@@ -35,7 +44,7 @@ export class Leadership {
   readonly ledger: Ledger;
   /** Nothing until its first commit has landed. */
   published: Heartbeat['leading'];
-  readonly #context: HostContext;
+  readonly #context: LeadershipContext;
   readonly #generation: number;
   readonly #committer: Committer;
   readonly #lost: (error: unknown) => void;
@@ -46,12 +55,13 @@ export class Leadership {
   readonly #committed: Image;
   readonly #cleanup = new Cleanup();
   readonly #knownHosts = new Set<string>();
+  /** Everything that arrives together is placed together and shares a commit. */
+  readonly #decideSoon: () => void;
   #isFirstRound = true;
-  #isQueued = false;
   #isStopped = false;
 
   constructor(
-    context: HostContext,
+    context: LeadershipContext,
     journal: Journal,
     image: Image,
     actor: AnyActorRef,
@@ -65,6 +75,7 @@ export class Leadership {
     }
     this.#context = context;
     this.#lost = lost;
+    this.#decideSoon = coalesce(context.clock, () => this.#guarded(() => this.#decide()));
     this.#generation = journal.generation;
     this.#committed = new Map(placementTables.map((name) => [name, new Map(image.get(name))]));
     const writtenAt = storedTime(image, context.game.world, context.time.now());
@@ -102,11 +113,10 @@ export class Leadership {
     const { tables } = this;
     const context = this.#context;
     this.#cleanup.add(
-      context.listen<CoordinatorRequest>(subjects.coordinator, (request) => this.#hear(request)),
+      context.listen<CoordinatorRequest>(subjects.coordinator, (request) => this.#serve(request)),
       context.listenAs(coordinatorKey, (signal) => this.#receive(signal)),
     );
-    if (!tables.secrets.get('signingKey'))
-      tables.secrets.set('signingKey', context.options.entropy() + context.options.entropy());
+    if (!tables.secrets.get('signingKey')) tables.secrets.set('signingKey', context.entropy() + context.entropy());
     // A container that is new must be populated, and one that has changed may have entities to pass on.
     for (const key of tables.adoptWorld()) if (tables.places.get(key)!.size[0] > 0) this.#wakeLater(key);
     this.scopes.restore();
@@ -125,7 +135,7 @@ export class Leadership {
   }
 
   /** `isRound` marks this host's own periodic heartbeat, on which all leases are looked over. */
-  pulse(beat: Heartbeat, isRound: boolean): void {
+  hear(beat: Heartbeat, isRound: boolean): void {
     if (this.published) this.#guarded(() => this.#review(beat, isRound));
   }
 
@@ -196,8 +206,7 @@ export class Leadership {
   }
 
   #wakeLater(key: ActorKey): void {
-    const lease = this.tables.leases.get(key);
-    if (!lease?.host && !lease?.quarantine) this.tables.lease(key, { host: null, wakeAt: 0 });
+    if (this.tables.leaseOf(key).state === 'Unloaded') this.tables.changeLease(key, { type: 'wake' });
   }
 
   #welcome(beat: Heartbeat): void {
@@ -206,13 +215,14 @@ export class Leadership {
     this.quarantine.welcome(beat);
   }
 
-  #hear(request: CoordinatorRequest): void {
+  #serve(request: CoordinatorRequest): void {
     if (request.type === 'chart') {
-      // The chart is what lets a host in, and one whose name is taken is kept off the failure detector.
+      // A host joins once it has the tables. One whose name is taken does not count as alive, and gets none.
       if (!this.#context.detector.has(request.host)) return;
       const update = this.published && { ...this.published, full: true, rows: rowsOf(this.#committed) };
       return update && this.#context.order(request.host, { type: 'chart', update });
     }
+    if (request.type === 'costs') return this.planner.hearCosts(request.host, request.costs);
     if (request.type === 'wake') this.wake(request.key);
     else this.planner.takeBack(request.host, request.returned, this.#context.time.now());
     this.#decideSoon();
@@ -227,19 +237,11 @@ export class Leadership {
     this.#decideSoon();
   }
 
-  /** Everything that arrives together is placed together and shares a commit. */
-  #decideSoon(): void {
-    if (this.#isQueued) return;
-    this.#isQueued = true;
-    this.#context.clock.soon(() => {
-      this.#isQueued = false;
-      if (this.#isStopped) return;
-      this.#guarded(() => {
-        this.planner.place();
-        this.#horizon.poll(this.#context.time.now(), this.tables.owned.size > 0);
-        if (this.ledger.hasWork) this.#committer.hurry();
-      });
-    });
+  #decide(): void {
+    if (this.#isStopped) return;
+    this.planner.place();
+    this.#horizon.poll(this.#context.time.now(), this.tables.owned.size > 0);
+    if (this.ledger.hasWork) this.#committer.hurry();
   }
 
   #publish(changes: Changes): void {

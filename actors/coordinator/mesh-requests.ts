@@ -7,16 +7,18 @@ import type { ContainerStatus, MeshStatus, ScopeStatus } from '../../runtime/sch
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
 import { activation, checkRoom, runtimeContainer } from '../../runtime/topology/orders.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { Environment, MeshView } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
+
+export type RequestsContext = Pick<Environment & MeshView, 'id' | 'name' | 'game' | 'detector' | 'placement' | 'time'>;
 
 /** Answers scripts' asks to the mesh and to its instances. */
 export class MeshRequests {
-  readonly #context: HostContext;
+  readonly #context: RequestsContext;
   readonly #leader: Leadership;
   readonly #meta: Table<'answers', Answers>;
 
-  constructor(context: HostContext, leader: Leadership) {
+  constructor(context: RequestsContext, leader: Leadership) {
     this.#context = context;
     this.#leader = leader;
     this.#meta = leader.ledger.table('meta');
@@ -58,7 +60,7 @@ export class MeshRequests {
         `${quote(host)} is not a serving worker. ${choices(planner.workers.map((beat) => beat.name))}`,
       );
     }
-    if (this.#leader.tables.leases.get(key)?.quarantine) {
+    if (this.#leader.tables.quarantined.has(key)) {
       throw new SeamlineError('Quarantined', `${quote(container)} is quarantined. Send sys.release first.`);
     }
     planner.order(key, target.id, time.now());
@@ -100,8 +102,7 @@ export class MeshRequests {
   #containerStatus(key: ActorKey): ContainerStatus {
     const { tables, planner } = this.#leader;
     const { id, scopeKey = '', center, size, part = null } = tables.places.get(key)!;
-    const { host, from, epoch = 0, quarantine } = tables.leases.get(key) ?? {};
-    const loaded = planner.isUp(key) ? 'Running' : from === undefined ? 'Starting' : 'Moving';
+    const { state, host, epoch, quarantine } = tables.leaseOf(key);
     return {
       id,
       scopeKey,
@@ -109,7 +110,7 @@ export class MeshRequests {
       center,
       size,
       host: (host && this.#context.detector.beatOf(host)?.name) ?? null,
-      state: quarantine ? 'Quarantined' : host ? loaded : 'Unloaded',
+      state: planner.isUp(key) ? 'Running' : state === 'Owned' ? 'Starting' : state,
       epoch,
       cost: Math.round(planner.costOf(key) * 10) / 10,
       problem: quarantine?.reason ?? null,
@@ -119,21 +120,21 @@ export class MeshRequests {
   /** Retired instances, and the containers with no box, are left out while they are unloaded. */
   #status(): MeshStatus {
     const { tables, scopes } = this.#leader;
-    const { detector, id, options } = this.#context;
+    const { detector, id } = this.#context;
     const isListed = (key: ActorKey): boolean => {
       const { size, removed } = tables.places.get(key)!;
       const isMinor = size[0] === 0 || removed || tables.instanceOf(key) !== undefined;
-      return !isMinor || tables.owned.has(key) || tables.leases.get(key)?.quarantine !== undefined;
+      return !isMinor || tables.owned.has(key) || tables.quarantined.has(key);
     };
     return {
-      coordinator: options.name,
+      coordinator: this.#context.name,
       hosts: detector.alive.map(({ name, roles, state, clients, ...beat }) => ({
         name,
         roles,
         state,
         clients,
         leading: beat.id === id,
-        containers: [...tables.owned].filter((key) => tables.leases.get(key)!.host === beat.id).length,
+        containers: [...tables.owned.values()].filter(({ host }) => host === beat.id).length,
       })),
       containers: [...tables.places.rows.keys()].filter(isListed).map((key) => this.#containerStatus(key)),
       instances: [...tables.scopes.rows.keys()]

@@ -7,20 +7,26 @@ import type { HostWork } from './host-work.ts';
 const handOverMs = 20_000;
 /** A store that does not answer must not keep the process from ending. */
 const releaseMs = 5000;
+/** In heartbeats: 10 s, which is longer than a NATS election. */
+const strandedBeats = 50;
 
 export type HostEvent =
-  | { type: 'joined' | 'drain' | 'handedOver' | 'released' }
-  | { type: 'storeLost' | 'gatewayFound' | 'storeBack' }
+  | { type: 'joined' | 'drain' | 'handedOver' | 'released' | 'close' }
+  | { type: 'storeLost' | 'gatewayFound' | 'storeBack' | 'cutOff' | 'reconnected' }
   | { type: 'refused'; reason: Error }
   | ChildFailed;
 
 export const hostMachine = setup({
   types: {
     input: {} as { work: HostWork },
-    context: {} as { work: HostWork; refusal: Error | null },
+    context: {} as { work: HostWork; refusal: Error | null; cutOffBeats: number },
     events: {} as HostEvent,
   },
+  guards: { isCutOffTooLong: ({ context }) => context.cutOffBeats + 1 >= strandedBeats },
   actions: {
+    countCutOff: assign({ cutOffBeats: ({ context }) => context.cutOffBeats + 1 }),
+    strand: ({ context }) => context.work.gateway.strand(true),
+    unstrand: ({ context }) => context.work.gateway.strand(false),
     join: ({ context }) => context.work.join(),
     serve: ({ context }) => context.work.serve(),
     withdraw: ({ context }) => context.work.withdraw(),
@@ -28,16 +34,22 @@ export const hostMachine = setup({
     openGateway: ({ context }) => context.work.gateway.start(),
     rejoin: ({ context }) => context.work.rejoin(),
     sendClientsAway: ({ context }) => context.work.sendClientsAway(),
-    release: ({ context }) => context.work.release(),
-    close: ({ context }) => context.work.close(),
+    release: ({ context }) => context.work.reconciler.releaseAll(),
+    stop: ({ context }) => context.work.stop(),
   },
 }).createMachine({
   id: 'host',
-  context: { refusal: null } as { work: HostWork; refusal: null },
+  context: { refusal: null, cutOffBeats: 0 } as { work: HostWork; refusal: null; cutOffBeats: number },
   entry: assign(({ event }) => inputOf(event)),
   initial: 'Joining',
-  // Whoever made a child starts it again.
-  on: { 'xstate.error.actor.*': {} },
+  on: {
+    close: '.Stopped',
+    // A host that is cut off cannot tell whether the others are gone, so it keeps its containers and its state.
+    cutOff: [{ guard: 'isCutOffTooLong', actions: ['countCutOff', 'strand'] }, { actions: 'countCutOff' }],
+    reconnected: { actions: [assign({ cutOffBeats: 0 }), 'unstrand'] },
+    // Whoever made a child starts it again.
+    'xstate.error.actor.*': {},
+  },
   states: {
     Joining: {
       entry: 'join',
@@ -72,6 +84,6 @@ export const hostMachine = setup({
         Releasing: { entry: 'release', on: { released: '#host.Stopped' }, after: { [releaseMs]: '#host.Stopped' } },
       },
     },
-    Stopped: { type: 'final', entry: 'close' },
+    Stopped: { type: 'final', entry: 'stop' },
   },
 });

@@ -7,6 +7,7 @@ import type { ChannelPorts } from '../../runtime/messaging/reliable-channel.ts';
 import { deadAfterBeats, FailureDetector } from '../../runtime/placement/failure-detector.ts';
 import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
+import type { Role } from '../../runtime/schema/status.ts';
 import type { Envelope } from '../../runtime/simulation/envelope.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
 import { type PlacementChange, PlacementView } from '../../runtime/topology/placement-view.ts';
@@ -15,8 +16,10 @@ import { Courier } from '../../transport/bus/courier.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
 import type { Journal } from '../../transport/store/journal.ts';
+import type { Store } from '../../transport/store/store.ts';
 import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
+import type { ContainerWork } from '../container/container-work.ts';
 import { Activator } from '../shared/activator.ts';
 import type {
   CoordinatorRequest,
@@ -32,13 +35,22 @@ import { MeshTime } from '../shared/mesh-time.ts';
 import type { Meter } from '../shared/meter.ts';
 import { StoreMonitor } from '../shared/store-monitor.ts';
 import { StreamSubscriptions } from '../shared/stream-subscriptions.ts';
+import type { Supervisor } from '../shared/supervisor.ts';
 import { TickLoop } from '../shared/tick-loop.ts';
 import { Topic } from '../shared/topic.ts';
+import { RecentSenders } from './recent-senders.ts';
 
 /** What all the actors of one host share: its adapters, and its knowledge of the mesh. */
 export class HostServices implements Environment, Messaging, Journals, MeshView, Replication {
   readonly options: HostContextOptions;
   readonly game: GameModel;
+  readonly name: string;
+  readonly roles: readonly Role[];
+  readonly exclusive: boolean;
+  readonly maxClients: number;
+  readonly entropy: () => string;
+  readonly supervisor: Supervisor;
+  readonly store: Store;
   readonly bus: Bus;
   readonly clock: Clock;
   readonly meter: Meter;
@@ -55,8 +67,9 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
   readonly activator: Activator;
   readonly subscriptions: StreamSubscriptions;
   readonly courier: Courier;
-  /** The containers that run here under their latest leases, and so need no bus to be reached. */
-  readonly residents = new Map<ActorKey, (signal: Signal) => void>();
+  /** The containers whose machines are in Running. The lease reconciler feeds it from those machines. */
+  readonly running = new Map<ActorKey, ContainerWork>();
+  readonly senders = new RecentSenders();
   /** An actor has started somewhere. */
   readonly up = this.topic<ActorKey>();
   readonly placementChanged = this.topic<PlacementChange>();
@@ -79,6 +92,13 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
     const { game, clock } = options;
     this.options = options;
     this.game = game;
+    this.name = options.name;
+    this.roles = options.roles;
+    this.exclusive = options.exclusive;
+    this.maxClients = options.maxClients;
+    this.entropy = options.entropy;
+    this.supervisor = options.supervisor;
+    this.store = options.store;
     this.bus = options.bus;
     this.clock = clock;
     this.meter = options.meter;
@@ -110,7 +130,7 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
       } catch (error) {
         this.report(
           'error',
-          `host/${this.options.name}`,
+          `host/${this.name}`,
           `A message on ${subject} could not be handled: ${messageOf(error)}`,
           error,
         );
@@ -126,14 +146,24 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
     };
   }
 
+  isLocal(key: ActorKey): boolean {
+    return this.running.get(key)?.isSuperseded === false;
+  }
+
   send(to: ActorKey, signal: Signal): void {
     const isMail = signal.type === 'mail';
+    if (isMail) this.senders.add(to, signal.from);
     // Other signals are rare, and some are for a container's next owner too.
-    const resident = (isMail || signal.type === 'receipt' || signal.type === 'play') && this.residents.get(to);
-    if (resident) return this.courier.carry(resident, signal);
+    if ((isMail || signal.type === 'receipt' || signal.type === 'play') && this.isLocal(to))
+      return this.courier.carry(this.running.get(to)!.receive, signal);
     if (isMail) this.activator.wake(to);
     const carriesEntity = isMail && signal.letters.some((envelope) => envelope.type === 'handover');
     this.publish(carriesEntity ? subjects.handover(to) : subjects.inbox(to), signal);
+  }
+
+  sweep(): void {
+    this.activator.sweep();
+    this.senders.sweep();
   }
 
   request(request: CoordinatorRequest): void {
@@ -179,11 +209,6 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
   }
 
   #failed(part: string, error: unknown): void {
-    this.report(
-      'error',
-      `host/${this.options.name}`,
-      `${part} failed, and the host goes on: ${messageOf(error)}`,
-      error,
-    );
+    this.report('error', `host/${this.name}`, `${part} failed, and the host goes on: ${messageOf(error)}`, error);
   }
 }

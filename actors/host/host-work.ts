@@ -4,37 +4,35 @@ import { heartbeatMs } from '../../runtime/placement/failure-detector.ts';
 import type { HostState } from '../../runtime/schema/status.ts';
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Ask, Signal } from '../../runtime/simulation/signal.ts';
+import type { Simulation } from '../../runtime/simulation/simulation.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
 import { Coordinator } from '../coordinator/coordinator.ts';
 import { Gateway } from '../gateway/gateway.ts';
-import type { HostContext, HostOrder } from '../shared/host-context.ts';
+import { coalesce } from '../shared/coalesce.ts';
+import type { HostOrder } from '../shared/host-context.ts';
 import { hostKey, reply } from '../shared/reply.ts';
 import { Cleanup } from '../shared/topic.ts';
 import type { hostMachine } from './host-machine.ts';
+import type { HostServices } from './host-services.ts';
 import { LeaseReconciler } from './lease-reconciler.ts';
 import { Membership } from './membership.ts';
 
-/** Chores ride on the ticks, which saves waking for them, and finds what they touch in the cache. */
-const choreMs = { subscriptions: 100, reconciler: 200, activator: 10_000 };
-/** In heartbeats: 10 s, which is longer than a NATS election. */
-const strandedRounds = 50;
+/** Periodic work is done within a tick, which saves a timer and finds its data in the CPU's cache. */
+const periodMs = { subscriptions: 100, reconciler: 200, sweep: 10_000 };
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
-  readonly context: HostContext;
+  readonly context: HostServices;
   readonly gateway: Gateway;
   readonly reconciler: LeaseReconciler;
   readonly coordinator: Coordinator;
   actor!: Actor<typeof hostMachine>;
   readonly #membership: Membership;
   readonly #cleanup = new Cleanup();
-  #isClosed = false;
-  #isRecheckQueued = false;
   #polledAt = 0;
-  #cutOffFor = 0;
 
-  constructor(context: HostContext) {
+  constructor(context: HostServices) {
     this.context = context;
     this.reconciler = new LeaseReconciler(context);
     this.gateway = new Gateway(context);
@@ -50,13 +48,7 @@ export class HostWork {
 
   get state(): HostState {
     const { value } = this.actor.getSnapshot();
-    return this.#isClosed
-      ? 'Stopped'
-      : typeof value === 'string'
-        ? value
-        : 'Withdrawn' in value
-          ? 'Withdrawn'
-          : 'Draining';
+    return typeof value === 'string' ? value : 'Withdrawn' in value ? 'Withdrawn' : 'Draining';
   }
 
   /** Every actor on this host, parents first. */
@@ -68,8 +60,12 @@ export class HostWork {
     return [this.actor, ...this.coordinator.actors, ...containers, ...this.gateway.actors];
   }
 
+  get simulations(): Simulation[] {
+    return this.reconciler.actors.flatMap((actor) => actor.getSnapshot().context.work.sim ?? []);
+  }
+
   toJSON(): string {
-    return this.context.options.name;
+    return this.context.name;
   }
 
   join(): void {
@@ -81,9 +77,11 @@ export class HostWork {
     this.#cleanup.add(
       context.listen<HostOrder>(subjects.host(context.id), (order) => this.#obey(order)),
       membership.incompatible.listen((reason) => this.actor.send({ type: 'refused', reason })),
-      membership.pulse.listen((beat) => coordinator.pulse(beat, this.state)),
+      membership.heartbeats.listen((beat) => coordinator.hear(beat, this.state)),
       context.placementChanged.listen(() => context.clock.soon(checkJoined)),
-      every(context.clock, heartbeatMs, () => context.guard('Checking the store', () => this.#checkStore())),
+      every(context.clock, heartbeatMs, () =>
+        context.guard('Checking the store and the bus', () => this.#checkHealth()),
+      ),
     );
     coordinator.start();
     context.clock.soon(() => membership.start());
@@ -97,7 +95,12 @@ export class HostWork {
         reconciler.resendTo(key);
         gateway.resendTo(key);
       }),
-      context.heard.listen(() => this.#recheck()),
+      context.heard.listen(
+        coalesce(context.clock, () => {
+          reconciler.recheck();
+          gateway.recheck();
+        }),
+      ),
       context.listen<Signal>(
         subjects.inbox(hostKey(context.id)),
         (signal) => signal.type === 'ask' && this.#answer(signal),
@@ -122,13 +125,12 @@ export class HostWork {
     this.context.news.tell();
   }
 
-  release(): void {
-    this.reconciler.releaseAll();
+  /** Stops at once, and hands nothing over. */
+  close(): void {
+    if (this.actor.getSnapshot().status === 'active') this.actor.send({ type: 'close' });
   }
 
-  close(): void {
-    if (this.#isClosed) return;
-    this.#isClosed = true;
+  stop(): void {
     this.#cleanup.run();
     this.context.loop.stop();
     this.gateway.stop();
@@ -144,22 +146,19 @@ export class HostWork {
     this.context.news.tell();
   }
 
-  #checkStore(): void {
-    const { journals, detector, options } = this.context;
+  #checkHealth(): void {
+    const { journals, detector, exclusive, roles } = this.context;
     const { peers } = detector;
     journals.poll(peers);
-    // It cannot tell whether the others are gone or it is, so it keeps its containers and lets its clients look.
-    const isAlone = journals.health.isLost && peers.length === 0 && (detector.hasLostHosts || this.#cutOffFor > 0);
-    const isCutOff = !options.exclusive && (isAlone || detector.isDeaf(this.context.clock.now()));
-    this.#cutOffFor = isCutOff ? this.#cutOffFor + 1 : 0;
-    this.gateway.strand(this.#cutOffFor >= strandedRounds);
+    const wasCutOff = this.actor.getSnapshot().context.cutOffBeats > 0;
+    const isAlone = journals.health.isLost && peers.length === 0 && (detector.hasLostHosts || wasCutOff);
+    const isCutOff = !exclusive && (isAlone || detector.isDeaf(this.context.clock.now()));
+    if (isCutOff || wasCutOff) this.actor.send({ type: isCutOff ? 'cutOff' : 'reconnected' });
     if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });
     if (this.state !== 'Withdrawn') return;
-    const hasHeir = peers.some(
-      ({ state, hasStore, roles }) => state === 'Serving' && hasStore && roles.includes('gateway'),
-    );
+    const hasHeir = peers.some((peer) => peer.state === 'Serving' && peer.hasStore && peer.roles.includes('gateway'));
     if (!journals.health.isLost) this.actor.send({ type: 'storeBack' });
-    else if (hasHeir || !options.roles.includes('gateway')) this.actor.send({ type: 'gatewayFound' });
+    else if (hasHeir || !roles.includes('gateway')) this.actor.send({ type: 'gatewayFound' });
   }
 
   #tick(): void {
@@ -167,20 +166,20 @@ export class HostWork {
     const startedAt = context.clock.now();
     const now = (context.loop.tick * 1000) / context.game.world.tickRate;
     this.#poll(now);
-    if (this.#isClosed) return;
+    if (this.state === 'Stopped') return;
     context.guard('Ticking the containers', () => this.reconciler.tick(now));
-    context.guard('Pacing the frames', () => this.gateway.expectFrames(startedAt));
+    context.guard('Waiting for the frames', () => this.gateway.expectFrames(startedAt));
   }
 
   #poll(now: number): void {
     const { context, reconciler, gateway } = this;
-    context.guard('Tending the gateway', () => gateway.poll());
+    context.guard('Polling the gateway', () => gateway.poll());
     const before = this.#polledAt;
     const isDue = (ms: number): boolean => Math.floor(now / ms) !== Math.floor(before / ms);
     this.#polledAt = now;
-    if (isDue(choreMs.subscriptions)) context.guard('Tending the watches', () => context.subscriptions.poll());
-    if (isDue(choreMs.reconciler)) context.guard('Tending the containers', () => reconciler.poll());
-    if (isDue(choreMs.activator)) context.guard('Sweeping the directory', () => context.activator.sweep());
+    if (isDue(periodMs.subscriptions)) context.guard('Polling the subscriptions', () => context.subscriptions.poll());
+    if (isDue(periodMs.reconciler)) context.guard('Polling the containers', () => reconciler.poll());
+    if (isDue(periodMs.sweep)) context.guard('Forgetting old lookups', () => context.sweep());
     if (this.state === 'Draining') context.guard('Draining', () => this.#checkDrained());
   }
 
@@ -190,16 +189,6 @@ export class HostWork {
     if (reconciler.isEmpty || !hasHeirs) actor.send({ type: 'handedOver' });
     const isHeard = !reconciler.hasReturns || !context.detector.leader;
     if (reconciler.isEmpty && isHeard && gateway.isEmpty && this.coordinator.mayLeave) actor.send({ type: 'released' });
-  }
-
-  #recheck(): void {
-    if (this.#isRecheckQueued) return;
-    this.#isRecheckQueued = true;
-    this.context.clock.soon(() => {
-      this.#isRecheckQueued = false;
-      this.reconciler.recheck();
-      this.gateway.recheck();
-    });
   }
 
   #obey(order: HostOrder): void {
@@ -216,7 +205,7 @@ export class HostWork {
       });
     }
     if (ask.name === 'sys.drain') this.actor.send({ type: 'drain' });
-    const { name, roles } = context.options;
+    const { name, roles } = context;
     const containers = this.reconciler.actors.length;
     reply(context, ask, {
       outcome: { value: { name, roles, state: this.state, containers, clients: this.gateway.clientCount } },

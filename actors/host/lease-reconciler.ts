@@ -1,33 +1,33 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { assert } from '../../runtime/base/assert.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
 import type { PlacementChange } from '../../runtime/topology/placement-view.ts';
 import { Fenced } from '../../transport/store/journal.ts';
-import { ContainerWork } from '../container/container-work.ts';
+import { type ContainerContext, ContainerWork } from '../container/container-work.ts';
 import { Content } from '../container/content.ts';
-import type { HostContext } from '../shared/host-context.ts';
+import type { HostServices } from './host-services.ts';
 import type { Vitals } from './membership.ts';
 
+type Context = ContainerContext & Pick<HostServices, 'news' | 'request' | 'running' | 'senders' | 'supervisor'>;
+
 /** After being fenced under a lease that still names this host: time for the coordinator's news to arrive. */
-const refenceMs = 200;
+const restartMs = 200;
 const costWindowMs = 1000;
 const minCostMs = 0.2;
 
 /** Runs the containers that the coordinator has leased to this host. */
 export class LeaseReconciler {
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #content: Content;
   readonly #held = new Map<ActorKey, ContainerWork>();
-  /** Those whose machines are in Running. */
-  readonly #running = new Set<ContainerWork>();
   /** Leases given back, until the coordinator's tables show it. */
   readonly #returns = new Map<ActorKey, Return>();
   readonly #restartAt = new Map<ActorKey, number>();
   #epoch = 0;
-  #costs: Record<ActorKey, number> = {};
   #costedAt = 0;
   #isClosing = false;
 
-  constructor(context: HostContext) {
+  constructor(context: Context) {
     this.#context = context;
     this.#content = new Content(context);
   }
@@ -44,16 +44,16 @@ export class LeaseReconciler {
     return this.#returns.size > 0;
   }
 
-  get vitals(): Pick<Vitals, 'epoch' | 'starting' | 'beacons' | 'idle' | 'costs'> {
+  get vitals(): Pick<Vitals, 'epoch' | 'starting' | 'beacons' | 'idle'> {
     const starting = [...this.#returns.keys(), ...this.#restartAt.keys()];
     const beacons: ActorKey[] = [];
     const idle: ActorKey[] = [];
     for (const [key, work] of this.#held) {
-      if (!this.#running.has(work) || work.isSuperseded) starting.push(key);
+      if (!work.isRunning || work.isSuperseded) starting.push(key);
       else if (work.isIdleInstance) idle.push(key);
       if (work.hasAlwaysRelevant) beacons.push(key);
     }
-    return { epoch: this.#epoch, starting, beacons, idle, costs: this.#costs };
+    return { epoch: this.#epoch, starting, beacons, idle };
   }
 
   /** Takes up the leases that were granted before this host was serving. */
@@ -78,8 +78,8 @@ export class LeaseReconciler {
 
   tick(now: number): void {
     // A step that was cut off has left the container's memory in doubt, so it starts again from its journal, here.
-    this.#context.options.supervisor.each(
-      this.#running,
+    this.#context.supervisor.each(
+      this.#context.running.values(),
       (work) => work.dueAt <= now && work.tick(),
       (work) => work.lost(new Fenced()),
     );
@@ -87,11 +87,12 @@ export class LeaseReconciler {
 
   /** Tells the containers that something which a portal link may wait for has happened. */
   recheck(): void {
-    for (const work of this.#running) work.recheck();
+    for (const work of this.#context.running.values()) work.recheck();
   }
 
   resendTo(key: ActorKey): void {
-    for (const work of this.#running) work.resendTo(key);
+    const { senders, running } = this.#context;
+    for (const sender of senders.to(key)) running.get(sender)?.resendTo(key);
   }
 
   retire(key: ActorKey): void {
@@ -105,11 +106,12 @@ export class LeaseReconciler {
     if (now - this.#costedAt < costWindowMs) return;
     const seconds = (now - this.#costedAt) / 1000;
     this.#costedAt = now;
-    this.#costs = {};
-    for (const work of this.#running) {
+    const costs: Record<ActorKey, number> = {};
+    for (const [key, work] of this.#context.running) {
       const cost = work.takeCost(seconds);
-      if (cost >= minCostMs) this.#costs[work.place.key] = Math.round(cost * 10) / 10;
+      if (cost >= minCostMs) costs[key] = Math.round(cost * 10) / 10;
     }
+    this.#context.request({ type: 'costs', host: this.#context.id, costs });
   }
 
   /** Commits and gives back every container, for when no other host can take them over. */
@@ -133,11 +135,10 @@ export class LeaseReconciler {
         if (placement.places.get(key) !== held.place) held.actor.send({ type: 'drain', reason: 'move' });
         return;
       }
-      this.#context.residents.delete(key);
       if (lease.host === id) {
         // Another host may have claimed the journal between the two leases.
         held.actor.send({ type: 'drain', reason: 'move' });
-      } else if (lease.from !== id || !this.#running.has(held)) {
+      } else if (lease.from !== id || !held.isRunning) {
         held.actor.send({ type: lease.from === id ? 'drain' : 'fenced', reason: 'move' });
       }
       return;
@@ -153,16 +154,16 @@ export class LeaseReconciler {
 
   #start(key: ActorKey): void {
     const context = this.#context;
-    const place = context.placement.places.get(key)!;
+    const place = context.placement.places.get(key);
+    assert(place, 'a container is described before it is leased');
     const work = new ContainerWork(context, place, context.placement.leases.get(key)!, this.#content);
     this.#held.set(key, work);
     const finish = (): void => this.#finish(key, work);
     work.actor.subscribe({
       next: () => {
-        if (!work.isRunning) return this.#stopTicking(work);
-        if (this.#running.has(work)) return;
-        this.#running.add(work);
-        if (!work.isSuperseded) context.residents.set(key, work.receive);
+        if (!work.isRunning) return void context.running.delete(key);
+        if (context.running.has(key)) return;
+        context.running.set(key, work);
         context.news.tell();
       },
       complete: finish,
@@ -171,15 +172,11 @@ export class LeaseReconciler {
     work.actor.start();
   }
 
-  #stopTicking(work: ContainerWork): void {
-    if (this.#running.delete(work)) this.#context.residents.delete(work.place.key);
-  }
-
   #finish(key: ActorKey, work: ContainerWork): void {
     this.#held.delete(key);
-    this.#stopTicking(work);
+    this.#context.running.delete(key);
     if (work.returned) this.#returns.set(key, work.returned);
-    else if (work.wasFenced) this.#restartAt.set(key, this.#context.clock.now() + refenceMs);
+    else if (work.wasFenced) this.#restartAt.set(key, this.#context.clock.now() + restartMs);
     this.#reconcile(key);
   }
 }

@@ -4,40 +4,60 @@ import { fingerprintOf } from '../../runtime/placement/fingerprint.ts';
 import { hasPrecedence, Namesakes } from '../../runtime/placement/namesakes.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
-import type { HostContext, PlacementUpdate } from '../shared/host-context.ts';
+import { coalesce } from '../shared/coalesce.ts';
+import type { Environment, Journals, MeshView, Messaging, PlacementUpdate } from '../shared/host-context.ts';
 import { handlerLimitMs } from '../shared/supervisor.ts';
 import { Cleanup, type Topic } from '../shared/topic.ts';
+
+type Context = Pick<
+  Environment,
+  'id' | 'name' | 'roles' | 'game' | 'clock' | 'supervisor' | 'guard' | 'report' | 'topic'
+> &
+  Pick<
+    Messaging & Journals & MeshView,
+    | 'listen'
+    | 'publish'
+    | 'request'
+    | 'journals'
+    | 'detector'
+    | 'loop'
+    | 'news'
+    | 'placement'
+    | 'placementChanged'
+    | 'time'
+    | 'up'
+  >;
 
 const maxStartingInNews = 500;
 
 export type Vitals = Pick<
   Heartbeat,
-  'state' | 'leading' | 'claiming' | 'epoch' | 'starting' | 'beacons' | 'idle' | 'costs' | 'clients'
+  'state' | 'leading' | 'claiming' | 'epoch' | 'starting' | 'beacons' | 'idle' | 'clients'
 >;
 
 /** A host's place in the mesh: its heartbeats, those of the others, and its copy of the coordinator's tables. */
 export class Membership {
   /** After each heartbeat that is heard, this host's own included. */
-  readonly pulse: Topic<Heartbeat>;
+  readonly heartbeats: Topic<Heartbeat>;
   readonly incompatible: Topic<SeamlineError>;
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #vitals: () => Vitals;
   readonly #world: Heartbeat['world'];
   readonly #namesakes: Namesakes;
   readonly #cleanup = new Cleanup();
+  readonly #beatSoon: () => void;
   #tables = { generation: 0, number: 0 };
-  #costs: Heartbeat['costs'] = {};
-  #lagged = false;
+  #wasBehind = false;
   #placementAskedAt = -Infinity;
-  #isQueued = false;
   #isStopped = false;
 
-  constructor(context: HostContext, vitals: () => Vitals) {
+  constructor(context: Context, vitals: () => Vitals) {
     this.#context = context;
-    this.pulse = context.topic();
+    this.heartbeats = context.topic();
     this.incompatible = context.topic();
     this.#vitals = vitals;
-    this.#namesakes = new Namesakes({ id: context.id, name: context.options.name });
+    this.#beatSoon = coalesce(context.clock, () => this.#beat(false));
+    this.#namesakes = new Namesakes({ id: context.id, name: context.name });
     this.#world = fingerprintOf(context.game.world);
   }
 
@@ -51,14 +71,12 @@ export class Membership {
   start(): void {
     const context = this.#context;
     this.#cleanup.add(
-      context.listen<Heartbeat>(subjects.heartbeat, (beat) =>
-        this.#hear(beat.id === context.id ? { ...beat, costs: this.#costs } : beat),
-      ),
+      context.listen<Heartbeat>(subjects.heartbeat, (beat) => this.#hear(beat)),
       context.listen<PlacementUpdate>(subjects.placement, (update) => this.takePlacement(update)),
       context.listen<string>(subjects.up, (key) => context.up.tell(key)),
       context.listen<string>(subjects.stalled, (id) => context.detector.excuse(id, handlerLimitMs)),
-      context.options.supervisor.onStall(() => context.publish(subjects.stalled, context.id)),
-      context.news.listen(() => this.#beatSoon()),
+      context.supervisor.onStall(() => context.publish(subjects.stalled, context.id)),
+      context.news.listen(this.#beatSoon),
       every(context.clock, heartbeatMs, () => this.#beat(true)),
     );
     this.#beat(true);
@@ -67,8 +85,8 @@ export class Membership {
   /** The last heartbeat saves the others from waiting out the timeout. */
   stop(): void {
     this.#cleanup.run();
-    this.#beat(false);
     this.#isStopped = true;
+    this.#context.guard('A heartbeat', () => this.#publish(false, { ...this.#vitals(), state: 'Stopped' }));
   }
 
   takePlacement({ generation, number, full, rows }: PlacementUpdate): void {
@@ -82,26 +100,14 @@ export class Membership {
     this.#context.placementChanged.tell(this.#context.placement.apply(rows));
   }
 
-  #beatSoon(): void {
-    if (this.#isQueued) return;
-    this.#isQueued = true;
-    this.#context.clock.soon(() => {
-      this.#isQueued = false;
-      this.#beat(false);
-    });
-  }
-
   #beat(periodic: boolean): void {
-    if (!this.#isStopped) this.#context.guard('A heartbeat', () => this.#publish(periodic));
+    if (!this.#isStopped) this.#context.guard('A heartbeat', () => this.#publish(periodic, this.#vitals()));
   }
 
-  #publish(periodic: boolean): void {
-    const { id, options, clock, time, journals } = this.#context;
-    const { name, roles } = options;
-    const vitals = this.#vitals();
+  #publish(periodic: boolean, vitals: Vitals): void {
+    const { id, name, roles, clock, time, journals } = this.#context;
     // While a large world starts, a heartbeat for each piece of news would fill the link.
     if (!periodic && vitals.state === 'Serving' && vitals.starting.length > maxStartingInNews) return;
-    this.#costs = vitals.costs;
     const beat: Heartbeat = {
       protocol: meshProtocol,
       world: this.#world,
@@ -113,8 +119,6 @@ export class Membership {
       sentAt: clock.now(),
       time: time.now(),
       ...vitals,
-      // They are most of a heartbeat, and only the coordinator reads them.
-      costs: vitals.leading ? {} : vitals.costs,
     };
     this.#context.publish(subjects.heartbeat, beat);
   }
@@ -131,10 +135,10 @@ export class Membership {
     if (beat.id !== id) this.#keepTime(beat);
     if (beat.leading && detector.leader === beat) {
       const isBehind = beat.leading.generation > this.#tables.generation || beat.leading.number > this.#tables.number;
-      if (isBehind && (this.#lagged || beat.leading.generation > this.#tables.generation)) this.#askForPlacement();
-      this.#lagged = isBehind;
+      if (isBehind && (this.#wasBehind || beat.leading.generation > this.#tables.generation)) this.#askForPlacement();
+      this.#wasBehind = isBehind;
     }
-    this.pulse.tell(beat);
+    this.heartbeats.tell(beat);
   }
 
   #keepTime(beat: Heartbeat): void {

@@ -2,7 +2,7 @@ import { assign, setup } from 'xstate';
 import { inputOf } from '../shared/input.ts';
 
 /** How an instance's containers stand. */
-export interface Muster {
+export interface ScopeCheck {
   /** Every one is running. */
   readonly up: boolean;
   /** Every one that is loaded has gone unused for the world's `unloadSeconds`. */
@@ -16,7 +16,7 @@ export interface ScopeWork {
   toJSON(): object;
 }
 
-export type ScopeEvent = { type: 'activate' | 'abandon' } | ({ type: 'mustered' } & Muster);
+export type ScopeEvent = { type: 'activate' | 'abandon' } | ({ type: 'checked' } & ScopeCheck);
 
 /** One instance. Its containers load together and retire together. */
 export const scopeMachine = setup({
@@ -26,11 +26,11 @@ export const scopeMachine = setup({
     events: {} as ScopeEvent,
   },
   guards: {
-    isUp: ({ event }) => event.type === 'mustered' && event.up,
-    isDown: ({ event }) => event.type === 'mustered' && !event.up,
-    isIdle: ({ event }) => event.type === 'mustered' && event.idle && event.loaded > 0,
-    isInUse: ({ event }) => event.type === 'mustered' && !event.idle,
-    isUnloaded: ({ event }) => event.type === 'mustered' && event.loaded === 0,
+    isUp: ({ event }) => event.type === 'checked' && event.up,
+    isDown: ({ event }) => event.type === 'checked' && !event.up,
+    isIdle: ({ event }) => event.type === 'checked' && event.idle && event.loaded > 0,
+    isInUse: ({ event }) => event.type === 'checked' && !event.idle,
+    isUnloaded: ({ event }) => event.type === 'checked' && event.loaded === 0,
   },
   actions: {
     grantLeases: ({ context }) => context.work.grantLeases(),
@@ -46,13 +46,13 @@ export const scopeMachine = setup({
     Activating: {
       entry: 'grantLeases',
       on: {
-        mustered: [{ guard: 'isUp', target: 'Active' }, { actions: 'grantLeases' }],
+        checked: [{ guard: 'isUp', target: 'Active' }, { actions: 'grantLeases' }],
         activate: { actions: 'grantLeases' },
       },
     },
     Active: {
       on: {
-        mustered: [
+        checked: [
           { guard: 'isDown', target: 'Activating' },
           { guard: 'isIdle', target: 'Retiring' },
         ],
@@ -63,7 +63,7 @@ export const scopeMachine = setup({
       entry: 'orderRetirement',
       on: {
         activate: 'Activating',
-        mustered: [
+        checked: [
           { guard: 'isUnloaded', target: 'Retired' },
           { guard: 'isInUse', target: 'Activating' },
           { actions: 'orderRetirement' },

@@ -4,14 +4,16 @@ import { address } from '../../runtime/base/address.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import type { Planner } from '../../runtime/placement/planner.ts';
 import type { ScopeState } from '../../runtime/schema/status.ts';
-import type { HostContext } from '../shared/host-context.ts';
-import { type Muster, scopeMachine } from './scope-machine.ts';
+import type { Environment, MeshView, Messaging } from '../shared/host-context.ts';
+import { type ScopeCheck, scopeMachine } from './scope-machine.ts';
+
+export type ScopesContext = Pick<Environment & Messaging & MeshView, 'createChild' | 'order' | 'detector'>;
 
 type ScopeActor = Actor<typeof scopeMachine>;
 
 /** The coordinator's children: an actor for each instance that is not retired. */
 export class Scopes {
-  readonly #context: HostContext;
+  readonly #context: ScopesContext;
   readonly #tables: PlacementTable;
   readonly #planner: Planner;
   readonly #parent: AnyActorRef;
@@ -19,7 +21,7 @@ export class Scopes {
   readonly #activating = new Set<string>();
   readonly #failed = new Set<string>();
 
-  constructor(context: HostContext, tables: PlacementTable, planner: Planner, parent: AnyActorRef) {
+  constructor(context: ScopesContext, tables: PlacementTable, planner: Planner, parent: AnyActorRef) {
     this.#context = context;
     this.#tables = tables;
     this.#planner = planner;
@@ -35,7 +37,7 @@ export class Scopes {
   }
 
   restore(): void {
-    for (const key of this.#tables.owned) {
+    for (const key of this.#tables.owned.keys()) {
       const scopeKey = this.#tables.instanceOf(key);
       if (scopeKey !== undefined) this.activate(scopeKey);
     }
@@ -51,7 +53,7 @@ export class Scopes {
       },
       orderRetirement: () => {
         for (const key of tables.partsOf(scopeKey)) {
-          const host = tables.leases.get(key)?.host;
+          const { host } = tables.leaseOf(key);
           if (host) this.#context.order(host, { type: 'retire', key });
         }
       },
@@ -78,11 +80,10 @@ export class Scopes {
     if (this.#actors.size === 0) return;
     const idle = new Set(this.#context.detector.alive.flatMap((beat) => beat.idle));
     for (const scopeKey of isRound ? this.#actors.keys() : this.#activating) {
-      const muster = this.#muster(scopeKey, idle);
+      const check = this.#check(scopeKey, idle);
       const actor = this.#actors.get(scopeKey)!;
       // Most instances are simply active, and an event would cost more than finding that out.
-      if (actor.getSnapshot().value !== 'Active' || !muster.up || muster.idle)
-        actor.send({ type: 'mustered', ...muster });
+      if (actor.getSnapshot().value !== 'Active' || !check.up || check.idle) actor.send({ type: 'checked', ...check });
     }
   }
 
@@ -96,17 +97,17 @@ export class Scopes {
     for (const scopeKey of failed) this.activate(scopeKey);
   }
 
-  #muster(scopeKey: string, idleKeys: ReadonlySet<ActorKey>): Muster {
+  #check(scopeKey: string, idleKeys: ReadonlySet<ActorKey>): ScopeCheck {
     let up = true;
     let idle = true;
     let loaded = 0;
     for (const key of this.#tables.partsOf(scopeKey)) {
-      const lease = this.#tables.leases.get(key);
+      const { state, host } = this.#tables.leaseOf(key);
       const isUp = this.#planner.isUp(key);
-      up &&= isUp || lease?.quarantine !== undefined;
+      up &&= isUp || state === 'Quarantined';
       // One that is writing its last commit is no longer running, and is not in use either.
       idle &&= !isUp || idleKeys.has(key);
-      if (lease?.host) loaded++;
+      if (host) loaded++;
     }
     return { up, idle, loaded };
   }

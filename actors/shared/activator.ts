@@ -1,7 +1,12 @@
 import { type ActorKey, coordinatorKey, isSessionKey } from '../../runtime/base/actor-key.ts';
 import { entryName } from '../../transport/store/replay.ts';
 import { decodeRecord, hostOf } from '../../transport/wire/journal-record.ts';
-import type { HostContext } from './host-context.ts';
+import type { Environment, MeshView, Messaging } from './host-context.ts';
+
+type Context = Pick<
+  Environment & Messaging & MeshView,
+  'id' | 'clock' | 'store' | 'order' | 'request' | 'detector' | 'placement'
+>;
 
 const wakeGapMs = 100;
 const probeLifeMs = 400;
@@ -14,11 +19,11 @@ interface Probe {
 
 /** Finds out whether an actor exists, and has it started if it is unloaded or offline. */
 export class Activator {
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #wakes = new Map<ActorKey, { readonly until: number; readonly epoch: number | undefined }>();
   readonly #probes = new Map<ActorKey, Probe>();
 
-  constructor(context: HostContext) {
+  constructor(context: Context) {
     this.#context = context;
   }
 
@@ -26,7 +31,7 @@ export class Activator {
   wake(key: ActorKey): void {
     const { placement, clock } = this.#context;
     const lease = placement.leases.get(key);
-    if (lease?.host || lease?.quarantine || !placement.places.has(key)) return;
+    if ((lease && lease.state !== 'Unloaded') || !placement.places.has(key)) return;
     const last = this.#wakes.get(key);
     if (last && last.until > clock.now() && last.epoch === lease?.epoch) return;
     this.#wakes.set(key, { until: clock.now() + wakeGapMs, epoch: lease?.epoch });
@@ -74,7 +79,7 @@ export class Activator {
   /** Sessions have no lease. The last host to write one is asked to start it, since it may be playing there. */
   async #look(key: ActorKey): Promise<boolean> {
     const context = this.#context;
-    const last = await context.options.store.last(key);
+    const last = await context.store.last(key);
     if (last && isSessionKey(key)) {
       const holder = hostOf(decodeRecord(last.bytes, () => entryName(key, last.sequence)));
       const { state, clients } = context.detector.beatOf(holder) ?? {};

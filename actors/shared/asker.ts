@@ -8,9 +8,14 @@ import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import { notFound } from '../../runtime/simulation/requests.ts';
 import type { Ask } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
-import type { HostContext } from './host-context.ts';
+import type { Environment, MeshView, Messaging } from './host-context.ts';
 import { hostKey, type Reply } from './reply.ts';
 import { Cleanup } from './topic.ts';
+
+type Context = Pick<
+  Environment & Messaging & MeshView,
+  'id' | 'game' | 'clock' | 'activator' | 'listen' | 'send' | 'detector' | 'placement' | 'placementChanged' | 'up'
+>;
 
 const resendMs = 300;
 /** For an entity that is between containers. */
@@ -34,13 +39,13 @@ interface Pending {
 
 /** Carries a script's ask to its actor, following an entity and sending again until there is an answer. */
 export class Asker {
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #pending = new Map<number, Pending>();
   readonly #cleanup = new Cleanup();
   #count = 0;
   #isStopped = false;
 
-  constructor(context: HostContext) {
+  constructor(context: Context) {
     this.#context = context;
     const resendTo = (isFor: (key: ActorKey) => boolean): void => {
       for (const pending of this.#pending.values()) if (isFor(pending.target)) this.#send(pending);

@@ -6,7 +6,7 @@ import type { Row } from '../../runtime/durable/ledger.ts';
 import type { ObserverIndex } from '../../runtime/interest/observer-index.ts';
 import type { ChannelPorts } from '../../runtime/messaging/reliable-channel.ts';
 import type { FailureDetector } from '../../runtime/placement/failure-detector.ts';
-import type { Return } from '../../runtime/placement/planner.ts';
+import type { Costs, Return } from '../../runtime/placement/planner.ts';
 import type { ReplicaStore } from '../../runtime/replication/replica-store.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Role } from '../../runtime/schema/status.ts';
@@ -56,6 +56,7 @@ export interface PlacementUpdate {
 export type CoordinatorRequest =
   | { readonly type: 'wake'; readonly key: ActorKey }
   | { readonly type: 'chart'; readonly host: string }
+  | { readonly type: 'costs'; readonly host: string; readonly costs: Costs }
   | { readonly type: 'return'; readonly host: string; readonly returned: Return };
 
 export type HostOrder =
@@ -67,12 +68,9 @@ export interface ChildFailed {
   readonly error: unknown;
 }
 
-/** What every actor is given: the game, a clock, a log, and a way to start children. */
-export interface Environment {
+/** The host's settings, a clock, a log, and a way to start children. Each class picks the few members that it uses. */
+export interface Environment extends Omit<HostContextOptions, 'bus' | 'report'> {
   readonly options: HostContextOptions;
-  readonly game: GameModel;
-  readonly clock: Clock;
-  readonly meter: Meter;
   /** New with each start of a host. */
   readonly id: string;
   readonly random: Random;
@@ -87,8 +85,9 @@ export interface Messaging {
   readonly bus: Bus;
   readonly courier: Courier;
   readonly activator: Activator;
-  readonly residents: Map<ActorKey, (signal: Signal) => void>;
   readonly channelPorts: ChannelPorts<Envelope> & { send(to: ActorKey, signal: Signal): void };
+  /** Whether the container runs here under its latest lease, and so needs no bus to be reached. */
+  isLocal(key: ActorKey): boolean;
   publish(subject: string, message: unknown): void;
   listen<T>(subject: string, receive: (message: T) => void): () => void;
   listenAs(key: ActorKey, receive: (signal: Signal) => void): () => void;
@@ -121,5 +120,3 @@ export interface Replication {
   readonly frames: FrameWriter;
   readonly observers: ObserverIndex;
 }
-
-export type HostContext = Environment & Messaging & Journals & MeshView & Replication;

@@ -7,9 +7,15 @@ import type { Wanted } from '../../runtime/simulation/ports.ts';
 import type { Watch } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { EncodedPacket } from '../../transport/wire/packet.ts';
-import type { HostContext } from './host-context.ts';
+import type { Environment, MeshView, Messaging, Replication } from './host-context.ts';
 
-/** A watch is renewed this often, and a container forgets one that has not been for `watchLifeMs`. */
+type Context = Pick<
+  MeshView & Replication,
+  'detector' | 'loop' | 'placement' | 'placementChanged' | 'up' | 'heard' | 'replicas'
+> &
+  Pick<Environment & Messaging, 'id' | 'game' | 'clock' | 'report' | 'activator' | 'bus' | 'isLocal' | 'send'>;
+
+/** A subscription is renewed this often, and a container forgets one that has not been for `watchLifeMs`. */
 const renewMs = 5000;
 export const watchLifeMs = 16_000;
 const retryMs = 150;
@@ -19,10 +25,11 @@ const lingerMs = 2000;
 
 class Subscription {
   holders = 0;
+  /** The holders that keep the container loaded. */
   keepers = 0;
   stream: StreamReplica | undefined;
   unsubscribe: (() => void) | undefined;
-  /** The lease epoch that the mirror was last asked under. */
+  /** The lease epoch that the stream was last asked under. */
   epoch: number | undefined;
   told: Watch['interest'] = 'none';
   askedAt = -Infinity;
@@ -35,7 +42,7 @@ class Subscription {
   }
 }
 
-/** One container's or one client's share of the host's watches. */
+/** One container's or one client's share of the host's subscriptions. */
 export class SubscriptionSet {
   readonly #subscriptions: StreamSubscriptions;
   #wanted: Wanted = new Map();
@@ -63,14 +70,14 @@ export class SubscriptionSet {
   }
 }
 
-/** Subscribes to the streams that anything on this host needs, once each, and keeps their mirrors in step. */
+/** Subscribes to the streams that anything on this host needs, once each, and keeps their replicas in step. */
 export class StreamSubscriptions {
   /** Is given each packet, to `apply` when its time has come. */
   take = (stream: StreamReplica, packet: Packet): void => this.apply(stream, packet);
-  readonly #context: HostContext;
+  readonly #context: Context;
   readonly #subscriptions = new Map<ActorKey, Subscription>();
 
-  constructor(context: HostContext) {
+  constructor(context: Context) {
     this.#context = context;
     context.up.listen((key) => this.#resync(key));
     context.placementChanged.listen(({ leases }) => {
@@ -111,7 +118,7 @@ export class StreamSubscriptions {
   }
 
   apply(stream: StreamReplica, packet: Packet): void {
-    // The watch may have ended while the packet waited.
+    // The subscription may have ended while the packet waited.
     if (this.#context.replicas.streams.get(stream.place.key) !== stream) return;
     const wasSynced = stream.synced;
     try {
@@ -136,7 +143,7 @@ export class StreamSubscriptions {
   #poll(key: ActorKey, subscription: Subscription, now: number): void {
     const stream = subscription.stream ?? this.#open(key, subscription);
     if (!stream) return;
-    this.#tune(subscription, stream);
+    this.#chooseRoute(subscription, stream);
     const context = this.#context;
     const interest = subscription.keepers > 0 ? 'keep' : 'passive';
     const isWell = stream.synced && !this.#isSilent(stream);
@@ -164,10 +171,10 @@ export class StreamSubscriptions {
   }
 
   /** A container that runs here hands its packets over itself, and the bus would bring each of them again. */
-  #tune(subscription: Subscription, stream: StreamReplica): void {
-    const { placement, residents, bus, id } = this.#context;
+  #chooseRoute(subscription: Subscription, stream: StreamReplica): void {
+    const { bus } = this.#context;
     const { key } = stream.place;
-    if (residents.has(key) && placement.leases.get(key)?.host === id) subscription.leaveBus();
+    if (this.#context.isLocal(key)) subscription.leaveBus();
     else subscription.unsubscribe ??= bus.subscribe(subjects.stream(key), (bytes) => this.#receive(stream, bytes));
   }
 

@@ -25,18 +25,18 @@ export interface Heartbeat {
   /** By the host's own clock, and in mesh time. */
   readonly sentAt: number;
   readonly time: number;
-  /** From the coordinator's host: the latest chart that it has published. */
+  /** From the coordinator's host: the latest placement update that it has published. */
   readonly leading?: { readonly generation: number; readonly number: number };
   /** It is taking the lead, and should be left to. */
   readonly claiming: boolean;
   /** The highest lease epoch that it has acted on. */
   readonly epoch: number;
-  /** Its containers that are not running, or that have always-relevant entities, or whose instance is not in use. */
+  /** Its containers that are not running. */
   readonly starting: readonly ActorKey[];
+  /** Those that have always-relevant entities. */
   readonly beacons: readonly ActorKey[];
+  /** Those whose instance is not in use. */
   readonly idle: readonly ActorKey[];
-  /** Milliseconds of work a second, for the containers that do any to speak of. */
-  readonly costs: Readonly<Record<ActorKey, number>>;
   readonly clients: number;
 }
 
@@ -50,14 +50,14 @@ export class FailureDetector {
   /** Own heartbeats that have come back promptly, in a row. */
   listened = 0;
   readonly #self: string;
-  readonly #strangerBeats: number;
-  readonly #hosts = new Map<string, { beat: Heartbeat; missed: number }>();
+  readonly #unheardBeats: number;
+  readonly #hosts = new Map<string, { beat: Heartbeat; missed: number; starting?: ReadonlySet<ActorKey> }>();
   #echoedAt = -Infinity;
 
-  /** `strangerBeats` is how long to listen before giving up a host that has never been heard. */
-  constructor(self: string, strangerBeats: number) {
+  /** `unheardBeats` is how long to listen before giving up a host that has never been heard. */
+  constructor(self: string, unheardBeats: number) {
     this.#self = self;
-    this.#strangerBeats = strangerBeats;
+    this.#unheardBeats = unheardBeats;
   }
 
   /** Whether this host has yet to be let in. */
@@ -104,6 +104,14 @@ export class FailureDetector {
     return this.#hosts.get(id)?.beat;
   }
 
+  /** Whether the host has said that it runs the container under the lease with this epoch. */
+  isRunning(id: string, key: ActorKey, epoch: number): boolean {
+    const host = this.#hosts.get(id);
+    if (!host || host.beat.epoch < epoch || this.isDead(id)) return false;
+    // While a world starts, this is asked for each container, of a list that has every container.
+    return !(host.starting ??= new Set(host.beat.starting)).has(key);
+  }
+
   hear(beat: Heartbeat): void {
     if (beat.sentAt >= (this.beatOf(beat.id)?.sentAt ?? -Infinity)) this.#hosts.set(beat.id, { beat, missed: 0 });
   }
@@ -140,7 +148,7 @@ export class FailureDetector {
 
   isDead(id: string): boolean {
     const host = this.#hosts.get(id);
-    if (!host) return id !== this.#self && this.listened >= this.#strangerBeats;
+    if (!host) return id !== this.#self && this.listened >= this.#unheardBeats;
     return host.beat.state === 'Stopped' || host.missed >= deadAfterBeats;
   }
 

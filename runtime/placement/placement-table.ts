@@ -6,20 +6,31 @@ import { zero } from '../math/vector.ts';
 import { containerKind } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { doorKey, type DoorRow } from '../topology/doors.ts';
+import {
+  type Lease,
+  type LeaseEvent,
+  leaseFromRow,
+  leaseToRow,
+  type Moving,
+  neverLeased,
+  type Owned,
+  transition,
+} from '../topology/lease.ts';
 import type { LeaseRow, PlaceRow, QuarantineRow, ScopeRow } from '../topology/rows.ts';
 
 /** The coordinator's own, working copy of its tables. */
 export class PlacementTable {
   readonly places: Table<ActorKey, PlaceRow>;
-  readonly leases: Table<ActorKey, LeaseRow>;
   readonly scopes: Table<string, ScopeRow>;
   readonly secrets: Table<'signingKey', string>;
-  /** The keys of the containers that have an owner. */
-  readonly owned = new Set<ActorKey>();
+  /** The leases that name a host. */
+  readonly owned = new Map<ActorKey, Owned | Moving>();
   /** When to wake each unloaded container that has a timer. */
   readonly alarms = new Map<ActorKey, number>();
   readonly quarantined = new Map<ActorKey, QuarantineRow>();
   readonly #world: WorldModel;
+  readonly #leaseRows: Table<ActorKey, LeaseRow>;
+  readonly #leases = new Map<ActorKey, Lease>();
   readonly #doors: Table<string, DoorRow>;
   readonly #parts = new Map<string, Set<ActorKey>>();
   readonly #doorsInto = new Map<string, Set<ActorKey>>();
@@ -28,13 +39,17 @@ export class PlacementTable {
   constructor(world: WorldModel, ledger: Ledger) {
     this.#world = world;
     this.places = ledger.table('places');
-    this.leases = ledger.table('leases');
+    this.#leaseRows = ledger.table('leases');
     this.scopes = ledger.table('scopes');
     this.secrets = ledger.table('secrets');
     this.#doors = ledger.table('doors');
     for (const [key, place] of this.places.rows) addTo(this.#parts, place.scopeKey ?? '', key);
     for (const door of this.#doors.rows.values()) addTo(this.#doorsInto, door.far.scopeKey, door.container);
-    for (const [key, lease] of this.leases.rows) this.#index(key, lease);
+    for (const [key, row] of this.#leaseRows.rows) this.#index(key, leaseFromRow(row));
+  }
+
+  leaseOf(key: ActorKey): Lease {
+    return this.#leases.get(key) ?? neverLeased;
   }
 
   partsOf(scopeKey: string): ActorKey[] {
@@ -95,20 +110,18 @@ export class PlacementTable {
     for (const place of this.#partRows(scopeKey, template)) this.putPlace(place);
   }
 
-  /** Each lease gets an epoch above every one before it. */
-  lease(key: ActorKey, terms: Omit<LeaseRow, 'epoch'>, above = 0): void {
-    this.amend(key, { ...terms, epoch: Math.max(this.#epoch, above) + 1 });
-  }
-
-  amend(key: ActorKey, lease: LeaseRow): void {
-    this.leases.set(key, lease);
+  changeLease(key: ActorKey, event: LeaseEvent): void {
+    const lease = transition(this.leaseOf(key), event, this.#epoch + 1);
+    this.#leaseRows.set(key, leaseToRow(lease));
     this.#index(key, lease);
   }
 
-  #index(key: ActorKey, { host, epoch, wakeAt, quarantine }: LeaseRow): void {
+  #index(key: ActorKey, lease: Lease): void {
+    const { epoch, wakeAt, quarantine } = lease;
     this.#epoch = Math.max(this.#epoch, epoch);
-    if (host === null) this.owned.delete(key);
-    else this.owned.add(key);
+    this.#leases.set(key, lease);
+    if (lease.host === null) this.owned.delete(key);
+    else this.owned.set(key, lease);
     if (quarantine) this.quarantined.set(key, quarantine);
     else this.quarantined.delete(key);
     if (wakeAt === undefined) this.alarms.delete(key);

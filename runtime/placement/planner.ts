@@ -1,6 +1,6 @@
 import type { ActorKey } from '../base/actor-key.ts';
+import type { Moving, Owned } from '../topology/lease.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
-import type { LeaseRow } from '../topology/rows.ts';
 import { Balance, type Load } from './balance.ts';
 import { CrashLoopIsolation, quarantineStrikes } from './crash-loop-isolation.ts';
 import type { FailureDetector, Heartbeat } from './failure-detector.ts';
@@ -29,6 +29,9 @@ export type Return = { readonly key: ActorKey; readonly epoch: number } & (
   | { readonly reason: 'outranked'; readonly by: number }
 );
 
+/** Milliseconds of work a second, for those of a host's containers that do any to speak of. */
+export type Costs = Readonly<Record<ActorKey, number>>;
+
 /** The coordinator's decisions: who runs what, after a wake, a failure, a drain or a change in load. */
 export class Planner {
   readonly #tables: PlacementTable;
@@ -39,6 +42,8 @@ export class Planner {
   readonly #wanted = new Set<ActorKey>();
   readonly #upSince = new Map<ActorKey, number>();
   readonly #restUntil = new Map<ActorKey, number>();
+  /** Each host's latest report, and each container's moving average. */
+  readonly #reports = new Map<string, Costs>();
   readonly #costs = new Map<ActorKey, number>();
   #balanceAt = 0;
 
@@ -64,42 +69,43 @@ export class Planner {
 
   /** Whether its owner has said that it runs. */
   isUp(key: ActorKey): boolean {
-    const lease = this.#tables.leases.get(key);
-    const beat = lease?.host ? this.#detector.beatOf(lease.host) : undefined;
-    return (
-      beat !== undefined && beat.epoch >= lease!.epoch && !isStarting(beat, key) && !this.#detector.isDead(beat.id)
-    );
+    const { host, epoch } = this.#tables.leaseOf(key);
+    return host !== null && this.#detector.isRunning(host, key, epoch);
   }
 
   wake(key: ActorKey): void {
-    const lease = this.#tables.leases.get(key);
-    if (this.#tables.places.get(key) && !lease?.host && !lease?.quarantine) this.#wanted.add(key);
+    if (this.#tables.places.get(key) && this.#tables.leaseOf(key).state === 'Unloaded') this.#wanted.add(key);
+  }
+
+  hearCosts(host: string, costs: Costs): void {
+    this.#reports.set(host, costs);
   }
 
   takeBack(host: string, returned: Return, now: number): void {
     const { key } = returned;
-    const lease = this.#tables.leases.get(key);
+    const lease = this.#tables.owned.get(key);
     if (lease?.host !== host || lease.epoch !== returned.epoch) return;
-    if (returned.reason === 'released') this.#tables.lease(key, { host: null, wakeAt: returned.wakeAt });
-    else if (returned.reason === 'outranked') this.#tables.lease(key, { host }, returned.by);
+    if (returned.reason === 'released') this.#tables.changeLease(key, { type: 'release', wakeAt: returned.wakeAt });
+    else if (returned.reason === 'outranked') this.#tables.changeLease(key, { type: 'outrank', by: returned.by });
     else if (returned.reason === 'stuck') this.#passOn(key, lease, now);
     else if (returned.reason === 'crashed') this.#strike(key, lease, 'container', returned.message, now);
     else this.#quarantine.impose(key, returned.reason === 'refused' ? 'store' : 'container', returned.message, now);
-    this.#forget(key);
+    this.#upSince.delete(key);
+    this.#costs.delete(key);
   }
 
   /** An operator's move, which balancing then leaves alone for a while. */
   order(key: ActorKey, host: string, now: number): void {
     this.#restUntil.set(key, now + orderedRestMs);
     this.#wanted.delete(key);
-    if (this.#tables.leases.get(key)?.host !== host) this.#grant(key, host);
+    if (this.#tables.leaseOf(key).host !== host) this.#grant(key, host);
   }
 
   /** Looks over every lease. Returns the containers whose timers are due. */
   review(now: number): ActorKey[] {
     const tables = this.#tables;
     const { workers } = this;
-    for (const key of tables.owned) this.#reviewLease(key, tables.leases.get(key)!, now, workers.length > 0);
+    for (const [key, lease] of tables.owned) this.#reviewLease(key, lease, now, workers.length > 0);
     this.#quarantine.review(now, workers, (host) => this.#detector.isLively(host));
     if (now >= this.#balanceAt) {
       this.#balanceAt = now + balanceMs;
@@ -114,14 +120,13 @@ export class Planner {
   place(): void {
     const workers = this.#wanted.size > 0 ? this.workers : [];
     if (workers.length === 0) return;
-    const { leases, owned } = this.#tables;
     const isolation = new CrashLoopIsolation();
-    for (const key of owned) isolation.add(leases.get(key)!.host!, leases.get(key)!.strikes);
+    for (const { host, strikes } of this.#tables.owned.values()) isolation.add(host, strikes);
     // In order across the ground, so that each host gets a strip.
     const wanted = [...this.#wanted].map((key) => this.#loadOf(key, 0)).sort((a, b) => this.#compare(a, b));
     const balance = workers.length > 1 ? this.#balance(workers, 0, wanted) : new Balance([workers[0].id], wanted);
     for (const load of wanted) {
-      const { strikes, failedOn } = leases.get(load.key) ?? {};
+      const { strikes, failedOn } = this.#tables.leaseOf(load.key);
       const full = isolation.fullFor(strikes);
       const untried = failedOn && balance.place(load, new Set([...(full ?? []), ...failedOn]));
       const host = untried ?? balance.place(load, full);
@@ -132,78 +137,77 @@ export class Planner {
     }
   }
 
-  #reviewLease(key: ActorKey, lease: LeaseRow, now: number, hasHeirs: boolean): void {
+  #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeirs: boolean): void {
     const detector = this.#detector;
-    const beat = detector.beatOf(lease.host!);
-    const isDead = detector.isDead(lease.host!);
+    const beat = detector.beatOf(lease.host);
+    const isDead = detector.isDead(lease.host);
     if (isDead || (beat?.state === 'Withdrawn' && hasHeirs)) {
       this.#upSince.delete(key);
-      if (lease.from !== undefined && !detector.isDead(lease.from))
-        return this.#tables.lease(key, { host: lease.from });
-      if (!isDead || beat?.state === 'Stopped') return this.#tables.lease(key, { host: null, wakeAt: 0 });
+      if (this.#canRevert(lease)) return this.#tables.changeLease(key, { type: 'revert' });
+      if (!isDead || beat?.state === 'Stopped') return this.#tables.changeLease(key, { type: 'release', wakeAt: 0 });
       return this.#strike(key, lease, 'host', 'its host died', now);
     }
     const isOnProbation = lease.strikes !== undefined || lease.setbacks !== undefined;
-    if (lease.from === undefined && !isOnProbation) return;
+    if (lease.state === 'Owned' && !isOnProbation) return;
     if (!this.isUp(key)) return void this.#upSince.delete(key);
     if (!this.#upSince.has(key)) this.#upSince.set(key, now);
-    // By its host's heartbeats: a host that has died is not suspected until most of the probation has passed.
+    // Timed by the owner's heartbeats, since most of a probation passes before a dead host is given up.
     if (!isOnProbation || beat!.time - this.#upSince.get(key)! >= probationMs) {
       this.#upSince.delete(key);
-      this.#quarantine.acquit(lease);
-      this.#tables.amend(key, { host: lease.host, epoch: lease.epoch });
-    } else if (lease.from !== undefined) {
-      this.#tables.amend(key, { ...lease, from: undefined });
+      this.#quarantine.notePassed(lease);
+      this.#tables.changeLease(key, { type: 'passProbation' });
+    } else if (lease.state === 'Moving') {
+      this.#tables.changeLease(key, { type: 'arrive' });
     }
   }
 
-  #strike(key: ActorKey, lease: LeaseRow, failure: 'host' | 'container', cause: string, now: number): void {
-    const { setbacks, failedOn } = lease;
+  #strike(key: ActorKey, lease: Owned | Moving, failure: 'host' | 'container', cause: string, now: number): void {
+    const { setbacks } = lease;
     const strikes = (lease.strikes ?? 0) + 1;
     const isRelapse = failure === 'container' && setbacks !== undefined;
-    if (strikes < quarantineStrikes && !isRelapse)
-      return this.#tables.lease(key, { host: null, wakeAt: 0, strikes, setbacks, failedOn });
+    if (strikes < quarantineStrikes && !isRelapse) return this.#tables.changeLease(key, { type: 'crash' });
     const history = setbacks ? 'It failed again' : `${strikes} owners in a row lost it`;
     this.#quarantine.impose(key, failure, `${history} within ${probationMs / 1000} s. The last time, ${cause}.`, now);
   }
 
   /** Back to the owner that still runs it, or else to a host that has not failed it yet. */
-  #passOn(key: ActorKey, { host, from, setbacks = 0, failedOn = [] }: LeaseRow, now: number): void {
+  #passOn(key: ActorKey, lease: Owned | Moving, now: number): void {
+    const { host, failedOn = [] } = lease;
     this.#restUntil.set(key, now + orderedRestMs);
-    if (from !== undefined && !this.#detector.isDead(from)) return this.#tables.lease(key, { host: from });
+    if (this.#canRevert(lease)) return this.#tables.changeLease(key, { type: 'revert' });
     // When it has failed on every host, the round begins again.
-    const earlier = failedOn.includes(host!) ? [] : failedOn.filter((id) => !this.#detector.isDead(id));
-    this.#tables.lease(key, { host: null, wakeAt: 0, setbacks: setbacks + 1, failedOn: [...earlier, host!] });
+    const earlier = failedOn.includes(host) ? [] : failedOn.filter((id) => !this.#detector.isDead(id));
+    this.#tables.changeLease(key, { type: 'stall', failedOn: [...earlier, host] });
+  }
+
+  #canRevert(lease: Owned | Moving): boolean {
+    return lease.state === 'Moving' && !this.#detector.isDead(lease.from);
   }
 
   #grant(key: ActorKey, host: string): void {
-    const before = this.#tables.leases.get(key);
-    const { strikes, setbacks, failedOn } = before ?? {};
-    const from = before?.from ?? before?.host ?? undefined;
     this.#upSince.delete(key);
-    this.#tables.lease(key, { host, from: from === host ? undefined : from, strikes, setbacks, failedOn });
-  }
-
-  #forget(key: ActorKey): void {
-    this.#upSince.delete(key);
-    this.#costs.delete(key);
+    this.#tables.changeLease(key, { type: 'grant', host });
   }
 
   #measure(now: number): void {
-    for (const key of this.#tables.owned) {
-      const cost = this.#detector.beatOf(this.#tables.leases.get(key)!.host!)?.costs[key] ?? 0;
-      if (this.isUp(key)) this.#costs.set(key, 0.7 * (this.#costs.get(key) ?? cost) + 0.3 * cost);
+    for (const host of this.#reports.keys()) if (!this.#detector.beatOf(host)) this.#reports.delete(host);
+    for (const [key, { host }] of this.#tables.owned) {
+      if (!this.#reports.has(host) || !this.isUp(key)) continue;
+      const cost = this.#reports.get(host)![key] ?? 0;
+      this.#costs.set(key, 0.7 * (this.#costs.get(key) ?? cost) + 0.3 * cost);
     }
     for (const [key, until] of this.#restUntil) if (until < now) this.#restUntil.delete(key);
   }
 
   get #movesInFlight(): number {
-    return [...this.#tables.owned].filter((key) => this.#tables.leases.get(key)!.from !== undefined).length;
+    return [...this.#tables.owned.values()].filter(({ state }) => state === 'Moving').length;
   }
 
   #rebalance(now: number): void {
     const workers = this.workers.filter(({ state }) => state === 'Serving');
     if (workers.length < 2 || this.#wanted.size > 0 || this.#movesInFlight > 0) return;
+    // A new coordinator would take a host that has not reported yet for an idle one.
+    if (!workers.every(({ id }) => this.#reports.has(id))) return;
     const balance = this.#balance(workers, now, []);
     for (let moves = 0; moves < maxBalancingMoves; moves++) {
       const load = balance.nextMove();
@@ -218,20 +222,17 @@ export class Planner {
     const draining = this.#detector.alive.filter(({ state }) => state === 'Draining').map(({ id }) => id);
     const workers = draining.length > 0 ? this.workers : [];
     if (workers.length === 0) return;
-    const { owned, leases } = this.#tables;
-    const leaving = [...owned].filter(
-      (key) => draining.includes(leases.get(key)!.host!) && leases.get(key)!.from === undefined,
-    );
-    const loads = leaving
+    const loads = [...this.#tables.owned]
+      .filter(([, { state, host }]) => state === 'Owned' && draining.includes(host))
       .slice(0, Math.max(0, maxMovesInFlight - this.#movesInFlight))
-      .map((key) => this.#loadOf(key, 0));
+      .map(([key]) => this.#loadOf(key, 0));
     const balance = this.#balance(workers, 0, loads);
     for (const load of loads) this.#grant(load.key, balance.place(load)!);
   }
 
   #balance(workers: readonly Heartbeat[], now: number, unplaced: readonly Load[]): Balance {
     const keys = new Set(unplaced.map(({ key }) => key));
-    const placed = [...this.#tables.owned].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
+    const placed = [...this.#tables.owned.keys()].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
     return new Balance(
       workers.map(({ id }) => id),
       [...placed, ...unplaced],
@@ -241,15 +242,15 @@ export class Planner {
   #loadOf(key: ActorKey, now: number): Load {
     const tables = this.#tables;
     const row = tables.places.get(key)!;
-    const lease = tables.leases.get(key);
+    const { host, strikes } = tables.leaseOf(key);
     const instance = tables.instanceOf(key);
     let partners: ActorKey[] | undefined;
     return {
       key,
-      host: lease?.host ?? null,
+      host,
       cost: this.costOf(key),
       follows: instance !== undefined || row.size[0] === 0,
-      movable: (this.#restUntil.get(key) ?? 0) <= now && !lease?.strikes && this.isUp(key),
+      movable: (this.#restUntil.get(key) ?? 0) <= now && !strikes && this.isUp(key),
       partners: () => (partners ??= this.#partnersOf(key, instance)),
     };
   }
@@ -276,12 +277,4 @@ export class Planner {
       first.center[2] - second.center[2]
     );
   }
-}
-
-const startingSets = new WeakMap<readonly ActorKey[], ReadonlySet<ActorKey>>();
-
-/** Asked for each container, of a list that has every container while a world starts. */
-function isStarting({ starting }: { starting: readonly ActorKey[] }, key: ActorKey): boolean {
-  if (!startingSets.has(starting)) startingSets.set(starting, new Set(starting));
-  return startingSets.get(starting)!.has(key);
 }

@@ -1,5 +1,6 @@
 import type { ActorKey } from '../base/actor-key.ts';
-import type { LeaseRow, QuarantineRow } from '../topology/rows.ts';
+import type { Lease } from '../topology/lease.ts';
+import type { QuarantineRow } from '../topology/rows.ts';
 import { quarantineStrikes } from './crash-loop-isolation.ts';
 import type { Heartbeat } from './failure-detector.ts';
 import type { PlacementTable } from './placement-table.ts';
@@ -16,15 +17,12 @@ const backoffs = {
 
 export type Failure = keyof typeof backoffs;
 
-/** Whether the lease is a retry of a container that is blamed for its hosts' deaths. */
-const isRetrial = (lease: LeaseRow): boolean => (lease.strikes ?? 0) >= quarantineStrikes;
-
-/** Sets failing containers aside, and decides when each is tried again. */
+/** Quarantines failing containers, and decides when each is tried again. */
 export class Quarantine {
   readonly #tables: PlacementTable;
   readonly #report: (key: ActorKey, reason: string, waitMs: number) => void;
-  /** Supposed killers that have run well since a host last died. Each is a sign that the others are harmless too. */
-  #acquittals = 0;
+  /** How many containers that were blamed for killing hosts have run well since a host last died. */
+  #cleared = 0;
 
   constructor(tables: PlacementTable, report: (key: ActorKey, reason: string, waitMs: number) => void) {
     this.#tables = tables;
@@ -32,57 +30,57 @@ export class Quarantine {
   }
 
   impose(key: ActorKey, failure: Failure, reason: string, now: number): void {
-    const { host, setbacks = 0, failedOn } = this.#tables.leases.get(key)!;
+    const { host, setbacks = 0 } = this.#tables.leaseOf(key);
     const { firstMs, factor, maxMs } = backoffs[failure];
     const waitMs = Math.min(maxMs, firstMs * factor ** setbacks);
     const kills = failure === 'host';
     const quarantine = { reason, kills, victim: kills ? host! : undefined, retryAt: now + waitMs };
     if (kills) {
-      this.#acquittals = 0;
-      // Or several killers would take one host after another.
+      this.#cleared = 0;
+      // The other killers wait too, or they would take down one host after another.
       for (const [other, { retryAt = 0 }] of this.#killers)
-        if (retryAt < now + firstMs) this.#amend(other, { retryAt: now + firstMs });
+        if (retryAt < now + firstMs) this.#reschedule(other, { retryAt: now + firstMs });
     }
-    this.#tables.lease(key, { host: null, quarantine, setbacks: setbacks + 1, failedOn });
+    this.#tables.changeLease(key, { type: 'quarantine', quarantine });
     this.#report(key, reason, waitMs);
   }
 
   /** Lets a quarantined container start afresh. */
   unquarantine(key: ActorKey): boolean {
     if (!this.#tables.quarantined.has(key)) return false;
-    this.#tables.lease(key, { host: null, wakeAt: 0 });
+    this.#tables.changeLease(key, { type: 'unquarantine' });
     return true;
   }
 
   /** Call it when a container has run through its probation. */
-  acquit(lease: LeaseRow): void {
-    if (isRetrial(lease)) this.#acquittals++;
+  notePassed({ strikes = 0 }: Lease): void {
+    if (strikes >= quarantineStrikes) this.#cleared++;
   }
 
   /**
-   * A host that has just started may have the mend. One that replaces a host which a container killed proves nothing,
+   * A host that has just started may have fixed code. One that replaces a host which a container killed proves nothing,
    * so killers are tried only if a host was stopped on purpose before it, as in a deploy.
    */
   welcome({ state }: Heartbeat): void {
     for (const [key, { kills, sawDrain }] of this.#tables.quarantined) {
-      if (!kills) this.#lift(key);
-      else if (sawDrain && state === 'Joining') this.#amend(key, { retryAt: 0 });
+      if (!kills) this.#tables.changeLease(key, { type: 'lift' });
+      else if (sawDrain && state === 'Joining') this.#reschedule(key, { retryAt: 0 });
     }
   }
 
   noteDrain(): void {
-    for (const [key, { sawDrain }] of this.#killers) if (!sawDrain) this.#amend(key, { sawDrain: true });
+    for (const [key, { sawDrain }] of this.#killers) if (!sawDrain) this.#reschedule(key, { sawDrain: true });
   }
 
   /** Retries those that are due. */
   review(now: number, workers: readonly Heartbeat[], isLively: (host: string) => boolean): void {
     for (const [key, { kills, victim, retryAt = 0 }] of this.#tables.quarantined) {
       if (victim !== undefined && isLively(victim)) this.unquarantine(key);
-      else if (!kills && retryAt <= now) this.#lift(key);
+      else if (!kills && retryAt <= now) this.#tables.changeLease(key, { type: 'lift' });
     }
     const killers = this.#killers;
-    if (killers.length === 0) this.#acquittals = 0;
-    const due = killers.filter(([, { retryAt = 0 }]) => retryAt <= now || this.#acquittals > 0).map(([key]) => key);
+    if (killers.length === 0) this.#cleared = 0;
+    const due = killers.filter(([, { retryAt = 0 }]) => retryAt <= now || this.#cleared > 0).map(([key]) => key);
     if (due.length > 0) this.#retry(due, workers);
   }
 
@@ -92,26 +90,20 @@ export class Quarantine {
 
   /** One at a time, on the host with the least to lose, and in groups that double for as long as none kills it. */
   #retry(due: ActorKey[], workers: readonly Heartbeat[]): void {
-    const { leases, owned, alarms } = this.#tables;
+    const tables = this.#tables;
     // Other suspects go first, so that a death has only one explanation.
-    if ([...owned, ...alarms.keys()].some((key) => leases.get(key)!.strikes)) return;
-    const held = ({ id }: Heartbeat): number => [...owned].filter((key) => leases.get(key)!.host === id).length;
+    if ([...tables.owned.keys(), ...tables.alarms.keys()].some((key) => tables.leaseOf(key).strikes)) return;
+    const held = ({ id }: Heartbeat): number => [...tables.owned.values()].filter(({ host }) => host === id).length;
     const [host] = workers.toSorted(
       (a, b) => a.clients - b.clients || Number(!!a.leading) - Number(!!b.leading) || held(a) - held(b),
     );
     if (!host) return;
-    const setbacksOf = (key: ActorKey): number => leases.get(key)!.setbacks ?? 1;
-    for (const key of due.sort((a, b) => setbacksOf(a) - setbacksOf(b)).slice(0, this.#acquittals + 1))
-      this.#tables.lease(key, { host: host.id, strikes: quarantineStrikes, setbacks: setbacksOf(key) });
+    const setbacksOf = (key: ActorKey): number => tables.leaseOf(key).setbacks ?? 1;
+    for (const key of due.sort((a, b) => setbacksOf(a) - setbacksOf(b)).slice(0, this.#cleared + 1))
+      tables.changeLease(key, { type: 'retry', host: host.id, strikes: quarantineStrikes });
   }
 
-  #lift(key: ActorKey): void {
-    const { setbacks, failedOn } = this.#tables.leases.get(key)!;
-    this.#tables.lease(key, { host: null, wakeAt: 0, setbacks, failedOn });
-  }
-
-  #amend(key: ActorKey, change: Partial<QuarantineRow>): void {
-    const lease = this.#tables.leases.get(key)!;
-    this.#tables.amend(key, { ...lease, quarantine: { ...lease.quarantine!, ...change } });
+  #reschedule(key: ActorKey, change: Partial<QuarantineRow>): void {
+    this.#tables.changeLease(key, { type: 'reschedule', change });
   }
 }

@@ -8,6 +8,7 @@ import { type Location, resolveIn } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { type DoorRow, facesOf } from './doors.ts';
 import { type Face, farFace, nearFace, placePortal, type Portal } from './face.ts';
+import { type Lease, leaseFromRow } from './lease.ts';
 import type { Place } from './place.ts';
 import type { LeaseRow, PlaceRow, ScopeRow } from './rows.ts';
 
@@ -34,6 +35,7 @@ export class PlacementView {
   readonly #world: WorldModel;
   readonly #image: Image = new Map();
   readonly #byKey = new Map<ActorKey, Place>();
+  readonly #leases = new Map<ActorKey, Lease>();
   readonly #byId = new Map<string, Place>();
   readonly #scopes = new Map<string, ScopeEntry>();
   /** The door rows of each container's portals. */
@@ -47,8 +49,8 @@ export class PlacementView {
     return this.#byKey;
   }
 
-  get leases(): ReadonlyMap<ActorKey, LeaseRow> {
-    return this.#table('leases');
+  get leases(): ReadonlyMap<ActorKey, Lease> {
+    return this.#leases;
   }
 
   get instances(): ReadonlyMap<string, ScopeRow> {
@@ -70,7 +72,10 @@ export class PlacementView {
       const [table, key, value] = row as readonly [string, string, unknown];
       if (!diff(this.#table(table).get(key), value)) continue;
       applyRows(this.#image, [row]);
-      if (table === 'leases') change.leases.add(key);
+      if (table === 'leases') {
+        this.#leases.set(key, leaseFromRow(value as LeaseRow));
+        change.leases.add(key);
+      }
       if (table === 'scopes') change.scopes.add(key);
       if (table === 'places') this.#addPlace(key, value as PlaceRow, change);
       if (table === 'doors') {
@@ -158,7 +163,7 @@ export class PlacementView {
     const model = row.template
       ? this.#world.templates.get(row.template)?.get(row.part!)
       : this.#world.containers.get(id);
-    const portals: Place['portals'][number][] = [];
+    const portals: Portal[] = [];
     const place: Place = {
       key,
       id,

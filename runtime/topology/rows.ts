@@ -13,6 +13,7 @@ export interface PlaceRow extends Box {
   readonly removed?: boolean;
 }
 
+/** A `Lease` as it is stored and sent. */
 export interface LeaseRow {
   /** The owner, or null while the container is unloaded or quarantined. */
   readonly host: string | null;
@@ -23,7 +24,7 @@ export interface LeaseRow {
   readonly wakeAt?: number;
   /** Owners in a row that died before it had run for a while. */
   readonly strikes?: number;
-  /** How often it has been set aside since it last ran for a while. Each time, the next try is given longer. */
+  /** How often it has been quarantined or has stalled since it last ran for a while. Each time, the next try is given longer. */
   readonly setbacks?: number;
   /** The hosts that could not load its content since then. */
   readonly failedOn?: readonly string[];
@@ -32,6 +33,7 @@ export interface LeaseRow {
 
 export interface QuarantineRow {
   readonly reason: string;
+  /** It is blamed for the deaths of its hosts. */
   readonly kills: boolean;
   /** The last host that it is blamed for. If that turns out to be alive, the network was at fault. */
   readonly victim?: string;
