@@ -5,8 +5,9 @@
 //   the rest  its news in MessagePack, if it has any
 
 import type { News, Packet, PacketHeader, TrackSource } from '../../runtime/replication/packet.ts';
+import { assemble } from './assemble.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
-import { packBriefly, unpack } from './pack.ts';
+import { unpack } from './pack.ts';
 import { checkSlot } from './shape.ts';
 import { TrackReader, type TrackWriter } from './tracks.ts';
 
@@ -19,12 +20,7 @@ export function encodePacket(header: PacketHeader, tracks: TrackWriter, news: Ne
   out.unsigned(header.generation);
   out.unsigned(header.number);
   out.unsigned(header.tick);
-  out.unsigned(tracks.out.length);
-  const packed = news && packBriefly(news);
-  const bytes = Buffer.allocUnsafe(out.length + tracks.out.length + (packed ? packed.length : 0));
-  const end = tracks.out.copyTo(bytes, out.copyTo(bytes, 0));
-  if (packed) bytes.set(packed, end);
-  return bytes;
+  return assemble(out, tracks.out, news);
 }
 
 /** Its news is decoded only if it is wanted, since every watcher gets the snapshots that one of them asks for. */
