@@ -1,8 +1,9 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { limits } from 'seamline';
 import { expect, test } from 'vitest';
 import { checkout, linkedProject, run, tsc } from '../support/shell.ts';
+import { tempFolder } from '../support/temp-folder.ts';
 
 const read = (...path) => readFileSync(join(checkout, ...path), 'utf8');
 
@@ -115,4 +116,38 @@ test('the reference has every exported limit, error code and close reason', () =
       'Unreachable',
     ].sort(),
   );
+});
+
+test('every relative link in the packed pages leads to a packed file, and to a heading that it has', async () => {
+  // npm would run `prepare` in the checkout, so it is asked about a copy that has no scripts.
+  const root = tempFolder();
+  const manifest = JSON.parse(read('package.json'));
+  for (const part of [...manifest.files.filter((name) => name !== 'dist'), 'README.md', 'LICENSE']) {
+    cpSync(join(checkout, part), join(root, part), { recursive: true });
+  }
+  writeFileSync(join(root, 'package.json'), JSON.stringify({ ...manifest, scripts: undefined }));
+  const [{ files }] = JSON.parse(await run(root, 'npm', 'pack', '--dry-run', '--json', '--silent'));
+  const packed = files.map(({ path }) => path);
+
+  const prose = (page) => read(page).replaceAll(/^```[^]*?^```$/gm, '');
+  const anchorsOf = (page) =>
+    [...prose(page).matchAll(/^#+ (.*)$/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replaceAll(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const links = packed
+    .filter((path) => path.endsWith('.md'))
+    .flatMap((page) =>
+      [...prose(page).matchAll(/\]\((?!\w+:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, path, anchor]) => ({
+        page,
+        target: path ? join(dirname(page), path) : page,
+        anchor,
+      })),
+    );
+  expect(links).toContainEqual({ page: 'docs/traps.md', target: 'docs/entities.md', anchor: 'keyed-entities' });
+  expect(
+    links.filter(({ target, anchor }) => !packed.includes(target) || (anchor && !anchorsOf(target).includes(anchor))),
+  ).toEqual([]);
 });
