@@ -1,6 +1,7 @@
 import type { Actor, AnyActorRef } from 'xstate';
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
+import { assert } from '../../runtime/base/assert.ts';
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
 import type { News } from '../../runtime/replication/packet.ts';
@@ -14,7 +15,7 @@ import { StoreFailure } from '../../transport/store/store.ts';
 import type { Environment, Journals, MeshView, Messaging } from '../shared/host-context.ts';
 import { storedTime } from '../shared/stored-time.ts';
 import { Cleanup } from '../shared/topic.ts';
-import { containerMachine } from './container-machine.ts';
+import { containerMachine, type Outcome } from './container-machine.ts';
 import type { Content } from './content.ts';
 import { LoadedContainer, type LoadedContext } from './loaded-container.ts';
 import { type PublisherContext, StreamPublisher } from './stream-publisher.ts';
@@ -23,23 +24,23 @@ export type ContainerContext = LoadedContext &
   PublisherContext &
   Pick<Environment & Messaging & Journals & MeshView, 'guard' | 'listenAs' | 'send' | 'journal' | 'detector'>;
 
-export type DrainReason = 'move' | 'stop' | 'unload' | 'retire';
-
 /** What an awake entity is taken to cost, in ms a second, where the clock measures nothing, as a virtual one does. */
 const nominalCostMs = 0.002;
 /** How long content may take to load. It doubles with each try, so that a loader which is only slow gets through. */
 const contentLimit = { firstMs: 30_000, maxMs: 480_000 };
 
-/** What a container does in each of its machine's states, for one spell of ownership. */
+function faultOf(error: unknown): 'refused' | 'broken' | 'crashed' {
+  if (error instanceof StoreFailure) return 'refused';
+  return error instanceof SeamlineError && error.code === 'StoredData' ? 'broken' : 'crashed';
+}
+
+/** What a container does in each of its machine's states, for the length of one lease. */
 export class ContainerWork {
   readonly place: Place;
   readonly epoch: number;
   readonly isPlannedMove: boolean;
   readonly contentLimitMs: number;
   readonly actor: Actor<typeof containerMachine>;
-  /** Set when it ends: what to tell the coordinator, if anything. */
-  returned: Return | undefined;
-  wasFenced = false;
   readonly #context: ContainerContext;
   readonly #content: Content;
   readonly #journal: Journal;
@@ -47,10 +48,7 @@ export class ContainerWork {
   readonly #cleanup = new Cleanup();
   #loaded: LoadedContainer | undefined;
   #preparing: News['preparing'];
-  #reason: DrainReason | undefined;
   #spentMs = 0;
-  /** Its machine's state within Running, while it is there. Each tick needs it, and a snapshot is slow to reach. */
-  #activity: unknown;
 
   constructor(context: ContainerContext, place: Place, lease: LeaseRow, content: Content) {
     this.place = place;
@@ -62,14 +60,29 @@ export class ContainerWork {
     this.#journal = context.journal(place.key);
     this.#stream = new StreamPublisher(context, place.key);
     this.actor = context.createChild(containerMachine, this.#address, { work: this });
-    this.actor.subscribe({
-      next: ({ value }) => (this.#activity = (value as { Running?: unknown }).Running),
-      error: (error) => this.close(error),
-    });
+    this.actor.subscribe({ error: (error) => this.close({ error }) });
   }
 
   get isRunning(): boolean {
-    return this.#activity !== undefined;
+    return this.#runningState !== undefined;
+  }
+
+  get wasFenced(): boolean {
+    return this.#outcome.error instanceof Fenced;
+  }
+
+  /** Once it has ended: what to tell the coordinator, if anything. */
+  get returned(): Return | undefined {
+    const { reason, error } = this.#outcome;
+    const lease = { key: this.place.key, epoch: this.epoch };
+    if (error instanceof Fenced)
+      return error.epoch === undefined ? undefined : { ...lease, reason: 'outranked', by: error.epoch };
+    if (error !== undefined) return { ...lease, reason: faultOf(error), message: messageOf(error) };
+    if (reason === 'stuck') return { ...lease, reason };
+    if (reason === undefined || reason === 'move') return undefined;
+    const nextTimerAt = this.sim?.timers.nextAt ?? Infinity;
+    const wakeAt = reason === 'stop' ? 0 : reason === 'unload' && nextTimerAt < Infinity ? nextTimerAt : undefined;
+    return { ...lease, reason: 'released', wakeAt };
   }
 
   get dueAt(): number {
@@ -100,10 +113,6 @@ export class ContainerWork {
 
   toJSON(): object {
     return { epoch: this.epoch, entities: this.#loaded?.sim.entities.byId.size ?? 0 };
-  }
-
-  isFence(error: unknown): boolean {
-    return error instanceof Fenced;
   }
 
   listen(): void {
@@ -153,7 +162,6 @@ export class ContainerWork {
     const limit = `loadContent has not succeeded in ${this.contentLimitMs / 1000} s`;
     this.#context.report('error', this.#address, `${limit}. It is tried again, on another host if there is one.`);
     this.#content.abandon(this.place);
-    this.returned = { key: this.place.key, epoch: this.epoch, reason: 'stuck' };
   }
 
   async restore(): Promise<void> {
@@ -208,42 +216,24 @@ export class ContainerWork {
     this.#guarded(() => this.#loaded!.sim.channel.resend(key));
   }
 
-  noteReason(reason: DrainReason): void {
-    this.#reason = reason;
-  }
-
-  release(): Promise<void> {
-    return this.#loaded!.release(this.#reason === 'retire');
+  release(isRetired: boolean): Promise<void> {
+    return this.#loaded!.release(isRetired);
   }
 
   lost(error: unknown): void {
     if (this.actor.getSnapshot().status === 'active') this.actor.send({ type: 'lost', error });
   }
 
-  /** With no error and no reason noted, it was fenced by news of a higher epoch. */
-  close(error: unknown): void {
-    const { key } = this.place;
-    const { epoch } = this;
-    this.#activity = undefined;
+  close({ reason, error }: Outcome): void {
     this.#cleanup.run();
     this.#journal.close();
     this.#context.guard(`Stopping ${this.#address}`, () => this.#loaded?.halt());
-    if (error instanceof Fenced) {
-      this.wasFenced = true;
-      if (error.epoch !== undefined) this.returned = { key, epoch, reason: 'outranked', by: error.epoch };
-    } else if (error !== undefined) {
-      const isBroken = error instanceof SeamlineError && error.code === 'StoredData';
-      const reason = error instanceof StoreFailure ? 'refused' : isBroken ? 'broken' : 'crashed';
-      const message = messageOf(error);
-      this.#context.report(
-        'error',
-        this.#address,
-        `It has stopped: ${message}`,
-        reason === 'crashed' ? error : undefined,
-      );
-      this.returned = { key, epoch, reason, message };
-    } else if (this.#reason) {
-      this.#handBack(this.#reason);
+    if (error === undefined && reason !== undefined && reason !== 'stuck') {
+      if (this.#loaded?.isReleased) this.#loaded.closeStream();
+      this.#context.send(this.place.key, { type: 'yielded', epoch: this.epoch });
+    } else if (error !== undefined && !(error instanceof Fenced)) {
+      const cause = faultOf(error) === 'crashed' ? error : undefined;
+      this.#context.report('error', this.#address, `It has stopped: ${messageOf(error)}`, cause);
     }
     // A handler or a tick that is still on the stack may yet touch the physics world.
     this.#context.clock.soon(() => this.#loaded?.sim.free());
@@ -253,19 +243,23 @@ export class ContainerWork {
     return address('container', this.place.id);
   }
 
-  #isStepping(): boolean {
-    if (this.#activity !== 'Stepping' && !this.#loaded!.isIdle) this.actor.send({ type: 'used' });
-    return this.#activity === 'Stepping';
+  /** The machine's state within Running. It is read on each tick, where `matches` would be too slow. */
+  get #runningState(): unknown {
+    const { status, value } = this.actor.getSnapshot();
+    return status === 'active' ? (value as { Running?: unknown }).Running : undefined;
   }
 
-  #handBack(reason: DrainReason): void {
-    const { key } = this.place;
-    const nextTimerAt = this.#loaded?.sim.timers.nextAt ?? Infinity;
-    if (this.#loaded?.isReleased) this.#loaded.closeStream();
-    this.#context.send(key, { type: 'yielded', epoch: this.epoch });
-    if (reason === 'move') return;
-    const wakeAt = reason === 'stop' ? 0 : reason === 'unload' && nextTimerAt < Infinity ? nextTimerAt : undefined;
-    this.returned = { key, epoch: this.epoch, reason: 'released', wakeAt };
+  /** An action that throws ends the machine where it is, with the error outside its context. */
+  get #outcome(): Outcome {
+    const { status, error, context } = this.actor.getSnapshot();
+    return status === 'error' ? { error } : context;
+  }
+
+  #isStepping(): boolean {
+    if (this.#runningState === 'Stepping') return true;
+    assert(this.isRunning, 'a container is ticked only while it is running');
+    if (!this.#loaded!.isIdle) this.actor.send({ type: 'used' });
+    return this.#runningState === 'Stepping';
   }
 
   #prepare(preparing: News['preparing']): void {

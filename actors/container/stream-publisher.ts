@@ -24,7 +24,7 @@ const tracks = new TrackWriter();
 /** A container's numbered stream, and the hosts that watch it. */
 export class StreamPublisher implements TrackSink {
   generation = 0;
-  /** A watcher holds the container loaded. */
+  /** Some watcher holds the container loaded. */
   isKept = false;
   readonly #context: PublisherContext;
   readonly #subject: string;
@@ -36,7 +36,7 @@ export class StreamPublisher implements TrackSink {
   #local: LocalPacket | undefined;
   #hasTracks = false;
   #number = 0;
-  #owes: 'nothing' | 'packet' | 'snapshot' = 'nothing';
+  #pending: 'nothing' | 'packet' | 'snapshot' = 'nothing';
   #trailAt = Infinity;
   #wasMoving = false;
   #wasRefusing = false;
@@ -52,7 +52,7 @@ export class StreamPublisher implements TrackSink {
 
   /** When `flush` next has something to send, if the container stays as it is. */
   get dueAt(): number {
-    return this.#owes !== 'nothing' || this.#wasRefusing ? 0 : this.#trailAt;
+    return this.#pending !== 'nothing' || this.#wasRefusing ? 0 : this.#trailAt;
   }
 
   watch({ host, interest, needsSnapshot }: Watch): void {
@@ -62,8 +62,8 @@ export class StreamPublisher implements TrackSink {
     this.#count();
     // Nothing was sent while nobody watched, so a watcher that was forgotten is out of date without knowing it.
     if (isFirst) this.#number++;
-    if (needsSnapshot || isFirst) this.#owes = 'snapshot';
-    else if (this.#owes === 'nothing') this.#owes = 'packet';
+    if (needsSnapshot || isFirst) this.#pending = 'snapshot';
+    else if (this.#pending === 'nothing') this.#pending = 'packet';
   }
 
   forgetAbsent(): void {
@@ -81,7 +81,7 @@ export class StreamPublisher implements TrackSink {
     const { publisher, tick } = sim;
     if (!this.#isWatchedHere && !this.#isWatchedElsewhere) {
       publisher.changes(tick, undefined);
-      this.#owes = 'nothing';
+      this.#pending = 'nothing';
       this.#trailAt = Infinity;
       this.#wasRefusing = false;
       return;
@@ -91,16 +91,16 @@ export class StreamPublisher implements TrackSink {
     const news = publisher.changes(tick, this.#begin(tick));
     const isEventful =
       publisher.moving || this.#wasMoving || refusing !== this.#wasRefusing || this.#hasTracks || news !== undefined;
-    if (wasTracking && (isEventful || this.#owes !== 'nothing' || now >= this.#trailAt || type === 'closed')) {
+    if (wasTracking && (isEventful || this.#pending !== 'nothing' || now >= this.#trailAt || type === 'closed')) {
       this.#number++;
       this.#send(type, publisher.moving, refusing, news);
       this.#trailAt = isEventful ? now + trailMs : Infinity;
     }
-    if ((this.#owes === 'snapshot' || !wasTracking) && type === 'changes') {
+    if ((this.#pending === 'snapshot' || !wasTracking) && type === 'changes') {
       const entered = publisher.snapshot(tick, this.#begin(tick));
       this.#send('snapshot', publisher.moving, refusing, { entered, links: sim.portals.all });
     }
-    this.#owes = 'nothing';
+    this.#pending = 'nothing';
     this.#wasMoving = publisher.moving;
     this.#wasRefusing = refusing;
   }

@@ -105,7 +105,7 @@ export class Connection implements SocketListener, PlayerConnection {
 
   close(reason: CloseReason, message: string): void {
     if (!this.isOpen) return;
-    // A socket that cannot take its last word must still be closed.
+    // A socket that cannot take the `bye` notice must still be closed.
     attempt(() => this.notify({ type: 'bye', reason, message }));
     this.#socket.close();
     this.#context.meter.closed?.(reason);

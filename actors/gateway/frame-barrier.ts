@@ -8,7 +8,7 @@ type Context = Pick<
   'game' | 'clock' | 'meter' | 'loop' | 'replicas' | 'subscriptions'
 >;
 
-/** A frame that has waited this long for a stream goes at the next tick. A client keeps about as much in hand. */
+/** A frame that has waited this long for a stream goes at the next tick. A client buffers about as much. */
 const patienceMs = 90;
 
 interface Frame {

@@ -17,12 +17,12 @@ import { issueGuestToken, readGuestToken } from './guest-token.ts';
 export type GatewayContext = SessionContext & Pick<Messaging, 'listen'>;
 
 const pollMs = 100;
-/** A tick's timer is never exact, and tending should not wait for the next one on that account. */
+/** A tick's timer is never exact, and a poll should not wait for the next one on that account. */
 const earlyMs = 5;
 
 type Identified = Pick<Login, 'identity' | 'token'> | { readonly fault: string; readonly reason?: CloseReason };
 
-/** One whose `work` throws is closed, and the rest, and the tick, go on. */
+/** If `work` throws, only that connection or session is closed, and the tick goes on. */
 function serve<T extends Connection | SessionWork>(one: T, work: (one: T) => void): void {
   try {
     work(one);
@@ -43,7 +43,7 @@ export class Gateway {
   readonly #cleanup = new Cleanup();
   readonly #barrier: FrameBarrier;
   #isAdmitting = false;
-  #isStranded = false;
+  #isCutOff = false;
   #pollAt = 0;
   #acceptedAt = 0;
 
@@ -89,7 +89,7 @@ export class Gateway {
       (hello) => void this.#greet(connection, hello, began).catch((error) => connection.fail(error)),
       () => this.#connections.delete(connection),
     );
-    if (!this.#isAdmitting || this.#isStranded) connection.close('Moved', 'This gateway is not serving.');
+    if (!this.#isAdmitting || this.#isCutOff) connection.close('Moved', 'This gateway is not serving.');
     else if (this.#connections.size >= maxClients)
       connection.close('Busy', `This gateway has its limit of ${maxClients} clients.`);
     else this.#connections.add(connection);
@@ -123,7 +123,7 @@ export class Gateway {
 
   /** While its host is cut off from the mesh, no command could be answered, so clients are sent to other gateways. */
   strand(isStranded: boolean): void {
-    this.#isStranded = isStranded;
+    this.#isCutOff = isStranded;
     if (!isStranded) return;
     for (const connection of this.#connections) connection.close('Moved', 'This gateway has lost the mesh.');
   }

@@ -42,7 +42,7 @@ export const linkMachine = setup({
       progress,
       error: null,
     })),
-    note: assign(({ event }, { isLate }: { isLate: boolean }) => {
+    keepReadiness: assign(({ event }, { isLate }: { isLate: boolean }) => {
       if (event.type !== 'checked') return {};
       return {
         wait: event.wait,
@@ -72,7 +72,7 @@ export const linkMachine = setup({
           on: {
             checked: [
               { guard: 'isReady', target: '#link.Open' },
-              { actions: { type: 'note', params: { isLate: false } } },
+              { actions: { type: 'keepReadiness', params: { isLate: false } } },
             ],
           },
           after: { [overdueSeconds * 1000]: 'Overdue' },
@@ -81,7 +81,7 @@ export const linkMachine = setup({
           on: {
             checked: [
               { guard: 'isReady', target: '#link.Open' },
-              { actions: { type: 'note', params: { isLate: true } } },
+              { actions: { type: 'keepReadiness', params: { isLate: true } } },
             ],
           },
         },
@@ -97,7 +97,7 @@ export const linkMachine = setup({
           on: {
             checked: [
               { guard: 'isFarAway', target: 'FarSideAway' },
-              { actions: { type: 'note', params: { isLate: false } } },
+              { actions: { type: 'keepReadiness', params: { isLate: false } } },
             ],
           },
         },

@@ -20,14 +20,14 @@ const keepAliveMs = 900;
 const repeatMs = 200;
 /** An input sent as the pawn changes container is lost with it, so the last few are sent again, if small. */
 const inputsKept = 8;
-/** Of commands that are not answered. A client keeps to a fraction of it. */
+/** The limit for unanswered commands. Seamline's client keeps to a fraction of it. */
 const maxCommandBytes = 1024 * 1024;
-/** Of announcements that wait for the welcome. */
+/** The limit for announcements that wait for the welcome. */
 const maxEarlyBytes = 1024 * 1024;
 /** A welcome waits for the streams around the pawn, but not for one that is down. */
 const viewWaitMs = 500;
 
-interface Ticket {
+interface Credentials {
   readonly pawn: string;
   readonly login: number;
   readonly client: string;
@@ -38,7 +38,7 @@ export class PlayerController implements ConnectionListener {
   readonly connection: PlayerConnection;
   readonly #context: ControllerContext;
   readonly #login: Login;
-  readonly #ticket: Ticket;
+  readonly #credentials: Credentials;
   readonly #reportedAt: () => ActorKey | undefined;
   readonly #tell: (type: 'logout' | 'disconnected') => void;
   readonly #viewer: Viewer;
@@ -47,32 +47,34 @@ export class PlayerController implements ConnectionListener {
   readonly #commands: CommandQueue;
   #inputCount = 0;
   #replica: Replica | undefined;
+  /** As it was last sent. */
   #presence: Play['presence'] = 'connected';
   #repeatAt = 0;
   #seenAt: number | undefined;
   #isWelcome = false;
+  #isLeaving = false;
   /** From before the welcome, such as those that the pawn's `login` made. */
   readonly #announcements: Uint8Array[] = [];
   #announcedBytes = 0;
 
-  /** `reportedAt` gives the pawn's container by the session's directory, for when no stream here has it. */
+  /** `reportedAt` gives the pawn's container by its last location update, for when no stream here has it. */
   constructor(
     context: ControllerContext,
     login: Login,
-    ticket: Ticket,
+    credentials: Credentials,
     reportedAt: () => ActorKey | undefined,
     tell: (type: 'logout' | 'disconnected') => void,
   ) {
     this.connection = login.connection;
     this.#context = context;
     this.#login = login;
-    this.#ticket = ticket;
+    this.#credentials = credentials;
     this.#reportedAt = reportedAt;
     this.#tell = tell;
     this.#commands = new CommandQueue(login.confirmed);
-    this.#viewer = new Viewer(context, ticket.pawn, login.identity, login.connection);
-    this.#warming = new Warming(context, ticket.pawn, ticket.login, login.connection, this.#viewer);
-    context.replicas.followed.add(ticket.pawn);
+    this.#viewer = new Viewer(context, credentials.pawn, login.identity, login.connection);
+    this.#warming = new Warming(context, credentials.pawn, credentials.login, login.connection, this.#viewer);
+    context.replicas.followed.add(credentials.pawn);
     login.connection.listener = this;
     this.#viewer.seek(this.#targets());
   }
@@ -98,7 +100,7 @@ export class PlayerController implements ConnectionListener {
       identity,
       token,
       began,
-      pawn: this.#ticket.pawn,
+      pawn: this.#credentials.pawn,
       tickRate: this.#context.game.world.tickRate,
     });
     for (const notice of this.#announcements.splice(0)) this.connection.send(notice);
@@ -107,7 +109,8 @@ export class PlayerController implements ConnectionListener {
   /** Call it before each frame. A new replica means a new container or a new owner, which may have missed things. */
   follow(): void {
     const known = this.#replica;
-    const replica = known && known.slot >= 0 && !known.gone ? known : this.#context.replicas.find(this.#ticket.pawn);
+    const replica =
+      known && known.slot >= 0 && !known.gone ? known : this.#context.replicas.find(this.#credentials.pawn);
     const isNew = replica !== this.#replica;
     this.#replica = replica;
     if (isNew || replica?.isLost) this.#viewer.seek(this.#targets());
@@ -120,9 +123,14 @@ export class PlayerController implements ConnectionListener {
     this.#warming.advance();
   }
 
-  poll(now: number, presence: 'connected' | 'leaving'): void {
+  /** The pawn's container is told at the next poll. */
+  setLeaving(isLeaving: boolean): void {
+    this.#isLeaving = isLeaving;
+  }
+
+  poll(now: number): void {
     const before = this.#presence;
-    this.#presence = presence === 'connected' && this.connection.isStalled(now) ? 'away' : presence;
+    this.#presence = this.#isLeaving ? 'leaving' : this.connection.isStalled(now) ? 'away' : 'connected';
     if (!this.hasPawn) this.#viewer.seek(this.#targets());
     if (now >= this.#repeatAt || before !== this.#presence) this.#repeat();
     this.#warming.poll(now);
@@ -143,7 +151,7 @@ export class PlayerController implements ConnectionListener {
 
   hear(signal: Extract<Signal, { type: 'done' | 'lost' | 'warm' }>): void {
     if (signal.type === 'warm') return this.#warming.asked(signal);
-    if (signal.client !== this.#ticket.client) return;
+    if (signal.client !== this.#credentials.client) return;
     if (signal.type === 'done') {
       const outcomes = this.#commands.settle(signal.outcomes);
       if (outcomes.length > 0) this.connection.notify({ type: 'done', outcomes });
@@ -167,11 +175,11 @@ export class PlayerController implements ConnectionListener {
     while (this.#announcedBytes > maxEarlyBytes) this.#announcedBytes -= this.#announcements.shift()!.length;
   }
 
-  leave(): void {
+  close(): void {
     if (this.#presence === 'connected') this.#presence = 'away';
     this.#play({});
     this.connection.listener = undefined;
-    this.#context.replicas.followed.delete(this.#ticket.pawn);
+    this.#context.replicas.followed.delete(this.#credentials.pawn);
     this.#viewer.close();
   }
 
@@ -222,7 +230,7 @@ export class PlayerController implements ConnectionListener {
   }
 
   #play({ inputs, commands }: Pick<Play, 'inputs' | 'commands'>): void {
-    const { pawn: id, login, client } = this.#ticket;
+    const { pawn: id, login, client } = this.#credentials;
     const { confirmed, answered, writtenOff } = this.#commands;
     const [target] = this.#targets();
     if (target)

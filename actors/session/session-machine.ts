@@ -24,9 +24,11 @@ export const sessionMachine = setup({
   },
   actions: {
     logIn: ({ context }) => context.work.logIn(),
-    place: ({ context }) => context.work.place(),
+    startPlacing: ({ context }) => context.work.startPlacing(),
     welcome: ({ context }) => context.work.welcome(),
-    dismiss: ({ context }) => context.work.dismiss(),
+    startLeaving: ({ context }) => context.work.startLeaving(),
+    startLingering: ({ context }) => context.work.startLingering(),
+    endActivity: ({ context }) => context.work.endActivity(),
     close: ({ context, event }) => context.work.close(event),
   },
   delays: { reconnect: ({ context }) => context.work.reconnectMs },
@@ -38,8 +40,8 @@ export const sessionMachine = setup({
   on: {
     connected: '.Joining.LoggingIn',
     drain: '.Closing',
-    fenced: { target: '.Closed', actions: 'close' },
-    lost: { target: '.Closed', actions: 'close' },
+    fenced: '.Closed',
+    lost: '.Closed',
   },
   states: {
     Joining: {
@@ -50,7 +52,7 @@ export const sessionMachine = setup({
             src: 'claim',
             input,
             onDone: [{ guard: 'hasLogin', target: 'LoggingIn' }, '#session.Offline'],
-            onError: { target: '#session.Closed', actions: 'close' },
+            onError: '#session.Closed',
           },
           on: { connected: {} },
         },
@@ -59,7 +61,8 @@ export const sessionMachine = setup({
           on: { loggedIn: 'Placing', disconnected: 'Abandoned', connected: { target: 'LoggingIn', reenter: true } },
         },
         Placing: {
-          entry: 'place',
+          entry: 'startPlacing',
+          exit: 'endActivity',
           on: { embodied: '#session.Playing', disconnected: 'Abandoned', logout: '#session.Leaving' },
         },
         Abandoned: { always: [{ guard: 'isPawnHere', target: '#session.Offline' }, '#session.Reconnecting'] },
@@ -67,17 +70,22 @@ export const sessionMachine = setup({
     },
     Playing: {
       entry: 'welcome',
-      // A pawn that comes home under a player who is still here was evicted, or given up on, and goes back in.
+      // A pawn that returns to the session while its player is connected was evicted, or given up on, and goes back in.
       on: { disconnected: 'Reconnecting', logout: 'Leaving', returned: 'Joining.Placing' },
     },
     Reconnecting: { on: { returned: 'Offline' }, after: { reconnect: 'Leaving' } },
-    Leaving: { always: { guard: 'isPawnHere', target: 'Offline' }, on: { returned: 'Offline' } },
-    Offline: { entry: 'dismiss', on: { idle: { target: 'Closed', actions: 'close' } } },
+    Leaving: {
+      entry: 'startLeaving',
+      exit: 'endActivity',
+      always: { guard: 'isPawnHere', target: 'Offline' },
+      on: { returned: 'Offline' },
+    },
+    Offline: { entry: 'startLingering', exit: 'endActivity', on: { idle: 'Closed' } },
     Closing: {
-      invoke: { src: 'flush', input, onDone: { target: 'Closed', actions: 'close' } },
+      invoke: { src: 'flush', input, onDone: 'Closed' },
       on: { connected: {}, drain: {} },
     },
-    /** No longer on this host. Its journal has all that it was. */
-    Closed: { type: 'final' },
+    /** No longer on this host. Its state is all in its journal. */
+    Closed: { type: 'final', entry: 'close' },
   },
 });

@@ -1,36 +1,36 @@
 import type { Actor } from 'xstate';
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
-import { failure, messageOf } from '../../runtime/base/error.ts';
-import { Ledger, type Table } from '../../runtime/durable/ledger.ts';
-import { askAtHome } from '../../runtime/session/requests.ts';
-import { type Landing, SessionState } from '../../runtime/session/session-state.ts';
-import { unknownMessage } from '../../runtime/simulation/requests.ts';
-import type { Answer, Ask, Signal } from '../../runtime/simulation/signal.ts';
+import { assert } from '../../runtime/base/assert.ts';
+import { messageOf } from '../../runtime/base/error.ts';
+import type { Signal } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
-import { Committer } from '../shared/committer.ts';
 import type { Environment, Journals, MeshView, Messaging } from '../shared/host-context.ts';
-import { reply } from '../shared/reply.ts';
-import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
-import { Cleanup } from '../shared/topic.ts';
-import type { PlayerConnection } from './player-connection.ts';
+import { LoadedSession, type LoadedContext } from './loaded-session.ts';
 import { isOutdated, type Login, type Start, startAfter } from './login.ts';
+import { PawnPlacer } from './pawn-placer.ts';
+import type { PlayerConnection } from './player-connection.ts';
 import { type ControllerContext, PlayerController } from './player-controller.ts';
 import { type SessionEvent, sessionMachine } from './session-machine.ts';
 
-export type SessionContext = ControllerContext &
-  Pick<
-    Environment & Messaging & Journals & MeshView,
-    'options' | 'random' | 'createChild' | 'channelPorts' | 'publish' | 'listenAs' | 'journal' | 'time'
-  >;
+export type SessionContext = LoadedContext &
+  ControllerContext &
+  Pick<Environment & Messaging & Journals & MeshView, 'createChild' | 'listenAs' | 'journal' | 'time'>;
 
 /** An offline session stays loaded this long after its last mail. */
 const lingerMs = 5000;
-/** A pawn whose container does not come up in this time goes to the game's starting point. */
-const landingMs = 15_000;
-const doubtMs = 1500;
+/** How long a pawn may be out of sight before the session checks that it has not been fenced. */
+const fenceCheckMs = { connected: 1500, disconnected: 7500 };
 const replaced = 'The same player has connected from somewhere else.';
+
+/** Work that a state starts on entry, and that goes on until its exit. */
+interface Activity {
+  poll(now: number): void;
+  frame?(now: number): void;
+  recheck?(): void;
+  stop?(): void;
+}
 
 /** What a session does in each of its machine's states. */
 export class SessionWork {
@@ -39,20 +39,14 @@ export class SessionWork {
   readonly #key: ActorKey;
   readonly #journal: Journal;
   readonly #ended: (unserved: Login | undefined) => void;
-  readonly #cleanup = new Cleanup();
-  readonly #landingWatch: SubscriptionSet;
-  #ledger: Ledger | undefined;
-  #home: SessionState | undefined;
-  #starts: Table<'latest', Start> | undefined;
-  #committer: Committer | undefined;
-  /** A login that is not committed yet, and then the seat that it became. */
+  readonly #placer: PawnPlacer;
+  #stopListening: (() => void) | undefined;
+  #loaded: LoadedSession | undefined;
+  /** A login that is not committed yet. Once it is, it becomes the controller. */
   #login: Login | undefined;
   #controller: PlayerController | undefined;
-  #landing: (Landing & { readonly since: number }) | undefined;
-  #busyAt = 0;
-  #sureAt = 0;
-  /** The machine's innermost state. Each frame needs it, and a snapshot is slow to reach. */
-  #state = '';
+  #activity: Activity | undefined;
+  #unfencedAt = 0;
 
   /** `ended` is given a login that came too late for this activation. */
   constructor(
@@ -66,12 +60,9 @@ export class SessionWork {
     this.#login = login;
     this.#ended = ended;
     this.#journal = context.journal(key);
-    this.#landingWatch = context.subscriptions.list();
+    this.#placer = new PawnPlacer(context);
     this.actor = context.createChild(sessionMachine, address('session', login?.identity ?? key), { work: this });
-    this.actor.subscribe({
-      next: ({ value }) => (this.#state = typeof value === 'string' ? value : value.Joining),
-      error: (error) => this.close({ type: 'lost', error }),
-    });
+    this.actor.subscribe({ error: (error) => this.close({ type: 'lost', error }) });
   }
 
   get hasLogin(): boolean {
@@ -79,7 +70,7 @@ export class SessionWork {
   }
 
   get isPawnHere(): boolean {
-    return !this.#home?.account || this.#home.isPawnHere;
+    return !this.#loaded?.state.account || this.#loaded.state.isPawnHere;
   }
 
   get reconnectMs(): number {
@@ -87,11 +78,12 @@ export class SessionWork {
   }
 
   toJSON(): object {
-    return { pawn: this.#home?.account?.pawn ?? null };
+    return { pawn: this.#loaded?.state.account?.pawn ?? null };
   }
 
   admit(login: Login): void {
-    if (this.#isOutdated(login, this.#login ?? this.#latest)) return login.connection.close('Replaced', replaced);
+    if (this.#isOutdated(login, this.#login ?? this.#loaded?.latestStart))
+      return login.connection.close('Replaced', replaced);
     this.#login?.connection.close('Replaced', replaced);
     this.#login = login;
     this.actor.send({ type: 'connected' });
@@ -100,114 +92,127 @@ export class SessionWork {
   async claim(): Promise<void> {
     const context = this.#context;
     await this.#journal.claim();
-    const ledger = new Ledger(await this.#journal.replay());
-    this.#home = new SessionState(context.game, this.#key, ledger, {
-      ...context.channelPorts,
-      placement: context.placement,
-      random: context.random,
-      report: context.options.report,
+    const loaded = new LoadedSession(context, this.#key, this.#journal, await this.#journal.replay(), {
+      stateName: () => {
+        const { value } = this.actor.getSnapshot();
+        return typeof value === 'string' ? value : 'Joining';
+      },
       returned: () => this.actor.send({ type: 'returned' }),
       kicked: (reason) => {
-        ledger.afterCommit(() => this.#controller?.connection.close('Kicked', reason));
+        loaded.ledger.afterCommit(() => this.#controller?.connection.close('Kicked', reason));
         this.actor.send({ type: 'logout' });
       },
-    });
-    this.#ledger = ledger;
-    this.#starts = ledger.table('starts');
-    this.#committer = new Committer(context, this.#journal, ledger, {
       lost: (error) => this.fail(error),
     });
-    this.#busyAt = this.#sureAt = context.clock.now();
-    this.#cleanup.add(context.listenAs(this.#key, (signal) => this.#receive(signal)));
-    const byLogin = this.#login !== undefined && !this.#login.resume && !this.#isOutdated(this.#login, this.#latest);
+    this.#loaded = loaded;
+    this.#unfencedAt = context.clock.now();
+    this.#stopListening = context.listenAs(this.#key, (signal) => this.#receive(signal));
+    const byLogin =
+      this.#login !== undefined && !this.#login.resume && !this.#isOutdated(this.#login, loaded.latestStart);
     context.send(this.#key, { type: 'claimed', generation: this.#journal.generation, byLogin });
     context.publish(subjects.up, this.#key);
   }
 
   /** The login counts once it is committed, which also proves that no other host has claimed the session. */
   logIn(): void {
-    const login = this.#login!;
-    const home = this.#home!;
+    const login = this.#login;
+    const loaded = this.#loaded;
+    assert(login && loaded, 'a session logs a client in only after it has claimed its journal');
+    const { state, latestStart } = loaded;
     const { connection, identity, client, resume } = login;
     const refuse = (reason: 'Replaced' | 'Kicked' | 'ServerError', message: string): void => {
       connection.close(reason, message);
       this.#login = undefined;
       this.actor.send({ type: this.#controller ? 'loggedIn' : 'disconnected' });
     };
-    if (this.#isOutdated(login, this.#latest)) return refuse('Replaced', replaced);
-    if (resume && home.account?.client === client && home.account.kicked !== undefined)
-      return refuse('Kicked', home.account.kicked);
-    const start = startAfter(login, this.#latest);
+    if (this.#isOutdated(login, latestStart)) return refuse('Replaced', replaced);
+    if (resume && state.account?.client === client && state.account.kicked !== undefined)
+      return refuse('Kicked', state.account.kicked);
+    const start = startAfter(login, latestStart);
     try {
-      home.logIn(identity, client);
+      loaded.logIn(identity, start);
     } catch (error) {
       this.#context.report('error', address('session', identity), `The login failed: ${messageOf(error)}`, error);
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
     }
     this.#detach()?.close('Replaced', replaced);
-    this.#starts!.set('latest', start);
-    const account = home.account!;
-    this.#ledger!.afterCommit(() => {
+    const account = state.account!;
+    loaded.commit(() => {
       if (this.#login !== login) return;
       this.#login = undefined;
       if (!connection.isOpen) return this.actor.send({ type: 'disconnected' });
+      assert(!this.#controller, 'a pawn has one controller at a time');
       this.#controller = new PlayerController(
         this.#context,
         { ...login, ...start },
         account,
-        () => home.pawnAt,
+        () => state.pawnAt,
         (type) => this.#fromController(type),
       );
       this.actor.send({ type: 'loggedIn' });
     });
-    this.#committer!.hurry();
   }
 
-  /** Sends the pawn into the world, if it is here, once the container that it goes to is heard running. */
-  place(): void {
-    const home = this.#home!;
-    if (!home.isPawnHere) return;
-    const now = this.#context.clock.now();
-    // The pawn of a client that is not reading would only be logged out again.
-    if (this.#controller?.connection.isStalled(now)) return this.#endLanding();
-    try {
-      const isOverdue = this.#landing !== undefined && now - this.#landing.since > landingMs;
-      if (!this.#landing || isOverdue) this.#landing = { ...home.landing(!isOverdue), since: now };
-    } catch (error) {
-      return this.actor.send({ type: 'lost', error });
-    }
-    const { key } = this.#landing.place;
-    this.#landingWatch.set(new Map([[key, true]]));
-    if (!this.#context.subscriptions.isHeard(key) || this.#context.replicas.streams.get(key)!.refusing) return;
-    home.dispatch(this.#landing);
-    this.#controller?.poll(now, 'connected');
-    this.#endLanding();
-    this.#committer!.hurry();
+  /** Sends the pawn into the world if it is here, and waits until its client can be shown it. */
+  startPlacing(): void {
+    this.#activity = {
+      poll: () => this.#place(),
+      recheck: () => this.#place(),
+      frame: (now) => {
+        if (!this.isPawnHere && this.#controller!.isEmbodied(now)) this.actor.send({ type: 'embodied' });
+      },
+    };
+    this.#place();
   }
 
   welcome(): void {
     this.#controller!.welcome();
   }
 
-  dismiss(): void {
-    this.#endLanding();
-    this.#busyAt = this.#context.clock.now();
-    const controller = this.#controller;
-    if (!controller) return;
-    this.#ledger!.afterCommit(() => controller.connection.close('LoggedOut', 'The player has logged out.'));
-    this.#committer!.hurry();
+  /** Asks the pawn's container to send the pawn back, and repeats that until it comes. */
+  startLeaving(): void {
+    const { state } = this.#loaded!;
+    const ask = (): void => {
+      // A controller does the asking itself. Without one no stream shows the pawn, so its reported place has to do.
+      if (this.#controller || !state.pawnAt) return;
+      const { pawn: id, login, client } = state.account!;
+      this.#context.send(state.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
+    };
+    this.#controller?.setLeaving(true);
+    this.#activity = { poll: ask, stop: () => this.#controller?.setLeaving(false) };
+    ask();
+  }
+
+  /** Says goodbye to the client, and takes mail until none has come for a while. */
+  startLingering(): void {
+    const loaded = this.#loaded!;
+    const connection = this.#controller?.connection;
+    this.#placer.cancel();
+    loaded.usedAt = this.#context.clock.now();
+    if (connection) loaded.commit(() => connection.close('LoggedOut', 'The player has logged out.'));
+    this.#activity = {
+      poll: (now) => {
+        this.#unfencedAt = now;
+        if (now - loaded.usedAt > lingerMs && loaded.isQuiet) this.actor.send({ type: 'idle' });
+      },
+    };
+  }
+
+  endActivity(): void {
+    this.#activity?.stop?.();
+    this.#activity = undefined;
   }
 
   async flush(): Promise<void> {
-    await this.#committer?.flush();
+    await this.#loaded?.committer.flush();
   }
 
   close(event: SessionEvent | { readonly type: string; readonly error?: unknown }): void {
     const error = 'error' in event ? event.error : undefined;
     const isFault = error !== undefined && !(error instanceof Fenced);
-    this.#cleanup.run();
+    this.#stopListening?.();
     this.#journal.close();
-    this.#endLanding();
+    this.#placer.cancel();
     const connection = this.#detach();
     if (isFault) {
       this.#context.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, error);
@@ -230,40 +235,31 @@ export class SessionWork {
     const controller = this.#controller;
     if (!controller) return;
     controller.follow();
-    if (this.#state === 'Placing' && !this.#home!.isPawnHere && controller.isEmbodied(now))
-      this.actor.send({ type: 'embodied' });
+    this.#activity?.frame?.(now);
     controller.frame(tick, now);
   }
 
   poll(now: number): void {
-    const home = this.#home;
-    const state = this.#state;
-    if (!home || state === 'Closing') return;
-    home.channel.retransmit(now);
-    // A pawn that is not to be seen may have gone home to a newer activation, which only a commit would reveal.
-    if (state === 'Offline' || this.#controller?.hasPawn) this.#sureAt = now;
-    if (now - this.#sureAt > (this.#controller ? doubtMs : 5 * doubtMs)) {
-      this.#sureAt = now;
-      home.touch();
+    if (!this.#loaded) return;
+    const { state, committer } = this.#loaded;
+    state.channel.retransmit(now);
+    // A pawn that is out of sight may have returned to a newer activation, which only a commit would reveal.
+    if (this.#controller?.hasPawn) this.#unfencedAt = now;
+    if (now - this.#unfencedAt > fenceCheckMs[this.#controller ? 'connected' : 'disconnected']) {
+      this.#unfencedAt = now;
+      state.touch();
     }
-    this.#committer!.poll(now);
-    if (state === 'Placing') this.place();
-    this.#controller?.poll(now, state === 'Leaving' ? 'leaving' : 'connected');
-    // With no seat there is no stream to follow the pawn in, and the directory has to do.
-    if (state === 'Leaving' && !this.#controller && home.pawnAt) {
-      const { pawn: id, login, client } = home.account!;
-      this.#context.send(home.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
-    }
-    const isIdle = state === 'Offline' && now - this.#busyAt > lingerMs;
-    if (isIdle && home.channel.unacknowledged === 0 && this.#committer!.isSettled) this.actor.send({ type: 'idle' });
+    committer.poll(now);
+    this.#activity?.poll(now);
+    this.#controller?.poll(now);
   }
 
   recheck(): void {
-    if (this.#landing && this.#state === 'Placing') this.place();
+    this.#activity?.recheck?.();
   }
 
   resendTo(key: ActorKey): void {
-    this.#home?.channel.resend(key);
+    this.#loaded?.state.channel.resend(key);
     this.#controller?.resendTo(key);
   }
 
@@ -271,10 +267,19 @@ export class SessionWork {
     this.#controller?.announce(notice);
   }
 
-  /** The start of the client that logged in last. A journal of release 0.4.0 has only its name. */
-  get #latest(): Start | undefined {
-    const account = this.#home?.account;
-    return account && (this.#starts!.get('latest') ?? { client: account.client, began: 0 });
+  #place(): void {
+    const { state, committer } = this.#loaded!;
+    if (!state.isPawnHere) return;
+    const now = this.#context.clock.now();
+    // The pawn of a client that is not reading would only be logged out again.
+    if (this.#controller?.connection.isStalled(now)) return this.#placer.cancel();
+    try {
+      if (!this.#placer.place(state, now)) return;
+    } catch (error) {
+      return this.fail(error);
+    }
+    this.#controller?.poll(now);
+    committer.hurry();
   }
 
   #isOutdated(login: Login, other: Start | undefined): boolean {
@@ -290,48 +295,20 @@ export class SessionWork {
   #detach(): PlayerConnection | undefined {
     const controller = this.#controller;
     this.#controller = undefined;
-    controller?.leave();
+    controller?.close();
     return controller?.connection;
   }
 
-  #endLanding(): void {
-    this.#landing = undefined;
-    this.#landingWatch.clear();
-  }
-
   #receive(signal: Signal): void {
-    const home = this.#home!;
+    const loaded = this.#loaded!;
     if (signal.type === 'claimed') {
       if (signal.generation > this.#journal.generation) this.actor.send({ type: 'fenced', byLogin: signal.byLogin });
     } else if (signal.type === 'superseded') {
-      if (signal.login > (home.account?.login ?? 0)) this.actor.send({ type: 'fenced', byLogin: false });
+      if (signal.login > (loaded.state.account?.login ?? 0)) this.actor.send({ type: 'fenced', byLogin: false });
     } else if (signal.type === 'done' || signal.type === 'lost' || signal.type === 'warm') {
       this.#controller?.hear(signal);
-    } else if (signal.type === 'receipt') {
-      home.channel.acknowledge(signal);
-    } else if (signal.type === 'mail' || signal.type === 'ask') {
-      this.#busyAt = this.#context.clock.now();
-      if (signal.type === 'mail') home.channel.receive(signal);
-      else this.#answer(signal);
-      if (this.#ledger!.urgent) this.#committer!.hurry();
-    }
-  }
-
-  #answer(ask: Ask): void {
-    const { game, placement, options } = this.#context;
-    const home = this.#home!;
-    const { value } = this.actor.getSnapshot();
-    let answer: Answer;
-    if (ask.address.type === 'entity') {
-      answer = askAtHome(game.world, home, placement, ask.address.name, ask);
-    } else if (ask.name === 'sys.describe') {
-      const state = typeof value === 'string' ? value : 'Joining';
-      answer = { outcome: { value: { state, pawn: home.account?.pawn ?? null, host: options.name } } };
-    } else if (ask.name === 'sys.deadLetters') {
-      answer = { outcome: { value: home.router.deadLetters } };
     } else {
-      answer = { outcome: failure(unknownMessage(ask.name, 'a session', ['sys.describe', 'sys.deadLetters'])) };
+      loaded.receive(signal);
     }
-    this.#ledger!.afterCommit(() => reply(this.#context, ask, answer));
   }
 }

@@ -55,7 +55,7 @@ export class Viewer {
   #extra: readonly ActorKey[] = [];
   #faces: readonly Face[] = [];
   #windows: readonly OpenWindow[] = [];
-  #shownDoors: readonly (readonly unknown[])[] = [[], []];
+  #shownPortals: readonly (readonly unknown[])[] = [[], []];
   #replica: Replica | undefined;
   #plan: Plan | undefined;
   #linkChanges = 0;
@@ -63,7 +63,7 @@ export class Viewer {
   /** Frames since the survey whose findings are still being sent. */
   #surveyAge: number | undefined;
   #creditBytes: number;
-  /** Its place in the audience may be another's by now. */
+  /** Once it is closed, its number in the observer index may be another client's. */
   #isClosed = false;
 
   constructor(context: ViewerContext, pawn: string, identity: string, connection: PlayerConnection) {
@@ -183,12 +183,12 @@ export class Viewer {
     const eye = pawn.positionAt(tick);
     let replanned = this.#replan(pawn, eye, now);
     const own: Viewpoint = { layer: pawn.place.layer, eye, center: eye, radius: game.world.interest.viewRadius };
-    if (this.#faces.length > 0 || this.#shownDoors.some(({ length }) => length > 0)) {
+    if (this.#faces.length > 0 || this.#shownPortals.some(({ length }) => length > 0)) {
       this.#windows = windowsFor(replicas, this.#faces, this.#pawn, eye);
       const shown = this.#windows.map((window) => window.shown);
       const shut = game.world.pawn!.move ? shutFaces(this.#faces, shown, eye) : [];
-      if (diff(this.#shownDoors, [shown, shut])) {
-        this.#shownDoors = [shown, shut];
+      if (diff(this.#shownPortals, [shown, shut])) {
+        this.#shownPortals = [shown, shut];
         frames.note([FrameOpType.windows, shown, shut]);
         replanned = true;
       }
@@ -213,18 +213,24 @@ export class Viewer {
     const isNear = plan?.layer === place.layer && distance(plan.at, eye) < streamMarginMetres / 2;
     if (isNear && now < plan.until) return false;
     const map = placement.scope(place.scopeKey);
-    const beacons = detector.beacons;
-    if (isNear && map === plan.map && beacons.length === 0 && !plan.hadAlwaysRelevant) {
+    const alwaysRelevant = detector.beacons;
+    if (isNear && map === plan.map && alwaysRelevant.length === 0 && !plan.hadAlwaysRelevant) {
       plan.until = now + replanMs;
       return false;
     }
     const { viewRadius, exitMargin } = game.world.interest;
-    this.#plan = { at: eye, layer: place.layer, until: now + replanMs, map, hadAlwaysRelevant: beacons.length > 0 };
+    this.#plan = {
+      at: eye,
+      layer: place.layer,
+      until: now + replanMs,
+      map,
+      hadAlwaysRelevant: alwaysRelevant.length > 0,
+    };
     this.#faces = facesInSight(placement, replicas, place.scopeKey, eye, streamMarginMetres);
     const around: Wanted = new Map(this.#faces.map(({ portal }) => [portal.place.key, false]));
     for (const { key } of placement.around(place.scopeKey, eye, viewRadius + exitMargin + streamMarginMetres))
       around.set(key, true);
-    for (const key of beacons) if (placement.places.get(key)?.layer === place.layer) around.set(key, true);
+    for (const key of alwaysRelevant) if (placement.places.get(key)?.layer === place.layer) around.set(key, true);
     const isSame =
       around.size === this.#around.size && [...around].every(([key, keep]) => this.#around.get(key) === keep);
     if (!isSame) this.#around = around;

@@ -1,3 +1,4 @@
+import { assert } from '../../runtime/base/assert.ts';
 import type { Changes, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Journal } from '../../transport/store/journal.ts';
 import { coalesce } from './coalesce.ts';
@@ -97,6 +98,7 @@ export class Committer {
   }
 
   #commit(withPoses: boolean): void {
+    assert(!this.#flight, 'an actor has one commit in flight at a time');
     const { clock, meter, loop } = this.#context;
     const isSnapshot = this.#ledger.hasWork && this.#journal.wantsSnapshot;
     const { changes, gated } = this.#ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
@@ -107,12 +109,12 @@ export class Committer {
       ? Promise.resolve(0)
       : this.#journal.write(isSnapshot ? 'snapshot' : 'commit', stamped(changes, loop.time));
     // Kept only for a listener, since whatever waits for the disk outlives the young generation.
-    const heard = !isEmpty && this.#listener.committed && changes;
+    const forListener = !isEmpty && this.#listener.committed && changes;
     this.#flight = written
       .then((bytes) => {
         this.#flight = undefined;
         if (bytes > 0) meter.commit?.(clock.now() - this.#flightAt, bytes);
-        if (heard) this.#listener.committed!(heard, isSnapshot);
+        if (forListener) this.#listener.committed!(forListener, isSnapshot);
         for (const release of gated) release();
         this.#listener.released?.();
         if (this.#isHurried) this.hurry();

@@ -1,3 +1,4 @@
+import { assert } from '../../runtime/base/assert.ts';
 import { SeamlineError } from '../../runtime/base/error.ts';
 import type { Changes, Image } from '../../runtime/durable/ledger.ts';
 import { type Clock, sleep } from '../clock/clock.ts';
@@ -84,8 +85,8 @@ export class Journal {
     }
   }
 
-  /** Only after the claim, or the last owner could add to what was read. */
   async replay(): Promise<Image> {
+    assert(this.generation > 0, 'a journal is claimed before it is replayed, so that its last owner can add nothing');
     await this.preload();
     const replay = this.#replay!;
     this.#replay = undefined;
@@ -99,6 +100,7 @@ export class Journal {
 
   /** Encodes the changes before it returns, and gives their size. One write at a time. */
   async write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
+    assert(this.generation > 0, 'a journal is claimed before it is written');
     const body = pack(changes);
     const { store, name, onRetry } = this.#options;
     const parts = Math.ceil(body.length / partBytes);

@@ -1,0 +1,38 @@
+import type { Landing, SessionState } from '../../runtime/session/session-state.ts';
+import type { Replication } from '../shared/host-context.ts';
+import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
+
+type Context = Pick<Replication, 'replicas' | 'subscriptions'>;
+
+/** A pawn whose container does not come up in this time goes to the game's starting point. */
+const landingMs = 15_000;
+
+/** Sends a pawn from its session into the world, once the container that it goes to is heard running. */
+export class PawnPlacer {
+  readonly #context: Context;
+  readonly #subscriptions: SubscriptionSet;
+  #landing: (Landing & { readonly since: number }) | undefined;
+
+  constructor(context: Context) {
+    this.#context = context;
+    this.#subscriptions = context.subscriptions.list();
+  }
+
+  /** Returns whether the pawn has gone. Until then, its container is kept loaded. */
+  place(state: Pick<SessionState, 'landing' | 'dispatch'>, now: number): boolean {
+    const { subscriptions, replicas } = this.#context;
+    const isOverdue = this.#landing !== undefined && now - this.#landing.since > landingMs;
+    if (!this.#landing || isOverdue) this.#landing = { ...state.landing(!isOverdue), since: now };
+    const { key } = this.#landing.place;
+    this.#subscriptions.set(new Map([[key, true]]));
+    if (!subscriptions.isHeard(key) || replicas.streams.get(key)!.refusing) return false;
+    state.dispatch(this.#landing);
+    this.cancel();
+    return true;
+  }
+
+  cancel(): void {
+    this.#landing = undefined;
+    this.#subscriptions.clear();
+  }
+}
