@@ -15,7 +15,7 @@ export {
   crossDepth,
   originResolution,
 } from '../runtime/schema/portal-constants.ts';
-export type { PortalHandle } from '../runtime/systems/portals/handle.ts';
+export type { PortalHandle } from '../runtime/schema/portal-handle.ts';
 export type { Crossing, PortalLink, PortalRefusal, PortalState, PortalWait } from '../runtime/schema/portal-link.ts';
 export type { LinkDescription, PortalDescription } from '../runtime/schema/protocol.ts';
 export type { Frame } from '../runtime/math/frame.ts';

@@ -1,6 +1,5 @@
 import type { Address } from '../../runtime/base/address.ts';
 import { valueOf } from '../../runtime/base/error.ts';
-import { Requests } from '../../runtime/simulation/requests.ts';
 import type { Simulation } from '../../runtime/simulation/simulation.ts';
 
 export type Peekable = Exclude<Address, { type: 'mesh' }>;
@@ -15,7 +14,7 @@ export function peek(sims: readonly Simulation[], address: Peekable): unknown {
   );
   if (!sim) return undefined;
   const ticket = { asker: 'peek', number: 0, floor: 0 };
-  const answer = new Requests(sim).answer({
+  const answer = sim.requests.answer({
     type: 'ask',
     address,
     name: 'sys.describe',

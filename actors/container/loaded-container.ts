@@ -4,9 +4,9 @@ import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Batch } from '../../runtime/messaging/batch.ts';
 import type { Envelope } from '../../runtime/simulation/envelope.ts';
 import type { ContainerPorts } from '../../runtime/simulation/ports.ts';
-import { Requests } from '../../runtime/simulation/requests.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
 import { Simulation } from '../../runtime/simulation/simulation.ts';
+import { createSystems } from '../../runtime/systems/create-systems.ts';
 import type { Place } from '../../runtime/topology/place.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Journal } from '../../transport/store/journal.ts';
@@ -62,7 +62,6 @@ export class LoadedContainer {
   readonly #context: LoadedContext;
   readonly #stream: StreamPublisher;
   readonly #committer: Committer;
-  readonly #requests: Requests;
   readonly #tasks: TaskRunner;
   readonly #subscriptions: SubscriptionSet;
   readonly #isInstance: boolean;
@@ -95,8 +94,9 @@ export class LoadedContainer {
     this.#tasks = new TaskRunner(context, wake);
     this.#committer = new Committer(context, journal, ledger, { released: wake, lost: (error) => owner.lost(error) });
     const random = seededRandom(`${context.random()} ${context.id} ${place.key} ${journal.generation}`);
-    this.sim = new Simulation(context.game, place, ledger, this.#ports(owner), random);
-    this.#requests = new Requests(this.sim);
+    this.sim = new Simulation(context.game, place, ledger, this.#ports(owner), random, (setting, parts) =>
+      createSystems(setting, parts, (setup) => startLink(context, owner.actor, setup, this.linkActors)),
+    );
     this.#isInstance = context.placement.instances.has(place.scopeKey);
     this.#usedAt = context.clock.now();
     this.steppedTick = context.loop.tick;
@@ -173,7 +173,7 @@ export class LoadedContainer {
       if (signal.needsSnapshot) this.#flushSoon();
     } else if (signal.type === 'ask') {
       if (signal.name !== 'sys.describe') this.#usedAt = context.clock.now();
-      const answer = this.#requests.answer(signal);
+      const answer = sim.requests.answer(signal);
       sim.ledger.afterCommit(() => reply(context, signal, answer));
       this.#committer.hurry();
     }
@@ -201,7 +201,7 @@ export class LoadedContainer {
   }
 
   halt(): void {
-    this.sim.portals.stop();
+    this.sim.stop();
     this.#tasks.stop();
     this.#subscriptions.clear();
   }
@@ -224,7 +224,6 @@ export class LoadedContainer {
       commitsFlow: () => this.#committer.flows,
       isMoving: () => owner.isSuperseded,
       watch: (wanted) => this.#subscriptions.set(wanted),
-      startLink: (setup) => startLink(context, owner.actor, setup, this.linkActors),
       startTask: (key) => this.#tasks.start(this.sim, key),
       announce: (name, payload) => context.publish(subjects.announcements, { name, payload }),
       observe: (event) => context.meter.event?.(event),

@@ -4,9 +4,8 @@ import { checkRotation, checkVelocity } from '../../runtime/math/check.ts';
 import { carry, outOfFrame, turnOf } from '../../runtime/math/frame.ts';
 import { add, multiply, normalise, type Quat, rotate, scale, type Vec3 } from '../../runtime/math/vector.ts';
 import type { Body, WorldModel } from '../../runtime/schema/model.ts';
-import { crossDepth } from '../../runtime/schema/portal-constants.ts';
 import type { Crossing } from '../../runtime/schema/portal-link.ts';
-import { firstReached, type Reach, reachedAhead, resweepMetres, stopAt } from '../../runtime/topology/face-sweep.ts';
+import { meetFaces, type Reach, stopAt } from '../../runtime/topology/face-sweep.ts';
 import { safely } from '../listeners.ts';
 import type { Door } from './doors.ts';
 import type { StaticColliders } from './static-colliders.ts';
@@ -69,11 +68,10 @@ export class Stepper {
     };
     if (doors.length === 0) return after;
 
-    const [reach] = firstReached(doors, before.sweepFrom ?? before.position, after.position);
-    if (reach && !reach.face.crossing) return { ...after, ...stopAt(reach, after.velocity) };
-    if (reach && reach.depth >= crossDepth) return through(after, reach, reach.depth > resweepMetres);
-    const [ahead] = reachedAhead(doors, after.position, moved);
-    return ahead?.face.crossing ? through(after, ahead, true) : after;
+    const start = before.sweepFrom ?? before.position;
+    const met = meetFaces(doors, start, after.position, moved, ([reach]) => ({ reach, through: reach.face.crossing }));
+    if (!met) return after;
+    return met.through ? through(after, met.reach, met.resweep) : { ...after, ...stopAt(met.reach, after.velocity) };
   }
 
   free(): void {

@@ -1,5 +1,5 @@
 import type { Quat, Vec3 } from '../math/vector.ts';
-import type { PortalHandle } from '../systems/portals/handle.ts';
+import type { PortalHandle } from './portal-handle.ts';
 import type {
   Assignable,
   ContainerId,

@@ -12,12 +12,12 @@ import type { SessionState } from './session-state.ts';
 
 function describeStored(
   world: WorldModel,
-  home: SessionState,
+  session: SessionState,
   placement: PlacementView,
   record: EntityRecord,
 ): unknown {
   const { id, pose, epoch, state = {}, ownerState = {}, serverState = {}, traits, player } = record;
-  const location = home.locationOf(record);
+  const location = session.locationOf(record);
   return {
     id,
     kind: kindOf(id),
@@ -38,7 +38,7 @@ function describeStored(
   };
 }
 
-function queue(world: WorldModel, home: SessionState, id: string, { name, payload }: Ask): Outcome {
+function queue(world: WorldModel, session: SessionState, id: string, { name, payload }: Ask): Outcome {
   const kind = world.kinds.get(kindOf(id))!;
   const call = kind.messages.get(name);
   if (!call && !name.startsWith('sys.')) return failure(unknownMessage(name, kind.name, kind.messages.keys()));
@@ -48,25 +48,25 @@ function queue(world: WorldModel, home: SessionState, id: string, { name, payloa
     );
   }
   const parsed = attempt(() => checkPayload(call.payload, payload, name));
-  return parsed.error ? parsed : home.keep({ to: id, name, ...(parsed.value as Checked), version: kind.version });
+  return parsed.error ? parsed : session.keep({ to: id, name, ...(parsed.value as Checked), version: kind.version });
 }
 
 /** Answers an ask to an entity that has this session as its home, or is kept here as a companion. */
 export function askAtHome(
   world: WorldModel,
-  home: SessionState,
+  session: SessionState,
   placement: PlacementView,
   id: string,
   ask: Ask,
 ): Answer {
-  const record = home.record(id);
+  const record = session.record(id);
   if (!record) {
-    const next = home.router.trace(id, ask.hop);
+    const next = session.router.trace(id, ask.hop);
     return next === 'gone' ? { outcome: notFound(id) } : { next };
   }
-  if (ask.name === 'sys.describe') return { outcome: { value: describeStored(world, home, placement, record) } };
+  if (ask.name === 'sys.describe') return { outcome: { value: describeStored(world, session, placement, record) } };
   const answers = record.answers ?? {};
-  const outcome = answerOnce(answers, ask.ticket, home.now(), () => queue(world, home, id, ask));
-  home.remember(id, answers);
+  const outcome = answerOnce(answers, ask.ticket, session.now(), () => queue(world, session, id, ask));
+  session.remember(id, answers);
   return { outcome };
 }

@@ -9,21 +9,24 @@ import { checkId, newId } from '../schema/entity-id.ts';
 import { resolveInterior } from '../schema/interior.ts';
 import { type ContainerInfo, infoOf, type Location, readSavedLocation } from '../schema/location.ts';
 import { checkPayload } from '../schema/payload.ts';
+import type { PortalHandle } from '../schema/portal-handle.ts';
 import { parse } from '../schema/validate.ts';
-import { PortalHandle } from '../systems/portals/handle.ts';
-import { findPortal } from '../systems/portals/lookup.ts';
 import { activation, type MeshOrder, runtimeContainer } from '../topology/orders.ts';
-import type { Simulation } from './simulation.ts';
+import { findPortal } from './find-portal.ts';
+import type { Parts, Uses } from './parts.ts';
 
 /** What a spawn, or a message that leaves the container, counts as in the timer queue's budget besides being an effect. */
 const heavyWork = 4;
 
+/** `self` is a facade over most of a simulation. */
+export type SelfDeps = Uses<Exclude<keyof Parts, 'handovers'>>;
+
 /** What game code can do both as an entity and as a container. Everything is checked at once and done afterwards. */
 export abstract class Actions {
-  readonly #sim: Simulation;
+  readonly #deps: SelfDeps;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: SelfDeps) {
+    this.#deps = deps;
   }
 
   /** The entity that undeliverable mail returns to. */
@@ -34,30 +37,30 @@ export abstract class Actions {
   protected abstract spawnPoint(position: unknown): Vec3;
 
   get now(): number {
-    return this.#sim.now / 1000;
+    return this.#deps.clock.now / 1000;
   }
 
   get host(): string {
-    return this.#sim.ports.host;
+    return this.#deps.ports.host;
   }
 
   random(): number {
-    return this.#sim.random();
+    return this.#deps.random();
   }
 
   send(to: string, name: string, payload?: unknown): undefined {
-    const sim = this.#sim;
-    const kind = checkId(sim.world, to, 'The recipient');
+    const deps = this.#deps;
+    const kind = checkId(deps.world, to, 'The recipient');
     const call = choose(kind.messages, name, `a message of ${kind.name}`);
     const checked = checkPayload(call.payload, payload, name);
     const from = this.sender;
-    const replica = sim.entities.byId.has(to) ? undefined : sim.ports.replicas.find(to);
+    const replica = deps.entities.byId.has(to) ? undefined : deps.replicas.find(to);
     const sighted = replica && { at: replica.place.key, epoch: replica.epoch };
-    if (!sim.inbox.has(to) && sim.router.isBlocked(to, sighted)) this.#refuseMail(to);
-    const { tally } = sim.transactions;
+    if (!deps.inbox.has(to) && deps.router.isBlocked(to, sighted)) this.#refuseMail(to);
+    const { tally } = deps.transactions;
     tally.offspring++;
     return this.effect(() => {
-      const doublings = sim.timers.doublingsAfter(tally.offspring);
+      const doublings = deps.timers.doublingsAfter(tally.offspring);
       const { payload: parsed, given } = checked;
       const message = {
         type: 'message',
@@ -69,76 +72,76 @@ export abstract class Actions {
         doublings,
         from,
       } as const;
-      if (sim.inbox.has(to)) return sim.inbox.accept(message);
-      sim.timers.work += heavyWork;
-      sim.router.route(message, sighted);
+      if (deps.inbox.has(to)) return deps.inbox.accept(message);
+      deps.timers.work += heavyWork;
+      deps.router.route(message, sighted);
     }, weightOf(checked));
   }
 
   spawn(kindName: string, init: Fields = {}): string {
-    const sim = this.#sim;
-    const kind = choose(sim.world.kinds, kindName, 'a kind of entity');
+    const deps = this.#deps;
+    const kind = choose(deps.world.kinds, kindName, 'a kind of entity');
     if (kind.keyed) {
       throw new SeamlineError(
         'NotAllowed',
         `${kind.name} is keyed, so it is not spawned. Send "${kind.name}:<key>" a message.`,
       );
     }
-    if (sim.place.shape === 'shard') {
+    if (deps.place.shape === 'shard') {
       throw new SeamlineError('NotAllowed', 'A keyed entity has no place to spawn in. Send a message to one that has.');
     }
-    if (sim.entities.byId.size + sim.transactions.spawned.length >= limits.entitiesPerContainer) {
-      const message = `${sim.address} has ${limits.entitiesPerContainer} entities, which is the limit. Use smaller containers.`;
+    if (deps.entities.byId.size + deps.transactions.spawned.length >= limits.entitiesPerContainer) {
+      const message = `${deps.address} has ${limits.entitiesPerContainer} entities, which is the limit. Use smaller containers.`;
       throw new SeamlineError('LimitReached', message);
     }
-    if (sim.transactions.depth >= limits.spawnDepth) {
+    if (deps.transactions.depth >= limits.spawnDepth) {
       throw new SeamlineError('LimitReached', `spawned hooks have spawned in a chain of ${limits.spawnDepth}.`);
     }
     checkFields(init, `The new ${kind.name}`, initFields);
-    const id = newId(kind.name, sim.place.key, sim.now, sim.random);
+    const id = newId(kind.name, deps.place.key, deps.clock.now, deps.random);
     const record = newRecord(kind, id, init, this.spawnPoint(init.position));
-    const { tally } = sim.transactions;
+    const { tally } = deps.transactions;
     tally.offspring++;
-    sim.timers.work += heavyWork;
+    deps.timers.work += heavyWork;
     this.effect(
       () => {
-        const { timers } = sim;
+        const { timers } = deps;
         const before = timers.doublings;
         // What its `spawned` hook sends or sets carries on the chain that spawned it.
         const doublings = (timers.doublings = timers.doublingsAfter(tally.offspring));
-        const entity = sim.admit(record);
+        const entity = deps.lifecycle.admit(record);
         if (entity.pending.length > 0) entity.doublings = Math.max(entity.doublings, doublings);
         timers.doublings = before;
       },
       sizeOf(record.state) + sizeOf(record.ownerState) + sizeOf(record.serverState),
     );
-    sim.transactions.spawned.push(id);
+    deps.transactions.spawned.push(id);
     return id;
   }
 
   announce(name: string, payload: unknown): undefined {
-    const sim = this.#sim;
-    const parsed = parse(choose(sim.world.events, name, 'an event of the world'), payload, `${name}'s payload`);
-    return this.event(() => sim.ledger.afterCommit(() => sim.ports.announce(name, parsed)), parsed);
+    const deps = this.#deps;
+    const parsed = parse(choose(deps.world.events, name, 'an event of the world'), payload, `${name}'s payload`);
+    return this.event(() => deps.ledger.afterCommit(() => deps.ports.announce(name, parsed)), parsed);
   }
 
   resolve(location: Location): ContainerInfo | undefined {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const saved = readSavedLocation(location);
-    const place = sim.ports.placement.resolve(saved);
+    const place = deps.placement.resolve(saved);
     return place
       ? infoOf(place)
       : resolveInterior(
-          sim.world,
+          deps.world,
           saved,
-          (id) => sim.proximity.see(id) && { ...sim.proximity.see(id)!, scopeKey: sim.place.scopeKey },
+          (id) => deps.proximity.see(id) && { ...deps.proximity.see(id)!, scopeKey: deps.place.scopeKey },
         );
   }
 
   createContainer(spec: Fields): string {
-    const sim = this.#sim;
-    const place = runtimeContainer(sim.ports.placement, {
-      scopeKey: sim.place.scopeKey,
+    const deps = this.#deps;
+    const place = runtimeContainer(deps.placement, {
+      scopeKey: deps.place.scopeKey,
       ...checkFields(spec, 'The container'),
     });
     this.#order({ type: 'createContainer', place });
@@ -146,20 +149,20 @@ export abstract class Actions {
   }
 
   activate(scopeKey: string): undefined {
-    return this.#order(activation(this.#sim.world, scopeKey));
+    return this.#order(activation(this.#deps.world, scopeKey));
   }
 
   discard(scopeKey: string): undefined {
-    activation(this.#sim.world, scopeKey);
+    activation(this.#deps.world, scopeKey);
     return this.#order({ type: 'discard', scopeKey });
   }
 
   portal(name: string): PortalHandle {
-    const sim = this.#sim;
-    const portal = findPortal(sim.ports.placement, sim.place.scopeKey, this.standpoint, checkName(name, 'The portal'));
-    return new PortalHandle(sim, portal, (order) => {
+    const deps = this.#deps;
+    const portal = findPortal(deps.placement, deps.place.scopeKey, this.standpoint, checkName(name, 'The portal'));
+    return deps.portals.handleOf(portal, (order) => {
       this.#checkOutbox(portal.place.key, portal.id);
-      this.effect(() => sim.portals.submit(portal, order), sizeOf(order));
+      this.effect(() => deps.portals.submit(portal, order), sizeOf(order));
     });
   }
 
@@ -175,7 +178,7 @@ export abstract class Actions {
 
   /** `bytes` is the size of the game's data that the effect holds. */
   protected effect(effect: () => void, bytes = 0): undefined {
-    const { transactions, timers } = this.#sim;
+    const { transactions, timers } = this.#deps;
     transactions.expect(this);
     if (bytes > 0) {
       if (transactions.tally.bytes + bytes > limits.effectBytesPerHandler) {
@@ -190,7 +193,9 @@ export abstract class Actions {
 
   /** A tick's events leave in one packet. */
   protected event(effect: () => void, payload: unknown): undefined {
-    const { transactions, events, tick, address } = this.#sim;
+    const { transactions, address } = this.#deps;
+    const { events } = transactions;
+    const { tick } = this.#deps.clock;
     const bytes = weightOf({ payload });
     if (events.tick !== tick) Object.assign(events, { tick, bytes: 0 });
     if (events.bytes + transactions.tally.eventBytes + bytes > limits.eventBytesPerTick) {
@@ -205,16 +210,16 @@ export abstract class Actions {
   }
 
   #checkOutbox(key: ActorKey, receiver: string): void {
-    if (this.#sim.channel.isFull(key)) this.#refuseMail(receiver);
+    if (this.#deps.channel.isFull(key)) this.#refuseMail(receiver);
   }
 
   #refuseMail(receiver: string): never {
-    const message = `${quote(this.#sim.address)} has too much undelivered mail on the way to ${quote(receiver)}. The limit is ${limits.outboxLetters} letters or ${limits.outboxBytes} bytes.`;
+    const message = `${quote(this.#deps.address)} has too much undelivered mail on the way to ${quote(receiver)}. The limit is ${limits.outboxLetters} letters or ${limits.outboxBytes} bytes.`;
     throw new SeamlineError('LimitReached', message);
   }
 
   #order(order: MeshOrder): undefined {
     this.#checkOutbox(coordinatorKey, 'mesh');
-    return this.effect(() => this.#sim.channel.write(coordinatorKey, order), sizeOf(order));
+    return this.effect(() => this.#deps.channel.write(coordinatorKey, order), sizeOf(order));
   }
 }

@@ -1,8 +1,7 @@
 import { checkVector } from '../math/check.ts';
 import { type Vec3, zero } from '../math/vector.ts';
 import type { Place } from '../topology/place.ts';
-import { Actions } from './actions.ts';
-import type { Simulation } from './simulation.ts';
+import { Actions, type SelfDeps } from './actions.ts';
 
 /** What `populate` and `linkChanged` are given. */
 export class ContainerSelf extends Actions {
@@ -13,9 +12,9 @@ export class ContainerSelf extends Actions {
   readonly center: Vec3;
   readonly size: Vec3;
 
-  constructor(sim: Simulation) {
-    super(sim);
-    const { place } = sim;
+  constructor(deps: SelfDeps) {
+    super(deps);
+    const { place } = deps;
     this.id = place.id;
     this.scopeKey = place.scopeKey;
     this.template = place.template;

@@ -14,13 +14,11 @@ import { containerKind, type Location, readSavedLocation } from '../schema/locat
 import { checkPayload } from '../schema/payload.ts';
 import type { Priority } from '../schema/relevance.ts';
 import { parse } from '../schema/validate.ts';
-import type { Found } from '../systems/physics/queries.ts';
-import { cast, overlap } from '../systems/physics/sensing.ts';
-import { Actions } from './actions.ts';
+import { Actions, type SelfDeps } from './actions.ts';
 import { OwnSection } from './own-section.ts';
 import type { Other } from './proximity-query.ts';
 import { sectionProxy } from './section-proxy.ts';
-import type { Simulation } from './simulation.ts';
+import type { Found, Sensing } from './system.ts';
 
 const nobody: readonly string[] = Object.freeze([]);
 const maxTimerSeconds = 10 * 365 * 86_400;
@@ -31,15 +29,15 @@ const frozen = (vector: Vec3): Vec3 => Object.freeze([vector[0], vector[1], vect
 
 /** What an entity's handlers are given as `self`. runtime/schema/self.ts has its types and its contract. */
 export class EntitySelf extends Actions {
-  readonly #sim: Simulation;
+  readonly #deps: SelfDeps;
   readonly #entity: Entity;
   #state: Record<string, unknown> | undefined;
   #ownerState: Record<string, unknown> | undefined;
   #serverState: Record<string, unknown> | undefined;
 
-  constructor(sim: Simulation, entity: Entity) {
-    super(sim);
-    this.#sim = sim;
+  constructor(deps: SelfDeps, entity: Entity) {
+    super(deps);
+    this.#deps = deps;
     this.#entity = entity;
   }
 
@@ -54,7 +52,7 @@ export class EntitySelf extends Actions {
   /** Hosts' clocks differ a little, so after a handover it may stand still for a moment. It never goes back. */
   override get now(): number {
     const entity = this.#entity;
-    return (entity.seenAt = Math.max(entity.seenAt ?? 0, this.#sim.now)) / 1000;
+    return (entity.seenAt = Math.max(entity.seenAt ?? 0, this.#deps.clock.now)) / 1000;
   }
 
   get epoch(): number {
@@ -83,7 +81,7 @@ export class EntitySelf extends Actions {
 
   // Vectors are frozen so that `self.velocity[0] = 1` fails, where it would otherwise change a copy.
   get position(): Vec3 {
-    return frozen(this.#sim.positionOf(this.#entity));
+    return frozen(this.#deps.positionOf(this.#entity));
   }
 
   set position(_: Vec3) {
@@ -104,7 +102,8 @@ export class EntitySelf extends Actions {
   }
 
   get rotation(): Quat {
-    return Object.freeze(this.#entity.seat?.rotation ?? this.#entity.rotation);
+    const [x, y, z, w] = this.#entity.seat?.rotation ?? this.#entity.rotation;
+    return Object.freeze([x, y, z, w] as const);
   }
 
   set rotation(value: Quat) {
@@ -115,7 +114,7 @@ export class EntitySelf extends Actions {
   }
 
   get spin(): Vec3 {
-    this.#sim.bodies?.readSpin(this.#entity);
+    for (const system of this.#deps.systems) system.beforeRecord?.(this.#entity);
     return frozen(this.#entity.spin ?? zero);
   }
 
@@ -142,14 +141,14 @@ export class EntitySelf extends Actions {
   }
 
   get riders(): string[] {
-    return this.#sim.carriers.ridersOf(this.#entity).map(({ id }) => id);
+    return this.#deps.riding.ridersOf(this.#entity).map(({ id }) => id);
   }
 
   ride(carrier: string | null, seat?: Vec3): undefined {
     const entity = this.#unpinned();
-    if (carrier === null) return this.effect(() => this.#sim.carriers.leave(entity));
+    if (carrier === null) return this.effect(() => this.#deps.riding.leave(entity));
     const position = seat && checkVector(seat, 'seat');
-    this.#setTrait('goal', seal(this.#sim.carriers.goalOf(entity, carrier, position), 'The seat'));
+    this.#setTrait('goal', seal(this.#deps.riding.goalOf(entity, carrier, position), 'The seat'));
   }
 
   raycast(kinds: unknown, direction: Vec3, range: number, options?: unknown): Found | undefined {
@@ -157,23 +156,23 @@ export class EntitySelf extends Actions {
   }
 
   sweep(kinds: unknown, radius: number, direction: Vec3, range: number, options?: unknown): Found | undefined {
-    return cast(this.#sim, this.#placed(), kinds, radius, direction, range, options).hit;
+    return this.#sensing.cast(this.#placed(), kinds, radius, direction, range, options).hit;
   }
 
   clearance(direction: Vec3, range: number, options?: unknown): number {
-    return cast(this.#sim, this.#placed(), [], 0, direction, range, options).clearance;
+    return this.#sensing.cast(this.#placed(), [], 0, direction, range, options).clearance;
   }
 
   overlap(kinds: unknown, radius: number, options?: unknown): Found[] {
-    return overlap(this.#sim, this.#placed(), kinds, radius, options);
+    return this.#sensing.overlap(this.#placed(), kinds, radius, options);
   }
 
   get scopeKey(): string {
-    return this.#sim.place.scopeKey;
+    return this.#deps.place.scopeKey;
   }
 
   get location(): Location {
-    return this.#sim.carriers.locationOf(this.#placed());
+    return this.#deps.riding.locationOf(this.#placed());
   }
 
   get party(): string | null {
@@ -189,7 +188,7 @@ export class EntitySelf extends Actions {
   }
 
   set companions(ids: readonly string[]) {
-    for (const id of checkList(ids, 'companions', limits.companions)) checkId(this.#sim.world, id, 'A companion');
+    for (const id of checkList(ids, 'companions', limits.companions)) checkId(this.#deps.world, id, 'A companion');
     this.#setTrait('companions', ids.length > 0 ? seal(ids, 'companions') : undefined);
   }
 
@@ -225,19 +224,19 @@ export class EntitySelf extends Actions {
 
   after(seconds: number, name: string, payload?: unknown): undefined {
     const timer = this.#timer(checkNumber(seconds, "A timer's seconds", 0, maxTimerSeconds) * 1000, name, payload);
-    return this.#setTimer(timer, () => this.#sim.inbox.enqueue(this.#entity, timer));
+    return this.#setTimer(timer, () => this.#deps.inbox.enqueue(this.#entity, timer));
   }
 
   every(seconds: number, name: string, payload?: unknown): undefined {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const entity = this.#entity;
     const periodMs = checkNumber(seconds, "A repeating timer's seconds", minPeriodSeconds, maxTimerSeconds) * 1000;
     const timer = this.#timer(periodMs, name, payload);
     return this.#setTimer(timer, () => {
       const earlier = entity.pending.items.find((item) => item.every && item.name === name);
-      if (earlier) sim.timers.remove(entity, (item) => item === earlier);
+      if (earlier) deps.timers.remove(entity, (item) => item === earlier);
       const beat = earlier?.every![0] === periodMs ? earlier : { due: timer.due, every: [periodMs, 0] as const };
-      sim.inbox.enqueue(entity, { ...timer, due: beat.due, every: beat.every });
+      deps.inbox.enqueue(entity, { ...timer, due: beat.due, every: beat.every });
     });
   }
 
@@ -245,8 +244,8 @@ export class EntitySelf extends Actions {
     const entity = this.#entity;
     choose(entity.kind.messages, name, `a message of ${this.kind}`);
     return this.effect(() => {
-      this.#sim.timers.remove(entity, (item) => item.isTimer === true && item.name === name);
-      this.#sim.entities.saveTimers(entity);
+      this.#deps.timers.remove(entity, (item) => item.isTimer === true && item.name === name);
+      this.#deps.entities.saveTimers(entity);
     });
   }
 
@@ -259,18 +258,18 @@ export class EntitySelf extends Actions {
     if (to !== 'owner' && to !== 'observers') {
       throw new SeamlineError('BadValue', `An event goes to "owner" or "observers", not to ${quote(to)}.`);
     }
-    return this.event(() => this.#sim.publisher.emit(this.#entity, [name, parsed, to === 'owner']), parsed);
+    return this.event(() => this.#deps.publisher.emit(this.#entity, [name, parsed, to === 'owner']), parsed);
   }
 
   run(task: string, payload: unknown, then?: string): undefined {
-    const sim = this.#sim;
-    const checked = checkPayload(choose(sim.world.tasks, task, 'a task').payload, payload, task);
+    const deps = this.#deps;
+    const checked = checkPayload(choose(deps.world.tasks, task, 'a task').payload, payload, task);
     if (then !== undefined) choose(this.#entity.kind.messages, then, `a message of ${this.kind}`);
-    const { tally } = sim.transactions;
+    const { tally } = deps.transactions;
     const bytes = weightOf(checked);
     const { version } = this.#entity.kind;
-    sim.tasks.checkRoom(tally.tasks + 1, tally.taskBytes + bytes);
-    this.effect(() => sim.tasks.add({ task, ...checked, entity: this.id, version, message: then }), bytes);
+    deps.tasks.checkRoom(tally.tasks + 1, tally.taskBytes + bytes);
+    this.effect(() => deps.tasks.add({ task, ...checked, entity: this.id, version, message: then }), bytes);
     tally.tasks++;
     tally.taskBytes += bytes;
   }
@@ -279,27 +278,27 @@ export class EntitySelf extends Actions {
     if (this.#entity.player) {
       throw new SeamlineError('NotAllowed', "A player's pawn cannot despawn. Teleport it, or call self.kick(reason).");
     }
-    return this.effect(() => this.#sim.despawn(this.#entity));
+    return this.effect(() => this.#deps.lifecycle.despawn(this.#entity));
   }
 
   kick(reason: string): undefined {
-    const sim = this.#sim;
+    const deps = this.#deps;
     if (!this.#entity.player)
       throw new SeamlineError('NotAllowed', `Only a player's pawn can be kicked, and ${this.id} is none.`);
     checkName(reason, 'The reason');
-    const session = homeOf(sim.world, this.id);
-    this.effect(() => sim.channel.write(session, { type: 'kick', reason }));
+    const session = homeOf(deps.world, this.id);
+    this.effect(() => deps.channel.write(session, { type: 'kick', reason }));
     this.#setTrait('goal', { to: session });
   }
 
   near(kind: string, radius: number): readonly Other[] {
-    const model = choose(this.#sim.world.kinds, kind, 'a kind of entity');
-    return this.#sim.proximity.near(this.#placed(), model, checkNumber(radius, 'radius', 0, Infinity));
+    const model = choose(this.#deps.world.kinds, kind, 'a kind of entity');
+    return this.#deps.proximity.near(this.#placed(), model, checkNumber(radius, 'radius', 0, Infinity));
   }
 
   see(id: string): Other | undefined {
     this.#placed();
-    return this.#sim.proximity.see(id);
+    return this.#deps.proximity.see(id);
   }
 
   teleport(to: Location | Vec3 | string, position?: Vec3): undefined {
@@ -312,21 +311,26 @@ export class EntitySelf extends Actions {
   }
 
   protected get standpoint(): Vec3 {
-    return this.#sim.positionOf(this.#entity);
+    return this.#deps.positionOf(this.#entity);
   }
 
   protected spawnPoint(position: unknown): Vec3 {
     if (position === undefined) return this.#entity.position;
-    return subtract(checkVector(position, 'position'), this.#sim.place.center);
+    return subtract(checkVector(position, 'position'), this.#deps.place.center);
+  }
+
+  get #sensing(): Sensing {
+    if (this.#deps.sensing) return this.#deps.sensing;
+    throw new SeamlineError('NotAllowed', 'Queries find bodies, and this world has none. Give a kind a body.');
   }
 
   #timer(delayMs: number, name: string, payload: unknown): Pending {
     const call = choose(this.#entity.kind.messages, name, `a message of ${this.kind}`);
-    return pendingOf(this.#sim.now + delayMs, name, checkPayload(call.payload, payload, name), true);
+    return pendingOf(this.#deps.clock.now + delayMs, name, checkPayload(call.payload, payload, name), true);
   }
 
   #setTimer(timer: Pending, effect: () => void): undefined {
-    const { inbox, transactions } = this.#sim;
+    const { inbox, transactions } = this.#deps;
     const { tally } = transactions;
     const bytes = weightOf(timer);
     const overflow = inbox.overflow(this.#entity, tally.timers + 1, tally.timerBytes + bytes);
@@ -337,16 +341,16 @@ export class EntitySelf extends Actions {
   }
 
   #goalOf(to: Location | Vec3 | string, position: Vec3 | undefined): Goal {
-    const { placement } = this.#sim.ports;
+    const { placement } = this.#deps;
     if (Array.isArray(to)) {
       const point = checkVector(to, 'position');
-      const place = placement.landingAt(this.#sim.place.scopeKey, point) ?? this.#sim.place;
+      const place = placement.landingAt(this.#deps.place.scopeKey, point) ?? this.#deps.place;
       return { to: place.key, position: subtract(point, place.center) };
     }
     const location = typeof to === 'string' ? undefined : readSavedLocation(to);
     if (location && containerKind(location.containerId) === 'Dynamic' && this.resolve(location)) {
       const carrier = location.containerId.slice(location.containerId.indexOf('#') + 1);
-      const goal = this.#sim.carriers.goalOf(
+      const goal = this.#deps.riding.goalOf(
         this.#entity,
         carrier,
         checkVector(location.localPosition, 'localPosition'),
@@ -366,7 +370,7 @@ export class EntitySelf extends Actions {
   }
 
   #steered(): Entity {
-    this.#sim.transactions.steer(this, this.#placed());
+    this.#deps.transactions.steer(this, this.#placed());
     return this.#entity;
   }
 
@@ -382,13 +386,13 @@ export class EntitySelf extends Actions {
 
   #setTrait<T extends keyof Traits>(name: T, value: Traits[T]): void {
     const entity = this.#entity;
-    this.#sim.transactions.expect(this);
+    this.#deps.transactions.expect(this);
     if (entity.traits[name] === value) return;
-    this.#sim.transactions.write(this, entity);
+    this.#deps.transactions.write(this, entity);
     entity.traits = { ...entity.traits, [name]: value };
   }
 
   #section(section: Section): Record<string, unknown> {
-    return sectionProxy(new OwnSection(this.#sim, this.#entity, section));
+    return sectionProxy(new OwnSection(this.#deps.transactions, this.#entity, section));
   }
 }

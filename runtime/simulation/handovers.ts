@@ -1,15 +1,33 @@
 import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
+import { assert } from '../base/assert.ts';
 import { limits } from '../base/limits.ts';
 import type { Entity } from '../entity/entity.ts';
 import { type EntityRecord, type Goal, type Pose, poseOf, shiftPending } from '../entity/record.ts';
 import { holds, volume } from '../math/box.ts';
 import { add, distance, type Quat, rotate, subtract, type Vec3 } from '../math/vector.ts';
-import { homeOf } from '../schema/entity-id.ts';
 import { locationIn } from '../schema/location.ts';
 import { approachDistance } from '../schema/portal-constants.ts';
 import type { Place } from '../topology/place.ts';
 import type { Handover } from './envelope.ts';
-import type { Simulation } from './simulation.ts';
+import type { Uses } from './parts.ts';
+
+type Deps = Uses<
+  | 'ledger'
+  | 'entities'
+  | 'publisher'
+  | 'channel'
+  | 'router'
+  | 'changed'
+  | 'keptAwake'
+  | 'escorts'
+  | 'systems'
+  | 'dispatcher'
+  | 'neighbourhood'
+  | 'proximity'
+  | 'players'
+  | 'lifecycle'
+  | 'riding'
+>;
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
 export const hysteresisMetres = 0.35;
@@ -38,31 +56,29 @@ const isClose = (a: Entity, b: Entity): boolean => distance(a.position, b.positi
 
 /** Sends entities to other actors and takes them in. Seams, portals, teleports, logins and logouts all come here. */
 export class Handovers {
-  /** Entities that have gone over a seam, until their ghosts can be expected. */
-  readonly leaving = new Map<string, Entity>();
-  readonly #sim: Simulation;
+  readonly #deps: Deps;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   /** Moves the entity on if it belongs elsewhere. Returns false if it has to wait for its destination. */
   settle(entity: Entity): boolean {
-    const sim = this.#sim;
+    const deps = this.#deps;
     if (entity.traits.goal && this.#pursue(entity, entity.traits.goal)) return true;
     const owner = entity.traits.pinned || entity.seat ? undefined : this.#newOwner(entity);
     if (!owner) {
       entity.unplaced = false;
-      sim.entities.wake(entity);
+      deps.entities.wake(entity);
       return !entity.traits.goal;
     }
-    if (this.#isFollowing(entity) || !sim.neighbourhood.isReachable(owner.key)) return false;
-    return this.shift(entity, owner);
+    if (this.#isFollowing(entity) || !deps.neighbourhood.isReachable(owner.key)) return false;
+    return this.#shift(entity, owner);
   }
 
   /** Sends the entity over a seam, with its riders and the companions that are close. */
-  shift(entity: Entity, owner: Place): true {
-    const offset = subtract(this.#sim.place.center, owner.center);
+  #shift(entity: Entity, owner: Place): true {
+    const offset = subtract(this.#deps.place.center, owner.center);
     const group = this.partyOf(
       entity,
       (companion) => isClose(companion, entity),
@@ -76,77 +92,65 @@ export class Handovers {
         sweepFrom: member.sweepFrom,
       })),
     );
-    for (const member of group) this.leaving.set(member.id, member);
+    for (const member of group) this.#deps.proximity.leaving.set(member.id, member);
     return true;
   }
 
   /** The entities stop here now, and stay in this container's stream until the commit. */
   send(to: ActorKey, travellers: readonly Traveller[], manner?: Pick<Handover, 'arrival' | 'logout'>): void {
-    const sim = this.#sim;
-    const tick = sim.tick - travellers[0].entity.behind;
+    const deps = this.#deps;
+    const tick = deps.clock.tick - travellers[0].entity.behind;
     const entities = travellers.map(({ entity, pose, sweepFrom, turn }): EntityRecord => {
+      assert(entity.status === 'present', 'only an entity that is here is handed over');
       entity.sweepFrom = sweepFrom;
-      sim.bodies?.readSpin(entity);
+      for (const system of deps.systems) system.beforeRecord?.(entity);
       const record = entity.toRecord();
       record.epoch++;
       record.pose = pose;
       if (turn && record.spin) record.spin = rotate(turn, record.spin);
       if (turn && record.drive && !record.seat) record.drive = rotate(turn, record.drive);
-      record.pending &&= shiftPending(record.pending, -sim.timeOf(tick));
+      record.pending &&= shiftPending(record.pending, -deps.clock.timeOf(tick));
       return record;
     });
-    sim.channel.write(to, { type: 'handover', tick, entities, ...manner });
+    deps.channel.write(to, { type: 'handover', tick, entities, ...manner });
     for (const { entity } of travellers) {
       entity.leftAtTick = tick;
-      sim.publisher.depart(entity);
-      sim.release(entity);
-      sim.router.departed(entity.id, { at: to, epoch: entity.epoch + 1 });
+      deps.publisher.depart(entity);
+      deps.lifecycle.remove(entity);
+      deps.router.departed(entity.id, { at: to, epoch: entity.epoch + 1 });
     }
-    sim.ledger.afterCommit(() => {
-      for (const { entity } of travellers) sim.publisher.end(entity, to);
+    deps.ledger.afterCommit(() => {
+      for (const { entity } of travellers) deps.publisher.end(entity, to);
     });
   }
 
   receive({ tick, entities, arrival, login }: Handover, sender: ActorKey): void {
-    const sim = this.#sim;
-    const leftAt = Math.min(tick, sim.tick);
-    const behind = login ? 0 : Math.min(sim.tick - leftAt, Math.ceil(catchUpSeconds * sim.world.tickRate));
+    const deps = this.#deps;
+    const leftAt = Math.min(tick, deps.clock.tick);
+    const behind = login ? 0 : Math.min(deps.clock.tick - leftAt, Math.ceil(catchUpSeconds * deps.world.tickRate));
     for (const record of entities) {
-      const pending = shiftPending(record.pending, sim.timeOf(leftAt));
+      const pending = shiftPending(record.pending, deps.clock.timeOf(leftAt));
       // The envelope may be the sender's own, which it keeps until the ack, and these two are changed in place.
       const player = record.player && structuredClone(record.player);
       const answers = record.answers && structuredClone(record.answers);
-      const entity = sim.admit({ ...record, pending, player, answers }, { arrival: login ? 'jump' : arrival, behind });
-      if (entity.status === 'present') sim.router.arrived(entity.id, entity.epoch, sender);
-      const from = sim.ports.placement.places.get(sender)?.id ?? null;
-      sim.ports.observe({
+      const entity = deps.lifecycle.admit(
+        { ...record, pending, player, answers },
+        { arrival: login ? 'jump' : arrival, behind },
+      );
+      if (entity.status === 'present') deps.router.arrived(entity.id, entity.epoch, sender);
+      const from = deps.placement.places.get(sender)?.id ?? null;
+      deps.ports.observe({
         type: 'handover',
         id: entity.id,
         from,
-        to: sim.place.id,
-        lateTicks: login ? 0 : sim.tick - leftAt,
-        ms: Math.max(0, sim.ports.meshTime() - sim.timeOf(tick)),
+        to: deps.place.id,
+        lateTicks: login ? 0 : deps.clock.tick - leftAt,
+        ms: Math.max(0, deps.ports.meshTime() - deps.clock.timeOf(tick)),
       });
-      if (typeof arrival === 'object') sim.crossings.welcome(entity, arrival);
-      if (login && entity.player) sim.hook(entity, 'login');
-      if (entity.player && sim.ports.placement.isDiscarded(sim.place.scopeKey)) this.evict(entity);
+      for (const system of deps.systems) system.arrived?.(entity, arrival);
+      if (login && entity.player) deps.dispatcher.hook(entity, 'login');
+      if (entity.player && deps.placement.isDiscarded(deps.place.scopeKey)) deps.players.evict(entity);
     }
-  }
-
-  /** Forgets the entities whose slots the stream has freed. */
-  tidy(): void {
-    if (this.leaving.size === 0) return;
-    for (const [id, entity] of this.leaving)
-      if (this.#sim.entities.slots[entity.slot] !== entity) this.leaving.delete(id);
-  }
-
-  logOut(pawn: Entity): void {
-    this.#setGoal(pawn, { to: homeOf(this.#sim.world, pawn.id) });
-  }
-
-  /** Sends a pawn home, from where it logs in again at the game's starting point. */
-  evict(pawn: Entity): void {
-    this.#setGoal(pawn, { to: homeOf(this.#sim.world, pawn.id), evicted: true });
   }
 
   /**
@@ -158,15 +162,15 @@ export class Handovers {
     isTaken: (companion: Entity) => boolean = () => true,
     companionsOf = (member: Entity): readonly string[] => member.traits.companions ?? [],
   ): Entity[] {
-    const { entities, carriers } = this.#sim;
-    const party = carriers.withRiders(leader);
+    const { entities, riding } = this.#deps;
+    const party = riding.withRiders(leader);
     let companions = 0;
     for (const member of party) {
       for (const id of companionsOf(member)) {
         const other = entities.byId.get(id);
         if (!other || other.player || other.seat || other.traits.pinned || party.includes(other) || !isTaken(other))
           continue;
-        if (companions++ < limits.companions) party.push(...carriers.withRiders(other));
+        if (companions++ < limits.companions) party.push(...riding.withRiders(other));
       }
     }
     return party;
@@ -174,7 +178,7 @@ export class Handovers {
 
   /** A seam must not part a companion from its leader, or a logout or a portal just then would leave it behind. */
   #isFollowing(entity: Entity): boolean {
-    const { place, entities, crossings } = this.#sim;
+    const { place, entities, escorts } = this.#deps;
     if (entity.player || place.removed) return false;
     const leadsIt = (leader: Entity): boolean =>
       leader !== entity &&
@@ -184,28 +188,26 @@ export class Handovers {
       // Those that lead each other would otherwise all wait.
       (this.#followersOf(entity).length === 0 || !this.#newOwner(leader));
     for (const leader of entities.leaders) if (leadsIt(leader)) return true;
-    for (const leader of crossings.named.keys()) if (leadsIt(leader)) return true;
+    for (const leader of escorts.keys()) if (leadsIt(leader)) return true;
     return false;
   }
 
   /** Its own companions, and those that a portal which it is near has named for it. */
   #followersOf(leader: Entity): readonly string[] {
     const own = leader.traits.companions ?? [];
-    return this.#sim.crossings.named.get(leader)?.concat(own) ?? own;
+    return this.#deps.escorts.get(leader)?.concat(own) ?? own;
   }
 
-  #setGoal(entity: Entity, goal: Goal | undefined): void {
-    entity.traits = { ...entity.traits, goal };
-    this.#sim.changed(entity);
+  #clearGoal(entity: Entity): void {
+    entity.traits = { ...entity.traits, goal: undefined };
+    this.#deps.changed(entity);
   }
 
   #newOwner(entity: Entity): Place | undefined {
-    const { place, ports } = this.#sim;
+    const { place, placement } = this.#deps;
     if (place.shape === 'shard') return undefined;
-    const point = this.#sim.positionOf(entity);
-    const owner = place.removed
-      ? ports.placement.landingAt(place.scopeKey, point)
-      : ports.placement.ownerAt(place.scopeKey, point);
+    const point = this.#deps.positionOf(entity);
+    const owner = place.removed ? placement.landingAt(place.scopeKey, point) : placement.ownerAt(place.scopeKey, point);
     if (!owner || owner.key === place.key) return undefined;
     const isOutside = place.shape === 'outside';
     if (place.removed || (!isOutside && !holds(place, point, entity.unplaced ? 0 : hysteresisMetres))) return owner;
@@ -215,44 +217,47 @@ export class Handovers {
 
   /** Carries out a teleport or a logout, if its destination is ready. */
   #pursue(leader: Entity, goal: Goal): boolean {
-    const sim = this.#sim;
-    if (goal.ride !== undefined) return sim.carriers.pursue(leader, goal);
+    const deps = this.#deps;
+    if (goal.ride !== undefined) {
+      const outcome = deps.riding.pursue(leader, goal);
+      return typeof outcome === 'boolean' ? outcome : this.#shift(leader, outcome);
+    }
     if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
-    if (goal.to !== sim.place.key && !sim.neighbourhood.isReachable(goal.to)) return false;
-    this.#setGoal(leader, undefined);
-    sim.carriers.leave(leader);
+    if (goal.to !== deps.place.key && !deps.neighbourhood.isReachable(goal.to)) return false;
+    this.#clearGoal(leader);
+    deps.riding.leave(leader);
     const travellers = this.partyOf(leader).map((entity) => {
       const position = add(goal.position!, subtract(entity.position, leader.position));
       const rotation = entity === leader ? (goal.rotation ?? entity.rotation) : entity.rotation;
       return { entity, position, rotation, pose: poseOf(position, entity.velocity, rotation) };
     });
-    if (goal.to !== sim.place.key) {
+    if (goal.to !== deps.place.key) {
       this.send(goal.to, travellers, { arrival: 'jump' });
       return true;
     }
     for (const { entity, position, rotation } of travellers) {
       Object.assign(entity, { position, rotation, sweepFrom: undefined, hasFollowed: false });
-      sim.publisher.place(entity, 'jump');
-      sim.changed(entity);
+      deps.publisher.place(entity, 'jump');
+      deps.changed(entity);
     }
     // It may have landed where another container is deeper, which the next tick finds out.
-    sim.motion.keepAwake(leader);
+    deps.keptAwake.add(leader);
     return true;
   }
 
   #leaveWorld(pawn: Entity, goal: Goal): boolean {
-    const sim = this.#sim;
-    if (!sim.ports.commitsFlow() || sim.channel.isFull(goal.to)) return false;
-    this.#setGoal(pawn, undefined);
-    sim.hook(pawn, 'logout');
+    const deps = this.#deps;
+    if (!deps.ports.commitsFlow() || deps.channel.isFull(goal.to)) return false;
+    this.#clearGoal(pawn);
+    deps.dispatcher.hook(pawn, 'logout');
     // Nothing that is stored offline rides or carries, since the other party would not be there on its return.
-    for (const member of [pawn, ...(pawn.traits.companions ?? []).flatMap((id) => sim.entities.byId.get(id) ?? [])]) {
-      if (member === pawn || !member.player) sim.carriers.leave(member);
+    for (const member of [pawn, ...(pawn.traits.companions ?? []).flatMap((id) => deps.entities.byId.get(id) ?? [])]) {
+      if (member === pawn || !member.player) deps.riding.leave(member);
     }
-    for (const member of this.partyOf(pawn)) sim.carriers.unload(member);
-    sim.players.release(pawn);
-    const location = locationIn(sim.place, pawn.position, pawn.rotation);
-    const life = goal.evicted ? -1 : sim.ports.placement.lifeOf(sim.place.scopeKey);
+    for (const member of this.partyOf(pawn)) deps.riding.unload(member);
+    deps.players.dropInput(pawn);
+    const location = locationIn(deps.place, pawn.position, pawn.rotation);
+    const life = goal.evicted ? -1 : deps.placement.lifeOf(deps.place.scopeKey);
     const travellers = this.partyOf(pawn).map((entity) => ({ entity, pose: entity.pose }));
     this.send(goal.to, travellers, { logout: { location, life } });
     return true;

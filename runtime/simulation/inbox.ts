@@ -4,19 +4,23 @@ import { limits } from '../base/limits.ts';
 import { freeze, noFields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import { type Pending, pendingOf, waiting } from '../entity/pending.ts';
-import { newRecord } from '../entity/record.ts';
+import { type EntityRecord, newRecord } from '../entity/record.ts';
 import { zero } from '../math/vector.ts';
 import type { Message } from '../messaging/message.ts';
-import { type Residents, undeliverable } from '../messaging/router.ts';
+import { undeliverable } from '../messaging/router.ts';
 import { overflowOf, weightOf } from '../messaging/weight.ts';
 import { homeOf, kindOf } from '../schema/entity-id.ts';
 import type { Call, Handler } from '../schema/model.ts';
 import { type Named, upgrade } from '../schema/payload.ts';
 import type { Returned } from '../schema/protocol.ts';
 import { parse, parseStored } from '../schema/validate.ts';
-import type { Simulation } from './simulation.ts';
+import type { Uses } from './parts.ts';
 import { stormDoublings } from './timer-queue.ts';
 import { refuseAsync } from './transactions.ts';
+
+type Deps = Uses<'entities' | 'timers' | 'router' | 'dispatcher'> & {
+  readonly admit: (record: EntityRecord) => Entity;
+};
 
 /** What a handler that throws counts as, in the timer queue's budget: an error is slow to make and to report. */
 const failureWork = 16;
@@ -29,35 +33,33 @@ const maxReasonLength = 4096;
  * Gives messages to the entities here. Each waits with its entity for the next tick, whether it came from this
  * container or another, so that placement does not show.
  */
-export class Inbox implements Residents {
-  readonly #sim: Simulation;
-  readonly now = (): number => this.#sim.now;
-  readonly report: Residents['report'] = (problem) => this.#sim.ports.report(problem);
+export class Inbox {
+  readonly #deps: Deps;
   #warnAt = Infinity;
   #quietUntil = 0;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   has(id: string): boolean {
-    const { entities, place, world } = this.#sim;
+    const { entities, place, world } = this.#deps;
     return entities.byId.has(id) || (place.shape === 'shard' && homeOf(world, id) === place.key);
   }
 
   /** The entity, for an id that `has` knows. A keyed one comes to life here. */
   summon(id: string): Entity {
-    const sim = this.#sim;
-    const living = sim.entities.byId.get(id);
+    const deps = this.#deps;
+    const living = deps.entities.byId.get(id);
     if (living) return living;
-    const born = sim.admit(newRecord(sim.world.kinds.get(kindOf(id))!, id, noFields, zero));
+    const born = deps.admit(newRecord(deps.world.kinds.get(kindOf(id))!, id, noFields, zero));
     if (born.status !== 'present') throw new SeamlineError('NotFound', `${quote(id)} despawned as it spawned.`);
     return born;
   }
 
   /** For a message that may have been stored, and so checked by other code than this. */
   deliver(message: Message): void {
-    const { game, world, router } = this.#sim;
+    const { game, world, router } = this.#deps;
     if (message.name === undeliverable) return this.accept(message);
     const kind = world.kinds.get(kindOf(message.to))!;
     const { value, error } = attempt(() => upgrade(game, kind, message.version ?? 1, 'pending', message));
@@ -67,43 +69,44 @@ export class Inbox implements Residents {
 
   /** For a message that this code has checked. */
   accept(message: Message): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const { to, name, from, doublings = 0 } = message;
     const { value, error } = attempt(() => this.summon(to));
-    if (error) return sim.router.bounce(message, error.message);
+    if (error) return deps.router.bounce(message, error.message);
     const entity = value as Entity;
     const isBounce = name === undeliverable;
-    if (isBounce && !entity.behaviour.undeliverable) return sim.router.bury(message.payload as Returned, to);
+    if (isBounce && !entity.behaviour.undeliverable) return deps.router.bury(message.payload as Returned, to);
     const isStormFull =
       doublings >= stormDoublings &&
-      sim.timers.messages >= limits.stormBacklog * (isBounce ? 2 : 1) &&
+      deps.timers.messages >= limits.stormBacklog * (isBounce ? 2 : 1) &&
       entity.pending.bytes >= limits.reservedBytes;
     const overflow = isStormFull
       ? `it is part of a storm, and ${limits.stormBacklog} messages already wait in the container`
       : this.overflow(entity, 1, weightOf(message), isBounce);
-    if (overflow) return sim.router.bounce(message, overflow);
+    if (overflow) return deps.router.bounce(message, overflow);
     entity.doublings = Math.max(entity.doublings, doublings);
-    this.enqueue(entity, isBounce ? waiting(sim.now, message) : pendingOf(sim.now, name, message, from));
+    this.enqueue(entity, isBounce ? waiting(deps.clock.now, message) : pendingOf(deps.clock.now, name, message, from));
   }
 
   /** Why the entity has no room for this many more timers or messages, of this weight, if it has none. */
   overflow(entity: Entity, count: number, bytes: number, isBounce = false): string | undefined {
     const total = entity.pending.bytes + bytes;
     const maxBytes = limits.pendingBytesPerContainer * (isBounce ? 2 : 1);
-    if (total > limits.reservedBytes && this.#sim.timers.bytes + bytes > maxBytes)
+    if (total > limits.reservedBytes && this.#deps.timers.bytes + bytes > maxBytes)
       return `the container's waiting messages and timers would pass ${limits.pendingBytesPerContainer} bytes`;
     return overflowOf(entity.pending.length + count, total, isBounce);
   }
 
   /** Runs what is due. */
   step(): void {
-    const { timers, now } = this.#sim;
+    const { timers } = this.#deps;
+    const { now } = this.#deps.clock;
     timers.fire(now, this.open);
     const entity = timers.swamped;
     this.#warnAt = entity ? Math.min(this.#warnAt, now + stormWarningMs) : Infinity;
     if (now < this.#warnAt || now < this.#quietUntil || !entity?.pending.first) return;
     this.#quietUntil = now + stormQuietMs;
-    this.report({
+    this.#deps.ports.report({
       level: 'warn',
       address: address('entity', entity.id),
       message: `${entity.kind.name}.${entity.pending.first.name} is in a storm: handlers keep answering one message with several. It is being slowed down.`,
@@ -112,22 +115,27 @@ export class Inbox implements Residents {
 
   enqueue(entity: Entity, item: Pending): void {
     if (entity.status !== 'present') return this.giveBack(entity, item, 'the entity has despawned');
-    this.#sim.timers.add(entity, item);
-    this.#sim.entities.saveTimers(entity);
+    this.#deps.timers.add(entity, item);
+    this.#deps.entities.saveTimers(entity);
   }
 
   readonly open = (entity: Entity, item: Pending): void => {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const isBounce = item.name === undeliverable;
     const handler = isBounce ? entity.behaviour.undeliverable : entity.behaviour.messages.get(item.name);
-    sim.entities.saveTimers(entity);
+    deps.entities.saveTimers(entity);
     if (!handler) return this.giveBack(entity, item, `${entity.kind.name} has no such message`, true);
     const payload = isBounce ? this.#returned(entity, item) : item.payload;
     if (isBounce && !payload) return;
     if (!isBounce && payload !== undefined && !item.given) this.#checkUnmarked(entity, item);
-    const { error } = sim.dispatch(entity, isBounce ? 'undeliverable' : item.name, handler, freeze(payload));
+    const { error } = deps.dispatcher.dispatch(
+      entity,
+      isBounce ? 'undeliverable' : item.name,
+      handler,
+      freeze(payload),
+    );
     if (!error) return;
-    sim.timers.work += failureWork;
+    deps.timers.work += failureWork;
     this.giveBack(entity, item, `its handler failed: ${error.message.slice(0, maxReasonLength)}`, true);
   };
 
@@ -140,7 +148,7 @@ export class Inbox implements Residents {
     const message = { type: 'message', to, name, payload, given, version, doublings, from } as const;
     // A tick later, the same message would have brought a keyed entity back to life.
     if (entity.kind.keyed && !evenTimer) this.accept(message);
-    else this.#sim.router.bounce(message, reason);
+    else this.#deps.router.bounce(message, reason);
   }
 
   /** Formats 1 and 2 do not tell a payload that no longer fits from one that its schema has transformed. */
@@ -148,12 +156,12 @@ export class Inbox implements Residents {
     const { error } = attempt(() => parseStored(kind.messages.get(name)!.payload, payload, `${name}'s payload`));
     if (!error) return;
     const message = `${kind.name}.${name} was stored by an earlier Seamline, and is delivered as it is. Unless its schema transforms it, it needs a migration: ${error.message}`;
-    this.report({ level: 'warn', address: address('entity', id), message });
+    this.#deps.ports.report({ level: 'warn', address: address('entity', id), message });
   }
 
   /** What has come back, in today's form. If it has none, it is a dead letter, since the hook would misread it. */
   #returned(entity: Entity, { payload, given, version = 1 }: Pending): Returned | undefined {
-    const { game, world, router } = this.#sim;
+    const { game, world, router } = this.#deps;
     const returned = payload as Returned;
     const kind = world.kinds.get(kindOf(returned.to));
     if (!kind) return returned;
@@ -179,8 +187,8 @@ export class Inbox implements Residents {
         throw new SeamlineError('HandlerFailed', messageOf(error));
       }
     };
-    this.#sim.entities.save(entity);
-    const outcome = this.#sim.dispatch(entity, name, answering, parsed.value);
+    this.#deps.entities.save(entity);
+    const outcome = this.#deps.dispatcher.dispatch(entity, name, answering, parsed.value);
     if (!isForPlayer || !outcome.error || outcome.error.code === 'Refused') return outcome;
     // What a handler throws by accident can hold the server's secrets. The log has it; the player gets the fact.
     return failure(new SeamlineError('HandlerFailed', `The command ${name} failed on the server, whose log says why.`));

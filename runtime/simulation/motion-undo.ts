@@ -6,7 +6,7 @@ export class MotionUndo {
   readonly #pose = new Float64Array(poseLength);
   #rest: Pick<Entity, 'drive' | 'spin' | 'footing' | 'seat'> | undefined;
 
-  note(entity: Entity, poses: Float64Array): void {
+  save(entity: Entity, poses: Float64Array): void {
     for (let index = 3; index < poseLength; index++) this.#pose[index] = poses[entity.slot * poseLength + index];
     const { drive, spin, footing, seat } = entity;
     this.#rest = entity.kind.body || seat ? { drive, spin, footing, seat } : undefined;

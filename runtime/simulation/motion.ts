@@ -4,69 +4,72 @@ import { type Entity, poseLength } from '../entity/entity.ts';
 import { add, scale } from '../math/vector.ts';
 import type { Handler } from '../schema/model.ts';
 import { hysteresisMetres } from './handovers.ts';
-import type { Simulation } from './simulation.ts';
+import type { Uses } from './parts.ts';
+
+type Deps = Uses<
+  | 'entities'
+  | 'publisher'
+  | 'timers'
+  | 'keptAwake'
+  | 'systems'
+  | 'transactions'
+  | 'dispatcher'
+  | 'neighbourhood'
+  | 'proximity'
+  | 'inbox'
+  | 'players'
+  | 'lifecycle'
+  | 'handovers'
+>;
 
 /** Past this many nested containers, asking the placement view beats testing each. */
 const maxChildren = 32;
 
 /** The work of each tick on the entities that are awake: think, move, and see who has left. */
 export class Motion {
-  readonly #sim: Simulation;
+  readonly #deps: Deps;
   readonly #dt: number;
-  readonly #late: Entity[] = [];
   /** Entities that the fast loop cannot finish with. */
   readonly #unsettled: Entity[] = [];
-  readonly #restless = new Set<Entity>();
   readonly #move: Handler;
   #mover: Entity | undefined;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
-    this.#dt = 1 / sim.world.tickRate;
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#dt = 1 / deps.world.tickRate;
     this.#move = (self, input) => this.#mover!.kind.move!(self as never, input, this.#mover!.state, this.#dt);
-  }
-
-  /** Has the entity make up `ticks` in the next step. */
-  delay(entity: Entity, ticks: number): void {
-    if (ticks <= 0) return;
-    entity.behind = ticks;
-    this.#late.push(entity);
-  }
-
-  /** Keeps the entity from falling asleep at the end of this step. */
-  keepAwake(entity: Entity): void {
-    this.#restless.add(entity);
   }
 
   /** Takes the entities that came late through the ticks that they missed. */
   catchUp(): void {
-    if (this.#late.length > 0) for (const entity of this.#late.splice(0)) this.#catchUp(entity);
+    const { late } = this.#deps.lifecycle;
+    if (late.length > 0) for (const entity of late.splice(0)) this.#catchUp(entity);
   }
 
   think(): void {
-    const { tick, entities } = this.#sim;
+    const { entities } = this.#deps;
+    const { tick } = this.#deps.clock;
     for (const entity of entities.thinkers) this.#think(entity, tick);
   }
 
   move(isChoreTime: boolean): void {
-    const sim = this.#sim;
-    sim.bodies?.step(isChoreTime);
+    const deps = this.#deps;
+    for (const system of deps.systems) system.move?.(isChoreTime);
     this.#integrate();
-    sim.carriers.step();
-    sim.crossings.step();
+    for (const system of deps.systems) system.moved?.();
     for (const entity of this.#unsettled) {
-      if (entity.status !== 'present' || !sim.handovers.settle(entity) || entity.status !== 'present') continue;
+      if (entity.status !== 'present' || !deps.handovers.settle(entity) || entity.status !== 'present') continue;
       if (this.#mayRest(entity)) {
-        sim.entities.sleep(entity);
-        sim.publisher.touch(entity);
+        deps.entities.sleep(entity);
+        deps.publisher.touch(entity);
       }
     }
     while (this.#unsettled.length > 0) this.#unsettled.pop();
-    if (this.#restless.size > 0) this.#restless.clear();
+    if (this.#deps.keptAwake.size > 0) this.#deps.keptAwake.clear();
   }
 
   #integrate(): void {
-    const { entities, place, neighbourhood } = this.#sim;
+    const { entities, place, neighbourhood } = this.#deps;
     const { awake, awakeCount, slots, poses, poseDelta, habits } = entities;
     const { steps } = poseDelta;
     let hasMoved = false;
@@ -104,8 +107,8 @@ export class Motion {
   }
 
   #isInChild(x: number, y: number, z: number): boolean {
-    const origin = this.#sim.place.center;
-    for (const { center, size } of this.#sim.neighbourhood.children) {
+    const origin = this.#deps.place.center;
+    for (const { center, size } of this.#deps.neighbourhood.children) {
       if (
         Math.abs(origin[0] + x - center[0]) <= size[0] / 2 &&
         Math.abs(origin[2] + z - center[2]) <= size[2] / 2 &&
@@ -119,45 +122,44 @@ export class Motion {
 
   #mayRest(entity: Entity): boolean {
     return (
-      !entity.isMoving && !(this.#sim.entities.habits[entity.slot] & Habit.restless) && !this.#restless.has(entity)
+      !entity.isMoving &&
+      !(this.#deps.entities.habits[entity.slot] & Habit.restless) &&
+      !this.#deps.keptAwake.has(entity)
     );
   }
 
   #think(entity: Entity, tick: number): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     if (entity.status !== 'present') return;
-    if (entity.player) sim.players.wait(entity);
-    const input = entity.player && sim.players.inputAt(entity.player, tick);
+    if (entity.player) deps.players.wait(entity);
+    const input = entity.player && deps.players.inputAt(entity.player, tick);
     if (input !== undefined && entity.kind.move) {
       this.#mover = entity;
-      sim.transactions.run(sim.selfOf(entity), entity, 'move', this.#move, input);
+      deps.transactions.run(deps.dispatcher.selfOf(entity), entity, 'move', this.#move, input);
     }
     const handler = entity.behaviour.tick;
-    if (handler && !entity.traits.asleep) sim.transactions.run(sim.selfOf(entity), entity, 'tick', handler, this.#dt);
+    if (handler && !entity.traits.asleep)
+      deps.transactions.run(deps.dispatcher.selfOf(entity), entity, 'tick', handler, this.#dt);
   }
 
   #catchUp(entity: Entity): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     while (entity.behind > 0 && entity.status === 'present') {
-      sim.replaying = entity.behind;
-      sim.timers.fireFor(entity, sim.now, sim.inbox.open);
-      this.#think(entity, sim.tick - entity.behind);
+      deps.clock.replaying = entity.behind;
+      deps.timers.fireFor(entity, deps.clock.now, deps.inbox.open);
+      this.#think(entity, deps.clock.tick - entity.behind);
       if (entity.status !== 'present') break;
       this.#makeUpStep(entity);
       if (entity.status === 'present') entity.behind--;
     }
-    sim.replaying = 0;
-    sim.proximity.invalidate();
+    deps.clock.replaying = 0;
+    deps.proximity.invalidate();
   }
 
-  /** A dynamic body goes without, since Rapier steps all of its bodies or none. */
   #makeUpStep(entity: Entity): void {
-    const sim = this.#sim;
-    if (entity.seat) return sim.carriers.walk(entity);
-    const type = entity.kind.body?.type;
-    if (type === 'dynamic') return;
-    if (type === 'character') sim.bodies!.walk(entity);
-    else entity.position = add(entity.position, scale(entity.velocity, this.#dt));
-    sim.crossings.sweep([entity]);
+    const { systems } = this.#deps;
+    if (!systems.some((system) => system.moveLate?.(entity)))
+      entity.position = add(entity.position, scale(entity.velocity, this.#dt));
+    for (const system of systems) system.movedLate?.(entity);
   }
 }

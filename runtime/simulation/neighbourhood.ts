@@ -1,11 +1,12 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import { distanceToBox, holds, touches, volume } from '../math/box.ts';
-import { isLive } from '../schema/portal-link.ts';
-import { type Face, linksThrough, otherFace, placesBehind, reachOf } from '../topology/face.ts';
+import { type Face, reachOf } from '../topology/face.ts';
 import type { Place } from '../topology/place.ts';
 import type { ScopeMap } from '../topology/placement-view.ts';
+import type { Uses } from './parts.ts';
 import type { Wanted } from './ports.ts';
-import type { Simulation } from './simulation.ts';
+
+type Deps = Uses<'entities' | 'channel' | 'systems'>;
 
 /** How long a container goes on wanting a stream after it last had a use for it. */
 const lingerMs = 3000;
@@ -20,17 +21,15 @@ export class Neighbourhood {
   children: readonly Place[] = [];
   /** Those that an entity here can reach in a step or two. */
   faces: readonly Face[] = [];
-  readonly #sim: Simulation;
+  readonly #deps: Deps;
   readonly #needed = new Map<ActorKey, number>();
   #map: ScopeMap | undefined;
   #activeUntil = 0;
   #wasActive = false;
   #changed = true;
-  #keepsHistory = false;
-  #linkChanges = 0;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   /** Whether it still wants a stream for a reason that will run out. */
@@ -45,8 +44,8 @@ export class Neighbourhood {
 
   /** Returns whether the scope's space has changed since the last call. */
   survey(): boolean {
-    const { place, world, ports } = this.#sim;
-    const map = ports.placement.scope(place.scopeKey);
+    const { place, world, placement } = this.#deps;
+    const map = placement.scope(place.scopeKey);
     if (map === this.#map || place.shape === 'shard') return false;
     this.#map = map;
     this.#changed = true;
@@ -55,7 +54,7 @@ export class Neighbourhood {
       return true;
     }
     const boxes = map.boxes.near(place, world.ghostMargin).filter(({ key }) => key !== place.key);
-    const outside = place.scopeKey === '' ? ports.placement.byId('') : undefined;
+    const outside = place.scopeKey === '' ? placement.byId('') : undefined;
     this.neighbours = outside ? [...boxes, outside] : boxes;
     this.children = boxes.filter((box) => volume(box) < volume(place) && touches(box, place, -1e-6));
     this.faces = map.faces.filter(
@@ -66,20 +65,24 @@ export class Neighbourhood {
 
   /** Game code has looked around, so the neighbours must be loaded. */
   look(): void {
-    this.#activeUntil = this.#sim.now + lingerMs;
+    this.#activeUntil = this.#deps.clock.now + lingerMs;
   }
 
   /** Whether a handover to the container may start now. If not, it is asked for. */
   isReachable(key: ActorKey): boolean {
-    const { ports, channel, place } = this.#sim;
+    const { ports, channel, place, replicas } = this.#deps;
     if (key !== place.key) this.need(key);
-    const isOpen = key === place.key || (ports.isHeard(key) && !ports.replicas.streams.get(key)!.refusing);
+    const isOpen = key === place.key || (ports.isHeard(key) && !replicas.streams.get(key)!.refusing);
     return isOpen && ports.commitsFlow() && !channel.isFull(key);
   }
 
   need(key: ActorKey): void {
     this.#changed ||= !this.#needed.has(key);
-    this.#needed.set(key, this.#sim.now + lingerMs);
+    this.#needed.set(key, this.#deps.clock.now + lingerMs);
+  }
+
+  needs(key: ActorKey): boolean {
+    return this.#needed.has(key);
   }
 
   change(): void {
@@ -91,62 +94,45 @@ export class Neighbourhood {
    * to be, or else waking one container would wake the whole world.
    */
   refresh(isChoreTime: boolean): void {
-    const sim = this.#sim;
-    const { place, now } = sim;
-    if (sim.entities.awakeCount > 0) this.look();
+    const deps = this.#deps;
+    const { place } = deps;
+    const { now } = deps.clock;
+    if (deps.entities.awakeCount > 0) this.look();
     const isActive = now < this.#activeUntil && place.shape !== 'shard';
     if (isChoreTime) {
       for (const [key, until] of this.#needed) if (until < now) this.#changed = this.#needed.delete(key);
       if (place.shape === 'outside') this.#followStrays();
     }
-    const linkChanges = sim.world.physics ? sim.ports.replicas.linkChanges : 0;
-    // Its own stream is where a container's history of poses is kept, and players are who look back.
-    const keepsHistory = sim.world.physics !== undefined && (sim.players.count > 0 || this.#needed.has(place.key));
-    this.#changed ||=
-      keepsHistory !== this.#keepsHistory || (linkChanges !== this.#linkChanges && this.faces.length > 0);
-    this.#linkChanges = linkChanges;
-    this.#keepsHistory = keepsHistory;
+    for (const system of deps.systems) if (system.wantsChanged?.()) this.#changed = true;
     if (!this.#changed && isActive === this.#wasActive) return;
     this.#changed = false;
     this.#wasActive = isActive;
 
     const wanted: Wanted = new Map();
     for (const { portal } of this.faces) wanted.set(portal.place.key, false);
-    for (const { key } of sim.world.physics ? this.#throughLinks() : []) wanted.set(key, false);
     for (const { key } of this.neighbours) wanted.set(key, isActive);
     for (const key of this.#needed.keys()) wanted.set(key, true);
     // An instance's containers load and retire together, and must not keep each other from retiring.
-    if (sim.ports.placement.instances.has(place.scopeKey)) {
+    if (deps.placement.instances.has(place.scopeKey)) {
       for (const key of wanted.keys())
-        if (sim.ports.placement.places.get(key)?.layer === place.layer) wanted.set(key, false);
+        if (deps.placement.places.get(key)?.layer === place.layer) wanted.set(key, false);
     }
-    sim.portals.addWanted(wanted);
-    if (keepsHistory) wanted.set(place.key, false);
-    else wanted.delete(place.key);
-    sim.ports.watch(wanted);
-  }
-
-  /** The containers whose bodies can be in a doorway here, or be hit through one. */
-  #throughLinks(): Place[] {
-    const { portals, ports } = this.#sim;
-    return this.faces.flatMap((face) =>
-      linksThrough(face, portals.linksOf(face.portal))
-        .filter(isLive)
-        .flatMap((link) => placesBehind(ports.placement, otherFace(face, link))),
-    );
+    wanted.delete(place.key);
+    for (const system of deps.systems) system.addWanted?.(wanted);
+    deps.ports.watch(wanted);
   }
 
   /** The outside borders on everything, so its neighbours are those that its entities are near. */
   #followStrays(): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const near = new Set<Place>();
-    for (const entity of sim.entities.byId.values()) {
+    for (const entity of deps.entities.byId.values()) {
       const { position } = entity;
-      const range = 4 * sim.world.ghostMargin;
-      for (const place of sim.ports.placement.around('', position, range))
+      const range = 4 * deps.world.ghostMargin;
+      for (const place of deps.placement.around('', position, range))
         if (holds(place, position, range)) near.add(place);
     }
-    near.delete(sim.place);
+    near.delete(deps.place);
     this.#changed ||= near.size !== this.neighbours.length || this.neighbours.some((place) => !near.has(place));
     this.neighbours = [...near];
   }

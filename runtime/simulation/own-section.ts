@@ -2,19 +2,19 @@ import type { Fields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { Section } from '../entity/record.ts';
 import { SectionAccess } from './section-proxy.ts';
-import type { Simulation } from './simulation.ts';
+import type { Transactions } from './transactions.ts';
 
 /** A section of an entity's state, as its own handlers read and write it. */
 export class OwnSection extends SectionAccess {
   readonly #entity: Entity;
   readonly #section: Section;
-  readonly #sim: Simulation;
+  readonly #transactions: Transactions;
 
-  constructor(sim: Simulation, entity: Entity, section: Section) {
+  constructor(transactions: Transactions, entity: Entity, section: Section) {
     super();
     this.#entity = entity;
     this.#section = section;
-    this.#sim = sim;
+    this.#transactions = transactions;
   }
 
   get name(): string {
@@ -26,7 +26,7 @@ export class OwnSection extends SectionAccess {
   }
 
   write(fields: Fields): void {
-    this.#sim.transactions.write(this.#entity.self, this.#entity);
+    this.#transactions.write(this.#entity.self, this.#entity);
     this.#entity[this.#section] = fields;
   }
 }

@@ -3,12 +3,14 @@ import { firstBatch } from '../base/first-batch.ts';
 import { limits } from '../base/limits.ts';
 import { freeze } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
-import type { Input, Player } from '../entity/record.ts';
+import type { Goal, Input, Player } from '../entity/record.ts';
 import { zero } from '../math/vector.ts';
 import { homeOf } from '../schema/entity-id.ts';
 import type { Call } from '../schema/model.ts';
+import type { Uses } from './parts.ts';
 import type { Command, Play, Signal } from './signal.ts';
-import type { Simulation } from './simulation.ts';
+
+type Deps = Uses<'ledger' | 'entities' | 'changed' | 'inbox'>;
 
 /** A session speaks every second. After this long without it, the pawn stops acting on its last input. */
 const inputLifeMs = 2500;
@@ -19,11 +21,11 @@ const maxBacklog = 2;
 export class Players {
   /** While a command runs: the moment that its player was being shown, in ticks. */
   seenTick: number | undefined;
-  readonly #sim: Simulation;
+  readonly #deps: Deps;
   readonly #pawns = new Set<Entity>();
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   get count(): number {
@@ -40,28 +42,28 @@ export class Players {
 
   /** Their queued input is not journaled as it comes, and a planned move must not lose it. */
   saveAll(): void {
-    for (const pawn of this.#pawns) this.#sim.entities.save(pawn);
+    for (const pawn of this.#pawns) this.#deps.entities.save(pawn);
   }
 
   /** Counts one more tick since the pawn's session last spoke. */
   wait(pawn: Entity): void {
-    const { world, handovers } = this.#sim;
+    const { world } = this.#deps;
     const player = pawn.player!;
     player.silentMs += 1000 / world.tickRate;
     if (player.silentMs <= inputLifeMs) return;
-    this.release(pawn);
-    if (player.silentMs > world.reconnectSeconds * 1000 && !pawn.traits.goal) handovers.logOut(pawn);
+    this.dropInput(pawn);
+    if (player.silentMs > world.reconnectSeconds * 1000 && !pawn.traits.goal) this.#logOut(pawn);
   }
 
   /** Lets go of the controls. */
-  release(pawn: Entity): void {
+  dropInput(pawn: Entity): void {
     const player = pawn.player!;
     if (player.input === undefined && player.inputs.length === 0) return;
     player.input = undefined;
     player.inputs = [];
     player.lastInput = 0;
     if (pawn.kind.move) pawn[pawn.drive ? 'drive' : 'velocity'] = zero;
-    this.#sim.entities.save(pawn);
+    this.#deps.entities.save(pawn);
   }
 
   /** The input in force at `tick`. A pawn moves once a tick however much is sent, so no client can run fast. */
@@ -76,17 +78,17 @@ export class Players {
   }
 
   play(play: Play): void {
-    const sim = this.#sim;
-    const pawn = sim.entities.byId.get(play.id);
+    const deps = this.#deps;
+    const pawn = deps.entities.byId.get(play.id);
     // If the pawn has moved on, its session sees that in the stream and repeats itself.
     if (!pawn?.player) return;
     const { player } = pawn;
-    const session = homeOf(sim.world, pawn.id);
-    if (play.login < player.login) return sim.ports.send(session, { type: 'superseded', login: player.login });
+    const session = homeOf(deps.world, pawn.id);
+    if (play.login < player.login) return deps.ports.send(session, { type: 'superseded', login: player.login });
     if (play.login > player.login) this.#adopt(pawn, play);
     if (play.presence !== 'connected') {
-      this.release(pawn);
-      if (play.presence === 'leaving' && !pawn.traits.goal) sim.handovers.logOut(pawn);
+      this.dropInput(pawn);
+      if (play.presence === 'leaving' && !pawn.traits.goal) this.#logOut(pawn);
       return;
     }
     player.silentMs = 0;
@@ -94,17 +96,27 @@ export class Players {
     this.#takeCommands(pawn, play);
   }
 
+  /** Logs a pawn out, so that it logs in again at the game's starting point. */
+  evict(pawn: Entity): void {
+    this.#logOut(pawn, { evicted: true });
+  }
+
+  #logOut(pawn: Entity, manner?: Pick<Goal, 'evicted'>): void {
+    pawn.traits = { ...pawn.traits, goal: { to: homeOf(this.#deps.world, pawn.id), ...manner } };
+    this.#deps.changed(pawn);
+  }
+
   #takeCommands(pawn: Entity, { commands, confirmed = 0, answered = 0, writtenOff = 0 }: Play): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const player = pawn.player!;
     if (!commands && answered <= player.applied) return;
     const { client } = player;
     const tell = (signal: Signal): void =>
-      sim.ledger.afterCommit(() => sim.ports.send(homeOf(sim.world, pawn.id), signal));
+      deps.ledger.afterCommit(() => deps.ports.send(homeOf(deps.world, pawn.id), signal));
     if (writtenOff > player.applied) this.#skip(pawn, writtenOff, confirmed);
     if (answered > player.applied) {
       // An owner that has been replaced is behind too, and only a commit tells the two apart.
-      sim.entities.save(pawn);
+      deps.entities.save(pawn);
       return tell({ type: 'lost', client, first: player.applied + 1, last: answered });
     }
 
@@ -115,7 +127,7 @@ export class Players {
       this.seenTick = command[3];
       player.outcomes.push([command[0], this.#obey(pawn, command)]);
       this.seenTick = undefined;
-      sim.entities.save(pawn);
+      deps.entities.save(pawn);
     }
     const unanswered = player.outcomes.filter(([number]) => number > answered);
     const outcomes = firstBatch(unanswered, limits.valueBytes, (outcome) => JSON.stringify(outcome).length);
@@ -130,16 +142,16 @@ export class Players {
     player.outcomes = player.outcomes.filter(([number]) => number > confirmed).slice(-limits.commandsInFlight);
     for (let back = count - 1; back >= 0; back--) player.outcomes.push([last - back, outcome]);
     player.applied = last;
-    this.#sim.entities.save(pawn);
+    this.#deps.entities.save(pawn);
   }
 
   #adopt(pawn: Entity, { login, client }: Play): void {
     const player = pawn.player!;
-    this.release(pawn);
+    this.dropInput(pawn);
     player.login = login;
     player.lastInput = 0;
     if (client !== player.client) Object.assign(player, { client, applied: 0, outcomes: [] });
-    this.#sim.entities.save(pawn);
+    this.#deps.entities.save(pawn);
   }
 
   #queue(player: Player, input: Input): void {
@@ -151,6 +163,6 @@ export class Players {
   #obey(pawn: Entity, [, name, payload]: Command): Outcome {
     const call = attempt(() => choose(pawn.kind.commands, name, `a command of ${pawn.kind.name}`));
     if (call.error) return call;
-    return this.#sim.inbox.call(pawn, name, call.value as Call, pawn.behaviour.commands.get(name)!, payload, true);
+    return this.#deps.inbox.call(pawn, name, call.value as Call, pawn.behaviour.commands.get(name)!, payload, true);
   }
 }

@@ -3,7 +3,6 @@ import type { Problem } from '../base/error.ts';
 import type { ChannelPorts } from '../messaging/reliable-channel.ts';
 import type { ReplicaStore } from '../replication/replica-store.ts';
 import type { MeshEvent } from '../schema/mesh-event.ts';
-import type { LinkActor, LinkSetup } from '../systems/portals/live-link.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import type { Envelope } from './envelope.ts';
 import type { Signal } from './signal.ts';
@@ -26,7 +25,6 @@ export interface ContainerPorts extends ChannelPorts<Envelope> {
   /** Whether this container is being moved to another host. */
   isMoving(): boolean;
   watch(wanted: Wanted): void;
-  startLink(setup: LinkSetup): LinkActor;
   /** Called once a task is committed. */
   startTask(key: string): void;
   announce(name: string, payload: unknown): void;

@@ -5,7 +5,9 @@ import { PointGrid } from '../math/point-grid.ts';
 import { distance, type Quat, subtract, type Vec3 } from '../math/vector.ts';
 import type { Replica } from '../replication/replica.ts';
 import type { KindModel } from '../schema/model.ts';
-import type { Simulation } from './simulation.ts';
+import type { Uses } from './parts.ts';
+
+type Deps = Uses<'entities' | 'neighbourhood'>;
 
 /** Another entity, local or ghost, as game code sees it. */
 export interface Other {
@@ -29,7 +31,9 @@ export const otherOf = (replica: Replica, tick: number, tickRate: number): Other
 
 /** What the entities of a container can see: each other, and the ghosts of neighbours' entities near its border. */
 export class ProximityQuery {
-  readonly #sim: Simulation;
+  /** Entities that have gone over a seam, until their ghosts can be expected. */
+  readonly leaving = new Map<string, Entity>();
+  readonly #deps: Deps;
   readonly #grid = new PointGrid(8);
   /** The grid numbers entities by slot, and ghosts after them. */
   #ghosts: Replica[] = [];
@@ -38,13 +42,20 @@ export class ProximityQuery {
   #gridded = 0;
   #stale = true;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   /** The grid is built on the first look after anything has moved, so a game that never looks never pays. */
   invalidate(): void {
     this.#stale = true;
+  }
+
+  /** Forgets the leaving entities whose slots the stream has freed. */
+  tidy(): void {
+    if (this.leaving.size === 0) return;
+    for (const [id, entity] of this.leaving)
+      if (this.#deps.entities.slots[entity.slot] !== entity) this.leaving.delete(id);
   }
 
   /** For an entity that has just been added. */
@@ -55,40 +66,40 @@ export class ProximityQuery {
 
   /** Nearest first. */
   near(looker: Entity, kind: KindModel, radius: number): Other[] {
-    const sim = this.#sim;
+    const deps = this.#deps;
     if (this.#stale) this.#build();
     const local = looker.position;
-    const eye = sim.positionOf(looker);
+    const eye = deps.positionOf(looker);
     const count = this.#grid.query(0, local[0], local[2], Math.min(radius, 1e10));
     const seen: { other: Other; away: number }[] = [];
     for (let index = 0; index < count; index++) {
       const point = this.#grid.found[index];
-      const entity = point < this.#firstGhost ? sim.entities.slots[point] : undefined;
+      const entity = point < this.#firstGhost ? deps.entities.slots[point] : undefined;
       const ghost = point < this.#firstGhost ? undefined : this.#ghosts[point - this.#firstGhost];
       if (entity === looker || (entity ?? ghost)?.kind !== kind || (entity && !this.#isVisible(entity))) continue;
-      const away = distance(eye, entity ? sim.positionOf(entity) : ghost!.positionAt(sim.posedTick));
+      const away = distance(eye, entity ? deps.positionOf(entity) : ghost!.positionAt(deps.clock.posedTick));
       if (away <= radius) seen.push({ other: entity ? this.localOther(entity) : this.#ghostOther(ghost!), away });
     }
     return seen.sort((a, b) => a.away - b.away).map(({ other }) => other);
   }
 
   see(id: string): Other | undefined {
-    const sim = this.#sim;
-    sim.neighbourhood.look();
-    sim.handovers.tidy();
-    const entity = sim.entities.byId.get(id) ?? sim.handovers.leaving.get(id);
+    const deps = this.#deps;
+    deps.neighbourhood.look();
+    this.tidy();
+    const entity = deps.entities.byId.get(id) ?? this.leaving.get(id);
     if (entity) return this.#isVisible(entity) ? this.localOther(entity) : undefined;
-    const replica = sim.ports.replicas.find(id);
+    const replica = deps.replicas.find(id);
     return replica && this.isGhost(replica) ? this.#ghostOther(replica) : undefined;
   }
 
   #build(): void {
-    const sim = this.#sim;
-    const { slots } = sim.entities;
-    sim.neighbourhood.look();
-    sim.handovers.tidy();
-    this.#ghosts = sim.neighbourhood.neighbours.flatMap(({ key }) => {
-      const bySlot = sim.ports.replicas.streams.get(key)?.bySlot ?? [];
+    const deps = this.#deps;
+    const { slots } = deps.entities;
+    deps.neighbourhood.look();
+    this.tidy();
+    this.#ghosts = deps.neighbourhood.neighbours.flatMap(({ key }) => {
+      const bySlot = deps.replicas.streams.get(key)?.bySlot ?? [];
       return bySlot.filter((replica): replica is Replica => replica !== undefined && this.isGhost(replica));
     });
     this.#gridded = slots.length;
@@ -97,40 +108,38 @@ export class ProximityQuery {
     this.#grid.reset(this.#firstGhost + this.#ghosts.length);
     for (const entity of slots) if (entity) this.#addLocal(entity);
     this.#ghosts.forEach((ghost, index) => {
-      const [x, , z] = subtract(ghost.positionAt(sim.posedTick), sim.place.center);
+      const [x, , z] = subtract(ghost.positionAt(deps.clock.posedTick), deps.place.center);
       this.#grid.add(this.#firstGhost + index, 0, x, z);
     });
     this.#stale = false;
   }
 
   #addLocal({ slot }: Entity): void {
-    const { poses } = this.#sim.entities;
+    const { poses } = this.#deps.entities;
     this.#grid.add(slot, 0, poses[slot * poseLength], poses[slot * poseLength + 2]);
     this.#gridded = Math.max(this.#gridded, slot + 1);
   }
 
   /** One that has just gone over a seam stands in for its own ghost, which is a tick away. */
   #isVisible(entity: Entity): boolean {
-    const { entities, handovers } = this.#sim;
-    return (
-      entity.status === 'present' || (handovers.leaving.get(entity.id) === entity && !entities.byId.has(entity.id))
-    );
+    const { entities } = this.#deps;
+    return entity.status === 'present' || (this.leaving.get(entity.id) === entity && !entities.byId.has(entity.id));
   }
 
   isGhost(replica: Replica): boolean {
-    const { place, world, entities, handovers, posedTick } = this.#sim;
+    const { place, world, entities } = this.#deps;
+    const { posedTick } = this.#deps.clock;
     if (replica.slot < 0 || replica.gone || replica.place.layer !== place.layer) return false;
-    if (replica.place.key === place.key || entities.byId.has(replica.id) || handovers.leaving.has(replica.id))
-      return false;
+    if (replica.place.key === place.key || entities.byId.has(replica.id) || this.leaving.has(replica.id)) return false;
     return place.shape === 'outside' || holds(place, replica.positionAt(posedTick), world.ghostMargin);
   }
 
   localOther(entity: Entity): Other {
     const { id, kind, velocity, rotation, state } = entity;
-    return freeze({ id, kind: kind.name, position: this.#sim.positionOf(entity), velocity, rotation, state });
+    return freeze({ id, kind: kind.name, position: this.#deps.positionOf(entity), velocity, rotation, state });
   }
 
   #ghostOther(replica: Replica): Other {
-    return otherOf(replica, this.#sim.posedTick, this.#sim.world.tickRate);
+    return otherOf(replica, this.#deps.clock.posedTick, this.#deps.world.tickRate);
   }
 }

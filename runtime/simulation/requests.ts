@@ -4,9 +4,14 @@ import type { Entity } from '../entity/entity.ts';
 import { answerOnce, type Answers } from '../messaging/answers.ts';
 import { infoOf } from '../schema/location.ts';
 import type { Handler } from '../schema/model.ts';
-import { portalMessages } from '../systems/portals/messages.ts';
+import type { ContainerSelf } from './container-self.ts';
+import type { EntitySelf } from './entity-self.ts';
+import type { Uses } from './parts.ts';
 import type { Answer, Ask } from './signal.ts';
-import type { Simulation } from './simulation.ts';
+
+type Deps = Uses<
+  'meta' | 'entities' | 'channel' | 'router' | 'dispatcher' | 'inbox' | 'players' | 'riding' | 'portals'
+>;
 
 export const notFound = (id: string): Outcome =>
   failure(new SeamlineError('NotFound', `There is no entity ${quote(id)}. It has despawned, or never existed.`));
@@ -17,28 +22,28 @@ export function unknownMessage(name: string, of: string, names: Iterable<string>
 
 /** Answers scripts' asks to a container, its portals and its entities. The caller holds each answer for the commit. */
 export class Requests {
-  readonly #sim: Simulation;
+  readonly #deps: Deps;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   answer(ask: Ask): Answer {
     const { address, name, payload } = ask;
     if (address.type === 'entity') return this.#askEntity(address.name, ask);
-    const sim = this.#sim;
+    const deps = this.#deps;
     const outcome = attempt(() => {
       if (address.type === 'portal') {
-        const portals = new Map(sim.place.portals.map((portal) => [portal.id, portal]));
-        const portal = choose(portals, address.portal, `a portal of ${quote(sim.place.id)}`);
-        const message = choose(portalMessages, name, 'a message of a portal');
-        const work = (): unknown => message(sim, portal, payload ?? {});
+        const portals = new Map(deps.place.portals.map((portal) => [portal.id, portal]));
+        const portal = choose(portals, address.portal, `a portal of ${quote(deps.place.id)}`);
+        const answerer = deps.portals.answererOf(portal, name);
+        const work = (): unknown => answerer(payload ?? {});
         return name === 'sys.describe' ? attempt(work) : this.#once(ask, () => attempt(work));
       }
       if (name === 'sys.describe') return { value: this.#describeContainer() };
       if (name === 'sys.entities')
-        return { value: [...sim.entities.byId.values()].map((entity) => this.#describe(entity)) };
-      if (name === 'sys.deadLetters') return { value: sim.router.deadLetters };
+        return { value: [...deps.entities.byId.values()].map((entity) => this.#describe(entity)) };
+      if (name === 'sys.deadLetters') return { value: deps.router.deadLetters };
       if (name === 'sys.spawn') return this.#once(ask, () => this.#spawn(payload));
       throw unknownMessage(name, 'a container', ['sys.describe', 'sys.entities', 'sys.deadLetters', 'sys.spawn']);
     });
@@ -46,74 +51,76 @@ export class Requests {
   }
 
   #spawn(payload: unknown): Outcome {
-    const sim = this.#sim;
+    const deps = this.#deps;
     // A script's mistake is the script's to hear of, and not an error in the host's log.
     let outcome: Outcome = {};
-    sim.transactions.run(sim.self, undefined, 'sys.spawn', () => {
+    deps.dispatcher.asContainer('sys.spawn', (self) => {
       outcome = attempt(() => {
         const { kind, ...init } = checkFields(payload, "sys.spawn's payload");
-        return { id: sim.self.spawn(kind as string, init) };
+        return { id: (self as ContainerSelf).spawn(kind as string, init) };
       });
     });
     return outcome;
   }
 
   #askEntity(id: string, ask: Ask): Answer {
-    const sim = this.#sim;
-    const epitaph = this.#answers[ask.ticket.asker]?.outcomes[ask.ticket.number];
-    if (epitaph) return { outcome: epitaph };
-    if (!sim.inbox.has(id)) {
-      const next = sim.router.trace(id, ask.hop);
+    const deps = this.#deps;
+    const remembered = this.#answers[ask.ticket.asker]?.outcomes[ask.ticket.number];
+    if (remembered) return { outcome: remembered };
+    if (!deps.inbox.has(id)) {
+      const next = deps.router.trace(id, ask.hop);
       return next === 'gone' ? { outcome: notFound(id) } : { next };
     }
-    const summoned = attempt(() => sim.inbox.summon(id));
+    const summoned = attempt(() => deps.inbox.summon(id));
     if (summoned.error) return { outcome: summoned };
     const entity = summoned.value as Entity;
     if (ask.name === 'sys.describe') return { outcome: { value: this.#describe(entity) } };
 
-    const outcome = answerOnce((entity.answers ??= {}), ask.ticket, sim.now, () => this.#callEntity(entity, ask));
-    sim.entities.save(entity);
+    const outcome = answerOnce((entity.answers ??= {}), ask.ticket, deps.clock.now, () =>
+      this.#callEntity(entity, ask),
+    );
+    deps.entities.save(entity);
     // An entity that this ask despawned cannot remember it.
     if (entity.status !== 'present') this.#once(ask, () => outcome);
     return { outcome };
   }
 
   #callEntity(entity: Entity, { name, payload }: Ask): Outcome {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const call = entity.kind.messages.get(name);
-    if (call) return sim.inbox.call(entity, name, call, entity.behaviour.messages.get(name)!, payload);
+    if (call) return deps.inbox.call(entity, name, call, entity.behaviour.messages.get(name)!, payload);
     const builtIn = entityMessages.get(name);
-    if (builtIn) return sim.dispatch(entity, name, builtIn, payload);
+    if (builtIn) return deps.dispatcher.dispatch(entity, name, builtIn, payload);
     const names = [...entity.kind.messages.keys(), 'sys.describe', ...entityMessages.keys()];
     return failure(unknownMessage(name, entity.kind.name, names));
   }
 
   get #answers(): Answers {
-    return (this.#sim.meta.get('answers') as Answers | undefined) ?? {};
+    return (this.#deps.meta.get('answers') as Answers | undefined) ?? {};
   }
 
   #once({ ticket }: Ask, work: () => Outcome): Outcome {
     const answers = this.#answers;
-    const outcome = answerOnce(answers, ticket, this.#sim.now, work);
-    this.#sim.meta.set('answers', answers);
+    const outcome = answerOnce(answers, ticket, this.#deps.clock.now, work);
+    this.#deps.meta.set('answers', answers);
     return outcome;
   }
 
   #describe(entity: Entity): unknown {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const { id, kind, epoch, state, ownerState, serverState, velocity, rotation, priority } = entity;
     return {
       id,
       kind: kind.name,
-      location: kind.keyed ? null : sim.carriers.locationOf(entity),
-      position: sim.positionOf(entity),
+      location: kind.keyed ? null : deps.riding.locationOf(entity),
+      position: deps.positionOf(entity),
       velocity,
       rotation,
       state,
       ownerState,
       serverState,
       epoch,
-      host: this.#sim.ports.host,
+      host: this.#deps.ports.host,
       identity: entity.player?.identity ?? null,
       party: entity.traits.party ?? null,
       priority,
@@ -123,10 +130,10 @@ export class Requests {
   }
 
   #describeContainer(): unknown {
-    const { place, entities, channel, players } = this.#sim;
+    const { place, entities, channel, players } = this.#deps;
     return {
       ...infoOf(place),
-      host: this.#sim.ports.host,
+      host: this.#deps.ports.host,
       entities: entities.byId.size,
       awake: entities.awakeCount,
       players: players.count,
@@ -137,13 +144,11 @@ export class Requests {
   }
 }
 
-type Self = ReturnType<Simulation['selfOf']>;
-
 const entityMessages = new Map<string, Handler>([
-  ['sys.despawn', (self) => (self as Self).despawn()],
+  ['sys.despawn', (self) => (self as EntitySelf).despawn()],
   [
     'sys.kick',
-    (self, payload) => (self as Self).kick(checkFields(payload, 'The payload', ['reason']).reason as string),
+    (self, payload) => (self as EntitySelf).kick(checkFields(payload, 'The payload', ['reason']).reason as string),
   ],
   [
     'sys.teleport',
@@ -153,7 +158,7 @@ const entityMessages = new Map<string, Handler>([
         'container',
         'position',
       ]);
-      return (self as Self).teleport((location ?? container ?? position) as string, position as never);
+      return (self as EntitySelf).teleport((location ?? container ?? position) as string, position as never);
     },
   ],
 ]);

@@ -6,7 +6,9 @@ import { totalWeight, weightOf } from '../messaging/weight.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import { type Checked, checkPayload, type Named, upgrade } from '../schema/payload.ts';
 import { parse } from '../schema/validate.ts';
-import type { Simulation } from './simulation.ts';
+import type { Uses } from './parts.ts';
+
+type Deps = Uses<'ledger' | 'random' | 'entities' | 'router' | 'inbox'>;
 
 export interface Task extends Checked {
   readonly task: string;
@@ -19,13 +21,13 @@ export interface Task extends Checked {
 
 /** Asynchronous work that entities here have asked for. It stays with the container until its result is mailed. */
 export class Tasks {
-  readonly #sim: Simulation;
+  readonly #deps: Deps;
   readonly #table: Table<string, Task>;
   #bytes: number;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
-    this.#table = sim.ledger.table('tasks');
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#table = deps.ledger.table('tasks');
     this.#bytes = totalWeight([...this.unfinished.values()]);
   }
 
@@ -37,13 +39,13 @@ export class Tasks {
   checkRoom(count: number, bytes: number): void {
     const { tasksPerContainer, taskBytesPerContainer } = limits;
     if (this.unfinished.size + count <= tasksPerContainer && this.#bytes + bytes <= taskBytesPerContainer) return;
-    const message = `${this.#sim.address} may have ${tasksPerContainer} unfinished tasks, of ${taskBytesPerContainer} bytes in all.`;
+    const message = `${this.#deps.address} may have ${tasksPerContainer} unfinished tasks, of ${taskBytesPerContainer} bytes in all.`;
     throw new SeamlineError('LimitReached', message);
   }
 
   /** Starts the stored tasks. One whose payload no longer fits stays stored, for code that it does fit. */
   resume(): void {
-    const { game, world, ports, address } = this.#sim;
+    const { game, world, ports, address } = this.#deps;
     for (const [key, task] of this.unfinished) {
       const kind = world.kinds.get(kindOf(task.entity));
       const stored = { name: task.task, payload: task.payload, given: task.given };
@@ -63,16 +65,16 @@ export class Tasks {
   }
 
   add(task: Task): void {
-    const sim = this.#sim;
-    const key = ulid(Math.max(1, Math.floor(sim.now)), sim.random);
+    const deps = this.#deps;
+    const key = ulid(Math.max(1, Math.floor(deps.clock.now)), deps.random);
     this.#table.set(key, task);
     this.#bytes += weightOf(task);
-    sim.ledger.afterCommit(() => sim.ports.startTask(key));
+    deps.ledger.afterCommit(() => deps.ports.startTask(key));
   }
 
   /** Throws, and leaves the task unfinished, if the result does not fit, or there is no room for it yet. */
   finish(key: string, result: unknown): void {
-    const { world, router, entities, inbox } = this.#sim;
+    const { world, router, entities, inbox } = this.#deps;
     const stored = this.#table.get(key)!;
     const { task, entity: to, message: name } = stored;
     const { reply } = world.tasks.get(task)!;

@@ -10,7 +10,7 @@ export const stormDoublings = 10;
 const maxDoublingsPerHandler = 4;
 /** What an entity that came late may run in each tick that it makes up. The rest waits for the present. */
 const handlersPerLateTick = 64;
-/** In `scheduledAt`: the timer queue has the entity in hand, so the timetable need not. */
+/** In `scheduledAt`: the timer queue has the entity in hand, so the heap need not. */
 const inHand = -Infinity;
 
 type Run = (entity: Entity, item: Pending) => void;
@@ -34,14 +34,14 @@ export class TimerQueue {
   work = 0;
   /** How often the chain of messages that led to the running handler has doubled. */
   doublings = 0;
-  readonly #timetable = new DueHeap();
+  readonly #heap = new DueHeap();
   /** What this tick's handlers have added, which waits for the next however short its delay. */
   #fresh: Set<Pending> | undefined;
   #firingAt = -Infinity;
   #stormy: Entity[] = [];
 
   get nextAt(): number {
-    return this.#stormy.length > 0 ? 0 : this.#timetable.nextAt - slackMs;
+    return this.#stormy.length > 0 ? 0 : this.#heap.nextAt - slackMs;
   }
 
   /** The one whose turn is next, while a storm has more due than its budget allows. */
@@ -57,7 +57,7 @@ export class TimerQueue {
   /** For an entity that has come with timers or messages. */
   enter(entity: Entity): void {
     this.#countAll(entity, 1);
-    this.#timetable.schedule(entity);
+    this.#heap.schedule(entity);
   }
 
   leave(entity: Entity): void {
@@ -79,10 +79,10 @@ export class TimerQueue {
 
   fire(now: number, run: Run): void {
     if (this.nextAt > now) return;
-    const timetable = this.#timetable;
+    const heap = this.#heap;
     const due: Entity[] = [];
-    while (timetable.nextAt - slackMs <= now) {
-      const entity = timetable.take();
+    while (heap.nextAt - slackMs <= now) {
+      const entity = heap.take();
       if (!entity) continue;
       entity.scheduledAt = inHand;
       (entity.doublings < stormDoublings ? due : this.#stormy).push(entity);
@@ -124,7 +124,7 @@ export class TimerQueue {
     entity.scheduledAt = Infinity;
     if (entity.status !== 'present') return;
     if (entity.pending.nextAt - slackMs > this.#firingAt) entity.doublings = 0;
-    this.#timetable.schedule(entity);
+    this.#heap.schedule(entity);
   }
 
   /** An earlier handler may have despawned the entity. */
@@ -157,7 +157,7 @@ export class TimerQueue {
     pending.insert(item);
     this.bytes += pending.bytes - before;
     if (!item.isTimer) this.messages++;
-    this.#timetable.schedule(entity);
+    this.#heap.schedule(entity);
   }
 
   #countAll({ pending }: Entity, sign: 1 | -1): void {

@@ -7,7 +7,21 @@ import { sections, type Sections, type Traits } from '../entity/record.ts';
 import type { Handler } from '../schema/model.ts';
 import { conform } from '../schema/validate.ts';
 import { MotionUndo } from './motion-undo.ts';
-import type { Simulation } from './simulation.ts';
+import type { Uses } from './parts.ts';
+
+type Deps = Uses<'entities' | 'changed' | 'systems'>;
+
+/** What the running handler has asked for so far. No queue holds it until the handler returns. */
+class Tally {
+  bytes = 0;
+  /** Messages and spawns. */
+  offspring = 0;
+  timers = 0;
+  timerBytes = 0;
+  tasks = 0;
+  taskBytes = 0;
+  eventBytes = 0;
+}
 
 const done: Outcome = Object.freeze({});
 
@@ -26,20 +40,28 @@ export class Transactions {
   readonly spawned: string[] = [];
   /** How many handlers' effects are being applied, one inside another. */
   depth = 0;
-  readonly #sim: Simulation;
+  /** The weight of the events and announcements of one tick. */
+  readonly events = { tick: 0, bytes: 0 };
+  readonly #deps: Deps;
   #subject: unknown;
+  #tally: Tally | undefined;
   #effects: (() => void)[] | undefined;
   #before: (Sections & { readonly traits: Traits }) | undefined;
   readonly #motionUndo = new MotionUndo();
   #isSteered = false;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
+
+  get tally(): Tally {
+    return (this.#tally ??= new Tally());
   }
 
   /** `subject` is what the handler is given first: an entity's `self`, or with no entity, the container. */
   run(subject: unknown, entity: Entity | undefined, name: string, handler: Handler, detail?: unknown): Outcome {
     this.#subject = subject;
+    this.#tally = undefined;
     if (this.spawned.length > 0) this.spawned.length = 0;
     let value: unknown;
     try {
@@ -66,8 +88,8 @@ export class Transactions {
     this.expect(subject);
     if (this.#isSteered) return;
     this.#isSteered = true;
-    this.#sim.bodies?.readSpin(entity);
-    this.#motionUndo.note(entity, this.#sim.entities.poses);
+    for (const system of this.#deps.systems) system.beforeRecord?.(entity);
+    this.#motionUndo.save(entity, this.#deps.entities.poses);
   }
 
   effect(subject: unknown, effect: () => void): undefined {
@@ -99,9 +121,9 @@ export class Transactions {
   #commit(entity: Entity | undefined): void {
     const effects = this.#effects;
     if (entity) {
-      if (this.#before) this.#sim.changed(entity);
-      else if (this.#isSteered && this.#motionUndo.hasNewIntent(entity)) this.#sim.entities.save(entity);
-      this.#sim.entities.wake(entity);
+      if (this.#before) this.#deps.changed(entity);
+      else if (this.#isSteered && this.#motionUndo.hasNewIntent(entity)) this.#deps.entities.save(entity);
+      this.#deps.entities.wake(entity);
     }
     this.#before = this.#effects = undefined;
     this.#isSteered = false;
@@ -120,9 +142,9 @@ export class Transactions {
     this.#isSteered = false;
     const outcome = failure(error);
     if (outcome.error!.code === 'Refused' && mayRefuse) return outcome;
-    this.#sim.ports.report({
+    this.#deps.ports.report({
       level: 'error',
-      address: entity ? address('entity', entity.id) : this.#sim.address,
+      address: entity ? address('entity', entity.id) : this.#deps.address,
       message: `${entity ? `${entity.kind.name}.` : ''}${name} failed, and what it did was undone: ${messageOf(error)}`,
       cause: error,
     });

@@ -25,7 +25,7 @@ export interface Reach<O extends Opening> {
 const edgeMetres = 1e-6;
 
 /** A step that ends deeper than this has a stretch in the far scope long enough to need its own sweep. */
-export const resweepMetres = 0.25;
+const resweepMetres = 0.25;
 
 export const inwardOf = (face: Opening): Vec3 => rotate(face.frame.rotation, [0, 0, face.inward]);
 
@@ -64,10 +64,31 @@ export function firstReached<O extends Opening>(faces: readonly O[], from: Vec3,
 }
 
 /** One that covers more than the hysteresis in a step crosses before the step that would take it through. */
-export const reachedAhead = <O extends Opening>(faces: readonly O[], position: Vec3, step: Vec3): Reach<O>[] =>
+const reachedAhead = <O extends Opening>(faces: readonly O[], position: Vec3, step: Vec3): Reach<O>[] =>
   firstReached(faces, position, add(position, step)).filter(
     ({ face, depth }) => depth >= crossDepth && dot(step, inwardOf(face)) > crossDepth,
   );
+
+/**
+ * What the faces do to something that has just moved from `from` to `to`, and whose next move is `step`. `choose`
+ * picks among the faces in one spot, and sets `through` if that face lets it pass. Gives nothing if it goes on in this
+ * scope. Otherwise it crosses if `through` is set, and stops at the face if not.
+ */
+export function meetFaces<O extends Opening, Choice extends { reach: Reach<O>; through?: unknown }>(
+  faces: readonly O[],
+  from: Vec3,
+  to: Vec3,
+  step: Vec3,
+  choose: (reaches: readonly Reach<O>[], end: Vec3) => Choice,
+): (Choice & { resweep: boolean }) | undefined {
+  const reaches = firstReached(faces, from, to);
+  const met = reaches.length > 0 ? choose(reaches, to) : undefined;
+  if (met && (!met.through || met.reach.depth >= crossDepth))
+    return { resweep: met.reach.depth > resweepMetres, ...met };
+  const ahead = reachedAhead(faces, to, step);
+  const next = ahead.length > 0 ? choose(ahead, add(to, step)) : undefined;
+  return next?.through ? { resweep: true, ...next } : undefined;
+}
 
 /** Where something that is not let through is put, and what is left of its velocity. */
 export function stopAt({ face, at }: Reach<Opening>, velocity: Vec3): { position: Vec3; velocity: Vec3 } {

@@ -7,7 +7,11 @@ import { add, inverse, multiply, scale, subtract, type Vec3, zero } from '../../
 import { checkId } from '../../schema/entity-id.ts';
 import { interiorId } from '../../schema/interior.ts';
 import { type Location, locationIn, makeLocation } from '../../schema/location.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
+import type { Uses } from '../../simulation/parts.ts';
+import type { Riding, System } from '../../simulation/system.ts';
+import type { Place } from '../../topology/place.ts';
+
+type Deps = Uses<'entities' | 'publisher' | 'changed' | 'systems' | 'transactions' | 'neighbourhood' | 'proximity'>;
 
 const frameOf = ({ position, rotation }: Entity): Frame => ({ origin: position, rotation });
 
@@ -15,31 +19,29 @@ const frameOf = ({ position, rotation }: Entity): Frame => ({ origin: position, 
  * Entities that ride in others. A rider's seat, in its carrier's frame, is the truth, and its pose in the container
  * is worked out from that each tick, so that everything else can treat it as any other entity.
  */
-export class Carriers {
+export class Carriers implements System, Riding {
   readonly riders = new Set<Entity>();
-  readonly #sim: Simulation;
+  readonly #deps: Deps;
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   carrierOf({ seat }: Entity): Entity | undefined {
-    return seat && this.#sim.entities.byId.get(seat.carrier);
+    return seat && this.#deps.entities.byId.get(seat.carrier);
   }
 
-  /** Only those that ride in it directly. */
   ridersOf(carrier: Entity): Entity[] {
     return carrier.kind.interior ? [...this.riders].filter(({ seat }) => seat!.carrier === carrier.id) : [];
   }
 
-  /** The entity, its riders, theirs, and so on. */
   withRiders(entity: Entity): Entity[] {
     return [entity, ...this.ridersOf(entity).flatMap((rider) => this.withRiders(rider))];
   }
 
   locationOf(entity: Entity): Location {
     const { seat, position, rotation } = entity;
-    const { place } = this.#sim;
+    const { place } = this.#deps;
     return seat
       ? makeLocation(place.scopeKey, interiorId(seat.carrier), seat.position, seat.rotation)
       : locationIn(place, position, rotation);
@@ -64,14 +66,13 @@ export class Carriers {
     );
   }
 
-  /** Checks a request to board. */
   goalOf(rider: Entity, carrier: string, position: Vec3 | undefined): Goal {
-    const sim = this.#sim;
-    const kind = checkId(sim.world, carrier, 'The carrier');
+    const deps = this.#deps;
+    const kind = checkId(deps.world, carrier, 'The carrier');
     if (!kind.interior)
       throw new SeamlineError('NotAllowed', `${kind.name} has no interior to ride in. Give it one in defineEntity.`);
-    const local = sim.entities.byId.get(carrier);
-    if (!local && !sim.proximity.see(carrier) && !sim.transactions.spawned.includes(carrier)) {
+    const local = deps.entities.byId.get(carrier);
+    if (!local && !deps.proximity.see(carrier) && !deps.transactions.spawned.includes(carrier)) {
       throw new SeamlineError(
         'NotFound',
         `${quote(carrier)} is not in sight, so it cannot be boarded. self.see(id) tells beforehand.`,
@@ -79,57 +80,71 @@ export class Carriers {
     }
     const objection = local && this.objection(rider, local);
     if (objection) throw objection;
-    return { to: sim.place.key, ride: carrier, position };
+    return { to: deps.place.key, ride: carrier, position };
   }
 
-  /** Works towards a goal of riding. Returns whether the entity has boarded, or gone to its carrier's container. */
-  pursue(rider: Entity, goal: Goal): boolean {
-    const sim = this.#sim;
-    const carrier = sim.entities.byId.get(goal.ride!);
-    const seen = sim.proximity.see(goal.ride!) && sim.ports.replicas.find(goal.ride!);
+  pursue(rider: Entity, goal: Goal): boolean | Place {
+    const deps = this.#deps;
+    const carrier = deps.entities.byId.get(goal.ride!);
+    const seen = deps.proximity.see(goal.ride!) && deps.replicas.find(goal.ride!);
     if (!carrier && seen) {
-      if (seen.place.key === sim.place.key || !sim.neighbourhood.isReachable(seen.place.key)) return false;
+      if (seen.place.key === deps.place.key || !deps.neighbourhood.isReachable(seen.place.key)) return false;
       this.leave(rider);
-      return sim.handovers.shift(rider, seen.place);
+      return seen.place;
     }
     rider.traits = { ...rider.traits, goal: undefined };
-    sim.changed(rider);
+    deps.changed(rider);
     const objection = carrier ? this.objection(rider, carrier)?.message : 'the carrier is gone.';
     if (objection)
-      sim.ports.report({ level: 'warn', address: `entity/${rider.id}`, message: `It did not board: ${objection}` });
+      deps.ports.report({ level: 'warn', address: `entity/${rider.id}`, message: `It did not board: ${objection}` });
     else this.#board(rider, carrier!, goal);
     return true;
   }
 
-  /** It keeps its pose and its velocity in the world. */
   leave(rider: Entity): void {
     if (!this.riders.delete(rider)) return;
     rider.seat = undefined;
     rider.drive = rider.kind.body?.type === 'character' ? zero : undefined;
     rider.unplaced = true;
-    this.#sim.embody(rider);
-    this.#sim.publisher.place(rider, undefined);
-    this.#sim.changed(rider);
+    for (const system of this.#deps.systems) system.added?.(rider);
+    this.#deps.publisher.place(rider, undefined);
+    this.#deps.changed(rider);
   }
 
   unload(carrier: Entity): void {
     for (const rider of this.ridersOf(carrier)) this.leave(rider);
   }
 
+  added(entity: Entity): void {
+    if (entity.seat) this.riders.add(entity);
+  }
+
+  despawning(entity: Entity): void {
+    this.unload(entity);
+  }
+
+  removed(entity: Entity): void {
+    if (entity.seat) this.riders.delete(entity);
+  }
+
+  moveLate(entity: Entity): boolean {
+    if (entity.seat) this.#walk(entity);
+    return entity.seat !== undefined;
+  }
+
   /** One tick of a rider's own walking. */
-  walk(rider: Entity): void {
+  #walk(rider: Entity): void {
     const { seat, drive = zero } = rider;
     const carrier = this.carrierOf(rider);
     if (!carrier || drive.every((part) => part === 0)) return;
     rider.seat = {
       ...seat!,
-      position: within(carrier, add(seat!.position, scale(drive, 1 / this.#sim.world.tickRate))),
+      position: within(carrier, add(seat!.position, scale(drive, 1 / this.#deps.world.tickRate))),
     };
-    this.#sim.entities.save(rider);
+    this.#deps.entities.save(rider);
   }
 
-  /** Call it after the carriers have moved. */
-  step(): void {
+  moved(): void {
     if (this.riders.size === 0) return;
     const placed = new Set<Entity>();
     const place = (rider: Entity): void => {
@@ -137,26 +152,26 @@ export class Carriers {
       if (!carrier?.kind.interior) return this.leave(rider);
       if (placed.size === placed.add(rider).size) return;
       if (carrier.seat) place(carrier);
-      this.walk(rider);
+      this.#walk(rider);
       const before = rider.position;
       this.#follow(rider, carrier);
       // After a handover it makes up ticks, or stands somewhere new, and neither is a speed.
-      const step = scale(subtract(rider.position, before), this.#sim.world.tickRate);
+      const step = scale(subtract(rider.position, before), this.#deps.world.tickRate);
       rider.velocity = rider.hasFollowed ? step : carrier.velocity;
       rider.hasFollowed = true;
-      if (this.#sim.entities.straysAt[rider.slot] === 0) this.#sim.entities.wake(rider);
+      if (this.#deps.entities.straysAt[rider.slot] === 0) this.#deps.entities.wake(rider);
     };
     for (const rider of this.riders) place(rider);
   }
 
   #board(rider: Entity, carrier: Entity, { position, rotation }: Goal): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const seat: Attachment = {
       carrier: carrier.id,
       position: within(carrier, position ?? intoFrame(frameOf(carrier), rider.position)),
       rotation: rotation ?? multiply(inverse(carrier.rotation), rider.rotation),
     };
-    sim.bodies?.remove(rider);
+    if (!rider.seat) for (const system of deps.systems) system.removed?.(rider);
     Object.assign(rider, {
       seat,
       drive: zero,
@@ -170,8 +185,8 @@ export class Carriers {
     this.#follow(rider, carrier);
     rider.velocity = carrier.velocity;
     rider.hasFollowed = true;
-    sim.publisher.place(rider, undefined);
-    sim.changed(rider);
+    deps.publisher.place(rider, undefined);
+    deps.changed(rider);
   }
 
   #follow(rider: Entity, carrier: Entity): void {

@@ -3,14 +3,17 @@ import { Habit } from '../../entity/entity-table.ts';
 import { type Entity, poseLength } from '../../entity/entity.ts';
 import { airborne } from '../../entity/footing.ts';
 import { add, distance, lengthOf, scale, subtract, zero } from '../../math/vector.ts';
-import type { BodyModel } from '../../schema/physics-spec.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
-import { Doorways } from './doorways.ts';
-import { colliderOf, fromVector, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
+import type { Uses } from '../../simulation/parts.ts';
+import type { Portal } from '../../topology/face.ts';
+import type { ProxyCounts } from '../portals/readiness.ts';
+import { Doorways, type DoorwaysDeps } from './doorways.ts';
+import { fromVector, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 import { RemoteBodies } from './remote-bodies.ts';
-import type { Presence, Tile } from './tile.ts';
+import { createPresence, destroyPresence, type Presence, type Tile } from './tile.ts';
 import { Tiles } from './tiles.ts';
 import { Touches } from './touches.ts';
+
+export type BodiesDeps = DoorwaysDeps & Uses<'entities' | 'dispatcher' | 'proximity'>;
 
 const maxSpeed = 300;
 
@@ -19,11 +22,11 @@ const rotation = { x: 0, y: 0, z: 0, w: 1 };
 
 /** A container's bodies. It exists from when the first comes until the container stops. */
 export class Bodies {
-  readonly terrain: Tiles;
+  readonly #tiles: Tiles;
   readonly own = new Map<Entity, Presence>();
-  readonly doorways: Doorways;
-  readonly remoteBodies: RemoteBodies;
-  readonly #sim: Simulation;
+  readonly #doorways: Doorways;
+  readonly #remoteBodies: RemoteBodies;
+  readonly #deps: BodiesDeps;
   readonly #touches: Touches;
   readonly #dt: number;
   /** By slot: the step in which Rapier last moved the body. */
@@ -32,8 +35,8 @@ export class Bodies {
   #steps = 0;
   #hasStrays = false;
 
-  constructor(sim: Simulation) {
-    const { world, place } = sim;
+  constructor(deps: BodiesDeps) {
+    const { world, place } = deps;
     const setting = {
       physics: world.physics!,
       tickRate: world.tickRate,
@@ -41,60 +44,37 @@ export class Bodies {
       center: place.center,
     };
     const radius = place.shape === 'box' ? Math.hypot(...place.size) / 2 : Infinity;
-    this.#sim = sim;
+    this.#deps = deps;
     this.#dt = 1 / world.tickRate;
-    this.terrain = new Tiles(setting, radius, sim.neighbourhood.faces);
-    this.doorways = new Doorways(sim, this);
-    this.remoteBodies = new RemoteBodies(sim, this);
-    this.#touches = new Touches(sim, this);
+    this.#tiles = new Tiles(setting, radius, deps.neighbourhood.faces);
+    this.#doorways = new Doorways(deps, this.own, this.#tiles, (face, link) => this.#remoteBodies.laneOf(face, link));
+    this.#remoteBodies = new RemoteBodies(deps, this.#tiles, this.#doorways);
+    this.#touches = new Touches(deps, this.own);
   }
 
   /** Whether something may move here though every entity sleeps. */
   get isBusy(): boolean {
-    return this.terrain.isBusy || this.remoteBodies.mayMove;
+    return this.#tiles.isBusy || this.#remoteBodies.mayMove;
   }
 
-  create(
-    tile: Tile,
-    id: string,
-    model: BodyModel,
-    description: Rapier.RigidBodyDesc,
-    collisionGroups: number,
-  ): Presence {
-    const { world } = tile.terrain;
-    const body = world.createRigidBody(description);
-    const shape = colliderOf(model.solid)
-      .setMass(model.mass)
-      .setFriction(model.friction)
-      .setRestitution(model.restitution)
-      .setSensor(model.type === 'trigger')
-      .setCollisionGroups(collisionGroups);
-    if (model.type !== 'dynamic')
-      shape.setActiveCollisionTypes(
-        rapier.ActiveCollisionTypes.DEFAULT | rapier.ActiveCollisionTypes.KINEMATIC_KINEMATIC,
-      );
-    const collider = world.createCollider(shape, body);
-    tile.ids.set(collider.handle, id);
-    tile.isDisturbed = true;
-    return { tile, body, collider };
+  countsOf(portal: Portal): ProxyCounts {
+    return this.#remoteBodies.countsOf(portal);
   }
 
-  destroy({ tile, body, collider }: Presence): void {
-    tile.ids.delete(collider.handle);
-    tile.terrain.world.removeRigidBody(body);
-    tile.isDisturbed = true;
+  free(): void {
+    this.#tiles.free();
   }
 
   add(entity: Entity): void {
-    this.remoteBodies.forget(entity.id);
-    this.#enter(entity, this.terrain.homeOf(entity));
+    this.#remoteBodies.forget(entity.id);
+    this.#enter(entity, this.#tiles.homeOf(entity));
     entity.isPushed = true;
   }
 
   remove(entity: Entity): void {
     if (!this.own.has(entity)) return;
     this.#leave(entity);
-    this.doorways.forget(entity);
+    this.#doorways.forget(entity);
   }
 
   /** Reads what is not read every tick, before the entity is journaled, handed over or asked for it. */
@@ -105,14 +85,14 @@ export class Bodies {
 
   /** The journal's packed poses have no spin, so a commit that takes poses takes moving bodies whole. */
   beforePoses(): void {
-    const { entities } = this.#sim;
+    const { entities } = this.#deps;
     for (const entity of this.own.keys()) if (entities.poseDelta.steps[entity.slot]) entities.save(entity);
   }
 
   /** One tick of a character's movement. */
   walk(entity: Entity): void {
     const { body, tile } = this.#presenceOf(entity);
-    const isShutOut = this.doorways.approach(entity);
+    const isShutOut = this.#doorways.approach(entity);
     const { moved, footing } = tile.walker.walk(
       entity.kind.body!.solid,
       subtract(entity.position, tile.origin),
@@ -133,19 +113,19 @@ export class Bodies {
   }
 
   step(isChoreTime: boolean): void {
-    const { awake, slots, habits } = this.#sim.entities;
-    const { terrain } = this;
-    this.doorways.begin(isChoreTime);
-    for (let index = 0; index < this.#sim.entities.awakeCount; index++) {
+    const { awake, slots, habits } = this.#deps.entities;
+    const tiles = this.#tiles;
+    this.#doorways.begin(isChoreTime);
+    for (let index = 0; index < this.#deps.entities.awakeCount; index++) {
       if (habits[awake[index]] & Habit.body) this.#prepare(slots[awake[index]]!);
     }
-    if (this.#hasStrays || (terrain.all.size > 1 && terrain.isBusy))
-      terrain.regroup(this.own, (entity, tile) => this.#move(entity, tile));
+    if (this.#hasStrays || (tiles.all.size > 1 && tiles.isBusy))
+      tiles.regroup(this.own, (entity, tile) => this.#move(entity, tile));
     this.#hasStrays = false;
-    this.remoteBodies.step();
-    if (terrain.isBusy) this.#simulate(isChoreTime);
-    this.doorways.end();
-    if (isChoreTime) terrain.prune((tile) => this.remoteBodies.leave(tile));
+    this.#remoteBodies.step();
+    if (tiles.isBusy) this.#simulate(isChoreTime);
+    this.#doorways.end();
+    if (isChoreTime) tiles.prune((tile) => this.#remoteBodies.leave(tile));
   }
 
   #enter(entity: Entity, tile: Tile): void {
@@ -157,7 +137,7 @@ export class Bodies {
       .setUserData(entity);
     // A character stays upright whichever way it faces.
     if (model.type !== 'character') description.setRotation(toRotation(entity.rotation));
-    const presence = this.create(tile, entity.id, model, description, this.doorways.groupsOf(entity));
+    const presence = createPresence(tile, entity.id, model, description, this.#doorways.groupsOf(entity));
     this.own.set(entity, presence);
     tile.own.set(entity, presence);
   }
@@ -168,7 +148,7 @@ export class Bodies {
     this.#swept.delete(entity);
     presence.tile.own.delete(entity);
     presence.tile.jitterSleep.forget(entity);
-    this.destroy(presence);
+    destroyPresence(presence);
   }
 
   #move(entity: Entity, tile: Tile): void {
@@ -181,10 +161,10 @@ export class Bodies {
   /** One that has been teleported beyond its tile's geometry goes to another before it moves. */
   #presenceOf(entity: Entity): Presence {
     const presence = this.own.get(entity)!;
-    if (!this.terrain.hasStrayed(entity, presence.tile)) return presence;
+    if (!this.#tiles.hasStrayed(entity, presence.tile)) return presence;
     this.#hasStrays = true;
     if (presence.tile.covers(entity.position, 0)) return presence;
-    this.#move(entity, this.terrain.homeOf(entity));
+    this.#move(entity, this.#tiles.homeOf(entity));
     return this.own.get(entity)!;
   }
 
@@ -192,7 +172,7 @@ export class Bodies {
     const { type } = entity.kind.body!;
     if (type === 'character') return this.walk(entity);
     this.#presenceOf(entity);
-    if (type === 'dynamic') this.doorways.approach(entity);
+    if (type === 'dynamic') this.#doorways.approach(entity);
     if (entity.isPushed || (type !== 'dynamic' && entity.isMoving)) this.#push(entity);
   }
 
@@ -223,9 +203,10 @@ export class Bodies {
   }
 
   #simulate(isChoreTime: boolean): void {
-    const { entities, tick } = this.#sim;
+    const { entities } = this.#deps;
+    const { tick } = this.#deps.clock;
     const step = ++this.#steps;
-    for (const tile of this.terrain.all.values()) {
+    for (const tile of this.#tiles.all.values()) {
       if (!tile.isBusy) continue;
       tile.isDisturbed = false;
       if (isChoreTime) tile.jitterSleep.calm(tile.own, tick);
@@ -240,7 +221,7 @@ export class Bodies {
   }
 
   #readBack(tile: Tile, step: number): void {
-    const { poses, poseDelta, straysAt } = this.#sim.entities;
+    const { poses, poseDelta, straysAt } = this.#deps.entities;
     const [x, y, z] = tile.origin;
     const tooFast: Rapier.RigidBody[] = [];
     // Rapier's bodies cannot be written to while it goes through them.
@@ -288,13 +269,13 @@ export class Bodies {
     entity.velocity = zero;
     entity.spin = undefined;
     entity.isPushed = false;
-    this.#sim.entities.save(entity);
+    this.#deps.entities.save(entity);
     this.#setActive(entity, false);
   }
 
   #setActive(entity: Entity, isActive: boolean): void {
     if (entity.isActive === isActive) return;
     entity.isActive = isActive;
-    this.#sim.entities.wake(entity);
+    this.#deps.entities.wake(entity);
   }
 }

@@ -1,16 +1,27 @@
 import type { Entity } from '../../entity/entity.ts';
 import { dot, identity } from '../../math/vector.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
+import type { PortalLink } from '../../schema/portal-link.ts';
+import type { Uses } from '../../simulation/parts.ts';
 import { depthPoint, inwardOf, isAbreast } from '../../topology/face-sweep.ts';
 import { type Face, inBand } from '../../topology/face.ts';
-import { judge, type Verdict } from '../portals/admission.ts';
-import type { Bodies } from './bodies.ts';
+import type { Admission, Verdict } from '../portals/admission.ts';
+import type { Crossings } from '../portals/crossings.ts';
 import { bodyGroups, Group, groupOf, groups } from './rapier.ts';
 import { extentAlong } from './solid.ts';
+import type { Presence } from './tile.ts';
+import type { Tiles } from './tiles.ts';
 import { skinMetres } from './walker.ts';
+
+export type DoorwaysDeps = Uses<'publisher' | 'neighbourhood'> & {
+  readonly admission: Admission;
+  readonly crossings: Crossings;
+};
 
 /** A body that leans on a shut door more gently than this, in metres a second, is not being refused. */
 const minPushSpeed = 0.05;
+
+/** The collision group of a link's proxies. */
+type LaneOf = (face: Face, link: PortalLink) => number;
 
 interface Standing {
   readonly face: Face;
@@ -21,16 +32,20 @@ interface Standing {
 
 /** Makes each aperture solid for the bodies that are not admitted to it, by the face that each is nearest. */
 export class Doorways {
-  readonly #sim: Simulation;
-  readonly #bodies: Bodies;
+  readonly #deps: DoorwaysDeps;
+  readonly #own: ReadonlyMap<Entity, Presence>;
+  readonly #tiles: Tiles;
+  readonly #laneOf: LaneOf;
   readonly #standings = new Map<Entity, Standing>();
   readonly #refused: [Entity, Standing][] = [];
   #faces: readonly Face[];
 
-  constructor(sim: Simulation, bodies: Bodies) {
-    this.#sim = sim;
-    this.#bodies = bodies;
-    this.#faces = sim.neighbourhood.faces;
+  constructor(deps: DoorwaysDeps, own: ReadonlyMap<Entity, Presence>, tiles: Tiles, laneOf: LaneOf) {
+    this.#deps = deps;
+    this.#own = own;
+    this.#tiles = tiles;
+    this.#laneOf = laneOf;
+    this.#faces = deps.neighbourhood.faces;
   }
 
   /** The faces that some body here is admitted to, each with its link. */
@@ -41,10 +56,7 @@ export class Doorways {
   groupsOf(entity: Entity): number {
     const standing = this.#standings.get(entity);
     const door = standing?.isShutOut ? Group.aperture : 0;
-    const lane =
-      standing && !standing.verdict.refusal
-        ? this.#bodies.remoteBodies.laneOf(standing.face, standing.verdict.link)
-        : 0;
+    const lane = standing && !standing.verdict.refusal ? this.#laneOf(standing.face, standing.verdict.link) : 0;
     return groups(
       groupOf(entity.kind.body!),
       Group.terrain | Group.underside | bodyGroups | Group.trigger | door | lane,
@@ -53,22 +65,22 @@ export class Doorways {
 
   /** A link can close, or a policy change its mind, while a body sleeps in the doorway. */
   begin(isChoreTime: boolean): void {
-    const { faces } = this.#sim.neighbourhood;
+    const { faces } = this.#deps.neighbourhood;
     if (faces !== this.#faces) {
       this.#faces = faces;
-      this.#bodies.terrain.setApertures(faces);
+      this.#tiles.setApertures(faces);
     }
     if (isChoreTime) for (const entity of this.#standings.keys()) if (entity.awakeIndex < 0) this.approach(entity);
   }
 
   /** Call it before the body moves. Returns whether an aperture is solid for it. */
   approach(entity: Entity): boolean {
-    const sim = this.#sim;
+    const deps = this.#deps;
     if (this.#faces.length === 0) return false;
-    const face = sim.crossings.nearestFace(entity);
+    const face = deps.crossings.nearestFace(entity);
     if (!face && !this.#standings.has(entity)) return false;
-    const position = sim.positionOf(entity);
-    const verdict = face && judge(sim, entity, face);
+    const position = deps.positionOf(entity);
+    const verdict = face && deps.admission.judge(entity, face);
     const isShutOut = verdict?.refusal !== undefined && !entity.sweepFrom && depthPoint(face!, position)[2] < 0;
     const standing = face && { face, verdict: verdict!, isShutOut };
     if (standing) this.#standings.set(entity, standing);
@@ -76,7 +88,7 @@ export class Doorways {
     if (entity.kind.body!.type === 'dynamic') entity.stepFrom = standing && position;
     this.#tell(entity, standing && !verdict!.refusal && inBand(face, position) ? verdict!.link.party : undefined);
 
-    const { collider, body, tile } = this.#bodies.own.get(entity)!;
+    const { collider, body, tile } = this.#own.get(entity)!;
     const wanted = this.groupsOf(entity);
     if (collider.collisionGroups() !== wanted) {
       collider.setCollisionGroups(wanted);
@@ -90,7 +102,7 @@ export class Doorways {
   /** The aperture stops these before their roots reach the face, so it is here that they are told. */
   end(): void {
     for (const [entity, { face, verdict }] of this.#refused.splice(0))
-      this.#sim.crossings.refused(entity, face, verdict);
+      this.#deps.crossings.refused(entity, face, verdict);
   }
 
   forget(entity: Entity): void {
@@ -102,17 +114,17 @@ export class Doorways {
   #tell(entity: Entity, party: string | undefined): void {
     if (entity.doorway === party) return;
     entity.doorway = party;
-    this.#sim.publisher.touch(entity);
+    this.#deps.publisher.touch(entity);
   }
 
   #isAboutToHit(entity: Entity, face: Face): boolean {
     const { solid, type } = entity.kind.body!;
     const inward = inwardOf(face);
     const speed = dot(entity.drive ?? entity.velocity, inward);
-    const point = depthPoint(face, this.#sim.positionOf(entity));
+    const point = depthPoint(face, this.#deps.positionOf(entity));
     const reach = extentAlong(solid, type === 'character' ? identity : entity.rotation, inward) + skinMetres;
     return (
-      speed > minPushSpeed && point[2] + reach + speed / this.#sim.world.tickRate >= 0 && isAbreast(face, point, 0)
+      speed > minPushSpeed && point[2] + reach + speed / this.#deps.world.tickRate >= 0 && isAbreast(face, point, 0)
     );
   }
 }

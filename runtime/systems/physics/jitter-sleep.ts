@@ -3,8 +3,8 @@ import { distance, type Quat, type Vec3, zero } from '../../math/vector.ts';
 import { fromVector, type Rapier } from './rapier.ts';
 import type { Presence } from './tile.ts';
 
-/** A body rattles if it stays within these for so long, and overlaps something. */
-const rattle = { seconds: 3, metres: 0.2, radians: 0.5, metresPerSecond: 1, radiansPerSecond: 2 };
+/** A body jitters if it stays within these for so long, and overlaps something. */
+const jitter = { seconds: 3, metres: 0.2, radians: 0.5, metresPerSecond: 1, radiansPerSecond: 2 };
 const overlapMetres = 0.003;
 
 interface Anchor {
@@ -27,7 +27,7 @@ export class JitterSleep {
 
   constructor(world: Rapier.World, tickRate: number) {
     this.#world = world;
-    this.#patienceTicks = rattle.seconds * tickRate;
+    this.#patienceTicks = jitter.seconds * tickRate;
   }
 
   /** For a body that has left, or that game code has moved. */
@@ -53,8 +53,8 @@ export class JitterSleep {
   #isStuck(entity: Entity, body: Rapier.RigidBody, tick: number): boolean {
     const isSlow =
       entity.isActive &&
-      distance(entity.velocity, zero) < rattle.metresPerSecond &&
-      distance(fromVector(body.angvel()), zero) < rattle.radiansPerSecond;
+      distance(entity.velocity, zero) < jitter.metresPerSecond &&
+      distance(fromVector(body.angvel()), zero) < jitter.radiansPerSecond;
     if (!isSlow) {
       this.forget(entity);
       return false;
@@ -63,8 +63,8 @@ export class JitterSleep {
     const { position, rotation } = entity;
     if (
       anchor &&
-      distance(anchor.position, position) <= rattle.metres &&
-      angleBetween(anchor.rotation, rotation) <= rattle.radians
+      distance(anchor.position, position) <= jitter.metres &&
+      angleBetween(anchor.rotation, rotation) <= jitter.radians
     )
       return tick - anchor.tick >= this.#patienceTicks;
     this.#anchors.set(entity, { position, rotation, tick });

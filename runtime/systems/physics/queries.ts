@@ -6,20 +6,18 @@ import { add, distance, identity, rotate, scale, type Vec3 } from '../../math/ve
 import type { Replica } from '../../replication/replica.ts';
 import type { KindModel } from '../../schema/model.ts';
 import { bandDepth } from '../../schema/portal-constants.ts';
-import type { Other } from '../../simulation/proximity-query.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
+import type { Uses } from '../../simulation/parts.ts';
+import type { Cast, Found } from '../../simulation/system.ts';
 import { depthPoint, firstReached, isAbreast } from '../../topology/face-sweep.ts';
 import { type Face, otherFace, placesBehind } from '../../topology/face.ts';
-import { linkFor } from '../portals/admission.ts';
+import type { Admission } from '../portals/admission.ts';
 import { castAt, gapTo } from './solid.ts';
 import { geometryKey, Terrain } from './terrain.ts';
 
-/** An entity that a query found, as it was at the moment asked about. Its pose is in the frame of `scopeKey`. */
-export interface Found extends Other {
-  readonly scopeKey: string;
-  /** Along the ray, or from the centre of the overlap, through the portal if there is one. */
-  readonly distance: number;
-}
+export type QueriesDeps = Uses<'neighbourhood' | 'proximity'> & {
+  readonly admission: Admission;
+  readonly riders: ReadonlySet<Entity>;
+};
 
 export interface Query {
   readonly asker: Entity;
@@ -38,21 +36,22 @@ const maxTerrains = 16;
 
 /** Rays, sweeps and overlaps, over the bodies of a container, its neighbours, and the far side of one portal. */
 export class Queries {
-  readonly #sim: Simulation;
+  readonly #deps: QueriesDeps;
+  readonly #ownBodies: () => Iterable<Entity>;
   readonly #terrains = new Map<string, Terrain>();
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: QueriesDeps, ownBodies: () => Iterable<Entity>) {
+    this.#ownBodies = ownBodies;
+    this.#deps = deps;
   }
 
-  /** The first entity along the way, or else how far the way is clear. */
-  cast(query: Query, direction: Vec3, range: number): { readonly hit?: Found; readonly clearance: number } {
-    const sim = this.#sim;
-    const { scopeKey } = sim.place;
+  cast(query: Query, direction: Vec3, range: number): Cast {
+    const deps = this.#deps;
+    const { scopeKey } = deps.place;
     const { from, radius } = query;
     const candidates = this.#candidates(query, range);
     const end = add(from, scale(direction, range));
-    const [reach] = firstReached(sim.ports.placement.scope(scopeKey).faces, from, end);
+    const [reach] = firstReached(deps.placement.scope(scopeKey).faces, from, end);
     const toFace = reach ? reach.fraction * range : range;
     const near = this.#leg(candidates, scopeKey, from, direction, radius, toFace, 0);
     const exit = reach && !near.hit && near.clearance === toFace ? this.#exitFor(query.asker, reach.face) : undefined;
@@ -62,7 +61,7 @@ export class Queries {
     const heading = rotate(turnOf(passage), direction);
     // The ray ends at the next face that it meets, open or not.
     const ahead = add(start, scale(heading, range - toFace));
-    const [next] = firstReached(sim.ports.placement.scope(exit.scopeKey).faces, start, ahead);
+    const [next] = firstReached(deps.placement.scope(exit.scopeKey).faces, start, ahead);
     return this.#leg(
       candidates,
       exit.scopeKey,
@@ -76,7 +75,7 @@ export class Queries {
 
   /** Nearest first. Geometry does not hide anything from it. */
   overlap(query: Query): Found[] {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const { from, radius, asker } = query;
     const candidates = this.#candidates(query, radius);
     const within = (scopeKey: string, center: Vec3, isBeyond?: (position: Vec3) => boolean): Found[] =>
@@ -84,7 +83,7 @@ export class Queries {
         .filter((each) => each.scopeKey === scopeKey && isBeyond?.(each.position) !== false)
         .filter((each) => gapTo(each.model.body!.solid, poseOf(each), center) <= radius)
         .map((each) => foundOf(each, distance(each.position, center)));
-    const found = within(sim.place.scopeKey, from);
+    const found = within(deps.place.scopeKey, from);
     const face = this.#facesWithin(from, radius).find((each) => {
       const point = depthPoint(each, from);
       return point[2] <= 0 && point[2] >= -radius && isAbreast(each, point, Math.sqrt(radius ** 2 - point[2] ** 2));
@@ -98,7 +97,6 @@ export class Queries {
     return found.sort((a, b) => a.distance - b.distance);
   }
 
-  /** The ids of the static pieces that stand in the band's depth behind a face. */
   blockers(face: Face): string[] {
     return this.#terrain(face.scopeKey, face.frame.origin).blockers(face, bandDepth);
   }
@@ -116,7 +114,7 @@ export class Queries {
     radius: number,
     range: number,
     before: number,
-  ): ReturnType<Queries['cast']> {
+  ): Cast {
     let clearance = this.#terrain(scopeKey, from).clearance(from, direction, radius, range);
     let nearest: Candidate | undefined;
     for (const each of candidates) {
@@ -131,39 +129,36 @@ export class Queries {
 
   /** A query goes where the asker's own link does, while that is open. */
   #exitFor(asker: Entity, face: Face): Face | undefined {
-    const { link } = linkFor(this.#sim, asker, face);
+    const { link } = this.#deps.admission.linkFor(asker, face);
     return link?.state === 'Open' && !face.portal.spec.observationOnly ? otherFace(face, link) : undefined;
   }
 
   #facesWithin(point: Vec3, range: number): Face[] {
     const isNear = ({ frame, aperture }: Face): boolean =>
       distance(frame.origin, point) <= range + aperture.halfWidth + aperture.halfHeight;
-    return this.#sim.ports.placement.scope(this.#sim.place.scopeKey).faces.filter(isNear);
+    return this.#deps.placement.scope(this.#deps.place.scopeKey).faces.filter(isNear);
   }
 
   #candidates({ asker, kinds, from, at }: Query, range: number): Candidate[] {
-    const sim = this.#sim;
-    const { placement, replicas } = sim.ports;
+    const deps = this.#deps;
+    const { placement, replicas } = deps;
     if (kinds.length === 0) return [];
-    sim.neighbourhood.look();
+    deps.neighbourhood.look();
     const exits = this.#facesWithin(from, range).flatMap((face) => this.#exitFor(asker, face) ?? []);
-    const places = [...sim.neighbourhood.neighbours, ...exits.flatMap((exit) => placesBehind(placement, exit))];
+    const places = [...deps.neighbourhood.neighbours, ...exits.flatMap((exit) => placesBehind(placement, exit))];
     const byId = new Map<string, Candidate>();
     for (const { key } of places) {
       for (const seen of replicas.streams.get(key)?.bodies ?? []) {
-        if (seen.slot >= 0 && kinds.includes(seen.kind)) byId.set(seen.id, this.#recall(seen, at ?? sim.posedTick));
+        if (seen.slot >= 0 && kinds.includes(seen.kind))
+          byId.set(seen.id, this.#recall(seen, at ?? deps.clock.posedTick));
       }
     }
-    for (const entity of [
-      ...sim.handovers.leaving.values(),
-      ...(sim.bodies?.own.keys() ?? []),
-      ...sim.carriers.riders,
-    ]) {
+    for (const entity of [...deps.proximity.leaving.values(), ...this.#ownBodies(), ...deps.riders]) {
       if (!kinds.includes(entity.kind)) continue;
       const seen = at === undefined ? undefined : replicas.find(entity.id);
       const now = (): Candidate => ({
-        ...sim.proximity.localOther(entity),
-        scopeKey: sim.place.scopeKey,
+        ...deps.proximity.localOther(entity),
+        scopeKey: deps.place.scopeKey,
         model: entity.kind,
       });
       byId.set(entity.id, seen ? this.#recall(seen, at!) : now());
@@ -182,13 +177,13 @@ export class Queries {
       state,
       scopeKey: place.scopeKey,
       position: add(place.center, track.positionAt(Math.max(tick, track.tick))),
-      velocity: track.velocity(this.#sim.world.tickRate),
+      velocity: track.velocity(this.#deps.world.tickRate),
       rotation: track.rotation,
     };
   }
 
   #terrain(scopeKey: string, point: Vec3): Terrain {
-    const physics = this.#sim.world.physics!;
+    const physics = this.#deps.world.physics!;
     const origin = point.map((metres) => Math.round(metres / terrainSpacing) * terrainSpacing) as unknown as Vec3;
     const key = `${origin.join()} ${geometryKey(physics, scopeKey)}`;
     if (!this.#terrains.has(key)) {

@@ -4,14 +4,18 @@ import { add, distance, identity, multiply, type Quat, scale, subtract, type Vec
 import type { Replica } from '../../replication/replica.ts';
 import { type BodyModel, reachOf } from '../../schema/physics-spec.ts';
 import type { PortalLink } from '../../schema/portal-link.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
+import type { Uses } from '../../simulation/parts.ts';
 import { type Face, inBand, otherFace, placesBehind, type Portal } from '../../topology/face.ts';
-import type { Bodies } from './bodies.ts';
+import type { ProxyCounts } from '../portals/readiness.ts';
+import type { Doorways } from './doorways.ts';
 import { bodyGroups, Group, groupOf, groups, rapier, toRotation, toVector } from './rapier.ts';
-import type { Presence, Tile } from './tile.ts';
+import { createPresence, destroyPresence, type Presence, type Tile } from './tile.ts';
+import type { Tiles } from './tiles.ts';
+
+type Deps = Uses<'entities' | 'neighbourhood' | 'proximity'>;
 
 const laneCount = 8;
-/** A stranger that is this far from where it was has teleported, and is not swept there. */
+/** A remote body that is this far from where it was has teleported, and is not swept there. */
 const jumpMetres = 3;
 /** Less than this is the stream's rounding. Taken for motion, it has bodies on two hosts wake each other for ever. */
 const restMetres = 0.005;
@@ -31,12 +35,6 @@ interface RemoteBody {
   readonly portal: string | undefined;
 }
 
-export interface ProxyCounts {
-  readonly proxyCount: number;
-  /** Bodies that came into the band when there was no room for their proxies. */
-  readonly proxiesDropped: number;
-}
-
 const laneKey = ({ portal, inward }: Face, { party }: PortalLink): string => `${inward} ${portal.address} ${party}`;
 
 /**
@@ -44,8 +42,9 @@ const laneKey = ({ portal, inward }: Face, { party }: PortalLink): string => `${
  * a portal. They push, and cannot be pushed.
  */
 export class RemoteBodies {
-  readonly #sim: Simulation;
-  readonly #bodies: Bodies;
+  readonly #deps: Deps;
+  readonly #tiles: Tiles;
+  readonly #doorways: Doorways;
   readonly #all = new Map<string, RemoteBody>();
   /** A proxy meets only the bodies that are admitted to its own link. */
   readonly #lanes = new Map<string, number>();
@@ -54,17 +53,20 @@ export class RemoteBodies {
   #steps = 0;
   #hasPassages = false;
 
-  constructor(sim: Simulation, bodies: Bodies) {
-    this.#sim = sim;
-    this.#bodies = bodies;
+  constructor(deps: Deps, tiles: Tiles, doorways: Doorways) {
+    this.#deps = deps;
+    this.#tiles = tiles;
+    this.#doorways = doorways;
   }
 
   get mayMove(): boolean {
-    const { neighbourhood, ports } = this.#sim;
+    const { neighbourhood, replicas } = this.#deps;
     const stirs = (key: string): boolean => {
-      const stream = ports.replicas.streams.get(key);
+      const stream = replicas.streams.get(key);
       return (
-        stream !== undefined && stream.bodies.size > 0 && (stream.moving || stream.heardAtTick + 2 >= this.#sim.tick)
+        stream !== undefined &&
+        stream.bodies.size > 0 &&
+        (stream.moving || stream.heardAtTick + 2 >= this.#deps.clock.tick)
       );
     };
     return this.#hasPassages || neighbourhood.neighbours.some(({ key }) => stirs(key));
@@ -82,7 +84,7 @@ export class RemoteBodies {
 
   forget(id: string): void {
     const ghost = this.#all.get(id);
-    if (ghost && this.#all.delete(id)) for (const copy of ghost.copies.values()) this.#bodies.destroy(copy);
+    if (ghost && this.#all.delete(id)) for (const copy of ghost.copies.values()) destroyPresence(copy);
   }
 
   /** For a tile that is being freed. */
@@ -98,41 +100,39 @@ export class RemoteBodies {
   }
 
   #placeGhosts(): void {
-    const sim = this.#sim;
-    const { center } = sim.place;
+    const deps = this.#deps;
+    const { center } = deps.place;
     const ghostGroups = (model: BodyModel): number => groups(groupOf(model), bodyGroups | Group.trigger);
-    for (const { key } of sim.neighbourhood.neighbours) {
-      for (const seen of sim.ports.replicas.streams.get(key)?.bodies ?? []) {
+    for (const { key } of deps.neighbourhood.neighbours) {
+      for (const seen of deps.replicas.streams.get(key)?.bodies ?? []) {
         const model = seen.kind.body!;
-        if (model.type === 'trigger' || seen.carrier !== undefined || !sim.proximity.isGhost(seen)) continue;
+        if (model.type === 'trigger' || seen.carrier !== undefined || !deps.proximity.isGhost(seen)) continue;
         this.#place(
           seen.id,
           seen.id,
           model,
-          subtract(seen.positionAt(sim.tick), center),
+          subtract(seen.positionAt(deps.clock.tick), center),
           seen.track.rotation,
           ghostGroups(model),
         );
       }
     }
-    for (const entity of sim.handovers.leaving.values()) {
+    for (const entity of deps.proximity.leaving.values()) {
       const model = entity.kind.body;
-      if (!model || model.type === 'trigger' || entity.seat || sim.entities.byId.has(entity.id)) continue;
+      if (!model || model.type === 'trigger' || entity.seat || deps.entities.byId.has(entity.id)) continue;
       this.#place(entity.id, entity.id, model, this.#coasted(entity), entity.rotation, ghostGroups(model));
     }
   }
 
   #coasted({ position, velocity, leftAtTick }: Entity): Vec3 {
-    const { tick, world } = this.#sim;
+    const { world } = this.#deps;
+    const { tick } = this.#deps.clock;
     return add(position, scale(velocity, Math.min(2, tick - leftAtTick) / world.tickRate));
   }
 
   #placeProxies(): void {
     const links = new Map(
-      this.#bodies.doorways.passages.map(({ face, verdict }) => [
-        laneKey(face, verdict.link!),
-        { face, link: verdict.link! },
-      ]),
+      this.#doorways.passages.map(({ face, verdict }) => [laneKey(face, verdict.link!), { face, link: verdict.link! }]),
     );
     this.#hasPassages = links.size > 0;
     const wanted = [...links].flatMap(([lane, { face, link }]) =>
@@ -155,7 +155,7 @@ export class RemoteBodies {
       }
       counts.set(address, count + 1);
       const back = { from: otherFace(face, link).frame, to: face.frame };
-      const position = subtract(carry(back, seen.positionAt(this.#sim.tick)), this.#sim.place.center);
+      const position = subtract(carry(back, seen.positionAt(this.#deps.clock.tick)), this.#deps.place.center);
       this.#place(
         key,
         seen.id,
@@ -171,11 +171,13 @@ export class RemoteBodies {
 
   /** The bodies in the band on the other side of a link, that their own container has admitted to it. */
   #beyond(face: Face, link: PortalLink): Replica[] {
-    const { placement, replicas } = this.#sim.ports;
+    const { placement, replicas } = this.#deps;
     const exit = otherFace(face, link);
     return placesBehind(placement, exit)
       .flatMap(({ key }) => [...(replicas.streams.get(key)?.bodies ?? [])])
-      .filter((seen) => seen.doorway === link.party && seen.slot >= 0 && inBand(exit, seen.positionAt(this.#sim.tick)));
+      .filter(
+        (seen) => seen.doorway === link.party && seen.slot >= 0 && inBand(exit, seen.positionAt(this.#deps.clock.tick)),
+      );
   }
 
   #takeLane(key: string): number | undefined {
@@ -198,21 +200,21 @@ export class RemoteBodies {
     portal?: string,
   ): void {
     const rotation = model.type === 'character' ? identity : given;
-    let stranger = this.#all.get(key);
-    if (!stranger) this.#all.set(key, (stranger = { copies: new Map(), seenAt: 0, portal }));
-    stranger.seenAt = this.#steps;
-    const { copies } = stranger;
-    for (const tile of this.#bodies.terrain.all.values()) {
+    let remote = this.#all.get(key);
+    if (!remote) this.#all.set(key, (remote = { copies: new Map(), seenAt: 0, portal }));
+    remote.seenAt = this.#steps;
+    const { copies } = remote;
+    for (const tile of this.#tiles.all.values()) {
       const copy = copies.get(tile);
       if (!tile.covers(position, -reachOf(model.solid))) {
-        if (copy && copies.delete(tile)) this.#bodies.destroy(copy);
+        if (copy && copies.delete(tile)) destroyPresence(copy);
       } else if (copy) {
         this.#move(copy, position, rotation);
       } else {
         const description = rapier.RigidBodyDesc.kinematicPositionBased()
           .setTranslation(...subtract(position, tile.origin))
           .setRotation(toRotation(rotation));
-        const presence = this.#bodies.create(tile, id, model, description, collisionGroups);
+        const presence = createPresence(tile, id, model, description, collisionGroups);
         copies.set(tile, { ...presence, position, rotation, isHalted: false });
       }
     }
@@ -232,11 +234,11 @@ export class RemoteBodies {
   }
 
   /** Rapier derives a hair of velocity from a turned pose that does not change, and what touches it would never sleep. */
-  #halt(stranger: Copy): void {
-    if (stranger.isHalted) return;
-    stranger.isHalted = true;
-    stranger.body.setBodyType(rapier.RigidBodyType.KinematicVelocityBased, false);
-    stranger.body.setLinvel(toVector(zero), false);
-    stranger.body.setAngvel(toVector(zero), false);
+  #halt(copy: Copy): void {
+    if (copy.isHalted) return;
+    copy.isHalted = true;
+    copy.body.setBodyType(rapier.RigidBodyType.KinematicVelocityBased, false);
+    copy.body.setLinvel(toVector(zero), false);
+    copy.body.setAngvel(toVector(zero), false);
   }
 }

@@ -1,8 +1,8 @@
 import type { Entity } from '../../entity/entity.ts';
 import { add, distance, lengthOf, subtract, type Vec3 } from '../../math/vector.ts';
-import type { PhysicsModel } from '../../schema/physics-spec.ts';
+import type { BodyModel, PhysicsModel } from '../../schema/physics-spec.ts';
 import { JitterSleep } from './jitter-sleep.ts';
-import { type Rapier, toVector } from './rapier.ts';
+import { colliderOf, rapier, type Rapier, toVector } from './rapier.ts';
 import { Terrain } from './terrain.ts';
 import { Walker } from './walker.ts';
 
@@ -32,7 +32,7 @@ export class Tile {
   readonly walker: Walker;
   readonly jitterSleep: JitterSleep;
   readonly own = new Map<Entity, Presence>();
-  /** The id of the entity behind each collider, own or stranger. */
+  /** The id of the entity behind each collider, own or remote. */
   readonly ids = new Map<number, string>();
   /** Has the next step run, to take in a change. */
   isDisturbed = true;
@@ -70,4 +70,35 @@ export class Tile {
     this.terrain.load(1.25 * (distance(position, this.origin) + range) + marginMetres);
     this.isDisturbed = true;
   }
+}
+
+export function createPresence(
+  tile: Tile,
+  id: string,
+  model: BodyModel,
+  description: Rapier.RigidBodyDesc,
+  collisionGroups: number,
+): Presence {
+  const { world } = tile.terrain;
+  const body = world.createRigidBody(description);
+  const shape = colliderOf(model.solid)
+    .setMass(model.mass)
+    .setFriction(model.friction)
+    .setRestitution(model.restitution)
+    .setSensor(model.type === 'trigger')
+    .setCollisionGroups(collisionGroups);
+  if (model.type !== 'dynamic')
+    shape.setActiveCollisionTypes(
+      rapier.ActiveCollisionTypes.DEFAULT | rapier.ActiveCollisionTypes.KINEMATIC_KINEMATIC,
+    );
+  const collider = world.createCollider(shape, body);
+  tile.ids.set(collider.handle, id);
+  tile.isDisturbed = true;
+  return { tile, body, collider };
+}
+
+export function destroyPresence({ tile, body, collider }: Presence): void {
+  tile.ids.delete(collider.handle);
+  tile.terrain.world.removeRigidBody(body);
+  tile.isDisturbed = true;
 }

@@ -1,8 +1,9 @@
 import type { Entity } from '../../entity/entity.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
-import type { Bodies } from './bodies.ts';
+import type { Uses } from '../../simulation/parts.ts';
 import type { Rapier } from './rapier.ts';
 import type { Presence } from './tile.ts';
+
+type Deps = Uses<'entities' | 'dispatcher'>;
 
 /** Stands for the static geometry, and a shut aperture, among the things that an entity touches. */
 const terrain = '';
@@ -13,20 +14,20 @@ const touchMetres = 0.01;
  * so neither its own handover nor another's is news.
  */
 export class Touches {
-  readonly #sim: Simulation;
-  readonly #bodies: Bodies;
+  readonly #deps: Deps;
+  readonly #own: ReadonlyMap<Entity, Presence>;
   readonly #isWanted: boolean;
 
-  constructor(sim: Simulation, bodies: Bodies) {
-    this.#sim = sim;
-    this.#bodies = bodies;
-    this.#isWanted = sim.game.behaviours.some(({ touched }) => touched);
+  constructor(deps: Deps, own: ReadonlyMap<Entity, Presence>) {
+    this.#deps = deps;
+    this.#own = own;
+    this.#isWanted = deps.game.behaviours.some(({ touched }) => touched);
   }
 
   step(): void {
     if (!this.#isWanted) return;
-    const sim = this.#sim;
-    const listeners = [...this.#bodies.own].filter(([entity]) => entity.behaviour.touched);
+    const deps = this.#deps;
+    const listeners = [...this.#own].filter(([entity]) => entity.behaviour.touched);
     // Handlers add and remove bodies, so all the looking comes first.
     for (const [entity, now] of listeners.map(
       ([entity, presence]) => [entity, this.#touching(entity, presence)] as const,
@@ -35,10 +36,11 @@ export class Touches {
       const changes = [...before.filter((id) => !now.includes(id)), ...now.filter((id) => !before.includes(id))];
       if (changes.length === 0 || entity.status !== 'present') continue;
       entity.traits = { ...entity.traits, touching: now.length > 0 ? now : undefined };
-      sim.entities.save(entity);
+      deps.entities.save(entity);
       for (const id of changes) {
         const contact = { other: id === terrain ? null : id, began: now.includes(id) };
-        if (entity.status === 'present') sim.dispatch(entity, 'touched', entity.behaviour.touched!, contact);
+        if (entity.status === 'present')
+          deps.dispatcher.dispatch(entity, 'touched', entity.behaviour.touched!, contact);
       }
     }
   }

@@ -1,8 +1,10 @@
 import type { Entity } from '../../entity/entity.ts';
 import type { Links, PortalLink, PortalRefusal } from '../../schema/portal-link.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
-import { type Face, linksThrough, passesThrough } from '../../topology/face.ts';
+import type { Uses } from '../../simulation/parts.ts';
+import { type Face, linksThrough, nearFace, passesThrough, type Portal } from '../../topology/face.ts';
 import { consult } from './policy.ts';
+
+type Deps = Uses<'entities' | 'dispatcher' | 'riding'> & { readonly linksOf: (portal: Portal) => Links };
 
 export type Verdict =
   | { readonly link: PortalLink; readonly refusal?: undefined }
@@ -24,50 +26,70 @@ function partiesOf({ id, traits, player }: Entity, face: Face, links: Links): st
   return parties.length === 0 || parties.includes(player.identity) ? [player.identity] : parties;
 }
 
-/** It is in an instance, or came in by this portal, so it may leave whatever has become of its party. */
-const isOccupant = (sim: Simulation, { traits }: Entity, face: Face): boolean =>
-  face.inward < 0 && (traits.via === face.portal.address || sim.ports.placement.instances.has(face.scopeKey));
+/** Decides who may pass a face, and by which link. */
+export class Admission {
+  readonly #deps: Deps;
 
-/** The link of the entity's party, in whatever state. One with no party, or an occupant, takes the only open link. */
-export function linkFor(sim: Simulation, entity: Entity, face: Face): Verdict {
-  const { portal } = face;
-  const links = sim.portals.linksOf(portal);
-  const told = consult(sim, portal, 'partyOf', unasked, sim.selfOf(entity));
-  if (told === false) return { link: null, refusal: 'NotAdmitted' };
-  // A carrier with no party of its own goes by its riders'.
-  const speaker = sim.carriers.withRiders(entity).find(({ traits, player }) => traits.party !== undefined || player);
-  const parties =
-    told === unasked && speaker ? partiesOf(speaker, face, links) : typeof told === 'string' ? [told] : [];
-  if (parties.length > 1) return { link: null, refusal: 'AmbiguousParty' };
-  const named = parties.length === 1 ? links.get(parties[0]) : undefined;
-  if (named && passesThrough(named, face)) return { link: named };
-  if (parties.length === 1 && !isOccupant(sim, entity, face)) return { link: null, refusal: 'LinkNotOpen' };
-  const open = linksThrough(face, links).filter((link) => isPassable(link, face, entity.id));
-  if (open.length === 1) return { link: open[0] };
-  return { link: null, refusal: open.length === 0 ? 'LinkNotOpen' : 'AmbiguousParty' };
-}
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
 
-/** The game's say on a leader or a companion. A rider that is refused holds back its whole carrier. */
-export const isAdmitted = (sim: Simulation, entity: Entity, face: Face, link: PortalLink): boolean =>
-  sim.carriers.withRiders(entity).every((each) => isWelcome(sim, each, face, link));
+  /** The link of the entity's party, in whatever state. One with no party, or an occupant, takes the only open link. */
+  linkFor(entity: Entity, face: Face): Verdict {
+    const deps = this.#deps;
+    const { portal } = face;
+    const links = deps.linksOf(portal);
+    const told = consult(deps, portal, 'partyOf', unasked, deps.dispatcher.selfOf(entity));
+    if (told === false) return { link: null, refusal: 'NotAdmitted' };
+    // A carrier with no party of its own goes by its riders'.
+    const speaker = deps.riding.withRiders(entity).find(({ traits, player }) => traits.party !== undefined || player);
+    const parties =
+      told === unasked && speaker ? partiesOf(speaker, face, links) : typeof told === 'string' ? [told] : [];
+    if (parties.length > 1) return { link: null, refusal: 'AmbiguousParty' };
+    const named = parties.length === 1 ? links.get(parties[0]) : undefined;
+    if (named && passesThrough(named, face)) return { link: named };
+    if (parties.length === 1 && !this.#isOccupant(entity, face)) return { link: null, refusal: 'LinkNotOpen' };
+    const open = linksThrough(face, links).filter((link) => isPassable(link, face, entity.id));
+    if (open.length === 1) return { link: open[0] };
+    return { link: null, refusal: open.length === 0 ? 'LinkNotOpen' : 'AmbiguousParty' };
+  }
 
-function isWelcome(sim: Simulation, entity: Entity, face: Face, link: PortalLink): boolean {
-  const self = sim.selfOf(entity);
-  if (face.inward < 0) return Boolean(consult(sim, face.portal, 'canLeave', true, self, link));
-  const { player, id } = entity;
-  const isWarm = !player || (link.members.includes(id) && link.warm[id] >= player.login);
-  return Boolean(consult(sim, face.portal, 'canEnter', isWarm, self, link));
-}
+  /** The game's say on a leader or a companion. A rider that is refused holds back its whole carrier. */
+  isAdmitted(entity: Entity, face: Face, link: PortalLink): boolean {
+    return this.#deps.riding.withRiders(entity).every((each) => this.#isWelcome(each, face, link));
+  }
 
-export function judge(sim: Simulation, entity: Entity, face: Face): Verdict {
-  const verdict = linkFor(sim, entity, face);
-  if (face.portal.spec.observationOnly) return { link: verdict.link, refusal: 'NotAdmitted' };
-  if (verdict.refusal) return verdict;
-  const { link } = verdict;
-  if (!isPassable(link, face, entity.id)) return { link, refusal: 'LinkNotOpen' };
-  // News of a link is only as good as the stream that it came in.
-  const keeper = face.portal.place.key;
-  if (keeper !== sim.place.key && !sim.ports.isHeard(keeper)) return { link, refusal: 'NoDestination' };
-  if (entity.traits.pinned || !isAdmitted(sim, entity, face, link)) return { link, refusal: 'NotAdmitted' };
-  return verdict;
+  #isWelcome(entity: Entity, face: Face, link: PortalLink): boolean {
+    const deps = this.#deps;
+    const self = deps.dispatcher.selfOf(entity);
+    if (face.inward < 0) return Boolean(consult(deps, face.portal, 'canLeave', true, self, link));
+    const { player, id } = entity;
+    const isWarm = !player || (link.members.includes(id) && link.warm[id] >= player.login);
+    return Boolean(consult(deps, face.portal, 'canEnter', isWarm, self, link));
+  }
+
+  judge(entity: Entity, face: Face): Verdict {
+    const deps = this.#deps;
+    const verdict = this.linkFor(entity, face);
+    if (face.portal.spec.observationOnly) return { link: verdict.link, refusal: 'NotAdmitted' };
+    if (verdict.refusal) return verdict;
+    const { link } = verdict;
+    if (!isPassable(link, face, entity.id)) return { link, refusal: 'LinkNotOpen' };
+    // News of a link is only as good as the stream that it came in.
+    const holder = face.portal.place.key;
+    if (holder !== deps.place.key && !deps.ports.isHeard(holder)) return { link, refusal: 'NoDestination' };
+    if (entity.traits.pinned || !this.isAdmitted(entity, face, link)) return { link, refusal: 'NotAdmitted' };
+    return verdict;
+  }
+
+  /** Whether the entity would go in by this link. One in another container is given the benefit of the doubt. */
+  mayUse(id: string, portal: Portal, link: PortalLink): boolean {
+    const entity = this.#deps.entities.byId.get(id);
+    return !entity || this.linkFor(entity, nearFace(portal)).link?.party === link.party;
+  }
+
+  /** It is in an instance, or came in by this portal, so it may leave whatever has become of its party. */
+  #isOccupant({ traits }: Entity, face: Face): boolean {
+    return face.inward < 0 && (traits.via === face.portal.address || this.#deps.placement.instances.has(face.scopeKey));
+  }
 }

@@ -1,7 +1,7 @@
 import { parseAddress } from '../../base/address.ts';
 import { freeze } from '../../base/value.ts';
 import { Habit } from '../../entity/entity-table.ts';
-import { type Entity, poseLength } from '../../entity/entity.ts';
+import { type Arrival, type Entity, poseLength } from '../../entity/entity.ts';
 import { poseOf } from '../../entity/record.ts';
 import { carry, outOfFrame, type Passage, turnOf } from '../../math/frame.ts';
 import { add, distance, multiply, normalise, rotate, scale, subtract, type Vec3 } from '../../math/vector.ts';
@@ -9,20 +9,18 @@ import { approachDistance, crossDepth } from '../../schema/portal-constants.ts';
 import type { Crossing, PortalLink } from '../../schema/portal-link.ts';
 import type { Traveller } from '../../simulation/handovers.ts';
 import { faceRangeMetres } from '../../simulation/neighbourhood.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
-import {
-  distanceTo,
-  firstReached,
-  inwardOf,
-  type Reach,
-  reachedAhead,
-  resweepMetres,
-  stopAt,
-} from '../../topology/face-sweep.ts';
-import { type Face, nearFace, otherFace, type Portal, reachOf } from '../../topology/face.ts';
+import type { Uses } from '../../simulation/parts.ts';
+import type { System, SystemParts } from '../../simulation/system.ts';
+import { distanceTo, inwardOf, meetFaces, type Reach, stopAt } from '../../topology/face-sweep.ts';
+import { type Face, otherFace, reachOf } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
-import { judge, linkFor, type Verdict } from './admission.ts';
+import type { Admission, Verdict } from './admission.ts';
 import { companionRefusal, companionsOf } from './companions.ts';
+
+type Deps = Uses<'entities' | 'keptAwake' | 'escorts' | 'dispatcher' | 'neighbourhood' | 'riding'> & {
+  readonly admission: Admission;
+  readonly handOver: SystemParts['handOver'];
+};
 
 interface Approach {
   readonly entity: Entity;
@@ -31,38 +29,43 @@ interface Approach {
   readonly companions: ReadonlyMap<string, readonly string[]>;
 }
 
+/** `through` is the container that the entity would land in. One that only waits for its leader has no verdict. */
+type Choice = { reach: Reach<Face>; verdict?: Verdict; through?: Place };
+
 /** Takes entities through the faces that their steps pass, or stops them there. */
-export class Crossings {
-  /** Whom each entity near a face is to take through one, as of this step. */
-  readonly named = new Map<Entity, readonly string[]>();
-  readonly #sim: Simulation;
+export class Crossings implements System {
+  readonly #deps: Deps;
   #faces: readonly Face[] = [];
   /** For each face: its origin in this container, and how near to that an entity is tracked. */
   #spheres = new Float64Array(0);
   /** For each slot: a point, and how far from it along any axis no face is tracked. */
   #clear = new Float64Array(0);
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
-  /** Call it after the awake entities have moved. */
-  step(): void {
-    const sim = this.#sim;
-    if (this.named.size > 0) this.named.clear();
-    if (!sim.neighbourhood.hasPortals) return;
-    if (this.#faces !== sim.neighbourhood.faces) this.#measureFaces();
-    const { awake, awakeCount, slots, habits } = sim.entities;
+  moved(): void {
+    const deps = this.#deps;
+    if (deps.escorts.size > 0) deps.escorts.clear();
+    if (!deps.neighbourhood.hasPortals) return;
+    if (this.#faces !== deps.neighbourhood.faces) this.#measureFaces();
+    const { awake, awakeCount, slots, habits } = deps.entities;
     const approaching: Entity[] = [];
     for (let index = 0; index < awakeCount; index++) {
       const slot = awake[index];
       if (habits[slot] & Habit.unsettled || this.#mayReachFace(slot * poseLength)) approaching.push(slots[slot]!);
     }
-    if (approaching.length > 0) this.sweep(approaching);
+    if (approaching.length > 0) this.#sweep(approaching);
   }
 
-  sweep(entities: readonly Entity[]): void {
-    const sim = this.#sim;
+  /** A dynamic body makes up no ticks, so it has no step to sweep. */
+  movedLate(entity: Entity): void {
+    if (entity.kind.body?.type !== 'dynamic') this.#sweep([entity]);
+  }
+
+  #sweep(entities: readonly Entity[]): void {
+    const deps = this.#deps;
     // A rider crosses with its carrier, wherever in it it stands.
     const approaches = entities.filter(({ seat }) => !seat).map((entity) => this.#approach(entity));
     const led = new Set<string>();
@@ -70,8 +73,8 @@ export class Crossings {
       if (companions.size === 0) continue;
       const ids = [...companions.values()].flat();
       if (ids.length === 0) continue;
-      this.named.set(entity, ids);
-      sim.motion.keepAwake(entity);
+      deps.escorts.set(entity, ids);
+      deps.keptAwake.add(entity);
       if (!led.has(entity.id)) for (const id of ids) led.add(id);
     }
     for (const approach of approaches) {
@@ -80,40 +83,35 @@ export class Crossings {
   }
 
   /** `crossed` runs on arrival, so that it sees the entity on the far side. */
-  welcome(entity: Entity, crossing: Crossing): void {
+  arrived(entity: Entity, crossing: Arrival | undefined): void {
+    if (typeof crossing !== 'object') return;
     const { portal, from, to, passage } = crossing;
-    this.#sim.ports.observe({ type: 'crossed', id: entity.id, portal, from, to });
+    this.#deps.ports.observe({ type: 'crossed', id: entity.id, portal, from, to });
     const { portal: id } = parseAddress(portal) as { portal: string };
     this.#raise(entity, id, 'crossed', freeze({ ...crossing, turn: turnOf(passage) }));
   }
 
   refused(entity: Entity, { portal }: Face, { link, refusal }: Verdict): void {
-    this.#sim.ports.observe({ type: 'refused', id: entity.id, portal: portal.address, reason: refusal! });
+    this.#deps.ports.observe({ type: 'refused', id: entity.id, portal: portal.address, reason: refusal! });
     this.#raise(entity, portal.id, 'refused', { portal: portal.address, link, reason: refusal });
   }
 
   /** The face that the entity is approaching, if any. */
   nearestFace(entity: Entity): Face | undefined {
-    if (this.#faces !== this.#sim.neighbourhood.faces) this.#measureFaces();
+    if (this.#faces !== this.#deps.neighbourhood.faces) this.#measureFaces();
     return this.#mayReachFace(entity.slot * poseLength) ? this.#facesNear(entity)[0] : undefined;
-  }
-
-  /** Whether the entity would go in by this link. One in another container is given the benefit of the doubt. */
-  mayUse(id: string, portal: Portal, link: PortalLink): boolean {
-    const entity = this.#sim.entities.byId.get(id);
-    return !entity || linkFor(this.#sim, entity, nearFace(portal)).link?.party === link.party;
   }
 
   #approach(entity: Entity): Approach {
     const faces = this.#facesNear(entity);
     const companions = new Map<string, readonly string[]>();
     for (const face of faces)
-      if (!companions.has(face.portal.id)) companions.set(face.portal.id, companionsOf(this.#sim, entity, face));
+      if (!companions.has(face.portal.id)) companions.set(face.portal.id, companionsOf(this.#deps, entity, face));
     return { entity, faces, companions };
   }
 
   #measureFaces(): void {
-    const { neighbourhood, place } = this.#sim;
+    const { neighbourhood, place } = this.#deps;
     this.#faces = neighbourhood.faces;
     this.#clear.fill(0);
     this.#spheres = Float64Array.from(
@@ -125,7 +123,7 @@ export class Crossings {
   }
 
   #mayReachFace(at: number): boolean {
-    const { entities, world, place } = this.#sim;
+    const { entities, world, place } = this.#deps;
     const { poses } = entities;
     const spheres = this.#spheres;
     const x = poses[at];
@@ -159,15 +157,15 @@ export class Crossings {
 
   /** Nearest aperture first, and among faces in one spot, the one that the entity came by. */
   #facesNear(entity: Entity): Face[] {
-    const sim = this.#sim;
-    const position = sim.positionOf(entity);
+    const deps = this.#deps;
+    const position = deps.positionOf(entity);
     const stride = Math.max(
       distance(position, this.#startOf(entity)),
-      Math.hypot(...entity.velocity) / sim.world.tickRate,
+      Math.hypot(...entity.velocity) / deps.world.tickRate,
     );
     const isVia = (face: Face): number => Number(face.portal.address === entity.traits.via);
     const near: { face: Face; away: number }[] = [];
-    for (const face of sim.ports.placement.scope(sim.place.scopeKey).faces) {
+    for (const face of deps.placement.scope(deps.place.scopeKey).faces) {
       const range = reachOf(face.portal.spec) + approachDistance + stride;
       if (Math.abs(face.frame.origin[0] - position[0]) > range) continue;
       if (distance(face.frame.origin, position) <= range) near.push({ face, away: distanceTo(face, position) });
@@ -176,52 +174,44 @@ export class Crossings {
   }
 
   #stepOf(entity: Entity): Vec3 {
-    return scale(entity.velocity, 1 / this.#sim.world.tickRate);
+    return scale(entity.velocity, 1 / this.#deps.world.tickRate);
   }
 
   #startOf(entity: Entity): Vec3 {
-    return entity.sweepFrom ?? entity.stepFrom ?? subtract(this.#sim.positionOf(entity), this.#stepOf(entity));
+    return entity.sweepFrom ?? entity.stepFrom ?? subtract(this.#deps.positionOf(entity), this.#stepOf(entity));
   }
 
   #pass(approach: Approach, isLed: boolean): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const { entity, faces } = approach;
-    const position = sim.positionOf(entity);
-    const reaches = firstReached(faces, this.#startOf(entity), position);
-    if (entity.sweepFrom) sim.entities.save(entity);
+    const position = deps.positionOf(entity);
+    const start = this.#startOf(entity);
+    if (entity.sweepFrom) deps.entities.save(entity);
     entity.sweepFrom = entity.stepFrom = undefined;
-    if (reaches.length > 0) {
-      // A companion that gets there first waits at the face for its leader.
-      if (isLed) return this.#stop(entity, reaches[0]);
-      const { reach, verdict, landing } = this.#choose(entity, reaches, position);
-      if (!landing) {
-        this.#stop(entity, reach);
-        return this.refused(entity, reach.face, verdict);
-      }
-      if (reach.depth >= crossDepth)
-        return this.#cross(approach, reach, verdict.link!, landing, reach.depth > resweepMetres);
-    }
-    const step = this.#stepOf(entity);
-    const next = add(position, step);
-    const ahead = reachedAhead(faces, position, step);
-    if (isLed || ahead.length === 0) return;
-    const { reach, verdict, landing } = this.#choose(entity, ahead, next);
-    if (landing) this.#cross(approach, reach, verdict.link!, landing, true);
+    // A companion that gets there first waits at the face for its leader.
+    const met = meetFaces(
+      faces,
+      start,
+      position,
+      this.#stepOf(entity),
+      (reaches, end): Choice => (isLed ? { reach: reaches[0] } : this.#choose(entity, reaches, end)),
+    );
+    if (!met) return;
+    const { reach, verdict, through, resweep } = met;
+    if (through) return this.#cross(approach, reach, verdict!.link!, through, resweep);
+    this.#stop(entity, reach);
+    if (verdict) this.refused(entity, reach.face, verdict);
   }
 
   /** The first of the faces that lets the entity through to `end`, or else why the first of them does not. */
-  #choose(
-    entity: Entity,
-    reaches: readonly Reach<Face>[],
-    end: Vec3,
-  ): { reach: Reach<Face>; verdict: Verdict; landing?: Place } {
-    const sim = this.#sim;
-    let refused: { reach: Reach<Face>; verdict: Verdict } | undefined;
+  #choose(entity: Entity, reaches: readonly Reach<Face>[], end: Vec3): Choice {
+    const deps = this.#deps;
+    let refused: Choice | undefined;
     for (const reach of reaches) {
-      let verdict = judge(sim, entity, reach.face);
+      let verdict = deps.admission.judge(entity, reach.face);
       if (!verdict.refusal) {
         const exit = otherFace(reach.face, verdict.link);
-        const { placement } = sim.ports;
+        const { placement } = deps;
         const landings = [
           carry({ from: reach.face.frame, to: exit.frame }, end),
           add(exit.frame.origin, scale(inwardOf(exit), -crossDepth)),
@@ -229,8 +219,8 @@ export class Crossings {
           .map((point) => placement.landingAt(exit.scopeKey, point))
           .filter((place) => place !== undefined && !placement.isDiscarded(place.scopeKey));
         // A very long step may end in a container that is not loaded. The one at the face passes the entity on.
-        const landing = landings.find((place) => sim.neighbourhood.isReachable(place!.key));
-        if (landing) return { reach, verdict, landing };
+        const landing = landings.find((place) => deps.neighbourhood.isReachable(place!.key));
+        if (landing) return { reach, verdict, through: landing };
         verdict = { link: verdict.link, refusal: 'NoDestination' };
       }
       refused ??= { reach, verdict };
@@ -240,7 +230,7 @@ export class Crossings {
 
   #stop(entity: Entity, reach: Reach<Face>): void {
     const { position, velocity } = stopAt(reach, entity.velocity);
-    entity.position = subtract(position, this.#sim.place.center);
+    entity.position = subtract(position, this.#deps.place.center);
     entity.velocity = velocity;
   }
 
@@ -251,7 +241,7 @@ export class Crossings {
     landing: Place,
     resweep: boolean,
   ): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const { portal } = face;
     const exit = otherFace(face, link);
     const frameOf = ({ frame }: Face): Passage['from'] => ({ origin: frame.origin, rotation: frame.rotation });
@@ -265,26 +255,26 @@ export class Crossings {
     });
     const turn = turnOf(passage);
 
-    const group = sim.carriers.withRiders(leader);
+    const group = deps.riding.withRiders(leader);
     for (const id of companions.get(portal.id)!) {
-      const reason = companionRefusal(sim, id, face, link);
+      const reason = companionRefusal(deps, id, face, link);
       if (reason)
         this.#raise(leader, portal.id, 'companionLeftBehind', { portal: portal.address, companion: id, reason });
-      else group.push(...sim.carriers.withRiders(sim.entities.byId.get(id)!));
+      else group.push(...deps.riding.withRiders(deps.entities.byId.get(id)!));
     }
     const travellers = group
       .filter((entity) => entity.status === 'present')
       .map((entity): Traveller => {
-        const position = subtract(carry(passage, sim.positionOf(entity)), landing.center);
+        const position = subtract(carry(passage, deps.positionOf(entity)), landing.center);
         const pose = poseOf(position, rotate(turn, entity.velocity), normalise(multiply(turn, entity.rotation)));
         entity.traits = { ...entity.traits, via: face.inward > 0 ? portal.address : undefined };
         return { entity, pose, turn, sweepFrom: resweep && entity === leader ? outOfFrame(exit.frame, at) : undefined };
       });
-    if (travellers.length > 0) sim.handovers.send(landing.key, travellers, { arrival: crossing });
+    if (travellers.length > 0) deps.handOver(landing.key, travellers, { arrival: crossing });
   }
 
   #raise(entity: Entity, portalId: string, event: 'crossed' | 'refused' | 'companionLeftBehind', detail: object): void {
-    const hook = this.#sim.game.portals.get(portalId)?.[event];
-    if (hook && entity.status === 'present') this.#sim.dispatch(entity, event, hook, detail);
+    const hook = this.#deps.game.portals.get(portalId)?.[event];
+    if (hook && entity.status === 'present') this.#deps.dispatcher.dispatch(entity, event, hook, detail);
   }
 }

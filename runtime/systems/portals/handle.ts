@@ -3,30 +3,29 @@ import type { Frame } from '../../math/frame.ts';
 import { identity, type Quat } from '../../math/vector.ts';
 import { type ContainerInfo, infoOf } from '../../schema/location.ts';
 import type { PortalModel } from '../../schema/model.ts';
+import type { PortalHandle } from '../../schema/portal-handle.ts';
 import { isLive, type PortalLink, type PortalOrder, type PortalState } from '../../schema/portal-link.ts';
 import type { FixedFarSide } from '../../schema/spec.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
+import type { Setting } from '../../simulation/parts.ts';
 import type { Portal } from '../../topology/face.ts';
 import { closeOrder, farSideOrder, hasEffect, openOrder, pawnOrder } from './orders.ts';
-import { blockersOf } from './readiness.ts';
+import type { PortalLinks } from './portal-links.ts';
+import { blockersOf, type Solids } from './readiness.ts';
 
-/**
- * A portal, as game code sees and drives it. Orders take effect when the handler returns, or by mail if the portal
- * is in another container. What they return, like `links`, is as of this container's latest news of the portal.
- */
-export class PortalHandle {
-  readonly #sim: Simulation;
+/** What a handle and a script's asks work with. */
+export type HandleDeps = Pick<Setting, 'world'> & { readonly portals: PortalLinks; readonly solids: Solids };
+
+export class Handle implements PortalHandle {
+  readonly #deps: HandleDeps;
   readonly #portal: Portal;
   readonly #submit: (order: PortalOrder) => void;
 
-  /** @internal */
-  constructor(sim: Simulation, portal: Portal, submit: (order: PortalOrder) => void) {
-    this.#sim = sim;
+  constructor(deps: HandleDeps, portal: Portal, submit: (order: PortalOrder) => void) {
+    this.#deps = deps;
     this.#portal = portal;
     this.#submit = submit;
   }
 
-  /** As authored. */
   get id(): string {
     return this.#portal.id;
   }
@@ -39,7 +38,6 @@ export class PortalHandle {
     return portalId(this.#portal.place.id, this.id);
   }
 
-  /** Its fields as authored, with their defaults. */
   get settings(): PortalModel {
     return structuredClone(this.#portal.spec);
   }
@@ -56,77 +54,69 @@ export class PortalHandle {
     return structuredClone(this.#portal.near);
   }
 
-  /** How a template's far scope is turned in the near one. */
   get poseRotation(): Quat {
     return this.#portal.spec.turnWithFace ? this.nearFace.rotation : identity;
   }
 
   get hasFixedFarSide(): boolean {
-    return this.#sim.portals.fixedFarSideOf(this.#portal) !== undefined;
+    return this.#deps.portals.fixedFarSideOf(this.#portal) !== undefined;
   }
 
-  /** Empty for a template. */
   get fixedFarScopeKey(): string {
-    return this.#sim.portals.fixedFarSideOf(this.#portal)?.scopeKey ?? '';
+    return this.#deps.portals.fixedFarSideOf(this.#portal)?.scopeKey ?? '';
   }
 
-  /** One for each party that has opened it, in whatever state. */
   get links(): readonly PortalLink[] {
-    return [...this.#sim.portals.linksOf(this.#portal).values()];
+    return [...this.#deps.portals.linksOf(this.#portal).values()];
   }
 
   get linkCount(): number {
-    return this.#sim.portals.linksOf(this.#portal).size;
+    return this.#deps.portals.linksOf(this.#portal).size;
   }
 
-  /** The proxies that stand in this container for bodies on the portal's other side, over all its links. */
   get proxyCount(): number {
-    return this.#sim.bodies?.remoteBodies.countsOf(this.#portal).proxyCount ?? 0;
+    return this.#deps.solids.countsOf(this.#portal).proxyCount;
   }
 
-  /** The ids of the pieces of geometry that stand in the way, on this side and on that of each live link. */
   validate(): string[] {
-    return blockersOf(this.#sim, this.#portal, this.links.filter(isLive));
+    return blockersOf(this.#deps.solids, this.#portal, this.links.filter(isLive));
   }
 
   link(party: string): PortalLink | undefined {
-    return this.#sim.portals.linksOf(this.#portal).get(party);
+    return this.#deps.portals.linksOf(this.#portal).get(party);
   }
 
   stateOf(party: string): PortalState {
     return this.link(party)?.state ?? 'Closed';
   }
 
-  /** Opening a live link adds the members, and one that is closing opens again. Gives the link as the order leaves it. */
   open(party: string, members: readonly string[] = []): PortalLink {
-    this.#submit(openOrder(this.#sim.world, party, members));
-    return this.#sim.portals.opened(this.#portal, party, members);
+    this.#submit(openOrder(this.#deps.world, party, members));
+    return this.#deps.portals.opened(this.#portal, party, members);
   }
 
-  /** False if the party has no live link. */
   close(party: string): boolean {
     return this.#order(closeOrder(party), party);
   }
 
   addMember(party: string, pawn: string): boolean {
-    return this.#order(pawnOrder(this.#sim.world, 'addMember', party, pawn), party);
+    return this.#order(pawnOrder(this.#deps.world, 'addMember', party, pawn), party);
   }
 
   removeMember(party: string, pawn: string): boolean {
-    return this.#order(pawnOrder(this.#sim.world, 'removeMember', party, pawn), party);
+    return this.#order(pawnOrder(this.#deps.world, 'removeMember', party, pawn), party);
   }
 
   addObserver(party: string, pawn: string): boolean {
-    return this.#order(pawnOrder(this.#sim.world, 'addObserver', party, pawn), party);
+    return this.#order(pawnOrder(this.#deps.world, 'addObserver', party, pawn), party);
   }
 
   removeObserver(party: string, pawn: string): boolean {
-    return this.#order(pawnOrder(this.#sim.world, 'removeObserver', party, pawn), party);
+    return this.#order(pawnOrder(this.#deps.world, 'removeObserver', party, pawn), party);
   }
 
-  /** For links opened from now on. */
   setFixedFarSide(far: FixedFarSide): undefined {
-    this.#submit(farSideOrder(this.#sim.world, far));
+    this.#submit(farSideOrder(this.#deps.world, far));
   }
 
   #order(order: PortalOrder, party: string): boolean {

@@ -1,15 +1,17 @@
 import type { Vec3 } from '../../math/vector.ts';
 import { homeOf } from '../../schema/entity-id.ts';
-import type { PortalLink, PortalState, Readiness } from '../../schema/portal-link.ts';
+import type { Links, PortalLink, PortalState, Readiness } from '../../schema/portal-link.ts';
+import type { Uses } from '../../simulation/parts.ts';
 import type { Wanted } from '../../simulation/ports.ts';
 import type { Warmth } from '../../simulation/signal.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
 import { type Face, farFace, inBand, nearFace, type Portal } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
 import type { ScopeMap } from '../../topology/placement-view.ts';
 import { isToInstance } from './far-sides.ts';
 import { farPlacesOf, farReadiness, isRetired, waitingFor } from './readiness.ts';
 import { Warmup } from './warmup.ts';
+
+type Deps = Uses<'entities' | 'neighbourhood'>;
 
 export type LinkEvent =
   | { readonly type: 'open' | 'close' }
@@ -31,48 +33,54 @@ export interface LinkSetup {
   show(state: PortalState, readiness: Readiness): void;
 }
 
+export type StartLink = (setup: LinkSetup) => LinkActor;
+
 /** The work that a link's machine governs while the link is live: watching its far side, members and band. */
 export class LiveLink {
   readonly portal: Portal;
   readonly party: string;
   readonly warmup = new Warmup();
   actor: LinkActor | undefined;
-  readonly #sim: Simulation;
+  readonly #deps: Deps;
+  /** The portal's links, which its container keeps up to date. */
+  readonly #links: Links;
   readonly #isFixed: boolean;
   #map: ScopeMap | undefined;
   #places: readonly Place[] = [];
   #wasRetired = false;
   #toldReady = false;
 
-  constructor(sim: Simulation, portal: Portal, party: string) {
-    this.#sim = sim;
+  constructor(deps: Deps, portal: Portal, party: string, links: Links) {
+    this.#deps = deps;
+    this.#links = links;
     this.portal = portal;
     this.party = party;
     this.#isFixed = !isToInstance(portal, this.link);
   }
 
   get link(): PortalLink {
-    return this.#sim.portals.linksOf(this.portal).get(this.party)!;
+    return this.#links.get(this.party)!;
   }
 
   addWanted(wanted: Wanted): void {
-    for (const { key } of this.#places) wanted.set(key, !this.#wasRetired || wanted.get(key) === true);
+    for (const { key } of this.#places)
+      if (key !== this.#deps.place.key) wanted.set(key, !this.#wasRetired || wanted.get(key) === true);
   }
 
   /** Tells the machine how things stand. */
   check(): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const { link } = this;
     this.#findFarSide(link);
     if (link.state === 'Closing') return this.actor?.send({ type: 'band', occupied: this.#isBandOccupied(link) });
-    const far = farReadiness(sim, this.portal, link, this.#isFixed, this.#places);
+    const far = farReadiness(deps, this.portal, link, this.#isFixed, this.#places);
     if (far.wait !== 'FarScopeRetired' && this.#places.length > 0) this.#askMembers(link);
-    const isMoving = link.state === 'Preparing' && sim.ports.isMoving();
+    const isMoving = link.state === 'Preparing' && deps.ports.isMoving();
     const readiness = isMoving
       ? waitingFor('NearContainerMoving')
       : far.wait
         ? far
-        : this.warmup.readiness(link, sim.now);
+        : this.warmup.readiness(link, deps.clock.now);
     // A thousand open links should not send their machines four thousand events a second to say nothing.
     const isShown =
       readiness.wait === link.wait && readiness.progress === link.progress && readiness.error === link.error;
@@ -85,7 +93,7 @@ export class LiveLink {
   hear(warmth: Warmth): PortalLink['warm'] {
     const { warm, members } = this.link;
     if (!members.includes(warmth.member) || warmth.login < (warm[warmth.member] ?? 0)) return warm;
-    this.warmup.hear(warmth, this.#sim.now);
+    this.warmup.hear(warmth, this.#deps.clock.now);
     const { [warmth.member]: before, ...others } = warm;
     if (warmth.ready) return { ...others, [warmth.member]: warmth.login };
     return before === warmth.login ? warm : others;
@@ -93,28 +101,28 @@ export class LiveLink {
 
   /** The entities in the band on the near side. */
   straddlers(): string[] {
-    return this.#within(nearFace(this.portal), [this.#sim.place, ...this.#sim.neighbourhood.neighbours]);
+    return this.#within(nearFace(this.portal), [this.#deps.place, ...this.#deps.neighbourhood.neighbours]);
   }
 
   #findFarSide(link: PortalLink): void {
-    const sim = this.#sim;
-    const map = sim.ports.placement.scope(link.far.scopeKey);
-    if (map !== this.#map) this.#places = farPlacesOf(sim, this.portal, link);
-    const retired = isRetired(sim, link, this.#isFixed, this.#places);
-    if (map !== this.#map || retired !== this.#wasRetired) sim.neighbourhood.change();
+    const deps = this.#deps;
+    const map = deps.placement.scope(link.far.scopeKey);
+    if (map !== this.#map) this.#places = farPlacesOf(deps, this.portal, link);
+    const retired = isRetired(deps, link, this.#isFixed, this.#places);
+    if (map !== this.#map || retired !== this.#wasRetired) deps.neighbourhood.change();
     this.#map = map;
     this.#wasRetired = retired;
   }
 
   #askMembers(link: PortalLink): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const { scopeKey } = link.far;
-    for (const member of this.warmup.due(link, sim.now)) {
-      sim.ports.send(homeOf(sim.world, member), {
+    for (const member of this.warmup.due(link, deps.clock.now)) {
+      deps.ports.send(homeOf(deps.world, member), {
         type: 'warm',
-        link: { container: sim.place.key, portal: link.portal, party: link.party },
+        link: { container: deps.place.key, portal: link.portal, party: link.party },
         scopeKey,
-        template: sim.ports.placement.instances.get(scopeKey)?.template ?? null,
+        template: deps.placement.instances.get(scopeKey)?.template ?? null,
       });
     }
   }
@@ -125,15 +133,15 @@ export class LiveLink {
   }
 
   #within(face: Face, places: readonly Place[]): string[] {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const found: string[] = [];
     const test = (id: string, position: Vec3): unknown => inBand(face, position) && found.push(id);
     for (const { key } of places) {
-      if (key === sim.place.key)
-        for (const entity of sim.entities.byId.values()) test(entity.id, sim.positionOf(entity));
+      if (key === deps.place.key)
+        for (const entity of deps.entities.byId.values()) test(entity.id, deps.positionOf(entity));
       else
-        for (const seen of sim.ports.replicas.streams.get(key)?.bySlot ?? [])
-          if (seen) test(seen.id, seen.positionAt(sim.tick));
+        for (const seen of deps.replicas.streams.get(key)?.bySlot ?? [])
+          if (seen) test(seen.id, seen.positionAt(deps.clock.tick));
     }
     return found;
   }

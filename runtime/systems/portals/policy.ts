@@ -1,5 +1,5 @@
 import { messageOf } from '../../base/error.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
+import type { Setting } from '../../simulation/parts.ts';
 import { refuseAsync } from '../../simulation/transactions.ts';
 import type { Portal } from '../../topology/face.ts';
 
@@ -7,13 +7,13 @@ type Policy = 'partyOf' | 'canEnter' | 'canLeave' | 'canObserve' | 'resolveCompa
 
 /** Asks one of a portal's policies, or else gives `fallback`. One that throws has said no: false. */
 export function consult(
-  sim: Simulation,
+  deps: Pick<Setting, 'game' | 'ports'>,
   portal: Portal,
   policy: Policy,
   fallback: unknown,
   ...details: [unknown, ...unknown[]]
 ): unknown {
-  const hook = sim.game.portals.get(portal.id)?.[policy];
+  const hook = deps.game.portals.get(portal.id)?.[policy];
   if (!hook) return fallback;
   try {
     const answer = hook(...details);
@@ -21,7 +21,7 @@ export function consult(
     return answer;
   } catch (error) {
     const message = `${policy} failed, which counts as no: ${messageOf(error)}`;
-    sim.ports.report({ level: 'error', address: portal.address, message, cause: error });
+    deps.ports.report({ level: 'error', address: portal.address, message, cause: error });
     return false;
   }
 }

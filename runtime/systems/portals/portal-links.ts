@@ -1,11 +1,12 @@
 import { coordinatorKey } from '../../base/actor-key.ts';
 import { address } from '../../base/address.ts';
-import { attempt, quote, SeamlineError } from '../../base/error.ts';
+import { attempt, choose, quote, SeamlineError } from '../../base/error.ts';
 import { limits } from '../../base/limits.ts';
 import { diff } from '../../base/patch.ts';
 import { freeze } from '../../base/value.ts';
 import type { Table } from '../../durable/ledger.ts';
 import { bandDepth } from '../../schema/portal-constants.ts';
+import type { PortalHandle } from '../../schema/portal-handle.ts';
 import {
   type FarSide,
   isLive,
@@ -15,16 +16,27 @@ import {
   type PortalState,
   type Readiness,
 } from '../../schema/portal-link.ts';
+import type { Envelope } from '../../simulation/envelope.ts';
+import type { Uses } from '../../simulation/parts.ts';
 import type { Wanted } from '../../simulation/ports.ts';
 import type { Warmth } from '../../simulation/signal.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
+import type { Portals, System } from '../../simulation/system.ts';
 import { farSideOf, fixedFarSide, type Portal } from '../../topology/face.ts';
 import { activation, checkRoom } from '../../topology/orders.ts';
+import type { Admission } from './admission.ts';
 import { FarSides, isToInstance } from './far-sides.ts';
-import { type LinkSetup, LiveLink } from './live-link.ts';
+import { Handle, type HandleDeps } from './handle.ts';
+import { type LinkSetup, LiveLink, type StartLink } from './live-link.ts';
+import { portalMessages } from './messages.ts';
 import { hasEffect } from './orders.ts';
 import { consult } from './policy.ts';
-import { blockersOf, waitingFor } from './readiness.ts';
+import { blockersOf, type Solids, waitingFor } from './readiness.ts';
+
+type Deps = Uses<'ledger' | 'entities' | 'publisher' | 'channel' | 'dispatcher' | 'neighbourhood' | 'proximity'> & {
+  readonly admission: Admission;
+  readonly solids: Solids;
+  readonly startLink: StartLink;
+};
 
 const noLinks: Links = new Map();
 const nobody = { members: [], observers: [], undecided: [], warm: {}, finishing: [] };
@@ -32,8 +44,9 @@ const rowKey = (portal: string, party: string): string => JSON.stringify([portal
 const without = (list: readonly string[], id: string): string[] => list.filter((other) => other !== id);
 
 /** Keeps the links of the portals that stand in a container, and carries out the orders for them. */
-export class PortalLinks {
-  readonly #sim: Simulation;
+export class PortalLinks implements System, Portals {
+  readonly #deps: Deps;
+  readonly #handleDeps: HandleDeps;
   readonly #rows: Table<string, PortalLink>;
   readonly #farSides: FarSides;
   readonly #links = new Map<string, Map<string, PortalLink>>();
@@ -43,23 +56,32 @@ export class PortalLinks {
   /** For `linkChanged`, which runs at the end of the tick. */
   #announcements: PortalLink[] = [];
 
-  constructor(sim: Simulation) {
-    this.#sim = sim;
-    this.#rows = sim.ledger.table('links');
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#handleDeps = { world: deps.world, portals: this, solids: deps.solids };
+    this.#rows = deps.ledger.table('links');
     this.#farSides = new FarSides({
-      container: sim.place.key,
-      placement: sim.ports.placement,
-      table: sim.ledger.table('farSides'),
+      container: deps.place.key,
+      placement: deps.placement,
+      table: deps.ledger.table('farSides'),
       linksOf: (portal) => this.linksOf(portal),
-      write: (door) => sim.channel.write(coordinatorKey, { type: 'door', door }),
+      write: (door) => deps.channel.write(coordinatorKey, { type: 'door', door }),
     });
     // Links that release 0.4.0 stored lack some fields.
     for (const link of this.#rows.rows.values())
-      this.#index(freeze({ ...nobody, ...link, address: address('portal', sim.place.id, link.portal) }));
+      this.#index(freeze({ ...nobody, ...link, address: address('portal', deps.place.id, link.portal) }));
   }
 
-  get liveCount(): number {
-    return this.#live.size;
+  get isInUse(): boolean {
+    return this.#live.size > 0;
+  }
+
+  get hasChores(): boolean {
+    return this.isInUse;
+  }
+
+  get isBusy(): boolean {
+    return this.isChanging;
   }
 
   get isChanging(): boolean {
@@ -72,9 +94,9 @@ export class PortalLinks {
 
   /** A portal's links: the truth if it stands here, and otherwise what its container's stream has said. */
   linksOf({ place, id }: Portal): Links {
-    const sim = this.#sim;
+    const deps = this.#deps;
     return (
-      (place.key === sim.place.key ? this.#links.get(id) : sim.ports.replicas.streams.get(place.key)?.linksOf(id)) ??
+      (place.key === deps.place.key ? this.#links.get(id) : deps.replicas.streams.get(place.key)?.linksOf(id)) ??
       noLinks
     );
   }
@@ -92,31 +114,43 @@ export class PortalLinks {
   }
 
   /** After a crash, a link that was open comes back through Preparing. After a planned move it is open throughout. */
-  restore(wasReleased: boolean): void {
+  start(wasReleased: boolean): void {
     for (const link of this.all) {
       const portal = this.#portal(link.portal);
       if (link.state === 'Closed') continue;
       if (!portal) this.#store({ ...link, state: 'Closed' });
       else this.#start(portal, link.party, link.state === 'Open' && !wasReleased ? 'Preparing' : link.state);
     }
-    for (const portal of this.#sim.place.portals) this.#farSides.restore(portal);
+    for (const portal of this.#deps.place.portals) this.#farSides.restore(portal);
   }
 
-  /** From game code, for a portal anywhere. */
+  handleOf(portal: Portal, submit: (order: PortalOrder) => void): PortalHandle {
+    return new Handle(this.#handleDeps, portal, submit);
+  }
+
+  answererOf(portal: Portal, name: string): (payload: unknown) => unknown {
+    const message = choose(portalMessages, name, 'a message of a portal');
+    return (payload) => message(this.#handleDeps, portal, payload);
+  }
+
+  open(envelope: Envelope): void {
+    if (envelope.type === 'portal') this.#obeyMail(envelope.portal, envelope.order);
+  }
+
   submit(portal: Portal, order: PortalOrder): void {
-    if (portal.place.key === this.#sim.place.key) this.obeyMail(portal.id, order);
-    else this.#sim.channel.write(portal.place.key, { type: 'portal', portal: portal.id, order });
+    if (portal.place.key === this.#deps.place.key) this.#obeyMail(portal.id, order);
+    else this.#deps.channel.write(portal.place.key, { type: 'portal', portal: portal.id, order });
   }
 
   /** For an order whose sender is not waiting for the result. */
-  obeyMail(id: string, order: PortalOrder): void {
+  #obeyMail(id: string, order: PortalOrder): void {
     const portal = this.#portal(id);
     const error = portal
       ? attempt(() => this.obey(portal, order)).error?.message
       : 'the portal is no longer in the world.';
     if (error === undefined) return;
     const message = `${order.action} on the portal ${quote(id)} was refused: ${error}`;
-    this.#sim.ports.report({ level: 'error', address: this.#sim.address, message });
+    this.#deps.ports.report({ level: 'error', address: this.#deps.address, message });
   }
 
   /** Returns whether the order changed anything. */
@@ -141,7 +175,7 @@ export class PortalLinks {
       });
     else this.#removeMember(live, order.pawn);
     this.#live.get(rowKey(portal.id, order.party))?.check();
-    this.#sim.neighbourhood.refresh(false);
+    this.#deps.neighbourhood.refresh(false);
     return true;
   }
 
@@ -152,14 +186,13 @@ export class PortalLinks {
     live.check();
   }
 
-  /** Looks again at the links that wait for something. */
   recheck(): void {
     if (this.#changing.size === 0) return;
     for (const live of this.#changing) live.check();
-    this.#sim.neighbourhood.refresh(false);
+    this.#deps.neighbourhood.refresh(false);
   }
 
-  step(isChoreTime: boolean): void {
+  endStep(isChoreTime: boolean): void {
     if (this.#live.size + this.#changing.size > 0) {
       for (const live of isChoreTime ? this.#live.values() : this.#changing) {
         this.#decideArrivals(live);
@@ -167,10 +200,10 @@ export class PortalLinks {
       }
     }
     if (this.#announcements.length === 0) return;
-    const sim = this.#sim;
+    const deps = this.#deps;
     for (const link of this.#announcements.splice(0)) {
-      const hook = sim.game.portals.get(link.portal)?.linkChanged;
-      if (hook) sim.transactions.run(sim.self, undefined, 'linkChanged', hook, link);
+      const hook = deps.game.portals.get(link.portal)?.linkChanged;
+      if (hook) deps.dispatcher.asContainer('linkChanged', hook, link);
     }
   }
 
@@ -178,7 +211,7 @@ export class PortalLinks {
     for (const live of this.#live.values()) live.addWanted(wanted);
   }
 
-  closeAll(): void {
+  wipe(): void {
     for (const live of this.#live.values()) this.#close(live);
   }
 
@@ -187,19 +220,19 @@ export class PortalLinks {
   }
 
   #open(portal: Portal, party: string, members: readonly string[]): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const known = this.linksOf(portal).get(party);
     const base = isLive(known) ? known : this.#blank(portal, party);
     const { far } = base;
     const activates = isToInstance(portal, base) && !this.fixedFarSideOf(portal);
-    const { placement } = sim.ports;
+    const { placement } = deps;
     if (activates && !placement.instances.has(far.scopeKey)) checkRoom(placement);
     const link = this.#withMembers(portal, base, members);
     if (!known) this.#makeRoom(portal);
     this.#store(link);
 
     if (activates && (!isLive(known) || placement.isDiscarded(far.scopeKey))) {
-      sim.channel.write(coordinatorKey, activation(sim.world, far.scopeKey));
+      deps.channel.write(coordinatorKey, activation(deps.world, far.scopeKey));
     }
     if (isLive(known)) return this.#live.get(rowKey(portal.id, party))!.actor?.send({ type: 'open' });
     this.#farSides.publish(portal, far);
@@ -215,7 +248,7 @@ export class PortalLinks {
   #close(live: LiveLink): void {
     const { link } = live;
     if (link.state === 'Open') {
-      const finishing = live.straddlers().filter((id) => this.#sim.crossings.mayUse(id, live.portal, link));
+      const finishing = live.straddlers().filter((id) => this.#deps.admission.mayUse(id, live.portal, link));
       this.#store({ ...link, finishing });
     }
     live.actor?.send({ type: 'close' });
@@ -240,23 +273,23 @@ export class PortalLinks {
   /** Asks `canObserve` about these members. One whom it refuses while they are elsewhere is asked about again here. */
   #withObservers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
     const allowed = pawns.filter((pawn) => this.#mayObserve(portal, pawn, link));
-    const absent = pawns.filter((pawn) => !allowed.includes(pawn) && !this.#sim.entities.byId.has(pawn));
+    const absent = pawns.filter((pawn) => !allowed.includes(pawn) && !this.#deps.entities.byId.has(pawn));
     const undecided = [...link.undecided.filter((pawn) => !pawns.includes(pawn)), ...absent];
     return { ...link, observers: [...new Set([...link.observers, ...allowed])], undecided };
   }
 
   #decideArrivals({ portal, link }: LiveLink): void {
     if (link.undecided.length === 0 || link.observers.length >= limits.membersPerLink) return;
-    const arrived = link.undecided.filter((pawn) => this.#sim.entities.byId.has(pawn));
+    const arrived = link.undecided.filter((pawn) => this.#deps.entities.byId.has(pawn));
     this.#store(this.#withObservers(portal, link, arrived.slice(0, limits.membersPerLink - link.observers.length)));
   }
 
   #mayObserve(portal: Portal, pawn: string, link: PortalLink): boolean {
-    const sim = this.#sim;
-    if (!sim.game.portals.get(portal.id)?.canObserve) return true;
-    const entity = sim.entities.byId.get(pawn);
-    const member = { entity: entity && sim.selfOf(entity), seen: sim.proximity.see(pawn) };
-    return Boolean(consult(sim, portal, 'canObserve', true, pawn, link, member));
+    const deps = this.#deps;
+    if (!deps.game.portals.get(portal.id)?.canObserve) return true;
+    const entity = deps.entities.byId.get(pawn);
+    const member = { entity: entity && deps.dispatcher.selfOf(entity), seen: deps.proximity.see(pawn) };
+    return Boolean(consult(deps, portal, 'canObserve', true, pawn, link, member));
   }
 
   #checked(link: PortalLink): PortalLink {
@@ -271,13 +304,13 @@ export class PortalLinks {
     if (!oldest) throw new SeamlineError('LimitReached', `A portal may have ${limits.linksPerPortal} live links.`);
     links.delete(oldest.party);
     this.#rows.delete(rowKey(portal.id, oldest.party));
-    this.#sim.publisher.forgetLink(oldest);
+    this.#deps.publisher.forgetLink(oldest);
   }
 
   #start(portal: Portal, party: string, initial: LinkSetup['initial']): void {
-    const live = new LiveLink(this.#sim, portal, party);
+    const live = new LiveLink(this.#deps, portal, party, this.linksOf(portal));
     this.#live.set(rowKey(portal.id, party), live);
-    live.actor = this.#sim.ports.startLink({
+    live.actor = this.#deps.startLink({
       address: portal.address,
       party,
       closeHoldSeconds: portal.spec.closeHoldSeconds,
@@ -289,10 +322,10 @@ export class PortalLinks {
   }
 
   #validate(portal: Portal, link: PortalLink): void {
-    const blockers = blockersOf(this.#sim, portal, [link]);
+    const blockers = blockersOf(this.#deps.solids, portal, [link]);
     if (blockers.length === 0) return;
     const message = `${blockers.map(quote).join(', ')} stands within ${bandDepth} m behind the aperture, where it will push bodies out of the doorway. Move it, or cut an opening.`;
-    this.#sim.ports.report({ level: 'warn', address: portal.address, message });
+    this.#deps.ports.report({ level: 'warn', address: portal.address, message });
   }
 
   /** The machine is the record of a link's state. This copies it to where the journal and the stream can have it. */
@@ -304,20 +337,20 @@ export class PortalLinks {
     this.#store({ ...link, ...nobody });
     this.#live.delete(rowKey(link.portal, link.party));
     if (!isToInstance(live.portal, link)) this.#farSides.publish(live.portal, link.far);
-    this.#sim.neighbourhood.change();
+    this.#deps.neighbourhood.change();
   }
 
   #store(link: PortalLink): void {
-    const sim = this.#sim;
+    const deps = this.#deps;
     const before = this.#links.get(link.portal)?.get(link.party);
     if (!diff(before, link)) return;
     this.#index(freeze(link));
     this.#rows.set(rowKey(link.portal, link.party), link);
-    sim.publisher.link(link);
+    deps.publisher.link(link);
     const told = (of: PortalLink | undefined): unknown => of && [of.state, of.wait, of.error, of.members, of.observers];
     if (!diff(told(before), told(link))) return;
     this.#announcements.push(link);
-    sim.ports.observe({ type: 'link', portal: link.address, link });
+    deps.ports.observe({ type: 'link', portal: link.address, link });
   }
 
   #index(link: PortalLink): void {
@@ -326,6 +359,6 @@ export class PortalLinks {
   }
 
   #portal(id: string): Portal | undefined {
-    return this.#sim.place.portals.find((portal) => portal.id === id);
+    return this.#deps.place.portals.find((portal) => portal.id === id);
   }
 }

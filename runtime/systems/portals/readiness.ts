@@ -1,8 +1,21 @@
 import type { PortalLink, PortalWait, Readiness } from '../../schema/portal-link.ts';
-import type { Simulation } from '../../simulation/simulation.ts';
+import type { Setting } from '../../simulation/parts.ts';
 import { doorKey, facesOf } from '../../topology/doors.ts';
-import { farFace, isSameSide, nearFace, placesBehind, type Portal } from '../../topology/face.ts';
+import { type Face, farFace, isSameSide, nearFace, placesBehind, type Portal } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
+
+export interface ProxyCounts {
+  readonly proxyCount: number;
+  /** Bodies that came into the band when there was no room for their proxies. */
+  readonly proxiesDropped: number;
+}
+
+/** What portals ask of physics. */
+export interface Solids {
+  /** The ids of the static pieces that stand in the band's depth behind a face. */
+  blockers(face: Face): string[];
+  countsOf(portal: Portal): ProxyCounts;
+}
 
 const stages: readonly PortalWait[] = [
   'FarScopeActivating',
@@ -20,18 +33,18 @@ export const waitingFor = (wait: PortalWait, error: string | null = null, share 
   error,
 });
 
-export const farPlacesOf = (sim: Simulation, portal: Portal, link: PortalLink): Place[] =>
-  placesBehind(sim.ports.placement, farFace(portal, link.far));
+export const farPlacesOf = (deps: Setting, portal: Portal, link: PortalLink): Place[] =>
+  placesBehind(deps.placement, farFace(portal, link.far));
 
 /** A body that straddles a face needs the band's depth behind it to be clear, on both sides. */
-export function blockersOf({ queries }: Simulation, portal: Portal, links: readonly PortalLink[]): string[] {
+export function blockersOf(solids: Solids, portal: Portal, links: readonly PortalLink[]): string[] {
   const faces = [nearFace(portal), ...links.map(({ far }) => farFace(portal, far))];
-  return [...new Set(faces.flatMap((face) => queries?.blockers(face) ?? []))];
+  return [...new Set(faces.flatMap((face) => solids.blockers(face)))];
 }
 
 /** A portal activates its own template's instances, but never one that it has as a fixed far side. */
-export function isRetired(sim: Simulation, link: PortalLink, isFixed: boolean, places: readonly Place[]): boolean {
-  const { placement } = sim.ports;
+export function isRetired(deps: Setting, link: PortalLink, isFixed: boolean, places: readonly Place[]): boolean {
+  const { placement } = deps;
   const { scopeKey } = link.far;
   if (placement.isDiscarded(scopeKey)) return true;
   if (!isFixed) return false;
@@ -41,9 +54,9 @@ export function isRetired(sim: Simulation, link: PortalLink, isFixed: boolean, p
   );
 }
 
-function placeReadiness(sim: Simulation, { key }: Place): Readiness {
-  const { placement, replicas } = sim.ports;
-  if (key === sim.place.key || sim.ports.isHeard(key)) return ready;
+function placeReadiness(deps: Setting, { key }: Place): Readiness {
+  const { placement, replicas } = deps;
+  if (key === deps.place.key || deps.ports.isHeard(key)) return ready;
   const lease = placement.leases.get(key);
   if (!lease?.host) return waitingFor('FarScopeActivating', lease?.quarantine?.reason);
   const preparing = replicas.streams.get(key)?.preparing;
@@ -53,19 +66,19 @@ function placeReadiness(sim: Simulation, { key }: Place): Readiness {
 
 /** What the far side still lacks, by its least advanced container. */
 export function farReadiness(
-  sim: Simulation,
+  deps: Setting,
   portal: Portal,
   link: PortalLink,
   isFixed: boolean,
   places: readonly Place[],
 ): Readiness {
-  if (isRetired(sim, link, isFixed, places)) return waitingFor('FarScopeRetired');
-  const door = sim.ports.placement.doors.get(doorKey({ container: sim.place.key, portal: portal.id, far: link.far }));
+  if (isRetired(deps, link, isFixed, places)) return waitingFor('FarScopeRetired');
+  const door = deps.placement.doors.get(doorKey({ container: deps.place.key, portal: portal.id, far: link.far }));
   const hasWayBack = door !== undefined && facesOf(door).some((far) => isSameSide(far, link.far));
   if (places.length === 0 || !hasWayBack) return waitingFor('FarScopeActivating');
   let least = ready;
   for (const place of places) {
-    const readiness = placeReadiness(sim, place);
+    const readiness = placeReadiness(deps, place);
     if (readiness.progress < least.progress || (readiness.error && !least.error)) least = readiness;
   }
   return least;

@@ -1,8 +1,8 @@
-import { parseAddress } from '../../base/address.ts';
-import { choices, quote, SeamlineError } from '../../base/error.ts';
-import { distance, type Vec3 } from '../../math/vector.ts';
-import type { Portal } from '../../topology/face.ts';
-import type { PlacementView } from '../../topology/placement-view.ts';
+import { parseAddress } from '../base/address.ts';
+import { choices, quote, SeamlineError } from '../base/error.ts';
+import { distance, type Vec3 } from '../math/vector.ts';
+import type { Portal } from '../topology/face.ts';
+import type { PlacementView } from '../topology/placement-view.ts';
 
 /** A portal by its address, or by its id alone: the nearest such with a face in the scope, near side or far. */
 export function findPortal(placement: PlacementView, scopeKey: string, from: Vec3, name: string): Portal {

@@ -1,0 +1,172 @@
+import { address } from '../base/address.ts';
+import type { Random } from '../base/random.ts';
+import type { Ledger } from '../durable/ledger.ts';
+import { EntityTable } from '../entity/entity-table.ts';
+import type { Entity } from '../entity/entity.ts';
+import type { EntityRecord } from '../entity/record.ts';
+import { add, type Vec3 } from '../math/vector.ts';
+import { isHurried } from '../messaging/message.ts';
+import { ReliableChannel } from '../messaging/reliable-channel.ts';
+import { Router } from '../messaging/router.ts';
+import { Publisher } from '../replication/publisher.ts';
+import type { GameModel } from '../schema/model.ts';
+import type { Place } from '../topology/place.ts';
+import type { SelfDeps } from './actions.ts';
+import { ContainerSelf } from './container-self.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { EntitySelf } from './entity-self.ts';
+import type { Envelope } from './envelope.ts';
+import { Handovers } from './handovers.ts';
+import { Inbox } from './inbox.ts';
+import { Lifecycle } from './lifecycle.ts';
+import { Motion } from './motion.ts';
+import { Neighbourhood } from './neighbourhood.ts';
+import type { Parts, Setting } from './parts.ts';
+import { Players } from './players.ts';
+import type { ContainerPorts } from './ports.ts';
+import { ProximityQuery } from './proximity-query.ts';
+import { Requests } from './requests.ts';
+import { StepClock } from './step-clock.ts';
+import type { CreateSystems, System } from './system.ts';
+import { Tasks } from './tasks.ts';
+import { TimerQueue } from './timer-queue.ts';
+import { Transactions } from './transactions.ts';
+
+export type Assembly = Setting & Parts & { readonly motion: Motion; readonly requests: Requests };
+
+/**
+ * Builds a simulation's parts, each from those before it. Where a part must call one that comes later, as mail calls
+ * the inbox, it is given a function.
+ */
+export function assemble(
+  game: GameModel,
+  place: Place,
+  ledger: Ledger,
+  ports: ContainerPorts,
+  random: Random,
+  createSystems: CreateSystems,
+): Assembly {
+  const { world } = game;
+  const { placement, replicas } = ports;
+  const clock = new StepClock(ports, world.tickRate);
+  const positionOf = (entity: Entity): Vec3 => add(place.center, entity.position);
+  // Spread last, below: V8 gives an object that begins with a spread a shape of its own, and slow look-ups.
+  const setting: Setting = {
+    game,
+    world,
+    place,
+    address: address('container', place.id),
+    clock,
+    ports,
+    placement,
+    replicas,
+    positionOf,
+  };
+
+  const meta: Parts['meta'] = ledger.table('meta');
+  const entities = new EntityTable(game, ledger);
+  const publisher = new Publisher(entities, 1 / world.tickRate);
+  const timers = new TimerQueue();
+  const channel = new ReliableChannel<Envelope>(place.key, ledger, ports, {
+    isHurried,
+    open(envelope, from): void {
+      if (envelope.type === 'message') router.route(envelope);
+      else if (envelope.type === 'handover') handovers.receive(envelope, from);
+      else if (envelope.type === 'whereabouts') router.hear(envelope);
+      else for (const system of systems) system.open?.(envelope);
+    },
+    returned: (envelope) => envelope.type === 'message' && router.bounce(envelope, 'the entity does not exist'),
+  });
+  const router: Router = new Router(world, ledger, channel, {
+    has: (id) => inbox.has(id),
+    deliver: (message) => inbox.deliver(message),
+    now: () => clock.now,
+    report: (problem) => ports.report(problem),
+  });
+  const changed = (entity: Entity): void => {
+    entities.save(entity);
+    entities.wake(entity);
+    publisher.touch(entity);
+  };
+  const keptAwake = new Set<Entity>();
+  const escorts: Parts['escorts'] = new Map();
+  const systems: System[] = [];
+
+  const transactions = new Transactions({ entities, changed, systems, ...setting });
+  const newSelf = (entity: Entity): EntitySelf => new EntitySelf(selfDeps, entity);
+  const dispatcher: Dispatcher = new Dispatcher({ entities, transactions, newSelf, containerSelf: () => self });
+  const neighbourhood = new Neighbourhood({ entities, channel, systems, ...setting });
+  const proximity = new ProximityQuery({ entities, neighbourhood, ...setting });
+  const admit = (record: EntityRecord): Entity => lifecycle.admit(record);
+  const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, admit, ...setting });
+  const tasks = new Tasks({ ledger, random, entities, router, inbox, ...setting });
+  const players = new Players({ ledger, entities, changed, inbox, ...setting });
+  const lifecycle = new Lifecycle({
+    entities,
+    publisher,
+    timers,
+    router,
+    systems,
+    dispatcher,
+    proximity,
+    inbox,
+    players,
+    ...setting,
+  });
+
+  const stores = { ledger, random, meta, entities, publisher, timers, channel, router, changed, keptAwake, escorts };
+  const core = { systems, transactions, dispatcher, neighbourhood, proximity, inbox, tasks, players, lifecycle };
+  const handOver: Handovers['send'] = (to, travellers, manner) => handovers.send(to, travellers, manner);
+  const { systems: created, riding, portals, sensing } = createSystems(setting, { handOver, ...stores, ...core });
+  systems.push(...created);
+
+  const selfDeps: SelfDeps = { riding, portals, sensing, ...stores, ...core, ...setting };
+  const self: ContainerSelf = new ContainerSelf(selfDeps);
+  const handovers = new Handovers({
+    ledger,
+    entities,
+    publisher,
+    channel,
+    router,
+    changed,
+    keptAwake,
+    escorts,
+    systems,
+    dispatcher,
+    neighbourhood,
+    proximity,
+    players,
+    lifecycle,
+    riding,
+    ...setting,
+  });
+  const motion = new Motion({
+    entities,
+    publisher,
+    timers,
+    keptAwake,
+    systems,
+    transactions,
+    dispatcher,
+    neighbourhood,
+    proximity,
+    inbox,
+    players,
+    lifecycle,
+    handovers,
+    ...setting,
+  });
+  const requests = new Requests({
+    meta,
+    entities,
+    channel,
+    router,
+    dispatcher,
+    inbox,
+    players,
+    riding,
+    portals,
+    ...setting,
+  });
+  return { handovers, motion, requests, ...selfDeps };
+}

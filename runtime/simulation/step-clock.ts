@@ -1,0 +1,32 @@
+/** Which tick it is, for a container's rules. */
+export class StepClock {
+  /** How many ticks back the clock is set, while an entity that came late makes them up. */
+  replaying = 0;
+  /** Whether this tick's movement is still to come. */
+  isBeforeMove = false;
+  readonly #host: { tick(): number };
+  readonly #tickRate: number;
+
+  constructor(host: { tick(): number }, tickRate: number) {
+    this.#host = host;
+    this.#tickRate = tickRate;
+  }
+
+  get tick(): number {
+    return this.#host.tick();
+  }
+
+  /** Mesh time at the latest tick, in milliseconds. */
+  get now(): number {
+    return this.timeOf(this.tick - this.replaying);
+  }
+
+  /** The tick that the poses here are for: handlers run before their tick's movement. */
+  get posedTick(): number {
+    return this.isBeforeMove ? this.tick - 1 : this.tick;
+  }
+
+  timeOf(tick: number): number {
+    return (tick * 1000) / this.#tickRate;
+  }
+}

@@ -1,0 +1,81 @@
+import type { Links } from '../schema/portal-link.ts';
+import type { Setting } from '../simulation/parts.ts';
+import type { CreateSystems, SystemParts } from '../simulation/system.ts';
+import type { Portal } from '../topology/face.ts';
+import { Carriers } from './carriers/carriers.ts';
+import { Physics } from './physics/physics.ts';
+import { Admission } from './portals/admission.ts';
+import { Crossings } from './portals/crossings.ts';
+import type { StartLink } from './portals/live-link.ts';
+import { PortalLinks } from './portals/portal-links.ts';
+import type { Solids } from './portals/readiness.ts';
+
+/** The one place that knows every system. To add one, build it here and put it in the list. */
+export function createSystems(setting: Setting, parts: SystemParts, startLink: StartLink): ReturnType<CreateSystems> {
+  const { ledger, entities, publisher, channel, changed, keptAwake, escorts, systems, transactions } = parts;
+  const { dispatcher, neighbourhood, proximity, players, handOver } = parts;
+  const riding = new Carriers({
+    entities,
+    publisher,
+    changed,
+    systems,
+    transactions,
+    neighbourhood,
+    proximity,
+    ...setting,
+  });
+
+  // Portals come before physics, and need only these two answers from it.
+  const solids: Solids = {
+    blockers: (face) => physics?.blockers(face) ?? [],
+    countsOf: (portal) => physics?.countsOf(portal) ?? { proxyCount: 0, proxiesDropped: 0 },
+  };
+  const linksOf = (portal: Portal): Links => portals.linksOf(portal);
+  const admission = new Admission({ entities, dispatcher, riding, linksOf, ...setting });
+  const crossings = new Crossings({
+    entities,
+    keptAwake,
+    escorts,
+    dispatcher,
+    neighbourhood,
+    riding,
+    admission,
+    handOver,
+    ...setting,
+  });
+  const portals: PortalLinks = new PortalLinks({
+    ledger,
+    entities,
+    publisher,
+    channel,
+    dispatcher,
+    neighbourhood,
+    proximity,
+    admission,
+    solids,
+    startLink,
+    ...setting,
+  });
+
+  const physics: Physics | undefined =
+    setting.world.physics &&
+    new Physics({
+      entities,
+      publisher,
+      dispatcher,
+      neighbourhood,
+      proximity,
+      players,
+      riders: riding.riders,
+      admission,
+      crossings,
+      linksOf,
+      ...setting,
+    });
+  return {
+    systems: [riding, crossings, portals, ...(physics ? [physics] : [])],
+    riding,
+    portals,
+    sensing: physics?.sensing,
+  };
+}
