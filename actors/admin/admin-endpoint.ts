@@ -70,10 +70,8 @@ export class AdminEndpoint {
 
   async #actors(name: string, payload: unknown, timeoutMs: number): Promise<unknown> {
     const prefix = checkPrefix(checkFields(payload, 'The payload', ['address']).address);
-    const { alive } = this.#node.context.detector;
-    const host = alive.findLast((beat) => beat.name === name);
-    if (host) return valueOf(await this.#calls.call(host, 'sys.actors', prefix, timeoutMs));
-    throw new SeamlineError('NotFound', `There is no host ${quote(name)}. ${choices(alive.map((beat) => beat.name))}`);
+    const host = this.#node.context.detector.named(name);
+    return valueOf(await this.#calls.call(host, 'sys.actors', prefix, timeoutMs));
   }
 
   async #map(payload: unknown): Promise<ScopeMap> {

@@ -42,7 +42,7 @@ export class Leadership {
   readonly quarantine: Quarantine;
   readonly scopes: Scopes;
   readonly ledger: Ledger;
-  /** Nothing until its first commit has landed. */
+  /** The latest placement update that it has sent. Undefined until its first commit has landed. */
   published: Heartbeat['leading'];
   readonly #context: LeadershipContext;
   readonly #generation: number;
@@ -193,7 +193,7 @@ export class Leadership {
   #resumeTime(writtenAt: number): void {
     const { time, detector } = this.#context;
     const behindMs = writtenAt - time.now();
-    // A host that is serving has kept the time.
+    // If any host is serving, mesh time has never stopped, and there is no need to skip to the horizon.
     if (behindMs <= 0 || detector.alive.some(({ state }) => state !== 'Joining')) return time.reach(writtenAt);
     time.reach(Math.max(writtenAt, this.#horizon.time));
     if (behindMs < minReportedLagMs) return;

@@ -29,10 +29,13 @@ export const hostMachine = setup({
     unstrand: ({ context }) => context.work.gateway.strand(false),
     join: ({ context }) => context.work.join(),
     serve: ({ context }) => context.work.serve(),
-    withdraw: ({ context }) => context.work.withdraw(),
+    withdraw: ({ context }) =>
+      context.work.announce(
+        'This host has lost the store and others have not, so it leaves its work to them until it is back.',
+      ),
     closeGateway: ({ context }) => context.work.gateway.stop(),
     openGateway: ({ context }) => context.work.gateway.start(),
-    rejoin: ({ context }) => context.work.rejoin(),
+    rejoin: ({ context }) => context.work.announce('This host has the store again, and takes work again.'),
     sendClientsAway: ({ context }) => context.work.sendClientsAway(),
     release: ({ context }) => context.work.reconciler.releaseAll(),
     stop: ({ context }) => context.work.stop(),

@@ -128,12 +128,7 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
       try {
         receive(unpack(bytes) as T);
       } catch (error) {
-        this.report(
-          'error',
-          `host/${this.name}`,
-          `A message on ${subject} could not be handled: ${messageOf(error)}`,
-          error,
-        );
+        this.#failed(`A message on ${subject} could not be handled`, error);
       }
     });
   }
@@ -141,9 +136,7 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
   /** Subscribes an actor to both of its subjects. */
   listenAs(key: ActorKey, receive: (signal: Signal) => void): () => void {
     const stops = [subjects.inbox(key), subjects.handover(key)].map((subject) => this.listen(subject, receive));
-    return () => {
-      for (const stop of stops) stop();
-    };
+    return () => stops.forEach((stop) => stop());
   }
 
   isLocal(key: ActorKey): boolean {
@@ -183,12 +176,12 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
     try {
       work();
     } catch (error) {
-      this.#failed(part, error);
+      this.#failed(`${part} failed, and the host goes on`, error);
     }
   }
 
   topic<T>(): Topic<T> {
-    return new Topic((error) => this.#failed('A listener', error));
+    return new Topic((error) => this.#failed('A listener failed, and the host goes on', error));
   }
 
   journal(name: ActorKey): Journal {
@@ -208,7 +201,7 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
     return actor;
   }
 
-  #failed(part: string, error: unknown): void {
-    this.report('error', `host/${this.name}`, `${part} failed, and the host goes on: ${messageOf(error)}`, error);
+  #failed(what: string, error: unknown): void {
+    this.report('error', `host/${this.name}`, `${what}: ${messageOf(error)}`, error);
   }
 }

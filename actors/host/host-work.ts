@@ -112,12 +112,10 @@ export class HostWork {
     context.news.tell();
   }
 
-  withdraw(): void {
-    this.#announce('This host has lost the store and others have not, so it leaves its work to them until it is back.');
-  }
-
-  rejoin(): void {
-    this.#announce('This host has the store again, and takes work again.');
+  /** Logs a change of state, and tells the other hosts of it at once. */
+  announce(message: string): void {
+    this.context.report('warn', this.actor.id, message);
+    this.context.news.tell();
   }
 
   sendClientsAway(): void {
@@ -139,11 +137,6 @@ export class HostWork {
     this.coordinator.stop();
     this.context.journals.stop();
     this.#membership.stop();
-  }
-
-  #announce(message: string): void {
-    this.context.report('warn', this.actor.id, message);
-    this.context.news.tell();
   }
 
   #checkHealth(): void {

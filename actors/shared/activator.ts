@@ -43,7 +43,7 @@ export class Activator {
     else this.wake(key);
   }
 
-  /** Nothing while that is being found out. */
+  /** Undefined while the store is being asked. */
   exists(key: ActorKey): boolean | undefined {
     return key === coordinatorKey || this.#context.placement.places.has(key) || this.#probe(key).exists;
   }

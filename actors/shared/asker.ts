@@ -1,6 +1,6 @@
 import { type ActorKey, coordinatorKey, isSessionKey, sessionKey } from '../../runtime/base/actor-key.ts';
 import { type Address, parseAddress } from '../../runtime/base/address.ts';
-import { choices, failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
+import { failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import { checkFields, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
 import { checkId, homeOf } from '../../runtime/schema/entity-id.ts';
@@ -102,14 +102,9 @@ export class Asker {
       checkId(game.world, name, 'What follows "entity/"');
       return homeOf(game.world, name);
     }
+    if (type === 'host') return hostKey(detector.named(name).id);
     // A container may be newer than this host's placement view. The coordinator knows.
-    if (type !== 'host') return placement.byId(name)?.key ?? coordinatorKey;
-    const host = detector.alive.findLast((beat) => beat.name === name);
-    if (host) return hostKey(host.id);
-    throw new SeamlineError(
-      'NotFound',
-      `There is no host ${quote(name)}. ${choices(detector.alive.map((beat) => beat.name))}`,
-    );
+    return placement.byId(name)?.key ?? coordinatorKey;
   }
 
   #send(pending: Pending): void {

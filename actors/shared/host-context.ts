@@ -112,7 +112,7 @@ export interface MeshView {
   readonly news: Topic<void>;
 }
 
-/** This host's copies of the containers that it watches. */
+/** This host's copies of the containers that it subscribes to. */
 export interface Replication {
   readonly replicas: ReplicaStore;
   readonly subscriptions: StreamSubscriptions;

@@ -29,11 +29,11 @@ export class StoreMonitor {
     this.#warn = warn;
     this.#store = {
       append: (name, after, bytes) => {
-        const result = this.#watch('write', store.append(name, after, bytes));
+        const result = this.#track('write', store.append(name, after, bytes));
         return isSessionKey(name) ? result.catch(waitOut) : result;
       },
-      last: (name) => this.#watch('read', store.last(name)),
-      read: (name, after, limit) => this.#watch('read', store.read(name, after, limit)),
+      last: (name) => this.#track('read', store.last(name)),
+      read: (name, after, limit) => this.#track('read', store.read(name, after, limit)),
       trim: (name, sequence) => store.trim(name, sequence),
       list: () => store.list(),
       close: () => store.close(),
@@ -68,7 +68,7 @@ export class StoreMonitor {
     await probe.write('snapshot', { rows: [] });
   }
 
-  #watch<T>(call: StoreCall, result: Promise<T>): Promise<T> {
+  #track<T>(call: StoreCall, result: Promise<T>): Promise<T> {
     this.health.asked(call);
     result.then(() => this.health.answered(call), ignore);
     return result;

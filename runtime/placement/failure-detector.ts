@@ -1,4 +1,5 @@
 import type { ActorKey } from '../base/actor-key.ts';
+import { choices, quote, SeamlineError } from '../base/error.ts';
 import type { HostState, Role } from '../schema/status.ts';
 
 /** Changes whenever hosts of two releases cannot work together, as when one writes journals that the other cannot read. */
@@ -98,6 +99,14 @@ export class FailureDetector {
 
   has(id: string): boolean {
     return this.alive.some((beat) => beat.id === id);
+  }
+
+  /** For a name that a user gave. */
+  named(name: string): Heartbeat {
+    const { alive } = this;
+    const host = alive.findLast((beat) => beat.name === name);
+    if (host) return host;
+    throw new SeamlineError('NotFound', `There is no host ${quote(name)}. ${choices(alive.map((beat) => beat.name))}`);
   }
 
   beatOf(id: string): Heartbeat | undefined {

@@ -2,6 +2,8 @@ import { grid } from 'seamline';
 import { expect, test } from 'vitest';
 import { Balance } from '../../runtime/placement/balance.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
+import { unpack } from '../../transport/wire/pack.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -32,6 +34,23 @@ test('a new host takes load, and then nothing moves', async () => {
   const settled = await boxes(mesh);
   await mesh.run(120);
   expect(await boxes(mesh)).toEqual(settled);
+});
+
+test('nothing is balanced until every worker has told the coordinator its costs', async () => {
+  let isMuted = true;
+  const wrap = onBus((bus, { host }) => ({
+    publish: (subject, bytes) => {
+      const isCosts = subject === subjects.coordinator && (unpack(bytes) as { type: string }).type === 'costs';
+      if (!(isCosts && isMuted && host === 'host-2')) bus.publish(subject, bytes);
+    },
+  }));
+  const mesh = await meshOf(wide(), { hosts: 2, wrap });
+  await mesh.addHost();
+  await mesh.run(5);
+  expect(await shares(mesh)).toEqual([6, 6, 0]);
+  isMuted = false;
+  await mesh.run(5);
+  expect(await shares(mesh)).toEqual([4, 4, 4]);
 });
 
 test('measured cost decides: a host with an expensive container is left with little else', async () => {
