@@ -7,6 +7,7 @@ import { listen } from '../api/host/listen.ts';
 import { throttled } from '../api/host/throttle.ts';
 import type { Contract, Game } from '../api/index.ts';
 import { announce } from './announce.ts';
+import { tuneCollector } from './collector.ts';
 import { serveDevPage } from './dev-page.ts';
 import { Reloader } from './dev-reloader.ts';
 import { type AdminFlags, adminOptionsOf, flag, portFlag, wholeNumber, withAdminFlags } from './flags.ts';
@@ -41,6 +42,7 @@ function outliveStrayErrors(): void {
 
 async function dev(path: string, flags: DevFlags): Promise<void> {
   outliveStrayErrors();
+  tuneCollector();
   const found = findGame(path);
   const data = resolve(flags.data ?? join(found.folder, '.seamline'));
   const reloader = new Reloader(found);

@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { type HostOptions, startHost } from '../api/host.ts';
 import { announce } from './announce.ts';
+import { tuneCollector } from './collector.ts';
 import {
   type AdminFlags,
   adminOptionsOf,
@@ -31,6 +32,7 @@ interface HostFlags
 }
 
 async function host(path: string, flags: HostFlags): Promise<void> {
+  tuneCollector();
   const found = findGame(path);
   const nats = natsOptionsOf(flags);
   const { name = `${hostname()}-${process.pid}`, roles, port, bind, origins, maxClients } = flags;

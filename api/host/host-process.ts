@@ -6,7 +6,6 @@ import { privateNetworks } from '../../transport/socket/client-address.ts';
 import { serveWebSockets } from '../../transport/socket/websocket-server.ts';
 import type { AdminAccess, AdminServer } from '../admin/server.ts';
 import { openBackend } from './backend.ts';
-import { tuneCollector } from './collector.ts';
 import { processInterrupter } from './interrupter.ts';
 import { listen } from './listen.ts';
 import { LocalHosts } from './local-hosts.ts';
@@ -53,7 +52,6 @@ export async function openHostProcess<L extends Line>(
   { killable, lineTo }: ProcessSetup<L>,
 ): Promise<HostProcess<L>> {
   checkHostOptions(options);
-  tuneCollector();
   const { roles = ['worker', 'gateway'], maxClients = 10_000, path = '/play', origins = [] } = options;
   // The admin side and its libraries take memory, so a host without one never loads them.
   const metrics = options.admin ? new (await import('../admin/metrics.ts')).Metrics() : undefined;

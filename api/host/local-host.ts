@@ -39,7 +39,7 @@ export async function connectHost(backend: Backend): Promise<Connections> {
 
 const entropy = (): string => randomBytes(16).toString('hex');
 
-/** One host on real adapters, with its desk for scripts. */
+/** One host on real adapters, with its admin endpoint. */
 export class LocalHost {
   readonly node: HostNode;
   readonly endpoint: AdminEndpoint;

@@ -5,7 +5,10 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
+import { systemClock } from '../../transport/clock/system-clock.ts';
+import { Journal } from '../../transport/store/journal.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
+import { surveyStore } from '../../transport/store/stamp.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 import { bytesOf, readAll } from './talk.ts';
@@ -93,4 +96,23 @@ test('a data folder that cannot be made is refused by name', async () => {
   const file = join(tempFolder(), 'file');
   writeFileSync(file, '');
   await expect(openLmdbStore(file)).rejects.toThrow(`Could not open the data folder ${file}`);
+});
+
+test('the commits of one tick share one flush, whether made in the tick or just after it', async () => {
+  const folder = tempFolder();
+  const store = await openLmdbStore(folder);
+  const appendAll = (prefix) => Promise.all([1, 2, 3].map((index) => store.append(prefix + index, 0, bytesOf('x'))));
+  const soon = new Promise((resolve) => systemClock.soon(() => resolve(appendAll('soon'))));
+  expect((await Promise.all([appendAll('now'), soon])).flat()).toEqual([1, 1, 1, 1, 1, 1]);
+  await store.close();
+  expect(surveyStore(join(folder, 'journals.mdb')).transaction).toBe(1);
+});
+
+test('a journal that has not been claimed can be neither replayed nor written', async () => {
+  const store = await openLmdbStore(tempFolder());
+  const journal = new Journal({ store, clock: systemClock, name: 'a', activation: 'one', onRetry() {} });
+  await expect(journal.replay()).rejects.toThrow(/is a bug: a journal is claimed before it is replayed/);
+  await expect(journal.write('commit', { rows: [] })).rejects.toThrow(/is a bug: a journal is claimed before it is written/);
+  expect(await store.list()).toEqual([]);
+  await store.close();
 });

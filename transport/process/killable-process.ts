@@ -2,7 +2,7 @@ import type { Bus } from '../bus/bus.ts';
 import type { Clock } from '../clock/clock.ts';
 import type { Store } from '../store/store.ts';
 
-/** Stands between one host and the virtual world, so that the host can be frozen or killed as a process can. */
+/** Stands between one host and its clock, bus and store, so that the host can be frozen or killed as a process can. */
 export class KillableProcess {
   state: 'running' | 'paused' | 'dead' = 'running';
   readonly #clock: Clock;

@@ -1,13 +1,13 @@
 import type { RootDatabase } from 'lmdb';
 import { attempt, quote } from '../../runtime/base/error.ts';
 import { decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
+import { isJournalName } from './entry-limits.ts';
 import { Damage } from './lmdb-file.ts';
 
 const isKey = (key: unknown): key is [string, number] =>
   Array.isArray(key) &&
   key.length === 2 &&
-  typeof key[0] === 'string' &&
-  /^[\w-]+$/.test(key[0]) &&
+  isJournalName(key[0]) &&
   Number.isSafeInteger(key[1]);
 
 /**

@@ -191,7 +191,7 @@ class LmdbStore implements Store {
 
   async #drain(): Promise<void> {
     do {
-      // A flush costs more than the appends in it, so all that this turn has to write shares one.
+      // Group commit: a flush costs more than the appends in it, so those of one turn of the event loop share one.
       await endOfTurn();
       const writes = this.#queue;
       this.#queue = [];

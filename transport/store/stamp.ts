@@ -53,39 +53,39 @@ export function surveyStore(file: string): Survey {
 /** Keeps count of an open store's keys and transactions. */
 export class Stamper {
   #transaction: number;
+  /** With and without the transaction that is being put together. */
   #keySum: number;
-  #change = 0;
+  #committedSum: number;
 
   constructor({ transaction, keySum }: Survey) {
     this.#transaction = transaction;
-    this.#keySum = keySum;
+    this.#keySum = this.#committedSum = keySum;
   }
 
   add(key: Key): void {
-    this.#change = (this.#change + hash(keyValueToBuffer(key))) | 0;
+    this.#keySum = (this.#keySum + hash(keyValueToBuffer(key))) | 0;
   }
 
   remove(key: Key): void {
-    this.#change = (this.#change - hash(keyValueToBuffer(key))) | 0;
+    this.#keySum = (this.#keySum - hash(keyValueToBuffer(key))) | 0;
   }
 
   /** For the transaction that is being put together. */
   stamp(): Uint8Array {
     const stamp = Buffer.alloc(stampBytes);
     stamp.writeDoubleLE(this.#transaction + 1);
-    stamp.writeInt32LE((this.#keySum + this.#change) | 0, 8);
+    stamp.writeInt32LE(this.#keySum, 8);
     stamp.write(thisWriter, 12, 'hex');
     return stamp;
   }
 
   commit(): void {
     this.#transaction++;
-    this.#keySum = (this.#keySum + this.#change) | 0;
-    this.#change = 0;
+    this.#committedSum = this.#keySum;
   }
 
   /** If the transaction landed after all, the count falls behind, and later stamps are ignored rather than wrong. */
   abort(): void {
-    this.#change = 0;
+    this.#keySum = this.#committedSum;
   }
 }

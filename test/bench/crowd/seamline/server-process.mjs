@@ -5,9 +5,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startHost } from 'seamline/host';
+import { tuneCollector } from '../../../../dist/cli/collector.js';
 import { serveRunner } from '../common/ipc.mjs';
 import { crowdGame } from './game.mjs';
 import { recordInto } from './truth.mjs';
+
+// As `seamline host` does.
+tuneCollector();
 
 let size;
 let host;

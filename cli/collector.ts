@@ -8,7 +8,7 @@ const flags = {
   'heap-growing-percent': '--heap-growing-percent=50',
 };
 
-/** Sets up the garbage collector for a host. A flag that Node was started with stands. */
+/** Sets up the garbage collector for a process that is ours to tune. A flag that Node was started with stands. */
 export function tuneCollector(): void {
   const given = process.execArgv.join(' ').replaceAll('_', '-');
   for (const [name, flag] of Object.entries(flags)) if (!given.includes(name)) setFlagsFromString(flag);
