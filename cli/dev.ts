@@ -34,7 +34,7 @@ function outliveStrayErrors(): void {
     report({
       level: 'error',
       address: 'mesh',
-      message: `${what}, which would end seamline host: ${cause instanceof Error ? cause.message : String(cause)}`,
+      message: `${what}: ${cause instanceof Error ? cause.message : String(cause)}`,
       cause,
     });
   process.on('uncaughtException', log('An uncaught exception')).on('unhandledRejection', log('An unhandled rejection'));

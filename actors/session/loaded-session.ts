@@ -16,10 +16,10 @@ export type LoadedContext = CommitterContext &
 
 interface Owner {
   /** The machine's top-level state, for `sys.describe`. */
-  stateName(): string;
-  returned(): void;
-  kicked(reason: string): void;
-  lost(error: unknown): void;
+  readonly stateName: () => string;
+  readonly returned: () => void;
+  readonly kicked: (reason: string) => void;
+  readonly lost: (error: unknown) => void;
 }
 
 /** A restored session: its state, joined to its journal and the bus. */

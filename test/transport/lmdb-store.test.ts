@@ -112,7 +112,9 @@ test('a journal that has not been claimed can be neither replayed nor written', 
   const store = await openLmdbStore(tempFolder());
   const journal = new Journal({ store, clock: systemClock, name: 'a', activation: 'one', onRetry() {} });
   await expect(journal.replay()).rejects.toThrow(/is a bug: a journal is claimed before it is replayed/);
-  await expect(journal.write('commit', { rows: [] })).rejects.toThrow(/is a bug: a journal is claimed before it is written/);
+  await expect(journal.write('commit', { rows: [] })).rejects.toThrow(
+    /is a bug: a journal is claimed before it is written/,
+  );
   expect(await store.list()).toEqual([]);
   await store.close();
 });

@@ -5,10 +5,7 @@ import { isJournalName } from './entry-limits.ts';
 import { Damage } from './lmdb-file.ts';
 
 const isKey = (key: unknown): key is [string, number] =>
-  Array.isArray(key) &&
-  key.length === 2 &&
-  isJournalName(key[0]) &&
-  Number.isSafeInteger(key[1]);
+  Array.isArray(key) && key.length === 2 && isJournalName(key[0]) && Number.isSafeInteger(key[1]);
 
 /**
  * What can be told of keys that have no stamp. The embedded store numbers a journal's entries with no gaps, and a
