@@ -4,7 +4,7 @@ import type { Game } from '../runtime/schema/define-world.ts';
 import { type Scripting, scriptingOn } from './admin/scripting.ts';
 import type { AdminAccess } from './admin/server.ts';
 import { gameModelOf } from './game-model.ts';
-import { openHostProcess } from './host/host-process.ts';
+import { openHostProcess } from './host-process.ts';
 import type { AdminOptions, HostOptions } from './host/options.ts';
 
 export type {

@@ -1,8 +1,8 @@
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { Command, type Option } from 'commander';
+import { openHostProcess } from '../api/host-process.ts';
 import { DevHosts, maxDevHosts } from '../api/host/dev-hosts.ts';
-import { openHostProcess } from '../api/host/host-process.ts';
 import { listen } from '../api/host/listen.ts';
 import { throttled } from '../api/host/throttle.ts';
 import type { Contract, Game } from '../api/index.ts';

@@ -50,7 +50,7 @@ export async function openBackend(
     };
   }
   const options = natsOptionsFrom(nats);
-  const { openJetStreamStore } = await import('../../transport/store/jetstream-store.ts');
+  const { openJetStreamStore } = await import('../../transport/nats/jetstream-store.ts');
   const { openNatsBus } = await import('../../transport/nats/nats-bus.ts');
   const { openScriptService } = await import('../../transport/nats/script-service.ts');
   const isRunning = async (): Promise<boolean> => hearsHosts(await openNatsBus(options, { report }));

@@ -3,7 +3,7 @@ import { onTestFinished } from 'vitest';
 import { type NatsBusSetup, openNatsBus } from '../../transport/nats/nats-bus.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
 import type { StreamSetup } from '../../transport/nats/journal-stream.ts';
-import { openJetStreamStore } from '../../transport/store/jetstream-store.ts';
+import { openJetStreamStore } from '../../transport/nats/jetstream-store.ts';
 import { type NatsSetup, startNats } from '../support/nats.ts';
 import { openNatsLink } from '../support/nats-link.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import type { JetStreamStore } from '../../transport/store/jetstream-store.ts';
+import type { JetStreamStore } from '../../transport/nats/jetstream-store.ts';
 import { type Store, StoreFailure } from '../../transport/store/store.ts';
 import { until } from '../support/until.ts';
 import { busForTest, linkForTest, natsForTest, reporting, storeForTest } from './nats-fixtures.ts';

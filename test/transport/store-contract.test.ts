@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { openJetStreamStore } from '../../transport/store/jetstream-store.ts';
+import { openJetStreamStore } from '../../transport/nats/jetstream-store.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { maxEntryBytes, type Store, StoreFailure } from '../../transport/store/store.ts';

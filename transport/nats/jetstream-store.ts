@@ -1,13 +1,13 @@
 import { headers, type StreamInfo } from 'nats';
-import { connectNats, meshName, type NatsOptions } from '../nats/connect.ts';
-import { History } from '../nats/history.ts';
-import { apiErrors, JetStreamApi, type MessageQuery } from '../nats/jetstream-api.ts';
-import { checkReplicas, ensureJournalStream, type JournalStream, type StreamSetup } from '../nats/journal-stream.ts';
-import { closeNats } from '../nats/socket.ts';
-import { barrierName, StreamProbe } from '../nats/stream-probe.ts';
-import { Window } from '../nats/window.ts';
-import { checkEntry, checkJournalName, maxPageBytes } from './entry-limits.ts';
-import { type Entry, maxEntryBytes, type Store } from './store.ts';
+import { checkEntry, checkJournalName, maxPageBytes } from '../store/entry-limits.ts';
+import { type Entry, maxEntryBytes, type Store } from '../store/store.ts';
+import { connectNats, meshName, type NatsOptions } from './connect.ts';
+import { History } from './history.ts';
+import { apiErrors, JetStreamApi, type MessageQuery } from './jetstream-api.ts';
+import { checkReplicas, ensureJournalStream, type JournalStream, type StreamSetup } from './journal-stream.ts';
+import { closeNats } from './socket.ts';
+import { barrierName, StreamProbe } from './stream-probe.ts';
+import { Window } from './window.ts';
 
 const maxRemembered = 16_384;
 /** How many stretches of a journal are read at once. */

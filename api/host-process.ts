@@ -1,19 +1,19 @@
 import { createServer, type RequestListener } from 'node:http';
-import { messageOf, type Problem } from '../../runtime/base/error.ts';
-import type { Line } from '../../transport/admin/line.ts';
-import { systemClock } from '../../transport/clock/system-clock.ts';
-import { privateNetworks } from '../../transport/socket/client-address.ts';
-import { serveWebSockets } from '../../transport/socket/websocket-server.ts';
-import type { AdminAccess, AdminServer } from '../admin/server.ts';
-import { openBackend } from './backend.ts';
-import { processInterrupter } from './interrupter.ts';
-import { listen } from './listen.ts';
-import { LocalHosts } from './local-hosts.ts';
-import { bothMeters, guardedMeter } from './meters.ts';
-import { checkHostOptions, type HostOptions } from './options.ts';
-import { logStrayErrors } from './stray-errors.ts';
-import { throttled } from './throttle.ts';
-import { Watchdog } from './watchdog.ts';
+import { messageOf, type Problem } from '../runtime/base/error.ts';
+import type { Line } from '../transport/admin/line.ts';
+import { systemClock } from '../transport/clock/system-clock.ts';
+import { privateNetworks } from '../transport/socket/client-address.ts';
+import { serveWebSockets } from '../transport/socket/websocket-server.ts';
+import type { AdminAccess, AdminServer } from './admin/server.ts';
+import { openBackend } from './host/backend.ts';
+import { processInterrupter } from './host/interrupter.ts';
+import { listen } from './host/listen.ts';
+import { LocalHosts } from './host/local-hosts.ts';
+import { bothMeters, guardedMeter } from './host/meters.ts';
+import { checkHostOptions, type HostOptions } from './host/options.ts';
+import { logStrayErrors } from './host/stray-errors.ts';
+import { throttled } from './host/throttle.ts';
+import { Watchdog } from './host/watchdog.ts';
 
 /** A back end and a players' port, with as yet no hosts on them. */
 export interface HostProcess<L extends Line> {
@@ -54,7 +54,7 @@ export async function openHostProcess<L extends Line>(
   checkHostOptions(options);
   const { roles = ['worker', 'gateway'], maxClients = 10_000, path = '/play', origins = [] } = options;
   // The admin side and its libraries take memory, so a host without one never loads them.
-  const metrics = options.admin ? new (await import('../admin/metrics.ts')).Metrics() : undefined;
+  const metrics = options.admin ? new (await import('./admin/metrics.ts')).Metrics() : undefined;
   const log = throttled(guardedLog(options.onProblem ?? toConsole));
   const report = (problem: Problem): void => {
     metrics?.countProblem(problem.level);
@@ -96,7 +96,7 @@ export async function openHostProcess<L extends Line>(
   try {
     const url = own ? await listen(own, options.port ?? 3000, options.bind ?? '127.0.0.1') : null;
     if (metrics) {
-      const { serveAdmin } = await import('../admin/server.ts');
+      const { serveAdmin } = await import('./admin/server.ts');
       admin = await serveAdmin(typeof options.admin === 'object' ? options.admin : {}, { hosts, line, metrics });
     }
     return { hosts, line, url, admin: admin?.access ?? null, close: () => (closing ??= close()) };
