@@ -176,7 +176,7 @@ export class Leadership {
       this.#isFirstRound = false;
       for (const key of this.planner.review(this.#context.time.now())) this.wake(key);
     }
-    if (isRound) this.#channel.retransmit();
+    if (isRound) this.#channel.retransmit(this.#context.time.now());
     this.scopes.review(isRound);
     this.#decideSoon();
   }

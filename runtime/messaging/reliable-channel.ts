@@ -173,7 +173,7 @@ export class ReliableChannel<Envelope extends object> {
   }
 
   /** Resends what is overdue. Call it several times a second while envelopes are unacknowledged. */
-  retransmit(now = this.#ports.now()): void {
+  retransmit(now: number): void {
     if (now < this.#retransmitAt) return;
     this.#retransmitAt = Infinity;
     for (const [to, peer] of this.#waiting) {

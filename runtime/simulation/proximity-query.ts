@@ -1,7 +1,7 @@
 import { type Fields, freeze } from '../base/value.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
 import { holds } from '../math/box.ts';
-import { PointGrid } from '../math/point-grid.ts';
+import { CellIndex } from '../math/cell-index.ts';
 import { distance, type Quat, subtract, type Vec3 } from '../math/vector.ts';
 import type { Replica } from '../replication/replica.ts';
 import type { KindModel } from '../schema/model.ts';
@@ -34,7 +34,7 @@ export class ProximityQuery {
   /** Entities that have gone over a seam, until their ghosts can be expected. */
   readonly leaving = new Map<string, Entity>();
   readonly #deps: Deps;
-  readonly #grid = new PointGrid(8);
+  readonly #grid = new CellIndex(8);
   /** The grid numbers entities by slot, and ghosts after them. */
   #ghosts: Replica[] = [];
   #firstGhost = 0;
@@ -70,7 +70,7 @@ export class ProximityQuery {
     if (this.#stale) this.#build();
     const local = looker.position;
     const eye = deps.positionOf(looker);
-    const count = this.#grid.query(0, local[0], local[2], Math.min(radius, 1e10));
+    const count = this.#grid.query(local[0], local[2], radius);
     const seen: { other: Other; away: number }[] = [];
     for (let index = 0; index < count; index++) {
       const point = this.#grid.found[index];
@@ -105,18 +105,18 @@ export class ProximityQuery {
     this.#gridded = slots.length;
     // The room left over lets a tick that both spawns and looks do so without building again.
     this.#firstGhost = slots.length + 64;
-    this.#grid.reset(this.#firstGhost + this.#ghosts.length);
+    this.#grid.reset();
     for (const entity of slots) if (entity) this.#addLocal(entity);
     this.#ghosts.forEach((ghost, index) => {
       const [x, , z] = subtract(ghost.positionAt(deps.clock.posedTick), deps.place.center);
-      this.#grid.add(this.#firstGhost + index, 0, x, z);
+      this.#grid.add(this.#firstGhost + index, x, z);
     });
     this.#stale = false;
   }
 
   #addLocal({ slot }: Entity): void {
     const { poses } = this.#deps.entities;
-    this.#grid.add(slot, 0, poses[slot * poseLength], poses[slot * poseLength + 2]);
+    this.#grid.add(slot, poses[slot * poseLength], poses[slot * poseLength + 2]);
     this.#gridded = Math.max(this.#gridded, slot + 1);
   }
 

@@ -79,7 +79,7 @@ test.each([1, 2, 3])(
     let hasCrashed = false;
     for (; ends.a.channel.unacknowledged > 0 && now < 300_000; now += 50) {
       for (const { ledger } of Object.values(ends)) for (const release of ledger.take('rows').gated) release();
-      ends.a.channel.retransmit();
+      ends.a.channel.retransmit(now);
       for (const [to, bytes] of flying.splice(0)) {
         expect(bytes.length).toBeLessThan(3e6);
         const signal: any = unpack(bytes);

@@ -1,5 +1,5 @@
 import type { Entity } from '../../entity/entity.ts';
-import { PointGrid } from '../../math/point-grid.ts';
+import { CellIndex } from '../../math/cell-index.ts';
 import { distance, identity, lengthOf, type Vec3 } from '../../math/vector.ts';
 import { reachOf, wholeMetres } from '../../schema/physics-spec.ts';
 import type { Opening } from '../../topology/face-sweep.ts';
@@ -37,7 +37,7 @@ export class Tiles {
   readonly all = new Map<string, Tile>();
   readonly #setting: TileSetting;
   readonly #homeRadius: number;
-  readonly #grid = new PointGrid(8);
+  readonly #grid = new CellIndex(8);
   #apertures: readonly Opening[];
 
   /** `radius` is the container's. */
@@ -100,15 +100,15 @@ export class Tiles {
     }
     if (seeds.length === 0) return;
     const grid = this.#grid;
-    grid.reset(members.length);
-    members.forEach(({ position }, index) => grid.add(index, 0, position[0], position[2]));
+    grid.reset();
+    members.forEach(({ position }, index) => grid.add(index, position[0], position[2]));
     const grouped = new Set<Member>();
     for (const seed of seeds) {
       if (grouped.has(seed)) continue;
       grouped.add(seed);
       const group = [seed];
       for (const member of group) {
-        const count = grid.query(0, member.position[0], member.position[2], member.reach + longest);
+        const count = grid.query(member.position[0], member.position[2], member.reach + longest);
         for (let index = 0; index < count; index++) {
           const other = members[grid.found[index]];
           if (!grouped.has(other) && mayTouch(member, other)) grouped.add(group[group.push(other) - 1]);
