@@ -38,7 +38,7 @@ export class AddressLimits {
     const usage = this.#usageOf(address);
     if (usage.open >= this.#settings.connectionsPerAddress || !usage.dials.take(1, this.#now())) return undefined;
     usage.open++;
-    return () => void usage.open--;
+    return () => usage.open--;
   }
 
   admitGuest(address: string): boolean {
