@@ -60,8 +60,6 @@ const spreadOf = (histogram: RecordableHistogram): Spread =>
   histogram.count === 0 ? { p50: null, p99: null } : { p50: histogram.percentile(50), p99: histogram.percentile(99) };
 
 class Loadtest {
-  readonly #world: World<Contract>;
-  readonly #options: LoadtestOptions;
   readonly #startedAt = performance.now();
   readonly #clients = new Map<Client<Contract>, number>();
   readonly #timers: NodeJS.Timeout[] = [];
@@ -72,13 +70,13 @@ class Loadtest {
   #reconnects = 0;
   #isOver = false;
 
-  constructor(world: World<Contract>, options: LoadtestOptions) {
-    this.#world = world;
-    this.#options = options;
-  }
+  constructor(
+    private readonly world: World<Contract>,
+    private readonly options: LoadtestOptions,
+  ) {}
 
   async run(): Promise<LoadReport> {
-    const { bots, seconds, joinsPerSecond, stopped, onProgress } = this.#options;
+    const { bots, seconds, joinsPerSecond, stopped, onProgress } = this.options;
     const joins = Array.from({ length: bots }, (_, index) => this.#play(index, (index * 1000) / joinsPerSecond));
     this.#timers.push(setInterval(() => onProgress(this.#report()), 1000));
     await Promise.race([
@@ -94,13 +92,13 @@ class Loadtest {
   }
 
   async #play(index: number, delayMs: number): Promise<void> {
-    const { urls, token } = this.#options;
+    const { urls, token } = this.options;
     await sleep(delayMs);
     if (this.#isOver) return;
     const askedAt = performance.now();
     try {
       const url = urls.map((_, offset) => urls[(index + offset) % urls.length]);
-      const client = await connectOn(this.#platform(), this.#world, { url, token: token?.(index), predict: false });
+      const client = await connectOn(this.#platform(), this.world, { url, token: token?.(index), predict: false });
       record(this.#times.join, performance.now() - askedAt);
       this.#observe(client);
       this.#drive(client, index);
@@ -119,7 +117,7 @@ class Loadtest {
       const start = (): unknown => this.#isOver || this.#timers.push(setInterval(() => guarded(run), seconds * 1000));
       this.#timers.push(setTimeout(start, random() * seconds * 1000));
     };
-    guarded(() => this.#options.bot?.(client, { index, random, every }));
+    guarded(() => this.options.bot?.(client, { index, random, every }));
   }
 
   #observe(client: Client<Contract>): void {
@@ -173,11 +171,11 @@ class Loadtest {
     const botSeconds = [...this.#clients.values()].reduce((sum, joinedAt) => sum + (now - joinedAt) / 1000, 0) || 1;
     const playing = [...this.#clients.keys()].filter(({ status }) => status === 'playing');
     const sample = playing.slice(0, 20);
-    const kinds = [...this.#world['~model'].kinds.keys()];
+    const kinds = [...this.world['~model'].kinds.keys()];
     const held = sample.flatMap((client) => kinds.flatMap((kind) => client.all(kind as never))).length;
     return {
       seconds: Math.round((now - this.#startedAt) / 100) / 10,
-      bots: this.#options.bots,
+      bots: this.options.bots,
       playing: playing.length,
       joinMs: spreadOf(this.#times.join),
       framesPerBotPerSecond: Math.round((10 * this.#frames) / botSeconds) / 10,

@@ -29,20 +29,17 @@ function changedAt(file: string): number | undefined {
 
 /** Loads a game, and loads it again whenever one of its files is saved. */
 export class Reloader {
-  readonly #found: GameFolder;
   /** With when each last changed. `watchFile` takes its first look later, and misses a save before that. */
   readonly #files = new Map<string, number | undefined>();
   #following: Promise<void> | undefined;
   #isStopped = false;
 
-  constructor(found: GameFolder) {
-    this.#found = found;
-  }
+  constructor(private readonly found: GameFolder) {}
 
   async load(): Promise<Game<Contract>> {
     const loaded = new Set<string>();
     try {
-      return await loadGame(this.#found, (file) => {
+      return await loadGame(this.found, (file) => {
         loaded.add(file);
         this.#watch(file);
       });
@@ -70,7 +67,7 @@ export class Reloader {
   /** What was missing comes either as a new file, whose extension the import may leave out, or from `npm install`. */
   #awaitMissing({ code, url }: { readonly code?: string; readonly url?: string }): void {
     if (code !== 'ERR_MODULE_NOT_FOUND') return;
-    if (!url) return this.#watch(join(this.#found.folder, 'package.json'));
+    if (!url) return this.#watch(join(this.found.folder, 'package.json'));
     const file = fileURLToPath(url);
     for (const name of [file, `${file.replace(/\.js$/, '')}.ts`]) this.#watch(name);
   }

@@ -24,7 +24,6 @@ export function withMoreChoices(error: unknown, names: readonly string[]): unkno
 /** Where scripts' asks come into the mesh. It answers the operators' messages, and passes on the rest. */
 export class AdminEndpoint {
   readonly feed: Feed;
-  readonly #node: ObservedHost;
   readonly #calls: Calls;
   readonly #meshMessages = new Map<string, (payload: unknown) => unknown>([
     ['sys.about', () => this.#about()],
@@ -33,7 +32,7 @@ export class AdminEndpoint {
     ['sys.subscribe', (payload) => this.#subscribe(payload)],
   ]);
 
-  constructor(node: ObservedHost) {
+  constructor(private readonly node: ObservedHost) {
     const feed = (this.feed = new Feed(node));
     const answers = new Map<string, (payload: never) => unknown>([
       ['sys.actors', (prefix: string) => feed.inspector.list(prefix)],
@@ -41,7 +40,6 @@ export class AdminEndpoint {
       ['sys.peek', (address: Peekable) => peek(node.work.simulations, address)],
       ['sys.subscribe', (interest: Required<Interest>) => feed.renew(interest)],
     ]);
-    this.#node = node;
     this.#calls = new Calls(node.context, (name, payload) => choose(answers, name, 'a question')(payload as never));
   }
 
@@ -51,7 +49,7 @@ export class AdminEndpoint {
     const own = address.type === 'mesh' ? this.#meshMessages.get(name) : undefined;
     if (own) return own(payload ?? {});
     if (address.type === 'host' && name === 'sys.actors') return this.#actors(address.name, payload ?? {}, timeoutMs);
-    return this.#node.asker.ask(to, name, payload, options).catch((error: unknown) => {
+    return this.node.asker.ask(to, name, payload, options).catch((error: unknown) => {
       const more = address.type === 'mesh' ? this.#meshMessages.keys() : address.type === 'host' ? ['sys.actors'] : [];
       throw withMoreChoices(error, [...more]);
     });
@@ -63,19 +61,19 @@ export class AdminEndpoint {
   }
 
   #about(): About {
-    const { tickRate, pawn, kinds } = this.#node.context.game.world;
+    const { tickRate, pawn, kinds } = this.node.context.game.world;
     const messages = [...kinds.values()].map((kind) => [kind.name, [...kind.messages.keys()]] as const);
     return { tickRate, pawn: pawn?.name ?? null, kinds: Object.fromEntries(messages), dev: false };
   }
 
   async #actors(name: string, payload: unknown, timeoutMs: number): Promise<unknown> {
     const prefix = checkPrefix(checkFields(payload, 'The payload', ['address']).address);
-    const host = this.#node.context.detector.named(name);
+    const host = this.node.context.detector.named(name);
     return valueOf(await this.#calls.call(host, 'sys.actors', prefix, timeoutMs));
   }
 
   async #map(payload: unknown): Promise<ScopeMap> {
-    const { placement } = this.#node.context;
+    const { placement } = this.node.context;
     const { scopeKey: given = '' } = checkFields(payload, 'The payload', ['scopeKey']);
     const scopeKey = given === '' ? '' : checkName(given, 'scopeKey');
     if (placement.placesIn(scopeKey).length === 0) {
@@ -97,14 +95,14 @@ export class AdminEndpoint {
 
   /** The answers of the hosts that have one in time. */
   async #callAll(name: string, payload: unknown): Promise<unknown[]> {
-    const { alive } = this.#node.context.detector;
+    const { alive } = this.node.context.detector;
     const outcomes = await Promise.all(alive.map((host) => this.#calls.call(host, name, payload, rollCallMs)));
     return outcomes.flatMap((outcome) => (outcome.error?.code === 'Timeout' ? [] : (valueOf(outcome) ?? [])));
   }
 
   async #subscribe(payload: unknown): Promise<Subscribed> {
     const interest = checkInterest(payload);
-    const hosts = this.#node.context.detector.alive.map(async (host) => {
+    const hosts = this.node.context.detector.alive.map(async (host) => {
       const outcome = await this.#calls.call(host, 'sys.subscribe', interest, rollCallMs);
       const number = outcome.error?.code === 'Timeout' ? null : (valueOf(outcome) as number);
       return { name: host.name, id: host.id, number };

@@ -13,13 +13,14 @@ const maxUnsettled = 10_000;
 
 /** Questions from one host to another. They change nothing that lasts, so each is sent once and none is journaled. */
 export class Calls {
-  readonly #context: CallsContext;
   readonly #pending = new Map<number, (outcome: Outcome) => void>();
   readonly #stopListening: () => void;
   #count = 0;
 
-  constructor(context: CallsContext, answer: (name: string, payload: unknown) => unknown) {
-    this.#context = context;
+  constructor(
+    private readonly context: CallsContext,
+    answer: (name: string, payload: unknown) => unknown,
+  ) {
     this.#stopListening = context.listen<Message>(adminSubjects.endpoint(context.id), (message) => {
       if ('outcome' in message) return this.#pending.get(message.id)?.(message.outcome);
       const { id, from, name, payload } = message;
@@ -30,7 +31,7 @@ export class Calls {
   call(host: Heartbeat, name: string, payload: unknown, timeoutMs: number): Promise<Outcome> {
     if (this.#pending.size >= maxUnsettled)
       throw new SeamlineError('LimitReached', `${maxUnsettled} asks are unanswered.`);
-    const context = this.#context;
+    const context = this.context;
     const id = ++this.#count;
     return new Promise((resolve) => {
       const settle = (outcome: Outcome): void => {

@@ -24,13 +24,11 @@ export function checkInterest(payload: unknown): Required<Interest> {
 /** Publishes one host's events for as long as scripts keep asking for them. Otherwise it has not even a timer. */
 export class Feed {
   readonly inspector: Inspector;
-  readonly #node: ObservedHost;
   /** Each with the timer that ends it. */
   readonly #types = new Map<string, unknown>();
   readonly #filters = new Map<string, unknown>();
 
-  constructor(node: ObservedHost) {
-    this.#node = node;
+  constructor(private readonly node: ObservedHost) {
     this.inspector = new Inspector(node, (event) => this.#publish('inspection', event));
   }
 
@@ -51,14 +49,14 @@ export class Feed {
 
   stop(): void {
     for (const wanted of [this.#types, this.#filters]) {
-      for (const timer of wanted.values()) this.#node.context.clock.clearTimeout(timer);
+      for (const timer of wanted.values()) this.node.context.clock.clearTimeout(timer);
       wanted.clear();
     }
     this.#follow();
   }
 
   #extend(wanted: Map<string, unknown>, name: string): void {
-    const { clock } = this.#node.context;
+    const { clock } = this.node.context;
     const lapse = (): void => {
       wanted.delete(name);
       this.#follow();
@@ -72,6 +70,6 @@ export class Feed {
   }
 
   #publish(type: EventType, event: object): void {
-    this.#node.context.bus.publish(adminSubjects.event(type), encode(event));
+    this.node.context.bus.publish(adminSubjects.event(type), encode(event));
   }
 }

@@ -14,17 +14,15 @@ const maxHeld = 20_000;
 class HostView {
   /** Until it has the host's list, and again after a gap in the host's events. */
   isStale = true;
-  readonly #prefix: string;
-  readonly #tell: Listener;
   readonly #actors = new Map<string, { readonly first: InspectionEvent; snapshot: InspectedState }>();
   #held: InspectionEvent[] | undefined;
   #number = 0;
   #expected = 0;
 
-  constructor(prefix: string, tell: Listener) {
-    this.#prefix = prefix;
-    this.#tell = tell;
-  }
+  constructor(
+    private readonly prefix: string,
+    private readonly tell: Listener,
+  ) {}
 
   hear(event: InspectionEvent): void {
     if (this.#held) {
@@ -35,7 +33,7 @@ class HostView {
     if (event.number > this.#number + 1) this.isStale = true;
     this.#number = event.number;
     // Hosts send what any watcher has asked for.
-    if (event.address.startsWith(this.#prefix)) this.#pass(event);
+    if (event.address.startsWith(this.prefix)) this.#pass(event);
   }
 
   /**
@@ -79,7 +77,7 @@ class HostView {
       actor.snapshot = event.snapshot;
       if (event.snapshot.status !== 'active') this.#actors.delete(event.sessionId);
     }
-    this.#tell(event);
+    this.tell(event);
   }
 }
 

@@ -11,18 +11,16 @@ export const maxEventsPerSecond = 5000;
 
 /** Turns what one host's machines do into inspection events. */
 export class Inspector {
-  readonly #node: ObservedHost;
-  readonly #send: (event: InspectionEvent) => void;
   #prefixes: readonly string[] = [];
   #subscription: { unsubscribe(): void } | undefined;
   #introduced = new WeakSet<object>();
   #number = 0;
   #second = { start: 0, count: 0 };
 
-  constructor(node: ObservedHost, send: (event: InspectionEvent) => void) {
-    this.#node = node;
-    this.#send = send;
-  }
+  constructor(
+    private readonly node: ObservedHost,
+    private readonly send: (event: InspectionEvent) => void,
+  ) {}
 
   get number(): number {
     return this.#number;
@@ -30,7 +28,7 @@ export class Inspector {
 
   /** Follows the actors whose addresses start with any of these. With none, XState has no observer to call. */
   follow(prefixes: readonly string[]): void {
-    const { work } = this.#node;
+    const { work } = this.node;
     if (prefixes.length === 0) {
       this.#subscription?.unsubscribe();
       this.#subscription = undefined;
@@ -44,7 +42,7 @@ export class Inspector {
   }
 
   list(prefix: string): ActorList {
-    const found = (this.#node.work.actors as AnyActor[]).filter(({ id }) => id.startsWith(prefix));
+    const found = (this.node.work.actors as AnyActor[]).filter(({ id }) => id.startsWith(prefix));
     const actors = found.slice(0, maxListedActors).map((actor) => this.#introduce(actor));
     return { number: this.#number, actors, omitted: found.length - actors.length };
   }
@@ -58,17 +56,17 @@ export class Inspector {
     const isNew = !this.#introduced.has(actor);
     if (isNew) this.#introduced.add(actor);
     if (!this.#prefixes.some((prefix) => actor.id.startsWith(prefix))) return;
-    if (isNew && this.#count()) this.#send(this.#introduce(actor));
+    if (isNew && this.#count()) this.send(this.#introduce(actor));
     if (!this.#count()) return;
     const told = { ...this.#envelope(actor), event: redactEvent(heard.event) };
     if (heard.type === '@xstate.event')
-      this.#send({ ...told, type: heard.type, sourceId: heard.sourceRef && this.#idOf(heard.sourceRef) });
-    else this.#send({ ...told, type: heard.type, snapshot: redactState(heard.snapshot as AnyMachineSnapshot) });
+      this.send({ ...told, type: heard.type, sourceId: heard.sourceRef && this.#idOf(heard.sourceRef) });
+    else this.send({ ...told, type: heard.type, snapshot: redactState(heard.snapshot as AnyMachineSnapshot) });
   }
 
   /** Takes the next number, and says whether its event may be sent. */
   #count(): boolean {
-    const now = this.#node.context.clock.now();
+    const now = this.node.context.clock.now();
     if (now - this.#second.start >= 1000) this.#second = { start: now, count: 0 };
     this.#number++;
     return ++this.#second.count <= maxEventsPerSecond;
@@ -86,7 +84,7 @@ export class Inspector {
   }
 
   #envelope(actor: AnyActor): Omit<ActorEvent, 'type' | 'name' | 'parentId' | 'definition' | 'snapshot'> {
-    const { context, work, name } = this.#node;
+    const { context, work, name } = this.node;
     const sessionId = this.#idOf(actor);
     return {
       sessionId,
@@ -102,6 +100,6 @@ export class Inspector {
 
   /** XState's own ids collide between processes. */
   #idOf({ sessionId }: { sessionId: string }): string {
-    return `${this.#node.context.id}/${sessionId}`;
+    return `${this.node.context.id}/${sessionId}`;
   }
 }

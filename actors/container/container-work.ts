@@ -36,13 +36,10 @@ function faultOf(error: unknown): 'refused' | 'broken' | 'crashed' {
 
 /** What a container does in each of its machine's states, for the length of one lease. */
 export class ContainerWork {
-  readonly place: Place;
   readonly epoch: number;
   readonly isPlannedMove: boolean;
   readonly contentLimitMs: number;
   readonly actor: Actor<typeof containerMachine>;
-  readonly #context: ContainerContext;
-  readonly #content: Content;
   readonly #journal: Journal;
   readonly #stream: StreamPublisher;
   readonly #cleanup = new Cleanup();
@@ -50,13 +47,15 @@ export class ContainerWork {
   #preparing: News['preparing'];
   #spentMs = 0;
 
-  constructor(context: ContainerContext, place: Place, lease: LeaseRow, content: Content) {
-    this.place = place;
+  constructor(
+    private readonly context: ContainerContext,
+    readonly place: Place,
+    lease: LeaseRow,
+    private readonly content: Content,
+  ) {
     this.epoch = lease.epoch;
     this.isPlannedMove = lease.from !== undefined && !context.detector.isDead(lease.from);
     this.contentLimitMs = Math.min(contentLimit.maxMs, contentLimit.firstMs * 2 ** (lease.setbacks ?? 0));
-    this.#context = context;
-    this.#content = content;
     this.#journal = context.journal(place.key);
     this.#stream = new StreamPublisher(context, place.key);
     this.actor = context.createChild(containerMachine, this.#address, { work: this });
@@ -91,7 +90,7 @@ export class ContainerWork {
 
   /** Whether the coordinator has leased it to a new owner, which is getting ready. */
   get isSuperseded(): boolean {
-    return this.#context.placement.leases.get(this.place.key)!.epoch > this.epoch;
+    return this.context.placement.leases.get(this.place.key)!.epoch > this.epoch;
   }
 
   get isIdleInstance(): boolean {
@@ -116,7 +115,7 @@ export class ContainerWork {
   }
 
   listen(): void {
-    this.#cleanup.add(this.#context.listenAs(this.place.key, this.receive), this.#content.use(this.place));
+    this.#cleanup.add(this.context.listenAs(this.place.key, this.receive), this.content.use(this.place));
   }
 
   readonly receive = (signal: Signal): void => {
@@ -138,7 +137,7 @@ export class ContainerWork {
   }
 
   askToYield(): void {
-    this.#context.send(this.place.key, { type: 'yield', epoch: this.epoch });
+    this.context.send(this.place.key, { type: 'yield', epoch: this.epoch });
   }
 
   async claim(): Promise<void> {
@@ -149,10 +148,10 @@ export class ContainerWork {
   async loadContent(): Promise<void> {
     this.#prepare({ step: 'content', error: this.#preparing?.error });
     try {
-      await this.#content.load(this.place);
+      await this.content.load(this.place);
     } catch (error) {
       const message = `loadContent failed on the host: ${messageOf(error)}`;
-      this.#context.report('error', this.#address, message, error);
+      this.context.report('error', this.#address, message, error);
       this.#prepare({ step: 'content', error: message });
       throw error;
     }
@@ -160,27 +159,27 @@ export class ContainerWork {
 
   giveUp(): void {
     const limit = `loadContent has not succeeded in ${this.contentLimitMs / 1000} s`;
-    this.#context.report('error', this.#address, `${limit}. It is tried again, on another host if there is one.`);
-    this.#content.abandon(this.place);
+    this.context.report('error', this.#address, `${limit}. It is tried again, on another host if there is one.`);
+    this.content.abandon(this.place);
   }
 
   async restore(): Promise<void> {
     this.#prepare({ step: 'entities' });
-    const { loop, game } = this.#context;
+    const { loop, game } = this.context;
     const image = await this.#journal.replay();
     await loop.reach(storedTime(image, game.world, loop.time));
     if (this.#journal.isClosed) return;
-    this.#loaded = new LoadedContainer(this.#context, this.place, this.#journal, image, this.#stream, this);
+    this.#loaded = new LoadedContainer(this.context, this.place, this.#journal, image, this.#stream, this);
   }
 
   start(): void {
     this.#preparing = undefined;
     this.#guarded(() => this.#loaded!.start());
-    this.#context.publish(subjects.up, this.place.key);
+    this.context.publish(subjects.up, this.place.key);
   }
 
   tick(): void {
-    const { clock } = this.#context;
+    const { clock } = this.context;
     const loaded = this.#loaded!;
     const startedAt = clock.now();
     try {
@@ -227,16 +226,16 @@ export class ContainerWork {
   close({ reason, error }: Outcome): void {
     this.#cleanup.run();
     this.#journal.close();
-    this.#context.guard(`Stopping ${this.#address}`, () => this.#loaded?.halt());
+    this.context.guard(`Stopping ${this.#address}`, () => this.#loaded?.halt());
     if (error === undefined && reason !== undefined && reason !== 'stuck') {
       if (this.#loaded?.isReleased) this.#loaded.closeStream();
-      this.#context.send(this.place.key, { type: 'yielded', epoch: this.epoch });
+      this.context.send(this.place.key, { type: 'yielded', epoch: this.epoch });
     } else if (error !== undefined && !(error instanceof Fenced)) {
       const cause = faultOf(error) === 'crashed' ? error : undefined;
-      this.#context.report('error', this.#address, `It has stopped: ${messageOf(error)}`, cause);
+      this.context.report('error', this.#address, `It has stopped: ${messageOf(error)}`, cause);
     }
     // A handler or a tick that is still on the stack may yet touch the physics world.
-    this.#context.clock.soon(() => this.#loaded?.sim.free());
+    this.context.clock.soon(() => this.#loaded?.sim.free());
   }
 
   get #address(): string {

@@ -6,12 +6,9 @@ type Context = Pick<Environment & MeshView, 'game' | 'placement'>;
 
 /** Runs the game's content loader once for each scope that has a container on this host. */
 export class Content {
-  readonly #context: Context;
   readonly #scopes = new Map<string, { users: number; loading?: Promise<unknown> }>();
 
-  constructor(context: Context) {
-    this.#context = context;
-  }
+  constructor(private readonly context: Context) {}
 
   /** Returns the function that ends the container's use of the scope's content. */
   use({ scopeKey }: Place): () => void {
@@ -29,7 +26,7 @@ export class Content {
   }
 
   async load({ scopeKey }: Place): Promise<void> {
-    const { game, placement } = this.#context;
+    const { game, placement } = this.context;
     if (game.world.physics) await loadRapier();
     const scope = this.#scopes.get(scopeKey);
     if (!game.loadContent || scopeKey === '' || !scope) return;

@@ -59,8 +59,6 @@ export class LoadedContainer {
   isReleased = false;
   /** The last tick that was simulated, or skipped for being empty. */
   steppedTick: number;
-  readonly #context: LoadedContext;
-  readonly #stream: StreamPublisher;
   readonly #committer: Committer;
   readonly #tasks: TaskRunner;
   readonly #subscriptions: SubscriptionSet;
@@ -72,17 +70,15 @@ export class LoadedContainer {
   #housekeepingAt = 0;
 
   constructor(
-    context: LoadedContext,
+    private readonly context: LoadedContext,
     place: Place,
     journal: Journal,
     image: Image,
-    stream: StreamPublisher,
+    private readonly stream: StreamPublisher,
     owner: Owner,
   ) {
     const ledger = new Ledger(image);
     const wake = (): void => void (this.dueAt = 0);
-    this.#context = context;
-    this.#stream = stream;
     this.#flushSoon = coalesce(context.clock, () => {
       try {
         if (owner.isRunning) stream.flush(this.sim, context.clock.now(), this.#committer.flows);
@@ -104,7 +100,7 @@ export class LoadedContainer {
 
   /** Whether it has gone unused for the world's `unloadSeconds`. */
   get isIdle(): boolean {
-    return !this.#isInUse && this.#context.clock.now() - this.#usedAt >= this.sim.world.unloadSeconds * 1000;
+    return !this.#isInUse && this.context.clock.now() - this.#usedAt >= this.sim.world.unloadSeconds * 1000;
   }
 
   get isIdleInstance(): boolean {
@@ -120,7 +116,7 @@ export class LoadedContainer {
   }
 
   get #isInUse(): boolean {
-    return this.#stream.isKept || (this.#isInstance ? this.sim.isOccupied : !this.sim.isDormant);
+    return this.stream.isKept || (this.#isInstance ? this.sim.isOccupied : !this.sim.isDormant);
   }
 
   start(): void {
@@ -134,12 +130,12 @@ export class LoadedContainer {
     const { sim } = this;
     if (now >= this.#housekeepingAt) {
       this.#housekeepingAt = now + Math.min(housekeepingMs, sim.world.unloadSeconds * 500);
-      this.#stream.forgetAbsent();
+      this.stream.forgetAbsent();
     }
     if (isStepping) {
       sim.step();
       this.steppedTick = sim.tick;
-      this.#stream.flush(sim, now, this.#committer.flows);
+      this.stream.flush(sim, now, this.#committer.flows);
     }
     sim.channel.retransmit(now);
     this.#committer.poll(now);
@@ -148,13 +144,13 @@ export class LoadedContainer {
     if (this.#isInUse) this.#usedAt = now;
     const simDueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : sim.dueAt;
     if (simDueAt === 0) return void (this.dueAt = 0);
-    const waitMs = Math.min(this.#committer.dueAt, this.#stream.dueAt, this.#housekeepingAt) - now;
+    const waitMs = Math.min(this.#committer.dueAt, this.stream.dueAt, this.#housekeepingAt) - now;
     this.dueAt = Math.min(simDueAt, sim.now + waitMs);
   }
 
   receive(signal: Signal): void {
     const { sim } = this;
-    const context = this.#context;
+    const context = this.context;
     this.dueAt = 0;
     if (signal.type === 'mail') {
       const isEarly = signal.tick > sim.tick && signal.tick <= sim.tick + maxEarlyTicks;
@@ -169,7 +165,7 @@ export class LoadedContainer {
       this.#flushSoon();
     } else if (signal.type === 'watch') {
       if (this.#isInUse) this.#usedAt = context.clock.now();
-      this.#stream.watch(signal);
+      this.stream.watch(signal);
       if (signal.needsSnapshot) this.#flushSoon();
     } else if (signal.type === 'ask') {
       if (signal.name !== 'sys.describe') this.#usedAt = context.clock.now();
@@ -197,7 +193,7 @@ export class LoadedContainer {
 
   /** The last packet tells of the handovers that the last commit held. */
   closeStream(): void {
-    this.#stream.flush(this.sim, this.#context.clock.now(), true, 'closed');
+    this.stream.flush(this.sim, this.context.clock.now(), true, 'closed');
   }
 
   halt(): void {
@@ -207,7 +203,7 @@ export class LoadedContainer {
   }
 
   #ports(owner: Owner): ContainerPorts {
-    const context = this.#context;
+    const context = this.context;
     // Not spread: V8 would give each container's ports a shape of its own, and every use of them a slow look-up.
     const { now, tick, send, activate, exists } = context.channelPorts;
     return {

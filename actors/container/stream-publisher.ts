@@ -9,7 +9,7 @@ import { subjects } from '../../transport/bus/subjects.ts';
 import { encodePacket } from '../../transport/wire/packet.ts';
 import { TrackWriter } from '../../transport/wire/tracks.ts';
 import type { Environment, MeshView, Messaging, Replication } from '../shared/host-context.ts';
-import { watchLifeMs } from '../shared/stream-subscriptions.ts';
+import { subscriptionLifeMs } from '../shared/stream-subscriptions.ts';
 
 export type PublisherContext = Pick<
   Environment & Messaging & MeshView & Replication,
@@ -26,7 +26,6 @@ export class StreamPublisher implements TrackSink {
   generation = 0;
   /** Some watcher holds the container loaded. */
   isKept = false;
-  readonly #context: PublisherContext;
   readonly #subject: string;
   readonly #watchers = new Map<string, { readonly keep: boolean; readonly until: number }>();
   readonly #showHere: (packet: Packet) => void;
@@ -41,8 +40,10 @@ export class StreamPublisher implements TrackSink {
   #wasMoving = false;
   #wasRefusing = false;
 
-  constructor(context: PublisherContext, key: ActorKey) {
-    this.#context = context;
+  constructor(
+    private readonly context: PublisherContext,
+    key: ActorKey,
+  ) {
     this.#subject = subjects.stream(key);
     this.#showHere = (packet) => {
       const stream = context.replicas.streams.get(key);
@@ -58,7 +59,7 @@ export class StreamPublisher implements TrackSink {
   watch({ host, interest, needsSnapshot }: Watch): void {
     if (interest === 'none') return this.#forget(host);
     const isFirst = this.#watchers.size === 0;
-    this.#watchers.set(host, { keep: interest === 'keep', until: this.#context.clock.now() + watchLifeMs });
+    this.#watchers.set(host, { keep: interest === 'keep', until: this.context.clock.now() + subscriptionLifeMs });
     this.#count();
     // Nothing was sent while nobody watched, so a watcher that was forgotten is out of date without knowing it.
     if (isFirst) this.#number++;
@@ -67,7 +68,7 @@ export class StreamPublisher implements TrackSink {
   }
 
   forgetAbsent(): void {
-    const now = this.#context.clock.now();
+    const now = this.context.clock.now();
     for (const [host, { until }] of this.#watchers) if (until < now) this.#forget(host);
   }
 
@@ -119,7 +120,7 @@ export class StreamPublisher implements TrackSink {
   }
 
   #send(type: PacketHeader['type'], moving: boolean, refusing: boolean, news: News | undefined): void {
-    const { loop, courier, bus } = this.#context;
+    const { loop, courier, bus } = this.context;
     const header = { type, generation: this.generation, number: this.#number, tick: loop.tick, moving, refusing };
     if (this.#local) courier.carry(this.#showHere, this.#local.finish(header, news));
     this.#local = undefined;
@@ -134,7 +135,7 @@ export class StreamPublisher implements TrackSink {
   #count(): void {
     const watchers = this.#watchers;
     this.isKept = [...watchers.values()].some(({ keep }) => keep);
-    this.#isWatchedHere = watchers.has(this.#context.id);
+    this.#isWatchedHere = watchers.has(this.context.id);
     this.#isWatchedElsewhere = watchers.size > Number(this.#isWatchedHere);
   }
 }

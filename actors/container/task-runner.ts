@@ -13,17 +13,15 @@ const timeoutMs = 60_000;
 
 /** Runs one container's committed tasks, each until it succeeds. */
 export class TaskRunner {
-  readonly #context: Context;
-  readonly #finished: () => void;
   readonly #queue: { readonly sim: Simulation; readonly key: string; readonly tries: number }[] = [];
   readonly #timers = new Set<unknown>();
   #running = 0;
   #isStopped = false;
 
-  constructor(context: Context, finished: () => void) {
-    this.#context = context;
-    this.#finished = finished;
-  }
+  constructor(
+    private readonly context: Context,
+    private readonly finished: () => void,
+  ) {}
 
   start(sim: Simulation, key: string, tries = 0): void {
     this.#queue.push({ sim, key, tries });
@@ -33,7 +31,7 @@ export class TaskRunner {
   /** What is unfinished stays in the journal, for the next owner. */
   stop(): void {
     this.#isStopped = true;
-    for (const timer of this.#timers) this.#context.clock.clearTimeout(timer);
+    for (const timer of this.#timers) this.context.clock.clearTimeout(timer);
   }
 
   #next(): void {
@@ -59,11 +57,11 @@ export class TaskRunner {
       const result = await Promise.race([run(freeze(payload), { key, attempt: tries + 1 }), overdue]);
       if (this.#isStopped) return;
       sim.tasks.finish(key, result);
-      this.#finished();
+      this.finished();
     } catch (error) {
       if (this.#isStopped) return;
       const delayMs = Math.min(maxRetryMs, firstRetryMs * 2 ** tries);
-      this.#context.report(
+      this.context.report(
         'error',
         sim.address,
         `The task ${task} failed, and will be tried again: ${messageOf(error)}`,
@@ -76,7 +74,7 @@ export class TaskRunner {
   }
 
   #later(delayMs: number, run: () => void): () => void {
-    const { clock } = this.#context;
+    const { clock } = this.context;
     const timer = clock.setTimeout(() => {
       this.#timers.delete(timer);
       run();

@@ -16,17 +16,15 @@ const claimMs = 10_000;
 
 /** One host's part in leading the mesh: standing by, standing for election, and leading while it has won. */
 export class Coordinator {
-  readonly #context: Context;
-  readonly #failed: (error: Error) => void;
   #actor: Actor<typeof coordinatorMachine> | undefined;
   #journal: Journal | undefined;
   #leadership: Leadership | undefined;
 
   /** `failed` is told when the mesh's journal cannot be read or written. */
-  constructor(context: Context, failed: (error: Error) => void) {
-    this.#context = context;
-    this.#failed = failed;
-  }
+  constructor(
+    private readonly context: Context,
+    private readonly failed: (error: Error) => void,
+  ) {}
 
   get actors(): AnyActorRef[] {
     return this.#actor ? [this.#actor, ...(this.#leadership?.scopes.actors ?? [])] : [];
@@ -39,13 +37,13 @@ export class Coordinator {
   /** False again after a while, in case this host has lost the store and another has not. */
   get isClaiming(): boolean {
     if (!this.#journal || this.leading) return false;
-    return this.#context.clock.now() - this.#actor!.getSnapshot().context.claimedAt < claimMs;
+    return this.context.clock.now() - this.#actor!.getSnapshot().context.claimedAt < claimMs;
   }
 
   /** When all hosts stop together the coordinator goes last, so that it records what they gave back. */
   get mayLeave(): boolean {
     if (!this.#leadership) return true;
-    const others = this.#context.detector.alive.filter(({ id }) => id !== this.#context.id);
+    const others = this.context.detector.alive.filter(({ id }) => id !== this.context.id);
     return this.#leadership.isSettled && (others.length === 0 || others.some(({ state }) => state === 'Serving'));
   }
 
@@ -54,7 +52,7 @@ export class Coordinator {
   }
 
   start(vacantBeats = 0): void {
-    this.#actor = this.#context.createChild(coordinatorMachine, 'mesh', { work: this, vacantBeats });
+    this.#actor = this.context.createChild(coordinatorMachine, 'mesh', { work: this, vacantBeats });
     this.#actor.subscribe({
       error: (error) => {
         this.report(error);
@@ -70,7 +68,7 @@ export class Coordinator {
 
   /** Turns each heartbeat that this host hears into events for the election, or into work for the leader. */
   hear(beat: Heartbeat, state: HostState): void {
-    const { id, detector, journals, clock } = this.#context;
+    const { id, detector, journals, clock } = this.context;
     if (this.#actor!.getSnapshot().status === 'error') this.start(-beatsAfterFailure);
     if (beat.leading && beat.id !== id && beat.leading.generation > (this.#journal?.generation ?? Infinity)) {
       this.#send({ type: 'deposed' });
@@ -91,7 +89,7 @@ export class Coordinator {
   }
 
   async claim(): Promise<void> {
-    const context = this.#context;
+    const context = this.context;
     const { loop, clock, game } = context;
     context.news.tell();
     const journal = (this.#journal = context.journal(coordinatorKey));
@@ -113,13 +111,13 @@ export class Coordinator {
     const leadership = this.#leadership;
     this.#journal?.close();
     this.#journal = this.#leadership = undefined;
-    if (leadership) this.#context.news.tell();
+    if (leadership) this.context.news.tell();
     leadership?.stop();
   }
 
   report(error: unknown): void {
-    this.#context.report('error', 'mesh', `The coordinator has stopped: ${messageOf(error)}`, error);
-    this.#failed(error as Error);
+    this.context.report('error', 'mesh', `The coordinator has stopped: ${messageOf(error)}`, error);
+    this.failed(error as Error);
   }
 
   #send(event: CoordinatorEvent): void {

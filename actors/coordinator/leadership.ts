@@ -44,10 +44,8 @@ export class Leadership {
   readonly ledger: Ledger;
   /** The latest placement update that it has sent. Undefined until its first commit has landed. */
   published: Heartbeat['leading'];
-  readonly #context: LeadershipContext;
   readonly #generation: number;
   readonly #committer: Committer;
-  readonly #lost: (error: unknown) => void;
   readonly #horizon: Horizon;
   readonly #channel: ReliableChannel<Envelope>;
   readonly #requests: MeshRequests;
@@ -61,11 +59,11 @@ export class Leadership {
   #isStopped = false;
 
   constructor(
-    context: LeadershipContext,
+    private readonly context: LeadershipContext,
     journal: Journal,
     image: Image,
     actor: AnyActorRef,
-    lost: (error: unknown) => void,
+    private readonly lost: (error: unknown) => void,
   ) {
     if (image.get('meta')?.has('importing')) {
       throw new SeamlineError(
@@ -73,8 +71,6 @@ export class Leadership {
         'An import into this store did not finish. Import again, into a new data folder or mesh name.',
       );
     }
-    this.#context = context;
-    this.#lost = lost;
     this.#decideSoon = coalesce(context.clock, () => this.#guarded(() => this.#decide()));
     this.#generation = journal.generation;
     this.#committed = new Map(placementTables.map((name) => [name, new Map(image.get(name))]));
@@ -111,7 +107,7 @@ export class Leadership {
 
   start(): void {
     const { tables } = this;
-    const context = this.#context;
+    const context = this.context;
     this.#cleanup.add(
       context.listen<CoordinatorRequest>(subjects.coordinator, (request) => this.#serve(request)),
       context.listenAs(coordinatorKey, (signal) => this.#receive(signal)),
@@ -165,18 +161,18 @@ export class Leadership {
   }
 
   #review(beat: Heartbeat, isRound: boolean): void {
-    if (!this.#knownHosts.has(beat.id) && this.#context.detector.has(beat.id)) this.#welcome(beat);
+    if (!this.#knownHosts.has(beat.id) && this.context.detector.has(beat.id)) this.#welcome(beat);
     if (beat.state === 'Draining') this.quarantine.noteDrain();
     // A host's placement view is what says which containers are neighbours.
-    const hasPlacement = this.#context.placement.places.size > 0;
+    const hasPlacement = this.context.placement.places.size > 0;
     if (
       hasPlacement &&
       (isRound || beat.state === 'Stopped' || (beat.state === 'Draining' && !beat.periodic) || this.#isFirstRound)
     ) {
       this.#isFirstRound = false;
-      for (const key of this.planner.review(this.#context.time.now())) this.wake(key);
+      for (const key of this.planner.review(this.context.time.now())) this.wake(key);
     }
-    if (isRound) this.#channel.retransmit(this.#context.time.now());
+    if (isRound) this.#channel.retransmit(this.context.time.now());
     this.scopes.review(isRound);
     this.#decideSoon();
   }
@@ -186,19 +182,19 @@ export class Leadership {
     try {
       work();
     } catch (error) {
-      this.#lost(error);
+      this.lost(error);
     }
   }
 
   #resumeTime(writtenAt: number): void {
-    const { time, detector } = this.#context;
+    const { time, detector } = this.context;
     const behindMs = writtenAt - time.now();
     // If any host is serving, mesh time has never stopped, and there is no need to skip to the horizon.
     if (behindMs <= 0 || detector.alive.some(({ state }) => state !== 'Joining')) return time.reach(writtenAt);
     time.reach(Math.max(writtenAt, this.#horizon.time));
     if (behindMs < minReportedLagMs) return;
     const lag = `This machine's clock is ${Math.round(behindMs / 1000)} s behind the stored world's`;
-    this.#context.report(
+    this.context.report(
       'warn',
       'mesh',
       `${lag}. The world goes on from its own time, so self.now is ahead of the clock.`,
@@ -210,7 +206,7 @@ export class Leadership {
   }
 
   #welcome(beat: Heartbeat): void {
-    for (const id of this.#knownHosts) if (!this.#context.detector.beatOf(id)) this.#knownHosts.delete(id);
+    for (const id of this.#knownHosts) if (!this.context.detector.beatOf(id)) this.#knownHosts.delete(id);
     this.#knownHosts.add(beat.id);
     this.quarantine.welcome(beat);
   }
@@ -218,13 +214,13 @@ export class Leadership {
   #serve(request: CoordinatorRequest): void {
     if (request.type === 'chart') {
       // A host joins once it has the tables. One whose name is taken does not count as alive, and gets none.
-      if (!this.#context.detector.has(request.host)) return;
+      if (!this.context.detector.has(request.host)) return;
       const update = this.published && { ...this.published, full: true, rows: rowsOf(this.#committed) };
-      return update && this.#context.order(request.host, { type: 'chart', update });
+      return update && this.context.order(request.host, { type: 'chart', update });
     }
     if (request.type === 'costs') return this.planner.hearCosts(request.host, request.costs);
     if (request.type === 'wake') this.wake(request.key);
-    else this.planner.takeBack(request.host, request.returned, this.#context.time.now());
+    else this.planner.takeBack(request.host, request.returned, this.context.time.now());
     this.#decideSoon();
   }
 
@@ -232,7 +228,7 @@ export class Leadership {
     if (signal.type === 'mail') this.#channel.receive(signal);
     if (signal.type === 'ask') {
       const answer = this.#requests.answer(signal);
-      this.ledger.afterCommit(() => reply(this.#context, signal, answer));
+      this.ledger.afterCommit(() => reply(this.context, signal, answer));
     }
     this.#decideSoon();
   }
@@ -240,7 +236,7 @@ export class Leadership {
   #decide(): void {
     if (this.#isStopped) return;
     this.planner.place();
-    this.#horizon.poll(this.#context.time.now(), this.tables.owned.size > 0);
+    this.#horizon.poll(this.context.time.now(), this.tables.owned.size > 0);
     if (this.ledger.hasWork) this.#committer.hurry();
   }
 
@@ -251,6 +247,6 @@ export class Leadership {
     applyRows(this.#committed, changed);
     if (!this.published || changed.length === 0) return;
     this.published = { generation: this.#generation, number: this.published.number + 1 };
-    this.#context.publish(subjects.placement, { ...this.published, full: false, rows: changed });
+    this.context.publish(subjects.placement, { ...this.published, full: false, rows: changed });
   }
 }

@@ -14,13 +14,12 @@ export type RequestsContext = Pick<Environment & MeshView, 'id' | 'name' | 'game
 
 /** Answers scripts' asks to the mesh and to its instances. */
 export class MeshRequests {
-  readonly #context: RequestsContext;
-  readonly #leader: Leadership;
   readonly #meta: Table<'answers', Answers>;
 
-  constructor(context: RequestsContext, leader: Leadership) {
-    this.#context = context;
-    this.#leader = leader;
+  constructor(
+    private readonly context: RequestsContext,
+    private readonly leader: Leadership,
+  ) {
     this.#meta = leader.ledger.table('meta');
   }
 
@@ -35,16 +34,16 @@ export class MeshRequests {
     if (name === 'sys.describe') return { outcome: work() };
     const answers = this.#meta.get('answers') ?? {};
     this.#meta.set('answers', answers);
-    return { outcome: answerOnce(answers, ask.ticket, this.#context.time.now(), work) };
+    return { outcome: answerOnce(answers, ask.ticket, this.context.time.now(), work) };
   }
 
   #askMesh({ name, payload }: Ask): unknown {
-    const { placement, time } = this.#context;
-    const { planner, quarantine } = this.#leader;
+    const { placement, time } = this.context;
+    const { planner, quarantine } = this.leader;
     if (name === 'sys.describe') return this.#status();
     if (name === 'sys.createContainer') {
       const place = runtimeContainer(placement, payload);
-      this.#leader.obey({ type: 'createContainer', place });
+      this.leader.obey({ type: 'createContainer', place });
       return { id: place.id };
     }
     if (name === 'sys.release')
@@ -60,20 +59,20 @@ export class MeshRequests {
         `${quote(host)} is not a serving worker. ${choices(planner.workers.map((beat) => beat.name))}`,
       );
     }
-    if (this.#leader.tables.quarantined.has(key)) {
+    if (this.leader.tables.quarantined.has(key)) {
       throw new SeamlineError('Quarantined', `${quote(container)} is quarantined. Send sys.release first.`);
     }
     planner.order(key, target.id, time.now());
-    return this.#leader.wake(key);
+    return this.leader.wake(key);
   }
 
   #askScope(scopeKey: string, name: string): unknown {
-    const order = activation(this.#context.game.world, scopeKey);
+    const order = activation(this.context.game.world, scopeKey);
     if (name === 'sys.activate') {
-      if (!this.#leader.tables.scopes.get(scopeKey)) checkRoom(this.#context.placement);
-      this.#leader.obey(order);
+      if (!this.leader.tables.scopes.get(scopeKey)) checkRoom(this.context.placement);
+      this.leader.obey(order);
     } else if (name === 'sys.discard') {
-      this.#leader.obey({ type: 'discard', scopeKey });
+      this.leader.obey({ type: 'discard', scopeKey });
     } else if (name !== 'sys.describe') {
       throw unknownMessage(name, 'a scope', ['sys.describe', 'sys.activate', 'sys.discard']);
     }
@@ -82,15 +81,15 @@ export class MeshRequests {
 
   #keyOf(id: unknown): ActorKey {
     const key = typeof id === 'string' && containerKey(id);
-    if (key && this.#leader.tables.places.get(key)) return key;
+    if (key && this.leader.tables.places.get(key)) return key;
     throw new SeamlineError(
       'NotFound',
-      `There is no container ${quote(id)}. ${choices(this.#context.game.world.containers.keys())}`,
+      `There is no container ${quote(id)}. ${choices(this.context.game.world.containers.keys())}`,
     );
   }
 
   #scopeStatus(scopeKey: string): ScopeStatus {
-    const { tables, scopes } = this.#leader;
+    const { tables, scopes } = this.leader;
     return {
       scopeKey,
       state: scopes.stateOf(scopeKey),
@@ -100,7 +99,7 @@ export class MeshRequests {
   }
 
   #containerStatus(key: ActorKey): ContainerStatus {
-    const { tables, planner } = this.#leader;
+    const { tables, planner } = this.leader;
     const { id, scopeKey = '', center, size, part = null } = tables.places.get(key)!;
     const { state, host, epoch, quarantine } = tables.leaseOf(key);
     return {
@@ -109,7 +108,7 @@ export class MeshRequests {
       part,
       center,
       size,
-      host: (host && this.#context.detector.beatOf(host)?.name) ?? null,
+      host: (host && this.context.detector.beatOf(host)?.name) ?? null,
       state: planner.isUp(key) ? 'Running' : state === 'Owned' ? 'Starting' : state,
       epoch,
       cost: Math.round(planner.costOf(key) * 10) / 10,
@@ -119,15 +118,15 @@ export class MeshRequests {
 
   /** Retired instances, and the containers with no box, are left out while they are unloaded. */
   #status(): MeshStatus {
-    const { tables, scopes } = this.#leader;
-    const { detector, id } = this.#context;
+    const { tables, scopes } = this.leader;
+    const { detector, id } = this.context;
     const isListed = (key: ActorKey): boolean => {
       const { size, removed } = tables.places.get(key)!;
       const isMinor = size[0] === 0 || removed || tables.instanceOf(key) !== undefined;
       return !isMinor || tables.owned.has(key) || tables.quarantined.has(key);
     };
     return {
-      coordinator: this.#context.name,
+      coordinator: this.context.name,
       hosts: detector.alive.map(({ name, roles, state, clients, ...beat }) => ({
         name,
         roles,

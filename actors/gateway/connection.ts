@@ -40,10 +40,6 @@ export class Connection implements SocketListener, PlayerConnection {
   listener: ConnectionListener | undefined;
   isOpen = true;
   readonly flow: Flow;
-  readonly #context: Context;
-  readonly #socket: Socket;
-  readonly #greet: (hello: Hello) => void;
-  readonly #ended: () => void;
   readonly #messagesPerSecond: number;
   #stage: 'hello' | 'login' | 'play' = 'hello';
   #stageAt: number;
@@ -59,12 +55,13 @@ export class Connection implements SocketListener, PlayerConnection {
   #input: string | undefined;
   #inputHeardBy: ConnectionListener | undefined;
 
-  constructor(context: Context, socket: Socket, greet: (hello: Hello) => void, ended: () => void) {
-    this.#context = context;
-    this.#socket = socket;
+  constructor(
+    private readonly context: Context,
+    private readonly socket: Socket,
+    private readonly greet: (hello: Hello) => void,
+    private readonly ended: () => void,
+  ) {
     this.flow = new Flow(context.clock);
-    this.#greet = greet;
-    this.#ended = ended;
     this.#messagesPerSecond = context.game.world.tickRate + guards.spareMessagesPerSecond;
     this.#stageAt = context.clock.now();
     this.#creditedAt = this.#stageAt - savedSeconds * 1000;
@@ -74,7 +71,7 @@ export class Connection implements SocketListener, PlayerConnection {
 
   isStalled(now: number): boolean {
     const isLate = this.flow.lateMs(now) > guards.stalledSeconds * 1000;
-    this.#isBackedUp &&= this.#socket.bufferedBytes > guards.stalledBytes;
+    this.#isBackedUp &&= this.socket.bufferedBytes > guards.stalledBytes;
     return isLate || this.#isBackedUp || this.flow.isFlooded;
   }
 
@@ -107,8 +104,8 @@ export class Connection implements SocketListener, PlayerConnection {
     if (!this.isOpen) return;
     // A socket that cannot take the `bye` notice must still be closed.
     attempt(() => this.notify({ type: 'bye', reason, message }));
-    this.#socket.close();
-    this.#context.meter.closed?.(reason);
+    this.socket.close();
+    this.context.meter.closed?.(reason);
     this.closed();
   }
 
@@ -120,7 +117,7 @@ export class Connection implements SocketListener, PlayerConnection {
       this.close('Busy', `The login did not finish within ${guards.loginSeconds} s.`);
     } else if (
       this.flow.lateMs(now) > guards.tooSlowSeconds * 1000 ||
-      (this.#isBackedUp && this.#socket.bufferedBytes > guards.maxBufferedBytes)
+      (this.#isBackedUp && this.socket.bufferedBytes > guards.maxBufferedBytes)
     ) {
       this.close('TooSlow', 'The client stopped reading what it was sent.');
     } else if (now >= this.#reassureAt) {
@@ -132,13 +129,13 @@ export class Connection implements SocketListener, PlayerConnection {
   }
 
   admitGuest(): boolean {
-    return this.#socket.admitGuest();
+    return this.socket.admitGuest();
   }
 
   /** For an error in serving this client, which is no reason to stop serving others. */
   fail(error: unknown): void {
-    const { options } = this.#context;
-    this.#context.report('error', `host/${options.name}`, `A client could not be served: ${messageOf(error)}`, error);
+    const { options } = this.context;
+    this.context.report('error', `host/${options.name}`, `A client could not be served: ${messageOf(error)}`, error);
     this.#staged = undefined;
     this.close('ServerError', "The server could not serve this client. The server's log says why.");
   }
@@ -158,7 +155,7 @@ export class Connection implements SocketListener, PlayerConnection {
   closed(): void {
     if (!this.isOpen) return;
     this.isOpen = false;
-    this.#ended();
+    this.ended();
     this.listener?.closed();
   }
 
@@ -182,32 +179,32 @@ export class Connection implements SocketListener, PlayerConnection {
     this.#inputHeardBy = this.listener;
     if (message[0] !== 'hello') return this.listener?.message(message, text.length);
     this.#stage = 'login';
-    this.#stageAt = this.#context.clock.now();
+    this.#stageAt = this.context.clock.now();
     this.#wantsProgress = message[1].wantsProgress === true;
     if (this.#wantsProgress) this.#reassureAt = this.#stageAt + reassureMs;
     // The link is still empty, so this measures the bare round trip.
     this.#ping(this.#stageAt);
-    this.#greet(message[1]);
+    this.greet(message[1]);
   }
 
   #write(bytes: Uint8Array): void {
     if (!this.isOpen) return;
-    if (bytes.length <= partBytes || !this.#wantsProgress) this.#socket.send(bytes);
-    else for (const part of encodeParts(bytes)) this.#socket.send(part);
+    if (bytes.length <= partBytes || !this.#wantsProgress) this.socket.send(bytes);
+    else for (const part of encodeParts(bytes)) this.socket.send(part);
     this.flow.sent(bytes.length);
-    if (this.flow.needsPing) this.#ping(this.#context.clock.now());
-    this.#isBackedUp = this.#socket.bufferedBytes > guards.stalledBytes;
+    if (this.flow.needsPing) this.#ping(this.context.clock.now());
+    this.#isBackedUp = this.socket.bufferedBytes > guards.stalledBytes;
   }
 
   #ping(now: number): void {
     if (this.flow.isPinging) return;
     if (now >= this.#pingAt) this.#pingAt = now + guards.pingSeconds * 1000;
     this.flow.pinged();
-    this.#socket.ping();
+    this.socket.ping();
   }
 
   #charge(bytes: number): boolean {
-    const now = this.#context.clock.now();
+    const now = this.context.clock.now();
     const seconds = (now - this.#creditedAt) / 1000;
     this.#creditedAt = now;
     // What piled up in the socket while this host was stalled is not the client's haste.

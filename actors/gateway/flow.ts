@@ -26,7 +26,6 @@ interface Ping {
  * has been read. One ping is out at a time, since a client may answer only the last of several.
  */
 export class Flow {
-  readonly #clock: Pick<Clock, 'now'>;
   #window = windowBytes.first;
   #unacknowledged = 0;
   #ping: Ping | undefined;
@@ -34,9 +33,7 @@ export class Flow {
   #pongAt = 0;
   #roundTripMs = Infinity;
 
-  constructor(clock: Pick<Clock, 'now'>) {
-    this.#clock = clock;
-  }
+  constructor(private readonly clock: Pick<Clock, 'now'>) {}
 
   /** For the next frame. Half a window at a time keeps the link busy while a pong comes back. */
   get room(): number {
@@ -67,7 +64,7 @@ export class Flow {
 
   sent(bytes: number): void {
     this.#unacknowledged += bytes;
-    this.#since ??= this.#clock.now();
+    this.#since ??= this.clock.now();
   }
 
   /** A pong waits behind whatever the client is sending. */
@@ -76,7 +73,7 @@ export class Flow {
   }
 
   pinged(): void {
-    const now = this.#clock.now();
+    const now = this.clock.now();
     const bytes = this.#unacknowledged;
     const dueAt = now + Math.min(bytes, maxExcessBytes) / slowestBytesPerMs;
     this.#ping = { at: now, bytes, since: this.#since ?? now, dueAt };
@@ -85,7 +82,7 @@ export class Flow {
 
   ponged(): void {
     if (!this.#ping) return;
-    const now = this.#clock.now();
+    const now = this.clock.now();
     const { at, bytes, since } = this.#ping;
     const { least, resting, most } = windowBytes;
     const window = this.#window;

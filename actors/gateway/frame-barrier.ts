@@ -21,9 +21,6 @@ interface Frame {
  * the packets of its tick, and packets wait for the frames before theirs. A slow stream never costs a frame.
  */
 export class FrameBarrier {
-  readonly #context: Context;
-  readonly #hasClients: () => boolean;
-  readonly #write: (tick: number) => void;
   /** Ticks that have run, and whose frames are unwritten. */
   readonly #due: Frame[] = [];
   /** The streams that the first of those waits for. */
@@ -32,15 +29,15 @@ export class FrameBarrier {
   /** The tick of the next frame. */
   #next = Infinity;
 
-  constructor(context: Context, hasClients: () => boolean, write: (tick: number) => void) {
-    this.#context = context;
-    this.#hasClients = hasClients;
-    this.#write = write;
-  }
+  constructor(
+    private readonly context: Context,
+    private readonly hasClients: () => boolean,
+    private readonly write: (tick: number) => void,
+  ) {}
 
   /** Call it when the containers have ticked. Their packets are on their way, and come first. */
   expect(startedAt: number): void {
-    const { loop, clock } = this.#context;
+    const { loop, clock } = this.context;
     this.#due.push({ tick: loop.tick, startedAt });
     this.#moveOn(this.#due[0].tick);
     clock.soon(this.#advance);
@@ -49,12 +46,12 @@ export class FrameBarrier {
   take(stream: StreamReplica, packet: Packet): void {
     const ahead = packet.header.tick - this.#next;
     if (ahead > 0) {
-      const mayWait = this.#hasClients() && ahead <= coastSeconds * this.#context.game.world.tickRate;
+      const mayWait = this.hasClients() && ahead <= coastSeconds * this.context.game.world.tickRate;
       if (mayWait) return void this.#early.push([stream, packet]);
       // It must not overtake the rest of its stream.
       this.#release(Infinity);
     }
-    this.#context.subscriptions.apply(stream, packet);
+    this.context.subscriptions.apply(stream, packet);
     const awaited = this.#awaited;
     if (awaited && !this.#isAwaited(stream) && awaited.delete(stream) && awaited.size === 0) this.#advance();
   }
@@ -66,13 +63,13 @@ export class FrameBarrier {
   }
 
   readonly #advance = (): void => {
-    const { clock, meter } = this.#context;
+    const { clock, meter } = this.context;
     while (this.#due.length > 0) {
       const { tick, startedAt } = this.#due[0];
-      this.#awaited = this.#hasClients() && clock.now() - startedAt < patienceMs ? this.#laggards() : undefined;
+      this.#awaited = this.hasClients() && clock.now() - startedAt < patienceMs ? this.#laggards() : undefined;
       if (this.#awaited) return;
       this.#due.shift();
-      this.#write(tick);
+      this.write(tick);
       meter.tick?.(tick, clock.now() - startedAt);
       this.#moveOn(this.#due[0]?.tick ?? tick + 1);
     }
@@ -80,7 +77,7 @@ export class FrameBarrier {
 
   #laggards(): Set<StreamReplica> | undefined {
     let laggards: Set<StreamReplica> | undefined;
-    for (const stream of this.#context.replicas.streams.values()) {
+    for (const stream of this.context.replicas.streams.values()) {
       if (this.#isAwaited(stream)) (laggards ??= new Set()).add(stream);
     }
     return laggards;
@@ -89,7 +86,7 @@ export class FrameBarrier {
   /** A stream that is too far behind to come in time holds nothing up. */
   #isAwaited({ moving, tick, place }: StreamReplica): boolean {
     if (!moving || tick >= this.#next) return false;
-    const { game, subscriptions } = this.#context;
+    const { game, subscriptions } = this.context;
     return (
       this.#next - tick <= Math.ceil((patienceMs * game.world.tickRate) / 1000) && subscriptions.isHeard(place.key)
     );
@@ -105,6 +102,6 @@ export class FrameBarrier {
     if (early.length === 0) return;
     this.#early = early.filter(([, { header }]) => header.tick > untilTick);
     for (const [stream, packet] of early)
-      if (packet.header.tick <= untilTick) this.#context.subscriptions.apply(stream, packet);
+      if (packet.header.tick <= untilTick) this.context.subscriptions.apply(stream, packet);
   }
 }

@@ -37,7 +37,6 @@ function serveEach<T extends Connection | SessionWork>(all: Iterable<T>, work: (
 
 /** Lets players in, runs the sessions that are on this host, and has each client's frame written once a tick. */
 export class Gateway {
-  readonly #context: GatewayContext;
   readonly #connections = new Set<Connection>();
   readonly #sessions = new Map<ActorKey, SessionWork>();
   readonly #cleanup = new Cleanup();
@@ -47,8 +46,7 @@ export class Gateway {
   #pollAt = 0;
   #acceptedAt = 0;
 
-  constructor(context: GatewayContext) {
-    this.#context = context;
+  constructor(private readonly context: GatewayContext) {
     this.#barrier = new FrameBarrier(
       context,
       () => this.#connections.size > 0,
@@ -69,7 +67,7 @@ export class Gateway {
   }
 
   start(): void {
-    const context = this.#context;
+    const context = this.context;
     this.#isAdmitting = true;
     context.subscriptions.take = (stream, packet) => this.#barrier.take(stream, packet);
     this.#cleanup.add(
@@ -81,10 +79,10 @@ export class Gateway {
   }
 
   accept(socket: Socket): void {
-    const { maxClients } = this.#context.options;
-    const began = (this.#acceptedAt = Math.max(this.#context.time.now(), this.#acceptedAt + instantMs));
+    const { maxClients } = this.context.options;
+    const began = (this.#acceptedAt = Math.max(this.context.time.now(), this.#acceptedAt + instantMs));
     const connection: Connection = new Connection(
-      this.#context,
+      this.context,
       socket,
       (hello) => void this.#greet(connection, hello, began).catch((error) => connection.fail(error)),
       () => this.#connections.delete(connection),
@@ -106,7 +104,7 @@ export class Gateway {
   }
 
   poll(): void {
-    const now = this.#context.clock.now();
+    const now = this.context.clock.now();
     if (now < this.#pollAt) return;
     this.#pollAt = now + pollMs - earlyMs;
     serveEach(this.#connections, (connection) => connection.poll(now));
@@ -122,9 +120,9 @@ export class Gateway {
   }
 
   /** While its host is cut off from the mesh, no command could be answered, so clients are sent to other gateways. */
-  strand(isStranded: boolean): void {
-    this.#isCutOff = isStranded;
-    if (!isStranded) return;
+  setCutOff(isCutOff: boolean): void {
+    this.#isCutOff = isCutOff;
+    if (!isCutOff) return;
     for (const connection of this.#connections) connection.close('Moved', 'This gateway has lost the mesh.');
   }
 
@@ -143,12 +141,12 @@ export class Gateway {
   }
 
   #writeFrames(tick: number): void {
-    const { observers, clock } = this.#context;
+    const { observers, clock } = this.context;
     const now = clock.now();
     const frame = (session: SessionWork): void => session.frame(tick, now);
     observers.beginFrame(tick);
     // A frame runs the game's `visibleTo`. If that has to be cut off, the client comes back for a fresh view.
-    this.#context.options.supervisor.each(
+    this.context.options.supervisor.each(
       this.#sessions.values(),
       (session) => serve(session, frame),
       (session) => session.actor.send({ type: 'fenced', byLogin: false }),
@@ -159,7 +157,7 @@ export class Gateway {
   }
 
   async #greet(connection: Connection, hello: Hello, acceptedAt: number): Promise<void> {
-    const { game } = this.#context;
+    const { game } = this.context;
     if (hello.protocol !== protocolVersion) {
       const message = `The client speaks protocol ${hello.protocol}, and the server ${protocolVersion}. Reload the page.`;
       return connection.close('Incompatible', message);
@@ -174,7 +172,7 @@ export class Gateway {
   }
 
   async #authenticate(token: string | undefined): Promise<Identified> {
-    const { game, options } = this.#context;
+    const { game, options } = this.context;
     if (token === undefined) return { fault: 'This world needs a token: connect(world, { url, token }).' };
     try {
       const result = (await game.authenticate!(token)) as { identity: unknown } | null | undefined;
@@ -182,7 +180,7 @@ export class Gateway {
         ? { identity: checkName(result.identity, "authenticate's identity") }
         : { fault: 'The token was not accepted.' };
     } catch (error) {
-      this.#context.report('error', `host/${options.name}`, `authenticate failed: ${messageOf(error)}`, error);
+      this.context.report('error', `host/${options.name}`, `authenticate failed: ${messageOf(error)}`, error);
       return { reason: 'Busy', fault: "The server could not check the token. The server's log says why." };
     }
   }
@@ -193,7 +191,7 @@ export class Gateway {
         "This address has reached its limit of new guests. The host's guestsPerAddress sets that, and behind a proxy it needs trustProxy.";
       return { reason: 'Busy', fault };
     }
-    const { placement, time, options } = this.#context;
+    const { placement, time, options } = this.context;
     const who =
       given === undefined
         ? { identity: `guest-${options.entropy().slice(0, 20)}` }
@@ -209,7 +207,7 @@ export class Gateway {
   }
 
   #open(key: ActorKey, login: Login | undefined): void {
-    const session = new SessionWork(this.#context, key, login, (unserved) => {
+    const session = new SessionWork(this.context, key, login, (unserved) => {
       this.#sessions.delete(key);
       if (unserved?.connection.isOpen) this.#admit(unserved);
     });

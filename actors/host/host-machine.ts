@@ -25,8 +25,8 @@ export const hostMachine = setup({
   guards: { isCutOffTooLong: ({ context }) => context.cutOffBeats + 1 >= strandedBeats },
   actions: {
     countCutOff: assign({ cutOffBeats: ({ context }) => context.cutOffBeats + 1 }),
-    strand: ({ context }) => context.work.gateway.strand(true),
-    unstrand: ({ context }) => context.work.gateway.strand(false),
+    setCutOff: ({ context }) => context.work.gateway.setCutOff(true),
+    clearCutOff: ({ context }) => context.work.gateway.setCutOff(false),
     join: ({ context }) => context.work.join(),
     serve: ({ context }) => context.work.serve(),
     withdraw: ({ context }) =>
@@ -48,8 +48,8 @@ export const hostMachine = setup({
   on: {
     close: '.Stopped',
     // A host that is cut off cannot tell whether the others are gone, so it keeps its containers and its state.
-    cutOff: [{ guard: 'isCutOffTooLong', actions: ['countCutOff', 'strand'] }, { actions: 'countCutOff' }],
-    reconnected: { actions: [assign({ cutOffBeats: 0 }), 'unstrand'] },
+    cutOff: [{ guard: 'isCutOffTooLong', actions: ['countCutOff', 'setCutOff'] }, { actions: 'countCutOff' }],
+    reconnected: { actions: [assign({ cutOffBeats: 0 }), 'clearCutOff'] },
     // Whoever made a child starts it again.
     'xstate.error.actor.*': {},
   },

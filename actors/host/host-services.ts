@@ -42,7 +42,6 @@ import { RecentSenders } from './recent-senders.ts';
 
 /** What all the actors of one host share: its adapters, and its knowledge of the mesh. */
 export class HostServices implements Environment, Messaging, Journals, MeshView, Replication {
-  readonly options: HostContextOptions;
   readonly game: GameModel;
   readonly name: string;
   readonly roles: readonly Role[];
@@ -88,9 +87,8 @@ export class HostServices implements Environment, Messaging, Journals, MeshView,
   /** The host's actor, which the others are children of. */
   root: AnyActorRef | undefined;
 
-  constructor(options: HostContextOptions) {
+  constructor(readonly options: HostContextOptions) {
     const { game, clock } = options;
-    this.options = options;
     this.game = game;
     this.name = options.name;
     this.roles = options.roles;

@@ -23,7 +23,6 @@ const periodMs = { subscriptions: 100, reconciler: 200, sweep: 10_000 };
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
-  readonly context: HostServices;
   readonly gateway: Gateway;
   readonly reconciler: LeaseReconciler;
   readonly coordinator: Coordinator;
@@ -32,8 +31,7 @@ export class HostWork {
   readonly #cleanup = new Cleanup();
   #polledAt = 0;
 
-  constructor(context: HostServices) {
-    this.context = context;
+  constructor(readonly context: HostServices) {
     this.reconciler = new LeaseReconciler(context);
     this.gateway = new Gateway(context);
     this.#membership = new Membership(context, () => ({

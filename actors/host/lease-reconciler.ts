@@ -17,7 +17,6 @@ const minCostMs = 0.2;
 
 /** Runs the containers that the coordinator has leased to this host. */
 export class LeaseReconciler {
-  readonly #context: Context;
   readonly #content: Content;
   readonly #held = new Map<ActorKey, ContainerWork>();
   /** Leases given back, until the coordinator's tables show it. */
@@ -27,8 +26,7 @@ export class LeaseReconciler {
   #costedAt = 0;
   #isClosing = false;
 
-  constructor(context: Context) {
-    this.#context = context;
+  constructor(private readonly context: Context) {
     this.#content = new Content(context);
   }
 
@@ -58,11 +56,11 @@ export class LeaseReconciler {
 
   /** Takes up the leases that were granted before this host was serving. */
   start(): void {
-    this.follow({ leases: new Set(this.#context.placement.leases.keys()), scopes: new Set() });
+    this.follow({ leases: new Set(this.context.placement.leases.keys()), scopes: new Set() });
   }
 
   follow({ leases, scopes }: PlacementChange): void {
-    const { placement } = this.#context;
+    const { placement } = this.context;
     for (const key of leases) {
       this.#epoch = Math.max(this.#epoch, placement.leases.get(key)!.epoch);
       this.#reconcile(key);
@@ -78,8 +76,8 @@ export class LeaseReconciler {
 
   tick(now: number): void {
     // A step that was cut off has left the container's memory in doubt, so it starts again from its journal, here.
-    this.#context.supervisor.each(
-      this.#context.running.values(),
+    this.context.supervisor.each(
+      this.context.running.values(),
       (work) => work.dueAt <= now && work.tick(),
       (work) => work.lost(new Fenced()),
     );
@@ -87,11 +85,11 @@ export class LeaseReconciler {
 
   /** Tells the containers that something which a portal link may wait for has happened. */
   recheck(): void {
-    for (const work of this.#context.running.values()) work.recheck();
+    for (const work of this.context.running.values()) work.recheck();
   }
 
   resendTo(key: ActorKey): void {
-    const { senders, running } = this.#context;
+    const { senders, running } = this.context;
     for (const sender of senders.to(key)) running.get(sender)?.resendTo(key);
   }
 
@@ -101,17 +99,17 @@ export class LeaseReconciler {
 
   /** Call it several times a second. */
   poll(): void {
-    const now = this.#context.clock.now();
+    const now = this.context.clock.now();
     for (const key of [...this.#returns.keys(), ...this.#restartAt.keys()]) this.#reconcile(key);
     if (now - this.#costedAt < costWindowMs) return;
     const seconds = (now - this.#costedAt) / 1000;
     this.#costedAt = now;
     const costs: Record<ActorKey, number> = {};
-    for (const [key, work] of this.#context.running) {
+    for (const [key, work] of this.context.running) {
       const cost = work.takeCost(seconds);
       if (cost >= minCostMs) costs[key] = Math.round(cost * 10) / 10;
     }
-    this.#context.request({ type: 'costs', host: this.#context.id, costs });
+    this.context.request({ type: 'costs', host: this.context.id, costs });
   }
 
   /** Commits and gives back every container, for when no other host can take them over. */
@@ -126,7 +124,7 @@ export class LeaseReconciler {
   }
 
   #reconcile(key: ActorKey): void {
-    const { placement, id, clock } = this.#context;
+    const { placement, id, clock } = this.context;
     const lease = placement.leases.get(key);
     const held = this.#held.get(key);
     if (!lease) return;
@@ -145,7 +143,7 @@ export class LeaseReconciler {
     }
     const returned = this.#returns.get(key);
     if (lease.host === id && returned?.epoch === lease.epoch)
-      return this.#context.request({ type: 'return', host: id, returned });
+      return this.context.request({ type: 'return', host: id, returned });
     this.#returns.delete(key);
     if (lease.host === id && clock.now() < (this.#restartAt.get(key) ?? 0)) return;
     this.#restartAt.delete(key);
@@ -153,7 +151,7 @@ export class LeaseReconciler {
   }
 
   #start(key: ActorKey): void {
-    const context = this.#context;
+    const context = this.context;
     const place = context.placement.places.get(key);
     assert(place, 'a container is described before it is leased');
     const work = new ContainerWork(context, place, context.placement.leases.get(key)!, this.#content);
@@ -174,9 +172,9 @@ export class LeaseReconciler {
 
   #finish(key: ActorKey, work: ContainerWork): void {
     this.#held.delete(key);
-    this.#context.running.delete(key);
+    this.context.running.delete(key);
     if (work.returned) this.#returns.set(key, work.returned);
-    else if (work.wasFenced) this.#restartAt.set(key, this.#context.clock.now() + restartMs);
+    else if (work.wasFenced) this.#restartAt.set(key, this.context.clock.now() + restartMs);
     this.#reconcile(key);
   }
 }

@@ -40,8 +40,6 @@ export class Membership {
   /** After each heartbeat that is heard, this host's own included. */
   readonly heartbeats: Topic<Heartbeat>;
   readonly incompatible: Topic<SeamlineError>;
-  readonly #context: Context;
-  readonly #vitals: () => Vitals;
   readonly #world: Heartbeat['world'];
   readonly #namesakes: Namesakes;
   readonly #cleanup = new Cleanup();
@@ -51,11 +49,12 @@ export class Membership {
   #placementAskedAt = -Infinity;
   #isStopped = false;
 
-  constructor(context: Context, vitals: () => Vitals) {
-    this.#context = context;
+  constructor(
+    private readonly context: Context,
+    private readonly vitals: () => Vitals,
+  ) {
     this.heartbeats = context.topic();
     this.incompatible = context.topic();
-    this.#vitals = vitals;
     this.#beatSoon = coalesce(context.clock, () => this.#beat(false));
     this.#namesakes = new Namesakes({ id: context.id, name: context.name });
     this.#world = fingerprintOf(context.game.world);
@@ -63,13 +62,11 @@ export class Membership {
 
   /** Whether the placement view is a copy from the coordinator that now leads. */
   get hasPlacement(): boolean {
-    return (
-      this.#tables.generation > 0 && this.#tables.generation === this.#context.detector.leader?.leading?.generation
-    );
+    return this.#tables.generation > 0 && this.#tables.generation === this.context.detector.leader?.leading?.generation;
   }
 
   start(): void {
-    const context = this.#context;
+    const context = this.context;
     this.#cleanup.add(
       context.listen<Heartbeat>(subjects.heartbeat, (beat) => this.#hear(beat)),
       context.listen<PlacementUpdate>(subjects.placement, (update) => this.takePlacement(update)),
@@ -86,7 +83,7 @@ export class Membership {
   stop(): void {
     this.#cleanup.run();
     this.#isStopped = true;
-    this.#context.guard('A heartbeat', () => this.#publish(false, { ...this.#vitals(), state: 'Stopped' }));
+    this.context.guard('A heartbeat', () => this.#publish(false, { ...this.vitals(), state: 'Stopped' }));
   }
 
   takePlacement({ generation, number, full, rows }: PlacementUpdate): void {
@@ -94,18 +91,18 @@ export class Membership {
     const isSameLeader = generation === known.generation;
     if (generation < known.generation || (isSameLeader && number <= known.number)) return;
     // A coordinator whose world differs is not to be followed, and its heartbeats never reach the failure detector.
-    if (!this.#context.detector.alive.some(({ leading }) => leading?.generation === generation)) return;
+    if (!this.context.detector.alive.some(({ leading }) => leading?.generation === generation)) return;
     if (!full && !(isSameLeader && number === known.number + 1)) return this.#askForPlacement();
     this.#tables = { generation, number };
-    this.#context.placementChanged.tell(this.#context.placement.apply(rows));
+    this.context.placementChanged.tell(this.context.placement.apply(rows));
   }
 
   #beat(periodic: boolean): void {
-    if (!this.#isStopped) this.#context.guard('A heartbeat', () => this.#publish(periodic, this.#vitals()));
+    if (!this.#isStopped) this.context.guard('A heartbeat', () => this.#publish(periodic, this.vitals()));
   }
 
   #publish(periodic: boolean, vitals: Vitals): void {
-    const { id, name, roles, clock, time, journals } = this.#context;
+    const { id, name, roles, clock, time, journals } = this.context;
     // While a large world starts, a heartbeat for each piece of news would fill the link.
     if (!periodic && vitals.state === 'Serving' && vitals.starting.length > maxStartingInNews) return;
     const beat: Heartbeat = {
@@ -120,11 +117,11 @@ export class Membership {
       time: time.now(),
       ...vitals,
     };
-    this.#context.publish(subjects.heartbeat, beat);
+    this.context.publish(subjects.heartbeat, beat);
   }
 
   #hear(beat: Heartbeat): void {
-    const { id, detector, clock } = this.#context;
+    const { id, detector, clock } = this.context;
     const difference = this.#differenceFrom(beat);
     if (difference) return this.#object(beat, difference);
     if (this.#namesakes.hear(beat, detector.isNewcomer)) this.#objectToName(beat);
@@ -142,7 +139,7 @@ export class Membership {
   }
 
   #keepTime(beat: Heartbeat): void {
-    const { id, detector, time, loop } = this.#context;
+    const { id, detector, time, loop } = this.context;
     const { leader } = detector;
     if (leader === beat) return time.hear(beat.time, loop.isRunning);
     if (beat.state === 'Joining' || beat.state === 'Stopped') return;
@@ -152,10 +149,10 @@ export class Membership {
   }
 
   #askForPlacement(): void {
-    const { clock, id } = this.#context;
+    const { clock, id } = this.context;
     if (clock.now() - this.#placementAskedAt < heartbeatMs / 2) return;
     this.#placementAskedAt = clock.now();
-    this.#context.request({ type: 'chart', host: id });
+    this.context.request({ type: 'chart', host: id });
   }
 
   #differenceFrom({ protocol, world }: Heartbeat): string | undefined {
@@ -166,7 +163,7 @@ export class Membership {
   }
 
   #objectToName({ name }: Heartbeat): void {
-    const context = this.#context;
+    const context = this.context;
     const clash = `Another host in the mesh has the name ${quote(name)}`;
     const advice = 'Give each host its own name, or leave the name out.';
     if (context.detector.isNewcomer)
@@ -179,7 +176,7 @@ export class Membership {
   }
 
   #object(beat: Heartbeat, difference: string): void {
-    if (!hasPrecedence(beat, this.#context.id)) return;
+    if (!hasPrecedence(beat, this.context.id)) return;
     const message =
       `This host cannot join the mesh, because the host ${quote(beat.name)} is in it and ${difference}. ` +
       'Run the same code on every host. To change these, stop every host first, or use another mesh name.';

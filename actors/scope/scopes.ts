@@ -13,20 +13,16 @@ type ScopeActor = Actor<typeof scopeMachine>;
 
 /** The coordinator's children: an actor for each instance that is not retired. */
 export class Scopes {
-  readonly #context: ScopesContext;
-  readonly #tables: PlacementTable;
-  readonly #planner: Planner;
-  readonly #parent: AnyActorRef;
   readonly #actors = new Map<string, ScopeActor>();
   readonly #activating = new Set<string>();
   readonly #failed = new Set<string>();
 
-  constructor(context: ScopesContext, tables: PlacementTable, planner: Planner, parent: AnyActorRef) {
-    this.#context = context;
-    this.#tables = tables;
-    this.#planner = planner;
-    this.#parent = parent;
-  }
+  constructor(
+    private readonly context: ScopesContext,
+    private readonly tables: PlacementTable,
+    private readonly planner: Planner,
+    private readonly parent: AnyActorRef,
+  ) {}
 
   get actors(): ScopeActor[] {
     return [...this.#actors.values()];
@@ -37,8 +33,8 @@ export class Scopes {
   }
 
   restore(): void {
-    for (const key of this.#tables.owned.keys()) {
-      const scopeKey = this.#tables.instanceOf(key);
+    for (const key of this.tables.owned.keys()) {
+      const scopeKey = this.tables.instanceOf(key);
       if (scopeKey !== undefined) this.activate(scopeKey);
     }
   }
@@ -46,20 +42,20 @@ export class Scopes {
   activate(scopeKey: string): void {
     const known = this.#actors.get(scopeKey);
     if (known) return known.send({ type: 'activate' });
-    const tables = this.#tables;
+    const tables = this.tables;
     const work = {
       grantLeases: () => {
-        for (const key of tables.partsOf(scopeKey)) this.#planner.wake(key);
+        for (const key of tables.partsOf(scopeKey)) this.planner.wake(key);
       },
       orderRetirement: () => {
         for (const key of tables.partsOf(scopeKey)) {
           const { host } = tables.leaseOf(key);
-          if (host) this.#context.order(host, { type: 'retire', key });
+          if (host) this.context.order(host, { type: 'retire', key });
         }
       },
       toJSON: () => ({ scopeKey }),
     };
-    const actor = this.#context.createChild(scopeMachine, address('scope', scopeKey), { work }, this.#parent);
+    const actor = this.context.createChild(scopeMachine, address('scope', scopeKey), { work }, this.parent);
     this.#actors.set(scopeKey, actor);
     actor.subscribe({
       next: ({ value }) =>
@@ -78,7 +74,7 @@ export class Scopes {
   review(isRound: boolean): void {
     if (isRound) this.#restart();
     if (this.#actors.size === 0) return;
-    const idle = new Set(this.#context.detector.alive.flatMap((beat) => beat.idle));
+    const idle = new Set(this.context.detector.alive.flatMap((beat) => beat.idle));
     for (const scopeKey of isRound ? this.#actors.keys() : this.#activating) {
       const check = this.#check(scopeKey, idle);
       const actor = this.#actors.get(scopeKey)!;
@@ -101,9 +97,9 @@ export class Scopes {
     let up = true;
     let idle = true;
     let loaded = 0;
-    for (const key of this.#tables.partsOf(scopeKey)) {
-      const { state, host } = this.#tables.leaseOf(key);
-      const isUp = this.#planner.isUp(key);
+    for (const key of this.tables.partsOf(scopeKey)) {
+      const { state, host } = this.tables.leaseOf(key);
+      const isUp = this.planner.isUp(key);
       up &&= isUp || state === 'Quarantined';
       // One that is writing its last commit is no longer running, and is not in use either.
       idle &&= !isUp || idleKeys.has(key);

@@ -1,7 +1,7 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { failure } from '../../runtime/base/error.ts';
 import { type Image, Ledger, type Table } from '../../runtime/durable/ledger.ts';
-import { askAtHome } from '../../runtime/session/requests.ts';
+import { askStored } from '../../runtime/session/requests.ts';
 import { SessionState } from '../../runtime/session/session-state.ts';
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Answer, Ask, Signal } from '../../runtime/simulation/signal.ts';
@@ -29,16 +29,18 @@ export class LoadedSession {
   readonly ledger: Ledger;
   /** When it last had mail or an ask. */
   usedAt: number;
-  readonly #context: LoadedContext;
-  readonly #owner: Owner;
   readonly #starts: Table<'latest', Start>;
 
-  constructor(context: LoadedContext, key: ActorKey, journal: Journal, image: Image, owner: Owner) {
+  constructor(
+    private readonly context: LoadedContext,
+    key: ActorKey,
+    journal: Journal,
+    image: Image,
+    private readonly owner: Owner,
+  ) {
     const { game, channelPorts, placement, random, options, clock } = context;
     const { returned, kicked, lost } = owner;
     const ports = { ...channelPorts, placement, random, report: options.report, returned, kicked };
-    this.#context = context;
-    this.#owner = owner;
     this.ledger = new Ledger(image);
     this.state = new SessionState(game, key, this.ledger, ports);
     this.#starts = this.ledger.table('starts');
@@ -70,23 +72,23 @@ export class LoadedSession {
   receive(signal: Signal): void {
     if (signal.type === 'receipt') return this.state.channel.acknowledge(signal);
     if (signal.type !== 'mail' && signal.type !== 'ask') return;
-    this.usedAt = this.#context.clock.now();
+    this.usedAt = this.context.clock.now();
     if (signal.type === 'mail') {
       this.state.channel.receive(signal);
     } else {
       const answer = this.#answer(signal);
-      this.ledger.afterCommit(() => reply(this.#context, signal, answer));
+      this.ledger.afterCommit(() => reply(this.context, signal, answer));
     }
     if (this.ledger.urgent) this.committer.hurry();
   }
 
   #answer(ask: Ask): Answer {
-    const { game, placement, options } = this.#context;
-    if (ask.address.type === 'entity') return askAtHome(game.world, this.state, placement, ask.address.name, ask);
+    const { game, placement, options } = this.context;
+    if (ask.address.type === 'entity') return askStored(game.world, this.state, placement, ask.address.name, ask);
     if (ask.name === 'sys.deadLetters') return { outcome: { value: this.state.router.deadLetters } };
     if (ask.name !== 'sys.describe')
       return { outcome: failure(unknownMessage(ask.name, 'a session', ['sys.describe', 'sys.deadLetters'])) };
     const pawn = this.state.account?.pawn ?? null;
-    return { outcome: { value: { state: this.#owner.stateName(), pawn, host: options.name } } };
+    return { outcome: { value: { state: this.owner.stateName(), pawn, host: options.name } } };
   }
 }

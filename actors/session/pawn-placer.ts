@@ -9,18 +9,16 @@ const landingMs = 15_000;
 
 /** Sends a pawn from its session into the world, once the container that it goes to is heard running. */
 export class PawnPlacer {
-  readonly #context: Context;
   readonly #subscriptions: SubscriptionSet;
   #landing: (Landing & { readonly since: number }) | undefined;
 
-  constructor(context: Context) {
-    this.#context = context;
+  constructor(private readonly context: Context) {
     this.#subscriptions = context.subscriptions.list();
   }
 
   /** Returns whether the pawn has gone. Until then, its container is kept loaded. */
   place(state: Pick<SessionState, 'landing' | 'dispatch'>, now: number): boolean {
-    const { subscriptions, replicas } = this.#context;
+    const { subscriptions, replicas } = this.context;
     const isOverdue = this.#landing !== undefined && now - this.#landing.since > landingMs;
     if (!this.#landing || isOverdue) this.#landing = { ...state.landing(!isOverdue), since: now };
     const { key } = this.#landing.place;

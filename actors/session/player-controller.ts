@@ -36,11 +36,6 @@ interface Credentials {
 /** A logged-in client at the controls of its pawn: what it sends goes to the pawn's container, wherever that is. */
 export class PlayerController implements ConnectionListener {
   readonly connection: PlayerConnection;
-  readonly #context: ControllerContext;
-  readonly #login: Login;
-  readonly #credentials: Credentials;
-  readonly #reportedAt: () => ActorKey | undefined;
-  readonly #tell: (type: 'logout' | 'disconnected') => void;
   readonly #viewer: Viewer;
   readonly #warming: Warming;
   readonly #inputs: Input[] = [];
@@ -59,18 +54,13 @@ export class PlayerController implements ConnectionListener {
 
   /** `reportedAt` gives the pawn's container by its last location update, for when no stream here has it. */
   constructor(
-    context: ControllerContext,
-    login: Login,
-    credentials: Credentials,
-    reportedAt: () => ActorKey | undefined,
-    tell: (type: 'logout' | 'disconnected') => void,
+    private readonly context: ControllerContext,
+    private readonly login: Login,
+    private readonly credentials: Credentials,
+    private readonly reportedAt: () => ActorKey | undefined,
+    private readonly tell: (type: 'logout' | 'disconnected') => void,
   ) {
     this.connection = login.connection;
-    this.#context = context;
-    this.#login = login;
-    this.#credentials = credentials;
-    this.#reportedAt = reportedAt;
-    this.#tell = tell;
     this.#commands = new CommandQueue(login.confirmed);
     this.#viewer = new Viewer(context, credentials.pawn, login.identity, login.connection);
     this.#warming = new Warming(context, credentials.pawn, credentials.login, login.connection, this.#viewer);
@@ -94,14 +84,14 @@ export class PlayerController implements ConnectionListener {
   welcome(): void {
     if (this.#isWelcome) return;
     this.#isWelcome = true;
-    const { identity, token, began } = this.#login;
+    const { identity, token, began } = this.login;
     this.connection.welcome({
       type: 'welcome',
       identity,
       token,
       began,
-      pawn: this.#credentials.pawn,
-      tickRate: this.#context.game.world.tickRate,
+      pawn: this.credentials.pawn,
+      tickRate: this.context.game.world.tickRate,
     });
     for (const notice of this.#announcements.splice(0)) this.connection.send(notice);
   }
@@ -109,8 +99,7 @@ export class PlayerController implements ConnectionListener {
   /** Call it before each frame. A new replica means a new container or a new owner, which may have missed things. */
   follow(): void {
     const known = this.#replica;
-    const replica =
-      known && known.slot >= 0 && !known.gone ? known : this.#context.replicas.find(this.#credentials.pawn);
+    const replica = known && known.slot >= 0 && !known.gone ? known : this.context.replicas.find(this.credentials.pawn);
     const isNew = replica !== this.#replica;
     this.#replica = replica;
     if (isNew || replica?.isLost) this.#viewer.seek(this.#targets());
@@ -142,16 +131,16 @@ export class PlayerController implements ConnectionListener {
       this.#takeCommand([message[1], message[4], message[5], message[3]], bytes, message[2]);
     else if (message[0] === 'ping') this.#pong(message[1]);
     else if (message[0] === 'warm') this.#warming.answered(message[1], message[2]);
-    else this.#tell('logout');
+    else this.tell('logout');
   }
 
   closed(): void {
-    this.#tell('disconnected');
+    this.tell('disconnected');
   }
 
   hear(signal: Extract<Signal, { type: 'done' | 'lost' | 'warm' }>): void {
     if (signal.type === 'warm') return this.#warming.asked(signal);
-    if (signal.client !== this.#credentials.client) return;
+    if (signal.client !== this.credentials.client) return;
     if (signal.type === 'done') {
       const outcomes = this.#commands.settle(signal.outcomes);
       if (outcomes.length > 0) this.connection.notify({ type: 'done', outcomes });
@@ -168,7 +157,7 @@ export class PlayerController implements ConnectionListener {
 
   /** Announcements are not kept for a client that is not reading. */
   announce(notice: Uint8Array): void {
-    if (this.connection.isStalled(this.#context.clock.now())) return;
+    if (this.connection.isStalled(this.context.clock.now())) return;
     if (this.#isWelcome) return this.connection.send(notice);
     this.#announcements.push(notice);
     this.#announcedBytes += notice.length;
@@ -179,16 +168,16 @@ export class PlayerController implements ConnectionListener {
     if (this.#presence === 'connected') this.#presence = 'away';
     this.#play({});
     this.connection.listener = undefined;
-    this.#context.replicas.followed.delete(this.#credentials.pawn);
+    this.context.replicas.followed.delete(this.credentials.pawn);
     this.#viewer.close();
   }
 
   #pong(sentAt: number): void {
-    if (!this.connection.isStalled(this.#context.clock.now())) this.connection.notify({ type: 'pong', sentAt });
+    if (!this.connection.isStalled(this.context.clock.now())) this.connection.notify({ type: 'pong', sentAt });
   }
 
   #takeInput(tick: number, given: unknown, bytes: number): void {
-    const { game, loop, clock } = this.#context;
+    const { game, loop, clock } = this.context;
     let value: unknown;
     try {
       value = parse(game.world.pawn!.input, given, 'input');
@@ -214,27 +203,27 @@ export class PlayerController implements ConnectionListener {
       return this.connection.close('Busy', `The client has over ${maxCommandBytes} bytes of commands unanswered.`);
     this.#commands.add(command, bytes, confirmed);
     this.#play({ commands: [command] });
-    this.#repeatAt = Math.min(this.#repeatAt, this.#context.clock.now() + repeatMs);
+    this.#repeatAt = Math.min(this.#repeatAt, this.context.clock.now() + repeatMs);
   }
 
   #repeat(): void {
     const hasCommands = this.#commands.length > 0;
-    const { tick } = this.#context.loop;
+    const { tick } = this.context.loop;
     // A pawn that has let go of the controls would otherwise play old inputs through again.
     while (this.#inputs.length > 1 && this.#inputs[1][1] < tick - inputsKept) this.#inputs.shift();
     this.#play({
       inputs: [...this.#inputs],
       commands: hasCommands && this.#presence === 'connected' ? this.#commands.oldest : undefined,
     });
-    this.#repeatAt = this.#context.clock.now() + (hasCommands || this.#presence === 'leaving' ? repeatMs : keepAliveMs);
+    this.#repeatAt = this.context.clock.now() + (hasCommands || this.#presence === 'leaving' ? repeatMs : keepAliveMs);
   }
 
   #play({ inputs, commands }: Pick<Play, 'inputs' | 'commands'>): void {
-    const { pawn: id, login, client } = this.#credentials;
+    const { pawn: id, login, client } = this.credentials;
     const { confirmed, answered, writtenOff } = this.#commands;
     const [target] = this.#targets();
     if (target)
-      this.#context.send(target, {
+      this.context.send(target, {
         type: 'play',
         id,
         login,
@@ -251,8 +240,8 @@ export class PlayerController implements ConnectionListener {
   /** Where the pawn may be, the likeliest first. */
   #targets(): ActorKey[] {
     const replica = this.#replica;
-    const { replicas } = this.#context;
+    const { replicas } = this.context;
     if (replica && !replica.isLost) return [replica.place.key];
-    return [replica && replicas.destinationOf(replica), this.#reportedAt()].filter((key) => key !== undefined);
+    return [replica && replicas.destinationOf(replica), this.reportedAt()].filter((key) => key !== undefined);
   }
 }

@@ -35,10 +35,7 @@ interface Activity {
 /** What a session does in each of its machine's states. */
 export class SessionWork {
   readonly actor: Actor<typeof sessionMachine>;
-  readonly #context: SessionContext;
-  readonly #key: ActorKey;
   readonly #journal: Journal;
-  readonly #ended: (unserved: Login | undefined) => void;
   readonly #placer: PawnPlacer;
   #stopListening: (() => void) | undefined;
   #loaded: LoadedSession | undefined;
@@ -50,15 +47,12 @@ export class SessionWork {
 
   /** `ended` is given a login that came too late for this activation. */
   constructor(
-    context: SessionContext,
-    key: ActorKey,
+    private readonly context: SessionContext,
+    private readonly key: ActorKey,
     login: Login | undefined,
-    ended: (unserved: Login | undefined) => void,
+    private readonly ended: (unserved: Login | undefined) => void,
   ) {
-    this.#context = context;
-    this.#key = key;
     this.#login = login;
-    this.#ended = ended;
     this.#journal = context.journal(key);
     this.#placer = new PawnPlacer(context);
     this.actor = context.createChild(sessionMachine, address('session', login?.identity ?? key), { work: this });
@@ -74,7 +68,7 @@ export class SessionWork {
   }
 
   get reconnectMs(): number {
-    return this.#context.game.world.reconnectSeconds * 1000;
+    return this.context.game.world.reconnectSeconds * 1000;
   }
 
   toJSON(): object {
@@ -90,9 +84,9 @@ export class SessionWork {
   }
 
   async claim(): Promise<void> {
-    const context = this.#context;
+    const context = this.context;
     await this.#journal.claim();
-    const loaded = new LoadedSession(context, this.#key, this.#journal, await this.#journal.replay(), {
+    const loaded = new LoadedSession(context, this.key, this.#journal, await this.#journal.replay(), {
       stateName: () => {
         const { value } = this.actor.getSnapshot();
         return typeof value === 'string' ? value : 'Joining';
@@ -106,11 +100,11 @@ export class SessionWork {
     });
     this.#loaded = loaded;
     this.#unfencedAt = context.clock.now();
-    this.#stopListening = context.listenAs(this.#key, (signal) => this.#receive(signal));
+    this.#stopListening = context.listenAs(this.key, (signal) => this.#receive(signal));
     const byLogin =
       this.#login !== undefined && !this.#login.resume && !this.#isOutdated(this.#login, loaded.latestStart);
-    context.send(this.#key, { type: 'claimed', generation: this.#journal.generation, byLogin });
-    context.publish(subjects.up, this.#key);
+    context.send(this.key, { type: 'claimed', generation: this.#journal.generation, byLogin });
+    context.publish(subjects.up, this.key);
   }
 
   /** The login counts once it is committed, which also proves that no other host has claimed the session. */
@@ -132,7 +126,7 @@ export class SessionWork {
     try {
       loaded.logIn(identity, start);
     } catch (error) {
-      this.#context.report('error', address('session', identity), `The login failed: ${messageOf(error)}`, error);
+      this.context.report('error', address('session', identity), `The login failed: ${messageOf(error)}`, error);
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
     }
     this.#detach()?.close('Replaced', replaced);
@@ -143,7 +137,7 @@ export class SessionWork {
       if (!connection.isOpen) return this.actor.send({ type: 'disconnected' });
       assert(!this.#controller, 'a pawn has one controller at a time');
       this.#controller = new PlayerController(
-        this.#context,
+        this.context,
         { ...login, ...start },
         account,
         () => state.pawnAt,
@@ -176,7 +170,7 @@ export class SessionWork {
       // A controller does the asking itself. Without one no stream shows the pawn, so its reported place has to do.
       if (this.#controller || !state.pawnAt) return;
       const { pawn: id, login, client } = state.account!;
-      this.#context.send(state.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
+      this.context.send(state.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
     };
     this.#controller?.setLeaving(true);
     this.#activity = { poll: ask, stop: () => this.#controller?.setLeaving(false) };
@@ -188,7 +182,7 @@ export class SessionWork {
     const loaded = this.#loaded!;
     const connection = this.#controller?.connection;
     this.#placer.cancel();
-    loaded.usedAt = this.#context.clock.now();
+    loaded.usedAt = this.context.clock.now();
     if (connection) loaded.commit(() => connection.close('LoggedOut', 'The player has logged out.'));
     this.#activity = {
       poll: (now) => {
@@ -215,7 +209,7 @@ export class SessionWork {
     this.#placer.cancel();
     const connection = this.#detach();
     if (isFault) {
-      this.#context.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, error);
+      this.context.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, error);
       for (const each of [connection, this.#login?.connection])
         each?.close('ServerError', "The session failed. The server's log says why.");
     } else if ('byLogin' in event && event.byLogin) {
@@ -223,7 +217,7 @@ export class SessionWork {
     } else {
       connection?.close('Moved', 'The session has moved to another host.');
     }
-    this.#ended(this.#login);
+    this.ended(this.#login);
   }
 
   /** For an error in serving this player, which is no reason to stop serving others. */
@@ -270,7 +264,7 @@ export class SessionWork {
   #place(): void {
     const { state, committer } = this.#loaded!;
     if (!state.isPawnHere) return;
-    const now = this.#context.clock.now();
+    const now = this.context.clock.now();
     // The pawn of a client that is not reading would only be logged out again.
     if (this.#controller?.connection.isStalled(now)) return this.#placer.cancel();
     try {
@@ -283,7 +277,7 @@ export class SessionWork {
   }
 
   #isOutdated(login: Login, other: Start | undefined): boolean {
-    return other !== undefined && isOutdated(login, other, this.#context.time.now());
+    return other !== undefined && isOutdated(login, other, this.context.time.now());
   }
 
   #fromController(type: 'logout' | 'disconnected'): void {

@@ -42,10 +42,6 @@ interface Plan {
 export class Viewer {
   /** Rises each time that the whole view has been worked out, and all of that sent. */
   surveys = 0;
-  readonly identity: string;
-  readonly #context: ViewerContext;
-  readonly #pawn: string;
-  readonly #connection: PlayerConnection;
   readonly #view: View;
   readonly #subscriptions: SubscriptionSet;
   readonly #surveyTicks: number;
@@ -66,12 +62,13 @@ export class Viewer {
   /** Once it is closed, its number in the observer index may be another client's. */
   #isClosed = false;
 
-  constructor(context: ViewerContext, pawn: string, identity: string, connection: PlayerConnection) {
+  constructor(
+    private readonly context: ViewerContext,
+    private readonly pawn: string,
+    readonly identity: string,
+    private readonly connection: PlayerConnection,
+  ) {
     const { world } = context.game;
-    this.#context = context;
-    this.#pawn = pawn;
-    this.identity = identity;
-    this.#connection = connection;
     this.#view = new View(context.observers, (replica) => this.#maySee(replica));
     this.#subscriptions = context.subscriptions.list();
     this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
@@ -84,15 +81,15 @@ export class Viewer {
   }
 
   get isSynced(): boolean {
-    for (const key of this.#subscriptions.keys) if (!this.#context.replicas.streams.get(key)?.synced) return false;
+    for (const key of this.#subscriptions.keys) if (!this.context.replicas.streams.get(key)?.synced) return false;
     return true;
   }
 
   /** Watches where the pawn is or may be, and what is around it if it has been seen. */
   seek(containers: readonly ActorKey[]): void {
-    const replica = this.#context.replicas.find(this.#pawn);
+    const replica = this.context.replicas.find(this.pawn);
     const replanned =
-      replica && this.#replan(replica, replica.positionAt(this.#context.loop.tick), this.#context.clock.now());
+      replica && this.#replan(replica, replica.positionAt(this.context.loop.tick), this.context.clock.now());
     if (!replanned && !diff(this.#sought, containers)) return;
     this.#sought = containers;
     this.#watch();
@@ -119,7 +116,7 @@ export class Viewer {
   }
 
   frame(tick: number, now: number, replica: Replica | undefined): void {
-    const { replicas, game, frames } = this.#context;
+    const { replicas, game, frames } = this.context;
     const { bytesPerSecond } = game.world.interest;
     const hasMoved =
       replica !== this.#replica &&
@@ -128,8 +125,8 @@ export class Viewer {
     const isSurvey =
       hasMoved || linksChanged || tick !== this.#lastTick + 1 || (tick + this.#phase) % this.#surveyTicks === 0;
     // A skipped frame leaves nothing queued: the next one is worked out from what the client was last sent.
-    if (this.#isClosed || this.#connection.isStalled(now)) return;
-    const { flow } = this.#connection;
+    if (this.#isClosed || this.connection.isStalled(now)) return;
+    const { flow } = this.connection;
     frames.begin(tick);
     if (this.#surveyAge !== undefined) this.#surveyAge++;
     if (flow.isFull) {
@@ -159,17 +156,17 @@ export class Viewer {
   }
 
   #send(tick: number, lag: number): void {
-    const { frames, meter } = this.#context;
+    const { frames, meter } = this.context;
     if (this.surveys === 0) frames.note([FrameOpType.partial]);
     const frame = frames.finish(tick, lag);
-    this.#connection.stage(frame);
+    this.connection.stage(frame);
     this.#creditBytes -= frame.length;
     meter.frame?.(frame.length, this.#view.size);
   }
 
   /** How many ticks before this frame's the pawn's track was last known to be true. */
   #pawnLag(tick: number): number {
-    const { replicas } = this.#context;
+    const { replicas } = this.context;
     const pawn = this.#replica;
     const stream = pawn && replicas.streams.get(pawn.place.key);
     if (!stream || pawn.track !== pawn.told || (pawn.isLost && pawn.leftAtTick === undefined)) return unknownLag;
@@ -179,12 +176,12 @@ export class Viewer {
   }
 
   #look(pawn: Replica, tick: number, now: number): void {
-    const { replicas, placement, game, frames } = this.#context;
+    const { replicas, placement, game, frames } = this.context;
     const eye = pawn.positionAt(tick);
     let replanned = this.#replan(pawn, eye, now);
     const own: Viewpoint = { layer: pawn.place.layer, eye, center: eye, radius: game.world.interest.viewRadius };
     if (this.#faces.length > 0 || this.#shownPortals.some(({ length }) => length > 0)) {
-      this.#windows = windowsFor(replicas, this.#faces, this.#pawn, eye);
+      this.#windows = windowsFor(replicas, this.#faces, this.pawn, eye);
       const shown = this.#windows.map((window) => window.shown);
       const shut = game.world.pawn!.move ? shutFaces(this.#faces, shown, eye) : [];
       if (diff(this.#shownPortals, [shown, shut])) {
@@ -199,7 +196,7 @@ export class Viewer {
         eye: carried,
         center: exit.frame.origin,
         radius: windowReach(exit.portal.spec),
-        frames: (point) => inWindow(exit, point),
+        contains: (point) => inWindow(exit, point),
       }),
     );
     this.#view.relevance.viewpoints = [own, ...through];
@@ -209,7 +206,7 @@ export class Viewer {
   /** Works out the streams around the pawn again if it has gone far enough, or long enough, to matter. */
   #replan({ place }: Replica, eye: Vec3, now: number): boolean {
     const plan = this.#plan;
-    const { placement, replicas, game, detector } = this.#context;
+    const { placement, replicas, game, detector } = this.context;
     const isNear = plan?.layer === place.layer && distance(plan.at, eye) < streamMarginMetres / 2;
     if (isNear && now < plan.until) return false;
     const map = placement.scope(place.scopeKey);
@@ -240,14 +237,14 @@ export class Viewer {
 
   #watch(): void {
     const wanted = new Map(this.#around);
-    const behind = this.#windows.flatMap(({ exit }) => streamsBehind(this.#context.placement, exit));
+    const behind = this.#windows.flatMap(({ exit }) => streamsBehind(this.context.placement, exit));
     for (const key of [...this.#sought, ...this.#extra, ...behind]) wanted.set(key, true);
     this.#subscriptions.set(wanted);
   }
 
   /** The game's rule for who sees what. One that throws has said no. */
   #maySee(replica: Replica): boolean {
-    const { game, loop } = this.#context;
+    const { game, loop } = this.context;
     const rule = game.behaviours[replica.kind.index].visibleTo;
     const pawn = this.#replica;
     if (!rule || !pawn) return !rule;
@@ -259,7 +256,7 @@ export class Viewer {
       };
       return rule(otherOf(replica, loop.tick, game.world.tickRate), viewer) === true;
     } catch (error) {
-      this.#context.report(
+      this.context.report(
         'error',
         `entity/${replica.id}`,
         `${replica.kind.name}.visibleTo failed, which counts as no: ${messageOf(error)}`,

@@ -31,21 +31,16 @@ interface Warmup {
 
 /** Gets one client ready for the links that it is a member of, and tells those links when it is. */
 export class Warming {
-  readonly #context: Context;
-  readonly #pawn: string;
-  readonly #login: number;
-  readonly #connection: PlayerConnection;
-  readonly #viewer: Viewer;
   readonly #warmups = new Map<string, Warmup>();
   #requests = 0;
 
-  constructor(context: Context, pawn: string, login: number, connection: PlayerConnection, viewer: Viewer) {
-    this.#context = context;
-    this.#pawn = pawn;
-    this.#login = login;
-    this.#connection = connection;
-    this.#viewer = viewer;
-  }
+  constructor(
+    private readonly context: Context,
+    private readonly pawn: string,
+    private readonly login: number,
+    private readonly connection: PlayerConnection,
+    private readonly viewer: Viewer,
+  ) {}
 
   asked(ask: Warm): void {
     const key = linkKey(ask.link);
@@ -56,7 +51,7 @@ export class Warming {
       this.#warmups.set(key, warmup);
       this.#watch();
     }
-    warmup.askedAt = this.#context.clock.now();
+    warmup.askedAt = this.context.clock.now();
     this.#report(warmup);
   }
 
@@ -66,11 +61,11 @@ export class Warming {
     for (const warmup of this.#warmups.values()) {
       if (warmup.stage === 'syncing' && this.#hasStreams(warmup)) {
         warmup.stage = 'framing';
-        warmup.surveys = this.#viewer.surveySoon();
-      } else if (warmup.stage === 'framing' && this.#viewer.surveys > warmup.surveys) {
+        warmup.surveys = this.viewer.surveySoon();
+      } else if (warmup.stage === 'framing' && this.viewer.surveys > warmup.surveys) {
         const { scopeKey, template } = warmup.ask;
         warmup.stage = 'loading';
-        this.#connection.notify({ type: 'warm', request: (warmup.request = ++this.#requests), scopeKey, template });
+        this.connection.notify({ type: 'warm', request: (warmup.request = ++this.#requests), scopeKey, template });
       }
     }
   }
@@ -80,7 +75,7 @@ export class Warming {
     if (!warmup) return;
     warmup.stage = error === undefined ? 'ready' : 'failed';
     warmup.error = error === undefined ? undefined : `loadContent failed on the client: ${error}`;
-    warmup.failedAt = this.#context.clock.now();
+    warmup.failedAt = this.context.clock.now();
     this.#report(warmup);
   }
 
@@ -93,26 +88,26 @@ export class Warming {
   }
 
   #hasStreams(warmup: Warmup): boolean {
-    const { replicas, placement, subscriptions } = this.#context;
+    const { replicas, placement, subscriptions } = this.context;
     const { container, portal: id, party } = warmup.ask.link;
     const link = replicas.streams.get(container)?.linksOf(id).get(party);
     const portal = placement.places.get(container)?.portals.find((each) => each.id === id);
-    if (!portal || !link?.members.includes(this.#pawn)) return false;
+    if (!portal || !link?.members.includes(this.pawn)) return false;
     warmup.streams = [container, ...streamsBehind(placement, farFace(portal, link.far))];
     this.#watch();
     return warmup.streams.every((key) => subscriptions.isHeard(key));
   }
 
   #watch(): void {
-    this.#viewer.alsoWatch([...this.#warmups.values()].flatMap(({ streams }) => streams));
+    this.viewer.alsoWatch([...this.#warmups.values()].flatMap(({ streams }) => streams));
   }
 
   #report({ ask: { link }, stage, error }: Warmup): void {
-    this.#context.send(link.container, {
+    this.context.send(link.container, {
       type: 'warmth',
       link,
-      member: this.#pawn,
-      login: this.#login,
+      member: this.pawn,
+      login: this.login,
       ready: stage === 'ready',
       error,
     });

@@ -19,23 +19,20 @@ interface Probe {
 
 /** Finds out whether an actor exists, and has it started if it is unloaded or offline. */
 export class Activator {
-  readonly #context: Context;
   readonly #wakes = new Map<ActorKey, { readonly until: number; readonly epoch: number | undefined }>();
   readonly #probes = new Map<ActorKey, Probe>();
 
-  constructor(context: Context) {
-    this.#context = context;
-  }
+  constructor(private readonly context: Context) {}
 
   /** Asks the coordinator for a container that has no owner. */
   wake(key: ActorKey): void {
-    const { placement, clock } = this.#context;
+    const { placement, clock } = this.context;
     const lease = placement.leases.get(key);
     if ((lease && lease.state !== 'Unloaded') || !placement.places.has(key)) return;
     const last = this.#wakes.get(key);
     if (last && last.until > clock.now() && last.epoch === lease?.epoch) return;
     this.#wakes.set(key, { until: clock.now() + wakeGapMs, epoch: lease?.epoch });
-    this.#context.request({ type: 'wake', key });
+    this.context.request({ type: 'wake', key });
   }
 
   activate(key: ActorKey): void {
@@ -45,7 +42,7 @@ export class Activator {
 
   /** Undefined while the store is being asked. */
   exists(key: ActorKey): boolean | undefined {
-    return key === coordinatorKey || this.#context.placement.places.has(key) || this.#probe(key).exists;
+    return key === coordinatorKey || this.context.placement.places.has(key) || this.#probe(key).exists;
   }
 
   /** True also if the store cannot say. */
@@ -54,14 +51,14 @@ export class Activator {
   }
 
   sweep(): void {
-    const now = this.#context.clock.now();
+    const now = this.context.clock.now();
     for (const recent of [this.#wakes, this.#probes]) {
       for (const [key, { until }] of recent) if (until < now - 10_000) recent.delete(key);
     }
   }
 
   #probe(key: ActorKey): Probe {
-    const now = this.#context.clock.now();
+    const now = this.context.clock.now();
     const known = this.#probes.get(key);
     if (known && known.until > now) return known;
     const probe: Probe = {
@@ -78,7 +75,7 @@ export class Activator {
 
   /** Sessions have no lease. The last host to write one is asked to start it, since it may be playing there. */
   async #look(key: ActorKey): Promise<boolean> {
-    const context = this.#context;
+    const context = this.context;
     const last = await context.store.last(key);
     if (last && isSessionKey(key)) {
       const holder = hostOf(decodeRecord(last.bytes, () => entryName(key, last.sequence)));

@@ -39,14 +39,12 @@ interface Pending {
 
 /** Carries a script's ask to its actor, following an entity and sending again until there is an answer. */
 export class Asker {
-  readonly #context: Context;
   readonly #pending = new Map<number, Pending>();
   readonly #cleanup = new Cleanup();
   #count = 0;
   #isStopped = false;
 
-  constructor(context: Context) {
-    this.#context = context;
+  constructor(private readonly context: Context) {
     const resendTo = (isFor: (key: ActorKey) => boolean): void => {
       for (const pending of this.#pending.values()) if (isFor(pending.target)) this.#send(pending);
     };
@@ -73,7 +71,7 @@ export class Asker {
       payload: seal(payload, 'The payload'),
       key: key === undefined ? undefined : checkName(key, 'key'),
       deadline:
-        this.#context.clock.now() +
+        this.context.clock.now() +
         1000 * checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, limits.answerSeconds / 2),
     };
     const outcome = await new Promise<Outcome>((settle) => {
@@ -94,7 +92,7 @@ export class Asker {
   }
 
   #firstStop(address: Address): ActorKey {
-    const { game, placement, detector } = this.#context;
+    const { game, placement, detector } = this.context;
     if (address.type === 'mesh' || address.type === 'scope') return coordinatorKey;
     const { type, name } = address;
     if (type === 'session') return sessionKey(name);
@@ -108,7 +106,7 @@ export class Asker {
   }
 
   #send(pending: Pending): void {
-    const context = this.#context;
+    const context = this.context;
     const { id, address, name, payload, key, target, hop } = pending;
     const quarantine = context.placement.leases.get(target)?.quarantine;
     const leftMs = pending.deadline - context.clock.now();
@@ -135,7 +133,7 @@ export class Asker {
   }
 
   #sendIn(pending: Pending, delayMs: number): void {
-    const { clock } = this.#context;
+    const { clock } = this.context;
     clock.clearTimeout(pending.timer);
     pending.timer = clock.setTimeout(() => this.#send(pending), delayMs);
   }
@@ -156,7 +154,7 @@ export class Asker {
   }
 
   #settle(pending: Pending, outcome: Outcome): void {
-    this.#context.clock.clearTimeout(pending.timer);
+    this.context.clock.clearTimeout(pending.timer);
     this.#pending.delete(pending.id);
     pending.settle(outcome);
   }

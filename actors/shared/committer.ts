@@ -23,10 +23,6 @@ export interface CommitListener {
 
 /** Writes a ledger's changes to its journal, one record at a time, and opens the output gate behind each. */
 export class Committer {
-  readonly #context: CommitterContext;
-  readonly #journal: Journal;
-  readonly #ledger: Ledger;
-  readonly #listener: CommitListener;
   readonly #commitSoon: () => void;
   #flight: Promise<void> | undefined;
   #flightAt = 0;
@@ -34,11 +30,12 @@ export class Committer {
   #isHurried = false;
   #isLost = false;
 
-  constructor(context: CommitterContext, journal: Journal, ledger: Ledger, listener: CommitListener) {
-    this.#context = context;
-    this.#journal = journal;
-    this.#ledger = ledger;
-    this.#listener = listener;
+  constructor(
+    private readonly context: CommitterContext,
+    private readonly journal: Journal,
+    private readonly ledger: Ledger,
+    private readonly listener: CommitListener,
+  ) {
     // Actors that start together should not all commit on the same tick ever after.
     this.#regularAt = context.clock.now() + context.random() * intervalMs;
     this.#commitSoon = coalesce(context.clock, () => {
@@ -52,24 +49,24 @@ export class Committer {
 
   /** False while the store is stalled. */
   get flows(): boolean {
-    return !this.#flight || this.#context.clock.now() - this.#flightAt < stallMs;
+    return !this.#flight || this.context.clock.now() - this.#flightAt < stallMs;
   }
 
   get isSettled(): boolean {
-    return !this.#flight && !this.#ledger.hasWork;
+    return !this.#flight && !this.ledger.hasWork;
   }
 
   /** When `poll` next has something to write. */
   get dueAt(): number {
-    if (this.#ledger.urgent) return 0;
-    return this.#ledger.hasWork ? this.#regularAt : Infinity;
+    if (this.ledger.urgent) return 0;
+    return this.ledger.hasWork ? this.#regularAt : Infinity;
   }
 
   /** Call it at the end of each tick. An idle actor writes nothing. */
   poll(now: number): void {
     if (this.#flight || this.#isLost) return;
-    if (this.#ledger.urgent) this.#commitSooner(now);
-    else if (now >= this.#regularAt && this.#ledger.hasWork) this.#commitRegular(now);
+    if (this.ledger.urgent) this.#commitSooner(now);
+    else if (now >= this.#regularAt && this.ledger.hasWork) this.#commitRegular(now);
   }
 
   /** For output that should not wait for a tick. */
@@ -99,24 +96,24 @@ export class Committer {
 
   #commit(withPoses: boolean): void {
     assert(!this.#flight, 'an actor has one commit in flight at a time');
-    const { clock, meter, loop } = this.#context;
-    const isSnapshot = this.#ledger.hasWork && this.#journal.wantsSnapshot;
-    const { changes, gated } = this.#ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
+    const { clock, meter, loop } = this.context;
+    const isSnapshot = this.ledger.hasWork && this.journal.wantsSnapshot;
+    const { changes, gated } = this.ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
     this.#isHurried = false;
     const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.pending && !changes.poses && !changes.glides;
     this.#flightAt = clock.now();
     const written = isEmpty
       ? Promise.resolve(0)
-      : this.#journal.write(isSnapshot ? 'snapshot' : 'commit', stamped(changes, loop.time));
+      : this.journal.write(isSnapshot ? 'snapshot' : 'commit', stamped(changes, loop.time));
     // Kept only for a listener, since whatever waits for the disk outlives the young generation.
-    const forListener = !isEmpty && this.#listener.committed && changes;
+    const forListener = !isEmpty && this.listener.committed && changes;
     this.#flight = written
       .then((bytes) => {
         this.#flight = undefined;
         if (bytes > 0) meter.commit?.(clock.now() - this.#flightAt, bytes);
-        if (forListener) this.#listener.committed!(forListener, isSnapshot);
+        if (forListener) this.listener.committed!(forListener, isSnapshot);
         for (const release of gated) release();
-        this.#listener.released?.();
+        this.listener.released?.();
         if (this.#isHurried) this.hurry();
       })
       .catch((error: unknown) => this.#lose(error));
@@ -125,6 +122,6 @@ export class Committer {
   #lose(error: unknown): void {
     this.#flight = undefined;
     this.#isLost = true;
-    if (!this.#journal.isClosed) this.#listener.lost(error);
+    if (!this.journal.isClosed) this.listener.lost(error);
   }
 }

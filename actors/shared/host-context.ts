@@ -85,7 +85,7 @@ export interface Messaging {
   readonly bus: Bus;
   readonly courier: Courier;
   readonly activator: Activator;
-  readonly channelPorts: ChannelPorts<Envelope> & { send(to: ActorKey, signal: Signal): void };
+  readonly channelPorts: ChannelPorts<Envelope> & { readonly send: (to: ActorKey, signal: Signal) => void };
   /** Whether the container runs here under its latest lease, and so needs no bus to be reached. */
   isLocal(key: ActorKey): boolean;
   publish(subject: string, message: unknown): void;

@@ -11,16 +11,13 @@ const stepMs = 1000;
  * Ticks and timers use it; no guarantee depends on it.
  */
 export class MeshTime {
-  readonly #clock: Clock;
   readonly #samples: number[] = [];
   #offsetMs = 0;
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
+  constructor(private readonly clock: Clock) {}
 
   now(): number {
-    return this.#clock.now() + this.#offsetMs;
+    return this.clock.now() + this.#offsetMs;
   }
 
   /** Steps forward to a time that the world has already seen. */
@@ -35,7 +32,7 @@ export class MeshTime {
 
   /** A heartbeat can only be late, so the best of the recent ones is the one that says the latest time. */
   hear(leaderTime: number, isTicking: boolean): void {
-    if (this.#samples.push(leaderTime - this.#clock.now()) > samplesKept) this.#samples.shift();
+    if (this.#samples.push(leaderTime - this.clock.now()) > samplesKept) this.#samples.shift();
     const error = Math.max(...this.#samples) - this.#offsetMs;
     if (Math.abs(error) <= toleranceMs) return;
     if (!isTicking || error > stepMs) this.#offsetMs += error;

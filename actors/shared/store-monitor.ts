@@ -16,17 +16,16 @@ const ignore = (): void => {};
 export class StoreMonitor {
   readonly health = new StoreHealth();
   readonly #store: Store;
-  readonly #clock: Clock;
-  readonly #host: string;
-  readonly #warn: (message: string) => void;
   #activations = 0;
   #quietUntil = 0;
   #probe: Journal | undefined;
 
-  constructor(store: Store, clock: Clock, host: string, warn: (message: string) => void) {
-    this.#clock = clock;
-    this.#host = host;
-    this.#warn = warn;
+  constructor(
+    store: Store,
+    private readonly clock: Clock,
+    private readonly host: string,
+    private readonly warn: (message: string) => void,
+  ) {
     this.#store = {
       append: (name, after, bytes) => {
         const result = this.#track('write', store.append(name, after, bytes));
@@ -41,8 +40,8 @@ export class StoreMonitor {
   }
 
   journal(name: string, onRetry = (error: unknown): void => this.#failed(error)): Journal {
-    const activation = `${this.#host}/${++this.#activations}`;
-    return new Journal({ store: this.#store, clock: this.#clock, name, activation, onRetry });
+    const activation = `${this.host}/${++this.#activations}`;
+    return new Journal({ store: this.#store, clock: this.clock, name, activation, onRetry });
   }
 
   /** Call it once a heartbeat, with the latest heartbeats of the other hosts. */
@@ -76,9 +75,9 @@ export class StoreMonitor {
 
   /** An election fails every journal's calls at once, and that is one piece of news. */
   #failed(error: unknown): void {
-    if (this.#clock.now() < this.#quietUntil) return;
-    this.#quietUntil = this.#clock.now() + warningGapMs;
-    this.#warn(`The store is not answering, so commits wait and are tried again: ${messageOf(error)}`);
+    if (this.clock.now() < this.#quietUntil) return;
+    this.#quietUntil = this.clock.now() + warningGapMs;
+    this.warn(`The store is not answering, so commits wait and are tried again: ${messageOf(error)}`);
   }
 }
 

@@ -17,7 +17,7 @@ type Context = Pick<
 
 /** A subscription is renewed this often, and a container forgets one that has not been for `watchLifeMs`. */
 const renewMs = 5000;
-export const watchLifeMs = 16_000;
+export const subscriptionLifeMs = 16_000;
 const retryMs = 150;
 const maxRetryMs = 1000;
 /** A stream outlasts its last use, so that someone pacing along a boundary does not fetch it again and again. */
@@ -44,12 +44,9 @@ class Subscription {
 
 /** One container's or one client's share of the host's subscriptions. */
 export class SubscriptionSet {
-  readonly #subscriptions: StreamSubscriptions;
   #wanted: Wanted = new Map();
 
-  constructor(subscriptions: StreamSubscriptions) {
-    this.#subscriptions = subscriptions;
-  }
+  constructor(private readonly subscriptions: StreamSubscriptions) {}
 
   get keys(): Iterable<ActorKey> {
     return this.#wanted.keys();
@@ -60,9 +57,9 @@ export class SubscriptionSet {
     this.#wanted = wanted;
     for (const [key, keep] of wanted) {
       if (before.get(key) !== keep)
-        this.#subscriptions.change(key, before.has(key) ? 0 : 1, Number(keep) - Number(before.get(key) ?? false));
+        this.subscriptions.change(key, before.has(key) ? 0 : 1, Number(keep) - Number(before.get(key) ?? false));
     }
-    for (const [key, keep] of before) if (!wanted.has(key)) this.#subscriptions.change(key, -1, -Number(keep));
+    for (const [key, keep] of before) if (!wanted.has(key)) this.subscriptions.change(key, -1, -Number(keep));
   }
 
   clear(): void {
@@ -74,11 +71,9 @@ export class SubscriptionSet {
 export class StreamSubscriptions {
   /** Is given each packet, to `apply` when its time has come. */
   take = (stream: StreamReplica, packet: Packet): void => this.apply(stream, packet);
-  readonly #context: Context;
   readonly #subscriptions = new Map<ActorKey, Subscription>();
 
-  constructor(context: Context) {
-    this.#context = context;
+  constructor(private readonly context: Context) {
     context.up.listen((key) => this.#resync(key));
     context.placementChanged.listen(({ leases }) => {
       for (const key of leases) this.#followLease(key);
@@ -91,7 +86,7 @@ export class StreamSubscriptions {
 
   /** Whether the container is running: its stream is current, and its host has not gone quiet. */
   isHeard(key: ActorKey): boolean {
-    const { replicas, placement, detector } = this.#context;
+    const { replicas, placement, detector } = this.context;
     const stream = replicas.streams.get(key);
     if (!stream?.synced || this.#isSilent(stream)) return false;
     const lease = placement.leases.get(key);
@@ -104,13 +99,13 @@ export class StreamSubscriptions {
     if (!subscription) this.#subscriptions.set(key, (subscription = new Subscription()));
     subscription.holders += holders;
     subscription.keepers += keepers;
-    if (subscription.holders === 0) subscription.unusedAt = this.#context.clock.now();
-    else if (keepers > 0 || holders > 0) this.#poll(key, subscription, this.#context.clock.now());
+    if (subscription.holders === 0) subscription.unusedAt = this.context.clock.now();
+    else if (keepers > 0 || holders > 0) this.#poll(key, subscription, this.context.clock.now());
   }
 
   /** Call it several times a second. */
   poll(): void {
-    const now = this.#context.clock.now();
+    const now = this.context.clock.now();
     for (const [key, subscription] of this.#subscriptions) {
       if (subscription.holders === 0 && now - subscription.unusedAt > lingerMs) this.#drop(key, subscription);
       else this.#poll(key, subscription, now);
@@ -119,13 +114,13 @@ export class StreamSubscriptions {
 
   apply(stream: StreamReplica, packet: Packet): void {
     // The subscription may have ended while the packet waited.
-    if (this.#context.replicas.streams.get(stream.place.key) !== stream) return;
+    if (this.context.replicas.streams.get(stream.place.key) !== stream) return;
     const wasSynced = stream.synced;
     try {
       if (!stream.accepts(packet.header))
         return wasSynced && !stream.synced ? this.#resync(stream.place.key) : undefined;
-      stream.apply(packet, this.#context.loop.tick);
-      if (packet.header.type !== 'changes') this.#context.heard.tell(stream.place.key);
+      stream.apply(packet, this.context.loop.tick);
+      if (packet.header.type !== 'changes') this.context.heard.tell(stream.place.key);
     } catch (error) {
       this.#discard(stream, error);
     }
@@ -136,7 +131,7 @@ export class StreamSubscriptions {
   }
 
   #isSilent(stream: StreamReplica): boolean {
-    const { loop, game } = this.#context;
+    const { loop, game } = this.context;
     return stream.moving && loop.tick - stream.heardAtTick > coastSeconds * game.world.tickRate;
   }
 
@@ -144,7 +139,7 @@ export class StreamSubscriptions {
     const stream = subscription.stream ?? this.#open(key, subscription);
     if (!stream) return;
     this.#chooseRoute(subscription, stream);
-    const context = this.#context;
+    const context = this.context;
     const interest = subscription.keepers > 0 ? 'keep' : 'passive';
     const isWell = stream.synced && !this.#isSilent(stream);
     if (interest === subscription.told && now - subscription.askedAt < (isWell ? renewMs : subscription.retryMs))
@@ -160,7 +155,7 @@ export class StreamSubscriptions {
   }
 
   #open(key: ActorKey, subscription: Subscription): StreamReplica | undefined {
-    const { placement, replicas } = this.#context;
+    const { placement, replicas } = this.context;
     const place = placement.places.get(key);
     if (!place) return undefined;
     const stream = new StreamReplica(place, replicas);
@@ -172,9 +167,9 @@ export class StreamSubscriptions {
 
   /** A container that runs here hands its packets over itself, and the bus would bring each of them again. */
   #chooseRoute(subscription: Subscription, stream: StreamReplica): void {
-    const { bus } = this.#context;
+    const { bus } = this.context;
     const { key } = stream.place;
-    if (this.#context.isLocal(key)) subscription.leaveBus();
+    if (this.context.isLocal(key)) subscription.leaveBus();
     else subscription.unsubscribe ??= bus.subscribe(subjects.stream(key), (bytes) => this.#receive(stream, bytes));
   }
 
@@ -191,7 +186,7 @@ export class StreamSubscriptions {
   #discard(stream: StreamReplica, error: unknown): void {
     const message = `Its stream could not be read: ${messageOf(error)}`;
     stream.clear();
-    this.#context.report('error', `container/${stream.place.id}`, message, error);
+    this.context.report('error', `container/${stream.place.id}`, message, error);
   }
 
   /** Asks again now. */
@@ -200,12 +195,12 @@ export class StreamSubscriptions {
     if (!subscription) return;
     subscription.askedAt = -Infinity;
     subscription.retryMs = retryMs;
-    this.#poll(key, subscription, this.#context.clock.now());
+    this.#poll(key, subscription, this.context.clock.now());
   }
 
   #followLease(key: ActorKey): void {
     const subscription = this.#subscriptions.get(key);
-    const { placement } = this.#context;
+    const { placement } = this.context;
     const lease = placement.leases.get(key);
     if (!subscription || lease?.epoch === subscription.epoch) return;
     subscription.epoch = lease?.epoch;
@@ -220,11 +215,11 @@ export class StreamSubscriptions {
     subscription.leaveBus();
     subscription.stream?.clear();
     subscription.stream = undefined;
-    this.#context.replicas.streams.delete(key);
+    this.context.replicas.streams.delete(key);
   }
 
   #drop(key: ActorKey, subscription: Subscription): void {
-    const context = this.#context;
+    const context = this.context;
     if (subscription.stream)
       context.send(key, { type: 'watch', host: context.id, interest: 'none', needsSnapshot: false });
     this.#close(key, subscription);

@@ -15,23 +15,23 @@ export class TickLoop {
   /** The latest, which is running or has run. */
   tick = 0;
   isRunning = false;
-  readonly #clock: Clock;
   readonly #time: MeshTime;
-  readonly #tickRate: number;
   readonly #tickMs: number;
   #timer: unknown;
   #skippedTo = -Infinity;
 
-  constructor(clock: Clock, time: MeshTime, tickRate: number) {
-    this.#clock = clock;
+  constructor(
+    private readonly clock: Clock,
+    time: MeshTime,
+    private readonly tickRate: number,
+  ) {
     this.#time = time;
-    this.#tickRate = tickRate;
     this.#tickMs = 1000 / tickRate;
   }
 
   /** Mesh time at the latest tick, or before the first, now. */
   get time(): number {
-    return this.isRunning ? (this.tick * 1000) / this.#tickRate : this.#time.now();
+    return this.isRunning ? (this.tick * 1000) / this.tickRate : this.#time.now();
   }
 
   start(run: () => void): void {
@@ -47,7 +47,7 @@ export class TickLoop {
       }
       // Even a tick that is overdue goes through a timer, so that sockets and the store are served between two.
       const waitMs = Math.ceil((this.tick + 1) * this.#tickMs - this.#time.now() - slackMs);
-      if (this.isRunning) this.#timer = this.#clock.setTimeout(fire, Math.max(1, waitMs));
+      if (this.isRunning) this.#timer = this.clock.setTimeout(fire, Math.max(1, waitMs));
     };
     fire();
   }
@@ -56,13 +56,13 @@ export class TickLoop {
   async reach(time: number): Promise<void> {
     while (this.isRunning && this.time < time) {
       this.#time.reach(time);
-      await sleep(this.#clock, this.#tickMs);
+      await sleep(this.clock, this.#tickMs);
     }
   }
 
   stop(): void {
     this.isRunning = false;
-    this.#clock.clearTimeout(this.#timer);
+    this.clock.clearTimeout(this.#timer);
   }
 
   #dueTick(): number {

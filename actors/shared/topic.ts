@@ -1,11 +1,8 @@
 /** News within one host, told at once to whoever listens. A listener that throws keeps it from no other. */
 export class Topic<T> {
   readonly #listeners = new Set<(news: T) => void>();
-  readonly #failed: (error: unknown) => void;
 
-  constructor(failed: (error: unknown) => void) {
-    this.#failed = failed;
-  }
+  constructor(private readonly failed: (error: unknown) => void) {}
 
   listen(listener: (news: T) => void): () => void {
     this.#listeners.add(listener);
@@ -17,7 +14,7 @@ export class Topic<T> {
       try {
         listener(news);
       } catch (error) {
-        this.#failed(error);
+        this.failed(error);
       }
     }
   }

@@ -15,12 +15,9 @@ type Source = (send: (event: unknown) => void) => Promise<() => void>;
 
 /** The admin port's WebSockets: `/events/<type>` and `/inspect`. They only send. */
 export class AdminSockets {
-  readonly #line: Line;
   readonly #server = new WebSocketServer({ noServer: true, maxPayload: 1024 });
 
-  constructor(line: Line) {
-    this.#line = line;
-  }
+  constructor(private readonly line: Line) {}
 
   upgrade(request: IncomingMessage, stream: Duplex, head: Buffer, url: URL): Refusal | undefined {
     const source = this.#sourceOf(url);
@@ -36,7 +33,7 @@ export class AdminSockets {
   }
 
   #sourceOf({ pathname, searchParams }: URL): Source | undefined {
-    const line = this.#line;
+    const line = this.line;
     if (pathname === '/inspect')
       return (send) => inspectMesh(line, systemClock, searchParams.get('address') ?? '', send);
     const type = eventTypes.find((known: EventType) => pathname === `/events/${known}`);

@@ -11,27 +11,25 @@ export const maxDevHosts = 16;
 
 /** The hosts of `seamline dev`, which also take messages that add one or kill one. */
 export class DevHosts implements Line {
-  readonly #hosts: LocalHosts;
-  readonly #count: number;
   #game: GameModel | undefined;
   /** Restarts and additions take turns, and asks wait for a restart rather than fail. */
   #settled: Promise<unknown> = Promise.resolve();
   #named = 0;
 
-  constructor(hosts: LocalHosts, count: number) {
-    this.#hosts = hosts;
-    this.#count = count;
-  }
+  constructor(
+    private readonly hosts: LocalHosts,
+    private readonly count: number,
+  ) {}
 
   /** Replaces the hosts that there are with hosts of this game. */
   run(game: GameModel): Promise<void> {
     return this.#inTurn(async () => {
-      const running = this.#hosts.all.filter(({ state }) => state === 'Serving').map(({ node }) => node.name);
-      const names = running.length > 0 ? running : Array.from({ length: this.#count }, () => this.#nextName());
+      const running = this.hosts.all.filter(({ state }) => state === 'Serving').map(({ node }) => node.name);
+      const names = running.length > 0 ? running : Array.from({ length: this.count }, () => this.#nextName());
       this.#checkFit(game);
       this.#game = game;
-      await this.#hosts.drain();
-      await Promise.all(names.map((name) => this.#hosts.add(game, name)));
+      await this.hosts.drain();
+      await Promise.all(names.map((name) => this.hosts.add(game, name)));
     });
   }
 
@@ -40,19 +38,19 @@ export class DevHosts implements Line {
     if (address.type === 'mesh' && name === 'sys.addHost') return this.#inTurn(() => this.#add());
     await this.#settled;
     if (address.type === 'host' && name === 'sys.kill') return this.#kill(address.name);
-    const value = await this.#hosts.ask(to, name, payload, options).catch((error: unknown) => {
+    const value = await this.hosts.ask(to, name, payload, options).catch((error: unknown) => {
       throw withMoreChoices(error, { mesh: ['sys.addHost'], host: ['sys.kill'] }[address.type as string] ?? []);
     });
     return address.type === 'mesh' && name === 'sys.about' ? { ...(value as About), dev: true } : value;
   };
 
   listen(type: string, hear: (event: unknown) => void): Promise<() => void> {
-    return this.#hosts.listen(type, hear);
+    return this.hosts.listen(type, hear);
   }
 
   /** Code that cannot load the entities in play would have their containers quarantined, so it is refused instead. */
   #checkFit(game: GameModel): void {
-    const works = this.#hosts.all.flatMap(({ node }) =>
+    const works = this.hosts.all.flatMap(({ node }) =>
       node.work.reconciler.actors.map((actor) => actor.getSnapshot().context.work),
     );
     try {
@@ -65,15 +63,15 @@ export class DevHosts implements Line {
 
   async #add(): Promise<{ name: string }> {
     if (!this.#game) throw new SeamlineError('Stopped', 'The game has not started yet.');
-    if (this.#hosts.all.length >= maxDevHosts)
+    if (this.hosts.all.length >= maxDevHosts)
       throw new SeamlineError('LimitReached', `seamline dev runs at most ${maxDevHosts} hosts.`);
     const name = this.#nextName();
-    await this.#hosts.add(this.#game, name);
+    await this.hosts.add(this.#game, name);
     return { name };
   }
 
   #kill(name: string): void {
-    const { all } = this.#hosts;
+    const { all } = this.hosts;
     const host = all.find(({ node }) => node.name === name);
     if (host) return host.kill();
     throw new SeamlineError(

@@ -24,8 +24,6 @@ const restartDelayMs = 1000;
 export class LocalHosts implements Line {
   /** Slows the sockets that are accepted from now on. */
   lag: Lag | undefined;
-  readonly #backend: Backend;
-  readonly #settings: LocalHostSettings;
   readonly #hosts = new Set<LocalHost>();
   /** Those that a rollback has ended, and that are to start again. */
   readonly #dropped = new WeakSet<LocalHost>();
@@ -36,9 +34,10 @@ export class LocalHosts implements Line {
   #isClosed = false;
   #turn = 0;
 
-  constructor(backend: Backend, settings: LocalHostSettings) {
-    this.#backend = backend;
-    this.#settings = settings;
+  constructor(
+    private readonly backend: Backend,
+    private readonly settings: LocalHostSettings,
+  ) {
     backend.onRollback(() => this.#dropAll());
   }
 
@@ -69,7 +68,7 @@ export class LocalHosts implements Line {
 
   async listen(type: string, hear: (event: unknown) => void): Promise<() => void> {
     if (this.#isClosed) throw new SeamlineError('Stopped', 'The host has stopped.');
-    const bus = await (this.#eventBus ??= this.#backend.connect().catch((error: unknown) => {
+    const bus = await (this.#eventBus ??= this.backend.connect().catch((error: unknown) => {
       this.#eventBus = undefined;
       throw error;
     }));
@@ -79,7 +78,7 @@ export class LocalHosts implements Line {
       } catch (cause) {
         // Neither stray bytes on the subject nor a listener's bug may end the host's process.
         const message = `A ${type} event could not be handled: ${messageOf(cause)}`;
-        this.#settings.report({ level: 'error', address: 'mesh', message, cause });
+        this.settings.report({ level: 'error', address: 'mesh', message, cause });
       }
     });
   }
@@ -98,7 +97,7 @@ export class LocalHosts implements Line {
 
   async #start(game: GameModel, name: string): Promise<LocalHost> {
     for (;;) {
-      const host = new LocalHost(this.#backend, await connectHost(this.#backend), this.#settings, game, name);
+      const host = new LocalHost(this.backend, await connectHost(this.backend), this.settings, game, name);
       this.#hosts.add(host);
       void host.ended.then(() => this.#hosts.delete(host));
       if (this.#isClosed) void host.node.drain();
@@ -132,7 +131,7 @@ export class LocalHosts implements Line {
       } catch (cause) {
         if (this.#isClosed) break;
         const message = `The host could not start again, and keeps trying: ${messageOf(cause)}`;
-        this.#settings.report({ level: 'error', address: address('host', name), message, cause });
+        this.settings.report({ level: 'error', address: address('host', name), message, cause });
         await delay(restartDelayMs);
       }
     }

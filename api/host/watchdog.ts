@@ -39,9 +39,6 @@ const idOf = (subject: unknown): string => String((subject as { id?: unknown } |
 /** Names slow handlers, and cuts off those that run or allocate without end. */
 export class Watchdog implements Supervisor {
   readonly stop: () => void;
-  readonly #interrupter: Interrupter;
-  readonly #report: (problem: Problem) => void;
-  readonly #now: () => number;
   readonly #stallListeners = new Set<() => void>();
   #site: Site | undefined;
   #subject: unknown;
@@ -50,10 +47,11 @@ export class Watchdog implements Supervisor {
   #isInBatch = false;
   #stalledAt = -Infinity;
 
-  constructor(interrupter: Interrupter, now: () => number, report: (problem: Problem) => void) {
-    this.#interrupter = interrupter;
-    this.#now = now;
-    this.#report = report;
+  constructor(
+    private readonly interrupter: Interrupter,
+    private readonly now: () => number,
+    private readonly report: (problem: Problem) => void,
+  ) {
     this.stop = interrupter.watch((busyMs) => this.#check(busyMs));
   }
 
@@ -79,7 +77,7 @@ export class Watchdog implements Supervisor {
         this.#isInBatch = false;
       }
     };
-    while (!next.done && !this.#interrupter.run(rest)) {
+    while (!next.done && !this.interrupter.run(rest)) {
       this.#isInBatch = false;
       this.#tell('error', this.#site!, this.#subject, `${this.#convict()}. What it interrupted starts again`);
       cutOff(next.value);
@@ -120,14 +118,14 @@ export class Watchdog implements Supervisor {
       throw new SeamlineError('LimitReached', `it had to be cut off, so it is not run again for ${barMs / 1000} s.`);
     }
     let result: unknown;
-    if (this.#interrupter.run(() => void (result = call()))) return result;
+    if (this.interrupter.run(() => void (result = call()))) return result;
     const fault = this.#convict();
-    site.barred!.set(idOf(subject), this.#now() + barMs);
+    site.barred!.set(idOf(subject), this.now() + barMs);
     throw new SeamlineError('LimitReached', `it ${fault}.`);
   }
 
   #isBarred(site: Site, id: string): boolean {
-    const now = this.#now();
+    const now = this.now();
     const barred = site.barred!;
     for (const [other, until] of barred) if (until <= now) barred.delete(other);
     if (site.suspectUntil <= now) site.barred = undefined;
@@ -139,7 +137,7 @@ export class Watchdog implements Supervisor {
     const site = this.#site!;
     const { fault } = this.#observed!;
     site.barred ??= new Map();
-    site.suspectUntil = this.#now() + suspectMs;
+    site.suspectUntil = this.now() + suspectMs;
     this.#site = this.#observed = undefined;
     return `${fault}, and was cut off. Look for a loop that never ends`;
   }
@@ -148,7 +146,7 @@ export class Watchdog implements Supervisor {
   #check(busyMs: number): boolean {
     const site = this.#site;
     if (!site) return false;
-    const now = this.#now();
+    const now = this.now();
     if (busyMs >= stallMs && busyMs < handlerLimitMs && now - this.#stalledAt >= stallMs) {
       this.#stalledAt = now;
       for (const listener of this.#stallListeners) listener();
@@ -170,6 +168,6 @@ export class Watchdog implements Supervisor {
   #tell(level: Problem['level'], { label }: Site, subject: unknown, what: string): void {
     const { id, kind, size } = (subject ?? {}) as { id?: string; kind?: string; size?: unknown };
     const at = id === undefined || !(kind ?? size) ? 'mesh' : address(kind ? 'entity' : 'container', id);
-    this.#report({ level, address: at, message: `${label} ${what}.` });
+    this.report({ level, address: at, message: `${label} ${what}.` });
   }
 }

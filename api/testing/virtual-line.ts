@@ -10,10 +10,6 @@ export class VirtualLine implements Line {
   tap: ((bytes: Uint8Array) => void) | undefined;
   /** What the line carries each way. */
   bytesPerSecond = Infinity;
-  readonly #clock: Clock;
-  readonly #client: LineListener;
-  readonly #process: KillableProcess;
-  readonly #latencyMs: number;
   readonly #forget: () => void;
   #gateway: SocketListener | undefined;
   /** What the client has not read, while it is not reading. */
@@ -23,11 +19,12 @@ export class VirtualLine implements Line {
   #isCut = false;
   #isClosed = false;
 
-  constructor(clock: Clock, client: LineListener, process: KillableProcess, latencyMs: number) {
-    this.#clock = clock;
-    this.#client = client;
-    this.#process = process;
-    this.#latencyMs = latencyMs;
+  constructor(
+    private readonly clock: Clock,
+    private readonly client: LineListener,
+    private readonly process: KillableProcess,
+    private readonly latencyMs: number,
+  ) {
     this.#forget = process.onKill(() => this.close());
     this.socket = {
       bufferedBytes: 0,
@@ -50,7 +47,7 @@ export class VirtualLine implements Line {
   }
 
   close(): void {
-    this.#down(() => this.#client.closed());
+    this.#down(() => this.client.closed());
     this.#up((gateway) => gateway.closed());
     this.#isClosed = true;
     this.#forget();
@@ -70,7 +67,7 @@ export class VirtualLine implements Line {
   /** The client finds the line dead, and the gateway hears nothing: the socket is half open until `close`. */
   cut(): void {
     this.#isCut = true;
-    this.#later(() => this.#client.closed());
+    this.#later(() => this.client.closed());
   }
 
   /** Lets the gateway find out, late, that a cut line is closed. */
@@ -87,17 +84,17 @@ export class VirtualLine implements Line {
 
   #up(tell: (gateway: SocketListener) => void, bytes = 0): void {
     if (!this.#isCut && !this.#isClosed)
-      this.#later(() => this.#process.enter(() => this.#gateway && tell(this.#gateway)), this.#queueMs('up', bytes));
+      this.#later(() => this.process.enter(() => this.#gateway && tell(this.#gateway)), this.#queueMs('up', bytes));
   }
 
   #queueMs(way: 'up' | 'down', bytes: number): number {
-    const now = this.#clock.now();
+    const now = this.clock.now();
     this.#freeAt[way] = Math.max(now, this.#freeAt[way]) + (1000 * bytes) / this.bytesPerSecond;
     return this.#freeAt[way] - now;
   }
 
   #later(run: () => void, queueMs = 0): void {
-    if (this.#latencyMs + queueMs > 0) this.#clock.setTimeout(run, this.#latencyMs + queueMs);
-    else this.#clock.soon(run);
+    if (this.latencyMs + queueMs > 0) this.clock.setTimeout(run, this.latencyMs + queueMs);
+    else this.clock.soon(run);
   }
 }

@@ -52,14 +52,13 @@ export class VirtualMesh {
   readonly random: Random;
   /** Those that have not been killed or stopped, by name. */
   readonly hosts = new Map<string, VirtualHost>();
-  readonly #game: GameModel;
-  readonly #options: VirtualMeshOptions;
   readonly #broker: MemoryBroker;
   readonly #tickMs: number;
 
-  constructor(game: GameModel, options: VirtualMeshOptions) {
-    this.#game = game;
-    this.#options = options;
+  constructor(
+    private readonly game: GameModel,
+    private readonly options: VirtualMeshOptions,
+  ) {
     this.#tickMs = 1000 / game.world.tickRate;
     this.clock = new VirtualClock(options.startMs ?? startMs);
     this.store = options.store ?? new MemoryStore();
@@ -78,9 +77,9 @@ export class VirtualMesh {
     return choose(this.hosts, name, 'a host that is running');
   }
 
-  addHost(name: string, roles: readonly Role[] = ['worker', 'gateway'], game = this.#game): VirtualHost {
+  addHost(name: string, roles: readonly Role[] = ['worker', 'gateway'], game = this.game): VirtualHost {
     if (this.hosts.has(name)) throw new SeamlineError('BadOption', `A host named ${quote(name)} is running already.`);
-    const { wrap, report, meter = {}, maxClients = 10_000 } = this.#options;
+    const { wrap, report, meter = {}, maxClients = 10_000 } = this.options;
     const plain: Adapters = { clock: this.clock, bus: this.#broker.connect(), store: this.store };
     const { clock, bus, store } = wrap?.(plain, name) ?? plain;
     const process = new KillableProcess(this.clock);
@@ -96,7 +95,7 @@ export class VirtualMesh {
       maxClients,
       report: (problem) => process.state !== 'dead' && report(problem, name),
       meter,
-      supervisor: this.#options.supervisor?.(name) ?? unsupervised,
+      supervisor: this.options.supervisor?.(name) ?? unsupervised,
     });
     const host = { node, process };
     this.hosts.set(name, host);

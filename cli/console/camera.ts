@@ -10,14 +10,15 @@ export class Camera {
   scale = 1;
   /** Until its user moves it, it keeps every container in view. */
   isFitting = true;
-  readonly #canvas: HTMLCanvasElement;
   #x = 0;
   #z = 0;
   #width = 0;
   #height = 0;
 
-  constructor(canvas: HTMLCanvasElement, clicked: (x: number, y: number) => void) {
-    this.#canvas = canvas;
+  constructor(
+    private readonly canvas: HTMLCanvasElement,
+    clicked: (x: number, y: number) => void,
+  ) {
     let dragged = 0;
     canvas.onpointerdown = ({ pointerId }) => {
       dragged = 0;
@@ -42,8 +43,8 @@ export class Camera {
 
   /** Call it before each frame. */
   frame(boxes: readonly ContainerInfo[]): void {
-    this.#width = this.#canvas.clientWidth;
-    this.#height = this.#canvas.clientHeight;
+    this.#width = this.canvas.clientWidth;
+    this.#height = this.canvas.clientHeight;
     if (!this.isFitting || boxes.length === 0) return;
     const [[left, right], [top, bottom]] = [0, 2].map((axis) => [
       boxes.reduce((least, { center, size }) => Math.min(least, center[axis] - size[axis] / 2), Infinity),

@@ -22,7 +22,6 @@ const portalColour = ({ links }: MapPortal): string =>
 
 /** The live map of one scope. */
 export class MapView {
-  readonly #model: Model;
   readonly #canvas = byId<HTMLCanvasElement>('map');
   readonly #pen = this.#canvas.getContext('2d')!;
   readonly #camera = new Camera(this.#canvas, (x, y) => this.#pick(x, y));
@@ -30,8 +29,7 @@ export class MapView {
   readonly #ripples = new Map<string, { readonly at: number; readonly colour: string }>();
   #scopeKey = '';
 
-  constructor(model: Model) {
-    this.#model = model;
+  constructor(private readonly model: Model) {
     const scopes = byId<HTMLSelectElement>('scope');
     scopes.onchange = () => model.lookAt(scopes.value);
     byId('fit').onclick = () => (this.#camera.isFitting = true);
@@ -44,13 +42,13 @@ export class MapView {
 
   /** Rings an entity that has just been handed to a container, in the colour of that container's host. */
   ripple(id: string, container: string): void {
-    const host = this.#model.status.containers.find((status) => status.id === container)?.host ?? null;
+    const host = this.model.status.containers.find((status) => status.id === container)?.host ?? null;
     if (this.#ripples.size < maxRipples)
-      this.#ripples.set(id, { at: performance.now(), colour: this.#model.colourOf(host, 75) });
+      this.#ripples.set(id, { at: performance.now(), colour: this.model.colourOf(host, 75) });
   }
 
   render(): void {
-    const { status, scopeKey, map } = this.#model;
+    const { status, scopeKey, map } = this.model;
     const keys = [...new Set(['', scopeKey, ...status.containers.map((container) => container.scopeKey)])].sort();
     show(byId('scope'), [keys, scopeKey], () =>
       keys.map((value) => element('option', { value, selected: value === scopeKey }, value || 'Public world')),
@@ -61,19 +59,19 @@ export class MapView {
 
   /** The largest first, so that one inside another is drawn on top. */
   get #boxes(): ContainerStatus[] {
-    const { status, scopeKey } = this.#model;
+    const { status, scopeKey } = this.model;
     return status.containers
       .filter((container) => container.scopeKey === scopeKey && container.size[0] > 0)
       .sort((a, b) => b.size[0] * b.size[2] - a.size[0] * a.size[2]);
   }
 
   #pointOf([, x, z, velocityX, velocityZ]: MapEntity): [number, number] {
-    const seconds = Math.min(maxGlideMs, performance.now() - this.#model.mappedAt) / 1000;
+    const seconds = Math.min(maxGlideMs, performance.now() - this.model.mappedAt) / 1000;
     return this.#camera.point(x + velocityX * seconds, z + velocityZ * seconds);
   }
 
   #pick(x: number, y: number): void {
-    const { map } = this.#model;
+    const { map } = this.model;
     const away = ([atX, atY]: [number, number]): number => Math.hypot(atX - x, atY - y);
     const [nearest] = [
       ...map.portals.map(({ address: at, position }) => ({
@@ -82,17 +80,17 @@ export class MapView {
       })),
       ...map.entities.map((entity) => ({ at: address('entity', entity[0]), pixels: away(this.#pointOf(entity)) })),
     ].sort((a, b) => a.pixels - b.pixels);
-    if (nearest?.pixels <= reachPixels) return this.#model.select(nearest.at);
+    if (nearest?.pixels <= reachPixels) return this.model.select(nearest.at);
     const box = this.#boxes.findLast((container) => {
       const [left, top, width, height] = this.#camera.rectangle(container);
       return x >= left && x <= left + width && y >= top && y <= top + height;
     });
-    this.#model.select(box ? address('container', box.id) : 'mesh');
+    this.model.select(box ? address('container', box.id) : 'mesh');
   }
 
   #draw(): void {
     const canvas = this.#canvas;
-    const { map, scopeKey, selection } = this.#model;
+    const { map, scopeKey, selection } = this.model;
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
       Math.round(side * devicePixelRatio),
     );
@@ -115,7 +113,7 @@ export class MapView {
 
   #drawContainer(container: ContainerStatus, entities: number | undefined, isChosen: boolean): void {
     const pen = this.#pen;
-    const model = this.#model;
+    const model = this.model;
     const { id, part, host, state, cost } = container;
     const [left, top, width, height] = this.#camera.rectangle(container);
     const gap = Math.min(2, width / 8, height / 8);
@@ -146,7 +144,7 @@ export class MapView {
   #drawEntity(entity: MapEntity, isChosen: boolean): void {
     const pen = this.#pen;
     const at = this.#pointOf(entity);
-    const isPawn = entity[0].startsWith(`${this.#model.about?.pawn}:`);
+    const isPawn = entity[0].startsWith(`${this.model.about?.pawn}:`);
     const ripple = this.#ripples.get(entity[0]);
     pen.beginPath();
     pen.arc(...at, isPawn ? 4 : 1.9, 0, 2 * Math.PI);
@@ -176,8 +174,7 @@ export class MapView {
     pen.stroke();
     pen.font = `600 11px ${font}`;
     pen.textAlign = 'center';
-    if (this.#model.map.portals.length <= 40)
-      pen.fillText(nameOf(nameOf(portal.address)), x, y + Math.abs(alongZ) + 17);
+    if (this.model.map.portals.length <= 40) pen.fillText(nameOf(nameOf(portal.address)), x, y + Math.abs(alongZ) + 17);
     if (isChosen) this.#ring([x, y], Math.hypot(alongX, alongZ) + 17, '#fff8');
   }
 

@@ -29,13 +29,11 @@ function parsePayload(text: string): unknown {
 
 /** Sends any message to any address, and shows the answer. */
 export class SendForm {
-  readonly #model: Model;
   readonly #form = byId<HTMLFormElement>('send');
   readonly #fields = this.#form.elements as unknown as Record<'to' | 'message' | 'payload', HTMLInputElement>;
   #sent = 0;
 
-  constructor(model: Model) {
-    this.#model = model;
+  constructor(private readonly model: Model) {
     this.#fields.message.onfocus = () => this.#suggest();
     this.#form.onsubmit = (event) => {
       event.preventDefault();
@@ -63,7 +61,7 @@ export class SendForm {
     const to = this.#fields.to.value;
     const kind = typeOf(to) === 'entity' ? nameOf(to).split(':')[0] : '';
     const names = [
-      ...own(this.#model.about?.kinds ?? {}, kind),
+      ...own(this.model.about?.kinds ?? {}, kind),
       ...['describe', ...own(builtIn, typeOf(to))].map((name) => `sys.${name}`),
     ];
     byId('messages').replaceChildren(...names.map((value) => element('option', { value })));

@@ -1,3 +1,4 @@
+import type { Fields } from '../../runtime/base/value.ts';
 import { airborne } from '../../runtime/entity/footing.ts';
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
 import { turnOf } from '../../runtime/math/frame.ts';
@@ -13,16 +14,20 @@ import {
   type Vec3,
   zero,
 } from '../../runtime/math/vector.ts';
+import type { Track } from '../../runtime/replication/track.ts';
+import type { ContainerInfo } from '../../runtime/schema/location.ts';
 import type { WorldModel } from '../../runtime/schema/model.ts';
 import { crossDepth } from '../../runtime/schema/portal-constants.ts';
 import type { Crossing } from '../../runtime/schema/portal-link.ts';
 import type { Opening } from '../../runtime/topology/face-sweep.ts';
 import { unknownLag } from '../../transport/wire/play-protocol.ts';
 import type { Controls } from '../controls.ts';
-import type { LiveReplica } from '../replica.ts';
 import { doorsOf, reversed } from './doors.ts';
 import { Refusals } from './refusals.ts';
 import { carried, type Moment, type Stepper } from './stepper.ts';
+
+/** The pawn, as the server last told of it. */
+type ServerPawn = Readonly<{ container: ContainerInfo; track: Track; state: Fields; carrier: string | null }>;
 
 /** More than the rounding of a track. Within it the prediction is taken to be right, and is kept as it is. */
 const agreeMetres = 0.015;
@@ -54,7 +59,7 @@ export class Predictor {
   /** From `#first` on. Empty while it is not predicting. */
   #steps: Step[] = [];
   #first = 0;
-  #pawn: LiveReplica | undefined;
+  #pawn: ServerPawn | undefined;
   #error = zero;
   #errorAt = 0;
   /** A crossing that has been shown, and that the server has not made yet. */
@@ -134,7 +139,7 @@ export class Predictor {
   }
 
   /** Call it after each frame. `confirmed` is a crossing of the pawn that came in it. */
-  reconcile(pawn: LiveReplica, frameTick: number, lag: number, confirmed: Crossing | undefined): void {
+  reconcile(pawn: ServerPawn, frameTick: number, lag: number, confirmed: Crossing | undefined): void {
     if (confirmed && this.isActive) this.#unconfirmed = this.#unconfirmed ? undefined : flipped(confirmed);
     if (lag === unknownLag) return;
     this.#compare(pawn, Math.max(frameTick - lag, pawn.track.tick), confirmed);
@@ -143,7 +148,7 @@ export class Predictor {
     if (isLevel) this.#unconfirmed = undefined;
   }
 
-  #compare(pawn: LiveReplica, tick: number, confirmed: Crossing | undefined): void {
+  #compare(pawn: ServerPawn, tick: number, confirmed: Crossing | undefined): void {
     const truth = {
       scopeKey: pawn.container.scopeKey,
       position: add(pawn.container.center, pawn.track.positionAt(tick)),

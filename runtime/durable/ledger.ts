@@ -22,18 +22,17 @@ export interface Changes extends PoseDeltaRecord {
 
 /** A map whose changes go into the next commit. After changing a value in place, `touch` its key. */
 export class Table<K extends RowKey, V> {
-  readonly #name: string;
   readonly #rows: Map<K, V>;
   /** Made afresh, since V8 gives a long-lived Set that is cleared its new table in the old generation. */
   #dirty: Set<K> | undefined;
-  readonly #ledger: Ledger;
-  readonly #save: (value: V, isSnapshot: boolean) => unknown;
 
-  constructor(ledger: Ledger, name: string, rows: Map<K, V>, save: (value: V, isSnapshot: boolean) => unknown) {
-    this.#ledger = ledger;
-    this.#name = name;
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly name: string,
+    rows: Map<K, V>,
+    private readonly save: (value: V, isSnapshot: boolean) => unknown,
+  ) {
     this.#rows = rows;
-    this.#save = save;
   }
 
   get rows(): ReadonlyMap<K, V> {
@@ -55,14 +54,14 @@ export class Table<K extends RowKey, V> {
 
   touch(key: K): void {
     (this.#dirty ??= new Set()).add(key);
-    this.#ledger.dirty = true;
+    this.ledger.dirty = true;
   }
 
   collect(into: Row[], everything: boolean): void {
     if (!everything && !this.#dirty) return;
     for (const key of everything ? this.#rows.keys() : this.#dirty!) {
       const value = this.#rows.get(key);
-      into.push(value === undefined ? [this.#name, key] : [this.#name, key, this.#save(value, everything)]);
+      into.push(value === undefined ? [this.name, key] : [this.name, key, this.save(value, everything)]);
     }
     this.#dirty = undefined;
   }
@@ -97,13 +96,10 @@ export class Ledger {
   /** How many times changes have been taken. */
   commits = 0;
   poseDelta: PoseDeltaSource | undefined;
-  readonly #image: Image;
   readonly #tables: Pick<Table<RowKey, unknown>, 'collect'>[] = [];
   #gated: (() => void)[] = [];
 
-  constructor(image: Image) {
-    this.#image = image;
-  }
+  constructor(private readonly image: Image) {}
 
   get hasWork(): boolean {
     return this.dirty || this.#gated.length > 0 || this.poseDelta?.hasMoved === true;
@@ -114,8 +110,8 @@ export class Ledger {
     name: string,
     live?: { load(saved: Saved, key: K): V; save(value: V, isSnapshot: boolean): Saved },
   ): Table<K, V> {
-    const stored = (this.#image.get(name) ?? new Map()) as Map<K, Saved>;
-    this.#image.delete(name);
+    const stored = (this.image.get(name) ?? new Map()) as Map<K, Saved>;
+    this.image.delete(name);
     const rows = new Map<K, V>();
     for (const [key, saved] of stored) rows.set(key, live ? live.load(saved, key) : (saved as unknown as V));
     const table = new Table(this, name, rows, (value, isSnapshot) => (live ? live.save(value, isSnapshot) : value));

@@ -21,12 +21,9 @@ export class PoseDelta {
   /** By slot: the ticks that it has moved by its velocity alone since the journal had its pose, or `rewritten`. */
   steps = new Uint8Array(0);
   hasMoved = false;
-  readonly #stepSeconds: number;
   #packedCount = 0;
 
-  constructor(stepSeconds: number) {
-    this.#stepSeconds = stepSeconds;
-  }
+  constructor(private readonly stepSeconds: number) {}
 
   /** Puts the slot's whole pose, if it has moved, in the `take` that must follow at once. */
   include(slot: number, poses: Float64Array): void {
@@ -56,7 +53,7 @@ export class PoseDelta {
     this.#packedCount = 0;
     return {
       poses: bytes > 0 ? new Uint8Array(packed.buffer, 0, bytes) : undefined,
-      glides: coastCount > 0 ? [this.#stepSeconds, coastTicks.subarray(0, coastCount)] : undefined,
+      glides: coastCount > 0 ? [this.stepSeconds, coastTicks.subarray(0, coastCount)] : undefined,
     };
   }
 }

@@ -40,8 +40,6 @@ export class EntityTable implements PoseDeltaSource {
   /** Always-relevant entities. */
   alwaysRelevantCount = 0;
   physics: { readSpin(entity: Entity): void; beforePoses(): void } | undefined;
-  readonly #game: GameModel;
-  readonly #ledger: Ledger;
   readonly #rows: Table<number, Entity>;
   readonly #free: number[] = [];
   /** Entities whose timers or waiting messages have changed since the last commit. */
@@ -50,9 +48,10 @@ export class EntityTable implements PoseDeltaSource {
   #shuffles = 0;
   #thinkers: readonly Entity[] | undefined;
 
-  constructor(game: GameModel, ledger: Ledger) {
-    this.#game = game;
-    this.#ledger = ledger;
+  constructor(
+    private readonly game: GameModel,
+    private readonly ledger: Ledger,
+  ) {
     this.poseDelta = new PoseDelta(1 / game.world.tickRate);
     ledger.poseDelta = this;
     this.#rows = ledger.table<number, Entity, EntityRecord>('entities', {
@@ -89,7 +88,7 @@ export class EntityTable implements PoseDeltaSource {
     // What moves a body, a rider or a pawn is not all in its pose.
     if (entity.kind.body || entity.seat || entity.player || entity.isRowOutdated) return this.save(entity);
     this.#retime(entity);
-    this.#ledger.dirty = true;
+    this.ledger.dirty = true;
   }
 
   /** Takes it out of the simulation and the journal. Its slot stays taken until `free`. */
@@ -213,7 +212,7 @@ export class EntityTable implements PoseDeltaSource {
     this.straysAt = grown(this.straysAt, this.slots.length);
     this.habits = grown(this.habits, this.slots.length);
     for (let index = 0; index < poseLength; index++) this.poses[slot * poseLength + index] = record.pose[index] + 0;
-    const entity = new Entity(this.#game, this, slot, record);
+    const entity = new Entity(this.game, this, slot, record);
     this.slots[slot] = entity;
     this.byId.set(entity.id, entity);
     if (entity.kind.alwaysRelevant) this.alwaysRelevantCount++;

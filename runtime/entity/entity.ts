@@ -31,7 +31,6 @@ export class Entity {
   readonly kind: KindModel;
   readonly behaviour: BehaviourModel;
   readonly epoch: number;
-  readonly slot: number;
   state: Fields;
   ownerState: Fields;
   serverState: Fields;
@@ -80,15 +79,16 @@ export class Entity {
   /** Kept until the stream has shown the entity here. */
   arrival: Arrival | undefined = undefined;
 
-  readonly #table: EntityTable;
-
-  constructor(game: GameModel, table: EntityTable, slot: number, record: EntityRecord) {
-    this.#table = table;
+  constructor(
+    game: GameModel,
+    private readonly table: EntityTable,
+    readonly slot: number,
+    record: EntityRecord,
+  ) {
     this.id = record.id;
     this.kind = game.world.kinds.get(kindOf(record.id))!;
     this.behaviour = game.behaviours[this.kind.index];
     this.epoch = record.epoch;
-    this.slot = slot;
     this.state = record.state ?? noFields;
     this.ownerState = record.ownerState ?? noFields;
     this.serverState = record.serverState ?? noFields;
@@ -116,7 +116,7 @@ export class Entity {
 
   /** Local to its container. */
   get position(): Vec3 {
-    return positionIn(this.#table.poses, this.slot * poseLength);
+    return positionIn(this.table.poses, this.slot * poseLength);
   }
 
   set position(value: Vec3) {
@@ -124,7 +124,7 @@ export class Entity {
   }
 
   get velocity(): Vec3 {
-    return velocityIn(this.#table.poses, this.slot * poseLength);
+    return velocityIn(this.table.poses, this.slot * poseLength);
   }
 
   set velocity(value: Vec3) {
@@ -132,7 +132,7 @@ export class Entity {
   }
 
   get rotation(): Quat {
-    return rotationIn(this.#table.poses, this.slot * poseLength);
+    return rotationIn(this.table.poses, this.slot * poseLength);
   }
 
   set rotation(value: Quat) {
@@ -140,14 +140,14 @@ export class Entity {
   }
 
   get pose(): Pose {
-    const { poses } = this.#table;
+    const { poses } = this.table;
     const pose: number[] = [];
     for (let index = 0; index < poseLength; index++) pose.push(poses[this.slot * poseLength + index]);
     return pose;
   }
 
   get isMoving(): boolean {
-    const { poses } = this.#table;
+    const { poses } = this.table;
     const at = this.slot * poseLength;
     return poses[at + 3] !== 0 || poses[at + 4] !== 0 || poses[at + 5] !== 0;
   }
@@ -173,7 +173,7 @@ export class Entity {
   }
 
   #write(offset: number, values: readonly number[]): void {
-    const { poses } = this.#table;
+    const { poses } = this.table;
     const at = this.slot * poseLength + offset;
     let isSame = true;
     for (let index = 0; index < values.length; index++) {
@@ -183,7 +183,7 @@ export class Entity {
     }
     if (isSame) return;
     this.isPushed = true;
-    this.#table.markMoved(this.slot);
+    this.table.markMoved(this.slot);
   }
 }
 

@@ -36,7 +36,7 @@ export const shiftPending = (pending: readonly Pending[] | undefined, byMs: numb
   pending?.map((item) => ({ ...item, due: item.due + byMs }));
 
 /** A repeating timer's next firing, in step with its first. After a long gap, one firing stands for all that it missed. */
-export function nextTurn(item: Pending, now: number): Pending {
+export function nextFiring(item: Pending, now: number): Pending {
   const [periodMs, restMs] = item.every!;
   const lateMs = now - item.due;
   const stepMs = periodMs * (lateMs - periodMs > maxLateMs ? Math.floor(lateMs / periodMs) + 1 : 1) + restMs;

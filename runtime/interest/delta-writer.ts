@@ -27,20 +27,18 @@ const maxPostponedBytes = 1024 * 1024;
 export class DeltaWriter {
   /** How many entities the client has been told of, and not told to forget. */
   count = 0;
-  readonly #sink: FrameSink;
-  readonly #stateOps: StateOps;
   readonly #containers = new Map<Place, number>();
   #ownerState: Fields = noFields;
   #postponedBytes = 0;
 
-  constructor(sink: FrameSink, stateOps: StateOps) {
-    this.#stateOps = stateOps;
-    this.#sink = sink;
-  }
+  constructor(
+    private readonly sink: FrameSink,
+    private readonly stateOps: StateOps,
+  ) {}
 
   /** Tells of an entity that is new to the client, or has changed container or jumped. */
   introduce(baseline: Baseline, replica: Replica): void {
-    const sink = this.#sink;
+    const sink = this.sink;
     const { slot, replica: before } = baseline;
     const { place, epoch, id, state } = replica;
     let container = this.#containers.get(place);
@@ -65,15 +63,15 @@ export class DeltaWriter {
   }
 
   steer(baseline: Baseline, track: Track): void {
-    this.#sink.track(baseline.slot, baseline.track ?? noTrack, track);
+    this.sink.track(baseline.slot, baseline.track ?? noTrack, track);
     baseline.track = track;
   }
 
   /** Writes the changes to the entity's state, and its events. */
   update(baseline: Baseline, replica: Replica, isOwn: boolean): void {
-    const sink = this.#sink;
+    const sink = this.sink;
     const { slot } = baseline;
-    const state = this.#stateOps.of(slot, baseline.state, replica.state);
+    const state = this.stateOps.of(slot, baseline.state, replica.state);
     if (state.length > 0) sink.encodedOp(state);
     baseline.state = replica.state;
     if (isOwn) {
@@ -107,11 +105,11 @@ export class DeltaWriter {
     baseline.postponed = undefined;
     this.#postponedBytes -= bytes;
     if (baseline.replica)
-      for (const [name, payload] of events) this.#sink.note([FrameOpType.event, baseline.slot, name, payload]);
+      for (const [name, payload] of events) this.sink.note([FrameOpType.event, baseline.slot, name, payload]);
   }
 
   leave(slot: number): void {
-    this.#sink.note([FrameOpType.leave, slot]);
+    this.sink.note([FrameOpType.leave, slot]);
     this.count--;
   }
 }

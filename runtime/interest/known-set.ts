@@ -9,8 +9,6 @@ import type { Member, ObserverIndex, Row } from './observer-index.ts';
 
 /** What a client was last sent of an entity, for as long as that may differ from what the replica store has. */
 export class Baseline {
-  readonly slot: number;
-  readonly birth: number;
   /** Nothing until the client has been told of the entity. */
   replica: Replica | undefined = undefined;
   state: Fields = noFields;
@@ -28,10 +26,10 @@ export class Baseline {
   awaitsWindow = false;
   #kept: Track | undefined = undefined;
 
-  constructor(slot: number, birth: number) {
-    this.slot = slot;
-    this.birth = birth;
-  }
+  constructor(
+    readonly slot: number,
+    readonly birth: number,
+  ) {}
 
   /** The replica store changes its tracks in place, so a baseline that outlasts a frame needs its own. */
   keep(): void {
@@ -53,11 +51,9 @@ export class KnownSet implements Member {
   readonly baselines: Baseline[] = [];
   /** Entities too far away to get position updates (divisor 0). They are compared when they change, and in surveys. */
   readonly halted = new Map<number, Baseline>();
-  readonly #observers: ObserverIndex;
   readonly #replicas: ReplicaStore;
 
-  constructor(observers: ObserverIndex) {
-    this.#observers = observers;
+  constructor(private readonly observers: ObserverIndex) {
     this.#replicas = observers.replicas;
     ({ number: this.number, row: this.row, bit: this.bit } = observers.join(this));
   }
@@ -119,7 +115,7 @@ export class KnownSet implements Member {
   leave(): void {
     for (const baseline of this.baselines.splice(0)) this.close(baseline);
     while (this.length > 0) this.removeAt(this.length - 1);
-    this.#observers.leave(this.number);
+    this.observers.leave(this.number);
   }
 
   #open(baseline: Baseline): void {

@@ -37,8 +37,6 @@ interface Membership {
  * holders, so an entity that keeps to its track costs nothing.
  */
 export class ObserverIndex {
-  readonly replicas: ReplicaStore;
-  readonly sink: FrameSink;
   readonly stateOps = new StateOps((op) => this.sink.encode(op));
   /** For each changed entity: its slot, the number of its shared track or -1, and the beat of its last track. */
   news = new Int32Array(0);
@@ -48,10 +46,10 @@ export class ObserverIndex {
   readonly #rows: Row[] = [];
   readonly #members: (Member | undefined)[] = [];
 
-  constructor(replicas: ReplicaStore, sink: FrameSink) {
-    this.sink = sink;
-    this.replicas = replicas;
-  }
+  constructor(
+    readonly replicas: ReplicaStore,
+    readonly sink: FrameSink,
+  ) {}
 
   join(member: Member): Membership {
     const free = this.#members.indexOf(undefined);

@@ -17,19 +17,17 @@ let surveyMark = 0;
 export class RelevanceSet {
   viewpoints: readonly Viewpoint[] = [];
   pawnSlot = -1;
-  readonly #replicas: ReplicaStore;
-  readonly #known: KnownSet;
-  readonly #maySee: (replica: Replica) => boolean;
   readonly #tiers: readonly Tiers[];
   /** A bit for each priority that gets every update at any distance. */
   readonly #fullRate: number;
   /** A bit for each priority whose divisor is never 0. */
   readonly #neverHalted: number;
 
-  constructor(replicas: ReplicaStore, known: KnownSet, maySee: (replica: Replica) => boolean) {
-    this.#replicas = replicas;
-    this.#known = known;
-    this.#maySee = maySee;
+  constructor(
+    private readonly replicas: ReplicaStore,
+    private readonly known: KnownSet,
+    private readonly maySee: (replica: Replica) => boolean,
+  ) {
     this.#tiers = priorities.map((priority) => tiersOf(priority, replicas.world.interest));
     this.#fullRate = maskOf(this.#tiers, (divisors) => divisors.every((divisor) => divisor === 1));
     this.#neverHalted = maskOf(this.#tiers, (divisors) => !divisors.includes(0));
@@ -37,8 +35,8 @@ export class RelevanceSet {
 
   /** Finds the entities in view. Calls `left` for each that left, unless it has a baseline, which the View drops. */
   survey(tick: number, left: (slot: number) => void): void {
-    const replicas = this.#replicas;
-    const before = this.#known.length;
+    const replicas = this.replicas;
+    const before = this.known.length;
     replicas.index(tick);
     surveyed = grown(surveyed, replicas.bySlot.length);
     surveyMark = (surveyMark % 255) + 1;
@@ -51,48 +49,48 @@ export class RelevanceSet {
   }
 
   consider(slot: number, tick: number): void {
-    if (!this.#known.has(slot) && this.admits(slot, tick, 0)) this.#known.add(slot);
+    if (!this.known.has(slot) && this.admits(slot, tick, 0)) this.known.add(slot);
   }
 
   /** Whether the client may hold the entity: by the view radius, or what overrides it. */
   admits(slot: number, tick: number, margin: number): boolean {
     if (slot === this.pawnSlot) return true;
-    const replicas = this.#replicas;
+    const replicas = this.replicas;
     const isInRange = rangeOf(replicas, this.viewpoints, slot, tick, margin) < Infinity;
     if (replicas.classes[slot] < ReplicaStore.special) return isInRange;
     const replica = replicas.bySlot[slot];
     if (!replica) return false;
     const isAlwaysRelevant = replica.kind.alwaysRelevant && this.viewpoints[0]?.layer === replicas.layers[slot];
-    return (isInRange || isAlwaysRelevant) && this.#maySee(replica);
+    return (isInRange || isAlwaysRelevant) && this.maySee(replica);
   }
 
   distanceTo(slot: number, tick: number): number {
-    return slot === this.pawnSlot ? 0 : rangeOf(this.#replicas, this.viewpoints, slot, tick, Infinity);
+    return slot === this.pawnSlot ? 0 : rangeOf(this.replicas, this.viewpoints, slot, tick, Infinity);
   }
 
   divisorOf(slot: number, tick: number): number {
-    const priority = this.#replicas.classes[slot] % ReplicaStore.special;
+    const priority = this.replicas.classes[slot] % ReplicaStore.special;
     if ((this.#fullRate >> priority) & 1 || slot === this.pawnSlot) return 1;
     return divisorAt(this.#tiers[priority], this.distanceTo(slot, tick));
   }
 
   /** Adds the entities that came into view, and marks the known ones still in range, for `#review` to skip. */
-  #search({ layer, center, radius, frames }: Viewpoint, tick: number): void {
-    const { cells, world } = this.#replicas;
-    const { row, bit } = this.#known;
+  #search({ layer, center, radius, contains }: Viewpoint, tick: number): void {
+    const { cells, world } = this.replicas;
+    const { row, bit } = this.known;
     const { held } = row;
     const { points, labels, runs } = cells;
     const centerX = center[0];
     const centerY = center[1];
     const centerZ = center[2];
-    const reach = frames ? radius : radius + world.interest.exitMargin;
+    const reach = contains ? radius : radius + world.interest.exitMargin;
     const length = cells.search(layer, centerX, centerZ, reach);
     const marks = surveyed;
-    const mark = frames ? 0 : surveyMark;
+    const mark = contains ? 0 : surveyMark;
     for (let run = 0; run < length; run += 2) {
       for (let at = runs[run], end = runs[run + 1]; at < end; at++) {
         const x = points[3 * at] - centerX;
-        const y = frames ? 0 : points[3 * at + 1] - centerY;
+        const y = contains ? 0 : points[3 * at + 1] - centerY;
         const z = points[3 * at + 2] - centerZ;
         const squared = x * x + y * y + z * z;
         if (squared > reach * reach || labels[2 * at + 1] !== layer) continue;
@@ -108,8 +106,8 @@ export class RelevanceSet {
 
   /** Removes those of the first `count` known entities that are out of view. */
   #review(count: number, tick: number, left: (slot: number) => void): void {
-    const known = this.#known;
-    const { classes, world } = this.#replicas;
+    const known = this.known;
+    const { classes, world } = this.replicas;
     const { slots } = known;
     const marks = surveyed;
     const mark = surveyMark;

@@ -6,12 +6,9 @@ const nothing = new Uint8Array(0);
 
 /** This frame's changes of state, encoded. Most holders of an entity need the same one, so it is worked out once. */
 export class StateOps {
-  readonly #encode: (op: FrameOp) => Uint8Array;
   #bySlot: Map<number, { readonly from: Fields; readonly bytes: Uint8Array }> | undefined;
 
-  constructor(encode: (op: FrameOp) => Uint8Array) {
-    this.#encode = encode;
-  }
+  constructor(private readonly encode: (op: FrameOp) => Uint8Array) {}
 
   /** Empty if the two are equal. `to` is the replica store's. */
   of(slot: number, from: Fields, to: Fields): Uint8Array {
@@ -19,7 +16,7 @@ export class StateOps {
     const known = (this.#bySlot ??= new Map()).get(slot);
     if (known?.from === from) return known.bytes;
     const patch = diff(from, to);
-    const bytes = patch ? this.#encode([FrameOpType.state, slot, patch]) : nothing;
+    const bytes = patch ? this.encode([FrameOpType.state, slot, patch]) : nothing;
     this.#bySlot.set(slot, { from, bytes });
     return bytes;
   }

@@ -26,7 +26,6 @@ export class View {
   readonly relevance: RelevanceSet;
   /** For how many frames the client has been waiting to be told of some entity in view. */
   backlog = 0;
-  readonly #observers: ObserverIndex;
   readonly #replicas: ReplicaStore;
   readonly #known: KnownSet;
   readonly #writer: DeltaWriter;
@@ -37,8 +36,10 @@ export class View {
   #beat = 0;
   #allowanceBytes = 0;
 
-  constructor(observers: ObserverIndex, maySee: (replica: Replica) => boolean) {
-    this.#observers = observers;
+  constructor(
+    private readonly observers: ObserverIndex,
+    maySee: (replica: Replica) => boolean,
+  ) {
     this.#replicas = observers.replicas;
     this.#known = new KnownSet(observers);
     this.#writer = new DeltaWriter(observers.sink, observers.stateOps);
@@ -69,7 +70,7 @@ export class View {
     if (isSurvey) this.relevance.survey(tick, this.#left);
     else for (let index = 0; index < arrivals.length; index++) this.relevance.consider(arrivals[index], tick);
 
-    const first = this.#observers.take(this.#known.number);
+    const first = this.observers.take(this.#known.number);
     const fitsBudget = this.#motionBytes(first) <= allowanceBytes;
     this.#sendSharedTracks(first, tick, isSurvey, fitsBudget);
     this.backlog = 0;
@@ -91,10 +92,10 @@ export class View {
 
   /** In place of `write`, when nothing can be sent. Unlike a frame that is just skipped, it loses no events. */
   hold(tick: number): void {
-    const { links, news } = this.#observers;
+    const { links, news } = this.observers;
     const known = this.#known;
     if (this.relevance.pawnSlot >= 0) this.relevance.consider(this.relevance.pawnSlot, tick);
-    for (let link = this.#observers.take(known.number); link >= 0; link = links[link + 1])
+    for (let link = this.observers.take(known.number); link >= 0; link = links[link + 1])
       known.markBehind(news[links[link]]);
     for (const baseline of known.baselines) this.#withhold(baseline, tick);
   }
@@ -104,7 +105,7 @@ export class View {
   }
 
   #motionBytes(first: number): number {
-    const { links } = this.#observers;
+    const { links } = this.observers;
     let bytes = trackBytes * this.#known.baselines.length;
     for (let link = first; link >= 0; link = links[link + 1]) bytes += trackBytes;
     return bytes;
@@ -116,7 +117,7 @@ export class View {
    */
   #sendSharedTracks(first: number, tick: number, isSurvey: boolean, fitsBudget: boolean): void {
     const known = this.#known;
-    const { links, news, sink } = this.#observers;
+    const { links, news, sink } = this.observers;
     const hasHalted = known.halted.size > 0;
     for (let link = first; link >= 0; link = links[link + 1]) {
       const at = links[link];
@@ -158,7 +159,7 @@ export class View {
   }
 
   #isSmall(baseline: Baseline, replica: Replica): boolean {
-    const { sink, stateOps } = this.#observers;
+    const { sink, stateOps } = this.observers;
     if (replica !== baseline.replica || 2 * sink.length > this.#allowanceBytes) return false;
     return stateOps.of(baseline.slot, baseline.state, replica.state).length <= smallChangeBytes;
   }
@@ -204,7 +205,7 @@ export class View {
   #sendByRank(queue: Baseline[], tick: number): void {
     const allowanceBytes = this.#allowanceBytes;
     const { classes, bySlot } = this.#replicas;
-    const { sink } = this.#observers;
+    const { sink } = this.observers;
     this.#queue = undefined;
     if (queue.length > 1 && sink.length < allowanceBytes) {
       for (const baseline of queue) {

@@ -10,7 +10,7 @@ export interface Viewpoint {
   readonly center: Vec3;
   readonly radius: number;
   /** For a window: its exact shape, which no exit margin widens. */
-  readonly frames?: (point: Vec3) => boolean;
+  readonly contains?: (point: Vec3) => boolean;
 }
 
 /** The distance to the entity from the nearest viewpoint that sees it, or Infinity. */
@@ -28,10 +28,10 @@ export function rangeOf(
   const z = positions[3 * slot + 2];
   let nearest = Infinity;
   for (let index = 0; index < viewpoints.length; index++) {
-    const { layer, eye, radius, frames } = viewpoints[index];
+    const { layer, eye, radius, contains } = viewpoints[index];
     if (layers[slot] !== layer) continue;
     const away = Math.sqrt((x - eye[0]) * (x - eye[0]) + (y - eye[1]) * (y - eye[1]) + (z - eye[2]) * (z - eye[2]));
-    if (away < nearest && (frames ? frames([x, y, z]) : away <= radius + margin)) nearest = away;
+    if (away < nearest && (contains ? contains([x, y, z]) : away <= radius + margin)) nearest = away;
   }
   return nearest;
 }

@@ -17,7 +17,6 @@ export class CellIndex {
   runs = new Int32Array(0);
   /** The result of `query`: the numbers of the candidates. */
   found = new Int32Array(0);
-  readonly #cellMetres: number;
   #side = 0;
   #starts = new Int32Array(0);
   #cells = new Int32Array(0);
@@ -27,9 +26,7 @@ export class CellIndex {
   #addedCount = 0;
   #sortedCount = 0;
 
-  constructor(cellMetres: number) {
-    this.#cellMetres = cellMetres;
-  }
+  constructor(private readonly cellMetres: number) {}
 
   reset(): void {
     this.#addedCount = this.#sortedCount = 0;
@@ -68,7 +65,7 @@ export class CellIndex {
     const starts = this.#starts.fill(0);
     const cells = this.#cells;
     const side = this.#side;
-    const scale = 1 / this.#cellMetres;
+    const scale = 1 / this.cellMetres;
     for (let index = 0; index < numbers.length; index++) {
       const point = numbers[index];
       const row =
@@ -92,7 +89,7 @@ export class CellIndex {
     const { runs } = this;
     const starts = this.#starts;
     const side = this.#side;
-    const scale = 1 / this.#cellMetres;
+    const scale = 1 / this.cellMetres;
     const south = Math.floor((z - radius) * scale);
     const rows = Math.floor((z + radius) * scale) - south + 1;
     let length = 0;

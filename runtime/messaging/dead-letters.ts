@@ -10,16 +10,17 @@ const quietMs = 60_000;
 /** The latest messages that nobody took, for a person to look at. */
 export class DeadLetters {
   readonly #table: Table<number, DeadLetter>;
-  readonly #report: (problem: Problem) => void;
   readonly #quietUntil = new Map<string, number>();
   /** Rows are numbered in turn, from `#oldest` to before `#next`. */
   #oldest = Infinity;
   #next = 1;
   #bytes = 0;
 
-  constructor(ledger: Ledger, report: (problem: Problem) => void) {
+  constructor(
+    ledger: Ledger,
+    private readonly report: (problem: Problem) => void,
+  ) {
     this.#table = ledger.table('dead');
-    this.#report = report;
     for (const [number, envelope] of this.#table.rows) {
       this.#oldest = Math.min(this.#oldest, number);
       this.#next = Math.max(this.#next, number + 1);
@@ -44,7 +45,7 @@ export class DeadLetters {
     }
     if (time < (this.#quietUntil.get(message) ?? -Infinity)) return;
     this.#quietUntil.set(message, time + quietMs);
-    this.#report({
+    this.report({
       level: 'warn',
       address: `entity/${to}`,
       message:

@@ -17,13 +17,13 @@ const batchBytes = 1024 * 1024;
 const windowBytes = 4 * batchBytes;
 
 export interface ChannelPorts<Envelope> {
-  now(): number;
-  tick(): number;
-  send(to: ActorKey, signal: Batch<Envelope> | Ack): void;
+  readonly now: () => number;
+  readonly tick: () => number;
+  readonly send: (to: ActorKey, signal: Batch<Envelope> | Ack) => void;
   /** Asks for an actor that may be unloaded or offline to be brought up. */
-  activate(key: ActorKey): void;
+  readonly activate: (key: ActorKey) => void;
   /** Whether the actor has ever existed; nothing while that is being found out. */
-  exists(key: ActorKey): boolean | undefined;
+  readonly exists: (key: ActorKey) => boolean | undefined;
 }
 
 export interface Recipient<Envelope> {
@@ -74,10 +74,6 @@ class Peer<Envelope> {
 
 /** Exactly-once, ordered mail between this actor and each other one, over a bus that may lose, repeat or delay. */
 export class ReliableChannel<Envelope extends object> {
-  readonly key: ActorKey;
-  readonly #ledger: Ledger;
-  readonly #ports: ChannelPorts<Envelope>;
-  readonly #recipient: Recipient<Envelope>;
   readonly #peers: Table<ActorKey, Peer<Envelope>>;
   readonly #outbox: Table<string, Envelope>;
   readonly #waiting = new Map<ActorKey, Peer<Envelope>>();
@@ -90,11 +86,12 @@ export class ReliableChannel<Envelope extends object> {
   #retransmitAt = 0;
   #bytes = 0;
 
-  constructor(key: ActorKey, ledger: Ledger, ports: ChannelPorts<Envelope>, recipient: Recipient<Envelope>) {
-    this.key = key;
-    this.#ledger = ledger;
-    this.#ports = ports;
-    this.#recipient = recipient;
+  constructor(
+    readonly key: ActorKey,
+    private readonly ledger: Ledger,
+    private readonly ports: ChannelPorts<Envelope>,
+    private readonly recipient: Recipient<Envelope>,
+  ) {
     this.#outbox = ledger.table('outbox');
     this.#peers = ledger.table<ActorKey, Peer<Envelope>, [written: number, applied: number]>('peers', {
       save: (peer) => [peer.written, peer.applied],
@@ -122,7 +119,7 @@ export class ReliableChannel<Envelope extends object> {
     this.#outbox.set(`${to}/${++peer.written}`, envelope);
     this.#peers.touch(to);
     this.#waiting.set(to, peer);
-    this.#ledger.urgent ||= this.#recipient.isHurried(envelope);
+    this.ledger.urgent ||= this.recipient.isHurried(envelope);
     this.#afterCommit(to, peer);
   }
 
@@ -134,9 +131,9 @@ export class ReliableChannel<Envelope extends object> {
     for (const envelope of fresh) {
       peer.applied++;
       peer.incoming = undefined;
-      this.#recipient.open(envelope, from);
+      this.recipient.open(envelope, from);
     }
-    if (fresh.length === 0 || fresh.some((each) => this.#recipient.isHurried(each))) this.#sendAck(from, peer);
+    if (fresh.length === 0 || fresh.some((each) => this.recipient.isHurried(each))) this.#sendAck(from, peer);
     if (fresh.length === 0) return;
     this.#peers.touch(from);
     this.#afterCommit(from, peer);
@@ -167,7 +164,7 @@ export class ReliableChannel<Envelope extends object> {
       peer.resendAt = Infinity;
       this.#sendWithheldAcks();
     } else if (progressed && applied >= peer.transmitted) {
-      this.#resendAt(peer, this.#ports.now() + slowResendMs);
+      this.#resendAt(peer, this.ports.now() + slowResendMs);
     }
     if (progressed) this.#transmit(from, peer);
   }
@@ -179,7 +176,7 @@ export class ReliableChannel<Envelope extends object> {
     for (const [to, peer] of this.#waiting) {
       if (now >= peer.resendAt) {
         peer.backoffMs = Math.min(slowResendMs, peer.backoffMs * 2);
-        this.#ports.activate(to);
+        this.ports.activate(to);
         this.resend(to);
       }
       this.#retransmitAt = Math.min(this.#retransmitAt, peer.resendAt);
@@ -198,10 +195,10 @@ export class ReliableChannel<Envelope extends object> {
 
   /** One callback for each peer and commit, so that envelopes committed together share a batch and an ack. */
   #afterCommit(key: ActorKey, peer: Peer<Envelope>): void {
-    if (peer.gated?.commit !== this.#ledger.commits) {
-      const marks = { commit: this.#ledger.commits, written: 0, applied: 0 };
+    if (peer.gated?.commit !== this.ledger.commits) {
+      const marks = { commit: this.ledger.commits, written: 0, applied: 0 };
       peer.gated = marks;
-      this.#ledger.afterCommit(() => {
+      this.ledger.afterCommit(() => {
         assert(marks.written >= peer.sendable && marks.applied >= peer.committed, 'commits finish in order');
         peer.sendable = marks.written;
         this.#transmit(key, peer);
@@ -226,7 +223,7 @@ export class ReliableChannel<Envelope extends object> {
     const seen = Math.max(acknowledged, Math.min(peer.seen, sendable));
     let sent = Math.max(peer.transmitted, seen);
     if (sent >= sendable || !this.#confirm(to, peer)) return;
-    const tick = this.#ports.tick();
+    const tick = this.ports.tick();
     let waitMs = slowResendMs;
     while (sent < sendable && peer.bytesOf(seen, sent) < windowBytes) {
       let last = sent;
@@ -236,12 +233,12 @@ export class ReliableChannel<Envelope extends object> {
         break;
       }
       const letters = peer.queue.slice(sent - acknowledged, last - acknowledged);
-      this.#ports.send(to, { type: 'mail', from: this.key, tick, first: sent + 1, letters });
-      if (letters.some((each) => this.#recipient.isHurried(each))) waitMs = peer.backoffMs;
+      this.ports.send(to, { type: 'mail', from: this.key, tick, first: sent + 1, letters });
+      if (letters.some((each) => this.recipient.isHurried(each))) waitMs = peer.backoffMs;
       sent = last;
     }
     peer.transmitted = sent;
-    this.#resendAt(peer, Math.min(peer.resendAt, this.#ports.now() + waitMs));
+    this.#resendAt(peer, Math.min(peer.resendAt, this.ports.now() + waitMs));
   }
 
   #transmitPieces(to: ActorKey, peer: Peer<Envelope>, number: number): void {
@@ -255,7 +252,7 @@ export class ReliableChannel<Envelope extends object> {
     let end = held;
     for (let bytes = 0; end < pieces.length && bytes < batchBytes; end++) bytes += sizeOf(pieces[end]);
     const part = { offset: held, count: pieces.length, pieces: pieces.slice(held, end) };
-    this.#ports.send(to, { type: 'mail', from: this.key, tick: this.#ports.tick(), first: number, letters: [], part });
+    this.ports.send(to, { type: 'mail', from: this.key, tick: this.ports.tick(), first: number, letters: [], part });
   }
 
   /** Gives the envelope once it is whole. Pieces are not journaled: after a crash, the ack asks for them again. */
@@ -275,15 +272,15 @@ export class ReliableChannel<Envelope extends object> {
    * so envelopes to such a home were never seen by anyone and can safely be taken back.
    */
   #confirm(to: ActorKey, peer: Peer<Envelope>): boolean {
-    const exists = peer.acknowledged > 0 || peer.applied > 0 || this.#ports.exists(to);
+    const exists = peer.acknowledged > 0 || peer.applied > 0 || this.ports.exists(to);
     if (exists) return true;
-    this.#resendAt(peer, this.#ports.now() + firstResendMs);
+    this.#resendAt(peer, this.ports.now() + firstResendMs);
     if (exists === false && peer.sendable === peer.written) {
       for (let number = 1; number <= peer.written; number++) this.#outbox.delete(`${to}/${number}`);
       this.#bytes -= peer.bytes;
       this.#peers.delete(to);
       this.#waiting.delete(to);
-      for (const envelope of peer.queue) this.#recipient.returned(envelope);
+      for (const envelope of peer.queue) this.recipient.returned(envelope);
       this.#sendWithheldAcks();
     }
     return false;
@@ -297,7 +294,7 @@ export class ReliableChannel<Envelope extends object> {
   #sendAck(to: ActorKey, { applied, committed, incoming }: Peer<Envelope>): void {
     const isWithheld = !isSessionKey(to) && this.#withheldFrom?.add(to) !== undefined;
     const ack = { type: 'receipt', from: this.key, applied, committed: isWithheld ? 0 : committed } as const;
-    this.#ports.send(to, incoming ? { ...ack, pieces: incoming.length } : ack);
+    this.ports.send(to, incoming ? { ...ack, pieces: incoming.length } : ack);
   }
 
   #withholdAcks(): void {
@@ -306,7 +303,7 @@ export class ReliableChannel<Envelope extends object> {
 
   #sendWithheldAcks(): void {
     if (!this.#withheldFrom || this.unacknowledged > 0) return;
-    this.#ledger.afterCommit(() => {
+    this.ledger.afterCommit(() => {
       const withheldFrom = this.#withheldFrom;
       if (!withheldFrom || this.unacknowledged > 0) return;
       this.#withheldFrom = undefined;

@@ -29,7 +29,7 @@ interface Away extends Pointer {
 
 type Outbox = Pick<ReliableChannel<Message | LocationUpdate>, 'key' | 'write' | 'isFull' | 'unacknowledged'>;
 
-export interface Residents {
+export interface RouterPorts {
   has(id: string): boolean;
   deliver(message: Message): void;
   now(): number;
@@ -38,17 +38,16 @@ export interface Residents {
 
 /** Gets a message to its entity, or back to its sender. It is also the directory of the entities born here. */
 export class Router {
-  readonly #world: WorldModel;
-  readonly #channel: Outbox;
-  readonly #residents: Residents;
   readonly #away: Table<string, Away>;
   readonly #dead: DeadLetters;
   readonly #pointers = new Map<string, Pointer>();
 
-  constructor(world: WorldModel, ledger: Ledger, channel: Outbox, residents: Residents) {
-    this.#world = world;
-    this.#channel = channel;
-    this.#residents = residents;
+  constructor(
+    private readonly world: WorldModel,
+    ledger: Ledger,
+    private readonly channel: Outbox,
+    private readonly residents: RouterPorts,
+  ) {
     this.#away = ledger.table('away');
     this.#dead = new DeadLetters(ledger, (problem) => residents.report(problem));
   }
@@ -59,7 +58,7 @@ export class Router {
 
   /** Where to look next for an entity that is not here. Only its home can say `gone`. */
   trace(id: string, hop: number): Pointer | 'gone' | 'unknown' {
-    if (homeOf(this.#world, id) === this.#channel.key) {
+    if (homeOf(this.world, id) === this.channel.key) {
       const known = this.#away.get(id);
       return known ? { at: known.at, epoch: known.epoch } : 'gone';
     }
@@ -69,20 +68,20 @@ export class Router {
 
   /** `lastSeen` is where the sender last saw the entity. */
   route(message: Message, lastSeen?: Pointer): void {
-    if (this.#residents.has(message.to)) return this.#residents.deliver(message);
+    if (this.residents.has(message.to)) return this.residents.deliver(message);
     const next = this.#nextHop(message, lastSeen);
     if (next === 'gone') this.bounce(message, 'the entity does not exist');
     else if (next === 'moving') this.#park(message);
-    else if (this.#channel.isFull(next.at))
+    else if (this.channel.isFull(next.at))
       this.bounce(message, 'too much undelivered mail waits on the way to the entity');
-    else this.#channel.write(next.at, next.marks ? { ...message, ...next.marks } : message);
+    else this.channel.write(next.at, next.marks ? { ...message, ...next.marks } : message);
   }
 
   /** Whether a message for an entity that is not here would come straight back for want of room in the outbox. */
   isBlocked(to: string, lastSeen?: Pointer): boolean {
-    if (this.#channel.unacknowledged === 0) return false;
+    if (this.channel.unacknowledged === 0) return false;
     const next = this.#nextHop({ to }, lastSeen);
-    return typeof next === 'object' && this.#channel.isFull(next.at);
+    return typeof next === 'object' && this.channel.isFull(next.at);
   }
 
   bounce({ to, name, payload, given, version, doublings, from }: Message, reason: string): void {
@@ -94,12 +93,12 @@ export class Router {
   }
 
   bury(returned: Returned, from: string | undefined): void {
-    this.#dead.add(returned, from, this.#residents.now());
+    this.#dead.add(returned, from, this.residents.now());
   }
 
   /** Call it after the handover is written, so that mail which follows the pointer arrives behind the entity. */
   departed(id: string, pointer: Pointer): void {
-    if (homeOf(this.#world, id) === this.#channel.key) return this.#away.set(id, pointer);
+    if (homeOf(this.world, id) === this.channel.key) return this.#away.set(id, pointer);
     this.#pointers.set(id, pointer);
     if (this.#pointers.size <= maxPointers) return;
     let excess = maxPointers / 2;
@@ -109,8 +108,8 @@ export class Router {
   arrived(id: string, epoch: number, from?: ActorKey): void {
     this.#pointers.delete(id);
     // A container that hands over an entity born in it has noted where to.
-    if (from === homeOf(this.#world, id) && !isSessionKey(from)) return;
-    this.#tellHome({ type: 'whereabouts', id, epoch, at: this.#channel.key });
+    if (from === homeOf(this.world, id) && !isSessionKey(from)) return;
+    this.#tellHome({ type: 'whereabouts', id, epoch, at: this.channel.key });
   }
 
   despawned(id: string, epoch: number): void {
@@ -121,16 +120,16 @@ export class Router {
   hear({ id, epoch, at }: LocationUpdate): void {
     const known = this.#away.get(id);
     if (!known || epoch < known.epoch) return;
-    if (at === undefined || at === this.#channel.key) this.#away.delete(id);
+    if (at === undefined || at === this.channel.key) this.#away.delete(id);
     else if (epoch > known.epoch) this.#away.set(id, { at, epoch });
     else return;
     for (const message of known.parked ?? []) this.route(message);
   }
 
   #tellHome(news: LocationUpdate): void {
-    const home = homeOf(this.#world, news.id);
-    if (home === this.#channel.key) this.hear(news);
-    else this.#channel.write(home, news);
+    const home = homeOf(this.world, news.id);
+    if (home === this.channel.key) this.hear(news);
+    else this.channel.write(home, news);
   }
 
   /** `moving` means that it has left the last place that we know, so news of it is on its way. */
@@ -138,13 +137,13 @@ export class Router {
     { to, hop = 0, tried = -1 }: Pick<Message, 'to' | 'hop' | 'tried'>,
     lastSeen: Pointer | undefined,
   ): { readonly at: ActorKey; readonly marks?: Pick<Message, 'hop' | 'tried'> } | 'gone' | 'moving' {
-    const home = homeOf(this.#world, to);
+    const home = homeOf(this.world, to);
     const next = this.trace(to, hop);
     if (next === 'gone') return next;
-    if (lastSeen && lastSeen.at !== this.#channel.key && (next === 'unknown' || lastSeen.epoch > next.epoch))
+    if (lastSeen && lastSeen.at !== this.channel.key && (next === 'unknown' || lastSeen.epoch > next.epoch))
       return { at: lastSeen.at, marks: { hop: lastSeen.epoch } };
     if (next === 'unknown') return { at: home };
-    if (home !== this.#channel.key) return { at: next.at, marks: { hop: next.epoch } };
+    if (home !== this.channel.key) return { at: next.at, marks: { hop: next.epoch } };
     return next.epoch > tried ? { at: next.at, marks: { hop: next.epoch, tried: next.epoch } } : 'moving';
   }
 

@@ -50,20 +50,18 @@ export const isNewcomer = ({ state, leading }: Heartbeat): boolean => state === 
 export class FailureDetector {
   /** Own heartbeats that have come back promptly, in a row. */
   listened = 0;
-  readonly #self: string;
-  readonly #unheardBeats: number;
   readonly #hosts = new Map<string, { beat: Heartbeat; missed: number; starting?: ReadonlySet<ActorKey> }>();
   #echoedAt = -Infinity;
 
   /** `unheardBeats` is how long to listen before giving up a host that has never been heard. */
-  constructor(self: string, unheardBeats: number) {
-    this.#self = self;
-    this.#unheardBeats = unheardBeats;
-  }
+  constructor(
+    private readonly self: string,
+    private readonly unheardBeats: number,
+  ) {}
 
   /** Whether this host has yet to be let in. */
   get isNewcomer(): boolean {
-    const own = this.beatOf(this.#self);
+    const own = this.beatOf(this.self);
     return !own || isNewcomer(own);
   }
 
@@ -81,7 +79,7 @@ export class FailureDetector {
 
   /** The other hosts that are fit to be handed something. */
   get peers(): Heartbeat[] {
-    return this.alive.filter(({ id }) => id !== this.#self && this.isLively(id));
+    return this.alive.filter(({ id }) => id !== this.self && this.isLively(id));
   }
 
   get leader(): Heartbeat | undefined {
@@ -157,7 +155,7 @@ export class FailureDetector {
 
   isDead(id: string): boolean {
     const host = this.#hosts.get(id);
-    if (!host) return id !== this.#self && this.listened >= this.#unheardBeats;
+    if (!host) return id !== this.self && this.listened >= this.unheardBeats;
     return host.beat.state === 'Stopped' || host.missed >= deadAfterBeats;
   }
 

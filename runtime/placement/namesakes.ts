@@ -5,18 +5,15 @@ const beatsAsProof = 3;
 
 /** Tells a running host that has this one's name from one that had it until it crashed. */
 export class Namesakes {
-  readonly #self: Pick<Heartbeat, 'id' | 'name'>;
   #heard = { id: '', sentAt: -Infinity, count: 0 };
 
-  constructor(self: Pick<Heartbeat, 'id' | 'name'>) {
-    this.#self = self;
-  }
+  constructor(private readonly self: Pick<Heartbeat, 'id' | 'name'>) {}
 
   /** True once for each that proves to be alive and has the better right. One that is draining is waited for. */
   hear(beat: Heartbeat, isSelfNew: boolean): boolean {
     const { id, name, state, periodic, sentAt } = beat;
-    if (name !== this.#self.name || id === this.#self.id || !periodic || state === 'Draining') return false;
-    if (isSelfNew ? !hasPrecedence(beat, this.#self.id) : isNewcomer(beat)) return false;
+    if (name !== this.self.name || id === this.self.id || !periodic || state === 'Draining') return false;
+    if (isSelfNew ? !hasPrecedence(beat, this.self.id) : isNewcomer(beat)) return false;
     const known = this.#heard.id === id ? this.#heard : { sentAt: -Infinity, count: 0 };
     if (sentAt <= known.sentAt) return false;
     this.#heard = { id, sentAt, count: known.count + 1 };

@@ -28,7 +28,6 @@ export class PlacementTable {
   /** When to wake each unloaded container that has a timer. */
   readonly alarms = new Map<ActorKey, number>();
   readonly quarantined = new Map<ActorKey, QuarantineRow>();
-  readonly #world: WorldModel;
   readonly #leaseRows: Table<ActorKey, LeaseRow>;
   readonly #leases = new Map<ActorKey, Lease>();
   readonly #doors: Table<string, DoorRow>;
@@ -36,8 +35,10 @@ export class PlacementTable {
   readonly #doorsInto = new Map<string, Set<ActorKey>>();
   #epoch = 0;
 
-  constructor(world: WorldModel, ledger: Ledger) {
-    this.#world = world;
+  constructor(
+    private readonly world: WorldModel,
+    ledger: Ledger,
+  ) {
     this.places = ledger.table('places');
     this.#leaseRows = ledger.table('leases');
     this.scopes = ledger.table('scopes');
@@ -69,7 +70,7 @@ export class PlacementTable {
 
   /** Brings the stored places into line with the world's code. Returns the keys of those that changed. */
   adoptWorld(): ActorKey[] {
-    const world = this.#world;
+    const world = this.world;
     const shards = Array.from({ length: world.hasKeyedKinds ? shardCount : 0 }, (_, shard) => shardId(shard));
     const placeless = ['', ...shards].map((id) => ({ id, scopeKey: '', center: zero, size: zero }));
     const authored = [...world.containers.values()].map(({ id, scopeKey, center, size }) => ({
@@ -129,7 +130,7 @@ export class PlacementTable {
   }
 
   #partRows(scopeKey: string, template: string): PlaceRow[] {
-    const parts = [...(this.#world.templates.get(template)?.values() ?? [])];
+    const parts = [...(this.world.templates.get(template)?.values() ?? [])];
     return parts.map(({ id: part, center, size }) => ({
       id: instanceContainerId(scopeKey, part),
       scopeKey,

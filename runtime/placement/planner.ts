@@ -34,10 +34,6 @@ export type Costs = Readonly<Record<ActorKey, number>>;
 
 /** The coordinator's decisions: who runs what, after a wake, a failure, a drain or a change in load. */
 export class Planner {
-  readonly #tables: PlacementTable;
-  readonly #detector: FailureDetector;
-  readonly #placement: PlacementView;
-  readonly #quarantine: Quarantine;
   /** Containers that need a host. */
   readonly #wanted = new Set<ActorKey>();
   readonly #upSince = new Map<ActorKey, number>();
@@ -47,20 +43,20 @@ export class Planner {
   readonly #costs = new Map<ActorKey, number>();
   #balanceAt = 0;
 
-  constructor(tables: PlacementTable, detector: FailureDetector, placement: PlacementView, quarantine: Quarantine) {
-    this.#tables = tables;
-    this.#detector = detector;
-    this.#placement = placement;
-    this.#quarantine = quarantine;
-  }
+  constructor(
+    private readonly tables: PlacementTable,
+    private readonly detector: FailureDetector,
+    private readonly placement: PlacementView,
+    private readonly quarantine: Quarantine,
+  ) {}
 
   get workers(): Heartbeat[] {
     const fit = ({ id, roles, state, hasStore }: Heartbeat): boolean =>
       roles.includes('worker') &&
       hasStore &&
       (state === 'Serving' || state === 'Joining') &&
-      this.#detector.isLively(id);
-    return this.#detector.alive.filter(fit);
+      this.detector.isLively(id);
+    return this.detector.alive.filter(fit);
   }
 
   costOf(key: ActorKey): number {
@@ -69,12 +65,12 @@ export class Planner {
 
   /** Whether its owner has said that it runs. */
   isUp(key: ActorKey): boolean {
-    const { host, epoch } = this.#tables.leaseOf(key);
-    return host !== null && this.#detector.isRunning(host, key, epoch);
+    const { host, epoch } = this.tables.leaseOf(key);
+    return host !== null && this.detector.isRunning(host, key, epoch);
   }
 
   wake(key: ActorKey): void {
-    if (this.#tables.places.get(key) && this.#tables.leaseOf(key).state === 'Unloaded') this.#wanted.add(key);
+    if (this.tables.places.get(key) && this.tables.leaseOf(key).state === 'Unloaded') this.#wanted.add(key);
   }
 
   hearCosts(host: string, costs: Costs): void {
@@ -83,13 +79,13 @@ export class Planner {
 
   takeBack(host: string, returned: Return, now: number): void {
     const { key } = returned;
-    const lease = this.#tables.owned.get(key);
+    const lease = this.tables.owned.get(key);
     if (lease?.host !== host || lease.epoch !== returned.epoch) return;
-    if (returned.reason === 'released') this.#tables.changeLease(key, { type: 'release', wakeAt: returned.wakeAt });
-    else if (returned.reason === 'outranked') this.#tables.changeLease(key, { type: 'outrank', by: returned.by });
+    if (returned.reason === 'released') this.tables.changeLease(key, { type: 'release', wakeAt: returned.wakeAt });
+    else if (returned.reason === 'outranked') this.tables.changeLease(key, { type: 'outrank', by: returned.by });
     else if (returned.reason === 'stuck') this.#passOn(key, lease, now);
     else if (returned.reason === 'crashed') this.#strike(key, lease, 'container', returned.message, now);
-    else this.#quarantine.impose(key, returned.reason === 'refused' ? 'store' : 'container', returned.message, now);
+    else this.quarantine.impose(key, returned.reason === 'refused' ? 'store' : 'container', returned.message, now);
     this.#upSince.delete(key);
     this.#costs.delete(key);
   }
@@ -98,15 +94,15 @@ export class Planner {
   order(key: ActorKey, host: string, now: number): void {
     this.#restUntil.set(key, now + orderedRestMs);
     this.#wanted.delete(key);
-    if (this.#tables.leaseOf(key).host !== host) this.#grant(key, host);
+    if (this.tables.leaseOf(key).host !== host) this.#grant(key, host);
   }
 
   /** Looks over every lease. Returns the containers whose timers are due. */
   review(now: number): ActorKey[] {
-    const tables = this.#tables;
+    const tables = this.tables;
     const { workers } = this;
     for (const [key, lease] of tables.owned) this.#reviewLease(key, lease, now, workers.length > 0);
-    this.#quarantine.review(now, workers, (host) => this.#detector.isLively(host));
+    this.quarantine.review(now, workers, (host) => this.detector.isLively(host));
     if (now >= this.#balanceAt) {
       this.#balanceAt = now + balanceMs;
       this.#measure(now);
@@ -121,12 +117,12 @@ export class Planner {
     const workers = this.#wanted.size > 0 ? this.workers : [];
     if (workers.length === 0) return;
     const isolation = new CrashLoopIsolation();
-    for (const { host, strikes } of this.#tables.owned.values()) isolation.add(host, strikes);
+    for (const { host, strikes } of this.tables.owned.values()) isolation.add(host, strikes);
     // In order across the ground, so that each host gets a strip.
     const wanted = [...this.#wanted].map((key) => this.#loadOf(key, 0)).sort((a, b) => this.#compare(a, b));
     const balance = workers.length > 1 ? this.#balance(workers, 0, wanted) : new Balance([workers[0].id], wanted);
     for (const load of wanted) {
-      const { strikes, failedOn } = this.#tables.leaseOf(load.key);
+      const { strikes, failedOn } = this.tables.leaseOf(load.key);
       const full = isolation.fullFor(strikes);
       const untried = failedOn && balance.place(load, new Set([...(full ?? []), ...failedOn]));
       const host = untried ?? balance.place(load, full);
@@ -138,13 +134,13 @@ export class Planner {
   }
 
   #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeirs: boolean): void {
-    const detector = this.#detector;
+    const detector = this.detector;
     const beat = detector.beatOf(lease.host);
     const isDead = detector.isDead(lease.host);
     if (isDead || (beat?.state === 'Withdrawn' && hasHeirs)) {
       this.#upSince.delete(key);
-      if (this.#canRevert(lease)) return this.#tables.changeLease(key, { type: 'revert' });
-      if (!isDead || beat?.state === 'Stopped') return this.#tables.changeLease(key, { type: 'release', wakeAt: 0 });
+      if (this.#canRevert(lease)) return this.tables.changeLease(key, { type: 'revert' });
+      if (!isDead || beat?.state === 'Stopped') return this.tables.changeLease(key, { type: 'release', wakeAt: 0 });
       return this.#strike(key, lease, 'host', 'its host died', now);
     }
     const isOnProbation = lease.strikes !== undefined || lease.setbacks !== undefined;
@@ -154,10 +150,10 @@ export class Planner {
     // Timed by the owner's heartbeats, since most of a probation passes before a dead host is given up.
     if (!isOnProbation || beat!.time - this.#upSince.get(key)! >= probationMs) {
       this.#upSince.delete(key);
-      this.#quarantine.notePassed(lease);
-      this.#tables.changeLease(key, { type: 'passProbation' });
+      this.quarantine.notePassed(lease);
+      this.tables.changeLease(key, { type: 'passProbation' });
     } else if (lease.state === 'Moving') {
-      this.#tables.changeLease(key, { type: 'arrive' });
+      this.tables.changeLease(key, { type: 'arrive' });
     }
   }
 
@@ -165,33 +161,33 @@ export class Planner {
     const { setbacks } = lease;
     const strikes = (lease.strikes ?? 0) + 1;
     const isRelapse = failure === 'container' && setbacks !== undefined;
-    if (strikes < quarantineStrikes && !isRelapse) return this.#tables.changeLease(key, { type: 'crash' });
+    if (strikes < quarantineStrikes && !isRelapse) return this.tables.changeLease(key, { type: 'crash' });
     const history = setbacks ? 'It failed again' : `${strikes} owners in a row lost it`;
-    this.#quarantine.impose(key, failure, `${history} within ${probationMs / 1000} s. The last time, ${cause}.`, now);
+    this.quarantine.impose(key, failure, `${history} within ${probationMs / 1000} s. The last time, ${cause}.`, now);
   }
 
   /** Back to the owner that still runs it, or else to a host that has not failed it yet. */
   #passOn(key: ActorKey, lease: Owned | Moving, now: number): void {
     const { host, failedOn = [] } = lease;
     this.#restUntil.set(key, now + orderedRestMs);
-    if (this.#canRevert(lease)) return this.#tables.changeLease(key, { type: 'revert' });
+    if (this.#canRevert(lease)) return this.tables.changeLease(key, { type: 'revert' });
     // When it has failed on every host, the round begins again.
-    const earlier = failedOn.includes(host) ? [] : failedOn.filter((id) => !this.#detector.isDead(id));
-    this.#tables.changeLease(key, { type: 'stall', failedOn: [...earlier, host] });
+    const earlier = failedOn.includes(host) ? [] : failedOn.filter((id) => !this.detector.isDead(id));
+    this.tables.changeLease(key, { type: 'stall', failedOn: [...earlier, host] });
   }
 
   #canRevert(lease: Owned | Moving): boolean {
-    return lease.state === 'Moving' && !this.#detector.isDead(lease.from);
+    return lease.state === 'Moving' && !this.detector.isDead(lease.from);
   }
 
   #grant(key: ActorKey, host: string): void {
     this.#upSince.delete(key);
-    this.#tables.changeLease(key, { type: 'grant', host });
+    this.tables.changeLease(key, { type: 'grant', host });
   }
 
   #measure(now: number): void {
-    for (const host of this.#reports.keys()) if (!this.#detector.beatOf(host)) this.#reports.delete(host);
-    for (const [key, { host }] of this.#tables.owned) {
+    for (const host of this.#reports.keys()) if (!this.detector.beatOf(host)) this.#reports.delete(host);
+    for (const [key, { host }] of this.tables.owned) {
       if (!this.#reports.has(host) || !this.isUp(key)) continue;
       const cost = this.#reports.get(host)![key] ?? 0;
       this.#costs.set(key, 0.7 * (this.#costs.get(key) ?? cost) + 0.3 * cost);
@@ -200,7 +196,7 @@ export class Planner {
   }
 
   get #movesInFlight(): number {
-    return [...this.#tables.owned.values()].filter(({ state }) => state === 'Moving').length;
+    return [...this.tables.owned.values()].filter(({ state }) => state === 'Moving').length;
   }
 
   #rebalance(now: number): void {
@@ -219,10 +215,10 @@ export class Planner {
   }
 
   #drain(): void {
-    const draining = this.#detector.alive.filter(({ state }) => state === 'Draining').map(({ id }) => id);
+    const draining = this.detector.alive.filter(({ state }) => state === 'Draining').map(({ id }) => id);
     const workers = draining.length > 0 ? this.workers : [];
     if (workers.length === 0) return;
-    const loads = [...this.#tables.owned]
+    const loads = [...this.tables.owned]
       .filter(([, { state, host }]) => state === 'Owned' && draining.includes(host))
       .slice(0, Math.max(0, maxMovesInFlight - this.#movesInFlight))
       .map(([key]) => this.#loadOf(key, 0));
@@ -232,7 +228,7 @@ export class Planner {
 
   #balance(workers: readonly Heartbeat[], now: number, unplaced: readonly Load[]): Balance {
     const keys = new Set(unplaced.map(({ key }) => key));
-    const placed = [...this.#tables.owned.keys()].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
+    const placed = [...this.tables.owned.keys()].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
     return new Balance(
       workers.map(({ id }) => id),
       [...placed, ...unplaced],
@@ -240,7 +236,7 @@ export class Planner {
   }
 
   #loadOf(key: ActorKey, now: number): Load {
-    const tables = this.#tables;
+    const tables = this.tables;
     const row = tables.places.get(key)!;
     const { host, strikes } = tables.leaseOf(key);
     const instance = tables.instanceOf(key);
@@ -256,12 +252,12 @@ export class Planner {
   }
 
   #partnersOf(key: ActorKey, instance: string | undefined): ActorKey[] {
-    const tables = this.#tables;
+    const tables = this.tables;
     if (instance !== undefined)
       return [...tables.partsOf(instance), ...tables.doorsInto(instance)].filter((other) => other !== key);
     const row = tables.places.get(key)!;
     const scopeKey = row.scopeKey ?? '';
-    const neighbours = this.#placement
+    const neighbours = this.placement
       .scope(scopeKey)
       .boxes.near(row, 0.01)
       .map((place) => place.key);
@@ -269,7 +265,7 @@ export class Planner {
   }
 
   #compare(a: Load, b: Load): number {
-    const [first, second] = [a, b].map(({ key }) => this.#tables.places.get(key)!);
+    const [first, second] = [a, b].map(({ key }) => this.tables.places.get(key)!);
     return (
       Number(a.follows) - Number(b.follows) ||
       Number(first.scopeKey! > second.scopeKey!) - Number(first.scopeKey! < second.scopeKey!) ||

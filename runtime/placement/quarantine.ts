@@ -19,18 +19,16 @@ export type Failure = keyof typeof backoffs;
 
 /** Quarantines failing containers, and decides when each is tried again. */
 export class Quarantine {
-  readonly #tables: PlacementTable;
-  readonly #report: (key: ActorKey, reason: string, waitMs: number) => void;
   /** How many containers that were blamed for killing hosts have run well since a host last died. */
   #cleared = 0;
 
-  constructor(tables: PlacementTable, report: (key: ActorKey, reason: string, waitMs: number) => void) {
-    this.#tables = tables;
-    this.#report = report;
-  }
+  constructor(
+    private readonly tables: PlacementTable,
+    private readonly report: (key: ActorKey, reason: string, waitMs: number) => void,
+  ) {}
 
   impose(key: ActorKey, failure: Failure, reason: string, now: number): void {
-    const { host, setbacks = 0 } = this.#tables.leaseOf(key);
+    const { host, setbacks = 0 } = this.tables.leaseOf(key);
     const { firstMs, factor, maxMs } = backoffs[failure];
     const waitMs = Math.min(maxMs, firstMs * factor ** setbacks);
     const kills = failure === 'host';
@@ -41,14 +39,14 @@ export class Quarantine {
       for (const [other, { retryAt = 0 }] of this.#killers)
         if (retryAt < now + firstMs) this.#reschedule(other, { retryAt: now + firstMs });
     }
-    this.#tables.changeLease(key, { type: 'quarantine', quarantine });
-    this.#report(key, reason, waitMs);
+    this.tables.changeLease(key, { type: 'quarantine', quarantine });
+    this.report(key, reason, waitMs);
   }
 
   /** Lets a quarantined container start afresh. */
   unquarantine(key: ActorKey): boolean {
-    if (!this.#tables.quarantined.has(key)) return false;
-    this.#tables.changeLease(key, { type: 'unquarantine' });
+    if (!this.tables.quarantined.has(key)) return false;
+    this.tables.changeLease(key, { type: 'unquarantine' });
     return true;
   }
 
@@ -62,8 +60,8 @@ export class Quarantine {
    * so killers are tried only if a host was stopped on purpose before it, as in a deploy.
    */
   welcome({ state }: Heartbeat): void {
-    for (const [key, { kills, sawDrain }] of this.#tables.quarantined) {
-      if (!kills) this.#tables.changeLease(key, { type: 'lift' });
+    for (const [key, { kills, sawDrain }] of this.tables.quarantined) {
+      if (!kills) this.tables.changeLease(key, { type: 'lift' });
       else if (sawDrain && state === 'Joining') this.#reschedule(key, { retryAt: 0 });
     }
   }
@@ -74,9 +72,9 @@ export class Quarantine {
 
   /** Retries those that are due. */
   review(now: number, workers: readonly Heartbeat[], isLively: (host: string) => boolean): void {
-    for (const [key, { kills, victim, retryAt = 0 }] of this.#tables.quarantined) {
+    for (const [key, { kills, victim, retryAt = 0 }] of this.tables.quarantined) {
       if (victim !== undefined && isLively(victim)) this.unquarantine(key);
-      else if (!kills && retryAt <= now) this.#tables.changeLease(key, { type: 'lift' });
+      else if (!kills && retryAt <= now) this.tables.changeLease(key, { type: 'lift' });
     }
     const killers = this.#killers;
     if (killers.length === 0) this.#cleared = 0;
@@ -85,12 +83,12 @@ export class Quarantine {
   }
 
   get #killers(): [ActorKey, QuarantineRow][] {
-    return [...this.#tables.quarantined].filter(([, { kills }]) => kills);
+    return [...this.tables.quarantined].filter(([, { kills }]) => kills);
   }
 
   /** One at a time, on the host with the least to lose, and in groups that double for as long as none kills it. */
   #retry(due: ActorKey[], workers: readonly Heartbeat[]): void {
-    const tables = this.#tables;
+    const tables = this.tables;
     // Other suspects go first, so that a death has only one explanation.
     if ([...tables.owned.keys(), ...tables.alarms.keys()].some((key) => tables.leaseOf(key).strikes)) return;
     const held = ({ id }: Heartbeat): number => [...tables.owned.values()].filter(({ host }) => host === id).length;
@@ -104,6 +102,6 @@ export class Quarantine {
   }
 
   #reschedule(key: ActorKey, change: Partial<QuarantineRow>): void {
-    this.#tables.changeLease(key, { type: 'reschedule', change });
+    this.tables.changeLease(key, { type: 'reschedule', change });
   }
 }

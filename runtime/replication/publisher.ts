@@ -16,8 +16,6 @@ interface Ended {
 
 /** Turns a container's changes into its stream, once for all who watch. With no watchers it does next to nothing. */
 export class Publisher {
-  readonly #entities: EntityTable;
-  readonly #dt: number;
   /** By slot. An entity with no track has yet to be shown. */
   readonly #tracks: (Track | undefined)[] = [];
   readonly #shown: (Shown | undefined)[] = [];
@@ -30,10 +28,10 @@ export class Publisher {
   #movingCount = 0;
   #tick = 0;
 
-  constructor(entities: EntityTable, dt: number) {
-    this.#entities = entities;
-    this.#dt = dt;
-  }
+  constructor(
+    private readonly entities: EntityTable,
+    private readonly dt: number,
+  ) {}
 
   /** Whether it has kept tracks since the last snapshot. */
   get isWatched(): boolean {
@@ -92,7 +90,7 @@ export class Publisher {
   changes(tick: number, sink: TrackSink | undefined): News | undefined {
     this.#watched &&= sink !== undefined;
     if (sink && this.#watched) {
-      const { awake, awakeCount, slots, straysAt } = this.#entities;
+      const { awake, awakeCount, slots, straysAt } = this.entities;
       // After ticks that the host skipped, every track has run ahead of its entity.
       if (tick > this.#tick + 1 && this.moving) straysAt.fill(0);
       if (this.#touched.length > 0) this.#showTouched(tick, sink);
@@ -113,7 +111,7 @@ export class Publisher {
 
   /** Everything, as the last `changes` left it. Call it straight after that. */
   snapshot(tick: number, sink: TrackSink): Entered[] {
-    const present = this.#entities.slots.filter((entity) => entity !== undefined);
+    const present = this.entities.slots.filter((entity) => entity !== undefined);
     if (!this.#watched) {
       this.#watched = true;
       this.#tracks.fill(undefined);
@@ -142,7 +140,7 @@ export class Publisher {
     (this.#news ??= {}).left = ended.map(({ entity, to }): Left => [entity.slot, to]);
     for (const { entity } of ended) {
       this.#setTrack(entity, undefined);
-      this.#entities.free(entity);
+      this.entities.free(entity);
     }
   }
 
@@ -166,11 +164,11 @@ export class Publisher {
       shown.doorway = entity.doorway;
     }
     if (entity.status === 'present' && entity.awakeIndex >= 0) return true;
-    if (this.#entities.straysAt[entity.slot] <= tick) this.#steer(entity, tick, sink);
+    if (this.entities.straysAt[entity.slot] <= tick) this.#steer(entity, tick, sink);
     const track = this.#tracks[entity.slot]!;
-    if (entity.status === 'present') return this.#entities.straysAt[entity.slot] === Infinity;
+    if (entity.status === 'present') return this.entities.straysAt[entity.slot] === Infinity;
     // One that waits for its handover's commit stays visible, but must not coast on for as long as the store stalls.
-    if (!track.isStill && (tick - entity.leftAtTick) * this.#dt > coastSeconds) {
+    if (!track.isStill && (tick - entity.leftAtTick) * this.dt > coastSeconds) {
       this.#replaceTrack(entity, haltedAt(track, tick), sink);
     }
     return track.isStill;
@@ -178,7 +176,7 @@ export class Publisher {
 
   /** For an entity whose pose has been written to, or whose track's rounding may have added up. */
   #steer(entity: Entity, tick: number, sink: TrackSink): void {
-    const { poses, straysAt } = this.#entities;
+    const { poses, straysAt } = this.entities;
     const { slot, isMoving } = entity;
     const at = slot * poseLength;
     const track = this.#tracks[entity.slot]!;
@@ -186,22 +184,22 @@ export class Publisher {
     const posedAt = isHere ? tick - entity.behind : entity.leftAtTick;
     const mayWait = entity.awakeIndex >= 0 && (isMoving || track.isStill);
     if (mayWait && (tick + slot) % entity.updateInterval !== 0) return;
-    let next = follow(track, poses, at, posedAt, this.#dt);
+    let next = follow(track, poses, at, posedAt, this.dt);
     // An entity that has kept its pose for a tick gets an exact track. One that spins on the spot keeps rounded ones.
     const wasWritten = straysAt[slot] === 0;
     const isResting = !isMoving && next === track && restsAt(track, poses, at);
     const comesToRest = !isMoving && next === track && !isResting && !wasWritten;
-    if (comesToRest) next = startTrack(poses, at, posedAt, this.#dt, true);
+    if (comesToRest) next = startTrack(poses, at, posedAt, this.dt, true);
     if (next !== track) this.#replaceTrack(entity, next, sink);
     if (!isHere || isResting || comesToRest) straysAt[slot] = Infinity;
-    else straysAt[slot] = isMoving ? strayingTick(next, poses, at, posedAt, this.#dt) : tick + 1;
+    else straysAt[slot] = isMoving ? strayingTick(next, poses, at, posedAt, this.dt) : tick + 1;
   }
 
   #restart(entity: Entity, tick: number): Track {
-    const { poses, straysAt } = this.#entities;
+    const { poses, straysAt } = this.entities;
     const exact = entity.epoch === 0 || entity.arrival === 'jump' || !entity.isMoving;
     const posedAt = entity.status === 'present' ? tick - entity.behind : entity.leftAtTick;
-    const track = startTrack(poses, entity.slot * poseLength, posedAt, this.#dt, exact);
+    const track = startTrack(poses, entity.slot * poseLength, posedAt, this.dt, exact);
     this.#setTrack(entity, track);
     straysAt[entity.slot] = entity.isMoving ? tick + 1 : Infinity;
     entity.arrival = undefined;

@@ -27,7 +27,6 @@ interface Lost {
  * clients' views from it, and containers their ghosts.
  */
 export class ReplicaStore {
-  readonly world: WorldModel;
   readonly streams = new Map<ActorKey, StreamReplica>();
   readonly bySlot: (Replica | undefined)[] = [];
   /** Always-relevant entities. */
@@ -52,7 +51,6 @@ export class ReplicaStore {
   readonly #byId = new Map<string, Replica>();
   readonly #lost = new Map<Replica, Lost>();
   readonly #free: number[] = [];
-  readonly #hasRule: (kindIndex: number) => boolean;
   /** Replicas whose events, or whose slots, go at the end of the frame. */
   #toClear: Replica[] = [];
   #taken = new Int32Array(0);
@@ -60,9 +58,10 @@ export class ReplicaStore {
 
   static readonly special = 4;
 
-  constructor(world: WorldModel, hasRule: (kindIndex: number) => boolean) {
-    this.world = world;
-    this.#hasRule = hasRule;
+  constructor(
+    readonly world: WorldModel,
+    private readonly hasRule: (kindIndex: number) => boolean,
+  ) {
     this.cells = new CellIndex(world.interest.viewRadius / 6);
   }
 
@@ -118,7 +117,7 @@ export class ReplicaStore {
   /** Call it after a change of priority. */
   classify({ slot, priority, kind }: Replica): void {
     if (slot < 0) return;
-    const special = kind.alwaysRelevant || this.#hasRule(kind.index) ? ReplicaStore.special : 0;
+    const special = kind.alwaysRelevant || this.hasRule(kind.index) ? ReplicaStore.special : 0;
     this.classes[slot] = priorities.indexOf(priority) + special;
   }
 

@@ -11,9 +11,7 @@ import { Track } from './track.ts';
 /** An entity as one container's stream tells of it. A handover or a teleport makes a new one. */
 export class Replica {
   readonly id: string;
-  readonly kind: KindModel;
   readonly epoch: number;
-  readonly place: Place;
   readonly arrival: Arrival | undefined;
   readonly carrier: string | undefined;
   doorway: string | undefined;
@@ -40,13 +38,11 @@ export class Replica {
 
   constructor(
     [, id, epoch, state, ownerState, priority, arrival, carrier, doorway]: Entered,
-    kind: KindModel,
-    place: Place,
+    readonly kind: KindModel,
+    readonly place: Place,
   ) {
     this.id = id;
-    this.kind = kind;
     this.epoch = epoch;
-    this.place = place;
     this.arrival = arrival;
     this.carrier = carrier;
     this.doorway = doorway;

@@ -15,7 +15,6 @@ const noLinks: Links = new Map();
 
 /** A host's copy of one container, rebuilt from its stream. */
 export class StreamReplica {
-  readonly place: Place;
   /** By the slot that the stream uses. */
   bySlot: (Replica | undefined)[] = [];
   /** Those of them that have bodies. */
@@ -30,15 +29,14 @@ export class StreamReplica {
   generation = 0;
   /** By this host's count. */
   heardAtTick = 0;
-  readonly #replicas: ReplicaStore;
   readonly #links = new Map<string, Map<string, PortalLink>>();
   #number = 0;
   #halted = false;
 
-  constructor(place: Place, replicas: ReplicaStore) {
-    this.place = place;
-    this.#replicas = replicas;
-  }
+  constructor(
+    readonly place: Place,
+    private readonly replicas: ReplicaStore,
+  ) {}
 
   linksOf(portal: string): Links {
     return this.#links.get(portal) ?? noLinks;
@@ -74,7 +72,7 @@ export class StreamReplica {
     if (this.#halted) this.#retrack((replica) => replica.told);
     this.#halted = false;
 
-    const replicas = this.#replicas;
+    const replicas = this.replicas;
     const { bySlot } = this;
     const entered = news?.entered?.map((each) => this.#enter(each));
     for (let slot = tracks.next(); slot >= 0; slot = tracks.next()) {
@@ -88,7 +86,7 @@ export class StreamReplica {
 
   /** Stops entities from coasting on through walls while their container is silent. */
   age(nowTick: number): void {
-    const silentSeconds = (nowTick - this.heardAtTick) / this.#replicas.world.tickRate;
+    const silentSeconds = (nowTick - this.heardAtTick) / this.replicas.world.tickRate;
     if (!this.moving || silentSeconds <= coastSeconds) return;
     if (silentSeconds > abandonSeconds) return this.clear();
     if (!this.#halted) this.#retrack((replica) => haltedAt(replica.told, nowTick));
@@ -96,12 +94,12 @@ export class StreamReplica {
   }
 
   clear(): void {
-    for (const replica of this.#forget()) this.#replicas.remove(replica);
+    for (const replica of this.#forget()) this.replicas.remove(replica);
     this.synced = this.moving = false;
   }
 
   #enter(entered: Entered): Replica {
-    const replica = new Replica(entered, this.#replicas.world.kinds.get(kindOf(entered[1]))!, this.place);
+    const replica = new Replica(entered, this.replicas.world.kinds.get(kindOf(entered[1]))!, this.place);
     if (this.bodies.size > 0) this.bodies.delete(this.bySlot[entered[0]]!);
     this.bySlot[entered[0]] = replica;
     if (replica.kind.body) this.bodies.add(replica);
@@ -109,7 +107,7 @@ export class StreamReplica {
   }
 
   #applyNews(news: News, nowTick: number): void {
-    const replicas = this.#replicas;
+    const replicas = this.replicas;
     for (const [slot, state, ownerState, priority, doorway] of news.changed ?? []) {
       const replica = this.bySlot[slot]!;
       replicas.changes.record(replica, true);
@@ -137,14 +135,14 @@ export class StreamReplica {
   }
 
   #retrack(trackOf: (replica: Replica) => Replica['track']): void {
-    for (const replica of this.bySlot) if (replica) this.#replicas.steer(replica, trackOf(replica));
+    for (const replica of this.bySlot) if (replica) this.replicas.steer(replica, trackOf(replica));
   }
 
   #forget(): Replica[] {
     const known = this.bySlot.filter((replica) => replica !== undefined);
     this.bySlot = [];
     this.bodies.clear();
-    if (this.#links.size > 0) this.#replicas.linkChanges++;
+    if (this.#links.size > 0) this.replicas.linkChanges++;
     this.#links.clear();
     return known;
   }

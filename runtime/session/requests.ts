@@ -52,7 +52,7 @@ function queue(world: WorldModel, session: SessionState, id: string, { name, pay
 }
 
 /** Answers an ask to an entity that has this session as its home, or is kept here as a companion. */
-export function askAtHome(
+export function askStored(
   world: WorldModel,
   session: SessionState,
   placement: PlacementView,

@@ -20,7 +20,7 @@ import { add, subtract, type Vec3, zero } from '../math/vector.ts';
 import type { Answers } from '../messaging/answers.ts';
 import { isHurried, type Message } from '../messaging/message.ts';
 import { type ChannelPorts, ReliableChannel } from '../messaging/reliable-channel.ts';
-import { type Residents, Router, undeliverable } from '../messaging/router.ts';
+import { type RouterPorts, Router, undeliverable } from '../messaging/router.ts';
 import { overflowOf, totalWeight, weightOf } from '../messaging/weight.ts';
 import { newId } from '../schema/entity-id.ts';
 import { type Location, locationIn, readSavedLocation } from '../schema/location.ts';
@@ -57,19 +57,20 @@ export interface Landing {
 }
 
 /** What a session keeps: a player's pawn and its companions while they are offline, and where they are otherwise. */
-export class SessionState implements Residents {
+export class SessionState implements RouterPorts {
   readonly channel: ReliableChannel<Envelope>;
   readonly router: Router;
-  readonly #game: GameModel;
-  readonly #ports: SessionPorts;
   readonly #meta: Table<'account', Account>;
   readonly #stored: Table<string, EntityRecord>;
   /** The weight of what waits for each stored entity that has had mail. */
   readonly #pendingBytes = new Map<string, number>();
 
-  constructor(game: GameModel, key: ActorKey, ledger: Ledger, ports: SessionPorts) {
-    this.#game = game;
-    this.#ports = ports;
+  constructor(
+    private readonly game: GameModel,
+    key: ActorKey,
+    ledger: Ledger,
+    private readonly ports: SessionPorts,
+  ) {
     this.#meta = ledger.table('meta');
     this.#stored = ledger.table('stored');
     this.channel = new ReliableChannel<Envelope>(key, ledger, ports, {
@@ -95,11 +96,11 @@ export class SessionState implements Residents {
   }
 
   now(): number {
-    return this.#ports.now();
+    return this.ports.now();
   }
 
   report(problem: Problem): void {
-    this.#ports.report(problem);
+    this.ports.report(problem);
   }
 
   has(id: string): boolean {
@@ -152,14 +153,14 @@ export class SessionState implements Residents {
 
   /** Throws, and changes nothing, if the game cannot make the player's pawn or load it. */
   logIn(identity: string, client: string): void {
-    for (const record of this.#stored.rows.values()) readStored(this.#game, record);
+    for (const record of this.#stored.rows.values()) readStored(this.game, record);
     const account = this.account ?? this.#enrol(identity);
     this.#meta.set('account', { ...account, login: account.login + 1, client, kicked: undefined });
   }
 
   /** Where the pawn was, if that still exists and is to be trusted; otherwise where a new player starts. */
   landing(trustSaved: boolean): Landing {
-    const { placement } = this.#ports;
+    const { placement } = this.ports;
     const { saved, identity } = this.account!;
     const place = placement.resolve(readSavedLocation(saved!.location));
     const isUsable =
@@ -181,7 +182,7 @@ export class SessionState implements Residents {
       epoch: record.epoch + 1,
       pose: poseOf(add(positionIn(record.pose), shift), velocityIn(record.pose), rotationIn(record.pose)),
     }));
-    this.channel.write(place.key, { type: 'handover', tick: this.#ports.tick(), entities, login: true });
+    this.channel.write(place.key, { type: 'handover', tick: this.ports.tick(), entities, login: true });
     for (const { id, epoch } of entities) {
       this.#stored.delete(id);
       this.#pendingBytes.delete(id);
@@ -191,8 +192,8 @@ export class SessionState implements Residents {
   }
 
   #start(identity: string): Required<Landing> & { readonly init: Fields } {
-    const { placement } = this.#ports;
-    const { container, ...init } = checkFields(this.#game.firstJoin!(identity), "firstJoin's result", [
+    const { placement } = this.ports;
+    const { container, ...init } = checkFields(this.game.firstJoin!(identity), "firstJoin's result", [
       'container',
       ...initFields,
     ]);
@@ -200,16 +201,16 @@ export class SessionState implements Residents {
     if (!place || place.shape === 'shard') {
       throw new SeamlineError(
         'BadWorld',
-        `firstJoin gave the container ${quote(container)}. ${choices(this.#game.world.containers.keys())}`,
+        `firstJoin gave the container ${quote(container)}. ${choices(this.game.world.containers.keys())}`,
       );
     }
     return { place, position: checkVector(init.position ?? zero, "firstJoin's position"), init };
   }
 
   #enrol(identity: string): Account {
-    const kind = this.#game.world.pawn!;
+    const kind = this.game.world.pawn!;
     const { place, position, init } = this.#start(identity);
-    const id = newId(kind.name, this.channel.key, this.now(), this.#ports.random);
+    const id = newId(kind.name, this.channel.key, this.now(), this.ports.random);
     const player: Player = {
       identity,
       login: 0,
@@ -228,7 +229,7 @@ export class SessionState implements Residents {
       pawn: id,
       login: 0,
       client: '',
-      saved: { location, life: this.#ports.placement.lifeOf(place.scopeKey) },
+      saved: { location, life: this.ports.placement.lifeOf(place.scopeKey) },
     };
   }
 
@@ -238,7 +239,7 @@ export class SessionState implements Residents {
     else if (envelope.type === 'handover') this.#receive(envelope);
     else if (envelope.type === 'kick') {
       this.#meta.set('account', { ...this.account!, kicked: envelope.reason });
-      this.#ports.kicked(envelope.reason);
+      this.ports.kicked(envelope.reason);
     }
   }
 
@@ -246,6 +247,6 @@ export class SessionState implements Residents {
     this.#meta.set('account', { ...this.account!, saved: logout });
     for (const record of entities) this.#stored.set(record.id, record);
     for (const { id, epoch } of entities) this.router.arrived(id, epoch);
-    this.#ports.returned();
+    this.ports.returned();
   }
 }

@@ -12,19 +12,15 @@ type Deps = Pick<Parts, 'entities' | 'transactions'> & {
 
 /** Runs game code's handlers, each with its `self`. */
 export class Dispatcher {
-  readonly #deps: Deps;
-
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   selfOf(entity: Entity): EntitySelf {
-    return (entity.self ??= this.#deps.newSelf(entity)) as EntitySelf;
+    return (entity.self ??= this.deps.newSelf(entity)) as EntitySelf;
   }
 
   /** Runs a handler for something that happened to the entity, which ends its sleep. */
   dispatch(entity: Entity, name: string, handler: Handler, detail?: unknown): Outcome {
-    const { entities, transactions } = this.#deps;
+    const { entities, transactions } = this.deps;
     if (entity.traits.asleep) {
       entity.traits = { ...entity.traits, asleep: undefined };
       entities.save(entity);
@@ -39,6 +35,6 @@ export class Dispatcher {
   }
 
   asContainer(name: string, handler: Handler, detail?: unknown): Outcome {
-    return this.#deps.transactions.run(this.#deps.containerSelf(), undefined, name, handler, detail);
+    return this.deps.transactions.run(this.deps.containerSelf(), undefined, name, handler, detail);
   }
 }

@@ -56,15 +56,11 @@ const isClose = (a: Entity, b: Entity): boolean => distance(a.position, b.positi
 
 /** Sends entities to other actors and takes them in. Seams, portals, teleports, logins and logouts all come here. */
 export class Handovers {
-  readonly #deps: Deps;
-
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   /** Moves the entity on if it belongs elsewhere. Returns false if it has to wait for its destination. */
   settle(entity: Entity): boolean {
-    const deps = this.#deps;
+    const deps = this.deps;
     if (entity.traits.goal && this.#pursue(entity, entity.traits.goal)) return true;
     const owner = entity.traits.pinned || entity.seat ? undefined : this.#newOwner(entity);
     if (!owner) {
@@ -78,7 +74,7 @@ export class Handovers {
 
   /** Sends the entity over a seam, with its riders and the companions that are close. */
   #shift(entity: Entity, owner: Place): true {
-    const offset = subtract(this.#deps.place.center, owner.center);
+    const offset = subtract(this.deps.place.center, owner.center);
     const group = this.partyOf(
       entity,
       (companion) => isClose(companion, entity),
@@ -92,13 +88,13 @@ export class Handovers {
         sweepFrom: member.sweepFrom,
       })),
     );
-    for (const member of group) this.#deps.proximity.leaving.set(member.id, member);
+    for (const member of group) this.deps.proximity.leaving.set(member.id, member);
     return true;
   }
 
   /** The entities stop here now, and stay in this container's stream until the commit. */
   send(to: ActorKey, travellers: readonly Traveller[], manner?: Pick<Handover, 'arrival' | 'logout'>): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const tick = deps.clock.tick - travellers[0].entity.behind;
     const entities = travellers.map(({ entity, pose, sweepFrom, turn }): EntityRecord => {
       assert(entity.status === 'present', 'only an entity that is here is handed over');
@@ -125,7 +121,7 @@ export class Handovers {
   }
 
   receive({ tick, entities, arrival, login }: Handover, sender: ActorKey): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const leftAt = Math.min(tick, deps.clock.tick);
     const behind = login ? 0 : Math.min(deps.clock.tick - leftAt, Math.ceil(catchUpSeconds * deps.world.tickRate));
     for (const record of entities) {
@@ -162,7 +158,7 @@ export class Handovers {
     isTaken: (companion: Entity) => boolean = () => true,
     companionsOf = (member: Entity): readonly string[] => member.traits.companions ?? [],
   ): Entity[] {
-    const { entities, riding } = this.#deps;
+    const { entities, riding } = this.deps;
     const party = riding.withRiders(leader);
     let companions = 0;
     for (const member of party) {
@@ -178,7 +174,7 @@ export class Handovers {
 
   /** A seam must not part a companion from its leader, or a logout or a portal just then would leave it behind. */
   #isFollowing(entity: Entity): boolean {
-    const { place, entities, escorts } = this.#deps;
+    const { place, entities, escorts } = this.deps;
     if (entity.player || place.removed) return false;
     const leadsIt = (leader: Entity): boolean =>
       leader !== entity &&
@@ -195,18 +191,18 @@ export class Handovers {
   /** Its own companions, and those that a portal which it is near has named for it. */
   #followersOf(leader: Entity): readonly string[] {
     const own = leader.traits.companions ?? [];
-    return this.#deps.escorts.get(leader)?.concat(own) ?? own;
+    return this.deps.escorts.get(leader)?.concat(own) ?? own;
   }
 
   #clearGoal(entity: Entity): void {
     entity.traits = { ...entity.traits, goal: undefined };
-    this.#deps.changed(entity);
+    this.deps.changed(entity);
   }
 
   #newOwner(entity: Entity): Place | undefined {
-    const { place, placement } = this.#deps;
+    const { place, placement } = this.deps;
     if (place.shape === 'shard') return undefined;
-    const point = this.#deps.positionOf(entity);
+    const point = this.deps.positionOf(entity);
     const owner = place.removed ? placement.landingAt(place.scopeKey, point) : placement.ownerAt(place.scopeKey, point);
     if (!owner || owner.key === place.key) return undefined;
     const isOutside = place.shape === 'outside';
@@ -217,7 +213,7 @@ export class Handovers {
 
   /** Carries out a teleport or a logout, if its destination is ready. */
   #pursue(leader: Entity, goal: Goal): boolean {
-    const deps = this.#deps;
+    const deps = this.deps;
     if (goal.ride !== undefined) {
       const outcome = deps.riding.pursue(leader, goal);
       return typeof outcome === 'boolean' ? outcome : this.#shift(leader, outcome);
@@ -246,7 +242,7 @@ export class Handovers {
   }
 
   #leaveWorld(pawn: Entity, goal: Goal): boolean {
-    const deps = this.#deps;
+    const deps = this.deps;
     if (!deps.ports.commitsFlow() || deps.channel.isFull(goal.to)) return false;
     this.#clearGoal(pawn);
     deps.dispatcher.hook(pawn, 'logout');

@@ -34,22 +34,19 @@ const maxReasonLength = 4096;
  * container or another, so that placement does not show.
  */
 export class Inbox {
-  readonly #deps: Deps;
   #warnAt = Infinity;
   #quietUntil = 0;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   has(id: string): boolean {
-    const { entities, place, world } = this.#deps;
+    const { entities, place, world } = this.deps;
     return entities.byId.has(id) || (place.shape === 'shard' && homeOf(world, id) === place.key);
   }
 
   /** The entity, for an id that `has` knows. A keyed one comes to life here. */
   summon(id: string): Entity {
-    const deps = this.#deps;
+    const deps = this.deps;
     const living = deps.entities.byId.get(id);
     if (living) return living;
     const born = deps.admit(newRecord(deps.world.kinds.get(kindOf(id))!, id, noFields, zero));
@@ -59,7 +56,7 @@ export class Inbox {
 
   /** For a message that may have been stored, and so checked by other code than this. */
   deliver(message: Message): void {
-    const { game, world, router } = this.#deps;
+    const { game, world, router } = this.deps;
     if (message.name === undeliverable) return this.accept(message);
     const kind = world.kinds.get(kindOf(message.to))!;
     const { value, error } = attempt(() => upgrade(game, kind, message.version ?? 1, 'pending', message));
@@ -69,7 +66,7 @@ export class Inbox {
 
   /** For a message that this code has checked. */
   accept(message: Message): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { to, name, from, doublings = 0 } = message;
     const { value, error } = attempt(() => this.summon(to));
     if (error) return deps.router.bounce(message, error.message);
@@ -92,21 +89,21 @@ export class Inbox {
   overflow(entity: Entity, count: number, bytes: number, isBounce = false): string | undefined {
     const total = entity.pending.bytes + bytes;
     const maxBytes = limits.pendingBytesPerContainer * (isBounce ? 2 : 1);
-    if (total > limits.reservedBytes && this.#deps.timers.bytes + bytes > maxBytes)
+    if (total > limits.reservedBytes && this.deps.timers.bytes + bytes > maxBytes)
       return `the container's waiting messages and timers would pass ${limits.pendingBytesPerContainer} bytes`;
     return overflowOf(entity.pending.length + count, total, isBounce);
   }
 
   /** Runs what is due. */
   step(): void {
-    const { timers } = this.#deps;
-    const { now } = this.#deps.clock;
+    const { timers } = this.deps;
+    const { now } = this.deps.clock;
     timers.fire(now, this.open);
     const entity = timers.swamped;
     this.#warnAt = entity ? Math.min(this.#warnAt, now + stormWarningMs) : Infinity;
     if (now < this.#warnAt || now < this.#quietUntil || !entity?.pending.first) return;
     this.#quietUntil = now + stormQuietMs;
-    this.#deps.ports.report({
+    this.deps.ports.report({
       level: 'warn',
       address: address('entity', entity.id),
       message: `${entity.kind.name}.${entity.pending.first.name} is in a storm: handlers keep answering one message with several. It is being slowed down.`,
@@ -115,12 +112,12 @@ export class Inbox {
 
   enqueue(entity: Entity, item: Pending): void {
     if (entity.status !== 'present') return this.giveBack(entity, item, 'the entity has despawned');
-    this.#deps.timers.add(entity, item);
-    this.#deps.entities.saveTimers(entity);
+    this.deps.timers.add(entity, item);
+    this.deps.entities.saveTimers(entity);
   }
 
   readonly open = (entity: Entity, item: Pending): void => {
-    const deps = this.#deps;
+    const deps = this.deps;
     const isBounce = item.name === undeliverable;
     const handler = isBounce ? entity.behaviour.undeliverable : entity.behaviour.messages.get(item.name);
     deps.entities.saveTimers(entity);
@@ -148,7 +145,7 @@ export class Inbox {
     const message = { type: 'message', to, name, payload, given, version, doublings, from } as const;
     // A tick later, the same message would have brought a keyed entity back to life.
     if (entity.kind.keyed && !evenTimer) this.accept(message);
-    else this.#deps.router.bounce(message, reason);
+    else this.deps.router.bounce(message, reason);
   }
 
   /** Formats 1 and 2 do not tell a payload that no longer fits from one that its schema has transformed. */
@@ -156,12 +153,12 @@ export class Inbox {
     const { error } = attempt(() => parseStored(kind.messages.get(name)!.payload, payload, `${name}'s payload`));
     if (!error) return;
     const message = `${kind.name}.${name} was stored by an earlier Seamline, and is delivered as it is. Unless its schema transforms it, it needs a migration: ${error.message}`;
-    this.#deps.ports.report({ level: 'warn', address: address('entity', id), message });
+    this.deps.ports.report({ level: 'warn', address: address('entity', id), message });
   }
 
   /** What has come back, in today's form. If it has none, it is a dead letter, since the hook would misread it. */
   #returned(entity: Entity, { payload, given, version = 1 }: Pending): Returned | undefined {
-    const { game, world, router } = this.#deps;
+    const { game, world, router } = this.deps;
     const returned = payload as Returned;
     const kind = world.kinds.get(kindOf(returned.to));
     if (!kind) return returned;
@@ -187,8 +184,8 @@ export class Inbox {
         throw new SeamlineError('HandlerFailed', messageOf(error));
       }
     };
-    this.#deps.entities.save(entity);
-    const outcome = this.#deps.dispatcher.dispatch(entity, name, answering, parsed.value);
+    this.deps.entities.save(entity);
+    const outcome = this.deps.dispatcher.dispatch(entity, name, answering, parsed.value);
     if (!isForPlayer || !outcome.error || outcome.error.code === 'Refused') return outcome;
     // What a handler throws by accident can hold the server's secrets. The log has it; the player gets the fact.
     return failure(new SeamlineError('HandlerFailed', `The command ${name} failed on the server, whose log says why.`));

@@ -10,15 +10,12 @@ type Deps = Uses<
 export class Lifecycle {
   /** Entities that have ticks to make up in the next step. */
   readonly late: Entity[] = [];
-  readonly #deps: Deps;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   /** Adds an entity that has been spawned here, or with `transit`, handed over. */
   admit(record: EntityRecord, transit?: { readonly arrival?: Arrival; readonly behind: number }): Entity {
-    const { game, entities, publisher, proximity, dispatcher } = this.#deps;
+    const { game, entities, publisher, proximity, dispatcher } = this.deps;
     const entity = entities.add(transit ? { ...record, ...readStored(game, record) } : record);
     publisher.place(entity, transit?.arrival);
     proximity.include(entity);
@@ -29,7 +26,7 @@ export class Lifecycle {
 
   /** For an entity that is in the table already, and is `behind` by so many ticks. */
   enrol(entity: Entity, behind: number): void {
-    const { systems, timers, players } = this.#deps;
+    const { systems, timers, players } = this.deps;
     for (const system of systems) system.added?.(entity);
     timers.enter(entity);
     if (entity.player) players.add(entity);
@@ -39,7 +36,7 @@ export class Lifecycle {
   }
 
   remove(entity: Entity): void {
-    const { systems, timers, entities, publisher, players } = this.#deps;
+    const { systems, timers, entities, publisher, players } = this.deps;
     for (const system of systems) system.removed?.(entity);
     timers.leave(entity);
     entities.remove(entity);
@@ -48,7 +45,7 @@ export class Lifecycle {
   }
 
   despawn(entity: Entity): void {
-    const { clock, systems, publisher, router, inbox } = this.#deps;
+    const { clock, systems, publisher, router, inbox } = this.deps;
     if (entity.status !== 'present') return;
     entity.leftAtTick = clock.tick;
     for (const system of systems) system.despawning?.(entity);

@@ -27,33 +27,31 @@ const maxChildren = 32;
 
 /** The work of each tick on the entities that are awake: think, move, and see who has left. */
 export class Motion {
-  readonly #deps: Deps;
   readonly #dt: number;
   /** Entities that the fast loop cannot finish with. */
   readonly #unsettled: Entity[] = [];
   readonly #move: Handler;
   #mover: Entity | undefined;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
+  constructor(private readonly deps: Deps) {
     this.#dt = 1 / deps.world.tickRate;
     this.#move = (self, input) => this.#mover!.kind.move!(self as never, input, this.#mover!.state, this.#dt);
   }
 
   /** Takes the entities that came late through the ticks that they missed. */
   catchUp(): void {
-    const { late } = this.#deps.lifecycle;
+    const { late } = this.deps.lifecycle;
     if (late.length > 0) for (const entity of late.splice(0)) this.#catchUp(entity);
   }
 
   think(): void {
-    const { entities } = this.#deps;
-    const { tick } = this.#deps.clock;
+    const { entities } = this.deps;
+    const { tick } = this.deps.clock;
     for (const entity of entities.thinkers) this.#think(entity, tick);
   }
 
   move(isChoreTime: boolean): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     for (const system of deps.systems) system.move?.(isChoreTime);
     this.#integrate();
     for (const system of deps.systems) system.moved?.();
@@ -65,11 +63,11 @@ export class Motion {
       }
     }
     while (this.#unsettled.length > 0) this.#unsettled.pop();
-    if (this.#deps.keptAwake.size > 0) this.#deps.keptAwake.clear();
+    if (this.deps.keptAwake.size > 0) this.deps.keptAwake.clear();
   }
 
   #integrate(): void {
-    const { entities, place, neighbourhood } = this.#deps;
+    const { entities, place, neighbourhood } = this.deps;
     const { awake, awakeCount, slots, poses, poseDelta, habits } = entities;
     const { steps } = poseDelta;
     let hasMoved = false;
@@ -107,8 +105,8 @@ export class Motion {
   }
 
   #isInChild(x: number, y: number, z: number): boolean {
-    const origin = this.#deps.place.center;
-    for (const { center, size } of this.#deps.neighbourhood.children) {
+    const origin = this.deps.place.center;
+    for (const { center, size } of this.deps.neighbourhood.children) {
       if (
         Math.abs(origin[0] + x - center[0]) <= size[0] / 2 &&
         Math.abs(origin[2] + z - center[2]) <= size[2] / 2 &&
@@ -122,14 +120,12 @@ export class Motion {
 
   #mayRest(entity: Entity): boolean {
     return (
-      !entity.isMoving &&
-      !(this.#deps.entities.habits[entity.slot] & Habit.restless) &&
-      !this.#deps.keptAwake.has(entity)
+      !entity.isMoving && !(this.deps.entities.habits[entity.slot] & Habit.restless) && !this.deps.keptAwake.has(entity)
     );
   }
 
   #think(entity: Entity, tick: number): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     if (entity.status !== 'present') return;
     if (entity.player) deps.players.wait(entity);
     const input = entity.player && deps.players.inputAt(entity.player, tick);
@@ -143,7 +139,7 @@ export class Motion {
   }
 
   #catchUp(entity: Entity): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     while (entity.behind > 0 && entity.status === 'present') {
       deps.clock.replaying = entity.behind;
       deps.timers.fireFor(entity, deps.clock.now, deps.inbox.open);
@@ -157,7 +153,7 @@ export class Motion {
   }
 
   #makeUpStep(entity: Entity): void {
-    const { systems } = this.#deps;
+    const { systems } = this.deps;
     if (!systems.some((system) => system.moveLate?.(entity)))
       entity.position = add(entity.position, scale(entity.velocity, this.#dt));
     for (const system of systems) system.movedLate?.(entity);

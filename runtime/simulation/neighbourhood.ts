@@ -21,16 +21,13 @@ export class Neighbourhood {
   children: readonly Place[] = [];
   /** Those that an entity here can reach in a step or two. */
   faces: readonly Face[] = [];
-  readonly #deps: Deps;
   readonly #needed = new Map<ActorKey, number>();
   #map: ScopeMap | undefined;
   #activeUntil = 0;
   #wasActive = false;
   #changed = true;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   /** Whether it still wants a stream for a reason that will run out. */
   get isRestless(): boolean {
@@ -44,7 +41,7 @@ export class Neighbourhood {
 
   /** Returns whether the scope's space has changed since the last call. */
   survey(): boolean {
-    const { place, world, placement } = this.#deps;
+    const { place, world, placement } = this.deps;
     const map = placement.scope(place.scopeKey);
     if (map === this.#map || place.shape === 'shard') return false;
     this.#map = map;
@@ -65,12 +62,12 @@ export class Neighbourhood {
 
   /** Game code has looked around, so the neighbours must be loaded. */
   look(): void {
-    this.#activeUntil = this.#deps.clock.now + lingerMs;
+    this.#activeUntil = this.deps.clock.now + lingerMs;
   }
 
   /** Whether a handover to the container may start now. If not, it is asked for. */
   isReachable(key: ActorKey): boolean {
-    const { ports, channel, place, replicas } = this.#deps;
+    const { ports, channel, place, replicas } = this.deps;
     if (key !== place.key) this.need(key);
     const isOpen = key === place.key || (ports.isHeard(key) && !replicas.streams.get(key)!.refusing);
     return isOpen && ports.commitsFlow() && !channel.isFull(key);
@@ -78,7 +75,7 @@ export class Neighbourhood {
 
   need(key: ActorKey): void {
     this.#changed ||= !this.#needed.has(key);
-    this.#needed.set(key, this.#deps.clock.now + lingerMs);
+    this.#needed.set(key, this.deps.clock.now + lingerMs);
   }
 
   needs(key: ActorKey): boolean {
@@ -94,7 +91,7 @@ export class Neighbourhood {
    * to be, or else waking one container would wake the whole world.
    */
   refresh(isChoreTime: boolean): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { place } = deps;
     const { now } = deps.clock;
     if (deps.entities.awakeCount > 0) this.look();
@@ -124,7 +121,7 @@ export class Neighbourhood {
 
   /** The outside borders on everything, so its neighbours are those that its entities are near. */
   #followStrays(): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const near = new Set<Place>();
     for (const entity of deps.entities.byId.values()) {
       const { position } = entity;

@@ -21,12 +21,9 @@ const maxBacklog = 2;
 export class Players {
   /** While a command runs: the moment that its player was being shown, in ticks. */
   seenTick: number | undefined;
-  readonly #deps: Deps;
   readonly #pawns = new Set<Entity>();
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   get count(): number {
     return this.#pawns.size;
@@ -42,12 +39,12 @@ export class Players {
 
   /** Their queued input is not journaled as it comes, and a planned move must not lose it. */
   saveAll(): void {
-    for (const pawn of this.#pawns) this.#deps.entities.save(pawn);
+    for (const pawn of this.#pawns) this.deps.entities.save(pawn);
   }
 
   /** Counts one more tick since the pawn's session last spoke. */
   wait(pawn: Entity): void {
-    const { world } = this.#deps;
+    const { world } = this.deps;
     const player = pawn.player!;
     player.silentMs += 1000 / world.tickRate;
     if (player.silentMs <= inputLifeMs) return;
@@ -63,7 +60,7 @@ export class Players {
     player.inputs = [];
     player.lastInput = 0;
     if (pawn.kind.move) pawn[pawn.drive ? 'drive' : 'velocity'] = zero;
-    this.#deps.entities.save(pawn);
+    this.deps.entities.save(pawn);
   }
 
   /** The input in force at `tick`. A pawn moves once a tick however much is sent, so no client can run fast. */
@@ -78,7 +75,7 @@ export class Players {
   }
 
   play(play: Play): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const pawn = deps.entities.byId.get(play.id);
     // If the pawn has moved on, its session sees that in the stream and repeats itself.
     if (!pawn?.player) return;
@@ -102,12 +99,12 @@ export class Players {
   }
 
   #logOut(pawn: Entity, manner?: Pick<Goal, 'evicted'>): void {
-    pawn.traits = { ...pawn.traits, goal: { to: homeOf(this.#deps.world, pawn.id), ...manner } };
-    this.#deps.changed(pawn);
+    pawn.traits = { ...pawn.traits, goal: { to: homeOf(this.deps.world, pawn.id), ...manner } };
+    this.deps.changed(pawn);
   }
 
   #takeCommands(pawn: Entity, { commands, confirmed = 0, answered = 0, writtenOff = 0 }: Play): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const player = pawn.player!;
     if (!commands && answered <= player.applied) return;
     const { client } = player;
@@ -142,7 +139,7 @@ export class Players {
     player.outcomes = player.outcomes.filter(([number]) => number > confirmed).slice(-limits.commandsInFlight);
     for (let back = count - 1; back >= 0; back--) player.outcomes.push([last - back, outcome]);
     player.applied = last;
-    this.#deps.entities.save(pawn);
+    this.deps.entities.save(pawn);
   }
 
   #adopt(pawn: Entity, { login, client }: Play): void {
@@ -151,7 +148,7 @@ export class Players {
     player.login = login;
     player.lastInput = 0;
     if (client !== player.client) Object.assign(player, { client, applied: 0, outcomes: [] });
-    this.#deps.entities.save(pawn);
+    this.deps.entities.save(pawn);
   }
 
   #queue(player: Player, input: Input): void {
@@ -163,6 +160,6 @@ export class Players {
   #obey(pawn: Entity, [, name, payload]: Command): Outcome {
     const call = attempt(() => choose(pawn.kind.commands, name, `a command of ${pawn.kind.name}`));
     if (call.error) return call;
-    return this.#deps.inbox.call(pawn, name, call.value as Call, pawn.behaviour.commands.get(name)!, payload, true);
+    return this.deps.inbox.call(pawn, name, call.value as Call, pawn.behaviour.commands.get(name)!, payload, true);
   }
 }

@@ -16,7 +16,7 @@ export interface ContainerPorts extends ChannelPorts<Envelope> {
   readonly host: string;
   readonly placement: PlacementView;
   readonly replicas: ReplicaStore;
-  send(to: ActorKey, signal: Signal): void;
+  readonly send: (to: ActorKey, signal: Signal) => void;
   /** Whether the container's stream is current and its host alive. */
   isHeard(key: ActorKey): boolean;
   /** In milliseconds, and finer than a tick. */

@@ -33,7 +33,6 @@ export const otherOf = (replica: Replica, tick: number, tickRate: number): Other
 export class ProximityQuery {
   /** Entities that have gone over a seam, until their ghosts can be expected. */
   readonly leaving = new Map<string, Entity>();
-  readonly #deps: Deps;
   readonly #grid = new CellIndex(8);
   /** The grid numbers entities by slot, and ghosts after them. */
   #ghosts: Replica[] = [];
@@ -42,9 +41,7 @@ export class ProximityQuery {
   #gridded = 0;
   #stale = true;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   /** The grid is built on the first look after anything has moved, so a game that never looks never pays. */
   invalidate(): void {
@@ -55,7 +52,7 @@ export class ProximityQuery {
   tidy(): void {
     if (this.leaving.size === 0) return;
     for (const [id, entity] of this.leaving)
-      if (this.#deps.entities.slots[entity.slot] !== entity) this.leaving.delete(id);
+      if (this.deps.entities.slots[entity.slot] !== entity) this.leaving.delete(id);
   }
 
   /** For an entity that has just been added. */
@@ -66,7 +63,7 @@ export class ProximityQuery {
 
   /** Nearest first. */
   near(looker: Entity, kind: KindModel, radius: number): Other[] {
-    const deps = this.#deps;
+    const deps = this.deps;
     if (this.#stale) this.#build();
     const local = looker.position;
     const eye = deps.positionOf(looker);
@@ -84,7 +81,7 @@ export class ProximityQuery {
   }
 
   see(id: string): Other | undefined {
-    const deps = this.#deps;
+    const deps = this.deps;
     deps.neighbourhood.look();
     this.tidy();
     const entity = deps.entities.byId.get(id) ?? this.leaving.get(id);
@@ -94,7 +91,7 @@ export class ProximityQuery {
   }
 
   #build(): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { slots } = deps.entities;
     deps.neighbourhood.look();
     this.tidy();
@@ -115,20 +112,20 @@ export class ProximityQuery {
   }
 
   #addLocal({ slot }: Entity): void {
-    const { poses } = this.#deps.entities;
+    const { poses } = this.deps.entities;
     this.#grid.add(slot, poses[slot * poseLength], poses[slot * poseLength + 2]);
     this.#gridded = Math.max(this.#gridded, slot + 1);
   }
 
   /** One that has just gone over a seam stands in for its own ghost, which is a tick away. */
   #isVisible(entity: Entity): boolean {
-    const { entities } = this.#deps;
+    const { entities } = this.deps;
     return entity.status === 'present' || (this.leaving.get(entity.id) === entity && !entities.byId.has(entity.id));
   }
 
   isGhost(replica: Replica): boolean {
-    const { place, world, entities } = this.#deps;
-    const { posedTick } = this.#deps.clock;
+    const { place, world, entities } = this.deps;
+    const { posedTick } = this.deps.clock;
     if (replica.slot < 0 || replica.gone || replica.place.layer !== place.layer) return false;
     if (replica.place.key === place.key || entities.byId.has(replica.id) || this.leaving.has(replica.id)) return false;
     return place.shape === 'outside' || holds(place, replica.positionAt(posedTick), world.ghostMargin);
@@ -136,10 +133,10 @@ export class ProximityQuery {
 
   localOther(entity: Entity): Other {
     const { id, kind, velocity, rotation, state } = entity;
-    return freeze({ id, kind: kind.name, position: this.#deps.positionOf(entity), velocity, rotation, state });
+    return freeze({ id, kind: kind.name, position: this.deps.positionOf(entity), velocity, rotation, state });
   }
 
   #ghostOther(replica: Replica): Other {
-    return otherOf(replica, this.#deps.clock.posedTick, this.#deps.world.tickRate);
+    return otherOf(replica, this.deps.clock.posedTick, this.deps.world.tickRate);
   }
 }

@@ -22,16 +22,12 @@ export function unknownMessage(name: string, of: string, names: Iterable<string>
 
 /** Answers scripts' asks to a container, its portals and its entities. The caller holds each answer for the commit. */
 export class Requests {
-  readonly #deps: Deps;
-
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   answer(ask: Ask): Answer {
     const { address, name, payload } = ask;
     if (address.type === 'entity') return this.#askEntity(address.name, ask);
-    const deps = this.#deps;
+    const deps = this.deps;
     const outcome = attempt(() => {
       if (address.type === 'portal') {
         const portals = new Map(deps.place.portals.map((portal) => [portal.id, portal]));
@@ -51,7 +47,7 @@ export class Requests {
   }
 
   #spawn(payload: unknown): Outcome {
-    const deps = this.#deps;
+    const deps = this.deps;
     // A script's mistake is the script's to hear of, and not an error in the host's log.
     let outcome: Outcome = {};
     deps.dispatcher.asContainer('sys.spawn', (self) => {
@@ -64,7 +60,7 @@ export class Requests {
   }
 
   #askEntity(id: string, ask: Ask): Answer {
-    const deps = this.#deps;
+    const deps = this.deps;
     const remembered = this.#answers[ask.ticket.asker]?.outcomes[ask.ticket.number];
     if (remembered) return { outcome: remembered };
     if (!deps.inbox.has(id)) {
@@ -86,7 +82,7 @@ export class Requests {
   }
 
   #callEntity(entity: Entity, { name, payload }: Ask): Outcome {
-    const deps = this.#deps;
+    const deps = this.deps;
     const call = entity.kind.messages.get(name);
     if (call) return deps.inbox.call(entity, name, call, entity.behaviour.messages.get(name)!, payload);
     const builtIn = entityMessages.get(name);
@@ -96,18 +92,18 @@ export class Requests {
   }
 
   get #answers(): Answers {
-    return (this.#deps.meta.get('answers') as Answers | undefined) ?? {};
+    return (this.deps.meta.get('answers') as Answers | undefined) ?? {};
   }
 
   #once({ ticket }: Ask, work: () => Outcome): Outcome {
     const answers = this.#answers;
-    const outcome = answerOnce(answers, ticket, this.#deps.clock.now, work);
-    this.#deps.meta.set('answers', answers);
+    const outcome = answerOnce(answers, ticket, this.deps.clock.now, work);
+    this.deps.meta.set('answers', answers);
     return outcome;
   }
 
   #describe(entity: Entity): unknown {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { id, kind, epoch, state, ownerState, serverState, velocity, rotation, priority } = entity;
     return {
       id,
@@ -120,7 +116,7 @@ export class Requests {
       ownerState,
       serverState,
       epoch,
-      host: this.#deps.ports.host,
+      host: this.deps.ports.host,
       identity: entity.player?.identity ?? null,
       party: entity.traits.party ?? null,
       priority,
@@ -130,10 +126,10 @@ export class Requests {
   }
 
   #describeContainer(): unknown {
-    const { place, entities, channel, players } = this.#deps;
+    const { place, entities, channel, players } = this.deps;
     return {
       ...infoOf(place),
-      host: this.#deps.ports.host,
+      host: this.deps.ports.host,
       entities: entities.byId.size,
       awake: entities.awakeCount,
       players: players.count,

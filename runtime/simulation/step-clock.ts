@@ -4,16 +4,14 @@ export class StepClock {
   replaying = 0;
   /** Whether this tick's movement is still to come. */
   isBeforeMove = false;
-  readonly #host: { tick(): number };
-  readonly #tickRate: number;
 
-  constructor(host: { tick(): number }, tickRate: number) {
-    this.#host = host;
-    this.#tickRate = tickRate;
-  }
+  constructor(
+    private readonly host: { tick(): number },
+    private readonly tickRate: number,
+  ) {}
 
   get tick(): number {
-    return this.#host.tick();
+    return this.host.tick();
   }
 
   /** Mesh time at the latest tick, in milliseconds. */
@@ -27,6 +25,6 @@ export class StepClock {
   }
 
   timeOf(tick: number): number {
-    return (tick * 1000) / this.#tickRate;
+    return (tick * 1000) / this.tickRate;
   }
 }

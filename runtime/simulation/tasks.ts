@@ -21,12 +21,10 @@ export interface Task extends Checked {
 
 /** Asynchronous work that entities here have asked for. It stays with the container until its result is mailed. */
 export class Tasks {
-  readonly #deps: Deps;
   readonly #table: Table<string, Task>;
   #bytes: number;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
+  constructor(private readonly deps: Deps) {
     this.#table = deps.ledger.table('tasks');
     this.#bytes = totalWeight([...this.unfinished.values()]);
   }
@@ -39,13 +37,13 @@ export class Tasks {
   checkRoom(count: number, bytes: number): void {
     const { tasksPerContainer, taskBytesPerContainer } = limits;
     if (this.unfinished.size + count <= tasksPerContainer && this.#bytes + bytes <= taskBytesPerContainer) return;
-    const message = `${this.#deps.address} may have ${tasksPerContainer} unfinished tasks, of ${taskBytesPerContainer} bytes in all.`;
+    const message = `${this.deps.address} may have ${tasksPerContainer} unfinished tasks, of ${taskBytesPerContainer} bytes in all.`;
     throw new SeamlineError('LimitReached', message);
   }
 
   /** Starts the stored tasks. One whose payload no longer fits stays stored, for code that it does fit. */
   resume(): void {
-    const { game, world, ports, address } = this.#deps;
+    const { game, world, ports, address } = this.deps;
     for (const [key, task] of this.unfinished) {
       const kind = world.kinds.get(kindOf(task.entity));
       const stored = { name: task.task, payload: task.payload, given: task.given };
@@ -65,7 +63,7 @@ export class Tasks {
   }
 
   add(task: Task): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const key = ulid(Math.max(1, Math.floor(deps.clock.now)), deps.random);
     this.#table.set(key, task);
     this.#bytes += weightOf(task);
@@ -74,7 +72,7 @@ export class Tasks {
 
   /** Throws, and leaves the task unfinished, if the result does not fit, or there is no room for it yet. */
   finish(key: string, result: unknown): void {
-    const { world, router, entities, inbox } = this.#deps;
+    const { world, router, entities, inbox } = this.deps;
     const stored = this.#table.get(key)!;
     const { task, entity: to, message: name } = stored;
     const { reply } = world.tasks.get(task)!;

@@ -1,7 +1,7 @@
 import { limits } from '../base/limits.ts';
 import type { Entity } from '../entity/entity.ts';
 import { slackMs } from '../entity/pending-list.ts';
-import { nextTurn, type Pending } from '../entity/pending.ts';
+import { nextFiring, type Pending } from '../entity/pending.ts';
 import { DueHeap } from './due-heap.ts';
 
 /** A chain of messages that has doubled this many times may be a storm. */
@@ -139,7 +139,7 @@ export class TimerQueue {
     this.bytes += pending.bytes - before;
     if (!item.isTimer) this.messages--;
     // Set again first, so that its handler can cancel it, and a handler that throws does not.
-    if (item.every) this.#insert(entity, nextTurn(item, this.#firingAt));
+    if (item.every) this.#insert(entity, nextFiring(item, this.#firingAt));
     this.work++;
     this.doublings = entity.doublings;
     run(entity, item);

@@ -32,7 +32,6 @@ interface ScopeEntry {
 
 /** A host's copy of the coordinator's tables: which containers there are, where, and who owns them. */
 export class PlacementView {
-  readonly #world: WorldModel;
   readonly #image: Image = new Map();
   readonly #byKey = new Map<ActorKey, Place>();
   readonly #leases = new Map<ActorKey, Lease>();
@@ -41,9 +40,7 @@ export class PlacementView {
   /** The door rows of each container's portals. */
   readonly #doorsFrom = new Map<ActorKey, Map<string, DoorRow>>();
 
-  constructor(world: WorldModel) {
-    this.#world = world;
-  }
+  constructor(private readonly world: WorldModel) {}
 
   get places(): ReadonlyMap<ActorKey, Place> {
     return this.#byKey;
@@ -160,9 +157,7 @@ export class PlacementView {
   #addPlace(key: ActorKey, row: PlaceRow, change: PlacementChange): void {
     const { id, center, size, scopeKey = '' } = row;
     const entry = this.#entry(scopeKey);
-    const model = row.template
-      ? this.#world.templates.get(row.template)?.get(row.part!)
-      : this.#world.containers.get(id);
+    const model = row.template ? this.world.templates.get(row.template)?.get(row.part!) : this.world.containers.get(id);
     const portals: Portal[] = [];
     const place: Place = {
       key,

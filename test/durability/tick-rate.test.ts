@@ -10,7 +10,9 @@ const gameAt = (tickRate: number) =>
     containers: [{ id: 'yard', center: [0, 0, 0], size: [9, 9, 9] }],
     templates: { vault: { containers: [{ id: 'room', center: [0, 0, 0], size: [9, 9, 9] }] } },
   }).implement({
-    populate: (container) => void (container.part && container.spawn('candle')),
+    populate(container) {
+      if (container.part) container.spawn('candle');
+    },
     entities: { candle: { spawned: (self) => self.after(10, 'out'), messages: { out: (self) => self.despawn() } } },
   });
 

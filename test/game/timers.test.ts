@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { depot, north, stateOf } from '../support/depot.ts';
 import { as, door, hall, lob, open } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { nextTurn } from '../../runtime/entity/pending.ts';
+import { nextFiring } from '../../runtime/entity/pending.ts';
 
 async function ticking(seconds, options = {}) {
   const mesh = await meshOf(depot(), { hosts: 1, ...options });
@@ -26,7 +26,7 @@ test.each([
 
 test('rounding does not add up over a day', () => {
   let timer: any = { due: 1.8e12, name: 'count', every: [1000 / 7, 0] };
-  for (let turn = 0; turn < 7 * 86_400; turn++) timer = nextTurn(timer, timer.due);
+  for (let turn = 0; turn < 7 * 86_400; turn++) timer = nextFiring(timer, timer.due);
   expect(timer.due).toBeCloseTo(1.8e12 + 86_400_000, 2);
 });
 

@@ -12,7 +12,7 @@ const file = fileURLToPath(new URL('buggy-game.mjs', import.meta.url));
 async function host(...flags: string[]) {
   const env = { PORT: '0', NODE_OPTIONS: '--max-old-space-size=256' };
   const running = new SeamlineProcess(['host', file, '--log-format', 'text', ...flags], env);
-  onTestFinished(async () => void (await running.stop('SIGKILL')));
+  onTestFinished(() => running.stop('SIGKILL').then(() => {}));
   const [, url] = await running.printed(/serving players at (\S+\/play)/);
   return Object.assign(running, { url });
 }

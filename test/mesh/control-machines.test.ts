@@ -37,15 +37,15 @@ test.each([
 });
 
 test('a host sends its clients away after 50 heartbeats cut off, and can be closed from any state', () => {
-  const work = { join() {}, serve() {}, stop: vi.fn(), gateway: { strand: vi.fn() } };
+  const work = { join() {}, serve() {}, stop: vi.fn(), gateway: { setCutOff: vi.fn() } };
   const actor = createActor(hostMachine, { input: { work: work as never } }).start();
   actor.send({ type: 'joined' });
   for (let beat = 1; beat < 50; beat++) actor.send({ type: 'cutOff' });
-  expect(work.gateway.strand).not.toHaveBeenCalled();
+  expect(work.gateway.setCutOff).not.toHaveBeenCalled();
   actor.send({ type: 'cutOff' });
   actor.send({ type: 'reconnected' });
   actor.send({ type: 'cutOff' });
-  expect(work.gateway.strand.mock.calls).toEqual([[true], [false]]);
+  expect(work.gateway.setCutOff.mock.calls).toEqual([[true], [false]]);
   expect(actor.getSnapshot().value).toBe('Serving');
   actor.send({ type: 'close' });
   expect(actor.getSnapshot().value).toBe('Stopped');

@@ -10,17 +10,14 @@ const maxQueuedMessages = 1 << 20;
  * sent. It never delivers before it returns.
  */
 export class Courier {
-  readonly #clock: Clock;
   /** Each receiver, then its message. */
   #queue: unknown[] = [];
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
+  constructor(private readonly clock: Clock) {}
 
   carry<T>(receive: (message: T) => void, message: T): void {
     if (this.#queue.length >= 2 * maxQueuedMessages) return;
-    if (this.#queue.push(receive, message) === 2) this.#clock.soon(this.#deliver);
+    if (this.#queue.push(receive, message) === 2) this.clock.soon(this.#deliver);
   }
 
   readonly #deliver = (): void => {
@@ -32,7 +29,7 @@ export class Courier {
         (queue[at] as Receive)(queue[at + 1]);
       } catch (error) {
         // One receiver's fault must surface, but not cost the others their messages.
-        this.#clock.soon(() => {
+        this.clock.soon(() => {
           throw error;
         });
       }

@@ -35,9 +35,6 @@ export class History implements Stamps {
   session = newSession();
   /** Must forget all that came from the store, before it returns. With none, the store fails after a rollback. */
   onRollback: (() => void) | undefined;
-  readonly #probe: StreamProbe;
-  readonly #report: Report;
-  readonly #forget: () => void;
   readonly #peers = new Map<string, Peer>();
   readonly #timer = setInterval(() => this.#patrol(), patrolMs).unref();
   #mark = noMark;
@@ -51,10 +48,11 @@ export class History implements Stamps {
   #checking: Promise<void> | undefined;
   #failure: StoreFailure | undefined;
 
-  constructor(probe: StreamProbe, report: Report, forget: () => void) {
-    this.#probe = probe;
-    this.#report = report;
-    this.#forget = forget;
+  constructor(
+    private readonly probe: StreamProbe,
+    private readonly report: Report,
+    private readonly forget: () => void,
+  ) {
     void probe.onDisconnect(() => this.doubt());
   }
 
@@ -122,7 +120,7 @@ export class History implements Stamps {
 
   #see(entry: Entry): void {
     if (entry.sequence > this.reached)
-      this.#advance({ sequence: entry.sequence, digest: digestOf(entry), time: this.#probe.now() });
+      this.#advance({ sequence: entry.sequence, digest: digestOf(entry), time: this.probe.now() });
   }
 
   #advance(mark: Mark): void {
@@ -155,9 +153,9 @@ export class History implements Stamps {
       .filter(([, { standing }]) => standing === 'unchecked' || (standing === 'sound' && doubts > 0))
       .map(([session, peer]) => ({ session, peer, stamp: peer.stamp }));
     const marks = [this.#mark, ...suspects.map(({ stamp }) => markOf(stamp))];
-    const { messages, last_seq: end, last_ts: endTime } = await this.#probe.inspect(this.reached > 0);
+    const { messages, last_seq: end, last_ts: endTime } = await this.probe.inspect(this.reached > 0);
     if (doubts === 0 && suspects.length === 0 && endTime === this.#checkedEndTime) return;
-    const barrier = doubts > 0 && messages > 0 ? await this.#probe.writeBarrier() : undefined;
+    const barrier = doubts > 0 && messages > 0 ? await this.probe.writeBarrier() : undefined;
     const areKept = await Promise.all(marks.map((mark) => this.#isKept(mark, end, barrier)));
     if (areKept.includes(undefined)) {
       if (doubts > 0) throw new Error('JetStream lacks entries that it had, and takes no write. Try again.');
@@ -184,19 +182,19 @@ export class History implements Stamps {
   async #isKept(mark: Mark, end: number, barrier: Entry | undefined): Promise<boolean | undefined> {
     if (mark.sequence === 0) return true;
     if (barrier && barrier.sequence <= mark.sequence) return false;
-    const entry = await this.#probe.entryAt(mark.sequence);
+    const entry = await this.probe.entryAt(mark.sequence);
     if (entry) return digestOf(entry) === mark.digest;
     if (!barrier && end < mark.sequence) return undefined;
     // An entry with that sequence was trimmed, but was it this one?
     // Whoever writes first after a rollback writes a barrier, which is then younger than the entries that it displaced.
-    const before = await this.#probe.barrierUpTo(mark.sequence);
+    const before = await this.probe.barrierUpTo(mark.sequence);
     return before === undefined || Date.parse(before.time) <= mark.time + skewMs;
   }
 
   #rollBack(marks: readonly Mark[]): void {
     const reached = Math.max(...marks.map(({ sequence }) => sequence));
     const what =
-      `The store has gone back in time and lost data: the NATS stream ${this.#probe.name} had reached entry ${reached}, ` +
+      `The store has gone back in time and lost data: the NATS stream ${this.probe.name} had reached entry ${reached}, ` +
       'and its latest entries are gone, as after a restored backup or a power cut.';
     this.#peers.set(this.session, { stamp: this.stamp(), standing: 'stale', heardIn: this.#round });
     for (const [session, { standing }] of this.#peers) if (standing !== 'stale') this.#peers.delete(session);
@@ -204,10 +202,10 @@ export class History implements Stamps {
     this.#mark = noMark;
     this.#stamp = undefined;
     this.doubt();
-    this.#forget();
+    this.forget();
     if (!this.onRollback) throw (this.#failure = new StoreFailure(`${what} Start again.`));
     this.onRollback();
     const message = `${what} This host drops what it had in memory, and restarts from what is stored.`;
-    this.#report({ level: 'error', address: 'mesh', message });
+    this.report({ level: 'error', address: 'mesh', message });
   }
 }

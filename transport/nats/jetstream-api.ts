@@ -59,7 +59,6 @@ const decoder = new TextDecoder();
 
 /** Requests to JetStream on one connection. It tells a slow link from a silent server, and gives up only on that. */
 export class JetStreamApi {
-  readonly connection: NatsConnection;
   readonly #flights = new Set<Flight>();
   #count = 0;
   #uploadBytes = 0;
@@ -68,9 +67,7 @@ export class JetStreamApi {
   #received = 0;
   #ticker: NodeJS.Timeout | undefined;
 
-  constructor(connection: NatsConnection) {
-    this.connection = connection;
-  }
+  constructor(readonly connection: NatsConnection) {}
 
   /** Rejects when no answer comes, which says nothing about whether the request took effect. */
   async request<Body>(subject: string, payload: Uint8Array | string, headers?: MsgHdrs): Promise<ApiReply<Body>> {

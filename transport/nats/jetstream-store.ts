@@ -33,8 +33,6 @@ export async function openJetStreamStore(
 
 export class JetStreamStore implements Store {
   readonly history: History;
-  readonly #api: JetStreamApi;
-  readonly #stream: JournalStream;
   readonly #probe: StreamProbe;
   readonly #reads = new Window(windowBytes);
   readonly #writes = new Window(windowBytes);
@@ -45,9 +43,11 @@ export class JetStreamStore implements Store {
   /** The size of a read is not known until it comes, so the recent ones stand for it. */
   #readBytes = maxEntryBytes;
 
-  constructor(api: JetStreamApi, stream: JournalStream, setup: StreamSetup) {
-    this.#api = api;
-    this.#stream = stream;
+  constructor(
+    private readonly api: JetStreamApi,
+    private readonly stream: JournalStream,
+    setup: StreamSetup,
+  ) {
     this.#probe = new StreamProbe(api, stream, setup);
     this.history = new History(this.#probe, setup.report, () => this.#knownEnds.clear());
   }
@@ -66,8 +66,8 @@ export class JetStreamStore implements Store {
       if (this.#triedPlaces.size > maxRemembered) this.#triedPlaces.clear();
       this.#triedPlaces.set(journal, after);
       const { reached } = this.history;
-      const subject = this.#stream.prefix + journal;
-      const reply = await this.#api.request<{ seq: number; duplicate?: boolean }>(subject, bytes, fence);
+      const subject = this.stream.prefix + journal;
+      const reply = await this.api.request<{ seq: number; duplicate?: boolean }>(subject, bytes, fence);
       if (reply.error?.err_code === apiErrors.wrongLastSequence) return undefined;
       if (reply.error) throw this.#probe.refusal(`append to journal ${journal}`, reply.error);
       if (reply.duplicate) return undefined;
@@ -82,7 +82,7 @@ export class JetStreamStore implements Store {
   async last(journal: string): Promise<Entry | undefined> {
     checkJournalName(journal);
     const knownEnd = this.#knownEnds.get(journal) ?? 0;
-    const entry = await this.#get(journal, { last_by_subj: this.#stream.prefix + journal });
+    const entry = await this.#get(journal, { last_by_subj: this.stream.prefix + journal });
     if ((entry?.sequence ?? 0) < knownEnd) throw this.#behind(journal);
     if (entry) this.#noteEnd(journal, entry.sequence);
     return entry;
@@ -118,19 +118,19 @@ export class JetStreamStore implements Store {
     checkJournalName(journal);
     // The server takes 0 and 1 to mean no bound at all, and would purge the whole journal.
     if (!(sequence > 1)) return;
-    const { name, prefix } = this.#stream;
+    const { name, prefix } = this.stream;
     const purge = async (): Promise<undefined> => {
-      const reply = await this.#api.call(`STREAM.PURGE.${name}`, { filter: prefix + journal, seq: sequence });
+      const reply = await this.api.call(`STREAM.PURGE.${name}`, { filter: prefix + journal, seq: sequence });
       if (reply.error) throw this.#probe.refusal(`trim journal ${journal}`, reply.error);
     };
     await this.#send(this.#writes, () => minRequestBytes, purge);
   }
 
   async list(): Promise<string[]> {
-    const { name, prefix } = this.#stream;
+    const { name, prefix } = this.stream;
     const journals = new Set<string>();
     for (let offset = 0; ; ) {
-      const reply = await this.#api.call<StreamInfo>(`STREAM.INFO.${name}`, {
+      const reply = await this.api.call<StreamInfo>(`STREAM.INFO.${name}`, {
         subjects_filter: `${prefix}*`,
         offset,
       });
@@ -146,7 +146,7 @@ export class JetStreamStore implements Store {
 
   close(): Promise<void> {
     this.history.stop();
-    return closeNats(this.#api.connection);
+    return closeNats(this.api.connection);
   }
 
   /** The entries above `after` and up to `end`. It is whole unless it stopped at `limit`, or at its share of a page. */
@@ -156,7 +156,7 @@ export class JetStreamStore implements Store {
     end: number,
     limit: number,
   ): Promise<{ entries: Entry[]; isWhole: boolean; isFull: boolean }> {
-    const subject = this.#stream.prefix + journal;
+    const subject = this.stream.prefix + journal;
     const entries: Entry[] = [];
     let bytes = 0;
     for (let reached = after; reached < end; ) {
@@ -173,7 +173,7 @@ export class JetStreamStore implements Store {
 
   #get(journal: string, query: MessageQuery): Promise<Entry | undefined> {
     const get = async (): Promise<Entry | undefined> => {
-      const reply = await this.#api.get(this.#stream.name, query).catch((error: unknown) => {
+      const reply = await this.api.get(this.stream.name, query).catch((error: unknown) => {
         // NATS drops a connection that has too much waiting for it, so the next reads are taken to be large.
         this.#readBytes = maxEntryBytes;
         throw error;

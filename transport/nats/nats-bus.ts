@@ -50,11 +50,14 @@ class NatsBus implements Bus {
   readonly #route: (subject: string) => Route;
   readonly #splitter = new Splitter();
   readonly #joiner = new Joiner();
-  readonly #setup: NatsBusSetup;
   #closing: Promise<void> | undefined;
 
-  constructor(mesh: string, ownership: NatsConnection, bulk: NatsConnection, setup: NatsBusSetup) {
-    this.#setup = setup;
+  constructor(
+    mesh: string,
+    ownership: NatsConnection,
+    bulk: NatsConnection,
+    private readonly setup: NatsBusSetup,
+  ) {
     this.#connections = [ownership, bulk];
     this.#route = subjectCache((subject) => ({
       connection: subject.split('.', 1)[0] === 'ownership' ? ownership : bulk,
@@ -69,7 +72,7 @@ class NatsBus implements Bus {
     const { connection } = route;
     if (this.#closing || connection.isClosed() || !canSend(connection, bytes.length)) return;
     const maxPayload = connection.info!.max_payload;
-    const reply = route.isInternal ? this.#setup.stamps?.stamp() : undefined;
+    const reply = route.isInternal ? this.setup.stamps?.stamp() : undefined;
     if (bytes.length <= maxPayload) {
       connection.publish(route.subject, bytes, { reply });
       if (subject === subjects.stalled) sendNow(connection);
@@ -89,7 +92,7 @@ class NatsBus implements Bus {
       callback: (error, message) => {
         // The one error that comes here is a refused subscription, which the connection reports.
         if (error || this.#closing) return;
-        const { stamps, report } = this.#setup;
+        const { stamps, report } = this.setup;
         try {
           if (route.isInternal && message.reply && stamps?.admit(message.reply) === false) return;
           const isPart = message.headers?.has(partHeader);

@@ -14,18 +14,18 @@ export class StreamProbe {
   /** Whether its leader, when last asked, was one that checks an append's place as it stores it: 2.10 or later. */
   fencesBySequence = false;
   readonly name: string;
-  readonly #api: JetStreamApi;
   readonly #barriers: string;
-  readonly #setup: StreamSetup;
   #isReplicated = false;
   #clockOffsetMs = Date.now() - performance.now();
   #lastComplaint: string | undefined;
 
-  constructor(api: JetStreamApi, { name, prefix }: JournalStream, setup: StreamSetup) {
+  constructor(
+    private readonly api: JetStreamApi,
+    { name, prefix }: JournalStream,
+    private readonly setup: StreamSetup,
+  ) {
     this.name = name;
-    this.#api = api;
     this.#barriers = prefix + barrierName;
-    this.#setup = setup;
   }
 
   /** By the clock of the stream's leader, and if anything late. */
@@ -34,13 +34,13 @@ export class StreamProbe {
   }
 
   async onDisconnect(listener: () => void): Promise<void> {
-    for await (const { type } of this.#api.connection.status()) if (type === Events.Disconnect) listener();
+    for await (const { type } of this.api.connection.status()) if (type === Events.Disconnect) listener();
   }
 
   /** Rejects if the stream is gone, or is empty and should not be. */
   async inspect(hadEntries: boolean): Promise<StreamState> {
     const askedAt = performance.now();
-    const reply = await this.#api.call<StreamInfo>(`STREAM.INFO.${this.name}`);
+    const reply = await this.api.call<StreamInfo>(`STREAM.INFO.${this.name}`);
     if (reply.error?.err_code === apiErrors.streamNotFound) throw this.#gone();
     if (reply.error) throw this.refusal(`describe the stream ${this.name}`, reply.error);
     if (reply.cluster?.name && !reply.cluster.leader) throw new Error('JetStream is electing a leader. Try again.');
@@ -49,7 +49,7 @@ export class StreamProbe {
     this.fencesBySequence = reply.ts !== undefined;
     this.#clockOffsetMs = (reply.ts ? Date.parse(reply.ts) : Date.now()) - askedAt;
     this.#isReplicated = reply.config.num_replicas > 1;
-    if (this.#setup.access === 'write') this.#complain(unsafeSettings(reply.config));
+    if (this.setup.access === 'write') this.#complain(unsafeSettings(reply.config));
     return reply.state;
   }
 
@@ -58,16 +58,16 @@ export class StreamProbe {
    * has comes before the barrier. Gives nothing if the stream is full, or is only being read.
    */
   async writeBarrier(): Promise<Entry | undefined> {
-    if (this.#setup.access === 'read') return undefined;
+    if (this.setup.access === 'read') return undefined;
     const bytes = randomBytes(8);
-    const reply = await this.#api.request<{ seq: number }>(this.#barriers, bytes);
+    const reply = await this.api.request<{ seq: number }>(this.#barriers, bytes);
     if (reply.error) {
       const error = this.refusal('take a write', reply.error);
       if (error instanceof StoreFailure) return undefined;
       throw error;
     }
     // The next barrier's purge covers for one that fails.
-    this.#api.call(`STREAM.PURGE.${this.name}`, { filter: this.#barriers, keep: keptBarriers }).catch(() => {});
+    this.api.call(`STREAM.PURGE.${this.name}`, { filter: this.#barriers, keep: keptBarriers }).catch(() => {});
     return { sequence: reply.seq, bytes };
   }
 
@@ -106,7 +106,7 @@ export class StreamProbe {
   }
 
   async #get(query: MessageQuery): Promise<StoredMessage | undefined> {
-    const reply = await this.#api.get(this.name, query);
+    const reply = await this.api.get(this.name, query);
     if (reply.error) throw this.refusal(`read the stream ${this.name}`, reply.error);
     return reply.message;
   }
@@ -121,7 +121,7 @@ export class StreamProbe {
 
   /** Once for as long as it lasts. */
   #complain(message: string | undefined): void {
-    if (message && message !== this.#lastComplaint) this.#setup.report({ level: 'error', address: 'mesh', message });
+    if (message && message !== this.#lastComplaint) this.setup.report({ level: 'error', address: 'mesh', message });
     this.#lastComplaint = message;
   }
 }

@@ -6,14 +6,11 @@ interface Waiting {
 
 /** Limits the cost of the work that is under way. The rest waits its turn, and a lone piece may cost anything. */
 export class Window {
-  readonly #capacity: number;
   #used = 0;
   #first: Waiting | undefined;
   #last: Waiting | undefined;
 
-  constructor(capacity: number) {
-    this.#capacity = capacity;
-  }
+  constructor(private readonly capacity: number) {}
 
   /** `cost` gives a whole number, and is asked when the work's turn comes. */
   async run<T>(cost: () => number, work: () => Promise<T> | T): Promise<T> {
@@ -35,7 +32,7 @@ export class Window {
   #admit(): void {
     for (; this.#first; this.#first = this.#first.next) {
       const cost = this.#first.cost();
-      if (this.#used > 0 && this.#used + cost > this.#capacity) return;
+      if (this.#used > 0 && this.#used + cost > this.capacity) return;
       this.#used += cost;
       this.#first.start(cost);
     }

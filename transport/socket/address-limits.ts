@@ -19,15 +19,13 @@ const maxAddresses = 100_000;
 
 /** What each client address has used of one gateway. An address is forgotten once it has used nothing for a while. */
 export class AddressLimits {
-  readonly #settings: AddressSettings;
-  readonly #now: () => number;
   readonly #usage = new Map<string, Usage>();
   #sweepAt = 0;
 
-  constructor(settings: AddressSettings, now: () => number) {
-    this.#settings = settings;
-    this.#now = now;
-  }
+  constructor(
+    private readonly settings: AddressSettings,
+    private readonly now: () => number,
+  ) {}
 
   get size(): number {
     return this.#usage.size;
@@ -36,21 +34,21 @@ export class AddressLimits {
   /** Counts a new connection, unless it is over a limit. Returns the function to call when it has closed. */
   connect(address: string): (() => void) | undefined {
     const usage = this.#usageOf(address);
-    if (usage.open >= this.#settings.connectionsPerAddress || !usage.dials.take(1, this.#now())) return undefined;
+    if (usage.open >= this.settings.connectionsPerAddress || !usage.dials.take(1, this.now())) return undefined;
     usage.open++;
     return () => usage.open--;
   }
 
   admitGuest(address: string): boolean {
-    return this.#usageOf(address).guests.take(1, this.#now());
+    return this.#usageOf(address).guests.take(1, this.now());
   }
 
   #usageOf(address: string): Usage {
-    this.#sweep(this.#now());
+    this.#sweep(this.now());
     let usage = this.#usage.get(address);
     if (usage) return usage;
     if (this.#usage.size >= maxAddresses) this.#usage.delete(this.#usage.keys().next().value!);
-    const { connectionsPerAddress: connections, guestsPerAddress: guests } = this.#settings;
+    const { connectionsPerAddress: connections, guestsPerAddress: guests } = this.settings;
     usage = {
       open: 0,
       dials: new TokenBucket(connections, connections / 10),

@@ -20,14 +20,14 @@ export interface EndListener {
 
 /** The gateway's end of one WebSocket. Nothing that its client sends can cost more than this socket. */
 export class WebSocketEnd implements Socket {
-  readonly #ws: WebSocket;
-  readonly #owner: EndListener;
   readonly #overhead = new TokenBucket(overhead.burstBytes, overhead.bytesPerSecond);
   #isEnded = false;
 
-  constructor(ws: WebSocket, stream: Duplex, owner: EndListener) {
-    this.#ws = ws;
-    this.#owner = owner;
+  constructor(
+    private readonly ws: WebSocket,
+    stream: Duplex,
+    private readonly owner: EndListener,
+  ) {
     // ws closes the connection itself after a bad or oversized frame.
     ws.on('error', () => {});
     ws.on('ping', (data) => this.#charge(overhead.pingBytes) && ws.pong(data));
@@ -35,15 +35,15 @@ export class WebSocketEnd implements Socket {
   }
 
   get bufferedBytes(): number {
-    return this.#ws.bufferedAmount;
+    return this.ws.bufferedAmount;
   }
 
   admitGuest(): boolean {
-    return this.#owner.admitGuest();
+    return this.owner.admitGuest();
   }
 
   listen(listener: SocketListener): void {
-    const ws = this.#ws;
+    const ws = this.ws;
     ws.on('message', (data) => {
       if (ws.readyState !== ws.OPEN) return;
       this.#overhead.giveBack((data as Buffer).length + maxHeaderBytes);
@@ -54,16 +54,16 @@ export class WebSocketEnd implements Socket {
   }
 
   send(bytes: Uint8Array): void {
-    this.#ws.send(bytes);
+    this.ws.send(bytes);
   }
 
   ping(): void {
     this.#overhead.giveBack(maxHeaderBytes);
-    this.#ws.ping();
+    this.ws.ping();
   }
 
   close(): void {
-    this.#ws.close();
+    this.ws.close();
   }
 
   /** Runs something on this socket's behalf, and ends the socket if that throws. */
@@ -71,8 +71,8 @@ export class WebSocketEnd implements Socket {
     try {
       serve();
     } catch (error) {
-      this.#ws.terminate();
-      this.#owner.failed(error);
+      this.ws.terminate();
+      this.owner.failed(error);
     }
   }
 
@@ -80,8 +80,8 @@ export class WebSocketEnd implements Socket {
     if (this.#isEnded) return false;
     if (this.#overhead.take(bytes, performance.now())) return true;
     this.#isEnded = true;
-    if (this.#ws.readyState === this.#ws.OPEN) this.#owner.flooded();
-    this.#ws.terminate();
+    if (this.ws.readyState === this.ws.OPEN) this.owner.flooded();
+    this.ws.terminate();
     return false;
   }
 }

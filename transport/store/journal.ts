@@ -37,7 +37,6 @@ export interface JournalOptions {
 export class Journal {
   /** The sequence of this activation's claim. */
   generation = 0;
-  readonly #options: JournalOptions;
   #replay: Replay | undefined;
   #end = 0;
   #epoch = 0;
@@ -46,9 +45,7 @@ export class Journal {
   #bytesSinceSnapshot = 0;
   #entriesSinceSnapshot = 0;
 
-  constructor(options: JournalOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: JournalOptions) {}
 
   /** A replay should not read many times the state's size, nor many entries, which JetStream gives one at a time. */
   get wantsSnapshot(): boolean {
@@ -62,7 +59,7 @@ export class Journal {
 
   /** Reads what is there so far, while the last owner may still be writing. */
   async preload(): Promise<void> {
-    const { store, name } = this.#options;
+    const { store, name } = this.options;
     const replay = (this.#replay ??= new Replay(name));
     while (this.generation === 0 || replay.sequence < this.generation) {
       const entries = await this.#retrying(() => store.read(name, replay.sequence, pageEntries));
@@ -74,7 +71,7 @@ export class Journal {
 
   /** With no epoch, it takes the next. */
   async claim(epoch?: number): Promise<void> {
-    const { store, name } = this.#options;
+    const { store, name } = this.options;
     while (this.generation === 0) {
       const last = await this.#retrying(() => store.last(name));
       const lastEpoch = last ? decodeRecord(last.bytes, () => entryName(name, last.sequence)).epoch : 0;
@@ -102,7 +99,7 @@ export class Journal {
   async write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
     assert(this.generation > 0, 'a journal is claimed before it is written');
     const body = pack(changes);
-    const { store, name, onRetry } = this.#options;
+    const { store, name, onRetry } = this.options;
     const parts = Math.ceil(body.length / partBytes);
     let first = 0;
     for (let part = 0; part < parts; part++) {
@@ -127,7 +124,7 @@ export class Journal {
 
   /** Returns whether the entry is in the journal. A timeout is no refusal, so the same bytes go again. */
   async #append(type: JournalRecord['type'], part: number, parts: number, body: Uint8Array): Promise<boolean> {
-    const { store, name, activation } = this.#options;
+    const { store, name, activation } = this.options;
     const previous = this.#end;
     const bytes = encodeRecord({ type, epoch: this.#epoch, activation, previous, part, parts, body });
     const sequence = await this.#retrying(async () => {
@@ -150,8 +147,8 @@ export class Journal {
       } catch (error) {
         if (error instanceof StoreFailure || error instanceof SeamlineError) throw error;
         if (this.#closed) break;
-        this.#options.onRetry(error);
-        await sleep(this.#options.clock, delayMs);
+        this.options.onRetry(error);
+        await sleep(this.options.clock, delayMs);
       }
     }
     throw new Fenced();

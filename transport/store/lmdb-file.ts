@@ -54,10 +54,8 @@ function treeAt(meta: Buffer, at: number): Tree {
 
 class Reader {
   readonly size: number;
-  readonly #descriptor: number;
 
-  constructor(descriptor: number) {
-    this.#descriptor = descriptor;
+  constructor(private readonly descriptor: number) {
     this.size = fstatSync(descriptor).size;
   }
 
@@ -68,7 +66,7 @@ class Reader {
   read(position: number, length: number, into?: Buffer): Buffer {
     this.need(position + length);
     const bytes = into ?? Buffer.alloc(length);
-    readSync(this.#descriptor, bytes, 0, length, position);
+    readSync(this.descriptor, bytes, 0, length, position);
     return bytes;
   }
 }
@@ -104,28 +102,27 @@ function latestMeta(file: Reader): Meta {
 
 /** Follows the trees of one transaction, in which each page may have one use. */
 class Walk {
-  readonly #file: Reader;
-  readonly #meta: Meta;
   readonly #used: Uint8Array;
   /** One for each level of a tree. */
   readonly #pages: Buffer[] = [];
   readonly #header = Buffer.alloc(headerBytes);
 
-  constructor(file: Reader, meta: Meta) {
-    this.#file = file;
-    this.#meta = meta;
+  constructor(
+    private readonly file: Reader,
+    private readonly meta: Meta,
+  ) {
     this.#used = new Uint8Array(meta.lastPage + 1).fill(1, 0, 2);
   }
 
   run(visit: Visit): void {
-    const { main, free, pageBytes } = this.#meta;
+    const { main, free, pageBytes } = this.meta;
     this.#tree(main, visit);
     const lists: Buffer[] = [];
     this.#tree(free, (page, start, end) => {
       const size = page.readUInt32LE(start - nodeBytes);
       const isBig = page.readUInt16LE(start - 4) === bigValue;
       const list = isBig
-        ? this.#file.read(u64(page, end) * pageBytes + headerBytes, size)
+        ? this.file.read(u64(page, end) * pageBytes + headerBytes, size)
         : page.subarray(end, end + size);
       lists.push(Buffer.from(list));
     });
@@ -147,14 +144,14 @@ class Walk {
 
   #tree(tree: Tree, visit: Visit): void {
     const { root, depth, entries } = tree;
-    const isFree = tree === this.#meta.free;
-    const previous = Buffer.alloc(this.#meta.pageBytes);
+    const isFree = tree === this.meta.free;
+    const previous = Buffer.alloc(this.meta.pageBytes);
     let previousBytes = 0;
     let count = 0;
     /** A branch's key is met between the entries that it parts, and may equal the one after it. */
     let mayRepeat = false;
     const follows = (page: Buffer, start: number, end: number, isBranch: boolean): boolean => {
-      if (isFree && (end - start !== 8 || u64(page, start) === 0 || u64(page, start) > this.#meta.transaction))
+      if (isFree && (end - start !== 8 || u64(page, start) === 0 || u64(page, start) > this.meta.transaction))
         return false;
       let order = 0;
       for (let index = 0; index < end - start; index++) {
@@ -171,7 +168,7 @@ class Walk {
     };
     const descend = (number: number, level: number): void => {
       const isBranch = level < depth;
-      const page = (this.#pages[level] ??= Buffer.alloc(this.#meta.pageBytes));
+      const page = (this.#pages[level] ??= Buffer.alloc(this.meta.pageBytes));
       this.#take(number, 1, isBranch ? pageType.branch : pageType.leaf, page);
       this.#nodesOf(page, number, isBranch, isBranch && !isFree ? 2 : 1).forEach((node, index) => {
         const start = node + nodeBytes;
@@ -213,17 +210,17 @@ class Walk {
   /** A big value has pages of its own, and its node holds their first, a transaction and their count. */
   #takeValue(page: Buffer, node: number, at: number, number: number): void {
     const count = u64(page, at + 16);
-    if (headerBytes + page.readUInt32LE(node) > count * this.#meta.pageBytes) throw unreadable(number);
+    if (headerBytes + page.readUInt32LE(node) > count * this.meta.pageBytes) throw unreadable(number);
     this.#take(u64(page, at), count, pageType.overflow, this.#header);
     if (this.#header.readUInt32LE(20) !== count) throw unreadable(number);
   }
 
   #take(number: number, count: number, type: number, into: Buffer): void {
-    const { pageBytes, transaction } = this.#meta;
+    const { pageBytes, transaction } = this.meta;
     if (number + count > this.#used.length) throw unreadable(number);
-    this.#file.need((number + count) * pageBytes);
+    this.file.need((number + count) * pageBytes);
     for (let each = number; each < number + count; each++) if (this.#used[each]++ > 0) throw unreadable(each);
-    const page = this.#file.read(number * pageBytes, into.length, into);
+    const page = this.file.read(number * pageBytes, into.length, into);
     if (u64(page, 0) !== number || u64(page, 8) > transaction || page.readUInt16LE(18) !== type)
       throw unreadable(number);
   }

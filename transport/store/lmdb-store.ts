@@ -65,10 +65,6 @@ export async function openLmdbStore(folder: string): Promise<Store> {
 
 /** The folder lock makes this the only writer, so it checks an append's place itself, one transaction at a time. */
 class LmdbStore implements Store {
-  readonly #database: Database;
-  readonly #stamper: Stamper;
-  readonly #folder: string;
-  readonly #unlock: () => Promise<void>;
   /** Where journals end, counting the transaction in flight. */
   readonly #ends = new Map<string, number>();
   /** How far the transaction in flight has trimmed journals, since a read does not see it yet. */
@@ -80,19 +76,19 @@ class LmdbStore implements Store {
   #writing: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(database: Database, stamper: Stamper, folder: string, unlock: () => Promise<void>) {
-    this.#database = database;
-    this.#stamper = stamper;
-    this.#folder = folder;
-    this.#unlock = unlock;
-  }
+  constructor(
+    private readonly database: Database,
+    private readonly stamper: Stamper,
+    private readonly folder: string,
+    private readonly unlock: () => Promise<void>,
+  ) {}
 
   async append(journal: string, after: number, bytes: Uint8Array): Promise<number | undefined> {
     checkEntry(journal, bytes);
     return this.#write(bytes.length, () => {
       if ((this.#ends.get(journal) ?? this.#storedEnd(journal)) !== after) return undefined;
-      void this.#database.put([journal, after + 1], this.#lend(bytes));
-      this.#stamper.add([journal, after + 1]);
+      void this.database.put([journal, after + 1], this.#lend(bytes));
+      this.stamper.add([journal, after + 1]);
       this.#ends.set(journal, after + 1);
       return after + 1;
     });
@@ -109,7 +105,7 @@ class LmdbStore implements Store {
     this.#checkOpen();
     const entries: Entry[] = [];
     let pageBytes = 0;
-    for (const [, sequence] of this.#database.getKeys({ start: [journal, after + 1], end: [journal, Infinity] })) {
+    for (const [, sequence] of this.database.getKeys({ start: [journal, after + 1], end: [journal, Infinity] })) {
       if (entries.length >= limit || pageBytes >= maxPageBytes) break;
       const entry = this.#entry(journal, sequence)!;
       entries.push(entry);
@@ -124,10 +120,10 @@ class LmdbStore implements Store {
       const from = this.#trimmed.get(journal) ?? 0;
       if (sequence <= from) return undefined;
       this.#trimmed.set(journal, sequence);
-      const keys = [...this.#database.getKeys({ start: [journal, from], end: [journal, sequence] })];
+      const keys = [...this.database.getKeys({ start: [journal, from], end: [journal, sequence] })];
       for (const key of keys) {
-        void this.#database.remove(key);
-        this.#stamper.remove(key);
+        void this.database.remove(key);
+        this.stamper.remove(key);
       }
       return undefined;
     });
@@ -136,10 +132,10 @@ class LmdbStore implements Store {
   async list(): Promise<string[]> {
     this.#checkOpen();
     const journals: string[] = [];
-    let [key] = this.#database.getKeys({ limit: 1 });
+    let [key] = this.database.getKeys({ limit: 1 });
     while (key !== undefined) {
       journals.push(key[0]);
-      [key] = this.#database.getKeys({ start: [key[0], Infinity], limit: 1 });
+      [key] = this.database.getKeys({ start: [key[0], Infinity], limit: 1 });
     }
     return journals;
   }
@@ -147,14 +143,14 @@ class LmdbStore implements Store {
   close(): Promise<void> {
     this.#closing ??= (async () => {
       await this.#writing;
-      await this.#database.close();
-      await this.#unlock();
+      await this.database.close();
+      await this.unlock();
     })();
     return this.#closing;
   }
 
   #checkOpen(): void {
-    if (this.#closing) throw new StoreFailure(`The store in ${this.#folder} is closed. Open it again to use it.`);
+    if (this.#closing) throw new StoreFailure(`The store in ${this.folder} is closed. Open it again to use it.`);
   }
 
   /**
@@ -170,19 +166,19 @@ class LmdbStore implements Store {
   }
 
   #storedEnd(journal: string): number {
-    const [key] = this.#database.getKeys({ start: [journal, Infinity], end: [journal, 0], reverse: true, limit: 1 });
+    const [key] = this.database.getKeys({ start: [journal, Infinity], end: [journal, 0], reverse: true, limit: 1 });
     return key?.[1] ?? 0;
   }
 
   #entry(journal: string, sequence: number): Entry | undefined {
-    const bytes = this.#database.getBinary([journal, sequence]);
+    const bytes = this.database.getBinary([journal, sequence]);
     return bytes && { sequence, bytes };
   }
 
   #write(size: number, stage: Write['stage']): Promise<number | undefined> {
     this.#checkOpen();
     if (this.#queue.length >= maxQueuedWrites || this.#queuedBytes + size > maxQueuedBytes) {
-      throw new Error(`The disk under ${this.#folder} is not keeping up with the journals. Try again, or write less.`);
+      throw new Error(`The disk under ${this.folder} is not keeping up with the journals. Try again, or write less.`);
     }
     this.#queuedBytes += size;
     this.#writing ??= this.#drain();
@@ -207,18 +203,18 @@ class LmdbStore implements Store {
     this.#lent = 0;
     try {
       let results: (number | undefined)[] = [];
-      await this.#database.batch(() => {
+      await this.database.batch(() => {
         results = writes.map((write) => write.stage());
-        void (this.#database as RootDatabase).put(stampKey, this.#stamper.stamp());
+        void (this.database as RootDatabase).put(stampKey, this.stamper.stamp());
       });
-      this.#stamper.commit();
+      this.stamper.commit();
       writes.forEach((write, index) => write.resolve(results[index]));
     } catch (error) {
       this.#ends.clear();
-      this.#stamper.abort();
+      this.stamper.abort();
       const cause = await commitCause(error);
       const failure = new StoreFailure(
-        `Could not write the journals in ${this.#folder}: ${messageOf(cause)}. ` +
+        `Could not write the journals in ${this.folder}: ${messageOf(cause)}. ` +
           'If the disk is full, free some space or move the data folder.',
         { cause },
       );

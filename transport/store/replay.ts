@@ -18,15 +18,12 @@ export class Replay {
   entriesSinceSnapshot = 0;
   /** Why the image cannot be trusted. A later snapshot mends it, since entries before one may be trimmed at any time. */
   fault: SeamlineError | undefined;
-  readonly #journal: string;
   #parts: Uint8Array[] = [];
 
-  constructor(journal: string) {
-    this.#journal = journal;
-  }
+  constructor(private readonly journal: string) {}
 
   feed({ sequence, bytes }: Entry): void {
-    const where = (): string => entryName(this.#journal, sequence);
+    const where = (): string => entryName(this.journal, sequence);
     const expected = this.sequence;
     this.sequence = sequence;
     this.bytesSinceSnapshot += bytes.length;

@@ -21,14 +21,11 @@ const frameOf = ({ position, rotation }: Entity): Frame => ({ origin: position, 
  */
 export class Carriers implements System, Riding {
   readonly riders = new Set<Entity>();
-  readonly #deps: Deps;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   carrierOf({ seat }: Entity): Entity | undefined {
-    return seat && this.#deps.entities.byId.get(seat.carrier);
+    return seat && this.deps.entities.byId.get(seat.carrier);
   }
 
   ridersOf(carrier: Entity): Entity[] {
@@ -41,7 +38,7 @@ export class Carriers implements System, Riding {
 
   locationOf(entity: Entity): Location {
     const { seat, position, rotation } = entity;
-    const { place } = this.#deps;
+    const { place } = this.deps;
     return seat
       ? makeLocation(place.scopeKey, interiorId(seat.carrier), seat.position, seat.rotation)
       : locationIn(place, position, rotation);
@@ -67,7 +64,7 @@ export class Carriers implements System, Riding {
   }
 
   goalOf(rider: Entity, carrier: string, position: Vec3 | undefined): Goal {
-    const deps = this.#deps;
+    const deps = this.deps;
     const kind = checkId(deps.world, carrier, 'The carrier');
     if (!kind.interior)
       throw new SeamlineError('NotAllowed', `${kind.name} has no interior to ride in. Give it one in defineEntity.`);
@@ -84,7 +81,7 @@ export class Carriers implements System, Riding {
   }
 
   pursue(rider: Entity, goal: Goal): boolean | Place {
-    const deps = this.#deps;
+    const deps = this.deps;
     const carrier = deps.entities.byId.get(goal.ride!);
     const seen = deps.proximity.see(goal.ride!) && deps.replicas.find(goal.ride!);
     if (!carrier && seen) {
@@ -106,9 +103,9 @@ export class Carriers implements System, Riding {
     rider.seat = undefined;
     rider.drive = rider.kind.body?.type === 'character' ? zero : undefined;
     rider.unplaced = true;
-    for (const system of this.#deps.systems) system.added?.(rider);
-    this.#deps.publisher.place(rider, undefined);
-    this.#deps.changed(rider);
+    for (const system of this.deps.systems) system.added?.(rider);
+    this.deps.publisher.place(rider, undefined);
+    this.deps.changed(rider);
   }
 
   unload(carrier: Entity): void {
@@ -139,9 +136,9 @@ export class Carriers implements System, Riding {
     if (!carrier || drive.every((part) => part === 0)) return;
     rider.seat = {
       ...seat!,
-      position: within(carrier, add(seat!.position, scale(drive, 1 / this.#deps.world.tickRate))),
+      position: within(carrier, add(seat!.position, scale(drive, 1 / this.deps.world.tickRate))),
     };
-    this.#deps.entities.save(rider);
+    this.deps.entities.save(rider);
   }
 
   moved(): void {
@@ -156,16 +153,16 @@ export class Carriers implements System, Riding {
       const before = rider.position;
       this.#follow(rider, carrier);
       // After a handover it makes up ticks, or stands somewhere new, and neither is a speed.
-      const step = scale(subtract(rider.position, before), this.#deps.world.tickRate);
+      const step = scale(subtract(rider.position, before), this.deps.world.tickRate);
       rider.velocity = rider.hasFollowed ? step : carrier.velocity;
       rider.hasFollowed = true;
-      if (this.#deps.entities.straysAt[rider.slot] === 0) this.#deps.entities.wake(rider);
+      if (this.deps.entities.straysAt[rider.slot] === 0) this.deps.entities.wake(rider);
     };
     for (const rider of this.riders) place(rider);
   }
 
   #board(rider: Entity, carrier: Entity, { position, rotation }: Goal): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const seat: Attachment = {
       carrier: carrier.id,
       position: within(carrier, position ?? intoFrame(frameOf(carrier), rider.position)),

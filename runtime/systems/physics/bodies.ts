@@ -26,7 +26,6 @@ export class Bodies {
   readonly own = new Map<Entity, Presence>();
   readonly #doorways: Doorways;
   readonly #remoteBodies: RemoteBodies;
-  readonly #deps: BodiesDeps;
   readonly #touches: Touches;
   readonly #dt: number;
   /** By slot: the step in which Rapier last moved the body. */
@@ -35,7 +34,7 @@ export class Bodies {
   #steps = 0;
   #hasStrays = false;
 
-  constructor(deps: BodiesDeps) {
+  constructor(private readonly deps: BodiesDeps) {
     const { world, place } = deps;
     const setting = {
       physics: world.physics!,
@@ -44,7 +43,6 @@ export class Bodies {
       center: place.center,
     };
     const radius = place.shape === 'box' ? Math.hypot(...place.size) / 2 : Infinity;
-    this.#deps = deps;
     this.#dt = 1 / world.tickRate;
     this.#tiles = new Tiles(setting, radius, deps.neighbourhood.faces);
     this.#doorways = new Doorways(deps, this.own, this.#tiles, (face, link) => this.#remoteBodies.laneOf(face, link));
@@ -85,7 +83,7 @@ export class Bodies {
 
   /** The journal's packed poses have no spin, so a commit that takes poses takes moving bodies whole. */
   beforePoses(): void {
-    const { entities } = this.#deps;
+    const { entities } = this.deps;
     for (const entity of this.own.keys()) if (entities.poseDelta.steps[entity.slot]) entities.save(entity);
   }
 
@@ -113,10 +111,10 @@ export class Bodies {
   }
 
   step(isChoreTime: boolean): void {
-    const { awake, slots, habits } = this.#deps.entities;
+    const { awake, slots, habits } = this.deps.entities;
     const tiles = this.#tiles;
     this.#doorways.begin(isChoreTime);
-    for (let index = 0; index < this.#deps.entities.awakeCount; index++) {
+    for (let index = 0; index < this.deps.entities.awakeCount; index++) {
       if (habits[awake[index]] & Habit.body) this.#prepare(slots[awake[index]]!);
     }
     if (this.#hasStrays || (tiles.all.size > 1 && tiles.isBusy))
@@ -203,8 +201,8 @@ export class Bodies {
   }
 
   #simulate(isChoreTime: boolean): void {
-    const { entities } = this.#deps;
-    const { tick } = this.#deps.clock;
+    const { entities } = this.deps;
+    const { tick } = this.deps.clock;
     const step = ++this.#steps;
     for (const tile of this.#tiles.all.values()) {
       if (!tile.isBusy) continue;
@@ -221,7 +219,7 @@ export class Bodies {
   }
 
   #readBack(tile: Tile, step: number): void {
-    const { poses, poseDelta, straysAt } = this.#deps.entities;
+    const { poses, poseDelta, straysAt } = this.deps.entities;
     const [x, y, z] = tile.origin;
     const tooFast: Rapier.RigidBody[] = [];
     // Rapier's bodies cannot be written to while it goes through them.
@@ -269,13 +267,13 @@ export class Bodies {
     entity.velocity = zero;
     entity.spin = undefined;
     entity.isPushed = false;
-    this.#deps.entities.save(entity);
+    this.deps.entities.save(entity);
     this.#setActive(entity, false);
   }
 
   #setActive(entity: Entity, isActive: boolean): void {
     if (entity.isActive === isActive) return;
     entity.isActive = isActive;
-    this.#deps.entities.wake(entity);
+    this.deps.entities.wake(entity);
   }
 }

@@ -32,19 +32,16 @@ interface Standing {
 
 /** Makes each aperture solid for the bodies that are not admitted to it, by the face that each is nearest. */
 export class Doorways {
-  readonly #deps: DoorwaysDeps;
-  readonly #own: ReadonlyMap<Entity, Presence>;
-  readonly #tiles: Tiles;
-  readonly #laneOf: LaneOf;
   readonly #standings = new Map<Entity, Standing>();
   readonly #refused: [Entity, Standing][] = [];
   #faces: readonly Face[];
 
-  constructor(deps: DoorwaysDeps, own: ReadonlyMap<Entity, Presence>, tiles: Tiles, laneOf: LaneOf) {
-    this.#deps = deps;
-    this.#own = own;
-    this.#tiles = tiles;
-    this.#laneOf = laneOf;
+  constructor(
+    private readonly deps: DoorwaysDeps,
+    private readonly own: ReadonlyMap<Entity, Presence>,
+    private readonly tiles: Tiles,
+    private readonly laneOf: LaneOf,
+  ) {
     this.#faces = deps.neighbourhood.faces;
   }
 
@@ -56,7 +53,7 @@ export class Doorways {
   groupsOf(entity: Entity): number {
     const standing = this.#standings.get(entity);
     const door = standing?.isShutOut ? Group.aperture : 0;
-    const lane = standing && !standing.verdict.refusal ? this.#laneOf(standing.face, standing.verdict.link) : 0;
+    const lane = standing && !standing.verdict.refusal ? this.laneOf(standing.face, standing.verdict.link) : 0;
     return groups(
       groupOf(entity.kind.body!),
       Group.terrain | Group.underside | bodyGroups | Group.trigger | door | lane,
@@ -65,17 +62,17 @@ export class Doorways {
 
   /** A link can close, or a policy change its mind, while a body sleeps in the doorway. */
   begin(isChoreTime: boolean): void {
-    const { faces } = this.#deps.neighbourhood;
+    const { faces } = this.deps.neighbourhood;
     if (faces !== this.#faces) {
       this.#faces = faces;
-      this.#tiles.setApertures(faces);
+      this.tiles.setApertures(faces);
     }
     if (isChoreTime) for (const entity of this.#standings.keys()) if (entity.awakeIndex < 0) this.approach(entity);
   }
 
   /** Call it before the body moves. Returns whether an aperture is solid for it. */
   approach(entity: Entity): boolean {
-    const deps = this.#deps;
+    const deps = this.deps;
     if (this.#faces.length === 0) return false;
     const face = deps.crossings.nearestFace(entity);
     if (!face && !this.#standings.has(entity)) return false;
@@ -88,7 +85,7 @@ export class Doorways {
     if (entity.kind.body!.type === 'dynamic') entity.stepFrom = standing && position;
     this.#tell(entity, standing && !verdict!.refusal && inBand(face, position) ? verdict!.link.party : undefined);
 
-    const { collider, body, tile } = this.#own.get(entity)!;
+    const { collider, body, tile } = this.own.get(entity)!;
     const wanted = this.groupsOf(entity);
     if (collider.collisionGroups() !== wanted) {
       collider.setCollisionGroups(wanted);
@@ -102,7 +99,7 @@ export class Doorways {
   /** The aperture stops these before their roots reach the face, so it is here that they are told. */
   end(): void {
     for (const [entity, { face, verdict }] of this.#refused.splice(0))
-      this.#deps.crossings.refused(entity, face, verdict);
+      this.deps.crossings.refused(entity, face, verdict);
   }
 
   forget(entity: Entity): void {
@@ -114,17 +111,17 @@ export class Doorways {
   #tell(entity: Entity, party: string | undefined): void {
     if (entity.doorway === party) return;
     entity.doorway = party;
-    this.#deps.publisher.touch(entity);
+    this.deps.publisher.touch(entity);
   }
 
   #isAboutToHit(entity: Entity, face: Face): boolean {
     const { solid, type } = entity.kind.body!;
     const inward = inwardOf(face);
     const speed = dot(entity.drive ?? entity.velocity, inward);
-    const point = depthPoint(face, this.#deps.positionOf(entity));
+    const point = depthPoint(face, this.deps.positionOf(entity));
     const reach = extentAlong(solid, type === 'character' ? identity : entity.rotation, inward) + skinMetres;
     return (
-      speed > minPushSpeed && point[2] + reach + speed / this.#deps.world.tickRate >= 0 && isAbreast(face, point, 0)
+      speed > minPushSpeed && point[2] + reach + speed / this.deps.world.tickRate >= 0 && isAbreast(face, point, 0)
     );
   }
 }

@@ -22,11 +22,12 @@ const angleBetween = (a: Quat, b: Quat): number =>
  */
 export class JitterSleep {
   readonly #anchors = new Map<Entity, Anchor>();
-  readonly #world: Rapier.World;
   readonly #patienceTicks: number;
 
-  constructor(world: Rapier.World, tickRate: number) {
-    this.#world = world;
+  constructor(
+    private readonly world: Rapier.World,
+    tickRate: number,
+  ) {
     this.#patienceTicks = jitter.seconds * tickRate;
   }
 
@@ -86,7 +87,7 @@ export class JitterSleep {
   #around(collider: Rapier.Collider): Rapier.Collider[] {
     const others: Rapier.Collider[] = [];
     // Until the next step, Rapier gives null for a neighbour that has been removed.
-    this.#world.contactPairsWith(collider, (other: Rapier.Collider | null) => other && others.push(other));
+    this.world.contactPairsWith(collider, (other: Rapier.Collider | null) => other && others.push(other));
     return others;
   }
 }

@@ -14,15 +14,13 @@ type Deps = BodiesDeps & QueriesDeps & Uses<'players'> & { readonly linksOf: (po
 /** A container's bodies and its queries of them, as a system. */
 export class Physics implements System {
   readonly sensing: Sensing;
-  readonly #deps: Deps;
   readonly #queries: Queries;
   /** Made when the first body comes. */
   #bodies: Bodies | undefined;
   #keepsHistory = false;
   #linkChanges = 0;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
+  constructor(private readonly deps: Deps) {
     this.#queries = new Queries(deps, () => this.#bodies?.own.keys() ?? []);
     this.sensing = sensingOf(deps, this.#queries);
   }
@@ -37,7 +35,7 @@ export class Physics implements System {
 
   added(entity: Entity): void {
     if (entity.seat || !entity.kind.body) return;
-    this.#deps.entities.physics = this.#bodies ??= new Bodies(this.#deps);
+    this.deps.entities.physics = this.#bodies ??= new Bodies(this.deps);
     this.#bodies.add(entity);
   }
 
@@ -61,7 +59,7 @@ export class Physics implements System {
   }
 
   wantsChanged(): boolean {
-    const { place, replicas, neighbourhood, players } = this.#deps;
+    const { place, replicas, neighbourhood, players } = this.deps;
     // Its own stream is where a container's history of poses is kept, and players are who look back.
     const keepsHistory = players.count > 0 || neighbourhood.needs(place.key);
     const haveLinksChanged = replicas.linkChanges !== this.#linkChanges && neighbourhood.faces.length > 0;
@@ -73,7 +71,7 @@ export class Physics implements System {
 
   /** The containers whose bodies can be in a doorway here, or be hit through one. */
   addWanted(wanted: Wanted): void {
-    const { place, placement, neighbourhood, linksOf } = this.#deps;
+    const { place, placement, neighbourhood, linksOf } = this.deps;
     const beyond = neighbourhood.faces.flatMap((face) =>
       linksThrough(face, linksOf(face.portal))
         .filter(isLive)
@@ -94,6 +92,6 @@ export class Physics implements System {
   free(): void {
     this.#bodies?.free();
     this.#queries.free();
-    this.#bodies = this.#deps.entities.physics = undefined;
+    this.#bodies = this.deps.entities.physics = undefined;
   }
 }

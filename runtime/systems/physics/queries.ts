@@ -36,17 +36,15 @@ const maxTerrains = 16;
 
 /** Rays, sweeps and overlaps, over the bodies of a container, its neighbours, and the far side of one portal. */
 export class Queries {
-  readonly #deps: QueriesDeps;
-  readonly #ownBodies: () => Iterable<Entity>;
   readonly #terrains = new Map<string, Terrain>();
 
-  constructor(deps: QueriesDeps, ownBodies: () => Iterable<Entity>) {
-    this.#ownBodies = ownBodies;
-    this.#deps = deps;
-  }
+  constructor(
+    private readonly deps: QueriesDeps,
+    private readonly ownBodies: () => Iterable<Entity>,
+  ) {}
 
   cast(query: Query, direction: Vec3, range: number): Cast {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { scopeKey } = deps.place;
     const { from, radius } = query;
     const candidates = this.#candidates(query, range);
@@ -75,7 +73,7 @@ export class Queries {
 
   /** Nearest first. Geometry does not hide anything from it. */
   overlap(query: Query): Found[] {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { from, radius, asker } = query;
     const candidates = this.#candidates(query, radius);
     const within = (scopeKey: string, center: Vec3, isBeyond?: (position: Vec3) => boolean): Found[] =>
@@ -129,18 +127,18 @@ export class Queries {
 
   /** A query goes where the asker's own link does, while that is open. */
   #exitFor(asker: Entity, face: Face): Face | undefined {
-    const { link } = this.#deps.admission.linkFor(asker, face);
+    const { link } = this.deps.admission.linkFor(asker, face);
     return link?.state === 'Open' && !face.portal.spec.observationOnly ? otherFace(face, link) : undefined;
   }
 
   #facesWithin(point: Vec3, range: number): Face[] {
     const isNear = ({ frame, aperture }: Face): boolean =>
       distance(frame.origin, point) <= range + aperture.halfWidth + aperture.halfHeight;
-    return this.#deps.placement.scope(this.#deps.place.scopeKey).faces.filter(isNear);
+    return this.deps.placement.scope(this.deps.place.scopeKey).faces.filter(isNear);
   }
 
   #candidates({ asker, kinds, from, at }: Query, range: number): Candidate[] {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { placement, replicas } = deps;
     if (kinds.length === 0) return [];
     deps.neighbourhood.look();
@@ -153,7 +151,7 @@ export class Queries {
           byId.set(seen.id, this.#recall(seen, at ?? deps.clock.posedTick));
       }
     }
-    for (const entity of [...deps.proximity.leaving.values(), ...this.#ownBodies(), ...deps.riders]) {
+    for (const entity of [...deps.proximity.leaving.values(), ...this.ownBodies(), ...deps.riders]) {
       if (!kinds.includes(entity.kind)) continue;
       const seen = at === undefined ? undefined : replicas.find(entity.id);
       const now = (): Candidate => ({
@@ -177,13 +175,13 @@ export class Queries {
       state,
       scopeKey: place.scopeKey,
       position: add(place.center, track.positionAt(Math.max(tick, track.tick))),
-      velocity: track.velocity(this.#deps.world.tickRate),
+      velocity: track.velocity(this.deps.world.tickRate),
       rotation: track.rotation,
     };
   }
 
   #terrain(scopeKey: string, point: Vec3): Terrain {
-    const physics = this.#deps.world.physics!;
+    const physics = this.deps.world.physics!;
     const origin = point.map((metres) => Math.round(metres / terrainSpacing) * terrainSpacing) as unknown as Vec3;
     const key = `${origin.join()} ${geometryKey(physics, scopeKey)}`;
     if (!this.#terrains.has(key)) {

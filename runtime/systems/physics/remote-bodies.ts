@@ -42,9 +42,6 @@ const laneKey = ({ portal, inward }: Face, { party }: PortalLink): string => `${
  * a portal. They push, and cannot be pushed.
  */
 export class RemoteBodies {
-  readonly #deps: Deps;
-  readonly #tiles: Tiles;
-  readonly #doorways: Doorways;
   readonly #all = new Map<string, RemoteBody>();
   /** A proxy meets only the bodies that are admitted to its own link. */
   readonly #lanes = new Map<string, number>();
@@ -53,20 +50,20 @@ export class RemoteBodies {
   #steps = 0;
   #hasPassages = false;
 
-  constructor(deps: Deps, tiles: Tiles, doorways: Doorways) {
-    this.#deps = deps;
-    this.#tiles = tiles;
-    this.#doorways = doorways;
-  }
+  constructor(
+    private readonly deps: Deps,
+    private readonly tiles: Tiles,
+    private readonly doorways: Doorways,
+  ) {}
 
   get mayMove(): boolean {
-    const { neighbourhood, replicas } = this.#deps;
+    const { neighbourhood, replicas } = this.deps;
     const stirs = (key: string): boolean => {
       const stream = replicas.streams.get(key);
       return (
         stream !== undefined &&
         stream.bodies.size > 0 &&
-        (stream.moving || stream.heardAtTick + 2 >= this.#deps.clock.tick)
+        (stream.moving || stream.heardAtTick + 2 >= this.deps.clock.tick)
       );
     };
     return this.#hasPassages || neighbourhood.neighbours.some(({ key }) => stirs(key));
@@ -100,7 +97,7 @@ export class RemoteBodies {
   }
 
   #placeGhosts(): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { center } = deps.place;
     const ghostGroups = (model: BodyModel): number => groups(groupOf(model), bodyGroups | Group.trigger);
     for (const { key } of deps.neighbourhood.neighbours) {
@@ -125,14 +122,14 @@ export class RemoteBodies {
   }
 
   #coasted({ position, velocity, leftAtTick }: Entity): Vec3 {
-    const { world } = this.#deps;
-    const { tick } = this.#deps.clock;
+    const { world } = this.deps;
+    const { tick } = this.deps.clock;
     return add(position, scale(velocity, Math.min(2, tick - leftAtTick) / world.tickRate));
   }
 
   #placeProxies(): void {
     const links = new Map(
-      this.#doorways.passages.map(({ face, verdict }) => [laneKey(face, verdict.link!), { face, link: verdict.link! }]),
+      this.doorways.passages.map(({ face, verdict }) => [laneKey(face, verdict.link!), { face, link: verdict.link! }]),
     );
     this.#hasPassages = links.size > 0;
     const wanted = [...links].flatMap(([lane, { face, link }]) =>
@@ -155,7 +152,7 @@ export class RemoteBodies {
       }
       counts.set(address, count + 1);
       const back = { from: otherFace(face, link).frame, to: face.frame };
-      const position = subtract(carry(back, seen.positionAt(this.#deps.clock.tick)), this.#deps.place.center);
+      const position = subtract(carry(back, seen.positionAt(this.deps.clock.tick)), this.deps.place.center);
       this.#place(
         key,
         seen.id,
@@ -171,12 +168,12 @@ export class RemoteBodies {
 
   /** The bodies in the band on the other side of a link, that their own container has admitted to it. */
   #beyond(face: Face, link: PortalLink): Replica[] {
-    const { placement, replicas } = this.#deps;
+    const { placement, replicas } = this.deps;
     const exit = otherFace(face, link);
     return placesBehind(placement, exit)
       .flatMap(({ key }) => [...(replicas.streams.get(key)?.bodies ?? [])])
       .filter(
-        (seen) => seen.doorway === link.party && seen.slot >= 0 && inBand(exit, seen.positionAt(this.#deps.clock.tick)),
+        (seen) => seen.doorway === link.party && seen.slot >= 0 && inBand(exit, seen.positionAt(this.deps.clock.tick)),
       );
   }
 
@@ -204,7 +201,7 @@ export class RemoteBodies {
     if (!remote) this.#all.set(key, (remote = { copies: new Map(), seenAt: 0, portal }));
     remote.seenAt = this.#steps;
     const { copies } = remote;
-    for (const tile of this.#tiles.all.values()) {
+    for (const tile of this.tiles.all.values()) {
       const copy = copies.get(tile);
       if (!tile.covers(position, -reachOf(model.solid))) {
         if (copy && copies.delete(tile)) destroyPresence(copy);

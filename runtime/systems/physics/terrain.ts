@@ -62,7 +62,6 @@ function describe(form: Form): Rapier.ColliderDesc {
  */
 export class Terrain {
   readonly world: Rapier.World;
-  readonly origin: Vec3;
   readonly #pieces: readonly PieceModel[];
   readonly #hasUndersides: boolean;
   /** By collider. */
@@ -71,8 +70,13 @@ export class Terrain {
   #openings: readonly Opening[] = [];
   #apertures: Rapier.Collider[] = [];
 
-  constructor(physics: PhysicsModel, scopeKey: string, origin: Vec3, radius: number, { hasUndersides = false } = {}) {
-    this.origin = origin;
+  constructor(
+    physics: PhysicsModel,
+    scopeKey: string,
+    readonly origin: Vec3,
+    radius: number,
+    { hasUndersides = false } = {},
+  ) {
     this.world = new rapier.World({ x: 0, y: -physics.gravity, z: 0 });
     this.#pieces = geometryOf(physics, scopeKey);
     this.#hasUndersides = hasUndersides;

@@ -27,7 +27,6 @@ export interface TileSetting {
 
 /** One Rapier world, for a container's bodies near one point. Positions given to it are local to the container. */
 export class Tile {
-  readonly origin: Vec3;
   readonly terrain: Terrain;
   readonly walker: Walker;
   readonly jitterSleep: JitterSleep;
@@ -38,8 +37,11 @@ export class Tile {
   isDisturbed = true;
   activeCount = 0;
 
-  constructor({ physics, tickRate, scopeKey, center }: TileSetting, origin: Vec3, radius: number) {
-    this.origin = origin;
+  constructor(
+    { physics, tickRate, scopeKey, center }: TileSetting,
+    readonly origin: Vec3,
+    radius: number,
+  ) {
     this.terrain = new Terrain(physics, scopeKey, add(center, origin), radius, { hasUndersides: true });
     this.walker = new Walker(this.terrain.world, physics.gravity, 1 / tickRate);
     this.jitterSleep = new JitterSleep(this.terrain.world, tickRate);

@@ -35,14 +35,16 @@ function mayTouch(a: Member, b: Member): boolean {
  */
 export class Tiles {
   readonly all = new Map<string, Tile>();
-  readonly #setting: TileSetting;
   readonly #homeRadius: number;
   readonly #grid = new CellIndex(8);
   #apertures: readonly Opening[];
 
   /** `radius` is the container's. */
-  constructor(setting: TileSetting, radius: number, apertures: readonly Opening[]) {
-    this.#setting = setting;
+  constructor(
+    private readonly setting: TileSetting,
+    radius: number,
+    apertures: readonly Opening[],
+  ) {
     this.#homeRadius = Math.min(radius, cornerMetres);
     this.#apertures = apertures;
   }
@@ -58,7 +60,7 @@ export class Tiles {
     let tile = this.all.get(origin.join());
     if (!tile) {
       const radius = lengthOf(origin) === 0 ? this.#homeRadius : cornerMetres;
-      this.all.set(origin.join(), (tile = new Tile(this.#setting, origin, radius + marginMetres)));
+      this.all.set(origin.join(), (tile = new Tile(this.setting, origin, radius + marginMetres)));
       // No body is in the world yet, so this step only makes the apertures known to queries.
       tile.terrain.setApertures(this.#apertures);
       tile.terrain.world.step();
@@ -147,6 +149,6 @@ export class Tiles {
 
   #reachOf(entity: Entity): number {
     const speed = Math.max(lengthOf(entity.velocity), entity.drive ? lengthOf(entity.drive) : 0);
-    return reachOf(entity.kind.body!.solid) + contactMetres + (2 * speed) / this.#setting.tickRate;
+    return reachOf(entity.kind.body!.solid) + contactMetres + (2 * speed) / this.setting.tickRate;
   }
 }

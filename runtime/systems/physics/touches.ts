@@ -14,20 +14,19 @@ const touchMetres = 0.01;
  * so neither its own handover nor another's is news.
  */
 export class Touches {
-  readonly #deps: Deps;
-  readonly #own: ReadonlyMap<Entity, Presence>;
   readonly #isWanted: boolean;
 
-  constructor(deps: Deps, own: ReadonlyMap<Entity, Presence>) {
-    this.#deps = deps;
-    this.#own = own;
+  constructor(
+    private readonly deps: Deps,
+    private readonly own: ReadonlyMap<Entity, Presence>,
+  ) {
     this.#isWanted = deps.game.behaviours.some(({ touched }) => touched);
   }
 
   step(): void {
     if (!this.#isWanted) return;
-    const deps = this.#deps;
-    const listeners = [...this.#own].filter(([entity]) => entity.behaviour.touched);
+    const deps = this.deps;
+    const listeners = [...this.own].filter(([entity]) => entity.behaviour.touched);
     // Handlers add and remove bodies, so all the looking comes first.
     for (const [entity, now] of listeners.map(
       ([entity, presence]) => [entity, this.#touching(entity, presence)] as const,

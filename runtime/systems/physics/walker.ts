@@ -30,16 +30,14 @@ interface Hull {
  * would make a walker stumble, but its rays are exact.
  */
 export class Walker {
-  readonly #world: Rapier.World;
   readonly #controller: Rapier.KinematicCharacterController;
   readonly #hulls = new Map<Solid, Hull>();
-  readonly #gravity: number;
-  readonly #dt: number;
 
-  constructor(world: Rapier.World, gravity: number, dt: number) {
-    this.#world = world;
-    this.#gravity = gravity;
-    this.#dt = dt;
+  constructor(
+    private readonly world: Rapier.World,
+    private readonly gravity: number,
+    private readonly dt: number,
+  ) {
     this.#controller = world.createCharacterController(skinMetres);
     this.#controller.setMaxSlopeClimbAngle(maxSlopeRadians);
     this.#controller.setMinSlopeSlideAngle(maxSlopeRadians);
@@ -53,9 +51,9 @@ export class Walker {
     footing: Footing,
     isShutOut: boolean,
   ): { moved: Vec3; footing: Footing } {
-    const dt = this.#dt;
+    const dt = this.dt;
     const hull = this.#hullOf(solid);
-    const rise = Math.max(-maxFallSpeed, footing.rise - this.#gravity * dt);
+    const rise = Math.max(-maxFallSpeed, footing.rise - this.gravity * dt);
     const up = drive[1] + rise;
     const keepsGround = footing.grounded && up <= 0;
     const stoppedBy = groups(Group.character, Group.terrain | Group.solid | (isShutOut ? Group.aperture : 0));
@@ -82,7 +80,7 @@ export class Walker {
     const ground = groups(Group.character, Group.terrain | Group.solid);
     for (const foot of feet) {
       const ray = new rapier.Ray({ x: x + foot[0] * width, y, z: z + foot[2] * width }, down);
-      const hit = this.#world.castRayAndGetNormal(ray, stature + slack, true, undefined, ground);
+      const hit = this.world.castRayAndGetNormal(ray, stature + slack, true, undefined, ground);
       if (hit && Math.abs(hit.normal.y) >= Math.cos(maxSlopeRadians)) return hit.timeOfImpact - stature;
     }
     return undefined;
@@ -98,7 +96,7 @@ export class Walker {
     const round = (): Rapier.ColliderDesc =>
       trunk > 0 ? shapes.capsule(trunk, radius) : shapes.cylinder(trunk + radius, radius);
     const shape = radius === 0 ? shapes.cuboid(half[0], trunk, half[2]) : round();
-    const collider = this.#world.createCollider(shape.setCollisionGroups(0).setEnabled(false));
+    const collider = this.world.createCollider(shape.setCollisionGroups(0).setEnabled(false));
     hull = { collider, legs, stature: half[1] + radius + skinMetres, width: Math.min(half[0], half[2]) + radius };
     this.#hulls.set(solid, hull);
     return hull;

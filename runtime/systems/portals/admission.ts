@@ -28,15 +28,11 @@ function partiesOf({ id, traits, player }: Entity, face: Face, links: Links): st
 
 /** Decides who may pass a face, and by which link. */
 export class Admission {
-  readonly #deps: Deps;
-
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   /** The link of the entity's party, in whatever state. One with no party, or an occupant, takes the only open link. */
   linkFor(entity: Entity, face: Face): Verdict {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { portal } = face;
     const links = deps.linksOf(portal);
     const told = consult(deps, portal, 'partyOf', unasked, deps.dispatcher.selfOf(entity));
@@ -56,11 +52,11 @@ export class Admission {
 
   /** The game's say on a leader or a companion. A rider that is refused holds back its whole carrier. */
   isAdmitted(entity: Entity, face: Face, link: PortalLink): boolean {
-    return this.#deps.riding.withRiders(entity).every((each) => this.#isWelcome(each, face, link));
+    return this.deps.riding.withRiders(entity).every((each) => this.#isWelcome(each, face, link));
   }
 
   #isWelcome(entity: Entity, face: Face, link: PortalLink): boolean {
-    const deps = this.#deps;
+    const deps = this.deps;
     const self = deps.dispatcher.selfOf(entity);
     if (face.inward < 0) return Boolean(consult(deps, face.portal, 'canLeave', true, self, link));
     const { player, id } = entity;
@@ -69,7 +65,7 @@ export class Admission {
   }
 
   judge(entity: Entity, face: Face): Verdict {
-    const deps = this.#deps;
+    const deps = this.deps;
     const verdict = this.linkFor(entity, face);
     if (face.portal.spec.observationOnly) return { link: verdict.link, refusal: 'NotAdmitted' };
     if (verdict.refusal) return verdict;
@@ -84,12 +80,12 @@ export class Admission {
 
   /** Whether the entity would go in by this link. One in another container is given the benefit of the doubt. */
   mayUse(id: string, portal: Portal, link: PortalLink): boolean {
-    const entity = this.#deps.entities.byId.get(id);
+    const entity = this.deps.entities.byId.get(id);
     return !entity || this.linkFor(entity, nearFace(portal)).link?.party === link.party;
   }
 
   /** It is in an instance, or came in by this portal, so it may leave whatever has become of its party. */
   #isOccupant({ traits }: Entity, face: Face): boolean {
-    return face.inward < 0 && (traits.via === face.portal.address || this.#deps.placement.instances.has(face.scopeKey));
+    return face.inward < 0 && (traits.via === face.portal.address || this.deps.placement.instances.has(face.scopeKey));
   }
 }

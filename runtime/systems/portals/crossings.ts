@@ -34,19 +34,16 @@ type Choice = { reach: Reach<Face>; verdict?: Verdict; through?: Place };
 
 /** Takes entities through the faces that their steps pass, or stops them there. */
 export class Crossings implements System {
-  readonly #deps: Deps;
   #faces: readonly Face[] = [];
   /** For each face: its origin in this container, and how near to that an entity is tracked. */
   #spheres = new Float64Array(0);
   /** For each slot: a point, and how far from it along any axis no face is tracked. */
   #clear = new Float64Array(0);
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   moved(): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     if (deps.escorts.size > 0) deps.escorts.clear();
     if (!deps.neighbourhood.hasPortals) return;
     if (this.#faces !== deps.neighbourhood.faces) this.#measureFaces();
@@ -65,7 +62,7 @@ export class Crossings implements System {
   }
 
   #sweep(entities: readonly Entity[]): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     // A rider crosses with its carrier, wherever in it it stands.
     const approaches = entities.filter(({ seat }) => !seat).map((entity) => this.#approach(entity));
     const led = new Set<string>();
@@ -86,19 +83,19 @@ export class Crossings implements System {
   arrived(entity: Entity, crossing: Arrival | undefined): void {
     if (typeof crossing !== 'object') return;
     const { portal, from, to, passage } = crossing;
-    this.#deps.ports.observe({ type: 'crossed', id: entity.id, portal, from, to });
+    this.deps.ports.observe({ type: 'crossed', id: entity.id, portal, from, to });
     const { portal: id } = parseAddress(portal) as { portal: string };
     this.#raise(entity, id, 'crossed', freeze({ ...crossing, turn: turnOf(passage) }));
   }
 
   refused(entity: Entity, { portal }: Face, { link, refusal }: Verdict): void {
-    this.#deps.ports.observe({ type: 'refused', id: entity.id, portal: portal.address, reason: refusal! });
+    this.deps.ports.observe({ type: 'refused', id: entity.id, portal: portal.address, reason: refusal! });
     this.#raise(entity, portal.id, 'refused', { portal: portal.address, link, reason: refusal });
   }
 
   /** The face that the entity is approaching, if any. */
   nearestFace(entity: Entity): Face | undefined {
-    if (this.#faces !== this.#deps.neighbourhood.faces) this.#measureFaces();
+    if (this.#faces !== this.deps.neighbourhood.faces) this.#measureFaces();
     return this.#mayReachFace(entity.slot * poseLength) ? this.#facesNear(entity)[0] : undefined;
   }
 
@@ -106,12 +103,12 @@ export class Crossings implements System {
     const faces = this.#facesNear(entity);
     const companions = new Map<string, readonly string[]>();
     for (const face of faces)
-      if (!companions.has(face.portal.id)) companions.set(face.portal.id, companionsOf(this.#deps, entity, face));
+      if (!companions.has(face.portal.id)) companions.set(face.portal.id, companionsOf(this.deps, entity, face));
     return { entity, faces, companions };
   }
 
   #measureFaces(): void {
-    const { neighbourhood, place } = this.#deps;
+    const { neighbourhood, place } = this.deps;
     this.#faces = neighbourhood.faces;
     this.#clear.fill(0);
     this.#spheres = Float64Array.from(
@@ -123,7 +120,7 @@ export class Crossings implements System {
   }
 
   #mayReachFace(at: number): boolean {
-    const { entities, world, place } = this.#deps;
+    const { entities, world, place } = this.deps;
     const { poses } = entities;
     const spheres = this.#spheres;
     const x = poses[at];
@@ -157,7 +154,7 @@ export class Crossings implements System {
 
   /** Nearest aperture first, and among faces in one spot, the one that the entity came by. */
   #facesNear(entity: Entity): Face[] {
-    const deps = this.#deps;
+    const deps = this.deps;
     const position = deps.positionOf(entity);
     const stride = Math.max(
       distance(position, this.#startOf(entity)),
@@ -174,15 +171,15 @@ export class Crossings implements System {
   }
 
   #stepOf(entity: Entity): Vec3 {
-    return scale(entity.velocity, 1 / this.#deps.world.tickRate);
+    return scale(entity.velocity, 1 / this.deps.world.tickRate);
   }
 
   #startOf(entity: Entity): Vec3 {
-    return entity.sweepFrom ?? entity.stepFrom ?? subtract(this.#deps.positionOf(entity), this.#stepOf(entity));
+    return entity.sweepFrom ?? entity.stepFrom ?? subtract(this.deps.positionOf(entity), this.#stepOf(entity));
   }
 
   #pass(approach: Approach, isLed: boolean): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { entity, faces } = approach;
     const position = deps.positionOf(entity);
     const start = this.#startOf(entity);
@@ -205,7 +202,7 @@ export class Crossings implements System {
 
   /** The first of the faces that lets the entity through to `end`, or else why the first of them does not. */
   #choose(entity: Entity, reaches: readonly Reach<Face>[], end: Vec3): Choice {
-    const deps = this.#deps;
+    const deps = this.deps;
     let refused: Choice | undefined;
     for (const reach of reaches) {
       let verdict = deps.admission.judge(entity, reach.face);
@@ -230,7 +227,7 @@ export class Crossings implements System {
 
   #stop(entity: Entity, reach: Reach<Face>): void {
     const { position, velocity } = stopAt(reach, entity.velocity);
-    entity.position = subtract(position, this.#deps.place.center);
+    entity.position = subtract(position, this.deps.place.center);
     entity.velocity = velocity;
   }
 
@@ -241,7 +238,7 @@ export class Crossings implements System {
     landing: Place,
     resweep: boolean,
   ): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { portal } = face;
     const exit = otherFace(face, link);
     const frameOf = ({ frame }: Face): Passage['from'] => ({ origin: frame.origin, rotation: frame.rotation });
@@ -274,7 +271,7 @@ export class Crossings implements System {
   }
 
   #raise(entity: Entity, portalId: string, event: 'crossed' | 'refused' | 'companionLeftBehind', detail: object): void {
-    const hook = this.#deps.game.portals.get(portalId)?.[event];
-    if (hook && entity.status === 'present') this.#deps.dispatcher.dispatch(entity, event, hook, detail);
+    const hook = this.deps.game.portals.get(portalId)?.[event];
+    if (hook && entity.status === 'present') this.deps.dispatcher.dispatch(entity, event, hook, detail);
   }
 }

@@ -22,15 +22,11 @@ export const isToInstance = ({ spec }: Portal, { far, party }: PortalLink): bool
 
 /** Where a container's portals lead, and the door rows that tell every other container so. */
 export class FarSides {
-  readonly #ports: FarSidesPorts;
-
-  constructor(ports: FarSidesPorts) {
-    this.#ports = ports;
-  }
+  constructor(private readonly ports: FarSidesPorts) {}
 
   /** For a portal in any container. */
   fixedOf(portal: Portal): FarSide | undefined {
-    const { container, placement, table } = this.#ports;
+    const { container, placement, table } = this.ports;
     const set =
       portal.place.key === container ? table.get(portal.id) : placement.doorsOf(portal).find(({ isSet }) => isSet)?.far;
     return set ?? (portal.spec.fixed && fixedFarSide(portal.spec.fixed));
@@ -38,7 +34,7 @@ export class FarSides {
 
   set(portal: Portal, far: FarSide): void {
     const before = this.fixedOf(portal);
-    this.#ports.table.set(portal.id, far);
+    this.ports.table.set(portal.id, far);
     // The old row goes first, so that no two are ever marked as set.
     if (before && before.scopeKey !== far.scopeKey) this.publish(portal, before);
     this.publish(portal, far);
@@ -46,7 +42,7 @@ export class FarSides {
 
   /** Mends rows that another version, or another world's code, has left. An instance keeps its own door. */
   restore(portal: Portal): void {
-    const { placement, table } = this.#ports;
+    const { placement, table } = this.ports;
     const stored = placement.doorsOf(portal).map(({ far }) => far);
     const set = table.get(portal.id);
     for (const far of stored) {
@@ -61,10 +57,10 @@ export class FarSides {
    * link through it is live.
    */
   publish(portal: Portal, side: FarSide, isRestoring = false): void {
-    const { container, placement, table } = this.#ports;
+    const { container, placement, table } = this.ports;
     const fixed = this.fixedOf(portal);
     const faces: FarSide[] = [];
-    for (const link of this.#ports.linksOf(portal).values()) {
+    for (const link of this.ports.linksOf(portal).values()) {
       if (link.far.scopeKey !== side.scopeKey || faces.some((face) => isSameSide(face, link.far))) continue;
       if (link.state !== 'Closed' || isToInstance(portal, link) || (fixed && isSameSide(fixed, link.far)))
         faces.push(link.far);
@@ -80,6 +76,6 @@ export class FarSides {
       ...(isSet && { isSet }),
     };
     // The rows of a portal that is redirected can change and change back before the placement view hears of either.
-    if ((set && !isRestoring) || diff(placement.doors.get(doorKey(door)), door)) this.#ports.write(door);
+    if ((set && !isRestoring) || diff(placement.doors.get(doorKey(door)), door)) this.ports.write(door);
   }
 }

@@ -37,39 +37,36 @@ export type StartLink = (setup: LinkSetup) => LinkActor;
 
 /** The work that a link's machine governs while the link is live: watching its far side, members and band. */
 export class LiveLink {
-  readonly portal: Portal;
-  readonly party: string;
   readonly warmup = new Warmup();
   actor: LinkActor | undefined;
-  readonly #deps: Deps;
-  /** The portal's links, which its container keeps up to date. */
-  readonly #links: Links;
   readonly #isFixed: boolean;
   #map: ScopeMap | undefined;
   #places: readonly Place[] = [];
   #wasRetired = false;
   #toldReady = false;
 
-  constructor(deps: Deps, portal: Portal, party: string, links: Links) {
-    this.#deps = deps;
-    this.#links = links;
-    this.portal = portal;
-    this.party = party;
+  constructor(
+    private readonly deps: Deps,
+    readonly portal: Portal,
+    readonly party: string,
+    /** The portal's links, which its container keeps up to date. */
+    private readonly links: Links,
+  ) {
     this.#isFixed = !isToInstance(portal, this.link);
   }
 
   get link(): PortalLink {
-    return this.#links.get(this.party)!;
+    return this.links.get(this.party)!;
   }
 
   addWanted(wanted: Wanted): void {
     for (const { key } of this.#places)
-      if (key !== this.#deps.place.key) wanted.set(key, !this.#wasRetired || wanted.get(key) === true);
+      if (key !== this.deps.place.key) wanted.set(key, !this.#wasRetired || wanted.get(key) === true);
   }
 
   /** Tells the machine how things stand. */
   check(): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { link } = this;
     this.#findFarSide(link);
     if (link.state === 'Closing') return this.actor?.send({ type: 'band', occupied: this.#isBandOccupied(link) });
@@ -93,7 +90,7 @@ export class LiveLink {
   hear(warmth: Warmth): PortalLink['warm'] {
     const { warm, members } = this.link;
     if (!members.includes(warmth.member) || warmth.login < (warm[warmth.member] ?? 0)) return warm;
-    this.warmup.hear(warmth, this.#deps.clock.now);
+    this.warmup.hear(warmth, this.deps.clock.now);
     const { [warmth.member]: before, ...others } = warm;
     if (warmth.ready) return { ...others, [warmth.member]: warmth.login };
     return before === warmth.login ? warm : others;
@@ -101,11 +98,11 @@ export class LiveLink {
 
   /** The entities in the band on the near side. */
   straddlers(): string[] {
-    return this.#within(nearFace(this.portal), [this.#deps.place, ...this.#deps.neighbourhood.neighbours]);
+    return this.#within(nearFace(this.portal), [this.deps.place, ...this.deps.neighbourhood.neighbours]);
   }
 
   #findFarSide(link: PortalLink): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const map = deps.placement.scope(link.far.scopeKey);
     if (map !== this.#map) this.#places = farPlacesOf(deps, this.portal, link);
     const retired = isRetired(deps, link, this.#isFixed, this.#places);
@@ -115,7 +112,7 @@ export class LiveLink {
   }
 
   #askMembers(link: PortalLink): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const { scopeKey } = link.far;
     for (const member of this.warmup.due(link, deps.clock.now)) {
       deps.ports.send(homeOf(deps.world, member), {
@@ -133,7 +130,7 @@ export class LiveLink {
   }
 
   #within(face: Face, places: readonly Place[]): string[] {
-    const deps = this.#deps;
+    const deps = this.deps;
     const found: string[] = [];
     const test = (id: string, position: Vec3): unknown => inBand(face, position) && found.push(id);
     for (const { key } of places) {

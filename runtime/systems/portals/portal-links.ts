@@ -45,7 +45,6 @@ const without = (list: readonly string[], id: string): string[] => list.filter((
 
 /** Keeps the links of the portals that stand in a container, and carries out the orders for them. */
 export class PortalLinks implements System, Portals {
-  readonly #deps: Deps;
   readonly #handleDeps: HandleDeps;
   readonly #rows: Table<string, PortalLink>;
   readonly #farSides: FarSides;
@@ -56,8 +55,7 @@ export class PortalLinks implements System, Portals {
   /** For `linkChanged`, which runs at the end of the tick. */
   #announcements: PortalLink[] = [];
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
+  constructor(private readonly deps: Deps) {
     this.#handleDeps = { world: deps.world, portals: this, solids: deps.solids };
     this.#rows = deps.ledger.table('links');
     this.#farSides = new FarSides({
@@ -94,7 +92,7 @@ export class PortalLinks implements System, Portals {
 
   /** A portal's links: the truth if it stands here, and otherwise what its container's stream has said. */
   linksOf({ place, id }: Portal): Links {
-    const deps = this.#deps;
+    const deps = this.deps;
     return (
       (place.key === deps.place.key ? this.#links.get(id) : deps.replicas.streams.get(place.key)?.linksOf(id)) ??
       noLinks
@@ -121,7 +119,7 @@ export class PortalLinks implements System, Portals {
       if (!portal) this.#store({ ...link, state: 'Closed' });
       else this.#start(portal, link.party, link.state === 'Open' && !wasReleased ? 'Preparing' : link.state);
     }
-    for (const portal of this.#deps.place.portals) this.#farSides.restore(portal);
+    for (const portal of this.deps.place.portals) this.#farSides.restore(portal);
   }
 
   handleOf(portal: Portal, submit: (order: PortalOrder) => void): PortalHandle {
@@ -138,8 +136,8 @@ export class PortalLinks implements System, Portals {
   }
 
   submit(portal: Portal, order: PortalOrder): void {
-    if (portal.place.key === this.#deps.place.key) this.#obeyMail(portal.id, order);
-    else this.#deps.channel.write(portal.place.key, { type: 'portal', portal: portal.id, order });
+    if (portal.place.key === this.deps.place.key) this.#obeyMail(portal.id, order);
+    else this.deps.channel.write(portal.place.key, { type: 'portal', portal: portal.id, order });
   }
 
   /** For an order whose sender is not waiting for the result. */
@@ -150,7 +148,7 @@ export class PortalLinks implements System, Portals {
       : 'the portal is no longer in the world.';
     if (error === undefined) return;
     const message = `${order.action} on the portal ${quote(id)} was refused: ${error}`;
-    this.#deps.ports.report({ level: 'error', address: this.#deps.address, message });
+    this.deps.ports.report({ level: 'error', address: this.deps.address, message });
   }
 
   /** Returns whether the order changed anything. */
@@ -175,7 +173,7 @@ export class PortalLinks implements System, Portals {
       });
     else this.#removeMember(live, order.pawn);
     this.#live.get(rowKey(portal.id, order.party))?.check();
-    this.#deps.neighbourhood.refresh(false);
+    this.deps.neighbourhood.refresh(false);
     return true;
   }
 
@@ -189,7 +187,7 @@ export class PortalLinks implements System, Portals {
   recheck(): void {
     if (this.#changing.size === 0) return;
     for (const live of this.#changing) live.check();
-    this.#deps.neighbourhood.refresh(false);
+    this.deps.neighbourhood.refresh(false);
   }
 
   endStep(isChoreTime: boolean): void {
@@ -200,7 +198,7 @@ export class PortalLinks implements System, Portals {
       }
     }
     if (this.#announcements.length === 0) return;
-    const deps = this.#deps;
+    const deps = this.deps;
     for (const link of this.#announcements.splice(0)) {
       const hook = deps.game.portals.get(link.portal)?.linkChanged;
       if (hook) deps.dispatcher.asContainer('linkChanged', hook, link);
@@ -220,7 +218,7 @@ export class PortalLinks implements System, Portals {
   }
 
   #open(portal: Portal, party: string, members: readonly string[]): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const known = this.linksOf(portal).get(party);
     const base = isLive(known) ? known : this.#blank(portal, party);
     const { far } = base;
@@ -248,7 +246,7 @@ export class PortalLinks implements System, Portals {
   #close(live: LiveLink): void {
     const { link } = live;
     if (link.state === 'Open') {
-      const finishing = live.straddlers().filter((id) => this.#deps.admission.mayUse(id, live.portal, link));
+      const finishing = live.straddlers().filter((id) => this.deps.admission.mayUse(id, live.portal, link));
       this.#store({ ...link, finishing });
     }
     live.actor?.send({ type: 'close' });
@@ -273,19 +271,19 @@ export class PortalLinks implements System, Portals {
   /** Asks `canObserve` about these members. One whom it refuses while they are elsewhere is asked about again here. */
   #withObservers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
     const allowed = pawns.filter((pawn) => this.#mayObserve(portal, pawn, link));
-    const absent = pawns.filter((pawn) => !allowed.includes(pawn) && !this.#deps.entities.byId.has(pawn));
+    const absent = pawns.filter((pawn) => !allowed.includes(pawn) && !this.deps.entities.byId.has(pawn));
     const undecided = [...link.undecided.filter((pawn) => !pawns.includes(pawn)), ...absent];
     return { ...link, observers: [...new Set([...link.observers, ...allowed])], undecided };
   }
 
   #decideArrivals({ portal, link }: LiveLink): void {
     if (link.undecided.length === 0 || link.observers.length >= limits.membersPerLink) return;
-    const arrived = link.undecided.filter((pawn) => this.#deps.entities.byId.has(pawn));
+    const arrived = link.undecided.filter((pawn) => this.deps.entities.byId.has(pawn));
     this.#store(this.#withObservers(portal, link, arrived.slice(0, limits.membersPerLink - link.observers.length)));
   }
 
   #mayObserve(portal: Portal, pawn: string, link: PortalLink): boolean {
-    const deps = this.#deps;
+    const deps = this.deps;
     if (!deps.game.portals.get(portal.id)?.canObserve) return true;
     const entity = deps.entities.byId.get(pawn);
     const member = { entity: entity && deps.dispatcher.selfOf(entity), seen: deps.proximity.see(pawn) };
@@ -304,13 +302,13 @@ export class PortalLinks implements System, Portals {
     if (!oldest) throw new SeamlineError('LimitReached', `A portal may have ${limits.linksPerPortal} live links.`);
     links.delete(oldest.party);
     this.#rows.delete(rowKey(portal.id, oldest.party));
-    this.#deps.publisher.forgetLink(oldest);
+    this.deps.publisher.forgetLink(oldest);
   }
 
   #start(portal: Portal, party: string, initial: LinkSetup['initial']): void {
-    const live = new LiveLink(this.#deps, portal, party, this.linksOf(portal));
+    const live = new LiveLink(this.deps, portal, party, this.linksOf(portal));
     this.#live.set(rowKey(portal.id, party), live);
-    live.actor = this.#deps.startLink({
+    live.actor = this.deps.startLink({
       address: portal.address,
       party,
       closeHoldSeconds: portal.spec.closeHoldSeconds,
@@ -322,10 +320,10 @@ export class PortalLinks implements System, Portals {
   }
 
   #validate(portal: Portal, link: PortalLink): void {
-    const blockers = blockersOf(this.#deps.solids, portal, [link]);
+    const blockers = blockersOf(this.deps.solids, portal, [link]);
     if (blockers.length === 0) return;
     const message = `${blockers.map(quote).join(', ')} stands within ${bandDepth} m behind the aperture, where it will push bodies out of the doorway. Move it, or cut an opening.`;
-    this.#deps.ports.report({ level: 'warn', address: portal.address, message });
+    this.deps.ports.report({ level: 'warn', address: portal.address, message });
   }
 
   /** The machine is the record of a link's state. This copies it to where the journal and the stream can have it. */
@@ -337,11 +335,11 @@ export class PortalLinks implements System, Portals {
     this.#store({ ...link, ...nobody });
     this.#live.delete(rowKey(link.portal, link.party));
     if (!isToInstance(live.portal, link)) this.#farSides.publish(live.portal, link.far);
-    this.#deps.neighbourhood.change();
+    this.deps.neighbourhood.change();
   }
 
   #store(link: PortalLink): void {
-    const deps = this.#deps;
+    const deps = this.deps;
     const before = this.#links.get(link.portal)?.get(link.party);
     if (!diff(before, link)) return;
     this.#index(freeze(link));
@@ -359,6 +357,6 @@ export class PortalLinks implements System, Portals {
   }
 
   #portal(id: string): Portal | undefined {
-    return this.#deps.place.portals.find((portal) => portal.id === id);
+    return this.deps.place.portals.find((portal) => portal.id === id);
   }
 }
