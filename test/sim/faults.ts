@@ -45,8 +45,8 @@ export const faults: Record<string, (run: Run) => unknown> = {
     return during(
       run,
       5,
-      () => host?.process.pause(),
-      () => host?.process.resume(),
+      () => host && run.pause(host),
+      () => host && run.resume(host),
     );
   },
   drains(run) {

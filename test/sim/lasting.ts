@@ -58,11 +58,11 @@ export const lastingFaults: Record<string, LastingFault> = {
     reports: /^loadContent has not succeeded/,
     async start(run) {
       const host = await victim(run);
-      host.process.pause();
+      run.pause(host);
       const cure = await afflict(run, {}, host);
       return () => {
         cure();
-        host.process.resume();
+        run.resume(host);
       };
     },
   },

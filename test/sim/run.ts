@@ -30,6 +30,10 @@ const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, parcels
 const hostCount = 3;
 const startMs = 1_893_456_000_000;
 const playMs = 10_000;
+/** The first wait of a container whose hosts kept dying. */
+const suspectMs = 20_000;
+
+type Host = VirtualMesh['serving'][number];
 
 export class Run {
   readonly random;
@@ -48,6 +52,8 @@ export class Run {
   readonly trace: (line: string) => void;
   /** Of the clock of each host that starts from now on. */
   clockErrorMs = 0;
+  /** When the last container that short faults have put in quarantine is due to be tried again. */
+  retryAt = 0;
   isStormy = false;
   readonly #lasting: string | undefined;
   #recoverySeconds = 0;
@@ -71,6 +77,8 @@ export class Run {
         const isExpected = message.includes(taskFailure) || lastingFaults[lasting!]?.reports?.test(message);
         if (!message.includes(taskFailure) && !address.startsWith('portal/'))
           this.trace(`${host} ${level} ${address}: ${message}`);
+        if (/owners in a row .* its host died/.test(message) && lasting !== 'crashLoop')
+          this.retryAt = this.mesh.clock.now() + suspectMs;
         if (message.startsWith('It is quarantined')) this.count('quarantines');
         else if (level === 'error' && !isExpected)
           this.complain(`${host} ${address}: ${message} ${(cause as Error)?.stack ?? ''}`);
@@ -99,7 +107,17 @@ export class Run {
   }
 
   pickHost() {
-    return this.pick(this.healthy) as VirtualMesh['serving'][number] | undefined;
+    return this.pick(this.healthy) as Host | undefined;
+  }
+
+  pause({ node, process }: Host) {
+    process.pause();
+    this.rollbacks.paused(node.name, this.mesh.clock.now());
+  }
+
+  resume({ node, process }: Host) {
+    process.resume();
+    this.rollbacks.resumed(node.name, this.mesh.clock.now());
   }
 
   addHost() {

@@ -33,13 +33,18 @@ export async function liveness(run: Run, recoverySeconds: number) {
       insist(run, () => run.probed.has(name), address('container', id), 'sys.spawn', init),
     );
   });
+  // Short faults can take seven hosts in a row from a container. Its stated wait then holds up whoever needs it.
+  const deadline = () => Math.max(startedAt, run.retryAt) + recoverySeconds * 1000;
+  const timeUp = async () => {
+    while (clock.now() < deadline()) await sleep(clock, Math.ceil(deadline() - clock.now()));
+  };
   await Promise.race([
     Promise.all([
       ...probes,
       expect('the bank', insist(run, Boolean, 'entity/bank:town', 'visit')),
       ...run.players.map((player) => expect(player.identity, player.served())),
     ]),
-    sleep(clock, recoverySeconds * 1000),
+    timeUp(),
   ]);
   return {
     faults: [...waiting].map((what) => `${what} was not served within ${recoverySeconds} s`),

@@ -19,6 +19,17 @@ export class Rollbacks {
   /** Each owner gives an entity a new `self`. */
   readonly #spells = new WeakMap<object, Spell>();
   readonly #byEntity = new Map<string, Spell[]>();
+  readonly #pauses = new Map<string, { from: number; to: number }[]>();
+
+  paused(host: string, now: number) {
+    const pauses = this.#pauses.get(host) ?? [];
+    if (pauses.at(-1)?.to !== Infinity) this.#pauses.set(host, [...pauses, { from: now, to: Infinity }]);
+  }
+
+  resumed(host: string, now: number) {
+    const pause = this.#pauses.get(host)!.at(-1)!;
+    pause.to = Math.min(pause.to, now);
+  }
 
   ticked(self, count: number, now: Spell['times'][number], epochOf: (container: string) => number) {
     if (!this.#spells.has(self)) {
@@ -45,9 +56,14 @@ export class Rollbacks {
   check(weather: Weather) {
     return this.all.flatMap(({ host, container, times, ticks }) => {
       const [kept, last] = [times.at(-ticks - 1) ?? times[0], times.at(-1)!];
-      const stalledMs = weather.stalledMs(host, containerKey(container), kept.real, last.real);
-      // A paused host runs no ticks, and one whose clock stands still or jumps runs more than the time has room for.
-      const lostMs = Math.min(ticks * tickMs, Math.floor(last.own - kept.own), Math.floor(last.real - kept.real));
+      // A paused host shows no play, and waits for no store.
+      const pauses = (this.#pauses.get(host) ?? []).filter(({ from, to }) => from >= kept.real && to <= last.real);
+      const whileRunning = (measure: (from: number, to: number) => number) =>
+        pauses.reduce((ms, { from, to }) => ms - measure(from, to), measure(kept.real, last.real));
+      const stalledMs = whileRunning((from, to) => weather.stalledMs(host, containerKey(container), from, to));
+      const ranMs = whileRunning((from, to) => to - from);
+      // A host that catches up, or whose clock stands still or jumps, runs more ticks than the time has room for.
+      const lostMs = Math.floor(Math.min(ticks * tickMs, last.own - kept.own, ranMs));
       return lostMs > promisedMs + stalledMs
         ? [`${container} lost ${lostMs} ms from ${host}, whose store was stalled for ${stalledMs} ms`]
         : [];
