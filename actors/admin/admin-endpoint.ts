@@ -85,11 +85,10 @@ export class AdminEndpoint {
 
   async #peek(payload: unknown): Promise<unknown> {
     const address = parseAddress(checkFields(payload, 'The payload', ['address']).address);
-    if (!['container', 'entity', 'portal'].includes(address.type))
-      throw new SeamlineError(
-        'BadAddress',
-        `sys.peek takes a container, an entity or a portal. Send a ${address.type} sys.describe.`,
-      );
+    if (!['container', 'entity', 'portal'].includes(address.type)) {
+      const message = `sys.peek takes a container, an entity or a portal. Send a ${address.type} sys.describe.`;
+      throw new SeamlineError('BadAddress', message);
+    }
     return (await this.#callAll('sys.peek', address))[0] ?? null;
   }
 

@@ -1,9 +1,9 @@
 import { attempt, failure, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
 import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
-import type { Environment, Messaging } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 
-export type CallsContext = Pick<Environment & Messaging, 'id' | 'clock' | 'listen' | 'publish'>;
+export type CallsContext = Pick<HostContext, 'id' | 'clock' | 'listen' | 'publish'>;
 
 type Message =
   | { readonly id: number; readonly from: string; readonly name: string; readonly payload: unknown }

@@ -11,20 +11,17 @@ export const maxEventsPerSecond = 5000;
 
 /** Turns what one host's machines do into inspection events. */
 export class Inspector {
+  /** Of the latest event. */
+  number = 0;
   #prefixes: readonly string[] = [];
   #subscription: { unsubscribe(): void } | undefined;
   #introduced = new WeakSet<object>();
-  #number = 0;
   #second = { start: 0, count: 0 };
 
   constructor(
     private readonly node: ObservedHost,
     private readonly send: (event: InspectionEvent) => void,
   ) {}
-
-  get number(): number {
-    return this.#number;
-  }
 
   /** Follows the actors whose addresses start with any of these. With none, XState has no observer to call. */
   follow(prefixes: readonly string[]): void {
@@ -35,7 +32,7 @@ export class Inspector {
     } else if (!this.#subscription) {
       this.#introduced = new WeakSet(work.actors);
       // It stands for whatever happened unobserved, so a watcher whose interest lapsed sees a gap.
-      this.#number++;
+      this.number++;
       this.#subscription = work.actor.system.inspect((event) => this.#hear(event));
     }
     this.#prefixes = prefixes;
@@ -44,7 +41,7 @@ export class Inspector {
   list(prefix: string): ActorList {
     const found = (this.node.work.actors as AnyActor[]).filter(({ id }) => id.startsWith(prefix));
     const actors = found.slice(0, maxListedActors).map((actor) => this.#introduce(actor));
-    return { number: this.#number, actors, omitted: found.length - actors.length };
+    return { number: this.number, actors, omitted: found.length - actors.length };
   }
 
   #hear(heard: XStateEvent): void {
@@ -68,7 +65,7 @@ export class Inspector {
   #count(): boolean {
     const now = this.node.context.clock.now();
     if (now - this.#second.start >= 1000) this.#second = { start: now, count: 0 };
-    this.#number++;
+    this.number++;
     return ++this.#second.count <= maxEventsPerSecond;
   }
 
@@ -89,12 +86,12 @@ export class Inspector {
     return {
       sessionId,
       rootId: this.#idOf(work.actor),
-      id: `${sessionId}/${this.#number}`,
+      id: `${sessionId}/${this.number}`,
       createdAt: String(Math.round(context.time.now())),
       _version: protocolVersion,
       host: name,
       address: actor.id,
-      number: this.#number,
+      number: this.number,
     };
   }
 

@@ -1,14 +1,13 @@
 import type { AnyActorRef } from 'xstate';
 import type { Simulation } from '../../runtime/simulation/simulation.ts';
 import type { Asker } from '../shared/asker.ts';
-import type { Environment, MeshView, Messaging } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import type { CallsContext } from './calls.ts';
 
 /** What the admin endpoint looks at on its host. `work.actor` is the root of `work.actors`. */
 export interface ObservedHost {
   readonly name: string;
-  readonly context: CallsContext &
-    Pick<Environment & Messaging & MeshView, 'game' | 'bus' | 'time' | 'placement' | 'detector'>;
+  readonly context: CallsContext & Pick<HostContext, 'game' | 'bus' | 'time' | 'placement' | 'detector'>;
   readonly asker: Pick<Asker, 'ask'>;
   readonly work: { readonly actor: AnyActorRef; readonly actors: AnyActorRef[]; readonly simulations: Simulation[] };
 }

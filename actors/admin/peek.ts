@@ -1,5 +1,6 @@
 import type { Address } from '../../runtime/base/address.ts';
 import { valueOf } from '../../runtime/base/error.ts';
+import type { Ask } from '../../runtime/simulation/signal.ts';
 import type { Simulation } from '../../runtime/simulation/simulation.ts';
 
 export type Peekable = Exclude<Address, { type: 'mesh' }>;
@@ -14,14 +15,7 @@ export function peek(sims: readonly Simulation[], address: Peekable): unknown {
   );
   if (!sim) return undefined;
   const ticket = { asker: 'peek', number: 0, floor: 0 };
-  const answer = sim.requests.answer({
-    type: 'ask',
-    address,
-    name: 'sys.describe',
-    ticket,
-    hop: 0,
-    replyTo: '',
-    id: 0,
-  });
+  const ask: Ask = { type: 'ask', address, name: 'sys.describe', ticket, hop: 0, replyTo: '', id: 0 };
+  const answer = sim.requests.answer(ask);
   return 'outcome' in answer ? valueOf(answer.outcome) : undefined;
 }

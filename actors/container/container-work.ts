@@ -12,7 +12,7 @@ import type { LeaseRow } from '../../runtime/topology/rows.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
-import type { Environment, Journals, MeshView, Messaging } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { storedTime } from '../shared/stored-time.ts';
 import { Cleanup } from '../shared/topic.ts';
 import { containerMachine, type Outcome } from './container-machine.ts';
@@ -22,7 +22,7 @@ import { type PublisherContext, StreamPublisher } from './stream-publisher.ts';
 
 export type ContainerContext = LoadedContext &
   PublisherContext &
-  Pick<Environment & Messaging & Journals & MeshView, 'guard' | 'listenAs' | 'send' | 'journal' | 'detector'>;
+  Pick<HostContext, 'guard' | 'listenAs' | 'send' | 'journals' | 'detector'>;
 
 /** What an awake entity is taken to cost, in ms a second, where the clock measures nothing, as a virtual one does. */
 const nominalCostMs = 0.002;
@@ -56,9 +56,9 @@ export class ContainerWork {
     this.epoch = lease.epoch;
     this.isPlannedMove = lease.from !== undefined && !context.detector.isDead(lease.from);
     this.contentLimitMs = Math.min(contentLimit.maxMs, contentLimit.firstMs * 2 ** (lease.setbacks ?? 0));
-    this.#journal = context.journal(place.key);
+    this.#journal = context.journals.open(place.key);
     this.#stream = new StreamPublisher(context, place.key);
-    this.actor = context.createChild(containerMachine, this.#address, { work: this });
+    this.actor = context.createChild(containerMachine, address('container', place.id), { work: this });
     this.actor.subscribe({ error: (error) => this.close({ error }) });
   }
 
@@ -97,17 +97,14 @@ export class ContainerWork {
     return this.#loaded?.isIdleInstance === true;
   }
 
-  get hasAlwaysRelevant(): boolean {
-    return (this.#loaded?.sim.entities.alwaysRelevantCount ?? 0) > 0;
-  }
-
   /** For those who only look, such as the console's map. */
   get sim(): Simulation | undefined {
     return this.#loaded?.sim;
   }
 
-  get linkActors(): AnyActorRef[] {
-    return [...(this.#loaded?.linkActors ?? [])];
+  /** Its own, and its links'. */
+  get actors(): AnyActorRef[] {
+    return [this.actor, ...(this.#loaded?.linkActors ?? [])];
   }
 
   toJSON(): object {
@@ -151,7 +148,7 @@ export class ContainerWork {
       await this.content.load(this.place);
     } catch (error) {
       const message = `loadContent failed on the host: ${messageOf(error)}`;
-      this.context.report('error', this.#address, message, error);
+      this.context.report('error', this.actor.id, message, error);
       this.#prepare({ step: 'content', error: message });
       throw error;
     }
@@ -159,7 +156,7 @@ export class ContainerWork {
 
   giveUp(): void {
     const limit = `loadContent has not succeeded in ${this.contentLimitMs / 1000} s`;
-    this.context.report('error', this.#address, `${limit}. It is tried again, on another host if there is one.`);
+    this.context.report('error', this.actor.id, `${limit}. It is tried again, on another host if there is one.`);
     this.content.abandon(this.place);
   }
 
@@ -226,20 +223,16 @@ export class ContainerWork {
   close({ reason, error }: Outcome): void {
     this.#cleanup.run();
     this.#journal.close();
-    this.context.guard(`Stopping ${this.#address}`, () => this.#loaded?.halt());
+    this.context.guard(`Stopping ${this.actor.id}`, () => this.#loaded?.halt());
     if (error === undefined && reason !== undefined && reason !== 'stuck') {
       if (this.#loaded?.isReleased) this.#loaded.closeStream();
       this.context.send(this.place.key, { type: 'yielded', epoch: this.epoch });
     } else if (error !== undefined && !(error instanceof Fenced)) {
       const cause = faultOf(error) === 'crashed' ? error : undefined;
-      this.context.report('error', this.#address, `It has stopped: ${messageOf(error)}`, cause);
+      this.context.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, cause);
     }
     // A handler or a tick that is still on the stack may yet touch the physics world.
     this.context.clock.soon(() => this.#loaded?.sim.free());
-  }
-
-  get #address(): string {
-    return address('container', this.place.id);
   }
 
   /** The machine's state within Running. It is read on each tick, where `matches` would be too slow. */

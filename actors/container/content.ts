@@ -1,8 +1,8 @@
 import { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 import type { Place } from '../../runtime/topology/place.ts';
-import type { Environment, MeshView } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 
-type Context = Pick<Environment & MeshView, 'game' | 'placement'>;
+type Context = Pick<HostContext, 'game' | 'placement'>;
 
 /** Runs the game's content loader once for each scope that has a container on this host. */
 export class Content {

@@ -8,11 +8,11 @@ import type { Simulation } from '../../runtime/simulation/simulation.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { encodePacket } from '../../transport/wire/packet.ts';
 import { TrackWriter } from '../../transport/wire/tracks.ts';
-import type { Environment, MeshView, Messaging, Replication } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { subscriptionLifeMs } from '../shared/stream-subscriptions.ts';
 
 export type PublisherContext = Pick<
-  Environment & Messaging & MeshView & Replication,
+  HostContext,
   'id' | 'clock' | 'bus' | 'courier' | 'loop' | 'replicas' | 'subscriptions'
 >;
 

@@ -1,9 +1,9 @@
 import { messageOf } from '../../runtime/base/error.ts';
 import { freeze } from '../../runtime/base/value.ts';
 import type { Simulation } from '../../runtime/simulation/simulation.ts';
-import type { Environment } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 
-type Context = Pick<Environment, 'clock' | 'report'>;
+type Context = Pick<HostContext, 'clock' | 'report'>;
 
 const maxRunning = 64;
 const firstRetryMs = 500;
@@ -61,12 +61,8 @@ export class TaskRunner {
     } catch (error) {
       if (this.#isStopped) return;
       const delayMs = Math.min(maxRetryMs, firstRetryMs * 2 ** tries);
-      this.context.report(
-        'error',
-        sim.address,
-        `The task ${task} failed, and will be tried again: ${messageOf(error)}`,
-        error,
-      );
+      const message = `The task ${task} failed, and will be tried again: ${messageOf(error)}`;
+      this.context.report('error', sim.address, message, error);
       this.#later(delayMs, () => this.start(sim, key, tries + 1));
     } finally {
       cancel();

@@ -1,16 +1,15 @@
 import type { Actor, AnyActorRef } from 'xstate';
 import { coordinatorKey } from '../../runtime/base/actor-key.ts';
-import { messageOf } from '../../runtime/base/error.ts';
 import { type Heartbeat, heartbeatMs } from '../../runtime/placement/failure-detector.ts';
 import type { HostState } from '../../runtime/schema/status.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
-import type { Environment, Journals } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { storedTime } from '../shared/stored-time.ts';
 import { beatsAfterFailure, beatsPerRank, type CoordinatorEvent, coordinatorMachine } from './coordinator-machine.ts';
 import { Leadership, type LeadershipContext } from './leadership.ts';
 
-type Context = LeadershipContext & Pick<Environment & Journals, 'exclusive' | 'journal' | 'journals'>;
+type Context = LeadershipContext & Pick<HostContext, 'exclusive' | 'reportError' | 'journals'>;
 
 const claimMs = 10_000;
 
@@ -92,7 +91,7 @@ export class Coordinator {
     const context = this.context;
     const { loop, clock, game } = context;
     context.news.tell();
-    const journal = (this.#journal = context.journal(coordinatorKey));
+    const journal = (this.#journal = context.journals.open(coordinatorKey));
     await journal.claim();
     const image = await journal.replay();
     // A newcomer that is behind skips ahead if nobody is serving, so it first waits to hear anybody who is.
@@ -116,7 +115,7 @@ export class Coordinator {
   }
 
   report(error: unknown): void {
-    this.context.report('error', 'mesh', `The coordinator has stopped: ${messageOf(error)}`, error);
+    this.context.reportError('mesh', 'The coordinator has stopped', error);
     this.failed(error as Error);
   }
 

@@ -7,10 +7,10 @@ import type { ContainerStatus, MeshStatus, ScopeStatus } from '../../runtime/sch
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
 import { activation, checkRoom, runtimeContainer } from '../../runtime/topology/orders.ts';
-import type { Environment, MeshView } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
 
-export type RequestsContext = Pick<Environment & MeshView, 'id' | 'name' | 'game' | 'detector' | 'placement' | 'time'>;
+export type RequestsContext = Pick<HostContext, 'id' | 'name' | 'game' | 'detector' | 'placement' | 'time'>;
 
 /** Answers scripts' asks to the mesh and to its instances. */
 export class MeshRequests {
@@ -39,7 +39,7 @@ export class MeshRequests {
 
   #askMesh({ name, payload }: Ask): unknown {
     const { placement, time } = this.context;
-    const { planner, quarantine } = this.leader;
+    const { tables, planner, quarantine } = this.leader;
     if (name === 'sys.describe') return this.#status();
     if (name === 'sys.createContainer') {
       const place = runtimeContainer(placement, payload);
@@ -52,16 +52,14 @@ export class MeshRequests {
       throw unknownMessage(name, 'the mesh', ['sys.describe', 'sys.createContainer', 'sys.move', 'sys.release']);
     const { container, host } = checkFields(payload, 'The payload', ['container', 'host']);
     const key = this.#keyOf(container);
-    const target = planner.workers.findLast((beat) => beat.name === host);
+    const { workers } = planner;
+    const target = workers.findLast((beat) => beat.name === host);
     if (!target) {
-      throw new SeamlineError(
-        'NotFound',
-        `${quote(host)} is not a serving worker. ${choices(planner.workers.map((beat) => beat.name))}`,
-      );
+      const known = choices(workers.map((beat) => beat.name));
+      throw new SeamlineError('NotFound', `${quote(host)} is not a serving worker. ${known}`);
     }
-    if (this.leader.tables.quarantined.has(key)) {
+    if (tables.quarantined.has(key))
       throw new SeamlineError('Quarantined', `${quote(container)} is quarantined. Send sys.release first.`);
-    }
     planner.order(key, target.id, time.now());
     return this.leader.wake(key);
   }
@@ -82,10 +80,8 @@ export class MeshRequests {
   #keyOf(id: unknown): ActorKey {
     const key = typeof id === 'string' && containerKey(id);
     if (key && this.leader.tables.places.get(key)) return key;
-    throw new SeamlineError(
-      'NotFound',
-      `There is no container ${quote(id)}. ${choices(this.context.game.world.containers.keys())}`,
-    );
+    const known = choices(this.context.game.world.containers.keys());
+    throw new SeamlineError('NotFound', `There is no container ${quote(id)}. ${known}`);
   }
 
   #scopeStatus(scopeKey: string): ScopeStatus {

@@ -10,10 +10,10 @@ import {
   partBytes,
 } from '../../transport/wire/play-protocol.ts';
 import type { ConnectionListener, PlayerConnection } from '../session/player-connection.ts';
-import type { Environment } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { Flow, maxExcessBytes } from './flow.ts';
 
-type Context = Pick<Environment, 'options' | 'game' | 'clock' | 'meter' | 'random' | 'report'>;
+type Context = Pick<HostContext, 'address' | 'game' | 'clock' | 'meter' | 'random' | 'reportError'>;
 
 export const guards = {
   /** From the socket's opening to its hello, and from there to being let in. */
@@ -128,14 +128,9 @@ export class Connection implements SocketListener, PlayerConnection {
     }
   }
 
-  admitGuest(): boolean {
-    return this.socket.admitGuest();
-  }
-
   /** For an error in serving this client, which is no reason to stop serving others. */
   fail(error: unknown): void {
-    const { options } = this.context;
-    this.context.report('error', `host/${options.name}`, `A client could not be served: ${messageOf(error)}`, error);
+    this.context.reportError(this.context.address, 'A client could not be served', error);
     this.#staged = undefined;
     this.close('ServerError', "The server could not serve this client. The server's log says why.");
   }

@@ -1,12 +1,9 @@
 import type { Packet } from '../../runtime/replication/packet.ts';
 import type { StreamReplica } from '../../runtime/replication/stream-replica.ts';
 import { coastSeconds } from '../../runtime/replication/track.ts';
-import type { Environment, MeshView, Replication } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 
-type Context = Pick<
-  Environment & MeshView & Replication,
-  'game' | 'clock' | 'meter' | 'loop' | 'replicas' | 'subscriptions'
->;
+type Context = Pick<HostContext, 'game' | 'clock' | 'meter' | 'loop' | 'replicas' | 'subscriptions'>;
 
 /** A frame that has waited this long for a stream goes at the next tick. A client buffers about as much. */
 const patienceMs = 90;

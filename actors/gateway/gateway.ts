@@ -1,6 +1,5 @@
 import type { AnyActorRef } from 'xstate';
 import { type ActorKey, sessionKey } from '../../runtime/base/actor-key.ts';
-import { messageOf } from '../../runtime/base/error.ts';
 import { checkName } from '../../runtime/base/value.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
@@ -8,13 +7,14 @@ import { encodeNotice } from '../../transport/wire/frame-writer.ts';
 import { type CloseReason, type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
 import { instantMs, type Login } from '../session/login.ts';
 import { type SessionContext, SessionWork } from '../session/session-work.ts';
-import type { Messaging } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { Cleanup } from '../shared/topic.ts';
 import { Connection } from './connection.ts';
 import { FrameBarrier } from './frame-barrier.ts';
 import { issueGuestToken, readGuestToken } from './guest-token.ts';
 
-export type GatewayContext = SessionContext & Pick<Messaging, 'listen'>;
+export type GatewayContext = SessionContext &
+  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'entropy'>;
 
 const pollMs = 100;
 /** A tick's timer is never exact, and a poll should not wait for the next one on that account. */
@@ -79,12 +79,12 @@ export class Gateway {
   }
 
   accept(socket: Socket): void {
-    const { maxClients } = this.context.options;
+    const { maxClients } = this.context;
     const began = (this.#acceptedAt = Math.max(this.context.time.now(), this.#acceptedAt + instantMs));
     const connection: Connection = new Connection(
       this.context,
       socket,
-      (hello) => void this.#greet(connection, hello, began).catch((error) => connection.fail(error)),
+      (hello) => void this.#greet(connection, socket, hello, began).catch((error) => connection.fail(error)),
       () => this.#connections.delete(connection),
     );
     if (!this.#isAdmitting || this.#isCutOff) connection.close('Moved', 'This gateway is not serving.');
@@ -146,7 +146,7 @@ export class Gateway {
     const frame = (session: SessionWork): void => session.frame(tick, now);
     observers.beginFrame(tick);
     // A frame runs the game's `visibleTo`. If that has to be cut off, the client comes back for a fresh view.
-    this.context.options.supervisor.each(
+    this.context.supervisor.each(
       this.#sessions.values(),
       (session) => serve(session, frame),
       (session) => session.actor.send({ type: 'fenced', byLogin: false }),
@@ -156,7 +156,7 @@ export class Gateway {
     serveEach(this.#connections, (connection) => connection.flush());
   }
 
-  async #greet(connection: Connection, hello: Hello, acceptedAt: number): Promise<void> {
+  async #greet(connection: Connection, socket: Socket, hello: Hello, acceptedAt: number): Promise<void> {
     const { game } = this.context;
     if (hello.protocol !== protocolVersion) {
       const message = `The client speaks protocol ${hello.protocol}, and the server ${protocolVersion}. Reload the page.`;
@@ -165,14 +165,14 @@ export class Gateway {
     if (!game.world.pawn)
       return connection.close('Incompatible', 'This world has no pawn for a player. Set pawn in defineWorld.');
     const { client, token, resume, turn, began = 0, confirmed = 0 } = hello;
-    const who = game.authenticate ? await this.#authenticate(token) : this.#guest(connection, token);
+    const who = game.authenticate ? await this.#authenticate(token) : this.#guest(socket, token);
     if ('fault' in who) return connection.close(who.reason ?? 'Unauthorized', who.fault);
     if (connection.isOpen)
       this.#admit({ connection, client, resume, turn, began: resume ? began : acceptedAt, confirmed, ...who });
   }
 
   async #authenticate(token: string | undefined): Promise<Identified> {
-    const { game, options } = this.context;
+    const { game, address, reportError } = this.context;
     if (token === undefined) return { fault: 'This world needs a token: connect(world, { url, token }).' };
     try {
       const result = (await game.authenticate!(token)) as { identity: unknown } | null | undefined;
@@ -180,21 +180,21 @@ export class Gateway {
         ? { identity: checkName(result.identity, "authenticate's identity") }
         : { fault: 'The token was not accepted.' };
     } catch (error) {
-      this.context.report('error', `host/${options.name}`, `authenticate failed: ${messageOf(error)}`, error);
+      reportError(address, 'authenticate failed', error);
       return { reason: 'Busy', fault: "The server could not check the token. The server's log says why." };
     }
   }
 
-  #guest(connection: Connection, given: string | undefined): Identified {
-    if (given === undefined && !connection.admitGuest()) {
+  #guest(socket: Socket, given: string | undefined): Identified {
+    if (given === undefined && !socket.admitGuest()) {
       const fault =
         "This address has reached its limit of new guests. The host's guestsPerAddress sets that, and behind a proxy it needs trustProxy.";
       return { reason: 'Busy', fault };
     }
-    const { placement, time, options } = this.context;
+    const { placement, time, entropy } = this.context;
     const who =
       given === undefined
-        ? { identity: `guest-${options.entropy().slice(0, 20)}` }
+        ? { identity: `guest-${entropy().slice(0, 20)}` }
         : readGuestToken(placement.signingKey!, given, time.now());
     return 'fault' in who ? who : { ...who, token: issueGuestToken(placement.signingKey!, who.identity, time.now()) };
   }

@@ -1,5 +1,5 @@
 import type { Actor, AnyActorRef } from 'xstate';
-import { failure } from '../../runtime/base/error.ts';
+import { failure, type Outcome } from '../../runtime/base/error.ts';
 import { heartbeatMs } from '../../runtime/placement/failure-detector.ts';
 import type { HostState } from '../../runtime/schema/status.ts';
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
@@ -10,11 +10,10 @@ import { every } from '../../transport/clock/clock.ts';
 import { Coordinator } from '../coordinator/coordinator.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { coalesce } from '../shared/coalesce.ts';
-import type { HostOrder } from '../shared/host-context.ts';
+import type { HostContext, HostOrder } from '../shared/host-context.ts';
 import { hostKey, reply } from '../shared/reply.ts';
 import { Cleanup } from '../shared/topic.ts';
 import type { hostMachine } from './host-machine.ts';
-import type { HostServices } from './host-services.ts';
 import { LeaseReconciler } from './lease-reconciler.ts';
 import { Membership } from './membership.ts';
 
@@ -31,7 +30,7 @@ export class HostWork {
   readonly #cleanup = new Cleanup();
   #polledAt = 0;
 
-  constructor(readonly context: HostServices) {
+  constructor(readonly context: HostContext) {
     this.reconciler = new LeaseReconciler(context);
     this.gateway = new Gateway(context);
     this.#membership = new Membership(context, () => ({
@@ -51,10 +50,7 @@ export class HostWork {
 
   /** Every actor on this host, parents first. */
   get actors(): AnyActorRef[] {
-    const containers = this.reconciler.actors.flatMap((actor) => [
-      actor,
-      ...actor.getSnapshot().context.work.linkActors,
-    ]);
+    const containers = this.reconciler.actors.flatMap((actor) => actor.getSnapshot().context.work.actors);
     return [this.actor, ...this.coordinator.actors, ...containers, ...this.gateway.actors];
   }
 
@@ -101,7 +97,7 @@ export class HostWork {
       ),
       context.listen<Signal>(
         subjects.inbox(hostKey(context.id)),
-        (signal) => signal.type === 'ask' && this.#answer(signal),
+        (signal) => signal.type === 'ask' && reply(context, signal, { outcome: this.#answer(signal) }),
       ),
     );
     context.loop.start(() => this.#tick());
@@ -170,7 +166,10 @@ export class HostWork {
     this.#polledAt = now;
     if (isDue(periodMs.subscriptions)) context.guard('Polling the subscriptions', () => context.subscriptions.poll());
     if (isDue(periodMs.reconciler)) context.guard('Polling the containers', () => reconciler.poll());
-    if (isDue(periodMs.sweep)) context.guard('Forgetting old lookups', () => context.sweep());
+    if (isDue(periodMs.sweep)) {
+      context.guard('Forgetting old lookups', () => context.activator.sweep());
+      context.senders.sweep();
+    }
     if (this.state === 'Draining') context.guard('Draining', () => this.#checkDrained());
   }
 
@@ -188,18 +187,12 @@ export class HostWork {
     else if (this.context.loop.isRunning) this.gateway.activate(order.key);
   }
 
-  #answer(ask: Ask): void {
-    const { context } = this;
-    if (ask.name !== 'sys.drain' && ask.name !== 'sys.describe') {
-      return reply(context, ask, {
-        outcome: failure(unknownMessage(ask.name, 'a host', ['sys.describe', 'sys.drain'])),
-      });
-    }
-    if (ask.name === 'sys.drain') this.actor.send({ type: 'drain' });
-    const { name, roles } = context;
+  #answer({ name: message }: Ask): Outcome {
+    if (message === 'sys.drain') this.actor.send({ type: 'drain' });
+    else if (message !== 'sys.describe')
+      return failure(unknownMessage(message, 'a host', ['sys.describe', 'sys.drain']));
+    const { name, roles } = this.context;
     const containers = this.reconciler.actors.length;
-    reply(context, ask, {
-      outcome: { value: { name, roles, state: this.state, containers, clients: this.gateway.clientCount } },
-    });
+    return { value: { name, roles, state: this.state, containers, clients: this.gateway.clientCount } };
   }
 }

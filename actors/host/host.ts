@@ -1,10 +1,10 @@
 import { createActor, toPromise, waitFor } from 'xstate';
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
 import { SeamlineError } from '../../runtime/base/error.ts';
 import { Asker } from '../shared/asker.ts';
-import type { HostContextOptions } from '../shared/host-context.ts';
+import { createHostContext, type HostContext, type HostContextOptions } from '../shared/host-context.ts';
 import { hostMachine } from './host-machine.ts';
-import { HostServices } from './host-services.ts';
 import { HostWork } from './host-work.ts';
 
 /** Ten heartbeats. */
@@ -13,7 +13,7 @@ const maxSilenceMs = 2000;
 /** One host, on whatever adapters it is given. */
 export class HostNode {
   readonly name: string;
-  readonly context: HostServices;
+  readonly context: HostContext;
   readonly work: HostWork;
   readonly asker: Asker;
   /** Rejects if the mesh refuses the host. */
@@ -22,15 +22,16 @@ export class HostNode {
 
   constructor(options: HostContextOptions) {
     this.name = options.name;
-    const context = (this.context = new HostServices(options));
-    const work = (this.work = new HostWork(context));
+    const findRunning = (key: ActorKey) => this.work.reconciler.running.get(key);
+    this.context = createHostContext(options, () => this.work.actor, findRunning);
+    const work = (this.work = new HostWork(this.context));
     const actor = createActor(hostMachine, {
       id: address('host', options.name),
       input: { work },
       clock: options.clock,
     });
-    work.actor = context.root = actor;
-    this.asker = new Asker(context);
+    work.actor = actor;
+    this.asker = new Asker(this.context);
     this.stopped = toPromise(actor).then(() => this.asker.stop());
     this.ready = waitFor(actor, (snapshot) => !snapshot.matches('Joining')).then(({ status, context }) => {
       if (status !== 'active')

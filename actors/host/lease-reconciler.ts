@@ -5,10 +5,10 @@ import type { PlacementChange } from '../../runtime/topology/placement-view.ts';
 import { Fenced } from '../../transport/store/journal.ts';
 import { type ContainerContext, ContainerWork } from '../container/container-work.ts';
 import { Content } from '../container/content.ts';
-import type { HostServices } from './host-services.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import type { Vitals } from './membership.ts';
 
-type Context = ContainerContext & Pick<HostServices, 'news' | 'request' | 'running' | 'senders' | 'supervisor'>;
+type Context = ContainerContext & Pick<HostContext, 'news' | 'request' | 'senders' | 'supervisor'>;
 
 /** After being fenced under a lease that still names this host: time for the coordinator's news to arrive. */
 const restartMs = 200;
@@ -17,6 +17,8 @@ const minCostMs = 0.2;
 
 /** Runs the containers that the coordinator has leased to this host. */
 export class LeaseReconciler {
+  /** The containers whose machines are in Running. */
+  readonly running = new Map<ActorKey, ContainerWork>();
   readonly #content: Content;
   readonly #held = new Map<ActorKey, ContainerWork>();
   /** Leases given back, until the coordinator's tables show it. */
@@ -49,7 +51,7 @@ export class LeaseReconciler {
     for (const [key, work] of this.#held) {
       if (!work.isRunning || work.isSuperseded) starting.push(key);
       else if (work.isIdleInstance) idle.push(key);
-      if (work.hasAlwaysRelevant) beacons.push(key);
+      if (work.sim?.entities.alwaysRelevantCount) beacons.push(key);
     }
     return { epoch: this.#epoch, starting, beacons, idle };
   }
@@ -77,7 +79,7 @@ export class LeaseReconciler {
   tick(now: number): void {
     // A step that was cut off has left the container's memory in doubt, so it starts again from its journal, here.
     this.context.supervisor.each(
-      this.context.running.values(),
+      this.running.values(),
       (work) => work.dueAt <= now && work.tick(),
       (work) => work.lost(new Fenced()),
     );
@@ -85,12 +87,11 @@ export class LeaseReconciler {
 
   /** Tells the containers that something which a portal link may wait for has happened. */
   recheck(): void {
-    for (const work of this.context.running.values()) work.recheck();
+    for (const work of this.running.values()) work.recheck();
   }
 
   resendTo(key: ActorKey): void {
-    const { senders, running } = this.context;
-    for (const sender of senders.to(key)) running.get(sender)?.resendTo(key);
+    for (const sender of this.context.senders.to(key)) this.running.get(sender)?.resendTo(key);
   }
 
   retire(key: ActorKey): void {
@@ -105,7 +106,7 @@ export class LeaseReconciler {
     const seconds = (now - this.#costedAt) / 1000;
     this.#costedAt = now;
     const costs: Record<ActorKey, number> = {};
-    for (const [key, work] of this.context.running) {
+    for (const [key, work] of this.running) {
       const cost = work.takeCost(seconds);
       if (cost >= minCostMs) costs[key] = Math.round(cost * 10) / 10;
     }
@@ -159,9 +160,9 @@ export class LeaseReconciler {
     const finish = (): void => this.#finish(key, work);
     work.actor.subscribe({
       next: () => {
-        if (!work.isRunning) return void context.running.delete(key);
-        if (context.running.has(key)) return;
-        context.running.set(key, work);
+        if (!work.isRunning) return void this.running.delete(key);
+        if (this.running.has(key)) return;
+        this.running.set(key, work);
         context.news.tell();
       },
       complete: finish,
@@ -172,7 +173,7 @@ export class LeaseReconciler {
 
   #finish(key: ActorKey, work: ContainerWork): void {
     this.#held.delete(key);
-    this.context.running.delete(key);
+    this.running.delete(key);
     if (work.returned) this.#returns.set(key, work.returned);
     else if (work.wasFenced) this.#restartAt.set(key, this.context.clock.now() + restartMs);
     this.#reconcile(key);

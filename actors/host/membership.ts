@@ -5,28 +5,13 @@ import { hasPrecedence, Namesakes } from '../../runtime/placement/namesakes.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
 import { coalesce } from '../shared/coalesce.ts';
-import type { Environment, Journals, MeshView, Messaging, PlacementUpdate } from '../shared/host-context.ts';
+import type { HostContext, MeshView, PlacementUpdate } from '../shared/host-context.ts';
 import { handlerLimitMs } from '../shared/supervisor.ts';
 import { Cleanup, type Topic } from '../shared/topic.ts';
 
-type Context = Pick<
-  Environment,
-  'id' | 'name' | 'roles' | 'game' | 'clock' | 'supervisor' | 'guard' | 'report' | 'topic'
-> &
-  Pick<
-    Messaging & Journals & MeshView,
-    | 'listen'
-    | 'publish'
-    | 'request'
-    | 'journals'
-    | 'detector'
-    | 'loop'
-    | 'news'
-    | 'placement'
-    | 'placementChanged'
-    | 'time'
-    | 'up'
-  >;
+type Context = MeshView &
+  Pick<HostContext, 'id' | 'name' | 'roles' | 'game' | 'clock' | 'supervisor' | 'guard' | 'report' | 'topic'> &
+  Pick<HostContext, 'journals' | 'listen' | 'publish' | 'request'>;
 
 const maxStartingInNews = 500;
 
@@ -168,11 +153,8 @@ export class Membership {
     const advice = 'Give each host its own name, or leave the name out.';
     if (context.detector.isNewcomer)
       return this.incompatible.tell(new SeamlineError('BadOption', `${clash}, so this one cannot join. ${advice}`));
-    context.report(
-      'error',
-      `host/${name}`,
-      `${clash}. One was out of reach when the other joined. Stop one. ${advice}`,
-    );
+    const cause = 'One was out of reach when the other joined. Stop one.';
+    context.report('error', `host/${name}`, `${clash}. ${cause} ${advice}`);
   }
 
   #object(beat: Heartbeat, difference: string): void {

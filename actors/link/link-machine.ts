@@ -20,6 +20,9 @@ const hints: Partial<Record<PortalWait, string>> = {
 const overdue = (wait: PortalWait | null): string =>
   `Not open after ${overdueSeconds} s: ${hints[wait!] ?? `it is waiting for ${wait}`}.`;
 
+/** A check that leaves the link in its state still changes what it shows. */
+const stay = (isLate: boolean) => ({ actions: { type: 'keepReadiness', params: { isLate } } }) as const;
+
 /** One party's link at one portal. */
 export const linkMachine = setup({
   types: {
@@ -37,18 +40,11 @@ export const linkMachine = setup({
     hasHold: ({ context }) => context.closeHoldSeconds > 0,
   },
   actions: {
-    wait: assign((_, { wait, progress }: { wait: PortalWait | null; progress: number }) => ({
-      wait,
-      progress,
-      error: null,
-    })),
+    wait: assign((_, params: Pick<Readiness, 'wait' | 'progress'>) => ({ ...params, error: null })),
     keepReadiness: assign(({ event }, { isLate }: { isLate: boolean }) => {
       if (event.type !== 'checked') return {};
-      return {
-        wait: event.wait,
-        progress: event.progress,
-        error: event.error ?? (isLate ? overdue(event.wait) : null),
-      };
+      const { wait, progress, error } = event;
+      return { wait, progress, error: error ?? (isLate ? overdue(wait) : null) };
     }),
   },
   delays: { hold: ({ context }) => context.closeHoldSeconds * 1000 },
@@ -69,22 +65,10 @@ export const linkMachine = setup({
       on: { close: 'Closed' },
       states: {
         OnTime: {
-          on: {
-            checked: [
-              { guard: 'isReady', target: '#link.Open' },
-              { actions: { type: 'keepReadiness', params: { isLate: false } } },
-            ],
-          },
+          on: { checked: [{ guard: 'isReady', target: '#link.Open' }, stay(false)] },
           after: { [overdueSeconds * 1000]: 'Overdue' },
         },
-        Overdue: {
-          on: {
-            checked: [
-              { guard: 'isReady', target: '#link.Open' },
-              { actions: { type: 'keepReadiness', params: { isLate: true } } },
-            ],
-          },
-        },
+        Overdue: { on: { checked: [{ guard: 'isReady', target: '#link.Open' }, stay(true)] } },
       },
     },
     Open: {
@@ -93,14 +77,7 @@ export const linkMachine = setup({
       on: { close: 'Closing' },
       states: {
         /** A member who comes late warms, and shows in the wait, while the link stays open for the others. */
-        Steady: {
-          on: {
-            checked: [
-              { guard: 'isFarAway', target: 'FarSideAway' },
-              { actions: { type: 'keepReadiness', params: { isLate: false } } },
-            ],
-          },
-        },
+        Steady: { on: { checked: [{ guard: 'isFarAway', target: 'FarSideAway' }, stay(false)] } },
         FarSideAway: {
           on: { checked: { guard: 'isFarReady', target: 'Steady' } },
           after: { [graceMs]: '#link.Preparing' },

@@ -1,12 +1,12 @@
 import type { AnyActorRef } from 'xstate';
 import type { PortalState } from '../../runtime/schema/portal-link.ts';
 import type { LinkActor, LinkSetup } from '../../runtime/systems/portals/live-link.ts';
-import type { Environment } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { linkMachine } from './link-machine.ts';
 
 /** Starts a link's actor under its container's. `live` holds it until it ends. */
 export function startLink(
-  context: Pick<Environment, 'createChild'>,
+  context: Pick<HostContext, 'createChild'>,
   container: AnyActorRef,
   setup: LinkSetup,
   live: Set<AnyActorRef>,

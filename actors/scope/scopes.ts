@@ -4,10 +4,10 @@ import { address } from '../../runtime/base/address.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import type { Planner } from '../../runtime/placement/planner.ts';
 import type { ScopeState } from '../../runtime/schema/status.ts';
-import type { Environment, MeshView, Messaging } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { type ScopeCheck, scopeMachine } from './scope-machine.ts';
 
-export type ScopesContext = Pick<Environment & Messaging & MeshView, 'createChild' | 'order' | 'detector'>;
+export type ScopesContext = Pick<HostContext, 'createChild' | 'order' | 'detector'>;
 
 type ScopeActor = Actor<typeof scopeMachine>;
 
@@ -15,7 +15,7 @@ type ScopeActor = Actor<typeof scopeMachine>;
 export class Scopes {
   readonly #actors = new Map<string, ScopeActor>();
   readonly #activating = new Set<string>();
-  readonly #failed = new Set<string>();
+  readonly #failed: string[] = [];
 
   constructor(
     private readonly context: ScopesContext,
@@ -64,7 +64,7 @@ export class Scopes {
       error: () => {
         this.#actors.delete(scopeKey);
         this.#activating.delete(scopeKey);
-        this.#failed.add(scopeKey);
+        this.#failed.push(scopeKey);
       },
     });
     actor.start();
@@ -72,7 +72,7 @@ export class Scopes {
 
   /** Between rounds, only those that someone may be waiting for. */
   review(isRound: boolean): void {
-    if (isRound) this.#restart();
+    if (isRound) for (const scopeKey of this.#failed.splice(0)) this.activate(scopeKey);
     if (this.#actors.size === 0) return;
     const idle = new Set(this.context.detector.alive.flatMap((beat) => beat.idle));
     for (const scopeKey of isRound ? this.#actors.keys() : this.#activating) {
@@ -85,12 +85,6 @@ export class Scopes {
 
   stop(): void {
     for (const actor of this.actors) actor.send({ type: 'abandon' });
-  }
-
-  #restart(): void {
-    const failed = [...this.#failed];
-    this.#failed.clear();
-    for (const scopeKey of failed) this.activate(scopeKey);
   }
 
   #check(scopeKey: string, idleKeys: ReadonlySet<ActorKey>): ScopeCheck {

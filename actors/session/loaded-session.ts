@@ -7,12 +7,12 @@ import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Answer, Ask, Signal } from '../../runtime/simulation/signal.ts';
 import type { Journal } from '../../transport/store/journal.ts';
 import { Committer, type CommitterContext } from '../shared/committer.ts';
-import type { Environment, MeshView, Messaging } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { reply } from '../shared/reply.ts';
 import type { Start } from './login.ts';
 
 export type LoadedContext = CommitterContext &
-  Pick<Environment & Messaging & MeshView, 'options' | 'game' | 'channelPorts' | 'publish' | 'placement'>;
+  Pick<HostContext, 'options' | 'name' | 'game' | 'channelPorts' | 'publish' | 'placement'>;
 
 interface Owner {
   /** The machine's top-level state, for `sys.describe`. */
@@ -83,12 +83,12 @@ export class LoadedSession {
   }
 
   #answer(ask: Ask): Answer {
-    const { game, placement, options } = this.context;
+    const { game, placement, name } = this.context;
     if (ask.address.type === 'entity') return askStored(game.world, this.state, placement, ask.address.name, ask);
     if (ask.name === 'sys.deadLetters') return { outcome: { value: this.state.router.deadLetters } };
     if (ask.name !== 'sys.describe')
       return { outcome: failure(unknownMessage(ask.name, 'a session', ['sys.describe', 'sys.deadLetters'])) };
     const pawn = this.state.account?.pawn ?? null;
-    return { outcome: { value: { state: this.owner.stateName(), pawn, host: options.name } } };
+    return { outcome: { value: { state: this.owner.stateName(), pawn, host: name } } };
   }
 }

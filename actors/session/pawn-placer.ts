@@ -1,8 +1,8 @@
 import type { Landing, SessionState } from '../../runtime/session/session-state.ts';
-import type { Replication } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 
-type Context = Pick<Replication, 'replicas' | 'subscriptions'>;
+type Context = Pick<HostContext, 'replicas' | 'subscriptions'>;
 
 /** A pawn whose container does not come up in this time goes to the game's starting point. */
 const landingMs = 15_000;

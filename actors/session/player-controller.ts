@@ -6,14 +6,14 @@ import type { Replica } from '../../runtime/replication/replica.ts';
 import { parse } from '../../runtime/schema/validate.ts';
 import type { Command, Play, Signal } from '../../runtime/simulation/signal.ts';
 import { maxClientMessageBytes } from '../../transport/wire/play-protocol.ts';
-import type { Messaging } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { CommandQueue } from './command-queue.ts';
-import type { PlayerConnection, ConnectionListener } from './player-connection.ts';
 import type { Login } from './login.ts';
+import type { ConnectionListener, PlayerConnection } from './player-connection.ts';
 import { Viewer, type ViewerContext } from './viewer.ts';
 import { Warming } from './warming.ts';
 
-export type ControllerContext = ViewerContext & Pick<Messaging, 'send'>;
+export type ControllerContext = ViewerContext & Pick<HostContext, 'send'>;
 
 const keepAliveMs = 900;
 /** How soon a command, a logout or a new input is repeated, in case the bus lost it. */
@@ -85,14 +85,8 @@ export class PlayerController implements ConnectionListener {
     if (this.#isWelcome) return;
     this.#isWelcome = true;
     const { identity, token, began } = this.login;
-    this.connection.welcome({
-      type: 'welcome',
-      identity,
-      token,
-      began,
-      pawn: this.credentials.pawn,
-      tickRate: this.context.game.world.tickRate,
-    });
+    const { tickRate } = this.context.game.world;
+    this.connection.welcome({ type: 'welcome', identity, token, began, pawn: this.credentials.pawn, tickRate });
     for (const notice of this.#announcements.splice(0)) this.connection.send(notice);
   }
 
@@ -193,12 +187,9 @@ export class PlayerController implements ConnectionListener {
   }
 
   #takeCommand(command: Command, bytes: number, confirmed: number): void {
-    if (this.#commands.length >= limits.commandsInFlight) {
-      return this.connection.close(
-        'RateLimited',
-        `The client has more than ${limits.commandsInFlight} commands unanswered.`,
-      );
-    }
+    const { commandsInFlight } = limits;
+    if (this.#commands.length >= commandsInFlight)
+      return this.connection.close('RateLimited', `The client has more than ${commandsInFlight} commands unanswered.`);
     if (this.#commands.bytes + bytes > maxCommandBytes)
       return this.connection.close('Busy', `The client has over ${maxCommandBytes} bytes of commands unanswered.`);
     this.#commands.add(command, bytes, confirmed);
@@ -222,19 +213,10 @@ export class PlayerController implements ConnectionListener {
     const { pawn: id, login, client } = this.credentials;
     const { confirmed, answered, writtenOff } = this.#commands;
     const [target] = this.#targets();
-    if (target)
-      this.context.send(target, {
-        type: 'play',
-        id,
-        login,
-        client,
-        presence: this.#presence,
-        inputs,
-        commands,
-        confirmed,
-        answered,
-        writtenOff,
-      });
+    if (!target) return;
+    const presence = this.#presence;
+    const play: Play = { type: 'play', id, login, client, presence, inputs, commands, confirmed, answered, writtenOff };
+    this.context.send(target, play);
   }
 
   /** Where the pawn may be, the likeliest first. */

@@ -2,12 +2,11 @@ import type { Actor } from 'xstate';
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
 import { assert } from '../../runtime/base/assert.ts';
-import { messageOf } from '../../runtime/base/error.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
-import type { Environment, Journals, MeshView, Messaging } from '../shared/host-context.ts';
-import { LoadedSession, type LoadedContext } from './loaded-session.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { type LoadedContext, LoadedSession } from './loaded-session.ts';
 import { isOutdated, type Login, type Start, startAfter } from './login.ts';
 import { PawnPlacer } from './pawn-placer.ts';
 import type { PlayerConnection } from './player-connection.ts';
@@ -16,7 +15,7 @@ import { type SessionEvent, sessionMachine } from './session-machine.ts';
 
 export type SessionContext = LoadedContext &
   ControllerContext &
-  Pick<Environment & Messaging & Journals & MeshView, 'createChild' | 'listenAs' | 'journal' | 'time'>;
+  Pick<HostContext, 'createChild' | 'listenAs' | 'journals' | 'time'>;
 
 /** An offline session stays loaded this long after its last mail. */
 const lingerMs = 5000;
@@ -53,7 +52,7 @@ export class SessionWork {
     private readonly ended: (unserved: Login | undefined) => void,
   ) {
     this.#login = login;
-    this.#journal = context.journal(key);
+    this.#journal = context.journals.open(key);
     this.#placer = new PawnPlacer(context);
     this.actor = context.createChild(sessionMachine, address('session', login?.identity ?? key), { work: this });
     this.actor.subscribe({ error: (error) => this.close({ type: 'lost', error }) });
@@ -126,7 +125,7 @@ export class SessionWork {
     try {
       loaded.logIn(identity, start);
     } catch (error) {
-      this.context.report('error', address('session', identity), `The login failed: ${messageOf(error)}`, error);
+      this.context.reportError(address('session', identity), 'The login failed', error);
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
     }
     this.#detach()?.close('Replaced', replaced);
@@ -209,7 +208,7 @@ export class SessionWork {
     this.#placer.cancel();
     const connection = this.#detach();
     if (isFault) {
-      this.context.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, error);
+      this.context.reportError(this.actor.id, 'It has stopped', error);
       for (const each of [connection, this.#login?.connection])
         each?.close('ServerError', "The session failed. The server's log says why.");
     } else if ('byLogin' in event && event.byLogin) {

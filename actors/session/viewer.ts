@@ -1,5 +1,4 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
-import { messageOf } from '../../runtime/base/error.ts';
 import { diff } from '../../runtime/base/patch.ts';
 import { FrameOpType } from '../../runtime/interest/frame-op.ts';
 import { View } from '../../runtime/interest/view.ts';
@@ -12,15 +11,12 @@ import { otherOf } from '../../runtime/simulation/proximity-query.ts';
 import { type Face, inWindow, windowReach } from '../../runtime/topology/face.ts';
 import type { ScopeMap } from '../../runtime/topology/placement-view.ts';
 import { unknownLag } from '../../transport/wire/play-protocol.ts';
-import type { Environment, MeshView, Replication } from '../shared/host-context.ts';
+import type { HostContext, Replication } from '../shared/host-context.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 import type { PlayerConnection } from './player-connection.ts';
 
-export type ViewerContext = Pick<
-  Environment & MeshView,
-  'game' | 'clock' | 'meter' | 'report' | 'placement' | 'detector' | 'loop'
-> &
-  Pick<Replication, 'replicas' | 'subscriptions' | 'frames' | 'observers'>;
+export type ViewerContext = Pick<Replication, 'replicas' | 'subscriptions' | 'frames' | 'observers'> &
+  Pick<HostContext, 'game' | 'clock' | 'meter' | 'reportError' | 'placement' | 'detector' | 'loop'>;
 
 const surveysPerSecond = 5;
 /** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */
@@ -216,13 +212,8 @@ export class Viewer {
       return false;
     }
     const { viewRadius, exitMargin } = game.world.interest;
-    this.#plan = {
-      at: eye,
-      layer: place.layer,
-      until: now + replanMs,
-      map,
-      hadAlwaysRelevant: alwaysRelevant.length > 0,
-    };
+    const hadAlwaysRelevant = alwaysRelevant.length > 0;
+    this.#plan = { at: eye, layer: place.layer, until: now + replanMs, map, hadAlwaysRelevant };
     this.#faces = facesInSight(placement, replicas, place.scopeKey, eye, streamMarginMetres);
     const around: Wanted = new Map(this.#faces.map(({ portal }) => [portal.place.key, false]));
     for (const { key } of placement.around(place.scopeKey, eye, viewRadius + exitMargin + streamMarginMetres))
@@ -244,24 +235,16 @@ export class Viewer {
 
   /** The game's rule for who sees what. One that throws has said no. */
   #maySee(replica: Replica): boolean {
-    const { game, loop } = this.context;
+    const { game, loop, reportError } = this.context;
     const rule = game.behaviours[replica.kind.index].visibleTo;
     const pawn = this.#replica;
     if (!rule || !pawn) return !rule;
     try {
-      const viewer = {
-        ...otherOf(pawn, loop.tick, game.world.tickRate),
-        ownerState: pawn.ownerState,
-        identity: this.identity,
-      };
-      return rule(otherOf(replica, loop.tick, game.world.tickRate), viewer) === true;
+      const { tickRate } = game.world;
+      const viewer = { ...otherOf(pawn, loop.tick, tickRate), ownerState: pawn.ownerState, identity: this.identity };
+      return rule(otherOf(replica, loop.tick, tickRate), viewer) === true;
     } catch (error) {
-      this.context.report(
-        'error',
-        `entity/${replica.id}`,
-        `${replica.kind.name}.visibleTo failed, which counts as no: ${messageOf(error)}`,
-        error,
-      );
+      reportError(`entity/${replica.id}`, `${replica.kind.name}.visibleTo failed, which counts as no`, error);
       return false;
     }
   }

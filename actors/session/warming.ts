@@ -3,14 +3,11 @@ import { streamsBehind } from '../../runtime/interest/windows.ts';
 import type { Warm } from '../../runtime/simulation/signal.ts';
 import { farFace } from '../../runtime/topology/face.ts';
 import { linkKey } from '../../transport/wire/play-protocol.ts';
-import type { Environment, MeshView, Messaging, Replication } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import type { PlayerConnection } from './player-connection.ts';
 import type { Viewer } from './viewer.ts';
 
-type Context = Pick<
-  Environment & Messaging & MeshView & Replication,
-  'clock' | 'send' | 'placement' | 'replicas' | 'subscriptions'
->;
+type Context = Pick<HostContext, 'clock' | 'send' | 'placement' | 'replicas' | 'subscriptions'>;
 
 /** A link asks its members every second, so one that has stopped has closed or dropped this member. */
 const forgetMs = 3000;
@@ -103,13 +100,7 @@ export class Warming {
   }
 
   #report({ ask: { link }, stage, error }: Warmup): void {
-    this.context.send(link.container, {
-      type: 'warmth',
-      link,
-      member: this.pawn,
-      login: this.login,
-      ready: stage === 'ready',
-      error,
-    });
+    const { pawn: member, login } = this;
+    this.context.send(link.container, { type: 'warmth', link, member, login, ready: stage === 'ready', error });
   }
 }

@@ -1,12 +1,9 @@
 import { type ActorKey, coordinatorKey, isSessionKey } from '../../runtime/base/actor-key.ts';
 import { entryName } from '../../transport/store/replay.ts';
 import { decodeRecord, hostOf } from '../../transport/wire/journal-record.ts';
-import type { Environment, MeshView, Messaging } from './host-context.ts';
+import type { HostContext } from './host-context.ts';
 
-type Context = Pick<
-  Environment & Messaging & MeshView,
-  'id' | 'clock' | 'store' | 'order' | 'request' | 'detector' | 'placement'
->;
+type Context = Pick<HostContext, 'id' | 'clock' | 'store' | 'order' | 'request' | 'detector' | 'placement'>;
 
 const wakeGapMs = 100;
 const probeLifeMs = 400;

@@ -8,12 +8,12 @@ import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import { notFound } from '../../runtime/simulation/requests.ts';
 import type { Ask } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
-import type { Environment, MeshView, Messaging } from './host-context.ts';
+import type { HostContext } from './host-context.ts';
 import { hostKey, type Reply } from './reply.ts';
 import { Cleanup } from './topic.ts';
 
 type Context = Pick<
-  Environment & Messaging & MeshView,
+  HostContext,
   'id' | 'game' | 'clock' | 'activator' | 'listen' | 'send' | 'detector' | 'placement' | 'placementChanged' | 'up'
 >;
 
@@ -22,12 +22,8 @@ const resendMs = 300;
 const transitMs = 10;
 const maxUnsettled = 10_000;
 
-interface Pending {
-  readonly id: number;
+interface Pending extends Pick<Ask, 'id' | 'address' | 'name' | 'payload'> {
   readonly text: string;
-  readonly address: Address;
-  readonly name: string;
-  readonly payload: unknown;
   readonly key: string | undefined;
   readonly first: ActorKey;
   readonly deadline: number;

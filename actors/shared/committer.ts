@@ -2,10 +2,10 @@ import { assert } from '../../runtime/base/assert.ts';
 import type { Changes, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Journal } from '../../transport/store/journal.ts';
 import { coalesce } from './coalesce.ts';
-import type { Environment, MeshView } from './host-context.ts';
+import type { HostContext } from './host-context.ts';
 import { stamped } from './stored-time.ts';
 
-export type CommitterContext = Pick<Environment & MeshView, 'clock' | 'random' | 'meter' | 'loop'>;
+export type CommitterContext = Pick<HostContext, 'clock' | 'random' | 'meter' | 'loop'>;
 
 /** Under a second, so that with the commit's own time a crash still loses at most one. */
 const intervalMs = 900;

@@ -1,32 +1,32 @@
-import type { Actor, AnyActorLogic, AnyActorRef, InputFrom } from 'xstate';
+import { type Actor, type AnyActorLogic, type AnyActorRef, createActor, type InputFrom } from 'xstate';
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
-import type { Problem } from '../../runtime/base/error.ts';
-import type { Random } from '../../runtime/base/random.ts';
+import { messageOf, type Problem } from '../../runtime/base/error.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import type { Row } from '../../runtime/durable/ledger.ts';
-import type { ObserverIndex } from '../../runtime/interest/observer-index.ts';
-import type { ChannelPorts } from '../../runtime/messaging/reliable-channel.ts';
-import type { FailureDetector } from '../../runtime/placement/failure-detector.ts';
+import { ObserverIndex } from '../../runtime/interest/observer-index.ts';
+import { deadAfterBeats, FailureDetector } from '../../runtime/placement/failure-detector.ts';
 import type { Costs, Return } from '../../runtime/placement/planner.ts';
-import type { ReplicaStore } from '../../runtime/replication/replica-store.ts';
+import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Role } from '../../runtime/schema/status.ts';
-import type { Envelope } from '../../runtime/simulation/envelope.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
-import type { PlacementChange, PlacementView } from '../../runtime/topology/placement-view.ts';
+import { type PlacementChange, PlacementView } from '../../runtime/topology/placement-view.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
-import type { Courier } from '../../transport/bus/courier.ts';
+import { Courier } from '../../transport/bus/courier.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
-import type { Journal } from '../../transport/store/journal.ts';
 import type { Store } from '../../transport/store/store.ts';
-import type { FrameWriter } from '../../transport/wire/frame-writer.ts';
-import type { Activator } from './activator.ts';
-import type { MeshTime } from './mesh-time.ts';
+import { FrameWriter } from '../../transport/wire/frame-writer.ts';
+import { pack, unpack } from '../../transport/wire/pack.ts';
+import { Activator } from './activator.ts';
+import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
-import type { StoreMonitor } from './store-monitor.ts';
-import type { StreamSubscriptions } from './stream-subscriptions.ts';
+import { RecentSenders } from './recent-senders.ts';
+import { StoreMonitor } from './store-monitor.ts';
+import { StreamSubscriptions } from './stream-subscriptions.ts';
 import type { Supervisor } from './supervisor.ts';
-import type { TickLoop } from './tick-loop.ts';
-import type { Topic } from './topic.ts';
+import { TickLoop } from './tick-loop.ts';
+import { Topic } from './topic.ts';
 
 export interface HostContextOptions {
   readonly game: GameModel;
@@ -68,55 +68,147 @@ export interface ChildFailed {
   readonly error: unknown;
 }
 
-/** The host's settings, a clock, a log, and a way to start children. Each class picks the few members that it uses. */
-export interface Environment extends Omit<HostContextOptions, 'bus' | 'report'> {
-  readonly options: HostContextOptions;
-  /** New with each start of a host. */
-  readonly id: string;
-  readonly random: Random;
-  report(level: Problem['level'], address: string, message: string, cause?: unknown): void;
-  guard(part: string, work: () => void): void;
-  topic<T>(): Topic<T>;
-  createChild<L extends AnyActorLogic>(logic: L, id: string, input: InputFrom<L>, parent?: AnyActorRef): Actor<L>;
+/** Finds a container whose machine is in Running on this host. */
+type FindRunning = (key: ActorKey) => { isSuperseded: boolean; receive: (signal: Signal) => void } | undefined;
+
+export type Environment = Readonly<ReturnType<typeof createEnvironment>>;
+export type MeshView = Readonly<ReturnType<typeof createMeshView>>;
+export type Messaging = Readonly<ReturnType<typeof createMessaging>>;
+export type Replication = Readonly<ReturnType<typeof createReplication>>;
+
+/** What all the actors of one host share. Each class picks the few members that it uses. */
+export type HostContext = Environment & MeshView & Messaging & Replication;
+
+/** `root` gives the host's actor, which the others are children of. */
+export function createHostContext(
+  options: HostContextOptions,
+  root: () => AnyActorRef,
+  find: FindRunning,
+): HostContext {
+  const environment = createEnvironment(options, root);
+  const withView = { ...environment, ...createMeshView(environment) };
+  const withMessaging = { ...withView, ...createMessaging(withView, find) };
+  return { ...withMessaging, ...createReplication(withMessaging) };
 }
 
-/** Sending to other actors and hosts, and hearing from them. */
-export interface Messaging {
-  readonly bus: Bus;
-  readonly courier: Courier;
-  readonly activator: Activator;
-  readonly channelPorts: ChannelPorts<Envelope> & { readonly send: (to: ActorKey, signal: Signal) => void };
-  /** Whether the container runs here under its latest lease, and so needs no bus to be reached. */
-  isLocal(key: ActorKey): boolean;
-  publish(subject: string, message: unknown): void;
-  listen<T>(subject: string, receive: (message: T) => void): () => void;
-  listenAs(key: ActorKey, receive: (signal: Signal) => void): () => void;
-  send(to: ActorKey, signal: Signal): void;
-  request(request: CoordinatorRequest): void;
-  order(host: string, order: HostOrder): void;
-}
+/** The host's settings, its journals, a log, and a way to start children. */
+function createEnvironment(options: HostContextOptions, root: () => AnyActorRef) {
+  const { store, clock, entropy } = options;
+  const id = entropy().slice(0, 16);
+  const address = `host/${options.name}`;
+  const report = (level: Problem['level'], address: string, message: string, cause?: unknown): void =>
+    options.report({ level, address, message, cause });
+  const reportError = (address: string, what: string, error: unknown): void =>
+    report('error', address, `${what}: ${messageOf(error)}`, error);
+  return {
+    ...options,
+    options,
+    /** New with each start of a host. */
+    id,
+    address,
+    random: seededRandom(entropy()),
+    journals: new StoreMonitor(store, clock, id, (message) => report('warn', address, message)),
+    report,
+    reportError,
+    topic: <T>(): Topic<T> =>
+      new Topic((error) => reportError(address, 'A listener failed, and the host goes on', error)),
 
-export interface Journals {
-  readonly journals: StoreMonitor;
-  journal(name: ActorKey): Journal;
+    /** Runs one part of the host's work, whose failure is no reason to leave the others undone. */
+    guard(part: string, work: () => void): void {
+      try {
+        work();
+      } catch (error) {
+        reportError(address, `${part} failed, and the host goes on`, error);
+      }
+    },
+
+    /**
+     * A child that shares its parent's system, and so its inspector. XState's own `spawn` copies the parent's list
+     * of children each time, which is quadratic in the thousands that a host can have. XState sends a child's
+     * error on to its parent, which fails too unless it handles `ChildFailed`.
+     */
+    createChild<L extends AnyActorLogic>(logic: L, id: string, input: InputFrom<L>, parent = root()): Actor<L> {
+      const actor = createActor(logic as AnyActorLogic, { id, input, parent, clock }) as Actor<L>;
+      actor.subscribe({ error: (error) => reportError(id, 'Its state machine failed', error) });
+      return actor;
+    },
+  };
 }
 
 /** What this host knows of the mesh: who is up, who runs what, and the time. */
-export interface MeshView {
-  readonly placement: PlacementView;
-  readonly detector: FailureDetector;
-  readonly time: MeshTime;
-  readonly loop: TickLoop;
-  readonly up: Topic<ActorKey>;
-  readonly placementChanged: Topic<PlacementChange>;
-  readonly news: Topic<void>;
+function createMeshView({ id, game, clock, exclusive, topic }: Environment) {
+  const time = new MeshTime(clock);
+  return {
+    placement: new PlacementView(game.world),
+    detector: new FailureDetector(id, exclusive ? 1 : deadAfterBeats),
+    time,
+    loop: new TickLoop(clock, time, game.world.tickRate),
+    /** An actor has started somewhere. */
+    up: topic<ActorKey>(),
+    placementChanged: topic<PlacementChange>(),
+    /** This host's heartbeat would now say something that the coordinator waits for. */
+    news: topic<void>(),
+  };
+}
+
+/** Sending to other actors and hosts, and hearing from them. */
+function createMessaging(context: Environment & MeshView, findRunning: FindRunning) {
+  const { bus, clock, loop } = context;
+  const publish = (subject: string, message: unknown): void => bus.publish(subject, pack(message));
+  const request = (request: CoordinatorRequest): void => publish(subjects.coordinator, request);
+  const order = (host: string, order: HostOrder): void => publish(subjects.host(host), order);
+  /** Whether the container runs here under its latest lease, and so needs no bus to be reached. */
+  const isLocal = (key: ActorKey): boolean => findRunning(key)?.isSuperseded === false;
+  const activator: Activator = new Activator({ ...context, request, order });
+  const courier = new Courier(clock);
+  const senders = new RecentSenders();
+
+  /** Anyone with the right to publish can put anything on a subject, and that must not end the process. */
+  function listen<T>(subject: string, receive: (message: T) => void): () => void {
+    return bus.subscribe(subject, (bytes) => {
+      try {
+        receive(unpack(bytes) as T);
+      } catch (error) {
+        context.reportError(context.address, `A message on ${subject} could not be handled`, error);
+      }
+    });
+  }
+
+  /** Subscribes an actor to both of its subjects. */
+  function listenAs(key: ActorKey, receive: (signal: Signal) => void): () => void {
+    const stops = [subjects.inbox(key), subjects.handover(key)].map((subject) => listen(subject, receive));
+    return () => stops.forEach((stop) => stop());
+  }
+
+  function send(to: ActorKey, signal: Signal): void {
+    const isMail = signal.type === 'mail';
+    if (isMail) senders.add(to, signal.from);
+    // Other signals are rare, and some are for a container's next owner too.
+    if ((isMail || signal.type === 'receipt' || signal.type === 'play') && isLocal(to))
+      return courier.carry(findRunning(to)!.receive, signal);
+    if (isMail) activator.wake(to);
+    const carriesEntity = isMail && signal.letters.some((envelope) => envelope.type === 'handover');
+    publish(carriesEntity ? subjects.handover(to) : subjects.inbox(to), signal);
+  }
+
+  /** What any actor's mail needs of its host. */
+  const channelPorts = {
+    now: (): number => clock.now(),
+    tick: (): number => loop.tick,
+    send,
+    activate: (key: ActorKey): void => activator.activate(key),
+    exists: (key: ActorKey): boolean | undefined => activator.exists(key),
+  };
+  return { activator, courier, senders, channelPorts, isLocal, publish, listen, listenAs, send, request, order };
 }
 
 /** This host's copies of the containers that it subscribes to. */
-export interface Replication {
-  readonly replicas: ReplicaStore;
-  readonly subscriptions: StreamSubscriptions;
-  readonly heard: Topic<ActorKey>;
-  readonly frames: FrameWriter;
-  readonly observers: ObserverIndex;
+function createReplication(context: Environment & MeshView & Messaging) {
+  const { world, behaviours } = context.game;
+  const replicas = new ReplicaStore(world, (kind) => behaviours[kind].visibleTo !== undefined);
+  const frames = new FrameWriter();
+  /** A stream has been synced, or has told how its container is getting on. */
+  const heard = context.topic<ActorKey>();
+  const subscriptions: StreamSubscriptions = new StreamSubscriptions({ ...context, replicas, heard });
+  return { replicas, frames, heard, subscriptions, observers: new ObserverIndex(replicas, frames) };
 }

@@ -1,6 +1,6 @@
 import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
-import type { Messaging } from './host-context.ts';
+import type { HostContext } from './host-context.ts';
 
 export interface Reply {
   readonly id: number;
@@ -10,5 +10,5 @@ export interface Reply {
 /** The key under which a host takes asks. */
 export const hostKey = (id: string): string => `h${id}`;
 
-export const reply = (context: Pick<Messaging, 'publish'>, { id, replyTo }: Ask, answer: Answer): void =>
+export const reply = (context: Pick<HostContext, 'publish'>, { id, replyTo }: Ask, answer: Answer): void =>
   context.publish(subjects.replies(replyTo), { id, answer } satisfies Reply);

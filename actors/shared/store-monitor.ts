@@ -39,7 +39,7 @@ export class StoreMonitor {
     };
   }
 
-  journal(name: string, onRetry = (error: unknown): void => this.#failed(error)): Journal {
+  open(name: string, onRetry = (error: unknown): void => this.#failed(error)): Journal {
     const activation = `${this.host}/${++this.#activations}`;
     return new Journal({ store: this.#store, clock: this.clock, name, activation, onRetry });
   }
@@ -62,7 +62,7 @@ export class StoreMonitor {
   /** The snapshot trims what earlier probes wrote. */
   async #probeWrites(): Promise<void> {
     this.#probe?.close();
-    const probe = (this.#probe = this.journal(probeJournal, ignore));
+    const probe = (this.#probe = this.open(probeJournal, ignore));
     await probe.claim();
     await probe.write('snapshot', { rows: [] });
   }

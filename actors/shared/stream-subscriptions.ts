@@ -1,5 +1,4 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
-import { messageOf } from '../../runtime/base/error.ts';
 import type { Packet } from '../../runtime/replication/packet.ts';
 import { StreamReplica } from '../../runtime/replication/stream-replica.ts';
 import { coastSeconds } from '../../runtime/replication/track.ts';
@@ -7,13 +6,10 @@ import type { Wanted } from '../../runtime/simulation/ports.ts';
 import type { Watch } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { EncodedPacket } from '../../transport/wire/packet.ts';
-import type { Environment, MeshView, Messaging, Replication } from './host-context.ts';
+import type { HostContext } from './host-context.ts';
 
-type Context = Pick<
-  MeshView & Replication,
-  'detector' | 'loop' | 'placement' | 'placementChanged' | 'up' | 'heard' | 'replicas'
-> &
-  Pick<Environment & Messaging, 'id' | 'game' | 'clock' | 'report' | 'activator' | 'bus' | 'isLocal' | 'send'>;
+type Context = Pick<HostContext, 'id' | 'game' | 'clock' | 'reportError' | 'activator' | 'bus' | 'isLocal' | 'send'> &
+  Pick<HostContext, 'detector' | 'loop' | 'placement' | 'placementChanged' | 'up' | 'heard' | 'replicas'>;
 
 /** A subscription is renewed this often, and a container forgets one that has not been for `watchLifeMs`. */
 const renewMs = 5000;
@@ -184,9 +180,8 @@ export class StreamSubscriptions {
   }
 
   #discard(stream: StreamReplica, error: unknown): void {
-    const message = `Its stream could not be read: ${messageOf(error)}`;
     stream.clear();
-    this.context.report('error', `container/${stream.place.id}`, message, error);
+    this.context.reportError(`container/${stream.place.id}`, 'Its stream could not be read', error);
   }
 
   /** Asks again now. */

@@ -15,23 +15,21 @@ export class TickLoop {
   /** The latest, which is running or has run. */
   tick = 0;
   isRunning = false;
-  readonly #time: MeshTime;
   readonly #tickMs: number;
   #timer: unknown;
   #skippedTo = -Infinity;
 
   constructor(
     private readonly clock: Clock,
-    time: MeshTime,
+    private readonly meshTime: MeshTime,
     private readonly tickRate: number,
   ) {
-    this.#time = time;
     this.#tickMs = 1000 / tickRate;
   }
 
   /** Mesh time at the latest tick, or before the first, now. */
   get time(): number {
-    return this.isRunning ? (this.tick * 1000) / this.tickRate : this.#time.now();
+    return this.isRunning ? (this.tick * 1000) / this.tickRate : this.meshTime.now();
   }
 
   start(run: () => void): void {
@@ -46,7 +44,7 @@ export class TickLoop {
         run();
       }
       // Even a tick that is overdue goes through a timer, so that sockets and the store are served between two.
-      const waitMs = Math.ceil((this.tick + 1) * this.#tickMs - this.#time.now() - slackMs);
+      const waitMs = Math.ceil((this.tick + 1) * this.#tickMs - this.meshTime.now() - slackMs);
       if (this.isRunning) this.#timer = this.clock.setTimeout(fire, Math.max(1, waitMs));
     };
     fire();
@@ -55,7 +53,7 @@ export class TickLoop {
   /** Moves mesh time on to `time` if it is behind, and resolves once the ticks have got there. */
   async reach(time: number): Promise<void> {
     while (this.isRunning && this.time < time) {
-      this.#time.reach(time);
+      this.meshTime.reach(time);
       await sleep(this.clock, this.#tickMs);
     }
   }
@@ -66,6 +64,6 @@ export class TickLoop {
   }
 
   #dueTick(): number {
-    return Math.floor((this.#time.now() + slackMs) / this.#tickMs);
+    return Math.floor((this.meshTime.now() + slackMs) / this.#tickMs);
   }
 }

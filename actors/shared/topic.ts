@@ -22,15 +22,13 @@ export class Topic<T> {
 
 /** Collects the functions that undo subscriptions and timers, to call them together. */
 export class Cleanup {
-  #stops: (() => void)[] = [];
+  readonly #stops: (() => void)[] = [];
 
   add(...stops: (() => void)[]): void {
     this.#stops.push(...stops);
   }
 
   run(): void {
-    const stops = this.#stops;
-    this.#stops = [];
-    for (const stop of stops) stop();
+    for (const stop of this.#stops.splice(0)) stop();
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { RecentSenders } from '../../actors/host/recent-senders.ts';
+import { RecentSenders } from '../../actors/shared/recent-senders.ts';
 
 test('a sender is remembered for its receiver alone, until it has been silent from one sweep to the next', () => {
   const senders = new RecentSenders();
