@@ -97,7 +97,7 @@ export async function openHostProcess<L extends Line>(
     const url = own ? await listen(own, options.port ?? 3000, options.bind ?? '127.0.0.1') : null;
     if (metrics) {
       const { serveAdmin } = await import('./admin/server.ts');
-      admin = await serveAdmin(typeof options.admin === 'object' ? options.admin : {}, { hosts, line, metrics });
+      admin = await serveAdmin(typeof options.admin === 'object' ? options.admin : {}, hosts, line, metrics);
     }
     return { hosts, line, url, admin: admin?.access ?? null, close: () => (closing ??= close()) };
   } catch (error) {

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type RequestListener, type ServerResponse, STATUS_CODES } from 'node:http';
+import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type { Duplex } from 'node:stream';
@@ -8,6 +8,7 @@ import { messageOf } from '../../runtime/base/error.ts';
 import { formatOf, maxRequestBytes } from '../../transport/admin/encoding.ts';
 import { type Refusal, refuseStranger, refuseToken } from '../../transport/admin/guard.ts';
 import { answer, type Line } from '../../transport/admin/line.ts';
+import { refuseUpgrade } from '../../transport/socket/websocket-server.ts';
 import { serveFiles } from '../host/files.ts';
 import { listen } from '../host/listen.ts';
 import type { LocalHosts } from '../host/local-hosts.ts';
@@ -25,12 +26,6 @@ export interface AdminAccess {
 export interface AdminServer {
   readonly access: AdminAccess;
   close(): Promise<void>;
-}
-
-interface Served {
-  readonly hosts: LocalHosts;
-  readonly line: Line;
-  readonly metrics: Metrics;
 }
 
 const maxConnections = 256;
@@ -71,7 +66,12 @@ function readinessOf({ all }: LocalHosts): Refusal {
 }
 
 /** The admin side: a server of its own, so that nothing on the players' port leads here. */
-export async function serveAdmin(options: AdminOptions, { hosts, line, metrics }: Served): Promise<AdminServer> {
+export async function serveAdmin(
+  options: AdminOptions,
+  hosts: LocalHosts,
+  line: Line,
+  metrics: Metrics,
+): Promise<AdminServer> {
   const { port = 0, bind = '127.0.0.1', token = randomBytes(24).toString('base64url'), hostnames = [] } = options;
   const sockets = new AdminSockets(line);
   // Loaded when it is first wanted, which on most hosts is never.
@@ -108,9 +108,7 @@ export async function serveAdmin(options: AdminOptions, { hosts, line, metrics }
       refuseStranger(request, hostnames) ??
       refuseToken(request, token, url.searchParams.get('token')) ??
       sockets.upgrade(request, stream, head, url);
-    if (!refusal) return;
-    const reply = `HTTP/1.1 ${refusal.status} ${STATUS_CODES[refusal.status]}\r\nConnection: close\r\n\r\n${refusal.text}\n`;
-    stream.on('error', () => {}).end(reply, () => stream.destroy());
+    if (refusal) refuseUpgrade(stream, refusal.status, `${refusal.text}\n`);
   });
 
   const url = (await listen(server, port, bind)).replace('//0.0.0.0:', '//127.0.0.1:').replace('//[::]:', '//[::1]:');

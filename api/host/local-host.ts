@@ -96,8 +96,7 @@ export class LocalHost {
   }
 
   accept(socket: Socket): void {
-    const mortal = this.#process;
-    this.node.work.gateway.accept(mortal ? mortalSocket(socket, mortal) : socket);
+    this.node.work.gateway.accept(this.#process?.socket(socket) ?? socket);
   }
 
   kill(): void {
@@ -115,27 +114,4 @@ export class LocalHost {
       if (snapshot.matches('Draining') && hasHeirs) scripts.withdraw();
     });
   }
-}
-
-/** A socket that closes when its host is killed, and that the dead host hears no more of. */
-function mortalSocket(socket: Socket, mortal: KillableProcess): Socket {
-  const forget = mortal.onKill(() => socket.close());
-  return {
-    get bufferedBytes() {
-      return socket.bufferedBytes;
-    },
-    admitGuest: () => socket.admitGuest(),
-    listen: (listener) =>
-      socket.listen({
-        message: (text) => mortal.enter(() => listener.message(text)),
-        pong: () => mortal.enter(() => listener.pong()),
-        closed: () => {
-          forget();
-          mortal.enter(() => listener.closed());
-        },
-      }),
-    send: (bytes) => socket.send(bytes),
-    ping: () => socket.ping(),
-    close: () => socket.close(),
-  };
 }

@@ -1,17 +1,15 @@
 import type { Bus } from '../bus/bus.ts';
 import type { Clock } from '../clock/clock.ts';
+import { relayed, type Socket } from '../socket/socket.ts';
 import type { Store } from '../store/store.ts';
 
 /** Stands between one host and its clock, bus and store, so that the host can be frozen or killed as a process can. */
 export class KillableProcess {
   state: 'running' | 'paused' | 'dead' = 'running';
-  readonly #clock: Clock;
   readonly #onKill = new Set<() => void>();
   #held: (() => void)[] = [];
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
+  constructor(private readonly outerClock: Clock) {}
 
   /** Runs something that comes to the process: now, when it resumes, or never. */
   enter(run: () => void): void {
@@ -26,7 +24,7 @@ export class KillableProcess {
   resume(): void {
     if (this.state !== 'paused') return;
     this.state = 'running';
-    this.#clock.soon(() => {
+    this.outerClock.soon(() => {
       if (this.state !== 'running') return;
       const held = this.#held;
       this.#held = [];
@@ -82,6 +80,12 @@ export class KillableProcess {
       },
       close: () => inner.close(),
     };
+  }
+
+  /** It closes when the process is killed, and the dead process hears no more of it. */
+  socket(inner: Socket): Socket {
+    const forget = this.onKill(() => inner.close());
+    return relayed(inner, (tell) => this.enter(tell), forget);
   }
 
   store(inner: Store): Store {

@@ -1,5 +1,5 @@
 import type { Clock } from '../clock/clock.ts';
-import type { Socket } from './socket.ts';
+import { relayed, type Socket } from './socket.ts';
 
 export interface Lag {
   /** For the round trip. */
@@ -23,19 +23,9 @@ export function lagged(socket: Socket, { latencyMs, jitterMs }: Lag, clock: Cloc
     };
   };
   const [up, down] = [lane(), lane()];
-  return {
-    get bufferedBytes() {
-      return socket.bufferedBytes;
-    },
-    admitGuest: () => socket.admitGuest(),
-    listen: (listener) =>
-      socket.listen({
-        message: (text) => up(() => listener.message(text)),
-        pong: () => up(() => listener.pong()),
-        closed: () => up(() => listener.closed()),
-      }),
-    send: (bytes) => down(() => socket.send(bytes)),
+  return Object.assign(relayed(socket, up), {
+    send: (bytes: Uint8Array) => down(() => socket.send(bytes)),
     ping: () => down(() => socket.ping()),
     close: () => down(() => socket.close()),
-  };
+  });
 }

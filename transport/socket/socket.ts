@@ -16,3 +16,23 @@ export interface Socket {
   ping(): void;
   close(): void;
 }
+
+/** The same socket, but whatever it hears reaches its listener through `relay`. `closed` is told at once. */
+export const relayed = (socket: Socket, relay: (tell: () => void) => void, closed?: () => void): Socket => ({
+  get bufferedBytes() {
+    return socket.bufferedBytes;
+  },
+  admitGuest: () => socket.admitGuest(),
+  listen: (listener) =>
+    socket.listen({
+      message: (text) => relay(() => listener.message(text)),
+      pong: () => relay(() => listener.pong()),
+      closed: () => {
+        closed?.();
+        relay(() => listener.closed());
+      },
+    }),
+  send: (bytes) => socket.send(bytes),
+  ping: () => socket.ping(),
+  close: () => socket.close(),
+});

@@ -10,8 +10,7 @@ import { TokenBucket } from './token-bucket.ts';
 const overhead = { burstBytes: 256 * 1024, bytesPerSecond: 4096, pingBytes: 1024 };
 const maxHeaderBytes = 14;
 
-export interface EndListener {
-  admitGuest(): boolean;
+export interface EndListener extends Pick<Socket, 'admitGuest'> {
   /** The socket has been ended for sending too much that was not a message. */
   flooded(): void;
   /** The socket has been ended because serving it threw. */

@@ -1,4 +1,4 @@
-import type { IncomingMessage, Server } from 'node:http';
+import { type IncomingMessage, type Server, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import { messageOf, type Problem, quote } from '../../runtime/base/error.ts';
@@ -30,6 +30,11 @@ function isWelcome({ headers }: IncomingMessage, origins: readonly string[]): bo
   return URL.canParse(origin) && new URL(origin).host === host;
 }
 
+export function refuseUpgrade(stream: Duplex, status: number, body = ''): void {
+  const reply = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${body}`;
+  stream.on('error', () => {}).end(reply, () => stream.destroy());
+}
+
 /** Takes the WebSocket requests for one path, and leaves the others to the server's other listeners. */
 export function serveWebSockets(server: Server, options: WebSocketOptions): () => void {
   const { path, origins, accept, closed, report } = options;
@@ -43,10 +48,6 @@ export function serveWebSockets(server: Server, options: WebSocketOptions): () =
     closeTimeout: closeGraceMs,
   };
   const sockets = new WebSocketServer(settings);
-  const refuse = (stream: Duplex, status: string): void => {
-    stream.on('error', () => {});
-    stream.end(`HTTP/1.1 ${status}\r\nConnection: close\r\n\r\n`, () => stream.destroy());
-  };
   const warn = (message: string): void => report({ level: 'warn', address: 'mesh', message });
   const overLimit = (address: string, setting: keyof AddressSettings): false => {
     warn(
@@ -60,7 +61,7 @@ export function serveWebSockets(server: Server, options: WebSocketOptions): () =
       const disconnect = limits.connect(address) ?? overLimit(address, 'connectionsPerAddress');
       if (!disconnect) {
         closed('RateLimited');
-        return refuse(stream, '429 Too Many Requests');
+        return refuseUpgrade(stream, 429);
       }
       stream.once('close', disconnect);
     }
@@ -70,12 +71,8 @@ export function serveWebSockets(server: Server, options: WebSocketOptions): () =
         flooded: () => closed('RateLimited'),
         failed: (cause) => {
           closed('ServerError');
-          report({
-            level: 'error',
-            address: 'mesh',
-            message: `A socket was closed, because serving it failed: ${messageOf(cause)}`,
-            cause,
-          });
+          const message = `A socket was closed, because serving it failed: ${messageOf(cause)}`;
+          report({ level: 'error', address: 'mesh', message, cause });
         },
       });
       end.guard(() => accept(end));
@@ -83,13 +80,13 @@ export function serveWebSockets(server: Server, options: WebSocketOptions): () =
   };
   const upgrade = (request: IncomingMessage, stream: Duplex, head: Buffer): void => {
     if (request.url?.split('?')[0] !== path) {
-      if (server.listenerCount('upgrade') === 1) refuse(stream, '404 Not Found');
+      if (server.listenerCount('upgrade') === 1) refuseUpgrade(stream, 404);
     } else if (isWelcome(request, origins)) {
       admit(request, stream, head);
     } else {
       closed('Origin');
       warn(`A page at ${quote(request.headers.origin)} was refused. If it is yours, add it to origins.`);
-      refuse(stream, '403 Forbidden');
+      refuseUpgrade(stream, 403);
     }
   };
   server.on('upgrade', upgrade);
