@@ -1,14 +1,4 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import fs from 'node:fs';
 import { homedir, hostname, uptime } from 'node:os';
 import { dirname, join, sep } from 'node:path';
 import { SeamlineError } from '../../runtime/base/error.ts';
@@ -29,19 +19,19 @@ const runFolder = (): string => process.env.SEAMLINE_RUN_DIR ?? join(homedir(), 
 /** The file holds the token, so only its user may read it. Returns the function that removes it. */
 export function announceLocalMesh(mesh: Omit<LocalMesh, 'cwd'>): () => void {
   const file = join(runFolder(), `${process.pid}.json`);
-  const entry: LocalMesh = { ...mesh, game: realpathSync(mesh.game), cwd: process.cwd() };
-  mkdirSync(runFolder(), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.new`, JSON.stringify(entry), { mode: 0o600 });
-  renameSync(`${file}.new`, file);
-  return () => rmSync(file, { force: true });
+  const entry: LocalMesh = { ...mesh, game: fs.realpathSync(mesh.game), cwd: process.cwd() };
+  fs.mkdirSync(runFolder(), { recursive: true, mode: 0o700 });
+  fs.writeFileSync(`${file}.new`, JSON.stringify(entry), { mode: 0o600 });
+  fs.renameSync(`${file}.new`, file);
+  return () => fs.rmSync(file, { force: true });
 }
 
 /** Nothing if its process has gone, even just now. After a reboot, another may have that process's id. */
 function readEntry(file: string, pid: number): LocalMesh | undefined {
   try {
     process.kill(pid, 0);
-    const isOfThisBoot = statSync(file).mtimeMs > Date.now() - 1000 * uptime();
-    return isOfThisBoot ? (JSON.parse(readFileSync(file, 'utf8')) as LocalMesh) : undefined;
+    const isOfThisBoot = fs.statSync(file).mtimeMs > Date.now() - 1000 * uptime();
+    return isOfThisBoot ? (JSON.parse(fs.readFileSync(file, 'utf8')) as LocalMesh) : undefined;
   } catch {
     return undefined;
   }
@@ -50,18 +40,19 @@ function readEntry(file: string, pid: number): LocalMesh | undefined {
 /** Also clears away what killed processes left. */
 function runningMeshes(): LocalMesh[] {
   const folder = runFolder();
-  const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^\d+\.json$/.test(name)) : [];
+  const names = fs.existsSync(folder) ? fs.readdirSync(folder).filter((name) => /^\d+\.json$/.test(name)) : [];
   return names.flatMap((name) => {
     const mesh = readEntry(join(folder, name), Number.parseInt(name, 10));
-    if (!mesh) rmSync(join(folder, name), { force: true });
+    if (!mesh) fs.rmSync(join(folder, name), { force: true });
     return mesh ?? [];
   });
 }
 
 function gameFolderOf(path: string): string {
-  if (!existsSync(path)) throw new SeamlineError('NotFound', `There is no ${path}. Give the folder of a running game.`);
-  const real = realpathSync(path);
-  return statSync(real).isDirectory() ? real : dirname(real);
+  if (!fs.existsSync(path))
+    throw new SeamlineError('NotFound', `There is no ${path}. Give the folder of a running game.`);
+  const real = fs.realpathSync(path);
+  return fs.statSync(real).isDirectory() ? real : dirname(real);
 }
 
 /** Of several: the one of the game that we are in, or else the one that was started here. It never guesses further. */

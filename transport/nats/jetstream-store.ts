@@ -1,6 +1,5 @@
 import { headers, type StreamInfo } from 'nats';
-import { checkEntry, checkJournalName, maxPageBytes } from '../store/entry-limits.ts';
-import { type Entry, maxEntryBytes, type Store } from '../store/store.ts';
+import { checkEntry, checkJournalName, type Entry, maxEntryBytes, maxPageBytes, type Store } from '../store/store.ts';
 import { connectNats, meshName, type NatsOptions } from './connect.ts';
 import { History } from './history.ts';
 import { apiErrors, JetStreamApi, type MessageQuery } from './jetstream-api.ts';

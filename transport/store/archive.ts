@@ -14,10 +14,9 @@ import { type Row, rowsOf } from '../../runtime/durable/ledger.ts';
 import { systemClock } from '../clock/system-clock.ts';
 import { pack, unpack } from '../wire/pack.ts';
 import { checkRows, isCount } from '../wire/shape.ts';
-import { checkJournalName } from './entry-limits.ts';
 import { Journal } from './journal.ts';
 import { Replay } from './replay.ts';
-import type { Store } from './store.ts';
+import { checkJournalName, type Store } from './store.ts';
 
 const heading = Buffer.from('seamline world 1\n');
 
@@ -120,15 +119,12 @@ export async function importWorld(store: Store, file: string): Promise<number> {
     });
     if (!mesh) throw new Error("it lacks the mesh's own journal");
   } catch (error) {
-    throw new SeamlineError('StoredData', `${file} cannot be imported: ${messageOf(error)}. Nothing was written.`, {
-      cause: error,
-    });
+    const message = `${file} cannot be imported: ${messageOf(error)}. Nothing was written.`;
+    throw new SeamlineError('StoredData', message, { cause: error });
   }
   if ((await store.list()).length > 0) {
-    throw new SeamlineError(
-      'Refused',
-      'That store has a world in it already. Import into a new data folder, or under a new mesh name.',
-    );
+    const message = 'That store has a world in it already. Import into a new data folder, or under a new mesh name.';
+    throw new SeamlineError('Refused', message);
   }
   let count = 0;
   const write = async ([name, epoch, rows]: Archived): Promise<void> => {

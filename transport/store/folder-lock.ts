@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { open } from 'lmdb';
 import { dataFiles } from './data-folder.ts';
-import { checkLmdbFile, Damage } from './lmdb-file.ts';
+import { checkLmdbFile, unlessDamaged } from './lmdb-file.ts';
 
 export class FolderInUse extends Error {
   override readonly name = 'FolderInUse';
@@ -10,16 +10,6 @@ export class FolderInUse extends Error {
   constructor(folder: string, pid: number) {
     const holder = pid === process.pid ? 'this process' : `process ${pid}`;
     super(`The data folder ${folder} is already in use by ${holder}. Stop the mesh on it, or choose another folder.`);
-  }
-}
-
-/** The database holds nothing, and its readers are in the file beside it, so a new one does as well. */
-function removeIfDamaged(path: string): void {
-  try {
-    if (existsSync(path)) checkLmdbFile(path);
-  } catch (error) {
-    if (!(error instanceof Damage)) throw error;
-    rmSync(path, { force: true });
   }
 }
 
@@ -32,7 +22,8 @@ function removeIfDamaged(path: string): void {
  */
 export async function lockFolder(folder: string): Promise<() => Promise<void>> {
   const path = join(folder, dataFiles.owner);
-  removeIfDamaged(path);
+  // The database holds nothing, and its readers are in the file beside it, so a new one does as well.
+  if (existsSync(path) && unlessDamaged(() => checkLmdbFile(path)) === undefined) rmSync(path, { force: true });
   const lock = open({ path, noSubdir: true, overlappingSync: false });
   try {
     // The write transaction makes rivals take turns, so that of two that start together exactly one wins.

@@ -15,12 +15,10 @@ const noBody = new Uint8Array(0);
 /** Another activation has the journal, or this one has been closed. */
 export class Fenced extends Error {
   override readonly name = 'Fenced';
-  /** The epoch that outranked a claim. */
-  readonly epoch: number | undefined;
 
-  constructor(epoch?: number) {
+  /** `epoch` is the one that outranked a claim. */
+  constructor(readonly epoch?: number) {
     super('Another owner has claimed the journal.');
-    this.epoch = epoch;
   }
 }
 

@@ -1,8 +1,8 @@
 import type { RootDatabase } from 'lmdb';
 import { attempt, quote } from '../../runtime/base/error.ts';
 import { decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
-import { isJournalName } from './entry-limits.ts';
 import { Damage } from './lmdb-file.ts';
+import { isJournalName } from './store.ts';
 
 const isKey = (key: unknown): key is [string, number] =>
   Array.isArray(key) && key.length === 2 && isJournalName(key[0]) && Number.isSafeInteger(key[1]);

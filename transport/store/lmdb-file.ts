@@ -14,6 +14,16 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 /** Its message completes "The file is damaged: …". */
 export class Damage extends Error {}
 
+/** Gives nothing if `read` finds damage. */
+export function unlessDamaged<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Damage) return undefined;
+    throw error;
+  }
+}
+
 /** Told of each entry, in order. `page` is used again, and has the key from `start` to `end`, then a small value. */
 export type Visit = (page: Buffer, start: number, end: number) => void;
 

@@ -5,12 +5,11 @@ import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { open, type RootDatabase } from 'lmdb';
 import { messageOf } from '../../runtime/base/error.ts';
 import { createStoreFile, dataFiles, keepPrivate } from './data-folder.ts';
-import { checkEntry, checkJournalName, maxPageBytes } from './entry-limits.ts';
 import { FolderInUse, lockFolder } from './folder-lock.ts';
 import { checkKeys } from './key-check.ts';
 import { Damage } from './lmdb-file.ts';
 import { Stamper, stampKey, surveyStore } from './stamp.ts';
-import { type Entry, type Store, StoreFailure } from './store.ts';
+import { checkEntry, checkJournalName, type Entry, maxPageBytes, type Store, StoreFailure } from './store.ts';
 
 type Key = [journal: string, sequence: number];
 type Database = RootDatabase<Uint8Array, Key>;
@@ -58,8 +57,13 @@ export async function openLmdbStore(folder: string): Promise<Store> {
   } catch (error) {
     await database?.close();
     await unlock?.();
-    if (error instanceof Damage) throw damaged(file, error);
-    throw error instanceof FolderInUse ? error : cannotOpen(path, error);
+    if (error instanceof FolderInUse) throw error;
+    if (error instanceof Damage) {
+      const advice = 'Restore it from a backup, or move it away to start an empty world.';
+      throw new StoreFailure(`${file} is damaged: ${error.message}. Nothing was changed. ${advice}`);
+    }
+    const message = `Could not open the data folder ${path}: ${messageOf(error)}. Choose a folder that you can write to.`;
+    throw new StoreFailure(message, { cause: error });
   }
 }
 
@@ -141,12 +145,11 @@ class LmdbStore implements Store {
   }
 
   close(): Promise<void> {
-    this.#closing ??= (async () => {
+    return (this.#closing ??= (async () => {
       await this.#writing;
       await this.database.close();
       await this.unlock();
-    })();
-    return this.#closing;
+    })());
   }
 
   #checkOpen(): void {
@@ -212,7 +215,9 @@ class LmdbStore implements Store {
     } catch (error) {
       this.#ends.clear();
       this.stamper.abort();
-      const cause = await commitCause(error);
+      // lmdb rejects with a placeholder, and tells the reason through a second promise.
+      const { commitError } = error as { commitError?: Promise<never> };
+      const cause = await (commitError?.catch((reason: unknown) => reason) ?? error);
       const failure = new StoreFailure(
         `Could not write the journals in ${this.folder}: ${messageOf(cause)}. ` +
           'If the disk is full, free some space or move the data folder.',
@@ -221,23 +226,4 @@ class LmdbStore implements Store {
       for (const write of writes) write.reject(failure);
     }
   }
-}
-
-/** lmdb rejects with a placeholder, and tells the reason through a second promise. */
-async function commitCause(error: unknown): Promise<unknown> {
-  const { commitError } = error as { commitError?: Promise<never> };
-  return commitError ? commitError.catch((cause: unknown) => cause) : error;
-}
-
-function damaged(file: string, { message }: Damage): StoreFailure {
-  return new StoreFailure(
-    `${file} is damaged: ${message}. Nothing was changed. Restore it from a backup, or move it away to start an empty world.`,
-  );
-}
-
-function cannotOpen(folder: string, cause: unknown): StoreFailure {
-  return new StoreFailure(
-    `Could not open the data folder ${folder}: ${messageOf(cause)}. Choose a folder that you can write to.`,
-    { cause },
-  );
 }

@@ -1,5 +1,4 @@
-import { checkEntry, checkJournalName } from './entry-limits.ts';
-import type { Entry, Store } from './store.ts';
+import { checkEntry, checkJournalName, type Entry, type Store } from './store.ts';
 
 /** Journals that last as long as this object. Hosts may share one: closing it forgets nothing. */
 export class MemoryStore implements Store {

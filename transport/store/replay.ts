@@ -1,7 +1,7 @@
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 import type { Image } from '../../runtime/durable/ledger.ts';
 import { applyChanges } from '../../runtime/entity/pending-delta.ts';
-import { decodeChanges, decodeRecord, type JournalRecord } from '../wire/journal-record.ts';
+import { decodeChanges, decodeRecord, type JournalRecord, needsBackup } from '../wire/journal-record.ts';
 import type { Entry } from './store.ts';
 
 export const entryName = (journal: string, sequence: number): string => `Entry ${sequence} of the journal ${journal}`;
@@ -33,10 +33,7 @@ export class Replay {
       this.epoch = record.epoch;
       if (record.previous !== expected) {
         this.#parts = [];
-        this.fault ??= new SeamlineError(
-          'StoredData',
-          `${where()} follows entry ${record.previous}, which is missing. Restore the store from a backup.`,
-        );
+        this.fault ??= needsBackup(`${where()} follows entry ${record.previous}, which is missing`);
       }
       this.#assemble(record);
     } catch (error) {

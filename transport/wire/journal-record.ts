@@ -37,17 +37,15 @@ export function encodeRecord({ type, epoch, activation, previous, part, parts, b
   return bytes;
 }
 
+export const needsBackup = (fault: string): SeamlineError =>
+  new SeamlineError('StoredData', `${fault}. Restore the store from a backup.`);
+
 /** `where` names the entry, for the error if it cannot be read. */
 export function decodeRecord(bytes: Uint8Array, where: () => string): JournalRecord {
   const content = bytes.subarray(headBytes);
   const isWhole =
     content.length > 0 && new DataView(bytes.buffer, bytes.byteOffset).getUint32(1, true) === crc32(content);
-  if (!isWhole || bytes[0] === 0) {
-    throw new SeamlineError(
-      'StoredData',
-      `${where()} is damaged: its checksum is wrong. Restore the store from a backup.`,
-    );
-  }
+  if (!isWhole || bytes[0] === 0) throw needsBackup(`${where()} is damaged: its checksum is wrong`);
   if (bytes[0] > journalFormat) {
     const message = `${where()} has format ${bytes[0]}, and this Seamline reads up to ${journalFormat}. Upgrade Seamline.`;
     throw new SeamlineError('StoredData', message);
@@ -55,14 +53,9 @@ export function decodeRecord(bytes: Uint8Array, where: () => string): JournalRec
   const fields = attempt(() => unpack(content)).value;
   const [type, epoch, activation, previous, part, parts, body] = Array.isArray(fields) ? (fields as unknown[]) : [];
   const isPlaced = isCount(epoch) && isCount(previous) && isCount(part) && isCount(parts);
-  if (
-    !isPlaced ||
-    !isCount(type) ||
-    type >= types.length ||
-    typeof activation !== 'string' ||
-    !(body instanceof Uint8Array)
-  )
-    throw new SeamlineError('StoredData', `${where()} is not a journal's record. Restore the store from a backup.`);
+  const isKnown = isCount(type) && type < types.length;
+  if (!isPlaced || !isKnown || typeof activation !== 'string' || !(body instanceof Uint8Array))
+    throw needsBackup(`${where()} is not a journal's record`);
   return { type: types[type], epoch, activation, previous, part, parts, body };
 }
 
