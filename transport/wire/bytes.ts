@@ -61,25 +61,22 @@ export class ByteWriter {
 
 /** Reads what `ByteWriter` wrote, and throws a RangeError on anything else. */
 export class ByteReader {
-  offset: number;
-  readonly #end: number;
-  readonly #bytes: Uint8Array;
   #view: DataView | undefined;
 
-  constructor(bytes: Uint8Array, offset = 0, end = bytes.length) {
-    this.#bytes = bytes;
-    this.offset = offset;
-    this.#end = end;
-  }
+  constructor(
+    private readonly source: Uint8Array,
+    public offset = 0,
+    private readonly end = source.length,
+  ) {}
 
   get remaining(): number {
-    return this.#end - this.offset;
+    return this.end - this.offset;
   }
 
   unsigned(): number {
     let value = 0;
     for (let weight = 1; weight < 2 ** 56; weight *= 128) {
-      const byte = this.#bytes[this.#take(1)];
+      const byte = this.source[this.#take(1)];
       value += (byte & 127) * weight;
       if (byte < 128) return value;
     }
@@ -101,16 +98,16 @@ export class ByteReader {
   }
 
   bytes(count: number): Uint8Array {
-    return this.#bytes.subarray(this.#take(count), this.offset);
+    return this.source.subarray(this.#take(count), this.offset);
   }
 
   /** A reader of the next `count` bytes. */
   part(count: number): ByteReader {
-    return new ByteReader(this.#bytes, this.#take(count), this.offset);
+    return new ByteReader(this.source, this.#take(count), this.offset);
   }
 
   #data(): DataView {
-    return (this.#view ??= new DataView(this.#bytes.buffer, this.#bytes.byteOffset, this.#bytes.length));
+    return (this.#view ??= new DataView(this.source.buffer, this.source.byteOffset, this.source.length));
   }
 
   #take(count: number): number {

@@ -1,6 +1,6 @@
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { checkFields, checkList, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
-import type { ClientMessage } from './play-protocol.ts';
+import type { ClientMessage, Hello } from './play-protocol.ts';
 
 const count = (value: unknown, what: string): number => checkNumber(value, what, 0, Number.MAX_SAFE_INTEGER, true);
 
@@ -9,6 +9,21 @@ const moment = (value: unknown, what: string): number => checkNumber(value, what
 function text(value: unknown, what: string): string | undefined {
   if (value === undefined || typeof value === 'string') return value;
   throw new SeamlineError('BadValue', `${what} must be text.`);
+}
+
+function helloOf(fields: Readonly<Record<string, unknown>>): Hello {
+  const { protocol, client, token, resume, began = 0, turn, confirmed = 0, wantsProgress } = fields;
+  const order = turn === undefined ? undefined : checkList(turn, 'turn', 2);
+  return {
+    protocol: count(protocol, 'protocol'),
+    client: checkName(client, 'client'),
+    token: text(token, 'token'),
+    resume: resume === true,
+    began: moment(began, 'began'),
+    turn: order && [checkName(order[0], "turn's page"), count(order[1], "turn's count")],
+    confirmed: count(confirmed, 'confirmed'),
+    wantsProgress: wantsProgress === true,
+  };
 }
 
 /** Checks everything about a client's message that does not depend on the game. Throws only a SeamlineError. */
@@ -22,40 +37,19 @@ export function decodeClientMessage(json: string): ClientMessage {
   const [type, first, second, third, fourth, fifth] = checkList(parsed, 'The message', 6);
   if (type === 'input') return [type, count(first, "The input's tick"), seal(second, 'input')];
   if (type === 'command') {
-    const numbers = [
-      count(first, "The command's number"),
-      count(second, 'confirmed'),
+    const numbers = [count(first, "The command's number"), count(second, 'confirmed')] as const;
+    return [
+      type,
+      ...numbers,
       moment(third, 'seenTick'),
-    ] as const;
-    return [type, ...numbers, checkName(fourth, "The command's name"), seal(fifth, 'payload')];
+      checkName(fourth, "The command's name"),
+      seal(fifth, 'payload'),
+    ];
   }
   if (type === 'ping') return [type, moment(first, 'sentAt')];
   if (type === 'warm')
     return [type, count(first, 'The request'), text(second, 'The error')?.slice(0, 300).toWellFormed()];
   if (type === 'logout') return [type];
-  if (type !== 'hello') throw new SeamlineError('BadValue', `${quote(type)} is not a type of message.`);
-  const {
-    protocol,
-    client,
-    token,
-    resume,
-    began = 0,
-    turn,
-    confirmed = 0,
-    wantsProgress,
-  } = checkFields(first, 'hello');
-  const order = turn === undefined ? undefined : checkList(turn, 'turn', 2);
-  return [
-    type,
-    {
-      protocol: count(protocol, 'protocol'),
-      client: checkName(client, 'client'),
-      token: text(token, 'token'),
-      resume: resume === true,
-      began: moment(began, 'began'),
-      turn: order && [checkName(order[0], "turn's page"), count(order[1], "turn's count")],
-      confirmed: count(confirmed, 'confirmed'),
-      wantsProgress: wantsProgress === true,
-    },
-  ];
+  if (type === 'hello') return [type, helloOf(checkFields(first, 'hello'))];
+  throw new SeamlineError('BadValue', `${quote(type)} is not a type of message.`);
 }

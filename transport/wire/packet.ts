@@ -5,9 +5,8 @@
 //   the rest  its news in MessagePack, if it has any
 
 import type { News, Packet, PacketHeader, TrackSource } from '../../runtime/replication/packet.ts';
-import { assemble } from './assemble.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
-import { unpack } from './pack.ts';
+import { packBriefly, unpack } from './pack.ts';
 import { checkSlot } from './shape.ts';
 import { TrackReader, type TrackWriter } from './tracks.ts';
 
@@ -21,6 +20,16 @@ export function encodePacket(header: PacketHeader, tracks: TrackWriter, news: Ne
   out.unsigned(header.number);
   out.unsigned(header.tick);
   return assemble(out, tracks.out, news);
+}
+
+/** A packet: its head, the length of its tracks, those, and then the rest in MessagePack if it has any. */
+export function assemble(head: ByteWriter, tracks: ByteWriter, rest: unknown): Uint8Array {
+  head.unsigned(tracks.length);
+  const packed = rest === undefined ? undefined : packBriefly(rest);
+  const bytes = Buffer.allocUnsafe(head.length + tracks.length + (packed ? packed.length : 0));
+  const end = tracks.copyTo(bytes, head.copyTo(bytes, 0));
+  if (packed) bytes.set(packed, end);
+  return bytes;
 }
 
 /** Its news is decoded only if it is wanted, since every watcher gets the snapshots that one of them asks for. */
