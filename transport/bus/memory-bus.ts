@@ -21,39 +21,31 @@ export class MemoryBroker {
     let closed = false;
     return {
       publish: (subject, bytes) => {
-        if (!closed) this.#publish(subject, bytes);
+        if (closed) return;
+        checkMessageSize(subject, bytes);
+        const receivers = this.#receivers.get(subject);
+        if (receivers === undefined) this.#checkUnheard(subject);
+        else for (const receive of receivers) this.#courier.carry(receive, bytes);
       },
       subscribe: (subject, receive) => {
         checkSubject(subject);
         if (closed) return () => {};
+        const receivers = this.#receivers.get(subject) ?? new Set();
         const receiveIfWanted: Receive = (bytes) => {
           if (stops.has(stop)) receive(bytes);
         };
         const stop = (): void => {
-          if (stops.delete(stop)) this.#remove(subject, receiveIfWanted);
+          receivers.delete(receiveIfWanted);
+          if (stops.delete(stop) && receivers.size === 0) this.#receivers.delete(subject);
         };
         stops.add(stop);
-        this.#receivers.set(subject, (this.#receivers.get(subject) ?? new Set()).add(receiveIfWanted));
+        this.#receivers.set(subject, receivers.add(receiveIfWanted));
         return stop;
       },
-      close: () => {
+      close: async () => {
         closed = true;
         for (const stop of stops) stop();
-        return Promise.resolve();
       },
     };
-  }
-
-  #publish(subject: string, bytes: Uint8Array): void {
-    checkMessageSize(subject, bytes);
-    const receivers = this.#receivers.get(subject);
-    if (receivers === undefined) this.#checkUnheard(subject);
-    else for (const receive of receivers) this.#courier.carry(receive, bytes);
-  }
-
-  #remove(subject: string, receive: Receive): void {
-    const receivers = this.#receivers.get(subject)!;
-    receivers.delete(receive);
-    if (receivers.size === 0) this.#receivers.delete(subject);
   }
 }

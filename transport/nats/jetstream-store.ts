@@ -15,6 +15,9 @@ const stretchCount = 8;
 const windowBytes = 4 * 1024 * 1024;
 const minRequestBytes = windowBytes / 512;
 
+/** Gives the entry that it wrote or read, if any. */
+type Request = () => Promise<Entry | undefined>;
+
 /** Journals in one JetStream stream per mesh, `seamline-<mesh>`, with a subject for each. */
 export async function openJetStreamStore(
   options: NatsOptions,
@@ -129,10 +132,7 @@ export class JetStreamStore implements Store {
     const { name, prefix } = this.stream;
     const journals = new Set<string>();
     for (let offset = 0; ; ) {
-      const reply = await this.api.call<StreamInfo>(`STREAM.INFO.${name}`, {
-        subjects_filter: `${prefix}*`,
-        offset,
-      });
+      const reply = await this.api.call<StreamInfo>(`STREAM.INFO.${name}`, { subjects_filter: `${prefix}*`, offset });
       if (reply.error) throw this.#probe.refusal('list the journals', reply.error);
       // While there is no leader, a follower answers this one.
       if (reply.cluster?.name && !reply.cluster.leader) throw new Error('JetStream is electing a leader. Try again.');
@@ -186,19 +186,13 @@ export class JetStreamStore implements Store {
   }
 
   /** Makes a request when there is room for it, and only while the stream is known not to have gone back in time. */
-  async #send(
-    window: Window,
-    cost: () => number,
-    request: () => Promise<Entry | undefined>,
-  ): Promise<Entry | undefined> {
+  async #send(window: Window, cost: () => number, request: Request): Promise<Entry | undefined> {
     const { history } = this;
     const { session } = history;
     for (;;) {
       await history.settle(session);
-      const sent = await window.run(
-        cost,
-        async () => history.isSettled(session) && { entry: await history.watch(request) },
-      );
+      const ifStillSettled = async () => history.isSettled(session) && { entry: await history.watch(request) };
+      const sent = await window.run(cost, ifStillSettled);
       if (sent) return sent.entry;
     }
   }

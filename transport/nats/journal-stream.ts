@@ -28,6 +28,10 @@ const retryDelayMs = 100;
 /** For an account that insists on a size: the first is tried, and halved until it is granted. */
 const maxBytesRange = { first: 4 * 1024 ** 3, last: 4 * 1024 ** 2 };
 
+const jetStreamOff =
+  'This NATS server or account has JetStream off. Enable it for the account, and put this in the configuration ' +
+  'of the server: jetstream { store_dir: "/var/lib/nats", sync_interval: always }';
+
 export function checkReplicas(replicas: number | undefined): void {
   if (replicas !== undefined && !(Number.isInteger(replicas) && replicas >= 1 && replicas <= 5)) {
     throw new Error(`\`replicas\` is ${replicas}. Use a whole number from 1 to 5; 3 survives the loss of one server.`);
@@ -140,7 +144,7 @@ function checkReplication({ info }: NatsConnection, replicas: number, wayToOne: 
 function checkServer({ info }: NatsConnection): void {
   if (info === undefined) return;
   // In a cluster, other servers may have JetStream where this one has not.
-  if (!info.jetstream && !info.cluster) throw jetStreamOff();
+  if (!info.jetstream && !info.cluster) throw new Error(jetStreamOff);
   if (info.max_payload < largestMessageBytes) {
     throw new Error(
       `NATS takes messages of ${info.max_payload} bytes, and journals need ${largestMessageBytes}. Set max_payload to 1MB or more.`,
@@ -149,7 +153,7 @@ function checkServer({ info }: NatsConnection): void {
 }
 
 function refuseIfHopeless({ err_code: code, description }: ApiError, replicas: number, waitedMs: number): void {
-  if (code === apiErrors.notEnabled || code === apiErrors.notEnabledForAccount) throw jetStreamOff();
+  if (code === apiErrors.notEnabled || code === apiErrors.notEnabledForAccount) throw new Error(jetStreamOff);
   if (code === apiErrors.insufficientStorage || code === apiErrors.accountResourcesExceeded) {
     throw new StoreFailure(`JetStream has no room for the journals (${description}). Raise its storage limit.`);
   }
@@ -172,11 +176,4 @@ function checkStream({ config }: StreamInfo, { name, prefix }: JournalStream, re
         `Leave it out, or change the stream: nats stream edit ${name} --replicas ${replicas}`,
     );
   }
-}
-
-function jetStreamOff(): Error {
-  return new Error(
-    'This NATS server or account has JetStream off. Enable it for the account, and put this in the configuration ' +
-      'of the server: jetstream { store_dir: "/var/lib/nats", sync_interval: always }',
-  );
 }

@@ -1,11 +1,11 @@
-import { createInbox, headers } from 'nats';
+import { createInbox } from 'nats';
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { decode } from '../admin/encoding.ts';
 import { askThrough, type RemoteLine, unanswered } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';
 import { Joiner } from '../bus/message-parts.ts';
 import { connectNats, meshName, type NatsOptions } from './connect.ts';
-import { partHeader } from './nats-bus.ts';
+import { partHeader, partHeaders } from './nats-bus.ts';
 import { closeNats } from './socket.ts';
 
 const noResponders = 503;
@@ -16,8 +16,6 @@ export async function openNatsLine(options: NatsOptions): Promise<RemoteLine> {
   const mesh = meshName(options);
   const askSubject = `seamline.${mesh}.${adminSubjects.ask}`;
   const joiner = new Joiner();
-  const takesParts = headers();
-  takesParts.set(partHeader, '1');
   const waiting = new Set<(error: Error) => void>();
   const failAll = (error: Error): void => waiting.forEach((fail) => fail(error));
   const closed = (): Error => new SeamlineError('Stopped', 'The connection to the mesh is closed.');
@@ -55,7 +53,7 @@ export async function openNatsLine(options: NatsOptions): Promise<RemoteLine> {
       });
       const timer = setTimeout(() => end(unanswered()), timeoutMs);
       waiting.add(end);
-      connection.publish(askSubject, request, { reply, headers: takesParts });
+      connection.publish(askSubject, request, { reply, headers: partHeaders });
     });
 
   return {

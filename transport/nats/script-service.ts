@@ -1,11 +1,11 @@
-import { headers, type Msg, type Subscription } from 'nats';
+import type { Msg, Subscription } from 'nats';
 import { failure, SeamlineError } from '../../runtime/base/error.ts';
 import { encode, formatOf } from '../admin/encoding.ts';
 import { answer, type Ask } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';
 import { Splitter } from '../bus/message-parts.ts';
 import { connectNats, meshName, type NatsOptions, type Report } from './connect.ts';
-import { partHeader, partHeaderAllowance } from './nats-bus.ts';
+import { partHeader, partHeaderAllowance, partHeaders } from './nats-bus.ts';
 import { canSend, closeNats } from './socket.ts';
 
 export interface ScriptService {
@@ -32,10 +32,8 @@ export async function openScriptService(options: NatsOptions, report: Report): P
       const message = `It was answered, but the reply has ${reply.length} bytes, and NATS carries ${maxPayload}. Raise max_payload, or use connectMesh.`;
       return void request.respond(encode(failure(new SeamlineError('LimitReached', message)), formatOf(request.data)));
     }
-    const mark = headers();
-    mark.set(partHeader, '1');
     for (const part of splitter.split(reply, maxPayload - partHeaderAllowance))
-      request.respond(part, { headers: mark });
+      request.respond(part, { headers: partHeaders });
   };
 
   let subscription: Subscription | undefined;
