@@ -42,14 +42,9 @@ const noPage: RequestListener = (_, response) =>
     .writeHead(404, { 'content-type': 'text/plain' })
     .end('This is a Seamline gateway. Connect to it with seamline/client.\n');
 
-export interface ProcessSetup<L extends Line> {
-  readonly killable: boolean;
-  readonly lineTo: (hosts: LocalHosts) => L;
-}
-
 export async function openHostProcess<L extends Line>(
   options: HostOptions,
-  { killable, lineTo }: ProcessSetup<L>,
+  { killable, lineTo }: { readonly killable: boolean; readonly lineTo: (hosts: LocalHosts) => L },
 ): Promise<HostProcess<L>> {
   checkHostOptions(options);
   const { roles = ['worker', 'gateway'], maxClients = 10_000, path = '/play', origins = [] } = options;

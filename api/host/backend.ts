@@ -5,10 +5,9 @@ import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
-import type { NatsOptions } from '../../transport/nats/connect.ts';
 import type { ScriptService } from '../../transport/nats/script-service.ts';
 import type { Access, Store } from '../../transport/store/store.ts';
-import { natsOptionsFrom } from './options.ts';
+import { type HostOptions, natsOptionsFrom } from './options.ts';
 
 export interface Backend {
   readonly store: Store;
@@ -33,7 +32,7 @@ async function hearsHosts(bus: Bus): Promise<boolean> {
 
 /** Each back end's driver is loaded only if it is used, which saves its memory. */
 export async function openBackend(
-  { nats, data = '.seamline' }: { nats?: string | NatsOptions; data?: string },
+  { nats, data = '.seamline' }: Pick<HostOptions, 'nats' | 'data'>,
   access: Access,
   report: (problem: Problem) => void,
 ): Promise<Backend> {

@@ -44,9 +44,7 @@ export class DevHosts implements Line {
     return address.type === 'mesh' && name === 'sys.about' ? { ...(value as About), dev: true } : value;
   };
 
-  listen(type: string, hear: (event: unknown) => void): Promise<() => void> {
-    return this.hosts.listen(type, hear);
-  }
+  readonly listen: Line['listen'] = (type, hear) => this.hosts.listen(type, hear);
 
   /** Code that cannot load the entities in play would have their containers quarantined, so it is refused instead. */
   #checkFit(game: GameModel): void {
@@ -74,10 +72,8 @@ export class DevHosts implements Line {
     const { all } = this.hosts;
     const host = all.find(({ node }) => node.name === name);
     if (host) return host.kill();
-    throw new SeamlineError(
-      'NotFound',
-      `There is no host ${quote(name)}. ${choices(all.map(({ node }) => node.name))}`,
-    );
+    const names = all.map(({ node }) => node.name);
+    throw new SeamlineError('NotFound', `There is no host ${quote(name)}. ${choices(names)}`);
   }
 
   #nextName(): string {

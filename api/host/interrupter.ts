@@ -2,14 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { Session } from 'node:inspector';
 import { isMainThread, Worker } from 'node:worker_threads';
 
-/** Lets the thread look at, and end, synchronous work that does not return. */
-export interface Interrupter {
-  /** Whether `work` ran to its end. What it throws is thrown on. Calls may nest, and the innermost is the one ended. */
-  run(work: () => void): boolean;
-  /** `check` is called in the middle of long work, with how long that has run. It answers whether to end the work. */
-  watch(check: (busyMs: number) => boolean): () => void;
-}
-
 const pollMs = 20;
 const name = `seamline_${randomBytes(8).toString('hex')}`;
 
@@ -36,10 +28,11 @@ const threadSource = `
   poll();`;
 
 /**
+ * Lets the thread look at, and end, synchronous work that does not return.
  * V8 can end running JavaScript only from another thread, and then unwinds to the nearest inspector call. So work
  * runs inside one, which costs about 20 µs, and a second thread interrupts through the inspector when it runs long.
  */
-class InspectorInterrupter implements Interrupter {
+export class Interrupter {
   readonly #count = new Int32Array(new SharedArrayBuffer(4));
   readonly #checks = new Set<(busyMs: number) => boolean>();
   readonly #session = new Session();
@@ -55,6 +48,7 @@ class InspectorInterrupter implements Interrupter {
     this.#session.connect();
   }
 
+  /** Whether `work` ran to its end. What it throws is thrown on. Calls may nest, and the innermost is the one ended. */
   run(work: () => void): boolean {
     let outcome: { readonly error?: unknown } | undefined;
     this.#work = () => {
@@ -75,6 +69,7 @@ class InspectorInterrupter implements Interrupter {
     return outcome !== undefined;
   }
 
+  /** `check` is called in the middle of long work, with how long that has run. It answers whether to end the work. */
   watch(check: (busyMs: number) => boolean): () => void {
     this.#checks.add(check);
     // A worker thread can reach only the main thread's inspector.
@@ -91,4 +86,4 @@ class InspectorInterrupter implements Interrupter {
 let shared: Interrupter | undefined;
 
 /** The hosts of a process share one thread, so they share one interrupter. */
-export const processInterrupter = (): Interrupter => (shared ??= new InspectorInterrupter());
+export const processInterrupter = (): Interrupter => (shared ??= new Interrupter());

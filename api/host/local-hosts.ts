@@ -12,12 +12,6 @@ import type { Socket } from '../../transport/socket/socket.ts';
 import type { Backend } from './backend.ts';
 import { connectHost, LocalHost, type LocalHostSettings } from './local-host.ts';
 
-/** A host that has been added. It outlasts the restarts that a rollback of the store causes. */
-export interface AddedHost {
-  /** Resolves once it has stopped for good. */
-  readonly ended: Promise<void>;
-}
-
 const restartDelayMs = 1000;
 
 /** The hosts of this process, on one back end. There is one, except under `seamline dev`. */
@@ -45,8 +39,8 @@ export class LocalHosts implements Line {
     return [...this.#hosts].filter(({ state }) => state !== 'Stopped');
   }
 
-  /** Resolves once the host is serving. */
-  async add(game: GameModel, name: string): Promise<AddedHost> {
+  /** Resolves once the host is serving. `ended` waits until it has stopped for good, past any restarts. */
+  async add(game: GameModel, name: string): Promise<{ readonly ended: Promise<void> }> {
     return { ended: this.#keep(await this.#start(game, name), game, name) };
   }
 

@@ -6,35 +6,32 @@ const measures = ['tick', 'commit', 'frame', 'published', 'closed', 'event'] as 
 
 type Measure = (...values: unknown[]) => void;
 
+const meterOf = (measureOf: (name: keyof Meter) => Measure | undefined): Meter =>
+  Object.fromEntries(measures.map((name) => [name, measureOf(name)]));
+
 /** A user's meter is called in the middle of ticks and commits, which must not fail with it. */
-export function guardedMeter(meter: Meter, report: (problem: Problem) => void): Meter {
-  const guarded = measures
-    .filter((name) => meter[name])
-    .map((name) => {
-      const measure: Measure = (...values) => {
-        try {
-          (meter[name] as Measure)(...values);
-        } catch (cause) {
-          report({ level: 'error', address: 'mesh', message: `meter.${name} failed: ${messageOf(cause)}`, cause });
-        }
-      };
-      return [name, measure];
-    });
-  return Object.fromEntries(guarded) as Meter;
-}
+export const guardedMeter = (meter: Meter, report: (problem: Problem) => void): Meter =>
+  meterOf((name) => {
+    if (!meter[name]) return undefined;
+    return (...values) => {
+      try {
+        (meter[name] as Measure)(...values);
+      } catch (cause) {
+        report({ level: 'error', address: 'mesh', message: `meter.${name} failed: ${messageOf(cause)}`, cause });
+      }
+    };
+  });
 
 /** One meter that feeds two. What neither measures stays left out, and so free. */
-export function bothMeters(first: Meter, second: Meter): Meter {
-  const joined = measures.map((name) => {
+export const bothMeters = (first: Meter, second: Meter): Meter =>
+  meterOf((name) => {
     const [one, other] = [first, second].map((meter) => (meter[name] as Measure | undefined)?.bind(meter));
-    const both: Measure = (...values) => {
-      one!(...values);
-      other!(...values);
+    if (!one || !other) return one ?? other;
+    return (...values) => {
+      one(...values);
+      other(...values);
     };
-    return [name, one && other ? both : (one ?? other)];
   });
-  return Object.fromEntries(joined) as Meter;
-}
 
 export function meteredBus(bus: Bus, meter: Meter): Bus {
   if (!meter.published) return bus;

@@ -79,7 +79,7 @@ const roles = new Map(['worker', 'gateway'].map((role) => [role, role]));
 
 const natsKnown = ['servers', 'mesh', 'replicas', 'user', 'password', 'token', 'credentialsFile', 'tls'];
 
-export const isLoopback = (address: string): boolean => /^(localhost|127(\.\d+){3}|::1)$/.test(address);
+const isLoopback = (address: string): boolean => /^(localhost|127(\.\d+){3}|::1)$/.test(address);
 
 function refuse(message: string): never {
   throw new SeamlineError('BadOption', message);

@@ -1,5 +1,6 @@
 import { issueGuestToken } from '../../actors/gateway/guest-token.ts';
 import { HostNode } from '../../actors/host/host.ts';
+import type { HostContextOptions } from '../../actors/shared/host-context.ts';
 import type { Meter } from '../../actors/shared/meter.ts';
 import { type Supervisor, unsupervised } from '../../actors/shared/supervisor.ts';
 import type { Platform } from '../../client/platform.ts';
@@ -7,9 +8,7 @@ import { choose, type Problem, quote, SeamlineError } from '../../runtime/base/e
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Role } from '../../runtime/schema/status.ts';
-import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
-import type { Clock } from '../../transport/clock/clock.ts';
 import { VirtualClock } from '../../transport/clock/virtual-clock.ts';
 import { KillableProcess } from '../../transport/process/killable-process.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
@@ -21,11 +20,7 @@ const startMs = 1_893_456_000_000;
 /** How much virtual time something may take before a test is told that it hangs. */
 const patienceMs = 600_000;
 
-export interface Adapters {
-  readonly clock: Clock;
-  readonly bus: Bus;
-  readonly store: Store;
-}
+export type Adapters = Pick<HostContextOptions, 'clock' | 'bus' | 'store'>;
 
 export interface VirtualMeshOptions {
   readonly seed: number | string;

@@ -8,22 +8,19 @@ interface Timer {
 
 /** Time that passes only when asked to, and runs the same tasks in the same order each time. */
 export class VirtualClock implements Clock {
-  #now: number;
   /** The next to fire is last. */
   readonly #timers: Timer[] = [];
   #soon: (() => void)[] = [];
 
-  constructor(startMs: number) {
-    this.#now = startMs;
-  }
+  constructor(private nowMs: number) {}
 
   now(): number {
-    return this.#now;
+    return this.nowMs;
   }
 
   setTimeout(run: () => void, delayMs: number): unknown {
     const timers = this.#timers;
-    const timer: Timer = { at: this.#now + Math.max(0, delayMs), run };
+    const timer: Timer = { at: this.nowMs + Math.max(0, delayMs), run };
     let low = 0;
     for (let high = timers.length; low < high; ) {
       const middle = (low + high) >> 1;
@@ -54,11 +51,11 @@ export class VirtualClock implements Clock {
       }
       while (this.#timers.length > 0 && !this.#timers.at(-1)!.run) this.#timers.pop();
       const at = this.#timers.at(-1)?.at ?? Infinity;
-      if (at > this.#now && isDone?.()) return;
+      if (at > this.nowMs && isDone?.()) return;
       if (at > time) break;
-      this.#now = at;
+      this.nowMs = at;
       while (this.#timers.at(-1)?.at === at) this.#timers.pop()!.run?.();
     }
-    this.#now = Math.max(this.#now, time);
+    this.nowMs = Math.max(this.nowMs, time);
   }
 }
