@@ -4,6 +4,19 @@ import type { LocalHost } from '../host/local-host.ts';
 
 const buckets = [0.5, 1, 2, 4, 8, 16, 33, 66, 125, 250, 500, 1000, 2500, 10_000].map((ms) => ms / 1000);
 
+const hostGauges: [name: string, help: string, read: (host: LocalHost) => number][] = [
+  ['containers', 'Containers that the host has loaded', ({ node }) => node.work.reconciler.actors.length],
+  ['clients', 'Connected players', ({ node }) => node.work.gateway.clientCount],
+  ['leading', '1 if the host is the coordinator', ({ node }) => Number(node.work.coordinator.leading !== undefined)],
+  ['ready', '1 if the host should be sent players', (host) => Number(host.unreadiness === undefined)],
+  ['hosts', 'Hosts that this one hears, itself included', ({ node }) => node.context.detector.alive.length],
+  [
+    'quarantined_containers',
+    'In the whole mesh',
+    ({ node }) => [...node.context.placement.leases.values()].filter((lease) => lease.quarantine).length,
+  ],
+];
+
 let processRegistry: Registry | undefined;
 
 /** Node's own figures. Their monitors cannot be stopped, so a process has one set, however many hosts it starts. */
@@ -18,24 +31,10 @@ export class Metrics {
   readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
   readonly #registry = Registry.merge([processMetrics()]);
   readonly #problems = this.#counter('problems_total', 'Warnings and errors, logged or not', 'level');
-  readonly #gauges = (
-    [
-      ['containers', 'Containers that the host has loaded', ({ node }) => node.work.reconciler.actors.length],
-      ['clients', 'Connected players', ({ node }) => node.work.gateway.clientCount],
-      [
-        'leading',
-        '1 if the host is the coordinator',
-        ({ node }) => Number(node.work.coordinator.leading !== undefined),
-      ],
-      ['ready', '1 if the host should be sent players', (host) => Number(host.unreadiness === undefined)],
-      ['hosts', 'Hosts that this one hears, itself included', ({ node }) => node.context.detector.alive.length],
-      [
-        'quarantined_containers',
-        'In the whole mesh',
-        ({ node }) => [...node.context.placement.leases.values()].filter((lease) => lease.quarantine).length,
-      ],
-    ] satisfies [string, string, (host: LocalHost) => number][]
-  ).map(([name, help, read]) => ({ read, gauge: new Gauge({ ...this.#naming(name, help), labelNames: ['host'] }) }));
+  readonly #gauges = hostGauges.map(([name, help, read]) => ({
+    read,
+    gauge: new Gauge({ ...this.#naming(name, help), labelNames: ['host'] }),
+  }));
 
   constructor() {
     const seconds = (name: string, help: string): Histogram => new Histogram({ ...this.#naming(name, help), buckets });

@@ -56,25 +56,9 @@ export interface HostOptions {
   readonly admin?: boolean | AdminOptions;
 }
 
-const known = [
-  'nats',
-  'data',
-  'name',
-  'roles',
-  'port',
-  'bind',
-  'server',
-  'page',
-  'path',
-  'origins',
-  'maxClients',
-  'connectionsPerAddress',
-  'guestsPerAddress',
-  'trustProxy',
-  'onProblem',
-  'meter',
-  'admin',
-];
+const listening = ['port', 'bind', 'server', 'page', 'path', 'origins'];
+const counts = ['maxClients', 'connectionsPerAddress', 'guestsPerAddress'] as const;
+const known = ['nats', 'data', 'name', 'roles', ...listening, ...counts, 'trustProxy', 'onProblem', 'meter', 'admin'];
 const roles = new Map(['worker', 'gateway'].map((role) => [role, role]));
 
 const natsKnown = ['servers', 'mesh', 'replicas', 'user', 'password', 'token', 'credentialsFile', 'tls'];
@@ -120,8 +104,7 @@ function check(options: HostOptions): void {
   }
   for (const text of ['data', 'name', 'bind'] as const) checkName(options[text] ?? text, text);
   checkNumber(options.port ?? 0, 'port', 0, 65_535, true);
-  for (const count of ['maxClients', 'connectionsPerAddress', 'guestsPerAddress'] as const)
-    checkNumber(options[count] ?? 1, count, 1, 1e6, true);
+  for (const count of counts) checkNumber(options[count] ?? 1, count, 1, 1e6, true);
   networksOf(checkList(options.trustProxy ?? [], 'trustProxy', 256));
   if (options.path?.startsWith('/') === false) refuse(`path must start with "/", but it is ${quote(options.path)}.`);
   const given = checkList(options.roles ?? [...roles.keys()], 'roles', 2).map((role) => choose(roles, role, 'a role'));

@@ -16,7 +16,7 @@ const windowBytes = 4 * 1024 * 1024;
 const minRequestBytes = windowBytes / 512;
 
 /** Gives the entry that it wrote or read, if any. */
-type Request = () => Promise<Entry | undefined>;
+type EntryRequest = () => Promise<Entry | undefined>;
 
 /** Journals in one JetStream stream per mesh, `seamline-<mesh>`, with a subject for each. */
 export async function openJetStreamStore(
@@ -186,7 +186,7 @@ export class JetStreamStore implements Store {
   }
 
   /** Makes a request when there is room for it, and only while the stream is known not to have gone back in time. */
-  async #send(window: Window, cost: () => number, request: Request): Promise<Entry | undefined> {
+  async #send(window: Window, cost: () => number, request: EntryRequest): Promise<Entry | undefined> {
     const { history } = this;
     const { session } = history;
     for (;;) {

@@ -4,7 +4,7 @@ import type { Changes, Image } from '../../runtime/durable/ledger.ts';
 import { type Clock, sleep } from '../clock/clock.ts';
 import { decodeRecord, encodeRecord, type JournalRecord } from '../wire/journal-record.ts';
 import { pack } from '../wire/pack.ts';
-import { entryName, Replay } from './replay.ts';
+import { backlogAfter, entryName, Replay } from './replay.ts';
 import { maxEntryBytes, type Store, StoreFailure } from './store.ts';
 
 const partBytes = maxEntryBytes - 1024;
@@ -39,16 +39,15 @@ export class Journal {
   #end = 0;
   #epoch = 0;
   #closed = false;
-  #snapshotBytes = 0;
-  #bytesSinceSnapshot = 0;
-  #entriesSinceSnapshot = 0;
+  #backlog = backlogAfter(0);
 
   constructor(private readonly options: JournalOptions) {}
 
   /** A replay should not read many times the state's size, nor many entries, which JetStream gives one at a time. */
   get wantsSnapshot(): boolean {
-    const growth = this.#bytesSinceSnapshot / Math.max(4096, this.#snapshotBytes);
-    return growth > 8 || (this.#entriesSinceSnapshot > 64 && growth > 1) || this.#entriesSinceSnapshot > 512;
+    const { snapshotBytes, bytes, entries } = this.#backlog;
+    const growth = bytes / Math.max(4096, snapshotBytes);
+    return growth > 8 || (entries > 64 && growth > 1) || entries > 512;
   }
 
   get isClosed(): boolean {
@@ -87,9 +86,7 @@ export class Journal {
     this.#replay = undefined;
     if (replay.sequence !== this.generation) throw new Fenced();
     if (replay.fault) throw replay.fault;
-    this.#snapshotBytes = replay.snapshotBytes;
-    this.#bytesSinceSnapshot = replay.bytesSinceSnapshot;
-    this.#entriesSinceSnapshot = replay.entriesSinceSnapshot;
+    this.#backlog = replay.backlog;
     return replay.image;
   }
 
@@ -105,11 +102,10 @@ export class Journal {
       if (!(await this.#append(type, part, parts, piece))) throw new Fenced();
       first ||= this.#end;
     }
-    this.#bytesSinceSnapshot += body.length;
-    this.#entriesSinceSnapshot += parts;
+    this.#backlog.bytes += body.length;
+    this.#backlog.entries += parts;
     if (type === 'commit') return body.length;
-    this.#snapshotBytes = body.length;
-    this.#bytesSinceSnapshot = this.#entriesSinceSnapshot = 0;
+    this.#backlog = backlogAfter(body.length);
     // The next snapshot's trim covers for one that fails.
     store.trim(name, first).catch(onRetry);
     return body.length;

@@ -6,16 +6,16 @@ import type { Entry } from './store.ts';
 
 export const entryName = (journal: string, sequence: number): string => `Entry ${sequence} of the journal ${journal}`;
 
+/** What has been written since the last snapshot, by which a journal's owner decides when to write the next. */
+export const backlogAfter = (snapshotBytes: number) => ({ snapshotBytes, bytes: 0, entries: 0 });
+
 /** Folds a journal's entries into the state that they describe. It can be fed more at any time. */
 export class Replay {
   image: Image = new Map();
   /** Of the last entry fed. */
   sequence = 0;
   epoch = 0;
-  /** Sizes, by which the next owner decides when to write a snapshot. */
-  snapshotBytes = 0;
-  bytesSinceSnapshot = 0;
-  entriesSinceSnapshot = 0;
+  backlog = backlogAfter(0);
   /** Why the image cannot be trusted. A later snapshot mends it, since entries before one may be trimmed at any time. */
   fault: SeamlineError | undefined;
   #parts: Uint8Array[] = [];
@@ -26,8 +26,8 @@ export class Replay {
     const where = (): string => entryName(this.journal, sequence);
     const expected = this.sequence;
     this.sequence = sequence;
-    this.bytesSinceSnapshot += bytes.length;
-    this.entriesSinceSnapshot++;
+    this.backlog.bytes += bytes.length;
+    this.backlog.entries++;
     try {
       const record = decodeRecord(bytes, where);
       this.epoch = record.epoch;
@@ -56,8 +56,7 @@ export class Replay {
     if (type === 'snapshot') {
       this.image = new Map();
       this.fault = undefined;
-      this.snapshotBytes = whole.length;
-      this.bytesSinceSnapshot = this.entriesSinceSnapshot = 0;
+      this.backlog = backlogAfter(whole.length);
     }
     if (!this.fault) applyChanges(this.image, decodeChanges(whole));
   }
