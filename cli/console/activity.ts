@@ -3,6 +3,8 @@ import { nameOf, shortId } from './addresses.ts';
 import { byId, logLine, show } from './dom.ts';
 
 const maxLines = 100;
+/** The latest handovers, crossings, refusals and changes of links. */
+const lines: { readonly time: number; readonly text: string }[] = [];
 
 function textOf(event: MeshEvent): string {
   if (event.type === 'link') return `${nameOf(event.portal)} · ${event.link.party}: ${event.link.state}`;
@@ -12,16 +14,11 @@ function textOf(event: MeshEvent): string {
   return event.from === null ? `${who} logged in at ${event.to}` : `${who} → ${event.to}`;
 }
 
-/** The latest handovers, crossings, refusals and changes of links. */
-export class Activity {
-  readonly #lines: { readonly time: number; readonly text: string }[] = [];
+export function noteActivity(event: MeshEvent): void {
+  const text = textOf(event);
+  if (text !== lines[0]?.text && lines.unshift({ time: Date.now(), text }) > maxLines) lines.pop();
+}
 
-  hear(event: MeshEvent): void {
-    const text = textOf(event);
-    if (text !== this.#lines[0]?.text && this.#lines.unshift({ time: Date.now(), text }) > maxLines) this.#lines.pop();
-  }
-
-  render(): void {
-    show(byId('activity'), this.#lines, () => this.#lines.map(({ time, text }) => logLine(time, text)));
-  }
+export function renderActivity(): void {
+  show(byId('activity'), lines, () => lines.map(({ time, text }) => logLine(time, text)));
 }

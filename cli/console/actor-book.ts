@@ -4,16 +4,10 @@ const maxRecent = 50;
 /** An actor that has ended stays in view this long. */
 const lingerMs = 6000;
 
-export interface Recent {
-  time: number;
-  readonly text: string;
-  repeats: number;
-}
-
 export interface KnownActor {
   readonly first: ActorEvent;
   snapshot: ActorEvent['snapshot'];
-  readonly recent: Recent[];
+  readonly recent: { time: number; readonly text: string; repeats: number }[];
   endedAt?: number;
 }
 

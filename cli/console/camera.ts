@@ -61,10 +61,7 @@ export class Camera {
   }
 
   rectangle({ center, size }: ContainerInfo): [left: number, top: number, width: number, height: number] {
-    return [
-      ...this.point(center[0] - size[0] / 2, center[2] - size[2] / 2),
-      size[0] * this.scale,
-      size[2] * this.scale,
-    ];
+    const [left, top] = this.point(center[0] - size[0] / 2, center[2] - size[2] / 2);
+    return [left, top, size[0] * this.scale, size[2] * this.scale];
   }
 }

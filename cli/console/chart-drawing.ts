@@ -46,15 +46,9 @@ function drawChildren(state: StateConfig, path: readonly string[], all: readonly
   }));
 
   const isAcross = path.length % 2 === 0;
+  const direction = isAcross ? { rankdir: 'LR', ranksep: 26 } : { rankdir: 'TB', ranksep: 16 };
   const graph = new Graph();
-  graph.setGraph({
-    rankdir: isAcross ? 'LR' : 'TB',
-    nodesep: 14,
-    edgesep: 8,
-    ranksep: isAcross ? 26 : 16,
-    marginx: 9,
-    marginy: 7,
-  });
+  graph.setGraph({ ...direction, nodesep: 14, edgesep: 8, marginx: 9, marginy: 7 });
   for (const { name, width, height } of drawn) graph.setNode(name, { width, height });
   // States are written in the order of a life, so the arrow from each to the next is laid first, and straightest.
   const place = (name: string): number => children.findIndex(([other]) => other === name);
@@ -71,15 +65,8 @@ function drawChildren(state: StateConfig, path: readonly string[], all: readonly
     const lines = [...labels].map((label, line) =>
       svg('text', { x, y: y + (line - (labels.size - 1) / 2) * lineHeight }, label),
     );
-    group.append(
-      svg(
-        'g',
-        { class: 'edge' },
-        svg('title', {}, details.join('\n')),
-        svg('path', { d: curveThrough(points) }),
-        ...lines,
-      ),
-    );
+    const curve = svg('path', { d: curveThrough(points) });
+    group.append(svg('g', { class: 'edge' }, svg('title', {}, details.join('\n')), curve, ...lines));
   }
   for (const { name, width, height, group: child } of drawn) {
     const { x, y } = graph.node(name) as Point;

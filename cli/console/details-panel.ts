@@ -1,33 +1,17 @@
 import { linkAddress, nameOf, readable, splitLink, typeOf } from './addresses.ts';
-import { button, byId, type Child, element, show } from './dom.ts';
+import { button, buttonRow, byId, type Child, element, show, submitter } from './dom.ts';
 import { factsOf } from './facts.ts';
 import type { Model } from './model.ts';
 import type { SendForm } from './send-form.ts';
 
-function form(submit: () => void, ...children: Child[]): HTMLElement {
-  const made = element('form', { className: 'buttons' }, ...children);
-  made.onsubmit = (event) => {
-    event.preventDefault();
-    submit();
-  };
-  return made;
-}
+const form = (submit: () => void, ...children: Child[]): HTMLElement =>
+  element('form', { className: 'buttons', onsubmit: submitter(submit) }, ...children);
 
-function containerControls(model: Model, sendForm: SendForm, at: string, workers: readonly string[]): Child[] {
-  const hosts = element(
-    'select',
-    { ariaLabel: 'Host to move to' },
-    ...workers.map((value) => element('option', { value }, value)),
-  );
+function containerControls(model: Model, at: string, workers: readonly string[], deadLetters: Child): Child[] {
+  const options = workers.map((value) => element('option', { value }, value));
+  const hosts = element('select', { ariaLabel: 'Host to move to' }, ...options);
   const move = (): void => model.order('mesh', 'sys.move', { container: nameOf(at), host: hosts.value });
-  return [
-    form(
-      move,
-      hosts,
-      element('button', { disabled: workers.length === 0 }, 'Move'),
-      button('Dead letters', () => sendForm.send(at, 'sys.deadLetters')),
-    ),
-  ];
+  return [form(move, hosts, element('button', { disabled: workers.length === 0 }, 'Move'), deadLetters)];
 }
 
 function portalControls(model: Model, at: string): Child[] {
@@ -35,7 +19,7 @@ function portalControls(model: Model, at: string): Child[] {
   if (party !== undefined) {
     const order = (label: string, name: string): HTMLElement =>
       button(label, () => model.order(target, name, { party }));
-    return [element('p', { className: 'buttons' }, order('Open', 'sys.open'), order('Close', 'sys.close'))];
+    return [buttonRow(order('Open', 'sys.open'), order('Close', 'sys.close'))];
   }
   const input = element('input', { ariaLabel: 'Party', placeholder: 'Party', required: true });
   const open = (): void => {
@@ -56,25 +40,12 @@ export function renderDetails(model: Model, sendForm: SendForm): void {
     .map(({ name }) => name);
   byId('subject').textContent = readable(at);
   show(byId('controls'), [at, type === 'container' && workers], () => {
-    if (type === 'container') return containerControls(model, sendForm, at, workers);
-    if (type === 'session')
-      return [
-        element(
-          'p',
-          { className: 'buttons' },
-          button('Dead letters', () => sendForm.send(at, 'sys.deadLetters')),
-        ),
-      ];
+    const deadLetters = button('Dead letters', () => sendForm.send(at, 'sys.deadLetters'));
+    if (type === 'container') return containerControls(model, at, workers, deadLetters);
+    if (type === 'session') return [buttonRow(deadLetters)];
     return type === 'portal' ? portalControls(model, at) : [];
   });
-  const facts = [
-    at,
-    description === undefined,
-    description,
-    container,
-    actor?.first.sessionId,
-    actor?.snapshot,
-    status.coordinator,
-  ];
+  // Wrapped, since a list's JSON does not tell a description that is awaited from one that is null.
+  const facts = [at, { description }, container, actor?.first.sessionId, actor?.snapshot, status.coordinator];
   show(byId('facts'), facts, () => factsOf(model));
 }

@@ -18,6 +18,14 @@ const present = (children: Child[]): (Node | string)[] => children.filter((child
 export const button = (label: string, onclick: () => void, className = ''): HTMLButtonElement =>
   element('button', { type: 'button', onclick, className }, label);
 
+export const buttonRow = (...buttons: Child[]): HTMLElement => element('p', { className: 'buttons' }, ...buttons);
+
+/** A form's `onsubmit`, which keeps the page from being left. */
+export const submitter = (run: () => unknown) => (event: Event) => {
+  event.preventDefault();
+  run();
+};
+
 export const dim = (text: string): HTMLElement => element('span', { className: 'dim' }, text);
 
 export const stateLabel = (state: string): HTMLElement => element('span', { className: `state ${state}` }, state);

@@ -1,8 +1,8 @@
 import {
   address,
+  type ContainerDescription,
   type Contract,
   type EntityDescription,
-  type LinkDescription,
   type Location,
   type PortalDescription,
   type PortalWait,
@@ -27,17 +27,12 @@ const waits: Record<PortalWait, string> = {
   NearContainerMoving: "The portal's own container is moving to another host.",
 };
 
-const table = (rows: Row[]): HTMLElement =>
-  element(
-    'dl',
-    {},
-    ...rows
-      .filter(([, value]) => value !== null && value !== undefined && value !== false && value !== '')
-      .flatMap(([name, value]) => [
-        element('dt', {}, name),
-        element('dd', {}, typeof value === 'number' ? String(value) : value),
-      ]),
-  );
+function table(rows: Row[]): HTMLElement {
+  const cells = rows
+    .map(([name, value]) => [name, typeof value === 'number' ? String(value) : value])
+    .flatMap(([name, value]) => (value ? [element('dt', {}, name), element('dd', {}, value)] : []));
+  return element('dl', {}, ...cells);
+}
 
 const vector = (parts: readonly number[]): string => parts.map((part) => Math.round(part * 100) / 100).join(', ');
 
@@ -57,10 +52,7 @@ const hostLink = (model: Model, name: string | null | undefined): Child => name 
 
 function containerFacts(model: Model, id: string): Child[] {
   const status = model.status.containers.find((container) => container.id === id);
-  const loaded = model.description as
-    | { entities: number; awake: number; outbox: number; portals: string[] }
-    | null
-    | undefined;
+  const loaded = model.description as ContainerDescription | null | undefined;
   if (!status) return [dim('It is not loaded.')];
   return [
     status.problem && element('p', { className: 'why' }, status.problem),
@@ -82,12 +74,10 @@ function entityFacts(model: Model): Child[] {
   const entity = model.description as EntityDescription<Contract, string> | null;
   if (!entity) return [dim('It is in no loaded container. Send it sys.describe to look further.')];
   const location = entity.location as Location | null;
+  const id = location?.containerId;
   return [
     table([
-      [
-        'Container',
-        location && linkTo(model, address('container', location.containerId), location.containerId || '(outside)'),
-      ],
+      ['Container', id !== undefined && linkTo(model, address('container', id), id || '(outside)')],
       ['Scope', location && scopeLink(model, location.scopeKey)],
       ['Host', hostLink(model, entity.host)],
       ['Position', location && vector(entity.position)],
@@ -102,7 +92,8 @@ function entityFacts(model: Model): Child[] {
   ];
 }
 
-function linkFacts(model: Model, portal: string, party: string, link: LinkDescription | undefined): Child[] {
+function linkFacts(model: Model, portal: string, party: string, { links }: PortalDescription): Child[] {
+  const link = links.find((each) => each.party === party);
   const pawns = (ids: readonly string[] = []): Child =>
     lines(ids.slice(0, maxListed).map((id) => linkTo(model, address('entity', id), shortId(id))));
   const why = link?.wait
@@ -127,13 +118,7 @@ function portalFacts(model: Model, at: string): Child[] {
   const { target, party } = splitLink(at);
   const portal = model.description as PortalDescription | null;
   if (!portal) return [dim('Its container is not loaded.')];
-  if (party !== undefined)
-    return linkFacts(
-      model,
-      target,
-      party,
-      portal.links.find((link) => link.party === party),
-    );
+  if (party !== undefined) return linkFacts(model, target, party, portal);
   const links = portal.links.filter(({ state }) => state !== 'Closed');
   const listed = links
     .slice(0, maxListed)

@@ -18,21 +18,13 @@ export function renderHosts(model: Model): void {
         if (isDev || confirm(`Drain ${name}? It hands everything over, and its process ends.`))
           model.order(at, 'sys.drain');
       };
+      const title = button(name, () => model.select(at), 'link');
+      const kill = isDev && button('Kill', () => model.order(at, 'sys.kill'), 'danger');
       const card = element(
         'div',
         { className: 'host', role: 'group', ariaLabel: name },
-        element(
-          'span',
-          {},
-          button(name, () => model.select(at), 'link'),
-          stateLabel(leading && state === 'Serving' ? 'Leading' : state),
-        ),
-        element(
-          'span',
-          { className: 'buttons' },
-          button('Drain', drain),
-          isDev && button('Kill', () => model.order(at, 'sys.kill'), 'danger'),
-        ),
+        element('span', {}, title, stateLabel(leading && state === 'Serving' ? 'Leading' : state)),
+        element('span', { className: 'buttons' }, button('Drain', drain), kill),
         dim(`${count(held, 'container')} · ${count(clients, 'player')} · ${load}`),
       );
       card.style.setProperty('--colour', model.colourOf(name));

@@ -22,11 +22,9 @@ export function renderMachine({ actor }: Model): void {
     const isActive = state.classList.toggle('active', `${path}.`.startsWith(`${state.dataset.state}.`));
     if (isNew && isActive) state.scrollIntoView({ block: 'nearest', inline: 'nearest' });
   }
-  show(byId('recent'), actor?.recent ?? null, () =>
-    actor?.recent.length === 0
-      ? [dim('It has had no events since this page began to watch.')]
-      : (actor?.recent ?? []).map(({ time, text, repeats }) =>
-          logLine(time, repeats > 1 ? `${text} ×${repeats}` : text),
-        ),
-  );
+  const recent = actor?.recent;
+  show(byId('recent'), recent ?? null, () => [
+    recent?.length === 0 && dim('It has had no events since this page began to watch.'),
+    ...(recent ?? []).map(({ time, text, repeats }) => logLine(time, repeats > 1 ? `${text} ×${repeats}` : text)),
+  ]);
 }

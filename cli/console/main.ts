@@ -1,9 +1,9 @@
 import type { InspectionEvent } from '../../api/host.ts';
 import type { MeshEvent } from '../../api/index.ts';
-import { Activity } from './activity.ts';
+import { noteActivity, renderActivity } from './activity.ts';
 import { ask, follow, inspectPath } from './admin.ts';
 import { renderDetails } from './details-panel.ts';
-import { byId, count } from './dom.ts';
+import { byId, count, submitter } from './dom.ts';
 import { renderHosts } from './hosts-panel.ts';
 import { renderMachine } from './machine-panel.ts';
 import { MapView } from './map-view.ts';
@@ -20,25 +20,19 @@ const eventTypes = ['handover', 'crossed', 'refused', 'link'] as const;
 const model = new Model();
 const mapView = new MapView(model);
 const sendForm = new SendForm(model);
-const activity = new Activity();
 const filter = byId<HTMLInputElement>('filter');
 
 function render(): void {
   const { hosts, containers, instances } = model.status;
   const loaded = containers.filter(({ host }) => host !== null).length;
+  const entities = model.map.containers.reduce((sum, container) => sum + container.entities, 0);
+  const players = hosts.reduce((sum, { clients }) => sum + clients, 0);
   byId('summary').textContent = [
     count(hosts.length, 'host'),
     `${loaded} of ${count(containers.length, 'container')} loaded`,
     count(instances.length, 'instance'),
-    count(
-      model.map.containers.reduce((sum, { entities }) => sum + entities, 0),
-      'entity',
-      'entities',
-    ),
-    count(
-      hosts.reduce((sum, { clients }) => sum + clients, 0),
-      'player',
-    ),
+    count(entities, 'entity', 'entities'),
+    count(players, 'player'),
   ].join(' · ');
   if (byId('notice').textContent !== model.notice) byId('notice').textContent = model.notice;
   model.actors.sweep(model.actor);
@@ -48,14 +42,14 @@ function render(): void {
   renderDetails(model, sendForm);
   renderProblems(model, sendForm);
   mapView.render();
-  activity.render();
+  renderActivity();
 }
 
 /** One request at a time, and none from a hidden tab. A slow answer slows the polling, which spares a busy mesh. */
-function poll(gapMs: number, work: () => Promise<unknown>, failed: (error: Error) => void = () => {}): void {
+function poll(gapMs: number, work: () => Promise<unknown>): void {
   const next = async (): Promise<void> => {
     const startedAt = performance.now();
-    if (!document.hidden) await work().catch(failed);
+    if (!document.hidden) await work().catch(() => {});
     setTimeout(() => void next(), Math.max(gapMs, Math.min(1000, 3 * (performance.now() - startedAt))));
   };
   void next();
@@ -78,10 +72,7 @@ filter.oninput = () => {
   clearTimeout(typing);
   typing = window.setTimeout(inspect, typingMs);
 };
-byId('find').onsubmit = (event) => {
-  event.preventDefault();
-  model.select(filter.value.trim() || 'mesh');
-};
+byId('find').onsubmit = submitter(() => model.select(filter.value.trim() || 'mesh'));
 byId('add-host').onclick = () => model.order('mesh', 'sys.addHost');
 model.onSelect = () => sendForm.aimAt(model.selection.address);
 model.select('mesh');
@@ -90,16 +81,12 @@ offerStately(() => filter.value.trim());
 inspect();
 for (const type of eventTypes) {
   follow<MeshEvent>(`events/${type}`, (event) => {
-    activity.hear(event);
+    noteActivity(event);
     if (event.type === 'handover') mapView.ripple(event.id, event.to);
   });
 }
 // Only this poll's failures are shown, since the others fail for the same reasons.
-poll(
-  500,
-  () => model.pollStatus(),
-  (error) => model.lose(error),
-);
+poll(500, () => model.pollStatus().catch((error: Error) => model.lose(error)));
 poll(200, () => model.pollMap());
 poll(200, () => model.pollSelection());
 poll(1000, () => ask('mesh', 'sys.subscribe', { types: eventTypes }));

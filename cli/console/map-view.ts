@@ -165,12 +165,8 @@ export class MapView {
     pen.beginPath();
     pen.moveTo(x - alongX, y - alongZ);
     pen.lineTo(x + alongX, y + alongZ);
-    Object.assign(pen, {
-      strokeStyle: portalColour(portal),
-      fillStyle: portalColour(portal),
-      lineWidth: 5,
-      lineCap: 'round',
-    });
+    const colour = portalColour(portal);
+    Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: 5, lineCap: 'round' });
     pen.stroke();
     pen.font = `600 11px ${font}`;
     pen.textAlign = 'center';

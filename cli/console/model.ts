@@ -4,12 +4,6 @@ import { ActorBook, type KnownActor } from './actor-book.ts';
 import { splitLink, typeOf } from './addresses.ts';
 import { ask } from './admin.ts';
 
-export interface Selection {
-  readonly address: string;
-  /** Every host has a `mesh`, and two have a container while it moves. */
-  readonly sessionId?: string;
-}
-
 const noticeMs = 8000;
 const noMap: ScopeMap = { containers: [], entities: [], omitted: 0, portals: [] };
 const palette = [205, 150, 32, 285, 345, 180, 58, 245];
@@ -22,7 +16,8 @@ export class Model {
   scopeKey = '';
   map = noMap;
   mappedAt = 0;
-  selection: Selection = { address: 'mesh' };
+  /** The address is not enough: every host has a `mesh`, and two have a container while it moves. */
+  selection: { readonly address: string; readonly sessionId?: string } = { address: 'mesh' };
   /** Of the selection: null if it is not loaded, and undefined until that is known. */
   description: unknown;
   /** Why the last poll failed. */

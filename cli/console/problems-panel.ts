@@ -11,32 +11,14 @@ export function renderProblems(model: Model, sendForm: SendForm): void {
   const name = (id: string): HTMLElement =>
     button(id || '(outside)', () => model.select(address('container', id)), 'link');
   show(byId('problems'), [quarantined, littered], () => [
-    ...quarantined.map(({ id, problem }) =>
-      element(
-        'p',
-        {},
-        name(id),
-        ' ',
-        stateLabel('Quarantined'),
-        ' ',
-        button('Release', () => model.order('mesh', 'sys.release', { container: id }), 'link'),
-        element('br'),
-        problem,
-      ),
-    ),
-    ...littered.map(({ id, deadLetters }) =>
-      element(
-        'p',
-        {},
-        name(id),
-        ' has ',
-        button(
-          count(deadLetters, 'dead letter'),
-          () => sendForm.send(address('container', id), 'sys.deadLetters'),
-          'link',
-        ),
-      ),
-    ),
+    ...quarantined.map(({ id, problem }) => {
+      const release = button('Release', () => model.order('mesh', 'sys.release', { container: id }), 'link');
+      return element('p', {}, name(id), ' ', stateLabel('Quarantined'), ' ', release, element('br'), problem);
+    }),
+    ...littered.map(({ id, deadLetters }) => {
+      const list = (): void => sendForm.send(address('container', id), 'sys.deadLetters');
+      return element('p', {}, name(id), ' has ', button(count(deadLetters, 'dead letter'), list, 'link'));
+    }),
     quarantined.length + littered.length === 0 && dim('No quarantines or dead letters.'),
   ]);
 }

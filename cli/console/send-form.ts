@@ -1,6 +1,6 @@
 import { nameOf, splitLink, typeOf } from './addresses.ts';
 import { ask } from './admin.ts';
-import { byId, element } from './dom.ts';
+import { byId, element, submitter } from './dom.ts';
 import type { Model } from './model.ts';
 
 const maxAnswerLength = 100_000;
@@ -35,10 +35,7 @@ export class SendForm {
 
   constructor(private readonly model: Model) {
     this.#fields.message.onfocus = () => this.#suggest();
-    this.#form.onsubmit = (event) => {
-      event.preventDefault();
-      void this.#submit();
-    };
+    this.#form.onsubmit = submitter(() => this.#submit());
   }
 
   aimAt(address: string): void {

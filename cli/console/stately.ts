@@ -1,5 +1,5 @@
 import { follow, inspectPath } from './admin.ts';
-import { byId } from './dom.ts';
+import { byId, submitter } from './dom.ts';
 
 const closedPollMs = 1000;
 
@@ -43,9 +43,8 @@ export function offerStately(filter: () => string): void {
     dialog.showModal();
   };
   byId('stately-cancel').onclick = () => dialog.close();
-  byId('stately-form').onsubmit = (event) => {
-    event.preventDefault();
+  byId('stately-form').onsubmit = submitter(() => {
     dialog.close();
     feed(new URL(input.value), filter());
-  };
+  });
 }
