@@ -1,10 +1,9 @@
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
-import { Command, type Option } from 'commander';
+import { Command } from 'commander';
 import { openHostProcess } from '../api/host-process.ts';
 import { DevHosts, maxDevHosts } from '../api/host/dev-hosts.ts';
 import { listen } from '../api/host/listen.ts';
-import { throttled } from '../api/host/throttle.ts';
 import type { Contract, Game } from '../api/index.ts';
 import { announce } from './announce.ts';
 import { tuneCollector } from './collector.ts';
@@ -25,23 +24,7 @@ interface DevFlags extends AdminFlags {
   readonly fresh?: boolean;
 }
 
-const maxLagMs = 2000;
-
-/** A stray callback of the game's must not end the session that its author is fixing it in. */
-function outliveStrayErrors(): void {
-  const report = throttled(({ level, message, cause }) => textLog(level, message, { cause }));
-  const log = (what: string) => (cause: unknown) =>
-    report({
-      level: 'error',
-      address: 'mesh',
-      message: `${what}: ${cause instanceof Error ? cause.message : String(cause)}`,
-      cause,
-    });
-  process.on('uncaughtException', log('An uncaught exception')).on('unhandledRejection', log('An unhandled rejection'));
-}
-
 async function dev(path: string, flags: DevFlags): Promise<void> {
-  outliveStrayErrors();
   tuneCollector();
   const found = findGame(path);
   const data = resolve(flags.data ?? join(found.folder, '.seamline'));
@@ -89,18 +72,17 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   }
 }
 
-const lagFlag = (flags: string, description: string): Option =>
-  flag(flags, description).default(0).argParser(wholeNumber(0, maxLagMs));
+const lagMs = wholeNumber(0, 2000);
 
-export const devCommand = withAdminFlags(
-  new Command('dev')
-    .description('run a game and its page on several hosts in this process, reloading on save')
-    .argument('[game]', "the game's folder, or the file that exports it", '.')
-    .addOption(portFlag())
-    .addOption(flag('--bind <address>', 'the address to serve on').default('127.0.0.1'))
-    .addOption(flag('--hosts <number>', 'how many hosts to run').default(3).argParser(wholeNumber(1, maxDevHosts)))
-    .addOption(lagFlag('--latency <ms>', "added to each player's round trip, half each way"))
-    .addOption(lagFlag('--jitter <ms>', 'up to this much more on each round trip, at random'))
-    .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))
-    .option('--fresh', 'start from an empty world; one that anything but dev has run is set aside, not deleted'),
-).action(dev);
+export const devCommand = new Command('dev')
+  .description('run a game and its page on several hosts in this process, reloading on save')
+  .argument('[game]', "the game's folder, or the file that exports it", '.')
+  .addOption(portFlag())
+  .addOption(flag('--bind <address>', 'the address to serve on').default('127.0.0.1'))
+  .addOption(flag('--hosts <number>', 'how many hosts to run', wholeNumber(1, maxDevHosts)).default(3))
+  .addOption(flag('--latency <ms>', "added to each player's round trip, half each way", lagMs).default(0))
+  .addOption(flag('--jitter <ms>', 'up to this much more on each round trip, at random', lagMs).default(0))
+  .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))
+  .option('--fresh', 'start from an empty world; one that anything but dev has run is set aside, not deleted')
+  .action(dev);
+withAdminFlags(devCommand);

@@ -15,8 +15,9 @@ export const list = (text: string): string[] =>
     .filter(Boolean);
 
 /** A flag that can also be set as `SEAMLINE_<NAME>`. */
-export function flag(flags: string, description: string): Option {
+export function flag(flags: string, description: string, parse?: (text: string) => unknown): Option {
   const option = new Option(flags, description);
+  if (parse) option.argParser(parse);
   return option.env(`SEAMLINE_${option.name().toUpperCase().replaceAll('-', '_')}`);
 }
 
@@ -35,12 +36,10 @@ export interface AdminFlags {
 
 export const withAdminFlags = (command: Command): Command =>
   command
-    .addOption(
-      flag('--admin-port <number>', "the admin side's port (default: a free one)").argParser(wholeNumber(0, 65_535)),
-    )
+    .addOption(flag('--admin-port <number>', "the admin side's port (default: a free one)", wholeNumber(0, 65_535)))
     .addOption(flag('--admin-bind <address>', 'its address (default: 127.0.0.1)'))
     .addOption(flag('--admin-token <text>', 'its token; safer in the environment (default: a random one)'))
-    .addOption(flag('--admin-hostnames <names>', 'names that it goes by, with commas between').argParser(list));
+    .addOption(flag('--admin-hostnames <names>', 'names that it goes by, with commas between', list));
 
 export const adminOptionsOf = (flags: AdminFlags): AdminOptions => ({
   port: flags.adminPort,
@@ -67,9 +66,7 @@ export const withNatsFlags = (command: Command): Command =>
   command
     .addOption(flag('--nats <servers>', 'NATS servers, with commas between'))
     .addOption(flag('--mesh <name>', 'keeps apart the meshes that share a cluster (default: "default")'))
-    .addOption(
-      flag('--replicas <number>', 'copies of the journals (default: 3 on a cluster)').argParser(wholeNumber(1, 5)),
-    )
+    .addOption(flag('--replicas <number>', 'copies of the journals (default: 3 on a cluster)', wholeNumber(1, 5)))
     .addOption(flag('--nats-user <name>', 'a NATS user'))
     .addOption(flag('--nats-password <text>', "that user's password; safer in the environment"))
     .addOption(flag('--nats-token <text>', 'a NATS token; safer in the environment'))
@@ -81,16 +78,9 @@ export const withNatsFlags = (command: Command): Command =>
 
 export function natsOptionsOf(flags: NatsFlags): NatsOptions | undefined {
   const { nats: servers, mesh, replicas, natsCa: caFile, natsCert: certFile, natsKey: keyFile } = flags;
+  const { natsUser: user, natsPassword: password, natsToken: token, natsCreds: credentialsFile } = flags;
   const tls = (caFile ?? certFile ?? keyFile) ? { caFile, certFile, keyFile } : flags.natsTls;
-  const rest = {
-    mesh,
-    replicas,
-    user: flags.natsUser,
-    password: flags.natsPassword,
-    token: flags.natsToken,
-    credentialsFile: flags.natsCreds,
-    tls,
-  };
+  const rest = { mesh, replicas, user, password, token, credentialsFile, tls };
   if (servers !== undefined) return { servers, ...rest };
   if (Object.values(rest).some((value) => value !== undefined))
     throw new Error('The NATS options need --nats <servers>.');

@@ -73,40 +73,26 @@ async function host(path: string, flags: HostFlags): Promise<void> {
   log('info', 'The host has stopped.');
 }
 
-export const hostCommand = withNatsFlags(
-  withAdminFlags(
-    new Command('host')
-      .description('run one host of a world')
-      .argument('[game]', "the game's folder, or the file that exports it", '.')
-      .addOption(flag('--name <name>', "the host's name (default: the machine's, and the process id)"))
-      .addOption(
-        flag('--roles <roles>', 'worker, gateway, or both with a comma between (default: both)').argParser(list),
-      )
-      .addOption(portFlag())
-      .addOption(flag('--bind <address>', 'the address to take players on').default('127.0.0.1'))
-      .addOption(flag('--page <folder>', "a built page to serve on the players' port"))
-      .addOption(
-        flag('--origins <origins>', 'pages on other hosts that may connect, with commas between').argParser(list),
-      )
-      .addOption(flag('--max-clients <number>', 'connections to take (default: 10000)').argParser(wholeNumber(1, 1e6)))
-      .addOption(
-        flag('--connections-per-address <number>', 'open at once (default: 500)').argParser(wholeNumber(1, 1e6)),
-      )
-      .addOption(
-        flag('--guests-per-address <number>', 'new guests an hour (default: 200)').argParser(wholeNumber(1, 1e6)),
-      )
-      .addOption(
-        flag('--trust-proxy <networks>', 'whose X-Forwarded-For is believed (default: private networks)').argParser(
-          list,
-        ),
-      )
-      .addOption(
-        flag('--data <folder>', "the embedded store, used without --nats (default: .seamline in the game's folder)"),
-      )
-      .addOption(
-        flag('--log-format <format>', 'default: text on a terminal, and otherwise json').choices(['json', 'text']),
-      )
-      .addOption(flag('--log-level <level>', 'the least that is logged').choices(logLevels).default('info'))
-      .option('--admin', 'serve the console, scripting, metrics and health; --admin-port or --admin-bind implies it'),
-  ),
-).action(host);
+const limit = wholeNumber(1, 1e6);
+
+export const hostCommand = new Command('host')
+  .description('run one host of a world')
+  .argument('[game]', "the game's folder, or the file that exports it", '.')
+  .addOption(flag('--name <name>', "the host's name (default: the machine's, and the process id)"))
+  .addOption(flag('--roles <roles>', 'worker, gateway, or both with a comma between (default: both)', list))
+  .addOption(portFlag())
+  .addOption(flag('--bind <address>', 'the address to take players on').default('127.0.0.1'))
+  .addOption(flag('--page <folder>', "a built page to serve on the players' port"))
+  .addOption(flag('--origins <origins>', 'pages on other hosts that may connect, with commas between', list))
+  .addOption(flag('--max-clients <number>', 'connections to take (default: 10000)', limit))
+  .addOption(flag('--connections-per-address <number>', 'open at once (default: 500)', limit))
+  .addOption(flag('--guests-per-address <number>', 'new guests an hour (default: 200)', limit))
+  .addOption(flag('--trust-proxy <networks>', 'whose X-Forwarded-For is believed (default: private networks)', list))
+  .addOption(
+    flag('--data <folder>', "the embedded store, used without --nats (default: .seamline in the game's folder)"),
+  )
+  .addOption(flag('--log-format <format>', 'default: text on a terminal, and otherwise json').choices(['json', 'text']))
+  .addOption(flag('--log-level <level>', 'the least that is logged').choices(logLevels).default('info'))
+  .option('--admin', 'serve the console, scripting, metrics and health; --admin-port or --admin-bind implies it')
+  .action(host);
+withNatsFlags(withAdminFlags(hostCommand));

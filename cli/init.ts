@@ -6,9 +6,8 @@ import { Command } from 'commander';
 import { manifest, packageRoot } from './package.ts';
 
 const tools = ['@types/node', 'typescript', 'vite', 'vitest'];
-const { dependencies } = manifest as { readonly dependencies?: Readonly<Record<string, string>> };
 /** The game starts on the versions that this Seamline is tested with. */
-const versions = { ...dependencies, ...manifest.devDependencies };
+const versions = { ...manifest.dependencies, ...manifest.devDependencies };
 /** What a folder may hold and still count as empty. */
 const harmless = ['.git', '.DS_Store'];
 /** npm leaves .gitignore files out of a package, so the template cannot carry this one. */
@@ -24,12 +23,8 @@ function copy(part: string, to: string): void {
 
 /** npm's names are lower-case ASCII. The game must not be named for one of its own dependencies either. */
 function packageName(folder: string): string {
-  const words =
-    basename(folder)
-      .normalize('NFKD')
-      .replaceAll(/\p{M}/gu, '')
-      .toLowerCase()
-      .match(/[a-z\d]+/g) ?? [];
+  const unaccented = basename(folder).normalize('NFKD').replaceAll(/\p{M}/gu, '');
+  const words = unaccented.toLowerCase().match(/[a-z\d]+/g) ?? [];
   const name = words.join('-').slice(0, 100);
   return ['', 'seamline', 'zod', ...tools].includes(name) ? 'game' : name;
 }

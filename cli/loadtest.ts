@@ -1,4 +1,4 @@
-import { Command, Option } from 'commander';
+import { Command } from 'commander';
 import { type Bot, type LoadReport, runLoadtest } from '../api/loadtest.ts';
 import { list, wholeNumber } from './flags.ts';
 import { findGame, importUserModule } from './load-game.ts';
@@ -56,14 +56,10 @@ async function loadtest(path: string, { url, script, json, ...flags }: LoadtestF
 export const loadtestCommand = new Command('loadtest')
   .description('play a running world with scripted bots')
   .argument('[game]', "the game's folder, or a file that exports the game or its world", '.')
-  .addOption(
-    new Option('--url <urls>', 'gateways, with commas between').default(['ws://127.0.0.1:3000/play']).argParser(list),
-  )
-  .addOption(new Option('--bots <number>', 'how many').default(50).argParser(wholeNumber(1, 20_000)))
-  .addOption(new Option('--seconds <number>', 'how long to play').default(30).argParser(wholeNumber(1, 86_400)))
-  .addOption(
-    new Option('--joins-per-second <number>', 'how fast bots arrive').default(100).argParser(wholeNumber(1, 10_000)),
-  )
+  .option('--url <urls>', 'gateways, with commas between', list, ['ws://127.0.0.1:3000/play'])
+  .option('--bots <number>', 'how many', wholeNumber(1, 20_000), 50)
+  .option('--seconds <number>', 'how long to play', wholeNumber(1, 86_400), 30)
+  .option('--joins-per-second <number>', 'how fast bots arrive', wholeNumber(1, 10_000), 100)
   .option('--script <file>', 'a module whose default export drives each bot (default: bots only watch)')
   .option('--json', 'print the summary as one line of JSON')
   .action(loadtest);

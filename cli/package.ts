@@ -9,5 +9,6 @@ export const manifest = JSON.parse(readFileSync(`${packageRoot}package.json`, 'u
   readonly description: string;
   readonly engines: { readonly node: string };
   readonly files: readonly string[];
+  readonly dependencies: Readonly<Record<string, string>>;
   readonly devDependencies: Readonly<Record<string, string>>;
 };

@@ -95,7 +95,7 @@ export const scriptCommands = [
       .argument('<message>', "such as sys.describe, or one of an entity's own")
       .argument('[json]', 'the payload')
       .option('--key <text>', 'makes it safe to send the same message again')
-      .addOption(new Option('--timeout <seconds>', 'how long to wait').default(10).argParser(wholeNumber(1, 300))),
+      .option('--timeout <seconds>', 'how long to wait', wholeNumber(1, 300), 10),
   ).action(
     (to: string, name: string, json: string | undefined, flags: RouteFlags & { key?: string; timeout: number }) => {
       const payload = json === undefined ? undefined : parsePayload(json);

@@ -4,14 +4,8 @@ import { printable } from './log.ts';
 function table(head: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
   const lines = [head, ...rows].map((row) => row.map((cell) => printable(String(cell))));
   const widths = head.map((_, column) => lines.reduce((widest, row) => Math.max(widest, row[column].length), 0));
-  return lines
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column]))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+  const padded = lines.map((row) => row.map((cell, column) => cell.padEnd(widths[column])));
+  return padded.map((row) => row.join('  ').trimEnd()).join('\n');
 }
 
 export function statusText({ hosts, containers, instances }: MeshStatus): string {

@@ -51,9 +51,12 @@ test('seamline dev delays a player both ways, and plays on after stray errors', 
   expect(Math.min(handled - sent, answered - handled)).toBeGreaterThan(190);
 
   await Promise.all([client.command('late'), client.command('reject')]);
-  await dev.printed(/error: An uncaught exception.*only in one of its own handlers.*\n.*tooLate.*server\.ts:\d+/);
-  await dev.printed(/error: An unhandled rejection.*no database/);
+  await dev.printed(
+    /error mesh: An error was thrown with nothing to catch it.*only in one of its own handlers.*\n.*tooLate.*server\.ts:\d+/,
+  );
+  await dev.printed(/error mesh: A promise was rejected with nothing to catch it.*no database/);
   expect(await client.command('clock')).toBeGreaterThan(answered);
   expect(client.me.state.score).toBe(0);
   expect(await dev.stop('SIGINT')).toBe(0);
+  expect(dev.output.match(/no database/g)).toHaveLength(1);
 });
