@@ -7,7 +7,7 @@ import {
   protocolVersion,
   retriedReasons,
 } from '../transport/wire/play-protocol.ts';
-import { type GuestKeeper, type Line, type Platform, randomName } from './platform.ts';
+import { type GuestStore, type Line, type Platform, randomName } from './platform.ts';
 
 /** Frames come every tick, so a gateway that is silent this long is gone, whatever the socket says. */
 const silenceMs = 1500;
@@ -44,7 +44,7 @@ export class ClientConnection {
   readonly #options: ConnectionOptions;
   readonly #listener: ConnectionListener;
   readonly #client: string;
-  #guests: GuestKeeper | undefined;
+  #guests: GuestStore | undefined;
   /** The guest to come back as, if the browser has one to spare. */
   #remembered: Promise<string | undefined> | undefined;
   #line: Line | undefined;

@@ -78,11 +78,8 @@ export class Commands {
       if (number - confirmed > limits.commandsInFlight || this.#paidAt > now + 1000) return;
       this.#paidAt = Math.max(now, this.#paidAt) + 1000 * Math.max(1 / commandsPerSecond, bytes / bytesPerSecond);
       this.#sent = number;
-      this.#send(
-        payload === undefined
-          ? ['command', number, confirmed, seenTick, name]
-          : ['command', number, confirmed, seenTick, name, payload],
-      );
+      const command = ['command', number, confirmed, seenTick, name] as const;
+      this.#send(payload === undefined ? [...command] : [...command, payload]);
     }
   }
 
@@ -98,12 +95,8 @@ export class Commands {
 
   abandon(why: string): void {
     for (const { name, reject } of this.#waiting.splice(0)) {
-      reject(
-        new SeamlineError(
-          'Stopped',
-          `The command ${name} was not answered, and may or may not have been applied: ${why}`,
-        ),
-      );
+      const message = `The command ${name} was not answered, and may or may not have been applied: ${why}`;
+      reject(new SeamlineError('Stopped', message));
     }
   }
 }

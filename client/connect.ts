@@ -8,6 +8,8 @@ import { loadPhysics } from './prediction/load-physics.ts';
 import { Stepper } from './prediction/stepper.ts';
 import type { Client, ConnectOptions } from './types.ts';
 
+const optionNames = ['url', 'token', 'loadContent', 'interpolationMs', 'timeoutSeconds', 'predict', 'signal'];
+
 export async function connectOn<W extends Contract>(
   platform: Platform,
   world: World<W>,
@@ -15,19 +17,7 @@ export async function connectOn<W extends Contract>(
 ): Promise<Client<W>> {
   if (!world?.['~model']?.kinds)
     throw new SeamlineError('BadOption', "connect's first argument must be what defineWorld returned.");
-  const {
-    url,
-    interpolationMs = 0,
-    timeoutSeconds = 1,
-  } = checkFields(options, "connect's options", [
-    'url',
-    'token',
-    'loadContent',
-    'interpolationMs',
-    'timeoutSeconds',
-    'predict',
-    'signal',
-  ]);
+  const { url, interpolationMs = 0, timeoutSeconds = 1 } = checkFields(options, "connect's options", optionNames);
   const urls = [url].flat();
   for (const each of urls.length > 0 ? urls : [undefined]) checkName(each, 'url');
   checkNumber(interpolationMs, 'interpolationMs', 0, 5000);

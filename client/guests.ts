@@ -1,5 +1,5 @@
 import { attempt } from '../runtime/base/error.ts';
-import { type GuestKeeper, page } from './platform.ts';
+import { type GuestStore, page } from './platform.ts';
 
 /** A tab that does not say in this time that it is playing has crashed, or is frozen. */
 const answerMs = 3000;
@@ -17,7 +17,7 @@ type Call = readonly [name: string, isPlaying?: boolean];
 const nameOf = (token: string | undefined): string | undefined => token?.split('.')[0];
 
 /** Of this page, in the order that they began. */
-const keepers: BrowserGuests[] = [];
+const openStores: BrowserGuests[] = [];
 
 /**
  * The guests of one world in this browser, oldest first, in localStorage. sessionStorage has this tab's. Where storage
@@ -25,7 +25,7 @@ const keepers: BrowserGuests[] = [];
  *
  * Tabs ask each other who is playing. Web Locks would tell, but a page on plain HTTP has none.
  */
-export class BrowserGuests implements GuestKeeper {
+export class BrowserGuests implements GuestStore {
   readonly #tabKey: string;
   readonly #listKey: string;
   readonly #passedOver = new Set<string | undefined>();
@@ -37,12 +37,12 @@ export class BrowserGuests implements GuestKeeper {
   constructor(url: string, address: string) {
     this.#tabKey = `seamline guest ${url}`;
     this.#listKey = `seamline guests ${address}`;
-    keepers.push(this);
+    openStores.push(this);
   }
 
   async take(): Promise<string | undefined> {
     const absent = new Set([undefined, page]);
-    while (keepers.includes(this)) {
+    while (openStores.includes(this)) {
       const guests = this.#read();
       const token = attempt(() => sessionStorage.getItem(this.#tabKey)).value as string | undefined;
       const own = token ? [guests.find((guest) => nameOf(guest.token) === nameOf(token)) ?? { token }] : [];
@@ -60,7 +60,7 @@ export class BrowserGuests implements GuestKeeper {
 
   keep(token: string): void {
     // A page that connects twice, as React's strict mode does, goes on as the second.
-    if (keepers.findLast((keeper) => keeper.#listKey === this.#listKey) !== this) return;
+    if (openStores.findLast((store) => store.#listKey === this.#listKey) !== this) return;
     this.#token = token;
     attempt(() => sessionStorage.setItem(this.#tabKey, token));
     attempt(() => {
@@ -78,9 +78,9 @@ export class BrowserGuests implements GuestKeeper {
   }
 
   release(): void {
-    keepers.splice(keepers.indexOf(this), 1);
+    openStores.splice(openStores.indexOf(this), 1);
     if (!this.#channel) return;
-    if (!keepers.some((keeper) => nameOf(keeper.#token) === nameOf(this.#token))) this.#letGo();
+    if (!openStores.some((store) => nameOf(store.#token) === nameOf(this.#token))) this.#letGo();
     removeEventListener('pagehide', this.#letGo);
     this.#channel.close();
   }

@@ -92,10 +92,8 @@ export class Path {
   }
 
   #around(at: number): [Leg, Leg | undefined] {
-    const index = Math.max(
-      0,
-      this.#legs.findLastIndex(({ tick }) => tick <= at),
-    );
+    const latest = this.#legs.findLastIndex(({ tick }) => tick <= at);
+    const index = Math.max(0, latest);
     return [this.#legs[index], this.#legs[index + 1]];
   }
 }

@@ -13,7 +13,7 @@ export interface LineListener {
 }
 
 /** Keeps one client's guest between page loads. */
-export interface GuestKeeper {
+export interface GuestStore {
   /** The token of a guest that no other tab is playing as, if there is one. */
   take(): Promise<string | undefined>;
   keep(token: string): void;
@@ -32,7 +32,7 @@ export interface Platform {
   random(): number;
   /** For a `connect` that begins now: its place among those of this page. */
   readonly turn?: Hello['turn'];
-  guests?(url: string): GuestKeeper;
+  guests?(url: string): GuestStore;
 }
 
 type WebSocketClass = new (url: string) => Pick<WebSocket, 'binaryType' | 'addEventListener' | 'send' | 'close'>;

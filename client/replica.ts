@@ -61,12 +61,8 @@ export class LiveReplica {
     if (!carrier) return locationIn(this.container, this.#local(), this.track.rotation);
     const frame = { origin: carrier.latestPosition, rotation: carrier.track.rotation };
     const rotation = multiply(inverse(frame.rotation), this.track.rotation);
-    return makeLocation(
-      this.container.scopeKey,
-      interiorId(carrier.id),
-      intoFrame(frame, this.latestPosition),
-      rotation,
-    );
+    const position = intoFrame(frame, this.latestPosition);
+    return makeLocation(this.container.scopeKey, interiorId(carrier.id), position, rotation);
   }
 
   on(name: string, callback: (payload: unknown) => void): Off {

@@ -203,12 +203,8 @@ export class Predictor {
       guess !== undefined && guess.scopeKey === truth.scopeKey && distance(guess.velocity, velocity) < 0.1;
     if (isAlike) return { ...truth, velocity: guess.velocity, drive: guess.drive, footing: guess.footing };
     const grounded = Math.abs(velocity[1]) < 0.05 || (guess?.footing.grounded === true && velocity[1] <= 0);
-    return {
-      ...truth,
-      velocity,
-      drive: [velocity[0], 0, velocity[2]],
-      footing: grounded ? { rise: 0, grounded } : { ...airborne, rise: velocity[1] },
-    };
+    const footing = grounded ? { rise: 0, grounded } : { ...airborne, rise: velocity[1] };
+    return { ...truth, velocity, drive: [velocity[0], 0, velocity[2]], footing };
   }
 
   /** Keeps the drawn pawn where it was, through a door if the replay ended on its other side. */

@@ -1,18 +1,15 @@
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
-import { distance, dot, type Vec3 } from '../../runtime/math/vector.ts';
+import { distance, dot } from '../../runtime/math/vector.ts';
 import { approachDistance, crossDepth } from '../../runtime/schema/portal-constants.ts';
 import type { Crossing } from '../../runtime/schema/portal-link.ts';
 import { depthPoint, inwardOf, isAbreast } from '../../runtime/topology/face-sweep.ts';
 import type { Door } from './doors.ts';
+import type { Moment } from './stepper.ts';
 
 /** Slower than this towards a face, in metres a second, is not going through it. */
 const minSpeed = 0.05;
 
-interface Motion {
-  readonly scopeKey: string;
-  readonly position: Vec3;
-  readonly velocity: Vec3;
-}
+type Motion = Pick<Moment, 'scopeKey' | 'position' | 'velocity'>;
 
 const keyOf = ({ portal, party }: Crossing | PortalWindow): string => JSON.stringify([portal, party]);
 

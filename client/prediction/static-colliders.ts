@@ -1,4 +1,3 @@
-import type { Footing } from '../../runtime/entity/footing.ts';
 import { distance, subtract, type Vec3 } from '../../runtime/math/vector.ts';
 import type { WorldModel } from '../../runtime/schema/model.ts';
 import { approachDistance } from '../../runtime/schema/portal-constants.ts';
@@ -30,10 +29,7 @@ export class StaticColliders {
     this.#world = world;
   }
 
-  walk(
-    { scopeKey, position, drive, footing, sweepFrom }: Moment,
-    doors: readonly Door[],
-  ): { moved: Vec3; footing: Footing } {
+  walk({ scopeKey, position, drive, footing, sweepFrom }: Moment, doors: readonly Door[]): ReturnType<Walker['walk']> {
     const ground = this.#at(scopeKey, position);
     const away = (door: Door): number => distanceTo(door, position);
     const [nearest] = doors.filter((door) => away(door) <= approachDistance).sort((a, b) => away(a) - away(b));

@@ -58,14 +58,8 @@ export class Stepper {
       ? this.#colliders.walk(steered, doors)
       : { moved: scale(steered.drive, this.#dt), footing: airborne };
     const { scopeKey, rotation, drive } = steered;
-    const after: Moment = {
-      scopeKey,
-      rotation,
-      drive,
-      footing,
-      position: add(before.position, moved),
-      velocity: isCharacter ? scale(moved, 1 / this.#dt) : drive,
-    };
+    const velocity = isCharacter ? scale(moved, 1 / this.#dt) : drive;
+    const after: Moment = { scopeKey, rotation, drive, footing, position: add(before.position, moved), velocity };
     if (doors.length === 0) return after;
 
     const start = before.sweepFrom ?? before.position;
@@ -109,9 +103,6 @@ export class Stepper {
 
 function through(moment: Moment, { face, at }: Reach<Door>, resweep: boolean): Moment {
   const crossing = face.crossing!;
-  return {
-    ...carried(moment, crossing),
-    crossing,
-    sweepFrom: resweep ? outOfFrame(crossing.passage.to, at) : undefined,
-  };
+  const sweepFrom = resweep ? outOfFrame(crossing.passage.to, at) : undefined;
+  return { ...carried(moment, crossing), crossing, sweepFrom };
 }
