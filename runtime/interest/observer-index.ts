@@ -26,12 +26,6 @@ export interface Member {
   miss(slot: number): void;
 }
 
-interface Membership {
-  readonly number: number;
-  readonly row: Row;
-  readonly bit: number;
-}
-
 /**
  * Which of a gateway's clients hold which entities. A frame starts from the entities that changed and finds their
  * holders, so an entity that keeps to its track costs nothing.
@@ -51,7 +45,7 @@ export class ObserverIndex {
     readonly sink: FrameSink,
   ) {}
 
-  join(member: Member): Membership {
+  join(member: Member): { readonly number: number; readonly row: Row; readonly bit: number } {
     const free = this.#members.indexOf(undefined);
     const number = free < 0 ? this.#members.length : free;
     const row = (this.#rows[Math.floor(number / clientsPerRow)] ??= new Row());

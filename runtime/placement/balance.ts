@@ -59,7 +59,7 @@ export class Balance {
     if (hosts.length === 0) return undefined;
     const room = this.#share + (load.follows ? togetherMs : -this.#weight(load) / 2);
     const roomy = hosts.filter(([, total]) => total <= room).map(([host]) => ({ host, pull: this.#pull(load, host) }));
-    return this.#move(load, roomy.sort((a, b) => b.pull - a.pull)[0]?.host ?? hosts[0][0]);
+    return this.#move(load, roomy.sort((a, b) => b.pull - a.pull)[0]?.host ?? hosts[0][0]).host!;
   }
 
   /** The next move from the busiest host to the least busy, if one is worth making. */
@@ -78,9 +78,7 @@ export class Balance {
         .filter((load) => load.host === busy && load.movable && this.#isHeavy(load))
         .filter(({ cost }) => cost >= gap * heavyShareOfGap.min && cost <= gap * heavyShareOfGap.max)
         .sort((a, b) => Math.abs(a.cost - gap / 2) - Math.abs(b.cost - gap / 2));
-      if (!best) continue;
-      this.#move(best, idlest);
-      return best;
+      if (best) return this.#move(best, idlest);
     }
     return undefined;
   }
@@ -99,18 +97,16 @@ export class Balance {
         .filter((load) => !this.#isHeavy(load) || load.cost <= costGap)
         .map((load) => ({ load, gain: this.#pull(load, idlest) - this.#pull(load, busy) }));
       const best = candidates.sort((a, b) => b.gain - a.gain || b.load.cost - a.load.cost)[0];
-      if (!best) continue;
-      this.#move(best.load, idlest);
-      return best.load;
+      if (best) return this.#move(best.load, idlest);
     }
     return undefined;
   }
 
-  #move(load: Load, host: string): string {
+  #move(load: Load, host: string): Load {
     this.#count(load, -1);
     load.host = host;
     this.#count(load, 1);
-    return host;
+    return load;
   }
 
   #count(load: Load, sign: number): void {

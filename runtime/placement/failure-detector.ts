@@ -1,6 +1,6 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import { choices, quote, SeamlineError } from '../base/error.ts';
-import type { HostState, Role } from '../schema/status.ts';
+import type { HostStatus } from '../schema/status.ts';
 
 /** Changes whenever hosts of two releases cannot work together, as when one writes journals that the other cannot read. */
 export const meshProtocol = 3;
@@ -11,15 +11,12 @@ export const deadAfterBeats = 6;
 const doubtedAfterBeats = 3;
 const forgottenAfterBeats = 300;
 
-export interface Heartbeat {
+export interface Heartbeat extends Omit<HostStatus, 'containers'> {
   readonly protocol: number;
   /** Hashes of the parts of the world that hosts must agree on, by the part's name. */
   readonly world: Readonly<Record<string, string>>;
   /** New with each start of a process. */
   readonly id: string;
-  readonly name: string;
-  readonly roles: readonly Role[];
-  readonly state: HostState;
   readonly hasStore: boolean;
   /** False for one sent early, to spread some news. */
   readonly periodic: boolean;
@@ -38,7 +35,6 @@ export interface Heartbeat {
   readonly beacons: readonly ActorKey[];
   /** Those whose instance is not in use. */
   readonly idle: readonly ActorKey[];
-  readonly clients: number;
 }
 
 export const isNewcomer = ({ state, leading }: Heartbeat): boolean => state === 'Joining' && !leading;

@@ -99,8 +99,7 @@ export class Planner {
 
   /** Looks over every lease. Returns the containers whose timers are due. */
   review(now: number): ActorKey[] {
-    const tables = this.tables;
-    const { workers } = this;
+    const { tables, workers } = this;
     for (const [key, lease] of tables.owned) this.#reviewLease(key, lease, now, workers.length > 0);
     this.quarantine.review(now, workers, (host) => this.detector.isLively(host));
     if (now >= this.#balanceAt) {
@@ -134,9 +133,8 @@ export class Planner {
   }
 
   #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeirs: boolean): void {
-    const detector = this.detector;
-    const beat = detector.beatOf(lease.host);
-    const isDead = detector.isDead(lease.host);
+    const beat = this.detector.beatOf(lease.host);
+    const isDead = this.detector.isDead(lease.host);
     if (isDead || (beat?.state === 'Withdrawn' && hasHeirs)) {
       this.#upSince.delete(key);
       if (this.#canRevert(lease)) return this.tables.changeLease(key, { type: 'revert' });
@@ -229,10 +227,8 @@ export class Planner {
   #balance(workers: readonly Heartbeat[], now: number, unplaced: readonly Load[]): Balance {
     const keys = new Set(unplaced.map(({ key }) => key));
     const placed = [...this.tables.owned.keys()].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
-    return new Balance(
-      workers.map(({ id }) => id),
-      [...placed, ...unplaced],
-    );
+    const hosts = workers.map(({ id }) => id);
+    return new Balance(hosts, [...placed, ...unplaced]);
   }
 
   #loadOf(key: ActorKey, now: number): Load {
@@ -257,10 +253,8 @@ export class Planner {
       return [...tables.partsOf(instance), ...tables.doorsInto(instance)].filter((other) => other !== key);
     const row = tables.places.get(key)!;
     const scopeKey = row.scopeKey ?? '';
-    const neighbours = this.placement
-      .scope(scopeKey)
-      .boxes.near(row, 0.01)
-      .map((place) => place.key);
+    const { boxes } = this.placement.scope(scopeKey);
+    const neighbours = boxes.near(row, 0.01).map((place) => place.key);
     return [...neighbours, ...(scopeKey === '' ? [] : tables.doorsInto(scopeKey))].filter((other) => other !== key);
   }
 

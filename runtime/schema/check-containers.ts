@@ -3,8 +3,8 @@ import { limits } from '../base/limits.ts';
 import { checkFields, checkFlag, checkList, checkName, checkNumber } from '../base/value.ts';
 import { checkRotation, checkSize, checkVector } from '../math/check.ts';
 import { identity } from '../math/vector.ts';
-import { mistake } from './check-kinds.ts';
 import { containerKind } from './location.ts';
+import { mistake } from './mistake.ts';
 import type { ContainerModel, PortalModel } from './model.ts';
 import { closeTimeoutSeconds } from './portal-constants.ts';
 import type { FixedFarSide } from './spec.ts';
@@ -24,6 +24,7 @@ const portalFields = [
   'observationOnly',
   'maxProxiesPerPortal',
 ];
+const defaultAperture = { halfWidth: 1, halfHeight: 2 };
 
 /** The names that a portal's far side may use. */
 export interface FarSides {
@@ -31,11 +32,8 @@ export interface FarSides {
   readonly scopes: readonly string[];
 }
 
-export function checkFixedFarSide(
-  value: unknown,
-  where: string,
-  { templates, scopes }: FarSides,
-): Required<FixedFarSide> {
+export function checkFixedFarSide(value: unknown, where: string, farSides: FarSides): Required<FixedFarSide> {
+  const { templates, scopes } = farSides;
   const far = checkFields(value, where, ['scope', 'origin', 'rotation']);
   const scope = far.scope === '' ? '' : checkName(far.scope, `${where}.scope`);
   if (scope !== '' && !scopes.includes(scope) && !templates.some((template) => scope.startsWith(`${template}/`))) {
@@ -53,10 +51,7 @@ function checkPortal(value: unknown, where: string, farSides: FarSides): PortalM
   const spec = checkFields(value, where, portalFields);
   const metres = (name: string, fallback: number): number =>
     checkNumber(spec[name] ?? fallback, `${where}.${name}`, 0, 1000);
-  const aperture = checkFields(spec.aperture ?? { halfWidth: 1, halfHeight: 2 }, `${where}.aperture`, [
-    'halfWidth',
-    'halfHeight',
-  ]);
+  const aperture = checkFields(spec.aperture ?? defaultAperture, `${where}.aperture`, Object.keys(defaultAperture));
   const far = checkFields(spec.far, `${where}.far, which is { template } or { scope, origin },`);
   const template = 'template' in far ? (checkFields(far, `${where}.far`, ['template']).template as string) : undefined;
   if ('template' in far && !farSides.templates.includes(template!)) {

@@ -1,6 +1,7 @@
-import { choose, quote, SeamlineError } from '../base/error.ts';
+import { choose, quote } from '../base/error.ts';
 import { checkFields, checkFlag, checkNumber } from '../base/value.ts';
 import { checkBody, checkInterior } from './check-physics.ts';
+import { mistake } from './mistake.ts';
 import type { Call, KindModel } from './model.ts';
 import { priorities, type Priority } from './relevance.ts';
 import { isSchema, type Schema } from './validate.ts';
@@ -22,10 +23,6 @@ const kindFields = [
   'body',
   'interior',
 ];
-
-export function mistake(message: string): never {
-  throw new SeamlineError('BadWorld', message);
-}
 
 const priorityByName = new Map(priorities.map((priority) => [priority, priority]));
 

@@ -1,9 +1,10 @@
-import { choose, quote, SeamlineError } from '../base/error.ts';
+import { choose, quote } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { checkFields, checkFlag, checkList, checkName, checkNumber, type Fields } from '../base/value.ts';
-import type { Box } from '../math/box.ts';
 import { checkRotation, checkSize, checkVector } from '../math/check.ts';
 import { identity, scale, zero } from '../math/vector.ts';
+import type { ContainerInfo } from './location.ts';
+import { mistake } from './mistake.ts';
 import {
   type BodyModel,
   bodyTypes,
@@ -15,39 +16,24 @@ import {
 } from './physics-spec.ts';
 
 const shapeFields = ['box', 'radius', 'height'];
+const bodyFields = [...shapeFields, 'type', 'mass', 'friction', 'restitution', 'pushable', 'fast'];
 /** A round piece is taken whole, and f32 resolves a millimetre at this distance. */
 const roundMetres = 16_000;
 const typeByName = new Map(bodyTypes.map((type) => [type, type]));
 
-function refuse(message: string): never {
-  throw new SeamlineError('BadWorld', message);
-}
-
 function checkSolid(spec: Fields, where: string): Solid {
-  if (
-    (spec.box === undefined) === (spec.radius === undefined) ||
-    (spec.box !== undefined && spec.height !== undefined)
-  ) {
-    refuse(`${where} needs one shape: { box: [x, y, z] }, { radius } or, for a capsule, { radius, height }.`);
+  const isBox = spec.box !== undefined;
+  if (isBox ? spec.radius !== undefined || spec.height !== undefined : spec.radius === undefined) {
+    mistake(`${where} needs one shape: { box: [x, y, z] }, { radius } or, for a capsule, { radius, height }.`);
   }
-  if (spec.box !== undefined) return { half: scale(checkSize(spec.box, `${where}.box`), 0.5), radius: 0 };
+  if (isBox) return { half: scale(checkSize(spec.box, `${where}.box`), 0.5), radius: 0 };
   const radius = checkNumber(spec.radius, `${where}.radius`, 0.001, 1e6);
-  return {
-    half: [0, checkNumber(spec.height ?? 2 * radius, `${where}.height`, 2 * radius, 2e6) / 2 - radius, 0],
-    radius,
-  };
+  const height = checkNumber(spec.height ?? 2 * radius, `${where}.height`, 2 * radius, 2e6);
+  return { half: [0, height / 2 - radius, 0], radius };
 }
 
 export function checkBody(value: unknown, where: string, hasMove: boolean): BodyModel {
-  const spec = checkFields(value, where, [
-    ...shapeFields,
-    'type',
-    'mass',
-    'friction',
-    'restitution',
-    'pushable',
-    'fast',
-  ]);
+  const spec = checkFields(value, where, bodyFields);
   return {
     solid: checkSolid(spec, where),
     type: choose(typeByName, spec.type ?? (hasMove ? 'character' : 'dynamic'), `a type of body, in ${where}.type`),
@@ -60,14 +46,10 @@ export function checkBody(value: unknown, where: string, hasMove: boolean): Body
 }
 
 /** All that a body touches shares one f32 world with it, so a vast body must not have room to touch distant ones. */
-export function checkBodyFits(
-  { solid }: BodyModel,
-  where: string,
-  containers: readonly (Box & { id: string })[],
-): void {
+export function checkBodyFits({ solid }: BodyModel, where: string, containers: readonly ContainerInfo[]): void {
   const vast = reachOf(solid) > wholeMetres && containers.find(({ size }) => Math.max(...size) > 2 * wholeMetres);
   if (!vast) return;
-  refuse(
+  mistake(
     `${where} reaches more than ${wholeMetres} m from its middle, and the container ${quote(vast.id)} is over ${2 * wholeMetres} m across, so bodies that touch it could not be moved exactly. Make either smaller, or use geometry.`,
   );
 }
@@ -78,11 +60,8 @@ export function checkInterior(value: unknown, where: string): Required<InteriorS
 }
 
 function checkNumbers(value: unknown, where: string): number[] {
-  const list = checkList(
-    ArrayBuffer.isView(value) ? Array.from(value as Float32Array) : value,
-    where,
-    limits.geometryNumbers,
-  );
+  const plain = ArrayBuffer.isView(value) ? Array.from(value as Float32Array) : value;
+  const list = checkList(plain, where, limits.geometryNumbers);
   const bad = list.findIndex((item) => typeof item !== 'number' || !(Math.abs(item) <= 1e6));
   if (bad >= 0) checkNumber(list[bad], `${where}[${bad}]`, -1e6, 1e6);
   return list as number[];
@@ -96,7 +75,9 @@ function checkMesh(value: unknown, where: string): Pick<PieceModel, 'form' | 're
   const vertices = checkNumbers(mesh.vertices, `${where}.vertices`);
   const indices = checkNumbers(mesh.indices, `${where}.indices`);
   if (vertices.length % 3 !== 0 || indices.length % 3 !== 0 || indices.length === 0) {
-    refuse(`${where} needs three numbers for each vertex, three indices for each triangle, and at least one triangle.`);
+    mistake(
+      `${where} needs three numbers for each vertex, three indices for each triangle, and at least one triangle.`,
+    );
   }
   const bad = indices.findIndex((index) => !Number.isInteger(index) || index < 0 || index >= vertices.length / 3);
   if (bad >= 0) checkNumber(indices[bad], `${where}.indices[${bad}]`, 0, vertices.length / 3 - 1, true);
@@ -111,21 +92,16 @@ function checkHeights(spec: Fields, where: string): Pick<PieceModel, 'form' | 'r
   );
   const [rows, columns] = [grid.length, grid[0]?.length ?? 0];
   if (rows < 2 || columns < 2 || grid.some((row) => row.length !== columns)) {
-    refuse(`${where}.heights needs at least two rows, all of one length, which is at least two.`);
+    mistake(`${where}.heights needs at least two rows, all of one length, which is at least two.`);
   }
   const extents = checkList(spec.size, `${where}.size`, 2);
-  const size = [0, 1].map((axis) => checkNumber(extents[axis], `${where}.size[${axis}]`, 0.001, 1e6)) as [
-    number,
-    number,
-  ];
+  const [width, depth] = [0, 1].map((axis) => checkNumber(extents[axis], `${where}.size[${axis}]`, 0.001, 1e6));
   const heights = Float32Array.from(
     { length: rows * columns },
     (_, index) => grid[index % rows][Math.floor(index / rows)],
   );
-  return {
-    form: { heights, rows, columns, size },
-    reach: Math.hypot(size[0] / 2, size[1] / 2, largest(grid.map(largest))),
-  };
+  const reach = Math.hypot(width / 2, depth / 2, largest(grid.map(largest)));
+  return { form: { heights, rows, columns, size: [width, depth] }, reach };
 }
 
 export function checkGeometry(value: unknown, where: string): PieceModel[] {
@@ -137,7 +113,7 @@ export function checkGeometry(value: unknown, where: string): PieceModel[] {
     const solid = own === shapeFields ? checkSolid(spec, at) : undefined;
     const shape = solid && { form: { solid }, reach: reachOf(solid) };
     if (solid && solid.radius > 0 && reachOf(solid) > roundMetres) {
-      refuse(
+      mistake(
         `${at} reaches more than ${roundMetres} m from its middle, and bodies cannot rest steadily on a sphere or a capsule so large. Use a mesh or a height field.`,
       );
     }

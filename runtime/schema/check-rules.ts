@@ -1,6 +1,6 @@
 import { choices, quote } from '../base/error.ts';
 import { checkFields, type Fields, ownField } from '../base/value.ts';
-import { mistake } from './check-kinds.ts';
+import { mistake } from './mistake.ts';
 import {
   type BehaviourModel,
   type GameModel,
@@ -13,9 +13,8 @@ import {
 } from './model.ts';
 
 function checkFunction(value: unknown, where: string): Handler {
-  return typeof value === 'function'
-    ? (value as Handler)
-    : mistake(`${where} must be a function, but it is ${quote(value)}.`);
+  if (typeof value === 'function') return value as Handler;
+  return mistake(`${where} must be a function, but it is ${quote(value)}.`);
 }
 
 function checkHandler(value: unknown, where: string): Handler {

@@ -1,8 +1,9 @@
-import { choose, messageOf, quote, SeamlineError } from '../base/error.ts';
+import { choose, quote } from '../base/error.ts';
 import { checkFields, checkName, checkNumber, type Fields } from '../base/value.ts';
 import { checkContainers, type FarSides } from './check-containers.ts';
-import { checkCall, checkKind, checkNamed, checkSchema, mistake } from './check-kinds.ts';
+import { checkCall, checkKind, checkNamed, checkSchema } from './check-kinds.ts';
 import { checkBodyFits, checkGeometry } from './check-physics.ts';
+import { mistake } from './mistake.ts';
 import type { WorldModel } from './model.ts';
 import type { PhysicsModel, PieceModel } from './physics-spec.ts';
 import type { Tiers } from './relevance.ts';
@@ -26,16 +27,6 @@ const worldFields = [
   'rewindSeconds',
 ];
 const tierFields = ['nearRadius', 'farRadius', 'midDivisor', 'farDivisor'];
-
-/** Gives every error from `check` the code `BadWorld`, and the name of the call that was wrong. */
-export function asWorldMistake<T>(call: string, check: () => T): T {
-  try {
-    return check();
-  } catch (error) {
-    if (!(error instanceof SeamlineError)) throw error;
-    throw new SeamlineError('BadWorld', `${call}: ${messageOf(error)}`);
-  }
-}
 
 function checkTiers(spec: Fields, where: string): Tiers {
   const divisor = (name: string): number => checkNumber(spec[name], `${where}.${name}`, 0, 255, true);
@@ -100,7 +91,8 @@ function checkSpace(spec: Fields): Pick<WorldModel, 'containers' | 'templates'> 
   };
 }
 
-function checkPhysics(spec: Fields, hasBodies: boolean): PhysicsModel | undefined {
+function checkPhysics(spec: Fields, kinds: WorldModel['kinds']): PhysicsModel | undefined {
+  const hasBodies = [...kinds.values()].some(({ body }) => body);
   const groups = (field: string, suffix: string): [string, PieceModel[]][] =>
     Object.entries((spec[field] ?? {}) as Record<string, Fields>).map(([key, { geometry }]) => [
       key + suffix,
@@ -139,10 +131,7 @@ export function checkWorld(value: unknown): WorldModel {
     hasKeyedKinds: [...kinds.values()].some((kind) => kind.keyed),
     pawn,
     ...space,
-    physics: checkPhysics(
-      spec,
-      [...kinds.values()].some(({ body }) => body),
-    ),
+    physics: checkPhysics(spec, kinds),
     events: checkNamed(spec.events, 'events', checkSchema),
     tasks: checkNamed(spec.tasks, 'tasks', checkCall),
     interest: checkInterest(spec.interest ?? {}, tickRate),

@@ -1,6 +1,7 @@
 import { checkRules } from './check-rules.ts';
-import { asWorldMistake, checkWorld } from './check-world.ts';
+import { checkWorld } from './check-world.ts';
 import type { Calls, Contract, Kind, Names, Schemas } from './contract.ts';
+import { asWorldMistake } from './mistake.ts';
 import type { GameModel, WorldModel } from './model.ts';
 import type { Rules } from './rules.ts';
 import type { ContainerSpec, WorldSettings } from './spec.ts';
@@ -22,12 +23,8 @@ export interface Game<W extends Contract> {
 /** For naming the types of a world: `Self<ContractOf<typeof world>, 'player'>`. */
 export type ContractOf<T> = T extends { readonly '~contract'?: infer W extends Contract } ? W : never;
 
-type Groups<Template extends string = string> = Readonly<
-  Record<
-    string,
-    { readonly containers: readonly ContainerSpec<Template>[]; readonly geometry?: WorldSettings['geometry'] }
-  >
->;
+type Group = { readonly containers: readonly ContainerSpec[]; readonly geometry?: WorldSettings['geometry'] };
+type Groups = Readonly<Record<string, Group>>;
 type ContainersIn<G> = G[keyof G] extends { readonly containers: readonly (infer C)[] } ? C : never;
 type IdOf<T> = T extends { readonly id: infer I extends string } ? I : never;
 type PortalIdsIn<C> = C extends { readonly portals: readonly (infer P)[] } ? IdOf<P> : never;

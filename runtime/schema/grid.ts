@@ -3,8 +3,7 @@ import { limits } from '../base/limits.ts';
 import { checkFields, checkList, checkName, checkNumber } from '../base/value.ts';
 import { checkSize, checkVector } from '../math/check.ts';
 import { type Vec3, zero } from '../math/vector.ts';
-import { mistake } from './check-kinds.ts';
-import { asWorldMistake } from './check-world.ts';
+import { asWorldMistake, mistake } from './mistake.ts';
 import type { PortalSpec } from './spec.ts';
 
 export interface GridCell<Prefix extends string, Portal> {

@@ -12,6 +12,8 @@ const encoder = new TextEncoder();
 // Keys are compared exactly, so a leading byte order mark is part of the key and bad bytes are not papered over.
 const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
+const badLocation = (message: string): SeamlineError => new SeamlineError('BadLocation', message);
+
 /**
  * The wire form. Throws `BadLocation` for what `readSavedLocation` refuses, for a string of more than 65,534 bytes,
  * and for one that UTF-8 cannot hold.
@@ -42,8 +44,7 @@ export function decodeLocation(bytes: Uint8Array): Location {
 
   const take = (field: string, count: number): number => {
     if (offset + count > bytes.length) {
-      throw new SeamlineError(
-        'BadLocation',
+      throw badLocation(
         `This location is cut off in its ${field}: it needs at least ${offset + count} bytes and has ${bytes.length}. ` +
           'Pass all the bytes that encodeLocation gave.',
       );
@@ -68,15 +69,13 @@ export function decodeLocation(bytes: Uint8Array): Location {
 
 function encodeText(field: string, text: string): Uint8Array {
   if (/\p{Surrogate}/u.test(text)) {
-    throw new SeamlineError(
-      'BadLocation',
+    throw badLocation(
       `A location's ${field} holds half of a surrogate pair, which UTF-8 cannot carry. Cut text between characters.`,
     );
   }
   const bytes = encoder.encode(text);
   if (bytes.length > maxStringBytes) {
-    throw new SeamlineError(
-      'BadLocation',
+    throw badLocation(
       `A location's ${field} is ${bytes.length} bytes of UTF-8, and the wire form holds ${maxStringBytes}. Shorten it.`,
     );
   }
@@ -87,8 +86,7 @@ function decodeText(field: string, bytes: Uint8Array): string {
   try {
     return decoder.decode(bytes);
   } catch {
-    throw new SeamlineError(
-      'BadLocation',
+    throw badLocation(
       `This location's ${field} is not UTF-8. The bytes are damaged, or did not come from encodeLocation.`,
     );
   }

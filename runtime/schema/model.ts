@@ -1,9 +1,9 @@
 import type { Fields } from '../base/value.ts';
-import type { Box } from '../math/box.ts';
 import type { Quat, Vec3 } from '../math/vector.ts';
+import type { ContainerInfo } from './location.ts';
 import type { BodyModel, InteriorSpec, PhysicsModel } from './physics-spec.ts';
 import type { Priority } from './relevance.ts';
-import type { FixedFarSide, InterestSettings } from './spec.ts';
+import type { FixedFarSide, InterestSettings, PortalSpec } from './spec.ts';
 import type { Schema } from './validate.ts';
 
 // A world and its rules after checking: defaults filled in, and the game's own types erased.
@@ -44,26 +44,12 @@ export interface KindModel {
   readonly alwaysRelevant: boolean;
 }
 
-export interface PortalModel {
-  readonly id: string;
-  readonly position: Vec3;
-  readonly rotation: Quat;
-  readonly aperture: { readonly halfWidth: number; readonly halfHeight: number };
+export interface PortalModel extends Required<Omit<PortalSpec, 'far'>> {
   readonly template?: string;
   readonly fixed?: Required<FixedFarSide>;
-  readonly turnWithFace: boolean;
-  readonly bandMargin: number;
-  readonly windowMargin: number;
-  readonly windowDepth: number;
-  readonly closeHoldSeconds: number;
-  readonly maxProxiesPerPortal: number;
-  readonly observeAnyone: boolean;
-  readonly observationOnly: boolean;
 }
 
-export interface ContainerModel extends Box {
-  readonly id: string;
-  readonly scopeKey: string;
+export interface ContainerModel extends ContainerInfo {
   readonly portals: readonly PortalModel[];
   /** Portals that lost their id to an earlier one. */
   readonly ignoredPortals: readonly string[];

@@ -70,11 +70,7 @@ export interface HeightField {
 
 export type Form = { readonly solid: Solid } | Mesh | HeightField;
 
-export interface PieceModel {
-  readonly id: string;
-  readonly position: Vec3;
-  readonly rotation: Quat;
-  readonly friction: number;
+export interface PieceModel extends Required<Pick<PieceSpec, 'id' | 'position' | 'rotation' | 'friction'>> {
   /** Of a sphere about its position that holds all of it. */
   readonly reach: number;
   readonly form: Form;

@@ -16,7 +16,7 @@ import type {
   ReplyOf,
 } from './contract.ts';
 import type { ContainerInfo, Location } from './location.ts';
-import type { PortalState, Readiness } from './portal-link.ts';
+import type { PortalLink, Readiness } from './portal-link.ts';
 import type { Priority } from './relevance.ts';
 import type { FixedFarSide } from './spec.ts';
 import type { HostStatus, MeshStatus, ScopeStatus } from './status.ts';
@@ -152,15 +152,11 @@ export interface DeadLetter extends Returned {
   readonly time: number;
 }
 
-export interface LinkDescription extends Readiness {
-  readonly party: string;
-  readonly state: PortalState;
+export interface LinkDescription extends Readiness, Pick<PortalLink, 'party' | 'state' | 'members' | 'observers'> {
   /** Of the far side; null if the party has never opened the portal. */
   readonly scopeKey: string | null;
-  readonly members: readonly string[];
   /** Members whose clients are not ready yet. */
   readonly warming: readonly string[];
-  readonly observers: readonly string[];
 }
 
 export interface PortalDescription {
