@@ -19,6 +19,8 @@ export const guards = {
   /** From the socket's opening to its hello, and from there to being let in. */
   helloSeconds: 5,
   loginSeconds: 30,
+  /** No login finishes without the store, and another gateway may have it. */
+  storelessLoginSeconds: 5,
   /** A client may send a message each tick and this many more a second, and save up two seconds' worth. */
   spareMessagesPerSecond: 120,
   bytesPerSecond: 256 * 1024,
@@ -109,12 +111,14 @@ export class Connection implements SocketListener, PlayerConnection {
     this.closed();
   }
 
-  poll(now: number): void {
+  poll(now: number, hasStore: boolean): void {
     const waitedSeconds = (now - this.#stageAt) / 1000;
     if (this.#stage === 'hello' && waitedSeconds > guards.helloSeconds) {
       this.close('Busy', `No hello came within ${guards.helloSeconds} s.`);
     } else if (this.#stage === 'login' && waitedSeconds > guards.loginSeconds) {
       this.close('Busy', `The login did not finish within ${guards.loginSeconds} s.`);
+    } else if (this.#stage === 'login' && !hasStore && waitedSeconds > guards.storelessLoginSeconds) {
+      this.close('Busy', 'This gateway has lost the store, which a login needs.');
     } else if (
       this.flow.lateMs(now) > guards.tooSlowSeconds * 1000 ||
       (this.#isBackedUp && this.socket.bufferedBytes > guards.maxBufferedBytes)

@@ -14,7 +14,7 @@ import { FrameBarrier } from './frame-barrier.ts';
 import { issueGuestToken, readGuestToken } from './guest-token.ts';
 
 export type GatewayContext = SessionContext &
-  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'entropy'>;
+  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'entropy' | 'journals'>;
 
 const pollMs = 100;
 /** A tick's timer is never exact, and a poll should not wait for the next one on that account. */
@@ -107,7 +107,8 @@ export class Gateway {
     const now = this.context.clock.now();
     if (now < this.#pollAt) return;
     this.#pollAt = now + pollMs - earlyMs;
-    serveEach(this.#connections, (connection) => connection.poll(now));
+    const hasStore = !this.context.journals.health.isLost;
+    serveEach(this.#connections, (connection) => connection.poll(now, hasStore));
     serveEach(this.#sessions.values(), (session) => session.poll(now));
   }
 
