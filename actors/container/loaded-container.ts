@@ -138,7 +138,7 @@ export class LoadedContainer {
       this.stream.flush(sim, now, this.#committer.flows);
     }
     sim.channel.retransmit(now);
-    this.#committer.poll(now);
+    this.#committer.poll();
     const hadMail = this.#early.length > 0;
     while (this.#early.length > 0 && this.#early[0].tick <= sim.tick) sim.channel.receive(this.#early.shift()!);
     if (this.#isInUse) this.#usedAt = now;

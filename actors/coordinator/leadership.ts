@@ -6,7 +6,7 @@ import { applyRows, type Changes, type Image, Ledger, rowsOf } from '../../runti
 import { isHurried } from '../../runtime/messaging/message.ts';
 import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
 import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
-import { Horizon } from '../../runtime/placement/horizon.ts';
+import { clockToleranceMs, Horizon } from '../../runtime/placement/horizon.ts';
 import { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import { Planner } from '../../runtime/placement/planner.ts';
 import { Quarantine } from '../../runtime/placement/quarantine.ts';
@@ -31,9 +31,6 @@ export type LeadershipContext = CommitterContext &
     Environment & Messaging & MeshView,
     'entropy' | 'report' | 'channelPorts' | 'listen' | 'listenAs' | 'publish' | 'news'
   >;
-
-/** Machines' clocks may differ by less than this with nothing wrong. */
-const minReportedLagMs = 5000;
 
 /** What the coordinator does while it leads. Hosts hear of a decision only once it is committed. */
 export class Leadership {
@@ -187,12 +184,12 @@ export class Leadership {
   }
 
   #resumeTime(writtenAt: number): void {
-    const { time, detector } = this.context;
+    const { time, clock, detector } = this.context;
     const behindMs = writtenAt - time.now();
     // If any host is serving, mesh time has never stopped, and there is no need to skip to the horizon.
     if (behindMs <= 0 || detector.alive.some(({ state }) => state !== 'Joining')) return time.reach(writtenAt);
-    time.reach(Math.max(writtenAt, this.#horizon.time));
-    if (behindMs < minReportedLagMs) return;
+    time.reach(this.#horizon.resumeAt(writtenAt, clock.now()));
+    if (behindMs < clockToleranceMs) return;
     const lag = `This machine's clock is ${Math.round(behindMs / 1000)} s behind the stored world's`;
     this.context.report(
       'warn',
@@ -236,7 +233,7 @@ export class Leadership {
   #decide(): void {
     if (this.#isStopped) return;
     this.planner.place();
-    this.#horizon.poll(this.context.time.now(), this.tables.owned.size > 0);
+    this.#horizon.poll(this.context.time.now(), this.context.clock.now(), this.tables.owned.size > 0);
     if (this.ledger.hasWork) this.#committer.hurry();
   }
 

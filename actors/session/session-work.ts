@@ -242,7 +242,7 @@ export class SessionWork {
       this.#unfencedAt = now;
       state.touch();
     }
-    committer.poll(now);
+    committer.poll();
     this.#activity?.poll(now);
     this.#controller?.poll(now);
   }

@@ -26,6 +26,7 @@ export class Committer {
   readonly #commitSoon: () => void;
   #flight: Promise<void> | undefined;
   #flightAt = 0;
+  /** In the ticks' time, since a host that catches up shows more play than its clock has counted. */
   #regularAt: number;
   #isHurried = false;
   #isLost = false;
@@ -37,10 +38,10 @@ export class Committer {
     private readonly listener: CommitListener,
   ) {
     // Actors that start together should not all commit on the same tick ever after.
-    this.#regularAt = context.clock.now() + context.random() * intervalMs;
+    this.#regularAt = context.loop.time + context.random() * intervalMs;
     this.#commitSoon = coalesce(context.clock, () => {
       try {
-        if (!this.#flight && !this.#isLost) this.#commitSooner(context.clock.now());
+        if (!this.#flight && !this.#isLost) this.#commitSooner(context.loop.time);
       } catch (error) {
         this.#lose(error);
       }
@@ -59,12 +60,14 @@ export class Committer {
   /** When `poll` next has something to write. */
   get dueAt(): number {
     if (this.ledger.urgent) return 0;
-    return this.ledger.hasWork ? this.#regularAt : Infinity;
+    const { clock, loop } = this.context;
+    return this.ledger.hasWork ? clock.now() + this.#regularAt - loop.time : Infinity;
   }
 
   /** Call it at the end of each tick. An idle actor writes nothing. */
-  poll(now: number): void {
+  poll(): void {
     if (this.#flight || this.#isLost) return;
+    const now = this.context.loop.time;
     if (this.ledger.urgent) this.#commitSooner(now);
     else if (now >= this.#regularAt && this.ledger.hasWork) this.#commitRegular(now);
   }

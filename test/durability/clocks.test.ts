@@ -88,6 +88,68 @@ test('times that no commit recorded do not come again after a crash, and cost tw
   second.takeProblems();
 });
 
+test.each([
+  [3, 5],
+  [50, 82],
+])('a clock set back %d s leaves mesh time at most %d s ahead, however many crashes follow', async (back, most) => {
+  const { game, ticks } = clockwork();
+  let mesh = await meshOf(game);
+  await mesh.spawn('container/hall', 'watcher');
+  const leads: number[] = [];
+  for (const shift of [-back, 1, 1, 1]) {
+    crash(mesh);
+    mesh = await reopen(mesh, game, shift);
+    await mesh.run(3);
+    leads.push(ticks.at(-1)! - mesh.now());
+    mesh.takeProblems();
+  }
+  expect(stepsBack(ticks)).toEqual([]);
+  expect(Math.max(...leads)).toBeLessThanOrEqual(most + 0.1);
+  expect(leads.at(-1)).toBeLessThanOrEqual(leads[0] + 0.1);
+});
+
+test.each([
+  [3, 5],
+  [50, 82],
+])('a clock set back %d s leaves mesh time at most %d s ahead, however many crashes follow', async (back, most) => {
+  const { game, ticks } = clockwork();
+  let mesh = await meshOf(game);
+  await mesh.spawn('container/hall', 'watcher');
+  const leads: number[] = [];
+  for (const shift of [-back, 1, 1, 1]) {
+    crash(mesh);
+    mesh = await reopen(mesh, game, shift);
+    await mesh.run(3);
+    leads.push(ticks.at(-1)! - mesh.now());
+    mesh.takeProblems();
+  }
+  expect(stepsBack(ticks)).toEqual([]);
+  expect(Math.max(...leads)).toBeLessThanOrEqual(most + 0.1);
+  expect(leads.at(-1)).toBeLessThanOrEqual(leads[0] + 0.1);
+});
+
+test('ticks that a host makes up after a pause count towards the second that a crash may lose', async () => {
+  const counts: number[] = [];
+  const game = defineWorld({
+    tickRate: 10,
+    entities: { runner: defineEntity({}) },
+    containers: [{ id: 'hall', center: [0, 0, 0], size: [999, 9, 9] }],
+  }).implement({ entities: { runner: { tick: (self) => void counts.push(self.position[0]) } } });
+  const first = await meshOf(game, { hosts: 1 });
+  await first.spawn('container/hall', 'runner', { velocity: [1, 0, 0] });
+  // The first pause is skipped, and one that follows a skip is made up.
+  for (const seconds of [0.5, 1.4]) {
+    first.pauseHost('host-1');
+    await first.run(seconds);
+    first.resumeHost('host-1');
+    await first.run(0.5);
+  }
+  crash(first);
+  const seen = counts.splice(0).at(-1)!;
+  await (await reopen(first, game, 1)).run(3);
+  expect(seen - counts[0]).toBeLessThanOrEqual(1);
+});
+
 test('with a clock that is right, a crash leaves mesh time with it', async () => {
   const { game, ticks } = clockwork();
   const first = await meshOf(game);
