@@ -11,7 +11,6 @@ import { Router } from '../messaging/router.ts';
 import { Publisher } from '../replication/publisher.ts';
 import type { GameModel } from '../schema/model.ts';
 import type { Place } from '../topology/place.ts';
-import type { SelfDeps } from './actions.ts';
 import { ContainerSelf } from './container-self.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { EntitySelf } from './entity-self.ts';
@@ -91,9 +90,10 @@ export function assemble(
   const keptAwake = new Set<Entity>();
   const escorts: Parts['escorts'] = new Map();
   const systems: System[] = [];
+  const stores = { ledger, random, meta, entities, publisher, timers, channel, router, changed, keptAwake, escorts };
 
   const transactions = new Transactions({ entities, changed, systems, ...setting });
-  const newSelf = (entity: Entity): EntitySelf => new EntitySelf(selfDeps, entity);
+  const newSelf = (entity: Entity): EntitySelf => new EntitySelf(earlier, entity);
   const dispatcher: Dispatcher = new Dispatcher({ entities, transactions, newSelf, containerSelf: () => self });
   const neighbourhood = new Neighbourhood({ entities, channel, systems, ...setting });
   const proximity = new ProximityQuery({ entities, neighbourhood, ...setting });
@@ -101,72 +101,18 @@ export function assemble(
   const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, admit, ...setting });
   const tasks = new Tasks({ ledger, random, entities, router, inbox, ...setting });
   const players = new Players({ ledger, entities, changed, inbox, ...setting });
-  const lifecycle = new Lifecycle({
-    entities,
-    publisher,
-    timers,
-    router,
-    systems,
-    dispatcher,
-    proximity,
-    inbox,
-    players,
-    ...setting,
-  });
+  const lifecycle = new Lifecycle({ systems, dispatcher, proximity, inbox, players, ...stores, ...setting });
 
-  const stores = { ledger, random, meta, entities, publisher, timers, channel, router, changed, keptAwake, escorts };
   const core = { systems, transactions, dispatcher, neighbourhood, proximity, inbox, tasks, players, lifecycle };
   const handOver: Handovers['send'] = (to, travellers, manner) => handovers.send(to, travellers, manner);
   const { systems: created, riding, portals, sensing } = createSystems(setting, { handOver, ...stores, ...core });
   systems.push(...created);
 
-  const selfDeps: SelfDeps = { riding, portals, sensing, ...stores, ...core, ...setting };
-  const self: ContainerSelf = new ContainerSelf(selfDeps);
-  const handovers = new Handovers({
-    ledger,
-    entities,
-    publisher,
-    channel,
-    router,
-    changed,
-    keptAwake,
-    escorts,
-    systems,
-    dispatcher,
-    neighbourhood,
-    proximity,
-    players,
-    lifecycle,
-    riding,
-    ...setting,
-  });
-  const motion = new Motion({
-    entities,
-    publisher,
-    timers,
-    keptAwake,
-    systems,
-    transactions,
-    dispatcher,
-    neighbourhood,
-    proximity,
-    inbox,
-    players,
-    lifecycle,
-    handovers,
-    ...setting,
-  });
-  const requests = new Requests({
-    meta,
-    entities,
-    channel,
-    router,
-    dispatcher,
-    inbox,
-    players,
-    riding,
-    portals,
-    ...setting,
-  });
-  return { handovers, motion, requests, ...selfDeps };
+  // The type of each of these says which of the earlier parts it may use.
+  const earlier = { riding, portals, sensing, ...stores, ...core, ...setting };
+  const self: ContainerSelf = new ContainerSelf(earlier);
+  const handovers = new Handovers(earlier);
+  const motion = new Motion({ handovers, ...earlier });
+  const requests = new Requests(earlier);
+  return { handovers, motion, requests, ...earlier };
 }

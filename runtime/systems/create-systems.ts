@@ -12,18 +12,9 @@ import type { Solids } from './portals/readiness.ts';
 
 /** The one place that knows every system. To add one, build it here and put it in the list. */
 export function createSystems(setting: Setting, parts: SystemParts, startLink: StartLink): ReturnType<CreateSystems> {
-  const { ledger, entities, publisher, channel, changed, keptAwake, escorts, systems, transactions } = parts;
-  const { dispatcher, neighbourhood, proximity, players, handOver } = parts;
-  const riding = new Carriers({
-    entities,
-    publisher,
-    changed,
-    systems,
-    transactions,
-    neighbourhood,
-    proximity,
-    ...setting,
-  });
+  // Each system's type says which of these it may use.
+  const core = { ...parts, ...setting };
+  const riding = new Carriers(core);
 
   // Portals come before physics, and need only these two answers from it.
   const solids: Solids = {
@@ -31,47 +22,11 @@ export function createSystems(setting: Setting, parts: SystemParts, startLink: S
     countsOf: (portal) => physics?.countsOf(portal) ?? { proxyCount: 0, proxiesDropped: 0 },
   };
   const linksOf = (portal: Portal): Links => portals.linksOf(portal);
-  const admission = new Admission({ entities, dispatcher, riding, linksOf, ...setting });
-  const crossings = new Crossings({
-    entities,
-    keptAwake,
-    escorts,
-    dispatcher,
-    neighbourhood,
-    riding,
-    admission,
-    handOver,
-    ...setting,
-  });
-  const portals: PortalLinks = new PortalLinks({
-    ledger,
-    entities,
-    publisher,
-    channel,
-    dispatcher,
-    neighbourhood,
-    proximity,
-    admission,
-    solids,
-    startLink,
-    ...setting,
-  });
-
+  const admission = new Admission({ riding, linksOf, ...core });
+  const crossings = new Crossings({ riding, admission, ...core });
+  const portals: PortalLinks = new PortalLinks({ admission, solids, startLink, ...core });
   const physics: Physics | undefined =
-    setting.world.physics &&
-    new Physics({
-      entities,
-      publisher,
-      dispatcher,
-      neighbourhood,
-      proximity,
-      players,
-      riders: riding.riders,
-      admission,
-      crossings,
-      linksOf,
-      ...setting,
-    });
+    setting.world.physics && new Physics({ riders: riding.riders, admission, crossings, linksOf, ...core });
   return {
     systems: [riding, crossings, portals, ...(physics ? [physics] : [])],
     riding,
