@@ -1,4 +1,6 @@
 import type { AnyActorRef } from 'xstate';
+import { address } from '../../runtime/base/address.ts';
+import type { SeamlineError } from '../../runtime/base/error.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Batch } from '../../runtime/messaging/batch.ts';
@@ -13,7 +15,7 @@ import type { Journal } from '../../transport/store/journal.ts';
 import { startLink } from '../link/start-link.ts';
 import { coalesce } from '../shared/coalesce.ts';
 import { Committer, type CommitterContext } from '../shared/committer.ts';
-import type { Environment, MeshView, Messaging, Replication } from '../shared/host-context.ts';
+import type { HostContext } from '../shared/host-context.ts';
 import { reply } from '../shared/reply.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 import type { StreamPublisher } from './stream-publisher.ts';
@@ -21,8 +23,10 @@ import { TaskRunner } from './task-runner.ts';
 
 export type LoadedContext = CommitterContext &
   Pick<
-    Environment & Messaging & MeshView & Replication,
+    HostContext,
     | 'options'
+    | 'name'
+    | 'asker'
     | 'game'
     | 'id'
     | 'report'
@@ -169,9 +173,10 @@ export class LoadedContainer {
       if (signal.needsSnapshot) this.#flushSoon();
     } else if (signal.type === 'ask') {
       if (signal.name !== 'sys.describe') this.#usedAt = context.clock.now();
-      const answer = sim.requests.answer(signal);
-      sim.ledger.afterCommit(() => reply(context, signal, answer));
-      this.#committer.hurry();
+      sim.requests.serve(signal, (answer) => {
+        sim.ledger.afterCommit(() => reply(context, signal, answer));
+        this.#committer.hurry();
+      });
     }
   }
 
@@ -212,7 +217,7 @@ export class LoadedContainer {
       send,
       activate,
       exists,
-      host: context.options.name,
+      host: context.name,
       placement: context.placement,
       replicas: context.replicas,
       isHeard: (key) => context.subscriptions.isHeard(key),
@@ -220,6 +225,11 @@ export class LoadedContainer {
       commitsFlow: () => this.#committer.flows,
       isMoving: () => owner.isSuperseded,
       watch: (wanted) => this.#subscriptions.set(wanted),
+      locate: (id, done) =>
+        void context.asker.ask(address('entity', id), 'sys.locate').then(
+          (at) => done({ at: at as string }),
+          ({ code }: SeamlineError) => done(code === 'NotFound' ? 'gone' : code === 'Offline' ? 'offline' : undefined),
+        ),
       startTask: (key) => this.#tasks.start(this.sim, key),
       announce: (name, payload) => context.publish(subjects.announcements, { name, payload }),
       observe: (event) => context.meter.event?.(event),

@@ -148,6 +148,8 @@ export class Leadership {
       this.scopes.activate(envelope.scopeKey);
     } else if (envelope.type === 'door') {
       tables.putDoor(envelope.door);
+    } else if (envelope.type === 'overhang') {
+      tables.overhangs.set(envelope.container, envelope.metres);
     } else if (envelope.type === 'discard') {
       const scope = tables.scopes.get(envelope.scopeKey);
       if (!scope || scope.discarded) return;

@@ -2,7 +2,7 @@ import { createActor, toPromise, waitFor } from 'xstate';
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
 import { SeamlineError } from '../../runtime/base/error.ts';
-import { Asker } from '../shared/asker.ts';
+import type { Asker } from '../shared/asker.ts';
 import { createHostContext, type HostContext, type HostContextOptions } from '../shared/host-context.ts';
 import { hostMachine } from './host-machine.ts';
 import { HostWork } from './host-work.ts';
@@ -31,7 +31,7 @@ export class HostNode {
       clock: options.clock,
     });
     work.actor = actor;
-    this.asker = new Asker(this.context);
+    this.asker = this.context.asker;
     this.stopped = toPromise(actor).then(() => this.asker.stop());
     this.ready = waitFor(actor, (snapshot) => !snapshot.matches('Joining')).then(({ status, context }) => {
       if (status !== 'active')

@@ -19,6 +19,7 @@ import type { Store } from '../../transport/store/store.ts';
 import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
 import { Activator } from './activator.ts';
+import { Asker } from './asker.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
 import { RecentSenders } from './recent-senders.ts';
@@ -77,7 +78,7 @@ export type Messaging = Readonly<ReturnType<typeof createMessaging>>;
 export type Replication = Readonly<ReturnType<typeof createReplication>>;
 
 /** What all the actors of one host share. Each class picks the few members that it uses. */
-export type HostContext = Environment & MeshView & Messaging & Replication;
+export type HostContext = Environment & MeshView & Messaging & Replication & { readonly asker: Asker };
 
 /** `root` gives the host's actor, which the others are children of. */
 export function createHostContext(
@@ -88,7 +89,7 @@ export function createHostContext(
   const environment = createEnvironment(options, root);
   const withView = { ...environment, ...createMeshView(environment) };
   const withMessaging = { ...withView, ...createMessaging(withView, find) };
-  return { ...withMessaging, ...createReplication(withMessaging) };
+  return { ...withMessaging, ...createReplication(withMessaging), asker: new Asker(withMessaging) };
 }
 
 /** The host's settings, its journals, a log, and a way to start children. */

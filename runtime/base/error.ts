@@ -36,6 +36,11 @@ export type Outcome = {
   readonly error?: { readonly code: ErrorCode; readonly message: string };
 };
 
+/** The outcome of a handler that was undone because it has to wait. It is never stored or sent. */
+export const mustWait: Outcome = Object.freeze({
+  error: { code: 'Timeout', message: 'The handler is waiting.' },
+} as const);
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export const failure = (error: unknown): Outcome => ({

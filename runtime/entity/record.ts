@@ -57,6 +57,8 @@ export interface Traits {
   readonly via?: string;
   /** The ids of the bodies that its `touched` hook has been told of. */
   readonly touching?: readonly string[];
+  /** The hooks that have yet to run, because a handler of this entity is waiting. `portal` is the id of a portal's. */
+  readonly hooks?: readonly { readonly name: string; readonly detail?: unknown; readonly portal?: string }[];
 }
 
 /** Where a rider is, in its carrier's frame. */

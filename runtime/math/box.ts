@@ -32,3 +32,16 @@ export const cubeAround = (center: Vec3, radius: number): Box => ({
   center,
   size: [2 * radius, 2 * radius, 2 * radius],
 });
+
+/** Whether any of the line from `from` to `to` is in the box, grown by `margin`. */
+export function crosses(box: Box, from: Vec3, to: Vec3, margin: number): boolean {
+  let [enter, exit] = [0, 1];
+  for (let axis = 0; axis < 3; axis++) {
+    const [start, step, half] = [from[axis] - box.center[axis], to[axis] - from[axis], box.size[axis] / 2 + margin];
+    if (step === 0 && Math.abs(start) > half) return false;
+    if (step === 0) continue;
+    enter = Math.max(enter, -start / step - half / Math.abs(step));
+    exit = Math.min(exit, -start / step + half / Math.abs(step));
+  }
+  return enter <= exit;
+}

@@ -1,4 +1,4 @@
-import { failure, type Outcome, SeamlineError } from '../base/error.ts';
+import { failure, mustWait, type Outcome, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { sizeOf } from './weight.ts';
 
@@ -71,6 +71,6 @@ export function answerOnce(answers: Answers, ticket: Ticket, now: number, work: 
     return failure(new SeamlineError('LimitReached', message));
   }
   const outcome = work();
-  remember(answers, ticket, outcome, now);
+  if (outcome !== mustWait) remember(answers, ticket, outcome, now);
   return outcome;
 }

@@ -16,6 +16,7 @@ import {
   type Owned,
   transition,
 } from '../topology/lease.ts';
+import { everywhereMetres } from '../topology/placement-view.ts';
 import type { LeaseRow, PlaceRow, QuarantineRow, ScopeRow } from '../topology/rows.ts';
 
 /** The coordinator's own, working copy of its tables. */
@@ -30,6 +31,7 @@ export class PlacementTable {
   readonly quarantined = new Map<ActorKey, QuarantineRow>();
   readonly #leaseRows: Table<ActorKey, LeaseRow>;
   readonly #leases = new Map<ActorKey, Lease>();
+  readonly overhangs: Table<ActorKey, number>;
   readonly #doors: Table<string, DoorRow>;
   readonly #parts = new Map<string, Set<ActorKey>>();
   readonly #doorsInto = new Map<string, Set<ActorKey>>();
@@ -44,6 +46,11 @@ export class PlacementTable {
     this.scopes = ledger.table('scopes');
     this.secrets = ledger.table('secrets');
     this.#doors = ledger.table('doors');
+    this.overhangs = ledger.table('overhangs');
+    // A world from before this table may have entities outside every box. That container corrects the guess.
+    const outside = containerKey('');
+    if (this.overhangs.get(outside) === undefined)
+      this.overhangs.set(outside, this.places.get(outside) ? everywhereMetres : 0);
     for (const [key, place] of this.places.rows) addTo(this.#parts, place.scopeKey ?? '', key);
     for (const door of this.#doors.rows.values()) addTo(this.#doorsInto, door.far.scopeKey, door.container);
     for (const [key, row] of this.#leaseRows.rows) this.#index(key, leaseFromRow(row));

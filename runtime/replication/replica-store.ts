@@ -39,6 +39,8 @@ export class ReplicaStore {
   readonly cells: CellIndex;
   /** Rises with any change to a portal link. */
   linkChanges = 0;
+  /** Rises with each packet that any stream applies. */
+  packets = 0;
   /** By slot: a counter that rises when the slot is freed, so that a stale reference to it can be detected. */
   births = new Uint32Array(0);
   layers = new Int32Array(0);
@@ -63,6 +65,11 @@ export class ReplicaStore {
     private readonly hasRule: (kindIndex: number) => boolean,
   ) {
     this.cells = new CellIndex(world.interest.viewRadius / 6);
+  }
+
+  /** The entities that have left one stream, and are not yet in the next. */
+  get inTransit(): Iterable<Replica> {
+    return this.#lost.keys();
   }
 
   find(id: string): Replica | undefined {

@@ -67,6 +67,7 @@ export class StreamReplica {
     this.#number = header.number;
     this.tick = header.tick;
     this.heardAtTick = nowTick;
+    this.replicas.packets++;
     this.moving = header.moving;
     this.refusing = header.refusing;
     if (this.#halted) this.#retrack((replica) => replica.told);

@@ -18,8 +18,10 @@ import type { Envelope } from './envelope.ts';
 import { Handovers } from './handovers.ts';
 import { Inbox } from './inbox.ts';
 import { Lifecycle } from './lifecycle.ts';
+import { Locator } from './locator.ts';
 import { Motion } from './motion.ts';
 import { Neighbourhood } from './neighbourhood.ts';
+import { Overhang } from './overhang.ts';
 import type { Parts, Setting } from './parts.ts';
 import { Players } from './players.ts';
 import type { ContainerPorts } from './ports.ts';
@@ -30,6 +32,7 @@ import type { CreateSystems, System } from './system.ts';
 import { Tasks } from './tasks.ts';
 import { TimerQueue } from './timer-queue.ts';
 import { Transactions } from './transactions.ts';
+import { Waits } from './waits.ts';
 
 export type Assembly = Setting & Parts & { readonly motion: Motion; readonly requests: Requests };
 
@@ -65,7 +68,8 @@ export function assemble(
   const meta: Parts['meta'] = ledger.table('meta');
   const entities = new EntityTable(game, ledger);
   const publisher = new Publisher(entities, 1 / world.tickRate);
-  const timers = new TimerQueue();
+  const waits = new Waits(clock);
+  const timers = new TimerQueue(waits);
   const channel = new ReliableChannel<Envelope>(place.key, ledger, ports, {
     isHurried,
     open(envelope, from): void {
@@ -92,27 +96,30 @@ export function assemble(
   const systems: System[] = [];
   const stores = { ledger, random, meta, entities, publisher, timers, channel, router, changed, keptAwake, escorts };
 
-  const transactions = new Transactions({ entities, changed, systems, ...setting });
+  const transactions = new Transactions({ entities, changed, systems, waits, ...setting });
   const newSelf = (entity: Entity): EntitySelf => new EntitySelf(earlier, entity);
-  const dispatcher: Dispatcher = new Dispatcher({ entities, transactions, newSelf, containerSelf: () => self });
-  const neighbourhood = new Neighbourhood({ entities, channel, systems, ...setting });
-  const proximity = new ProximityQuery({ entities, neighbourhood, ...setting });
+  const containerSelf = (): ContainerSelf => self;
+  const dispatcher: Dispatcher = new Dispatcher({ game, entities, transactions, waits, newSelf, containerSelf });
+  const neighbourhood = new Neighbourhood({ entities, channel, systems, waits, ...setting });
+  const locator = new Locator(setting);
+  const overhang = new Overhang({ channel, ...setting });
+  const proximity = new ProximityQuery({ entities, router, waits, neighbourhood, locator, ...setting });
   const admit = (record: EntityRecord): Entity => lifecycle.admit(record);
-  const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, admit, ...setting });
+  const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, waits, admit, ...setting });
   const tasks = new Tasks({ ledger, random, entities, router, inbox, ...setting });
-  const players = new Players({ ledger, entities, changed, inbox, ...setting });
+  const players = new Players({ ledger, entities, changed, inbox, waits, ...setting });
   const lifecycle = new Lifecycle({ systems, dispatcher, proximity, inbox, players, ...stores, ...setting });
 
-  const core = { systems, transactions, dispatcher, neighbourhood, proximity, inbox, tasks, players, lifecycle };
+  const core = { systems, waits, transactions, dispatcher, neighbourhood, proximity, inbox, tasks, players, lifecycle };
   const handOver: Handovers['send'] = (to, travellers, manner) => handovers.send(to, travellers, manner);
   const { systems: created, riding, portals, sensing } = createSystems(setting, { handOver, ...stores, ...core });
-  systems.push(...created);
+  systems.push(...created, waits, dispatcher, locator, overhang);
 
   // The type of each of these says which of the earlier parts it may use.
   const earlier = { riding, portals, sensing, ...stores, ...core, ...setting };
   const self: ContainerSelf = new ContainerSelf(earlier);
   const handovers = new Handovers(earlier);
-  const motion = new Motion({ handovers, ...earlier });
+  const motion = new Motion({ handovers, overhang, ...earlier });
   const requests = new Requests(earlier);
   return { handovers, motion, requests, ...earlier };
 }

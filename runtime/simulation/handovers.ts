@@ -243,9 +243,12 @@ export class Handovers {
 
   #leaveWorld(pawn: Entity, goal: Goal): boolean {
     const deps = this.deps;
-    if (!deps.ports.commitsFlow() || deps.channel.isFull(goal.to)) return false;
+    if (!deps.ports.commitsFlow() || deps.channel.isFull(goal.to) || pawn.traits.hooks) return false;
     this.#clearGoal(pawn);
-    deps.dispatcher.hook(pawn, 'logout');
+    if (!deps.dispatcher.tryHook(pawn, 'logout')) {
+      pawn.traits = { ...pawn.traits, goal };
+      return false;
+    }
     // Nothing that is stored offline rides or carries, since the other party would not be there on its return.
     for (const member of [pawn, ...(pawn.traits.companions ?? []).flatMap((id) => deps.entities.byId.get(id) ?? [])]) {
       if (member === pawn || !member.player) deps.riding.leave(member);

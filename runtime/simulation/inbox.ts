@@ -1,5 +1,5 @@
 import { address } from '../base/address.ts';
-import { attempt, failure, messageOf, type Outcome, quote, SeamlineError } from '../base/error.ts';
+import { attempt, failure, messageOf, mustWait, type Outcome, quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { freeze, noFields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
@@ -18,7 +18,7 @@ import type { Uses } from './parts.ts';
 import { stormDoublings } from './timer-queue.ts';
 import { refuseAsync } from './transactions.ts';
 
-type Deps = Uses<'entities' | 'timers' | 'router' | 'dispatcher'> & {
+type Deps = Uses<'entities' | 'timers' | 'router' | 'dispatcher' | 'waits'> & {
   readonly admit: (record: EntityRecord) => Entity;
 };
 
@@ -125,12 +125,12 @@ export class Inbox {
     const payload = isBounce ? this.#returned(entity, item) : item.payload;
     if (isBounce && !payload) return;
     if (!isBounce && payload !== undefined && !item.given) this.#checkUnmarked(entity, item);
-    const { error } = deps.dispatcher.dispatch(
-      entity,
-      isBounce ? 'undeliverable' : item.name,
-      handler,
-      freeze(payload),
-    );
+    const outcome = deps.dispatcher.dispatch(entity, isBounce ? 'undeliverable' : item.name, handler, freeze(payload));
+    if (outcome === mustWait) {
+      deps.timers.putFirst(entity, item);
+      return deps.waits.defer(entity, 'messages', () => deps.timers.fireFor(entity, deps.clock.now, this.open));
+    }
+    const { error } = outcome;
     if (!error) return;
     deps.timers.work += failureWork;
     this.giveBack(entity, item, `its handler failed: ${error.message.slice(0, maxReasonLength)}`, true);
@@ -186,7 +186,7 @@ export class Inbox {
     };
     this.deps.entities.save(entity);
     const outcome = this.deps.dispatcher.dispatch(entity, name, answering, parsed.value);
-    if (!isForPlayer || !outcome.error || outcome.error.code === 'Refused') return outcome;
+    if (!isForPlayer || !outcome.error || outcome === mustWait || outcome.error.code === 'Refused') return outcome;
     // What a handler throws by accident can hold the server's secrets. The log has it; the player gets the fact.
     return failure(new SeamlineError('HandlerFailed', `The command ${name} failed on the server, whose log says why.`));
   }

@@ -1,9 +1,11 @@
+import { mustWait } from '../base/error.ts';
 import { rewritten } from '../durable/pose-delta.ts';
 import { Habit } from '../entity/entity-table.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
 import { add, scale } from '../math/vector.ts';
 import type { Handler } from '../schema/model.ts';
-import { hysteresisMetres } from './handovers.ts';
+import { catchUpSeconds, hysteresisMetres } from './handovers.ts';
+import type { Overhang } from './overhang.ts';
 import type { Uses } from './parts.ts';
 
 type Deps = Uses<
@@ -20,7 +22,8 @@ type Deps = Uses<
   | 'players'
   | 'lifecycle'
   | 'handovers'
->;
+  | 'waits'
+> & { readonly overhang: Overhang };
 
 /** Past this many nested containers, asking the placement view beats testing each. */
 const maxChildren = 32;
@@ -30,6 +33,8 @@ export class Motion {
   readonly #dt: number;
   /** Entities that the fast loop cannot finish with. */
   readonly #unsettled: Entity[] = [];
+  /** The ticks that each waiting entity's `tick` handler has missed. */
+  readonly #owed = new Map<Entity, number>();
   readonly #move: Handler;
   #mover: Entity | undefined;
 
@@ -56,8 +61,10 @@ export class Motion {
     this.#integrate();
     for (const system of deps.systems) system.moved?.();
     for (const entity of this.#unsettled) {
-      if (entity.status !== 'present' || !deps.handovers.settle(entity) || entity.status !== 'present') continue;
-      if (this.#mayRest(entity)) {
+      const isSettled = entity.status === 'present' && deps.handovers.settle(entity);
+      if (entity.status !== 'present') continue;
+      deps.overhang.notice(entity);
+      if (isSettled && this.#mayRest(entity)) {
         deps.entities.sleep(entity);
         deps.publisher.touch(entity);
       }
@@ -133,9 +140,31 @@ export class Motion {
       this.#mover = entity;
       deps.transactions.run(deps.dispatcher.selfOf(entity), entity, 'move', this.#move, input);
     }
+    if (!this.#tick(entity)) this.#owe(entity, 1);
+  }
+
+  /** Returns false if the entity's `tick` handler has to wait. */
+  #tick(entity: Entity): boolean {
+    const { transactions, dispatcher, waits } = this.deps;
     const handler = entity.behaviour.tick;
-    if (handler && !entity.traits.asleep)
-      deps.transactions.run(deps.dispatcher.selfOf(entity), entity, 'tick', handler, this.#dt);
+    if (!handler || entity.traits.asleep || entity.status !== 'present') return true;
+    return (
+      !waits.has(entity) && transactions.run(dispatcher.selfOf(entity), entity, 'tick', handler, this.#dt) !== mustWait
+    );
+  }
+
+  /** The ticks that an entity spends waiting are made up afterwards, as those of a late handover are. */
+  #owe(entity: Entity, ticks: number): void {
+    const { waits, clock, world } = this.deps;
+    const most = Math.ceil(catchUpSeconds * world.tickRate);
+    this.#owed.set(entity, Math.min(most, (this.#owed.get(entity) ?? 0) + ticks));
+    waits.defer(entity, 'tick', () => {
+      clock.replaying = this.#owed.get(entity)!;
+      this.#owed.delete(entity);
+      while (clock.replaying > 0 && this.#tick(entity)) clock.replaying--;
+      if (clock.replaying > 0) this.#owe(entity, clock.replaying);
+      clock.replaying = 0;
+    });
   }
 
   #catchUp(entity: Entity): void {

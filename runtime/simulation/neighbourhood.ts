@@ -1,15 +1,22 @@
 import type { ActorKey } from '../base/actor-key.ts';
+import { quote, SeamlineError } from '../base/error.ts';
+import { limits } from '../base/limits.ts';
 import { distanceToBox, holds, touches, volume } from '../math/box.ts';
+import type { Vec3 } from '../math/vector.ts';
 import { type Face, reachOf } from '../topology/face.ts';
 import type { Place } from '../topology/place.ts';
 import type { ScopeMap } from '../topology/placement-view.ts';
 import type { Uses } from './parts.ts';
 import type { Wanted } from './ports.ts';
 
-type Deps = Uses<'entities' | 'channel' | 'systems'>;
+type Deps = Uses<'entities' | 'channel' | 'systems' | 'waits'>;
 
 /** How long a container goes on wanting a stream after it last had a use for it. */
 const lingerMs = 3000;
+/** The same for one that game code has looked into, so that a look now and then does not wait each time. */
+const maxLookLingerSeconds = 30;
+/** A look beyond `limits.queryMetres` may take in this many containers. */
+const maxPlacesInLook = 4096;
 /** A step of 300 m/s at the slowest tick rate, and the next, which the step-ahead test looks at. */
 export const faceRangeMetres = 64;
 
@@ -60,9 +67,46 @@ export class Neighbourhood {
     return true;
   }
 
-  /** Game code has looked around, so the neighbours must be loaded. */
-  look(): void {
-    this.#activeUntil = this.deps.clock.now + lingerMs;
+  /** The containers that can have an entity's middle within `radius` of the point. */
+  within(point: Vec3, radius: number): Place[] {
+    return this.deps.placement.reaching(this.deps.place.scopeKey, point, point, radius);
+  }
+
+  /** Whether the container's stream can be trusted now. It is asked for, and kept for a while. */
+  isCurrent(key: ActorKey): boolean {
+    const { place, ports, world } = this.deps;
+    this.need(key, Math.min(maxLookLingerSeconds, world.unloadSeconds) * 1000);
+    return key === place.key || ports.isHeard(key);
+  }
+
+  /** Has the running game code wait, unless the stream of every one of these containers is current. */
+  require(places: readonly Place[]): void {
+    const absent = places.filter(({ key }) => !this.isCurrent(key));
+    if (absent.length === 0) return;
+    this.refresh(false);
+    this.deps.waits.miss(`the container ${quote(absent[0].id)}`);
+  }
+
+  /**
+   * For a query: the other containers that can have an entity's middle within `radius` of a line. Game code waits until
+   * their streams are current. Those within `ghostMargin` more are fetched, so that a looker who moves need not wait.
+   */
+  lookAlong(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
+    const { placement, place, world } = this.deps;
+    const others = (metres: number): Place[] =>
+      placement.reaching(scopeKey, from, to, metres).filter(({ key }) => key !== place.key);
+    const ahead = others(radius + world.ghostMargin);
+    if (ahead.length === 0) return ahead;
+    if (radius > limits.queryMetres && ahead.length > maxPlacesInLook) {
+      const message = `A look of ${radius} m takes in over ${maxPlacesInLook} containers. Look up to ${limits.queryMetres} m.`;
+      throw new SeamlineError('LimitReached', message);
+    }
+    // Its own stream is what shows an entity that has left here and not yet arrived.
+    this.isCurrent(place.key);
+    if (ahead.filter(({ key }) => this.isCurrent(key)).length === ahead.length) return ahead;
+    const needed = others(radius);
+    this.require(needed);
+    return needed;
   }
 
   /** Whether a handover to the container may start now. If not, it is asked for. */
@@ -73,9 +117,16 @@ export class Neighbourhood {
     return isOpen && ports.commitsFlow() && !channel.isFull(key);
   }
 
-  need(key: ActorKey): void {
-    this.#changed ||= !this.#needed.has(key);
-    this.#needed.set(key, this.deps.clock.now + lingerMs);
+  need(key: ActorKey, forMs = lingerMs): void {
+    const until = this.#needed.get(key);
+    this.#changed ||= until === undefined;
+    this.#needed.set(key, Math.max(until ?? 0, this.deps.clock.now + forMs));
+  }
+
+  /** Call it at the end of a step. Every entity is awake when it is loaded, which is no sign that anything goes on. */
+  endStep(isChoreTime: boolean): void {
+    if (this.deps.entities.awakeCount > 0) this.#activeUntil = this.deps.clock.now + lingerMs;
+    this.refresh(isChoreTime);
   }
 
   needs(key: ActorKey): boolean {
@@ -94,7 +145,6 @@ export class Neighbourhood {
     const deps = this.deps;
     const { place } = deps;
     const { now } = deps.clock;
-    if (deps.entities.awakeCount > 0) this.look();
     const isActive = now < this.#activeUntil && place.shape !== 'shard';
     if (isChoreTime) {
       for (const [key, until] of this.#needed) if (until < now) this.#changed = this.#needed.delete(key);
@@ -114,7 +164,8 @@ export class Neighbourhood {
       for (const key of wanted.keys())
         if (deps.placement.places.get(key)?.layer === place.layer) wanted.set(key, false);
     }
-    wanted.delete(place.key);
+    if (this.#needed.has(place.key)) wanted.set(place.key, false);
+    else wanted.delete(place.key);
     for (const system of deps.systems) system.addWanted?.(wanted);
     deps.ports.watch(wanted);
   }

@@ -24,6 +24,7 @@ import type { Services, System } from './system.ts';
 import type { Tasks } from './tasks.ts';
 import type { TimerQueue } from './timer-queue.ts';
 import type { Transactions } from './transactions.ts';
+import type { Waits } from './waits.ts';
 
 /** Where and when a container's parts work. Every part is given it, and it leads to no other part. */
 export interface Setting {
@@ -46,6 +47,7 @@ export interface Parts extends Services {
   readonly meta: Table<'populated' | 'life' | 'released' | 'answers', unknown>;
   readonly entities: EntityTable;
   readonly publisher: Publisher;
+  readonly waits: Waits;
   readonly timers: TimerQueue;
   readonly channel: ReliableChannel<Envelope>;
   readonly router: Router;

@@ -1,4 +1,4 @@
-import { attempt, choose, failure, type Outcome, SeamlineError } from '../base/error.ts';
+import { attempt, choose, failure, mustWait, type Outcome, SeamlineError } from '../base/error.ts';
 import { firstBatch } from '../base/first-batch.ts';
 import { limits } from '../base/limits.ts';
 import { freeze } from '../base/value.ts';
@@ -10,7 +10,7 @@ import type { Call } from '../schema/model.ts';
 import type { Uses } from './parts.ts';
 import type { Command, Play, Signal } from './signal.ts';
 
-type Deps = Uses<'ledger' | 'entities' | 'changed' | 'inbox'>;
+type Deps = Uses<'ledger' | 'entities' | 'changed' | 'inbox' | 'waits'>;
 
 /** A session speaks every second. After this long without it, the pawn stops acting on its last input. */
 const inputLifeMs = 2500;
@@ -103,7 +103,8 @@ export class Players {
     this.deps.changed(pawn);
   }
 
-  #takeCommands(pawn: Entity, { commands, confirmed = 0, answered = 0, writtenOff = 0 }: Play): void {
+  #takeCommands(pawn: Entity, play: Play & { readonly isRetry?: true }): void {
+    const { commands, confirmed = 0, answered = 0, writtenOff = 0 } = play;
     const deps = this.deps;
     const player = pawn.player!;
     if (!commands && answered <= player.applied) return;
@@ -118,14 +119,29 @@ export class Players {
     }
 
     player.outcomes = player.outcomes.filter(([number]) => number > confirmed);
+    const before = player.applied;
     for (const command of commands ?? []) {
-      if (command[0] !== player.applied + 1 || player.outcomes.length >= limits.commandsInFlight) continue;
-      player.applied++;
+      const [number] = command;
+      const isNext = number === player.applied + 1 && player.outcomes.length < limits.commandsInFlight;
+      const isQueued =
+        deps.waits.has(pawn) && number > player.applied && number <= player.applied + limits.commandsInFlight;
+      if (!isNext && !isQueued) continue;
       this.seenTick = command[3];
-      player.outcomes.push([command[0], this.#obey(pawn, command)]);
+      const outcome = isQueued ? mustWait : this.#obey(pawn, command);
       this.seenTick = undefined;
+      if (outcome === mustWait) {
+        // If the pawn or its client changes meanwhile, the session sends the command again.
+        const retry = (): unknown =>
+          pawn.status === 'present' &&
+          player.client === client &&
+          this.#takeCommands(pawn, { ...play, commands: [command], isRetry: true });
+        deps.waits.defer(pawn, `command ${number}`, retry);
+        continue;
+      }
+      player.outcomes.push([++player.applied, outcome]);
       deps.entities.save(pawn);
     }
+    if (player.applied === before && play.isRetry) return;
     const unanswered = player.outcomes.filter(([number]) => number > answered);
     const outcomes = firstBatch(unanswered, limits.valueBytes, (outcome) => JSON.stringify(outcome).length);
     if (outcomes.length > 0) tell({ type: 'done', client, outcomes });

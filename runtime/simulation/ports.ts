@@ -5,6 +5,7 @@ import type { ReplicaStore } from '../replication/replica-store.ts';
 import type { MeshEvent } from '../schema/mesh-event.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import type { Envelope } from './envelope.ts';
+import type { Whereabouts } from './locator.ts';
 import type { Signal } from './signal.ts';
 
 /** The streams that someone needs, each with whether to keep its container loaded. */
@@ -25,6 +26,8 @@ export interface ContainerPorts extends ChannelPorts<Envelope> {
   /** Whether this container is being moved to another host. */
   isMoving(): boolean;
   watch(wanted: Wanted): void;
+  /** Asks the mesh where an entity is. `done` is called later, with nothing if no answer came. */
+  locate(id: string, done: (answer: Whereabouts | undefined) => void): void;
   /** Called once a task is committed. */
   startTask(key: string): void;
   announce(name: string, payload: unknown): void;

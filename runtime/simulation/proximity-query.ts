@@ -1,13 +1,18 @@
+import { attempt, quote } from '../base/error.ts';
 import { type Fields, freeze } from '../base/value.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
 import { holds } from '../math/box.ts';
 import { CellIndex } from '../math/cell-index.ts';
 import { distance, type Quat, subtract, type Vec3 } from '../math/vector.ts';
 import type { Replica } from '../replication/replica.ts';
+import { checkId } from '../schema/entity-id.ts';
 import type { KindModel } from '../schema/model.ts';
+import type { Place } from '../topology/place.ts';
+import { everywhereMetres } from '../topology/placement-view.ts';
+import type { Locator } from './locator.ts';
 import type { Uses } from './parts.ts';
 
-type Deps = Uses<'entities' | 'neighbourhood'>;
+type Deps = Uses<'entities' | 'neighbourhood' | 'waits' | 'router'> & { readonly locator: Locator };
 
 /** Another entity, local or ghost, as game code sees it. */
 export interface Other {
@@ -29,13 +34,16 @@ export const otherOf = (replica: Replica, tick: number, tickRate: number): Other
     state: replica.state,
   });
 
-/** What the entities of a container can see: each other, and the ghosts of neighbours' entities near its border. */
+/** What the entities of a container can see: each other, and the ghosts of those in any other container. */
 export class ProximityQuery {
   /** Entities that have gone over a seam, until their ghosts can be expected. */
   readonly leaving = new Map<string, Entity>();
   readonly #grid = new CellIndex(8);
   /** The grid numbers entities by slot, and ghosts after them. */
   #ghosts: Replica[] = [];
+  /** The containers whose ghosts are in the grid. */
+  readonly #included = new Set<Place>();
+  #packets = 0;
   #firstGhost = 0;
   /** Slots below this are in the grid already. */
   #gridded = 0;
@@ -64,51 +72,82 @@ export class ProximityQuery {
   /** Nearest first. */
   near(looker: Entity, kind: KindModel, radius: number): Other[] {
     const deps = this.deps;
-    if (this.#stale) this.#build();
     const local = looker.position;
     const eye = deps.positionOf(looker);
+    const places = deps.neighbourhood.lookAlong(deps.place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
+    // A command can run between ticks, when packets may have come since the grid was built.
+    if (this.#stale || (places.length > 0 && !deps.clock.isBeforeMove && this.#packets !== deps.replicas.packets))
+      this.#build();
+    for (const place of places) {
+      if (this.#included.size < this.#included.add(place).size)
+        this.#addGhosts(deps.replicas.streams.get(place.key)?.bySlot ?? []);
+    }
     const count = this.#grid.query(local[0], local[2], radius);
     const seen: { other: Other; away: number }[] = [];
     for (let index = 0; index < count; index++) {
       const point = this.#grid.found[index];
       const entity = point < this.#firstGhost ? deps.entities.slots[point] : undefined;
       const ghost = point < this.#firstGhost ? undefined : this.#ghosts[point - this.#firstGhost];
-      if (entity === looker || (entity ?? ghost)?.kind !== kind || (entity && !this.#isVisible(entity))) continue;
+      if (entity === looker || (entity ?? ghost)?.kind !== kind) continue;
+      if (entity ? !this.#isVisible(entity) : !this.isElsewhere(ghost!)) continue;
       const away = distance(eye, entity ? deps.positionOf(entity) : ghost!.positionAt(deps.clock.posedTick));
       if (away <= radius) seen.push({ other: entity ? this.localOther(entity) : this.#ghostOther(ghost!), away });
     }
     return seen.sort((a, b) => a.away - b.away).map(({ other }) => other);
   }
 
+  /** Any entity in this scope, however far away. */
   see(id: string): Other | undefined {
-    const deps = this.deps;
-    deps.neighbourhood.look();
+    const { entities, replicas, neighbourhood, locator, place } = this.deps;
     this.tidy();
-    const entity = deps.entities.byId.get(id) ?? this.leaving.get(id);
+    const entity = entities.byId.get(id) ?? this.leaving.get(id);
     if (entity) return this.#isVisible(entity) ? this.localOther(entity) : undefined;
-    const replica = deps.replicas.find(id);
-    return replica && this.isGhost(replica) ? this.#ghostOther(replica) : undefined;
+    const replica = replicas.find(id);
+    if (!replica || replica.place.layer !== place.layer || !this.isElsewhere(replica)) return this.#seek(id);
+    neighbourhood.require([this.deps.placement.places.get(replicas.destinationOf(replica) ?? '') ?? replica.place]);
+    locator.forget(id);
+    return this.#ghostOther(replica);
+  }
+
+  /** For an entity that no stream here shows in this scope. It waits, unless that is where the entity truly is not. */
+  #seek(id: string): undefined {
+    const { world, router, locator, placement, place, neighbourhood, waits } = this.deps;
+    const kind = attempt(() => checkId(world, id, 'The id')).value as KindModel | undefined;
+    if (!kind || kind.keyed || router.trace(id, 0) === 'gone') return;
+    const answer = locator.locate(id);
+    if (answer === 'gone' || answer === 'offline') return;
+    const holder = answer && placement.places.get(answer.at);
+    if (holder && holder.layer !== place.layer) return;
+    if (holder) {
+      neighbourhood.require([holder]);
+      // The holder's stream is current and lacks it, so it has moved on.
+      locator.forget(id);
+    }
+    waits.miss(`the entity ${quote(id)}`);
   }
 
   #build(): void {
-    const deps = this.deps;
-    const { slots } = deps.entities;
-    deps.neighbourhood.look();
+    const { slots } = this.deps.entities;
     this.tidy();
-    this.#ghosts = deps.neighbourhood.neighbours.flatMap(({ key }) => {
-      const bySlot = deps.replicas.streams.get(key)?.bySlot ?? [];
-      return bySlot.filter((replica): replica is Replica => replica !== undefined && this.isGhost(replica));
-    });
+    this.#ghosts = [];
+    this.#included.clear();
+    this.#packets = this.deps.replicas.packets;
     this.#gridded = slots.length;
     // The room left over lets a tick that both spawns and looks do so without building again.
     this.#firstGhost = slots.length + 64;
     this.#grid.reset();
     for (const entity of slots) if (entity) this.#addLocal(entity);
-    this.#ghosts.forEach((ghost, index) => {
-      const [x, , z] = subtract(ghost.positionAt(deps.clock.posedTick), deps.place.center);
-      this.#grid.add(this.#firstGhost + index, x, z);
-    });
+    this.#addGhosts(this.deps.replicas.inTransit);
     this.#stale = false;
+  }
+
+  #addGhosts(replicas: Iterable<Replica | undefined>): void {
+    const { place, clock } = this.deps;
+    for (const replica of replicas) {
+      if (!replica || replica.place.layer !== place.layer || !this.isElsewhere(replica)) continue;
+      const [x, , z] = subtract(replica.positionAt(clock.posedTick), place.center);
+      this.#grid.add(this.#firstGhost + this.#ghosts.push(replica) - 1, x, z);
+    }
   }
 
   #addLocal({ slot }: Entity): void {
@@ -123,12 +162,17 @@ export class ProximityQuery {
     return entity.status === 'present' || (this.leaving.get(entity.id) === entity && !entities.byId.has(entity.id));
   }
 
+  /** Whether the replica is the latest of an entity that this container does not have. */
+  isElsewhere(replica: Replica): boolean {
+    const { place, entities } = this.deps;
+    if (replica.slot < 0 || replica.gone || (replica.place.key === place.key && !replica.isLost)) return false;
+    return !entities.byId.has(replica.id) && !this.leaving.has(replica.id);
+  }
+
   isGhost(replica: Replica): boolean {
-    const { place, world, entities } = this.deps;
-    const { posedTick } = this.deps.clock;
-    if (replica.slot < 0 || replica.gone || replica.place.layer !== place.layer) return false;
-    if (replica.place.key === place.key || entities.byId.has(replica.id) || this.leaving.has(replica.id)) return false;
-    return place.shape === 'outside' || holds(place, replica.positionAt(posedTick), world.ghostMargin);
+    const { place, world, clock } = this.deps;
+    if (replica.place.layer !== place.layer || !this.isElsewhere(replica)) return false;
+    return place.shape === 'outside' || holds(place, replica.positionAt(clock.posedTick), world.ghostMargin);
   }
 
   localOther(entity: Entity): Other {

@@ -1,4 +1,4 @@
-import { attempt, choices, choose, failure, type Outcome, quote, SeamlineError } from '../base/error.ts';
+import { attempt, choices, choose, failure, mustWait, type Outcome, quote, SeamlineError } from '../base/error.ts';
 import { checkFields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import { answerOnce, type Answers } from '../messaging/answers.ts';
@@ -10,7 +10,7 @@ import type { Uses } from './parts.ts';
 import type { Answer, Ask } from './signal.ts';
 
 type Deps = Uses<
-  'meta' | 'entities' | 'channel' | 'router' | 'dispatcher' | 'inbox' | 'players' | 'riding' | 'portals'
+  'meta' | 'entities' | 'channel' | 'router' | 'dispatcher' | 'inbox' | 'players' | 'riding' | 'portals' | 'waits'
 >;
 
 export const notFound = (id: string): Outcome =>
@@ -23,6 +23,15 @@ export function unknownMessage(name: string, of: string, names: Iterable<string>
 /** Answers scripts' asks to a container, its portals and its entities. The caller holds each answer for the commit. */
 export class Requests {
   constructor(private readonly deps: Deps) {}
+
+  /** Gives `reply` the answer: at once, unless the entity that is asked has a handler waiting. */
+  serve(ask: Ask, reply: (answer: Answer) => void): void {
+    const answer = this.answer(ask);
+    const { address, ticket, replyTo, id } = ask;
+    if (!('outcome' in answer) || answer.outcome !== mustWait || address.type !== 'entity') return reply(answer);
+    const entity = this.deps.entities.byId.get(address.name)!;
+    this.deps.waits.defer(entity, `ask ${ticket.asker} ${replyTo} ${id}`, () => this.serve(ask, reply));
+  }
 
   answer(ask: Ask): Answer {
     const { address, name, payload } = ask;
@@ -72,6 +81,7 @@ export class Requests {
     const entity = summoned.value as Entity;
     if (ask.name === 'sys.describe') return { outcome: { value: this.#describe(entity) } };
 
+    if (ask.name === 'sys.locate') return { outcome: { value: deps.place.key } };
     const outcome = answerOnce((entity.answers ??= {}), ask.ticket, deps.clock.now, () =>
       this.#callEntity(entity, ask),
     );

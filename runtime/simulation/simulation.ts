@@ -159,7 +159,7 @@ export class Simulation {
   }
 
   step(): void {
-    const { clock, systems, neighbourhood, proximity, inbox, motion } = this.#parts;
+    const { clock, systems, neighbourhood, proximity, waits, inbox, motion } = this.#parts;
     const { now } = clock;
     const isChoreTime = now >= this.#choresAt;
     if (isChoreTime) {
@@ -169,6 +169,7 @@ export class Simulation {
     proximity.tidy();
     proximity.invalidate();
     clock.isBeforeMove = true;
+    waits.resume();
     motion.catchUp();
     inbox.step();
     motion.think();
@@ -176,7 +177,7 @@ export class Simulation {
     motion.move(isChoreTime);
     proximity.invalidate();
     for (const system of systems) system.endStep?.(isChoreTime);
-    neighbourhood.refresh(isChoreTime);
+    neighbourhood.endStep(isChoreTime);
   }
 
   /** Ends the instance's life. Pawns and their companions are not the instance's to destroy. */

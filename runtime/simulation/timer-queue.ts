@@ -3,6 +3,7 @@ import type { Entity } from '../entity/entity.ts';
 import { slackMs } from '../entity/pending-list.ts';
 import { nextFiring, type Pending } from '../entity/pending.ts';
 import { DueHeap } from './due-heap.ts';
+import type { Waits } from './waits.ts';
 
 /** A chain of messages that has doubled this many times may be a storm. */
 export const stormDoublings = 10;
@@ -40,6 +41,8 @@ export class TimerQueue {
   #firingAt = -Infinity;
   #stormy: Entity[] = [];
 
+  constructor(private readonly waits: Pick<Waits, 'has'>) {}
+
   get nextAt(): number {
     return this.#stormy.length > 0 ? 0 : this.#heap.nextAt - slackMs;
   }
@@ -75,6 +78,13 @@ export class TimerQueue {
     this.#countAll(entity, -1);
     pending.items = pending.items.filter((item) => !isEnded(item));
     this.#countAll(entity, 1);
+  }
+
+  /** For an item whose handler has to wait. A repeating timer's next firing is set already. */
+  putFirst(entity: Entity, { every: _, ...item }: Pending): void {
+    this.#countAll(entity, -1);
+    entity.pending.items = [item, ...entity.pending.items];
+    this.enter(entity);
   }
 
   fire(now: number, run: Run): void {
@@ -128,8 +138,10 @@ export class TimerQueue {
   }
 
   /** An earlier handler may have despawned the entity. */
-  #hasDue({ pending, status }: Entity): boolean {
-    return status === 'present' && pending.nextAt - slackMs <= this.#firingAt && !this.#fresh?.has(pending.first!);
+  #hasDue(entity: Entity): boolean {
+    const { pending, status } = entity;
+    const isDue = status === 'present' && pending.nextAt - slackMs <= this.#firingAt;
+    return isDue && !this.#fresh?.has(pending.first!) && !this.waits.has(entity);
   }
 
   #runNext(entity: Entity, run: Run): void {

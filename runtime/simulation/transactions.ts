@@ -1,5 +1,5 @@
 import { address } from '../base/address.ts';
-import { failure, messageOf, type Outcome, SeamlineError } from '../base/error.ts';
+import { failure, messageOf, mustWait, type Outcome, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import type { Fields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
@@ -8,8 +8,9 @@ import type { Handler } from '../schema/model.ts';
 import { conform } from '../schema/validate.ts';
 import { MotionUndo } from './motion-undo.ts';
 import type { Uses } from './parts.ts';
+import { maxWaitSeconds } from './waits.ts';
 
-type Deps = Uses<'entities' | 'changed' | 'systems'>;
+type Deps = Uses<'entities' | 'changed' | 'systems' | 'waits'>;
 
 /** What the running handler has asked for so far. No queue holds it until the handler returns. */
 class Tally {
@@ -42,7 +43,6 @@ export class Transactions {
   depth = 0;
   /** The weight of the events and announcements of one tick. */
   readonly events = { tick: 0, bytes: 0 };
-  readonly #deps: Deps;
   #subject: unknown;
   #tally: Tally | undefined;
   #effects: (() => void)[] | undefined;
@@ -50,27 +50,31 @@ export class Transactions {
   readonly #motionUndo = new MotionUndo();
   #isSteered = false;
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
-  }
+  constructor(private readonly deps: Deps) {}
 
   get tally(): Tally {
     return (this.#tally ??= new Tally());
   }
 
-  /** `subject` is what the handler is given first: an entity's `self`, or with no entity, the container. */
+  /** `subject` is an entity's `self`, or with no entity, the container's. Gives `mustWait` if it is to be run again. */
   run(subject: unknown, entity: Entity | undefined, name: string, handler: Handler, detail?: unknown): Outcome {
     this.#subject = subject;
     this.#tally = undefined;
     if (this.spawned.length > 0) this.spawned.length = 0;
+    const { waits } = this.deps;
     let value: unknown;
     try {
+      waits.missing = undefined;
+      waits.isInterruptible = entity !== undefined;
       value = handler(subject, detail);
+      if (waits.missing !== undefined) return this.#undo(entity, name, undefined);
       if (value !== undefined) refuseAsync(value, name);
       if (this.#before) this.#checkState(entity!, this.#before);
     } catch (error) {
       return this.#undo(entity, name, error);
     }
+    waits.isInterruptible = false;
+    if (entity) waits.ended(entity, name);
     this.#subject = undefined;
     if (this.#before || this.#isSteered || this.#effects) this.#commit(entity);
     return value === undefined ? done : { value };
@@ -88,8 +92,8 @@ export class Transactions {
     this.expect(subject);
     if (this.#isSteered) return;
     this.#isSteered = true;
-    for (const system of this.#deps.systems) system.beforeRecord?.(entity);
-    this.#motionUndo.save(entity, this.#deps.entities.poses);
+    for (const system of this.deps.systems) system.beforeRecord?.(entity);
+    this.#motionUndo.save(entity, this.deps.entities.poses);
   }
 
   effect(subject: unknown, effect: () => void): undefined {
@@ -121,9 +125,9 @@ export class Transactions {
   #commit(entity: Entity | undefined): void {
     const effects = this.#effects;
     if (entity) {
-      if (this.#before) this.#deps.changed(entity);
-      else if (this.#isSteered && this.#motionUndo.hasNewIntent(entity)) this.#deps.entities.save(entity);
-      this.#deps.entities.wake(entity);
+      if (this.#before) this.deps.changed(entity);
+      else if (this.#isSteered && this.#motionUndo.hasNewIntent(entity)) this.deps.entities.save(entity);
+      this.deps.entities.wake(entity);
     }
     this.#before = this.#effects = undefined;
     this.#isSteered = false;
@@ -133,18 +137,27 @@ export class Transactions {
     this.depth--;
   }
 
-  #undo(entity: Entity | undefined, name: string, error: unknown): Outcome {
+  #undo(entity: Entity | undefined, name: string, thrown: unknown): Outcome {
+    const { waits } = this.deps;
+    const { missing } = waits;
+    waits.isInterruptible = false;
     // A refusal in a hook such as `tick` has nobody to be told, so it is logged like any other error.
     const mayRefuse = entity?.kind.commands.has(name) || entity?.kind.messages.has(name);
     if (entity && this.#before) Object.assign(entity, this.#before);
     if (entity && this.#isSteered) this.#motionUndo.restore(entity);
     this.#subject = this.#before = this.#effects = undefined;
     this.#isSteered = false;
+    if (missing !== undefined && waits.mayRetry(entity!, name)) return mustWait;
+    if (entity) waits.ended(entity, name);
+    const error =
+      missing === undefined
+        ? thrown
+        : new SeamlineError('Timeout', `it waited ${maxWaitSeconds} s in vain for ${missing}.`);
     const outcome = failure(error);
     if (outcome.error!.code === 'Refused' && mayRefuse) return outcome;
-    this.#deps.ports.report({
+    this.deps.ports.report({
       level: 'error',
-      address: entity ? address('entity', entity.id) : this.#deps.address,
+      address: entity ? address('entity', entity.id) : this.deps.address,
       message: `${entity ? `${entity.kind.name}.` : ''}${name} failed, and what it did was undone: ${messageOf(error)}`,
       cause: error,
     });

@@ -13,7 +13,7 @@ import type { Solids } from './portals/readiness.ts';
 /** The one place that knows every system. To add one, build it here and put it in the list. */
 export function createSystems(setting: Setting, parts: SystemParts, startLink: StartLink): ReturnType<CreateSystems> {
   // Each system's type says which of these it may use.
-  const core = { ...parts, ...setting };
+  const core = { startLink, ...parts, ...setting };
   const riding = new Carriers(core);
 
   // Portals come before physics, and need only these two answers from it.
@@ -24,7 +24,7 @@ export function createSystems(setting: Setting, parts: SystemParts, startLink: S
   const linksOf = (portal: Portal): Links => portals.linksOf(portal);
   const admission = new Admission({ riding, linksOf, ...core });
   const crossings = new Crossings({ riding, admission, ...core });
-  const portals: PortalLinks = new PortalLinks({ admission, solids, startLink, ...core });
+  const portals: PortalLinks = new PortalLinks({ admission, solids, ...core });
   const physics: Physics | undefined =
     setting.world.physics && new Physics({ riders: riding.riders, admission, crossings, linksOf, ...core });
   return {

@@ -1,3 +1,4 @@
+import type { ActorKey } from '../base/actor-key.ts';
 import { choices, quote, SeamlineError } from '../base/error.ts';
 import { instanceContainerId } from '../base/ids.ts';
 import { limits } from '../base/limits.ts';
@@ -49,4 +50,5 @@ export type MeshOrder =
   | { readonly type: 'createContainer'; readonly place: PlaceRow }
   | { readonly type: 'activate'; readonly scopeKey: string; readonly template: string }
   | { readonly type: 'discard'; readonly scopeKey: string }
-  | { readonly type: 'door'; readonly door: DoorRow };
+  | { readonly type: 'door'; readonly door: DoorRow }
+  | { readonly type: 'overhang'; readonly container: ActorKey; readonly metres: number };

@@ -2,8 +2,8 @@ import type { ActorKey } from '../base/actor-key.ts';
 import { diff } from '../base/patch.ts';
 import { applyRows, type Image, type Row } from '../durable/ledger.ts';
 import { BoxIndex } from '../math/box-index.ts';
-import { cubeAround, distanceToBox, volume } from '../math/box.ts';
-import type { Vec3 } from '../math/vector.ts';
+import { crosses, cubeAround, distanceToBox, volume } from '../math/box.ts';
+import { lerp, type Vec3 } from '../math/vector.ts';
 import { type Location, resolveIn } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { type DoorRow, facesOf } from './doors.ts';
@@ -11,6 +11,11 @@ import { type Face, farFace, nearFace, placePortal, type Portal } from './face.t
 import { type Lease, leaseFromRow } from './lease.ts';
 import type { Place } from './place.ts';
 import type { LeaseRow, PlaceRow, ScopeRow } from './rows.ts';
+
+/** Any container may have entities this far outside its box, such as the companions of one that is on the border. */
+export const strayMetres = 10;
+/** The overhang of the outside, while it has any entity. */
+export const everywhereMetres = 1e12;
 
 /** One scope's space. A change to the scope makes a new one, so holders can compare by identity. */
 export interface ScopeMap {
@@ -32,6 +37,8 @@ interface ScopeEntry {
 
 /** A host's copy of the coordinator's tables: which containers there are, where, and who owns them. */
 export class PlacementView {
+  /** How far outside their boxes containers have entities, for those few that have any past `strayMetres`. */
+  readonly overhangs = new Map<ActorKey, number>();
   readonly #image: Image = new Map();
   readonly #byKey = new Map<ActorKey, Place>();
   readonly #leases = new Map<ActorKey, Lease>();
@@ -73,6 +80,8 @@ export class PlacementView {
         this.#leases.set(key, leaseFromRow(value as LeaseRow));
         change.leases.add(key);
       }
+      if (table === 'overhangs' && value) this.overhangs.set(key, value as number);
+      else if (table === 'overhangs') this.overhangs.delete(key);
       if (table === 'scopes') change.scopes.add(key);
       if (table === 'places') this.#addPlace(key, value as PlaceRow, change);
       if (table === 'doors') {
@@ -152,6 +161,19 @@ export class PlacementView {
     const near = boxes.filter((place) => distanceToBox(place, point) <= radius);
     const rest = scopeKey === '' ? this.#byId.get('') : this.landingAt(scopeKey, point);
     return rest && !near.includes(rest) ? [...near, rest] : near;
+  }
+
+  /** The containers that can have an entity's middle within `radius` of the line from `from` to `to`. */
+  reaching(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
+    const size = [0, 1, 2].map((axis) => Math.abs(to[axis] - from[axis])) as unknown as Vec3;
+    const boxes = this.scope(scopeKey).boxes.near({ center: lerp(from, to, 0.5), size }, radius + strayMetres);
+    const places = boxes.filter((place) => crosses(place, from, to, radius + strayMetres));
+    for (const [key, metres] of this.overhangs) {
+      const place = this.#byKey.get(key)!;
+      if (place.scopeKey === scopeKey && !places.includes(place) && crosses(place, from, to, radius + metres))
+        places.push(place);
+    }
+    return places;
   }
 
   #addPlace(key: ActorKey, row: PlaceRow, change: PlacementChange): void {

@@ -50,4 +50,4 @@ export interface ScopeRow {
   readonly discarded?: boolean;
 }
 
-export const placementTables = ['places', 'leases', 'scopes', 'doors', 'secrets'];
+export const placementTables = ['places', 'leases', 'scopes', 'doors', 'overhangs', 'secrets'];

@@ -5,11 +5,12 @@ import { carry, type Passage, turnOf } from '../../math/frame.ts';
 import { add, distance, identity, rotate, scale, type Vec3 } from '../../math/vector.ts';
 import type { Replica } from '../../replication/replica.ts';
 import type { KindModel } from '../../schema/model.ts';
+import { reachOf } from '../../schema/physics-spec.ts';
 import { bandDepth } from '../../schema/portal-constants.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Cast, Found } from '../../simulation/system.ts';
 import { depthPoint, firstReached, isAbreast } from '../../topology/face-sweep.ts';
-import { type Face, otherFace, placesBehind } from '../../topology/face.ts';
+import { type Face, otherFace } from '../../topology/face.ts';
 import type { Admission } from '../portals/admission.ts';
 import { castAt, gapTo } from './solid.ts';
 import { geometryKey, Terrain } from './terrain.ts';
@@ -34,7 +35,7 @@ type Candidate = Omit<Found, 'distance'> & { readonly model: KindModel };
 const terrainSpacing = 256;
 const maxTerrains = 16;
 
-/** Rays, sweeps and overlaps, over the bodies of a container, its neighbours, and the far side of one portal. */
+/** Rays, sweeps and overlaps, over the bodies of a scope and of the far side of one portal. */
 export class Queries {
   readonly #terrains = new Map<string, Terrain>();
 
@@ -46,12 +47,11 @@ export class Queries {
   cast(query: Query, direction: Vec3, range: number): Cast {
     const deps = this.deps;
     const { scopeKey } = deps.place;
-    const { from, radius } = query;
-    const candidates = this.#candidates(query, range);
+    const { from } = query;
     const end = add(from, scale(direction, range));
     const [reach] = firstReached(deps.placement.scope(scopeKey).faces, from, end);
     const toFace = reach ? reach.fraction * range : range;
-    const near = this.#leg(candidates, scopeKey, from, direction, radius, toFace, 0);
+    const near = this.#leg(query, scopeKey, from, direction, toFace, 0);
     const exit = reach && !near.hit && near.clearance === toFace ? this.#exitFor(query.asker, reach.face) : undefined;
     if (!exit) return near;
     const passage: Passage = { from: reach.face.frame, to: exit.frame };
@@ -60,25 +60,16 @@ export class Queries {
     // The ray ends at the next face that it meets, open or not.
     const ahead = add(start, scale(heading, range - toFace));
     const [next] = firstReached(deps.placement.scope(exit.scopeKey).faces, start, ahead);
-    return this.#leg(
-      candidates,
-      exit.scopeKey,
-      start,
-      heading,
-      radius,
-      (range - toFace) * (next?.fraction ?? 1),
-      toFace,
-    );
+    return this.#leg(query, exit.scopeKey, start, heading, (range - toFace) * (next?.fraction ?? 1), toFace);
   }
 
   /** Nearest first. Geometry does not hide anything from it. */
   overlap(query: Query): Found[] {
     const deps = this.deps;
     const { from, radius, asker } = query;
-    const candidates = this.#candidates(query, radius);
     const within = (scopeKey: string, center: Vec3, isBeyond?: (position: Vec3) => boolean): Found[] =>
-      candidates
-        .filter((each) => each.scopeKey === scopeKey && isBeyond?.(each.position) !== false)
+      this.#candidates(query, scopeKey, center, center)
+        .filter((each) => isBeyond?.(each.position) !== false)
         .filter((each) => gapTo(each.model.body!.solid, poseOf(each), center) <= radius)
         .map((each) => foundOf(each, distance(each.position, center)));
     const found = within(deps.place.scopeKey, from);
@@ -104,22 +95,11 @@ export class Queries {
     this.#terrains.clear();
   }
 
-  #leg(
-    candidates: readonly Candidate[],
-    scopeKey: string,
-    from: Vec3,
-    direction: Vec3,
-    radius: number,
-    range: number,
-    before: number,
-  ): Cast {
-    let clearance = this.#terrain(scopeKey, from).clearance(from, direction, radius, range);
+  #leg(query: Query, scopeKey: string, from: Vec3, direction: Vec3, range: number, before: number): Cast {
+    let clearance = this.#terrain(scopeKey, from).clearance(from, direction, query.radius, range);
     let nearest: Candidate | undefined;
-    for (const each of candidates) {
-      const along =
-        each.scopeKey === scopeKey
-          ? castAt(each.model.body!.solid, poseOf(each), from, direction, radius, clearance)
-          : undefined;
+    for (const each of this.#candidates(query, scopeKey, from, add(from, scale(direction, clearance)))) {
+      const along = castAt(each.model.body!.solid, poseOf(each), from, direction, query.radius, clearance);
       if (along !== undefined) [nearest, clearance] = [each, along];
     }
     return { hit: nearest && foundOf(nearest, before + clearance), clearance: before + clearance };
@@ -127,6 +107,7 @@ export class Queries {
 
   /** A query goes where the asker's own link does, while that is open. */
   #exitFor(asker: Entity, face: Face): Face | undefined {
+    this.deps.neighbourhood.require([face.portal.place]);
     const { link } = this.deps.admission.linkFor(asker, face);
     return link?.state === 'Open' && !face.portal.spec.observationOnly ? otherFace(face, link) : undefined;
   }
@@ -137,17 +118,19 @@ export class Queries {
     return this.deps.placement.scope(this.deps.place.scopeKey).faces.filter(isNear);
   }
 
-  #candidates({ asker, kinds, from, at }: Query, range: number): Candidate[] {
+  /** The bodies in a scope that can reach to within the query's radius of a line, and perhaps more. */
+  #candidates({ asker, kinds, radius, at }: Query, scopeKey: string, from: Vec3, to: Vec3): Candidate[] {
     const deps = this.deps;
-    const { placement, replicas } = deps;
+    const { replicas } = deps;
     if (kinds.length === 0) return [];
-    deps.neighbourhood.look();
-    const exits = this.#facesWithin(from, range).flatMap((face) => this.#exitFor(asker, face) ?? []);
-    const places = [...deps.neighbourhood.neighbours, ...exits.flatMap((exit) => placesBehind(placement, exit))];
+    const reach = Math.max(...kinds.map(({ body }) => reachOf(body!.solid)));
+    const streams = deps.neighbourhood
+      .lookAlong(scopeKey, from, to, radius + reach)
+      .map(({ key }) => replicas.streams.get(key)?.bodies ?? []);
     const byId = new Map<string, Candidate>();
-    for (const { key } of places) {
-      for (const seen of replicas.streams.get(key)?.bodies ?? []) {
-        if (seen.slot >= 0 && kinds.includes(seen.kind))
+    for (const bodies of [replicas.inTransit, ...streams]) {
+      for (const seen of bodies) {
+        if (kinds.includes(seen.kind) && deps.proximity.isElsewhere(seen))
           byId.set(seen.id, this.#recall(seen, at ?? deps.clock.posedTick));
       }
     }
@@ -162,7 +145,7 @@ export class Queries {
       byId.set(entity.id, seen ? this.#recall(seen, at!) : now());
     }
     byId.delete(asker.id);
-    return [...byId.values()];
+    return [...byId.values()].filter((each) => each.scopeKey === scopeKey);
   }
 
   /** An entity's past is its tracks, each in the container that it was then in: exactly what clients were shown. */

@@ -38,8 +38,7 @@ export class Touches {
       deps.entities.save(entity);
       for (const id of changes) {
         const contact = { other: id === terrain ? null : id, began: now.includes(id) };
-        if (entity.status === 'present')
-          deps.dispatcher.dispatch(entity, 'touched', entity.behaviour.touched!, contact);
+        if (entity.status === 'present') deps.dispatcher.hook(entity, 'touched', contact);
       }
     }
   }

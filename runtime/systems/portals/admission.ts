@@ -4,7 +4,7 @@ import type { Uses } from '../../simulation/parts.ts';
 import { type Face, linksThrough, nearFace, passesThrough, type Portal } from '../../topology/face.ts';
 import { consult } from './policy.ts';
 
-type Deps = Uses<'entities' | 'dispatcher' | 'riding'> & { readonly linksOf: (portal: Portal) => Links };
+type Deps = Uses<'entities' | 'dispatcher' | 'riding' | 'waits'> & { readonly linksOf: (portal: Portal) => Links };
 
 export type Verdict =
   | { readonly link: PortalLink; readonly refusal?: undefined }

@@ -6,7 +6,7 @@ import type { Face } from '../../topology/face.ts';
 import type { Admission } from './admission.ts';
 import { consult } from './policy.ts';
 
-type Deps = Uses<'entities' | 'dispatcher' | 'riding'> & { readonly admission: Admission };
+type Deps = Uses<'entities' | 'dispatcher' | 'riding' | 'waits'> & { readonly admission: Admission };
 
 /** The ids of those who are to cross with the leader: its companions, theirs, and so on. */
 export function companionsOf(deps: Deps, leader: Entity, face: Face): string[] {

@@ -6,7 +6,7 @@ import { poseOf } from '../../entity/record.ts';
 import { carry, outOfFrame, type Passage, turnOf } from '../../math/frame.ts';
 import { add, distance, multiply, normalise, rotate, scale, subtract, type Vec3 } from '../../math/vector.ts';
 import { approachDistance, crossDepth } from '../../schema/portal-constants.ts';
-import type { Crossing, PortalLink } from '../../schema/portal-link.ts';
+import type { Crossing, PortalLink, PortalRefusal } from '../../schema/portal-link.ts';
 import type { Traveller } from '../../simulation/handovers.ts';
 import { faceRangeMetres } from '../../simulation/neighbourhood.ts';
 import type { Uses } from '../../simulation/parts.ts';
@@ -17,7 +17,7 @@ import type { Place } from '../../topology/place.ts';
 import type { Admission, Verdict } from './admission.ts';
 import { companionRefusal, companionsOf } from './companions.ts';
 
-type Deps = Uses<'entities' | 'keptAwake' | 'escorts' | 'dispatcher' | 'neighbourhood' | 'riding'> & {
+type Deps = Uses<'entities' | 'keptAwake' | 'escorts' | 'dispatcher' | 'neighbourhood' | 'riding' | 'waits'> & {
   readonly admission: Admission;
   readonly handOver: SystemParts['handOver'];
 };
@@ -27,6 +27,8 @@ interface Approach {
   readonly faces: readonly Face[];
   /** By the portal's id, since each may name its own. */
   readonly companions: ReadonlyMap<string, readonly string[]>;
+  /** What a policy that was asked for those has to wait for. */
+  readonly missing: string | undefined;
 }
 
 /** `through` is the container that the entity would land in. One that only waits for its leader has no verdict. */
@@ -100,11 +102,13 @@ export class Crossings implements System {
   }
 
   #approach(entity: Entity): Approach {
+    const { waits } = this.deps;
     const faces = this.#facesNear(entity);
+    waits.missing = undefined;
     const companions = new Map<string, readonly string[]>();
     for (const face of faces)
       if (!companions.has(face.portal.id)) companions.set(face.portal.id, companionsOf(this.deps, entity, face));
-    return { entity, faces, companions };
+    return { entity, faces, companions, missing: waits.missing };
   }
 
   #measureFaces(): void {
@@ -185,6 +189,7 @@ export class Crossings implements System {
     const start = this.#startOf(entity);
     if (entity.sweepFrom) deps.entities.save(entity);
     entity.sweepFrom = entity.stepFrom = undefined;
+    deps.waits.missing = approach.missing;
     // A companion that gets there first waits at the face for its leader.
     const met = meetFaces(
       faces,
@@ -195,7 +200,19 @@ export class Crossings implements System {
     );
     if (!met) return;
     const { reach, verdict, through, resweep } = met;
-    if (through) return this.#cross(approach, reach, verdict!.link!, through, resweep);
+    const { face } = reach;
+    const refusals =
+      through &&
+      approach.companions
+        .get(face.portal.id)!
+        .map((id) => [id, companionRefusal(deps, id, face, verdict!.link!)] as const);
+    if (deps.waits.missing !== undefined && deps.waits.mayRetry(entity, 'policy')) {
+      // A policy is waiting, so the entity takes this step again.
+      entity.position = subtract(start, deps.place.center);
+      return;
+    }
+    deps.waits.ended(entity, 'policy');
+    if (through) return this.#cross(entity, refusals!, reach, verdict!.link!, through, resweep);
     this.#stop(entity, reach);
     if (verdict) this.refused(entity, reach.face, verdict);
   }
@@ -232,7 +249,8 @@ export class Crossings implements System {
   }
 
   #cross(
-    { entity: leader, companions }: Approach,
+    leader: Entity,
+    companions: readonly (readonly [id: string, refusal: PortalRefusal | undefined])[],
     { face, at }: Reach<Face>,
     link: PortalLink,
     landing: Place,
@@ -253,8 +271,7 @@ export class Crossings implements System {
     const turn = turnOf(passage);
 
     const group = deps.riding.withRiders(leader);
-    for (const id of companions.get(portal.id)!) {
-      const reason = companionRefusal(deps, id, face, link);
+    for (const [id, reason] of companions) {
       if (reason)
         this.#raise(leader, portal.id, 'companionLeftBehind', { portal: portal.address, companion: id, reason });
       else group.push(...deps.riding.withRiders(deps.entities.byId.get(id)!));
@@ -271,7 +288,6 @@ export class Crossings implements System {
   }
 
   #raise(entity: Entity, portalId: string, event: 'crossed' | 'refused' | 'companionLeftBehind', detail: object): void {
-    const hook = this.deps.game.portals.get(portalId)?.[event];
-    if (hook && entity.status === 'present') this.deps.dispatcher.dispatch(entity, event, hook, detail);
+    this.deps.dispatcher.hook(entity, event, detail, portalId);
   }
 }

@@ -32,7 +32,9 @@ import { hasEffect } from './orders.ts';
 import { consult } from './policy.ts';
 import { blockersOf, type Solids, waitingFor } from './readiness.ts';
 
-type Deps = Uses<'ledger' | 'entities' | 'publisher' | 'channel' | 'dispatcher' | 'neighbourhood' | 'proximity'> & {
+type Deps = Uses<
+  'ledger' | 'entities' | 'publisher' | 'channel' | 'dispatcher' | 'neighbourhood' | 'proximity' | 'waits'
+> & {
   readonly admission: Admission;
   readonly solids: Solids;
   readonly startLink: StartLink;
@@ -270,9 +272,10 @@ export class PortalLinks implements System, Portals {
 
   /** Asks `canObserve` about these members. One whom it refuses while they are elsewhere is asked about again here. */
   #withObservers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
-    const allowed = pawns.filter((pawn) => this.#mayObserve(portal, pawn, link));
-    const absent = pawns.filter((pawn) => !allowed.includes(pawn) && !this.deps.entities.byId.has(pawn));
-    const undecided = [...link.undecided.filter((pawn) => !pawns.includes(pawn)), ...absent];
+    const answers = pawns.map((pawn) => this.#mayObserve(portal, pawn, link));
+    const allowed = pawns.filter((_, index) => answers[index]);
+    const open = pawns.filter((_, index) => answers[index] === undefined);
+    const undecided = [...link.undecided.filter((pawn) => !pawns.includes(pawn)), ...open];
     return { ...link, observers: [...new Set([...link.observers, ...allowed])], undecided };
   }
 
@@ -282,12 +285,15 @@ export class PortalLinks implements System, Portals {
     this.#store(this.#withObservers(portal, link, arrived.slice(0, limits.membersPerLink - link.observers.length)));
   }
 
-  #mayObserve(portal: Portal, pawn: string, link: PortalLink): boolean {
+  /** Nothing, if that is not decided yet. */
+  #mayObserve(portal: Portal, pawn: string, link: PortalLink): boolean | undefined {
     const deps = this.deps;
     if (!deps.game.portals.get(portal.id)?.canObserve) return true;
     const entity = deps.entities.byId.get(pawn);
     const member = { entity: entity && deps.dispatcher.selfOf(entity), seen: deps.proximity.see(pawn) };
-    return Boolean(consult(deps, portal, 'canObserve', true, pawn, link, member));
+    deps.waits.missing = undefined;
+    if (consult(deps, portal, 'canObserve', true, pawn, link, member)) return true;
+    return entity && deps.waits.missing === undefined ? false : undefined;
   }
 
   #checked(link: PortalLink): PortalLink {

@@ -1,0 +1,80 @@
+import { SeamlineError } from '../base/error.ts';
+import type { Entity } from '../entity/entity.ts';
+import type { StepClock } from './step-clock.ts';
+import type { System } from './system.ts';
+
+/** Longer than a failover or a NATS election, and than both together. */
+export const maxWaitSeconds = 20;
+
+/** Made once, since a crowd can wait on every tick, and a stack trace is slow to take. */
+const interruption = new SeamlineError(
+  'Timeout',
+  'The handler needs something that is not on this host yet. It is undone, and runs again when that has come.',
+);
+
+/**
+ * Lets game code wait for what is not here, as a page fault does. The code is stopped and undone, and is run again
+ * on each tick until it finds all that it needs. Whatever else comes for its entity meanwhile queues behind it.
+ */
+export class Waits implements System {
+  /** Whether code is running that can be stopped and run again. */
+  isInterruptible = false;
+  /** What that code did not find. It stays set even if the code catches the error. */
+  missing: string | undefined;
+  /** For each entity that waits: what to run again, in order. */
+  #jobs = new Map<Entity, Map<string, () => void>>();
+  /** When each entity's interrupted code first and last ran. */
+  readonly #tries = new Map<Entity, { readonly name: string; readonly first: number; last: number }>();
+
+  constructor(private readonly clock: Pick<StepClock, 'tick' | 'timeOf'>) {}
+
+  get isBusy(): boolean {
+    return this.#jobs.size > 0;
+  }
+
+  get isInUse(): boolean {
+    return this.isBusy;
+  }
+
+  has(entity: Entity): boolean {
+    return this.#jobs.size > 0 && this.#jobs.has(entity);
+  }
+
+  /** Stops the running game code, since `what` is not here. The runtime's own code goes on with what there is. */
+  miss(what: string): void {
+    if (!this.isInterruptible) return;
+    this.missing ??= what;
+    throw interruption;
+  }
+
+  /** Counts a try of the entity's code `name` that was stopped. Returns whether it may try again. */
+  mayRetry(entity: Entity, name: string): boolean {
+    const { tick } = this.clock;
+    const known = this.#tries.get(entity);
+    const tries = known?.name === name ? known : { name, first: tick, last: tick };
+    tries.last = tick;
+    this.#tries.set(entity, tries);
+    return this.clock.timeOf(tick - tries.first) < maxWaitSeconds * 1000;
+  }
+
+  /** For code that has run to its end, or has failed. */
+  ended(entity: Entity, name: string): void {
+    if (this.#tries.size > 0 && this.#tries.get(entity)?.name === name) this.#tries.delete(entity);
+  }
+
+  /** Runs `job` in the next step, after the entity's earlier jobs. One that is queued under `key` already keeps its place. */
+  defer(entity: Entity, key: string, job: () => void): void {
+    this.#jobs.set(entity, (this.#jobs.get(entity) ?? new Map<string, () => void>()).set(key, job));
+  }
+
+  /** A job that has to wait again, or finds that one before it does, defers itself again. Its entity may have gone. */
+  resume(): void {
+    if (this.#jobs.size + this.#tries.size === 0) return;
+    const { tick } = this.clock;
+    for (const [entity, { last }] of this.#tries) if (this.clock.timeOf(tick - last) > 2000) this.#tries.delete(entity);
+    for (const [entity, jobs] of [...this.#jobs]) {
+      this.#jobs.delete(entity);
+      for (const job of jobs.values()) job();
+    }
+  }
+}
