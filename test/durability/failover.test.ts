@@ -134,7 +134,7 @@ test.each(['walks off', 'is destroyed in mid-handover', 'loses its host'])(
     if (fate.includes('host')) mesh.killHost('host-3');
     await mesh.run(6);
     expect(client.get(id)).toBeUndefined();
-    expect(await mesh.ask(`entity/${looker}`, 'look', 100)).toEqual([]);
+    expect(await mesh.ask(`entity/${looker}`, 'look', 20)).toEqual([]);
     expect(await walkers(mesh)).toHaveLength(fate.includes('destroyed') ? 1 : 2);
   },
 );

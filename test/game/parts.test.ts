@@ -6,7 +6,10 @@ import { Transactions } from '../../runtime/simulation/transactions.ts';
 test('transactions need no simulation, and each handler starts with an empty tally', () => {
   const reports: string[] = [];
   const done: string[] = [];
-  const transactions = new Transactions({ ports: { report: ({ message }) => reports.push(message) } } as any);
+  const transactions = new Transactions({
+    waits: {},
+    ports: { report: ({ message }) => reports.push(message) },
+  } as any);
   const run = (name: string, then = () => {}) =>
     transactions.run('self', undefined, name, (self) => {
       transactions.effect(self, () => done.push(name));

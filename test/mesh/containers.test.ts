@@ -85,16 +85,16 @@ test('a container made at run time is populated once, takes the entities in its 
   ]);
 });
 
-test.each([1, 2])('near sees ghosts within 4 m of the border, nearest first, on %d hosts', async (hosts) => {
+test.each([1, 2])('near sees over the border, nearest first, on %d hosts', async (hosts) => {
   const mesh = await meshOf(meadow(), { hosts });
   const looker = await mesh.spawn(west, 'walker', { position: [49, 0, 0] });
   const [ghost, local] = [
     await mesh.spawn(east, 'walker', { position: [-46.1, 0, 0] }),
     await mesh.spawn(west, 'walker', { position: [43, 0, 0] }),
   ];
-  await mesh.spawn(east, 'walker', { position: [-45.9, 0, 0] });
+  const far = await mesh.spawn(east, 'walker', { position: [-5, 0, 0] });
   await mesh.run(0.5);
-  expect(await mesh.ask(`entity/${looker}`, 'look', 50)).toEqual([ghost, local]);
+  expect(await mesh.ask(`entity/${looker}`, 'look', 50)).toEqual([ghost, local, far]);
   expect(await mesh.ask(`entity/${looker}`, 'look', 5)).toEqual([ghost]);
 });
 

@@ -21,6 +21,7 @@ export interface Stage {
   loadContent(): unknown;
 }
 
+const stoneCount = 4;
 const riseMetres = 0.01;
 /** No whole number of ticks, so that a timer which counts from its last turn falls behind. */
 const periodSeconds = 0.25;
@@ -39,6 +40,8 @@ function collect(self, coin) {
 }
 
 const refund = (self, { message, payload }) => (message.endsWith('.coin') ? collect(self, payload) : undefined);
+/** A handler that has waited in vain comes back, and its chain of timers goes on. */
+const rearm = (self, { message, payload }) => self.after(0.1, message.split('.')[1], payload);
 const pick = (self, list) => list[Math.floor(self.random() * list.length)];
 
 function note(self, field, item) {
@@ -95,6 +98,8 @@ function pester(self) {
 function populate(container) {
   if (container.id === 'square') container.spawn('riser');
   if (container.id === 'street-0-0') container.spawn('mural', { state: { paint: 'x'.repeat(60_000) } });
+  if (container.id.startsWith('moor')) for (let count = 0; count < 2; count++) container.spawn('stone');
+  if (container.id === 'street-0-0') container.spawn('scout');
   if (!streets.includes(container.id)) return;
   container.spawn(container.id === 'street-1-0' ? 'counter' : 'riser');
   for (const [index, name] of traderNames(container.id).entries()) {
@@ -142,6 +147,25 @@ export function gameOn(stage: Stage) {
     self.after(0.3 + self.random(), 'beat', number + 1);
   }
 
+  /** Whatever it has to wait for, a handler that gets to its end has seen everything, once. */
+  function look(self) {
+    const { serverState } = self;
+    serverState.begun++;
+    let stones: any[] = [];
+    try {
+      if (serverState.stone && !self.see(serverState.stone)) stage.fail('looks: a stone was not seen by its id');
+      stones = self.near('stone', 200);
+    } catch {
+      // A wait cannot be caught: if it could, `stones` would be empty.
+    }
+    const traders = stones.length > 0 ? self.near('trader', 200).map(({ id }) => id) : [];
+    if (new Set(traders).size < traders.length) stage.fail('looks: a trader was seen twice');
+    if (stones.length === stoneCount) serverState.looks++;
+    serverState.stone = pick(self, stones)?.id;
+    if (stage.isHalted()) serverState.done = true;
+    else self.after(self.random() * 4, 'look');
+  }
+
   const counting = (count) => (self) => {
     stage.ticked(self, count(self));
     if (!stage.isHalted()) return;
@@ -186,8 +210,9 @@ export function gameOn(stage: Stage) {
           steer,
           yearly: (self) => self.serverState.misfires++,
         },
-        undeliverable: refund,
+        undeliverable: (self, returned) => (returned.message === 'trader.beat' ? rearm : refund)(self, returned),
       },
+      scout: { spawned: (self) => self.after(0.1, 'look'), messages: { look }, undeliverable: rearm },
       crate: { spawned: steer, messages: { coin: collect, steer } },
       cart: { spawned: steer, messages: { steer } },
       mayfly: {

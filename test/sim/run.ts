@@ -10,6 +10,7 @@ import { storedWorld } from './census.ts';
 import { acknowledged } from './checkers/acknowledged.ts';
 import { coins } from './checkers/coins.ts';
 import { liveness } from './checkers/liveness.ts';
+import { looks } from './checkers/looks.ts';
 import { oddKeys } from './checkers/odd-keys.ts';
 import { doubled, oneCopy } from './checkers/one-copy.ts';
 import { parcels } from './checkers/parcels.ts';
@@ -26,7 +27,7 @@ import { Player } from './player.ts';
 import { stageOf, taskFailure } from './stage.ts';
 import { Weather } from './weather.ts';
 
-const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, parcels, views, queues };
+const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, parcels, looks, views, queues };
 const hostCount = 3;
 const startMs = 1_893_456_000_000;
 const playMs = 10_000;
@@ -80,6 +81,7 @@ export class Run {
         if (/owners in a row .* its host died/.test(message) && lasting !== 'crashLoop')
           this.retryAt = this.mesh.clock.now() + suspectMs;
         if (message.startsWith('It is quarantined')) this.count('quarantines');
+        else if (/in vain for/.test(message) && (lasting || this.retryAt > 0)) this.count('waitsInVain');
         else if (level === 'error' && !isExpected)
           this.complain(`${host} ${address}: ${message} ${(cause as Error)?.stack ?? ''}`);
       },

@@ -6,6 +6,7 @@ import { TimerQueue } from '../../runtime/simulation/timer-queue.ts';
 import { EntitySelf } from '../../runtime/simulation/entity-self.ts';
 import { Inbox } from '../../runtime/simulation/inbox.ts';
 import { Tasks } from '../../runtime/simulation/tasks.ts';
+import { Waits } from '../../runtime/simulation/waits.ts';
 import { Entity } from '../../runtime/entity/entity.ts';
 import { EntityTable } from '../../runtime/entity/entity-table.ts';
 import { Ledger } from '../../runtime/durable/ledger.ts';
@@ -158,6 +159,15 @@ const bugs: [string, string, () => void, string?][] = [
         const record = toRecord();
         const { constructor: _, ...scrawl } = record.state?.scrawl ?? {};
         return record.player ? { ...record, state: { ...record.state, scrawl } } : record;
+      }),
+  ],
+  ['looks', 'a query does not wait for what is missing', () => plant(Waits.prototype, 'miss', () => {})],
+  [
+    'looks',
+    'game code can catch a wait',
+    () =>
+      plant(Waits.prototype, 'miss', () => {
+        throw new Error('Not here');
       }),
   ],
   ['views', 'a despawn is not passed on', () => plant(ReplicaStore.prototype, 'remove', () => {})],

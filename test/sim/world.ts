@@ -83,30 +83,40 @@ export const world = defineWorld({
       serverState: z.object({ victim: anyId.optional(), parcelsSent: count, parcels: numbers }),
       messages: { echo: {} },
     }),
+    /** Stands on the moor, which is loaded only while somebody looks. */
+    stone: defineEntity({}),
+    /** Counts the stones from afar, too seldom to keep them fetched. `begun` is written before it looks. */
+    scout: defineEntity({
+      serverState: z.object({ begun: count, looks: count, stone: anyId.optional(), done: z.boolean().default(false) }),
+      messages: { look: {} },
+    }),
     /** Takes longer to go down a slow link than a client waits for a silent gateway. */
     mural: defineEntity({ state: z.object({ paint: z.string() }) }),
     /** Shows that its container takes an ask, fires a timer, commits and starts a task. */
     probe: defineEntity({ serverState: z.object({ name: z.string() }), messages: { go: {}, die: {} } }),
   },
   tasks: { audit: { payload: audit, reply: audit }, report: { payload: z.string() } },
-  containers: grid({
-    id: 'street',
-    cells: [3, 1],
-    size: [12, 20, 24],
-    portals: {
-      'street-1-0': [
-        { id: 'door', position: [0, 0, 2], aperture: { halfWidth: 5, halfHeight: 5 }, far: { template: 'vault' } },
-      ],
-      'street-2-0': [
-        {
-          id: 'arch',
-          position: [0, 0, 2],
-          aperture: { halfWidth: 3, halfHeight: 5 },
-          far: { scope: 'plaza', origin: [500, 0, 0], rotation: yaw(Math.PI) },
-        },
-      ],
-    },
-  }),
+  containers: [
+    ...grid({ id: 'moor', cells: [2, 1], size: [12, 20, 24], center: [0, 0, 150] }),
+    ...grid({
+      id: 'street',
+      cells: [3, 1],
+      size: [12, 20, 24],
+      portals: {
+        'street-1-0': [
+          { id: 'door', position: [0, 0, 2], aperture: { halfWidth: 5, halfHeight: 5 }, far: { template: 'vault' } },
+        ],
+        'street-2-0': [
+          {
+            id: 'arch',
+            position: [0, 0, 2],
+            aperture: { halfWidth: 3, halfHeight: 5 },
+            far: { scope: 'plaza', origin: [500, 0, 0], rotation: yaw(Math.PI) },
+          },
+        ],
+      },
+    }),
+  ],
   geometry: floor(0),
   templates: {
     vault: {

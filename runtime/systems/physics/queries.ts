@@ -10,7 +10,8 @@ import { bandDepth } from '../../schema/portal-constants.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Cast, Found } from '../../simulation/system.ts';
 import { depthPoint, firstReached, isAbreast } from '../../topology/face-sweep.ts';
-import { type Face, otherFace } from '../../topology/face.ts';
+import { type Face, otherFace, placesBehind } from '../../topology/face.ts';
+import type { Place } from '../../topology/place.ts';
 import type { Admission } from '../portals/admission.ts';
 import { castAt, gapTo } from './solid.ts';
 import { geometryKey, Terrain } from './terrain.ts';
@@ -118,15 +119,22 @@ export class Queries {
     return this.deps.placement.scope(this.deps.place.scopeKey).faces.filter(isNear);
   }
 
+  /** Where else a body may be by now that a rewound query should still find. */
+  #escapes(asker: Entity): Place[] {
+    const { neighbourhood, placement } = this.deps;
+    const exits = neighbourhood.faces.flatMap((face) => this.#exitFor(asker, face) ?? []);
+    return [...neighbourhood.neighbours, ...exits.flatMap((exit) => placesBehind(placement, exit))];
+  }
+
   /** The bodies in a scope that can reach to within the query's radius of a line, and perhaps more. */
   #candidates({ asker, kinds, radius, at }: Query, scopeKey: string, from: Vec3, to: Vec3): Candidate[] {
     const deps = this.deps;
     const { replicas } = deps;
     if (kinds.length === 0) return [];
     const reach = Math.max(...kinds.map(({ body }) => reachOf(body!.solid)));
-    const streams = deps.neighbourhood
-      .lookAlong(scopeKey, from, to, radius + reach)
-      .map(({ key }) => replicas.streams.get(key)?.bodies ?? []);
+    const places = deps.neighbourhood.lookAlong(scopeKey, from, to, radius + reach);
+    if (at !== undefined) places.push(...this.#escapes(asker));
+    const streams = [...new Set(places)].map(({ key }) => replicas.streams.get(key)?.bodies ?? []);
     const byId = new Map<string, Candidate>();
     for (const bodies of [replicas.inTransit, ...streams]) {
       for (const seen of bodies) {

@@ -1,0 +1,6 @@
+/** The scout went on looking to the end, and each look that began and was not undone found every stone. */
+export const looks = ({ stored }) =>
+  stored.ofKind('scout').flatMap(({ serverState: { begun, looks, done } }) => {
+    if (begun !== looks) return [`of the scout's ${begun} looks, ${looks} were whole`];
+    return done ? [] : ['the scout is still waiting'];
+  });
