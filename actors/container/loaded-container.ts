@@ -164,6 +164,8 @@ export class LoadedContainer {
       sim.channel.acknowledge(signal);
     } else if (signal.type === 'play') {
       sim.players.play(signal);
+    } else if (signal.type === 'fetch') {
+      sim.prefetch(signal.keys);
     } else if (signal.type === 'warmth') {
       sim.portals.hear(signal);
       this.#flushSoon();

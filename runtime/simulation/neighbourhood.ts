@@ -15,6 +15,7 @@ type Deps = Uses<'entities' | 'channel' | 'systems' | 'waits'>;
 const lingerMs = 3000;
 /** The same for one that game code has looked into, so that a look now and then does not wait each time. */
 const maxLookLingerSeconds = 30;
+const forewarnMs = 1000;
 /** A look beyond `limits.queryMetres` may take in this many containers. */
 const maxPlacesInLook = 4096;
 /** A step of 300 m/s at the slowest tick rate, and the next, which the step-ahead test looks at. */
@@ -29,6 +30,8 @@ export class Neighbourhood {
   /** Those that an entity here can reach in a step or two. */
   faces: readonly Face[] = [];
   readonly #needed = new Map<ActorKey, number>();
+  /** When each neighbour was last told to fetch each container. */
+  readonly #forewarned = new Map<ActorKey, Map<ActorKey, number>>();
   #map: ScopeMap | undefined;
   #activeUntil = 0;
   #wasActive = false;
@@ -103,10 +106,26 @@ export class Neighbourhood {
     }
     // Its own stream is what shows an entity that has left here and not yet arrived.
     this.isCurrent(place.key);
+    if (scopeKey === place.scopeKey) this.#forewarn(ahead, from);
     if (ahead.filter(({ key }) => this.isCurrent(key)).length === ahead.length) return ahead;
     const needed = others(radius);
     this.require(needed);
     return needed;
+  }
+
+  /** A looker near a border may soon be over it. The container there fetches what it will then look into. */
+  #forewarn(looked: readonly Place[], eye: Vec3): void {
+    const { place, world, clock, ports } = this.deps;
+    for (const next of looked) {
+      if (next.shape !== 'box' || !holds(next, eye, world.ghostMargin)) continue;
+      const told = this.#forewarned.get(next.key) ?? new Map<ActorKey, number>();
+      this.#forewarned.set(next.key, told);
+      const isNews = ({ key }: Place): boolean => clock.now - (told.get(key) ?? -Infinity) > forewarnMs;
+      if (!looked.some(isNews)) continue;
+      const keys = [place.key, ...looked.map(({ key }) => key)];
+      for (const key of keys) told.set(key, clock.now);
+      ports.send(next.key, { type: 'fetch', keys });
+    }
   }
 
   /** Whether a handover to the container may start now. If not, it is asked for. */
@@ -148,6 +167,7 @@ export class Neighbourhood {
     const isActive = now < this.#activeUntil && place.shape !== 'shard';
     if (isChoreTime) {
       for (const [key, until] of this.#needed) if (until < now) this.#changed = this.#needed.delete(key);
+      if (this.#needed.size === 0) this.#forewarned.clear();
       if (place.shape === 'outside') this.#followStrays();
     }
     for (const system of deps.systems) if (system.wantsChanged?.()) this.#changed = true;

@@ -81,6 +81,8 @@ export type Signal =
   | Warm
   | Warmth
   | Watch
+  /** An entity that may soon be handed to this container is looking into these. */
+  | { readonly type: 'fetch'; readonly keys: readonly ActorKey[] }
   | { readonly type: 'done'; readonly client: string; readonly outcomes: readonly CommandOutcome[] }
   /** These commands were answered, but the store has gone back to before them. */
   | { readonly type: 'lost'; readonly client: string; readonly first: number; readonly last: number }

@@ -1,3 +1,4 @@
+import type { ActorKey } from '../base/actor-key.ts';
 import { quote } from '../base/error.ts';
 import type { Random } from '../base/random.ts';
 import type { Ledger } from '../durable/ledger.ts';
@@ -156,6 +157,11 @@ export class Simulation {
       this.ledger.urgent = true;
     }
     neighbourhood.refresh(false);
+  }
+
+  prefetch(keys: readonly ActorKey[]): void {
+    const { neighbourhood, placement } = this.#parts;
+    for (const key of keys) if (placement.places.has(key)) neighbourhood.isCurrent(key);
   }
 
   step(): void {
