@@ -72,7 +72,8 @@ export class Waits implements System {
     if (this.#jobs.size + this.#tries.size === 0) return;
     const { tick } = this.clock;
     for (const [entity, { last }] of this.#tries) if (this.clock.timeOf(tick - last) > 2000) this.#tries.delete(entity);
-    for (const [entity, jobs] of [...this.#jobs]) {
+    // A copy, since a job that defers itself goes to the end of the map.
+    for (const [entity, jobs] of new Map(this.#jobs)) {
       this.#jobs.delete(entity);
       for (const job of jobs.values()) job();
     }
