@@ -3,6 +3,7 @@ import { grown } from '../base/grown.ts';
 import { noFields } from '../base/value.ts';
 import type { Ledger, PoseDeltaRecord, PoseDeltaSource, Table } from '../durable/ledger.ts';
 import { PoseDelta, rewritten } from '../durable/pose-delta.ts';
+import type { Outgoing } from '../messaging/outgoing.ts';
 import type { GameModel } from '../schema/model.ts';
 import { Entity, poseLength } from './entity.ts';
 import { type Row, writePending } from './pending-delta.ts';
@@ -40,6 +41,8 @@ export class EntityTable implements PoseDeltaSource {
   /** Always-relevant entities. */
   alwaysRelevantCount = 0;
   physics: { readSpin(entity: Entity): void; beforePoses(): void } | undefined;
+  /** Entities' mail in flight, which is journaled apart from them and handed over with them. */
+  outgoing: Pick<Outgoing, 'rowsOf'> | undefined;
   readonly #rows: Table<number, Entity>;
   readonly #free: number[] = [];
   /** Entities whose timers or waiting messages have changed since the last commit. */
@@ -188,7 +191,7 @@ export class EntityTable implements PoseDeltaSource {
     this.physics?.readSpin(entity);
     this.poseDelta.steps[entity.slot] = 0;
     entity.isRowOutdated = false;
-    const row: Row = entity.toRecord();
+    const row: Row = entity.toRow();
     if (isSnapshot || !entity.pending.edits) {
       entity.pending.noteWritten();
       return row;

@@ -152,8 +152,16 @@ export class Entity {
     return poses[at + 3] !== 0 || poses[at + 4] !== 0 || poses[at + 5] !== 0;
   }
 
-  /** Leaves out what is empty, since even an undefined field costs its name in every commit. */
+  /** All that goes in a handover. */
   toRecord(): WritableRecord {
+    const record = this.toRow();
+    const outgoing = this.table.outgoing?.rowsOf(this.id);
+    if (outgoing) record.outgoing = outgoing;
+    return record;
+  }
+
+  /** Leaves out what is empty, since even an undefined field costs its name in every commit. */
+  toRow(): WritableRecord {
     const record: WritableRecord = { id: this.id, epoch: this.epoch, pose: this.pose };
     if (this.kind.version > 1) record.version = this.kind.version;
     if (this.state !== noFields) record.state = this.state;

@@ -1,5 +1,5 @@
 import { totalWeight, weightOf } from '../messaging/weight.ts';
-import type { Pending } from './pending.ts';
+import { lastMessageAt, type Pending } from './pending.ts';
 
 /** An item put in at an index, or with null, the first taken out. */
 export type PendingEdit = readonly [index: number, item: Pending] | null;
@@ -16,6 +16,8 @@ export class PendingList {
   bytes: number;
   /** How a long list differs from the journal's. With none, the next commit that holds any of it holds all. */
   edits: PendingEdit[] | undefined = undefined;
+  /** When the latest message is due. A handover can leave that in the future, and the next must not pass it. */
+  lastMessageAt: number;
   #items: Pending[];
   /** The items before this index have been taken. To remove each at once would move all the others. */
   #head = 0;
@@ -23,6 +25,7 @@ export class PendingList {
   constructor(items: readonly Pending[] = []) {
     this.#items = [...items];
     this.bytes = totalWeight(items);
+    this.lastMessageAt = lastMessageAt(items);
   }
 
   get length(): number {
@@ -47,6 +50,7 @@ export class PendingList {
     this.#items = [...items];
     this.#head = 0;
     this.bytes = totalWeight(items);
+    this.lastMessageAt = lastMessageAt(items);
     this.edits = undefined;
   }
 
@@ -66,6 +70,7 @@ export class PendingList {
       items.splice(high, 0, item);
     }
     this.bytes += weightOf(item);
+    if (!item.isTimer && item.due > this.lastMessageAt) this.lastMessageAt = item.due;
     if (this.edits) this.#recordEdit([high - this.#head, item]);
   }
 

@@ -32,6 +32,9 @@ export const waiting = (due: number, message: Omit<Message, 'type'>): Pending =>
   version: message.version ?? 1,
 });
 
+export const lastMessageAt = (pending: readonly Pending[]): number =>
+  pending.findLast(({ isTimer }) => !isTimer)?.due ?? -Infinity;
+
 export const shiftPending = (pending: readonly Pending[] | undefined, byMs: number): Pending[] | undefined =>
   pending?.map((item) => ({ ...item, due: item.due + byMs }));
 

@@ -4,6 +4,7 @@ import { checkFields, checkName, type Fields, freeze, noFields, sealStored } fro
 import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
 import { identity, type Quat, type Vec3, zero } from '../math/vector.ts';
 import type { Answers } from '../messaging/answers.ts';
+import type { OutgoingRow } from '../messaging/outgoing.ts';
 import { undeliverable } from '../messaging/router.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import type { GameModel, KindModel } from '../schema/model.ts';
@@ -90,6 +91,8 @@ export interface EntityRecord extends Partial<Sections> {
   readonly version?: number;
   pose: Pose;
   readonly pending?: readonly Pending[];
+  /** Only in a handover: whom it has messages in flight to, and those that wait behind them. */
+  readonly outgoing?: readonly OutgoingRow[];
   readonly traits?: Traits;
   readonly player?: Player;
   readonly answers?: Answers;

@@ -1,20 +1,39 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import type { Named } from '../schema/payload.ts';
 
-export interface Message extends Named {
-  readonly type: 'message';
+/** Mail that is addressed to an entity, and follows it. */
+export interface Addressed {
   readonly to: string;
+  /** The highest entity epoch that it has been forwarded by, which keeps it from going round in circles. */
+  readonly hop?: number;
+  /** The epoch by which the entity's home last forwarded it. */
+  readonly tried?: number;
+}
+
+export interface Message extends Named, Addressed {
+  readonly type: 'message';
   /** The version of the kind that the payload is for. It is 1 if left out. */
   readonly version?: number;
   /** How often the chain of messages that led to it has doubled. */
   readonly doublings?: number;
   /** The entity that it returns to if it cannot be delivered. */
   readonly from?: string;
-  /** The highest entity epoch that it has been forwarded by, which keeps it from going round in circles. */
-  readonly hop?: number;
-  /** The epoch by which the entity's home last forwarded it. */
-  readonly tried?: number;
 }
+
+/** A message on its way. One from an entity is the first of a run, unless journal formats 1 to 3 stored it. */
+export interface Run extends Message {
+  /** The actor that sent it, which is the first place to look for its sender. */
+  readonly origin?: ActorKey;
+  readonly rest?: readonly Message[];
+}
+
+/** Tells a sender that its run has reached `receiver`, or has bounced. */
+export interface Delivered extends Addressed {
+  readonly type: 'delivered';
+  readonly receiver: string;
+}
+
+export type EntityMail = Run | Delivered;
 
 /** To an entity's home. With no `at`, the entity has despawned. */
 export interface LocationUpdate {

@@ -5,8 +5,10 @@ import { homeOf, kindOf } from '../schema/entity-id.ts';
 import type { WorldModel } from '../schema/model.ts';
 import type { DeadLetter, Returned } from '../schema/protocol.ts';
 import { DeadLetters } from './dead-letters.ts';
-import type { LocationUpdate, Message } from './message.ts';
+import type { Addressed, Delivered, EntityMail, LocationUpdate, Message, Run } from './message.ts';
+import type { Outgoing } from './outgoing.ts';
 import type { ReliableChannel } from './reliable-channel.ts';
+import { Sequencer } from './sequencer.ts';
 import { overflowOf, totalWeight, weightOf } from './weight.ts';
 
 export type { DeadLetter };
@@ -23,22 +25,31 @@ export interface Pointer {
 
 /** An entity that was born here and lives elsewhere, with the mail that missed it there. */
 interface Away extends Pointer {
-  parked?: Message[];
+  parked?: EntityMail[];
   parkedBytes?: number;
 }
 
-type Outbox = Pick<ReliableChannel<Message | LocationUpdate>, 'key' | 'write' | 'isFull' | 'unacknowledged'>;
+type Outbox = Pick<ReliableChannel<EntityMail | LocationUpdate>, 'key' | 'write' | 'isFull' | 'unacknowledged'>;
 
 export interface RouterPorts {
   has(id: string): boolean;
   deliver(message: Message): void;
+  /** Where the entity was last seen, if it is in sight. */
+  sighted?(id: string): Pointer | undefined;
   now(): number;
   report(problem: Problem): void;
 }
 
+const weightOfMail = (mail: EntityMail): number =>
+  mail.type === 'message' ? weightOf(mail) + totalWeight(mail.rest) : weightOf({});
+
 /** Gets a message to its entity, or back to its sender. It is also the directory of the entities born here. */
 export class Router {
+  readonly outgoing: Outgoing;
+  readonly #sequencer: Sequencer;
   readonly #away: Table<string, Away>;
+  /** The last epochs of entities that despawned here with mail in flight. Their homes point here until it is done. */
+  readonly #lingering: Table<string, number>;
   readonly #dead: DeadLetters;
   readonly #pointers = new Map<string, Pointer>();
 
@@ -49,6 +60,11 @@ export class Router {
     private readonly residents: RouterPorts,
   ) {
     this.#away = ledger.table('away');
+    this.#lingering = ledger.table('lingering');
+    this.#sequencer = new Sequencer(ledger, ([first, ...rest]) =>
+      this.route(rest.length > 0 ? { ...first, origin: channel.key, rest } : { ...first, origin: channel.key }, true),
+    );
+    this.outgoing = this.#sequencer.outgoing;
     this.#dead = new DeadLetters(ledger, (problem) => residents.report(problem));
   }
 
@@ -56,31 +72,48 @@ export class Router {
     return this.#dead.all;
   }
 
-  /** Where to look next for an entity that is not here. Only its home can say `gone`. */
+  /** Where to look next for an entity that is not here. Only its home, or where it ended, can say `gone`. */
   trace(id: string, hop: number): Pointer | 'gone' | 'unknown' {
     if (homeOf(this.world, id) === this.channel.key) {
       const known = this.#away.get(id);
       return known ? { at: known.at, epoch: known.epoch } : 'gone';
     }
+    if (this.#lingering.rows.has(id)) return 'gone';
     const pointer = this.#pointers.get(id);
     return pointer && pointer.epoch > hop ? pointer : 'unknown';
   }
 
-  /** `lastSeen` is where the sender last saw the entity. */
-  route(message: Message, lastSeen?: Pointer): void {
-    if (this.residents.has(message.to)) return this.residents.deliver(message);
-    const next = this.#nextHop(message, lastSeen);
-    if (next === 'gone') this.bounce(message, 'the entity does not exist');
-    else if (next === 'moving') this.#park(message);
-    else if (this.channel.isFull(next.at))
-      this.bounce(message, 'too much undelivered mail waits on the way to the entity');
-    else this.channel.write(next.at, next.marks ? { ...message, ...next.marks } : message);
+  /** Sends a handler's message, behind any that its sender has in flight to that entity. Follow it with `flush`. */
+  send(message: Message): void {
+    if (message.from === undefined) this.route(message, true);
+    else this.#sequencer.add(message);
   }
 
-  /** Whether a message for an entity that is not here would come straight back for want of room in the outbox. */
-  isBlocked(to: string, lastSeen?: Pointer): boolean {
-    if (this.channel.unacknowledged === 0) return false;
-    const next = this.#nextHop({ to }, lastSeen);
+  flush(): void {
+    this.#sequencer.flush();
+  }
+
+  /** Takes mail a step on, in no order with other mail. Only its first step may go by where the entity was sighted. */
+  route(mail: EntityMail, isFirstStep = false): void {
+    if (mail.type === 'delivered') return this.#routeDelivered(mail);
+    if (this.residents.has(mail.to)) return this.#settle(mail);
+    const next = this.#nextHop(mail, isFirstStep ? this.residents.sighted?.(mail.to) : undefined);
+    if (next === 'gone') this.refuse(mail);
+    else if (next === 'moving') this.#park(mail);
+    else if (this.channel.isFull(next.at)) this.#settle(mail, 'too much undelivered mail waits on the way to the entity');
+    else this.channel.write(next.at, next.marks ? { ...mail, ...next.marks } : mail);
+  }
+
+  /** For messages to an entity that does not exist. */
+  refuse(run: Run): void {
+    this.#settle(run, 'the entity does not exist');
+  }
+
+  /** Whether there is no room for a message: behind its sender's earlier ones, or in the outbox. */
+  isBlocked(to: string, from?: string): boolean {
+    if (from !== undefined && this.outgoing.has(from, to) && this.outgoing.isFull(from, to)) return true;
+    if (this.channel.unacknowledged === 0 || this.residents.has(to)) return false;
+    const next = this.#nextHop({ to }, this.residents.sighted?.(to));
     return typeof next === 'object' && this.channel.isFull(next.at);
   }
 
@@ -98,6 +131,7 @@ export class Router {
 
   /** Call it after the handover is written, so that mail which follows the pointer arrives behind the entity. */
   departed(id: string, pointer: Pointer): void {
+    this.outgoing.remove(id);
     if (homeOf(this.world, id) === this.channel.key) return this.#away.set(id, pointer);
     this.#pointers.set(id, pointer);
     if (this.#pointers.size <= maxPointers) return;
@@ -113,7 +147,8 @@ export class Router {
   }
 
   despawned(id: string, epoch: number): void {
-    this.#tellHome({ type: 'whereabouts', id, epoch });
+    if (this.outgoing.has(id) && homeOf(this.world, id) !== this.channel.key) this.#lingering.set(id, epoch);
+    else this.#tellHome({ type: 'whereabouts', id, epoch });
   }
 
   /** News from different containers comes in any order: it never adds an entry, and never lowers an epoch. */
@@ -123,7 +158,34 @@ export class Router {
     if (at === undefined || at === this.channel.key) this.#away.delete(id);
     else if (epoch > known.epoch) this.#away.set(id, { at, epoch });
     else return;
-    for (const message of known.parked ?? []) this.route(message);
+    for (const mail of known.parked ?? []) this.route(mail);
+  }
+
+  /** Ends a run's journey: delivers its messages, or with a reason, bounces them. */
+  #settle({ origin, rest = [], ...first }: Run, reason?: string): void {
+    for (const message of [first, ...rest]) {
+      if (reason === undefined) this.residents.deliver(message);
+      else this.bounce(message, reason);
+    }
+    if (origin === undefined) return;
+    const delivered = { type: 'delivered', to: first.from!, receiver: first.to } as const;
+    if (origin === this.channel.key || this.outgoing.has(delivered.to, delivered.receiver)) this.route(delivered);
+    else this.channel.write(origin, delivered);
+  }
+
+  /** There is one for each run, so it needs no limit of its own, and it is never turned back. */
+  #routeDelivered(mail: Delivered): void {
+    const { to, receiver } = mail;
+    if (this.outgoing.has(to, receiver)) {
+      this.#sequencer.release(to, receiver);
+      const epoch = this.#lingering.get(to);
+      if (epoch === undefined || this.outgoing.has(to)) return;
+      this.#lingering.delete(to);
+      return this.despawned(to, epoch);
+    }
+    const next = this.residents.has(to) ? 'gone' : this.#nextHop(mail);
+    if (next === 'moving') this.#park(mail);
+    else if (next !== 'gone') this.channel.write(next.at, { ...mail, ...next.marks });
   }
 
   #tellHome(news: LocationUpdate): void {
@@ -134,9 +196,9 @@ export class Router {
 
   /** `moving` means that it has left the last place that we know, so news of it is on its way. */
   #nextHop(
-    { to, hop = 0, tried = -1 }: Pick<Message, 'to' | 'hop' | 'tried'>,
-    lastSeen: Pointer | undefined,
-  ): { readonly at: ActorKey; readonly marks?: Pick<Message, 'hop' | 'tried'> } | 'gone' | 'moving' {
+    { to, hop = 0, tried = -1 }: Addressed,
+    lastSeen?: Pointer,
+  ): { readonly at: ActorKey; readonly marks?: Omit<Addressed, 'to'> } | 'gone' | 'moving' {
     const home = homeOf(this.world, to);
     const next = this.trace(to, hop);
     if (next === 'gone') return next;
@@ -147,14 +209,16 @@ export class Router {
     return next.epoch > tried ? { at: next.at, marks: { hop: next.epoch, tried: next.epoch } } : 'moving';
   }
 
-  #park(message: Message): void {
-    const away = this.#away.get(message.to)!;
+  #park(mail: EntityMail): void {
+    const away = this.#away.get(mail.to)!;
     const parked = (away.parked ??= []);
-    const bytes = (away.parkedBytes ?? totalWeight(parked)) + weightOf(message);
-    const overflow = overflowOf(parked.length + 1, bytes, message.name === undeliverable);
-    if (overflow) return this.bounce(message, overflow);
-    parked.push(message);
+    const bytes = (away.parkedBytes ?? parked.reduce((sum, each) => sum + weightOfMail(each), 0)) + weightOfMail(mail);
+    if (mail.type === 'message') {
+      const overflow = overflowOf(parked.length + 1, bytes, mail.name === undeliverable);
+      if (overflow) return this.#settle(mail, overflow);
+    }
+    parked.push(mail);
     away.parkedBytes = bytes;
-    this.#away.touch(message.to);
+    this.#away.touch(mail.to);
   }
 }

@@ -3,7 +3,7 @@ import { choices, failure, type Outcome, type Problem, quote, SeamlineError } fr
 import type { Random } from '../base/random.ts';
 import { checkFields, type Fields } from '../base/value.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
-import { waiting } from '../entity/pending.ts';
+import { lastMessageAt, waiting } from '../entity/pending.ts';
 import {
   type EntityRecord,
   initFields,
@@ -76,7 +76,7 @@ export class SessionState implements RouterPorts {
     this.channel = new ReliableChannel<Envelope>(key, ledger, ports, {
       isHurried,
       open: (envelope) => this.#open(envelope),
-      returned: (envelope) => envelope.type === 'message' && this.router.bounce(envelope, 'the entity does not exist'),
+      returned: (envelope) => envelope.type === 'message' && this.router.refuse(envelope),
     });
     this.router = new Router(game.world, ledger, this.channel, this);
   }
@@ -146,8 +146,9 @@ export class SessionState implements RouterPorts {
     const overflow = overflowOf(pending.length + 1, bytes, name === undeliverable);
     this.#pendingBytes.set(to, overflow ? before : bytes);
     if (overflow) return failure(new SeamlineError('LimitReached', `${overflow} while it is offline`));
-    const index = pending.findLastIndex(({ due }) => due <= 0) + 1;
-    this.#stored.set(to, { ...record, pending: pending.toSpliced(index, 0, waiting(0, message)) });
+    const due = Math.max(0, lastMessageAt(pending));
+    const index = pending.findLastIndex((item) => !item.isTimer || item.due <= due) + 1;
+    this.#stored.set(to, { ...record, pending: pending.toSpliced(index, 0, waiting(due, message)) });
     return {};
   }
 
@@ -180,6 +181,7 @@ export class SessionState implements RouterPorts {
     const entities = [{ ...pawn, player }, ...companions].map((record) => ({
       ...record,
       epoch: record.epoch + 1,
+      outgoing: this.router.outgoing.rowsOf(record.id),
       pose: poseOf(add(positionIn(record.pose), shift), velocityIn(record.pose), rotationIn(record.pose)),
     }));
     this.channel.write(place.key, { type: 'handover', tick: this.ports.tick(), entities, login: true });
@@ -234,7 +236,7 @@ export class SessionState implements RouterPorts {
   }
 
   #open(envelope: Envelope): void {
-    if (envelope.type === 'message') this.router.route(envelope);
+    if (envelope.type === 'message' || envelope.type === 'delivered') this.router.route(envelope);
     else if (envelope.type === 'whereabouts') this.router.hear(envelope);
     else if (envelope.type === 'handover') this.#receive(envelope);
     else if (envelope.type === 'kick') {
@@ -245,7 +247,10 @@ export class SessionState implements RouterPorts {
 
   #receive({ entities, logout }: Handover): void {
     this.#meta.set('account', { ...this.account!, saved: logout });
-    for (const record of entities) this.#stored.set(record.id, record);
+    for (const { outgoing = [], ...record } of entities) {
+      this.#stored.set(record.id, record);
+      for (const row of outgoing) this.router.outgoing.add(row);
+    }
     for (const { id, epoch } of entities) this.router.arrived(id, epoch);
     this.ports.returned();
   }

@@ -24,6 +24,8 @@ export type SelfDeps = Uses<Exclude<keyof Parts, 'handovers'>>;
 /** What game code can do both as an entity and as a container. Everything is checked at once and done afterwards. */
 export abstract class Actions {
   readonly #deps: SelfDeps;
+  /** Counts calls of `send`, so that a handler's last can tell that it is. */
+  #sends = 0;
 
   constructor(deps: SelfDeps) {
     this.#deps = deps;
@@ -54,12 +56,12 @@ export abstract class Actions {
     const call = choose(kind.messages, name, `a message of ${kind.name}`);
     const checked = checkPayload(call.payload, payload, name);
     const from = this.sender;
-    const replica = deps.entities.byId.has(to) ? undefined : deps.replicas.find(to);
-    const sighted = replica && { at: replica.place.key, epoch: replica.epoch };
-    if (!deps.inbox.has(to) && deps.router.isBlocked(to, sighted)) this.#refuseMail(to);
+    const { router } = deps;
+    if (router.isBlocked(to, from)) this.#refuseMail(to);
     const { tally } = deps.transactions;
     tally.offspring++;
-    return this.effect(() => {
+    const number = this.#sends + 1;
+    this.effect(() => {
       const doublings = deps.timers.doublingsAfter(tally.offspring);
       const { payload: parsed, given } = checked;
       const message = {
@@ -72,10 +74,15 @@ export abstract class Actions {
         doublings,
         from,
       } as const;
-      if (deps.inbox.has(to)) return deps.inbox.accept(message);
-      deps.timers.work += heavyWork;
-      deps.router.route(message, sighted);
+      if (deps.inbox.has(to) && (from === undefined || !router.outgoing.has(from, to))) {
+        deps.inbox.accept(message);
+      } else {
+        deps.timers.work += heavyWork;
+        router.send(message);
+      }
+      if (number >= this.#sends) router.flush();
     }, weightOf(checked));
+    this.#sends = number;
   }
 
   spawn(kindName: string, init: Fields = {}): string {

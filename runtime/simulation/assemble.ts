@@ -73,19 +73,24 @@ export function assemble(
   const channel = new ReliableChannel<Envelope>(place.key, ledger, ports, {
     isHurried,
     open(envelope, from): void {
-      if (envelope.type === 'message') router.route(envelope);
+      if (envelope.type === 'message' || envelope.type === 'delivered') router.route(envelope);
       else if (envelope.type === 'handover') handovers.receive(envelope, from);
       else if (envelope.type === 'whereabouts') router.hear(envelope);
       else for (const system of systems) system.open?.(envelope);
     },
-    returned: (envelope) => envelope.type === 'message' && router.bounce(envelope, 'the entity does not exist'),
+    returned: (envelope) => envelope.type === 'message' && router.refuse(envelope),
   });
   const router: Router = new Router(world, ledger, channel, {
     has: (id) => inbox.has(id),
     deliver: (message) => inbox.deliver(message),
+    sighted(id) {
+      const replica = replicas.find(id);
+      return replica && { at: replica.place.key, epoch: replica.epoch };
+    },
     now: () => clock.now,
     report: (problem) => ports.report(problem),
   });
+  entities.outgoing = router.outgoing;
   const changed = (entity: Entity): void => {
     entities.save(entity);
     entities.wake(entity);

@@ -1,6 +1,6 @@
 import type { Arrival } from '../entity/entity.ts';
 import type { EntityRecord } from '../entity/record.ts';
-import type { LocationUpdate, Message } from '../messaging/message.ts';
+import type { EntityMail, LocationUpdate } from '../messaging/message.ts';
 import type { Location } from '../schema/location.ts';
 import type { PortalOrder } from '../schema/portal-link.ts';
 import type { MeshOrder } from '../topology/orders.ts';
@@ -18,7 +18,7 @@ export interface Handover {
 }
 
 export type Envelope =
-  | Message
+  | EntityMail
   | Handover
   | LocationUpdate
   | MeshOrder

@@ -82,7 +82,8 @@ export class Inbox {
       : this.overflow(entity, 1, weightOf(message), isBounce);
     if (overflow) return deps.router.bounce(message, overflow);
     entity.doublings = Math.max(entity.doublings, doublings);
-    this.enqueue(entity, isBounce ? waiting(deps.clock.now, message) : pendingOf(deps.clock.now, name, message, from));
+    const due = Math.max(deps.clock.now, entity.pending.lastMessageAt);
+    this.enqueue(entity, isBounce ? waiting(due, message) : pendingOf(due, name, message, from));
   }
 
   /** Why the entity has no room for this many more timers or messages, of this weight, if it has none. */

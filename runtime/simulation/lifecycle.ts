@@ -15,8 +15,9 @@ export class Lifecycle {
 
   /** Adds an entity that has been spawned here, or with `transit`, handed over. */
   admit(record: EntityRecord, transit?: { readonly arrival?: Arrival; readonly behind: number }): Entity {
-    const { game, entities, publisher, proximity, dispatcher } = this.deps;
+    const { game, entities, publisher, proximity, dispatcher, router } = this.deps;
     const entity = entities.add(transit ? { ...record, ...readStored(game, record) } : record);
+    if (record.outgoing) for (const row of record.outgoing) router.outgoing.add(row);
     publisher.place(entity, transit?.arrival);
     proximity.include(entity);
     this.enrol(entity, transit?.behind ?? 0);
