@@ -1,7 +1,7 @@
 import { limits } from '../base/limits.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
 import type { Message } from './message.ts';
-import { weightOf } from './weight.ts';
+import { type Backlog, isOverLimit, weightOf } from './weight.ts';
 
 /** A run is half of what may wait for an entity, so that one which is keeping up has room for it. */
 const runMessages = limits.pendingPerEntity / 2;
@@ -16,11 +16,10 @@ interface Pair {
 /** A pair, or a message that waits behind its pair's run. */
 export type OutgoingRow = Pair | Message;
 
-/** The numbers of a pair's rows, and the weight of the messages among them. */
+/** The numbers of a pair's row, and of its messages' rows. */
 interface Lane {
   readonly row: number;
   readonly held: number[];
-  bytes: number;
 }
 
 /**
@@ -31,6 +30,8 @@ export class Outgoing {
   readonly #table: Table<number, OutgoingRow>;
   /** By sender, and then by receiver. */
   readonly #lanes = new Map<string, Map<string, Lane>>();
+  /** What waits for each receiver, from all senders here. */
+  readonly #backlogs = new Map<string, Backlog>();
   #next = 0;
   #bytes = 0;
 
@@ -48,11 +49,13 @@ export class Outgoing {
     return lanes !== undefined && (to === undefined || lanes.has(to));
   }
 
-  /** A receiver that cannot be reached fills its own share, and mail to others goes on. */
-  isFull(from: string, to: string): boolean {
-    const { held, bytes } = this.#lane(from, to);
-    const maxBytes = this.#bytes >= limits.outboxBytesInAll ? limits.reservedBytes : limits.outboxBytes;
-    return held.length >= limits.outboxLetters || bytes >= maxBytes;
+  backlogOf(to: string): Backlog | undefined {
+    return this.#backlogs.get(to);
+  }
+
+  isFull(to: string): boolean {
+    const backlog = this.#backlogs.get(to);
+    return backlog !== undefined && isOverLimit(backlog.count, backlog.bytes, this.#bytes);
   }
 
   /** A pair comes before its messages. */
@@ -71,11 +74,8 @@ export class Outgoing {
       if (!fitsRun(run.length, bytes, message)) break;
       run.push(message);
       bytes += weightOf(message);
-      this.#table.delete(number);
     }
-    lane.held.splice(0, run.length);
-    lane.bytes -= bytes;
-    this.#bytes -= bytes;
+    for (const number of lane.held.splice(0, run.length)) this.#drop(number);
     if (run.length === 0) this.#close(from, to);
     return run;
   }
@@ -96,22 +96,31 @@ export class Outgoing {
 
   #index(number: number, row: OutgoingRow): void {
     if ('type' in row) {
-      const lane = this.#lane(row.from!, row.to);
-      const bytes = weightOf(row);
-      lane.held.push(number);
-      lane.bytes += bytes;
-      this.#bytes += bytes;
-      return;
+      this.#lane(row.from!, row.to).held.push(number);
+      return this.#count(row, 1);
     }
     const lanes = this.#lanes.get(row.from) ?? new Map<string, Lane>();
-    this.#lanes.set(row.from, lanes.set(row.to, { row: number, held: [], bytes: 0 }));
+    this.#lanes.set(row.from, lanes.set(row.to, { row: number, held: [] }));
+  }
+
+  #drop(number: number): void {
+    this.#count(this.#table.get(number) as Message, -1);
+    this.#table.delete(number);
+  }
+
+  #count(message: Message, sign: 1 | -1): void {
+    const { count, bytes } = this.#backlogs.get(message.to) ?? { count: 0, bytes: 0 };
+    const change = sign * weightOf(message);
+    this.#bytes += change;
+    if (count + sign === 0) this.#backlogs.delete(message.to);
+    else this.#backlogs.set(message.to, { count: count + sign, bytes: bytes + change });
   }
 
   #close(from: string, to: string): void {
     const lanes = this.#lanes.get(from)!;
-    const { row, held, bytes } = lanes.get(to)!;
-    for (const number of [row, ...held]) this.#table.delete(number);
-    this.#bytes -= bytes;
+    const { row, held } = lanes.get(to)!;
+    for (const number of held) this.#drop(number);
+    this.#table.delete(row);
     lanes.delete(to);
     if (lanes.size === 0) this.#lanes.delete(from);
   }

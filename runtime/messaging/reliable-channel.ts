@@ -1,10 +1,9 @@
 import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
 import { assert } from '../base/assert.ts';
-import { limits } from '../base/limits.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
 import type { Ack, Batch } from './batch.ts';
 import { cut, join, type Piece } from './pieces.ts';
-import { sizeOf } from './weight.ts';
+import { type Backlog, isOverLimit, sizeOf } from './weight.ts';
 
 /** The first resend of an envelope that someone waits for. Later ones back off to `slowResendMs`. */
 const firstResendMs = 100;
@@ -104,12 +103,11 @@ export class ReliableChannel<Envelope extends object> {
     return this.#outbox.rows.size;
   }
 
-  /** A receiver that cannot be reached fills its own share, and mail to others goes on. */
-  isFull(to: ActorKey): boolean {
+  /** `behind` is mail that has yet to be written to it. */
+  isFull(to: ActorKey, behind?: Backlog): boolean {
     const peer = this.#waiting.get(to);
     if (!peer) return false;
-    const maxBytes = this.#bytes >= limits.outboxBytesInAll ? limits.reservedBytes : limits.outboxBytes;
-    return peer.queue.length >= limits.outboxLetters || peer.bytes >= maxBytes;
+    return isOverLimit(peer.queue.length + (behind?.count ?? 0), peer.bytes + (behind?.bytes ?? 0), this.#bytes);
   }
 
   write(to: ActorKey, envelope: Envelope): void {

@@ -15,6 +15,8 @@ export type { DeadLetter };
 
 export const undeliverable = 'sys.undeliverable';
 
+const congested = 'too much undelivered mail waits on the way to the entity';
+
 /** Forwarding pointers only save a trip through the entity's home, so the oldest can go. */
 const maxPointers = 4096;
 
@@ -86,6 +88,7 @@ export class Router {
   /** Sends a handler's message, behind any that its sender has in flight to that entity. Follow it with `flush`. */
   send(message: Message): void {
     if (message.from === undefined) this.route(message, true);
+    else if (this.isBlocked(message.to, message.from)) this.bounce(message, congested);
     else this.#sequencer.add(message);
   }
 
@@ -100,7 +103,9 @@ export class Router {
     const next = this.#nextHop(mail, isFirstStep ? this.residents.sighted?.(mail.to) : undefined);
     if (next === 'gone') this.refuse(mail);
     else if (next === 'moving') this.#park(mail);
-    else if (this.channel.isFull(next.at)) this.#settle(mail, 'too much undelivered mail waits on the way to the entity');
+    // What waits behind a run was given its room when it was sent, and must not now turn that run back.
+    else if (this.channel.isFull(next.at, isFirstStep ? undefined : this.outgoing.backlogOf(mail.to)))
+      this.#settle(mail, congested);
     else this.channel.write(next.at, next.marks ? { ...mail, ...next.marks } : mail);
   }
 
@@ -111,10 +116,10 @@ export class Router {
 
   /** Whether there is no room for a message: behind its sender's earlier ones, or in the outbox. */
   isBlocked(to: string, from?: string): boolean {
-    if (from !== undefined && this.outgoing.has(from, to) && this.outgoing.isFull(from, to)) return true;
+    if (from !== undefined && this.outgoing.has(from, to) && this.outgoing.isFull(to)) return true;
     if (this.channel.unacknowledged === 0 || this.residents.has(to)) return false;
     const next = this.#nextHop({ to }, this.residents.sighted?.(to));
-    return typeof next === 'object' && this.channel.isFull(next.at);
+    return typeof next === 'object' && this.channel.isFull(next.at, this.outgoing.backlogOf(to));
   }
 
   bounce({ to, name, payload, given, version, doublings, from }: Message, reason: string): void {

@@ -34,3 +34,14 @@ export function overflowOf(count: number, bytes: number, isBounce = false): stri
     return `the entity's waiting messages and timers would pass ${limits.pendingBytesPerEntity} bytes`;
   return undefined;
 }
+
+/** Undelivered mail for one receiver. */
+export interface Backlog {
+  readonly count: number;
+  readonly bytes: number;
+}
+
+/** A receiver that cannot be reached fills its own share of `bytesInAll`, and mail to others goes on. */
+export const isOverLimit = (count: number, bytes: number, bytesInAll: number): boolean =>
+  count >= limits.outboxLetters ||
+  bytes >= (bytesInAll >= limits.outboxBytesInAll ? limits.reservedBytes : limits.outboxBytes);
