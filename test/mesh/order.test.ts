@@ -1,8 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid, SeamlineError } from '../../api/index.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
+import { shiftPending } from '../../runtime/entity/pending.ts';
+import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
 import { storedWorld } from '../sim/census.ts';
 import { Weather } from '../sim/weather.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -189,6 +191,28 @@ test('what one handler sends arrives together, without a round trip', async () =
   await tell(mesh, from, 'plan', { to: [to], rate: 5, total: 5, isLast: false });
   await mesh.step(2);
   expect((await stateOf(mesh, to)).heard[from]).toEqual([[1, 5]]);
+});
+
+test.each(['teleports', 'logs out'])('a message that is due late after its pawn %s is not overtaken', async (how) => {
+  // As when the pawn leaves with ticks still to make up, for a host whose clock is behind.
+  const write: any = Reflect.get(ReliableChannel.prototype, 'write');
+  const spy = vi.spyOn(ReliableChannel.prototype, 'write').mockImplementation(function (this: unknown, to, mail: any) {
+    const entities = mail.entities?.map((record) => ({ ...record, pending: shiftPending(record.pending, 400) }));
+    write.call(this, to, entities ? { ...mail, entities } : mail);
+  });
+  onTestFinished(() => spy.mockRestore());
+  const mesh = await meshOf(gameOf());
+  const client = await mesh.connect({ identity: 'ann' });
+  const to = client.me.id;
+  const from = await mesh.spawn(`container/${cells[1]}`, 'walker');
+  await tell(mesh, from, 'plan', { to: [to], rate: 1, total: 40, isLast: false });
+  await mesh.step(5);
+  if (how === 'logs out') await client.logout();
+  else await tell(mesh, to, 'sys.teleport', { container: cells[3], position: [0, 0, 0] });
+  await mesh.run(3);
+  if (how === 'logs out') await mesh.connect({ identity: 'ann' });
+  await mesh.run(2);
+  expect((await stateOf(mesh, to)).heard[from]).toEqual([[1, 40]]);
 });
 
 test('messages to an entity that is gone all come back', async () => {

@@ -1,6 +1,7 @@
 // The simulator's rules, under which everything happens all the time, until the run halts.
 
 import { edit } from '../../api/index.ts';
+import { gossip, hear, hearAndAnswer } from './gossip.ts';
 import { parties, streets, tickMs, world } from './world.ts';
 
 export const tradersPerContainer = 3;
@@ -105,6 +106,7 @@ function populate(container) {
   for (const [index, name] of traderNames(container.id).entries()) {
     container.spawn('trader', { state: { name, coins: coinsOf(name) }, party: parties[index % parties.length] });
   }
+  if (container.id !== 'street-0-0') container.spawn('gossip');
   if (container.id !== 'street-1-0') return;
   container.spawn('metronome');
   for (const party of parties) {
@@ -194,7 +196,7 @@ export function gameOn(stage: Stage) {
           }),
           pay,
         },
-        messages: { coin: dated(collect), parcel: (self, { number }) => note(self, 'parcels', number) },
+        messages: { coin: dated(collect), rumour: hearAndAnswer, parcel: (self, { number }) => note(self, 'parcels', number) },
         undeliverable: refund,
       },
       trader: {
@@ -225,7 +227,16 @@ export function gameOn(stage: Stage) {
           },
         },
       },
-      bank: { messages: { coin: dated(collect), visit: dated(() => {}) } },
+      bank: { messages: { coin: dated(collect), rumour: hearAndAnswer, visit: dated(() => {}) } },
+      gossip: {
+        spawned: steer,
+        messages: { rumour: hear, steer },
+        tick(self) {
+          if (stage.isHalted()) return self.sleep();
+          gossip(self);
+          if (self.random() < 0.05) self.teleport(pick(self, streets), [0, 0, 0]);
+        },
+      },
       counter: { tick: dated(counting((self) => ++self.serverState.ticks)) },
       riser: {
         spawned(self) {

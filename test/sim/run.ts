@@ -13,6 +13,7 @@ import { liveness } from './checkers/liveness.ts';
 import { looks } from './checkers/looks.ts';
 import { oddKeys } from './checkers/odd-keys.ts';
 import { doubled, oneCopy } from './checkers/one-copy.ts';
+import { order } from './checkers/order.ts';
 import { parcels } from './checkers/parcels.ts';
 import { queues } from './checkers/queues.ts';
 import { Rollbacks } from './checkers/rollback.ts';
@@ -27,7 +28,7 @@ import { Player } from './player.ts';
 import { stageOf, taskFailure } from './stage.ts';
 import { Weather } from './weather.ts';
 
-const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, parcels, looks, views, queues };
+const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, order, parcels, looks, views, queues };
 const hostCount = 3;
 const startMs = 1_893_456_000_000;
 const playMs = 10_000;

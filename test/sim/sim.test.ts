@@ -132,6 +132,13 @@ const bugs: [string, string, () => void, string?][] = [
       ),
     'flood',
   ],
+  [
+    'order',
+    'a message does not wait for the one before it',
+    () => vi.spyOn(Router.prototype, 'send').mockImplementation(function (this: Router, message) {
+      this.route(message, true);
+    }),
+  ],
   ['tasks', 'a task’s result is doubled', () => mailResults(2)],
   ['tasks', 'a task’s result is dropped', () => mailResults(0)],
   ['tasks', 'a task begins before its commit', () => ungate([Tasks.prototype, 'add'])],
@@ -155,8 +162,8 @@ const bugs: [string, string, () => void, string?][] = [
     'oddKeys',
     'a key that objects inherit is not journaled',
     () =>
-      plant(Entity.prototype, 'toRecord', (toRecord) => {
-        const record = toRecord();
+      plant(Entity.prototype, 'toRow', (toRow) => {
+        const record = toRow();
         const { constructor: _, ...scrawl } = record.state?.scrawl ?? {};
         return record.player ? { ...record, state: { ...record.state, scrawl } } : record;
       }),

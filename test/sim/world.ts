@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid, yaw } from '../../api/index.ts';
+import { gossipState, rumour } from './gossip.ts';
 
 export const parties = ['red', 'blue'];
 export const streets = ['street-0-0', 'street-1-0', 'street-2-0'];
@@ -31,14 +32,14 @@ export const world = defineWorld({
     player: defineEntity({
       state: z.object({ ...purse, scrawl: scrawl.default({}) }),
       ownerState: z.object({ notes: z.array(z.string()).default([]) }),
-      serverState: z.object({ ...dated, parcels: numbers }),
+      serverState: z.object({ ...dated, ...gossipState, parcels: numbers }),
       body: { radius: 0.4, height: 1.8 },
       input: z.object({ x: z.number(), z: z.number() }),
       move(body, { x, z }) {
         body.velocity = [x, 0, z];
       },
       commands: { note: z.object({ line: z.string(), scrawl }), pay: anyId },
-      messages: { coin, parcel },
+      messages: { coin, parcel, rumour },
     }),
     pet: defineEntity({ state: z.object({ owner: z.string() }) }),
     trader: defineEntity({
@@ -67,9 +68,10 @@ export const world = defineWorld({
     bank: defineEntity({
       keyed: true,
       state: z.object(purse),
-      serverState: z.object(dated),
-      messages: { coin, visit: {} },
+      serverState: z.object({ ...dated, ...gossipState }),
+      messages: { coin, rumour, visit: {} },
     }),
+    gossip: defineEntity({ serverState: z.object(gossipState), messages: { rumour, steer: {} } }),
     /** Two ways to count a container's ticks, since state and motion are journaled apart. */
     counter: defineEntity({ serverState: z.object({ ...dated, ticks: count }) }),
     riser: defineEntity({}),
