@@ -46,6 +46,14 @@ export function checkCall(value: unknown, where: string): Call {
   return { payload: optionalSchema(payload, `${where}.payload`), reply: optionalSchema(reply, `${where}.reply`) };
 }
 
+function checkMessage(value: unknown, where: string): Call {
+  if (isSchema(value)) return checkCall(value, where);
+  const { offline, ...call } = checkFields(value, where, ['payload', 'reply', 'offline']);
+  if (offline === undefined) return checkCall(call, where);
+  if (offline !== 'drop') mistake(`${where}.offline must be 'drop' or left out, but it is ${quote(offline)}.`);
+  return { ...checkCall(call, where), offline };
+}
+
 /** Checks a record of things that the game names, in the order of their names. */
 export function checkNamed<T>(
   value: unknown,
@@ -84,7 +92,7 @@ export function checkKind(value: unknown, where: string, name: string, index: nu
     input: optionalSchema(spec.input, `${where}.input`),
     move: spec.move as KindModel['move'],
     commands: checkNamed(spec.commands, `${where}.commands`, checkCall),
-    messages: checkNamed(spec.messages, `${where}.messages`, checkCall),
+    messages: checkNamed(spec.messages, `${where}.messages`, checkMessage),
     events: checkNamed(spec.events, `${where}.events`, checkSchema),
     body: spec.body === undefined ? undefined : checkBody(spec.body, `${where}.body`, spec.move !== undefined),
     interior: spec.interior === undefined ? undefined : checkInterior(spec.interior, `${where}.interior`),

@@ -21,7 +21,18 @@ export type Field<N extends string, T> = Record<never, never> extends T ? { [P i
 export type NoState = StandardSchemaV1<Record<never, never>>;
 export type Schemas = Readonly<Record<string, Schema>>;
 /** A schema alone is short for `{ payload }`. */
-export type Calls = Readonly<Record<string, Schema | { readonly payload?: Schema; readonly reply?: Schema }>>;
+export type Calls = Readonly<
+  Record<
+    string,
+    | Schema
+    | {
+        readonly payload?: Schema;
+        readonly reply?: Schema;
+        /** Only for a message: it is not kept for a pawn or a companion that is logged out. */
+        readonly offline?: 'drop';
+      }
+  >
+>;
 export type PayloadOf<C> = C extends Schema ? C : C extends { readonly payload: infer S } ? S : undefined;
 export type ReplyOf<C> = C extends { readonly reply: infer S } ? S : undefined;
 

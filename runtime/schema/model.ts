@@ -11,6 +11,8 @@ import type { Schema } from './validate.ts';
 export interface Call {
   readonly payload?: Schema;
   readonly reply?: Schema;
+  /** Only for a message: it is not kept for a pawn or a companion that is logged out. */
+  readonly offline?: 'drop';
 }
 
 export interface Body {

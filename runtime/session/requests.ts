@@ -47,6 +47,10 @@ function queue(world: WorldModel, session: SessionState, id: string, { name, pay
       new SeamlineError('Offline', `${quote(id)} is offline, so only a message with no reply can wait for it.`),
     );
   }
+  if (call.offline === 'drop')
+    return failure(
+      new SeamlineError('Offline', `${quote(id)} is offline, so ${name} was dropped, as its kind declares.`),
+    );
   const parsed = attempt(() => checkPayload(call.payload, payload, name));
   return parsed.error ? parsed : session.keep({ to: id, name, ...(parsed.value as Checked), version: kind.version });
 }

@@ -22,7 +22,7 @@ import { isHurried, type Message } from '../messaging/message.ts';
 import { type ChannelPorts, ReliableChannel } from '../messaging/reliable-channel.ts';
 import { type RouterPorts, Router, undeliverable } from '../messaging/router.ts';
 import { overflowOf, totalWeight, weightOf } from '../messaging/weight.ts';
-import { newId } from '../schema/entity-id.ts';
+import { kindOf, newId } from '../schema/entity-id.ts';
 import { type Location, locationIn, readSavedLocation } from '../schema/location.ts';
 import type { GameModel } from '../schema/model.ts';
 import type { Envelope, Handover } from '../simulation/envelope.ts';
@@ -132,6 +132,7 @@ export class SessionState implements RouterPorts {
   }
 
   deliver(message: Message): void {
+    if (this.#isDropped(message.to, message.name)) return;
     const { error } = this.keep(message);
     if (error) this.router.bounce(message, error.message);
   }
@@ -235,6 +236,10 @@ export class SessionState implements RouterPorts {
     };
   }
 
+  #isDropped(id: string, message: string): boolean {
+    return this.game.world.kinds.get(kindOf(id))?.messages.get(message)?.offline === 'drop';
+  }
+
   #open(envelope: Envelope): void {
     if (envelope.type === 'message' || envelope.type === 'delivered') this.router.route(envelope);
     else if (envelope.type === 'whereabouts') this.router.hear(envelope);
@@ -248,7 +253,8 @@ export class SessionState implements RouterPorts {
   #receive({ entities, logout }: Handover): void {
     this.#meta.set('account', { ...this.account!, saved: logout });
     for (const { outgoing = [], ...record } of entities) {
-      this.#stored.set(record.id, record);
+      const pending = record.pending?.filter(({ name, isTimer }) => isTimer || !this.#isDropped(record.id, name));
+      this.#stored.set(record.id, pending ? { ...record, pending } : record);
       for (const row of outgoing) this.router.outgoing.add(row);
     }
     for (const { id, epoch } of entities) this.router.arrived(id, epoch);

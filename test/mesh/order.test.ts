@@ -129,10 +129,16 @@ test.each(upTo(6))('messages keep their order through moves and faults: seed %i'
     const luck = random();
     const identity = pick(identities);
     if (luck < 0.4) {
-      const asked = node.asker.ask(`entity/${pick([...pawns, ...walkers])}`, 'sys.teleport', { container: pick(cells), position: [0, 0, 0] });
+      const asked = node.asker.ask(`entity/${pick([...pawns, ...walkers])}`, 'sys.teleport', {
+        container: pick(cells),
+        position: [0, 0, 0],
+      });
       asked.catch(() => {});
     } else if (luck < 0.7 && clients.has(identity)) {
-      clients.get(identity).logout().catch(() => {});
+      clients
+        .get(identity)
+        .logout()
+        .catch(() => {});
       clients.delete(identity);
     } else if (luck < 0.8 && !clients.has(identity)) {
       clients.set(identity, await mesh.connect({ identity, host: 'host-1' }));

@@ -196,7 +196,11 @@ export function gameOn(stage: Stage) {
           }),
           pay,
         },
-        messages: { coin: dated(collect), rumour: hearAndAnswer, parcel: (self, { number }) => note(self, 'parcels', number) },
+        messages: {
+          coin: dated(collect),
+          rumour: hearAndAnswer,
+          parcel: (self, { number }) => note(self, 'parcels', number),
+        },
         undeliverable: refund,
       },
       trader: {

@@ -135,9 +135,10 @@ const bugs: [string, string, () => void, string?][] = [
   [
     'order',
     'a message does not wait for the one before it',
-    () => vi.spyOn(Router.prototype, 'send').mockImplementation(function (this: Router, message) {
-      this.route(message, true);
-    }),
+    () =>
+      vi.spyOn(Router.prototype, 'send').mockImplementation(function (this: Router, message) {
+        this.route(message, true);
+      }),
   ],
   ['tasks', 'a task’s result is doubled', () => mailResults(2)],
   ['tasks', 'a task’s result is dropped', () => mailResults(0)],

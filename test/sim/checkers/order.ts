@@ -3,7 +3,7 @@ export function order({ stored }) {
   const talkers = stored.entities.filter(({ serverState }) => serverState?.told);
   const outOfTurn = talkers.flatMap(({ serverState }) => serverState.outOfTurn);
   const missing = talkers.flatMap(({ id: from, serverState }) =>
-    Object.entries(serverState.told).flatMap(([to, told]) => {
+    Object.entries<number>(serverState.told).flatMap(([to, told]) => {
       const receiver = talkers.find(({ id }) => id === to);
       const heard = receiver?.serverState.heard[from] ?? 0;
       const waiting = (receiver?.pending ?? [])
