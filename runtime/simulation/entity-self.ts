@@ -3,26 +3,25 @@ import { limits } from '../base/limits.ts';
 import { diff } from '../base/patch.ts';
 import { checkFlag, checkList, checkName, checkNumber, seal } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
-import { type Pending, pendingOf } from '../entity/pending.ts';
-import type { Goal, Section, Traits } from '../entity/record.ts';
+import type { Section, Traits } from '../entity/record.ts';
 import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
 import { type Quat, subtract, type Vec3, zero } from '../math/vector.ts';
 import { weightOf } from '../messaging/weight.ts';
 import { checkPriority, checkUpdateInterval } from '../schema/check-kinds.ts';
 import { checkId, homeOf } from '../schema/entity-id.ts';
-import { containerKind, type Location, readSavedLocation } from '../schema/location.ts';
+import type { Location } from '../schema/location.ts';
 import { checkPayload } from '../schema/payload.ts';
 import type { Priority } from '../schema/relevance.ts';
 import { parse } from '../schema/validate.ts';
 import { Actions, type SelfDeps } from './actions.ts';
+import { destinationOf } from './destination.ts';
+import { type NewTimer, oneShotTimer, repeatingTimer } from './new-timer.ts';
 import { OwnSection } from './own-section.ts';
 import type { Other } from './proximity-query.ts';
 import { sectionProxy } from './section-proxy.ts';
 import type { Found, Sensing } from './system.ts';
 
 const nobody: readonly string[] = Object.freeze([]);
-const maxTimerSeconds = 10 * 365 * 86_400;
-const minPeriodSeconds = 0.001;
 
 /** A copy, since freezing boxes an array's numbers, and V8 then boxes those of every array made in the same place. */
 const frozen = (vector: Vec3): Vec3 => Object.freeze([vector[0], vector[1], vector[2]] as const);
@@ -223,21 +222,11 @@ export class EntitySelf extends Actions {
   }
 
   after(seconds: number, name: string, payload?: unknown): undefined {
-    const timer = this.#timer(checkNumber(seconds, "A timer's seconds", 0, maxTimerSeconds) * 1000, name, payload);
-    return this.#setTimer(timer, () => this.#deps.inbox.enqueue(this.#entity, timer));
+    return this.#setTimer(oneShotTimer(this.#deps, this.#entity, seconds, name, payload));
   }
 
   every(seconds: number, name: string, payload?: unknown): undefined {
-    const deps = this.#deps;
-    const entity = this.#entity;
-    const periodMs = checkNumber(seconds, "A repeating timer's seconds", minPeriodSeconds, maxTimerSeconds) * 1000;
-    const timer = this.#timer(periodMs, name, payload);
-    return this.#setTimer(timer, () => {
-      const earlier = entity.pending.items.find((item) => item.every && item.name === name);
-      if (earlier) deps.timers.remove(entity, (item) => item === earlier);
-      const beat = earlier?.every![0] === periodMs ? earlier : { due: timer.due, every: [periodMs, 0] as const };
-      deps.inbox.enqueue(entity, { ...timer, due: beat.due, every: beat.every });
-    });
+    return this.#setTimer(repeatingTimer(this.#deps, this.#entity, seconds, name, payload));
   }
 
   cancel(name: string): undefined {
@@ -302,8 +291,8 @@ export class EntitySelf extends Actions {
   }
 
   teleport(to: Location | Vec3 | string, position?: Vec3): undefined {
-    this.#unpinned();
-    this.#setTrait('goal', seal(this.#goalOf(to, position), 'The destination'));
+    const goal = destinationOf(this.#deps, this.#unpinned(), to, position, (location) => this.resolve(location));
+    this.#setTrait('goal', seal(goal, 'The destination'));
   }
 
   protected get sender(): string {
@@ -324,49 +313,11 @@ export class EntitySelf extends Actions {
     throw new SeamlineError('NotAllowed', 'Queries find bodies, and this world has none. Give a kind a body.');
   }
 
-  #timer(delayMs: number, name: string, payload: unknown): Pending {
-    const call = choose(this.#entity.kind.messages, name, `a message of ${this.kind}`);
-    return pendingOf(this.#deps.clock.now + delayMs, name, checkPayload(call.payload, payload, name), true);
-  }
-
-  #setTimer(timer: Pending, effect: () => void): undefined {
-    const { inbox, transactions } = this.#deps;
-    const { tally } = transactions;
-    const bytes = weightOf(timer);
-    const overflow = inbox.overflow(this.#entity, tally.timers + 1, tally.timerBytes + bytes);
-    if (overflow) throw new SeamlineError('LimitReached', `The timer ${timer.name} cannot be set: ${overflow}.`);
-    this.effect(effect, bytes);
+  #setTimer({ set, bytes }: NewTimer): undefined {
+    const { tally } = this.#deps.transactions;
+    this.effect(set, bytes);
     tally.timers++;
     tally.timerBytes += bytes;
-  }
-
-  #goalOf(to: Location | Vec3 | string, position: Vec3 | undefined): Goal {
-    const { placement } = this.#deps;
-    if (Array.isArray(to)) {
-      const point = checkVector(to, 'position');
-      const place = placement.landingAt(this.#deps.place.scopeKey, point) ?? this.#deps.place;
-      return { to: place.key, position: subtract(point, place.center) };
-    }
-    const location = typeof to === 'string' ? undefined : readSavedLocation(to);
-    if (location && containerKind(location.containerId) === 'Dynamic' && this.resolve(location)) {
-      const carrier = location.containerId.slice(location.containerId.indexOf('#') + 1);
-      const goal = this.#deps.riding.goalOf(
-        this.#entity,
-        carrier,
-        checkVector(location.localPosition, 'localPosition'),
-      );
-      return { ...goal, rotation: checkRotation(location.localRotation, 'localRotation') };
-    }
-    const place = location ? placement.resolve(location) : placement.byId(to as string);
-    if (!place || place.shape === 'shard' || placement.isDiscarded(place.scopeKey)) {
-      const where = location ? `${quote(location.containerId)} in the scope ${quote(location.scopeKey)}` : quote(to);
-      throw new SeamlineError('NotFound', `There is no container ${where}. self.resolve(location) tells beforehand.`);
-    }
-    return {
-      to: place.key,
-      position: checkVector(location?.localPosition ?? position, 'position'),
-      rotation: location && checkRotation(location.localRotation, 'localRotation'),
-    };
   }
 
   #steered(): Entity {
