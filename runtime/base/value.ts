@@ -58,20 +58,17 @@ function spend(budget: Budget, bytes: number): void {
 export const plainText = (text: string): string =>
   (text[0] === '\uFEFF' ? text.replace(/^\uFEFF+/, '') : text).toWellFormed();
 
+function sealScalar(value: unknown, budget: Budget): unknown {
+  spend(budget, scalarBytes(value));
+  return value;
+}
+
 function sealPart(value: unknown, depth: number, budget: Budget): unknown {
-  if (value === null || value === undefined || typeof value === 'boolean') {
-    spend(budget, scalarBytes(value));
-    return value;
-  }
-  if (typeof value === 'string') {
-    const text = plainText(value);
-    spend(budget, scalarBytes(text));
-    return text;
-  }
+  if (value === null || value === undefined || typeof value === 'boolean') return sealScalar(value, budget);
+  if (typeof value === 'string') return sealScalar(plainText(value), budget);
   if (typeof value === 'number') {
     if (!Number.isFinite(value)) throw new Misfit(`is ${value}, and numbers must be finite.`);
-    spend(budget, scalarBytes(value));
-    return value + 0;
+    return sealScalar(value + 0, budget);
   }
   const isList = Array.isArray(value);
   const prototype: unknown = typeof value === 'object' ? Object.getPrototypeOf(value) : undefined;
@@ -117,43 +114,39 @@ export function freeze<T>(value: T): T {
   return value;
 }
 
+export const badValue = (what: string, expected: string, value: unknown): SeamlineError =>
+  new SeamlineError('BadValue', `${what} must be ${expected}, but it is ${quote(value)}.`);
+
 /** Checks text that names something: a container, a scope, a party, an identity or a key. */
 export function checkName(value: unknown, what: string): string {
   if (typeof value === 'string' && value !== '' && value.length <= limits.nameLength && value.isWellFormed()) {
     return value;
   }
-  throw new SeamlineError(
-    'BadValue',
-    `${what} must be text of 1 to ${limits.nameLength} characters, but it is ${quote(value)}.`,
-  );
+  throw badValue(what, `text of 1 to ${limits.nameLength} characters`, value);
 }
 
 export function checkNumber(value: unknown, what: string, min: number, max: number, whole = false): number {
   if (typeof value === 'number' && value >= min && value <= max && (!whole || Number.isInteger(value))) return value;
-  throw new SeamlineError(
-    'BadValue',
-    `${what} must be a ${whole ? 'whole ' : ''}number from ${min} to ${max}, but it is ${quote(value)}.`,
-  );
+  throw badValue(what, `a ${whole ? 'whole ' : ''}number from ${min} to ${max}`, value);
 }
 
 /** Checks that `value` is an object with no keys but `known`, since a misspelt option would otherwise do nothing. */
 export function checkFields(value: unknown, what: string, known?: readonly string[]): Fields {
-  if (!isFields(value)) throw new SeamlineError('BadValue', `${what} must be an object, but it is ${quote(value)}.`);
+  if (!isFields(value)) throw badValue(what, 'an object', value);
   const unknownKey = known && Object.keys(value).find((key) => !known.includes(key));
   if (unknownKey === undefined) return value;
   throw new SeamlineError('BadValue', `${what} has no field ${quote(unknownKey)}. It takes ${known?.join(', ')}.`);
 }
 
 export function checkList(value: unknown, what: string, maxLength: number): readonly unknown[] {
-  if (!Array.isArray(value))
-    throw new SeamlineError('BadValue', `${what} must be an array, but it is ${quote(value)}.`);
+  if (!Array.isArray(value)) throw badValue(what, 'an array', value);
   if (value.length <= maxLength) return value;
   throw new SeamlineError('LimitReached', `${what} has ${value.length} items, and the limit is ${maxLength}.`);
 }
 
 export function checkFlag(value: unknown, where: string, fallback = false): boolean {
   if (value === undefined || typeof value === 'boolean') return value ?? fallback;
-  throw new SeamlineError('BadValue', `${where} must be true or false, but it is ${quote(value)}.`);
+  throw badValue(where, 'true or false', value);
 }
 
 /** The most bytes that may take the place of `held`. What was stored above the limit can change, but not grow. */

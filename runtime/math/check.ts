@@ -1,5 +1,6 @@
 import { quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
+import { badValue } from '../base/value.ts';
 import { norm, normalise, type Quat, type Vec3 } from './vector.ts';
 
 function areNumbers(value: unknown, length: number, bound: number): boolean {
@@ -12,10 +13,7 @@ function areNumbers(value: unknown, length: number, bound: number): boolean {
 
 export function checkVector(value: unknown, what: string, bound: number = limits.coordinateMetres): Vec3 {
   if (areNumbers(value, 3, bound)) return value as Vec3;
-  throw new SeamlineError(
-    'BadValue',
-    `${what} must be [x, y, z], three finite numbers within ±${bound}, but it is ${quote(value)}.`,
-  );
+  throw badValue(what, `[x, y, z], three finite numbers within ±${bound}`, value);
 }
 
 export const checkVelocity = (value: unknown, what: string): Vec3 =>
@@ -24,7 +22,7 @@ export const checkVelocity = (value: unknown, what: string): Vec3 =>
 export function checkSize(value: unknown, what: string): Vec3 {
   const size = checkVector(value, what);
   if (size.every((extent) => extent > 0)) return size;
-  throw new SeamlineError('BadValue', `${what} must be above 0 on every axis, but it is ${quote(value)}.`);
+  throw badValue(what, 'above 0 on every axis', value);
 }
 
 /** A rotation that is already of unit length, to f32 precision, is kept to the bit, so that saved locations return. */
