@@ -63,12 +63,6 @@ export function firstReached<O extends Opening>(faces: readonly O[], from: Vec3,
   return reaches.filter(({ fraction }) => fraction <= first + 1e-9);
 }
 
-/** One that covers more than the hysteresis in a step crosses before the step that would take it through. */
-const reachedAhead = <O extends Opening>(faces: readonly O[], position: Vec3, step: Vec3): Reach<O>[] =>
-  firstReached(faces, position, add(position, step)).filter(
-    ({ face, depth }) => depth >= crossDepth && dot(step, inwardOf(face)) > crossDepth,
-  );
-
 /**
  * What the faces do to something that has just moved from `from` to `to`, and whose next move is `step`. `choose`
  * picks among the faces in one spot, and sets `through` if that face lets it pass. Gives nothing if it goes on in this
@@ -85,8 +79,12 @@ export function meetFaces<O extends Opening, Choice extends { reach: Reach<O>; t
   const met = reaches.length > 0 ? choose(reaches, to) : undefined;
   if (met && (!met.through || met.reach.depth >= crossDepth))
     return { resweep: met.reach.depth > resweepMetres, ...met };
-  const ahead = reachedAhead(faces, to, step);
-  const next = ahead.length > 0 ? choose(ahead, add(to, step)) : undefined;
+  // One that covers more than the hysteresis in a step crosses before the step that would take it through.
+  const end = add(to, step);
+  const ahead = firstReached(faces, to, end).filter(
+    ({ face, depth }) => depth >= crossDepth && dot(step, inwardOf(face)) > crossDepth,
+  );
+  const next = ahead.length > 0 ? choose(ahead, end) : undefined;
   return next?.through ? { resweep: true, ...next } : undefined;
 }
 

@@ -38,21 +38,12 @@ export function placePortal(place: Place, spec: PortalModel): Portal {
   };
 }
 
-export const nearFace = (portal: Portal): Face => ({
-  portal,
-  scopeKey: portal.place.scopeKey,
-  frame: portal.near,
-  aperture: portal.spec.aperture,
-  inward: 1,
-});
+function faceOf(portal: Portal, scopeKey: string, frame: Frame, inward: Face['inward']): Face {
+  return { portal, scopeKey, frame, aperture: portal.spec.aperture, inward };
+}
 
-export const farFace = (portal: Portal, far: FarSide): Face => ({
-  portal,
-  scopeKey: far.scopeKey,
-  frame: far,
-  aperture: portal.spec.aperture,
-  inward: -1,
-});
+export const nearFace = (portal: Portal): Face => faceOf(portal, portal.place.scopeKey, portal.near, 1);
+export const farFace = (portal: Portal, far: FarSide): Face => faceOf(portal, far.scopeKey, far, -1);
 
 /** The face that one comes out of, going through `face` by `link`. */
 export const otherFace = (face: Face, link: PortalLink): Face =>

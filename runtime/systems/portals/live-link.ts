@@ -4,14 +4,12 @@ import type { Links, PortalLink, PortalState, Readiness } from '../../schema/por
 import type { Uses } from '../../simulation/parts.ts';
 import type { Wanted } from '../../simulation/ports.ts';
 import type { Warmth } from '../../simulation/signal.ts';
-import { type Face, farFace, inBand, nearFace, type Portal } from '../../topology/face.ts';
+import { type Face, farFace, inBand, nearFace, placesBehind, type Portal } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
 import type { ScopeMap } from '../../topology/placement-view.ts';
 import { isToInstance } from './far-sides.ts';
-import { farPlacesOf, farReadiness, isRetired, waitingFor } from './readiness.ts';
+import { farReadiness, isRetired, waitingFor } from './readiness.ts';
 import { Warmup } from './warmup.ts';
-
-type Deps = Uses<'entities' | 'neighbourhood'>;
 
 export type LinkEvent =
   | { readonly type: 'open' | 'close' }
@@ -42,11 +40,11 @@ export class LiveLink {
   readonly #isFixed: boolean;
   #map: ScopeMap | undefined;
   #places: readonly Place[] = [];
-  #wasRetired = false;
+  #isRetired = false;
   #toldReady = false;
 
   constructor(
-    private readonly deps: Deps,
+    private readonly deps: Uses<'entities' | 'neighbourhood'>,
     readonly portal: Portal,
     readonly party: string,
     /** The portal's links, which its container keeps up to date. */
@@ -61,23 +59,19 @@ export class LiveLink {
 
   addWanted(wanted: Wanted): void {
     for (const { key } of this.#places)
-      if (key !== this.deps.place.key) wanted.set(key, !this.#wasRetired || wanted.get(key) === true);
+      if (key !== this.deps.place.key) wanted.set(key, !this.#isRetired || wanted.get(key) === true);
   }
 
   /** Tells the machine how things stand. */
   check(): void {
-    const deps = this.deps;
-    const { link } = this;
+    const { deps, link } = this;
     this.#findFarSide(link);
     if (link.state === 'Closing') return this.actor?.send({ type: 'band', occupied: this.#isBandOccupied(link) });
-    const far = farReadiness(deps, this.portal, link, this.#isFixed, this.#places);
-    if (far.wait !== 'FarScopeRetired' && this.#places.length > 0) this.#askMembers(link);
+    const far = this.#isRetired ? waitingFor('FarScopeRetired') : farReadiness(deps, this.portal, link, this.#places);
+    if (!this.#isRetired && this.#places.length > 0) this.#askMembers(link);
     const isMoving = link.state === 'Preparing' && deps.ports.isMoving();
-    const readiness = isMoving
-      ? waitingFor('NearContainerMoving')
-      : far.wait
-        ? far
-        : this.warmup.readiness(link, deps.clock.now);
+    const blocked = isMoving ? waitingFor('NearContainerMoving') : far;
+    const readiness = blocked.wait ? blocked : this.warmup.readiness(link, deps.clock.now);
     // A thousand open links should not send their machines four thousand events a second to say nothing.
     const isShown =
       readiness.wait === link.wait && readiness.progress === link.progress && readiness.error === link.error;
@@ -104,11 +98,11 @@ export class LiveLink {
   #findFarSide(link: PortalLink): void {
     const deps = this.deps;
     const map = deps.placement.scope(link.far.scopeKey);
-    if (map !== this.#map) this.#places = farPlacesOf(deps, this.portal, link);
+    if (map !== this.#map) this.#places = placesBehind(deps.placement, farFace(this.portal, link.far));
     const retired = isRetired(deps, link, this.#isFixed, this.#places);
-    if (map !== this.#map || retired !== this.#wasRetired) deps.neighbourhood.change();
+    if (map !== this.#map || retired !== this.#isRetired) deps.neighbourhood.change();
     this.#map = map;
-    this.#wasRetired = retired;
+    this.#isRetired = retired;
   }
 
   #askMembers(link: PortalLink): void {

@@ -1,7 +1,7 @@
 import type { PortalLink, PortalWait, Readiness } from '../../schema/portal-link.ts';
 import type { Setting } from '../../simulation/parts.ts';
 import { doorKey, facesOf } from '../../topology/doors.ts';
-import { type Face, farFace, isSameSide, nearFace, placesBehind, type Portal } from '../../topology/face.ts';
+import { type Face, farFace, isSameSide, nearFace, type Portal } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
 
 export interface ProxyCounts {
@@ -33,9 +33,6 @@ export const waitingFor = (wait: PortalWait, error: string | null = null, share 
   error,
 });
 
-export const farPlacesOf = (deps: Setting, portal: Portal, link: PortalLink): Place[] =>
-  placesBehind(deps.placement, farFace(portal, link.far));
-
 /** A body that straddles a face needs the band's depth behind it to be clear, on both sides. */
 export function blockersOf(solids: Solids, portal: Portal, links: readonly PortalLink[]): string[] {
   const faces = [nearFace(portal), ...links.map(({ far }) => farFace(portal, far))];
@@ -64,15 +61,8 @@ function placeReadiness(deps: Setting, { key }: Place): Readiness {
   return waitingFor(preparing.step === 'content' ? 'FarWorkerContent' : 'FarEntitiesRestoring', preparing.error);
 }
 
-/** What the far side still lacks, by its least advanced container. */
-export function farReadiness(
-  deps: Setting,
-  portal: Portal,
-  link: PortalLink,
-  isFixed: boolean,
-  places: readonly Place[],
-): Readiness {
-  if (isRetired(deps, link, isFixed, places)) return waitingFor('FarScopeRetired');
+/** What a far side that is not retired still lacks, by its least advanced container. */
+export function farReadiness(deps: Setting, portal: Portal, link: PortalLink, places: readonly Place[]): Readiness {
   const door = deps.placement.doors.get(doorKey({ container: deps.place.key, portal: portal.id, far: link.far }));
   const hasWayBack = door !== undefined && facesOf(door).some((far) => isSameSide(far, link.far));
   if (places.length === 0 || !hasWayBack) return waitingFor('FarScopeActivating');
