@@ -67,11 +67,10 @@ export class Gateway {
   }
 
   start(): void {
-    const context = this.context;
     this.#isAdmitting = true;
-    context.subscriptions.take = (stream, packet) => this.#barrier.take(stream, packet);
+    this.context.subscriptions.take = (stream, packet) => this.#barrier.take(stream, packet);
     this.#cleanup.add(
-      context.listen<{ name: string; payload: unknown }>(subjects.announcements, ({ name, payload }) => {
+      this.context.listen<{ name: string; payload: unknown }>(subjects.announcements, ({ name, payload }) => {
         const notice = encodeNotice({ type: 'announce', name, payload });
         serveEach(this.#sessions.values(), (session) => session.announce(notice));
       }),

@@ -148,13 +148,12 @@ export class Membership {
   }
 
   #objectToName({ name }: Heartbeat): void {
-    const context = this.context;
     const clash = `Another host in the mesh has the name ${quote(name)}`;
     const advice = 'Give each host its own name, or leave the name out.';
-    if (context.detector.isNewcomer)
+    if (this.context.detector.isNewcomer)
       return this.incompatible.tell(new SeamlineError('BadOption', `${clash}, so this one cannot join. ${advice}`));
     const cause = 'One was out of reach when the other joined. Stop one.';
-    context.report('error', `host/${name}`, `${clash}. ${cause} ${advice}`);
+    this.context.report('error', `host/${name}`, `${clash}. ${cause} ${advice}`);
   }
 
   #object(beat: Heartbeat, difference: string): void {

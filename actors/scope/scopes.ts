@@ -42,14 +42,13 @@ export class Scopes {
   activate(scopeKey: string): void {
     const known = this.#actors.get(scopeKey);
     if (known) return known.send({ type: 'activate' });
-    const tables = this.tables;
     const work = {
       grantLeases: () => {
-        for (const key of tables.partsOf(scopeKey)) this.planner.wake(key);
+        for (const key of this.tables.partsOf(scopeKey)) this.planner.wake(key);
       },
       orderRetirement: () => {
-        for (const key of tables.partsOf(scopeKey)) {
-          const { host } = tables.leaseOf(key);
+        for (const key of this.tables.partsOf(scopeKey)) {
+          const { host } = this.tables.leaseOf(key);
           if (host) this.context.order(host, { type: 'retire', key });
         }
       },

@@ -135,7 +135,6 @@ export class StreamSubscriptions {
     const stream = subscription.stream ?? this.#open(key, subscription);
     if (!stream) return;
     this.#chooseRoute(subscription, stream);
-    const context = this.context;
     const interest = subscription.keepers > 0 ? 'keep' : 'passive';
     const isWell = stream.synced && !this.#isSilent(stream);
     if (interest === subscription.told && now - subscription.askedAt < (isWell ? renewMs : subscription.retryMs))
@@ -143,10 +142,10 @@ export class StreamSubscriptions {
     subscription.told = interest;
     subscription.askedAt = now;
     subscription.retryMs = isWell ? retryMs : Math.min(maxRetryMs, subscription.retryMs * 1.5);
-    if (context.placement.leases.get(key)?.host) {
-      context.send(key, { type: 'watch', host: context.id, interest, needsSnapshot: !stream.synced });
+    if (this.context.placement.leases.get(key)?.host) {
+      this.context.send(key, { type: 'watch', host: this.context.id, interest, needsSnapshot: !stream.synced });
     } else if (interest === 'keep') {
-      context.activator.wake(key);
+      this.context.activator.wake(key);
     }
   }
 
@@ -214,9 +213,8 @@ export class StreamSubscriptions {
   }
 
   #drop(key: ActorKey, subscription: Subscription): void {
-    const context = this.context;
     if (subscription.stream)
-      context.send(key, { type: 'watch', host: context.id, interest: 'none', needsSnapshot: false });
+      this.context.send(key, { type: 'watch', host: this.context.id, interest: 'none', needsSnapshot: false });
     this.#close(key, subscription);
     this.#subscriptions.delete(key);
   }

@@ -22,34 +22,31 @@ export interface Changes extends PoseDeltaRecord {
 
 /** A map whose changes go into the next commit. After changing a value in place, `touch` its key. */
 export class Table<K extends RowKey, V> {
-  readonly #rows: Map<K, V>;
   /** Made afresh, since V8 gives a long-lived Set that is cleared its new table in the old generation. */
   #dirty: Set<K> | undefined;
 
   constructor(
     private readonly ledger: Ledger,
     private readonly name: string,
-    rows: Map<K, V>,
+    private readonly map: Map<K, V>,
     private readonly save: (value: V, isSnapshot: boolean) => unknown,
-  ) {
-    this.#rows = rows;
-  }
+  ) {}
 
   get rows(): ReadonlyMap<K, V> {
-    return this.#rows;
+    return this.map;
   }
 
   get(key: K): V | undefined {
-    return this.#rows.get(key);
+    return this.map.get(key);
   }
 
   set(key: K, value: V): void {
-    this.#rows.set(key, value);
+    this.map.set(key, value);
     this.touch(key);
   }
 
   delete(key: K): void {
-    if (this.#rows.delete(key)) this.touch(key);
+    if (this.map.delete(key)) this.touch(key);
   }
 
   touch(key: K): void {
@@ -59,8 +56,8 @@ export class Table<K extends RowKey, V> {
 
   collect(into: Row[], everything: boolean): void {
     if (!everything && !this.#dirty) return;
-    for (const key of everything ? this.#rows.keys() : this.#dirty!) {
-      const value = this.#rows.get(key);
+    for (const key of everything ? this.map.keys() : this.#dirty!) {
+      const value = this.map.get(key);
       into.push(value === undefined ? [this.name, key] : [this.name, key, this.save(value, everything)]);
     }
     this.#dirty = undefined;

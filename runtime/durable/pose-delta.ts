@@ -60,12 +60,7 @@ export class PoseDelta {
 
 type Rows = ReadonlyMap<number, { readonly pose: readonly number[] }>;
 
-export function applyPoseDelta(rows: Rows, { poses, glides }: PoseDeltaRecord): void {
-  if (poses) applyPoses(rows, poses);
-  if (glides) applyCoasting(rows, ...glides);
-}
-
-function applyPoses(rows: Rows, bytes: Uint8Array): void {
+export function applyPoses(rows: Rows, bytes: Uint8Array): void {
   // The copy gives the doubles their alignment.
   const numbers = new Float64Array(new Uint8Array(bytes).buffer);
   for (let at = 0; at < numbers.length; at += packedLength) {
@@ -75,7 +70,7 @@ function applyPoses(rows: Rows, bytes: Uint8Array): void {
 }
 
 /** Adds step by step, as the simulation did, so that the result is the same to the bit. */
-function applyCoasting(rows: Rows, stepSeconds: number, counts: Uint8Array): void {
+export function applyCoasting(rows: Rows, stepSeconds: number, counts: Uint8Array): void {
   counts.forEach((count, slot) => {
     if (count === 0) return;
     const pose = rows.get(slot)!.pose as number[];

@@ -1,7 +1,7 @@
 // Journals an entity's timers and waiting messages without writing its whole row again, and replays such commits.
 
 import { applyRows, type Changes, type Image } from '../durable/ledger.ts';
-import { applyPoseDelta } from '../durable/pose-delta.ts';
+import { applyCoasting, applyPoses } from '../durable/pose-delta.ts';
 import type { Entity } from './entity.ts';
 import { type Pending, pendingOf } from './pending.ts';
 import type { WritableRecord } from './record.ts';
@@ -35,13 +35,8 @@ export function writePending(list: unknown[], { slot, pending }: Entity): void {
   pending.noteWritten();
 }
 
-type Particulars = [
-  origin: true | string | undefined,
-  Pending['given'],
-  Pending['every'],
-  Pending['version'],
-  index?: number,
-];
+type Origin = true | string | undefined;
+type Particulars = [Origin, Pending['given'], Pending['every'], Pending['version'], index?: number];
 type Rows = Map<number, WritableRecord>;
 
 /** Replays one record. It runs no game code. */
@@ -55,7 +50,8 @@ export function applyChanges(image: Image, changes: Changes): void {
   applyRows(image, changes.rows);
   const rows = image.get('entities') as Rows;
   if (changes.pending) applyPending(rows, changes.pending);
-  applyPoseDelta(rows, changes);
+  if (changes.poses) applyPoses(rows, changes.poses);
+  if (changes.glides) applyCoasting(rows, ...changes.glides);
 }
 
 function applyPending(rows: Rows, list: readonly unknown[]): void {

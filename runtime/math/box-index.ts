@@ -8,16 +8,14 @@ const radiusOf = ({ size }: Box): number => Math.hypot(size[0], size[2]) / 2;
 
 /** Finds the boxes near a box, through a grid of their centres. Built once; a change builds another. */
 export class BoxIndex<T extends Box> {
-  readonly all: readonly T[];
   readonly #centers: CellIndex;
   readonly #large: number[] = [];
   #maxRadius = 0;
 
-  constructor(boxes: readonly T[]) {
-    this.all = boxes;
-    const median = boxes.map(radiusOf).sort((a, b) => a - b)[boxes.length >> 1] ?? 1;
+  constructor(readonly all: readonly T[]) {
+    const median = all.map(radiusOf).sort((a, b) => a - b)[all.length >> 1] ?? 1;
     this.#centers = new CellIndex(median);
-    boxes.forEach((box, index) => {
+    all.forEach((box, index) => {
       if (radiusOf(box) >= maxWidths * median) return void this.#large.push(index);
       this.#centers.add(index, box.center[0], box.center[2]);
       this.#maxRadius = Math.max(this.#maxRadius, radiusOf(box));

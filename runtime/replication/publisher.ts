@@ -9,13 +9,12 @@ import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayin
 /** What the stream last said of an entity, besides its track. */
 type Shown = { -readonly [Field in 'state' | 'ownerState' | 'priority' | 'doorway']: Entity[Field] };
 
-interface Ended {
-  readonly entity: Entity;
-  readonly to: ActorKey | undefined;
-}
+type Ended = readonly [entity: Entity, to: ActorKey | undefined];
 
 /** Turns a container's changes into its stream, once for all who watch. With no watchers it does next to nothing. */
 export class Publisher {
+  /** Whether it has kept tracks since the last snapshot. */
+  isWatched = false;
   /** By slot. An entity with no track has yet to be shown. */
   readonly #tracks: (Track | undefined)[] = [];
   readonly #shown: (Shown | undefined)[] = [];
@@ -24,7 +23,6 @@ export class Publisher {
   #links: Map<string, PortalLink> | undefined;
   #ended: Ended[] | undefined;
   #news: News | undefined;
-  #watched = false;
   #movingCount = 0;
   #tick = 0;
 
@@ -32,11 +30,6 @@ export class Publisher {
     private readonly entities: EntityTable,
     private readonly dt: number,
   ) {}
-
-  /** Whether it has kept tracks since the last snapshot. */
-  get isWatched(): boolean {
-    return this.#watched;
-  }
 
   /** Whether any track has a velocity. */
   get moving(): boolean {
@@ -48,7 +41,7 @@ export class Publisher {
   }
 
   touch(entity: Entity): void {
-    if (!this.#watched || entity.isTouched) return;
+    if (!this.isWatched || entity.isTouched) return;
     entity.isTouched = true;
     this.#touched.push(entity);
   }
@@ -61,20 +54,20 @@ export class Publisher {
   }
 
   emit(entity: Entity, event: Emitted): void {
-    if (!this.#watched) return;
+    if (!this.isWatched) return;
     ((this.#news ??= {}).events ??= []).push([entity.slot, event]);
     this.touch(entity);
   }
 
   /** A predicting client must not take what its pawn's track says of later ticks for the truth. */
   depart({ player, slot, leftAtTick }: Entity): void {
-    if (this.#watched && player) ((this.#news ??= {}).departed ??= []).push([slot, leftAtTick]);
+    if (this.isWatched && player) ((this.#news ??= {}).departed ??= []).push([slot, leftAtTick]);
   }
 
   /** The entity's slot is free once this has been told. */
   end(entity: Entity, to?: ActorKey): void {
     entity.status = 'gone';
-    (this.#ended ??= []).push({ entity, to });
+    (this.#ended ??= []).push([entity, to]);
   }
 
   link(link: PortalLink): void {
@@ -83,13 +76,13 @@ export class Publisher {
 
   forgetLink({ portal, party }: PortalLink): void {
     this.#links?.delete(JSON.stringify([portal, party]));
-    if (this.#watched) ((this.#news ??= {}).forgottenLinks ??= []).push([portal, party]);
+    if (this.isWatched) ((this.#news ??= {}).forgottenLinks ??= []).push([portal, party]);
   }
 
   /** What has changed since the last call, as of the end of `tick`. With no sink, nobody watches and it is dropped. */
   changes(tick: number, sink: TrackSink | undefined): News | undefined {
-    this.#watched &&= sink !== undefined;
-    if (sink && this.#watched) {
+    this.isWatched &&= sink !== undefined;
+    if (sink && this.isWatched) {
       const { awake, awakeCount, slots, straysAt } = this.entities;
       // After ticks that the host skipped, every track has run ahead of its entity.
       if (tick > this.#tick + 1 && this.moving) straysAt.fill(0);
@@ -112,8 +105,8 @@ export class Publisher {
   /** Everything, as the last `changes` left it. Call it straight after that. */
   snapshot(tick: number, sink: TrackSink): Entered[] {
     const present = this.entities.slots.filter((entity) => entity !== undefined);
-    if (!this.#watched) {
-      this.#watched = true;
+    if (!this.isWatched) {
+      this.isWatched = true;
       this.#tracks.fill(undefined);
       for (const entity of present) {
         if (!this.#restart(entity, tick).isResting) this.touch(entity);
@@ -137,8 +130,8 @@ export class Publisher {
   }
 
   #tellEnded(ended: readonly Ended[]): void {
-    (this.#news ??= {}).left = ended.map(({ entity, to }): Left => [entity.slot, to]);
-    for (const { entity } of ended) {
+    (this.#news ??= {}).left = ended.map(([entity, to]): Left => [entity.slot, to]);
+    for (const [entity] of ended) {
       this.#setTrack(entity, undefined);
       this.entities.free(entity);
     }
@@ -218,7 +211,7 @@ export class Publisher {
     const tracks = this.#tracks;
     // Growing without holes keeps the arrays fast.
     while (tracks.length <= slot) this.#shown[tracks.push(undefined) - 1] = undefined;
-    if (this.#watched) this.#movingCount += Number(track?.isStill === false) - Number(tracks[slot]?.isStill === false);
+    if (this.isWatched) this.#movingCount += Number(track?.isStill === false) - Number(tracks[slot]?.isStill === false);
     tracks[slot] = track;
     this.#shown[slot] = track && { state, ownerState, priority, doorway };
   }

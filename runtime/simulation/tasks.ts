@@ -63,11 +63,10 @@ export class Tasks {
   }
 
   add(task: Task): void {
-    const deps = this.deps;
-    const key = ulid(Math.max(1, Math.floor(deps.clock.now)), deps.random);
+    const key = ulid(Math.max(1, Math.floor(this.deps.clock.now)), this.deps.random);
     this.#table.set(key, task);
     this.#bytes += weightOf(task);
-    deps.ledger.afterCommit(() => deps.ports.startTask(key));
+    this.deps.ledger.afterCommit(() => this.deps.ports.startTask(key));
   }
 
   /** Throws, and leaves the task unfinished, if the result does not fit, or there is no room for it yet. */

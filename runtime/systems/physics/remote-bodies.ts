@@ -122,9 +122,8 @@ export class RemoteBodies {
   }
 
   #coasted({ position, velocity, leftAtTick }: Entity): Vec3 {
-    const { world } = this.deps;
-    const { tick } = this.deps.clock;
-    return add(position, scale(velocity, Math.min(2, tick - leftAtTick) / world.tickRate));
+    const { world, clock } = this.deps;
+    return add(position, scale(velocity, Math.min(2, clock.tick - leftAtTick) / world.tickRate));
   }
 
   #placeProxies(): void {
