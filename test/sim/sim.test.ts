@@ -174,9 +174,14 @@ const bugs: [string, string, () => void, string?][] = [
     'looks',
     'game code can catch a wait',
     () =>
-      plant(Waits.prototype, 'miss', () => {
-        throw new Error('Not here');
-      }),
+      plantWithin(
+        [EntitySelf.prototype, 'near'],
+        [Waits.prototype, 'miss'],
+        () => {
+          throw new Error('Not here');
+        },
+        (kind) => kind === 'stone',
+      ),
   ],
   ['views', 'a despawn is not passed on', () => plant(ReplicaStore.prototype, 'remove', () => {})],
   ['queues', 'letters are never forgotten', () => plant(ReliableChannel.prototype, 'acknowledge', () => {})],
