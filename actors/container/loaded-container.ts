@@ -179,6 +179,8 @@ export class LoadedContainer {
         sim.ledger.afterCommit(() => reply(context, signal, answer));
         this.#committer.hurry();
       });
+      // The script's next ask may be to an entity elsewhere that looks at what this one did.
+      if (sim.publisher.isWatched && sim.publisher.hasNews) this.#flushSoon();
     }
   }
 

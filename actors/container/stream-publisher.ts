@@ -99,7 +99,8 @@ export class StreamPublisher implements TrackSink {
     }
     if ((this.#pending === 'snapshot' || !wasTracking) && type === 'changes') {
       const entered = publisher.snapshot(tick, this.#begin(tick));
-      this.#send('snapshot', publisher.moving, refusing, { entered, links: sim.portals.all });
+      const isSending = publisher.isSending(tick);
+      this.#send('snapshot', publisher.moving, refusing, { entered, isSending, links: sim.portals.all });
     }
     this.#pending = 'nothing';
     this.#wasMoving = publisher.moving;

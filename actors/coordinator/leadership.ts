@@ -149,7 +149,9 @@ export class Leadership {
     } else if (envelope.type === 'door') {
       tables.putDoor(envelope.door);
     } else if (envelope.type === 'overhang') {
-      tables.overhangs.set(envelope.container, envelope.metres);
+      // Several containers may report on one at once, so only a zero lowers it.
+      const { container, metres } = envelope;
+      tables.overhangs.set(container, metres && Math.max(metres, tables.overhangs.get(container) ?? 0));
     } else if (envelope.type === 'discard') {
       const scope = tables.scopes.get(envelope.scopeKey);
       if (!scope || scope.discarded) return;

@@ -25,6 +25,9 @@ export type Emitted = readonly [name: string, payload: unknown, ownerOnly: boole
 /** With no destination, the entity has despawned. */
 export type Left = readonly [slot: number, to?: ActorKey];
 
+/** How long after an entity has left one stream it can be counted on to be in the next. */
+export const transitTicks = (tickRate: number): number => 1 + Math.ceil(0.05 * tickRate);
+
 /** Everything in a packet but its tracks. Most ticks have none of it. */
 export interface News {
   entered?: Entered[];
@@ -33,6 +36,8 @@ export interface News {
   /** No longer simulated after this tick, though its handover is not yet committed. */
   departed?: (readonly [slot: number, tick: number])[];
   left?: Left[];
+  /** In a snapshot: entities have only just left, and may not be in their destinations' streams yet. */
+  isSending?: boolean;
   links?: PortalLink[];
   forgottenLinks?: (readonly [portal: string, party: string])[];
   /** From a container that is not running yet. */

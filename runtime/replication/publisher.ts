@@ -3,7 +3,7 @@ import { diff } from '../base/patch.ts';
 import type { EntityTable } from '../entity/entity-table.ts';
 import { type Arrival, type Entity, poseLength } from '../entity/entity.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
-import type { Emitted, Entered, Left, News, TrackSink } from './packet.ts';
+import { type Emitted, type Entered, type Left, type News, type TrackSink, transitTicks } from './packet.ts';
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
 /** What the stream last said of an entity, besides its track. */
@@ -25,6 +25,7 @@ export class Publisher {
   #news: News | undefined;
   #movingCount = 0;
   #tick = 0;
+  #sentAtTick = -Infinity;
 
   constructor(
     private readonly entities: EntityTable,
@@ -37,7 +38,16 @@ export class Publisher {
   }
 
   get hasWork(): boolean {
-    return this.moving || this.#touched.length > 0 || this.#ended !== undefined || this.#links !== undefined;
+    return this.moving || this.hasNews;
+  }
+
+  get hasNews(): boolean {
+    return this.#touched.length > 0 || this.#ended !== undefined || this.#links !== undefined;
+  }
+
+  /** Whether an entity that has left this stream may not be in its destination's yet. */
+  isSending(tick: number): boolean {
+    return tick - this.#sentAtTick <= transitTicks(1 / this.dt);
   }
 
   touch(entity: Entity): void {
@@ -131,7 +141,8 @@ export class Publisher {
 
   #tellEnded(ended: readonly Ended[]): void {
     (this.#news ??= {}).left = ended.map(([entity, to]): Left => [entity.slot, to]);
-    for (const [entity] of ended) {
+    for (const [entity, to] of ended) {
+      if (to !== undefined) this.#sentAtTick = this.#tick;
       this.#setTrack(entity, undefined);
       this.entities.free(entity);
     }

@@ -3,7 +3,7 @@ import { type Fields, freeze } from '../base/value.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import type { Links, PortalLink } from '../schema/portal-link.ts';
 import type { Place } from '../topology/place.ts';
-import type { Entered, News, Packet, PacketHeader } from './packet.ts';
+import { type Entered, type News, type Packet, type PacketHeader, transitTicks } from './packet.ts';
 import type { ReplicaStore } from './replica-store.ts';
 import { Replica } from './replica.ts';
 import { coastSeconds, haltedAt } from './track.ts';
@@ -29,6 +29,8 @@ export class StreamReplica {
   generation = 0;
   /** By this host's count. */
   heardAtTick = 0;
+  /** Before this tick, an entity that left just ahead of the snapshot may be in no stream on this host. */
+  wholeAtTick = 0;
   readonly #links = new Map<string, Map<string, PortalLink>>();
   #number = 0;
   #halted = false;
@@ -67,6 +69,7 @@ export class StreamReplica {
     this.#number = header.number;
     this.tick = header.tick;
     this.heardAtTick = nowTick;
+    if (news?.isSending) this.wholeAtTick = nowTick + 1 + transitTicks(this.replicas.world.tickRate);
     this.replicas.packets++;
     this.moving = header.moving;
     this.refusing = header.refusing;

@@ -108,7 +108,7 @@ export function assemble(
   const neighbourhood = new Neighbourhood({ entities, channel, systems, waits, ...setting });
   const locator = new Locator(setting);
   const overhang = new Overhang({ channel, ...setting });
-  const proximity = new ProximityQuery({ entities, router, waits, neighbourhood, locator, ...setting });
+  const proximity = new ProximityQuery({ waits, neighbourhood, locator, ...stores, ...setting });
   const admit = (record: EntityRecord): Entity => lifecycle.admit(record);
   const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, waits, admit, ...setting });
   const tasks = new Tasks({ ledger, random, entities, router, inbox, ...setting });
@@ -123,7 +123,7 @@ export function assemble(
   // The type of each of these says which of the earlier parts it may use.
   const earlier = { riding, portals, sensing, ...stores, ...core, ...setting };
   const self: ContainerSelf = new ContainerSelf(earlier);
-  const handovers = new Handovers(earlier);
+  const handovers = new Handovers({ overhang, ...earlier });
   const motion = new Motion({ handovers, overhang, ...earlier });
   const requests = new Requests(earlier);
   return { handovers, motion, requests, ...earlier };

@@ -9,6 +9,7 @@ import { locationIn } from '../schema/location.ts';
 import { approachDistance } from '../schema/portal-constants.ts';
 import type { Place } from '../topology/place.ts';
 import type { Handover } from './envelope.ts';
+import type { Overhang } from './overhang.ts';
 import type { Uses } from './parts.ts';
 
 type Deps = Uses<
@@ -27,7 +28,7 @@ type Deps = Uses<
   | 'players'
   | 'lifecycle'
   | 'riding'
->;
+> & { readonly overhang: Overhang };
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
 export const hysteresisMetres = 0.35;
@@ -73,13 +74,15 @@ export class Handovers {
   }
 
   /** Sends the entity over a seam, with its riders and the companions that are close. */
-  #shift(entity: Entity, owner: Place): true {
+  #shift(entity: Entity, owner: Place): boolean {
     const offset = subtract(this.deps.place.center, owner.center);
     const group = this.partyOf(
       entity,
       (companion) => isClose(companion, entity),
       (member) => this.#followersOf(member),
     );
+    const positions = group.map(({ position }) => add(position, offset));
+    if (!this.deps.overhang.makeRoom(owner, positions)) return false;
     this.send(
       owner.key,
       group.map((member) => ({
@@ -220,15 +223,20 @@ export class Handovers {
     }
     if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
     if (goal.to !== deps.place.key && !deps.neighbourhood.isReachable(goal.to)) return false;
+    const to = deps.placement.places.get(goal.to)!;
+    const party = this.partyOf(leader);
+    const positions = party.map((entity) => add(goal.position!, subtract(entity.position, leader.position)));
+    if (goal.to !== deps.place.key && !deps.overhang.makeRoom(to, positions)) return false;
     this.#clearGoal(leader);
     deps.riding.leave(leader);
-    const travellers = this.partyOf(leader).map((entity) => {
-      const position = add(goal.position!, subtract(entity.position, leader.position));
+    const travellers = party.map((entity, index) => {
+      const position = positions[index];
       const rotation = entity === leader ? (goal.rotation ?? entity.rotation) : entity.rotation;
       return { entity, position, rotation, pose: poseOf(position, entity.velocity, rotation) };
     });
     if (goal.to !== deps.place.key) {
       this.send(goal.to, travellers, { arrival: 'jump' });
+      if (to.layer === deps.place.layer) for (const entity of party) deps.proximity.leaving.set(entity.id, entity);
       return true;
     }
     for (const { entity, position, rotation } of travellers) {

@@ -1,15 +1,25 @@
-import { coordinatorKey } from '../base/actor-key.ts';
+import { type ActorKey, coordinatorKey } from '../base/actor-key.ts';
 import type { Entity } from '../entity/entity.ts';
 import { distanceToBox } from '../math/box.ts';
+import { add, type Vec3 } from '../math/vector.ts';
+import type { Place } from '../topology/place.ts';
 import { everywhereMetres, strayMetres } from '../topology/placement-view.ts';
 import type { Uses } from './parts.ts';
 import type { System } from './system.ts';
 
 /** An entity is reported a little before it is out of every query's reach, since the report takes some ticks. */
 const reportedMetres = strayMetres - 1.5;
+/** One that is moving is reported for where it can be by this time. */
+const leadSeconds = 0.25;
 const repeatMs = 1000;
 /** So that an entity which keeps leaving and coming back does not keep the coordinator writing. */
 const shrinkMs = 10_000;
+
+const beyond = (place: Place, point: Vec3): number =>
+  place.shape === 'box' ? distanceToBox(place, point) : place.shape === 'outside' ? everywhereMetres : 0;
+
+/** Up to a power of two, with room to go on. */
+const rounded = (metres: number): number => Math.min(everywhereMetres, 2 ** Math.ceil(Math.log2(1.25 * metres)));
 
 /**
  * Tells the mesh how far outside its box this container has entities, as it may if they are pinned, ride in a large
@@ -18,9 +28,14 @@ const shrinkMs = 10_000;
 export class Overhang implements System {
   readonly #strays = new Set<Entity>();
   #neededAt = -Infinity;
-  #told = { metres: 0, at: -Infinity };
+  /** What was known at the last step. Another container may have raised it since, for entities that it is sending. */
+  #wasKnown: number;
+  /** The latest report for each container. */
+  readonly #told = new Map<ActorKey, { readonly metres: number; readonly at: number }>();
 
-  constructor(private readonly deps: Uses<'channel'>) {}
+  constructor(private readonly deps: Uses<'channel'>) {
+    this.#wasKnown = this.#known;
+  }
 
   get hasChores(): boolean {
     return this.#strays.size > 0 ? this.#needed() > this.#known : this.#known > 0;
@@ -31,22 +46,41 @@ export class Overhang implements System {
     if (this.#distanceOf(entity) > reportedMetres) this.#strays.add(entity);
   }
 
+  /**
+   * Whether queries would find entities at these positions in another container, which are local to it. If not, that is
+   * seen to, and they must stay here until then, or they would be out of sight until that container had reported them.
+   */
+  makeRoom(to: Place, positions: readonly Vec3[]): boolean {
+    const most = Math.max(...positions.map((position) => beyond(to, add(to.center, position))));
+    if (most <= (this.deps.placement.overhangs.get(to.key) ?? strayMetres)) return true;
+    this.#report(to.key, rounded(most));
+    return false;
+  }
+
   endStep(): void {
-    if (this.#strays.size === 0 && this.#known === 0) return;
-    const { clock, channel, place } = this.deps;
+    const known = this.#known;
+    if (this.#strays.size + known + this.#wasKnown === 0) return;
+    const { clock, place } = this.deps;
     const metres = this.#needed();
-    if (metres > 0) this.#neededAt = clock.now;
-    const isWrong = metres > 0 ? metres > this.#known : this.#known > 0 && clock.now - this.#neededAt > shrinkMs;
-    if (!isWrong || (metres === this.#told.metres && clock.now - this.#told.at < repeatMs)) return;
-    this.#told = { metres, at: clock.now };
-    channel.write(coordinatorKey, { type: 'overhang', container: place.key, metres });
+    if (metres > 0 || known > this.#wasKnown) this.#neededAt = clock.now;
+    this.#wasKnown = known;
+    const isWrong = metres > 0 ? metres > known : known > 0 && clock.now - this.#neededAt > shrinkMs;
+    if (isWrong) this.#report(place.key, metres);
+  }
+
+  #report(container: ActorKey, metres: number): void {
+    const { clock, channel } = this.deps;
+    for (const [key, { at }] of this.#told) if (clock.now - at >= repeatMs) this.#told.delete(key);
+    const told = this.#told.get(container)?.metres;
+    if (told === metres || (metres > 0 && metres < (told ?? 0))) return;
+    this.#told.set(container, { metres, at: clock.now });
+    channel.write(coordinatorKey, { type: 'overhang', container, metres });
   }
 
   get #known(): number {
     return this.deps.placement.overhangs.get(this.deps.place.key) ?? 0;
   }
 
-  /** Rounded up to a power of two, with room to go on. */
   #needed(): number {
     let most = 0;
     for (const entity of this.#strays) {
@@ -55,15 +89,12 @@ export class Overhang implements System {
       if (metres > reportedMetres) most = Math.max(most, metres);
       else this.#strays.delete(entity);
     }
-    return most && 2 ** Math.ceil(Math.log2(1.25 * most));
+    return most && rounded(most);
   }
 
   #distanceOf(entity: Entity): number {
     const { place, positionOf } = this.deps;
-    return place.shape === 'box'
-      ? distanceToBox(place, positionOf(entity))
-      : place.shape === 'outside'
-        ? everywhereMetres
-        : 0;
+    const metres = beyond(place, positionOf(entity));
+    return metres && Math.min(everywhereMetres, metres + Math.hypot(...entity.velocity) * leadSeconds);
   }
 }

@@ -10,9 +10,10 @@ import type { KindModel } from '../schema/model.ts';
 import type { Place } from '../topology/place.ts';
 import { everywhereMetres } from '../topology/placement-view.ts';
 import type { Locator } from './locator.ts';
+import { nearestFirst, type Ranked, roundingMetres } from './nearest-first.ts';
 import type { Uses } from './parts.ts';
 
-type Deps = Uses<'entities' | 'neighbourhood' | 'waits' | 'router'> & { readonly locator: Locator };
+type Deps = Uses<'entities' | 'publisher' | 'neighbourhood' | 'waits' | 'router'> & { readonly locator: Locator };
 
 /** Another entity, local or ghost, as game code sees it. */
 export interface Other {
@@ -69,12 +70,28 @@ export class ProximityQuery {
     else this.#addLocal(entity);
   }
 
+  /** As the neighbourhood's, but it also waits for entities that were between two streams when those were fetched. */
+  lookAlong(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
+    const { neighbourhood, placement, replicas, publisher, place, clock, waits } = this.deps;
+    const places = neighbourhood.lookAlong(scopeKey, from, to, radius);
+    if (places.length === 0) return places;
+    const isEarly = ({ key }: Place): boolean => {
+      const stream = replicas.streams.get(key);
+      return stream?.synced ? clock.tick < stream.wholeAtTick : key === place.key && publisher.isSending(clock.tick);
+    };
+    if (!isEarly(place) && !places.some(isEarly)) return places;
+    const needed = placement.reaching(scopeKey, from, to, radius);
+    const early = needed.some(({ key }) => key !== place.key) ? needed.find(isEarly) : undefined;
+    if (early) waits.miss(`the container ${quote(early.id)}`);
+    return places;
+  }
+
   /** Nearest first. */
   near(looker: Entity, kind: KindModel, radius: number): Other[] {
     const deps = this.deps;
     const local = looker.position;
     const eye = deps.positionOf(looker);
-    const places = deps.neighbourhood.lookAlong(deps.place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
+    const places = this.lookAlong(deps.place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
     // A command can run between ticks, when packets may have come since the grid was built.
     if (this.#stale || (places.length > 0 && !deps.clock.isBeforeMove && this.#packets !== deps.replicas.packets))
       this.#build();
@@ -82,8 +99,8 @@ export class ProximityQuery {
       if (this.#included.size < this.#included.add(place).size)
         this.#addGhosts(deps.replicas.streams.get(place.key)?.bySlot ?? []);
     }
-    const count = this.#grid.query(local[0], local[2], radius);
-    const seen: { other: Other; away: number }[] = [];
+    const count = this.#grid.query(local[0], local[2], radius + roundingMetres);
+    const seen: (Ranked & { readonly other: Other })[] = [];
     for (let index = 0; index < count; index++) {
       const point = this.#grid.found[index];
       const entity = point < this.#firstGhost ? deps.entities.slots[point] : undefined;
@@ -91,39 +108,42 @@ export class ProximityQuery {
       if (entity === looker || (entity ?? ghost)?.kind !== kind) continue;
       if (entity ? !this.#isVisible(entity) : !this.isElsewhere(ghost!)) continue;
       const away = distance(eye, entity ? deps.positionOf(entity) : ghost!.positionAt(deps.clock.posedTick));
-      if (away <= radius) seen.push({ other: entity ? this.localOther(entity) : this.#ghostOther(ghost!), away });
+      if (away > radius + roundingMetres) continue;
+      const other = entity ? this.localOther(entity) : this.#ghostOther(ghost!);
+      seen.push({ id: other.id, position: other.position, distance: away, other });
     }
-    return seen.sort((a, b) => a.away - b.away).map(({ other }) => other);
+    return seen.sort(nearestFirst).map(({ other }) => other);
   }
 
   /** Any entity in this scope, however far away. */
   see(id: string): Other | undefined {
-    const { entities, replicas, neighbourhood, locator, place } = this.deps;
+    const { entities, replicas, neighbourhood, locator, place, waits } = this.deps;
     this.tidy();
     const entity = entities.byId.get(id) ?? this.leaving.get(id);
     if (entity) return this.#isVisible(entity) ? this.localOther(entity) : undefined;
     const replica = replicas.find(id);
-    if (!replica || replica.place.layer !== place.layer || !this.isElsewhere(replica)) return this.#seek(id);
+    if (!replica || replica.place.layer !== place.layer || !this.isElsewhere(replica)) {
+      if (!this.isAbsent(id)) waits.miss(`the entity ${quote(id)}`);
+      return undefined;
+    }
     neighbourhood.require([this.deps.placement.places.get(replicas.destinationOf(replica) ?? '') ?? replica.place]);
     locator.forget(id);
     return this.#ghostOther(replica);
   }
 
-  /** For an entity that no stream here shows in this scope. It waits, unless that is where the entity truly is not. */
-  #seek(id: string): undefined {
-    const { world, router, locator, placement, place, neighbourhood, waits } = this.deps;
+  /** Whether the entity is known not to be in this scope. For one that is not in sight: it starts to look for it. */
+  isAbsent(id: string): boolean {
+    const { world, router, locator, placement, place, neighbourhood } = this.deps;
     const kind = attempt(() => checkId(world, id, 'The id')).value as KindModel | undefined;
-    if (!kind || kind.keyed || router.trace(id, 0) === 'gone') return;
+    if (!kind || kind.keyed || router.trace(id, 0) === 'gone') return true;
     const answer = locator.locate(id);
-    if (answer === 'gone' || answer === 'offline') return;
+    if (answer === 'gone' || answer === 'offline') return true;
     const holder = answer && placement.places.get(answer.at);
-    if (holder && holder.layer !== place.layer) return;
-    if (holder) {
-      neighbourhood.require([holder]);
-      // The holder's stream is current and lacks it, so it has moved on.
-      locator.forget(id);
-    }
-    waits.miss(`the entity ${quote(id)}`);
+    if (holder && holder.layer !== place.layer) return true;
+    // If the holder's stream is current and lacks it, it has moved on.
+    if (holder && neighbourhood.isCurrent(holder.key)) locator.forget(id);
+    else if (holder) neighbourhood.require([holder]);
+    return false;
   }
 
   #build(): void {
@@ -164,8 +184,10 @@ export class ProximityQuery {
 
   /** Whether the replica is the latest of an entity that this container does not have. */
   isElsewhere(replica: Replica): boolean {
-    const { place, entities } = this.deps;
-    if (replica.slot < 0 || replica.gone || (replica.place.key === place.key && !replica.isLost)) return false;
+    const { place, entities, replicas } = this.deps;
+    if (replica.slot < 0 || replica.gone) return false;
+    // One that a snapshot no longer has is kept a moment for the players' sake, but it may well have despawned.
+    if (replica.isLost ? replicas.destinationOf(replica) === undefined : replica.place.key === place.key) return false;
     return !entities.byId.has(replica.id) && !this.leaving.has(replica.id);
   }
 

@@ -89,6 +89,7 @@ export class Carriers implements System, Riding {
       this.leave(rider);
       return seen.place;
     }
+    if (!carrier && !deps.proximity.isAbsent(goal.ride!)) return false;
     rider.traits = { ...rider.traits, goal: undefined };
     deps.changed(rider);
     const objection = carrier ? this.objection(rider, carrier)?.message : 'the carrier is gone.';

@@ -7,6 +7,7 @@ import type { Replica } from '../../replication/replica.ts';
 import type { KindModel } from '../../schema/model.ts';
 import { reachOf } from '../../schema/physics-spec.ts';
 import { bandDepth } from '../../schema/portal-constants.ts';
+import { nearestFirst, roundingMetres } from '../../simulation/nearest-first.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Cast, Found } from '../../simulation/system.ts';
 import { depthPoint, firstReached, isAbreast } from '../../topology/face-sweep.ts';
@@ -71,7 +72,7 @@ export class Queries {
     const within = (scopeKey: string, center: Vec3, isBeyond?: (position: Vec3) => boolean): Found[] =>
       this.#candidates(query, scopeKey, center, center)
         .filter((each) => isBeyond?.(each.position) !== false)
-        .filter((each) => gapTo(each.model.body!.solid, poseOf(each), center) <= radius)
+        .filter((each) => gapTo(each.model.body!.solid, poseOf(each), center) <= radius + roundingMetres)
         .map((each) => foundOf(each, distance(each.position, center)));
     const found = within(deps.place.scopeKey, from);
     const face = this.#facesWithin(from, radius).find((each) => {
@@ -84,7 +85,7 @@ export class Queries {
       const beyond = within(exit.scopeKey, center, (position) => depthPoint(exit, position)[2] <= bandDepth);
       found.push(...beyond.filter(({ id }) => !found.some((other) => other.id === id)));
     }
-    return found.sort((a, b) => a.distance - b.distance);
+    return found.sort(nearestFirst);
   }
 
   blockers(face: Face): string[] {
@@ -97,13 +98,14 @@ export class Queries {
   }
 
   #leg(query: Query, scopeKey: string, from: Vec3, direction: Vec3, range: number, before: number): Cast {
-    let clearance = this.#terrain(scopeKey, from).clearance(from, direction, query.radius, range);
-    let nearest: Candidate | undefined;
+    const clearance = this.#terrain(scopeKey, from).clearance(from, direction, query.radius, range);
+    let hit: Found | undefined;
     for (const each of this.#candidates(query, scopeKey, from, add(from, scale(direction, clearance)))) {
       const along = castAt(each.model.body!.solid, poseOf(each), from, direction, query.radius, clearance);
-      if (along !== undefined) [nearest, clearance] = [each, along];
+      const found = along === undefined ? undefined : foundOf(each, before + along);
+      if (found && (!hit || nearestFirst(found, hit) < 0)) hit = found;
     }
-    return { hit: nearest && foundOf(nearest, before + clearance), clearance: before + clearance };
+    return { hit, clearance: hit?.distance ?? before + clearance };
   }
 
   /** A query goes where the asker's own link does, while that is open. */
@@ -132,7 +134,7 @@ export class Queries {
     const { replicas } = deps;
     if (kinds.length === 0) return [];
     const reach = Math.max(...kinds.map(({ body }) => reachOf(body!.solid)));
-    const places = deps.neighbourhood.lookAlong(scopeKey, from, to, radius + reach);
+    const places = deps.proximity.lookAlong(scopeKey, from, to, radius + reach);
     if (at !== undefined) places.push(...this.#escapes(asker));
     const streams = [...new Set(places)].map(({ key }) => replicas.streams.get(key)?.bodies ?? []);
     const byId = new Map<string, Candidate>();
