@@ -38,6 +38,8 @@ export interface News {
   left?: Left[];
   /** In a snapshot: entities have only just left, and may not be in their destinations' streams yet. */
   isSending?: boolean;
+  /** Bodies that have come to be, or ceased to be, unable to leave their container for another body's. */
+  anchors?: (readonly [slot: number, isAnchored: boolean])[];
   links?: PortalLink[];
   forgottenLinks?: (readonly [portal: string, party: string])[];
   /** From a container that is not running yet. */

@@ -20,6 +20,8 @@ export class Publisher {
   readonly #shown: (Shown | undefined)[] = [];
   /** Entities to look at besides the awake ones. */
   readonly #touched: Entity[] = [];
+  /** The bodies that the stream has said are anchored, since its last snapshot. */
+  #anchored: WeakSet<Entity> | undefined;
   #links: Map<string, PortalLink> | undefined;
   #ended: Ended[] | undefined;
   #news: News | undefined;
@@ -74,6 +76,14 @@ export class Publisher {
     if (this.isWatched && player) ((this.#news ??= {}).departed ??= []).push([slot, leftAtTick]);
   }
 
+  /** Call it on each tick that it matters, since a snapshot does not repeat it. */
+  anchor(entity: Entity, isAnchored: boolean): void {
+    if (!this.isWatched || isAnchored === (this.#anchored?.has(entity) ?? false)) return;
+    if (isAnchored) (this.#anchored ??= new WeakSet()).add(entity);
+    else this.#anchored!.delete(entity);
+    ((this.#news ??= {}).anchors ??= []).push([entity.slot, isAnchored]);
+  }
+
   /** The entity's slot is free once this has been told. */
   end(entity: Entity, to?: ActorKey): void {
     entity.status = 'gone';
@@ -115,6 +125,7 @@ export class Publisher {
   /** Everything, as the last `changes` left it. Call it straight after that. */
   snapshot(tick: number, sink: TrackSink): Entered[] {
     const present = this.entities.slots.filter((entity) => entity !== undefined);
+    this.#anchored = undefined;
     if (!this.isWatched) {
       this.isWatched = true;
       this.#tracks.fill(undefined);

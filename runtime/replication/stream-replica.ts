@@ -122,6 +122,10 @@ export class StreamReplica {
       replicas.classify(replica);
     }
     for (const [slot, tick] of news.departed ?? []) this.bySlot[slot]!.leftAtTick = tick;
+    for (const [slot, isAnchored] of news.anchors ?? []) {
+      const replica = this.bySlot[slot];
+      if (replica) replica.isAnchored = isAnchored;
+    }
     for (const [slot, event] of news.events ?? []) replicas.emit(this.bySlot[slot]!, event);
     for (const [slot, to] of news.left ?? []) {
       const replica = this.bySlot[slot];

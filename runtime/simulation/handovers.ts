@@ -11,6 +11,7 @@ import type { Place } from '../topology/place.ts';
 import type { Handover } from './envelope.ts';
 import type { Overhang } from './overhang.ts';
 import type { Uses } from './parts.ts';
+import type { Claim } from './system.ts';
 
 type Deps = Uses<
   | 'ledger'
@@ -63,24 +64,39 @@ export class Handovers {
   settle(entity: Entity): boolean {
     const deps = this.deps;
     if (entity.traits.goal && this.#pursue(entity, entity.traits.goal)) return true;
-    const owner = entity.traits.pinned || entity.seat ? undefined : this.#newOwner(entity);
-    if (!owner) {
+    const claim = entity.traits.pinned || entity.seat ? 'stay' : this.#claimOn(entity);
+    if (claim === 'stay') {
       entity.unplaced = false;
       deps.entities.wake(entity);
       return !entity.traits.goal;
     }
-    if (this.#isFollowing(entity) || !deps.neighbourhood.isReachable(owner.key)) return false;
-    return this.#shift(entity, owner);
+    if (this.#isFollowing(entity) || !deps.neighbourhood.isReachable(claim.to.key)) return false;
+    return this.#shift(claim.members, claim.to);
   }
 
-  /** Sends the entity over a seam, with its riders and the companions that are close. */
-  #shift(entity: Entity, owner: Place): boolean {
+  #claimOn(entity: Entity): Claim {
+    const { systems, place } = this.deps;
+    for (const system of systems) {
+      const claim = place.removed ? undefined : system.claim?.(entity, this.#newOwner);
+      if (claim) return claim;
+    }
+    const to = this.#newOwner(entity);
+    return to ? { to, members: [entity] } : 'stay';
+  }
+
+  /** Sends entities over a seam, with their riders and the companions that are close. */
+  #shift(leaders: readonly Entity[], owner: Place): boolean {
     const offset = subtract(this.deps.place.center, owner.center);
-    const group = this.partyOf(
-      entity,
-      (companion) => isClose(companion, entity),
-      (member) => this.#followersOf(member),
-    );
+    const parties = leaders
+      .filter(({ status }) => status === 'present')
+      .flatMap((leader) =>
+        this.partyOf(
+          leader,
+          (companion) => isClose(companion, leader),
+          (member) => this.#followersOf(member),
+        ),
+      );
+    const group = [...new Set(parties)];
     const positions = group.map(({ position }) => add(position, offset));
     if (!this.deps.overhang.makeRoom(owner, positions)) return false;
     this.send(
@@ -102,6 +118,7 @@ export class Handovers {
     const entities = travellers.map(({ entity, pose, sweepFrom, turn }): EntityRecord => {
       assert(entity.status === 'present', 'only an entity that is here is handed over');
       entity.sweepFrom = sweepFrom;
+      for (const system of deps.systems) system.departing?.(entity, manner ? undefined : to);
       for (const system of deps.systems) system.beforeRecord?.(entity);
       const record = entity.toRecord();
       record.epoch++;
@@ -125,6 +142,7 @@ export class Handovers {
 
   receive({ tick, entities, arrival, login }: Handover, sender: ActorKey): void {
     const deps = this.deps;
+    if (entities.length === 0) for (const system of deps.systems) system.knocked?.(sender);
     const leftAt = Math.min(tick, deps.clock.tick);
     const behind = login ? 0 : Math.min(deps.clock.tick - leftAt, Math.ceil(catchUpSeconds * deps.world.tickRate));
     for (const record of entities) {
@@ -202,7 +220,7 @@ export class Handovers {
     this.deps.changed(entity);
   }
 
-  #newOwner(entity: Entity): Place | undefined {
+  readonly #newOwner = (entity: Entity): Place | undefined => {
     const { place, placement } = this.deps;
     if (place.shape === 'shard') return undefined;
     const point = this.deps.positionOf(entity);
@@ -212,14 +230,14 @@ export class Handovers {
     if (place.removed || (!isOutside && !holds(place, point, entity.unplaced ? 0 : hysteresisMetres))) return owner;
     const isDeeper = owner.shape === 'box' && (isOutside || volume(owner) < volume(place));
     return isDeeper && (entity.unplaced || isWellInside(owner, point, entity.velocity)) ? owner : undefined;
-  }
+  };
 
   /** Carries out a teleport or a logout, if its destination is ready. */
   #pursue(leader: Entity, goal: Goal): boolean {
     const deps = this.deps;
     if (goal.ride !== undefined) {
       const outcome = deps.riding.pursue(leader, goal);
-      return typeof outcome === 'boolean' ? outcome : this.#shift(leader, outcome);
+      return typeof outcome === 'boolean' ? outcome : this.#shift([leader], outcome);
     }
     if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
     if (goal.to !== deps.place.key && !deps.neighbourhood.isReachable(goal.to)) return false;

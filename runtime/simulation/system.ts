@@ -1,3 +1,4 @@
+import type { ActorKey } from '../base/actor-key.ts';
 import type { Arrival, Entity } from '../entity/entity.ts';
 import type { Goal } from '../entity/record.ts';
 import type { Vec3 } from '../math/vector.ts';
@@ -13,6 +14,9 @@ import type { Wanted } from './ports.ts';
 import type { Other } from './proximity-query.ts';
 import type { Warmth } from './signal.ts';
 
+/** Where an entity should be simulated, if not by its position alone. `members` go together, and include it. */
+export type Claim = 'stay' | { readonly to: Place; readonly members: readonly Entity[] };
+
 /** Something that takes part in a container's step, as physics does. Systems are called in the order of their list. */
 export interface System {
   /** It needs the next tick, though every entity sleeps. */
@@ -27,6 +31,12 @@ export interface System {
   added?(entity: Entity): void;
   /** After `added`, for an entity that was handed over. */
   arrived?(entity: Entity, arrival: Arrival | undefined): void;
+  /** `homeOf` gives the container that an entity's position puts it in, unless that is this one. */
+  claim?(entity: Entity, homeOf: (entity: Entity) => Place | undefined): Claim | undefined;
+  /** Before `beforeRecord`, for an entity that is handed over. `to` is given if it only goes over a seam. */
+  departing?(entity: Entity, to: ActorKey | undefined): void;
+  /** A handover with no entities has come, by which another container asks to be watched. */
+  knocked?(from: ActorKey): void;
   /** Before `removed`, for an entity that goes for good. */
   despawning?(entity: Entity): void;
   removed?(entity: Entity): void;

@@ -2,20 +2,27 @@ import { rewritten } from '../../durable/pose-delta.ts';
 import { Habit } from '../../entity/entity-table.ts';
 import { type Entity, poseLength } from '../../entity/entity.ts';
 import { airborne } from '../../entity/footing.ts';
-import { add, distance, lengthOf, scale, subtract, zero } from '../../math/vector.ts';
+import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
+import { catchUpSeconds } from '../../simulation/handovers.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Portal } from '../../topology/face.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
+import { CatchUp, type Scene } from './catch-up.ts';
 import { Doorways, type DoorwaysDeps } from './doorways.ts';
-import { fromVector, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
+import { mayMeet } from './figure.ts';
+import { fromVector, Group, groupOf, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 import { RemoteBodies } from './remote-bodies.ts';
+import { Seams, type SeamsDeps } from './seams.ts';
+import { needsSweep } from './solid.ts';
 import { createPresence, destroyPresence, type Presence, type Tile } from './tile.ts';
 import { Tiles } from './tiles.ts';
 import { Touches } from './touches.ts';
 
-export type BodiesDeps = DoorwaysDeps & Uses<'entities' | 'dispatcher' | 'proximity'>;
+export type BodiesDeps = DoorwaysDeps & SeamsDeps & Uses<'dispatcher'>;
 
 const maxSpeed = 300;
+/** The spare world for late bodies is freed after this long unused. */
+const spareMs = 10_000;
 
 const vector = { x: 0, y: 0, z: 0 };
 const rotation = { x: 0, y: 0, z: 0, w: 1 };
@@ -24,6 +31,8 @@ const rotation = { x: 0, y: 0, z: 0, w: 1 };
 export class Bodies {
   readonly #tiles: Tiles;
   readonly own = new Map<Entity, Presence>();
+  readonly seams: Seams;
+  readonly #catchUp: CatchUp;
   readonly #doorways: Doorways;
   readonly #remoteBodies: RemoteBodies;
   readonly #touches: Touches;
@@ -31,6 +40,14 @@ export class Bodies {
   /** By slot: the step in which Rapier last moved the body. */
   readonly #movedAt: number[] = [];
   readonly #swept = new Set<Entity>();
+  /** Dynamic bodies that wait, which Rapier holds still as kinematic ones. */
+  readonly #parked = new Set<Entity>();
+  /** For a character that waits: its drive in each tick that it has to make up. */
+  readonly #unwalked = new Map<Entity, Vec3[]>();
+  /** Where the bodies that made up ticks in this step began them, in the scope's frame. */
+  readonly #starts = new Map<Entity, Vec3>();
+  #caughtUpAt = 0;
+  #lookedAtTick = 0;
   #steps = 0;
   #hasStrays = false;
 
@@ -47,12 +64,19 @@ export class Bodies {
     this.#tiles = new Tiles(setting, radius, deps.neighbourhood.faces);
     this.#doorways = new Doorways(deps, this.own, this.#tiles, (face, link) => this.#remoteBodies.laneOf(face, link));
     this.#remoteBodies = new RemoteBodies(deps, this.#tiles, this.#doorways);
-    this.#touches = new Touches(deps, this.own);
+    const seams = (this.seams = new Seams(deps));
+    this.#catchUp = new CatchUp(setting, seams.auras);
+    this.#touches = new Touches(deps, this.own, {
+      ghosts: seams.ghostIndex,
+      isGhost: (id) => seams.surroundings.ghosts.has(id),
+      isBlind: (entity) => seams.isBlind(entity),
+      isWaiting: (entity) => this.#parked.has(entity),
+    });
   }
 
   /** Whether something may move here though every entity sleeps. */
   get isBusy(): boolean {
-    return this.#tiles.isBusy || this.#remoteBodies.mayMove;
+    return this.#tiles.isBusy || this.#remoteBodies.hasPassages || this.seams.isBusy;
   }
 
   countsOf(portal: Portal): ProxyCounts {
@@ -61,18 +85,24 @@ export class Bodies {
 
   free(): void {
     this.#tiles.free();
+    this.#catchUp.free();
   }
 
   add(entity: Entity): void {
     this.#remoteBodies.forget(entity.id);
     this.#enter(entity, this.#tiles.homeOf(entity));
     entity.isPushed = true;
+    this.seams.add(entity);
+    this.#touches.add(entity);
   }
 
   remove(entity: Entity): void {
     if (!this.own.has(entity)) return;
     this.#leave(entity);
     this.#doorways.forget(entity);
+    this.#touches.forget(entity);
+    this.#unwalked.delete(entity);
+    this.seams.remove(entity);
   }
 
   /** Reads what is not read every tick, before the entity is journaled, handed over or asked for it. */
@@ -87,25 +117,44 @@ export class Bodies {
     for (const entity of this.own.keys()) if (entities.poseDelta.steps[entity.slot]) entities.save(entity);
   }
 
+  /** One tick that a character makes up. */
+  walkLate(entity: Entity): void {
+    const { tick } = this.deps.clock;
+    if (this.#lookedAtTick !== tick) {
+      this.#lookedAtTick = tick;
+      this.seams.look();
+      this.#placeGhosts();
+    }
+    if (this.#unwalked.has(entity) || this.seams.mayBeBlocked(entity)) this.#stand(entity);
+    else this.#walk(entity, entity.drive!);
+  }
+
+  #stand(entity: Entity): void {
+    const most = Math.ceil(catchUpSeconds / this.#dt);
+    this.#unwalked.set(entity, [...(this.#unwalked.get(entity) ?? []), entity.drive!].slice(-most));
+    entity.velocity = zero;
+    this.#setActive(entity, true);
+  }
+
   /** One tick of a character's movement. */
-  walk(entity: Entity): void {
+  #walk(entity: Entity, drive: Vec3): void {
     const { body, tile } = this.#presenceOf(entity);
     const isShutOut = this.#doorways.approach(entity);
     const { moved, footing } = tile.walker.walk(
       entity.kind.body!.solid,
       subtract(entity.position, tile.origin),
-      entity.drive!,
+      drive,
       entity.footing ?? airborne,
       isShutOut,
     );
     entity.footing = footing;
     entity.position = add(entity.position, moved);
     entity.velocity = scale(moved, 1 / this.#dt);
-    this.#setActive(entity, !footing.grounded || entity.drive!.some((part) => part !== 0));
-    // A teleport is no kick, so a jump of more than a step is not swept.
+    this.#setActive(entity, !footing.grounded || drive.some((part) => part !== 0));
+    // Neither a teleport nor the ticks that it made up are a kick, so only this step is swept.
     const target = subtract(entity.position, tile.origin);
-    if (distance(add(fromVector(body.translation(vector)), moved), target) > 0.5)
-      body.setTranslation(toVector(target), true);
+    if (distance(add(fromVector(body.translation(vector)), moved), target) > 0.01)
+      body.setTranslation(toVector(subtract(target, moved)), true);
     body.setNextKinematicTranslation(toVector(target));
     if (moved !== zero) tile.isDisturbed = true;
   }
@@ -113,17 +162,102 @@ export class Bodies {
   step(isChoreTime: boolean): void {
     const { awake, slots, habits } = this.deps.entities;
     const tiles = this.#tiles;
+    const { seams } = this;
     this.#doorways.begin(isChoreTime);
+    seams.plan(isChoreTime);
+    this.#placeGhosts();
+    if (seams.owed.size > 0) this.#makeUpTicks();
+    else if (isChoreTime && this.deps.clock.now - this.#caughtUpAt > spareMs) this.#catchUp.free();
+    for (const entity of this.#parked) if (!seams.waiting.has(entity)) this.#unpark(entity);
     for (let index = 0; index < this.deps.entities.awakeCount; index++) {
       if (habits[awake[index]] & Habit.body) this.#prepare(slots[awake[index]]!);
     }
     if (this.#hasStrays || (tiles.all.size > 1 && tiles.isBusy))
       tiles.regroup(this.own, (entity, tile) => this.#move(entity, tile));
     this.#hasStrays = false;
-    this.#remoteBodies.step();
-    if (tiles.isBusy) this.#simulate(isChoreTime);
+    for (const entity of seams.waiting) if (entity.kind.body!.type === 'dynamic') this.#park(entity);
+    this.#sweepFromStarts();
+    this.#remoteBodies.finish();
+    const isBusy = tiles.isBusy;
+    if (isBusy) this.#simulate(isChoreTime);
+    if (isBusy || seams.isBusy || isChoreTime) this.#touches.step();
+    seams.end(isBusy);
     this.#doorways.end();
     if (isChoreTime) tiles.prune((tile) => this.#remoteBodies.leave(tile));
+  }
+
+  #placeGhosts(): void {
+    const { surroundings, gathering, ownIndex, auras } = this.seams;
+    const added = this.#remoteBodies.placeGhosts(surroundings.ghosts.values(), gathering.obstacles);
+    const unaware = new Set<Tile>();
+    for (const ghost of added) {
+      if (groupOf(ghost.model) !== Group.solid) continue;
+      for (const figure of ownIndex.near(ghost)) {
+        if (figure.model.type === 'character' && mayMeet(figure, ghost, auras.keep))
+          unaware.add(this.own.get(figure.entity)!.tile);
+      }
+    }
+    for (const tile of unaware) tile.reveal();
+  }
+
+  #makeUpTicks(): void {
+    const { owed, waiting, figures, gathering, ownIndex, ghostIndex } = this.seams;
+    const scene: Scene = {
+      own: ownIndex,
+      ghosts: ghostIndex,
+      owed,
+      isWaiting: (entity) => waiting.has(entity) || this.#starts.has(entity),
+      isObstacle: ({ id }) => gathering.obstacles.has(id),
+      spinOf: (entity) => (this.readSpin(entity), entity.spin ?? zero),
+      moves: (entity) => {
+        this.#starts.set(entity, this.deps.positionOf(entity));
+        this.deps.entities.wake(entity);
+      },
+      brush: (entity, ids) => this.#touches.brush(entity, ids),
+    };
+    this.#caughtUpAt = this.deps.clock.now;
+    for (const tile of this.#tiles.all.values()) {
+      const late = [...owed.keys()].filter((entity) => tile.own.has(entity) && !scene.isWaiting(entity));
+      if (late.length > 0)
+        this.#catchUp.run(
+          late.map((entity) => figures.get(entity)!),
+          scene,
+        );
+    }
+    // These have come to a body that is not here yet.
+    for (const entity of owed.keys()) waiting.add(entity);
+  }
+
+  /** Portals must see the whole way that a body has come in this step. */
+  #sweepFromStarts(): void {
+    const { neighbourhood, entities } = this.deps;
+    for (const [entity, start] of this.#starts) {
+      if (!neighbourhood.hasPortals) break;
+      entity.sweepFrom ??= start;
+      entities.wake(entity);
+    }
+    this.#starts.clear();
+  }
+
+  /** It keeps its velocity and its spin, for when it goes on. */
+  #park(entity: Entity): void {
+    const { body } = this.own.get(entity)!;
+    this.seams.owe(entity, 1);
+    this.#setActive(entity, true);
+    this.deps.entities.markMoved(entity.slot);
+    if (!this.#parked.has(entity)) {
+      this.readSpin(entity);
+      body.setBodyType(rapier.RigidBodyType.KinematicVelocityBased, false);
+      this.#parked.add(entity);
+    }
+    body.setLinvel(toVector(zero), false);
+    body.setAngvel(toVector(zero), false);
+    entity.isPushed = true;
+  }
+
+  #unpark(entity: Entity): void {
+    this.#parked.delete(entity);
+    this.own.get(entity)!.body.setBodyType(rapier.RigidBodyType.Dynamic, true);
   }
 
   #enter(entity: Entity, tile: Tile): void {
@@ -144,6 +278,7 @@ export class Bodies {
     const presence = this.own.get(entity)!;
     this.own.delete(entity);
     this.#swept.delete(entity);
+    this.#parked.delete(entity);
     presence.tile.own.delete(entity);
     presence.tile.jitterSleep.forget(entity);
     destroyPresence(presence);
@@ -168,10 +303,20 @@ export class Bodies {
 
   #prepare(entity: Entity): void {
     const { type } = entity.kind.body!;
-    if (type === 'character') return this.walk(entity);
+    if (type === 'character') return this.#prepareCharacter(entity);
     this.#presenceOf(entity);
     if (type === 'dynamic') this.#doorways.approach(entity);
     if (entity.isPushed || (type !== 'dynamic' && entity.isMoving)) this.#push(entity);
+  }
+
+  #prepareCharacter(entity: Entity): void {
+    if (this.seams.waiting.has(entity)) return this.#stand(entity);
+    const drives = this.#unwalked.get(entity);
+    if (drives && this.#unwalked.delete(entity)) {
+      this.#starts.set(entity, this.deps.positionOf(entity));
+      for (const drive of drives) this.#walk(entity, drive);
+    }
+    this.#walk(entity, entity.drive!);
   }
 
   /** Gives Rapier the entity's pose and motion. */
@@ -188,10 +333,8 @@ export class Bodies {
     this.#setSwept(entity, body, this.#isFast(entity, lengthOf(entity.velocity)));
   }
 
-  /** Rapier sweeps a body against other bodies only if told to. One that steps further than its half width needs that. */
   #isFast({ kind }: Entity, speed: number): boolean {
-    const { solid, fast } = kind.body!;
-    return fast || speed * this.#dt > Math.min(solid.half[0], solid.half[1], solid.half[2]) + solid.radius;
+    return needsSweep(kind.body!, speed * this.#dt);
   }
 
   #setSwept(entity: Entity, body: Rapier.RigidBody, isSwept: boolean): void {
@@ -215,7 +358,6 @@ export class Bodies {
       const slot = entities.awake[index];
       if (entities.habits[slot] & Habit.body && this.#movedAt[slot] !== step) this.#rest(entities.slots[slot]!);
     }
-    this.#touches.step();
   }
 
   #readBack(tile: Tile, step: number): void {
@@ -227,7 +369,7 @@ export class Bodies {
     let count = 0;
     tile.terrain.world.forEachActiveRigidBody((body) => {
       const entity = body.userData as Entity | undefined;
-      if (entity?.kind.body!.type !== 'dynamic') return;
+      if (entity?.kind.body!.type !== 'dynamic' || (this.#parked.size > 0 && this.#parked.has(entity))) return;
       const { slot } = entity;
       const at = slot * poseLength;
       body.translation(vector);
@@ -263,12 +405,13 @@ export class Bodies {
 
   /** For a body that Rapier has put to sleep. */
   #rest(entity: Entity): void {
-    if (entity.kind.body!.type !== 'dynamic' || !entity.isActive) return;
+    if (entity.kind.body!.type !== 'dynamic' || !entity.isActive || this.#parked.has(entity)) return;
     entity.velocity = zero;
     entity.spin = undefined;
     entity.isPushed = false;
     this.deps.entities.save(entity);
     this.#setActive(entity, false);
+    this.seams.rest(entity);
   }
 
   #setActive(entity: Entity, isActive: boolean): void {

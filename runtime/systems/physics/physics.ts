@@ -1,15 +1,24 @@
-import type { Entity } from '../../entity/entity.ts';
+import type { ActorKey } from '../../base/actor-key.ts';
+import type { Arrival, Entity } from '../../entity/entity.ts';
+import { holds } from '../../math/box.ts';
 import { isLive, type Links } from '../../schema/portal-link.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Wanted } from '../../simulation/ports.ts';
-import type { Sensing, System } from '../../simulation/system.ts';
+import type { Claim, Sensing, System } from '../../simulation/system.ts';
 import { type Face, linksThrough, otherFace, placesBehind, type Portal } from '../../topology/face.ts';
+import type { Place } from '../../topology/place.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
+import { reachesOf } from './auras.ts';
 import { Bodies, type BodiesDeps } from './bodies.ts';
 import { Queries, type QueriesDeps } from './queries.ts';
+import type { Seams } from './seams.ts';
 import { sensingOf } from './sensing.ts';
 
 type Deps = BodiesDeps & QueriesDeps & Uses<'players'> & { readonly linksOf: (portal: Portal) => Links };
+
+/** Containers are watched in advance for bodies that reach this far, and so much more. */
+const maxWallMetres = 64;
+const walkInMetres = 6;
 
 /** A container's bodies and its queries of them, as a system. */
 export class Physics implements System {
@@ -19,6 +28,7 @@ export class Physics implements System {
   #bodies: Bodies | undefined;
   #keepsHistory = false;
   #linkChanges = 0;
+  #surveys = 0;
 
   constructor(private readonly deps: Deps) {
     this.#queries = new Queries(deps, () => this.#bodies?.own.keys() ?? []);
@@ -51,11 +61,34 @@ export class Physics implements System {
     this.#bodies?.step(isChoreTime);
   }
 
-  /** A dynamic body goes without, since Rapier steps all of its bodies or none. */
+  /** A dynamic body makes up all of its ticks in the next `move`, with the others that it may touch. */
   moveLate(entity: Entity): boolean {
     const type = entity.kind.body?.type;
-    if (type === 'character') this.#bodies!.walk(entity);
+    if (type === 'character') this.#bodies!.walkLate(entity);
+    if (type === 'dynamic') this.#bodies!.seams.owe(entity, 1);
     return type === 'character' || type === 'dynamic';
+  }
+
+  claim(entity: Entity, homeOf: (entity: Entity) => Place | undefined): Claim | undefined {
+    return entity.kind.body?.type === 'dynamic' ? this.#seamsOf(entity)?.gathering.claim(entity, homeOf) : undefined;
+  }
+
+  departing(entity: Entity, to: ActorKey | undefined): void {
+    this.#seamsOf(entity)?.depart(entity, to);
+  }
+
+  arrived(entity: Entity, arrival: Arrival | undefined): void {
+    if (!arrival && entity.kind.body?.type === 'dynamic' && !holds(this.deps.place, this.deps.positionOf(entity)))
+      this.#seamsOf(entity)?.gathering.welcome(entity);
+  }
+
+  /** What rested on it must fall, even in a container that is not loaded. */
+  despawning(entity: Entity): void {
+    this.#seamsOf(entity)?.surroundings.rouse(entity);
+  }
+
+  knocked(from: ActorKey): void {
+    this.#bodies?.seams.knocks.hear(from);
   }
 
   wantsChanged(): boolean {
@@ -63,13 +96,15 @@ export class Physics implements System {
     // Its own stream is where a container's history of poses is kept, and players are who look back.
     const keepsHistory = players.count > 0 || neighbourhood.needs(place.key);
     const haveLinksChanged = replicas.linkChanges !== this.#linkChanges && neighbourhood.faces.length > 0;
-    const hasChanged = haveLinksChanged || keepsHistory !== this.#keepsHistory;
+    const surveys = this.#bodies?.seams.surroundings.changes ?? 0;
+    const hasChanged = haveLinksChanged || surveys !== this.#surveys || keepsHistory !== this.#keepsHistory;
     this.#linkChanges = replicas.linkChanges;
     this.#keepsHistory = keepsHistory;
+    this.#surveys = surveys;
     return hasChanged;
   }
 
-  /** The containers whose bodies can be in a doorway here, or be hit through one. */
+  /** The containers whose bodies can touch those here, be in a doorway here, or be hit through one. */
   addWanted(wanted: Wanted): void {
     const { place, placement, neighbourhood, linksOf } = this.deps;
     const beyond = neighbourhood.faces.flatMap((face) =>
@@ -77,7 +112,12 @@ export class Physics implements System {
         .filter(isLive)
         .flatMap((link) => placesBehind(placement, otherFace(face, link))),
     );
-    for (const { key } of beyond) if (key !== place.key && !wanted.has(key)) wanted.set(key, false);
+    // A player who walks in must not have to wait for word of a wall that reaches here.
+    const reach = Math.min(maxWallMetres, reachesOf(this.deps.world).stopsCharacter);
+    const isBox = place.shape === 'box' && reach > 0;
+    const walled = isBox ? placement.scope(place.scopeKey).boxes.near(place, reach + walkInMetres) : [];
+    const keys = [...[...beyond, ...walled].map(({ key }) => key), ...(this.#bodies?.seams.surroundings.watched ?? [])];
+    for (const key of keys) if (key !== place.key && !wanted.has(key)) wanted.set(key, false);
     if (this.#keepsHistory) wanted.set(place.key, false);
   }
 
@@ -87,6 +127,10 @@ export class Physics implements System {
 
   countsOf(portal: Portal): ProxyCounts | undefined {
     return this.#bodies?.countsOf(portal);
+  }
+
+  #seamsOf(entity: Entity): Seams | undefined {
+    return this.#bodies?.own.has(entity) ? this.#bodies.seams : undefined;
   }
 
   free(): void {

@@ -1,22 +1,31 @@
-import type { Entity } from '../../entity/entity.ts';
 import { carry, turnOf } from '../../math/frame.ts';
-import { add, distance, identity, multiply, type Quat, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
+import {
+  distance,
+  identity,
+  lengthOf,
+  multiply,
+  type Quat,
+  rotate,
+  subtract,
+  type Vec3,
+  zero,
+} from '../../math/vector.ts';
 import type { Replica } from '../../replication/replica.ts';
-import { type BodyModel, reachOf } from '../../schema/physics-spec.ts';
+import { reachOf } from '../../schema/physics-spec.ts';
 import type { PortalLink } from '../../schema/portal-link.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import { type Face, inBand, otherFace, placesBehind, type Portal } from '../../topology/face.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
 import type { Doorways } from './doorways.ts';
+import type { Figure } from './figure.ts';
 import { bodyGroups, Group, groupOf, groups, rapier, toRotation, toVector } from './rapier.ts';
+import type { Ghost } from './surroundings.ts';
 import { createPresence, destroyPresence, type Presence, type Tile } from './tile.ts';
 import type { Tiles } from './tiles.ts';
 
-type Deps = Uses<'entities' | 'neighbourhood' | 'proximity'>;
+type Deps = Uses<never>;
 
 const laneCount = 8;
-/** A remote body that is this far from where it was has teleported, and is not swept there. */
-const jumpMetres = 3;
 /** Less than this is the stream's rounding. Taken for motion, it has bodies on two hosts wake each other for ever. */
 const restMetres = 0.005;
 const restTurn = 0.002;
@@ -24,7 +33,7 @@ const restTurn = 0.002;
 interface Copy extends Presence {
   position: Vec3;
   rotation: Quat;
-  isHalted: boolean;
+  isStill: boolean;
 }
 
 interface RemoteBody {
@@ -39,7 +48,8 @@ const laneKey = ({ portal, inward }: Face, { party }: PortalLink): string => `${
 
 /**
  * Bodies that are simulated elsewhere, as kinematic colliders here: ghosts from over a seam, and proxies from through
- * a portal. They push, and cannot be pushed.
+ * a portal. Those that nothing can push, such as characters, have their velocity. A dynamic one has none, so that a
+ * contact with it can only lose energy.
  */
 export class RemoteBodies {
   readonly #all = new Map<string, RemoteBody>();
@@ -56,17 +66,8 @@ export class RemoteBodies {
     private readonly doorways: Doorways,
   ) {}
 
-  get mayMove(): boolean {
-    const { neighbourhood, replicas } = this.deps;
-    const stirs = (key: string): boolean => {
-      const stream = replicas.streams.get(key);
-      return (
-        stream !== undefined &&
-        stream.bodies.size > 0 &&
-        (stream.moving || stream.heardAtTick + 2 >= this.deps.clock.tick)
-      );
-    };
-    return this.#hasPassages || neighbourhood.neighbours.some(({ key }) => stirs(key));
+  get hasPassages(): boolean {
+    return this.#hasPassages;
   }
 
   countsOf({ address }: Portal): ProxyCounts {
@@ -89,41 +90,24 @@ export class RemoteBodies {
     for (const { copies } of this.#all.values()) copies.delete(tile);
   }
 
-  step(): void {
+  /** Returns the ghosts that had no collider until now. `obstacles` are the dynamic ones that dynamic bodies meet. */
+  placeGhosts(ghosts: Iterable<Ghost>, obstacles: ReadonlySet<string>): Ghost[] {
     this.#steps++;
-    this.#placeGhosts();
+    const added: Ghost[] = [];
+    for (const ghost of ghosts) {
+      const { id, model } = ghost;
+      if (model.type === 'trigger') continue;
+      const isSolid = model.type !== 'dynamic' || obstacles.has(id);
+      const meets = (isSolid ? bodyGroups : Group.character) | Group.trigger;
+      if (this.#place(id, ghost, groups(groupOf(model), meets))) added.push(ghost);
+    }
+    return added;
+  }
+
+  /** Call it after `placeGhosts`, once the bodies here have been admitted to their doorways. */
+  finish(): void {
     this.#placeProxies();
     for (const [key, { seenAt }] of this.#all) if (seenAt !== this.#steps) this.forget(key);
-  }
-
-  #placeGhosts(): void {
-    const deps = this.deps;
-    const { center } = deps.place;
-    const ghostGroups = (model: BodyModel): number => groups(groupOf(model), bodyGroups | Group.trigger);
-    for (const { key } of deps.neighbourhood.neighbours) {
-      for (const seen of deps.replicas.streams.get(key)?.bodies ?? []) {
-        const model = seen.kind.body!;
-        if (model.type === 'trigger' || seen.carrier !== undefined || !deps.proximity.isGhost(seen)) continue;
-        this.#place(
-          seen.id,
-          seen.id,
-          model,
-          subtract(seen.positionAt(deps.clock.tick), center),
-          seen.track.rotation,
-          ghostGroups(model),
-        );
-      }
-    }
-    for (const entity of deps.proximity.leaving.values()) {
-      const model = entity.kind.body;
-      if (!model || model.type === 'trigger' || entity.seat || deps.entities.byId.has(entity.id)) continue;
-      this.#place(entity.id, entity.id, model, this.#coasted(entity), entity.rotation, ghostGroups(model));
-    }
-  }
-
-  #coasted({ position, velocity, leftAtTick }: Entity): Vec3 {
-    const { world, clock } = this.deps;
-    return add(position, scale(velocity, Math.min(2, clock.tick - leftAtTick) / world.tickRate));
   }
 
   #placeProxies(): void {
@@ -151,16 +135,16 @@ export class RemoteBodies {
       }
       counts.set(address, count + 1);
       const back = { from: otherFace(face, link).frame, to: face.frame };
-      const position = subtract(carry(back, seen.positionAt(this.deps.clock.tick)), this.deps.place.center);
-      this.#place(
-        key,
-        seen.id,
-        seen.kind.body!,
-        position,
-        multiply(turnOf(back), seen.track.rotation),
-        groups(group, bodyGroups),
-        address,
-      );
+      const { clock, place, world } = this.deps;
+      const model = seen.kind.body!;
+      const figure = {
+        id: seen.id,
+        model,
+        position: subtract(carry(back, seen.positionAt(clock.tick - 1)), place.center),
+        rotation: model.type === 'character' ? identity : multiply(turnOf(back), seen.track.rotation),
+        velocity: rotate(turnOf(back), seen.track.velocity(world.tickRate)),
+      };
+      this.#place(key, figure, groups(group, bodyGroups), address);
     }
     this.#dropped = dropped;
   }
@@ -186,55 +170,49 @@ export class RemoteBodies {
     return this.#lanes.get(key);
   }
 
-  #place(
-    key: string,
-    id: string,
-    model: BodyModel,
-    position: Vec3,
-    given: Quat,
-    collisionGroups: number,
-    portal?: string,
-  ): void {
-    const rotation = model.type === 'character' ? identity : given;
+  /** Returns whether a collider was made. */
+  #place(key: string, figure: Figure, collisionGroups: number, portal?: string): boolean {
+    const { id, model, position, rotation } = figure;
     let remote = this.#all.get(key);
     if (!remote) this.#all.set(key, (remote = { copies: new Map(), seenAt: 0, portal }));
     remote.seenAt = this.#steps;
     const { copies } = remote;
+    let isNew = false;
     for (const tile of this.tiles.all.values()) {
-      const copy = copies.get(tile);
+      let copy = copies.get(tile);
       if (!tile.covers(position, -reachOf(model.solid))) {
         if (copy && copies.delete(tile)) destroyPresence(copy);
-      } else if (copy) {
-        this.#move(copy, position, rotation);
-      } else {
-        const description = rapier.RigidBodyDesc.kinematicPositionBased()
+        continue;
+      }
+      if (!copy) {
+        const description = rapier.RigidBodyDesc.kinematicVelocityBased()
           .setTranslation(...subtract(position, tile.origin))
           .setRotation(toRotation(rotation));
         const presence = createPresence(tile, id, model, description, collisionGroups);
-        copies.set(tile, { ...presence, position, rotation, isHalted: false });
+        copies.set(tile, (copy = { ...presence, position, rotation, isStill: true }));
+        isNew = true;
       }
+      this.#move(copy, figure, collisionGroups);
     }
+    return isNew;
   }
 
-  #move(copy: Copy, position: Vec3, rotation: Quat): void {
-    const { body, tile } = copy;
-    const moved = distance(position, copy.position);
-    if (moved < restMetres && rotation.every((part, index) => Math.abs(part - copy.rotation[index]) < restTurn))
-      return this.#halt(copy);
-    if (copy.isHalted) body.setBodyType(rapier.RigidBodyType.KinematicPositionBased, true);
-    copy.isHalted = false;
-    if (moved > jumpMetres) body.setTranslation(tile.vectorOf(position), true);
-    body.setNextKinematicTranslation(tile.vectorOf((copy.position = position)));
-    body.setNextKinematicRotation(toRotation((copy.rotation = rotation)));
+  /** It is put where it is, and not swept there, so that a correction to its track kicks nothing. */
+  #move(copy: Copy, { model, position, rotation, velocity }: Figure, collisionGroups: number): void {
+    const { body, collider, tile } = copy;
+    if (collider.collisionGroups() !== collisionGroups) {
+      collider.setCollisionGroups(collisionGroups);
+      tile.isDisturbed = true;
+    }
+    const isStill = model.type === 'dynamic' || lengthOf(velocity) === 0;
+    const isThere =
+      distance(position, copy.position) < restMetres &&
+      rotation.every((part, index) => Math.abs(part - copy.rotation[index]) < restTurn);
+    if (isStill && copy.isStill && isThere) return;
+    copy.isStill = isStill;
+    body.setTranslation(tile.vectorOf((copy.position = position)), true);
+    body.setRotation(toRotation((copy.rotation = rotation)), true);
+    body.setLinvel(toVector(isStill ? zero : velocity), true);
     tile.isDisturbed = true;
-  }
-
-  /** Rapier derives a hair of velocity from a turned pose that does not change, and what touches it would never sleep. */
-  #halt(copy: Copy): void {
-    if (copy.isHalted) return;
-    copy.isHalted = true;
-    copy.body.setBodyType(rapier.RigidBodyType.KinematicVelocityBased, false);
-    copy.body.setLinvel(toVector(zero), false);
-    copy.body.setAngvel(toVector(zero), false);
   }
 }

@@ -1,6 +1,6 @@
 import { type Frame, intoFrame } from '../../math/frame.ts';
 import { add, inverse, type Quat, rotate, scale, type Vec3 } from '../../math/vector.ts';
-import type { Solid } from '../../schema/physics-spec.ts';
+import type { BodyModel, Solid } from '../../schema/physics-spec.ts';
 
 const touchMetres = 1e-4;
 const maxSteps = 200;
@@ -37,6 +37,10 @@ export function castAt(
   }
   return undefined;
 }
+
+/** Rapier sweeps a body against other bodies only if told to. One that steps further than its half width needs that. */
+export const needsSweep = ({ solid, fast }: BodyModel, stepMetres: number): boolean =>
+  fast || stepMetres > Math.min(solid.half[0], solid.half[1], solid.half[2]) + solid.radius;
 
 /** How far the solid reaches from its centre in a direction. */
 export function extentAlong({ half, radius }: Solid, rotation: Quat, direction: Vec3): number {

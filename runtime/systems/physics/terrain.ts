@@ -26,15 +26,18 @@ export const geometryKey = ({ geometry }: PhysicsModel, scopeKey: string): strin
 const geometryOf = (physics: PhysicsModel, scopeKey: string): readonly PieceModel[] =>
   physics.geometry.get(geometryKey(physics, scopeKey)) ?? [];
 
-/** What of the piece is within `radius` of the point, or the whole of a small one. */
-function partOf({ form: given, position, rotation, reach }: PieceModel, point: Vec3, radius: number): Part | undefined {
+/** What of the piece is within `radius` of the point, or the whole of one that reaches no further than `whole`. */
+function partOf(
+  { form: given, position, rotation, reach }: PieceModel,
+  point: Vec3,
+  radius: number,
+  whole: number,
+): Part | undefined {
   if (distance(position, point) > reach + radius) return undefined;
   if ('vertices' in given && !woundForms.has(given)) woundForms.set(given, woundAlike(given));
   const form = woundForms.get(given) ?? given;
   if ('vertices' in form && form.indices.length === 0) return undefined;
-  return reach > wholeMetres
-    ? crop(form, intoFrame({ origin: position, rotation }, point), radius)
-    : { form, offset: zero };
+  return reach > whole ? crop(form, intoFrame({ origin: position, rotation }, point), radius) : { form, offset: zero };
 }
 
 function describe(form: Form): Rapier.ColliderDesc {
@@ -64,6 +67,8 @@ export class Terrain {
   readonly world: Rapier.World;
   readonly #pieces: readonly PieceModel[];
   readonly #hasUndersides: boolean;
+  /** For a short-lived world, which should not copy the whole of a large mesh. */
+  readonly #cropsMeshes: boolean;
   /** By collider. */
   readonly #names = new Map<number, string>();
   #radius = 0;
@@ -75,11 +80,12 @@ export class Terrain {
     scopeKey: string,
     readonly origin: Vec3,
     radius: number,
-    { hasUndersides = false } = {},
+    { hasUndersides = false, cropsMeshes = false } = {},
   ) {
     this.world = new rapier.World({ x: 0, y: -physics.gravity, z: 0 });
     this.#pieces = geometryOf(physics, scopeKey);
     this.#hasUndersides = hasUndersides;
+    this.#cropsMeshes = cropsMeshes;
     this.load(radius);
     this.world.step();
   }
@@ -94,7 +100,8 @@ export class Terrain {
     for (const handle of this.#names.keys()) this.world.removeCollider(this.world.getCollider(handle), true);
     this.#names.clear();
     for (const piece of this.#pieces) {
-      const part = partOf(piece, this.origin, radius);
+      const isCropped = this.#cropsMeshes && !('solid' in piece.form);
+      const part = partOf(piece, this.origin, radius, isCropped ? Math.min(radius, wholeMetres) : wholeMetres);
       if (!part) continue;
       const { form, offset } = part;
       const { position, rotation } = piece;

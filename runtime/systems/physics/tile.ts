@@ -41,8 +41,9 @@ export class Tile {
     { physics, tickRate, scopeKey, center }: TileSetting,
     readonly origin: Vec3,
     radius: number,
+    { cropsMeshes = false } = {},
   ) {
-    this.terrain = new Terrain(physics, scopeKey, add(center, origin), radius, { hasUndersides: true });
+    this.terrain = new Terrain(physics, scopeKey, add(center, origin), radius, { hasUndersides: true, cropsMeshes });
     this.walker = new Walker(this.terrain.world, physics.gravity, 1 / tickRate);
     this.jitterSleep = new JitterSleep(this.terrain.world, tickRate);
     this.terrain.world.timestep = 1 / tickRate;
@@ -50,6 +51,15 @@ export class Tile {
 
   get isBusy(): boolean {
     return this.isDisturbed || this.activeCount > 0;
+  }
+
+  /** Makes new colliders known to rays and characters, which Rapier does only in a step, with no time passing. */
+  reveal(): void {
+    const { world } = this.terrain;
+    const { timestep } = world;
+    world.timestep = 0;
+    world.step();
+    world.timestep = timestep;
   }
 
   vectorOf(position: Vec3): Rapier.Vector {

@@ -1,0 +1,190 @@
+import type { ActorKey } from '../../base/actor-key.ts';
+import type { Entity } from '../../entity/entity.ts';
+import { add, identity, lengthOf, scale, subtract, type Vec3 } from '../../math/vector.ts';
+import type { Replica } from '../../replication/replica.ts';
+import { coastSeconds } from '../../replication/track.ts';
+import type { KindModel } from '../../schema/model.ts';
+import { reachOf } from '../../schema/physics-spec.ts';
+import type { Uses } from '../../simulation/parts.ts';
+import type { Place } from '../../topology/place.ts';
+import type { Auras, Reaches } from './auras.ts';
+import { type Aura, type Figure, figureOf, type OwnFigure, rangeOf } from './figure.ts';
+
+export type SurroundingsDeps = Uses<'entities' | 'neighbourhood'>;
+
+/** A body that another container simulates, where it is thought to be before this tick's movement. */
+export interface Ghost extends Figure {
+  readonly kind: KindModel;
+  /** The container that has it, or that it is on its way to. */
+  readonly owner: ActorKey;
+  /** For how many seconds its position has been guessed, since its container last vouched for it. */
+  readonly age: number;
+  /** It cannot be handed over, so others must come to it. */
+  readonly isAnchored: boolean;
+}
+
+/** The bounds of some own bodies' auras. */
+interface Patch {
+  readonly low: number[];
+  readonly high: number[];
+  isStirring: boolean;
+}
+
+/** Bodies are taken together by squares of this side, so that the containers around are not looked up for each. */
+const patchMetres = 32;
+/** A body that has been sent away stands in for its ghost for at most this long. */
+const transitSeconds = 2;
+
+/** Finds the bodies of other containers that own ones can touch, by their extents, and fetches the streams for that. */
+export class Surroundings {
+  /** Those near an own body, by id. */
+  ghosts = new Map<string, Ghost>();
+  /** The containers that may have such a body. */
+  watched = new Set<ActorKey>();
+  /** Rises when `watched` changes. */
+  changes = 0;
+  /** Whether any of them has yet to be heard from. */
+  hasUnseen = false;
+  readonly #sent = new Map<string, { readonly ghost: Ghost; readonly epoch: number; readonly tick: number }>();
+  readonly #ahead: Aura;
+
+  constructor(
+    private readonly deps: SurroundingsDeps,
+    auras: Auras,
+    private readonly reaches: Reaches,
+  ) {
+    this.#ahead = { seconds: Math.max(0.5, auras.keep.seconds), metres: auras.keep.metres };
+  }
+
+  /** `isStirring` says whether a body needs the containers around it to be loaded. `also` are watched in any case. */
+  survey(own: Iterable<OwnFigure>, isStirring: (entity: Entity) => boolean, also: Iterable<ActorKey>): void {
+    const patches = this.#patchesOf(own, isStirring);
+    this.#watch(patches, also);
+    const before = this.ghosts;
+    this.ghosts = new Map();
+    const take = (ghost: Ghost | undefined): void => {
+      if (ghost && patches.some((patch) => overlaps(patch, ghost.position, rangeOf(ghost, this.#ahead))))
+        this.ghosts.set(ghost.id, ghost);
+    };
+    const { center } = this.deps.place;
+    const { tick } = this.deps.clock;
+    for (const replica of this.#replicas()) {
+      const { track } = replica;
+      const position = subtract(replica.positionAt(tick - 1), center);
+      const travel = lengthOf(track.velocity(this.deps.world.tickRate)) * this.#ahead.seconds;
+      const range = reachOf(replica.kind.body!.solid) + travel + this.#ahead.metres;
+      if (patches.some((patch) => overlaps(patch, position, range))) take(this.#ghostOf(replica));
+    }
+    // One that is between two streams is in neither.
+    for (const id of before.keys()) {
+      const replica = this.ghosts.has(id) ? undefined : this.deps.replicas.find(id);
+      if (replica?.isLost) take(this.#ghostOf(replica));
+    }
+    for (const id of this.#sent.keys()) take(this.#sentGhost(id));
+  }
+
+  /** Every body in the watched containers, however far from those here. */
+  everyGhost(): Ghost[] {
+    const far = [...this.#replicas()].filter(({ id }) => !this.ghosts.has(id));
+    return [...this.ghosts.values(), ...far.flatMap((replica) => this.#ghostOf(replica) ?? [])];
+  }
+
+  /** Whether a container has yet to be heard from whose bodies, reaching `reach`, could be within `range` of a point. */
+  isBlind(position: Vec3, range: number, reach: number): boolean {
+    if (!this.hasUnseen || reach < 0) return false;
+    return this.#around(position, range + reach).some(({ key }) => !this.#isSeen(key));
+  }
+
+  /** Loads the containers whose bodies may be touching this one. */
+  rouse({ position, kind }: Entity): void {
+    for (const { key } of this.#around(position, reachOf(kind.body!.solid) + this.reaches.any))
+      this.deps.neighbourhood.need(key);
+  }
+
+  /** For a body that is going over a seam. */
+  send(entity: Entity, owner: ActorKey): void {
+    const { id, model, position, rotation, velocity } = figureOf(entity);
+    const ghost = { id, model, position, rotation, velocity, kind: entity.kind, owner, age: 0, isAnchored: false };
+    this.#sent.set(id, { ghost, epoch: entity.epoch, tick: this.deps.clock.tick });
+  }
+
+  #patchesOf(own: Iterable<OwnFigure>, isStirring: (entity: Entity) => boolean): Patch[] {
+    const patches = new Map<number, Patch>();
+    for (const figure of own) {
+      const { position } = figure;
+      const key = Math.round(position[0] / patchMetres) * 2 ** 26 + Math.round(position[2] / patchMetres);
+      let patch = patches.get(key);
+      if (!patch) patches.set(key, (patch = { low: [...position], high: [...position], isStirring: false }));
+      patch.isStirring ||= isStirring(figure.entity);
+      const range = rangeOf(figure, this.#ahead);
+      for (let axis = 0; axis < 3; axis++) {
+        patch.low[axis] = Math.min(patch.low[axis], position[axis] - range);
+        patch.high[axis] = Math.max(patch.high[axis], position[axis] + range);
+      }
+    }
+    return [...patches.values()];
+  }
+
+  #watch(patches: readonly Patch[], also: Iterable<ActorKey>): void {
+    const watched = new Set(also);
+    for (const patch of patches) {
+      const [low, high] = [patch.low, patch.high] as unknown as Vec3[];
+      const radius = lengthOf(subtract(high, low)) / 2 + this.reaches.any;
+      for (const { key } of this.#around(scale(add(low, high), 0.5), radius)) {
+        watched.add(key);
+        if (patch.isStirring) this.deps.neighbourhood.need(key);
+      }
+    }
+    const keys = [...watched];
+    if (watched.size !== this.watched.size || keys.some((key) => !this.watched.has(key))) this.changes++;
+    this.watched = watched;
+    this.hasUnseen = keys.some((key) => !this.#isSeen(key));
+  }
+
+  #around(position: Vec3, radius: number): Place[] {
+    const { place, placement } = this.deps;
+    return placement.around(place.scopeKey, add(place.center, position), radius).filter(({ key }) => key !== place.key);
+  }
+
+  /** What was last heard of a container will do, so that bodies play on while it is unloaded or fails over. */
+  #isSeen(key: ActorKey): boolean {
+    return (this.deps.replicas.streams.get(key)?.tick ?? 0) > 0;
+  }
+
+  *#replicas(): Iterable<Replica> {
+    for (const key of this.watched) yield* this.deps.replicas.streams.get(key)?.bodies ?? [];
+  }
+
+  #ghostOf(replica: Replica): Ghost | undefined {
+    const { entities, replicas, place, clock, world } = this.deps;
+    const { id, kind, track } = replica;
+    if (replica.slot < 0 || replica.gone || replica.carrier !== undefined || entities.byId.has(id)) return undefined;
+    if (replica.place.layer !== place.layer || replica.epoch <= (this.#sent.get(id)?.epoch ?? -1)) return undefined;
+    this.#sent.delete(id);
+    const model = kind.body!;
+    const heardAt = replica.isLost ? track.tick : (replicas.streams.get(replica.place.key)?.tick ?? track.tick);
+    return {
+      id,
+      kind,
+      model,
+      position: subtract(replica.positionAt(clock.tick - 1), place.center),
+      rotation: model.type === 'character' ? identity : track.rotation,
+      velocity: track.velocity(world.tickRate),
+      owner: replicas.destinationOf(replica) ?? replica.place.key,
+      age: Math.min(coastSeconds, (clock.tick - 1 - heardAt) / world.tickRate),
+      isAnchored: replica.isAnchored,
+    };
+  }
+
+  #sentGhost(id: string): Ghost | undefined {
+    const { entities, clock, world } = this.deps;
+    const { ghost, tick } = this.#sent.get(id)!;
+    const seconds = (clock.tick - 1 - tick) / world.tickRate;
+    if (seconds > transitSeconds || entities.byId.has(id)) return void this.#sent.delete(id);
+    const age = Math.min(coastSeconds, seconds);
+    return { ...ghost, position: add(ghost.position, scale(ghost.velocity, age)), age };
+  }
+}
+
+const overlaps = ({ low, high }: Patch, position: Vec3, range: number): boolean =>
+  position.every((metres, axis) => metres + range >= low[axis] && metres - range <= high[axis]);
