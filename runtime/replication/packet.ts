@@ -2,6 +2,7 @@ import type { ActorKey } from '../base/actor-key.ts';
 import type { Patch } from '../base/patch.ts';
 import type { Fields } from '../base/value.ts';
 import type { Arrival } from '../entity/entity.ts';
+import type { Vec3 } from '../math/vector.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
 import type { Priority } from '../schema/relevance.ts';
 import type { Track } from './track.ts';
@@ -28,6 +29,9 @@ export type Left = readonly [slot: number, to?: ActorKey];
 /** How long after an entity has left one stream it can be counted on to be in the next. */
 export const transitTicks = (tickRate: number): number => 1 + Math.ceil(0.05 * tickRate);
 
+/** A change of velocity for a body of another container, which one here has hit through a doorway. */
+export type Blow = readonly [id: string, epoch: number, change: Vec3, tick: number];
+
 /** Everything in a packet but its tracks. Most ticks have none of it. */
 export interface News {
   entered?: Entered[];
@@ -40,6 +44,9 @@ export interface News {
   isSending?: boolean;
   /** Bodies that have come to be, or ceased to be, unable to leave their container for another body's. */
   anchors?: (readonly [slot: number, isAnchored: boolean])[];
+  blows?: Blow[];
+  /** The slots of the bodies that have just taken a blow. */
+  blowsTaken?: number[];
   links?: PortalLink[];
   forgottenLinks?: (readonly [portal: string, party: string])[];
   /** From a container that is not running yet. */

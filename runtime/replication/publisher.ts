@@ -3,7 +3,7 @@ import { diff } from '../base/patch.ts';
 import type { EntityTable } from '../entity/entity-table.ts';
 import { type Arrival, type Entity, poseLength } from '../entity/entity.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
-import { type Emitted, type Entered, type Left, type News, type TrackSink, transitTicks } from './packet.ts';
+import { type Blow, type Emitted, type Entered, type Left, type News, type TrackSink, transitTicks } from './packet.ts';
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
 /** What the stream last said of an entity, besides its track. */
@@ -82,6 +82,14 @@ export class Publisher {
     if (isAnchored) (this.#anchored ??= new WeakSet()).add(entity);
     else this.#anchored!.delete(entity);
     ((this.#news ??= {}).anchors ??= []).push([entity.slot, isAnchored]);
+  }
+
+  strike(blow: Blow): void {
+    if (this.#watched) ((this.#news ??= {}).blows ??= []).push(blow);
+  }
+
+  takeBlow({ slot }: Entity): void {
+    if (this.#watched) ((this.#news ??= {}).blowsTaken ??= []).push(slot);
   }
 
   /** The entity's slot is free once this has been told. */

@@ -33,6 +33,8 @@ export class Replica {
   gone = false;
   /** For a body: others that it may meet must come to its container. */
   isAnchored = false;
+  /** For a body: rises with each blow that it takes. */
+  blowsTaken = 0;
   /** For a pawn in a handover: the last tick that it was simulated for. */
   leftAtTick: number | undefined = undefined;
   /** For a body: its recent tracks, oldest first, which the next replica of it takes over. */

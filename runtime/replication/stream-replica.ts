@@ -3,13 +3,16 @@ import { type Fields, freeze } from '../base/value.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import type { Links, PortalLink } from '../schema/portal-link.ts';
 import type { Place } from '../topology/place.ts';
-import { type Entered, type News, type Packet, type PacketHeader, transitTicks } from './packet.ts';
+import { type Blow, type Entered, type News, type Packet, type PacketHeader, transitTicks } from './packet.ts';
 import type { ReplicaStore } from './replica-store.ts';
 import { Replica } from './replica.ts';
 import { coastSeconds, haltedAt } from './track.ts';
 
 /** A container that stays silent in mid-motion for this long is not coming back soon, and its entities vanish. */
 const abandonSeconds = 15;
+
+/** Besides those of the last packet that had any. */
+const keptBlows = 64;
 
 const noLinks: Links = new Map();
 
@@ -19,6 +22,8 @@ export class StreamReplica {
   bySlot: (Replica | undefined)[] = [];
   /** Those of them that have bodies. */
   readonly bodies = new Set<Replica>();
+  /** The latest that its bodies have dealt, for the containers of the bodies that they hit to pick up. */
+  blows: readonly Blow[] = [];
   /** It has a snapshot and every packet since, and the container has not closed. */
   synced = false;
   refusing = false;
@@ -126,6 +131,8 @@ export class StreamReplica {
       const replica = this.bySlot[slot];
       if (replica) replica.isAnchored = isAnchored;
     }
+    if (news.blows) this.blows = [...this.blows.slice(-keptBlows), ...news.blows];
+    for (const slot of news.blowsTaken ?? []) this.bySlot[slot]!.blowsTaken++;
     for (const [slot, event] of news.events ?? []) replicas.emit(this.bySlot[slot]!, event);
     for (const [slot, to] of news.left ?? []) {
       const replica = this.bySlot[slot];

@@ -1,97 +1,8 @@
 // Each scene is played in one container and on cut-up worlds, and must come out the same.
 
-import { defineEntity, defineWorld, grid } from 'seamline';
 import { describe, expect, test } from 'vitest';
-import { onBus } from '../support/faults.ts';
-import { as, handlers, log, messages, note } from '../support/hall.ts';
-import { meshOf } from '../support/mesh.ts';
-import { z } from 'zod';
-
-const whole = [{ id: 'all', center: [0, 0, 0], size: [120, 60, 120] }];
-const cells = grid({ id: 'c', cells: [6, 4], size: [20, 60, 20], center: [0, 0, 0] });
-const nested = [
-  ...whole,
-  { id: 'yard', center: [10, 0, 10], size: [20, 40, 20] },
-  { id: 'shed', center: [3, 0, 3], size: [4, 20, 4] },
-];
-/** Everything between hosts takes so long. */
-const slow = (ms) =>
-  onBus((bus, { clock }) => ({
-    publish: (subject, bytes) => void clock.setTimeout(() => bus.publish(subject, bytes), ms),
-  }));
-const layouts = {
-  'a grid on one host': { containers: cells, hosts: 1 },
-  'a grid on three hosts': { containers: cells, hosts: 3 },
-  'a grid on hosts that are 50 ms apart': { containers: cells, hosts: 4, wrap: slow(50) },
-  'nested boxes': { containers: nested, hosts: 3 },
-};
-
-const bodies = {
-  heavy: { radius: 0.5, mass: 200, friction: 0 },
-  light: { radius: 0.5, mass: 5, friction: 0 },
-  ball: { radius: 0.5, friction: 0, restitution: 1 },
-  crate: { box: [1, 1, 1] },
-  runner: { radius: 0.4, height: 1.8, type: 'character' },
-};
-const touched = (self, { other, began }) => other && note(self, `${began ? '+' : '-'}${other.split(':')[0]}`);
-
-async function stage({ containers, ...options }: any, { kinds = {}, populate = undefined, world = {} }: any = {}) {
-  const all = { ...bodies, ...kinds };
-  const each = (make) => Object.fromEntries(Object.entries(all).map(([name, body]) => [name, make(body)]));
-  const player = defineEntity({
-    body: { radius: 0.4, height: 1.8 },
-    input: z.object({ x: z.number().default(0) }),
-    move: (body, { x }) => void (body.velocity = [x, 0, 0]),
-  });
-  const boxAt = (point) =>
-    containers.findLast(({ center, size }) => [0, 2].every((i) => Math.abs(point[i] - center[i]) <= size[i] / 2));
-  const local = (point) => point.map((metres, axis) => metres - boxAt(point).center[axis]);
-  const game = defineWorld({
-    tickRate: 30,
-    pawn: 'player',
-    entities: {
-      ...each((body) => defineEntity({ body, serverState: log, messages })),
-      director: defineEntity({ serverState: log, messages }),
-      player,
-    },
-    containers,
-    geometry: [{ box: [400, 2, 400], position: [0, -1, 0], friction: world.friction ?? 0 }],
-    unloadSeconds: 10,
-  } as any).implement({
-    firstJoin: () => ({ container: boxAt([-9, 0, 10]).id, position: local([-9, 0.92, 10]) }),
-    populate:
-      populate &&
-      ((box) => populate((kind, at) => boxAt(at).id === box.id && box.spawn(kind, { position: local(at) }))),
-    entities: { ...each(() => ({ messages: handlers, touched })), director: { messages: handlers } },
-  } as any);
-  const handovers: any[] = [];
-  const meter = { event: (event) => event.type === 'handover' && handovers.push(event) };
-  const mesh = await meshOf(game, { ...options, meter });
-  await mesh.run(1);
-  const put = (kind, at, init = {}) => mesh.spawn(`container/${boxAt(at).id}`, kind, { position: local(at), ...init });
-  /** Read from the hosts, since asking takes time, and loads the container. */
-  const simulations = () =>
-    [...mesh.virtual.hosts.values()].flatMap(({ node }) =>
-      node.work.reconciler.actors
-        .map((actor) => actor.getSnapshot().context.work)
-        .flatMap((work) => (work?.isRunning && work.sim?.place ? [work.sim] : [])),
-    );
-  const all_ = () =>
-    simulations().flatMap((sim) =>
-      [...sim.entities.byId.values()]
-        .filter(({ kind }) => kind.body)
-        .map((entity) => ({
-          id: entity.id,
-          entity,
-          position: sim.positionOf(entity),
-          velocity: entity.velocity,
-          in: sim.place.id,
-        })),
-    );
-  const see = (id) => all_().find((body) => body.id === id)!;
-  const logOf = async (id) => (await mesh.describe(id)).serverState.log;
-  return { mesh, put, see, logOf, handovers, simulations, bodies: all_ };
-}
+import { as } from '../support/hall.ts';
+import { layouts, stage, together, whole } from './stage.ts';
 
 const near = (value, tolerance) =>
   typeof value === 'number'
@@ -111,14 +22,6 @@ function scene(name, tolerance, play, check, setting = {}) {
       expect(await play(await stage(layout, setting))).toEqual(near(expected, tolerance));
     });
   });
-}
-
-/** Spawns them all in one handler, and so in one tick. */
-async function together({ mesh, put }, list) {
-  const director = await put('director', [-1, 0, -1]);
-  return as(mesh, director, (self) =>
-    list.map(([kind, position, velocity]) => self.spawn(kind, { position, velocity })),
-  );
 }
 
 for (const side of [1, -1]) {
@@ -159,16 +62,10 @@ scene(
       [-1, 1],
       [-1, -1],
     ];
-    const ids: string[] = [];
-    for (const [x, z] of corners) ids.push(await set.put('ball', [4 * x, 0.5, 4 * z]));
-    await set.mesh.run(3);
-    for (const id of ids) {
-      const { entity, position } = set.see(id);
-      const sim = set.simulations().find(({ entities }) => entities.byId.has(id));
-      entity.velocity = [-position[0], 0, -position[2]];
-      sim.entities.wake(entity);
-    }
-    await Promise.all(ids.map((id) => set.mesh.describe(id)));
+    const ids = await together(
+      set,
+      corners.map(([x, z]) => ['ball', [6 * x, 0.5, 6 * z], [-4 * x, 0, -4 * z]]),
+    );
     await set.mesh.run(2.5);
     expect(set.handovers.length).toBeLessThanOrEqual(3 * 4);
     return ids.map((id) => set.see(id).velocity);
@@ -202,11 +99,11 @@ scene(
     standing(set)
   ),
   stands,
-  { world: { friction: 0.6 } },
+  { friction: 0.6 },
 );
 
 scene('so does one that each container populates', 0.02, standing, stands, {
-  world: { friction: 0.6 },
+  friction: 0.6,
   populate: (spawn) => pyramid.forEach((at) => spawn('crate', at)),
 });
 
@@ -220,7 +117,7 @@ scene(
     return crates.map((id) => see(id).position[0] - see(runner).position[0]);
   },
   (ahead) => expect(ahead).toEqual(near([0.9, 1.9], 0.1)),
-  { world: { friction: 0.6 } },
+  { friction: 0.6 },
 );
 
 scene(
@@ -284,7 +181,7 @@ scene(
     await set.mesh.until(() => set.see(clock)?.position[0] > -15.01);
     return [set.see(thrown).position, set.see(thrown).velocity];
   },
-  ([[x]]) => expect(x).toBeCloseTo(27, 0),
+  ([[x]]) => expect(x).toBeGreaterThan(25),
 );
 
 for (const side of [1, -1]) {

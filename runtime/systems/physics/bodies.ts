@@ -10,6 +10,7 @@ import type { ProxyCounts } from '../portals/readiness.ts';
 import { CatchUp, type Scene } from './catch-up.ts';
 import { Doorways, type DoorwaysDeps } from './doorways.ts';
 import { mayMeet } from './figure.ts';
+import { Impacts } from './impacts.ts';
 import { fromVector, Group, groupOf, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 import { RemoteBodies } from './remote-bodies.ts';
 import { Seams, type SeamsDeps } from './seams.ts';
@@ -63,8 +64,9 @@ export class Bodies {
     this.#dt = 1 / world.tickRate;
     this.#tiles = new Tiles(setting, radius, deps.neighbourhood.faces);
     this.#doorways = new Doorways(deps, this.own, this.#tiles, (face, link) => this.#remoteBodies.laneOf(face, link));
-    this.#remoteBodies = new RemoteBodies(deps, this.#tiles, this.#doorways);
     const seams = (this.seams = new Seams(deps));
+    const impacts = new Impacts(deps, seams.auras.touch, (entity, change) => this.#kick(entity, change));
+    this.#remoteBodies = new RemoteBodies(deps, this.#tiles, this.#doorways, impacts);
     this.#catchUp = new CatchUp(setting, seams.auras);
     this.#touches = new Touches(deps, this.own, {
       ghosts: seams.ghostIndex,
@@ -172,8 +174,10 @@ export class Bodies {
     for (let index = 0; index < this.deps.entities.awakeCount; index++) {
       if (habits[awake[index]] & Habit.body) this.#prepare(slots[awake[index]]!);
     }
-    if (this.#hasStrays || (tiles.all.size > 1 && tiles.isBusy))
+    if (this.#hasStrays || (tiles.all.size > 1 && tiles.isBusy)) {
       tiles.regroup(this.own, (entity, tile) => this.#move(entity, tile));
+      this.#placeGhosts();
+    }
     this.#hasStrays = false;
     for (const entity of seams.waiting) if (entity.kind.body!.type === 'dynamic') this.#park(entity);
     this.#sweepFromStarts();
@@ -225,7 +229,8 @@ export class Bodies {
         );
     }
     // These have come to a body that is not here yet.
-    for (const entity of owed.keys()) waiting.add(entity);
+    for (const entity of owed.keys())
+      if (!waiting.has(entity)) for (const member of gathering.pileOf(entity)) waiting.add(member);
   }
 
   /** Portals must see the whole way that a body has come in this step. */
@@ -317,6 +322,14 @@ export class Bodies {
       for (const drive of drives) this.#walk(entity, drive);
     }
     this.#walk(entity, entity.drive!);
+  }
+
+  #kick(entity: Entity, change: Vec3): void {
+    if (!this.own.has(entity)) return;
+    this.readSpin(entity);
+    entity.velocity = add(entity.velocity, change);
+    this.#setActive(entity, true);
+    if (!this.#parked.has(entity)) this.#push(entity);
   }
 
   /** Gives Rapier the entity's pose and motion. */

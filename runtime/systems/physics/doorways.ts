@@ -24,6 +24,7 @@ const minPushSpeed = 0.05;
 type LaneOf = (face: Face, link: PortalLink) => number;
 
 interface Standing {
+  readonly entity: Entity;
   readonly face: Face;
   readonly verdict: Verdict;
   /** It is in front of the face, and not admitted. One that has just come through is left to get clear. */
@@ -79,7 +80,7 @@ export class Doorways {
     const position = deps.positionOf(entity);
     const verdict = face && deps.admission.judge(entity, face);
     const isShutOut = verdict?.refusal !== undefined && !entity.sweepFrom && depthPoint(face!, position)[2] < 0;
-    const standing = face && { face, verdict: verdict!, isShutOut };
+    const standing = face && { entity, face, verdict: verdict!, isShutOut };
     if (standing) this.#standings.set(entity, standing);
     else this.#standings.delete(entity);
     if (entity.kind.body!.type === 'dynamic') entity.stepFrom = standing && position;

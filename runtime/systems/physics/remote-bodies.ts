@@ -1,3 +1,4 @@
+import type { Entity } from '../../entity/entity.ts';
 import { carry, turnOf } from '../../math/frame.ts';
 import {
   distance,
@@ -11,6 +12,7 @@ import {
   zero,
 } from '../../math/vector.ts';
 import type { Replica } from '../../replication/replica.ts';
+import type { StreamReplica } from '../../replication/stream-replica.ts';
 import { reachOf } from '../../schema/physics-spec.ts';
 import type { PortalLink } from '../../schema/portal-link.ts';
 import type { Uses } from '../../simulation/parts.ts';
@@ -18,6 +20,7 @@ import { type Face, inBand, otherFace, placesBehind, type Portal } from '../../t
 import type { ProxyCounts } from '../portals/readiness.ts';
 import type { Doorways } from './doorways.ts';
 import type { Figure } from './figure.ts';
+import type { Impacts } from './impacts.ts';
 import { bodyGroups, Group, groupOf, groups, rapier, toRotation, toVector } from './rapier.ts';
 import type { Ghost } from './surroundings.ts';
 import { createPresence, destroyPresence, type Presence, type Tile } from './tile.ts';
@@ -64,6 +67,7 @@ export class RemoteBodies {
     private readonly deps: Deps,
     private readonly tiles: Tiles,
     private readonly doorways: Doorways,
+    private readonly impacts: Impacts,
   ) {}
 
   get hasPassages(): boolean {
@@ -92,7 +96,6 @@ export class RemoteBodies {
 
   /** Returns the ghosts that had no collider until now. `obstacles` are the dynamic ones that dynamic bodies meet. */
   placeGhosts(ghosts: Iterable<Ghost>, obstacles: ReadonlySet<string>): Ghost[] {
-    this.#steps++;
     const added: Ghost[] = [];
     for (const ghost of ghosts) {
       const { id, model } = ghost;
@@ -108,11 +111,18 @@ export class RemoteBodies {
   finish(): void {
     this.#placeProxies();
     for (const [key, { seenAt }] of this.#all) if (seenAt !== this.#steps) this.forget(key);
+    this.#steps++;
   }
 
   #placeProxies(): void {
-    const links = new Map(
-      this.doorways.passages.map(({ face, verdict }) => [laneKey(face, verdict.link!), { face, link: verdict.link! }]),
+    const links = new Map<string, { face: Face; link: PortalLink; opposite: Entity[] }>();
+    for (const { entity, face, verdict } of this.doorways.passages) {
+      const lane = laneKey(face, verdict.link!);
+      if (!links.has(lane)) links.set(lane, { face, link: verdict.link!, opposite: [] });
+      links.get(lane)!.opposite.push(entity);
+    }
+    this.impacts.take(
+      [...links.values()].flatMap(({ face, link }) => this.#streamsBeyond(face, link).flatMap(({ blows }) => blows)),
     );
     this.#hasPassages = links.size > 0;
     const wanted = [...links].flatMap(([lane, { face, link }]) =>
@@ -137,27 +147,36 @@ export class RemoteBodies {
       const back = { from: otherFace(face, link).frame, to: face.frame };
       const { clock, place, world } = this.deps;
       const model = seen.kind.body!;
-      const figure = {
+      const proxy = {
         id: seen.id,
         model,
         position: subtract(carry(back, seen.positionAt(clock.tick - 1)), place.center),
         rotation: model.type === 'character' ? identity : multiply(turnOf(back), seen.track.rotation),
         velocity: rotate(turnOf(back), seen.track.velocity(world.tickRate)),
+        replica: seen,
+        turn: turnOf(back),
+        isNearSide: face.inward > 0,
+        opposite: links.get(lane)!.opposite,
       };
-      this.#place(key, figure, groups(group, bodyGroups), address);
+      const isSolid = model.type !== 'dynamic' || this.impacts.meet(proxy);
+      this.#place(key, proxy, groups(group, isSolid ? bodyGroups : 0), address);
     }
     this.#dropped = dropped;
   }
 
   /** The bodies in the band on the other side of a link, that their own container has admitted to it. */
   #beyond(face: Face, link: PortalLink): Replica[] {
-    const { placement, replicas } = this.deps;
     const exit = otherFace(face, link);
-    return placesBehind(placement, exit)
-      .flatMap(({ key }) => [...(replicas.streams.get(key)?.bodies ?? [])])
+    return this.#streamsBeyond(face, link)
+      .flatMap(({ bodies }) => [...bodies])
       .filter(
         (seen) => seen.doorway === link.party && seen.slot >= 0 && inBand(exit, seen.positionAt(this.deps.clock.tick)),
       );
+  }
+
+  #streamsBeyond(face: Face, link: PortalLink): StreamReplica[] {
+    const { placement, replicas } = this.deps;
+    return placesBehind(placement, otherFace(face, link)).flatMap(({ key }) => replicas.streams.get(key) ?? []);
   }
 
   #takeLane(key: string): number | undefined {

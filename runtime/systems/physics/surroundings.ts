@@ -142,8 +142,8 @@ export class Surroundings {
   }
 
   #around(position: Vec3, radius: number): Place[] {
-    const { place, placement } = this.deps;
-    return placement.around(place.scopeKey, add(place.center, position), radius).filter(({ key }) => key !== place.key);
+    const { place, neighbourhood } = this.deps;
+    return neighbourhood.within(add(place.center, position), radius).filter(({ key }) => key !== place.key);
   }
 
   /** What was last heard of a container will do, so that bodies play on while it is unloaded or fails over. */
