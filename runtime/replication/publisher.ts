@@ -85,11 +85,11 @@ export class Publisher {
   }
 
   strike(blow: Blow): void {
-    if (this.#watched) ((this.#news ??= {}).blows ??= []).push(blow);
+    if (this.isWatched) ((this.#news ??= {}).blows ??= []).push(blow);
   }
 
   takeBlow({ slot }: Entity): void {
-    if (this.#watched) ((this.#news ??= {}).blowsTaken ??= []).push(slot);
+    if (this.isWatched) ((this.#news ??= {}).blowsTaken ??= []).push(slot);
   }
 
   /** The entity's slot is free once this has been told. */

@@ -34,10 +34,7 @@ const bodies = {
 };
 const touched = (self, { other, began }) => other && note(self, `${began ? '+' : '-'}${other.split(':')[0]}`);
 
-export async function stage(
-  { containers, ...options }: any,
-  { kinds = {}, populate = undefined, friction = 0 }: any = {},
-) {
+export async function stage({ containers, ...options }: any, { kinds = {}, populate, friction = 0 }: any = {}) {
   const all = { ...bodies, ...kinds };
   const each = (make) => Object.fromEntries(Object.entries(all).map(([name, body]) => [name, make(body)]));
   const player = defineEntity({

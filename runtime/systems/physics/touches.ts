@@ -26,7 +26,7 @@ export function touchedBy({ tile, collider }: Presence): string[] {
   const { world } = tile.terrain;
   const candidates: Rapier.Collider[] = [];
   // Until the next step, Rapier gives null for a neighbour that has been removed.
-  const gather = (other: Rapier.Collider | null): void => void (other && candidates.push(other));
+  const gather = (other: Rapier.Collider | null): unknown => other && candidates.push(other);
   if (collider.isSensor()) world.intersectionPairsWith(collider, gather);
   else world.contactPairsWith(collider, gather);
   const touched = candidates.filter((other) => collider.contactCollider(other, touchMetres) !== null);
