@@ -90,7 +90,7 @@ export class ContainerWork {
 
   /** Whether the coordinator has leased it to a new owner, which is getting ready. */
   get isSuperseded(): boolean {
-    return this.context.placement.leases.get(this.place.key)!.epoch > this.epoch;
+    return (this.context.placement.leases.get(this.place.key)?.epoch ?? Infinity) > this.epoch;
   }
 
   get isIdleInstance(): boolean {

@@ -85,7 +85,7 @@ export class LoadedContainer {
     const wake = (): void => void (this.dueAt = 0);
     this.#flushSoon = coalesce(context.clock, () => {
       try {
-        if (owner.isRunning) stream.flush(this.sim, context.clock.now(), this.#committer.flows);
+        if (owner.isRunning) this.#flush(context.clock.now());
       } catch (error) {
         owner.lost(error);
       }
@@ -139,12 +139,12 @@ export class LoadedContainer {
     if (isStepping) {
       sim.step();
       this.steppedTick = sim.tick;
-      this.stream.flush(sim, now, this.#committer.flows);
+      this.#flush(now);
     }
     sim.channel.retransmit(now);
     this.#committer.poll();
     const hadMail = this.#early.length > 0;
-    while (this.#early.length > 0 && this.#early[0].tick <= sim.tick) sim.channel.receive(this.#early.shift()!);
+    while (this.#early.length > 0 && this.#early[0].tick <= sim.tick) this.#receiveMail(this.#early.shift()!);
     if (this.#isInUse) this.#usedAt = now;
     const simDueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : sim.dueAt;
     if (simDueAt === 0) return void (this.dueAt = 0);
@@ -156,10 +156,11 @@ export class LoadedContainer {
     const { sim } = this;
     const context = this.context;
     this.dueAt = 0;
+    if (!sim.inheritance.admits(signal)) return;
     if (signal.type === 'mail') {
       const isEarly = signal.tick > sim.tick && signal.tick <= sim.tick + maxEarlyTicks;
       if (isEarly) this.#early.push(signal);
-      else sim.channel.receive(signal);
+      else this.#receiveMail(signal);
     } else if (signal.type === 'receipt') {
       sim.channel.acknowledge(signal);
     } else if (signal.type === 'play') {
@@ -209,6 +210,21 @@ export class LoadedContainer {
     this.sim.stop();
     this.#tasks.stop();
     this.#subscriptions.clear();
+  }
+
+  /** A shard that awaits its entities must not tell watchers that it has none. */
+  #flush(now: number): void {
+    if (!this.sim.inheritance.isAwaited) this.stream.flush(this.sim, now, this.#committer.flows);
+  }
+
+  #receiveMail(batch: Batch<Envelope>): void {
+    const { channel, inheritance, place } = this.sim;
+    const wasAwaited = inheritance.isAwaited;
+    channel.receive(batch);
+    if (!wasAwaited || inheritance.isAwaited) return;
+    // Those that it turned away send again. With none, it unloads soon, or a migration would load every shard at once.
+    if (inheritance.wasWanted) this.context.publish(subjects.up, place.key);
+    else this.#usedAt = -Infinity;
   }
 
   #ports(owner: Owner): ContainerPorts {

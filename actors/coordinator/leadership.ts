@@ -1,8 +1,8 @@
 import type { AnyActorRef } from 'xstate';
-import { type ActorKey, containerKey, coordinatorKey } from '../../runtime/base/actor-key.ts';
+import { type ActorKey, containerKey, coordinatorKey, formerShardKeys } from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
-import { applyRows, type Changes, type Image, Ledger, rowsOf } from '../../runtime/durable/ledger.ts';
+import { applyRows, type Changes, type Image, Ledger, rowsOf, withDeletions } from '../../runtime/durable/ledger.ts';
 import { isHurried } from '../../runtime/messaging/message.ts';
 import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
 import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
@@ -79,7 +79,7 @@ export class Leadership {
     // In an older world only the containers can tell the time, and their alarms are set by it.
     if (!isStamped(image)) for (const key of this.tables.alarms.keys()) this.#wakeLater(key);
     this.quarantine = new Quarantine(this.tables, (key, reason, waitMs) => {
-      const { id } = this.tables.places.get(key)!;
+      const { id } = this.tables.placeOf(key)!;
       const release = `send "mesh" the message sys.release with { "container": ${quote(id)} }`;
       const retry = `It will be tried again in ${waitMs / 1000} s. To try sooner, ${release}.`;
       context.report('error', address('container', id), `It is quarantined: ${reason} ${retry}`);
@@ -93,7 +93,7 @@ export class Leadership {
     });
     this.#requests = new MeshRequests(context, this);
     this.#committer = new Committer(context, journal, this.ledger, {
-      committed: (changes) => this.#publish(changes),
+      committed: (changes, isSnapshot) => this.#publish(changes, isSnapshot),
       lost,
     });
   }
@@ -112,6 +112,8 @@ export class Leadership {
     if (!tables.secrets.get('signingKey')) tables.secrets.set('signingKey', context.entropy() + context.entropy());
     // A container that is new must be populated, and one that has changed may have entities to pass on.
     for (const key of tables.adoptWorld()) if (tables.places.get(key)!.size[0] > 0) this.#wakeLater(key);
+    for (const key of formerShardKeys)
+      if (tables.places.get(key) && !tables.places.get(key)!.removed) this.#wakeLater(key);
     this.scopes.restore();
     this.ledger.afterCommit(() => {
       this.published ??= { generation: this.#generation, number: 0 };
@@ -148,6 +150,8 @@ export class Leadership {
       this.scopes.activate(envelope.scopeKey);
     } else if (envelope.type === 'door') {
       tables.putDoor(envelope.door);
+    } else if (envelope.type === 'emptied') {
+      tables.putPlace({ ...tables.places.get(envelope.container)!, removed: true });
     } else if (envelope.type === 'overhang') {
       // Several containers may report on one at once, so only a zero lowers it.
       const { container, metres } = envelope;
@@ -241,8 +245,9 @@ export class Leadership {
     if (this.ledger.hasWork) this.#committer.hurry();
   }
 
-  #publish(changes: Changes): void {
-    const changed = changes.rows.filter(
+  #publish({ rows }: Changes, isSnapshot: boolean): void {
+    const all = isSnapshot ? withDeletions(rows, 'leases', this.#committed.get('leases')!.keys()) : rows;
+    const changed = all.filter(
       ([table, key, value]) => this.#committed.has(table) && this.#committed.get(table)!.get(key) !== value,
     );
     applyRows(this.#committed, changed);

@@ -7,6 +7,7 @@ import type { ContainerStatus, MeshStatus, ScopeStatus } from '../../runtime/sch
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
 import { activation, checkRoom, runtimeContainer } from '../../runtime/topology/orders.ts';
+import { isComputed } from '../../runtime/topology/places.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
 
@@ -79,7 +80,7 @@ export class MeshRequests {
 
   #keyOf(id: unknown): ActorKey {
     const key = typeof id === 'string' && containerKey(id);
-    if (key && this.leader.tables.places.get(key)) return key;
+    if (key && this.leader.tables.placeOf(key)) return key;
     const known = choices(this.context.game.world.containers.keys());
     throw new SeamlineError('NotFound', `There is no container ${quote(id)}. ${known}`);
   }
@@ -96,7 +97,7 @@ export class MeshRequests {
 
   #containerStatus(key: ActorKey): ContainerStatus {
     const { tables, planner } = this.leader;
-    const { id, scopeKey = '', center, size, part = null } = tables.places.get(key)!;
+    const { id, scopeKey = '', center, size, part = null } = tables.placeOf(key)!;
     const { state, host, epoch, quarantine } = tables.leaseOf(key);
     return {
       id,
@@ -121,6 +122,7 @@ export class MeshRequests {
       const isMinor = size[0] === 0 || removed || tables.instanceOf(key) !== undefined;
       return !isMinor || tables.owned.has(key) || tables.quarantined.has(key);
     };
+    const computed = [...tables.owned.keys(), ...tables.quarantined.keys()].filter(isComputed);
     return {
       coordinator: this.context.name,
       hosts: detector.alive.map(({ name, roles, state, clients, ...beat }) => ({
@@ -131,7 +133,9 @@ export class MeshRequests {
         leading: beat.id === id,
         containers: [...tables.owned.values()].filter(({ host }) => host === beat.id).length,
       })),
-      containers: [...tables.places.rows.keys()].filter(isListed).map((key) => this.#containerStatus(key)),
+      containers: [...[...tables.places.rows.keys()].filter(isListed), ...computed].map((key) =>
+        this.#containerStatus(key),
+      ),
       instances: [...tables.scopes.rows.keys()]
         .map((scopeKey) => ({ scopeKey, state: scopes.stateOf(scopeKey) }))
         .filter(({ state }) => state !== 'Retired'),

@@ -1,6 +1,7 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { assert } from '../../runtime/base/assert.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
+import { neverLeased } from '../../runtime/topology/lease.ts';
 import type { PlacementChange } from '../../runtime/topology/placement-view.ts';
 import { Fenced } from '../../transport/store/journal.ts';
 import { type ContainerContext, ContainerWork } from '../container/container-work.ts';
@@ -64,7 +65,7 @@ export class LeaseReconciler {
   follow({ leases, scopes }: PlacementChange): void {
     const { placement } = this.context;
     for (const key of leases) {
-      this.#epoch = Math.max(this.#epoch, placement.leases.get(key)!.epoch);
+      this.#epoch = Math.max(this.#epoch, placement.leases.get(key)?.epoch ?? 0);
       this.#reconcile(key);
     }
     for (const scopeKey of scopes) {
@@ -126,9 +127,8 @@ export class LeaseReconciler {
 
   #reconcile(key: ActorKey): void {
     const { placement, id, clock } = this.context;
-    const lease = placement.leases.get(key);
+    const lease = placement.leases.get(key) ?? neverLeased;
     const held = this.#held.get(key);
-    if (!lease) return;
     if (held) {
       if (lease.epoch === held.epoch) {
         if (placement.places.get(key) !== held.place) held.actor.send({ type: 'drain', reason: 'move' });

@@ -79,7 +79,7 @@ export class Membership {
     if (!this.context.detector.alive.some(({ leading }) => leading?.generation === generation)) return;
     if (!full && !(isSameLeader && number === known.number + 1)) return this.#askForPlacement();
     this.#tables = { generation, number };
-    this.context.placementChanged.tell(this.context.placement.apply(rows));
+    this.context.placementChanged.tell(this.context.placement.apply(rows, full));
   }
 
   #beat(periodic: boolean): void {

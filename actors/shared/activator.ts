@@ -32,6 +32,16 @@ export class Activator {
     this.context.request({ type: 'wake', key });
   }
 
+  /** For a read, which should not give a shard its first journal entry. False if the shard has never held anything. */
+  async wakeIfUsed(key: ActorKey): Promise<boolean> {
+    const { placement, store } = this.context;
+    // A recent probe will not do, since another host may have written to the shard since.
+    const isUsed =
+      placement.leases.has(key) || placement.unemptiedFor(key) || (await store.last(key).catch(() => true));
+    if (isUsed) this.wake(key);
+    return Boolean(isUsed);
+  }
+
   activate(key: ActorKey): void {
     if (isSessionKey(key)) this.#probe(key);
     else this.wake(key);

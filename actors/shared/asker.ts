@@ -1,4 +1,4 @@
-import { type ActorKey, coordinatorKey, isSessionKey, sessionKey } from '../../runtime/base/actor-key.ts';
+import { type ActorKey, coordinatorKey, isSessionKey, isShardKey, sessionKey } from '../../runtime/base/actor-key.ts';
 import { type Address, parseAddress } from '../../runtime/base/address.ts';
 import { failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
 import { limits } from '../../runtime/base/limits.ts';
@@ -31,6 +31,12 @@ interface Pending extends Pick<Ask, 'id' | 'address' | 'name' | 'payload'> {
   target: ActorKey;
   hop: number;
   timer?: unknown;
+}
+
+/** What a shard that has never held anything would answer, for the asks that only read. */
+function outcomeIfUnused(address: Address, name: string): Outcome | undefined {
+  if (address.type === 'entity') return name === 'sys.describe' ? notFound(address.name) : undefined;
+  return address.type === 'container' && ['sys.entities', 'sys.deadLetters'].includes(name) ? { value: [] } : undefined;
 }
 
 /** Carries a script's ask to its actor, following an entity and sending again until there is an answer. */
@@ -120,6 +126,9 @@ export class Asker {
     context.send(target, { type: 'ask', address, name, payload, ticket, hop, replyTo: context.id, id } satisfies Ask);
     this.#sendIn(pending, Math.min(resendMs, leftMs));
     if (target === coordinatorKey || address.type === 'host') return;
+    const ifUnused = isShardKey(target) && outcomeIfUnused(address, name);
+    if (ifUnused)
+      return void context.activator.wakeIfUsed(target).then((isUsed) => isUsed || this.#settle(pending, ifUnused));
     if (!isSessionKey(target) && context.placement.places.has(target)) return context.activator.wake(target);
     void context.activator.mayExist(target).then((exists) => {
       if (exists || pending.target !== pending.first || address.type === 'mesh') return;

@@ -2,27 +2,48 @@ import { sha256 } from '@noble/hashes/sha2.js';
 
 /**
  * What an actor is called in subjects, journals and entity ids: a letter for its type, then 80 bits of the hash of
- * its name. Users' text therefore never reaches a subject or a store's key.
+ * its name, or a shard's number. Users' text therefore never reaches a subject or a store's key.
  */
 export type ActorKey = string;
 
 export const coordinatorKey: ActorKey = 'mesh';
 
-function keyOf(type: string, name: string): ActorKey {
-  const digest = sha256(new TextEncoder().encode(name));
-  return type + Array.from(digest.subarray(0, 16), (byte) => (byte & 31).toString(32)).join('');
+/** No authored id has a `#`. */
+const shardPrefix = '#shard-';
+
+const digestOf = (name: string): Uint8Array => sha256(new TextEncoder().encode(name));
+
+const keyOf = (type: string, name: string): ActorKey =>
+  type + Array.from(digestOf(name).subarray(0, 16), (byte) => (byte & 31).toString(32)).join('');
+
+export function containerKey(id: string): ActorKey {
+  const shard = id.startsWith(shardPrefix) && `k${id.slice(shardPrefix.length)}`;
+  return shard && isShardKey(shard) ? shard : keyOf('c', id);
 }
 
-export const containerKey = (id: string): ActorKey => keyOf('c', id);
 export const sessionKey = (identity: string): ActorKey => keyOf('s', identity);
 export const isSessionKey = (key: ActorKey): boolean => key.startsWith('s');
 export const isActorKey = (text: string): boolean => /^[cs][0-9a-v]{16}$/.test(text);
 
 /** Keyed entities live in this many containers that have no place. Stored worlds depend on the number. */
-export const shardCount = 16;
+export const shardCount = 16_384;
 
-/** No authored id has a `#`. */
-export const shardId = (shard: number): string => `#keyed-${shard}`;
+/** A shard's key is `k` and its number, and so tells all that there is to know of it. */
+export const isShardKey = (key: ActorKey): boolean =>
+  key[0] === 'k' && /^k(0|[1-9]\d*)$/.test(key) && Number(key.slice(1)) < shardCount;
 
-export const shardKeyOf = (entityId: string): ActorKey =>
-  containerKey(shardId(Number.parseInt(keyOf('', entityId)[0], 32) % shardCount));
+export const shardKeys = (): ActorKey[] => Array.from({ length: shardCount }, (_, shard) => `k${shard}`);
+
+export const shardIdOf = (key: ActorKey): string => shardPrefix + key.slice(1);
+
+export function shardKeyOf(entityId: string): ActorKey {
+  const [low, high] = digestOf(entityId);
+  return `k${(low + 256 * high) % shardCount}`;
+}
+
+/** Releases up to 0.4.0 had 16 shards, chosen by the low bits of the same hash. */
+export const formerShardKeys = Array.from({ length: 16 }, (_, shard) => containerKey(`#keyed-${shard}`));
+
+/** For a shard, the one that its entities were in then. */
+export const formerShardOf = (key: ActorKey): ActorKey | undefined =>
+  isShardKey(key) ? formerShardKeys[Number(key.slice(1)) % formerShardKeys.length] : undefined;

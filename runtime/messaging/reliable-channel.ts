@@ -1,4 +1,4 @@
-import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
+import { type ActorKey, formerShardOf, isSessionKey } from '../base/actor-key.ts';
 import { assert } from '../base/assert.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
 import type { Ack, Batch } from './batch.ts';
@@ -31,6 +31,8 @@ export interface Recipient<Envelope> {
   returned(envelope: Envelope): void;
   /** Whether anybody waits for it. The rest ride on the regular commits. */
   isHurried(envelope: Envelope): boolean;
+  /** May write an envelope that has to come first. */
+  beforeWrite?(to: ActorKey): void;
 }
 
 class Peer<Envelope> {
@@ -110,7 +112,13 @@ export class ReliableChannel<Envelope extends object> {
     return isOverLimit(peer.queue.length + (behind?.count ?? 0), peer.bytes + (behind?.bytes ?? 0), this.#bytes);
   }
 
+  /** Whether `to` has yet to commit some of what was written to it. */
+  awaits(to: ActorKey): boolean {
+    return this.#waiting.has(to);
+  }
+
   write(to: ActorKey, envelope: Envelope): void {
+    this.recipient.beforeWrite?.(to);
     const peer = this.#peer(to);
     this.#withholdAcks();
     this.#queue(peer, envelope);
@@ -221,6 +229,8 @@ export class ReliableChannel<Envelope extends object> {
     const seen = Math.max(acknowledged, Math.min(peer.seen, sendable));
     let sent = Math.max(peer.transmitted, seen);
     if (sent >= sendable || !this.#confirm(to, peer)) return;
+    // Mail for a keyed entity must not overtake what an earlier release addressed to its former shard.
+    if (this.#waiting.has(formerShardOf(to) ?? '')) return this.#resendAt(peer, this.ports.now() + firstResendMs);
     const tick = this.ports.tick();
     let waitMs = slowResendMs;
     while (sent < sendable && peer.bytesOf(seen, sent) < windowBytes) {

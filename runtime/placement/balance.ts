@@ -7,8 +7,10 @@ export interface Load {
   host: string | null;
   /** Measured milliseconds of work a second. */
   readonly cost: number;
-  /** An instance, a shard or the outside, which is not spread for the sake of spreading. */
+  /** An instance, a shard or the outside, which counts only by its cost when the boxes are spread. */
   readonly follows: boolean;
+  /** Shards come and go in thousands, and mostly cost memory. They are spread by their number, apart from the rest. */
+  readonly isShard?: boolean;
   movable: boolean;
   /** Its neighbours, and the containers at the other ends of its portals. */
   readonly partners: () => readonly ActorKey[];
@@ -22,6 +24,8 @@ const busyMs = 80;
 const heavyMs = 25;
 /** Hosts closer than this share of the mean are balanced. */
 const tolerance = 0.2;
+/** Hosts whose numbers of shards differ by no more than this are balanced. */
+const shardTolerance = 4;
 /** A move must close the gap without nearly reversing it, or noise in the costs would move it back. */
 const maxShareOfGap = 0.6;
 /** The same for a heavy container, by cost alone. Its cost would have to be far out for it to be moved back. */
@@ -33,6 +37,7 @@ export class Balance {
   readonly #totals: Map<string, number>;
   /** The measured part of each total. */
   readonly #costs: Map<string, number>;
+  readonly #shards: Map<string, number>;
   readonly #baseMs: number;
   readonly #share: number;
   readonly #isBusy: boolean;
@@ -48,6 +53,7 @@ export class Balance {
     this.#isBusy = busiest >= busyMs;
     this.#totals = new Map(hosts.map((host) => [host, 0]));
     this.#costs = new Map(this.#totals);
+    this.#shards = new Map(this.#totals);
     for (const load of loads) this.#count(load, 1);
     this.#share = loads.reduce((sum, load) => sum + this.#weight(load), 0) / hosts.length;
   }
@@ -58,13 +64,26 @@ export class Balance {
     const hosts = all.filter(([host]) => !avoid?.has(host));
     if (hosts.length === 0) return undefined;
     const room = this.#share + (load.follows ? togetherMs : -this.#weight(load) / 2);
-    const roomy = hosts.filter(([, total]) => total <= room).map(([host]) => ({ host, pull: this.#pull(load, host) }));
+    const pullOf = (host: string): number => (load.isShard ? -this.#shards.get(host)! : this.#pull(load, host));
+    const roomy = hosts.filter(([, total]) => total <= room).map(([host]) => ({ host, pull: pullOf(host) }));
     return this.#move(load, roomy.sort((a, b) => b.pull - a.pull)[0]?.host ?? hosts[0][0]).host!;
   }
 
   /** The next move from the busiest host to the least busy, if one is worth making. */
   nextMove(): Load | undefined {
-    return this.#moveHeavy() ?? this.#moveLight();
+    return this.#moveHeavy() ?? this.#moveLight() ?? this.#moveShard();
+  }
+
+  /** Gives a host that has joined its share of the shards that stay in use. It never undoes a move made for cost. */
+  #moveShard(): Load | undefined {
+    const hosts = [...this.#shards].sort((a, b) => a[1] - b[1]);
+    const [[emptiest, fewest], [fullest, most]] = [hosts[0], hosts.at(-1)!];
+    if (most - fewest <= Math.max(shardTolerance, tolerance * most)) return undefined;
+    if (this.#isBusy && this.#costs.get(emptiest)! > this.#costs.get(fullest)!) return undefined;
+    for (const load of this.#loads.values())
+      if (load.isShard && load.host === fullest && load.movable && !this.#isHeavy(load))
+        return this.#move(load, emptiest);
+    return undefined;
   }
 
   /** Heavy containers are spread first and by cost alone, or light ones would fill the gap that they need. */
@@ -114,6 +133,7 @@ export class Balance {
     if (total === undefined) return;
     this.#totals.set(load.host!, total + sign * this.#weight(load));
     this.#costs.set(load.host!, this.#costs.get(load.host!)! + sign * load.cost);
+    if (load.isShard) this.#shards.set(load.host!, this.#shards.get(load.host!)! + sign);
   }
 
   #isHeavy({ cost }: Load): boolean {

@@ -1,4 +1,4 @@
-import { type ActorKey, containerKey, shardCount, shardId } from '../base/actor-key.ts';
+import { type ActorKey, containerKey } from '../base/actor-key.ts';
 import { instanceContainerId } from '../base/ids.ts';
 import { diff } from '../base/patch.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
@@ -17,6 +17,7 @@ import {
   transition,
 } from '../topology/lease.ts';
 import { everywhereMetres } from '../topology/placement-view.ts';
+import { computedRow, isComputed } from '../topology/places.ts';
 import type { LeaseRow, PlaceRow, QuarantineRow, ScopeRow } from '../topology/rows.ts';
 
 /** The coordinator's own, working copy of its tables. */
@@ -35,7 +36,9 @@ export class PlacementTable {
   readonly #doors: Table<string, DoorRow>;
   readonly #parts = new Map<string, Set<ActorKey>>();
   readonly #doorsInto = new Map<string, Set<ActorKey>>();
-  #epoch = 0;
+  /** The highest epoch of any lease that was deleted. Hosts rely on epochs never being given out again. */
+  readonly #epochs: Table<'deleted', number>;
+  #epoch: number;
 
   constructor(
     private readonly world: WorldModel,
@@ -43,6 +46,8 @@ export class PlacementTable {
   ) {
     this.places = ledger.table('places');
     this.#leaseRows = ledger.table('leases');
+    this.#epochs = ledger.table('epochs');
+    this.#epoch = this.#epochs.get('deleted') ?? 0;
     this.scopes = ledger.table('scopes');
     this.secrets = ledger.table('secrets');
     this.#doors = ledger.table('doors');
@@ -54,6 +59,11 @@ export class PlacementTable {
     for (const [key, place] of this.places.rows) addTo(this.#parts, place.scopeKey ?? '', key);
     for (const door of this.#doors.rows.values()) addTo(this.#doorsInto, door.far.scopeKey, door.container);
     for (const [key, row] of this.#leaseRows.rows) this.#index(key, leaseFromRow(row));
+  }
+
+  /** Whether it is listed or computed. */
+  placeOf(key: ActorKey): PlaceRow | undefined {
+    return this.places.get(key) ?? computedRow(key);
   }
 
   leaseOf(key: ActorKey): Lease {
@@ -78,8 +88,7 @@ export class PlacementTable {
   /** Brings the stored places into line with the world's code. Returns the keys of those that changed. */
   adoptWorld(): ActorKey[] {
     const world = this.world;
-    const shards = Array.from({ length: world.hasKeyedKinds ? shardCount : 0 }, (_, shard) => shardId(shard));
-    const placeless = ['', ...shards].map((id) => ({ id, scopeKey: '', center: zero, size: zero }));
+    const outside = { id: '', scopeKey: '', center: zero, size: zero };
     const authored = [...world.containers.values()].map(({ id, scopeKey, center, size }) => ({
       id,
       scopeKey,
@@ -87,7 +96,7 @@ export class PlacementTable {
       size,
     }));
     const instances = [...this.scopes.rows].flatMap(([scopeKey, { template }]) => this.#partRows(scopeKey, template));
-    const current = [...authored, ...placeless, ...instances];
+    const current = [...authored, outside, ...instances];
     const ids = new Set(current.map(({ id }) => id));
     const removed = [...this.places.rows.values()]
       .filter(({ id, template }) => !ids.has(id) && (template !== undefined || containerKind(id) === 'Static'))
@@ -120,8 +129,12 @@ export class PlacementTable {
 
   changeLease(key: ActorKey, event: LeaseEvent): void {
     const lease = transition(this.leaseOf(key), event, this.#epoch + 1);
-    this.#leaseRows.set(key, leaseToRow(lease));
     this.#index(key, lease);
+    if (!isComputed(key) || lease.state !== 'Unloaded' || lease.wakeAt !== undefined)
+      return this.#leaseRows.set(key, leaseToRow(lease));
+    this.#leaseRows.delete(key);
+    this.#leases.delete(key);
+    this.#epochs.set('deleted', lease.epoch);
   }
 
   #index(key: ActorKey, lease: Lease): void {

@@ -1,4 +1,4 @@
-import type { ActorKey } from '../base/actor-key.ts';
+import { type ActorKey, isShardKey } from '../base/actor-key.ts';
 import type { Moving, Owned } from '../topology/lease.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import { Balance, type Load } from './balance.ts';
@@ -70,7 +70,7 @@ export class Planner {
   }
 
   wake(key: ActorKey): void {
-    if (this.tables.places.get(key) && this.tables.leaseOf(key).state === 'Unloaded') this.#wanted.add(key);
+    if (this.tables.placeOf(key) && this.tables.leaseOf(key).state === 'Unloaded') this.#wanted.add(key);
   }
 
   hearCosts(host: string, costs: Costs): void {
@@ -233,7 +233,7 @@ export class Planner {
 
   #loadOf(key: ActorKey, now: number): Load {
     const tables = this.tables;
-    const row = tables.places.get(key)!;
+    const row = tables.placeOf(key)!;
     const { host, strikes } = tables.leaseOf(key);
     const instance = tables.instanceOf(key);
     let partners: ActorKey[] | undefined;
@@ -242,6 +242,7 @@ export class Planner {
       host,
       cost: this.costOf(key),
       follows: instance !== undefined || row.size[0] === 0,
+      isShard: isShardKey(key),
       movable: (this.#restUntil.get(key) ?? 0) <= now && !strikes && this.isUp(key),
       partners: () => (partners ??= this.#partnersOf(key, instance)),
     };
@@ -249,9 +250,10 @@ export class Planner {
 
   #partnersOf(key: ActorKey, instance: string | undefined): ActorKey[] {
     const tables = this.tables;
+    if (isShardKey(key)) return [];
     if (instance !== undefined)
       return [...tables.partsOf(instance), ...tables.doorsInto(instance)].filter((other) => other !== key);
-    const row = tables.places.get(key)!;
+    const row = tables.placeOf(key)!;
     const scopeKey = row.scopeKey ?? '';
     const { boxes } = this.placement.scope(scopeKey);
     const neighbours = boxes.near(row, 0.01).map((place) => place.key);
@@ -259,7 +261,7 @@ export class Planner {
   }
 
   #compare(a: Load, b: Load): number {
-    const [first, second] = [a, b].map(({ key }) => this.tables.places.get(key)!);
+    const [first, second] = [a, b].map(({ key }) => this.tables.placeOf(key)!);
     return (
       Number(a.follows) - Number(b.follows) ||
       Number(first.scopeKey! > second.scopeKey!) - Number(first.scopeKey! < second.scopeKey!) ||

@@ -1,3 +1,4 @@
+import { formerShardKeys } from '../base/actor-key.ts';
 import { address } from '../base/address.ts';
 import type { Random } from '../base/random.ts';
 import type { Ledger } from '../durable/ledger.ts';
@@ -15,8 +16,10 @@ import { ContainerSelf } from './container-self.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { EntitySelf } from './entity-self.ts';
 import type { Envelope } from './envelope.ts';
+import { FormerShard } from './former-shard.ts';
 import { Handovers } from './handovers.ts';
 import { Inbox } from './inbox.ts';
+import { Inheritance } from './inheritance.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { Locator } from './locator.ts';
 import { Motion } from './motion.ts';
@@ -34,7 +37,8 @@ import { TimerQueue } from './timer-queue.ts';
 import { Transactions } from './transactions.ts';
 import { Waits } from './waits.ts';
 
-export type Assembly = Setting & Parts & { readonly motion: Motion; readonly requests: Requests };
+export type Assembly = Setting &
+  Parts & { readonly motion: Motion; readonly requests: Requests; readonly inheritance: Inheritance };
 
 /**
  * Builds a simulation's parts, each from those before it. Where a part must call one that comes later, as mail calls
@@ -66,6 +70,8 @@ export function assemble(
   };
 
   const meta: Parts['meta'] = ledger.table('meta');
+  // Taken before the entity table can load them, so that a former shard runs none.
+  const records = formerShardKeys.includes(place.key) ? ledger.table<number, EntityRecord>('entities') : undefined;
   const entities = new EntityTable(game, ledger);
   const publisher = new Publisher(entities, 1 / world.tickRate);
   const waits = new Waits(clock);
@@ -79,7 +85,9 @@ export function assemble(
       else for (const system of systems) system.open?.(envelope);
     },
     returned: (envelope) => envelope.type === 'message' && router.refuse(envelope),
+    beforeWrite: (to) => former?.bequeath(to),
   });
+  const former: FormerShard | undefined = records && new FormerShard({ records, meta, channel, ...setting });
   const router: Router = new Router(world, ledger, channel, {
     has: (id) => inbox.has(id),
     deliver: (message) => inbox.deliver(message),
@@ -119,6 +127,8 @@ export function assemble(
   const handOver: Handovers['send'] = (to, travellers, manner) => handovers.send(to, travellers, manner);
   const { systems: created, riding, portals, sensing } = createSystems(setting, { handOver, ...stores, ...core });
   systems.push(...created, waits, dispatcher, locator, overhang);
+  const inheritance = new Inheritance({ meta, channel, lifecycle, ...setting });
+  if (place.shape === 'shard') systems.push(former ?? inheritance);
 
   // The type of each of these says which of the earlier parts it may use.
   const earlier = { riding, portals, sensing, ...stores, ...core, ...setting };
@@ -126,5 +136,5 @@ export function assemble(
   const handovers = new Handovers({ overhang, ...earlier });
   const motion = new Motion({ handovers, overhang, ...earlier });
   const requests = new Requests(earlier);
-  return { handovers, motion, requests, ...earlier };
+  return { handovers, motion, requests, inheritance, ...earlier };
 }

@@ -1,5 +1,7 @@
+import type { ActorKey } from '../base/actor-key.ts';
 import type { Arrival } from '../entity/entity.ts';
 import type { EntityRecord } from '../entity/record.ts';
+import type { Answers } from '../messaging/answers.ts';
 import type { EntityMail, LocationUpdate } from '../messaging/message.ts';
 import type { Location } from '../schema/location.ts';
 import type { PortalOrder } from '../schema/portal-link.ts';
@@ -23,4 +25,7 @@ export type Envelope =
   | LocationUpdate
   | MeshOrder
   | { readonly type: 'portal'; readonly portal: string; readonly order: PortalOrder }
+  /** A shard asks its former shard for its entities, and is given them as they were stored. */
+  | { readonly type: 'inherit'; readonly heir: ActorKey }
+  | { readonly type: 'bequest'; readonly entities: readonly EntityRecord[]; readonly answers: Answers }
   | { readonly type: 'kick'; readonly reason: string };

@@ -44,7 +44,7 @@ export interface Setting {
 export interface Parts extends Services {
   readonly ledger: Ledger;
   readonly random: Random;
-  readonly meta: Table<'populated' | 'life' | 'released' | 'answers', unknown>;
+  readonly meta: Table<'populated' | 'life' | 'released' | 'answers' | 'inherited', unknown>;
   readonly entities: EntityTable;
   readonly publisher: Publisher;
   readonly waits: Waits;

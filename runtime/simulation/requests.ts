@@ -2,8 +2,10 @@ import { attempt, choices, choose, failure, mustWait, type Outcome, quote, Seaml
 import { checkFields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import { answerOnce, type Answers } from '../messaging/answers.ts';
+import { kindOf } from '../schema/entity-id.ts';
 import { infoOf } from '../schema/location.ts';
-import type { Handler } from '../schema/model.ts';
+import type { Handler, KindModel } from '../schema/model.ts';
+import { parseStored } from '../schema/validate.ts';
 import type { ContainerSelf } from './container-self.ts';
 import type { EntitySelf } from './entity-self.ts';
 import type { Uses } from './parts.ts';
@@ -19,6 +21,9 @@ export const notFound = (id: string): Outcome =>
 export function unknownMessage(name: string, of: string, names: Iterable<string>): SeamlineError {
   return new SeamlineError('UnknownName', `${quote(name)} is not a message of ${of}. ${choices(names)}`);
 }
+
+const unknownTo = (kind: KindModel, name: string): Outcome =>
+  failure(unknownMessage(name, kind.name, [...kind.messages.keys(), 'sys.describe', ...entityMessages.keys()]));
 
 /** Answers scripts' asks to a container, its portals and its entities. The caller holds each answer for the commit. */
 export class Requests {
@@ -76,6 +81,8 @@ export class Requests {
       const next = deps.router.trace(id, ask.hop);
       return next === 'gone' ? { outcome: notFound(id) } : { next };
     }
+    const refusal = deps.entities.byId.has(id) ? undefined : this.#refuseToCreate(id, ask);
+    if (refusal) return { outcome: refusal };
     const summoned = attempt(() => deps.inbox.summon(id));
     if (summoned.error) return { outcome: summoned };
     const entity = summoned.value as Entity;
@@ -91,14 +98,23 @@ export class Requests {
     return { outcome };
   }
 
+  /** A keyed entity is not brought to life by an ask that only reads, or that it could not take. */
+  #refuseToCreate(id: string, { name, payload }: Ask): Outcome | undefined {
+    if (name === 'sys.despawn') return undefined;
+    const kind = this.deps.world.kinds.get(kindOf(id))!;
+    const call = kind.messages.get(name);
+    if (!call) return name.startsWith('sys.') ? notFound(id) : unknownTo(kind, name);
+    const parsed = attempt(() => parseStored(call.payload, payload, `${name}'s payload`));
+    return parsed.error && parsed;
+  }
+
   #callEntity(entity: Entity, { name, payload }: Ask): Outcome {
     const deps = this.deps;
     const call = entity.kind.messages.get(name);
     if (call) return deps.inbox.call(entity, name, call, entity.behaviour.messages.get(name)!, payload);
     const builtIn = entityMessages.get(name);
     if (builtIn) return deps.dispatcher.dispatch(entity, name, builtIn, payload);
-    const names = [...entity.kind.messages.keys(), 'sys.describe', ...entityMessages.keys()];
-    return failure(unknownMessage(name, entity.kind.name, names));
+    return unknownTo(entity.kind, name);
   }
 
   get #answers(): Answers {

@@ -12,6 +12,7 @@ import type { Place } from '../topology/place.ts';
 import { assemble, type Assembly } from './assemble.ts';
 import type { Envelope } from './envelope.ts';
 import { catchUpSeconds } from './handovers.ts';
+import type { Inheritance } from './inheritance.ts';
 import type { Setting } from './parts.ts';
 import type { Players } from './players.ts';
 import type { ContainerPorts } from './ports.ts';
@@ -49,6 +50,7 @@ export class Simulation {
   readonly players: Players;
   readonly portals: Portals;
   readonly requests: Requests;
+  readonly inheritance: Inheritance;
   readonly #parts: Assembly;
   #choresAt = 0;
 
@@ -65,7 +67,12 @@ export class Simulation {
     ({ game: this.game, world: this.world, place: this.place, address: this.address } = this.#parts);
     ({ positionOf: this.positionOf, ledger: this.ledger, entities: this.entities, timers: this.timers } = this.#parts);
     ({ publisher: this.publisher, channel: this.channel, tasks: this.tasks, players: this.players } = this.#parts);
-    ({ router: this.router, portals: this.portals, requests: this.requests } = this.#parts);
+    ({
+      router: this.router,
+      portals: this.portals,
+      requests: this.requests,
+      inheritance: this.inheritance,
+    } = this.#parts);
   }
 
   get tick(): number {

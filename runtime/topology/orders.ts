@@ -51,4 +51,6 @@ export type MeshOrder =
   | { readonly type: 'activate'; readonly scopeKey: string; readonly template: string }
   | { readonly type: 'discard'; readonly scopeKey: string }
   | { readonly type: 'door'; readonly door: DoorRow }
+  /** A former shard's entities are all in their new ones. */
+  | { readonly type: 'emptied'; readonly container: ActorKey }
   | { readonly type: 'overhang'; readonly container: ActorKey; readonly metres: number };

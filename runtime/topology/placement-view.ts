@@ -1,6 +1,6 @@
-import type { ActorKey } from '../base/actor-key.ts';
+import { type ActorKey, formerShardOf } from '../base/actor-key.ts';
 import { diff } from '../base/patch.ts';
-import { applyRows, type Image, type Row } from '../durable/ledger.ts';
+import { applyRows, type Image, type Row, withDeletions } from '../durable/ledger.ts';
 import { BoxIndex } from '../math/box-index.ts';
 import { crosses, cubeAround, distanceToBox, volume } from '../math/box.ts';
 import { lerp, type Vec3 } from '../math/vector.ts';
@@ -10,6 +10,7 @@ import { type DoorRow, facesOf } from './doors.ts';
 import { type Face, farFace, nearFace, placePortal, type Portal } from './face.ts';
 import { type Lease, leaseFromRow } from './lease.ts';
 import type { Place } from './place.ts';
+import { Places } from './places.ts';
 import type { LeaseRow, PlaceRow, ScopeRow } from './rows.ts';
 
 /** Any container may have entities this far outside its box, such as the companions of one that is on the border. */
@@ -39,19 +40,14 @@ interface ScopeEntry {
 export class PlacementView {
   /** How far outside their boxes containers have entities, for those few that have any past `strayMetres`. */
   readonly overhangs = new Map<ActorKey, number>();
+  readonly places = new Places((key, row) => this.#buildPlace(key, row));
   readonly #image: Image = new Map();
-  readonly #byKey = new Map<ActorKey, Place>();
   readonly #leases = new Map<ActorKey, Lease>();
-  readonly #byId = new Map<string, Place>();
   readonly #scopes = new Map<string, ScopeEntry>();
   /** The door rows of each container's portals. */
   readonly #doorsFrom = new Map<ActorKey, Map<string, DoorRow>>();
 
   constructor(private readonly world: WorldModel) {}
-
-  get places(): ReadonlyMap<ActorKey, Place> {
-    return this.#byKey;
-  }
 
   get leases(): ReadonlyMap<ActorKey, Lease> {
     return this.#leases;
@@ -69,15 +65,16 @@ export class PlacementView {
     return this.#table<string>('secrets').get('signingKey');
   }
 
-  /** The coordinator never deletes a row, so a full copy applies just as a change does. */
-  apply(rows: readonly Row[]): PlacementChange {
+  /** `isFull` marks a copy of every row, which tells of a deletion by leaving the row out. */
+  apply(rows: readonly Row[], isFull = false): PlacementChange {
     const change: PlacementChange = { leases: new Set(), scopes: new Set() };
-    for (const row of rows) {
+    for (const row of isFull ? withDeletions(rows, 'leases', this.#leases.keys()) : rows) {
       const [table, key, value] = row as readonly [string, string, unknown];
-      if (!diff(this.#table(table).get(key), value)) continue;
+      if (value !== undefined && !diff(this.#table(table).get(key), value)) continue;
       applyRows(this.#image, [row]);
       if (table === 'leases') {
-        this.#leases.set(key, leaseFromRow(value as LeaseRow));
+        if (value === undefined) this.#leases.delete(key);
+        else this.#leases.set(key, leaseFromRow(value as LeaseRow));
         change.leases.add(key);
       }
       if (table === 'overhangs' && value) this.overhangs.set(key, value as number);
@@ -96,7 +93,13 @@ export class PlacementView {
   }
 
   byId(id: string): Place | undefined {
-    return this.#byId.get(id);
+    return this.places.byId(id);
+  }
+
+  /** The former shard that may still have some of this shard's entities. Only a world from 0.4.0 or before has one. */
+  unemptiedFor(key: ActorKey): ActorKey | undefined {
+    const former = formerShardOf(key);
+    return former && this.places.get(former)?.removed === false ? former : undefined;
   }
 
   /** A row for each scope that the portal has led to. */
@@ -105,7 +108,7 @@ export class PlacementView {
   }
 
   resolve(location: Location): Place | undefined {
-    const place = resolveIn(this.#byId.get(location.containerId), location);
+    const place = resolveIn(this.places.byId(location.containerId), location);
     return place && place.shape !== 'shard' && !this.isDiscarded(place.scopeKey) ? place : undefined;
   }
 
@@ -130,7 +133,7 @@ export class PlacementView {
     if (entry.map) return entry.map;
     const boxes = [...entry.places.values()].filter((place) => place.shape === 'box' && !place.removed);
     const farFaces = [...entry.doors.values()].flatMap((door) => {
-      const portal = this.#byKey.get(door.container)?.portals.find(({ id }) => id === door.portal);
+      const portal = this.places.get(door.container)?.portals.find(({ id }) => id === door.portal);
       return portal ? facesOf(door).map((far) => farFace(portal, far)) : [];
     });
     const faces = [...boxes.flatMap((place) => place.portals.map(nearFace)), ...farFaces];
@@ -144,7 +147,7 @@ export class PlacementView {
       const gain = owner ? volume(owner) - volume(place) : 1;
       if (gain > 0 || (gain === 0 && place.id < owner!.id)) owner = place;
     }
-    return owner ?? (scopeKey === '' ? this.#byId.get('') : undefined);
+    return owner ?? (scopeKey === '' ? this.places.byId('') : undefined);
   }
 
   /** Where an entity that comes into the scope at `point` goes, even if no box holds the point. */
@@ -159,7 +162,7 @@ export class PlacementView {
   around(scopeKey: string, point: Vec3, radius: number): Place[] {
     const boxes = this.scope(scopeKey).boxes.near(cubeAround(point, radius), 0);
     const near = boxes.filter((place) => distanceToBox(place, point) <= radius);
-    const rest = scopeKey === '' ? this.#byId.get('') : this.landingAt(scopeKey, point);
+    const rest = scopeKey === '' ? this.places.byId('') : this.landingAt(scopeKey, point);
     return rest && !near.includes(rest) ? [...near, rest] : near;
   }
 
@@ -169,16 +172,15 @@ export class PlacementView {
     const boxes = this.scope(scopeKey).boxes.near({ center: lerp(from, to, 0.5), size }, radius + strayMetres);
     const places = boxes.filter((place) => crosses(place, from, to, radius + strayMetres));
     for (const [key, metres] of this.overhangs) {
-      const place = this.#byKey.get(key)!;
+      const place = this.places.get(key)!;
       if (place.scopeKey === scopeKey && !places.includes(place) && crosses(place, from, to, radius + metres))
         places.push(place);
     }
     return places;
   }
 
-  #addPlace(key: ActorKey, row: PlaceRow, change: PlacementChange): void {
+  #buildPlace(key: ActorKey, row: PlaceRow): Place {
     const { id, center, size, scopeKey = '' } = row;
-    const entry = this.#entry(scopeKey);
     const model = row.template ? this.world.templates.get(row.template)?.get(row.part!) : this.world.containers.get(id);
     const portals: Portal[] = [];
     const place: Place = {
@@ -187,7 +189,7 @@ export class PlacementView {
       scopeKey,
       center,
       size,
-      layer: entry.layer,
+      layer: this.layerOf(scopeKey),
       shape: id === '' ? 'outside' : id.startsWith('#') ? 'shard' : 'box',
       template: row.template ?? null,
       part: row.part ?? null,
@@ -196,15 +198,18 @@ export class PlacementView {
       ignoredPortals: model?.ignoredPortals ?? [],
     };
     for (const spec of model?.portals ?? []) portals.push(placePortal(place, spec));
-    const before = this.#byKey.get(key);
+    return place;
+  }
+
+  #addPlace(key: ActorKey, row: PlaceRow, change: PlacementChange): void {
+    const before = this.places.get(key);
     if (before) {
       this.#entry(before.scopeKey).places.delete(key);
       change.scopes.add(before.scopeKey);
     }
-    entry.places.set(key, place);
-    this.#byKey.set(key, place);
-    this.#byId.set(id, place);
-    change.scopes.add(scopeKey);
+    const place = this.places.list(key, row);
+    this.#entry(place.scopeKey).places.set(key, place);
+    change.scopes.add(place.scopeKey);
   }
 
   #entry(scopeKey: string): ScopeEntry {

@@ -1,6 +1,7 @@
 import type { Box } from '../math/box.ts';
 
 // The coordinator's tables. It journals them, and every host holds a copy of what is committed.
+// Only rows of `leases` are ever deleted.
 
 export interface PlaceRow extends Box {
   readonly id: string;
