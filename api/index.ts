@@ -43,7 +43,7 @@ export type {
   StoredSections,
   Viewer,
 } from '../runtime/schema/rules.ts';
-export type { ContainerSelf, Found, QueryOptions, Self } from '../runtime/schema/self.ts';
+export type { Borrowed, ContainerSelf, Found, QueryOptions, Self } from '../runtime/schema/self.ts';
 export type {
   ContainerSpec,
   FixedFarSide,

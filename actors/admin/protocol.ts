@@ -9,7 +9,7 @@ import type { AskOptions } from '../../runtime/schema/protocol.ts';
 export type MeshEventType = MeshEvent['type'];
 export type EventType = MeshEventType | 'inspection';
 
-export const eventTypes: readonly EventType[] = ['handover', 'crossed', 'refused', 'link', 'inspection'];
+export const eventTypes: readonly EventType[] = ['handover', 'crossed', 'refused', 'loan', 'link', 'inspection'];
 
 export interface Interest {
   readonly types: readonly EventType[];

@@ -183,6 +183,7 @@ export class LoadedContainer {
       // The script's next ask may be to an entity elsewhere that looks at what this one did.
       if (sim.publisher.isWatched && sim.publisher.hasNews) this.#flushSoon();
     }
+    sim.resumeHurried();
   }
 
   /** For news that a link may be waiting for. */
@@ -243,6 +244,7 @@ export class LoadedContainer {
       isHeard: (key) => context.subscriptions.isHeard(key),
       meshTime: () => context.time.now(),
       commitsFlow: () => this.#committer.flows,
+      hurry: () => this.#committer.hurry(),
       isMoving: () => owner.isSuperseded,
       watch: (wanted) => this.#subscriptions.set(wanted),
       locate: (id, done) =>

@@ -3,7 +3,7 @@ import { failure } from '../../runtime/base/error.ts';
 import { type Image, Ledger, type Table } from '../../runtime/durable/ledger.ts';
 import { askStored } from '../../runtime/session/requests.ts';
 import { SessionState } from '../../runtime/session/session-state.ts';
-import { unknownMessage } from '../../runtime/simulation/requests.ts';
+import { keyOfAsk, unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Answer, Ask, Signal } from '../../runtime/simulation/signal.ts';
 import type { Journal } from '../../transport/store/journal.ts';
 import { Committer, type CommitterContext } from '../shared/committer.ts';
@@ -73,13 +73,17 @@ export class LoadedSession {
     if (signal.type === 'receipt') return this.state.channel.acknowledge(signal);
     if (signal.type !== 'mail' && signal.type !== 'ask') return;
     this.usedAt = this.context.clock.now();
-    if (signal.type === 'mail') {
-      this.state.channel.receive(signal);
-    } else {
-      const answer = this.#answer(signal);
-      this.ledger.afterCommit(() => reply(this.context, signal, answer));
-    }
+    if (signal.type === 'mail') this.state.channel.receive(signal);
+    else this.#serve(signal);
     if (this.ledger.urgent) this.committer.hurry();
+  }
+
+  #serve(ask: Ask): void {
+    const { address, name } = ask;
+    const isRead = address.type === 'entity' && name === 'sys.describe';
+    if (isRead && this.state.lender.readAfterLoan(address.name, keyOfAsk(ask), () => this.#serve(ask))) return;
+    const answer = this.#answer(ask);
+    this.ledger.afterCommit(() => reply(this.context, ask, answer));
   }
 
   #answer(ask: Ask): Answer {

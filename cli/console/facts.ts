@@ -85,6 +85,7 @@ function entityFacts(model: Model): Child[] {
       ['Velocity', location && vector(entity.velocity)],
       ['Player', entity.identity && linkTo(model, address('session', entity.identity))],
       ['Party', entity.party],
+      ['Lent to', entity.lentTo && linkTo(model, address('entity', entity.lentTo), shortId(entity.lentTo))],
       ...(['state', 'ownerState', 'serverState'] as const).map(
         (section): Row => [section, json(entity[section] ?? {})],
       ),

@@ -15,7 +15,7 @@ import { renderTree } from './tree.ts';
 
 const renderMs = 100;
 const typingMs = 250;
-const eventTypes = ['handover', 'crossed', 'refused', 'link'] as const;
+const eventTypes = ['handover', 'crossed', 'refused', 'loan', 'link'] as const;
 
 const model = new Model();
 const mapView = new MapView(model);

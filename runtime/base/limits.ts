@@ -31,6 +31,11 @@ export const limits = {
   effectBytesPerHandler: 32 * 1024 * 1024,
   /** One container's events and announcements. */
   eventBytesPerTick: 8 * 1024 * 1024,
+  /** How long a handler may wait: longer than a failover and a NATS election together. */
+  waitSeconds: 20,
+  loansPerHandler: 256,
+  /** Handlers that queue for one entity's state. Any more ask again a little later. */
+  waitersPerLoan: 1024,
   companions: 64,
   /** Undelivered mail for one receiver, and then for all. */
   outboxLetters: 100_000,

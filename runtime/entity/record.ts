@@ -4,6 +4,7 @@ import { checkFields, checkName, type Fields, freeze, noFields, sealStored } fro
 import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
 import { identity, type Quat, type Vec3, zero } from '../math/vector.ts';
 import type { Answers } from '../messaging/answers.ts';
+import type { LentState, Lien } from '../messaging/loan.ts';
 import type { OutgoingRow } from '../messaging/outgoing.ts';
 import { undeliverable } from '../messaging/router.ts';
 import { kindOf } from '../schema/entity-id.ts';
@@ -60,6 +61,9 @@ export interface Traits {
   readonly touching?: readonly string[];
   /** The hooks that have yet to run, because a handler of this entity is waiting. `portal` is the id of a portal's. */
   readonly hooks?: readonly { readonly name: string; readonly detail?: unknown; readonly portal?: string }[];
+  readonly lien?: Lien;
+  /** When its waiting handler first asked for a loan. */
+  readonly waitingSince?: number;
 }
 
 /** Where a rider is, in its carrier's frame. */
@@ -189,6 +193,12 @@ export function readStored(game: GameModel, record: EntityRecord): Sections & Pi
     const mend = `Give a new field a default; for any other change, raise ${kind.name}'s version and add a migration (docs/storage.md). Nothing was changed.`;
     return refuse(`${messageOf(error)}. ${mend}`);
   }
+}
+
+/** State that has come by mail, which may have been stored by other code than this. */
+export function readLent(game: GameModel, id: string, lent: LentState): Sections {
+  const { state, ownerState, serverState } = readStored(game, { id, epoch: 0, pose: [], ...lent });
+  return { state, ownerState, serverState };
 }
 
 /** `tick` is when the client wants it applied; 0 means at once. */

@@ -1,5 +1,6 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import type { Named } from '../schema/payload.ts';
+import { isLoanMail, type LoanMail } from './loan.ts';
 
 /** Mail that is addressed to an entity, and follows it. */
 export interface Addressed {
@@ -33,7 +34,10 @@ export interface Delivered extends Addressed {
   readonly receiver: string;
 }
 
-export type EntityMail = Run | Delivered;
+export type EntityMail = Run | Delivered | LoanMail;
+
+export const isEntityMail = (mail: { readonly type: string }): mail is EntityMail =>
+  mail.type === 'message' || mail.type === 'delivered' || isLoanMail(mail);
 
 /** To an entity's home. With no `at`, the entity has despawned. */
 export interface LocationUpdate {

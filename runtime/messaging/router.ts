@@ -5,6 +5,7 @@ import { homeOf, kindOf } from '../schema/entity-id.ts';
 import type { WorldModel } from '../schema/model.ts';
 import type { DeadLetter, Returned } from '../schema/protocol.ts';
 import { DeadLetters } from './dead-letters.ts';
+import { isLoanMail, type LoanMail } from './loan.ts';
 import type { Addressed, Delivered, EntityMail, LocationUpdate, Message, Run } from './message.ts';
 import type { Outgoing } from './outgoing.ts';
 import type { ReliableChannel } from './reliable-channel.ts';
@@ -36,6 +37,8 @@ type Outbox = Pick<ReliableChannel<EntityMail | LocationUpdate>, 'key' | 'write'
 export interface RouterPorts {
   has(id: string): boolean;
   deliver(message: Message): void;
+  /** Also for an entity that does not exist. */
+  lend(mail: LoanMail): void;
   /** Where the entity was last seen, if it is in sight. */
   sighted?(id: string): Pointer | undefined;
   now(): number;
@@ -99,6 +102,7 @@ export class Router {
   /** Takes mail a step on, in no order with other mail. Only its first step may go by where the entity was sighted. */
   route(mail: EntityMail, isFirstStep = false): void {
     if (mail.type === 'delivered') return this.#routeDelivered(mail);
+    if (isLoanMail(mail)) return this.#routeLoan(mail, isFirstStep);
     if (this.residents.has(mail.to)) return this.#settle(mail);
     const next = this.#nextHop(mail, isFirstStep ? this.residents.sighted?.(mail.to) : undefined);
     if (next === 'gone') this.refuse(mail);
@@ -109,9 +113,10 @@ export class Router {
     else this.channel.write(next.at, next.marks ? { ...mail, ...next.marks } : mail);
   }
 
-  /** For messages to an entity that does not exist. */
-  refuse(run: Run): void {
-    this.#settle(run, 'the entity does not exist');
+  /** For mail to an actor that does not exist. */
+  refuse(mail: { readonly type: string }): void {
+    if (mail.type === 'message') this.#settle(mail as Run, 'the entity does not exist');
+    else if (isLoanMail(mail)) this.residents.lend(mail);
   }
 
   /** Whether there is no room for a message: behind its sender's earlier ones, or in the outbox. */
@@ -191,6 +196,15 @@ export class Router {
     const next = this.residents.has(to) ? 'gone' : this.#nextHop(mail);
     if (next === 'moving') this.#park(mail);
     else if (next !== 'gone') this.channel.write(next.at, { ...mail, ...next.marks });
+  }
+
+  /** A borrower asks only while its outbox has room, and a return must never be turned back. */
+  #routeLoan(mail: LoanMail, isFirstStep: boolean): void {
+    const sighted = isFirstStep ? this.residents.sighted?.(mail.to) : undefined;
+    const next = this.residents.has(mail.to) ? undefined : this.#nextHop(mail, sighted);
+    if (next === 'moving') this.#park(mail);
+    else if (typeof next === 'object') this.channel.write(next.at, { ...mail, ...next.marks });
+    else this.residents.lend(mail);
   }
 
   #tellHome(news: LocationUpdate): void {

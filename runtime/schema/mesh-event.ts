@@ -21,4 +21,12 @@ export type MeshEvent =
       readonly to: string;
     }
   | { readonly type: 'refused'; readonly id: string; readonly portal: string; readonly reason: string }
+  /** A handler of `id` that borrowed has ended. `ms` is how long it waited for its loans. */
+  | {
+      readonly type: 'loan';
+      readonly id: string;
+      readonly of: readonly string[];
+      readonly isUndone: boolean;
+      readonly ms: number;
+    }
   | { readonly type: 'link'; readonly portal: string; readonly link: PortalLink };

@@ -42,6 +42,8 @@ export interface EntityDescription<W extends Contract, K extends KindName<W>> ex
   readonly priority: Priority;
   readonly carrier: string | null;
   readonly asleep: boolean;
+  /** The entity whose handler has borrowed it. Its state is then as it was before that loan. */
+  readonly lentTo: string | null;
 }
 
 export interface ContainerDescription extends ContainerInfo {

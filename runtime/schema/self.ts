@@ -1,5 +1,4 @@
 import type { Quat, Vec3 } from '../math/vector.ts';
-import type { PortalHandle } from './portal-handle.ts';
 import type {
   Assignable,
   ContainerId,
@@ -21,6 +20,7 @@ import type {
   ReplyOf,
 } from './contract.ts';
 import type { ContainerInfo, Location } from './location.ts';
+import type { PortalHandle } from './portal-handle.ts';
 import type { Priority } from './relevance.ts';
 
 type Messages<W extends Contract, K extends KindName<W>> = W['kinds'][K]['messages'];
@@ -46,6 +46,11 @@ export interface QueryOptions {
 /** What a query found, as it was at the moment asked about. Its pose is in the frame of `scopeKey`. */
 export type Found<W extends Contract, K extends KindName<W>> = K extends unknown
   ? Other<W, K> & { readonly scopeKey: string; readonly distance: number }
+  : never;
+
+/** Another entity's state, which the handler that borrowed it may change as it changes its own. */
+export type Borrowed<W extends Contract, K extends KindName<W>> = K extends unknown
+  ? Pick<BaseSelf<W, K>, 'id' | 'kind' | 'state' | 'ownerState' | 'serverState'>
   : never;
 
 /** What any handler can do. Nothing takes effect unless the handler returns. */
@@ -124,6 +129,13 @@ export interface BaseSelf<W extends Contract, K extends KindName<W>> extends Act
     payload: In<PayloadOf<W['tasks'][T]>>,
     then?: Taking<Messages<W, K>, Out<ReplyOf<W['tasks'][T]>>>,
   ): undefined;
+  /**
+   * Any entity's state, writable, wherever it is: on another host, keyed, or logged out. It is undefined if there is no such
+   * entity. All the handler's changes happen, or none.
+   */
+  borrow<N extends KindName<W>>(id: Id<N>): Borrowed<W, N> | undefined;
+  /** Several at once, which takes one round trip for all. */
+  borrow<N extends KindName<W>>(ids: readonly Id<N>[]): (Borrowed<W, N> | undefined)[];
   /** Stops its `tick` handler until a message, a timer or a command comes. */
   sleep(): undefined;
   despawn(): undefined;
@@ -186,7 +198,7 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
     payload: In<W['kinds'][K]['events'][E]>,
     to?: 'owner' | 'observers',
   ): undefined;
-  /** Nearest first. Past its container's border it sees only as far as the world's `ghostMargin`. */
+  /** Nearest first, whatever borders lie between. */
   near<N extends Placed<W>>(kind: N, radius: number): readonly Other<W, N>[];
   see<N extends Placed<W>>(id: Id<N>): Other<W, N> | undefined;
   /** To a saved location, or to a position in this scope's frame. It happens as soon as the destination is running. */

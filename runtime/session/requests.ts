@@ -35,6 +35,7 @@ function describeStored(
     priority: traits?.priority ?? world.kinds.get(kindOf(id))?.priority,
     carrier: null,
     asleep: true,
+    lentTo: traits?.lien?.holder.borrower ?? null,
   };
 }
 

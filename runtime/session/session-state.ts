@@ -18,9 +18,11 @@ import {
 import { checkVector } from '../math/check.ts';
 import { add, subtract, type Vec3, zero } from '../math/vector.ts';
 import type { Answers } from '../messaging/answers.ts';
-import { isHurried, type Message } from '../messaging/message.ts';
+import { Lender } from '../messaging/lender.ts';
+import type { LoanMail } from '../messaging/loan.ts';
+import { isEntityMail, isHurried, type Message } from '../messaging/message.ts';
 import { type ChannelPorts, ReliableChannel } from '../messaging/reliable-channel.ts';
-import { type RouterPorts, Router, undeliverable } from '../messaging/router.ts';
+import { Router, type RouterPorts, undeliverable } from '../messaging/router.ts';
 import { overflowOf, totalWeight, weightOf } from '../messaging/weight.ts';
 import { kindOf, newId } from '../schema/entity-id.ts';
 import { type Location, locationIn, readSavedLocation } from '../schema/location.ts';
@@ -28,6 +30,7 @@ import type { GameModel } from '../schema/model.ts';
 import type { Envelope, Handover } from '../simulation/envelope.ts';
 import type { Place } from '../topology/place.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
+import { storedLendable } from './stored-lendable.ts';
 
 export interface SessionPorts extends ChannelPorts<Envelope> {
   readonly placement: PlacementView;
@@ -60,6 +63,7 @@ export interface Landing {
 export class SessionState implements RouterPorts {
   readonly channel: ReliableChannel<Envelope>;
   readonly router: Router;
+  readonly lender: Lender;
   readonly #meta: Table<'account', Account>;
   readonly #stored: Table<string, EntityRecord>;
   /** The weight of what waits for each stored entity that has had mail. */
@@ -76,9 +80,14 @@ export class SessionState implements RouterPorts {
     this.channel = new ReliableChannel<Envelope>(key, ledger, ports, {
       isHurried,
       open: (envelope) => this.#open(envelope),
-      returned: (envelope) => envelope.type === 'message' && this.router.refuse(envelope),
+      returned: (envelope) => this.router.refuse(envelope),
     });
     this.router = new Router(game.world, ledger, this.channel, this);
+    this.lender = new Lender({
+      find: (id) => (this.has(id) ? storedLendable(game, this.#stored, id) : undefined),
+      answer: (to, answer) => this.channel.write(to, answer),
+      now: () => ports.now(),
+    });
   }
 
   get account(): Account | undefined {
@@ -137,6 +146,10 @@ export class SessionState implements RouterPorts {
     if (error) this.router.bounce(message, error.message);
   }
 
+  lend(mail: LoanMail): void {
+    this.lender.open(mail);
+  }
+
   /** Mail for an offline pawn waits with it. */
   keep(message: Omit<Message, 'type'>): Outcome {
     const { to, name } = message;
@@ -189,6 +202,7 @@ export class SessionState implements RouterPorts {
     for (const { id, epoch } of entities) {
       this.#stored.delete(id);
       this.#pendingBytes.delete(id);
+      this.lender.departed(id);
       this.router.departed(id, { at: place.key, epoch });
     }
     this.#meta.set('account', { ...account, saved: undefined });
@@ -241,7 +255,7 @@ export class SessionState implements RouterPorts {
   }
 
   #open(envelope: Envelope): void {
-    if (envelope.type === 'message' || envelope.type === 'delivered') this.router.route(envelope);
+    if (isEntityMail(envelope)) this.router.route(envelope);
     else if (envelope.type === 'whereabouts') this.router.hear(envelope);
     else if (envelope.type === 'handover') this.#receive(envelope);
     else if (envelope.type === 'kick') {

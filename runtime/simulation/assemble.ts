@@ -6,12 +6,14 @@ import { EntityTable } from '../entity/entity-table.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { EntityRecord } from '../entity/record.ts';
 import { add, type Vec3 } from '../math/vector.ts';
-import { isHurried } from '../messaging/message.ts';
+import { isLoanAnswer } from '../messaging/loan.ts';
+import { isEntityMail, isHurried } from '../messaging/message.ts';
 import { ReliableChannel } from '../messaging/reliable-channel.ts';
 import { Router } from '../messaging/router.ts';
 import { Publisher } from '../replication/publisher.ts';
 import type { GameModel } from '../schema/model.ts';
 import type { Place } from '../topology/place.ts';
+import { Borrowing } from './borrowing.ts';
 import { ContainerSelf } from './container-self.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { EntitySelf } from './entity-self.ts';
@@ -20,6 +22,7 @@ import { FormerShard } from './former-shard.ts';
 import { Handovers } from './handovers.ts';
 import { Inbox } from './inbox.ts';
 import { Inheritance } from './inheritance.ts';
+import { Lending } from './lending.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { Locator } from './locator.ts';
 import { Motion } from './motion.ts';
@@ -79,18 +82,20 @@ export function assemble(
   const channel = new ReliableChannel<Envelope>(place.key, ledger, ports, {
     isHurried,
     open(envelope, from): void {
-      if (envelope.type === 'message' || envelope.type === 'delivered') router.route(envelope);
+      if (isEntityMail(envelope)) router.route(envelope);
+      else if (isLoanAnswer(envelope)) borrowing.hear(envelope);
       else if (envelope.type === 'handover') handovers.receive(envelope, from);
       else if (envelope.type === 'whereabouts') router.hear(envelope);
       else for (const system of systems) system.open?.(envelope);
     },
-    returned: (envelope) => envelope.type === 'message' && router.refuse(envelope),
     beforeWrite: (to) => former?.bequeath(to),
+    returned: (envelope) => router.refuse(envelope),
   });
   const former: FormerShard | undefined = records && new FormerShard({ records, meta, channel, ...setting });
   const router: Router = new Router(world, ledger, channel, {
     has: (id) => inbox.has(id),
     deliver: (message) => inbox.deliver(message),
+    lend: (mail) => lender.open(mail),
     sighted(id) {
       const replica = replicas.find(id);
       return replica && { at: replica.place.key, epoch: replica.epoch };
@@ -109,7 +114,8 @@ export function assemble(
   const systems: System[] = [];
   const stores = { ledger, random, meta, entities, publisher, timers, channel, router, changed, keptAwake, escorts };
 
-  const transactions = new Transactions({ entities, changed, systems, waits, ...setting });
+  const borrowing: Borrowing = new Borrowing({ waits, ...stores, ...setting });
+  const transactions = new Transactions({ entities, changed, systems, waits, borrowing, ...setting });
   const newSelf = (entity: Entity): EntitySelf => new EntitySelf(earlier, entity);
   const containerSelf = (): ContainerSelf => self;
   const dispatcher: Dispatcher = new Dispatcher({ game, entities, transactions, waits, newSelf, containerSelf });
@@ -119,14 +125,29 @@ export function assemble(
   const proximity = new ProximityQuery({ waits, neighbourhood, locator, ...stores, ...setting });
   const admit = (record: EntityRecord): Entity => lifecycle.admit(record);
   const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, waits, admit, ...setting });
+  const lending = new Lending({ entities, channel, changed, inbox, borrowing, ...setting });
+  const { lender } = lending;
   const tasks = new Tasks({ ledger, random, entities, router, inbox, ...setting });
   const players = new Players({ ledger, entities, changed, inbox, waits, ...setting });
   const lifecycle = new Lifecycle({ systems, dispatcher, proximity, inbox, players, ...stores, ...setting });
 
-  const core = { systems, waits, transactions, dispatcher, neighbourhood, proximity, inbox, tasks, players, lifecycle };
+  const core = {
+    systems,
+    waits,
+    transactions,
+    dispatcher,
+    neighbourhood,
+    proximity,
+    inbox,
+    tasks,
+    players,
+    lifecycle,
+    borrowing,
+    lender,
+  };
   const handOver: Handovers['send'] = (to, travellers, manner) => handovers.send(to, travellers, manner);
   const { systems: created, riding, portals, sensing } = createSystems(setting, { handOver, ...stores, ...core });
-  systems.push(...created, waits, dispatcher, locator, overhang);
+  systems.push(...created, waits, dispatcher, locator, overhang, borrowing, lending);
   const inheritance = new Inheritance({ meta, channel, lifecycle, ...setting });
   if (place.shape === 'shard') systems.push(former ?? inheritance);
 

@@ -20,6 +20,7 @@ import { OwnSection } from './own-section.ts';
 import type { Other } from './proximity-query.ts';
 import { sectionProxy } from './section-proxy.ts';
 import type { Found, Sensing } from './system.ts';
+import type { Borrowed } from './working-copy.ts';
 
 const nobody: readonly string[] = Object.freeze([]);
 
@@ -263,10 +264,26 @@ export class EntitySelf extends Actions {
     tally.taskBytes += bytes;
   }
 
+  borrow(ids: string | readonly string[]): Borrowed | undefined | (Borrowed | undefined)[] {
+    const { transactions, borrowing } = this.#deps;
+    transactions.expect(this);
+    const list: readonly string[] = Array.isArray(ids) ? ids : [ids];
+    if (list.some((id) => transactions.spawned.includes(id)))
+      throw new SeamlineError('NotAllowed', 'What a handler spawns exists only once it returns. Give spawn its state.');
+    const others = borrowing.borrow(
+      this.#entity,
+      list.filter((id) => id !== this.id),
+    );
+    const { id, kind, state, ownerState, serverState } = this;
+    const borrowed = list.map((each) => (each === id ? { id, kind, state, ownerState, serverState } : others.shift()));
+    return Array.isArray(ids) ? borrowed : borrowed[0];
+  }
+
   despawn(): undefined {
     if (this.#entity.player) {
       throw new SeamlineError('NotAllowed', "A player's pawn cannot despawn. Teleport it, or call self.kick(reason).");
     }
+    this.#deps.transactions.use(this.#entity);
     return this.effect(() => this.#deps.lifecycle.despawn(this.#entity));
   }
 

@@ -2,6 +2,7 @@ import type { ActorKey } from '../base/actor-key.ts';
 import type { Arrival } from '../entity/entity.ts';
 import type { EntityRecord } from '../entity/record.ts';
 import type { Answers } from '../messaging/answers.ts';
+import type { LoanAnswer } from '../messaging/loan.ts';
 import type { EntityMail, LocationUpdate } from '../messaging/message.ts';
 import type { Location } from '../schema/location.ts';
 import type { PortalOrder } from '../schema/portal-link.ts';
@@ -21,6 +22,7 @@ export interface Handover {
 
 export type Envelope =
   | EntityMail
+  | LoanAnswer
   | Handover
   | LocationUpdate
   | MeshOrder

@@ -29,6 +29,7 @@ type Deps = Uses<
   | 'players'
   | 'lifecycle'
   | 'riding'
+  | 'waits'
 > & { readonly overhang: Overhang };
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
@@ -273,6 +274,11 @@ export class Handovers {
     this.#clearGoal(pawn);
     if (!deps.dispatcher.tryHook(pawn, 'logout')) {
       pawn.traits = { ...pawn.traits, goal };
+      deps.waits.defer(
+        pawn,
+        'logout',
+        () => pawn.status === 'present' && pawn.traits.goal === goal && this.#leaveWorld(pawn, goal),
+      );
       return false;
     }
     // Nothing that is stored offline rides or carries, since the other party would not be there on its return.

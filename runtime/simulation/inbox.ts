@@ -128,8 +128,8 @@ export class Inbox {
     if (!isBounce && payload !== undefined && !item.given) this.#checkUnmarked(entity, item);
     const outcome = deps.dispatcher.dispatch(entity, isBounce ? 'undeliverable' : item.name, handler, freeze(payload));
     if (outcome === mustWait) {
-      deps.timers.putFirst(entity, item);
-      return deps.waits.defer(entity, 'messages', () => deps.timers.fireFor(entity, deps.clock.now, this.open));
+      deps.timers.putFirst(entity, item, deps.clock.now);
+      return deps.waits.defer(entity, 'messages', () => deps.timers.resume(entity, deps.clock.now, this.open));
     }
     const { error } = outcome;
     if (!error) return;

@@ -22,6 +22,7 @@ export class OwnSection extends SectionAccess {
   }
 
   read(): Fields {
+    this.#transactions.use(this.#entity);
     return this.#entity[this.#section];
   }
 

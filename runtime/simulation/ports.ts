@@ -23,6 +23,8 @@ export interface ContainerPorts extends ChannelPorts<Envelope> {
   /** In milliseconds, and finer than a tick. */
   meshTime(): number;
   commitsFlow(): boolean;
+  /** Commits without waiting for the end of a tick. */
+  hurry(): void;
   /** Whether this container is being moved to another host. */
   isMoving(): boolean;
   watch(wanted: Wanted): void;

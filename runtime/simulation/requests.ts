@@ -12,11 +12,24 @@ import type { Uses } from './parts.ts';
 import type { Answer, Ask } from './signal.ts';
 
 type Deps = Uses<
-  'meta' | 'entities' | 'channel' | 'router' | 'dispatcher' | 'inbox' | 'players' | 'riding' | 'portals' | 'waits'
+  | 'meta'
+  | 'entities'
+  | 'channel'
+  | 'router'
+  | 'dispatcher'
+  | 'inbox'
+  | 'players'
+  | 'riding'
+  | 'portals'
+  | 'waits'
+  | 'lender'
 >;
 
 export const notFound = (id: string): Outcome =>
   failure(new SeamlineError('NotFound', `There is no entity ${quote(id)}. It has despawned, or never existed.`));
+
+/** The same for an ask and its repeats. */
+export const keyOfAsk = ({ replyTo, id }: Ask): string => `ask ${replyTo} ${id}`;
 
 export function unknownMessage(name: string, of: string, names: Iterable<string>): SeamlineError {
   return new SeamlineError('UnknownName', `${quote(name)} is not a message of ${of}. ${choices(names)}`);
@@ -29,13 +42,16 @@ const unknownTo = (kind: KindModel, name: string): Outcome =>
 export class Requests {
   constructor(private readonly deps: Deps) {}
 
-  /** Gives `reply` the answer: at once, unless the entity that is asked has a handler waiting. */
+  /** Gives `reply` the answer: at once, unless the entity that is asked is lent or has a handler waiting. */
   serve(ask: Ask, reply: (answer: Answer) => void): void {
+    const { address, name } = ask;
+    const again = (): void => this.serve(ask, reply);
+    const isEntity = address.type === 'entity';
+    if (isEntity && name === 'sys.describe' && this.deps.lender.readAfterLoan(address.name, keyOfAsk(ask), again))
+      return;
     const answer = this.answer(ask);
-    const { address, ticket, replyTo, id } = ask;
-    if (!('outcome' in answer) || answer.outcome !== mustWait || address.type !== 'entity') return reply(answer);
-    const entity = this.deps.entities.byId.get(address.name)!;
-    this.deps.waits.defer(entity, `ask ${ticket.asker} ${replyTo} ${id}`, () => this.serve(ask, reply));
+    if (!isEntity || !('outcome' in answer) || answer.outcome !== mustWait) return reply(answer);
+    this.deps.waits.defer(this.deps.entities.byId.get(address.name)!, keyOfAsk(ask), again);
   }
 
   answer(ask: Ask): Answer {
@@ -148,6 +164,7 @@ export class Requests {
       priority,
       carrier: entity.seat?.carrier ?? null,
       asleep: entity.awakeIndex < 0,
+      lentTo: entity.traits.lien?.holder.borrower ?? null,
     };
   }
 

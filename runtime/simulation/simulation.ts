@@ -166,6 +166,11 @@ export class Simulation {
     neighbourhood.refresh(false);
   }
 
+  /** Runs the handlers whose loans have come, so that a loan takes a round trip and not a tick. */
+  resumeHurried(): void {
+    this.#parts.waits.resumeHurried();
+  }
+
   prefetch(keys: readonly ActorKey[]): void {
     const { neighbourhood, placement } = this.#parts;
     for (const key of keys) if (placement.places.has(key)) neighbourhood.isCurrent(key);

@@ -81,9 +81,9 @@ export class TimerQueue {
   }
 
   /** For an item whose handler has to wait. A repeating timer's next firing is set already. */
-  putFirst(entity: Entity, { every: _, ...item }: Pending): void {
+  putFirst(entity: Entity, { every: _, ...item }: Pending, now: number): void {
     this.#countAll(entity, -1);
-    entity.pending.items = [item, ...entity.pending.items];
+    entity.pending.items = [{ ...item, due: Math.min(item.due, now - 2 * slackMs) }, ...entity.pending.items];
     this.enter(entity);
   }
 
@@ -110,6 +110,11 @@ export class TimerQueue {
     this.#firingAt = now;
     for (let left = handlersPerLateTick; left > 0 && this.#hasDue(entity); left--) this.#runNext(entity, run);
     this.#endFiring();
+  }
+
+  /** After a wait, which may end between ticks. What was sent or set since the latest tick is left for the next. */
+  resume(entity: Entity, now: number, run: Run): void {
+    this.fireFor(entity, now - 2 * slackMs, run);
   }
 
   /** Runs one handler of each in turn until the budget is spent. Gives those that have more, in the order of turns. */

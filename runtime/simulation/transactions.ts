@@ -8,9 +8,8 @@ import type { Handler } from '../schema/model.ts';
 import { conform } from '../schema/validate.ts';
 import { MotionUndo } from './motion-undo.ts';
 import type { Uses } from './parts.ts';
-import { maxWaitSeconds } from './waits.ts';
 
-type Deps = Uses<'entities' | 'changed' | 'systems' | 'waits'>;
+type Deps = Uses<'entities' | 'changed' | 'systems' | 'waits' | 'borrowing'>;
 
 /** What the running handler has asked for so far. No queue holds it until the handler returns. */
 class Tally {
@@ -61,7 +60,7 @@ export class Transactions {
     this.#subject = subject;
     this.#tally = undefined;
     if (this.spawned.length > 0) this.spawned.length = 0;
-    const { waits } = this.deps;
+    const { waits, borrowing } = this.deps;
     let value: unknown;
     try {
       waits.missing = undefined;
@@ -70,14 +69,21 @@ export class Transactions {
       if (waits.missing !== undefined) return this.#undo(entity, name, undefined);
       if (value !== undefined) refuseAsync(value, name);
       if (this.#before) this.#checkState(entity!, this.#before);
+      if (borrowing.isActive) borrowing.check();
     } catch (error) {
       return this.#undo(entity, name, error);
     }
     waits.isInterruptible = false;
     if (entity) waits.ended(entity, name);
     this.#subject = undefined;
-    if (this.#before || this.#isSteered || this.#effects) this.#commit(entity);
+    if (entity && borrowing.isActive) borrowing.ended(entity, name, () => this.#commit(entity));
+    else if (this.#before || this.#isSteered || this.#effects) this.#commit(entity);
     return value === undefined ? done : { value };
+  }
+
+  /** Call before the entity's state is used. Outside its own handlers, as in a policy, the last known state will do. */
+  use(entity: Entity): void {
+    if (entity.traits.lien && this.#subject === entity.self) this.deps.borrowing.reclaim(entity);
   }
 
   /** Call before changing the entity's state or traits. */
@@ -138,7 +144,7 @@ export class Transactions {
   }
 
   #undo(entity: Entity | undefined, name: string, thrown: unknown): Outcome {
-    const { waits } = this.deps;
+    const { waits, borrowing } = this.deps;
     const { missing } = waits;
     waits.isInterruptible = false;
     // A refusal in a hook such as `tick` has nobody to be told, so it is logged like any other error.
@@ -147,12 +153,18 @@ export class Transactions {
     if (entity && this.#isSteered) this.#motionUndo.restore(entity);
     this.#subject = this.#before = this.#effects = undefined;
     this.#isSteered = false;
-    if (missing !== undefined && waits.mayRetry(entity!, name)) return mustWait;
-    if (entity) waits.ended(entity, name);
+    if (missing !== undefined && waits.mayRetry(entity!, name)) {
+      borrowing.interrupted(entity!, name);
+      return mustWait;
+    }
+    if (entity) {
+      waits.ended(entity, name);
+      borrowing.ended(entity, name);
+    }
     const error =
       missing === undefined
         ? thrown
-        : new SeamlineError('Timeout', `it waited ${maxWaitSeconds} s in vain for ${missing}.`);
+        : new SeamlineError('Timeout', `it waited ${limits.waitSeconds} s in vain for ${missing}.`);
     const outcome = failure(error);
     if (outcome.error!.code === 'Refused' && mayRefuse) return outcome;
     this.deps.ports.report({

@@ -1,10 +1,11 @@
 import { SeamlineError } from '../base/error.ts';
+import { limits } from '../base/limits.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { StepClock } from './step-clock.ts';
 import type { System } from './system.ts';
 
-/** Longer than a failover or a NATS election, and than both together. */
-export const maxWaitSeconds = 20;
+/** The keys of jobs that may never run out of work. */
+const endless = ['tick', 'messages'];
 
 /** Made once, since a crowd can wait on every tick, and a stack trace is slow to take. */
 const interruption = new SeamlineError(
@@ -25,6 +26,9 @@ export class Waits implements System {
   #jobs = new Map<Entity, Map<string, () => void>>();
   /** When each entity's interrupted code first and last ran. */
   readonly #tries = new Map<Entity, { readonly name: string; readonly first: number; last: number }>();
+  /** Those that need not wait for the next tick. */
+  readonly #hurried = new Set<Entity>();
+  #endings = 0;
 
   constructor(private readonly clock: Pick<StepClock, 'tick' | 'timeOf'>) {}
 
@@ -54,12 +58,14 @@ export class Waits implements System {
     const tries = known?.name === name ? known : { name, first: tick, last: tick };
     tries.last = tick;
     this.#tries.set(entity, tries);
-    return this.clock.timeOf(tick - tries.first) < maxWaitSeconds * 1000;
+    return this.clock.timeOf(tick - tries.first) < limits.waitSeconds * 1000;
   }
 
   /** For code that has run to its end, or has failed. */
   ended(entity: Entity, name: string): void {
-    if (this.#tries.size > 0 && this.#tries.get(entity)?.name === name) this.#tries.delete(entity);
+    if (this.#tries.size === 0 || this.#tries.get(entity)?.name !== name) return;
+    this.#tries.delete(entity);
+    this.#endings++;
   }
 
   /** Runs `job` in the next step, after the entity's earlier jobs. One that is queued under `key` already keeps its place. */
@@ -73,9 +79,43 @@ export class Waits implements System {
     const { tick } = this.clock;
     for (const [entity, { last }] of this.#tries) if (this.clock.timeOf(tick - last) > 2000) this.#tries.delete(entity);
     // A copy, since a job that defers itself goes to the end of the map.
-    for (const [entity, jobs] of new Map(this.#jobs)) {
-      this.#jobs.delete(entity);
-      for (const job of jobs.values()) job();
+    for (const entity of Array.from(this.#jobs.keys())) this.#resume(entity);
+    this.resumeHurried();
+  }
+
+  /** What the entity waits for has come. */
+  hurry(entity: Entity): void {
+    this.#hurried.add(entity);
+  }
+
+  /** Call it where game code may run: never inside a handler or its effects. */
+  resumeHurried(): void {
+    for (const entity of this.#hurried) {
+      this.#hurried.delete(entity);
+      this.#resume(entity);
     }
+  }
+
+  endStep(): void {
+    if (this.#hurried.size > 0) this.resumeHurried();
+  }
+
+  #resume(entity: Entity): void {
+    const jobs = this.#jobs.get(entity) ?? [];
+    this.#jobs.delete(entity);
+    const last: [string, () => void][] = [];
+    for (const [key, job] of jobs) {
+      const endings = this.#endings;
+      if (this.has(entity)) {
+        this.defer(entity, key, job);
+        continue;
+      }
+      job();
+      // One that has had its turn, and waits anew, must not keep the others waiting for ever.
+      if (this.#endings === endings || !endless.includes(key) || !this.has(entity)) continue;
+      last.push(...this.#jobs.get(entity)!);
+      this.#jobs.delete(entity);
+    }
+    for (const [key, job] of last) this.defer(entity, key, job);
   }
 }

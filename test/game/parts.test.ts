@@ -8,6 +8,7 @@ test('transactions need no simulation, and each handler starts with an empty tal
   const done: string[] = [];
   const transactions = new Transactions({
     waits: {},
+    borrowing: {},
     ports: { report: ({ message }) => reports.push(message) },
   } as any);
   const run = (name: string, then = () => {}) =>
