@@ -8,6 +8,9 @@ export interface Lendable {
   readonly lien: Lien | undefined;
   /** Its `spawned` hook has begun to wait, so its state is not yet what the game made it. */
   readonly isNewborn: boolean;
+  /** A keyed entity that has just come to life, and has done nothing. `discard` undoes that. */
+  readonly isFresh?: boolean;
+  discard?(): void;
   /** Throws if it no longer fits the game. */
   read(): LentState;
   write(lent: LentState): void;
@@ -52,6 +55,7 @@ export class Lender {
     const now = this.ports.now();
     const [next, ...queue] = lien.queue.filter(({ askedAt }) => now - askedAt < claimLifeMs);
     if (next) this.#lend(mail.to, entity, next, queue);
+    else if (lien.isFresh && !mail.lent) entity.discard?.();
   }
 
   /**
@@ -95,7 +99,7 @@ export class Lender {
   #lend(id: string, entity: Lendable, holder: Claim, queue: Lien['queue']): void {
     const { value, error } = attempt(() => entity.read());
     if (error) return [holder, ...queue].forEach((claim) => this.#refuse(id, claim, { error: error.message }));
-    entity.setLien({ holder, lentAt: this.ports.now(), queue });
+    entity.setLien({ holder, lentAt: this.ports.now(), queue, isFresh: entity.isFresh });
     this.ports.answer(holder.from, { type: 'lent', loan: holder.loan, id, lent: value as LentState });
   }
 

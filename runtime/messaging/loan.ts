@@ -56,6 +56,8 @@ export interface Lien {
   readonly holder: Claim;
   readonly lentAt: number;
   readonly isRecalled?: boolean;
+  /** A keyed entity that came to life for this loan, and need not be kept if it comes back unchanged. */
+  readonly isFresh?: boolean;
   /** Oldest first. */
   readonly queue: readonly (Claim & { readonly askedAt: number })[];
 }

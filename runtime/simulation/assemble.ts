@@ -125,26 +125,14 @@ export function assemble(
   const proximity = new ProximityQuery({ waits, neighbourhood, locator, ...stores, ...setting });
   const admit = (record: EntityRecord): Entity => lifecycle.admit(record);
   const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, waits, admit, ...setting });
-  const lending = new Lending({ entities, channel, changed, inbox, borrowing, ...setting });
-  const { lender } = lending;
   const tasks = new Tasks({ ledger, random, entities, router, inbox, ...setting });
   const players = new Players({ ledger, entities, changed, inbox, waits, ...setting });
   const lifecycle = new Lifecycle({ systems, dispatcher, proximity, inbox, players, ...stores, ...setting });
+  const lending = new Lending({ waits, inbox, borrowing, lifecycle, ...stores, ...setting });
+  const { lender } = lending;
 
-  const core = {
-    systems,
-    waits,
-    transactions,
-    dispatcher,
-    neighbourhood,
-    proximity,
-    inbox,
-    tasks,
-    players,
-    lifecycle,
-    borrowing,
-    lender,
-  };
+  const handlers = { systems, waits, borrowing, transactions, dispatcher };
+  const core = { neighbourhood, proximity, inbox, tasks, players, lifecycle, lender, ...handlers };
   const handOver: Handovers['send'] = (to, travellers, manner) => handovers.send(to, travellers, manner);
   const { systems: created, riding, portals, sensing } = createSystems(setting, { handOver, ...stores, ...core });
   systems.push(...created, waits, dispatcher, locator, overhang, borrowing, lending);

@@ -6,7 +6,7 @@ import type { LoanAnswer } from '../messaging/loan.ts';
 import type { Uses } from './parts.ts';
 import type { System } from './system.ts';
 
-type Deps = Uses<'entities' | 'channel' | 'changed' | 'inbox' | 'borrowing'>;
+type Deps = Uses<'entities' | 'channel' | 'changed' | 'inbox' | 'borrowing' | 'lifecycle' | 'waits'>;
 
 export const isNewborn = ({ traits }: Entity): boolean => traits.hooks?.[0].name === 'spawned';
 
@@ -17,8 +17,9 @@ export class Lending implements System {
   constructor(private readonly deps: Deps) {
     this.lender = new Lender({
       find: (id, isRequest) => {
-        const entity = isRequest && deps.inbox.has(id) ? deps.inbox.summon(id) : deps.entities.byId.get(id);
-        return entity && this.#lendable(entity);
+        const living = deps.entities.byId.get(id);
+        const entity = living ?? (isRequest && deps.inbox.has(id) ? deps.inbox.summon(id) : undefined);
+        return entity && this.#lendable(entity, !living && !entity.behaviour.spawned && !entity.behaviour.tick);
       },
       answer: (to, answer) => this.#answer(to, answer),
       now: () => deps.clock.now,
@@ -40,13 +41,17 @@ export class Lending implements System {
     ports.hurry();
   }
 
-  #lendable(entity: Entity): Lendable {
-    const { game, entities, changed } = this.deps;
+  #lendable(entity: Entity, isFresh: boolean): Lendable {
+    const { game, entities, changed, lifecycle, waits } = this.deps;
     const { id, kind, state, ownerState, serverState } = entity;
     let sections = { state, ownerState, serverState };
     return {
       lien: entity.traits.lien,
       isNewborn: isNewborn(entity),
+      isFresh,
+      discard() {
+        if (entity.pending.length === 0 && !entity.answers && !waits.has(entity)) lifecycle.despawn(entity);
+      },
       read: () => ({ ...sections, version: kind.version }),
       write(lent) {
         sections = readLent(game, id, lent);

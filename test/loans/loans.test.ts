@@ -37,6 +37,15 @@ test.each(Object.keys(lenders))('a handler changes an entity %s, and is undone w
   expect(mesh.takeProblems()).toHaveLength(2);
 });
 
+test('a keyed entity that was borrowed and not changed is not kept', async () => {
+  const mesh = await market();
+  await expect(mesh.ask(`entity/${await mesh.west()}`, 'pay', { to: 'guild:new', gold: 11 })).rejects.toThrow(
+    'Too dear',
+  );
+  await mesh.run(1);
+  expect((await mesh.census()).map(({ kind }) => kind)).toEqual(['trader']);
+});
+
 test('a player finds what was paid while they were away, in any section', async () => {
   const act = (self, to) => void (self.borrow(to).ownerState.gold += 5);
   const mesh = await market({ act });
