@@ -22,7 +22,7 @@ export type { Frame } from '../runtime/math/frame.ts';
 export type { ContainerInfo } from '../runtime/schema/location.ts';
 export { distance, type Quat, rotate, type Vec3, yaw } from '../runtime/math/vector.ts';
 export { type Draft, edit } from '../runtime/base/draft.ts';
-export type { Contract, Id, Init, Kind, Other } from '../runtime/schema/contract.ts';
+export type { Contract, Id, Init, KeyedOther, Kind, Other } from '../runtime/schema/contract.ts';
 export { defineEntity } from '../runtime/schema/define-entity.ts';
 export { type ContractOf, defineWorld, type Game, type World } from '../runtime/schema/define-world.ts';
 export { type GridCell, grid } from '../runtime/schema/grid.ts';

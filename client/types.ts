@@ -46,7 +46,7 @@ type Pawn<W extends Contract> = W['kinds'][PawnName<W>];
 
 /** An entity in view. `position` and `rotation` are interpolated: read them each time that you draw. */
 export interface Replica<W extends Contract, K extends KindName<W>> extends Other<W, K> {
-  /** Of the frame that `position` is in. It differs from the player's for an entity seen through a portal. */
+  /** Of the frame that `position` is in. It can differ from the player's for an entity that is watched or seen through a portal. */
   readonly scopeKey: string;
   /** As of the newest frame, not interpolated. So is `location`. */
   readonly latestPosition: Vec3;
@@ -74,6 +74,14 @@ export interface OwnReplica<W extends Contract> extends Replica<W, PawnName<W>> 
   ): Off;
 }
 
+/** A keyed entity that the pawn watches. It has no position. */
+export type KeyedReplica<W extends Contract, K extends KindName<W>> = Pick<
+  Replica<W, K>,
+  'id' | 'kind' | 'state' | 'on' | 'watch'
+>;
+
+type Held<W extends Contract, K extends KindName<W>> = K extends Placed<W> ? Replica<W, K> : KeyedReplica<W, K>;
+
 export type AnyReplica<W extends Contract> = { [K in Placed<W>]: Replica<W, K> }[Placed<W>];
 
 export interface Client<W extends Contract> {
@@ -97,13 +105,13 @@ export interface Client<W extends Contract> {
     ...payload: PayloadArgument<In<PayloadOf<Pawn<W>['commands'][C]>>>
   ): Promise<Out<ReplyOf<Pawn<W>['commands'][C]>>>;
 
-  all<K extends Placed<W>>(kind: K): Replica<W, K>[];
-  get<K extends Placed<W>>(id: Id<K>): Replica<W, K> | undefined;
+  all<K extends KindName<W>>(kind: K): Held<W, K>[];
+  get<K extends KindName<W>>(id: Id<K>): Held<W, K> | undefined;
   /** Also for those in view already. A function that it returns is called when that entity leaves. */
-  onEnter<K extends Placed<W>>(kind: K, callback: (entity: Replica<W, K>) => unknown): Off;
+  onEnter<K extends KindName<W>>(kind: K, callback: (entity: Held<W, K>) => unknown): Off;
   /** When an entity's `state` changes. */
-  onChange<K extends Placed<W>>(kind: K, callback: (entity: Replica<W, K>, before: State<W, K>) => void): Off;
-  onLeave<K extends Placed<W>>(kind: K, callback: (entity: Replica<W, K>) => void): Off;
+  onChange<K extends KindName<W>>(kind: K, callback: (entity: Held<W, K>, before: State<W, K>) => void): Off;
+  onLeave<K extends KindName<W>>(kind: K, callback: (entity: Held<W, K>) => void): Off;
   /** For an entity that is in view on both sides. Turn your camera's heading by `turn` when it is `me`. */
   onCrossed(callback: (entity: AnyReplica<W>, crossing: Crossing & { readonly turn: Quat }) => void): Off;
   onWindows(callback: (windows: readonly PortalWindow[]) => void): Off;

@@ -1,6 +1,4 @@
 import type { AnyActorRef } from 'xstate';
-import { address } from '../../runtime/base/address.ts';
-import type { SeamlineError } from '../../runtime/base/error.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Batch } from '../../runtime/messaging/batch.ts';
@@ -247,11 +245,7 @@ export class LoadedContainer {
       hurry: () => this.#committer.hurry(),
       isMoving: () => owner.isSuperseded,
       watch: (wanted) => this.#subscriptions.set(wanted),
-      locate: (id, done) =>
-        void context.asker.ask(address('entity', id), 'sys.locate').then(
-          (at) => done({ at: at as string }),
-          ({ code }: SeamlineError) => done(code === 'NotFound' ? 'gone' : code === 'Offline' ? 'offline' : undefined),
-        ),
+      locate: (id, done) => void context.asker.locate(id).then(done),
       startTask: (key) => this.#tasks.start(this.sim, key),
       announce: (name, payload) => context.publish(subjects.announcements, { name, payload }),
       observe: (event) => context.meter.event?.(event),

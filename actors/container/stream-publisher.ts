@@ -100,7 +100,12 @@ export class StreamPublisher implements TrackSink {
     if ((this.#pending === 'snapshot' || !wasTracking) && type === 'changes') {
       const entered = publisher.snapshot(tick, this.#begin(tick));
       const isSending = publisher.isSending(tick);
-      this.#send('snapshot', publisher.moving, refusing, { entered, isSending, links: sim.portals.all });
+      this.#send('snapshot', publisher.moving, refusing, {
+        entered,
+        sights: publisher.sights(),
+        isSending,
+        links: sim.portals.all,
+      });
     }
     this.#pending = 'nothing';
     this.#wasMoving = publisher.moving;

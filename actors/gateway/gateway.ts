@@ -7,13 +7,15 @@ import { encodeNotice } from '../../transport/wire/frame-writer.ts';
 import { type CloseReason, type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
 import { instantMs, type Login } from '../session/login.ts';
 import { type SessionContext, SessionWork } from '../session/session-work.ts';
+import { Tracker, type TrackerContext } from '../session/tracker.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { Cleanup } from '../shared/topic.ts';
 import { Connection } from './connection.ts';
 import { FrameBarrier } from './frame-barrier.ts';
 import { issueGuestToken, readGuestToken } from './guest-token.ts';
 
-export type GatewayContext = SessionContext &
+export type GatewayContext = Omit<SessionContext, 'tracker'> &
+  TrackerContext &
   Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'entropy' | 'journals'>;
 
 const pollMs = 100;
@@ -41,12 +43,14 @@ export class Gateway {
   readonly #sessions = new Map<ActorKey, SessionWork>();
   readonly #cleanup = new Cleanup();
   readonly #barrier: FrameBarrier;
+  readonly #sessionContext: SessionContext;
   #isAdmitting = false;
   #isCutOff = false;
   #pollAt = 0;
   #acceptedAt = 0;
 
   constructor(private readonly context: GatewayContext) {
+    this.#sessionContext = { ...context, tracker: new Tracker(context) };
     this.#barrier = new FrameBarrier(
       context,
       () => this.#connections.size > 0,
@@ -116,6 +120,7 @@ export class Gateway {
   }
 
   resendTo(key: ActorKey): void {
+    this.#sessionContext.tracker.heardFrom(key);
     serveEach(this.#sessions.values(), (session) => session.resendTo(key));
   }
 
@@ -144,6 +149,7 @@ export class Gateway {
     const { observers, clock } = this.context;
     const now = clock.now();
     const frame = (session: SessionWork): void => session.frame(tick, now);
+    this.#sessionContext.tracker.update(now);
     observers.beginFrame(tick);
     // A frame runs the game's `visibleTo`. If that has to be cut off, the client comes back for a fresh view.
     this.context.supervisor.each(
@@ -207,7 +213,7 @@ export class Gateway {
   }
 
   #open(key: ActorKey, login: Login | undefined): void {
-    const session = new SessionWork(this.context, key, login, (unserved) => {
+    const session = new SessionWork(this.#sessionContext, key, login, (unserved) => {
       this.#sessions.delete(key);
       if (unserved?.connection.isOpen) this.#admit(unserved);
     });

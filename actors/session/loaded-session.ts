@@ -72,7 +72,8 @@ export class LoadedSession {
   receive(signal: Signal): void {
     if (signal.type === 'receipt') return this.state.channel.acknowledge(signal);
     if (signal.type !== 'mail' && signal.type !== 'ask') return;
-    this.usedAt = this.context.clock.now();
+    // Those who watch an offline pawn keep asking where it is, which must not keep its session loaded.
+    if (signal.type === 'mail' || signal.name !== 'sys.locate') this.usedAt = this.context.clock.now();
     if (signal.type === 'mail') this.state.channel.receive(signal);
     else this.#serve(signal);
     if (this.ledger.urgent) this.committer.hurry();

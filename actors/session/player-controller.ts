@@ -78,7 +78,7 @@ export class PlayerController implements ConnectionListener {
   isEmbodied(now: number): boolean {
     if (!this.#replica) return false;
     this.#seenAt ??= now;
-    return this.#viewer.isSynced || now - this.#seenAt > viewWaitMs;
+    return (this.#viewer.isSynced && this.#viewer.watchList.isSettled) || now - this.#seenAt > viewWaitMs;
   }
 
   welcome(): void {
@@ -96,6 +96,7 @@ export class PlayerController implements ConnectionListener {
     const replica = known && known.slot >= 0 && !known.gone ? known : this.context.replicas.find(this.credentials.pawn);
     const isNew = replica !== this.#replica;
     this.#replica = replica;
+    if (replica) this.#viewer.setSight(replica.sight);
     if (isNew || replica?.isLost) this.#viewer.seek(this.#targets());
     if (isNew && replica) this.#repeat();
   }
@@ -204,18 +205,19 @@ export class PlayerController implements ConnectionListener {
     while (this.#inputs.length > 1 && this.#inputs[1][1] < tick - inputsKept) this.#inputs.shift();
     this.#play({
       inputs: [...this.#inputs],
+      gone: this.#viewer.watchList.gone,
       commands: hasCommands && this.#presence === 'connected' ? this.#commands.oldest : undefined,
     });
     this.#repeatAt = this.context.clock.now() + (hasCommands || this.#presence === 'leaving' ? repeatMs : keepAliveMs);
   }
 
-  #play({ inputs, commands }: Pick<Play, 'inputs' | 'commands'>): void {
+  #play(news: Pick<Play, 'inputs' | 'commands' | 'gone'>): void {
     const { pawn: id, login, client } = this.credentials;
     const { confirmed, answered, writtenOff } = this.#commands;
     const [target] = this.#targets();
     if (!target) return;
     const presence = this.#presence;
-    const play: Play = { type: 'play', id, login, client, presence, inputs, commands, confirmed, answered, writtenOff };
+    const play: Play = { type: 'play', id, login, client, presence, confirmed, answered, writtenOff, ...news };
     this.context.send(target, play);
   }
 

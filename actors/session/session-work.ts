@@ -261,7 +261,7 @@ export class SessionWork {
   }
 
   #place(): void {
-    const { state, committer } = this.#loaded!;
+    const { state } = this.#loaded!;
     if (!state.isPawnHere) return;
     const now = this.context.clock.now();
     // The pawn of a client that is not reading would only be logged out again.
@@ -272,7 +272,8 @@ export class SessionWork {
       return this.fail(error);
     }
     this.#controller?.poll(now);
-    committer.hurry();
+    // Gateways whose clients watch this pawn look for it again.
+    this.#loaded!.commit(() => this.context.publish(subjects.up, this.key));
   }
 
   #isOutdated(login: Login, other: Start | undefined): boolean {

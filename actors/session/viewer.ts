@@ -1,55 +1,47 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { diff } from '../../runtime/base/patch.ts';
+import type { Sight, Spot } from '../../runtime/entity/sight.ts';
 import { FrameOpType } from '../../runtime/interest/frame-op.ts';
 import { View } from '../../runtime/interest/view.ts';
 import type { Viewpoint } from '../../runtime/interest/viewpoint.ts';
-import { facesInSight, type OpenWindow, shutFaces, streamsBehind, windowsFor } from '../../runtime/interest/windows.ts';
-import { distance, type Vec3 } from '../../runtime/math/vector.ts';
+import { type OpenWindow, shutFaces, streamsBehind, windowsFor } from '../../runtime/interest/windows.ts';
+import type { Vec3 } from '../../runtime/math/vector.ts';
 import type { Replica } from '../../runtime/replication/replica.ts';
-import type { Wanted } from '../../runtime/simulation/ports.ts';
 import { otherOf } from '../../runtime/simulation/proximity-query.ts';
-import { type Face, inWindow, windowReach } from '../../runtime/topology/face.ts';
-import type { ScopeMap } from '../../runtime/topology/placement-view.ts';
+import { inWindow, windowReach } from '../../runtime/topology/face.ts';
 import { unknownLag } from '../../transport/wire/play-protocol.ts';
 import type { HostContext, Replication } from '../shared/host-context.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 import type { PlayerConnection } from './player-connection.ts';
+import type { Tracker } from './tracker.ts';
+import { Vicinity } from './vicinity.ts';
+import { WatchList } from './watch-list.ts';
 
 export type ViewerContext = Pick<Replication, 'replicas' | 'subscriptions' | 'frames' | 'observers'> &
-  Pick<HostContext, 'game' | 'clock' | 'meter' | 'reportError' | 'placement' | 'detector' | 'loop'>;
+  Pick<HostContext, 'game' | 'clock' | 'meter' | 'reportError' | 'placement' | 'detector' | 'loop'> & {
+    readonly tracker: Tracker;
+  };
 
 const surveysPerSecond = 5;
-/** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */
-const streamMarginMetres = 16;
-const replanMs = 1000;
 /** Clients that are surveyed in one tick share the replica store's index, and find it in the cache. More are spread over ticks. */
 const clientsPerBatch = 128;
-
-/** What the streams around a pawn were last worked out from. */
-interface Plan {
-  readonly at: Vec3;
-  readonly layer: number;
-  readonly map: ScopeMap;
-  readonly hadAlwaysRelevant: boolean;
-  until: number;
-}
 
 /** What one client sees: the streams that it needs, its windows through portals, and its frames. */
 export class Viewer {
   /** Rises each time that the whole view has been worked out, and all of that sent. */
   surveys = 0;
+  readonly watchList: WatchList;
   readonly #view: View;
+  readonly #aroundPawn: Vicinity;
+  #aroundViewpoint: Vicinity | undefined;
   readonly #subscriptions: SubscriptionSet;
   readonly #surveyTicks: number;
   readonly #phase: number;
   #sought: readonly ActorKey[] = [];
-  #around: Wanted = new Map();
   #extra: readonly ActorKey[] = [];
-  #faces: readonly Face[] = [];
   #windows: readonly OpenWindow[] = [];
   #shownPortals: readonly (readonly unknown[])[] = [[], []];
   #replica: Replica | undefined;
-  #plan: Plan | undefined;
   #linkChanges = 0;
   #lastTick = 0;
   /** Frames since the survey whose findings are still being sent. */
@@ -66,6 +58,8 @@ export class Viewer {
   ) {
     const { world } = context.game;
     this.#view = new View(context.observers, (replica) => this.#maySee(replica));
+    this.watchList = new WatchList(context.tracker);
+    this.#aroundPawn = new Vicinity(context);
     this.#subscriptions = context.subscriptions.list();
     this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
     this.#phase = Math.floor(this.#view.number / clientsPerBatch);
@@ -98,6 +92,12 @@ export class Viewer {
     this.#watch();
   }
 
+  setSight(sight: Sight | undefined): void {
+    if (!this.watchList.set(sight)) return;
+    this.#view.relevance.watched = this.watchList.ids;
+    this.#lastTick = 0;
+  }
+
   /** Has the next frame work out the whole view. Returns the count of surveys so far. */
   surveySoon(): number {
     this.#lastTick = 0;
@@ -117,7 +117,7 @@ export class Viewer {
     const hasMoved =
       replica !== this.#replica &&
       (!this.#replica || replica?.arrival !== undefined || replica?.place.layer !== this.#replica.place.layer);
-    const linksChanged = this.#linkChanges !== replicas.linkChanges && this.#faces.length > 0;
+    const linksChanged = this.#linkChanges !== replicas.linkChanges && this.#aroundPawn.faces.length > 0;
     const isSurvey =
       hasMoved || linksChanged || tick !== this.#lastTick + 1 || (tick + this.#phase) % this.#surveyTicks === 0;
     // A skipped frame leaves nothing queued: the next one is worked out from what the client was last sent.
@@ -148,6 +148,7 @@ export class Viewer {
   close(): void {
     this.#isClosed = true;
     this.#subscriptions.clear();
+    this.watchList.set(undefined);
     this.#view.close();
   }
 
@@ -175,11 +176,18 @@ export class Viewer {
     const { replicas, placement, game, frames } = this.context;
     const eye = pawn.positionAt(tick);
     let replanned = this.#replan(pawn, eye, now);
-    const own: Viewpoint = { layer: pawn.place.layer, eye, center: eye, radius: game.world.interest.viewRadius };
-    if (this.#faces.length > 0 || this.#shownPortals.some(({ length }) => length > 0)) {
-      this.#windows = windowsFor(replicas, this.#faces, this.pawn, eye);
+    const spot = this.#spectated(tick);
+    if (spot)
+      replanned =
+        (this.#aroundViewpoint ??= new Vicinity(this.context)).replan(spot.scopeKey, spot.position, now) || replanned;
+    else if (this.#aroundViewpoint) [this.#aroundViewpoint, replanned] = [undefined, true];
+    const center = spot?.position ?? eye;
+    const layer = spot ? placement.layerOf(spot.scopeKey) : pawn.place.layer;
+    const own: Viewpoint = { layer, eye: center, center, radius: game.world.interest.viewRadius };
+    if (this.#aroundPawn.faces.length > 0 || this.#shownPortals.some(({ length }) => length > 0)) {
+      this.#windows = windowsFor(replicas, this.#aroundPawn.faces, this.pawn, eye);
       const shown = this.#windows.map((window) => window.shown);
-      const shut = game.world.pawn!.move ? shutFaces(this.#faces, shown, eye) : [];
+      const shut = game.world.pawn!.move ? shutFaces(this.#aroundPawn.faces, shown, eye) : [];
       if (diff(this.#shownPortals, [shown, shut])) {
         this.#shownPortals = [shown, shut];
         frames.note([FrameOpType.windows, shown, shut]);
@@ -195,39 +203,26 @@ export class Viewer {
         contains: (point) => inWindow(exit, point),
       }),
     );
-    this.#view.relevance.viewpoints = [own, ...through];
+    this.#view.relevance.viewpoints = spot ? [own] : [own, ...through];
     if (replanned) this.#watch();
   }
 
-  /** Works out the streams around the pawn again if it has gone far enough, or long enough, to matter. */
+  /** Where a spectator sees from. While the entity that it follows is not to be had, that is its own pawn again. */
+  #spectated(tick: number): Spot | undefined {
+    const viewpoint = this.watchList.sight?.viewpoint;
+    if (typeof viewpoint !== 'string') return viewpoint;
+    const replica = this.context.replicas.find(viewpoint);
+    return replica && { scopeKey: replica.place.scopeKey, position: replica.positionAt(tick) };
+  }
+
   #replan({ place }: Replica, eye: Vec3, now: number): boolean {
-    const plan = this.#plan;
-    const { placement, replicas, game, detector } = this.context;
-    const isNear = plan?.layer === place.layer && distance(plan.at, eye) < streamMarginMetres / 2;
-    if (isNear && now < plan.until) return false;
-    const map = placement.scope(place.scopeKey);
-    const alwaysRelevant = detector.beacons;
-    if (isNear && map === plan.map && alwaysRelevant.length === 0 && !plan.hadAlwaysRelevant) {
-      plan.until = now + replanMs;
-      return false;
-    }
-    const { viewRadius, exitMargin } = game.world.interest;
-    const hadAlwaysRelevant = alwaysRelevant.length > 0;
-    this.#plan = { at: eye, layer: place.layer, until: now + replanMs, map, hadAlwaysRelevant };
-    this.#faces = facesInSight(placement, replicas, place.scopeKey, eye, streamMarginMetres);
-    const around: Wanted = new Map(this.#faces.map(({ portal }) => [portal.place.key, false]));
-    for (const { key } of placement.around(place.scopeKey, eye, viewRadius + exitMargin + streamMarginMetres))
-      around.set(key, true);
-    for (const key of alwaysRelevant) if (placement.places.get(key)?.layer === place.layer) around.set(key, true);
-    const isSame =
-      around.size === this.#around.size && [...around].every(([key, keep]) => this.#around.get(key) === keep);
-    if (!isSame) this.#around = around;
     // What lies behind a window may have changed with the map.
-    return !isSame || this.#windows.length > 0;
+    return this.#aroundPawn.replan(place.scopeKey, eye, now, this.#windows.length > 0);
   }
 
   #watch(): void {
-    const wanted = new Map(this.#around);
+    const wanted = new Map(this.#aroundPawn.streams);
+    for (const [key, keep] of this.#aroundViewpoint?.streams ?? []) if (keep) wanted.set(key, true);
     const behind = this.#windows.flatMap(({ exit }) => streamsBehind(this.context.placement, exit));
     for (const key of [...this.#sought, ...this.#extra, ...behind]) wanted.set(key, true);
     this.#subscriptions.set(wanted);

@@ -1,10 +1,11 @@
 import { type ActorKey, coordinatorKey, isSessionKey, isShardKey, sessionKey } from '../../runtime/base/actor-key.ts';
-import { type Address, parseAddress } from '../../runtime/base/address.ts';
+import { type Address, address as addressOf, parseAddress } from '../../runtime/base/address.ts';
 import { failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import { checkFields, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
 import { checkId, homeOf } from '../../runtime/schema/entity-id.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
+import type { Whereabouts } from '../../runtime/simulation/locator.ts';
 import { notFound } from '../../runtime/simulation/requests.ts';
 import type { Ask } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
@@ -27,6 +28,7 @@ interface Pending extends Pick<Ask, 'id' | 'address' | 'name' | 'payload'> {
   readonly key: string | undefined;
   readonly first: ActorKey;
   readonly deadline: number;
+  readonly wakesSessions: boolean;
   readonly settle: (outcome: Outcome) => void;
   target: ActorKey;
   hop: number;
@@ -59,7 +61,28 @@ export class Asker {
     );
   }
 
-  async ask(text: unknown, name: unknown, payload?: unknown, options: AskOptions = {}): Promise<unknown> {
+  ask(text: unknown, name: unknown, payload?: unknown, options: AskOptions = {}): Promise<unknown> {
+    return this.#ask(text, name, payload, options, true);
+  }
+
+  /** Gives nothing if no answer came. Without `wakesSessions`, none comes for a player who has long logged out. */
+  async locate(id: string, { timeoutSeconds = 10, wakesSessions = true } = {}): Promise<Whereabouts | undefined> {
+    try {
+      const at = await this.#ask(addressOf('entity', id), 'sys.locate', undefined, { timeoutSeconds }, wakesSessions);
+      return { at: at as ActorKey };
+    } catch (error) {
+      const { code } = error as SeamlineError;
+      return code === 'NotFound' ? 'gone' : code === 'Offline' ? 'offline' : undefined;
+    }
+  }
+
+  async #ask(
+    text: unknown,
+    name: unknown,
+    payload: unknown,
+    options: AskOptions,
+    wakesSessions: boolean,
+  ): Promise<unknown> {
     if (this.#isStopped) throw new SeamlineError('Stopped', 'The host has stopped.');
     if (this.#pending.size >= maxUnsettled)
       throw new SeamlineError('LimitReached', `${maxUnsettled} asks are unanswered.`);
@@ -69,6 +92,7 @@ export class Asker {
     const details = {
       text: text as string,
       address,
+      wakesSessions,
       name: checkName(name, "The message's name"),
       payload: seal(payload, 'The payload'),
       key: key === undefined ? undefined : checkName(key, 'key'),
@@ -129,6 +153,7 @@ export class Asker {
     const ifUnused = isShardKey(target) && outcomeIfUnused(address, name);
     if (ifUnused)
       return void context.activator.wakeIfUsed(target).then((isUsed) => isUsed || this.#settle(pending, ifUnused));
+    if (isSessionKey(target) && !pending.wakesSessions) return;
     if (!isSessionKey(target) && context.placement.places.has(target)) return context.activator.wake(target);
     void context.activator.mayExist(target).then((exists) => {
       if (exists || pending.target !== pending.first || address.type === 'mesh') return;

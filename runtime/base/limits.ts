@@ -37,6 +37,8 @@ export const limits = {
   /** Handlers that queue for one entity's state. Any more ask again a little later. */
   waitersPerLoan: 1024,
   companions: 64,
+  /** Entities that one pawn watches. */
+  watches: 256,
   /** Undelivered mail for one receiver, and then for all. */
   outboxLetters: 100_000,
   outboxBytes: 32 * 1024 * 1024,

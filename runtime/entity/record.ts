@@ -14,6 +14,7 @@ import type { Priority } from '../schema/relevance.ts';
 import { conform, parse } from '../schema/validate.ts';
 import type { Footing } from './footing.ts';
 import type { Pending } from './pending.ts';
+import type { Sight } from './sight.ts';
 
 export { shiftPending } from './pending.ts';
 
@@ -55,6 +56,7 @@ export interface Traits {
   /** Its `tick` handler rests until something wakes it. */
   readonly asleep?: boolean;
   readonly goal?: Goal;
+  readonly sight?: Sight;
   /** The portal that it last went in by, for a scope that has several in one spot. */
   readonly via?: string;
   /** The ids of the bodies that its `touched` hook has been told of. */
@@ -140,6 +142,9 @@ export function newRecord(kind: KindModel, id: string, init: Fields, position: V
     unborn: true,
   };
 }
+
+/** The `state` of a keyed entity that nothing has written to. */
+export const defaultState = (kind: KindModel): Fields => newRecord(kind, '', noFields, zero).state ?? noFields;
 
 const isOwn = ({ name, version }: Pending): boolean => version === undefined && name !== undeliverable;
 

@@ -67,8 +67,8 @@ export class DeltaWriter {
     baseline.track = track;
   }
 
-  /** Writes the changes to the entity's state, and its events. */
-  update(baseline: Baseline, replica: Replica, isOwn: boolean): void {
+  /** Writes the changes to the entity's state, and those of its events that are for this client. */
+  update(baseline: Baseline, replica: Replica, isOwn: boolean, events: readonly Emitted[] | undefined): void {
     const sink = this.sink;
     const { slot } = baseline;
     const state = this.stateOps.of(slot, baseline.state, replica.state);
@@ -80,16 +80,12 @@ export class DeltaWriter {
       this.#ownerState = replica.ownerState;
     }
     if (baseline.postponed) this.catchUp(baseline);
-    if (!replica.events) return;
-    for (const [name, payload, ownerOnly] of replica.events) {
-      if (isOwn || !ownerOnly) sink.note([FrameOpType.event, slot, name, payload]);
-    }
+    if (events) for (const [name, payload] of events) sink.note([FrameOpType.event, slot, name, payload]);
   }
 
   /** Keeps this frame's events, which the replica store is about to forget. */
-  postpone(baseline: Baseline, events: readonly Emitted[], isOwn: boolean): void {
+  postpone(baseline: Baseline, events: readonly Emitted[]): void {
     for (const event of events) {
-      if (event[2] && !isOwn) continue;
       const bytes = JSON.stringify(event).length;
       if (this.#postponedBytes + bytes > maxPostponedBytes) continue;
       baseline.postponed ??= { events: [], bytes: 0 };

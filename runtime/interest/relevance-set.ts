@@ -17,6 +17,8 @@ let surveyMark = 0;
 export class RelevanceSet {
   viewpoints: readonly Viewpoint[] = [];
   pawnSlot = -1;
+  /** The ids of the entities that the client holds wherever they are, whatever their kind's rule says. */
+  watched: ReadonlySet<string> = new Set();
   readonly #tiers: readonly Tiers[];
   /** A bit for each priority that gets every update at any distance. */
   readonly #fullRate: number;
@@ -43,7 +45,11 @@ export class RelevanceSet {
     if (surveyMark === 1) surveyed.fill(0);
     // Newcomers first, so that none can both leave and enter in one frame.
     for (const viewpoint of this.viewpoints) this.#search(viewpoint, tick);
-    if (replicas.alwaysRelevant.size > 0) for (const { slot } of replicas.alwaysRelevant) this.consider(slot, tick);
+    if (replicas.farSeen.size > 0) for (const { slot } of replicas.farSeen) this.consider(slot, tick);
+    for (const id of this.watched) {
+      const replica = replicas.find(id);
+      if (replica) this.consider(replica.slot, tick);
+    }
     if (this.pawnSlot >= 0) this.consider(this.pawnSlot, tick);
     this.#review(before, tick, left);
   }
@@ -54,24 +60,47 @@ export class RelevanceSet {
 
   /** Whether the client may hold the entity: by the view radius, or what overrides it. */
   admits(slot: number, tick: number, margin: number): boolean {
-    if (slot === this.pawnSlot) return true;
-    const replicas = this.replicas;
-    const isInRange = rangeOf(replicas, this.viewpoints, slot, tick, margin) < Infinity;
-    if (replicas.classes[slot] < ReplicaStore.special) return isInRange;
+    if (slot === this.pawnSlot || this.#isWatched(slot)) return true;
+    const { replicas, viewpoints } = this;
+    if (replicas.classes[slot] < ReplicaStore.special)
+      return rangeOf(replicas, viewpoints, slot, tick, margin) < Infinity;
     const replica = replicas.bySlot[slot];
     if (!replica) return false;
-    const isAlwaysRelevant = replica.kind.alwaysRelevant && this.viewpoints[0]?.layer === replicas.layers[slot];
+    const { alwaysRelevant, viewRadius } = replica.kind;
+    const isInRange =
+      viewRadius === undefined
+        ? rangeOf(replicas, viewpoints, slot, tick, margin) < Infinity
+        : this.isWithin(slot, tick, viewRadius + margin);
+    const isAlwaysRelevant = alwaysRelevant && viewpoints[0]?.layer === replicas.layers[slot];
     return (isInRange || isAlwaysRelevant) && this.maySee(replica);
   }
 
+  /** Whether the entity is this near to a place that the client sees from. */
+  isWithin(slot: number, tick: number, radius: number): boolean {
+    const away = this.#rangeTo(slot, tick);
+    return away <= radius && away < Infinity;
+  }
+
+  /** For ranking. A watched entity counts as no further than the edge of the view, or a busy view would starve it. */
   distanceTo(slot: number, tick: number): number {
-    return slot === this.pawnSlot ? 0 : rangeOf(this.replicas, this.viewpoints, slot, tick, Infinity);
+    const away = this.#rangeTo(slot, tick);
+    return this.#isWatched(slot) ? Math.min(away, this.replicas.world.interest.viewRadius) : away;
   }
 
   divisorOf(slot: number, tick: number): number {
     const priority = this.replicas.classes[slot] % ReplicaStore.special;
     if ((this.#fullRate >> priority) & 1 || slot === this.pawnSlot) return 1;
-    return divisorAt(this.#tiers[priority], this.distanceTo(slot, tick));
+    const divisor = divisorAt(this.#tiers[priority], this.#rangeTo(slot, tick));
+    // A watched entity is never halted: it moves at least once a second.
+    return divisor === 0 && this.#isWatched(slot) ? this.replicas.world.tickRate : divisor;
+  }
+
+  #rangeTo(slot: number, tick: number): number {
+    return slot === this.pawnSlot ? 0 : rangeOf(this.replicas, this.viewpoints, slot, tick, Infinity);
+  }
+
+  #isWatched(slot: number): boolean {
+    return this.watched.size > 0 && this.watched.has(this.replicas.bySlot[slot]?.id ?? '');
   }
 
   /** Adds the entities that came into view, and marks the known ones still in range, for `#review` to skip. */

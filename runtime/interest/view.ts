@@ -1,4 +1,5 @@
 import { beatOf, isSameWindow } from '../replication/beat.ts';
+import type { Emitted } from '../replication/packet.ts';
 import { ReplicaStore } from '../replication/replica-store.ts';
 import type { Replica } from '../replication/replica.ts';
 import { haltedAt, sameTrack, type Track } from '../replication/track.ts';
@@ -172,8 +173,18 @@ export class View {
       this.#writer.steer(baseline, track);
       baseline.steeredAt = this.#beat;
     }
-    this.#writer.update(baseline, replica, baseline.slot === this.relevance.pawnSlot);
+    const { slot } = baseline;
+    const events = replica.events && this.#audible(replica.events, slot, tick);
+    this.#writer.update(baseline, replica, slot === this.relevance.pawnSlot, events);
     return replica.gone ? this.#drop(baseline) : this.#keepIfBehind(baseline);
+  }
+
+  #audible(events: readonly Emitted[], slot: number, tick: number): readonly Emitted[] {
+    const { relevance } = this;
+    if (slot === relevance.pawnSlot) return events;
+    return events.filter(
+      ([, , ownerOnly, radius]) => !ownerOnly && (radius === undefined || relevance.isWithin(slot, tick, radius)),
+    );
   }
 
   #mayWait({ awaitsWindow, steeredAt, slot, divisor }: Baseline): boolean {
@@ -227,7 +238,7 @@ export class View {
     const events = baseline.birth === births[slot] ? bySlot[slot]!.events : undefined;
     const isOwn = slot === this.relevance.pawnSlot;
     if (events && (isOwn || baseline.replica) && this.relevance.admits(slot, tick, world.interest.exitMargin))
-      this.#writer.postpone(baseline, events, isOwn);
+      this.#writer.postpone(baseline, this.#audible(events, slot, tick));
     baseline.starved++;
     baseline.awaitsWindow = false;
     baseline.keep();

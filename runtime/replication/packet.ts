@@ -3,6 +3,7 @@ import type { Patch } from '../base/patch.ts';
 import type { Fields } from '../base/value.ts';
 import type { Arrival } from '../entity/entity.ts';
 import type { Vec3 } from '../math/vector.ts';
+import type { Sight } from '../entity/sight.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
 import type { Priority } from '../schema/relevance.ts';
 import type { Track } from './track.ts';
@@ -22,7 +23,7 @@ export type Entered = readonly [
 
 /** Unlike the rest, `doorway` is as it now is, changed or not. */
 export type Changed = readonly [slot: number, state?: Patch, ownerState?: Patch, priority?: Priority, doorway?: string];
-export type Emitted = readonly [name: string, payload: unknown, ownerOnly: boolean];
+export type Emitted = readonly [name: string, payload: unknown, ownerOnly: boolean, radius?: number];
 /** With no destination, the entity has despawned. */
 export type Left = readonly [slot: number, to?: ActorKey];
 
@@ -47,6 +48,8 @@ export interface News {
   blows?: Blow[];
   /** The slots of the bodies that have just taken a blow. */
   blowsTaken?: number[];
+  /** Of the pawns that have entered with one, or whose sight has changed. */
+  sights?: (readonly [slot: number, sight: Sight | undefined])[];
   links?: PortalLink[];
   forgottenLinks?: (readonly [portal: string, party: string])[];
   /** From a container that is not running yet. */

@@ -2,6 +2,7 @@ import type { ActorKey } from '../base/actor-key.ts';
 import { diff } from '../base/patch.ts';
 import type { EntityTable } from '../entity/entity-table.ts';
 import { type Arrival, type Entity, poseLength } from '../entity/entity.ts';
+import type { Sight } from '../entity/sight.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
 import { type Blow, type Emitted, type Entered, type Left, type News, type TrackSink, transitTicks } from './packet.ts';
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
@@ -22,6 +23,8 @@ export class Publisher {
   readonly #touched: Entity[] = [];
   /** The bodies that the stream has said are anchored, since its last snapshot. */
   #anchored: WeakSet<Entity> | undefined;
+  /** By slot: the sights that the stream has told of. */
+  readonly #sights = new Map<number, Sight>();
   #links: Map<string, PortalLink> | undefined;
   #ended: Ended[] | undefined;
   #news: News | undefined;
@@ -147,6 +150,22 @@ export class Publisher {
     });
   }
 
+  /** The rest of a snapshot. */
+  sights(): NonNullable<News['sights']> {
+    this.#sights.clear();
+    for (const entity of this.entities.slots)
+      if (entity?.traits.sight) this.#sights.set(entity.slot, entity.traits.sight);
+    return [...this.#sights];
+  }
+
+  #showSight({ slot, traits: { sight } }: Entity): void {
+    // A pawn that enters the stream, or enters it again, starts with none.
+    const told = this.#shown[slot] && this.#sights.get(slot);
+    if (sight) this.#sights.set(slot, sight);
+    else this.#sights.delete(slot);
+    if (sight !== told) ((this.#news ??= {}).sights ??= []).push([slot, sight]);
+  }
+
   #showTouched(tick: number, sink: TrackSink): void {
     const touched = this.#touched;
     let kept = 0;
@@ -163,12 +182,14 @@ export class Publisher {
     for (const [entity, to] of ended) {
       if (to !== undefined) this.#sentAtTick = this.#tick;
       this.#setTrack(entity, undefined);
+      this.#sights.delete(entity.slot);
       this.entities.free(entity);
     }
   }
 
   /** Publishes what changed. Returns false if the entity sleeps and its track must be checked again next tick. */
   #show(entity: Entity, tick: number, sink: TrackSink): boolean {
+    if (entity.player) this.#showSight(entity);
     const shown = this.#shown[entity.slot];
     if (!shown) {
       const { arrival } = entity;

@@ -29,10 +29,12 @@ interface Lost {
 export class ReplicaStore {
   readonly streams = new Map<ActorKey, StreamReplica>();
   readonly bySlot: (Replica | undefined)[] = [];
-  /** Always-relevant entities. */
-  readonly alwaysRelevant = new Set<Replica>();
+  /** Entities that are seen from beyond the world's view radius, where a search of `cells` does not go. */
+  readonly farSeen = new Set<Replica>();
   /** Pawns of this host's clients, which are waited for wherever they go. */
   readonly followed = new Set<string>();
+  /** The entities that those clients watch, which are waited for too. */
+  readonly watched = new Set<string>();
   /** Slots whose entity appeared or jumped since the last frame. */
   readonly arrivals: number[] = [];
   readonly changes = new ChangeLog();
@@ -44,7 +46,7 @@ export class ReplicaStore {
   /** By slot: a counter that rises when the slot is freed, so that a stale reference to it can be detected. */
   births = new Uint32Array(0);
   layers = new Int32Array(0);
-  /** The index of its priority, plus `special` if its kind is always relevant or has a rule for who sees it. */
+  /** The index of its priority, plus `special` if its kind has its own radius or rule for who sees it. */
   classes = new Uint8Array(0);
   /** Origin, step and start tick of each track, in the scope's frame. */
   #lines = new Float64Array(0);
@@ -93,16 +95,18 @@ export class ReplicaStore {
       if (known.events) this.#toClear.push(replica);
       known.slot = -1;
       this.#stopWaiting(known);
-      this.alwaysRelevant.delete(known);
+      this.farSeen.delete(known);
     } else {
       replica.slot = this.#free.pop() ?? this.#grow();
     }
     if (replica.kind.body) replica.past = known?.past ?? [];
     if (!known || replica.arrival) this.arrivals.push(replica.slot);
-    if (replica.kind.alwaysRelevant) this.alwaysRelevant.add(replica);
+    const { alwaysRelevant, viewRadius = 0, keyed } = replica.kind;
+    if (alwaysRelevant || viewRadius > this.world.interest.viewRadius) this.farSeen.add(replica);
     this.#byId.set(replica.id, replica);
     this.bySlot[replica.slot] = replica;
-    this.layers[replica.slot] = replica.place.layer;
+    // A keyed entity is in no scope, so nothing finds it by position.
+    this.layers[replica.slot] = keyed ? -1 : replica.place.layer;
     this.classify(replica);
     this.#indexTrack(replica);
   }
@@ -124,8 +128,8 @@ export class ReplicaStore {
   /** Call it after a change of priority. */
   classify({ slot, priority, kind }: Replica): void {
     if (slot < 0) return;
-    const special = kind.alwaysRelevant || this.hasRule(kind.index) ? ReplicaStore.special : 0;
-    this.classes[slot] = priorities.indexOf(priority) + special;
+    const isSpecial = kind.alwaysRelevant || kind.viewRadius !== undefined || this.hasRule(kind.index);
+    this.classes[slot] = priorities.indexOf(priority) + (isSpecial ? ReplicaStore.special : 0);
   }
 
   emit(replica: Replica, event: Emitted): void {
@@ -140,10 +144,10 @@ export class ReplicaStore {
   /** It has left its stream. If it may enter another here, it stays a while, so that a handover is not a despawn. */
   lose(replica: Replica, to: ActorKey | undefined, tick: number): void {
     if (replica.slot < 0) return;
-    const awaited =
-      to === undefined || this.streams.has(to) || replica.kind.alwaysRelevant || this.followed.has(replica.id);
+    const isFollowed = this.followed.has(replica.id) || (this.watched.has(replica.id) && !replica.kind.keyed);
+    const awaited = to === undefined || this.streams.has(to) || replica.kind.alwaysRelevant || isFollowed;
     if (!awaited || (to !== undefined && isSessionKey(to))) return this.remove(replica);
-    const seconds = to === undefined && !this.followed.has(replica.id) ? missingSeconds : handoverSeconds;
+    const seconds = to === undefined && !isFollowed ? missingSeconds : handoverSeconds;
     replica.isLost = true;
     this.#lost.set(replica, { atTick: tick, untilTick: tick + seconds * this.world.tickRate, to });
   }
@@ -153,7 +157,7 @@ export class ReplicaStore {
     if (replica.slot < 0 || replica.gone) return;
     replica.gone = true;
     this.#stopWaiting(replica);
-    this.alwaysRelevant.delete(replica);
+    this.farSeen.delete(replica);
     this.#toClear.push(replica);
     this.changes.record(replica, true);
   }

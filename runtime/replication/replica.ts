@@ -1,5 +1,6 @@
 import { type Fields, freeze, noFields } from '../base/value.ts';
 import type { Arrival } from '../entity/entity.ts';
+import type { Sight } from '../entity/sight.ts';
 import { add, type Vec3 } from '../math/vector.ts';
 import type { KindModel } from '../schema/model.ts';
 import type { Priority } from '../schema/relevance.ts';
@@ -35,6 +36,8 @@ export class Replica {
   isAnchored = false;
   /** For a body: rises with each blow that it takes. */
   blowsTaken = 0;
+  /** Only for a pawn. */
+  sight: Sight | undefined = undefined;
   /** For a pawn in a handover: the last tick that it was simulated for. */
   leftAtTick: number | undefined = undefined;
   /** For a body: its recent tracks, oldest first, which the next replica of it takes over. */

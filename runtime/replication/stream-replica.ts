@@ -126,6 +126,7 @@ export class StreamReplica {
       replica.doorway = doorway;
       replicas.classify(replica);
     }
+    for (const [slot, sight] of news.sights ?? []) this.bySlot[slot]!.sight = sight;
     for (const [slot, tick] of news.departed ?? []) this.bySlot[slot]!.leftAtTick = tick;
     for (const [slot, isAnchored] of news.anchors ?? []) {
       const replica = this.bySlot[slot];

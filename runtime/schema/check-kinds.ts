@@ -19,6 +19,7 @@ const kindFields = [
   'priority',
   'updateInterval',
   'alwaysRelevant',
+  'viewRadius',
   'version',
   'body',
   'interior',
@@ -82,6 +83,8 @@ export function checkKind(value: unknown, where: string, name: string, index: nu
   }
   if (spec.keyed && (spec.body ?? spec.interior))
     mistake(`${where} is keyed, so it has no position for a body or an interior.`);
+  if (spec.viewRadius !== undefined && (spec.keyed || spec.alwaysRelevant))
+    mistake(`${where} is ${spec.keyed ? 'keyed' : 'always relevant'}, so a viewRadius would mean nothing.`);
   return {
     name,
     index,
@@ -100,5 +103,6 @@ export function checkKind(value: unknown, where: string, name: string, index: nu
     priority: checkPriority(spec.priority ?? 'Normal', `${where}.priority`),
     updateInterval: checkUpdateInterval(spec.updateInterval ?? 1, `${where}.updateInterval`),
     alwaysRelevant: checkFlag(spec.alwaysRelevant, `${where}.alwaysRelevant`),
+    viewRadius: spec.viewRadius === undefined ? undefined : checkNumber(spec.viewRadius, `${where}.viewRadius`, 1, 1e6),
   };
 }

@@ -71,6 +71,7 @@ export type KindName<W extends Contract> = Names<W['kinds']>;
 export type Placed<W extends Contract> = {
   [K in KindName<W>]: W['kinds'][K]['keyed'] extends true ? never : K;
 }[KindName<W>];
+export type KeyedName<W extends Contract> = Exclude<KindName<W>, Placed<W>>;
 export type PawnName<W extends Contract> = W['pawn'] & KindName<W>;
 export type KindIn<W extends Contract, I> = I extends `${infer K extends KindName<W>}:${string}` ? K : never;
 /** An authored id, that of a container made at run time, or "" for what lies outside them all. */
@@ -98,3 +99,6 @@ export interface Other<W extends Contract, K extends KindName<W>> {
   readonly rotation: Quat;
   readonly state: Out<W['kinds'][K]['state']>;
 }
+
+/** A keyed entity, as others see it. */
+export type KeyedOther<W extends Contract, K extends KindName<W>> = Pick<Other<W, K>, 'id' | 'kind' | 'state'>;

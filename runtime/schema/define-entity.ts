@@ -45,6 +45,8 @@ export function defineEntity<
   updateInterval?: number;
   /** Everyone in its scope holds it, at any distance. */
   alwaysRelevant?: boolean;
+  /** It is seen from this many metres, in place of the world's `interest.viewRadius`. */
+  viewRadius?: number;
   /** Raise it, and add a migration, when stored state would no longer fit. */
   version?: number;
 }): NoInfer<Kind<State, OwnerState, ServerState, Input, Commands, Messages, Events, Keyed>> {

@@ -44,6 +44,8 @@ export interface KindModel {
   readonly priority: Priority;
   readonly updateInterval: number;
   readonly alwaysRelevant: boolean;
+  /** Only if it has its own. */
+  readonly viewRadius?: number;
 }
 
 export interface PortalModel extends Required<Omit<PortalSpec, 'far'>> {

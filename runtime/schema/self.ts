@@ -7,6 +7,8 @@ import type {
   In,
   Init,
   InstanceKey,
+  KeyedName,
+  KeyedOther,
   KindIn,
   KindName,
   Names,
@@ -136,6 +138,10 @@ export interface BaseSelf<W extends Contract, K extends KindName<W>> extends Act
   borrow<N extends KindName<W>>(id: Id<N>): Borrowed<W, N> | undefined;
   /** Several at once, which takes one round trip for all. */
   borrow<N extends KindName<W>>(ids: readonly Id<N>[]): (Borrowed<W, N> | undefined)[];
+  /** Tells the clients that hold it of something that happened. Events are not journaled, and a slow client may miss one. */
+  emit<E extends Names<W['kinds'][K]['events']>>(name: E, payload: In<W['kinds'][K]['events'][E]>): undefined;
+  /** Read-only. One that nothing has written to has its default state, and is not created by being seen. */
+  see<N extends KeyedName<W>>(id: Id<N>): KeyedOther<W, N>;
   /** Stops its `tick` handler until a message, a timer or a command comes. */
   sleep(): undefined;
   despawn(): undefined;
@@ -192,14 +198,15 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   updateInterval: number;
   /** Its player's, if it is a pawn with one. */
   readonly identity: string | null;
-  /** Tells clients of something that happened. Events are not journaled, and a slow client may miss one. */
+  /** To all who hold it, to its own player, or to those who hold it and see from within `radius` metres. */
   emit<E extends Names<W['kinds'][K]['events']>>(
     name: E,
     payload: In<W['kinds'][K]['events'][E]>,
-    to?: 'owner' | 'observers',
+    to?: 'owner' | 'observers' | { readonly radius: number },
   ): undefined;
   /** Nearest first, whatever borders lie between. */
   near<N extends Placed<W>>(kind: N, radius: number): readonly Other<W, N>[];
+  see<N extends KeyedName<W>>(id: Id<N>): KeyedOther<W, N>;
   see<N extends Placed<W>>(id: Id<N>): Other<W, N> | undefined;
   /** To a saved location, or to a position in this scope's frame. It happens as soon as the destination is running. */
   teleport(to: Location | Vec3): undefined;
@@ -212,6 +219,12 @@ export interface PawnSelf<W extends Contract, K extends KindName<W>> extends Pla
   readonly input: Out<W['kinds'][K]['input']> | undefined;
   /** Disconnects the player, who is told the reason, and logs the pawn out. */
   kick(reason: string): undefined;
+  /** Its client holds that entity at any distance and in any scope, whatever `visibleTo` says, until `unwatch`. */
+  watch(id: Id<KindName<W>>): undefined;
+  unwatch(id: Id<KindName<W>>): undefined;
+  readonly watching: readonly Id<KindName<W>>[];
+  /** Its client sees from that entity or point, and no longer from the pawn. With null, from the pawn again. */
+  spectate(from: Id<Placed<W>> | Vec3 | { readonly scopeKey: string; readonly position: Vec3 } | null): undefined;
 }
 
 export type Self<W extends Contract, K extends KindName<W>> = K extends W['pawn']

@@ -70,6 +70,7 @@ export function askStored(
     return next === 'gone' ? { outcome: notFound(id) } : { next };
   }
   if (ask.name === 'sys.describe') return { outcome: { value: describeStored(world, session, placement, record) } };
+  if (ask.name === 'sys.locate') return { outcome: failure(new SeamlineError('Offline', `${quote(id)} is offline.`)) };
   const answers = record.answers ?? {};
   const outcome = answerOnce(answers, ask.ticket, session.now(), () => queue(world, session, id, ask));
   session.remember(id, answers);

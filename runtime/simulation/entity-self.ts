@@ -1,4 +1,4 @@
-import { choose, quote, SeamlineError } from '../base/error.ts';
+import { choose, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { diff } from '../base/patch.ts';
 import { checkFlag, checkList, checkName, checkNumber, seal } from '../base/value.ts';
@@ -8,17 +8,18 @@ import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
 import { type Quat, subtract, type Vec3, zero } from '../math/vector.ts';
 import { weightOf } from '../messaging/weight.ts';
 import { checkPriority, checkUpdateInterval } from '../schema/check-kinds.ts';
-import { checkId, homeOf } from '../schema/entity-id.ts';
+import { checkId, homeOf, kindOf } from '../schema/entity-id.ts';
 import type { Location } from '../schema/location.ts';
 import { checkPayload } from '../schema/payload.ts';
 import type { Priority } from '../schema/relevance.ts';
-import { parse } from '../schema/validate.ts';
 import { Actions, type SelfDeps } from './actions.ts';
+import { checkEvent, withViewpoint, withWatch } from './audience.ts';
 import { destinationOf } from './destination.ts';
 import { type NewTimer, oneShotTimer, repeatingTimer } from './new-timer.ts';
 import { OwnSection } from './own-section.ts';
 import type { Other } from './proximity-query.ts';
 import { sectionProxy } from './section-proxy.ts';
+import { type KeyedOther, seeKeyed } from './see-keyed.ts';
 import type { Found, Sensing } from './system.ts';
 import type { Borrowed } from './working-copy.ts';
 
@@ -239,16 +240,26 @@ export class EntitySelf extends Actions {
     });
   }
 
-  emit(name: string, payload: unknown, to: 'owner' | 'observers' = 'observers'): undefined {
-    const parsed = parse(
-      choose(this.#entity.kind.events, name, `an event of ${this.kind}`),
-      payload,
-      `${name}'s payload`,
-    );
-    if (to !== 'owner' && to !== 'observers') {
-      throw new SeamlineError('BadValue', `An event goes to "owner" or "observers", not to ${quote(to)}.`);
-    }
-    return this.event(() => this.#deps.publisher.emit(this.#entity, [name, parsed, to === 'owner']), parsed);
+  emit(name: string, payload: unknown, to: unknown = 'observers'): undefined {
+    const event = checkEvent(this.#deps.world, this.#entity.kind, name, payload, to);
+    return this.event(() => this.#deps.publisher.emit(this.#entity, event), event[1]);
+  }
+
+  get watching(): readonly string[] {
+    return Object.freeze(this.#entity.traits.sight?.watching ?? nobody);
+  }
+
+  watch(id: string): undefined {
+    this.#setTrait('sight', withWatch(this.#deps.world, this.#entity, id, true));
+  }
+
+  unwatch(id: string): undefined {
+    this.#setTrait('sight', withWatch(this.#deps.world, this.#entity, id, false));
+  }
+
+  spectate(target: unknown): undefined {
+    const sight = withViewpoint(this.#deps, this.#entity, target);
+    if (diff(this.#entity.traits.sight ?? {}, sight ?? {})) this.#setTrait('sight', sight);
   }
 
   run(task: string, payload: unknown, then?: string): undefined {
@@ -302,7 +313,8 @@ export class EntitySelf extends Actions {
     return this.#deps.proximity.near(this.#placed(), model, checkNumber(radius, 'radius', 0, Infinity));
   }
 
-  see(id: string): Other | undefined {
+  see(id: string): Other | KeyedOther | undefined {
+    if (typeof id === 'string' && this.#deps.world.kinds.get(kindOf(id))?.keyed) return seeKeyed(this.#deps, id);
     this.#placed();
     return this.#deps.proximity.see(id);
   }

@@ -4,6 +4,7 @@ import { limits } from '../base/limits.ts';
 import { freeze } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { Goal, Input, Player } from '../entity/record.ts';
+import { without } from '../entity/sight.ts';
 import { zero } from '../math/vector.ts';
 import { homeOf } from '../schema/entity-id.ts';
 import type { Call } from '../schema/model.ts';
@@ -89,6 +90,7 @@ export class Players {
       return;
     }
     player.silentMs = 0;
+    if (play.gone) this.#unwatch(pawn, play.gone);
     for (const input of play.inputs ?? []) this.#queue(player, input);
     this.#takeCommands(pawn, play);
   }
@@ -96,6 +98,13 @@ export class Players {
   /** Logs a pawn out, so that it logs in again at the game's starting point. */
   evict(pawn: Entity): void {
     this.#logOut(pawn, { evicted: true });
+  }
+
+  #unwatch(pawn: Entity, gone: readonly string[]): void {
+    const sight = without(pawn.traits.sight, gone);
+    if (sight === pawn.traits.sight) return;
+    pawn.traits = { ...pawn.traits, sight };
+    this.deps.changed(pawn);
   }
 
   #logOut(pawn: Entity, manner?: Pick<Goal, 'evicted'>): void {

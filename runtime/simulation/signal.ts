@@ -38,6 +38,8 @@ export interface Play {
   readonly answered?: number;
   /** It has been told that any up to this one which the pawn lacks were lost. */
   readonly writtenOff?: number;
+  /** Entities that the pawn watches, and that have despawned. */
+  readonly gone?: readonly string[];
 }
 
 /** Identifies a portal link. */
