@@ -14,6 +14,7 @@ import { Commands } from './commands.ts';
 import { sizeOf } from './controls.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import { LocalPlayer } from './local-player.ts';
+import { MeshClock } from './mesh-clock.ts';
 import type { Platform } from './platform.ts';
 import type { PredictionListener } from './prediction/predictor.ts';
 import type { Stepper } from './prediction/stepper.ts';
@@ -50,6 +51,7 @@ export class LiveClient {
   readonly #options: ConnectOptions;
   readonly #listeners = new Listeners();
   readonly #timeline: Timeline;
+  readonly #clock = new MeshClock(() => this.#platform.now());
   readonly #replicas: Replicas;
   readonly #commands: Commands;
   readonly #connection: ClientConnection;
@@ -80,7 +82,10 @@ export class LiveClient {
         this.#connection.arrived();
         resolve();
         // By then, whoever awaits `connect` has gone on, and has added their listeners.
-        platform.setTimeout(() => this.#replicas.startDelivering(), 1);
+        platform.setTimeout(() => {
+          this.#replicas.startDelivering();
+          void this.#loadFirstScope();
+        }, 1);
       });
       void this.closed.then(({ reason, message }) =>
         reject(new SeamlineError(reason === 'Unreachable' ? 'Timeout' : 'Refused', message, { cause: reason })),
@@ -109,6 +114,10 @@ export class LiveClient {
 
   get tick(): number {
     return this.#timeline.tick;
+  }
+
+  get now(): number {
+    return this.#clock.now / 1000;
   }
 
   get windows(): readonly PortalWindow[] {
@@ -225,6 +234,7 @@ export class LiveClient {
 
   #receive(message: Frame | Notice): void {
     if (message.type === 'frame') {
+      this.#clock.hear((message.tick * 1000) / this.#world.tickRate);
       this.#replicas.apply(message);
       if (this.#replicas.byId.has(this.me.id) && this.#connection.isWelcome) this.#setStatus('playing');
       this.#listeners.emit('frame', message.tick);
@@ -242,6 +252,7 @@ export class LiveClient {
     } else if (message.type === 'warm') {
       void this.#warm(message);
     } else if (message.type === 'pong') {
+      if (message.time) this.#clock.hear(message.time, message.sentAt);
       this.#localPlayer.pong(message.sentAt);
     } else if (message.type === 'badInput') {
       this.#report(new SeamlineError('BadValue', message.message));
@@ -276,6 +287,17 @@ export class LiveClient {
     }
     if (socketNumber === this.#connection.socketNumber)
       this.#connection.send(trouble === undefined ? ['warm', request] : ['warm', request, trouble]);
+  }
+
+  /** A pawn that logs in where it left off has come by no portal or teleport that would load its scope. */
+  async #loadFirstScope(): Promise<void> {
+    const { scopeKey } = this.me;
+    const template = [...this.#world.templates.keys()].find((name) => scopeKey.startsWith(`${name}/`)) ?? null;
+    try {
+      if (scopeKey !== '') await this.#options.loadContent?.({ scopeKey, template });
+    } catch (cause) {
+      this.#report(new SeamlineError('HandlerFailed', `loadContent failed: ${messageOf(cause)}`, { cause }));
+    }
   }
 
   #checkKind(kind: string): string {

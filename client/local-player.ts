@@ -11,7 +11,8 @@ import type { Stepper } from './prediction/stepper.ts';
 import type { LiveReplica } from './replica.ts';
 import type { Timeline } from './timeline.ts';
 
-const pingMs = 500;
+/** Prediction follows the round trip closely. Without it, a ping only keeps `client.now` right. */
+const pingMs = { predicting: 500, otherwise: 5000 };
 
 /** What a frame said that bears on the player's own pawn. */
 export interface PawnNews {
@@ -64,8 +65,8 @@ export class LocalPlayer {
   /** Returns whether the frame's crossing of the pawn, if it has one, is the predictor's to announce. */
   hear(pawn: LiveReplica | undefined, { tick, lag, crossing, doors }: PawnNews): boolean {
     const { predictor } = this;
-    if (!predictor) return false;
     this.#ping();
+    if (!predictor) return false;
     if (doors) this.#doors = doors;
     if (pawn && (doors || crossing))
       predictor.setDoors(pawn.container.scopeKey, ...this.#doors, crossing !== undefined);
@@ -108,7 +109,7 @@ export class LocalPlayer {
   #ping(): void {
     const now = this.#platform.now();
     if (now < this.#pingAt) return;
-    this.#pingAt = now + pingMs;
+    this.#pingAt = now + (this.predictor ? pingMs.predicting : pingMs.otherwise);
     this.#connection().send(['ping', now]);
   }
 }

@@ -94,6 +94,8 @@ export interface Client<W extends Contract> {
   readonly closed: Promise<Closure>;
   /** Of the newest frame. */
   readonly tick: number;
+  /** Mesh time in seconds, as `self.now` on the server just now. It runs smoothly, and never goes back. */
+  readonly now: number;
   /** The portals that the player can see through now. */
   readonly windows: readonly PortalWindow[];
 

@@ -166,7 +166,7 @@ export class LoadedContainer {
     } else if (signal.type === 'fetch') {
       sim.prefetch(signal.keys);
     } else if (signal.type === 'warmth') {
-      sim.portals.hear(signal);
+      sim.hearWarmth(signal);
       this.#flushSoon();
     } else if (signal.type === 'watch') {
       if (this.#isInUse) this.#usedAt = context.clock.now();

@@ -1,28 +1,26 @@
 import type { AnyActorRef } from 'xstate';
 import { type ActorKey, sessionKey } from '../../runtime/base/actor-key.ts';
-import { checkName } from '../../runtime/base/value.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import { encodeNotice } from '../../transport/wire/frame-writer.ts';
-import { type CloseReason, type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
+import { type Hello, protocolVersion } from '../../transport/wire/play-protocol.ts';
 import { instantMs, type Login } from '../session/login.ts';
 import { type SessionContext, SessionWork } from '../session/session-work.ts';
 import { Tracker, type TrackerContext } from '../session/tracker.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { Cleanup } from '../shared/topic.ts';
+import { Authenticator, type AuthenticatorContext } from './authenticator.ts';
 import { Connection } from './connection.ts';
 import { FrameBarrier } from './frame-barrier.ts';
-import { issueGuestToken, readGuestToken } from './guest-token.ts';
 
 export type GatewayContext = Omit<SessionContext, 'tracker'> &
   TrackerContext &
-  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'entropy' | 'journals'>;
+  AuthenticatorContext &
+  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'journals'>;
 
 const pollMs = 100;
 /** A tick's timer is never exact, and a poll should not wait for the next one on that account. */
 const earlyMs = 5;
-
-type Identified = Pick<Login, 'identity' | 'token'> | { readonly fault: string; readonly reason?: CloseReason };
 
 /** If `work` throws, only that connection or session is closed, and the tick goes on. */
 function serve<T extends Connection | SessionWork>(one: T, work: (one: T) => void): void {
@@ -44,6 +42,7 @@ export class Gateway {
   readonly #cleanup = new Cleanup();
   readonly #barrier: FrameBarrier;
   readonly #sessionContext: SessionContext;
+  readonly #authenticator: Authenticator;
   #isAdmitting = false;
   #isCutOff = false;
   #pollAt = 0;
@@ -51,6 +50,7 @@ export class Gateway {
 
   constructor(private readonly context: GatewayContext) {
     this.#sessionContext = { ...context, tracker: new Tracker(context) };
+    this.#authenticator = new Authenticator(context);
     this.#barrier = new FrameBarrier(
       context,
       () => this.#connections.size > 0,
@@ -171,38 +171,10 @@ export class Gateway {
     if (!game.world.pawn)
       return connection.close('Incompatible', 'This world has no pawn for a player. Set pawn in defineWorld.');
     const { client, token, resume, turn, began = 0, confirmed = 0 } = hello;
-    const who = game.authenticate ? await this.#authenticate(token) : this.#guest(socket, token);
+    const who = await this.#authenticator.identify(socket, token);
     if ('fault' in who) return connection.close(who.reason ?? 'Unauthorized', who.fault);
     if (connection.isOpen)
       this.#admit({ connection, client, resume, turn, began: resume ? began : acceptedAt, confirmed, ...who });
-  }
-
-  async #authenticate(token: string | undefined): Promise<Identified> {
-    const { game, address, reportError } = this.context;
-    if (token === undefined) return { fault: 'This world needs a token: connect(world, { url, token }).' };
-    try {
-      const result = (await game.authenticate!(token)) as { identity: unknown } | null | undefined;
-      return result
-        ? { identity: checkName(result.identity, "authenticate's identity") }
-        : { fault: 'The token was not accepted.' };
-    } catch (error) {
-      reportError(address, 'authenticate failed', error);
-      return { reason: 'Busy', fault: "The server could not check the token. The server's log says why." };
-    }
-  }
-
-  #guest(socket: Socket, given: string | undefined): Identified {
-    if (given === undefined && !socket.admitGuest()) {
-      const fault =
-        "This address has reached its limit of new guests. The host's guestsPerAddress sets that, and behind a proxy it needs trustProxy.";
-      return { reason: 'Busy', fault };
-    }
-    const { placement, time, entropy } = this.context;
-    const who =
-      given === undefined
-        ? { identity: `guest-${entropy().slice(0, 20)}` }
-        : readGuestToken(placement.signingKey!, given, time.now());
-    return 'fault' in who ? who : { ...who, token: issueGuestToken(placement.signingKey!, who.identity, time.now()) };
   }
 
   #admit(login: Login): void {

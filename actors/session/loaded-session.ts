@@ -9,7 +9,7 @@ import type { Journal } from '../../transport/store/journal.ts';
 import { Committer, type CommitterContext } from '../shared/committer.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { reply } from '../shared/reply.ts';
-import type { Start } from './login.ts';
+import type { Login, Start } from './login.ts';
 
 export type LoadedContext = CommitterContext &
   Pick<HostContext, 'options' | 'name' | 'game' | 'channelPorts' | 'publish' | 'placement'>;
@@ -58,8 +58,8 @@ export class LoadedSession {
     return this.state.channel.unacknowledged === 0 && this.committer.isSettled;
   }
 
-  logIn(identity: string, start: Start): void {
-    this.state.logIn(identity, start.client);
+  logIn({ identity, claims }: Pick<Login, 'identity' | 'claims'>, start: Start): void {
+    this.state.logIn(identity, claims, start.client);
     this.#starts.set('latest', start);
   }
 

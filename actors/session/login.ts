@@ -1,3 +1,4 @@
+import type { Fields } from '../../runtime/base/value.ts';
 import type { Hello } from '../../transport/wire/play-protocol.ts';
 import type { PlayerConnection } from './player-connection.ts';
 
@@ -12,6 +13,7 @@ export interface Start {
 export interface Login extends Start {
   readonly connection: PlayerConnection;
   readonly identity: string;
+  readonly claims: Fields;
   readonly resume: boolean;
   readonly confirmed: number;
   /** For a guest: the token to come back with. */

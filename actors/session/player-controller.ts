@@ -13,7 +13,7 @@ import type { ConnectionListener, PlayerConnection } from './player-connection.t
 import { Viewer, type ViewerContext } from './viewer.ts';
 import { Warming } from './warming.ts';
 
-export type ControllerContext = ViewerContext & Pick<HostContext, 'send'>;
+export type ControllerContext = ViewerContext & Pick<HostContext, 'send' | 'time'>;
 
 const keepAliveMs = 900;
 /** How soon a command, a logout or a new input is repeated, in case the bus lost it. */
@@ -161,14 +161,15 @@ export class PlayerController implements ConnectionListener {
 
   close(): void {
     if (this.#presence === 'connected') this.#presence = 'away';
-    this.#play({});
+    this.#play({ claims: this.login.claims });
     this.connection.listener = undefined;
     this.context.replicas.followed.delete(this.credentials.pawn);
     this.#viewer.close();
   }
 
   #pong(sentAt: number): void {
-    if (!this.connection.isStalled(this.context.clock.now())) this.connection.notify({ type: 'pong', sentAt });
+    const { clock, time } = this.context;
+    if (!this.connection.isStalled(clock.now())) this.connection.notify({ type: 'pong', sentAt, time: time.now() });
   }
 
   #takeInput(tick: number, given: unknown, bytes: number): void {
@@ -204,6 +205,7 @@ export class PlayerController implements ConnectionListener {
     // A pawn that has let go of the controls would otherwise play old inputs through again.
     while (this.#inputs.length > 1 && this.#inputs[1][1] < tick - inputsKept) this.#inputs.shift();
     this.#play({
+      claims: this.login.claims,
       inputs: [...this.#inputs],
       gone: this.#viewer.watchList.gone,
       commands: hasCommands && this.#presence === 'connected' ? this.#commands.oldest : undefined,
@@ -211,7 +213,7 @@ export class PlayerController implements ConnectionListener {
     this.#repeatAt = this.context.clock.now() + (hasCommands || this.#presence === 'leaving' ? repeatMs : keepAliveMs);
   }
 
-  #play(news: Pick<Play, 'inputs' | 'commands' | 'gone'>): void {
+  #play(news: Pick<Play, 'claims' | 'inputs' | 'commands' | 'gone'>): void {
     const { pawn: id, login, client } = this.credentials;
     const { confirmed, answered, writtenOff } = this.#commands;
     const [target] = this.#targets();

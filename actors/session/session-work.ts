@@ -123,7 +123,7 @@ export class SessionWork {
       return refuse('Kicked', state.account.kicked);
     const start = startAfter(login, latestStart);
     try {
-      loaded.logIn(identity, start);
+      loaded.logIn(login, start);
     } catch (error) {
       this.context.reportError(address('session', identity), 'The login failed', error);
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
@@ -168,8 +168,8 @@ export class SessionWork {
     const ask = (): void => {
       // A controller does the asking itself. Without one no stream shows the pawn, so its reported place has to do.
       if (this.#controller || !state.pawnAt) return;
-      const { pawn: id, login, client } = state.account!;
-      this.context.send(state.pawnAt, { type: 'play', id, login, client, presence: 'leaving' });
+      const { pawn: id, login, client, claims = {} } = state.account!;
+      this.context.send(state.pawnAt, { type: 'play', id, login, client, claims, presence: 'leaving' });
     };
     this.#controller?.setLeaving(true);
     this.#activity = { poll: ask, stop: () => this.#controller?.setLeaving(false) };

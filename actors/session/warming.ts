@@ -1,6 +1,6 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { streamsBehind } from '../../runtime/interest/windows.ts';
-import type { Warm } from '../../runtime/simulation/signal.ts';
+import { noPortal, type Warm } from '../../runtime/simulation/signal.ts';
 import { farFace } from '../../runtime/topology/face.ts';
 import { linkKey } from '../../transport/wire/play-protocol.ts';
 import type { HostContext } from '../shared/host-context.ts';
@@ -26,7 +26,7 @@ interface Warmup {
   failedAt?: number;
 }
 
-/** Gets one client ready for the links that it is a member of, and tells those links when it is. */
+/** Gets one client ready for the links that it is a member of and for its teleports, and tells them when it is. */
 export class Warming {
   readonly #warmups = new Map<string, Warmup>();
   #requests = 0;
@@ -87,6 +87,8 @@ export class Warming {
   #hasStreams(warmup: Warmup): boolean {
     const { replicas, placement, subscriptions } = this.context;
     const { container, portal: id, party } = warmup.ask.link;
+    // A teleport has no window to look through first.
+    if (id === noPortal) return true;
     const link = replicas.streams.get(container)?.linksOf(id).get(party);
     const portal = placement.places.get(container)?.portals.find((each) => each.id === id);
     if (!portal || !link?.members.includes(this.pawn)) return false;

@@ -2,6 +2,7 @@ import { type Actor, type AnyActorLogic, type AnyActorRef, createActor, type Inp
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { messageOf, type Problem } from '../../runtime/base/error.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
+import type { Fields } from '../../runtime/base/value.ts';
 import type { Row } from '../../runtime/durable/ledger.ts';
 import { ObserverIndex } from '../../runtime/interest/observer-index.ts';
 import { deadAfterBeats, FailureDetector } from '../../runtime/placement/failure-detector.ts';
@@ -44,6 +45,8 @@ export interface HostContextOptions {
   readonly report: (problem: Problem) => void;
   readonly meter: Meter;
   readonly supervisor: Supervisor;
+  /** Only in a test mesh: who is behind each token that it has made up. */
+  readonly testLogins?: ReadonlyMap<string, { readonly identity: string; readonly claims: Fields }>;
 }
 
 /** The coordinator's committed rows. Changes are numbered within its generation; `full` starts a copy afresh. */

@@ -3,16 +3,17 @@ import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import type { Client, ConnectOptions } from '../../client/types.ts';
 import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
 import { checkNumber } from '../../runtime/base/value.ts';
-import type { Contract } from '../../runtime/schema/contract.ts';
+import type { Contract, In } from '../../runtime/schema/contract.ts';
 import type { Game } from '../../runtime/schema/define-world.ts';
 import type { Asking, AskOptions } from '../../runtime/schema/protocol.ts';
 import type { MeshStatus, Role } from '../../runtime/schema/status.ts';
 import type { VirtualMesh } from './virtual-mesh.ts';
 
 /** A test's client predicts only if asked to, so that its input takes effect on the next tick. */
-export interface TestConnectOptions extends Omit<ConnectOptions, 'url'> {
-  /** Plays as this guest, in a game with no `authenticate`. */
+export interface TestConnectOptions<W extends Contract = Contract> extends Omit<ConnectOptions, 'url'> {
+  /** Plays as this guest. With `claims`, it logs in as if `authenticate` had given both, in any game. */
   readonly identity?: string;
+  readonly claims?: In<W['claims']>;
   /** The gateway to try first. */
   readonly host?: string;
   /** Each way. */
@@ -31,7 +32,7 @@ export interface TestMesh<W extends Contract> extends Asking<W> {
   /** Steps until `probe` gives something truthy, and gives that. Fails after `seconds`, or 10, of world time. */
   until<T>(probe: () => T | Promise<T>, seconds?: number): Promise<NonNullable<Exclude<T, false>>>;
   /** Takes a tick or two. */
-  connect(options?: TestConnectOptions): Promise<Client<W>>;
+  connect(options?: TestConnectOptions<W>): Promise<Client<W>>;
   /** As SIGKILL would. */
   killHost(name: string): void;
   /** As SIGSTOP and SIGCONT would. */
@@ -92,9 +93,11 @@ export async function startTestMesh<W extends Contract>(
       }
       throw new SeamlineError('Timeout', `This did not come true in ${seconds} s of world time: ${String(probe)}`);
     },
-    async connect({ identity, host, latencyMs, ...options } = {}) {
+    async connect({ identity, claims, host, latencyMs, ...options } = {}) {
       if (host !== undefined) virtual.host(host);
-      const token = identity === undefined ? options.token : virtual.tokenFor(identity);
+      let { token } = options;
+      if (claims !== undefined) token = virtual.tokenWith(claims, identity);
+      else if (identity !== undefined) token = virtual.tokenFor(identity);
       const url = host === undefined ? '*' : [host, '*'];
       const client = await virtual.settle(
         connectOn(virtual.platform({ latencyMs }), game.world, { predict: false, ...options, url, token }),

@@ -6,6 +6,8 @@ import { type Supervisor, unsupervised } from '../../actors/shared/supervisor.ts
 import type { Platform } from '../../client/platform.ts';
 import { choose, type Problem, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
+import { checkName, type Fields } from '../../runtime/base/value.ts';
+import { checkClaims } from '../../runtime/schema/claims.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Role } from '../../runtime/schema/status.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
@@ -49,6 +51,7 @@ export class VirtualMesh {
   readonly hosts = new Map<string, VirtualHost>();
   readonly #broker: MemoryBroker;
   readonly #tickMs: number;
+  readonly #logins = new Map<string, { identity: string; claims: Fields }>();
 
   constructor(
     private readonly game: GameModel,
@@ -91,6 +94,7 @@ export class VirtualMesh {
       report: (problem) => process.state !== 'dead' && report(problem, name),
       meter,
       supervisor: this.options.supervisor?.(name) ?? unsupervised,
+      testLogins: this.#logins,
     });
     const host = { node, process };
     this.hosts.set(name, host);
@@ -120,6 +124,16 @@ export class VirtualMesh {
   tokenFor(identity: string): string {
     const { placement, time } = this.serving[0].node.context;
     return issueGuestToken(placement.signingKey!, identity, time.now());
+  }
+
+  /** A token that logs in with these claims, whatever the game's `authenticate` would say. */
+  tokenWith(claims: unknown, identity = `player-${this.#logins.size + 1}`): string {
+    const token = `test-login-${this.#logins.size + 1}`;
+    this.#logins.set(token, {
+      identity: checkName(identity, 'identity'),
+      claims: checkClaims(this.game.world, claims),
+    });
+    return token;
   }
 
   /** A client's surroundings, in which a URL is a host's name, or `*` for any gateway. */

@@ -51,6 +51,10 @@ export const limits = {
   answers: 10_000,
   answerBytes: 16 * 1024 * 1024,
   answerSeconds: 600,
+  /** What `authenticate` says of one login. */
+  claimsBytes: 8192,
+  /** How long a teleport into an instance waits for it to start, and for the player's client to load it. */
+  teleportSeconds: 60,
   commandsInFlight: 64,
   queuedInputs: 64,
   linksPerPortal: 4096,

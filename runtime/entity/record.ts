@@ -42,6 +42,8 @@ export interface Goal {
   readonly rotation?: Quat;
   /** The carrier to board, in whose frame `position` and `rotation` then are. */
   readonly ride?: string;
+  /** The instance that `to` is part of, if it may have to be started, and its life when the teleport was asked for. */
+  readonly instance?: { readonly scopeKey: string; readonly part: string; readonly life: number };
   /** Its instance was discarded, so it must not log in to the same place. */
   readonly evicted?: boolean;
 }
@@ -78,6 +80,8 @@ export interface Attachment {
 export interface Player {
   readonly identity: string;
   login: number;
+  /** That login's. A pawn that release 0.4.0 stored has none. */
+  claims?: Fields;
   /** Commands are numbered per client, which outlives its sockets. */
   client: string;
   applied: number;

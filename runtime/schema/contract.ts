@@ -19,6 +19,7 @@ export type PayloadArgument<T> = undefined extends T ? [payload?: T] : [payload:
 export type Field<N extends string, T> = Record<never, never> extends T ? { [P in N]?: T } : { [P in N]: T };
 
 export type NoState = StandardSchemaV1<Record<never, never>>;
+export type AnyClaims = StandardSchemaV1<Readonly<Record<string, unknown>>>;
 export type Schemas = Readonly<Record<string, Schema>>;
 /** A schema alone is short for `{ payload }`. */
 export type Calls = Readonly<
@@ -62,6 +63,8 @@ export interface Contract {
   readonly container: string;
   readonly portal: string;
   readonly template: string;
+  readonly instancePart: { readonly scopeKey: string; readonly part: string };
+  readonly claims: Schema;
   readonly events: Schemas;
   readonly tasks: Calls;
 }
@@ -78,6 +81,11 @@ export type KindIn<W extends Contract, I> = I extends `${infer K extends KindNam
 export type ContainerId<W extends Contract> = W['container'] | `rt_${string}` | '';
 export type PortalAddress<W extends Contract> = `portal/${string}/${W['portal']}`;
 export type InstanceKey<W extends Contract> = `${W['template']}/${string}`;
+
+/** One container of an instance. With `afresh`, an instance that was discarded starts again. */
+export type InstancePart<W extends Contract> = W['instancePart'] & { readonly afresh?: boolean };
+/** What `authenticate` gives. */
+export type Identity<W extends Contract> = { identity: string } & Field<'claims', In<W['claims']>>;
 
 /** A new entity. */
 export type Init<K extends Kind> = {

@@ -1,10 +1,11 @@
 import { checkRules } from './check-rules.ts';
 import { checkWorld } from './check-world.ts';
-import type { Calls, Contract, Kind, Names, Schemas } from './contract.ts';
+import type { AnyClaims, Calls, Contract, Kind, Names, Schemas } from './contract.ts';
 import { asWorldMistake } from './mistake.ts';
 import type { GameModel, WorldModel } from './model.ts';
 import type { Rules } from './rules.ts';
 import type { ContainerSpec, WorldSettings } from './spec.ts';
+import type { Schema } from './validate.ts';
 
 /** What hosts and clients agree on. It has no server code, so browsers can load it. */
 export interface World<W extends Contract> {
@@ -28,6 +29,12 @@ type Groups = Readonly<Record<string, Group>>;
 type ContainersIn<G> = G[keyof G] extends { readonly containers: readonly (infer C)[] } ? C : never;
 type IdOf<T> = T extends { readonly id: infer I extends string } ? I : never;
 type PortalIdsIn<C> = C extends { readonly portals: readonly (infer P)[] } ? IdOf<P> : never;
+type PartsIn<Templates extends Groups> = {
+  [T in Names<Templates>]: {
+    readonly scopeKey: `${T}/${string}`;
+    readonly part: IdOf<Templates[T]['containers'][number]>;
+  };
+}[Names<Templates>];
 type Nothing = Record<never, never>;
 
 /** Declares a world, and refuses one with a mistake in it, saying where. */
@@ -39,11 +46,14 @@ export function defineWorld<
   Pawn extends Names<Kinds> = never,
   Events extends Schemas = Nothing,
   Tasks extends Calls = Nothing,
+  Claims extends Schema = AnyClaims,
 >(
   spec: WorldSettings & {
     entities: Kinds;
     /** The kind that players control. */
     pawn?: Pawn;
+    /** What `authenticate` says of a player besides who they are, such as their roles. */
+    claims?: Claims;
     /** Of the public world. */
     containers: Containers;
     /** Spaces apart from the public world that always exist, by scope key. */
@@ -61,6 +71,8 @@ export function defineWorld<
   container: IdOf<Containers[number] | ContainersIn<Scopes>>;
   portal: PortalIdsIn<Containers[number] | ContainersIn<Scopes> | ContainersIn<Templates>>;
   template: Names<Templates>;
+  instancePart: PartsIn<Templates>;
+  claims: NoInfer<Claims>;
   events: Events;
   tasks: Tasks;
 }> {

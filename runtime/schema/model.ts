@@ -61,6 +61,7 @@ export interface ContainerModel extends ContainerInfo {
 
 export interface WorldModel {
   readonly tickRate: number;
+  readonly claims?: Schema;
   readonly kinds: ReadonlyMap<string, KindModel>;
   readonly hasKeyedKinds: boolean;
   readonly pawn?: KindModel;
@@ -79,7 +80,16 @@ export interface WorldModel {
 
 export type Handler = (subject: unknown, ...details: unknown[]) => unknown;
 
-export const hookNames = ['spawned', 'tick', 'login', 'logout', 'undeliverable', 'visibleTo', 'touched'] as const;
+export const hookNames = [
+  'spawned',
+  'tick',
+  'login',
+  'logout',
+  'undeliverable',
+  'visibleTo',
+  'touched',
+  'teleportFailed',
+] as const;
 
 export type BehaviourModel = { readonly [H in (typeof hookNames)[number]]?: Handler } & {
   readonly commands: ReadonlyMap<string, Handler>;

@@ -6,6 +6,7 @@ import type {
   Id,
   In,
   Init,
+  InstancePart,
   KindName,
   Other,
   Out,
@@ -71,7 +72,10 @@ interface Call<Payload, Reply> {
 type EntityProtocol<W extends Contract, K extends KindName<W>> = {
   'sys.describe': Call<undefined, EntityDescription<W, K>>;
   'sys.despawn': Call<undefined, undefined>;
-  'sys.teleport': Call<{ location: Location } | { container?: ContainerId<W>; position: Vec3 }, undefined>;
+  'sys.teleport': Call<
+    { location: Location } | { container?: ContainerId<W>; position: Vec3 } | (InstancePart<W> & { position: Vec3 }),
+    undefined
+  >;
   'sys.kick': Call<{ reason: string }, undefined>;
 } & {
   [M in keyof W['kinds'][K]['messages']]: Call<

@@ -4,6 +4,7 @@ import type {
   Contract,
   Field,
   Id,
+  Identity,
   In,
   Init,
   KindName,
@@ -57,6 +58,8 @@ export type Behaviour<W extends Contract, K extends KindName<W>> = {
   logout?: (self: Self<W, K>) => undefined;
   /** A message that it sent could not be delivered, or its handler threw. */
   undeliverable?: (self: Self<W, K>, mail: Returned<W>) => undefined;
+  /** Its teleport into an instance is called off, and it stays where it is. */
+  teleportFailed?: (self: Self<W, K>, failure: W['instancePart'] & { readonly reason: string }) => undefined;
   /** Its body has begun or ceased to touch another, or for a trigger, to hold one. `other` is null for geometry. */
   touched?: (self: Self<W, K>, contact: { readonly other: Id<Placed<W>> | null; readonly began: boolean }) => undefined;
   /** Whether a player in range may hold it. Runs on gateways, several times a second for each such pair. */
@@ -120,12 +123,15 @@ type Joining<W extends Contract> = [W['pawn']] extends [never]
   ? unknown
   : {
       /** A new player's pawn. Its place is also where a pawn goes whose saved location is gone. */
-      firstJoin: (identity: string) => { container: ContainerId<W> } & Init<W['kinds'][PawnName<W>]>;
+      firstJoin: (
+        identity: string,
+        claims: Out<W['claims']>,
+      ) => { container: ContainerId<W> } & Init<W['kinds'][PawnName<W>]>;
     };
 
 export type Rules<W extends Contract> = {
   /** Names the player behind a token, or gives null. Without it, players are guests. */
-  authenticate?: (token: string) => Promise<{ identity: string } | null> | { identity: string } | null;
+  authenticate?: (token: string) => Promise<Identity<W> | null> | Identity<W> | null;
   /** Once in the life of a container, not on each restart. */
   populate?: (container: ContainerSelf<W>) => undefined;
   /** Runs on each host before it starts a scope other than the public world. Links wait for it. */

@@ -7,6 +7,7 @@ import type {
   In,
   Init,
   InstanceKey,
+  InstancePart,
   KeyedName,
   KeyedOther,
   KindIn,
@@ -210,13 +211,15 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   see<N extends Placed<W>>(id: Id<N>): Other<W, N> | undefined;
   /** To a saved location, or to a position in this scope's frame. It happens as soon as the destination is running. */
   teleport(to: Location | Vec3): undefined;
-  /** To a position local to a container. */
-  teleport(container: ContainerId<W>, position: Vec3): undefined;
+  /** To a position local to a container, or to one part of an instance, which is started if need be. */
+  teleport(container: ContainerId<W> | InstancePart<W>, position: Vec3): undefined;
 }
 
 export interface PawnSelf<W extends Contract, K extends KindName<W>> extends PlacedSelf<W, K> {
   /** The player's latest; nothing while they are away. */
   readonly input: Out<W['kinds'][K]['input']> | undefined;
+  /** From its player's latest login or reconnection, and never sent to a client. With no player, it has none. */
+  readonly claims: Partial<Out<W['claims']>>;
   /** Disconnects the player, who is told the reason, and logs the pawn out. */
   kick(reason: string): undefined;
   /** Its client holds that entity at any distance and in any scope, whatever `visibleTo` says, until `unwatch`. */

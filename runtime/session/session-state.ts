@@ -1,7 +1,7 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import { choices, failure, type Outcome, type Problem, quote, SeamlineError } from '../base/error.ts';
 import type { Random } from '../base/random.ts';
-import { checkFields, type Fields } from '../base/value.ts';
+import { checkFields, type Fields, freeze, noFields } from '../base/value.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
 import { lastMessageAt, waiting } from '../entity/pending.ts';
 import {
@@ -47,6 +47,8 @@ interface Account {
   readonly login: number;
   /** The latest login's. No other may resume. */
   readonly client: string;
+  /** The latest login's, which the pawn is given as it enters the world. */
+  readonly claims?: Fields;
   /** Why that client may not resume either. */
   readonly kicked?: string;
   /** While the pawn is here: where it goes back to, and the life of that scope when it left. */
@@ -167,20 +169,20 @@ export class SessionState implements RouterPorts {
   }
 
   /** Throws, and changes nothing, if the game cannot make the player's pawn or load it. */
-  logIn(identity: string, client: string): void {
+  logIn(identity: string, claims: Fields, client: string): void {
     for (const record of this.#stored.rows.values()) readStored(this.game, record);
-    const account = this.account ?? this.#enrol(identity);
-    this.#meta.set('account', { ...account, login: account.login + 1, client, kicked: undefined });
+    const account = this.account ?? this.#enrol(identity, claims);
+    this.#meta.set('account', { ...account, login: account.login + 1, client, claims, kicked: undefined });
   }
 
   /** Where the pawn was, if that still exists and is to be trusted; otherwise where a new player starts. */
   landing(trustSaved: boolean): Landing {
     const { placement } = this.ports;
-    const { saved, identity } = this.account!;
+    const { saved, identity, claims = noFields } = this.account!;
     const place = placement.resolve(readSavedLocation(saved!.location));
     const isUsable =
       place && saved!.life === placement.lifeOf(place.scopeKey) && !placement.leases.get(place.key)?.quarantine;
-    return trustSaved && isUsable ? { place } : this.#start(identity);
+    return trustSaved && isUsable ? { place } : this.#start(identity, claims);
   }
 
   /** Hands the pawn and its companions to the world. */
@@ -188,9 +190,9 @@ export class SessionState implements RouterPorts {
     const account = this.account!;
     const pawn = this.#stored.get(account.pawn)!;
     const shift = position ? subtract(position, positionIn(pawn.pose)) : zero;
-    const { login, client } = account;
+    const { login, client, claims } = account;
     const commands = pawn.player!.client === client ? {} : { applied: 0, outcomes: [] };
-    const player: Player = { ...pawn.player!, ...commands, login, client, silentMs: 0, lastInput: 0 };
+    const player: Player = { ...pawn.player!, ...commands, login, client, claims, silentMs: 0, lastInput: 0 };
     const companions = [...this.#stored.rows.values()].filter((record) => record !== pawn);
     const entities = [{ ...pawn, player }, ...companions].map((record) => ({
       ...record,
@@ -208,9 +210,9 @@ export class SessionState implements RouterPorts {
     this.#meta.set('account', { ...account, saved: undefined });
   }
 
-  #start(identity: string): Required<Landing> & { readonly init: Fields } {
+  #start(identity: string, claims: Fields): Required<Landing> & { readonly init: Fields } {
     const { placement } = this.ports;
-    const { container, ...init } = checkFields(this.game.firstJoin!(identity), "firstJoin's result", [
+    const { container, ...init } = checkFields(this.game.firstJoin!(identity, freeze(claims)), "firstJoin's result", [
       'container',
       ...initFields,
     ]);
@@ -224,9 +226,9 @@ export class SessionState implements RouterPorts {
     return { place, position: checkVector(init.position ?? zero, "firstJoin's position"), init };
   }
 
-  #enrol(identity: string): Account {
+  #enrol(identity: string, claims: Fields): Account {
     const kind = this.game.world.pawn!;
-    const { place, position, init } = this.#start(identity);
+    const { place, position, init } = this.#start(identity, claims);
     const id = newId(kind.name, this.channel.key, this.now(), this.ports.random);
     const player: Player = {
       identity,

@@ -22,6 +22,7 @@ import { FormerShard } from './former-shard.ts';
 import { Handovers } from './handovers.ts';
 import { Inbox } from './inbox.ts';
 import { Inheritance } from './inheritance.ts';
+import { InstanceEntries } from './instance-entries.ts';
 import { Lending } from './lending.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { Locator } from './locator.ts';
@@ -127,6 +128,7 @@ export function assemble(
   const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, waits, admit, ...setting });
   const tasks = new Tasks({ ledger, random, entities, router, inbox, ...setting });
   const players = new Players({ ledger, entities, changed, inbox, waits, ...setting });
+  const entries = new InstanceEntries({ entities, channel, changed, dispatcher, neighbourhood, ...setting });
   const lifecycle = new Lifecycle({ systems, dispatcher, proximity, inbox, players, ...stores, ...setting });
   const lending = new Lending({ waits, inbox, borrowing, lifecycle, ...stores, ...setting });
   const { lender } = lending;
@@ -140,7 +142,7 @@ export function assemble(
   if (place.shape === 'shard') systems.push(former ?? inheritance);
 
   // The type of each of these says which of the earlier parts it may use.
-  const earlier = { riding, portals, sensing, ...stores, ...core, ...setting };
+  const earlier = { entries, riding, portals, sensing, ...stores, ...core, ...setting };
   const self: ContainerSelf = new ContainerSelf(earlier);
   const handovers = new Handovers({ overhang, ...earlier });
   const motion = new Motion({ handovers, overhang, ...earlier });

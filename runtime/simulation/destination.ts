@@ -1,16 +1,22 @@
-import { quote, SeamlineError } from '../base/error.ts';
+import { containerKey } from '../base/actor-key.ts';
+import { choose, quote, SeamlineError } from '../base/error.ts';
+import { instanceContainerId } from '../base/ids.ts';
+import { checkFields, checkFlag, isFields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { Goal } from '../entity/record.ts';
 import { checkRotation, checkVector } from '../math/check.ts';
 import { subtract, type Vec3 } from '../math/vector.ts';
 import { type ContainerInfo, containerKind, type Location, readSavedLocation } from '../schema/location.ts';
-import type { Uses } from './parts.ts';
+import { activation, checkRoom } from '../topology/orders.ts';
+import type { Setting, Uses } from './parts.ts';
+
+export type Destination = Location | Vec3 | string | { readonly scopeKey: string; readonly part: string };
 
 /** Checks the arguments of `self.teleport`, and works out where they lead. */
 export function destinationOf(
   deps: Uses<'riding'>,
   entity: Entity,
-  to: Location | Vec3 | string,
+  to: Destination,
   position: Vec3 | undefined,
   resolve: (location: Location) => ContainerInfo | undefined,
 ): Goal {
@@ -20,7 +26,8 @@ export function destinationOf(
     const place = placement.landingAt(deps.place.scopeKey, point) ?? deps.place;
     return { to: place.key, position: subtract(point, place.center) };
   }
-  const location = typeof to === 'string' ? undefined : readSavedLocation(to);
+  if (isFields(to) && 'part' in to) return instanceGoal(deps, to, position);
+  const location = typeof to === 'string' ? undefined : readSavedLocation(to as Location);
   if (location && containerKind(location.containerId) === 'Dynamic' && resolve(location)) {
     const carrier = location.containerId.slice(location.containerId.indexOf('#') + 1);
     const goal = deps.riding.goalOf(entity, carrier, checkVector(location.localPosition, 'localPosition'));
@@ -35,5 +42,21 @@ export function destinationOf(
     to: place.key,
     position: checkVector(location?.localPosition ?? position, 'position'),
     rotation: location && checkRotation(location.localRotation, 'localRotation'),
+  };
+}
+
+function instanceGoal({ world, placement }: Setting, to: unknown, position: unknown): Goal {
+  const given = checkFields(to, 'The destination', ['scopeKey', 'part', 'afresh']);
+  const { scopeKey, template } = activation(world, given.scopeKey);
+  const { id: part } = choose(world.templates.get(template)!, given.part, `a part of the template ${template}`);
+  if (!checkFlag(given.afresh, 'afresh') && placement.isDiscarded(scopeKey)) {
+    const message = `The instance ${quote(scopeKey)} was discarded. Add afresh: true to start it again.`;
+    throw new SeamlineError('NotFound', message);
+  }
+  if (!placement.instances.has(scopeKey)) checkRoom(placement);
+  return {
+    to: containerKey(instanceContainerId(scopeKey, part)),
+    position: checkVector(position, 'position'),
+    instance: { scopeKey, part, life: placement.lifeOf(scopeKey) },
   };
 }

@@ -1,7 +1,7 @@
 import { choose, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { diff } from '../base/patch.ts';
-import { checkFlag, checkList, checkName, checkNumber, seal } from '../base/value.ts';
+import { checkFlag, checkList, checkName, checkNumber, type Fields, freeze, noFields, seal } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { Section, Traits } from '../entity/record.ts';
 import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
@@ -14,7 +14,7 @@ import { checkPayload } from '../schema/payload.ts';
 import type { Priority } from '../schema/relevance.ts';
 import { Actions, type SelfDeps } from './actions.ts';
 import { checkEvent, withViewpoint, withWatch } from './audience.ts';
-import { destinationOf } from './destination.ts';
+import { type Destination, destinationOf } from './destination.ts';
 import { type NewTimer, oneShotTimer, repeatingTimer } from './new-timer.ts';
 import { OwnSection } from './own-section.ts';
 import type { Other } from './proximity-query.ts';
@@ -62,6 +62,10 @@ export class EntitySelf extends Actions {
 
   get identity(): string | null {
     return this.#entity.player?.identity ?? null;
+  }
+
+  get claims(): Fields {
+    return freeze(this.#entity.player?.claims ?? noFields);
   }
 
   get input(): unknown {
@@ -319,7 +323,7 @@ export class EntitySelf extends Actions {
     return this.#deps.proximity.see(id);
   }
 
-  teleport(to: Location | Vec3 | string, position?: Vec3): undefined {
+  teleport(to: Destination, position?: Vec3): undefined {
     const goal = destinationOf(this.#deps, this.#unpinned(), to, position, (location) => this.resolve(location));
     this.#setTrait('goal', seal(goal, 'The destination'));
   }

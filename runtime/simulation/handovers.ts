@@ -30,6 +30,7 @@ type Deps = Uses<
   | 'lifecycle'
   | 'riding'
   | 'waits'
+  | 'entries'
 > & { readonly overhang: Overhang };
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
@@ -241,6 +242,8 @@ export class Handovers {
       return typeof outcome === 'boolean' ? outcome : this.#shift([leader], outcome);
     }
     if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
+    // If the teleport is called off, the entity's hook may despawn it.
+    if (goal.instance && !deps.entries.prepare(leader, goal)) return leader.status !== 'present';
     if (goal.to !== deps.place.key && !deps.neighbourhood.isReachable(goal.to)) return false;
     const to = deps.placement.places.get(goal.to)!;
     const party = this.partyOf(leader);

@@ -16,6 +16,7 @@ import type { Dispatcher } from './dispatcher.ts';
 import type { Envelope } from './envelope.ts';
 import type { Handovers } from './handovers.ts';
 import type { Inbox } from './inbox.ts';
+import type { InstanceEntries } from './instance-entries.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { Neighbourhood } from './neighbourhood.ts';
 import type { Players } from './players.ts';
@@ -70,6 +71,7 @@ export interface Parts extends Services {
   readonly tasks: Tasks;
   readonly players: Players;
   readonly lifecycle: Lifecycle;
+  readonly entries: InstanceEntries;
   readonly handovers: Handovers;
 }
 

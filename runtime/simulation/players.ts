@@ -1,3 +1,4 @@
+import { isSessionKey } from '../base/actor-key.ts';
 import { attempt, choose, failure, mustWait, type Outcome, SeamlineError } from '../base/error.ts';
 import { firstBatch } from '../base/first-batch.ts';
 import { limits } from '../base/limits.ts';
@@ -50,7 +51,10 @@ export class Players {
     player.silentMs += 1000 / world.tickRate;
     if (player.silentMs <= inputLifeMs) return;
     this.dropInput(pawn);
-    if (player.silentMs > world.reconnectSeconds * 1000 && !pawn.traits.goal) this.#logOut(pawn);
+    const { goal } = pawn.traits;
+    // A teleport goes first, but one to a place that is down must not keep the pawn in the world for ever.
+    const graceSeconds = !goal ? 0 : isSessionKey(goal.to) ? Infinity : limits.teleportSeconds;
+    if (player.silentMs > (world.reconnectSeconds + graceSeconds) * 1000) this.#logOut(pawn);
   }
 
   /** Lets go of the controls. */
@@ -83,7 +87,11 @@ export class Players {
     const { player } = pawn;
     const session = homeOf(deps.world, pawn.id);
     if (play.login < player.login) return deps.ports.send(session, { type: 'superseded', login: player.login });
-    if (play.login > player.login) this.#adopt(pawn, play);
+    if (play.login > player.login) {
+      // Its commands must not run with the last login's claims. The session repeats them along with its own.
+      if (!play.claims) return;
+      this.#adopt(pawn, play);
+    }
     if (play.presence !== 'connected') {
       this.dropInput(pawn);
       if (play.presence === 'leaving' && !pawn.traits.goal) this.#logOut(pawn);
@@ -167,10 +175,11 @@ export class Players {
     this.deps.entities.save(pawn);
   }
 
-  #adopt(pawn: Entity, { login, client }: Play): void {
+  #adopt(pawn: Entity, { login, client, claims }: Play): void {
     const player = pawn.player!;
     this.dropInput(pawn);
     player.login = login;
+    player.claims = claims;
     player.lastInput = 0;
     if (client !== player.client) Object.assign(player, { client, applied: 0, outcomes: [] });
     this.deps.entities.save(pawn);

@@ -192,12 +192,13 @@ const entityMessages = new Map<string, Handler>([
   [
     'sys.teleport',
     (self, payload) => {
-      const { location, container, position } = checkFields(payload, 'The payload', [
-        'location',
-        'container',
-        'position',
-      ]);
-      return (self as EntitySelf).teleport((location ?? container ?? position) as string, position as never);
+      const known = ['location', 'container', 'scopeKey', 'part', 'afresh', 'position'];
+      const { location, container, position, ...instance } = checkFields(payload, 'The payload', known);
+      const isInstance = Object.values(instance).some((value) => value !== undefined);
+      if (isInstance && (location ?? container) !== undefined)
+        throw new SeamlineError('BadValue', 'Give one of location, container, or scopeKey and part.');
+      const to = isInstance ? { part: undefined, ...instance } : (location ?? container ?? position);
+      return (self as EntitySelf).teleport(to as string, position as never);
     },
   ],
 ]);

@@ -1,6 +1,7 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import type { Address } from '../base/address.ts';
 import type { Outcome } from '../base/error.ts';
+import type { Fields } from '../base/value.ts';
 import type { CommandOutcome, Input } from '../entity/record.ts';
 import type { Ticket } from '../messaging/answers.ts';
 import type { Ack, Batch } from '../messaging/batch.ts';
@@ -29,6 +30,8 @@ export interface Play {
   readonly id: string;
   readonly login: number;
   readonly client: string;
+  /** Left out of the frequent ones, which carry an input or a command. A pawn takes no login without them. */
+  readonly claims?: Fields;
   readonly presence: 'connected' | 'away' | 'leaving';
   readonly inputs?: readonly Input[];
   readonly commands?: readonly Command[];
@@ -48,6 +51,9 @@ export interface LinkName {
   readonly portal: string;
   readonly party: string;
 }
+
+/** As a link's `portal`, it stands for a teleport into an instance. The `party` is then the instance's scope key. */
+export const noPortal = '';
 
 /** From a link to a member's session: get ready for the far side. */
 export interface Warm {

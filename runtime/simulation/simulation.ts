@@ -17,6 +17,7 @@ import type { Setting } from './parts.ts';
 import type { Players } from './players.ts';
 import type { ContainerPorts } from './ports.ts';
 import type { Requests } from './requests.ts';
+import { noPortal, type Warmth } from './signal.ts';
 import type { CreateSystems, Portals } from './system.ts';
 import type { Tasks } from './tasks.ts';
 import type { TimerQueue } from './timer-queue.ts';
@@ -169,6 +170,10 @@ export class Simulation {
   /** Runs the handlers whose loans have come, so that a loan takes a round trip and not a tick. */
   resumeHurried(): void {
     this.#parts.waits.resumeHurried();
+  }
+
+  hearWarmth(warmth: Warmth): void {
+    (warmth.link.portal === noPortal ? this.#parts.entries : this.portals).hear(warmth);
   }
 
   prefetch(keys: readonly ActorKey[]): void {

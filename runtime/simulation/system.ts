@@ -119,6 +119,8 @@ export interface Services {
 }
 
 /** Systems are built before handovers, which need `riding`, so they are given just the way to start one. */
-export type SystemParts = Omit<Parts, keyof Services | 'handovers'> & { readonly handOver: Handovers['send'] };
+export type SystemParts = Omit<Parts, keyof Services | 'entries' | 'handovers'> & {
+  readonly handOver: Handovers['send'];
+};
 
 export type CreateSystems = (setting: Setting, parts: SystemParts) => Services & Pick<Parts, 'systems'>;

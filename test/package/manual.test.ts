@@ -52,7 +52,11 @@ const plays = {
     await mesh.until(() => !ada.me.carrier);`,
   players: `const ada = await mesh.connect({ token: 'a-secret-token' });
     expect(await mesh.settle(ada.command('donate', 3))).toBe(7);
-    await expect(mesh.settle(ada.command('donate', 8))).rejects.toThrow('You do not have that much.');`,
+    await expect(mesh.settle(ada.command('donate', 8))).rejects.toThrow('You do not have that much.');
+    const mage = await mesh.connect({ token: 'a-secret-token/Mage' });
+    expect([mage.me.state.name, mage.me.ownerState.gold, ada.status]).toEqual(['Mage', 10, 'playing']);
+    await mesh.step(5);
+    expect((await mesh.ask('entity/account:ada', 'sys.describe')).state.characters).toEqual(['Knight', 'Mage']);`,
 };
 
 test("the manual's code compiles, and does what its pages say", { timeout: 120_000 }, async () => {

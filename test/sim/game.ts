@@ -72,7 +72,7 @@ function trade(self, number) {
     self.state.coins = rest;
     self.spawn('mayfly', { velocity: [6, 0, 0], state: { coins: [coin] } });
   } else if (luck < 0.15) {
-    self.teleport(pick(self, ['street-0-0', 'street-2-0']), [0, 0, 0]);
+    self.teleport(pick(self, ['street-0-0', 'street-2-0', { scopeKey: 'vault/red', part: 'porch' }]), [0, 0, 0]);
   } else if (luck < 0.25) {
     self.open('portal/street-2-0/arch', { party: 'all' });
   } else if (luck < 0.55) {
@@ -190,7 +190,9 @@ export function gameOn(stage: Stage) {
           self.party = pick(self, parties);
         },
         commands: {
-          note: dated((self, { line, scrawl }) => {
+          note: dated((self, { line, scrawl, login }) => {
+            if (self.claims.login !== login)
+              stage.fail(`claims: a command of login ${login} ran with those of login ${self.claims.login}`);
             edit(self.state, 'scrawl', (draft) => Object.assign(draft, scrawl));
             self.ownerState.notes = [...self.ownerState.notes, line];
           }),

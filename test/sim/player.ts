@@ -17,9 +17,10 @@ export class Player {
   staysOut = false;
   readonly identity: string;
   readonly #run: Run;
-  readonly #token: string;
   readonly #bytesPerSecond: number;
   #dials: number;
+  /** Each login's claims have its number, and so do its commands. */
+  #logins = 0;
   #login: Promise<void> | undefined;
 
   constructor(run: Run, identity: string) {
@@ -28,7 +29,6 @@ export class Player {
     // The slowest link that is promised to work, 256 kbit/s.
     this.#bytesPerSecond = run.random() < 0.2 ? 32_000 : Infinity;
     this.#dials = run.players.length;
-    this.#token = run.mesh.tokenFor(identity);
   }
 
   get isPlaying() {
@@ -73,8 +73,9 @@ export class Player {
       dialled: (line) => (this.line = Object.assign(line, { bytesPerSecond: this.#bytesPerSecond })),
     });
     const platform = { ...plain, dial: (_, listener) => plain.dial(this.#nextGateway(), listener) };
+    const token = run.mesh.tokenWith({ login: ++this.#logins }, this.identity);
     try {
-      this.client = await connectOn(platform, world, { url: ['a', 'b', 'c'], token: this.#token, timeoutSeconds: 120 });
+      this.client = await connectOn(platform, world, { url: ['a', 'b', 'c'], token, timeoutSeconds: 120 });
       this.client.onError((error) => run.complain(`${this.identity} was told: ${error.message}`));
       run.seams.watch(this.client);
       run.count('logins');
@@ -105,7 +106,7 @@ export class Player {
   async #note() {
     const line = `${this.identity} ${this.sent.length}`;
     this.sent.push(line);
-    const isAcknowledged = await this.#command('note', { line, scrawl: scrawlOf(line) });
+    const isAcknowledged = await this.#command('note', { line, scrawl: scrawlOf(line), login: this.#logins });
     if (isAcknowledged) this.acknowledged.push(line);
     return isAcknowledged;
   }

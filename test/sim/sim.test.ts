@@ -5,6 +5,7 @@ import { Actions } from '../../runtime/simulation/actions.ts';
 import { TimerQueue } from '../../runtime/simulation/timer-queue.ts';
 import { EntitySelf } from '../../runtime/simulation/entity-self.ts';
 import { Inbox } from '../../runtime/simulation/inbox.ts';
+import { Players } from '../../runtime/simulation/players.ts';
 import { Tasks } from '../../runtime/simulation/tasks.ts';
 import { Waits } from '../../runtime/simulation/waits.ts';
 import { Entity } from '../../runtime/entity/entity.ts';
@@ -139,6 +140,11 @@ const bugs: [string, string, () => void, string?][] = [
       vi.spyOn(Router.prototype, 'send').mockImplementation(function (this: Router, message) {
         this.route(message, true);
       }),
+  ],
+  [
+    'claims',
+    'a pawn that a new login takes over is given the first login’s claims',
+    () => plant(Players.prototype, 'play', (play, signal) => play({ ...signal, claims: { login: 1 } })),
   ],
   ['tasks', 'a task’s result is doubled', () => mailResults(2)],
   ['tasks', 'a task’s result is dropped', () => mailResults(0)],

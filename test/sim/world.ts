@@ -38,7 +38,7 @@ export const world = defineWorld({
       move(body, { x, z }) {
         body.velocity = [x, 0, z];
       },
-      commands: { note: z.object({ line: z.string(), scrawl }), pay: anyId },
+      commands: { note: z.object({ line: z.string(), scrawl, login: z.int() }), pay: anyId },
       messages: { coin, parcel, rumour },
     }),
     pet: defineEntity({ state: z.object({ owner: z.string() }) }),

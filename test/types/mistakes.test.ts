@@ -24,6 +24,11 @@ export const world = defineWorld({
   entities: { player, goblin, guild: defineEntity({ keyed: true }) },
   pawn: 'player',
   containers: [{ id: 'cave', center: [0, 0, 0], size: [9, 9, 9] }],
+  claims: z.object({ role: z.enum(['admin', 'player']).default('player') }),
+  templates: {
+    vault: { containers: [{ id: 'room', center: [0, 0, 0], size: [9, 9, 9] }] },
+    pit: { containers: [{ id: 'floor', center: [0, 0, 0], size: [9, 9, 9] }] },
+  },
   tasks: { rank: { payload: z.string(), reply: z.int() } },
 });
 type W = ContractOf<typeof world>;
@@ -88,6 +93,19 @@ const cases: Record<string, [code: string, words?: string]> = {
   "run: a message that cannot take the task's result": [
     `me.run('rank', 'ada', ‸'greet');`,
     `'"greet"' is not assignable`,
+  ],
+  'right claims, instances and time': [
+    `const isAdmin: boolean = me.claims.role === 'admin' && client.now > me.now;
+     me.teleport({ scopeKey: \`vault/\${me.id}\`, part: 'room' }, [0, 0, 0]);
+     await mesh.ask(\`entity/\${me.id}\`, 'sys.teleport', { scopeKey: 'pit/a', part: 'floor', position: [0, 0, 0] });
+     await mesh.connect({ claims: { role: isAdmin ? 'admin' : 'player' } });`,
+  ],
+  'an unknown claim': ['me.claims.‸rank;', `'rank' does not exist`],
+  "a client's look at claims": ['client.me.‸claims;', `'claims' does not exist`],
+  'connect: a wrong claim': [`await mesh.connect({ claims: { ‸role: 'king' } });`, `'"king"' is not assignable`],
+  "teleport: another template's part": [
+    `me.teleport({ scopeKey: 'vault/a', ‸part: 'floor' }, [0, 0, 0]);`,
+    `'"floor"' is not assignable`,
   ],
   'a write to another entity': [`me.near('goblin', 5)[0].state.‸hp = 0;`, 'read-only'],
   'a write to a replica': [`client.all('goblin')[0].state.‸hp = 0;`, 'read-only'],

@@ -78,7 +78,8 @@ export type Notice =
   | { readonly type: 'done'; readonly outcomes: readonly CommandOutcome[] }
   | { readonly type: 'announce'; readonly name: string; readonly payload: unknown }
   | ({ readonly type: 'warm'; readonly request: number } & ContentRequest)
-  | { readonly type: 'pong'; readonly sentAt: number }
+  /** `time` is mesh time, in milliseconds. */
+  | { readonly type: 'pong'; readonly sentAt: number; readonly time: number }
   | { readonly type: 'badInput'; readonly message: string }
   | { readonly type: 'bye'; readonly reason: CloseReason; readonly message: string };
 
