@@ -3,14 +3,14 @@ import { Habit } from '../../entity/entity-table.ts';
 import { type Entity, poseLength } from '../../entity/entity.ts';
 import { airborne } from '../../entity/footing.ts';
 import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
-import { catchUpSeconds } from '../../simulation/handovers.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Portal } from '../../topology/face.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
-import { CatchUp, type Scene } from './catch-up.ts';
 import { Doorways, type DoorwaysDeps } from './doorways.ts';
+import { Dozing } from './dozing.ts';
 import { mayMeet } from './figure.ts';
 import { Impacts } from './impacts.ts';
+import { LateBodies } from './late-bodies.ts';
 import { fromVector, Group, groupOf, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 import { RemoteBodies } from './remote-bodies.ts';
 import { Seams, type SeamsDeps } from './seams.ts';
@@ -22,8 +22,6 @@ import { Touches } from './touches.ts';
 export type BodiesDeps = DoorwaysDeps & SeamsDeps & Uses<'dispatcher'>;
 
 const maxSpeed = 300;
-/** The spare world for late bodies is freed after this long unused. */
-const spareMs = 10_000;
 
 const vector = { x: 0, y: 0, z: 0 };
 const rotation = { x: 0, y: 0, z: 0, w: 1 };
@@ -33,7 +31,8 @@ export class Bodies {
   readonly #tiles: Tiles;
   readonly own = new Map<Entity, Presence>();
   readonly seams: Seams;
-  readonly #catchUp: CatchUp;
+  readonly #late: LateBodies;
+  readonly #dozing: Dozing;
   readonly #doorways: Doorways;
   readonly #remoteBodies: RemoteBodies;
   readonly #touches: Touches;
@@ -41,13 +40,6 @@ export class Bodies {
   /** By slot: the step in which Rapier last moved the body. */
   readonly #movedAt: number[] = [];
   readonly #swept = new Set<Entity>();
-  /** Dynamic bodies that wait, which Rapier holds still as kinematic ones. */
-  readonly #parked = new Set<Entity>();
-  /** For a character that waits: its drive in each tick that it has to make up. */
-  readonly #unwalked = new Map<Entity, Vec3[]>();
-  /** Where the bodies that made up ticks in this step began them, in the scope's frame. */
-  readonly #starts = new Map<Entity, Vec3>();
-  #caughtUpAt = 0;
   #lookedAtTick = 0;
   #steps = 0;
   #hasStrays = false;
@@ -67,12 +59,17 @@ export class Bodies {
     const seams = (this.seams = new Seams(deps));
     const impacts = new Impacts(deps, seams.auras.touch, (entity, change) => this.#kick(entity, change));
     this.#remoteBodies = new RemoteBodies(deps, this.#tiles, this.#doorways, impacts);
-    this.#catchUp = new CatchUp(setting, seams.auras);
+    this.#dozing = new Dozing(world.tickRate);
+    this.#late = new LateBodies(deps, setting, this.own, seams, {
+      walk: (entity, drive) => this.#walk(entity, drive),
+      spinOf: (entity) => (this.readSpin(entity), entity.spin ?? zero),
+      brush: (entity, ids) => this.#touches.brush(entity, ids),
+    });
     this.#touches = new Touches(deps, this.own, {
       ghosts: seams.ghostIndex,
       isGhost: (id) => seams.surroundings.ghosts.has(id),
       isBlind: (entity) => seams.isBlind(entity),
-      isWaiting: (entity) => this.#parked.has(entity),
+      isWaiting: (entity) => this.#late.parked.has(entity),
     });
   }
 
@@ -87,7 +84,7 @@ export class Bodies {
 
   free(): void {
     this.#tiles.free();
-    this.#catchUp.free();
+    this.#late.free();
   }
 
   add(entity: Entity): void {
@@ -96,6 +93,7 @@ export class Bodies {
     entity.isPushed = true;
     this.seams.add(entity);
     this.#touches.add(entity);
+    this.#dozing.add(entity);
   }
 
   remove(entity: Entity): void {
@@ -103,14 +101,15 @@ export class Bodies {
     this.#leave(entity);
     this.#doorways.forget(entity);
     this.#touches.forget(entity);
-    this.#unwalked.delete(entity);
+    this.#late.forget(entity);
+    this.#dozing.forget(entity);
     this.seams.remove(entity);
   }
 
   /** Reads what is not read every tick, before the entity is journaled, handed over or asked for it. */
   readSpin(entity: Entity): void {
     const presence = entity.kind.body?.type === 'dynamic' && !entity.isPushed ? this.own.get(entity) : undefined;
-    if (presence) entity.spin = fromVector(presence.body.angvel(vector));
+    if (presence && !this.#dozing.has(entity)) entity.spin = fromVector(presence.body.angvel(vector));
   }
 
   /** The journal's packed poses have no spin, so a commit that takes poses takes moving bodies whole. */
@@ -127,15 +126,7 @@ export class Bodies {
       this.seams.look();
       this.#placeGhosts();
     }
-    if (this.#unwalked.has(entity) || this.seams.mayBeBlocked(entity)) this.#stand(entity);
-    else this.#walk(entity, entity.drive!);
-  }
-
-  #stand(entity: Entity): void {
-    const most = Math.ceil(catchUpSeconds / this.#dt);
-    this.#unwalked.set(entity, [...(this.#unwalked.get(entity) ?? []), entity.drive!].slice(-most));
-    entity.velocity = zero;
-    this.#setActive(entity, true);
+    this.#late.walk(entity, this.seams.mayBeBlocked(entity));
   }
 
   /** One tick of a character's movement. */
@@ -149,6 +140,7 @@ export class Bodies {
       entity.footing ?? airborne,
       isShutOut,
     );
+    if (footing.grounded !== entity.footing?.grounded) this.deps.entities.save(entity);
     entity.footing = footing;
     entity.position = add(entity.position, moved);
     entity.velocity = scale(moved, 1 / this.#dt);
@@ -168,9 +160,7 @@ export class Bodies {
     this.#doorways.begin(isChoreTime);
     seams.plan(isChoreTime);
     this.#placeGhosts();
-    if (seams.owed.size > 0) this.#makeUpTicks();
-    else if (isChoreTime && this.deps.clock.now - this.#caughtUpAt > spareMs) this.#catchUp.free();
-    for (const entity of this.#parked) if (!seams.waiting.has(entity)) this.#unpark(entity);
+    this.#late.begin(tiles.all.values());
     for (let index = 0; index < this.deps.entities.awakeCount; index++) {
       if (habits[awake[index]] & Habit.body) this.#prepare(slots[awake[index]]!);
     }
@@ -179,8 +169,7 @@ export class Bodies {
       this.#placeGhosts();
     }
     this.#hasStrays = false;
-    for (const entity of seams.waiting) if (entity.kind.body!.type === 'dynamic') this.#park(entity);
-    this.#sweepFromStarts();
+    this.#late.finish();
     this.#remoteBodies.finish();
     const isBusy = tiles.isBusy;
     if (isBusy) this.#simulate(isChoreTime);
@@ -191,78 +180,17 @@ export class Bodies {
   }
 
   #placeGhosts(): void {
-    const { surroundings, gathering, ownIndex, auras } = this.seams;
+    const { surroundings, gathering, figures, auras } = this.seams;
     const added = this.#remoteBodies.placeGhosts(surroundings.ghosts.values(), gathering.obstacles);
     const unaware = new Set<Tile>();
     for (const ghost of added) {
       if (groupOf(ghost.model) !== Group.solid) continue;
-      for (const figure of ownIndex.near(ghost)) {
+      for (const figure of figures.index.near(ghost)) {
         if (figure.model.type === 'character' && mayMeet(figure, ghost, auras.keep))
           unaware.add(this.own.get(figure.entity)!.tile);
       }
     }
     for (const tile of unaware) tile.reveal();
-  }
-
-  #makeUpTicks(): void {
-    const { owed, waiting, figures, gathering, ownIndex, ghostIndex } = this.seams;
-    const scene: Scene = {
-      own: ownIndex,
-      ghosts: ghostIndex,
-      owed,
-      isWaiting: (entity) => waiting.has(entity) || this.#starts.has(entity),
-      isObstacle: ({ id }) => gathering.obstacles.has(id),
-      spinOf: (entity) => (this.readSpin(entity), entity.spin ?? zero),
-      moves: (entity) => {
-        this.#starts.set(entity, this.deps.positionOf(entity));
-        this.deps.entities.wake(entity);
-      },
-      brush: (entity, ids) => this.#touches.brush(entity, ids),
-    };
-    this.#caughtUpAt = this.deps.clock.now;
-    for (const tile of this.#tiles.all.values()) {
-      const late = [...owed.keys()].filter((entity) => tile.own.has(entity) && !scene.isWaiting(entity));
-      if (late.length > 0)
-        this.#catchUp.run(
-          late.map((entity) => figures.get(entity)!),
-          scene,
-        );
-    }
-    // These have come to a body that is not here yet.
-    for (const entity of owed.keys())
-      if (!waiting.has(entity)) for (const member of gathering.pileOf(entity)) waiting.add(member);
-  }
-
-  /** Portals must see the whole way that a body has come in this step. */
-  #sweepFromStarts(): void {
-    const { neighbourhood, entities } = this.deps;
-    for (const [entity, start] of this.#starts) {
-      if (!neighbourhood.hasPortals) break;
-      entity.sweepFrom ??= start;
-      entities.wake(entity);
-    }
-    this.#starts.clear();
-  }
-
-  /** It keeps its velocity and its spin, for when it goes on. */
-  #park(entity: Entity): void {
-    const { body } = this.own.get(entity)!;
-    this.seams.owe(entity, 1);
-    this.#setActive(entity, true);
-    this.deps.entities.markMoved(entity.slot);
-    if (!this.#parked.has(entity)) {
-      this.readSpin(entity);
-      body.setBodyType(rapier.RigidBodyType.KinematicVelocityBased, false);
-      this.#parked.add(entity);
-    }
-    body.setLinvel(toVector(zero), false);
-    body.setAngvel(toVector(zero), false);
-    entity.isPushed = true;
-  }
-
-  #unpark(entity: Entity): void {
-    this.#parked.delete(entity);
-    this.own.get(entity)!.body.setBodyType(rapier.RigidBodyType.Dynamic, true);
   }
 
   #enter(entity: Entity, tile: Tile): void {
@@ -283,7 +211,7 @@ export class Bodies {
     const presence = this.own.get(entity)!;
     this.own.delete(entity);
     this.#swept.delete(entity);
-    this.#parked.delete(entity);
+    this.#late.parked.delete(entity);
     presence.tile.own.delete(entity);
     presence.tile.jitterSleep.forget(entity);
     destroyPresence(presence);
@@ -308,20 +236,10 @@ export class Bodies {
 
   #prepare(entity: Entity): void {
     const { type } = entity.kind.body!;
-    if (type === 'character') return this.#prepareCharacter(entity);
+    if (type === 'character') return this.#late.walk(entity, this.seams.waiting.has(entity));
     this.#presenceOf(entity);
     if (type === 'dynamic') this.#doorways.approach(entity);
     if (entity.isPushed || (type !== 'dynamic' && entity.isMoving)) this.#push(entity);
-  }
-
-  #prepareCharacter(entity: Entity): void {
-    if (this.seams.waiting.has(entity)) return this.#stand(entity);
-    const drives = this.#unwalked.get(entity);
-    if (drives && this.#unwalked.delete(entity)) {
-      this.#starts.set(entity, this.deps.positionOf(entity));
-      for (const drive of drives) this.#walk(entity, drive);
-    }
-    this.#walk(entity, entity.drive!);
   }
 
   #kick(entity: Entity, change: Vec3): void {
@@ -329,13 +247,14 @@ export class Bodies {
     this.readSpin(entity);
     entity.velocity = add(entity.velocity, change);
     this.#setActive(entity, true);
-    if (!this.#parked.has(entity)) this.#push(entity);
+    if (!this.#late.parked.has(entity)) this.#push(entity);
   }
 
   /** Gives Rapier the entity's pose and motion. */
   #push(entity: Entity): void {
     const { body, tile } = this.own.get(entity)!;
     entity.isPushed = false;
+    this.#dozing.review(entity);
     tile.jitterSleep.forget(entity);
     tile.isDisturbed = true;
     body.setTranslation(tile.vectorOf(entity.position), true);
@@ -382,7 +301,10 @@ export class Bodies {
     let count = 0;
     tile.terrain.world.forEachActiveRigidBody((body) => {
       const entity = body.userData as Entity | undefined;
-      if (entity?.kind.body!.type !== 'dynamic' || (this.#parked.size > 0 && this.#parked.has(entity))) return;
+      if (entity?.kind.body!.type !== 'dynamic' || (this.#late.parked.size > 0 && this.#late.parked.has(entity)))
+        return;
+      count++;
+      if (this.#dozing.has(entity) && this.#dozing.step(entity, tile.own.get(entity)!)) return;
       const { slot } = entity;
       const at = slot * poseLength;
       body.translation(vector);
@@ -404,7 +326,7 @@ export class Bodies {
       poseDelta.steps[slot] = rewritten;
       straysAt[slot] = 0;
       this.#movedAt[slot] = step;
-      count++;
+      poseDelta.hasMoved = true;
       if (!entity.isActive) this.#setActive(entity, true);
     });
     for (const [entity, body] of changed) this.#setSwept(entity, body, !this.#swept.has(entity));
@@ -412,19 +334,18 @@ export class Bodies {
       const velocity = fromVector(body.linvel());
       body.setLinvel(toVector(scale(velocity, maxSpeed / Math.hypot(...velocity))), true);
     }
-    poseDelta.hasMoved ||= count > 0;
     tile.activeCount = count;
   }
 
   /** For a body that Rapier has put to sleep. */
   #rest(entity: Entity): void {
-    if (entity.kind.body!.type !== 'dynamic' || !entity.isActive || this.#parked.has(entity)) return;
+    if (entity.kind.body!.type !== 'dynamic' || !entity.isActive || this.#late.parked.has(entity)) return;
     entity.velocity = zero;
     entity.spin = undefined;
     entity.isPushed = false;
     this.deps.entities.save(entity);
     this.#setActive(entity, false);
-    this.seams.rest(entity);
+    this.seams.figures.drop(entity);
   }
 
   #setActive(entity: Entity, isActive: boolean): void {

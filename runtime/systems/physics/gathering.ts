@@ -6,6 +6,7 @@ import type { Claim } from '../../simulation/system.ts';
 import type { Place } from '../../topology/place.ts';
 import type { Auras } from './auras.ts';
 import { advanced, type Aura, type Figure, FigureIndex, isDynamic, mayMeet, type OwnFigure } from './figure.ts';
+import type { OwnFigures } from './own-figures.ts';
 import type { Ghost, Surroundings } from './surroundings.ts';
 
 export type GatheringDeps = Uses<'entities' | 'publisher'>;
@@ -53,8 +54,7 @@ export class Gathering {
   constructor(
     private readonly deps: GatheringDeps,
     private readonly auras: Auras,
-    private readonly figures: ReadonlyMap<Entity, OwnFigure>,
-    private readonly index: FigureIndex<OwnFigure>,
+    private readonly figures: OwnFigures,
     private readonly surroundings: Surroundings,
   ) {
     this.#everyone = new FigureIndex(auras.keep);
@@ -82,11 +82,11 @@ export class Gathering {
     this.leavers.length = 0;
     this.obstacles.clear();
     this.#claims.clear();
-    this.#everyone.reset(() => [...this.figures.values(), ...surroundings.everyGhost()].filter(isDynamic));
+    this.#everyone.reset(() => [...this.figures.all(), ...surroundings.everyGhost()].filter(isDynamic));
     const piles = new Map<Entity, readonly Entity[] | undefined>();
     for (const ghost of surroundings.ghosts.values()) {
       if (!isDynamic(ghost)) continue;
-      for (const figure of this.index.near(ghost)) {
+      for (const figure of this.figures.index.near(ghost)) {
         if (!isDynamic(figure) || !mayMeetGhost(figure, ghost, auras.meet)) continue;
         const { entity } = figure;
         if (!piles.has(entity) && !this.#isCrowded(entity)) this.#gather(figure, piles);
@@ -117,9 +117,9 @@ export class Gathering {
   pileOf(entity: Entity, isLast?: (member: Entity) => boolean): Entity[] {
     const pile = new Set([entity]);
     for (const member of pile) {
-      const figure = this.figures.get(member)!;
-      for (const other of this.index.near(figure)) {
-        const isFree = !pile.has(other.entity) && isDynamic(other) && this.figures.has(other.entity);
+      const figure = this.figures.of(member);
+      for (const other of this.figures.index.near(figure)) {
+        const isFree = !pile.has(other.entity) && isDynamic(other) && this.figures.bodies.has(other.entity);
         if (!isFree || !mayMeet(figure, other, this.auras.keep)) continue;
         pile.add(other.entity);
         if (isLast?.(other.entity)) return [...pile];

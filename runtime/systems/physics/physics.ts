@@ -1,12 +1,12 @@
 import type { ActorKey } from '../../base/actor-key.ts';
 import type { Arrival, Entity } from '../../entity/entity.ts';
-import { holds } from '../../math/box.ts';
 import { isLive, type Links } from '../../schema/portal-link.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Wanted } from '../../simulation/ports.ts';
 import type { Claim, Sensing, System } from '../../simulation/system.ts';
 import { type Face, linksThrough, otherFace, placesBehind, type Portal } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
+import { strayMetres } from '../../topology/placement-view.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
 import { reachesOf } from './auras.ts';
 import { Bodies, type BodiesDeps } from './bodies.ts';
@@ -18,7 +18,7 @@ type Deps = BodiesDeps & QueriesDeps & Uses<'players'> & { readonly linksOf: (po
 
 /** Containers are watched in advance for bodies that reach this far, and so much more. */
 const maxWallMetres = 64;
-const walkInMetres = 6;
+const walkInMetres = strayMetres + 4;
 
 /** A container's bodies and its queries of them, as a system. */
 export class Physics implements System {
@@ -78,8 +78,7 @@ export class Physics implements System {
   }
 
   arrived(entity: Entity, arrival: Arrival | undefined): void {
-    if (!arrival && entity.kind.body?.type === 'dynamic' && !holds(this.deps.place, this.deps.positionOf(entity)))
-      this.#seamsOf(entity)?.gathering.welcome(entity);
+    this.#seamsOf(entity)?.arrive(entity, !arrival);
   }
 
   /** What rested on it must fall, even in a container that is not loaded. */

@@ -1,12 +1,14 @@
 import type { ActorKey } from '../../base/actor-key.ts';
 import { Habit } from '../../entity/entity-table.ts';
 import type { Entity } from '../../entity/entity.ts';
+import { holds } from '../../math/box.ts';
 import { lengthOf } from '../../math/vector.ts';
 import { catchUpSeconds } from '../../simulation/handovers.ts';
 import { type Auras, aurasOf, type Reaches, reachesOf } from './auras.ts';
-import { FigureIndex, figureOf, isDynamic, type OwnFigure, rangeOf } from './figure.ts';
+import { FigureIndex, figureOf, isDynamic, rangeOf } from './figure.ts';
 import { Gathering, type GatheringDeps } from './gathering.ts';
 import { Knocks, type KnocksDeps } from './knocks.ts';
+import { OwnFigures } from './own-figures.ts';
 import { type Ghost, Surroundings, type SurroundingsDeps } from './surroundings.ts';
 
 declare module '../../entity/record.ts' {
@@ -27,8 +29,7 @@ export const maxWaitSeconds = 2;
  */
 export class Seams {
   readonly auras: Auras;
-  readonly figures = new Map<Entity, OwnFigure>();
-  readonly ownIndex: FigureIndex<OwnFigure>;
+  readonly figures: OwnFigures;
   readonly ghostIndex: FigureIndex<Ghost>;
   readonly surroundings: Surroundings;
   readonly gathering: Gathering;
@@ -48,10 +49,10 @@ export class Seams {
   constructor(private readonly deps: SeamsDeps) {
     this.auras = aurasOf(deps.world);
     this.#reaches = reachesOf(deps.world);
-    this.ownIndex = new FigureIndex(this.auras.keep);
+    this.figures = new OwnFigures(deps.entities, this.auras.keep);
     this.ghostIndex = new FigureIndex(this.auras.keep);
     this.surroundings = new Surroundings(deps, this.auras, this.#reaches);
-    this.gathering = new Gathering(deps, this.auras, this.figures, this.ownIndex, this.surroundings);
+    this.gathering = new Gathering(deps, this.auras, this.figures, this.surroundings);
     this.knocks = new Knocks(deps);
   }
 
@@ -68,7 +69,7 @@ export class Seams {
   }
 
   add(entity: Entity): void {
-    this.figures.set(entity, figureOf(entity));
+    this.figures.bodies.add(entity);
     if (this.#hasStepped || entity.unplaced) this.#new.add(entity);
     const { owedTicks, ...traits } = entity.traits;
     if (owedTicks === undefined) return;
@@ -76,8 +77,17 @@ export class Seams {
     this.owe(entity, owedTicks);
   }
 
+  /** After `add`, for a body that was handed over. */
+  arrive(entity: Entity, isOverSeam: boolean): void {
+    const { place, positionOf } = this.deps;
+    this.#new.add(entity);
+    if (isOverSeam && entity.kind.body!.type === 'dynamic' && !holds(place, positionOf(entity)))
+      this.gathering.welcome(entity);
+  }
+
   remove(entity: Entity): void {
-    for (const set of [this.figures, this.owed, this.waiting, this.#new]) set.delete(entity);
+    for (const set of [this.figures.bodies, this.owed, this.waiting, this.#new]) set.delete(entity);
+    this.figures.drop(entity);
     this.gathering.forget(entity);
     this.#mayHaveParted = true;
   }
@@ -97,13 +107,8 @@ export class Seams {
   /** Finds what is around the bodies as they now are. */
   look(): void {
     const { figures, surroundings } = this;
-    const { awake, awakeCount, slots, habits } = this.deps.entities;
-    for (let index = 0; index < awakeCount; index++) {
-      const entity = slots[awake[index]]!;
-      if (habits[awake[index]] & Habit.body) figures.set(entity, figureOf(entity));
-    }
-    surroundings.survey(figures.values(), this.#needsSurroundings, this.knocks.callers);
-    this.ownIndex.reset(() => [...figures.values()]);
+    figures.renew();
+    surroundings.survey(figures.bodies, this.#needsSurroundings, this.knocks.callers);
     this.ghostIndex.reset(() => [...surroundings.ghosts.values()]);
   }
 
@@ -113,7 +118,7 @@ export class Seams {
     const { gathering, surroundings } = this;
     this.look();
     gathering.plan();
-    this.knocks.step(surroundings.ghosts.values(), this.ownIndex, this.auras.keep, this.#isMoving);
+    this.knocks.step(surroundings.ghosts.values(), this.figures.index, this.auras.keep, this.isMoving);
     this.#chooseWaiting();
     this.#new.clear();
     this.#hasStepped = true;
@@ -130,11 +135,6 @@ export class Seams {
       entities.wake(entity);
       entities.habits[entity.slot] |= Habit.unsettled;
     }
-  }
-
-  /** For a body that has come to rest, and so may not be awake when the next step looks. */
-  rest(entity: Entity): void {
-    this.figures.set(entity, figureOf(entity));
   }
 
   /** Whether something that stops it may be in its way, in a container that has yet to be heard from. */
@@ -164,7 +164,7 @@ export class Seams {
     };
     waiting.clear();
     for (const { entity, ghost, pile } of gathering.meetings) {
-      if (!this.#isMoving(entity) && lengthOf(ghost.velocity) === 0) continue;
+      if (!this.isMoving(entity) && lengthOf(ghost.velocity) === 0) continue;
       if (!isPatient(entity)) gathering.obstacles.add(ghost.id);
       else if (!waiting.has(entity)) for (const member of pile) waiting.add(member);
     }
@@ -172,24 +172,24 @@ export class Seams {
     for (let index = 0; index < awakeCount; index++) {
       const entity = slots[awake[index]]!;
       const type = habits[entity.slot] & Habit.body ? entity.kind.body!.type : undefined;
-      const moves = type === 'character' || (type === 'dynamic' && this.#isMoving(entity));
-      if (!moves || !this.mayBeBlocked(entity) || !isPatient(entity) || waiting.has(entity)) continue;
+      if (type !== 'character' && type !== 'dynamic') continue;
+      const moves = this.isMoving(entity);
+      // A character that stands still loses nothing by waiting, and would fall if it stood on what is not seen.
+      if ((!moves && type === 'dynamic') || !this.mayBeBlocked(entity)) continue;
+      if ((moves && !isPatient(entity)) || waiting.has(entity)) continue;
       for (const member of type === 'dynamic' ? gathering.pileOf(entity) : [entity]) waiting.add(member);
     }
   }
 
-  readonly #isMoving = (entity: Entity): boolean => {
-    const { type } = entity.kind.body!;
-    // Every body is given to Rapier afresh when its container loads, which moves only a dynamic one.
-    const isPlaced = entity.isPushed && (type === 'dynamic' || (type !== 'character' && this.#hasStepped));
-    return entity.isActive || entity.isMoving || isPlaced || this.#new.has(entity) || this.#isDriven(entity);
+  /** Whether it moves, is about to, or has just been put where it is. */
+  readonly isMoving = (entity: Entity): boolean => {
+    const { isActive, isMoving, isPushed, drive, footing } = entity;
+    if (isActive || isMoving || this.#new.has(entity)) return true;
+    // Every body is given to Rapier afresh when its container loads, which moves nothing.
+    return drive ? lengthOf(drive) > 0 || !footing?.grounded : isPushed && this.#hasStepped;
   };
 
+  /** A player may set off at any moment, and should not have to wait then. */
   readonly #needsSurroundings = (entity: Entity): boolean =>
-    entity.awakeIndex >= 0 &&
-    (this.#isMoving(entity) || (entity.kind.body!.type === 'character' && this.#reaches.stopsCharacter > 0));
-
-  #isDriven({ drive }: Entity): boolean {
-    return drive !== undefined && lengthOf(drive) > 0;
-  }
+    entity.awakeIndex >= 0 && (entity.player !== undefined || this.isMoving(entity));
 }

@@ -1,5 +1,5 @@
 import type { ActorKey } from '../../base/actor-key.ts';
-import type { Entity } from '../../entity/entity.ts';
+import { type Entity, poseLength } from '../../entity/entity.ts';
 import { add, identity, lengthOf, scale, subtract, type Vec3 } from '../../math/vector.ts';
 import type { Replica } from '../../replication/replica.ts';
 import { coastSeconds } from '../../replication/track.ts';
@@ -8,7 +8,7 @@ import { reachOf } from '../../schema/physics-spec.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Place } from '../../topology/place.ts';
 import type { Auras, Reaches } from './auras.ts';
-import { type Aura, type Figure, figureOf, type OwnFigure, rangeOf } from './figure.ts';
+import { type Aura, type Figure, figureOf, rangeOf } from './figure.ts';
 
 export type SurroundingsDeps = Uses<'entities' | 'neighbourhood'>;
 
@@ -47,6 +47,8 @@ export class Surroundings {
   hasUnseen = false;
   readonly #sent = new Map<string, { readonly ghost: Ghost; readonly epoch: number; readonly tick: number }>();
   readonly #ahead: Aura;
+  /** By kind. */
+  readonly #reachOfKind: number[] = [];
 
   constructor(
     private readonly deps: SurroundingsDeps,
@@ -54,10 +56,11 @@ export class Surroundings {
     private readonly reaches: Reaches,
   ) {
     this.#ahead = { seconds: Math.max(0.5, auras.keep.seconds), metres: auras.keep.metres };
+    for (const { index, body } of deps.world.kinds.values()) this.#reachOfKind[index] = body ? reachOf(body.solid) : 0;
   }
 
   /** `isStirring` says whether a body needs the containers around it to be loaded. `also` are watched in any case. */
-  survey(own: Iterable<OwnFigure>, isStirring: (entity: Entity) => boolean, also: Iterable<ActorKey>): void {
+  survey(own: Iterable<Entity>, isStirring: (entity: Entity) => boolean, also: Iterable<ActorKey>): void {
     const patches = this.#patchesOf(own, isStirring);
     this.#watch(patches, also);
     const before = this.ghosts;
@@ -108,18 +111,24 @@ export class Surroundings {
     this.#sent.set(id, { ghost, epoch: entity.epoch, tick: this.deps.clock.tick });
   }
 
-  #patchesOf(own: Iterable<OwnFigure>, isStirring: (entity: Entity) => boolean): Patch[] {
+  /** For every body on every tick, so it reads their poses in place. */
+  #patchesOf(own: Iterable<Entity>, isStirring: (entity: Entity) => boolean): Patch[] {
+    const { poses } = this.deps.entities;
+    const { seconds, metres } = this.#ahead;
     const patches = new Map<number, Patch>();
-    for (const figure of own) {
-      const { position } = figure;
-      const key = Math.round(position[0] / patchMetres) * 2 ** 26 + Math.round(position[2] / patchMetres);
+    for (const entity of own) {
+      const at = entity.slot * poseLength;
+      const key = Math.round(poses[at] / patchMetres) * 2 ** 26 + Math.round(poses[at + 2] / patchMetres);
       let patch = patches.get(key);
-      if (!patch) patches.set(key, (patch = { low: [...position], high: [...position], isStirring: false }));
-      patch.isStirring ||= isStirring(figure.entity);
-      const range = rangeOf(figure, this.#ahead);
+      if (!patch)
+        patches.set(key, (patch = { low: [...entity.position], high: [...entity.position], isStirring: false }));
+      patch.isStirring ||= isStirring(entity);
+      const speed = Math.sqrt(poses[at + 3] ** 2 + poses[at + 4] ** 2 + poses[at + 5] ** 2);
+      const travel = seconds * (entity.drive ? Math.max(speed, lengthOf(entity.drive)) : speed);
+      const range = this.#reachOfKind[entity.kind.index] + travel + metres;
       for (let axis = 0; axis < 3; axis++) {
-        patch.low[axis] = Math.min(patch.low[axis], position[axis] - range);
-        patch.high[axis] = Math.max(patch.high[axis], position[axis] + range);
+        patch.low[axis] = Math.min(patch.low[axis], poses[at + axis] - range);
+        patch.high[axis] = Math.max(patch.high[axis], poses[at + axis] + range);
       }
     }
     return [...patches.values()];
