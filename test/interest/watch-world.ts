@@ -43,6 +43,7 @@ export const game = defineWorld({
     center: [index * 200, 0, 0],
     size: [200, 20, 200],
   })),
+  templates: { vault: { containers: [{ id: 'room', center: [0, 0, 0], size: [50, 20, 50] }] } },
   scopes: { below: { containers: [{ id: 'cellar', center: [0, 0, 0], size: [50, 20, 50] }] } },
 } as any).implement({
   firstJoin: () => ({ container: 'c0' }),

@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { instanceContainerId } from '../../runtime/base/ids.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import { homeOf } from '../../runtime/schema/entity-id.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -202,4 +203,21 @@ test('any entity can see a keyed one, which that does not create, and a second l
   expect(mesh.now()).toBe(before);
   await mesh.run(20);
   expect((await looks()).map(({ state }) => state.members)).toEqual(lookers.map(() => ['ada']));
+});
+
+test('an entity in a retired instance is shown, holds the instance while watched, and goes when that is discarded', async () => {
+  const mesh = await meshOf(game);
+  const ada = await mesh.connect();
+  const vault = 'scope/vault%2Fa';
+  const stateOf = async () => (await mesh.ask(vault, 'sys.describe')).state;
+  await mesh.ask(vault, 'sys.activate');
+  const chest = await mesh.spawn(`container/${instanceContainerId('vault/a', 'room')}`, 'chest');
+  await mesh.until(async () => (await stateOf()) === 'Retired', 60);
+  await tell(mesh, ada.me.id, ['watch', chest]);
+  expect((await mesh.until(() => ada.get(chest))).scopeKey).toBe('vault/a');
+  await mesh.run(20);
+  expect([await stateOf(), ada.all('chest').length]).toEqual(['Active', 1]);
+  await mesh.ask(vault, 'sys.discard');
+  await mesh.run(3);
+  expect([ada.all('chest'), await tell(mesh, ada.me.id, ['watching'])]).toEqual([[], []]);
 });

@@ -2,6 +2,7 @@
 
 import { edit } from '../../api/index.ts';
 import { gossip, hear, hearAndAnswer } from './gossip.ts';
+import { beckoned, wispRules } from './wisps.ts';
 import { parties, streets, tickMs, world } from './world.ts';
 
 export const tradersPerContainer = 3;
@@ -109,6 +110,7 @@ function populate(container) {
   if (container.id !== 'street-0-0') container.spawn('gossip');
   if (container.id !== 'street-1-0') return;
   container.spawn('metronome');
+  container.spawn('wisp');
   for (const party of parties) {
     container.spawn('crate', {
       position: [party.length - 3.5, 0, -2 * party.length],
@@ -201,6 +203,7 @@ export function gameOn(stage: Stage) {
         messages: {
           coin: dated(collect),
           rumour: hearAndAnswer,
+          beckoned,
           parcel: (self, { number }) => note(self, 'parcels', number),
         },
         undeliverable: refund,
@@ -243,6 +246,7 @@ export function gameOn(stage: Stage) {
           if (self.random() < 0.05) self.teleport(pick(self, streets), [0, 0, 0]);
         },
       },
+      wisp: wispRules(() => stage.isHalted()),
       counter: { tick: dated(counting((self) => ++self.serverState.ticks)) },
       riser: {
         spawned(self) {

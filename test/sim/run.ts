@@ -21,6 +21,7 @@ import { Seams } from './checkers/seams.ts';
 import { tasks } from './checkers/tasks.ts';
 import { timers } from './checkers/timers.ts';
 import { views } from './checkers/views.ts';
+import { watches } from './checkers/watches.ts';
 import { faults, gentleFaults } from './faults.ts';
 import { gameOn } from './game.ts';
 import { lastingFaults, recoverySeconds } from './lasting.ts';
@@ -28,7 +29,20 @@ import { Player } from './player.ts';
 import { stageOf, taskFailure } from './stage.ts';
 import { Weather } from './weather.ts';
 
-const checkers = { oneCopy, coins, acknowledged, timers, tasks, oddKeys, order, parcels, looks, views, queues };
+const checkers = {
+  oneCopy,
+  coins,
+  acknowledged,
+  timers,
+  tasks,
+  oddKeys,
+  order,
+  parcels,
+  looks,
+  views,
+  watches,
+  queues,
+};
 const hostCount = 3;
 const startMs = 1_893_456_000_000;
 const playMs = 10_000;

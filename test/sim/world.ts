@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid, yaw } from '../../api/index.ts';
 import { gossipState, rumour } from './gossip.ts';
+import { watcherState, wisp } from './wisps.ts';
 
 export const parties = ['red', 'blue'];
 export const streets = ['street-0-0', 'street-1-0', 'street-2-0'];
@@ -32,14 +33,14 @@ export const world = defineWorld({
     player: defineEntity({
       state: z.object({ ...purse, scrawl: scrawl.default({}) }),
       ownerState: z.object({ notes: z.array(z.string()).default([]) }),
-      serverState: z.object({ ...dated, ...gossipState, parcels: numbers }),
+      serverState: z.object({ ...dated, ...gossipState, ...watcherState, parcels: numbers }),
       body: { radius: 0.4, height: 1.8 },
       input: z.object({ x: z.number(), z: z.number() }),
       move(body, { x, z }) {
         body.velocity = [x, 0, z];
       },
       commands: { note: z.object({ line: z.string(), scrawl, login: z.int() }), pay: anyId },
-      messages: { coin, parcel, rumour },
+      messages: { coin, parcel, beckoned: anyId, rumour },
     }),
     pet: defineEntity({ state: z.object({ owner: z.string() }) }),
     trader: defineEntity({
@@ -75,6 +76,7 @@ export const world = defineWorld({
     /** Two ways to count a container's ticks, since state and motion are journaled apart. */
     counter: defineEntity({ serverState: z.object({ ...dated, ticks: count }) }),
     riser: defineEntity({}),
+    wisp,
     /** Has a repeating timer, and works out for itself which turn is due. */
     metronome: defineEntity({
       serverState: z.object({ since: z.number().default(0), turn: count }),

@@ -21,7 +21,7 @@ const goblin = defineEntity({
   messages: { hit: z.object({ damage: z.int() }) },
 });
 export const world = defineWorld({
-  entities: { player, goblin, guild: defineEntity({ keyed: true }) },
+  entities: { player, goblin, guild: defineEntity({ keyed: true, state: z.object({ motto: z.string().default('') }), events: { said: z.string() } }) },
   pawn: 'player',
   containers: [{ id: 'cave', center: [0, 0, 0], size: [9, 9, 9] }],
   claims: z.object({ role: z.enum(['admin', 'player']).default('player') }),
@@ -113,6 +113,20 @@ const cases: Record<string, [code: string, words?: string]> = {
   'a push onto a nested list': [`me.state.bag.‸push('axe');`, `'push' does not exist on type 'readonly string[]'`],
   "a client's look at serverState": ['client.me.‸serverState;', `'serverState' does not exist`],
   "a keyed entity's position": ['guild.‸position;', `'position' does not exist`],
+  'right watches': [
+    `me.watch('guild:owls');
+     me.unwatch(goblinId);
+     me.spectate(me.see(goblinId)?.position ?? goblinId);
+     guild.emit('said', guild.see('guild:larks').state.motto + me.see('guild:owls').state.motto);
+     client.get('guild:owls')?.on('said', (text) => text.length);
+     client.onChange('guild', (now, before) => now.state.motto === before.motto);`,
+  ],
+  'watch: an unknown kind': [`me.watch(‸'orc:1');`, `'"orc:1"' is not assignable`],
+  'watch: by an entity that is no pawn': [`guild.‸watch(goblinId);`, `'watch' does not exist`],
+  'spectate: a keyed entity': [`me.spectate(‸'guild:owls');`, `'"guild:owls"' is not assignable`],
+  'see: a placed entity, by a keyed one': ['guild.see(‸goblinId);', 'not assignable'],
+  "see: a keyed entity's position": [`me.see('guild:owls').‸position;`, `'position' does not exist`],
+  "a keyed replica's position": [`client.all('guild')[0].‸position;`, `'position' does not exist`],
   'an async message handler': [withGoblin('messages: { async ‸hit() {} },'), `'Promise<void>' is not assignable`],
   'an async tick': [withGoblin('messages: { hit() {} },\nasync ‸tick() {},'), `'Promise<void>' is not assignable`],
   'a missing handler': [withGoblin('‸messages: {},'), `'hit' is missing`],

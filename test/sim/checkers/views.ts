@@ -40,7 +40,7 @@ export function views({ live, players }) {
       if (!isDeepStrictEqual(me?.ownerState, client.me.ownerState)) faults.push(`${identity} has old ownerState`);
       for (const { id, location, position } of live) {
         const isNear = me && Math.hypot(...position.map((part, axis) => part - me.position[axis])) < 119;
-        if (isNear && location?.scopeKey === me.location.scopeKey && !client.get(id))
+        if (isNear && !id.startsWith('wisp:') && location?.scopeKey === me.location.scopeKey && !client.get(id))
           faults.push(`${identity} lacks ${id}`);
       }
       return faults;
