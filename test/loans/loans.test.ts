@@ -122,7 +122,7 @@ test.each([0, 40])('rings and opposite pairs all finish, with %d ms between host
 });
 
 test('an entity that others borrow all the time still runs its own handlers, and theirs still obey commands', async () => {
-  const tick = (self) => void (self.kind !== 'guild' && self.borrow('guild:hot').state.gold++);
+  const tick = (self) => self.kind !== 'guild' && self.borrow('guild:hot').state.gold++;
   const mesh = await market({ rules: { tick }, wrap: lagged(40) });
   for (let count = 0; count < 4; count++) await (count % 2 ? mesh.west() : mesh.east());
   const client = await mesh.connect();
