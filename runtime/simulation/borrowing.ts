@@ -58,6 +58,10 @@ export class Borrowing implements System {
     return this.#borrowers.size + this.#copies.size + this.#wanted.size > 0;
   }
 
+  get isBusy(): boolean {
+    return this.#borrowers.size > 0;
+  }
+
   start(): void {
     for (const [loan, id] of new Map(this.#held.rows)) this.#giveBack(loan, id);
   }
@@ -137,18 +141,13 @@ export class Borrowing implements System {
       this.deps.waits.hurry(borrower.entity);
   }
 
-  /** It asks again where it arrives, and keeps its age. */
-  removed(entity: Entity): void {
-    const borrower = this.#borrowers.get(entity);
-    if (!borrower) return;
-    this.#borrowers.delete(entity);
-    this.#endLoans(borrower);
-  }
-
-  /** A handler may be called off as it waits, as a command is when its client is replaced. */
+  /**
+   * A handler may be called off as it waits, as a command is when its client is replaced. One whose entity has been handed
+   * over asks again where it arrives, and keeps its age.
+   */
   endStep(): void {
     if (this.#borrowers.size === 0) return;
-    for (const { entity, name } of this.#borrowers.values()) if (!this.deps.waits.has(entity)) this.ended(entity, name);
+    for (const { entity, name } of this.#borrowers.values()) if (entity.status !== 'present' || !this.deps.waits.has(entity)) this.ended(entity, name);
   }
 
   #borrow(entity: Entity, id: string): Borrowed | undefined {

@@ -1,6 +1,7 @@
 // The simulator's rules, under which everything happens all the time, until the run halts.
 
 import { edit } from '../../api/index.ts';
+import { audit, makeDeal } from './accounts.ts';
 import { gossip, hear, hearAndAnswer } from './gossip.ts';
 import { beckoned, wispRules } from './wisps.ts';
 import { parties, streets, tickMs, world } from './world.ts';
@@ -17,6 +18,7 @@ export interface Stage {
   ticked(self, count: number): void;
   /** For what only game code can see. The fault begins with the name of its checker. */
   fail(fault: string): void;
+  count(what: string): void;
   isStormy(): boolean;
   audit(payload, key: string): Promise<unknown>;
   probed(name: string): void;
@@ -102,13 +104,14 @@ function populate(container) {
   if (container.id === 'street-0-0') container.spawn('mural', { state: { paint: 'x'.repeat(60_000) } });
   if (container.id.startsWith('moor')) for (let count = 0; count < 2; count++) container.spawn('stone');
   if (container.id === 'street-0-0') container.spawn('scout');
+  if (container.id === 'square') container.spawn('auditor');
   if (!streets.includes(container.id)) return;
   container.spawn(container.id === 'street-1-0' ? 'counter' : 'riser');
   for (const [index, name] of traderNames(container.id).entries()) {
     container.spawn('trader', { state: { name, coins: coinsOf(name) }, party: parties[index % parties.length] });
   }
   if (container.id !== 'street-0-0') container.spawn('gossip');
-  if (container.id !== 'street-1-0') return;
+  if (container.id !== 'street-1-0') return void container.spawn('dealer', { party: parties[0] });
   container.spawn('metronome');
   container.spawn('wisp');
   for (const party of parties) {
@@ -199,6 +202,7 @@ export function gameOn(stage: Stage) {
             self.ownerState.notes = [...self.ownerState.notes, line];
           }),
           pay,
+          deal: makeDeal,
         },
         messages: {
           coin: dated(collect),
@@ -224,6 +228,30 @@ export function gameOn(stage: Stage) {
         undeliverable: (self, returned) => (returned.message === 'trader.beat' ? rearm : refund)(self, returned),
       },
       scout: { spawned: (self) => self.after(0.1, 'look'), messages: { look }, undeliverable: rearm },
+      dealer: {
+        spawned: (self) => self.after(0.1, 'deal'),
+        messages: {
+          deal(self) {
+            if (stage.isHalted()) return void (self.velocity = [0, 0, 0]);
+            makeDeal(self, { name: 'its own', backsOut: false });
+            roam(self);
+            self.after(0.3 + self.random(), 'deal');
+          },
+        },
+        undeliverable: rearm,
+      },
+      auditor: {
+        spawned: (self) => self.after(0.1, 'audit'),
+        messages: {
+          audit(self) {
+            const total = audit(self);
+            stage.count('audits');
+            if (total !== 0) stage.fail(`loans: the auditor found ${total} in all`);
+            if (!stage.isHalted()) self.after(1, 'audit');
+          },
+        },
+        undeliverable: rearm,
+      },
       crate: { spawned: steer, messages: { coin: collect, steer } },
       cart: { spawned: steer, messages: { steer } },
       mayfly: {

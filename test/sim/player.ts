@@ -12,6 +12,8 @@ export class Player {
   /** Every note sent, in order, and those whose commands were acknowledged. */
   readonly sent: string[] = [];
   readonly acknowledged: string[] = [];
+  /** Whether each deal was made, if its command has said. */
+  readonly deals = new Map<string, boolean | undefined>();
   unanswered = 0;
   /** Keeps it from logging in again while it plays. */
   staysOut = false;
@@ -96,6 +98,8 @@ export class Player {
     const other = run.pick([...client.all('trader'), ...client.all('player')]);
     if (other && run.random() < 0.5) void this.#command('pay', other.id);
 
+    if (run.random() < 0.3) void this.#deal();
+
     const luck = run.random();
     if (luck < 0.03) void client.logout();
     else if (luck < 0.05) client.close();
@@ -108,16 +112,26 @@ export class Player {
     this.sent.push(line);
     const isAcknowledged = await this.#command('note', { line, scrawl: scrawlOf(line), login: this.#logins });
     if (isAcknowledged) this.acknowledged.push(line);
-    return isAcknowledged;
+    return isAcknowledged === true;
   }
 
+  async #deal() {
+    const name = `${this.identity}'s deal ${this.deals.size}`;
+    this.deals.set(name, undefined);
+    this.deals.set(name, await this.#command('deal', { name, backsOut: this.#run.random() < 0.2 }));
+  }
+
+  /** Whether it was applied; nothing if the client was closed before it could hear. */
   async #command(name, payload) {
     this.unanswered++;
     try {
       await this.client.command(name, payload);
       return true;
     } catch (error: any) {
-      if (error.code !== 'Stopped') this.#run.complain(`${name} failed: ${error.message}`);
+      if (error.code === 'Stopped') return undefined;
+      const isExplained =
+        error.code === 'Refused' || (error.code === 'HandlerFailed' && this.#run.counts.waitsInVain > 0);
+      if (!isExplained) this.#run.complain(`${name} failed: ${error.message}`);
       return false;
     } finally {
       this.unanswered--;

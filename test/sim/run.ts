@@ -10,6 +10,7 @@ import { storedWorld } from './census.ts';
 import { acknowledged } from './checkers/acknowledged.ts';
 import { coins } from './checkers/coins.ts';
 import { liveness } from './checkers/liveness.ts';
+import { loans } from './checkers/loans.ts';
 import { looks } from './checkers/looks.ts';
 import { oddKeys } from './checkers/odd-keys.ts';
 import { doubled, oneCopy } from './checkers/one-copy.ts';
@@ -39,6 +40,7 @@ const checkers = {
   order,
   parcels,
   looks,
+  loans,
   views,
   watches,
   queues,

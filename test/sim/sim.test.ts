@@ -10,6 +10,8 @@ import { Inbox } from '../../runtime/simulation/inbox.ts';
 import { Players } from '../../runtime/simulation/players.ts';
 import { Tasks } from '../../runtime/simulation/tasks.ts';
 import { Waits } from '../../runtime/simulation/waits.ts';
+import { Borrowing } from '../../runtime/simulation/borrowing.ts';
+import { Lender } from '../../runtime/messaging/lender.ts';
 import { Entity } from '../../runtime/entity/entity.ts';
 import { EntityTable } from '../../runtime/entity/entity-table.ts';
 import { Ledger } from '../../runtime/durable/ledger.ts';
@@ -189,6 +191,15 @@ const bugs: [string, string, () => void, string?][] = [
           throw new Error('Not here');
         },
         (kind) => kind === 'stone',
+      ),
+  ],
+  ['loans', 'a lent entity’s own handlers do not wait', () => plant(Borrowing.prototype, 'reclaim', () => {})],
+  [
+    'loans',
+    'a lender drops the changes that come back',
+    () =>
+      plant(Lender.prototype, 'open', (open, mail) =>
+        open(mail.type === 'return' ? { ...mail, lent: undefined } : mail),
       ),
   ],
   ['views', 'a despawn is not passed on', () => plant(ReplicaStore.prototype, 'remove', () => {})],

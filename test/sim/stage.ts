@@ -23,6 +23,7 @@ export function stageOf(run: Run, name: string): Stage {
       const now = { real: run.mesh.clock.now(), own: host()!.node.context.clock.now() };
       run.rollbacks.ticked(self, count, now, epochOf);
     },
+    count: (what) => run.count(what),
     isStormy: () => run.isStormy,
     fail(fault) {
       run.trace(`${fault}, on ${name}`);

@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid, yaw } from '../../api/index.ts';
+import { accountState, deal } from './accounts.ts';
 import { gossipState, rumour } from './gossip.ts';
 import { watcherState, wisp } from './wisps.ts';
 
@@ -33,13 +34,13 @@ export const world = defineWorld({
     player: defineEntity({
       state: z.object({ ...purse, scrawl: scrawl.default({}) }),
       ownerState: z.object({ notes: z.array(z.string()).default([]) }),
-      serverState: z.object({ ...dated, ...gossipState, ...watcherState, parcels: numbers }),
+      serverState: z.object({ ...accountState, ...dated, ...gossipState, ...watcherState, parcels: numbers }),
       body: { radius: 0.4, height: 1.8 },
       input: z.object({ x: z.number(), z: z.number() }),
       move(body, { x, z }) {
         body.velocity = [x, 0, z];
       },
-      commands: { note: z.object({ line: z.string(), scrawl, login: z.int() }), pay: anyId },
+      commands: { note: z.object({ line: z.string(), scrawl, login: z.int() }), pay: anyId, deal },
       messages: { coin, parcel, beckoned: anyId, rumour },
     }),
     pet: defineEntity({ state: z.object({ owner: z.string() }) }),
@@ -94,6 +95,10 @@ export const world = defineWorld({
       serverState: z.object({ begun: count, looks: count, stone: anyId.optional(), done: z.boolean().default(false) }),
       messages: { look: {} },
     }),
+    fund: defineEntity({ keyed: true, serverState: z.object(accountState) }),
+    /** An account that roams and deals by itself. */
+    dealer: defineEntity({ serverState: z.object(accountState), messages: { deal: {} } }),
+    auditor: defineEntity({ messages: { audit: {} } }),
     /** Takes longer to go down a slow link than a client waits for a silent gateway. */
     mural: defineEntity({ state: z.object({ paint: z.string() }) }),
     /** Shows that its container takes an ask, fires a timer, commits and starts a task. */

@@ -1,0 +1,19 @@
+/** The accounts hold nothing in all, a player's deal was made if and only if it was acknowledged, and no loan is left. */
+export function loans({ stored, players }) {
+  const total = stored.entities.reduce((sum, { serverState }) => sum + (serverState?.gold ?? 0), 0);
+  const left = stored.entities.filter(({ traits }) => traits?.lien).length + stored.all('borrowed').length;
+  const wrong = players.flatMap(({ identity, deals }) => {
+    const made = stored.ofKind('player').find(({ player }) => player.identity === identity)?.serverState.deals ?? [];
+    return [...deals].flatMap(([name, wasMade]) => {
+      const times = made.filter((each) => each === name).length;
+      return times > 1 || (wasMade !== undefined && times !== Number(wasMade))
+        ? [`${name} was made ${times} times`]
+        : [];
+    });
+  });
+  return [
+    ...(total === 0 ? [] : [`the stored accounts hold ${total}`]),
+    ...(left === 0 ? [] : [`${left} loans are left`]),
+    ...wrong,
+  ];
+}
