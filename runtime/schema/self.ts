@@ -208,6 +208,7 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   /** Nearest first, whatever borders lie between. */
   near<N extends Placed<W>>(kind: N, radius: number): readonly Other<W, N>[];
   see<N extends KeyedName<W>>(id: Id<N>): KeyedOther<W, N>;
+  /** At any distance in its scope. */
   see<N extends Placed<W>>(id: Id<N>): Other<W, N> | undefined;
   /** To a saved location, or to a position in this scope's frame. It happens as soon as the destination is running. */
   teleport(to: Location | Vec3): undefined;

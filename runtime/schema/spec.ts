@@ -51,7 +51,7 @@ export interface WorldSettings {
   /** From 10 to 120; 30 if left out. */
   readonly tickRate?: number;
   readonly interest?: Partial<InterestSettings>;
-  /** How far past a container's border its entities can see. 4 m if left out. */
+  /** How much to fetch ahead of what entities look at. It changes no result. 4 m if left out. */
   readonly ghostMargin?: number;
   /** How long a pawn stays in the world without its player. 30 s if left out. */
   readonly reconnectSeconds?: number;
