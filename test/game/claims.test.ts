@@ -1,6 +1,7 @@
 import { defineEntity, defineWorld, limits } from 'seamline';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
+import { Players } from '../../runtime/simulation/players.ts';
 import { meshOf } from '../support/mesh.ts';
 
 const keep = (authenticate?, claims?) =>
@@ -80,15 +81,16 @@ test("a new login's command never runs with the old claims, even if the word of 
   const mesh = await meshOf(keep());
   await mesh.move('hall', 'host-1');
   await mesh.connect({ identity: 'ada', claims: admin, host: 'host-1' });
-  const { context } = mesh.virtual.host('host-2').node;
-  const { send } = context;
-  let isLossy = true;
-  context.send = (to, signal) => (isLossy && signal.claims ? undefined : send(to, signal));
+  const play = Reflect.get(Players.prototype, 'play');
+  const loss = vi.spyOn(Players.prototype, 'play').mockImplementation(function (this: Players, signal) {
+    if (!signal.claims) play.call(this, signal);
+  });
+  onTestFinished(() => loss.mockRestore());
   const demoted = await mesh.connect({ identity: 'ada', claims: plain, host: 'host-2' });
   const reply = demoted.command('claims');
   await mesh.run(0.5);
   expect(await claimsOf(mesh, demoted)).toEqual(admin);
-  isLossy = false;
+  loss.mockRestore();
   expect(await mesh.settle(reply)).toEqual(plain);
 });
 
