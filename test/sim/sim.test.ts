@@ -2,7 +2,6 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { Committer } from '../../actors/shared/committer.ts';
 import { Connection } from '../../actors/gateway/connection.ts';
 import { Tracker } from '../../actors/session/tracker.ts';
-import { Publisher } from '../../runtime/replication/publisher.ts';
 import { Actions } from '../../runtime/simulation/actions.ts';
 import { TimerQueue } from '../../runtime/simulation/timer-queue.ts';
 import { EntitySelf } from '../../runtime/simulation/entity-self.ts';
@@ -203,7 +202,15 @@ const bugs: [string, string, () => void, string?][] = [
       ),
   ],
   ['views', 'a despawn is not passed on', () => plant(ReplicaStore.prototype, 'remove', () => {})],
-  ['watches', 'a snapshot leaves out what pawns watch', () => plant(Publisher.prototype, 'sights', () => [])],
+  [
+    'watches',
+    'a handover leaves watches behind',
+    () =>
+      plant(Entity.prototype, 'toRecord', (toRecord) => {
+        const record = toRecord();
+        return record.traits?.sight ? { ...record, traits: { ...record.traits, sight: undefined } } : record;
+      }),
+  ],
   ['watches', 'a watch outlasts its entity', () => plant(Tracker.prototype, 'isGone', () => false)],
   ['queues', 'letters are never forgotten', () => plant(ReliableChannel.prototype, 'acknowledge', () => {})],
   [
