@@ -198,3 +198,122 @@ for (const side of [1, -1]) {
     (speeds) => expect(speeds).toEqual(near([0, 4], 0.1)),
   );
 }
+
+scene(
+  'a shot at 150 m/s hits a ball that sleeps in unloaded land',
+  1,
+  async ({ mesh, put, logOf }) => {
+    const target = await put('heavy', [0.3, 0.5, 10]);
+    await mesh.run(30);
+    const shot = await put('light', [-50, 0.5, 10], { velocity: [150, 0, 0] });
+    await mesh.run(2);
+    const speeds = [(await mesh.describe(shot)).velocity[0], (await mesh.describe(target)).velocity[0]];
+    return [speeds, (await logOf(target))[0]];
+  },
+  (result) => expect(result).toEqual(near([[3.66, 3.66], '+light'], 1)),
+);
+
+scene(
+  'a row of balls passes a knock along, over a seam',
+  0.2,
+  async ({ mesh, put, see }) => {
+    const row: string[] = [];
+    for (const x of [-4, -2.4, -0.8, 0.8, 2.4, 4]) row.push(await put('ball', [x, 0.5, 10]));
+    await mesh.run(3);
+    await as(mesh, row[0], (self) => void (self.velocity = [8, 0, 0]));
+    await mesh.run(1.5);
+    return row.map((id) => see(id).velocity[0]);
+  },
+  (speeds) => expect(speeds).toEqual(near([0, 0, 0, 0, 0, 8], 0.2)),
+);
+
+scene(
+  'a moving platform carries a crate over two seams, and holds up a character who walks on it',
+  0.15,
+  async (set) => {
+    const [platform, ...riders] = await together(set, [
+      ['platform', [-8, 2, 10], [4, 0, 0]],
+      ['crate', [-4, 3, 10], [4, 0, 0]],
+      ['runner', [-12, 3.42, 10], [4, 0, 0]],
+    ]);
+    await set.mesh.run(9);
+    const [x] = set.see(platform).position;
+    return riders.map((id) => [set.see(id).position[0] - x, set.see(id).position[1]]);
+  },
+  (offsets) =>
+    expect(offsets).toEqual(
+      near(
+        [
+          [4, 3],
+          [-4, 3.42],
+        ],
+        0.1,
+      ),
+    ),
+  { kinds: { platform: { box: [12, 1, 4], type: 'kinematic' } }, friction: 0.6 },
+);
+
+scene(
+  'a ball that is kicked through a thin trigger just over a seam sets it off',
+  0,
+  async ({ mesh, put, logOf }) => {
+    const zone = await put('zone', [0.5, 1, 10]);
+    const ball = await put('light', [-2, 0.5, 10]);
+    await mesh.run(5);
+    await as(mesh, ball, (self) => void (self.velocity = [25, 0, 0]));
+    await mesh.run(1);
+    return logOf(zone);
+  },
+  (log) => expect(log).toEqual(['+light', '-light']),
+  { kinds: { zone: { box: [0.5, 2, 4], type: 'trigger' } } },
+);
+
+scene(
+  'a player who is predicted walks over seams, in a world with long walls, and is never corrected',
+  0,
+  async ({ mesh, put }) => {
+    await put('wall', [10, 2, 14]);
+    await mesh.run(30);
+    const { client } = await mesh.wire({ predict: true, latencyMs: 40 });
+    const corrections: number[] = [];
+    client.onCorrection((metres) => corrections.push(metres));
+    client.input({ x: 6 });
+    await mesh.run(10);
+    return [client.me.latestPosition[0] > 45, corrections];
+  },
+  (result) => expect(result).toEqual([true, []]),
+  { kinds: { wall: { box: [60, 4, 0.4], type: 'kinematic' } } },
+);
+
+scene(
+  'a wall is told of a ball that bounces off it in another container',
+  0,
+  async ({ mesh, put, logOf }) => {
+    const wall = await put('wall', [10, 2, -8]);
+    await mesh.run(3);
+    const ball = await put('ball', [4, 0.5, 12], { velocity: [7, 0, 0] });
+    await mesh.run(2);
+    return [await logOf(wall), await logOf(ball)];
+  },
+  (logs) =>
+    expect(logs).toEqual([
+      ['+ball', '-ball'],
+      ['+wall', '-wall'],
+    ]),
+  { kinds: { wall: { box: [0.4, 4, 50], type: 'kinematic' } } },
+);
+
+scene(
+  'a trigger is told of a character who dashes through it in another container',
+  0,
+  async ({ mesh, put, logOf }) => {
+    const zone = await put('zone', [10, 1, -8]);
+    const runner = await put('runner', [8.5, 0.92, 12]);
+    await mesh.run(5);
+    await as(mesh, runner, (self) => void (self.velocity = [15, 0, 0]));
+    await mesh.run(1);
+    return logOf(zone);
+  },
+  (log) => expect(log).toEqual(['+runner', '-runner']),
+  { kinds: { zone: { box: [0.5, 2, 50], type: 'trigger' } } },
+);

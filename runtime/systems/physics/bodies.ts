@@ -8,7 +8,7 @@ import type { Portal } from '../../topology/face.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
 import { Doorways, type DoorwaysDeps } from './doorways.ts';
 import { Dozing } from './dozing.ts';
-import { mayMeet } from './figure.ts';
+import { figureOf, mayMeet } from './figure.ts';
 import { Impacts } from './impacts.ts';
 import { LateBodies } from './late-bodies.ts';
 import { fromVector, Group, groupOf, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
@@ -67,6 +67,7 @@ export class Bodies {
     });
     this.#touches = new Touches(deps, this.own, {
       ghosts: seams.ghostIndex,
+      figures: seams.figures.index,
       isGhost: (id) => seams.surroundings.ghosts.has(id),
       isBlind: (entity) => seams.isBlind(entity),
       isWaiting: (entity) => this.#late.parked.has(entity),
@@ -127,6 +128,7 @@ export class Bodies {
       this.#placeGhosts();
     }
     this.#late.walk(entity, this.seams.mayBeBlocked(entity));
+    this.seams.surroundings.missed.push(figureOf(entity));
   }
 
   /** One tick of a character's movement. */
@@ -159,6 +161,8 @@ export class Bodies {
     const { seams } = this;
     this.#doorways.begin(isChoreTime);
     seams.plan(isChoreTime);
+    const missed = seams.surroundings.missed.splice(0);
+    for (const figure of missed) this.#touches.pass(figure);
     this.#placeGhosts();
     this.#late.begin(tiles.all.values());
     for (let index = 0; index < this.deps.entities.awakeCount; index++) {
@@ -173,7 +177,7 @@ export class Bodies {
     this.#remoteBodies.finish();
     const isBusy = tiles.isBusy;
     if (isBusy) this.#simulate(isChoreTime);
-    if (isBusy || seams.isBusy || isChoreTime) this.#touches.step();
+    if (isBusy || seams.isBusy || isChoreTime || missed.length > 0) this.#touches.step();
     seams.end(isBusy);
     this.#doorways.end();
     if (isChoreTime) tiles.prune((tile) => this.#remoteBodies.leave(tile));

@@ -134,7 +134,7 @@ export class CatchUp {
   #read(actor: Actor, scene: Scene): void {
     const { figure, presence } = actor;
     if (!('entity' in figure)) return;
-    if (figure.entity.behaviour.touched) scene.brush(figure.entity, touchedBy(presence));
+    if (figure.entity.behaviour.touched) scene.brush(figure.entity, touchedBy(presence, figure.model));
     const { body, tile } = presence;
     const { x, y, z, w } = body.rotation();
     const position = add(tile.origin, fromVector(body.translation()));

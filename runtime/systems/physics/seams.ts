@@ -81,6 +81,7 @@ export class Seams {
   arrive(entity: Entity, isOverSeam: boolean): void {
     const { place, positionOf } = this.deps;
     this.#new.add(entity);
+    if (isOverSeam) this.surroundings.missed.push(figureOf(entity));
     if (isOverSeam && entity.kind.body!.type === 'dynamic' && !holds(place, positionOf(entity)))
       this.gathering.welcome(entity);
   }

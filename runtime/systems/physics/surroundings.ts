@@ -19,6 +19,8 @@ export interface Ghost extends Figure {
   readonly owner: ActorKey;
   /** For how many seconds its position has been guessed, since its container last vouched for it. */
   readonly age: number;
+  /** The last tick that its container has vouched for. */
+  readonly heardAt: number;
   /** It cannot be handed over, so others must come to it. */
   readonly isAnchored: boolean;
 }
@@ -34,6 +36,7 @@ interface Patch {
 const patchMetres = 32;
 /** A body that has been sent away stands in for its ghost for at most this long. */
 const transitSeconds = 2;
+const recallSeconds = 0.5;
 
 /** Finds the bodies of other containers that own ones can touch, by their extents, and fetches the streams for that. */
 export class Surroundings {
@@ -45,7 +48,10 @@ export class Surroundings {
   changes = 0;
   /** Whether any of them has yet to be heard from. */
   hasUnseen = false;
-  readonly #sent = new Map<string, { readonly ghost: Ghost; readonly epoch: number; readonly tick: number }>();
+  /** Where bodies were in ticks that this container did not see. Whoever reads it empties it. */
+  readonly missed: Figure[] = [];
+  #surveyedAt = Infinity;
+  readonly #sent = new Map<string, { readonly ghost: Ghost; readonly epoch: number }>();
   readonly #ahead: Aura;
   /** By kind. */
   readonly #reachOfKind: number[] = [];
@@ -76,8 +82,12 @@ export class Surroundings {
       const position = subtract(replica.positionAt(tick - 1), center);
       const travel = lengthOf(track.velocity(this.deps.world.tickRate)) * this.#ahead.seconds;
       const range = reachOf(replica.kind.body!.solid) + travel + this.#ahead.metres;
-      if (patches.some((patch) => overlaps(patch, position, range))) take(this.#ghostOf(replica));
+      const ghost = patches.some((patch) => overlaps(patch, position, range)) && this.#ghostOf(replica);
+      if (!ghost) continue;
+      this.ghosts.set(ghost.id, ghost);
+      this.#recall(replica, ghost, before.get(ghost.id)?.heardAt ?? this.#surveyedAt - 1);
     }
+    this.#surveyedAt = tick;
     // One that is between two streams is in neither.
     for (const id of before.keys()) {
       const replica = this.ghosts.has(id) ? undefined : this.deps.replicas.find(id);
@@ -107,8 +117,10 @@ export class Surroundings {
   /** For a body that is going over a seam. */
   send(entity: Entity, owner: ActorKey): void {
     const { id, model, position, rotation, velocity } = figureOf(entity);
-    const ghost = { id, model, position, rotation, velocity, kind: entity.kind, owner, age: 0, isAnchored: false };
-    this.#sent.set(id, { ghost, epoch: entity.epoch, tick: this.deps.clock.tick });
+    const { kind, epoch } = entity;
+    const heardAt = this.deps.clock.tick;
+    const ghost = { id, model, position, rotation, velocity, kind, owner, age: 0, heardAt, isAnchored: false };
+    this.#sent.set(id, { ghost, epoch });
   }
 
   /** For every body on every tick, so it reads their poses in place. */
@@ -164,6 +176,19 @@ export class Surroundings {
     for (const key of this.watched) yield* this.deps.replicas.streams.get(key)?.bodies ?? [];
   }
 
+  /** A container that sleeps skips ticks, and packets can come two at a time. */
+  #recall({ past, track }: Replica, ghost: Ghost, since: number): void {
+    if (track.isStill && track.tick <= since) return;
+    const { place, world } = this.deps;
+    const first = Math.max(since + 1, ghost.heardAt - Math.ceil(recallSeconds * world.tickRate));
+    for (let tick = first; tick < ghost.heardAt; tick++) {
+      const leg = past!.findLast((each) => each.track.tick <= tick);
+      if (leg?.place.layer !== place.layer) continue;
+      const position = subtract(add(leg.place.center, leg.track.positionAt(tick)), place.center);
+      this.missed.push({ ...ghost, position });
+    }
+  }
+
   #ghostOf(replica: Replica): Ghost | undefined {
     const { entities, replicas, place, clock, world } = this.deps;
     const { id, kind, track } = replica;
@@ -181,14 +206,15 @@ export class Surroundings {
       velocity: track.velocity(world.tickRate),
       owner: replicas.destinationOf(replica) ?? replica.place.key,
       age: Math.min(coastSeconds, (clock.tick - 1 - heardAt) / world.tickRate),
+      heardAt,
       isAnchored: replica.isAnchored,
     };
   }
 
   #sentGhost(id: string): Ghost | undefined {
     const { entities, clock, world } = this.deps;
-    const { ghost, tick } = this.#sent.get(id)!;
-    const seconds = (clock.tick - 1 - tick) / world.tickRate;
+    const { ghost } = this.#sent.get(id)!;
+    const seconds = (clock.tick - 1 - ghost.heardAt) / world.tickRate;
     if (seconds > transitSeconds || entities.byId.has(id)) return void this.#sent.delete(id);
     const age = Math.min(coastSeconds, seconds);
     return { ...ghost, position: add(ghost.position, scale(ghost.velocity, age)), age };

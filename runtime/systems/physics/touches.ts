@@ -1,15 +1,17 @@
 import type { Entity } from '../../entity/entity.ts';
+import { type BodyModel, reachOf } from '../../schema/physics-spec.ts';
 import type { Uses } from '../../simulation/parts.ts';
-import { advanced, figureOf, type FigureIndex, mayMeet } from './figure.ts';
-import { colliderOf, type Rapier, toRotation } from './rapier.ts';
+import { advanced, type Figure, figureOf, type FigureIndex, mayMeet, type OwnFigure } from './figure.ts';
+import { colliderOf, type Rapier, toRotation, toVector } from './rapier.ts';
 import type { Ghost } from './surroundings.ts';
 import type { Presence } from './tile.ts';
 
 type Deps = Uses<'entities' | 'dispatcher'>;
 
-/** What `Touches` needs to know of the bodies in other containers. */
+/** What `Touches` needs to know of the bodies on both sides of the container's seams. */
 export interface Beyond {
   readonly ghosts: FigureIndex<Ghost>;
+  readonly figures: FigureIndex<OwnFigure>;
   isGhost(id: string): boolean;
   /** Whether a container whose bodies it could be touching has yet to be heard from. */
   isBlind(entity: Entity): boolean;
@@ -21,16 +23,38 @@ export interface Beyond {
 const terrain = '';
 const touchMetres = 0.01;
 
+const interact = (a: number, b: number): boolean => ((a >>> 16) & b) !== 0 && ((b >>> 16) & a) !== 0;
+
 /** The ids of what a body touches in its own Rapier world. */
-export function touchedBy({ tile, collider }: Presence): string[] {
+export function touchedBy({ tile, collider }: Presence, { solid }: BodyModel): string[] {
   const { world } = tile.terrain;
-  const candidates: Rapier.Collider[] = [];
+  const candidates = new Set<Rapier.Collider>();
   // Until the next step, Rapier gives null for a neighbour that has been removed.
-  const gather = (other: Rapier.Collider | null): unknown => other && candidates.push(other);
-  if (collider.isSensor()) world.intersectionPairsWith(collider, gather);
-  else world.contactPairsWith(collider, gather);
-  const touched = candidates.filter((other) => collider.contactCollider(other, touchMetres) !== null);
-  return touched.map(({ handle }) => tile.ids.get(handle) ?? terrain);
+  const gather = (other: Rapier.Collider | null): boolean => (other && candidates.add(other), true);
+  world.contactPairsWith(collider, gather);
+  // Rapier's pairs are from before the step's movement, and lack a body that has only just got here.
+  const reach = reachOf(solid) + touchMetres;
+  world.collidersWithAabbIntersectingAabb(collider.translation(), toVector([reach, reach, reach]), (other) =>
+    gather(other && other !== collider && tile.ids.has(other.handle) ? other : null),
+  );
+  const isTrigger = collider.isSensor();
+  const isTouched = (other: Rapier.Collider): boolean =>
+    (isTrigger || !other.isSensor()) &&
+    interact(collider.collisionGroups(), other.collisionGroups()) &&
+    collider.contactCollider(other, isTrigger ? 0 : touchMetres) !== null;
+  return [...candidates].filter(isTouched).map(({ handle }) => tile.ids.get(handle) ?? terrain);
+}
+
+/** For a body that has no collider here, or is not where that is. */
+function touches(figure: Figure, { tile, collider }: Presence, other: Figure): boolean {
+  const { model, position, rotation } = other;
+  const isTrigger = figure.model.type === 'trigger';
+  if ((model.type === 'trigger' && !isTrigger) || !mayMeet(figure, other, { seconds: 0, metres: touchMetres }))
+    return false;
+  const { shape } = colliderOf(model.solid);
+  return (
+    collider.contactShape(shape, tile.vectorOf(position), toRotation(rotation), isTrigger ? 0 : touchMetres) !== null
+  );
 }
 
 /**
@@ -66,6 +90,17 @@ export class Touches {
     this.#brushes.set(entity, new Set([...(this.#brushes.get(entity) ?? []), ...ids]));
   }
 
+  /** For a body that was somewhere in a tick which this container did not look at. What stands still there is told. */
+  pass(passer: Figure): void {
+    if (!this.#isWanted) return;
+    for (const figure of this.beyond.figures.near(passer)) {
+      const { id, entity, model } = figure;
+      const presence = entity.behaviour.touched && id !== passer.id && this.own.get(entity);
+      if (presence && model.type !== 'dynamic' && !entity.isMoving && touches(figure, presence, passer))
+        this.brush(entity, [passer.id]);
+    }
+  }
+
   step(): void {
     if (!this.#isWanted) return;
     const listeners = [...this.own].filter(([entity]) => entity.behaviour.touched && !this.beyond.isWaiting(entity));
@@ -97,7 +132,7 @@ export class Touches {
     const isDynamic = entity.kind.body!.type === 'dynamic';
     const before = entity.traits.touching ?? [];
     // A dynamic body is stopped by a ghost's collider, so that is what it touches.
-    const near = touchedBy(presence).filter((id) => isDynamic || !beyond.isGhost(id));
+    const near = touchedBy(presence, entity.kind.body!).filter((id) => isDynamic || !beyond.isGhost(id));
     const ghosts = this.#ghostsAt(entity, presence).filter(
       ({ id, model }) => !isDynamic || (model.type === 'dynamic' && before.includes(id)),
     );
@@ -105,17 +140,9 @@ export class Touches {
   }
 
   /** Each is taken where its container last said that it was. A guess could touch what the body itself never did. */
-  #ghostsAt(entity: Entity, { tile, collider }: Presence): Ghost[] {
+  #ghostsAt(entity: Entity, presence: Presence): Ghost[] {
     const figure = figureOf(entity);
-    const isTrigger = figure.model.type === 'trigger';
-    return this.beyond.ghosts.near(figure).filter((ghost) => {
-      const { model, position, rotation } = advanced(ghost, -ghost.age);
-      if (model.type === 'trigger' && !isTrigger) return false;
-      if (!mayMeet(figure, { ...ghost, position }, { seconds: 0, metres: touchMetres })) return false;
-      const { shape } = colliderOf(model.solid);
-      const margin = isTrigger ? 0 : touchMetres;
-      return collider.contactShape(shape, tile.vectorOf(position), toRotation(rotation), margin) !== null;
-    });
+    return this.beyond.ghosts.near(figure).filter((ghost) => touches(figure, presence, advanced(ghost, -ghost.age)));
   }
 
   /** A contact does not end just because the other's container is not loaded. */
