@@ -1,11 +1,12 @@
 import { fileURLToPath } from 'node:url';
 import type { Game } from 'seamline';
 import { type Archive, folderArchive } from './archive.ts';
+import { tell } from './rules/belongings.ts';
 import { board } from './rules/board.ts';
 import { goblin } from './rules/goblin.ts';
 import { party } from './rules/party.ts';
-import { entrance, player, tell } from './rules/player.ts';
-import { trade } from './rules/trade.ts';
+import { entrance, player } from './rules/player.ts';
+import { trade } from './upgrades.ts';
 import { type Dungeon, world } from './world.ts';
 
 export const createDungeon = (archive: Archive): Game<Dungeon> =>

@@ -13,15 +13,16 @@ export type Item = (typeof items)[number];
 
 const idOf = <Kind extends string>(kind: Kind) => z.templateLiteral([`${kind}:` as const, z.string()]);
 const playerId = idOf('player');
-const tradeId = idOf('trade');
 const name = z.string().trim().min(1).max(16);
 const item = z.enum(items);
 const axis = z.number().min(-1).max(1);
 const member = z.object({ id: playerId, name });
 const score = member.extend({ gold: z.int() });
-const deal = z.object({ seller: member, buyer: playerId, give: item, want: item });
+const terms = z.object({ seller: member, give: item, want: item });
+const offer = terms.extend({ id: z.string(), endsAt: z.number() });
 
 const player = defineEntity({
+  version: 2,
   state: z.object({
     name: name.default('Stranger'),
     health: z.int().default(fullHealth),
@@ -30,13 +31,8 @@ const player = defineEntity({
   ownerState: z.object({
     gold: z.int().default(0),
     bag: z.record(item, z.int().min(0)).default({ potion: 2, torch: 1, key: 0, crown: 0 }),
-    party: z
-      .object({ name, members: z.array(member) })
-      .nullable()
-      .default(null),
-    offers: z.record(tradeId, deal).default({}),
-    /** The leaderboard as it stood at login. Changes are announced. */
-    top: z.array(score).default([]),
+    /** Those made to this player: the latest from each seller. */
+    offers: z.array(offer).default([]),
     log: z.array(z.string()).default([]),
   }),
   serverState: z.object({ offersMade: z.int().default(0), strikesAt: z.number().default(0) }),
@@ -55,19 +51,18 @@ const player = defineEntity({
     strike: { reply: idOf('goblin') },
     take: {},
     drink: {},
-    offer: { payload: z.object({ to: playerId, give: item, want: item }), reply: tradeId },
-    accept: tradeId,
+    offer: { payload: z.object({ to: playerId, give: item, want: item }), reply: z.string() },
+    accept: z.string(),
     unlock: {},
   },
   messages: {
     tell: z.string(),
     wound: z.int(),
     receive: z.object({ item: item.optional(), gold: z.int().default(0) }),
-    roster: z.object({ name, members: z.array(member) }),
     turnedAway: name,
-    offered: z.object({ trade: tradeId, deal }),
-    withdrawn: tradeId,
-    top: z.array(score),
+    offered: { payload: offer, offline: 'drop' },
+    lapsed: z.string(),
+    outdated: {},
   },
 });
 
@@ -84,22 +79,26 @@ const loot = defineEntity({
 /** `party:<name>` */
 const party = defineEntity({
   keyed: true,
-  serverState: z.object({ members: z.array(member).default([]), hasUnlocked: z.boolean().default(false) }),
+  version: 2,
+  state: z.object({ members: z.array(member).default([]) }),
+  serverState: z.object({ hasUnlocked: z.boolean().default(false) }),
   messages: { join: member, leave: playerId, unlock: {} },
-});
-
-/** Holds one side of a swap until the other comes. */
-const trade = defineEntity({
-  keyed: true,
-  serverState: z.object({ deal: deal.optional() }),
-  messages: { open: deal, pay: z.object({ by: playerId, item }), expire: {} },
 });
 
 /** There is one: `board:gold`. */
 const board = defineEntity({
   keyed: true,
-  serverState: z.object({ top: z.array(score).default([]) }),
-  messages: { score, show: playerId, recorded: score.extend({ number: z.int() }) },
+  version: 2,
+  state: z.object({ top: z.array(score).default([]) }),
+  messages: { score, recorded: score.extend({ number: z.int() }) },
+});
+
+/** Only a world that version 1 stored has these. See `upgrades.ts`. */
+const escrow = terms.extend({ buyer: playerId });
+const trade = defineEntity({
+  keyed: true,
+  serverState: z.object({ deal: escrow.optional() }),
+  messages: { open: escrow, pay: z.object({ by: playerId, item }), expire: {} },
 });
 
 export const world = defineWorld({
@@ -115,7 +114,7 @@ export const world = defineWorld({
     },
   ],
   templates: { vault: { containers: [{ id: 'room', center: [0, 0, 5], size: [12, 10, 10] }] } },
-  events: { top: z.array(score), news: z.string() },
+  events: { news: z.string() },
   tasks: { record: { payload: score, reply: score.extend({ number: z.int() }) } },
 });
 

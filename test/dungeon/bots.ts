@@ -27,6 +27,12 @@ export async function openDungeon(seed = 1) {
       get own() {
         return client.me.ownerState;
       },
+      get members() {
+        return client.all('party').flatMap(({ state }) => state.members.map((member) => member.name));
+      },
+      get top() {
+        return client.get('board:gold')?.state.top.map((score) => `${score.name}: ${score.gold}`);
+      },
       describe: () => mesh.ask(`entity/${client.me.id}`, 'sys.describe'),
       async walkTo(x, z) {
         const push = (gap) => Math.max(-1, Math.min(1, gap));

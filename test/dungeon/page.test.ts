@@ -7,7 +7,9 @@ import { launchChromium } from '../support/chromium.ts';
 import { checkout, linkedProject, seamline, start } from '../support/shell.ts';
 import { until } from '../support/until.ts';
 
-test('two pages form a party, swap, and kill the goblin for a record', { timeout: 120_000 }, async () => {
+test('two pages form a party, swap, and kill the goblin for a record, all of which outlasts a reload', {
+  timeout: 120_000,
+}, async () => {
   const folder = linkedProject();
   const filter = (path) => basename(path) !== '.seamline';
   cpSync(join(checkout, 'examples', 'dungeon'), folder, { recursive: true, filter });
@@ -52,7 +54,14 @@ test('two pages form a party, swap, and kill the goblin for a record', { timeout
   });
   await bob.getByText('Record 1: Ada, with 10 gold.').waitFor();
   await bob.locator('#top').getByText('Ada: 10').waitFor();
+
+  await bob.reload();
+  await bob.locator('#top').getByText('Ada: 10').waitFor();
+  await bob.locator('#members').getByText('Ada').waitFor();
+  expect(await bob.locator('#members li').allTextContents()).toEqual(['Ada', '<i>Bob</i>']);
   await bob.screenshot({ path: join(checkout, 'test-output', 'dungeon.png') });
+  await bob.getByRole('button', { name: 'Leave' }).click();
+  for (const page of [ada, bob]) await page.locator('#members').getByText('<i>Bob</i>').waitFor({ state: 'detached' });
   expect(pageErrors).toEqual([]);
   expect(dev.output).not.toMatch(/^(warn|error) /m);
 });

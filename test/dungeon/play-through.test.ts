@@ -7,14 +7,13 @@ test('bots play the dungeon through on two hosts', async () => {
   const bob = await bot('Bob', 'host-2');
   const eve = await bot('Eve');
   const news: string[] = [];
-  let top: any;
   eve.client.on('news', (line) => news.push(line));
-  eve.client.on('top', (announced) => (top = announced));
 
   // They form a party.
   await ada.send('join', 'Owls/100%');
   await bob.send('join', 'Owls/100%');
-  await mesh.until(() => ada.own.party?.members.length === 2 && bob.own.party?.members.length === 2);
+  await mesh.until(() => ada.members.length === 2 && bob.members.length === 2);
+  expect(eve.members).toEqual([]);
 
   // Ada fights from the hall, on another host than the goblin, and it fights back.
   await expect(ada.send('strike')).rejects.toMatchObject({ code: 'Refused', message: 'Nothing to strike.' });
@@ -42,7 +41,7 @@ test('bots play the dungeon through on two hosts', async () => {
   // The winner swaps it for a torch, from host to host.
   expect((await ada.describe()).host).not.toBe((await bob.describe()).host);
   const trade: any = await winner.send('offer', { to: loser.id, give: 'key', want: 'torch' });
-  await mesh.until(() => loser.own.offers[trade]);
+  await mesh.until(() => loser.own.offers.length);
   await loser.send('accept', trade);
   await mesh.step(10);
   expect(winner.own.bag).toEqual({ potion: 2, torch: 2, key: 0, crown: 0 });
@@ -65,11 +64,11 @@ test('bots play the dungeon through on two hosts', async () => {
   await bob.send('take');
   await mesh.until(() => news.length === 2);
   expect(news).toEqual(['Record 1: Ada, with 10 gold.', 'Record 2: Bob, with 100 gold.']);
-  expect(top.map(({ name }) => name)).toEqual(['Bob', 'Ada']);
+  for (const each of [bob, eve]) expect(each.top).toEqual(['Bob: 100', 'Ada: 10']);
   expect([...records.values()].map(({ gold }) => gold)).toEqual([10, 100]);
   const late = await bot('Late');
-  await mesh.until(() => late.own.top.length > 0);
-  expect(late.own.top).toEqual(top);
+  await mesh.until(() => late.top);
+  expect(late.top).toEqual(eve.top);
 
   bob.client.input({ x: 0, z: -1 });
   await mesh.until(() => !bob.client.me.state.inVault);
@@ -85,13 +84,14 @@ test('a full party turns a fifth player away, until someone leaves', async () =>
     await bots.at(-1).send('join', 'Owls');
     await mesh.step(5);
   }
-  expect(bots[4].own).toMatchObject({ party: null, log: ['The party Owls is full.'] });
+  await mesh.step(5);
+  expect([bots[4].members, bots[4].own.log]).toEqual([[], ['The party Owls is full.']]);
 
   await bots[0].send('leave');
   await mesh.step(5);
   await bots[4].send('join', 'Owls');
   await mesh.step(5);
-  expect(bots[1].own.party.members.map(({ name }) => name)).toEqual(['B', 'C', 'D', 'E']);
+  expect([bots[0].members, bots[1].members]).toEqual([[], ['B', 'C', 'D', 'E']]);
   expect(mesh.problems).toEqual([]);
 });
 

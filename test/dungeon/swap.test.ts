@@ -16,7 +16,7 @@ async function traders(seed = 1) {
   await mesh.until(async () => (await bob.describe()).host === 'host-2');
   const offer = () => ada.client.command('offer', { to: bob.id, give: 'torch', want: 'potion' });
   const bags = async () => [(await ada.describe()).ownerState.bag, (await bob.describe()).ownerState.bag];
-  return { mesh, ada, bob, offer, bags };
+  return { mesh, ada, bob, bot, offer, bags };
 }
 
 // The whole swap takes under seven ticks, so a host dies at each of its steps.
@@ -26,11 +26,8 @@ test.each(deaths)('a swap completes, once, when $host is killed $ticks ticks int
   const { mesh, ada, bob, offer, bags } = await traders(ticks + 1);
   // A crash can roll an offer back and deliver it again between two frames. An acceptance in between is refused, and
   // the buyer, who still sees the offer, tries again.
-  const accept = (trade) =>
-    bob.client.command('accept', trade).catch(() => (trade in bob.own.offers ? accept(trade) : undefined));
-  bob.client.me.watchOwner('offers', (offers) => {
-    for (const trade in offers) void accept(trade);
-  });
+  const accept = (id) => bob.client.command('accept', id).catch(() => bob.own.offers.length > 0 && accept(id));
+  bob.client.me.watchOwner('offers', (offers) => offers.forEach(({ id }) => void accept(id)));
   const offered = offer();
   await mesh.step(ticks);
   if (ticks === 0) expect(bob.own.bag).toEqual(unswapped);
@@ -43,21 +40,46 @@ test.each(deaths)('a swap completes, once, when $host is killed $ticks ticks int
   expect([ada.own.bag, bob.own.bag]).toEqual(swapped);
 });
 
-test('an offer that nobody accepts comes back, even to a seller who has logged out', async () => {
-  const { mesh, ada, bob, offer } = await traders();
+test('an offer that nobody accepts lapses, and costs nothing', async () => {
+  const { mesh, bob, offer, bags } = await traders();
   await mesh.settle(offer());
-  await ada.client.logout();
+  await mesh.until(() => bob.own.offers.length);
   await mesh.step((offerSeconds + 1) * 30);
+  expect(bob.own.offers).toEqual([]);
+  expect(await bags()).toEqual([unswapped, unswapped]);
+});
 
-  expect(bob.own.offers).toEqual({});
+test('a seller who has logged out is paid', async () => {
+  const { mesh, ada, bob, offer } = await traders();
+  const id = await mesh.settle(offer());
+  await ada.client.logout();
+  await mesh.until(() => bob.own.offers.length);
+  await bob.send('accept', id);
   const back = await mesh.connect({ identity: 'Ada' });
-  await mesh.step(3);
-  expect(back.me.ownerState.bag).toEqual(unswapped);
+  expect([back.me.ownerState.bag, bob.own.bag]).toEqual(swapped);
+});
+
+test('of two who accept offers of one torch, one gets it, and the other is told why not', async () => {
+  const { mesh, ada, bob, bot, offer } = await traders();
+  const eve = await bot('Eve', 'host-2');
+  await mesh.settle(offer());
+  await ada.send('offer', { to: eve.id, give: 'torch', want: 'potion' });
+  await mesh.until(() => bob.own.offers.length && eve.own.offers.length);
+  const accepting = [bob, eve].map(({ client, own }) => client.command('accept', own.offers[0].id));
+  const ends = await mesh.settle(Promise.allSettled(accepting));
+  await mesh.step(5);
+  expect(ends.flatMap((end) => (end.status === 'rejected' ? end.reason.message : []))).toEqual([
+    'Ada no longer has a torch.',
+  ]);
+  expect(ada.own.bag).toEqual(swapped[0]);
+  expect([bob.own.bag, eve.own.bag]).toEqual(
+    ends.map(({ status }) => (status === 'rejected' ? unswapped : swapped[1])),
+  );
 });
 
 test('an acceptance that races the expiry gives both their due or both their own', async () => {
   const ends = new Set();
-  for (let late = -4; late <= 2; late++) {
+  for (let late = -6; late <= 1; late++) {
     const { mesh, bob, offer, bags } = await traders();
     const trade = await mesh.settle(offer());
     await mesh.step(offerSeconds * 30 + late);
@@ -70,7 +92,7 @@ test('an acceptance that races the expiry gives both their due or both their own
     expect([swapped, [unswapped, unswapped]]).toContainEqual(after);
     ends.add(`${end}, ${after[0].torch === 0 ? 'swapped' : 'kept'}`);
   }
-  expect([...ends]).toEqual(['paid, swapped', 'paid, kept', 'refused, kept']);
+  expect([...ends]).toEqual(['paid, swapped', 'refused, kept']);
 });
 
 test('an offer of what one lacks, or to nobody, costs nothing', async () => {

@@ -1,6 +1,5 @@
-import type { Id } from 'seamline';
 import type { Client } from 'seamline/client';
-import { type Dungeon, items, type Score } from '../world.ts';
+import { type Dungeon, items } from '../world.ts';
 
 const find = (selector: string): Element => document.querySelector(selector)!;
 
@@ -39,20 +38,29 @@ export function showPanels(client: Client<Dungeon>): void {
       log.map((line) => [line]),
     ),
   );
-  me.watchOwner('party', (party) => list('#members', party?.members.map(({ name }) => [name]) ?? []));
 
-  const showTop = (top: readonly Score[]): void =>
-    list(
-      '#top',
-      top.map(({ name, gold }) => [`${name}: ${gold}`]),
+  client.onEnter('party', (party) => {
+    party.watch('members', (members) =>
+      list(
+        '#members',
+        members.map(({ name }) => [name]),
+      ),
     );
-  me.watchOwner('top', showTop);
-  client.on('top', showTop);
+    return () => list('#members', []);
+  });
+  client.onEnter('board', (board) =>
+    board.watch('top', (top) =>
+      list(
+        '#top',
+        top.map(({ name, gold }) => [`${name}: ${gold}`]),
+      ),
+    ),
+  );
 
   me.watchOwner('offers', (offers) => {
-    const rows = Object.entries(offers).map(([trade, { seller, give, want }]) => {
+    const rows = offers.map(({ id, seller, give, want }) => {
       const button = Object.assign(document.createElement('button'), { textContent: 'Accept' });
-      button.addEventListener('click', () => void client.command('accept', trade as Id<'trade'>));
+      button.addEventListener('click', () => void client.command('accept', id));
       return [`${seller.name} offers a ${give} for a ${want}. `, button];
     });
     list('#offers', rows);

@@ -1,28 +1,37 @@
-import { type Behaviour, distance, edit, SeamlineError, type Self } from 'seamline';
-import { type Dungeon, door, fullHealth, type Item, reach } from '../world.ts';
+import { type Behaviour, distance, type Id, type Self } from 'seamline';
+import { upgrades } from '../upgrades.ts';
+import { type Dungeon, door, fullHealth, offerSeconds, reach } from '../world.ts';
+import { gain, refuse, spend, tell } from './belongings.ts';
 
 type Player = Self<Dungeon, 'player'>;
 
 export const entrance = [0, 0, 0] as const;
-const logLines = 6;
 const strikeSeconds = 0.25;
 
-/** Undoes the command, and rejects the client's promise with these words. */
-function refuse(reason: string): never {
-  throw new SeamlineError('Refused', reason);
+/** `self.party` is set on asking to join, and the party may yet say no. */
+function partyOf(self: Player): Id<'party'> | undefined {
+  const party = self.party === null ? undefined : self.see(`party:${self.party}`);
+  return party?.state.members.some(({ id }) => id === self.id) ? party.id : undefined;
 }
 
-export function tell(self: Player, line: string): undefined {
-  if (self.ownerState.log.at(-1) !== line) self.ownerState.log = [...self.ownerState.log, line].slice(-logLines);
+function quitParty(self: Player): void {
+  self.unwatch(`party:${self.party}`);
+  self.party = null;
 }
 
-function spend(self: Player, item: Item): void {
-  if (self.ownerState.bag[item] === 0) refuse(`You have no ${item}.`);
-  edit(self.ownerState, 'bag', (bag) => bag[item]--);
+function dropOffer(self: Player, offerId: string): undefined {
+  self.ownerState.offers = self.ownerState.offers.filter(({ id }) => id !== offerId);
 }
 
 export const player: Behaviour<Dungeon, 'player'> = {
-  login: (self) => self.send('board:gold', 'show', self.id),
+  migrations: { 2: upgrades.player },
+
+  // `login` would miss a player who stays connected through the upgrade from version 1, which had no watches.
+  tick(self) {
+    self.watch('board:gold');
+    if (self.party) self.watch(`party:${self.party}`);
+    self.sleep();
+  },
 
   commands: {
     rename(self, name) {
@@ -34,11 +43,10 @@ export const player: Behaviour<Dungeon, 'player'> = {
       self.send(`party:${name}`, 'join', { id: self.id, name: self.state.name });
     },
     leave(self) {
-      // Mail can overtake mail, so a leave must not be sent while the join is still on its way.
-      const { name } = self.ownerState.party ?? refuse('You are in no party.');
+      const party = partyOf(self) ?? refuse('You are in no party.');
       if (self.state.inVault) refuse('Leave the vault first.');
-      self.send(`party:${name}`, 'leave', self.id);
-      self.party = self.ownerState.party = null;
+      self.send(party, 'leave', self.id);
+      quitParty(self);
     },
     strike(self) {
       if (self.now < self.serverState.strikesAt) refuse('You are still recovering.');
@@ -58,25 +66,28 @@ export const player: Behaviour<Dungeon, 'player'> = {
     },
     offer(self, { to, give, want }) {
       if (to === self.id) refuse('Offer it to someone else.');
-      const trade = `trade:${self.id}#${++self.serverState.offersMade}` as const;
-      const deal = { seller: { id: self.id, name: self.state.name }, buyer: to, give, want };
-      // One transaction: the item leaves the bag only if it is on its way to the trade.
-      spend(self, give);
-      self.send(trade, 'open', deal);
-      self.send(to, 'offered', { trade, deal });
-      return trade;
+      if (self.ownerState.bag[give] === 0) refuse(`You have no ${give}.`);
+      const id = `${self.id}#${++self.serverState.offersMade}`;
+      const seller = { id: self.id, name: self.state.name };
+      self.send(to, 'offered', { id, seller, give, want, endsAt: self.now + offerSeconds });
+      return id;
     },
-    accept(self, trade) {
-      const { want } = self.ownerState.offers[trade] ?? refuse('That offer has ended.');
+    // The whole swap. The seller may be on another host or logged out, and a refusal at any line undoes it all.
+    accept(self, offerId) {
+      const offer = self.ownerState.offers.find(({ id, endsAt }) => id === offerId && self.now < endsAt);
+      const { seller, give, want } = offer ?? refuse('That offer has ended.');
       spend(self, want);
-      edit(self.ownerState, 'offers', (offers) => delete offers[trade]);
-      self.send(trade, 'pay', { by: self.id, item: want });
+      const other = self.borrow(seller.id) ?? refuse(`${seller.name} has gone.`);
+      spend(other, give, `${seller.name} no longer has a ${give}.`);
+      gain(self, give);
+      gain(other, want);
+      dropOffer(self, offerId);
     },
     unlock(self) {
-      const { name } = self.ownerState.party ?? refuse('A vault opens only for a party.');
+      const party = partyOf(self) ?? refuse('A vault opens only for a party.');
       if (self.state.inVault || distance(self.position, door) > 2 * reach) refuse('Go to the door.');
       spend(self, 'key');
-      self.send(`party:${name}`, 'unlock');
+      self.send(party, 'unlock');
     },
   },
 
@@ -90,32 +101,27 @@ export const player: Behaviour<Dungeon, 'player'> = {
       self.teleport('hall', entrance);
       tell(self, 'You wake in the hall.');
     },
-    // It never refuses, so nothing that is sent to a player can be lost. Mail waits for one who is offline.
     receive(self, { item, gold }) {
-      if (item) edit(self.ownerState, 'bag', (bag) => bag[item]++);
-      tell(self, `You get ${[item && `a ${item}`, gold && `${gold} gold`].filter(Boolean).join(' and ')}.`);
+      if (item) gain(self, item);
       if (gold === 0) return;
+      tell(self, `You get ${gold} gold.`);
       self.ownerState.gold += gold;
       self.send('board:gold', 'score', { id: self.id, name: self.state.name, gold: self.ownerState.gold });
     },
-    roster(self, party) {
-      if (party.name === self.party) self.ownerState.party = party;
-    },
     turnedAway(self, name) {
-      self.party = null;
+      if (self.party === name) quitParty(self);
       tell(self, `The party ${name} is full.`);
     },
-    offered: (self, { trade, deal }) => edit(self.ownerState, 'offers', (offers) => (offers[trade] = deal)),
-    withdrawn: (self, trade) => edit(self.ownerState, 'offers', (offers) => delete offers[trade]),
-    top(self, top) {
-      self.ownerState.top = top;
+    offered(self, offer) {
+      self.ownerState.offers = [...self.ownerState.offers.filter(({ seller }) => seller.id !== offer.seller.id), offer];
+      self.after(Math.max(0, offer.endsAt - self.now), 'lapsed', offer.id);
     },
+    lapsed: dropOffer,
+    outdated() {},
   },
 
   undeliverable(self, mail) {
     if (mail.message === 'loot.take') tell(self, 'Someone was quicker.');
-    if (mail.message === 'trade.open') self.send(self.id, 'receive', { item: mail.payload.give });
-    if (mail.message === 'trade.pay') self.send(self.id, 'receive', { item: mail.payload.item });
-    if (mail.message === 'player.offered') tell(self, 'There is no such player. Your item will come back.');
+    if (mail.message === 'player.offered') tell(self, 'There is no such player.');
   },
 };
