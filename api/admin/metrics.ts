@@ -41,6 +41,8 @@ export class Metrics {
     const tick = seconds('tick_seconds', 'Time from the start of a tick to its frames being sent');
     const commit = seconds('commit_seconds', "Time from a journal's append to its acknowledgement");
     const handover = seconds('handover_seconds', 'Time from the start of the tick that sent an entity to its arrival');
+    const loan = seconds('loan_seconds', 'Time that a handler which borrowed waited for its loans');
+    const undone = this.#counter('loans_undone_total', 'Handlers that borrowed, and then refused or failed');
     const late = this.#counter('late_handovers_total', 'Handovers that missed the next tick');
     const crossings = this.#counter('crossings_total', 'Entities that went through a portal');
     const refusals = this.#counter('portal_refusals_total', 'Entities that a portal stopped', 'reason');
@@ -60,6 +62,8 @@ export class Metrics {
       event: (event) => {
         if (event.type === 'crossed') crossings.inc();
         if (event.type === 'refused') refusals.inc({ reason: event.reason });
+        if (event.type === 'loan') loan.observe(Math.max(0, event.ms) / 1000);
+        if (event.type === 'loan' && event.isUndone) undone.inc();
         if (event.type !== 'handover' || event.from === null) return;
         handover.observe(Math.max(0, event.ms) / 1000);
         if (event.lateTicks > 0) late.inc();

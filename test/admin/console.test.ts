@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import type { Browser, Page } from 'playwright-core';
-import { defineEntity, defineWorld } from 'seamline';
+import { defineEntity, defineWorld, grid } from 'seamline';
 import { connect } from 'seamline/client';
 import { connectMesh } from 'seamline/host';
 import { build } from 'vite';
@@ -161,6 +161,59 @@ test('a quarantined container is shown with its reason, and can be released', as
   const quarantinedIn = await epoch();
   await press(page, 'Release');
   await until('it to be tried again', async () => (await epoch()) > quarantinedIn);
+});
+
+test('a loan shows on its lender while it lasts, and then in the activity and the metrics', async () => {
+  const purse = z.object({ gold: z.int().min(0).default(10) });
+  let isHeld = true;
+  const bank = defineWorld({
+    entities: {
+      crate: defineEntity({ state: purse, messages: { pay: z.object({ to: z.array(z.string()), gold: z.int() }) } }),
+      guild: defineEntity({ keyed: true, state: purse }),
+    },
+    containers: grid({ id: 'yard', cells: [2, 1], size: [20, 20, 20] }),
+  });
+  let asked = 0;
+  function pay(self, { to, gold }) {
+    for (const payee of self.borrow(to)) {
+      payee.state.gold += gold;
+      self.state.gold -= gold;
+    }
+    // Each run wants one more loan, so it keeps waiting, and holds those that it has.
+    if (isHeld) self.borrow(`guild:${asked++}`);
+  }
+  const host = await hostForTest(
+    { admin: true },
+    bank.implement({ entities: { crate: { messages: { pay } } } }) as any,
+  );
+  const spawn = async (at) => (await host.ask(`container/${at}`, 'sys.spawn', { kind: 'crate' })).id;
+  const [payer, payee] = [await spawn('yard-0-0'), await spawn('yard-1-0')];
+  const short = (id) => `crate ${id.slice(27, 32)}`;
+  const { page, surprises } = await openConsole(host.admin!.consoleUrl);
+  await page.getByLabel('Filter by address').fill(`entity/${payee}`);
+  await page.keyboard.press('Enter');
+  await sees(page, '#facts', '"gold": 10');
+  expect(await page.locator('#facts').textContent()).not.toContain('Lent to');
+
+  await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: [payee], gold: 3 }));
+  await sees(page, '#facts', `Lent to${short(payer)}`);
+  await shoot(page, 'lent');
+  await press(page.locator('#facts'), short(payer));
+  isHeld = false;
+  await sees(page, '#subject', payer);
+  await sees(page, '#facts', '"gold": 7');
+  await sees(page, '#activity', `${short(payer)} borrowed ${short(payee)}`);
+
+  const guild = 'guild:<img src=x onerror=alert(1)>';
+  await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: [guild], gold: 8 }));
+  await sees(page, '#activity', `${short(payer)} borrowed ${guild}, and was undone`);
+  await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: [...'abcd'].map((key) => `guild:${key}`), gold: 1 }));
+  await sees(page, '#activity', `${short(payer)} borrowed 4 entities`);
+  await shoot(page, 'loans');
+  const { url, token } = host.admin!;
+  const metrics = await (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } })).text();
+  expect(metrics).toMatch(/^seamline_loan_seconds_count 3$[^]*^seamline_loans_undone_total 1$/m);
+  expect(surprises).toEqual([]);
 });
 
 /** A page like Stately's: the package's own receiver, keeping what it hears. */
