@@ -12,7 +12,8 @@ function textOf(event: MeshEvent): string {
   if (event.type === 'refused') return `${who} refused at ${nameOf(event.portal)}: ${event.reason}`;
   if (event.type === 'loan') {
     const lenders = event.of.length > 3 ? `${event.of.length} entities` : event.of.map(shortId).join(', ');
-    return `${who} borrowed ${lenders}${event.isUndone ? ', and was undone' : ''}`;
+    // A long line is cut short, so the outcome comes first.
+    return `${event.isUndone ? 'Undone: ' : ''}${who} borrowed ${lenders}`;
   }
   if (event.type === 'crossed') return `${who} crossed ${nameOf(event.portal)}`;
   return event.from === null ? `${who} logged in at ${event.to}` : `${who} → ${event.to}`;

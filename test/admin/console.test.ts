@@ -206,8 +206,13 @@ test('a loan shows on its lender while it lasts, and then in the activity and th
 
   const guild = 'guild:<img src=x onerror=alert(1)>';
   await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: [guild], gold: 8 }));
-  await sees(page, '#activity', `${short(payer)} borrowed ${guild}, and was undone`);
-  await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: [...'abcd'].map((key) => `guild:${key}`), gold: 1 }));
+  await sees(page, '#activity', `Undone: ${short(payer)} borrowed ${guild}`);
+  await send(
+    page,
+    `entity/${payer}`,
+    'pay',
+    JSON.stringify({ to: ['a', 'b', 'c', 'd'].map((key) => `guild:${key}`), gold: 1 }),
+  );
   await sees(page, '#activity', `${short(payer)} borrowed 4 entities`);
   await shoot(page, 'loans');
   const { url, token } = host.admin!;
