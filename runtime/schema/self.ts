@@ -132,13 +132,15 @@ export interface BaseSelf<W extends Contract, K extends KindName<W>> extends Act
     payload: In<PayloadOf<W['tasks'][T]>>,
     then?: Taking<Messages<W, K>, Out<ReplyOf<W['tasks'][T]>>>,
   ): undefined;
+  /** Borrows several entities, in one round trip for all. Each result has the kind of its own id. */
+  borrow<const L extends readonly Id<KindName<W>>[]>(
+    ids: L,
+  ): { -readonly [At in keyof L]: Borrowed<W, KindIn<W, L[At]>> | undefined };
   /**
    * Any entity's state, writable, wherever it is: on another host, keyed, or logged out. It is undefined if there is no such
    * entity. All the handler's changes happen, or none.
    */
   borrow<N extends KindName<W>>(id: Id<N>): Borrowed<W, N> | undefined;
-  /** Several at once, which takes one round trip for all. */
-  borrow<N extends KindName<W>>(ids: readonly Id<N>[]): (Borrowed<W, N> | undefined)[];
   /** Tells the clients that hold it of something that happened. Events are not journaled, and a slow client may miss one. */
   emit<E extends Names<W['kinds'][K]['events']>>(name: E, payload: In<W['kinds'][K]['events'][E]>): undefined;
   /** Read-only. One that nothing has written to has its default state, and is not created by being seen. */
