@@ -3,6 +3,7 @@ import { connect } from 'seamline/client';
 import type { Random } from '../../runtime/base/random.ts';
 import type { PlayerRecord } from './checkers.ts';
 import { doorAt, world } from './game.mjs';
+import type { TradeLog } from './trades.ts';
 
 const stepMs = 100;
 const maxUnanswered = 32;
@@ -12,9 +13,11 @@ export interface Habits {
   readonly visits: boolean;
   /** Logs out every few seconds, and in again through any gateway. */
   readonly logsOut: boolean;
+  /** Borrows every account at once, every few seconds. */
+  readonly audits: boolean;
 }
 
-/** A real client that walks, pays, and writes down which of its numbered commands were acknowledged. */
+/** A real client that walks, pays, trades, and writes down which of its numbered commands were acknowledged. */
 export class Bot implements PlayerRecord {
   identity = '';
   readonly pawns = new Set<string>();
@@ -29,6 +32,7 @@ export class Bot implements PlayerRecord {
   token: string | undefined;
   #client: any;
   #unanswered = 0;
+  #isBorrowing = false;
   #isResting = false;
   #isClosed = false;
 
@@ -37,11 +41,12 @@ export class Bot implements PlayerRecord {
     private readonly random: Random,
     readonly habits: Habits,
     private readonly payees: () => readonly string[],
+    private readonly trades: TradeLog,
   ) {}
 
   /** Logged in, standing still, with every command answered. */
   get isAtRest(): boolean {
-    return this.#isResting && this.#client?.status === 'playing' && this.#unanswered === 0;
+    return this.#isResting && this.#client?.status === 'playing' && this.#unanswered === 0 && !this.#isBorrowing;
   }
 
   async logIn(): Promise<void> {
@@ -98,6 +103,7 @@ export class Bot implements PlayerRecord {
     }
     if (this.#unanswered >= maxUnanswered) return;
     if (this.habits.visits && this.random() < 0.1) void this.#command('visit');
+    if (!this.#isBorrowing && this.random() < 0.1) void this.#borrow();
     const [number, sentAt] = [++this.sent, performance.now()];
     const payees = this.random() < 0.3 ? this.payees() : [];
     const to = payees[Math.floor(this.random() * payees.length)];
@@ -105,6 +111,31 @@ export class Bot implements PlayerRecord {
       if (!isAcknowledged) return;
       this.acknowledged.push(number);
       this.servedAt = sentAt;
+    });
+  }
+
+  /** One at a time, so that its other commands are not stuck behind a queue of these. */
+  async #borrow(): Promise<void> {
+    const { trades, random } = this;
+    const from = performance.now();
+    this.#isBorrowing = true;
+    try {
+      if (this.habits.audits && random() < 0.5)
+        trades.audits.push(await this.#client.command('audit', trades.accounts));
+      else trades.traded(await this.#client.command('trade', this.#partners()));
+    } catch (error) {
+      if (!trades.failed(error as Error, { from, to: performance.now() })) this.#complain((error as Error).message);
+    } finally {
+      this.#isBorrowing = false;
+    }
+  }
+
+  /** Mostly the few pawns and banks, so that trades cross each other. */
+  #partners(): string[] {
+    return Array.from({ length: 1 + Math.floor(this.random() * 3) }, () => {
+      const isTrader = this.random() < 0.3;
+      const choices = this.trades.accounts.filter((id) => id.startsWith('trader:') === isTrader);
+      return choices[Math.floor(this.random() * choices.length)];
     });
   }
 

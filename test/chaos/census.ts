@@ -2,8 +2,11 @@ import type { Census, Found } from './checkers.ts';
 
 export type Ask = (to: string, name: string, payload?: unknown) => Promise<any>;
 
-/** Asks every container what it holds: the grid, the outside, and each party's vault, retired or not. */
-export async function takeCensus(ask: Ask, parties: readonly string[]): Promise<Census> {
+/**
+ * Asks every container what it holds: the grid, the outside, and each party's vault, retired or not. `accountIds` are asked
+ * by name, since a bank's shard is listed only while it is loaded, and an offline pawn is in no container.
+ */
+export async function takeCensus(ask: Ask, parties: readonly string[], accountIds: readonly string[]): Promise<Census> {
   const scopes = ['mesh', ...parties.map((party) => `scope/${encodeURIComponent(`vault/${party}`)}`)];
   const listed = (await Promise.all(scopes.map((to) => ask(to, 'sys.describe')))).flatMap((each) => each.containers);
   const quarantined = new Map(listed.filter(({ problem }) => problem).map(({ id, problem }) => [id, problem]));
@@ -18,9 +21,23 @@ export async function takeCensus(ask: Ask, parties: readonly string[]): Promise<
         ask(`container/${encodeURIComponent(container)}`, name),
       ),
     );
-    entities.push(...held.map(({ id, kind, epoch, serverState }) => ({ id, kind, container, epoch, serverState })));
+    entities.push(
+      ...held
+        .filter(({ kind }) => kind !== 'bank')
+        .map(({ id, kind, epoch, serverState }) => ({ id, kind, container, epoch, serverState })),
+    );
     deadLetters.push(...letters);
     unsentMail += outbox;
   }
-  return { entities, deadLetters, unsentMail, quarantined: [...quarantined].map((entry) => entry.join(': ')) };
+  const described = await Promise.allSettled(accountIds.map((id) => ask(`entity/${id}`, 'sys.describe')));
+  const accounts = described
+    .flatMap((each) => (each.status === 'fulfilled' ? [each.value] : []))
+    .map(({ id, lentTo, serverState }) => ({ id, lentTo, serverState }));
+  return {
+    entities,
+    accounts,
+    deadLetters,
+    unsentMail,
+    quarantined: [...quarantined].map((entry) => entry.join(': ')),
+  };
 }

@@ -2,11 +2,12 @@ import { expect, test } from 'vitest';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { pack } from '../../transport/wire/pack.ts';
 import { audit, level, median, replicasAgree } from './checkers.ts';
-import { startingCoins } from './game.mjs';
+import { startingCoins, startingGold } from './game.mjs';
 import { Lookout } from './lookout.ts';
 import { Tap } from './tap.ts';
+import { TradeLog } from './trades.ts';
 
-/** The trader has paid 7 coins to the player, and had another payment refunded. */
+/** The trader has paid 7 coins to the player, and had another payment refunded. The player has won 5 gold from a bank. */
 function soundWorld(): any {
   const entity = (id, serverState) => ({ id, kind: id.split(':')[0], container: 'a', epoch: 1, serverState });
   const trader = entity('trader:1', {
@@ -22,14 +23,27 @@ function soundWorld(): any {
   const pawn = entity('player:1', { coins: startingCoins + 7, received: 1, steps: [[1, 4]] });
   const beacon = entity('beacon:1', {});
   const player = { identity: 'ann', pawns: new Set([pawn.id]), acknowledged: [1, 2, 3], troubles: [] };
-  const census = { entities: [trader, pawn, beacon], quarantined: [], unsentMail: 0, deadLetters: [] };
-  return { trader: trader.serverState, pawn: pawn.serverState, beacon, player, census };
+  const accounts = [
+    entity('player:1', { gold: startingGold + 5, silver: startingGold }),
+    entity('bank:a', { gold: startingGold - 5, silver: startingGold }),
+  ];
+  const trades = new TradeLog();
+  trades.accounts.push('player:1', 'bank:a');
+  trades.traded({ 'player:1': 5, 'bank:a': -5 });
+  trades.audits.push([2 * startingGold, 2 * startingGold]);
+  const census = { entities: [trader, pawn, beacon], accounts, quarantined: [], unsentMail: 0, deadLetters: [] };
+  return { trader: trader.serverState, pawn: pawn.serverState, beacon, bank: accounts[1], player, trades, census };
 }
 
 function findings(plant) {
   const world = soundWorld();
   plant(world);
-  const { counts, violations } = audit(['trader:1', 'player:1', 'beacon:1'], [world.player], world.census);
+  const { counts, violations } = audit(
+    ['trader:1', 'player:1', 'beacon:1'],
+    [world.player],
+    world.trades,
+    world.census,
+  );
   const found = Object.entries(counts).filter(([, count]) => count !== 0);
   expect(violations.map((line) => line.split(':')[0])).toEqual(found.map(([name]) => name));
   return Object.fromEntries(found);
@@ -39,6 +53,15 @@ const steps =
   (...runs) =>
   ({ pawn }) =>
     (pawn.steps = runs);
+
+/** A command waits in vain from 30 s to 50 s, and so does a trader's handler. */
+const waitsInVain =
+  (...outages) =>
+  ({ trades, trader }) => {
+    trades.outages.push(...outages);
+    trades.failed({ code: 'Timeout', message: 'it waited 20 s in vain' }, { from: 30_000, to: 50_000 });
+    trader.swapsSet = 1;
+  };
 
 test.each<[string, (world) => unknown, object]>([
   ['nothing in a sound world', () => {}, {}],
@@ -64,6 +87,25 @@ test.each<[string, (world) => unknown, object]>([
   ['a skipped command', steps([1, 1], [3, 4]), { commandsMissing: 1 }],
   ['commands applied twice', steps([1, 3], [2, 4]), { commandsDoubled: 2 }],
   ['commands out of order', steps([1, 1], [3, 3], [2, 2]), { commandsReordered: 1 }],
+  ['an audit that saw half a trade', ({ trades }) => trades.audits.push([2 * startingGold, 1]), { auditsWrong: 1 }],
+  ['half a trade', ({ bank }) => (bank.serverState.gold += 5), { goldUnlikeReplies: 1 }],
+  [
+    'a trade that was acknowledged and lost',
+    ({ trades }) => trades.traded({ 'player:1': 1, 'bank:a': -1 }),
+    { goldUnlikeReplies: 2 },
+  ],
+  ['a trade that was refused and done', ({ trades }) => trades.gains.clear(), { goldUnlikeReplies: 2 }],
+  ['half a swap', ({ bank }) => (bank.serverState.silver -= 3), { silverDelta: -3 }],
+  ['a lost account', ({ census }) => census.accounts.pop(), { silverDelta: -startingGold }],
+  ['a swap that was done twice', ({ trader }) => (trader.swapsDone = 1), { swapsUnexplained: -1 }],
+  ['a loan that never ends', ({ bank }) => (bank.lentTo = 'player:1'), { stillLent: 1 }],
+  [
+    'waits in vain through a short fault',
+    waitsInVain({ from: 31_000, to: 35_000 }),
+    { timeoutsUnexplained: 1, swapsUnexplained: 1 },
+  ],
+  ['a wait in vain after a long fault', waitsInVain({ from: 0, to: 25_000 }), { timeoutsUnexplained: 1 }],
+  ['nothing in waits that a long fault explains', waitsInVain({ from: 29_000, to: 45_000 }), {}],
   ['a client that was sent away', ({ player }) => player.troubles.push('Replaced'), { clientTroubles: 1 }],
   ['a quarantined container', ({ census }) => census.quarantined.push('a'), { quarantined: 1 }],
   ['an outbox that does not drain', ({ census }) => (census.unsentMail = 2), { unsentMail: 2 }],

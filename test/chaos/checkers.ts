@@ -1,6 +1,7 @@
 // One small checker for each promise. Each takes what the harness wrote down and what a census found.
 
 import { startingCoins } from './game.mjs';
+import { type Account, tradeFaults, type TradeLog } from './trades.ts';
 
 export interface PlayerRecord {
   readonly identity: string;
@@ -20,6 +21,7 @@ export interface Found {
 
 export interface Census {
   readonly entities: readonly Found[];
+  readonly accounts: readonly Account[];
   readonly quarantined: readonly string[];
   /** Letters still in containers' outboxes. */
   readonly unsentMail: number;
@@ -83,7 +85,7 @@ export function commandFaults(players: readonly PlayerRecord[], entities: readon
 }
 
 /** Runs every checker. `counts` are all 0, and `violations` is empty, if the promises held. */
-export function audit(expected: readonly string[], players: readonly PlayerRecord[], census: Census) {
+export function audit(expected: readonly string[], players: readonly PlayerRecord[], trades: TradeLog, census: Census) {
   const { entities } = census;
   const commands = commandFaults(players, entities);
   const [payments, wisps] = unsettledMessages(entities);
@@ -103,6 +105,7 @@ export function audit(expected: readonly string[], players: readonly PlayerRecor
     commandsMissing: commands.missing,
     commandsDoubled: commands.doubled,
     commandsReordered: commands.reordered,
+    ...tradeFaults(trades, census.accounts, total(entities, 'swapsSet') - total(entities, 'swapsDone')),
     clientTroubles: players.flatMap(({ troubles }) => troubles),
     quarantined: census.quarantined,
     unsentMail: census.unsentMail,

@@ -2,10 +2,12 @@
 // It is JavaScript so that the hosts' memory is measured without a TypeScript loader in it.
 
 import { setTimeout as delay } from 'node:timers/promises';
-import { defineEntity, defineWorld, grid } from 'seamline';
+import { defineEntity, defineWorld, grid, SeamlineError } from 'seamline';
 import { z } from 'zod';
 
 export const startingCoins = 1_000_000;
+export const startingGold = 1000;
+export const banks = ['bank:north', 'bank:south'];
 export const runnerParties = ['red', 'blue'];
 export const cells = grid({
   id: 'field',
@@ -19,6 +21,9 @@ const count = z.int().default(0);
 const payee = z.templateLiteral([z.enum(['trader', 'player', 'wisp']), ':', z.string()]);
 const traderId = z.templateLiteral(['trader:', z.string()]);
 const purse = { coins: z.int().default(startingCoins), paid: count, received: count, refunded: count };
+const accountId = z.templateLiteral([z.enum(['trader', 'player', 'bank']), ':', z.string()]);
+/** Only loans move these: gold at a player's command, and silver at a trader's timer. */
+const account = { gold: z.int().default(startingGold), silver: z.int().default(startingGold) };
 /** A chain of timers, each of which sets the next. */
 const chain = { timersSet: count, timersFired: count, timersStray: count, resting: z.boolean().default(false) };
 /** The numbers of the tasks whose results are awaited, and counts of the results that were and were not. */
@@ -32,32 +37,47 @@ export const world = defineWorld({
   entities: {
     player: defineEntity({
       // `steps` has the numbers of the commands applied, in the order applied, as runs: [first, last].
-      serverState: z.object({ ...purse, steps: z.array(z.tuple([z.int(), z.int()])).default([]), crossings: count }),
+      serverState: z.object({
+        ...purse,
+        ...account,
+        steps: z.array(z.tuple([z.int(), z.int()])).default([]),
+        crossings: count,
+      }),
       input: z.object({ x: z.number().min(-10).max(10), z: z.number().min(-10).max(10) }),
       move(body, input) {
         body.velocity = [input.x, 0, input.z];
       },
-      commands: { step: z.object({ number: z.int(), to: payee.optional() }), visit: {} },
+      commands: {
+        step: z.object({ number: z.int(), to: payee.optional() }),
+        visit: {},
+        trade: { payload: z.array(accountId), reply: z.record(z.string(), z.int()) },
+        audit: { payload: z.array(accountId), reply: z.array(z.int()) },
+      },
       messages: { coins: z.int() },
     }),
     /** Circles a point where four containers meet, and pays someone at each timer. */
     trader: defineEntity({
       serverState: z.object({
         ...purse,
+        ...account,
         ...chain,
         around: z.number(),
         wispsMade: count,
         wispsFaded: count,
+        swapsSet: count,
+        swapsDone: count,
         ...errands,
       }),
       messages: {
         coins: z.int(),
         beat: z.object({ number: z.int(), wisp: payee.optional() }),
         appraised: z.int(),
+        swap: z.array(accountId),
         faded: {},
         rest: {},
       },
     }),
+    bank: defineEntity({ keyed: true, serverState: z.object(account) }),
     /** Lives for about as long as a payment takes to be sent to it, so that some come back. */
     wisp: defineEntity({ serverState: z.object({ maker: traderId }), messages: { coins: z.int(), fade: {} } }),
     /** Runs in and out of its party's vault, opening and closing the door. */
@@ -88,6 +108,24 @@ function coins(self, amount) {
 function undeliverable(self, { payload }) {
   self.serverState.coins += payload;
   self.serverState.refunded++;
+}
+
+/** Each of a ring pays the next. The amounts are drawn here, so only the run that commits can tell them. */
+function passRound(self, others, metal) {
+  // One at a time, a handler holds some loans while it waits for more, which is how a deadlock would begin.
+  const ring = [self, ...(others.length % 2 ? self.borrow(others) : others.map((id) => self.borrow(id)))];
+  const gains = {};
+  for (const [index, payer] of ring.entries()) {
+    const amount = 1 + Math.floor(self.random() * 400);
+    for (const [{ id, serverState }, gain] of [
+      [payer, -amount],
+      [ring[(index + 1) % ring.length], amount],
+    ]) {
+      serverState[metal] += gain;
+      gains[id] = (gains[id] ?? 0) + gain;
+    }
+  }
+  return gains;
 }
 
 function setTimer(self, details) {
@@ -132,6 +170,16 @@ export const game = world.implement({
           if (to) pay(self, to);
         },
         visit: (self) => self.open('door', { party: self.identity, members: [self.id] }),
+        trade(self, others) {
+          const gains = passRound(self, others, 'gold');
+          // After the writes, so that there is something to undo.
+          if (self.random() < 0.2) throw new SeamlineError('Refused', 'The deal is off.');
+          return gains;
+        },
+        audit(self, ids) {
+          const accounts = self.borrow(ids);
+          return ['gold', 'silver'].map((metal) => accounts.reduce((sum, each) => sum + each.serverState[metal], 0));
+        },
       },
       messages: { coins },
       undeliverable,
@@ -148,6 +196,12 @@ export const game = world.implement({
           if (!fired(self, number)) return;
           const to = wisp ?? pick(self, [...self.near('trader', 15), ...self.near('player', 15)])?.id;
           if (to) pay(self, to);
+          if (self.random() < 0.05) {
+            self.serverState.swapsSet++;
+            const other = pick(self, self.near('trader', 40))?.id ?? banks[0];
+            // A timer of its own, so that a wait in vain does not break the chain.
+            self.after(0.1, 'swap', self.random() < 0.2 ? [other, pick(self, banks)] : [other]);
+          }
           if (number % 4 === 0) {
             self.serverState.tasksOpen = [...self.serverState.tasksOpen, number];
             self.run('appraise', number, 'appraised');
@@ -155,6 +209,10 @@ export const game = world.implement({
           if (self.random() > 0.25) return setTimer(self);
           self.serverState.wispsMade++;
           setTimer(self, { wisp: self.spawn('wisp', { velocity: self.velocity, serverState: { maker: self.id } }) });
+        },
+        swap(self, others) {
+          passRound(self, others, 'silver');
+          self.serverState.swapsDone++;
         },
         appraised({ serverState: books }, number) {
           books[books.tasksOpen.includes(number) ? 'tasksDone' : 'tasksStray']++;

@@ -1,13 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { connect } from 'seamline/client';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { until } from '../support/until.ts';
 import { Bot } from './bot.ts';
 import { type Ask, takeCensus } from './census.ts';
 import { audit, type Census, total } from './checkers.ts';
-import { cells, runnerParties } from './game.mjs';
+import { banks, cells, runnerParties, world } from './game.mjs';
 import { Lookout } from './lookout.ts';
 import type { Rig } from './rig.ts';
+import { TradeLog } from './trades.ts';
 
 const recoveryMs = 45_000;
 const settleMs = 20_000;
@@ -16,6 +18,7 @@ const settleMs = 20_000;
 export class Load {
   readonly npcs: string[] = [];
   readonly bots: Bot[] = [];
+  readonly trades = new TradeLog();
   /** By the name of its gateway. */
   readonly lookouts = new Map<string, Lookout>();
 
@@ -54,14 +57,18 @@ export class Load {
     const urls = hosts.map(({ url }) => url);
     const payees = this.npcs.filter((id) => id.startsWith('trader:'));
     for (let index = 0; index < bots; index++) {
-      const habits = { visits: index % 3 === 0, logsOut: index % 2 === 1 };
-      this.bots.push(new Bot(urls, seededRandom(`${this.seed} bot ${index}`), habits, () => payees));
+      const habits = { visits: index % 3 === 0, logsOut: index % 2 === 1, audits: index === 0 };
+      this.bots.push(new Bot(urls, seededRandom(`${this.seed} bot ${index}`), habits, () => payees, this.trades));
     }
     await Promise.all([
       ...this.bots.map((bot) => bot.logIn()),
       ...hosts.map(async ({ name, url }) => this.lookouts.set(name, await Lookout.post(url))),
     ]);
     payees.push(...this.bots.flatMap((bot) => [...bot.pawns]));
+    // Its session has to lend it, for the whole run.
+    const absentee: any = await connect(world, { url: urls, timeoutSeconds: 60 });
+    this.trades.accounts.push(...payees, ...banks, absentee.me.id);
+    await absentee.logout();
     for (const bot of this.bots) void bot.play();
     await this.recovered();
   }
@@ -76,6 +83,12 @@ export class Load {
     await until('play to go on', () => laggards().length === 0, recoveryMs).catch(() => {
       throw new Error(`Play had not gone on after ${recoveryMs / 1000} s for ${laggards().join(', ')}.`);
     });
+  }
+
+  /** Notes how long `fault` lasts, since a long one excuses a handler that waits in vain. */
+  async suffer(fault: () => Promise<void>): Promise<void> {
+    const from = performance.now();
+    await fault().finally(() => this.trades.outages.push({ from, to: performance.now() }));
   }
 
   /** Call it before the first fault: traders cross seams all the time, and nothing else can take one out of view. */
@@ -110,12 +123,16 @@ export class Load {
       reconnections: sum((bot) => bot.interruptions),
       payments: total(census.entities, 'paid'),
       refunds: total(census.entities, 'refunded'),
+      trades: this.trades.done,
+      tradesRefused: this.trades.refused,
+      swaps: total(census.entities, 'swapsDone'),
+      audits: this.trades.audits.length,
       timers: total(census.entities, 'timersFired'),
       tasks: total(census.entities, 'tasksDone'),
       portalCrossings: total(census.entities, 'crossings'),
       handovers: census.entities.reduce((count, { epoch }) => count + epoch, 0),
     };
-    return { ...audit(expected, this.bots, census), work, census };
+    return { ...audit(expected, this.bots, this.trades, census), work, census };
   }
 
   close(): void {
@@ -129,7 +146,7 @@ export class Load {
     const deadline = performance.now() + settleMs;
     for (let before: Census | undefined; ; ) {
       await delay(1200);
-      const census = await takeCensus(ask, parties);
+      const census = await takeCensus(ask, parties, this.trades.accounts);
       if ((census.unsentMail === 0 && isDeepStrictEqual(census, before)) || performance.now() > deadline) return census;
       before = census;
     }

@@ -38,7 +38,7 @@ async function endure(rig: Rig, load: Load, { log }: Plan, abuse: () => Promise<
   await load.restBots().catch(note);
   const verdict = await rig.asking((ask) => load.audit(ask)).catch(note);
   const violations = [...rig.crashes, ...failures, ...(verdict?.violations ?? [])];
-  return { counts: verdict?.counts, work: verdict?.work, violations };
+  return { counts: verdict?.counts, work: verdict?.work, timeouts: load.trades.timeouts.length, violations };
 }
 
 /** The hosts go first, so that the stream stands still. */
@@ -72,7 +72,7 @@ export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly Fau
           checkSeams();
           log(name);
           done[name] = (done[name] ?? 0) + 1;
-          await faults[name]();
+          await load.suffer(() => faults[name]());
           await faults.healed();
           log(
             `healed; ${rig.tap.failovers} failovers, ${rig.tap.moves} moves and ${rig.tap.elections} elections so far`,
@@ -110,7 +110,7 @@ export async function embeddedPhase(rig: EmbeddedRig, plan: Plan) {
         plan.log(`SIGKILL ${host.name}, on the embedded store`);
         kills++;
         await host.end('SIGKILL');
-        await host.start();
+        await load.suffer(() => host.start());
         await load.recovered();
       } while (performance.now() < endAt);
     });
