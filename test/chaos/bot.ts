@@ -1,9 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from 'seamline/client';
+import type { SeamlineError } from '../../runtime/base/error.ts';
 import type { Random } from '../../runtime/base/random.ts';
 import type { PlayerRecord } from './checkers.ts';
 import { doorAt, world } from './game.mjs';
-import type { TradeLog } from './trades.ts';
+import { isWaitInVain, type TradeLog } from './trades.ts';
 
 const stepMs = 100;
 const maxUnanswered = 32;
@@ -124,7 +125,8 @@ export class Bot implements PlayerRecord {
         trades.audits.push(await this.#client.command('audit', trades.accounts));
       else trades.traded(await this.#client.command('trade', this.#partners()));
     } catch (error) {
-      if (!trades.failed(error as Error, { from, to: performance.now() })) this.#complain((error as Error).message);
+      if ((error as SeamlineError).code === 'Refused') trades.refused++;
+      else this.#failed(error as SeamlineError, from);
     } finally {
       this.#isBorrowing = false;
     }
@@ -140,12 +142,13 @@ export class Bot implements PlayerRecord {
   }
 
   async #command(name: string, payload?: object): Promise<boolean> {
+    const from = performance.now();
     this.#unanswered++;
     try {
       await this.#client.command(name, payload);
       return true;
     } catch (error) {
-      this.#complain((error as Error).message);
+      this.#failed(error as SeamlineError, from);
       return false;
     } finally {
       this.#unanswered--;
@@ -167,6 +170,12 @@ export class Bot implements PlayerRecord {
       const towards = (gap: number) => Math.round(Math.max(-6, Math.min(6, 3 * gap)));
       return { x: towards(originX + target[0] - x), z: towards(originZ + target[1] - z) };
     };
+  }
+
+  #failed(error: SeamlineError, from: number): void {
+    const span = { from, to: performance.now() };
+    if (isWaitInVain(error.code, span)) this.trades.timeouts.push(span);
+    else this.#complain(error.message);
   }
 
   #complain(trouble: string): void {

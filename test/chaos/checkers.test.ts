@@ -5,7 +5,7 @@ import { audit, level, median, replicasAgree } from './checkers.ts';
 import { startingCoins, startingGold } from './game.mjs';
 import { Lookout } from './lookout.ts';
 import { Tap } from './tap.ts';
-import { TradeLog } from './trades.ts';
+import { isWaitInVain, TradeLog } from './trades.ts';
 
 /** The trader has paid 7 coins to the player, and had another payment refunded. The player has won 5 gold from a bank. */
 function soundWorld(): any {
@@ -59,8 +59,8 @@ const waitsInVain =
   (...outages) =>
   ({ trades, trader }) => {
     trades.outages.push(...outages);
-    trades.failed({ code: 'Timeout', message: 'it waited 20 s in vain' }, { from: 30_000, to: 50_000 });
-    trader.swapsSet = 1;
+    trades.timeouts.push({ from: 30_000, to: 50_000 });
+    trader.waitsInVain = 1;
   };
 
 test.each<[string, (world) => unknown, object]>([
@@ -97,12 +97,12 @@ test.each<[string, (world) => unknown, object]>([
   ['a trade that was refused and done', ({ trades }) => trades.gains.clear(), { goldUnlikeReplies: 2 }],
   ['half a swap', ({ bank }) => (bank.serverState.silver -= 3), { silverDelta: -3 }],
   ['a lost account', ({ census }) => census.accounts.pop(), { silverDelta: -startingGold }],
-  ['a swap that was done twice', ({ trader }) => (trader.swapsDone = 1), { swapsUnexplained: -1 }],
+  ['a swap that was done twice', ({ trader }) => (trader.swapsDone = 1), { swapsUnsettled: -1 }],
   ['a loan that never ends', ({ bank }) => (bank.lentTo = 'player:1'), { stillLent: 1 }],
   [
     'waits in vain through a short fault',
     waitsInVain({ from: 31_000, to: 35_000 }),
-    { timeoutsUnexplained: 1, swapsUnexplained: 1 },
+    { timeoutsUnexplained: 1, waitsUnexplained: 1 },
   ],
   ['a wait in vain after a long fault', waitsInVain({ from: 0, to: 25_000 }), { timeoutsUnexplained: 1 }],
   ['nothing in waits that a long fault explains', waitsInVain({ from: 29_000, to: 45_000 }), {}],
@@ -111,6 +111,12 @@ test.each<[string, (world) => unknown, object]>([
   ['an outbox that does not drain', ({ census }) => (census.unsentMail = 2), { unsentMail: 2 }],
   ['a dead letter', ({ census }) => census.deadLetters.push({}), { deadLetters: 1 }],
 ])('the audit finds %s', (_, plant, expected) => expect(findings(plant)).toEqual(expected));
+
+test('a command that fails early did not wait in vain', () => {
+  expect(isWaitInVain('HandlerFailed', { from: 0, to: 20_100 })).toBe(true);
+  expect(isWaitInVain('HandlerFailed', { from: 0, to: 5000 })).toBe(false);
+  expect(isWaitInVain('BadRequest', { from: 0, to: 20_100 })).toBe(false);
+});
 
 test('a replica that lacks journals or entries is found', () => {
   const whole = { last_seq: 90, num_subjects: 20 };

@@ -23,7 +23,7 @@ const traderId = z.templateLiteral(['trader:', z.string()]);
 const purse = { coins: z.int().default(startingCoins), paid: count, received: count, refunded: count };
 const accountId = z.templateLiteral([z.enum(['trader', 'player', 'bank']), ':', z.string()]);
 /** Only loans move these: gold at a player's command, and silver at a trader's timer. */
-const account = { gold: z.int().default(startingGold), silver: z.int().default(startingGold) };
+const account = { gold: z.int().default(startingGold), silver: z.int().default(startingGold), waitsInVain: count };
 /** A chain of timers, each of which sets the next. */
 const chain = { timersSet: count, timersFired: count, timersStray: count, resting: z.boolean().default(false) };
 /** The numbers of the tasks whose results are awaited, and counts of the results that were and were not. */
@@ -105,7 +105,10 @@ function coins(self, amount) {
   self.serverState.received++;
 }
 
-function undeliverable(self, { payload }) {
+function undeliverable(self, { to, message, payload, reason }) {
+  const hasWaited = reason.includes('in vain');
+  if (hasWaited) self.serverState.waitsInVain++;
+  if (hasWaited && !message.endsWith('.coins')) return self.send(to, message.split('.')[1], payload);
   self.serverState.coins += payload;
   self.serverState.refunded++;
 }
@@ -199,7 +202,6 @@ export const game = world.implement({
           if (self.random() < 0.05) {
             self.serverState.swapsSet++;
             const other = pick(self, self.near('trader', 40))?.id ?? banks[0];
-            // A timer of its own, so that a wait in vain does not break the chain.
             self.after(0.1, 'swap', self.random() < 0.2 ? [other, pick(self, banks)] : [other]);
           }
           if (number % 4 === 0) {

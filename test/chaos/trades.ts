@@ -3,6 +3,8 @@
 import { limits } from '../../runtime/base/limits.ts';
 import { startingGold } from './game.mjs';
 
+const waitMs = limits.waitSeconds * 1000;
+
 /** In `performance.now()`. */
 export interface Span {
   readonly from: number;
@@ -34,21 +36,17 @@ export class TradeLog {
     this.done++;
     for (const [id, gain] of Object.entries(gains)) this.gains.set(id, (this.gains.get(id) ?? 0) + gain);
   }
-
-  /** Returns whether a command that borrows may fail in this way. */
-  failed({ code, message }: { code?: string; message: string }, span: Span): boolean {
-    if (code === 'Refused') this.refused++;
-    else if (code === 'Timeout' && message.includes('in vain')) this.timeouts.push(span);
-    else return false;
-    return true;
-  }
 }
 
-/** An election and a failover may follow a fault, and take up the other half of a handler's wait. */
-const isLong = ({ from, to }: Span): boolean => to - from >= (limits.waitSeconds * 1000) / 2;
+/** A player is not told why a handler failed, so a wait in vain is known by its length. */
+export const isWaitInVain = (code: string, { from, to }: Span): boolean =>
+  ['Timeout', 'HandlerFailed'].includes(code) && to - from > waitMs - 1000;
 
-/** `unfinishedSwaps` are the traders' own handlers that never committed, which can only have waited in vain. */
-export function tradeFaults(log: TradeLog, accounts: readonly Account[], unfinishedSwaps: number) {
+/** An election and a failover may follow a fault, and take up the other half of a handler's wait. */
+const isLong = ({ from, to }: Span): boolean => to - from >= waitMs / 2;
+
+/** `waitsInVain` counts the messages and timers that came back for that reason. */
+export function tradeFaults(log: TradeLog, accounts: readonly Account[], waitsInVain: number) {
   const fullTotal = log.accounts.length * startingGold;
   const outages = log.outages.filter(isLong);
   return {
@@ -61,6 +59,6 @@ export function tradeFaults(log: TradeLog, accounts: readonly Account[], unfinis
     timeoutsUnexplained: log.timeouts.filter(
       (wait) => !outages.some(({ from, to }) => from < wait.to && wait.from < to),
     ),
-    swapsUnexplained: outages.length > 0 ? Math.min(0, unfinishedSwaps) : unfinishedSwaps,
+    waitsUnexplained: outages.length > 0 ? 0 : waitsInVain,
   };
 }
