@@ -47,7 +47,7 @@ export abstract class Actions {
   }
 
   random(): number {
-    return this.#deps.random();
+    return this.#deps.transactions.draws.number(this.#deps.random);
   }
 
   send(to: string, name: string, payload?: unknown): undefined {
@@ -105,7 +105,9 @@ export abstract class Actions {
       throw new SeamlineError('LimitReached', `spawned hooks have spawned in a chain of ${limits.spawnDepth}.`);
     }
     checkFields(init, `The new ${kind.name}`, initFields);
-    const id = newId(kind.name, deps.place.key, deps.clock.now, deps.random);
+    const id = deps.transactions.draws.id(kind.name, () =>
+      newId(kind.name, deps.place.key, deps.clock.now, deps.random),
+    );
     const record = newRecord(kind, id, init, this.spawnPoint(init.position));
     const { tally } = deps.transactions;
     tally.offspring++;

@@ -1,10 +1,10 @@
-import { quote, SeamlineError } from '../base/error.ts';
+import { attempt, quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import type { Table } from '../durable/ledger.ts';
 import type { Entity } from '../entity/entity.ts';
 import { readLent, type Sections } from '../entity/record.ts';
 import type { LentState, LoanAnswer, LoanMail } from '../messaging/loan.ts';
-import { checkId } from '../schema/entity-id.ts';
+import { checkId, kindOf } from '../schema/entity-id.ts';
 import { isNewborn } from './lending.ts';
 import type { Uses } from './parts.ts';
 import type { System } from './system.ts';
@@ -96,6 +96,8 @@ export class Borrowing implements System {
     this.#close();
     if (wanted.length === 0 && !this.#borrowers.has(entity)) return;
     const borrower = this.#borrowerOf(entity, name);
+    // Each try may ask for others than the last did.
+    if (borrower.loans.size > 2 * limits.loansPerHandler) this.#endLoans(borrower);
     for (const loan of [...borrower.loans.values()].filter(({ isRecalled }) => isRecalled)) this.#yield(loan);
     if (this.deps.clock.now < borrower.retryAt) return;
     for (const id of wanted)
@@ -147,13 +149,17 @@ export class Borrowing implements System {
    */
   endStep(): void {
     if (this.#borrowers.size === 0) return;
-    for (const { entity, name } of this.#borrowers.values()) if (entity.status !== 'present' || !this.deps.waits.has(entity)) this.ended(entity, name);
+    for (const { entity, name } of this.#borrowers.values())
+      if (entity.status !== 'present' || !this.deps.waits.has(entity)) this.ended(entity, name);
   }
 
   #borrow(entity: Entity, id: string): Borrowed | undefined {
     const { world, game, entities } = this.deps;
     const known = this.#copies.get(id);
     if (known) return known.view;
+    const named = typeof id === 'string' ? world.kinds.get(kindOf(id)) : undefined;
+    // A client may send any text after a kind's name, and that is no mistake of the game's.
+    if (named && !named.keyed && attempt(() => checkId(world, id, 'The id')).error) return undefined;
     const kind = checkId(world, id, 'What is borrowed');
     const loan = this.#borrowers.get(entity)?.loans.get(id);
     const local = entities.byId.get(id);

@@ -6,6 +6,7 @@ import type { Entity } from '../entity/entity.ts';
 import { sections, type Sections, type Traits } from '../entity/record.ts';
 import type { Handler } from '../schema/model.ts';
 import { conform } from '../schema/validate.ts';
+import { Draws } from './draws.ts';
 import { MotionUndo } from './motion-undo.ts';
 import type { Uses } from './parts.ts';
 
@@ -44,6 +45,7 @@ export class Transactions {
   readonly events = { tick: 0, bytes: 0 };
   #subject: unknown;
   #tally: Tally | undefined;
+  #draws: Draws | undefined;
   #effects: (() => void)[] | undefined;
   #before: (Sections & { readonly traits: Traits }) | undefined;
   readonly #motionUndo = new MotionUndo();
@@ -55,12 +57,18 @@ export class Transactions {
     return (this.#tally ??= new Tally());
   }
 
+  /** Outside a handler, as in a policy, nothing is remembered. */
+  get draws(): Draws {
+    return this.#subject ? (this.#draws ??= new Draws()) : new Draws();
+  }
+
   /** `subject` is an entity's `self`, or with no entity, the container's. Gives `mustWait` if it is to be run again. */
   run(subject: unknown, entity: Entity | undefined, name: string, handler: Handler, detail?: unknown): Outcome {
     this.#subject = subject;
     this.#tally = undefined;
     if (this.spawned.length > 0) this.spawned.length = 0;
     const { waits, borrowing } = this.deps;
+    this.#draws = entity && waits.drawsOf(entity, name)?.rewind();
     let value: unknown;
     try {
       waits.missing = undefined;
@@ -153,7 +161,7 @@ export class Transactions {
     if (entity && this.#isSteered) this.#motionUndo.restore(entity);
     this.#subject = this.#before = this.#effects = undefined;
     this.#isSteered = false;
-    if (missing !== undefined && waits.mayRetry(entity!, name)) {
+    if (missing !== undefined && waits.mayRetry(entity!, name, this.#draws)) {
       borrowing.interrupted(entity!, name);
       return mustWait;
     }

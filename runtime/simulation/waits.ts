@@ -1,6 +1,7 @@
 import { SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import type { Entity } from '../entity/entity.ts';
+import type { Draws } from './draws.ts';
 import type { StepClock } from './step-clock.ts';
 import type { System } from './system.ts';
 
@@ -13,6 +14,14 @@ const interruption = new SeamlineError(
   'The handler needs something that is not on this host yet. It is undone, and runs again when that has come.',
 );
 
+/** An entity's interrupted code, and the ticks at which it first and last ran. */
+interface Tries {
+  readonly name: string;
+  readonly first: number;
+  last: number;
+  draws?: Draws;
+}
+
 /**
  * Lets game code wait for what is not here, as a page fault does. The code is stopped and undone, and is run again
  * on each tick until it finds all that it needs. Whatever else comes for its entity meanwhile queues behind it.
@@ -24,8 +33,7 @@ export class Waits implements System {
   missing: string | undefined;
   /** For each entity that waits: what to run again, in order. */
   #jobs = new Map<Entity, Map<string, () => void>>();
-  /** When each entity's interrupted code first and last ran. */
-  readonly #tries = new Map<Entity, { readonly name: string; readonly first: number; last: number }>();
+  readonly #tries = new Map<Entity, Tries>();
   /** Those that need not wait for the next tick. */
   readonly #hurried = new Set<Entity>();
   #endings = 0;
@@ -51,12 +59,19 @@ export class Waits implements System {
     throw interruption;
   }
 
+  /** What the earlier tries of the entity's code `name` drew, if it has had any. */
+  drawsOf(entity: Entity, name: string): Draws | undefined {
+    const tries = this.#tries.size > 0 ? this.#tries.get(entity) : undefined;
+    return tries?.name === name ? tries.draws : undefined;
+  }
+
   /** Counts a try of the entity's code `name` that was stopped. Returns whether it may try again. */
-  mayRetry(entity: Entity, name: string): boolean {
+  mayRetry(entity: Entity, name: string, draws?: Draws): boolean {
     const { tick } = this.clock;
     const known = this.#tries.get(entity);
-    const tries = known?.name === name ? known : { name, first: tick, last: tick };
+    const tries: Tries = known?.name === name ? known : { name, first: tick, last: tick };
     tries.last = tick;
+    tries.draws = draws;
     this.#tries.set(entity, tries);
     return this.clock.timeOf(tick - tries.first) < limits.waitSeconds * 1000;
   }

@@ -73,7 +73,7 @@ test('of two players on different hosts who take one stack, one is told that it 
 test('what has despawned or never was is undefined, and other mistakes are named', async () => {
   let kept;
   const acts = {
-    bad: (self) => self.borrow('trader:1'),
+    bad: (self) => self.borrow(7),
     unborn: (self) => self.borrow(self.spawn('trader')),
     many: (self) => self.borrow(Array.from({ length: 257 }, (_, index) => `guild:${index}`)),
     keep: (self) => void (kept = self.borrow('guild:owls')),
@@ -83,7 +83,12 @@ test('what has despawned or never was is undefined, and other mistakes are named
   const mesh = await market({ act: (self, name) => acts[name](self) });
   const [buyer, gone] = [await mesh.west(), await mesh.east()];
   await mesh.ask(`entity/${gone}`, 'sys.despawn');
-  for (const to of [gone, `${gone.slice(0, -4)}0000`, `player:${gone.slice(7, -17)}s${'0'.repeat(16)}`])
+  for (const to of [
+    gone,
+    'trader:nobody',
+    `${gone.slice(0, -4)}0000`,
+    `player:${gone.slice(7, -17)}s${'0'.repeat(16)}`,
+  ])
     expect(await mesh.ask(`entity/${buyer}`, 'pay', { to, gold: 1 })).toBe(false);
   const act = (name) => mesh.ask(`entity/${buyer}`, 'do', name);
   await expect(act('bad')).rejects.toThrow("must be an entity's id");
@@ -93,6 +98,22 @@ test('what has despawned or never was is undefined, and other mistakes are named
   await expect(act('late')).rejects.toThrow('ended with the handler that borrowed it');
   expect(await act('own')).toBe(22);
   expect(mesh.takeProblems()).toHaveLength(4);
+});
+
+test('a handler draws the same numbers and ids on each try', async () => {
+  function act(self) {
+    const names = [`guild:${self.random()}`, `guild:${self.spawn('trader')}`];
+    for (const name of names) self.borrow(name).state.gold++;
+    return names;
+  }
+  const mesh = await market({ act, wrap: lagged(80) });
+  const buyer = await mesh.west();
+  const names = [
+    ...(await mesh.ask(`entity/${buyer}`, 'do', null)),
+    ...(await mesh.ask(`entity/${buyer}`, 'do', null)),
+  ];
+  expect(new Set(names).size).toBe(4);
+  expect(await mesh.gold(...names, names[1].slice(6))).toEqual([11, 11, 11, 11, 10]);
 });
 
 test('one handler borrows as many as the limit, together or one by one', async () => {

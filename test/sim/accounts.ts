@@ -22,9 +22,8 @@ function join(self) {
 export function makeDeal(self, { name, backsOut }) {
   const { peers, deals } = self.serverState;
   if (peers.length === 0 || deals.length % 3 === 0) join(self);
-  // Not `random`, which would pick others on each try.
   const others = self.serverState.peers.filter((id) => id !== self.id);
-  const ring = [1, 2, 3].slice(deals.length % 3).map((step) => others.at(-1 - ((deals.length * step) % others.length)));
+  const ring = [1, 2, 3].slice(deals.length % 3).map(() => others[Math.floor(self.random() * others.length)]);
   let payer = self;
   for (const [index, id] of ring.entries()) {
     const payee = self.borrow(id);
