@@ -234,9 +234,12 @@ scene(
     const [platform, ...riders] = await together(set, [
       ['platform', [-8, 2, 10], [4, 0, 0]],
       ['crate', [-4, 3, 10], [4, 0, 0]],
-      ['runner', [-12, 3.42, 10], [4, 0, 0]],
+      ['runner', [-4.5, 3.42, 11.4], [4, 0, 0]],
     ]);
-    await set.mesh.run(9);
+    for (let tick = 0; tick < 270; tick++) {
+      await set.mesh.step(1);
+      expect(set.see(riders[1])?.position[1] ?? 3.42).toBeCloseTo(3.42, 2);
+    }
     const [x] = set.see(platform).position;
     return riders.map((id) => [set.see(id).position[0] - x, set.see(id).position[1]]);
   },
@@ -245,7 +248,7 @@ scene(
       near(
         [
           [4, 3],
-          [-4, 3.42],
+          [3.5, 3.42],
         ],
         0.1,
       ),

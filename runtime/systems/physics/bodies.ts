@@ -40,6 +40,8 @@ export class Bodies {
   /** By slot: the step in which Rapier last moved the body. */
   readonly #movedAt: number[] = [];
   readonly #swept = new Set<Entity>();
+  /** Those added since the last step that stop characters. */
+  readonly #newSolids = new Set<Entity>();
   #lookedAtTick = 0;
   #steps = 0;
   #hasStrays = false;
@@ -95,6 +97,7 @@ export class Bodies {
     this.seams.add(entity);
     this.#touches.add(entity);
     this.#dozing.add(entity);
+    if (groupOf(entity.kind.body!) === Group.solid) this.#newSolids.add(entity);
   }
 
   remove(entity: Entity): void {
@@ -104,6 +107,7 @@ export class Bodies {
     this.#touches.forget(entity);
     this.#late.forget(entity);
     this.#dozing.forget(entity);
+    this.#newSolids.delete(entity);
     this.seams.remove(entity);
   }
 
@@ -183,17 +187,19 @@ export class Bodies {
     if (isChoreTime) tiles.prune((tile) => this.#remoteBodies.leave(tile));
   }
 
+  /** It also makes any new collider that is near a character known to it, or it would walk or fall through for a tick. */
   #placeGhosts(): void {
     const { surroundings, gathering, figures, auras } = this.seams;
     const added = this.#remoteBodies.placeGhosts(surroundings.ghosts.values(), gathering.obstacles);
     const unaware = new Set<Tile>();
-    for (const ghost of added) {
-      if (groupOf(ghost.model) !== Group.solid) continue;
-      for (const figure of figures.index.near(ghost)) {
-        if (figure.model.type === 'character' && mayMeet(figure, ghost, auras.keep))
+    for (const solid of [...added, ...[...this.#newSolids].map(figureOf)]) {
+      if (groupOf(solid.model) !== Group.solid) continue;
+      for (const figure of figures.index.near(solid)) {
+        if (figure.model.type === 'character' && mayMeet(figure, solid, auras.keep))
           unaware.add(this.own.get(figure.entity)!.tile);
       }
     }
+    this.#newSolids.clear();
     for (const tile of unaware) tile.reveal();
   }
 
