@@ -3,7 +3,7 @@ import type { Thing } from './scene.ts';
 import { tickRate } from './stage.ts';
 
 /** How old a ghost may be. */
-const lagTicks = 3;
+const lagTicks = 2;
 
 /** Where an entity that keeps moving has lately been, or is about to jump to, tick by tick. */
 export type Trail = Vec3[][];

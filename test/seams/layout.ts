@@ -7,6 +7,8 @@ export interface Layout {
   readonly ghostMargin: number;
   /** What each message between hosts takes, and half of what each commit does. */
   readonly latencyMs?: number;
+  /** The containers that change hosts, one after another, while an entity is looking on every tick. */
+  readonly moved?: readonly string[];
   /** The containers that are loaded again after the world has gone quiet. With none given, nothing ever unloads. */
   readonly reloaded?: readonly string[];
 }
@@ -29,7 +31,8 @@ function drawSlices(dice: Dice, half: number, maxCuts: number): { middle: number
 
 /** Cuts up the space within `half` of the origin, with gaps, and with boxes that nest in or straddle others. */
 export function drawLayout(dice: Dice, half: Vec3): Layout {
-  const [xs, ys, zs] = half.map((metres, axis) => drawSlices(dice, metres, axis === 1 ? 1 : 3));
+  const maxCuts = dice.pick([1, 3, 3, 3, 7]);
+  const [xs, ys, zs] = half.map((metres, axis) => drawSlices(dice, metres, axis === 1 ? 1 : maxCuts));
   const gaps = dice.pick([0, 0, 0.3]);
   const cells = xs
     .flatMap((x) => ys.flatMap((y) => zs.map((z) => [x, y, z])))
@@ -48,5 +51,6 @@ export function drawLayout(dice: Dice, half: Vec3): Layout {
     ghostMargin: dice.pick([1, 1, 4, 25]),
     reloaded: dice.pick([[], [], some, undefined]),
     latencyMs: dice.pick([0, 0, 3, 10]),
+    moved: dice.some(0, 3, () => dice.pick(containers).id),
   };
 }

@@ -5,7 +5,7 @@ import { play } from './play.ts';
 import { drawScene } from './scene.ts';
 
 // LAYOUT_SEEDS=500 runs that many, and LAYOUT_SEEDS=71-71 only those.
-const [last, first = 1] = (process.env.LAYOUT_SEEDS ?? '12').split('-').map(Number).reverse();
+const [last, first = 1] = (process.env.LAYOUT_SEEDS ?? '20').split('-').map(Number).reverse();
 const seeds = Array.from({ length: last - first + 1 }, (_, index) => first + index);
 
 /** A ghost's pose is within 7 mm of its entity's. */

@@ -47,7 +47,7 @@ function answer(self, query: Query, stage: Stage, trails: Map<Thing, Trail>): un
 }
 
 /** Has `code` run in the look's hook, and returns when it has. */
-async function provoke(stage: Stage, { name, hook, at }: Look, code: (self) => void): Promise<void> {
+async function provoke(stage: Stage, { name, hook, at, velocity = zero }: Look, code: (self) => void): Promise<void> {
   const { mesh, scripts } = stage;
   let runs = 0;
   const run = (self): unknown => [code(self), runs++];
@@ -65,11 +65,12 @@ async function provoke(stage: Stage, { name, hook, at }: Look, code: (self) => v
     await stage.put('pebble', `pebble of ${name}`, at);
   }
   if (hook === 'ask') await stage.as(name, run);
-  if (hook === 'tick') await stage.as(name, () => {});
+  if (hook === 'tick') await stage.as(name, (self) => (self.velocity = velocity)).then(() => stage.reshuffle());
   if (hook === 'timer') await stage.as(name, (self) => self.after(0.1, 'do', stage.jobOf(run)));
   if (hook === 'message') await stage.as('caller', (self) => self.send(stage.ids.get(name), 'do', stage.jobOf(run)));
   await ran();
   scripts.delete(name);
+  if (hook === 'tick') await stage.as(name, (self) => self.despawn());
   if (hook === 'touched') await stage.as(`pebble of ${name}`, (self) => self.despawn());
 }
 

@@ -1,4 +1,4 @@
-import { add, distance, scale, subtract, type Vec3 } from '../../runtime/math/vector.ts';
+import { add, distance, scale, subtract, type Vec3, zero } from '../../runtime/math/vector.ts';
 import type { Dice } from './dice.ts';
 import { type Layout, vector } from './layout.ts';
 
@@ -33,6 +33,8 @@ export interface Look {
   readonly name: string;
   readonly hook: (typeof hooks)[number];
   readonly at: Vec3;
+  /** For one that moves as it looks. */
+  readonly velocity?: Vec3;
   readonly queries: readonly Query[];
 }
 
@@ -51,10 +53,17 @@ export interface Scene {
   readonly rounds: readonly Round[];
 }
 
+/** Changes a query into one whose answer can be judged wherever its looker has got to. */
+function anchored(query: Query): Query {
+  if ('direction' in query) return { ...query, from: query.from ?? zero };
+  return query.type === 'see' ? query : { ...query, kind: 'drone' };
+}
+
 /** The layout only says where the seams are, so that things can be put on them. */
 export function drawScene(dice: Dice, half: Vec3, { containers }: Layout): Scene {
   let named = 0;
   const spots: Vec3[] = [];
+  const walls: Vec3[] = [];
   const taken: Vec3[] = [];
   const offset = (metres: number): Vec3 => vector((axis) => dice.between(-metres, metres) / (axis === 1 ? 4 : 1));
 
@@ -71,6 +80,7 @@ export function drawScene(dice: Dice, half: Vec3, { containers }: Layout): Scene
   function thing(kind: Thing['kind']): Thing {
     const [tag, at] = [`${kind}${named++}`, point()];
     spots.push(at);
+    if (kind === 'wall') walls.push(at);
     return { tag, kind, at, home: dice.chance(0.2) ? point() : at };
   }
 
@@ -102,6 +112,11 @@ export function drawScene(dice: Dice, half: Vec3, { containers }: Layout): Scene
       const [from, range] = [subtract(flying.at, direction), 3 * distance(flying.at, flying.path!.to)];
       return { type, kinds: ['drone'], from, direction, range: Math.min(500, range), radius: 0 };
     }
+    if (type !== 'clearance' && walls.length > 0 && dice.chance(0.4)) {
+      // At the end of a wall, which is far from its middle.
+      const from = add(dice.pick(walls), [dice.pick([-33, 33]), 0, 3]);
+      return { type, kinds: ['wall'], from, direction: [0, 0, -1], range: 5, radius: 0.3 };
+    }
     const from = dice.chance(0.3) ? point() : undefined;
     const direction = subtract(add(dice.pick(spots), offset(0.5)), from ?? at);
     const kinds = dice.pick([['post'], ['wall'], ['post', 'wall']] as const);
@@ -120,7 +135,9 @@ export function drawScene(dice: Dice, half: Vec3, { containers }: Layout): Scene
     tags.push(...spawns.map(({ tag }) => tag));
     const looks = dice.some(1, 3, (): Look => {
       const [hook, at] = [dice.chance(0.3) ? 'tick' : dice.pick(hooks), point()];
-      return { name: `${hook}${named++}`, hook, at, queries: dice.some(2, 6, () => query(at, tags, drones)) };
+      const look = { name: `${hook}${named++}`, hook, at, queries: dice.some(2, 6, () => query(at, tags, drones)) };
+      if (hook !== 'tick' || dice.chance(0.5)) return look;
+      return { ...look, velocity: offset(dice.pick([3, 20])), queries: look.queries.map(anchored) };
     });
     return { spawns, despawns, teleports, drones, looks };
   });

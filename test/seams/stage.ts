@@ -40,11 +40,12 @@ function slowedBy(ms: number) {
 
 /** A world in this layout whose entities have tags for names, and run whatever code the test gives them. */
 export async function stageOf(layout: Layout, { seed = 1, geometry = [] as unknown } = {}) {
-  const { containers, ghostMargin, hosts, reloaded, latencyMs } = layout;
+  const { containers, ghostMargin, hosts, reloaded, latencyMs, moved = [] } = layout;
   const ids = new Map<string, string>();
   /** By tag, and then by the hook's name. */
   const scripts = new Map<string, Record<string, Code>>();
   const jobs: Code[] = [];
+  let moves = 0;
   const starts = new Map<string, Vec3>();
 
   function placed(point: Vec3, home = point) {
@@ -102,6 +103,12 @@ export async function stageOf(layout: Layout, { seed = 1, geometry = [] as unkno
         jobOf((self) => (result = code(self))),
       );
       return result;
+    },
+    async reshuffle(): Promise<void> {
+      for (const container of moved) {
+        await mesh.step(8);
+        await mesh.ask('mesh', 'sys.move', { container, host: mesh.hosts[moves++ % hosts] });
+      }
     },
     /** Lets everything unload, and then loads the containers that the layout names. */
     async quieten(): Promise<void> {
