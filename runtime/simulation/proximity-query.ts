@@ -61,7 +61,7 @@ export class ProximityQuery {
   tidy(): void {
     if (this.leaving.size === 0) return;
     for (const [id, entity] of this.leaving)
-      if (this.deps.entities.slots[entity.slot] !== entity) this.leaving.delete(id);
+      if (this.deps.entities.slots[entity.slot] !== entity) this.#stale = this.leaving.delete(id);
   }
 
   /** For an entity that has just been added. */
@@ -73,6 +73,7 @@ export class ProximityQuery {
   /** As the neighbourhood's, but it also waits for entities that were between two streams when those were fetched. */
   lookAlong(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
     const { neighbourhood, placement, replicas, publisher, place, clock, waits } = this.deps;
+    this.tidy();
     const places = neighbourhood.lookAlong(scopeKey, from, to, radius);
     if (places.length === 0) return places;
     const isEarly = ({ key }: Place): boolean => {

@@ -58,6 +58,22 @@ test('an entity that teleports away from its looker stays in sight', async () =>
   expect([...seen]).toEqual(['dolly']);
 });
 
+test('a body that has just left is not found at the entity that takes its slot', async () => {
+  const distances: number[] = [];
+  for (const ticks of [2, 3, 4, 5]) {
+    const stage = await stageOf(row(2, { hosts: 1 }));
+    await stage.put('post', 'post', [-5, 0, 0]);
+    await stage.as('post', (self) => self.overlap('post', 30));
+    await stage.mesh.run(1);
+    await stage.as('post', (self) => self.teleport([10, 0, 0]));
+    await stage.mesh.step(ticks);
+    stage.scripts.set('eye', { spawned: (self) => distances.push(self.overlap('post', 30)[0].distance) });
+    await stage.put('eye', 'eye', [-10, 0, 0]);
+    await stage.mesh.run(0.5);
+  }
+  expect(distances).toEqual([20, 20, 20, 20]);
+});
+
 test('an entity that despawns as its container loads is not seen again', async () => {
   const stage = await stageOf(row(2, { reloaded: [] }));
   await stage.put('sheep', 'dolly', [5, 0, 0]);
