@@ -41,6 +41,8 @@ export class Planner {
   /** Each host's latest report, and each container's moving average. */
   readonly #reports = new Map<string, Costs>();
   readonly #costs = new Map<ActorKey, number>();
+  /** The picture that shards were last placed by, kept until the next review. */
+  #shardBalance: { readonly hosts: string; readonly balance: Balance } | undefined;
   #balanceAt = 0;
 
   constructor(
@@ -100,6 +102,7 @@ export class Planner {
   /** Looks over every lease. Returns the containers whose timers are due. */
   review(now: number): ActorKey[] {
     const { tables, workers } = this;
+    this.#shardBalance = undefined;
     for (const [key, lease] of tables.owned) this.#reviewLease(key, lease, now, workers.length > 0);
     this.quarantine.review(now, workers, (host) => this.detector.isLively(host));
     if (now >= this.#balanceAt) {
@@ -119,7 +122,7 @@ export class Planner {
     for (const { host, strikes } of this.tables.owned.values()) isolation.add(host, strikes);
     // In order across the ground, so that each host gets a strip.
     const wanted = [...this.#wanted].map((key) => this.#loadOf(key, 0)).sort((a, b) => this.#compare(a, b));
-    const balance = workers.length > 1 ? this.#balance(workers, 0, wanted) : new Balance([workers[0].id], wanted);
+    const balance = this.#balanceToPlace(workers, wanted);
     for (const load of wanted) {
       const { strikes, failedOn } = this.tables.leaseOf(load.key);
       const full = isolation.fullFor(strikes);
@@ -130,6 +133,15 @@ export class Planner {
       this.#wanted.delete(load.key);
       this.#grant(load.key, host);
     }
+  }
+
+  /** Shards wake by the hundred each second, which is too often to look over every lease for each. */
+  #balanceToPlace(workers: readonly Heartbeat[], wanted: readonly Load[]): Balance {
+    if (workers.length === 1) return new Balance([workers[0].id], wanted);
+    if (!wanted.every(({ isShard }) => isShard)) return this.#balance(workers, 0, wanted);
+    const hosts = workers.map(({ id }) => id).join();
+    if (this.#shardBalance?.hosts !== hosts) this.#shardBalance = { hosts, balance: this.#balance(workers, 0, wanted) };
+    return this.#shardBalance.balance;
   }
 
   #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeirs: boolean): void {

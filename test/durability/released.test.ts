@@ -4,19 +4,13 @@ import { importWorld } from '../../transport/store/archive.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { journalFormat } from '../../transport/wire/journal-record.ts';
 import { meshOf } from '../support/mesh.ts';
+import { loadEntries } from '../support/old-store.ts';
 import { fileOf, keepsake } from './keepsake.ts';
 
 const formats = Array.from({ length: journalFormat }, (_, index) => index + 1);
 
 const loaders = {
-  /** A record names the one before it, so each must get its old sequence, and trimmed ones leave gaps to fill. */
-  async entries(store, _, journals) {
-    const all = Object.entries<any>(journals).flatMap(([name, entries]) => entries.map((entry) => [name, ...entry]));
-    for (let sequence = 1; sequence <= Math.max(...all.map((entry) => entry[1])); sequence++) {
-      const [name, , text] = all.find((entry) => entry[1] === sequence) ?? ['trimmed', sequence, 'AA=='];
-      await store.append(name, (await store.last(name))?.sequence ?? 0, Buffer.from(text, 'base64'));
-    }
-  },
+  entries: (store, _, journals) => loadEntries(store, journals),
   export: (store, format) => importWorld(store, fileOf(format, 'seamline')),
 };
 

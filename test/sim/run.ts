@@ -12,6 +12,7 @@ import { coins } from './checkers/coins.ts';
 import { liveness } from './checkers/liveness.ts';
 import { loans } from './checkers/loans.ts';
 import { looks } from './checkers/looks.ts';
+import { migration, storeOldBanks } from './checkers/migration.ts';
 import { oddKeys } from './checkers/odd-keys.ts';
 import { doubled, oneCopy } from './checkers/one-copy.ts';
 import { order } from './checkers/order.ts';
@@ -32,6 +33,7 @@ import { Weather } from './weather.ts';
 
 const checkers = {
   oneCopy,
+  migration,
   coins,
   acknowledged,
   timers,
@@ -302,6 +304,7 @@ export async function runSeed(seed: number, { trace, lasting = lastingOf(seed), 
   await loadPhysics();
   const run = new Run(seed, lasting, trace);
   try {
+    if (seed % 2 === 1) await storeOldBanks(run.mesh.store, startMs + 6000);
     return await run.run(convergeSeconds);
   } catch (error) {
     return { failures: [...run.failures, `errors: ${(error as Error).stack}`], counts: run.counts, digest: '' };

@@ -7,6 +7,7 @@ import { TimerQueue } from '../../runtime/simulation/timer-queue.ts';
 import { EntitySelf } from '../../runtime/simulation/entity-self.ts';
 import { Inbox } from '../../runtime/simulation/inbox.ts';
 import { Players } from '../../runtime/simulation/players.ts';
+import { Inheritance } from '../../runtime/simulation/inheritance.ts';
 import { Tasks } from '../../runtime/simulation/tasks.ts';
 import { Waits } from '../../runtime/simulation/waits.ts';
 import { Borrowing } from '../../runtime/simulation/borrowing.ts';
@@ -199,6 +200,14 @@ const bugs: [string, string, () => void, string?][] = [
     () =>
       plant(Lender.prototype, 'open', (open, mail) =>
         open(mail.type === 'return' ? { ...mail, lent: undefined } : mail),
+      ),
+  ],
+  [
+    'migration',
+    'a shard opens with fresh entities in place of the stored ones',
+    () =>
+      plant(Inheritance.prototype, 'open', (open, envelope) =>
+        open({ ...envelope, entities: envelope.entities?.map(({ id, pose }) => ({ id, pose, epoch: 0 })) }),
       ),
   ],
   ['views', 'a despawn is not passed on', () => plant(ReplicaStore.prototype, 'remove', () => {})],
