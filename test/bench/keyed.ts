@@ -32,7 +32,7 @@ const { values: options } = parseArgs({
 const [workerNames, inUse, coldAsks, founders] = [['a', 'b', 'c'], 1000, 100, 32];
 
 const game = defineWorld({
-  unloadSeconds: 8,
+  unloadSeconds: 15,
   entities: {
     guild: defineEntity({
       keyed: true,
@@ -154,13 +154,26 @@ async function measure() {
 
   const used = new Set<string>();
   while (used.size < Math.min(inUse, stored.length)) used.add(pick());
-  for (let pass = 0; pass < 3; pass++) await inLanes([...used], founders, visit);
+  for (let pass = 0; pass < 2; pass++) await inLanes([...used], founders, visit);
   const whileInUse = await survey();
+  const isAllLoaded = whileInUse.shards.reduce((a, b) => a + b) === new Set([...used].map(shardKeyOf)).size;
   for (const worker of workers) worker.kill('SIGKILL');
   await nats.stop();
   const spread = (times) => ({ median: round(quantile(times, 0.5), 1), p95: round(quantile(times, 0.95), 1) });
   const times = { coldMs: spread(coldMs), warmMs: spread(warmMs) };
-  report({ stored: stored.length, storingSeconds, empty, atRest, inUse: used.size, whileInUse, ...times }, wrong === 0);
+  report(
+    {
+      stored: stored.length,
+      shardsUsed: new Set(stored.map(shardKeyOf)).size,
+      storingSeconds,
+      empty,
+      atRest,
+      inUse: used.size,
+      whileInUse,
+      ...times,
+    },
+    wrong === 0 && isAllLoaded,
+  );
 }
 
 if (options.worker) await serve(options.worker, options.servers!.split(','));

@@ -79,7 +79,7 @@ async function crashAt(fatal: number, lands: boolean) {
   async function insist(id, name, line) {
     for (let isDone = false; !isDone; ) {
       const asked = mesh.serving[0]?.node.asker.ask(`entity/${id}`, name, line, { key: `${line} ${id}` });
-      const gaveUp = sleep(mesh.clock, asked ? 2000 : 10).then(() => false);
+      const gaveUp = sleep(mesh.clock, asked === undefined ? 10 : 2000).then(() => false);
       isDone = await Promise.race([
         asked?.then(
           () => true,
