@@ -6,6 +6,7 @@ import { formerShardKeys, formerShardOf, isShardKey, shardKeyOf } from '../../ru
 import { sleep } from '../../transport/clock/clock.ts';
 import { exportWorld, importWorld } from '../../transport/store/archive.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
+import { game as watched, tell } from '../interest/watch-world.ts';
 import { storedWorld } from '../sim/census.ts';
 import { onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -163,4 +164,27 @@ test('a stored entity that no longer fits stops only its own new shard, and is k
   const kept = (await storedWorld(store)).all('outbox').flatMap(({ entities = [] }) => entities);
   expect(kept).toContainEqual(expect.objectContaining({ id: misfit, state: { log: 7 } }));
   expect(mesh.takeProblems().join()).toContain(`The stored entity "${misfit}" cannot be loaded`);
+});
+
+test('a look and a watch wait for a stored entity that is slow to move, and never show a fresh one', async () => {
+  const id = 'guild:owls';
+  const store = new MemoryStore();
+  await storeInFormerShards(store, [{ id, state: { members: ['old'] } }]);
+  let isSlow = true;
+  const wrap = onStore((real, { clock }) => ({
+    async read(name, ...rest) {
+      while (isSlow && name === formerShardOf(shardKeyOf(id))) await sleep(clock, 100);
+      return real.read(name, ...rest);
+    },
+  }));
+  const mesh = await meshOf(watched, { store, wrap });
+  const ada = await mesh.connect();
+  await mesh.settle(ada.command('do', [['watch', id]]));
+  mesh.virtual.clock.setTimeout(() => (isSlow = false), 2000);
+  await mesh.run(1);
+  expect(ada.get(id)).toBeUndefined();
+  expect((await tell(mesh, await mesh.spawn('container/c0', 'crate'), ['see', id])).state).toEqual({
+    members: ['old'],
+  });
+  expect((await mesh.until(() => ada.get(id))).state).toEqual({ members: ['old'] });
 });
