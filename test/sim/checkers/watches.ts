@@ -3,7 +3,8 @@ import { sameLocation } from '../../../api/index.ts';
 
 /** A quiet client holds the wisps and the bank that its pawn watches, as they are, and no others. */
 export function watches({ stored, live, players }) {
-  const bank = { id: 'bank:town', state: stored.ofKind('bank')[0]?.state ?? { coins: [] } };
+  const town = stored.entities.find(({ id }) => id === 'bank:town');
+  const bank = { id: 'bank:town', state: town?.state ?? { coins: [] } };
   return players
     .filter(({ isPlaying }) => isPlaying)
     .flatMap(({ client, identity }) => {
