@@ -89,7 +89,8 @@ export class LoadedSession {
 
   #answer(ask: Ask): Answer {
     const { game, placement, name } = this.context;
-    if (ask.address.type === 'entity') return askStored(game.world, this.state, placement, ask.address.name, ask);
+    if (ask.address.type === 'entity')
+      return askStored({ world: game.world, session: this.state, placement }, ask.address.name, ask);
     if (ask.name === 'sys.deadLetters') return { outcome: { value: this.state.router.deadLetters } };
     if (ask.name !== 'sys.describe')
       return { outcome: failure(unknownMessage(ask.name, 'a session', ['sys.describe', 'sys.deadLetters'])) };

@@ -1,7 +1,6 @@
 import { attempt, failure, type Outcome, quote, SeamlineError } from '../base/error.ts';
 import { type EntityRecord, positionIn, rotationIn, velocityIn } from '../entity/record.ts';
 import { add, zero } from '../math/vector.ts';
-import { answerOnce } from '../messaging/answers.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { type Checked, checkPayload } from '../schema/payload.ts';
@@ -10,12 +9,12 @@ import type { Answer, Ask } from '../simulation/signal.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import type { SessionState } from './session-state.ts';
 
-function describeStored(
-  world: WorldModel,
-  session: SessionState,
-  placement: PlacementView,
-  record: EntityRecord,
-): unknown {
+type Deps = { readonly world: WorldModel; readonly session: SessionState; readonly placement: PlacementView };
+
+const offline = (id: string, consequence = ''): Outcome =>
+  failure(new SeamlineError('Offline', `${quote(id)} is offline${consequence}.`));
+
+function describeStored({ world, session, placement }: Deps, record: EntityRecord): unknown {
   const { id, pose, epoch, state = {}, ownerState = {}, serverState = {}, traits, player } = record;
   const location = session.locationOf(record);
   return {
@@ -39,40 +38,25 @@ function describeStored(
   };
 }
 
-function queue(world: WorldModel, session: SessionState, id: string, { name, payload }: Ask): Outcome {
+function queue({ world, session }: Deps, id: string, { name, payload }: Ask): Outcome {
   const kind = world.kinds.get(kindOf(id))!;
   const call = kind.messages.get(name);
   if (!call && !name.startsWith('sys.')) return failure(unknownMessage(name, kind.name, kind.messages.keys()));
-  if (!call || call.reply) {
-    return failure(
-      new SeamlineError('Offline', `${quote(id)} is offline, so only a message with no reply can wait for it.`),
-    );
-  }
-  if (call.offline === 'drop')
-    return failure(
-      new SeamlineError('Offline', `${quote(id)} is offline, so ${name} was dropped, as its kind declares.`),
-    );
+  if (!call || call.reply) return offline(id, ', so only a message with no reply can wait for it');
+  if (call.offline === 'drop') return offline(id, `, so ${name} was dropped, as its kind declares`);
   const parsed = attempt(() => checkPayload(call.payload, payload, name));
   return parsed.error ? parsed : session.keep({ to: id, name, ...(parsed.value as Checked), version: kind.version });
 }
 
 /** Answers an ask to an entity that has this session as its home, or is kept here as a companion. */
-export function askStored(
-  world: WorldModel,
-  session: SessionState,
-  placement: PlacementView,
-  id: string,
-  ask: Ask,
-): Answer {
+export function askStored(deps: Deps, id: string, ask: Ask): Answer {
+  const { session } = deps;
   const record = session.record(id);
   if (!record) {
     const next = session.router.trace(id, ask.hop);
     return next === 'gone' ? { outcome: notFound(id) } : { next };
   }
-  if (ask.name === 'sys.describe') return { outcome: { value: describeStored(world, session, placement, record) } };
-  if (ask.name === 'sys.locate') return { outcome: failure(new SeamlineError('Offline', `${quote(id)} is offline.`)) };
-  const answers = record.answers ?? {};
-  const outcome = answerOnce(answers, ask.ticket, session.now(), () => queue(world, session, id, ask));
-  session.remember(id, answers);
-  return { outcome };
+  if (ask.name === 'sys.describe') return { outcome: { value: describeStored(deps, record) } };
+  if (ask.name === 'sys.locate') return { outcome: offline(id) };
+  return { outcome: session.answerOnce(id, ask.ticket, () => queue(deps, id, ask)) };
 }

@@ -17,15 +17,14 @@ import {
 } from '../entity/record.ts';
 import { checkVector } from '../math/check.ts';
 import { add, subtract, type Vec3, zero } from '../math/vector.ts';
-import type { Answers } from '../messaging/answers.ts';
+import { answerOnce, type Ticket } from '../messaging/answers.ts';
 import { Lender } from '../messaging/lender.ts';
-import type { LoanMail } from '../messaging/loan.ts';
 import { isEntityMail, isHurried, type Message } from '../messaging/message.ts';
 import { type ChannelPorts, ReliableChannel } from '../messaging/reliable-channel.ts';
-import { Router, type RouterPorts, undeliverable } from '../messaging/router.ts';
+import { Router, undeliverable } from '../messaging/router.ts';
 import { overflowOf, totalWeight, weightOf } from '../messaging/weight.ts';
 import { kindOf, newId } from '../schema/entity-id.ts';
-import { type Location, locationIn, readSavedLocation } from '../schema/location.ts';
+import { type Location, locationIn, makeLocation, readSavedLocation } from '../schema/location.ts';
 import type { GameModel } from '../schema/model.ts';
 import type { Envelope, Handover } from '../simulation/envelope.ts';
 import type { Place } from '../topology/place.ts';
@@ -62,7 +61,7 @@ export interface Landing {
 }
 
 /** What a session keeps: a player's pawn and its companions while they are offline, and where they are otherwise. */
-export class SessionState implements RouterPorts {
+export class SessionState {
   readonly channel: ReliableChannel<Envelope>;
   readonly router: Router;
   readonly lender: Lender;
@@ -84,7 +83,13 @@ export class SessionState implements RouterPorts {
       open: (envelope) => this.#open(envelope),
       returned: (envelope) => this.router.refuse(envelope),
     });
-    this.router = new Router(game.world, ledger, this.channel, this);
+    this.router = new Router(game.world, ledger, this.channel, {
+      has: (id) => this.has(id),
+      deliver: (message) => this.#deliver(message),
+      lend: (mail) => this.lender.open(mail),
+      now: () => ports.now(),
+      report: (problem) => ports.report(problem),
+    });
     this.lender = new Lender({
       find: (id) => (this.has(id) ? storedLendable(game, this.#stored, id) : undefined),
       answer: (to, answer) => this.channel.write(to, answer),
@@ -106,14 +111,6 @@ export class SessionState implements RouterPorts {
     return typeof trace === 'object' ? trace.at : undefined;
   }
 
-  now(): number {
-    return this.ports.now();
-  }
-
-  report(problem: Problem): void {
-    this.ports.report(problem);
-  }
-
   has(id: string): boolean {
     return this.#stored.rows.has(id);
   }
@@ -127,29 +124,25 @@ export class SessionState implements RouterPorts {
     this.#meta.touch('account');
   }
 
-  remember(id: string, answers: Answers): void {
+  /** Runs `work` unless the entity remembers its outcome for this ticket. */
+  answerOnce(id: string, ticket: Ticket, work: () => Outcome): Outcome {
+    const { answers = {} } = this.#stored.get(id)!;
+    const outcome = answerOnce(answers, ticket, this.ports.now(), work);
     this.#stored.set(id, { ...this.#stored.get(id)!, answers });
+    return outcome;
   }
 
   /** The saved location of a pawn or companion that is here. */
   locationOf({ id, pose }: EntityRecord): Location {
     const location = readSavedLocation(this.account!.saved!.location);
     if (id === this.account!.pawn) return location;
-    return locationIn(
-      { id: location.containerId, scopeKey: location.scopeKey, center: zero, size: zero },
-      positionIn(pose),
-      rotationIn(pose),
-    );
+    return makeLocation(location.scopeKey, location.containerId, positionIn(pose), rotationIn(pose));
   }
 
-  deliver(message: Message): void {
+  #deliver(message: Message): void {
     if (this.#isDropped(message.to, message.name)) return;
     const { error } = this.keep(message);
     if (error) this.router.bounce(message, error.message);
-  }
-
-  lend(mail: LoanMail): void {
-    this.lender.open(mail);
   }
 
   /** Mail for an offline pawn waits with it. */
@@ -229,7 +222,7 @@ export class SessionState implements RouterPorts {
   #enrol(identity: string, claims: Fields): Account {
     const kind = this.game.world.pawn!;
     const { place, position, init } = this.#start(identity, claims);
-    const id = newId(kind.name, this.channel.key, this.now(), this.ports.random);
+    const id = newId(kind.name, this.channel.key, this.ports.now(), this.ports.random);
     const player: Player = {
       identity,
       login: 0,
@@ -243,13 +236,8 @@ export class SessionState implements RouterPorts {
     const record = { ...newRecord(kind, id, init, position), player };
     this.#stored.set(id, record);
     const location = locationIn(place, position, rotationIn(record.pose));
-    return {
-      identity,
-      pawn: id,
-      login: 0,
-      client: '',
-      saved: { location, life: this.ports.placement.lifeOf(place.scopeKey) },
-    };
+    const saved = { location, life: this.ports.placement.lifeOf(place.scopeKey) };
+    return { identity, pawn: id, login: 0, client: '', saved };
   }
 
   #isDropped(id: string, message: string): boolean {
