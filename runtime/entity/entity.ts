@@ -23,8 +23,6 @@ import {
 
 export { poseLength };
 
-const noTraits: Traits = noFields;
-
 /** A live entity. Its pose is in its table's typed array; the rest is here. */
 export class Entity {
   readonly id: string;
@@ -92,7 +90,7 @@ export class Entity {
     this.state = record.state ?? noFields;
     this.ownerState = record.ownerState ?? noFields;
     this.serverState = record.serverState ?? noFields;
-    this.traits = record.traits ?? noTraits;
+    this.traits = record.traits ?? noFields;
     this.pending = new PendingList(record.pending);
     this.player = record.player;
     this.answers = record.answers;
@@ -167,7 +165,7 @@ export class Entity {
     if (this.state !== noFields) record.state = this.state;
     if (this.ownerState !== noFields) record.ownerState = this.ownerState;
     if (this.serverState !== noFields) record.serverState = this.serverState;
-    if (this.traits !== noTraits) record.traits = this.traits;
+    if (this.traits !== noFields) record.traits = this.traits;
     if (this.pending.length > 0) record.pending = this.pending.items;
     if (this.player) record.player = this.player;
     if (this.answers) record.answers = this.answers;

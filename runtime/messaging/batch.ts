@@ -1,6 +1,8 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import type { Piece } from './pieces.ts';
 
+export type Part = { readonly offset: number; readonly count: number; readonly pieces: readonly Piece[] };
+
 /** A run of consecutively numbered envelopes from one actor to another. */
 export interface Batch<Envelope> {
   readonly type: 'mail';
@@ -9,7 +11,7 @@ export interface Batch<Envelope> {
   readonly first: number;
   readonly letters: readonly Envelope[];
   /** In place of whole envelopes: some of the pieces of envelope `first`, which has `count` in all. */
-  readonly part?: { readonly offset: number; readonly count: number; readonly pieces: readonly Piece[] };
+  readonly part?: Part;
 }
 
 export interface Ack {

@@ -1,7 +1,7 @@
 import { type ActorKey, formerShardOf, isSessionKey } from '../base/actor-key.ts';
 import { assert } from '../base/assert.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
-import type { Ack, Batch } from './batch.ts';
+import type { Ack, Batch, Part } from './batch.ts';
 import { cut, join, type Piece } from './pieces.ts';
 import { type Backlog, isOverLimit, sizeOf } from './weight.ts';
 
@@ -264,11 +264,7 @@ export class ReliableChannel<Envelope extends object> {
   }
 
   /** Gives the envelope once it is whole. Pieces are not journaled: after a crash, the ack asks for them again. */
-  #assemble(
-    peer: Peer<Envelope>,
-    number: number,
-    { offset, count, pieces }: NonNullable<Batch<Envelope>['part']>,
-  ): Envelope[] {
+  #assemble(peer: Peer<Envelope>, number: number, { offset, count, pieces }: Part): Envelope[] {
     if (number !== peer.applied + 1 || offset !== (peer.incoming?.length ?? 0)) return [];
     const incoming = (peer.incoming ??= []);
     for (const piece of pieces) incoming.push(piece);

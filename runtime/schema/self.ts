@@ -119,11 +119,7 @@ export interface BaseSelf<W extends Contract, K extends KindName<W>> extends Act
    * Sends itself a message at this period, with no drift, until `cancel`. It has one such timer for each name: a second
    * call replaces the first, and keeps its beat if the period is the same.
    */
-  every<M extends Names<Messages<W, K>>>(
-    seconds: number,
-    name: M,
-    ...payload: PayloadArgument<Sendable<Messages<W, K>[M]>>
-  ): undefined;
+  every: BaseSelf<W, K>['after'];
   /** Ends its timers for that message, repeating or not. */
   cancel(name: Names<Messages<W, K>>): undefined;
   /** Runs a task after the commit, at least once. Its result comes back as the message `then`. */

@@ -50,11 +50,11 @@ export abstract class Actions {
     return this.#deps.transactions.draws.number(this.#deps.random);
   }
 
-  send(to: string, name: string, payload?: unknown): undefined {
+  send(to: string, name: string, unchecked?: unknown): undefined {
     const deps = this.#deps;
     const kind = checkId(deps.world, to, 'The recipient');
     const call = choose(kind.messages, name, `a message of ${kind.name}`);
-    const checked = checkPayload(call.payload, payload, name);
+    const checked = checkPayload(call.payload, unchecked, name);
     const from = this.sender;
     const { router } = deps;
     if (router.isBlocked(to, from)) this.#refuseMail(to);
@@ -63,17 +63,8 @@ export abstract class Actions {
     const number = this.#sends + 1;
     this.effect(() => {
       const doublings = deps.timers.doublingsAfter(tally.offspring);
-      const { payload: parsed, given } = checked;
-      const message = {
-        type: 'message',
-        to,
-        name,
-        payload: parsed,
-        given,
-        version: kind.version,
-        doublings,
-        from,
-      } as const;
+      const { payload, given } = checked;
+      const message = { type: 'message', to, name, payload, given, version: kind.version, doublings, from } as const;
       if (deps.inbox.has(to) && (from === undefined || !router.outgoing.has(from, to))) {
         deps.inbox.accept(message);
       } else {
@@ -138,21 +129,16 @@ export abstract class Actions {
     const deps = this.#deps;
     const saved = readSavedLocation(location);
     const place = deps.placement.resolve(saved);
-    return place
-      ? infoOf(place)
-      : resolveInterior(
-          deps.world,
-          saved,
-          (id) => deps.proximity.see(id) && { ...deps.proximity.see(id)!, scopeKey: deps.place.scopeKey },
-        );
+    if (place) return infoOf(place);
+    return resolveInterior(deps.world, saved, (id) => {
+      const carrier = deps.proximity.see(id);
+      return carrier && { ...carrier, scopeKey: deps.place.scopeKey };
+    });
   }
 
   createContainer(spec: Fields): string {
-    const deps = this.#deps;
-    const place = runtimeContainer(deps.placement, {
-      scopeKey: deps.place.scopeKey,
-      ...checkFields(spec, 'The container'),
-    });
+    const { placement, place: here } = this.#deps;
+    const place = runtimeContainer(placement, { scopeKey: here.scopeKey, ...checkFields(spec, 'The container') });
     this.#order({ type: 'createContainer', place });
     return place.id;
   }

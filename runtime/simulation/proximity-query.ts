@@ -1,7 +1,6 @@
 import { attempt, quote } from '../base/error.ts';
 import { type Fields, freeze } from '../base/value.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
-import { holds } from '../math/box.ts';
 import { CellIndex } from '../math/cell-index.ts';
 import { distance, type Quat, subtract, type Vec3 } from '../math/vector.ts';
 import type { Replica } from '../replication/replica.ts';
@@ -190,12 +189,6 @@ export class ProximityQuery {
     // One that a snapshot no longer has is kept a moment for the players' sake, but it may well have despawned.
     if (replica.isLost ? replicas.destinationOf(replica) === undefined : replica.place.key === place.key) return false;
     return !entities.byId.has(replica.id) && !this.leaving.has(replica.id);
-  }
-
-  isGhost(replica: Replica): boolean {
-    const { place, world, clock } = this.deps;
-    if (replica.place.layer !== place.layer || !this.isElsewhere(replica)) return false;
-    return place.shape === 'outside' || holds(place, replica.positionAt(clock.posedTick), world.ghostMargin);
   }
 
   localOther(entity: Entity): Other {

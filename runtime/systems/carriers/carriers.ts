@@ -135,10 +135,8 @@ export class Carriers implements System, Riding {
     const { seat, drive = zero } = rider;
     const carrier = this.carrierOf(rider);
     if (!carrier || drive.every((part) => part === 0)) return;
-    rider.seat = {
-      ...seat!,
-      position: within(carrier, add(seat!.position, scale(drive, 1 / this.deps.world.tickRate))),
-    };
+    const step = scale(drive, 1 / this.deps.world.tickRate);
+    rider.seat = { ...seat!, position: within(carrier, add(seat!.position, step)) };
     this.deps.entities.save(rider);
   }
 
@@ -170,15 +168,10 @@ export class Carriers implements System, Riding {
       rotation: rotation ?? multiply(inverse(carrier.rotation), rider.rotation),
     };
     if (!rider.seat) for (const system of deps.systems) system.removed?.(rider);
-    Object.assign(rider, {
-      seat,
-      drive: zero,
-      spin: undefined,
-      footing: undefined,
-      isActive: false,
-      sweepFrom: undefined,
-      stepFrom: undefined,
-    });
+    rider.seat = seat;
+    rider.drive = zero;
+    rider.isActive = false;
+    rider.spin = rider.footing = rider.sweepFrom = rider.stepFrom = undefined;
     this.riders.add(rider);
     this.#follow(rider, carrier);
     rider.velocity = carrier.velocity;
