@@ -1,5 +1,5 @@
 import { isLive, type PortalLink } from '../../runtime/schema/portal-link.ts';
-import type { Simulation } from '../../runtime/simulation/simulation.ts';
+import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Portal } from '../../runtime/topology/face.ts';
 import type { PlacementView } from '../../runtime/topology/placement-view.ts';
 import type { MapEntity, MapPortal, ScopeMap } from './protocol.ts';
@@ -17,7 +17,7 @@ const mapPortal = ({ address, near, spec }: Portal, links: readonly PortalLink[]
 });
 
 /** One host's share of the map. It only reads, so looking keeps nothing loaded and starts no stream. */
-export function mapHost(sims: readonly Simulation[], scopeKey: string): ScopeMap {
+export function mapHost(sims: readonly Assembly[], scopeKey: string): ScopeMap {
   const inScope = sims.filter(({ place }) => place.scopeKey === scopeKey && place.shape !== 'shard');
   const total = inScope.reduce((sum, sim) => sum + sim.entities.byId.size, 0);
   const entities: MapEntity[] = [];

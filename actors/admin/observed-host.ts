@@ -1,5 +1,5 @@
 import type { AnyActorRef } from 'xstate';
-import type { Simulation } from '../../runtime/simulation/simulation.ts';
+import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Asker } from '../shared/asker.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { CallsContext } from './calls.ts';
@@ -9,5 +9,5 @@ export interface ObservedHost {
   readonly name: string;
   readonly context: CallsContext & Pick<HostContext, 'game' | 'bus' | 'time' | 'placement' | 'detector'>;
   readonly asker: Pick<Asker, 'ask'>;
-  readonly work: { readonly actor: AnyActorRef; readonly actors: AnyActorRef[]; readonly simulations: Simulation[] };
+  readonly work: { readonly actor: AnyActorRef; readonly actors: AnyActorRef[]; readonly simulations: Assembly[] };
 }

@@ -1,7 +1,7 @@
 import type { Address } from '../../runtime/base/address.ts';
 import { valueOf } from '../../runtime/base/error.ts';
+import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Ask } from '../../runtime/simulation/signal.ts';
-import type { Simulation } from '../../runtime/simulation/simulation.ts';
 
 export type Peekable = Exclude<Address, { type: 'mesh' }>;
 
@@ -9,7 +9,7 @@ export type Peekable = Exclude<Address, { type: 'mesh' }>;
  * What `sys.describe` would say, if the thing is loaded on this host. A real ask would load its container, and an
  * entity's home besides, so a page that asked again and again would keep them both loaded.
  */
-export function peek(sims: readonly Simulation[], address: Peekable): unknown {
+export function peek(sims: readonly Assembly[], address: Peekable): unknown {
   const sim = sims.find(({ place, entities }) =>
     address.type === 'entity' ? entities.byId.has(address.name) : place.id === address.name,
   );

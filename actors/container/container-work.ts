@@ -5,8 +5,8 @@ import { assert } from '../../runtime/base/assert.ts';
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
 import type { News } from '../../runtime/replication/packet.ts';
+import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
-import type { Simulation } from '../../runtime/simulation/simulation.ts';
 import type { Place } from '../../runtime/topology/place.ts';
 import type { LeaseRow } from '../../runtime/topology/rows.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
@@ -97,9 +97,9 @@ export class ContainerWork {
     return this.#loaded?.isIdleInstance === true;
   }
 
-  /** For those who only look, such as the console's map. */
-  get sim(): Simulation | undefined {
-    return this.#loaded?.sim;
+  /** Its simulation's parts, for those who only look, such as the console's map. */
+  get sim(): Assembly | undefined {
+    return this.#loaded?.parts;
   }
 
   /** Its own, and its links'. */
@@ -108,7 +108,7 @@ export class ContainerWork {
   }
 
   toJSON(): object {
-    return { epoch: this.epoch, entities: this.#loaded?.sim.entities.byId.size ?? 0 };
+    return { epoch: this.epoch, entities: this.#loaded?.parts.entities.byId.size ?? 0 };
   }
 
   listen(): void {
@@ -195,7 +195,7 @@ export class ContainerWork {
   takeCost(seconds: number): number {
     const measured = this.#spentMs / seconds;
     this.#spentMs = 0;
-    return Math.max(measured, nominalCostMs * this.#loaded!.sim.entities.awakeCount);
+    return Math.max(measured, nominalCostMs * this.#loaded!.parts.entities.awakeCount);
   }
 
   adapt(): void {
@@ -209,7 +209,7 @@ export class ContainerWork {
   }
 
   resendTo(key: ActorKey): void {
-    this.#guarded(() => this.#loaded!.sim.channel.resend(key));
+    this.#guarded(() => this.#loaded!.parts.channel.resend(key));
   }
 
   release(isRetired: boolean): Promise<void> {

@@ -2,6 +2,7 @@ import type { AnyActorRef } from 'xstate';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Batch } from '../../runtime/messaging/batch.ts';
+import { assemble, type Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Envelope } from '../../runtime/simulation/envelope.ts';
 import type { ContainerPorts } from '../../runtime/simulation/ports.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
@@ -53,6 +54,7 @@ export interface Owner {
 
 /** A restored container: its simulation, joined to its journal, its stream and the bus. */
 export class LoadedContainer {
+  readonly parts: Assembly;
   readonly sim: Simulation;
   readonly linkActors = new Set<AnyActorRef>();
   /** In mesh time: when `tick` next has anything to do. */
@@ -92,9 +94,10 @@ export class LoadedContainer {
     this.#tasks = new TaskRunner(context, wake);
     this.#committer = new Committer(context, journal, ledger, { released: wake, lost: (error) => owner.lost(error) });
     const random = seededRandom(`${context.random()} ${context.id} ${place.key} ${journal.generation}`);
-    this.sim = new Simulation(context.game, place, ledger, this.#ports(owner), random, (setting, parts) =>
+    this.parts = assemble(context.game, place, ledger, this.#ports(owner), random, (setting, parts) =>
       createSystems(setting, parts, (setup) => startLink(context, owner.actor, setup, this.linkActors)),
     );
+    this.sim = new Simulation(this.parts);
     this.#isInstance = context.placement.instances.has(place.scopeKey);
     this.#usedAt = context.clock.now();
     this.steppedTick = context.loop.tick;
@@ -102,7 +105,7 @@ export class LoadedContainer {
 
   /** Whether it has gone unused for the world's `unloadSeconds`. */
   get isIdle(): boolean {
-    return !this.#isInUse && this.context.clock.now() - this.#usedAt >= this.sim.world.unloadSeconds * 1000;
+    return !this.#isInUse && this.context.clock.now() - this.#usedAt >= this.parts.world.unloadSeconds * 1000;
   }
 
   get isIdleInstance(): boolean {
@@ -110,11 +113,11 @@ export class LoadedContainer {
   }
 
   get mayUnload(): boolean {
-    return !this.#isInstance && this.isIdle && this.sim.timers.nextAt - this.sim.now > minUnloadMs;
+    return !this.#isInstance && this.isIdle && this.parts.timers.nextAt - this.parts.clock.now > minUnloadMs;
   }
 
   get isQuiet(): boolean {
-    return this.sim.channel.unacknowledged === 0 && this.#early.length === 0 && this.#committer.isSettled;
+    return this.parts.channel.unacknowledged === 0 && this.#early.length === 0 && this.#committer.isSettled;
   }
 
   get #isInUse(): boolean {
@@ -129,40 +132,40 @@ export class LoadedContainer {
 
   /** With `isStepping` false, time stands still and only mail moves. */
   tick(isStepping: boolean, now: number): void {
-    const { sim } = this;
+    const { sim, parts } = this;
     if (now >= this.#housekeepingAt) {
-      this.#housekeepingAt = now + Math.min(housekeepingMs, sim.world.unloadSeconds * 500);
+      this.#housekeepingAt = now + Math.min(housekeepingMs, parts.world.unloadSeconds * 500);
       this.stream.forgetAbsent();
     }
     if (isStepping) {
       sim.step();
-      this.steppedTick = sim.tick;
+      this.steppedTick = parts.clock.tick;
       this.#flush(now);
     }
-    sim.channel.retransmit(now);
+    parts.channel.retransmit(now);
     this.#committer.poll();
     const hadMail = this.#early.length > 0;
-    while (this.#early.length > 0 && this.#early[0].tick <= sim.tick) this.#receiveMail(this.#early.shift()!);
+    while (this.#early.length > 0 && this.#early[0].tick <= parts.clock.tick) this.#receiveMail(this.#early.shift()!);
     if (this.#isInUse) this.#usedAt = now;
     const simDueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : sim.dueAt;
     if (simDueAt === 0) return void (this.dueAt = 0);
     const waitMs = Math.min(this.#committer.dueAt, this.stream.dueAt, this.#housekeepingAt) - now;
-    this.dueAt = Math.min(simDueAt, sim.now + waitMs);
+    this.dueAt = Math.min(simDueAt, parts.clock.now + waitMs);
   }
 
   receive(signal: Signal): void {
-    const { sim } = this;
+    const { sim, parts } = this;
     const context = this.context;
     this.dueAt = 0;
-    if (!sim.inheritance.admits(signal)) return;
+    if (!parts.inheritance.admits(signal)) return;
     if (signal.type === 'mail') {
-      const isEarly = signal.tick > sim.tick && signal.tick <= sim.tick + maxEarlyTicks;
+      const isEarly = signal.tick > parts.clock.tick && signal.tick <= parts.clock.tick + maxEarlyTicks;
       if (isEarly) this.#early.push(signal);
       else this.#receiveMail(signal);
     } else if (signal.type === 'receipt') {
-      sim.channel.acknowledge(signal);
+      parts.channel.acknowledge(signal);
     } else if (signal.type === 'play') {
-      sim.players.play(signal);
+      parts.players.play(signal);
     } else if (signal.type === 'fetch') {
       sim.prefetch(signal.keys);
     } else if (signal.type === 'warmth') {
@@ -174,20 +177,21 @@ export class LoadedContainer {
       if (signal.needsSnapshot) this.#flushSoon();
     } else if (signal.type === 'ask') {
       if (signal.name !== 'sys.describe') this.#usedAt = context.clock.now();
-      sim.requests.serve(signal, (answer) => {
-        sim.ledger.afterCommit(() => reply(context, signal, answer));
+      parts.requests.serve(signal, (answer) => {
+        parts.ledger.afterCommit(() => reply(context, signal, answer));
         this.#committer.hurry();
       });
       // The script's next ask may be to an entity elsewhere that looks at what this one did.
-      if (sim.publisher.isWatched && sim.publisher.hasNews) this.#flushSoon();
+      if (parts.publisher.isWatched && parts.publisher.hasNews) this.#flushSoon();
     }
-    sim.resumeHurried();
+    // Handlers whose loans have come run now, so that a loan takes a round trip and not a tick.
+    parts.waits.resumeHurried();
   }
 
   /** For news that a link may be waiting for. */
   recheck(): void {
-    if (!this.sim.portals.isChanging) return;
-    this.sim.portals.recheck();
+    if (!this.parts.portals.isBusy) return;
+    this.parts.portals.recheck();
     this.dueAt = 0;
     this.#flushSoon();
   }
@@ -195,14 +199,14 @@ export class LoadedContainer {
   /** Stops, commits everything, and tells the watchers. */
   async release(retired: boolean): Promise<void> {
     this.halt();
-    this.sim.suspend({ tick: retired ? this.steppedTick : this.sim.tick, retired });
+    this.sim.suspend({ tick: retired ? this.steppedTick : this.parts.clock.tick, retired });
     await this.#committer.flush();
     this.isReleased = this.#committer.isSettled;
   }
 
   /** The last packet tells of the handovers that the last commit held. */
   closeStream(): void {
-    this.stream.flush(this.sim, this.context.clock.now(), true, 'closed');
+    this.stream.flush(this.parts, this.context.clock.now(), true, 'closed');
   }
 
   halt(): void {
@@ -213,11 +217,11 @@ export class LoadedContainer {
 
   /** A shard that awaits its entities must not tell watchers that it has none. */
   #flush(now: number): void {
-    if (!this.sim.inheritance.isAwaited) this.stream.flush(this.sim, now, this.#committer.flows);
+    if (!this.parts.inheritance.isAwaited) this.stream.flush(this.parts, now, this.#committer.flows);
   }
 
   #receiveMail(batch: Batch<Envelope>): void {
-    const { channel, inheritance, place } = this.sim;
+    const { channel, inheritance, place } = this.parts;
     const wasAwaited = inheritance.isAwaited;
     channel.receive(batch);
     if (!wasAwaited || inheritance.isAwaited) return;
@@ -246,7 +250,7 @@ export class LoadedContainer {
       isMoving: () => owner.isSuperseded,
       watch: (wanted) => this.#subscriptions.set(wanted),
       locate: (id, done) => void context.asker.locate(id).then(done),
-      startTask: (key) => this.#tasks.start(this.sim, key),
+      startTask: (key) => this.#tasks.start(this.parts, key),
       announce: (name, payload) => context.publish(subjects.announcements, { name, payload }),
       observe: (event) => context.meter.event?.(event),
       report: context.options.report,

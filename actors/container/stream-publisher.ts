@@ -3,8 +3,8 @@ import { limits } from '../../runtime/base/limits.ts';
 import { LocalPacket } from '../../runtime/replication/local-packet.ts';
 import type { News, Packet, PacketHeader, TrackSink } from '../../runtime/replication/packet.ts';
 import type { Track } from '../../runtime/replication/track.ts';
+import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Watch } from '../../runtime/simulation/signal.ts';
-import type { Simulation } from '../../runtime/simulation/simulation.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { encodePacket } from '../../transport/wire/packet.ts';
 import { TrackWriter } from '../../transport/wire/tracks.ts';
@@ -15,6 +15,8 @@ export type PublisherContext = Pick<
   HostContext,
   'id' | 'clock' | 'bus' | 'courier' | 'loop' | 'replicas' | 'subscriptions'
 >;
+
+type Source = Pick<Assembly, 'clock' | 'entities' | 'publisher' | 'portals'>;
 
 /** An empty packet follows the last before a silence, so that a watcher who lost that one finds out. */
 const trailMs = 250;
@@ -78,8 +80,9 @@ export class StreamPublisher implements TrackSink {
   }
 
   /** Sends what has changed, and what watchers have asked for. */
-  flush(sim: Simulation, now: number, commitsFlow: boolean, type: 'changes' | 'closed' = 'changes'): void {
-    const { publisher, tick } = sim;
+  flush(sim: Source, now: number, commitsFlow: boolean, type: 'changes' | 'closed' = 'changes'): void {
+    const { publisher } = sim;
+    const { tick } = sim.clock;
     if (!this.#isWatchedHere && !this.#isWatchedElsewhere) {
       publisher.changes(tick, undefined);
       this.#pending = 'nothing';
@@ -100,12 +103,8 @@ export class StreamPublisher implements TrackSink {
     if ((this.#pending === 'snapshot' || !wasTracking) && type === 'changes') {
       const entered = publisher.snapshot(tick, this.#begin(tick));
       const isSending = publisher.isSending(tick);
-      this.#send('snapshot', publisher.moving, refusing, {
-        entered,
-        sights: publisher.sights(),
-        isSending,
-        links: sim.portals.all,
-      });
+      const whole = { entered, sights: publisher.sights(), isSending, links: sim.portals.all };
+      this.#send('snapshot', publisher.moving, refusing, whole);
     }
     this.#pending = 'nothing';
     this.#wasMoving = publisher.moving;

@@ -1,6 +1,6 @@
 import { messageOf } from '../../runtime/base/error.ts';
 import { freeze } from '../../runtime/base/value.ts';
-import type { Simulation } from '../../runtime/simulation/simulation.ts';
+import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { HostContext } from '../shared/host-context.ts';
 
 type Context = Pick<HostContext, 'clock' | 'report'>;
@@ -13,7 +13,7 @@ const timeoutMs = 60_000;
 
 /** Runs one container's committed tasks, each until it succeeds. */
 export class TaskRunner {
-  readonly #queue: { readonly sim: Simulation; readonly key: string; readonly tries: number }[] = [];
+  readonly #queue: (() => Promise<void>)[] = [];
   readonly #timers = new Set<unknown>();
   #running = 0;
   #isStopped = false;
@@ -23,8 +23,8 @@ export class TaskRunner {
     private readonly finished: () => void,
   ) {}
 
-  start(sim: Simulation, key: string, tries = 0): void {
-    this.#queue.push({ sim, key, tries });
+  start(sim: Assembly, key: string, tries = 0): void {
+    this.#queue.push(() => this.#try(sim, key, tries));
     this.#next();
   }
 
@@ -36,16 +36,16 @@ export class TaskRunner {
 
   #next(): void {
     while (!this.#isStopped && this.#running < maxRunning && this.#queue.length > 0) {
-      const { sim, key, tries } = this.#queue.shift()!;
+      const run = this.#queue.shift()!;
       this.#running++;
-      void this.#try(sim, key, tries).then(() => {
+      void run().then(() => {
         this.#running--;
         this.#next();
       });
     }
   }
 
-  async #try(sim: Simulation, key: string, tries: number): Promise<void> {
+  async #try(sim: Assembly, key: string, tries: number): Promise<void> {
     const { task, payload } = sim.tasks.unfinished.get(key)!;
     let cancel = (): void => {};
     try {

@@ -2,9 +2,9 @@ import type { Actor, AnyActorRef } from 'xstate';
 import { failure, type Outcome } from '../../runtime/base/error.ts';
 import { heartbeatMs } from '../../runtime/placement/failure-detector.ts';
 import type { HostState } from '../../runtime/schema/status.ts';
+import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Ask, Signal } from '../../runtime/simulation/signal.ts';
-import type { Simulation } from '../../runtime/simulation/simulation.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
 import { Coordinator } from '../coordinator/coordinator.ts';
@@ -54,7 +54,7 @@ export class HostWork {
     return [this.actor, ...this.coordinator.actors, ...containers, ...this.gateway.actors];
   }
 
-  get simulations(): Simulation[] {
+  get simulations(): Assembly[] {
     return this.reconciler.actors.flatMap((actor) => actor.getSnapshot().context.work.sim ?? []);
   }
 

@@ -16,8 +16,6 @@ import type { Footing } from './footing.ts';
 import type { Pending } from './pending.ts';
 import type { Sight } from './sight.ts';
 
-export { shiftPending } from './pending.ts';
-
 export const sections = ['state', 'ownerState', 'serverState'] as const;
 export type Section = (typeof sections)[number];
 export type Sections = Readonly<Record<Section, Fields>>;

@@ -46,7 +46,7 @@ export type Assembly = Setting &
 
 /**
  * Builds a simulation's parts, each from those before it. Where a part must call one that comes later, as mail calls
- * the inbox, it is given a function.
+ * the inbox, it is given a function. Throws if something stored no longer fits the game.
  */
 export function assemble(
   game: GameModel,

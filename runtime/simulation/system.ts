@@ -97,7 +97,7 @@ export interface Sensing {
 export interface Portals {
   /** The links of the portals that stand in this container. */
   readonly all: PortalLink[];
-  readonly isChanging: boolean;
+  readonly isBusy: boolean;
   linksOf(portal: Portal): Links;
   /** The handle gives its orders to `submit`. */
   handleOf(portal: Portal, submit: (order: PortalOrder) => void): PortalHandle;

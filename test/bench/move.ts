@@ -31,7 +31,7 @@ async function serve(name, servers) {
   // oxlint-disable-next-line typescript/unbound-method -- it is called with its own `this`
   const { step } = Simulation.prototype;
   Simulation.prototype.step = function () {
-    if (this.place.id === 'field') process.send!({ name, atMs: performance.timeOrigin + performance.now() });
+    if (this.parts.place.id === 'field') process.send!({ name, atMs: performance.timeOrigin + performance.now() });
     step.call(this);
   };
   const host = await startHost(game, { name, roles: ['worker'], nats: { servers } });

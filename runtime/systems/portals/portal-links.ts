@@ -45,6 +45,10 @@ const nobody = { members: [], observers: [], undecided: [], warm: {}, finishing:
 const rowKey = (portal: string, party: string): string => JSON.stringify([portal, party]);
 const without = (list: readonly string[], id: string): string[] => list.filter((other) => other !== id);
 
+function withoutObserver(link: PortalLink, pawn: string): PortalLink {
+  return { ...link, observers: without(link.observers, pawn), undecided: without(link.undecided, pawn) };
+}
+
 /** Keeps the links of the portals that stand in a container, and carries out the orders for them. */
 export class PortalLinks implements System, Portals {
   readonly #handleDeps: HandleDeps;
@@ -81,10 +85,6 @@ export class PortalLinks implements System, Portals {
   }
 
   get isBusy(): boolean {
-    return this.isChanging;
-  }
-
-  get isChanging(): boolean {
     return this.#changing.size > 0 || this.#announcements.length > 0;
   }
 
@@ -94,11 +94,8 @@ export class PortalLinks implements System, Portals {
 
   /** A portal's links: the truth if it stands here, and otherwise what its container's stream has said. */
   linksOf({ place, id }: Portal): Links {
-    const deps = this.deps;
-    return (
-      (place.key === deps.place.key ? this.#links.get(id) : deps.replicas.streams.get(place.key)?.linksOf(id)) ??
-      noLinks
-    );
+    if (place.key === this.deps.place.key) return this.#links.get(id) ?? noLinks;
+    return this.deps.replicas.streams.get(place.key)?.linksOf(id) ?? noLinks;
   }
 
   fixedFarSideOf(portal: Portal): FarSide | undefined {
@@ -167,12 +164,7 @@ export class PortalLinks implements System, Portals {
     else if (order.action === 'addMember') this.#store(this.#withMembers(portal, link!, [order.pawn]));
     else if (order.action === 'addObserver')
       this.#store(this.#checked({ ...link!, observers: [...link!.observers, order.pawn] }));
-    else if (order.action === 'removeObserver')
-      this.#store({
-        ...link!,
-        observers: without(link!.observers, order.pawn),
-        undecided: without(link!.undecided, order.pawn),
-      });
+    else if (order.action === 'removeObserver') this.#store(withoutObserver(link!, order.pawn));
     else this.#removeMember(live, order.pawn);
     this.#live.get(rowKey(portal.id, order.party))?.check();
     this.deps.neighbourhood.refresh(false);
@@ -258,10 +250,7 @@ export class PortalLinks implements System, Portals {
     const { link } = live;
     const { [pawn]: _, ...warm } = link.warm;
     live.warmup.forget(pawn);
-    const [members, observers, undecided] = [link.members, link.observers, link.undecided].map((list) =>
-      without(list, pawn),
-    );
-    this.#store({ ...link, members, observers, undecided, warm });
+    this.#store({ ...withoutObserver(link, pawn), members: without(link.members, pawn), warm });
   }
 
   #withMembers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
