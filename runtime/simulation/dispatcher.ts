@@ -46,7 +46,10 @@ export class Dispatcher implements System {
   tryHook(entity: Entity, name: string, detail?: unknown, portal?: string): boolean {
     const hooks = portal === undefined ? entity.behaviour : this.deps.game.portals.get(portal);
     const handler = (hooks as Readonly<Record<string, Handler>> | undefined)?.[name];
-    return !handler || entity.status !== 'present' || this.dispatch(entity, name, handler, detail) !== mustWait;
+    if (!handler || entity.status !== 'present') return true;
+    const outcome = this.dispatch(entity, name, handler, detail);
+    // An entity is of no use until it has been set up, so that is tried for as long as it takes.
+    return outcome !== mustWait && !(name === 'spawned' && outcome.error && this.deps.waits.missing !== undefined);
   }
 
   /** An entity may bring hooks that were waiting where it came from. */

@@ -27,6 +27,7 @@ const failureWork = 16;
 /** A storm that has been held back for this long is reported. */
 const stormWarningMs = 1000;
 const stormQuietMs = 60_000;
+const timerRetryMs = 1000;
 const maxReasonLength = 4096;
 
 /**
@@ -134,6 +135,11 @@ export class Inbox {
     const { error } = outcome;
     if (!error) return;
     deps.timers.work += failureWork;
+    // A chain of timers must not end for good because some other container was down for a while.
+    if (item.isTimer && deps.waits.missing !== undefined) {
+      const repeats = entity.pending.items.some(({ every, name }) => every && name === item.name);
+      return repeats ? undefined : this.enqueue(entity, { ...item, due: deps.clock.now + timerRetryMs });
+    }
     this.giveBack(entity, item, `its handler failed: ${error.message.slice(0, maxReasonLength)}`, true);
   };
 

@@ -141,6 +141,20 @@ test('a wait in vain fails the handler after 20 s, and says what it waited for',
   expect(await mesh.ask(`entity/${wolf}`, 'count', 30)).toBe(2);
 });
 
+test('a timer or a spawned hook that has waited in vain is tried again', async () => {
+  const spawned = (self) => (self.state.ticks ? self.after(0.1, 'look', 200) : look(self, 200));
+  const { mesh, farthest, logOf, spawnWolf } = await pasture({ wolf: { spawned } });
+  farthest.isSlow = true;
+  const wolves = [await spawnWolf(), await spawnWolf({ state: { ticks: 1 } })];
+  await mesh.run(25);
+  expect(mesh.takeProblems()).toEqual(
+    ['spawned', 'look'].map((name) => expect.stringContaining(`wolf.${name} failed`)),
+  );
+  farthest.isSlow = false;
+  await mesh.run(3);
+  for (const wolf of wolves) expect(await logOf(wolf)).toEqual(['saw 8']);
+});
+
 test('see finds an entity at any distance in its scope, and nothing that has gone', async () => {
   const { mesh, sheep, quiet, spawnWolf } = await pasture();
   const wolf = await spawnWolf();

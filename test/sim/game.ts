@@ -2,7 +2,7 @@
 
 import { edit } from '../../api/index.ts';
 import { audit, makeDeal } from './accounts.ts';
-import { gossip, hear, hearAndAnswer } from './gossip.ts';
+import { gossip, hear, hearAndAnswer, takeBack } from './gossip.ts';
 import { beckoned, wispRules } from './wisps.ts';
 import { parties, streets, tickMs, world } from './world.ts';
 
@@ -43,9 +43,7 @@ function collect(self, coin) {
   self.state.coins = [...self.state.coins, coin];
 }
 
-const refund = (self, { message, payload }) => (message.endsWith('.coin') ? collect(self, payload) : undefined);
-/** A handler that has waited in vain comes back, and its chain of timers goes on. */
-const rearm = (self, { message, payload }) => self.after(0.1, message.split('.')[1], payload);
+const refund = (self, mail) => (mail.message.endsWith('.coin') ? collect(self, mail.payload) : takeBack(self, mail));
 const pick = (self, list) => list[Math.floor(self.random() * list.length)];
 
 function note(self, field, item) {
@@ -225,9 +223,9 @@ export function gameOn(stage: Stage) {
           steer,
           yearly: (self) => self.serverState.misfires++,
         },
-        undeliverable: (self, returned) => (returned.message === 'trader.beat' ? rearm : refund)(self, returned),
+        undeliverable: refund,
       },
-      scout: { spawned: (self) => self.after(0.1, 'look'), messages: { look }, undeliverable: rearm },
+      scout: { spawned: (self) => self.after(0.1, 'look'), messages: { look } },
       dealer: {
         spawned: (self) => self.after(0.1, 'deal'),
         messages: {
@@ -238,7 +236,6 @@ export function gameOn(stage: Stage) {
             self.after(0.3 + self.random(), 'deal');
           },
         },
-        undeliverable: rearm,
       },
       auditor: {
         spawned: (self) => self.after(0.1, 'audit'),
@@ -250,7 +247,6 @@ export function gameOn(stage: Stage) {
             if (!stage.isHalted()) self.after(1, 'audit');
           },
         },
-        undeliverable: rearm,
       },
       crate: { spawned: steer, messages: { coin: collect, steer } },
       cart: { spawned: steer, messages: { steer } },
@@ -268,6 +264,7 @@ export function gameOn(stage: Stage) {
       gossip: {
         spawned: steer,
         messages: { rumour: hear, steer },
+        undeliverable: takeBack,
         tick(self) {
           if (stage.isHalted()) return self.sleep();
           gossip(self);

@@ -4,8 +4,14 @@ import { z } from 'zod';
 
 const counts = z.record(z.string(), z.int()).default({});
 
-/** By id, how many rumours it has sent and heard; and each that came out of turn. */
-export const gossipState = { told: counts, heard: counts, outOfTurn: z.array(z.string()).default([]) };
+/** By id, how many rumours it has sent and heard; how many came back, and how many it missed; and each that came out of turn. */
+export const gossipState = {
+  told: counts,
+  heard: counts,
+  returned: z.int().default(0),
+  missed: z.int().default(0),
+  outOfTurn: z.array(z.string()).default([]),
+};
 export const rumour = z.object({ from: z.string(), number: z.int() });
 
 export function tell(self, to: string) {
@@ -18,9 +24,15 @@ export function tell(self, to: string) {
 export function hear(self, { from, number }) {
   const { heard, outOfTurn } = self.serverState;
   const due = (heard[from] ?? 0) + 1;
-  self.serverState.heard = { ...heard, [from]: due };
-  if (number !== due && outOfTurn.length === 0)
+  self.serverState.heard = { ...heard, [from]: number };
+  self.serverState.missed += number - due;
+  if (number < due && outOfTurn.length === 0)
     self.serverState.outOfTurn = [`${self.id} heard number ${number} from ${from} when ${due} was due`];
+}
+
+/** A rumour comes back if its handler has waited in vain, which leaves a gap. */
+export function takeBack(self, { message }) {
+  if (message.endsWith('.rumour')) self.serverState.returned++;
 }
 
 export function hearAndAnswer(self, heard) {
