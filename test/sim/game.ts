@@ -260,7 +260,10 @@ export function gameOn(stage: Stage) {
           },
         },
       },
-      bank: { messages: { coin: dated(collect), rumour: hearAndAnswer, visit: dated(() => {}) } },
+      bank: {
+        messages: { coin: dated(collect), rumour: hearAndAnswer, visit: dated(() => {}) },
+        undeliverable: takeBack,
+      },
       gossip: {
         spawned: steer,
         messages: { rumour: hear, steer },
