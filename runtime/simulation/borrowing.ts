@@ -46,6 +46,8 @@ export class Borrowing implements System {
   /** What the running handler has borrowed, and what it has asked for in vain. */
   readonly #copies = new Map<string, WorkingCopy>();
   readonly #wanted = new Set<string>();
+  /** The loan of its own state that an entity keeps while its queued handlers run. */
+  #kept: string | undefined;
   #prefix: string | undefined;
   #count = 0;
 
@@ -79,7 +81,7 @@ export class Borrowing implements System {
   /** Has the running handler wait if its entity's own state is lent. It then queues for it as any borrower does. */
   reclaim(entity: Entity): void {
     const { holder } = entity.traits.lien!;
-    if (this.#borrowers.get(entity)?.loans.get(entity.id)?.name === holder.loan) return;
+    if (holder.loan === this.#kept || holder.loan === this.#borrowers.get(entity)?.loans.get(entity.id)?.name) return;
     const at = this.deps.placement.places.get(holder.from)?.id;
     this.#wanted.add(entity.id);
     this.deps.waits.miss(`its own state, which is lent to ${quote(holder.borrower)} in the container ${quote(at)}`);
@@ -120,7 +122,7 @@ export class Borrowing implements System {
     }
     commit?.();
     // Only now, since one of them may be its own state, which must not be lent on if it has just despawned.
-    if (borrower) this.#endLoans(borrower);
+    if (borrower) this.#finish(borrower);
     if (copies.length === 0) return;
     const ms = borrower ? ports.meshTime() - borrower.beganAt : 0;
     ports.observe({ type: 'loan', id: entity.id, of: copies.map(({ id }) => id), isUndone: !commit, ms });
@@ -208,6 +210,20 @@ export class Borrowing implements System {
     if (!loan.answer) return;
     this.#end(loan);
     this.#request(loan.borrower, loan.id);
+  }
+
+  /** Its own state serves the handlers behind it too. Or each would queue anew, and a backlog might never clear. */
+  #finish(borrower: Borrower): void {
+    const { entity, loans } = borrower;
+    const own = loans.get(entity.id);
+    if (own?.answer?.type !== 'lent') return this.#endLoans(borrower);
+    loans.delete(entity.id);
+    this.#endLoans(borrower);
+    this.#kept = own.name;
+    this.deps.waits.afterTurn(entity, () => {
+      this.#kept = undefined;
+      this.#end(own);
+    });
   }
 
   #endLoans({ loans }: Borrower): void {

@@ -37,6 +37,8 @@ export class Waits implements System {
   /** Those that need not wait for the next tick. */
   readonly #hurried = new Set<Entity>();
   #endings = 0;
+  /** The entity whose jobs are running, and what is to follow them. */
+  #turn: { readonly entity: Entity; readonly after: (() => void)[] } | undefined;
 
   constructor(private readonly clock: Pick<StepClock, 'tick' | 'timeOf'>) {}
 
@@ -98,6 +100,12 @@ export class Waits implements System {
     this.resumeHurried();
   }
 
+  /** Calls `then` once the entity's jobs have run as far as they can, or at once if they are not running. */
+  afterTurn(entity: Entity, then: () => void): void {
+    if (this.#turn?.entity === entity) this.#turn.after.push(then);
+    else then();
+  }
+
   /** What the entity waits for has come. */
   hurry(entity: Entity): void {
     this.#hurried.add(entity);
@@ -119,6 +127,8 @@ export class Waits implements System {
     const jobs = this.#jobs.get(entity) ?? [];
     this.#jobs.delete(entity);
     const last: [string, () => void][] = [];
+    const after: (() => void)[] = [];
+    this.#turn = { entity, after };
     for (const [key, job] of jobs) {
       const endings = this.#endings;
       if (this.has(entity)) {
@@ -132,5 +142,7 @@ export class Waits implements System {
       this.#jobs.delete(entity);
     }
     for (const [key, job] of last) this.defer(entity, key, job);
+    this.#turn = undefined;
+    for (const then of after) then();
   }
 }
