@@ -121,7 +121,7 @@ export class Bot implements PlayerRecord {
     const from = performance.now();
     this.#isBorrowing = true;
     try {
-      if (this.habits.audits && random() < 0.5)
+      if (this.habits.audits && (trades.audits.length === 0 || random() < 0.5))
         trades.audits.push(await this.#client.command('audit', trades.accounts));
       else trades.traded(await this.#client.command('trade', this.#partners()));
     } catch (error) {
