@@ -1,12 +1,13 @@
 import { type ActorKey, coordinatorKey, isSessionKey, isShardKey, sessionKey } from '../../runtime/base/actor-key.ts';
-import { type Address, address as addressOf, parseAddress } from '../../runtime/base/address.ts';
+import { address as addressOf, type Address, parseAddress } from '../../runtime/base/address.ts';
 import { failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import { checkFields, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
-import { checkId, homeOf } from '../../runtime/schema/entity-id.ts';
+import { checkId, homeOf, kindOf } from '../../runtime/schema/entity-id.ts';
+import type { WorldModel } from '../../runtime/schema/model.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import type { Whereabouts } from '../../runtime/simulation/locator.ts';
-import { notFound } from '../../runtime/simulation/requests.ts';
+import { describeUnborn, notFound } from '../../runtime/simulation/requests.ts';
 import type { Ask } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { HostContext } from './host-context.ts';
@@ -36,8 +37,9 @@ interface Pending extends Pick<Ask, 'id' | 'address' | 'name' | 'payload'> {
 }
 
 /** What a shard that has never held anything would answer, for the asks that only read. */
-function outcomeIfUnused(address: Address, name: string): Outcome | undefined {
-  if (address.type === 'entity') return name === 'sys.describe' ? notFound(address.name) : undefined;
+function outcomeIfUnused(world: WorldModel, address: Address, name: string): Outcome | undefined {
+  if (address.type === 'entity' && name === 'sys.describe')
+    return describeUnborn(world.kinds.get(kindOf(address.name))!, address.name);
   return address.type === 'container' && ['sys.entities', 'sys.deadLetters'].includes(name) ? { value: [] } : undefined;
 }
 
@@ -150,7 +152,7 @@ export class Asker {
     context.send(target, { type: 'ask', address, name, payload, ticket, hop, replyTo: context.id, id } satisfies Ask);
     this.#sendIn(pending, Math.min(resendMs, leftMs));
     if (target === coordinatorKey || address.type === 'host') return;
-    const ifUnused = isShardKey(target) && outcomeIfUnused(address, name);
+    const ifUnused = isShardKey(target) && outcomeIfUnused(context.game.world, address, name);
     if (ifUnused)
       return void context.activator.wakeIfUsed(target).then((isUsed) => isUsed || this.#settle(pending, ifUnused));
     if (isSessionKey(target) && !pending.wakesSessions) return;

@@ -36,7 +36,7 @@ export interface EntityDescription<W extends Contract, K extends KindName<W>> ex
   readonly ownerState: Out<W['kinds'][K]['ownerState']>;
   readonly serverState: Out<W['kinds'][K]['serverState']>;
   readonly epoch: number;
-  /** Null while it is offline with its player. */
+  /** Null while it is offline with its player, or is keyed and has had no message. */
   readonly host: string | null;
   readonly identity: string | null;
   readonly party: string | null;

@@ -1,6 +1,8 @@
 import { attempt, choices, choose, failure, mustWait, type Outcome, quote, SeamlineError } from '../base/error.ts';
-import { checkFields } from '../base/value.ts';
+import { checkFields, noFields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
+import { newRecord } from '../entity/record.ts';
+import { identity, zero } from '../math/vector.ts';
 import { answerOnce, type Answers } from '../messaging/answers.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import { infoOf } from '../schema/location.ts';
@@ -37,6 +39,26 @@ export function unknownMessage(name: string, of: string, names: Iterable<string>
 
 const unknownTo = (kind: KindModel, name: string): Outcome =>
   failure(unknownMessage(name, kind.name, [...kind.messages.keys(), 'sys.describe', ...entityMessages.keys()]));
+
+/** A keyed entity that has had no message, as it would begin. */
+export const describeUnborn = (kind: KindModel, id: string): Outcome =>
+  attempt(() => {
+    const { state = {}, ownerState = {}, serverState = {}, epoch } = newRecord(kind, id, noFields, zero);
+    const pose = { location: null, position: zero, velocity: zero, rotation: identity };
+    const ties = { host: null, identity: null, party: null, carrier: null, lentTo: null };
+    return {
+      id,
+      kind: kind.name,
+      ...pose,
+      state,
+      ownerState,
+      serverState,
+      epoch,
+      ...ties,
+      priority: kind.priority,
+      asleep: true,
+    };
+  });
 
 /** Answers scripts' asks to a container, its portals and its entities. The caller holds each answer for the commit. */
 export class Requests {
@@ -118,6 +140,7 @@ export class Requests {
   #refuseToCreate(id: string, { name, payload }: Ask): Outcome | undefined {
     if (name === 'sys.despawn') return undefined;
     const kind = this.deps.world.kinds.get(kindOf(id))!;
+    if (name === 'sys.describe') return describeUnborn(kind, id);
     const call = kind.messages.get(name);
     if (!call) return name.startsWith('sys.') ? notFound(id) : unknownTo(kind, name);
     const parsed = attempt(() => parseStored(call.payload, payload, `${name}'s payload`));

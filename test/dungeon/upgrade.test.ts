@@ -29,7 +29,7 @@ test("the last release's dungeon keeps its party and its board, and gives back w
     expect(client.get('board:gold').state.top).toEqual([{ id: ada.me.id, name: 'Ada', gold: 10 }]);
   }
   for (const id of [`${ada.me.id}#1`, `${ada.me.id}#2`, `${ada.me.id}#3`, `${bob.me.id}#1`])
-    await expect(mesh.describe(encodeURIComponent(`trade:${id}`))).rejects.toThrow('There is no entity');
+    expect((await mesh.describe(encodeURIComponent(`trade:${id}`))).host).toBeNull();
 
   const offer = await mesh.settle(ada.command('offer', { to: eve.me.id, give: 'torch', want: 'potion' }));
   await mesh.until(() => eve.me.ownerState.offers.length);

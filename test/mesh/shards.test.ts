@@ -94,7 +94,7 @@ test("hosts hear of a deletion that the coordinator's journal holds only as a sn
 
 test('reading makes no entity, and writes nothing for a shard that was never used', async () => {
   const mesh = await meshOf(game);
-  await expect(mesh.describe('guild:0')).rejects.toMatchObject({ code: 'NotFound' });
+  expect(await mesh.describe('guild:0')).toMatchObject({ state: { log: [] }, host: null });
   expect(await mesh.ask('container/#shard-16383', 'sys.entities')).toEqual([]);
   await expect(mesh.ask('container/#shard-16384', 'sys.entities')).rejects.toMatchObject({ code: 'NotFound' });
   expect((await mesh.virtual.store.list()).filter(isShardKey)).toEqual([]);
@@ -102,7 +102,7 @@ test('reading makes no entity, and writes nothing for a shard that was never use
   await noteAll(mesh, ['guild:0']);
   const neighbour = 'guild:20155';
   expect(shardKeyOf(neighbour)).toBe(shardKeyOf('guild:0'));
-  await expect(mesh.describe(neighbour)).rejects.toMatchObject({ code: 'NotFound' });
+  expect(await mesh.describe(neighbour)).toMatchObject({ state: { log: [] }, host: null });
   await expect(mesh.ask(`entity/${neighbour}`, 'nonsense')).rejects.toMatchObject({ code: 'UnknownName' });
   await expect(mesh.ask(`entity/${neighbour}`, 'note', 7)).rejects.toThrow("note's payload");
   await mesh.run(40);

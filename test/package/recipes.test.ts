@@ -136,15 +136,10 @@ describe.each([1, 2])('with seed %d', (seed) => {
     expect(players.map(({ me }) => me.ownerState.gold)).toEqual(ends.map(({ reason }) => (reason ? 100 : 40)));
     const owner = players[ends.findIndex(({ reason }) => !reason)].me.id;
     expect((await stored('flag')).map(({ state }) => state.owner)).toEqual([owner]);
-    const ownerOf = (id) =>
-      mesh.describe(id).then(
-        ({ state }) => state.owner,
-        ({ code }) => code,
-      );
-    const owners: string[] = [];
+    const plots: any[] = [];
     for (const column of [-2, -1, 0, 1])
-      for (const row of [-1, 0, 1]) owners.push(await ownerOf(`plot:${column},${row}`));
-    expect(owners.filter((each) => each !== 'NotFound')).toEqual(Array(9).fill(owner));
+      for (const row of [-1, 0, 1]) plots.push(await mesh.describe(`plot:${column},${row}`));
+    expect(plots.filter(({ host }) => host !== null).map(({ state }) => state.owner)).toEqual(Array(9).fill(owner));
   });
 
   test("a guild's seats are not oversold, and only its members hear it, in one order", async () => {
