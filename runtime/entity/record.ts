@@ -66,6 +66,8 @@ export interface Traits {
   readonly lien?: Lien;
   /** When its waiting handler first asked for a loan. */
   readonly waitingSince?: number;
+  /** Only in a handover: the ticks that its dynamic body has waited, and has yet to make up. */
+  readonly owedTicks?: number;
 }
 
 /** Where a rider is, in its carrier's frame. */

@@ -87,7 +87,7 @@ export function assemble(
       else if (isLoanAnswer(envelope)) borrowing.hear(envelope);
       else if (envelope.type === 'handover') handovers.receive(envelope, from);
       else if (envelope.type === 'whereabouts') router.hear(envelope);
-      else for (const system of systems) system.open?.(envelope);
+      else for (const system of systems) system.open?.(envelope, from);
     },
     beforeWrite: (to) => former?.bequeath(to),
     returned: (envelope) => router.refuse(envelope),

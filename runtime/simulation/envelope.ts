@@ -27,6 +27,8 @@ export type Envelope =
   | LocationUpdate
   | MeshOrder
   | { readonly type: 'portal'; readonly portal: string; readonly order: PortalOrder }
+  /** A container whose body is coming at one of the receiver's asks to be watched. */
+  | { readonly type: 'knock' }
   /** A shard asks its former shard for its entities, and is given them as they were stored. */
   | { readonly type: 'inherit'; readonly heir: ActorKey }
   | { readonly type: 'bequest'; readonly entities: readonly EntityRecord[]; readonly answers: Answers }

@@ -145,7 +145,6 @@ export class Handovers {
 
   receive({ tick, entities, arrival, login }: Handover, sender: ActorKey): void {
     const deps = this.deps;
-    if (entities.length === 0) for (const system of deps.systems) system.knocked?.(sender);
     const leftAt = Math.min(tick, deps.clock.tick);
     const behind = login ? 0 : Math.min(deps.clock.tick - leftAt, Math.ceil(catchUpSeconds * deps.world.tickRate));
     for (const record of entities) {

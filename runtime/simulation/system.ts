@@ -35,8 +35,6 @@ export interface System {
   claim?(entity: Entity, homeOf: (entity: Entity) => Place | undefined): Claim | undefined;
   /** Before `beforeRecord`, for an entity that is handed over. `to` is given if it only goes over a seam. */
   departing?(entity: Entity, to: ActorKey | undefined): void;
-  /** A handover with no entities has come, by which another container asks to be watched. */
-  knocked?(from: ActorKey): void;
   /** Before `removed`, for an entity that goes for good. */
   despawning?(entity: Entity): void;
   removed?(entity: Entity): void;
@@ -55,7 +53,7 @@ export interface System {
   wantsChanged?(): boolean;
   addWanted?(wanted: Wanted): void;
   /** Given the mail that the simulation has no use for itself. */
-  open?(envelope: Envelope): void;
+  open?(envelope: Envelope, from: ActorKey): void;
   /** The instance's life has ended. */
   wipe?(): void;
   stop?(): void;

@@ -46,7 +46,7 @@ export class Knocks {
         (listens || figure.model.type !== 'trigger') && isMoving(figure.entity) && mayMeetGhost(figure, ghost, aura);
       if (channel.isFull(owner) || !own.near(ghost).some(comes)) continue;
       this.#sent.set(owner, clock.now);
-      channel.write(owner, { type: 'handover', tick: clock.tick, entities: [] });
+      channel.write(owner, { type: 'knock' });
     }
   }
 

@@ -1,6 +1,7 @@
 import type { ActorKey } from '../../base/actor-key.ts';
 import type { Arrival, Entity } from '../../entity/entity.ts';
 import { isLive, type Links } from '../../schema/portal-link.ts';
+import type { Envelope } from '../../simulation/envelope.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Wanted } from '../../simulation/ports.ts';
 import type { Claim, Sensing, System } from '../../simulation/system.ts';
@@ -86,8 +87,8 @@ export class Physics implements System {
     this.#seamsOf(entity)?.surroundings.rouse(entity);
   }
 
-  knocked(from: ActorKey): void {
-    this.#bodies?.seams.knocks.hear(from);
+  open(envelope: Envelope, from: ActorKey): void {
+    if (envelope.type === 'knock') this.#bodies?.seams.knocks.hear(from);
   }
 
   wantsChanged(): boolean {

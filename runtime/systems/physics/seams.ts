@@ -11,13 +11,6 @@ import { Knocks, type KnocksDeps } from './knocks.ts';
 import { OwnFigures } from './own-figures.ts';
 import { type Ghost, Surroundings, type SurroundingsDeps } from './surroundings.ts';
 
-declare module '../../entity/record.ts' {
-  interface Traits {
-    /** Only in a handover: the ticks that its dynamic body has waited, and has yet to make up. */
-    readonly owedTicks?: number;
-  }
-}
-
 export type SeamsDeps = SurroundingsDeps & GatheringDeps & KnocksDeps;
 
 /** How long a body waits for another container, before it goes on without it. */
