@@ -3,6 +3,7 @@
 import { grid } from 'seamline';
 import { expect, test } from 'vitest';
 import { maxGathered } from '../../runtime/systems/physics/gathering.ts';
+import { onStore } from '../support/faults.ts';
 import { as } from '../support/hall.ts';
 import { cells, stage } from './stage.ts';
 
@@ -60,6 +61,29 @@ test('a ball waits for one whose host has died, and they meet after the failover
   await as(mesh, a, (self) => void (self.velocity = [4, 0, 0]));
   await mesh.run(5);
   expect([see(a).velocity[0], see(b).velocity[0]]).toEqual([expect.closeTo(0, 1), expect.closeTo(4, 1)]);
+});
+
+test('a ball waits 2 s for one that cannot be handed over, and then meets it as an obstacle', async () => {
+  let stall: Promise<never> | undefined;
+  const wrap = onStore((store) => ({ append: (...args) => stall ?? store.append(...args) }));
+  const { mesh, put, see } = await stage({ containers: cells, hosts: 3, wrap });
+  const a = await put('ball', [-6, 0.5, 10]);
+  await put('ball', [1, 0.5, 10]);
+  await as(mesh, a, (self) => void (self.pinned = true));
+  await mesh.run(3);
+  await as(mesh, a, (self) => void (self.velocity = [4, 0, 0]));
+  stall = new Promise(() => {});
+  const track: { x: number; speed: number }[] = [];
+  for (let tick = 0; tick < 150; tick++) {
+    await mesh.step(1);
+    track.push({ x: see(a).position[0], speed: see(a).velocity[0] });
+  }
+  const stillAt = track.findIndex(({ x }, tick) => x === track[tick + 1]?.x);
+  const movesAt = track.findIndex(({ x }, tick) => tick > stillAt && x !== track[stillAt].x);
+  expect(movesAt - stillAt - 1).toBe(60);
+  expect(track[movesAt - 1].speed).toBeCloseTo(4);
+  expect(Math.max(...track.map(({ x }) => x))).toBeLessThan(0.15);
+  expect(track.at(-1)!.speed).toBeCloseTo(-4, 1);
 });
 
 test('loading a container whose bodies sleep loads no other, and moves none of them', async () => {

@@ -2,7 +2,9 @@
 
 import { edit } from '../../api/index.ts';
 import { audit, makeDeal } from './accounts.ts';
+import { ballRules, spawnBalls } from './balls.ts';
 import { gossip, hear, hearAndAnswer, takeBack } from './gossip.ts';
+import { pilgrimRules } from './pilgrim.ts';
 import { beckoned, wispRules } from './wisps.ts';
 import { parties, streets, tickMs, world } from './world.ts';
 
@@ -104,6 +106,7 @@ function populate(container) {
   if (container.id === 'street-0-0') container.spawn('scout');
   if (container.id === 'square') container.spawn('auditor');
   if (!streets.includes(container.id)) return;
+  spawnBalls(container, 12 * (streets.indexOf(container.id) - 1));
   container.spawn(container.id === 'street-1-0' ? 'counter' : 'riser');
   for (const [index, name] of traderNames(container.id).entries()) {
     container.spawn('trader', { state: { name, coins: coinsOf(name) }, party: parties[index % parties.length] });
@@ -112,6 +115,7 @@ function populate(container) {
   if (container.id !== 'street-1-0') return void container.spawn('dealer', { party: parties[0] });
   container.spawn('metronome');
   container.spawn('wisp');
+  container.spawn('pilgrim');
   for (const party of parties) {
     container.spawn('crate', {
       position: [party.length - 3.5, 0, -2 * party.length],
@@ -275,6 +279,8 @@ export function gameOn(stage: Stage) {
         },
       },
       wisp: wispRules(() => stage.isHalted()),
+      ball: ballRules(stage),
+      pilgrim: pilgrimRules,
       counter: { tick: dated(counting((self) => ++self.serverState.ticks)) },
       riser: {
         spawned(self) {

@@ -8,6 +8,7 @@ import { sleep } from '../../transport/clock/clock.ts';
 import '../support/frozen-mail.ts';
 import { storedWorld } from './census.ts';
 import { acknowledged } from './checkers/acknowledged.ts';
+import { balls } from './checkers/balls.ts';
 import { coins } from './checkers/coins.ts';
 import { liveness } from './checkers/liveness.ts';
 import { loans } from './checkers/loans.ts';
@@ -21,6 +22,7 @@ import { queues } from './checkers/queues.ts';
 import { Rollbacks } from './checkers/rollback.ts';
 import { Seams } from './checkers/seams.ts';
 import { tasks } from './checkers/tasks.ts';
+import { teleports } from './checkers/teleports.ts';
 import { timers } from './checkers/timers.ts';
 import { views } from './checkers/views.ts';
 import { watches } from './checkers/watches.ts';
@@ -45,6 +47,8 @@ const checkers = {
   loans,
   views,
   watches,
+  balls,
+  teleports,
   queues,
 };
 const hostCount = 3;
@@ -189,6 +193,9 @@ export class Run {
         marks: this.marks,
         audits: this.audits,
         quarantined,
+        hosts: this.healthy,
+        scopeOf: (key) => places.get(key)?.scopeKey,
+        isGentle: !this.seams.isExcused,
         isRetired: (key) => places.has(key) && isRetired(key),
       };
       this.failures.push(...doubled(world).map((fault) => `oneCopy: ${fault}`));

@@ -19,6 +19,8 @@ import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
 import { Router } from '../../runtime/messaging/router.ts';
 import { FailureDetector } from '../../runtime/placement/failure-detector.ts';
 import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
+import { InstanceEntries } from '../../runtime/simulation/instance-entries.ts';
+import { Gathering } from '../../runtime/systems/physics/gathering.ts';
 import { runSeed } from './run.ts';
 
 afterEach(() => vi.restoreAllMocks());
@@ -221,6 +223,31 @@ const bugs: [string, string, () => void, string?][] = [
       }),
   ],
   ['watches', 'a watch outlasts its entity', () => plant(Tracker.prototype, 'isGone', () => false)],
+  [
+    'balls',
+    'a body across a seam is an immovable obstacle',
+    () =>
+      vi.spyOn(Gathering.prototype, 'plan').mockImplementation(function (this: Gathering) {
+        for (const id of this['surroundings'].ghosts.keys()) this.obstacles.add(id);
+      }),
+  ],
+  [
+    'balls',
+    'a gathered body never goes home',
+    () =>
+      plant(Gathering.prototype, 'claim', (claim, entity, homeOf) =>
+        entity.id.startsWith('ball:') && entity.epoch > 0 ? 'stay' : claim(entity, homeOf),
+      ),
+  ],
+  [
+    'teleports',
+    'a teleport into an instance is dropped without a word',
+    () =>
+      plant(InstanceEntries.prototype, 'prepare', (_, entity) => {
+        entity.traits = { ...entity.traits, goal: undefined };
+        return false;
+      }),
+  ],
   ['queues', 'letters are never forgotten', () => plant(ReliableChannel.prototype, 'acknowledge', () => {})],
   [
     'liveness',

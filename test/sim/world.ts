@@ -3,7 +3,9 @@
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid, yaw } from '../../api/index.ts';
 import { accountState, deal } from './accounts.ts';
+import { ball, shelf } from './balls.ts';
 import { gossipState, rumour } from './gossip.ts';
+import { pilgrim } from './pilgrim.ts';
 import { watcherState, wisp } from './wisps.ts';
 
 export const parties = ['red', 'blue'];
@@ -78,6 +80,8 @@ export const world = defineWorld({
     counter: defineEntity({ serverState: z.object({ ...dated, ticks: count }) }),
     riser: defineEntity({}),
     wisp,
+    ball,
+    pilgrim,
     /** Has a repeating timer, and works out for itself which turn is due. */
     metronome: defineEntity({
       serverState: z.object({ since: z.number().default(0), turn: count }),
@@ -126,7 +130,7 @@ export const world = defineWorld({
       },
     }),
   ],
-  geometry: floor(0),
+  geometry: [...floor(0), shelf],
   templates: {
     vault: {
       geometry: floor(0),
