@@ -136,10 +136,12 @@ export class HostWork {
   #checkHealth(): void {
     const { journals, detector, exclusive, roles } = this.context;
     const { peers } = detector;
-    journals.poll(peers);
+    const isDeaf = detector.isDeaf(this.context.clock.now());
+    // What the others last said of the store is out of date if this host no longer hears them.
+    journals.poll(isDeaf ? [] : peers);
     const wasCutOff = this.actor.getSnapshot().context.cutOffBeats > 0;
     const isAlone = journals.health.isLost && peers.length === 0 && (detector.hasLostHosts || wasCutOff);
-    const isCutOff = !exclusive && (isAlone || detector.isDeaf(this.context.clock.now()));
+    const isCutOff = !exclusive && (isAlone || isDeaf);
     if (isCutOff || wasCutOff) this.actor.send({ type: isCutOff ? 'cutOff' : 'reconnected' });
     if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });
     if (this.state !== 'Withdrawn') return;

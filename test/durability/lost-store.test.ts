@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { sleep } from '../../transport/clock/clock.ts';
-import { onStore } from '../support/faults.ts';
+import { onBus, onStore } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -118,4 +118,25 @@ test('the only worker keeps its containers, though a gateway has the store', asy
   cut.clear();
   expect(await mesh.ask(`entity/${id}`, 'add', 1)).toBe(1);
   mesh.takeProblems();
+});
+
+test('when the bus is down with the store, no host takes the others’ last heartbeats for news', async () => {
+  let isDown = false;
+  const store = onStore((real, { clock }) => ({
+    async append(...args) {
+      if (!isDown) return real.append(...args);
+      await sleep(clock, 1000);
+      throw new Error('timed out');
+    },
+  }));
+  const bus = onBus((real) => ({ publish: (subject, bytes) => isDown || real.publish(subject, bytes) }));
+  const mesh = await meshOf(meadow(), { hosts: 3, wrap: (adapters, host) => bus(store(adapters, host), host) });
+  const id = await mesh.spawn(west, 'walker', { velocity: [0, 0, 0.1] });
+  await mesh.run(2);
+  isDown = true;
+  await mesh.run(20);
+  isDown = false;
+  await mesh.run(5);
+  expect((await mesh.describe(id)).position[2]).toBeCloseTo(2.7, 1);
+  expect(mesh.takeProblems().filter((message) => message.includes('others have not'))).toEqual([]);
 });
