@@ -194,6 +194,8 @@ export class Inbox {
     this.deps.entities.save(entity);
     const outcome = this.deps.dispatcher.dispatch(entity, name, answering, parsed.value);
     if (!isForPlayer || !outcome.error || outcome === mustWait || outcome.error.code === 'Refused') return outcome;
+    if (this.deps.waits.missing !== undefined)
+      return failure(new SeamlineError('Timeout', `The command ${name} was undone, since part of the world is down.`));
     // What a handler throws by accident can hold the server's secrets. The log has it; the player gets the fact.
     return failure(new SeamlineError('HandlerFailed', `The command ${name} failed on the server, whose log says why.`));
   }

@@ -141,6 +141,17 @@ test('a wait in vain fails the handler after 20 s, and says what it waited for',
   expect(await mesh.ask(`entity/${wolf}`, 'count', 30)).toBe(2);
 });
 
+test('a player is told that a command which waited in vain was undone', async () => {
+  const { mesh, farthest } = await pasture();
+  farthest.isSlow = true;
+  const client = await mesh.connect();
+  await expect(mesh.settle(client.command('look', 200))).rejects.toMatchObject({
+    code: 'Timeout',
+    message: 'The command look was undone, since part of the world is down.',
+  });
+  expect(mesh.takeProblems()).toHaveLength(1);
+});
+
 test('a timer or a spawned hook that has waited in vain is tried again', async () => {
   const spawned = (self) => (self.state.ticks ? self.after(0.1, 'look', 200) : look(self, 200));
   const { mesh, farthest, logOf, spawnWolf } = await pasture({ wolf: { spawned } });

@@ -129,8 +129,7 @@ export class Player {
       return true;
     } catch (error: any) {
       if (error.code === 'Stopped') return undefined;
-      const isExplained =
-        error.code === 'Refused' || (error.code === 'HandlerFailed' && this.#run.counts.waitsInVain > 0);
+      const isExplained = error.code === 'Refused' || (error.code === 'Timeout' && this.#run.counts.waitsInVain > 0);
       if (!isExplained) this.#run.complain(`${name} failed: ${error.message}`);
       return false;
     } finally {
