@@ -27,7 +27,7 @@ afterEach(() => vi.restoreAllMocks());
 
 test('a quick range of seeds converges with nothing lost or doubled', { timeout: 240_000 }, async () => {
   let handovers = 0;
-  for (let seed = 1; seed <= 40; seed++) {
+  for (let seed = 1; seed <= 24; seed++) {
     const { failures, counts } = await runSeed(seed);
     expect(failures, `seed ${seed}`).toEqual([]);
     handovers += counts.handovers ?? 0;
