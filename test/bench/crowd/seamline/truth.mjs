@@ -22,12 +22,14 @@ export function recordInto(ticks, size) {
   };
   const { step } = Simulation.prototype;
   Simulation.prototype.step = function () {
-    const { tick, entities } = this;
+    const { parts } = this;
+    const { entities } = parts;
+    const { tick } = parts.clock;
     // No container had an entity in the ticks that its handover was late by. The world had it coasting, as its ghost.
     for (const entity of entities.slots) {
       for (let ahead = 1; entity && ahead <= entity.behind; ahead++) {
         const truth = at(tick - 1 - entity.behind + ahead);
-        record(truth, this, entity, ahead);
+        record(truth, parts, entity, ahead);
         truth.coasting++;
       }
     }
@@ -35,7 +37,7 @@ export function recordInto(ticks, size) {
     const now = at(tick);
     for (const entity of entities.slots) {
       const isHere = entity && (entity.status === 'present' || entity.leftAtTick === tick);
-      if (isHere && entity.kind.name !== 'sleeper') record(now, this, entity, 0);
+      if (isHere && entity.kind.name !== 'sleeper') record(now, parts, entity, 0);
     }
   };
   const { frame } = Viewer.prototype;
