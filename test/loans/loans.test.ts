@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { limits } from '../../api/index.ts';
+import { containerKey } from '../../runtime/base/actor-key.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { onBus, onStore } from '../support/faults.ts';
 import { market, pay } from './market.ts';
@@ -155,6 +157,15 @@ test('an entity that others borrow all the time still runs its own handlers, and
   expect(mesh.now() - began).toBeLessThan(5);
 });
 
+test('more handlers than may queue for one entity all get their turn', async () => {
+  const act = (self, count) => Array.from({ length: count }, () => self.spawn('trader')).length;
+  const spawned = (self) => self.kind === 'trader' && self.after(0.5, 'payLater', { to: 'guild:hot', gold: 1 });
+  const mesh = await market({ act, rules: { spawned } });
+  await mesh.ask(`entity/${await mesh.west()}`, 'do', limits.waitersPerLoan + 50);
+  await mesh.run(3);
+  expect(await mesh.gold('guild:hot')).toEqual([10 + limits.waitersPerLoan + 51]);
+});
+
 test('a handler that borrows and sends itself a message still runs once a tick', async () => {
   let runs = 0;
   function act(self) {
@@ -172,10 +183,10 @@ test('a handler that borrows and sends itself a message still runs once a tick',
 
 /** A borrower in the west holds a loan, and waits for a second that cannot come until `open` is called. */
 async function stuck(options = {}) {
-  const gate = { isShut: false };
+  const gate = { stalled: [] as string[] };
   const wrap = onStore((store, { clock }) => ({
     async append(journal, ...rest) {
-      while (gate.isShut && journal.startsWith('s')) await sleep(clock, 50);
+      while (gate.stalled.some((start) => journal.startsWith(start))) await sleep(clock, 50);
       return store.append(journal, ...rest);
     },
   }));
@@ -183,9 +194,9 @@ async function stuck(options = {}) {
   const mesh = await market({ act, wrap, ...options });
   const away = await offline(mesh);
   const [buyer, seller] = [await mesh.west(), await mesh.east({ position: [-5, 0, 0] })];
-  gate.isShut = true;
+  gate.stalled.push('s');
   const begin = () => mesh.begin(buyer, 'do', [seller, away]);
-  return { mesh, buyer, seller, away, begin, open: () => (gate.isShut = false) };
+  return { mesh, buyer, seller, away, begin, gate, open: () => gate.stalled.shift() };
 }
 
 test('a lent entity is handed over, and only its handlers that use its state wait', async () => {
@@ -238,6 +249,22 @@ test('a handler that waits in vain gives back what it holds, and says what it la
   open();
   await mesh.run(5);
   expect(await mesh.ask(`entity/${buyer}`, 'pay', { to: away, gold: 1 })).toBe(true);
+  mesh.takeProblems();
+});
+
+test('an entity stays lent while its borrower’s container is down, and is whole afterwards', async () => {
+  const { mesh, buyer, seller, away, begin, open, gate } = await stuck();
+  const done = begin();
+  await mesh.run(0.5);
+  gate.stalled.push(containerKey('c-0-0'));
+  mesh.killHost('host-2');
+  open();
+  await expect(mesh.settle(mesh.begin(seller, 'note', 'too soon'))).rejects.toThrow(
+    `its own state, which is lent to "${buyer}" in the container "c-0-0"`,
+  );
+  gate.stalled.length = 0;
+  await mesh.settle(done);
+  expect(await mesh.gold(buyer, seller, away)).toEqual([8, 11, 11]);
   mesh.takeProblems();
 });
 
