@@ -215,6 +215,15 @@ test('a portal’s policy waits too, and nobody is refused meanwhile', async () 
   expect((await mesh.describe(wolf)).location.scopeKey).toBe('cellar');
 });
 
+test('a portal’s links are read from any distance', async () => {
+  const stateOf = (self, party) => self.portal('gate').stateOf(party);
+  const { mesh } = await pasture({ wolf: { messages: { find: stateOf } } });
+  await mesh.ask('portal/c-0-0/gate', 'sys.open', { party: 'all' });
+  await mesh.run(1);
+  const wolf = await mesh.spawn('container/c-7-0', 'wolf');
+  expect(await mesh.ask(`entity/${wolf}`, 'find', 'all')).toBe('Open');
+});
+
 test('a look that has been fetched never waits again, as the looker crosses the world', async () => {
   let tries = 0;
   function tick(self) {

@@ -67,11 +67,11 @@ export class Handle implements PortalHandle {
   }
 
   get links(): readonly PortalLink[] {
-    return [...this.#deps.portals.linksOf(this.#portal).values()];
+    return [...this.#deps.portals.currentLinksOf(this.#portal).values()];
   }
 
   get linkCount(): number {
-    return this.#deps.portals.linksOf(this.#portal).size;
+    return this.#deps.portals.currentLinksOf(this.#portal).size;
   }
 
   get proxyCount(): number {
@@ -83,7 +83,7 @@ export class Handle implements PortalHandle {
   }
 
   link(party: string): PortalLink | undefined {
-    return this.#deps.portals.linksOf(this.#portal).get(party);
+    return this.#deps.portals.currentLinksOf(this.#portal).get(party);
   }
 
   stateOf(party: string): PortalState {

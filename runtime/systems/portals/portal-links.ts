@@ -98,6 +98,12 @@ export class PortalLinks implements System, Portals {
     return this.deps.replicas.streams.get(place.key)?.linksOf(id) ?? noLinks;
   }
 
+  /** The same for game code, which waits unless that stream is current. */
+  currentLinksOf(portal: Portal): Links {
+    if (portal.place.key !== this.deps.place.key) this.deps.neighbourhood.require([portal.place]);
+    return this.linksOf(portal);
+  }
+
   fixedFarSideOf(portal: Portal): FarSide | undefined {
     return this.#farSides.fixedOf(portal);
   }
