@@ -23,6 +23,12 @@ const lingerMs = 5000;
 const fenceCheckMs = { connected: 1500, disconnected: 7500 };
 const replaced = 'The same player has connected from somewhere else.';
 
+/** A try that a client gave up on can still reach a session late. That client must then come back, and not stop for good. */
+function dismiss(connection: PlayerConnection | undefined, isByAnotherClient: boolean): void {
+  if (isByAnotherClient) connection?.close('Replaced', replaced);
+  else connection?.close('Moved', 'The session has moved to another connection.');
+}
+
 /** Work that a state starts on entry, and that goes on until its exit. */
 interface Activity {
   poll(now: number): void;
@@ -77,7 +83,7 @@ export class SessionWork {
   admit(login: Login): void {
     if (this.#isOutdated(login, this.#login ?? this.#loaded?.latestStart))
       return login.connection.close('Replaced', replaced);
-    this.#login?.connection.close('Replaced', replaced);
+    dismiss(this.#login?.connection, this.#login?.client !== login.client);
     this.#login = login;
     this.actor.send({ type: 'connected' });
   }
@@ -100,8 +106,9 @@ export class SessionWork {
     this.#loaded = loaded;
     this.#unfencedAt = context.clock.now();
     this.#stopListening = context.listenAs(this.key, (signal) => this.#receive(signal));
-    const byLogin =
-      this.#login !== undefined && !this.#login.resume && !this.#isOutdated(this.#login, loaded.latestStart);
+    const login = this.#login;
+    const isAnother = login && login.client !== loaded.state.account?.client;
+    const byLogin = isAnother === true && !login.resume && !this.#isOutdated(login, loaded.latestStart);
     context.send(this.key, { type: 'claimed', generation: this.#journal.generation, byLogin });
     context.publish(subjects.up, this.key);
   }
@@ -122,13 +129,14 @@ export class SessionWork {
     if (resume && state.account?.client === client && state.account.kicked !== undefined)
       return refuse('Kicked', state.account.kicked);
     const start = startAfter(login, latestStart);
+    const isAnother = state.account?.client !== client;
     try {
       loaded.logIn(login, start);
     } catch (error) {
       this.context.reportError(address('session', identity), 'The login failed', error);
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
     }
-    this.#detach()?.close('Replaced', replaced);
+    dismiss(this.#detach(), isAnother);
     const account = state.account!;
     loaded.commit(() => {
       if (this.#login !== login) return;
@@ -211,10 +219,8 @@ export class SessionWork {
       this.context.reportError(this.actor.id, 'It has stopped', error);
       for (const each of [connection, this.#login?.connection])
         each?.close('ServerError', "The session failed. The server's log says why.");
-    } else if ('byLogin' in event && event.byLogin) {
-      connection?.close('Replaced', replaced);
     } else {
-      connection?.close('Moved', 'The session has moved to another host.');
+      dismiss(connection, 'byLogin' in event && event.byLogin);
     }
     this.ended(this.#login);
   }
@@ -276,8 +282,9 @@ export class SessionWork {
     this.#loaded!.commit(() => this.context.publish(subjects.up, this.key));
   }
 
+  /** One whose client has hung up, as on a gateway that was frozen, must not take the pawn from a later client. */
   #isOutdated(login: Login, other: Start | undefined): boolean {
-    return other !== undefined && isOutdated(login, other, this.context.time.now());
+    return !login.connection.isOpen || (other !== undefined && isOutdated(login, other, this.context.time.now()));
   }
 
   #fromController(type: 'logout' | 'disconnected'): void {

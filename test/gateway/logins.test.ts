@@ -1,8 +1,10 @@
 import { defineEntity, defineWorld, grid } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { KillableProcess } from '../../transport/process/killable-process.ts';
 import { connectOn } from '../../client/connect.ts';
+import { sleep } from '../../transport/clock/clock.ts';
+import { KillableProcess } from '../../transport/process/killable-process.ts';
+import { onStore } from '../support/faults.ts';
 import { meadow } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -97,6 +99,38 @@ test('a client waits for a slow login, but leaves a gateway that freezes during 
   mesh.pauseHost('host-3');
   await mesh.run(5);
   expect(login.outcome).toBe('playing');
+});
+
+test.each(['host-1', 'host-2'])(
+  'a client is not replaced by its own earlier try, now that it plays on %s',
+  async (next) => {
+    let finish;
+    const authenticate = () => (finish ? { identity: 'ann' } : new Promise((resolve) => (finish = resolve)));
+    const game = meadow({}, { authenticate });
+    const mesh = await meshOf(game);
+    const lines: any[] = [];
+    const platform = mesh.virtual.platform({ dialled: (line) => lines.push(line) });
+    const connecting = connectOn(platform, game.world, { token: 'ann', url: ['host-1', next], predict: false });
+    await mesh.run(0.5);
+    lines[0].cut();
+    const client = await mesh.settle(connecting);
+    finish({ identity: 'ann' });
+    await mesh.run(5);
+    expect([client.status, await mesh.settle(client.command('note', 'still here'))]).toEqual(['playing', 1]);
+  },
+);
+
+test('a login that is given up as its session loads does not replace the client that is playing', async () => {
+  const wrap = onStore((store, { clock }) => ({ last: (name) => sleep(clock, 300).then(() => store.last(name)) }));
+  const game = meadow({}, { authenticate: () => ({ identity: 'ann' }) });
+  const mesh = await meshOf(game, { wrap });
+  const client = await mesh.connect({ token: 'ann', host: 'host-2' });
+  const givenUp = new AbortController();
+  begin(mesh, game, { token: 'ann', url: 'host-1', signal: givenUp.signal });
+  await mesh.run(0.1);
+  givenUp.abort();
+  await mesh.run(5);
+  expect([client.status, await mesh.settle(client.command('note', 'still here'))]).toEqual(['playing', 1]);
 });
 
 test('a signal calls a login off, before it or during it, and closes a client that is playing', async () => {
