@@ -154,7 +154,7 @@ const bugs: [string, string, () => void, string?][] = [
   ],
   ['tasks', 'a task’s result is doubled', () => mailResults(2)],
   ['tasks', 'a task’s result is dropped', () => mailResults(0)],
-  ['tasks', 'a task begins before its commit', () => ungate([Tasks.prototype, 'add'])],
+  ['tasks', 'a task begins before its commit', () => ungate([Tasks.prototype, 'add']), 'fullDisk'],
   [
     'rollback',
     'regular commits leave motion out',
