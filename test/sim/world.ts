@@ -102,7 +102,7 @@ export const world = defineWorld({
     fund: defineEntity({ keyed: true, serverState: z.object(accountState) }),
     /** An account that roams and deals by itself. */
     dealer: defineEntity({ serverState: z.object(accountState), messages: { deal: {} } }),
-    auditor: defineEntity({ messages: { audit: {} } }),
+    auditor: defineEntity({ serverState: z.object({ wrongTotals: numbers }), messages: { audit: {} } }),
     /** Takes longer to go down a slow link than a client waits for a silent gateway. */
     mural: defineEntity({ state: z.object({ paint: z.string() }) }),
     /** Shows that its container takes an ask, fires a timer, commits and starts a task. */

@@ -1,4 +1,4 @@
-/** The accounts hold nothing in all, a player's deal was made if and only if it was acknowledged, and no loan is left. */
+/** The accounts held 0 at each audit and at the end, a player's deal was made if and only if it was acknowledged, and no loan is left. */
 export function loans({ stored, players }) {
   const total = stored.entities.reduce((sum, { serverState }) => sum + (serverState?.gold ?? 0), 0);
   const left = stored.entities.filter(({ traits }) => traits?.lien).length + stored.all('borrowed').length;
@@ -11,7 +11,9 @@ export function loans({ stored, players }) {
         : [];
     });
   });
+  const audits = stored.ofKind('auditor').flatMap(({ serverState }) => serverState.wrongTotals);
   return [
+    ...audits.map((found) => `the auditor found ${found} in all`),
     ...(total === 0 ? [] : [`the stored accounts hold ${total}`]),
     ...(left === 0 ? [] : [`${left} loans are left`]),
     ...wrong,
