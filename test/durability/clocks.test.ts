@@ -108,26 +108,6 @@ test.each([
   expect(leads.at(-1)).toBeLessThanOrEqual(leads[0] + 0.1);
 });
 
-test.each([
-  [3, 5],
-  [50, 82],
-])('a clock set back %d s leaves mesh time at most %d s ahead, however many crashes follow', async (back, most) => {
-  const { game, ticks } = clockwork();
-  let mesh = await meshOf(game);
-  await mesh.spawn('container/hall', 'watcher');
-  const leads: number[] = [];
-  for (const shift of [-back, 1, 1, 1]) {
-    crash(mesh);
-    mesh = await reopen(mesh, game, shift);
-    await mesh.run(3);
-    leads.push(ticks.at(-1)! - mesh.now());
-    mesh.takeProblems();
-  }
-  expect(stepsBack(ticks)).toEqual([]);
-  expect(Math.max(...leads)).toBeLessThanOrEqual(most + 0.1);
-  expect(leads.at(-1)).toBeLessThanOrEqual(leads[0] + 0.1);
-});
-
 test('ticks that a host makes up after a pause count towards the second that a crash may lose', async () => {
   const counts: number[] = [];
   const game = defineWorld({

@@ -86,17 +86,6 @@ test('a login does not wait on a gateway that has lost the store and has never h
   expect(mesh.takeProblems().filter((message) => !message.startsWith('The store is not answering'))).toEqual([]);
 });
 
-test('a login does not wait on a gateway that has lost the store and has never heard another host', async () => {
-  const { mesh, cut } = await meshWith('times out', 1);
-  cut.add('host-1');
-  const joining = mesh.wire({ url: 'host-1', identity: 'ann', timeoutSeconds: 8 });
-  await expect(joining).rejects.toThrow('This gateway has lost the store');
-  cut.clear();
-  const { client } = await mesh.wire({ url: 'host-1', identity: 'ann' });
-  expect(await mesh.settle(client.command('note', 'once'))).toBe(1);
-  expect(mesh.takeProblems().filter((message) => !message.startsWith('The store is not answering'))).toEqual([]);
-});
-
 test('an idle host finds out that it has lost the store', async () => {
   const { mesh, cut } = await meshWith('times out', 1);
   await mesh.addHost({ name: 'door', roles: ['gateway'] });
