@@ -2,7 +2,6 @@
 
 import { sleep } from '../../transport/clock/clock.ts';
 import type { Run } from './run.ts';
-import { streets } from './world.ts';
 
 /** Those under which no stream has a gap, so that a client has no excuse for losing sight of anything. */
 export const gentleFaults = ['moves', 'drains', 'repeatStorms'];
@@ -54,7 +53,7 @@ export const faults: Record<string, (run: Run) => unknown> = {
     return replace(run, 1);
   },
   moves(run) {
-    const container = run.pick([...streets, 'square']);
+    const container = run.pick(run.scenario.movable());
     return run.ask('mesh', 'sys.move', { container, host: run.pickHost()?.node.name });
   },
   partitions(run) {

@@ -16,7 +16,7 @@ export interface LastingFault {
   readonly waitSeconds?: number;
 }
 
-const seconds = (run: Run, least: number, most: number) =>
+export const seconds = (run: Run, least: number, most: number) =>
   sleep(run.mesh.clock, Math.ceil(1000 * (least + run.random() * (most - least))));
 
 /** Half of the time it is the coordinator. */
@@ -41,11 +41,6 @@ async function restartAll(run: Run) {
   for (const { process } of run.mesh.hosts.values()) process.kill();
   await seconds(run, 0, 0.3);
   for (let count = 0; count < 3; count++) run.addHost();
-}
-
-async function spawnPest(run: Run, serverState = {}) {
-  const spawn = () => run.ask('container/street-1-0', 'sys.spawn', { kind: 'pest', serverState }, { key: 'pest' });
-  while (!(await spawn())) await seconds(run, 0.1, 0.1);
 }
 
 export const lastingFaults: Record<string, LastingFault> = {
@@ -103,29 +98,7 @@ export const lastingFaults: Record<string, LastingFault> = {
       await afflict(run, { hangs: true }, hung);
       await seconds(run, 1, 3);
       if (isAlone) for (let count = 0; count < 2; count++) run.addHost();
-      else await run.ask('mesh', 'sys.move', { container: 'square', host: hung.node.name });
-    },
-  },
-  /** Fills the queue of a pawn that is offline. Its player must still get back in. */
-  flood: {
-    async start(run) {
-      const player = run.pick(run.players);
-      while (!player.client) await seconds(run, 0.1, 0.1);
-      player.staysOut = true;
-      void player.client.logout();
-      await seconds(run, 0, 1);
-      await spawnPest(run, { victim: player.client.me.id });
-      await seconds(run, 1, 2);
-      player.staysOut = false;
-    },
-  },
-  /** The metronome is its bystander. A storm costs real time, so it lasts only until it has met its limits. */
-  storm: {
-    async start(run) {
-      run.isStormy = true;
-      await spawnPest(run);
-      await seconds(run, 1, 1.6);
-      run.isStormy = false;
+      else await run.ask('mesh', 'sys.move', { container: run.scenario.movable().at(-1), host: hung.node.name });
     },
   },
 };

@@ -7,89 +7,69 @@ import { seededRandom } from '../../runtime/base/random.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import '../support/frozen-mail.ts';
 import { storedWorld } from './census.ts';
-import { acknowledged } from './checkers/acknowledged.ts';
-import { balls } from './checkers/balls.ts';
-import { coins } from './checkers/coins.ts';
-import { liveness } from './checkers/liveness.ts';
-import { loans } from './checkers/loans.ts';
-import { looks } from './checkers/looks.ts';
-import { migration, storeOldBanks } from './checkers/migration.ts';
-import { oddKeys } from './checkers/odd-keys.ts';
-import { doubled, oneCopy } from './checkers/one-copy.ts';
-import { order } from './checkers/order.ts';
-import { parcels } from './checkers/parcels.ts';
-import { queues } from './checkers/queues.ts';
-import { Rollbacks } from './checkers/rollback.ts';
-import { Seams } from './checkers/seams.ts';
-import { tasks } from './checkers/tasks.ts';
-import { teleports } from './checkers/teleports.ts';
-import { timers } from './checkers/timers.ts';
-import { views } from './checkers/views.ts';
-import { watches } from './checkers/watches.ts';
 import { faults, gentleFaults } from './faults.ts';
-import { gameOn } from './game.ts';
-import { lastingFaults, recoverySeconds } from './lasting.ts';
-import { Player } from './player.ts';
-import { stageOf, taskFailure } from './stage.ts';
+import { type LastingFault, lastingFaults, recoverySeconds } from './lasting.ts';
+import { liveness } from './liveness.ts';
+import type { Player } from './player.ts';
+import type { Findings, Scenario, ScenarioKind } from './scenario.ts';
 import { Weather } from './weather.ts';
 
-const checkers = {
-  oneCopy,
-  migration,
-  coins,
-  acknowledged,
-  timers,
-  tasks,
-  oddKeys,
-  order,
-  parcels,
-  looks,
-  loans,
-  views,
-  watches,
-  balls,
-  teleports,
-  queues,
-};
 const hostCount = 3;
-const startMs = 1_893_456_000_000;
+export const startMs = 1_893_456_000_000;
 const playMs = 10_000;
 /** The first wait of a container whose hosts kept dying. */
 const suspectMs = 20_000;
 
 type Host = VirtualMesh['serving'][number];
 
+interface RunOptions {
+  /** Null for none. By default every other seed has one, each in its turn. */
+  readonly lasting?: string | null;
+  /** The only kind of short fault. */
+  readonly only?: string;
+  readonly trace?: (line: string) => void;
+  /** How long the mesh has to settle, after the last fault has ended. */
+  readonly convergeSeconds?: number;
+}
+
 export class Run {
+  readonly scenario: Scenario;
   readonly random;
   readonly mesh: VirtualMesh;
   readonly weather: Weather;
   readonly players: Player[] = [];
   readonly counts: Record<string, number> = {};
   readonly failures: string[] = [];
-  /** Each ask's mark, and whether it was acknowledged. */
-  readonly marks = new Map<string, boolean>();
-  /** The keys with which each audit has begun, and the probes that have reported. */
-  readonly audits = new Map<string, Set<string>>();
-  readonly probed = new Set<string>();
-  readonly rollbacks = new Rollbacks();
-  readonly seams = new Seams();
+  /** By host, each spell for which it was paused. */
+  readonly pauses = new Map<string, { from: number; to: number }[]>();
   readonly trace: (line: string) => void;
   /** Of the clock of each host that starts from now on. */
   clockErrorMs = 0;
   /** When the last container that short faults have put in quarantine is due to be tried again. */
   retryAt = 0;
-  isStormy = false;
-  readonly #lasting: string | undefined;
+  /** Whether no fault so far could leave a gap in a stream. */
+  isGentle = true;
+  readonly #lasting: (LastingFault & { name: string }) | undefined;
+  readonly #only: string | undefined;
   #recoverySeconds = 0;
   #hosts = 0;
 
-  constructor(seed: number, lasting?: string, trace?: (line: string) => void) {
-    this.#lasting = lasting;
+  constructor(
+    kind: ScenarioKind,
+    readonly seed: number,
+    { lasting, only, trace }: RunOptions,
+  ) {
+    const all = lastingFaultsOf(kind);
+    const names = Object.keys(all);
+    const name = lasting === undefined && seed % 2 === 0 ? names[(seed / 2) % names.length] : lasting;
+    this.#lasting = name ? { ...all[name], name } : undefined;
+    this.#only = only;
     this.random = seededRandom(`faults ${seed}`);
     this.weather = new Weather(this.random, (fault) => this.count(fault));
     this.weather.latencyMs = this.pick([0, 0, 5, 60, 120]);
     this.trace = (line) => trace?.(`${((this.mesh.clock.now() - startMs) / 1000).toFixed(3)} ${line}`);
-    this.mesh = new VirtualMesh(gameOn(stageOf(this, ''))['~model'], {
+    this.scenario = kind.create(this);
+    this.mesh = new VirtualMesh(this.scenario.game('')['~model'], {
       seed,
       startMs,
       wrap: this.weather.wrap,
@@ -98,13 +78,13 @@ export class Run {
           type === 'handover' ? this.count('handovers') : type === 'crossed' && this.count('crossings'),
       },
       report: ({ level, address, message, cause }, host) => {
-        const isExpected = message.includes(taskFailure) || lastingFaults[lasting!]?.reports?.test(message);
-        if (!message.includes(taskFailure) && !address.startsWith('portal/'))
-          this.trace(`${host} ${level} ${address}: ${message}`);
-        if (/owners in a row .* its host died/.test(message) && lasting !== 'crashLoop')
+        const isIntended = this.scenario.reports?.test(message);
+        const isExpected = isIntended || this.#lasting?.reports?.test(message);
+        if (!isIntended && !address.startsWith('portal/')) this.trace(`${host} ${level} ${address}: ${message}`);
+        if (/owners in a row .* its host died/.test(message) && name !== 'crashLoop')
           this.retryAt = this.mesh.clock.now() + suspectMs;
         if (message.startsWith('It is quarantined')) this.count('quarantines');
-        else if (/in vain for/.test(message) && (lasting || this.retryAt > 0)) this.count('waitsInVain');
+        else if (/in vain for/.test(message) && (name || this.retryAt > 0)) this.count('waitsInVain');
         else if (level === 'error' && !isExpected)
           this.complain(`${host} ${address}: ${message} ${(cause as Error)?.stack ?? ''}`);
       },
@@ -137,12 +117,15 @@ export class Run {
 
   pause({ node, process }: Host) {
     process.pause();
-    this.rollbacks.paused(node.name, this.mesh.clock.now());
+    const pauses = this.pauses.get(node.name) ?? [];
+    if (pauses.at(-1)?.to !== Infinity)
+      this.pauses.set(node.name, [...pauses, { from: this.mesh.clock.now(), to: Infinity }]);
   }
 
   resume({ node, process }: Host) {
     process.resume();
-    this.rollbacks.resumed(node.name, this.mesh.clock.now());
+    const pause = this.pauses.get(node.name)!.at(-1)!;
+    pause.to = Math.min(pause.to, this.mesh.clock.now());
   }
 
   addHost() {
@@ -150,7 +133,7 @@ export class Run {
     const skewMs = this.random() < 0.3 ? (this.random() - 0.5) * 4000 : 0;
     this.weather.skewMs.set(name, this.clockErrorMs + skewMs);
     this.trace(`${name} starts, with its clock out by ${Math.round(this.clockErrorMs + skewMs)} ms`);
-    return this.mesh.addHost(name, undefined, gameOn(stageOf(this, name))['~model']);
+    return this.mesh.addHost(name, undefined, this.scenario.game(name)['~model']);
   }
 
   /** Gives nothing if it fails, as an ask may under faults. */
@@ -166,13 +149,13 @@ export class Run {
     ]);
   }
 
-  /** The mesh has `convergeSeconds` to settle, after the last fault has ended. */
   async run(convergeSeconds: number) {
-    const { mesh } = this;
+    const { mesh, scenario } = this;
+    await scenario.prepare?.();
     await mesh.settle(Promise.all(Array.from({ length: hostCount }, () => this.addHost().node.ready)));
-    for (const identity of ['ann', 'bob', 'cy']) this.players.push(new Player(this, identity));
-    for (const work of [...this.players.map((player) => player.play()), this.#script()]) {
-      work.catch((error) => this.complain(error.stack));
+    this.players.push(...scenario.players());
+    for (const work of [...this.players.map((player) => player.play()), scenario.script?.()]) {
+      work?.catch((error) => this.complain(error.stack));
     }
     const [end] = await mesh.settle(Promise.all([this.#startLasting(), this.#misbehave()]));
     this.#heal();
@@ -184,30 +167,16 @@ export class Run {
       await mesh.clock.runUntil(mesh.clock.now() + (waited === 0 ? 5000 : 2000));
       const { live, quarantined } = await mesh.settle(this.#survey());
       stored = await storedWorld(mesh.store);
-      const [{ leases, instances, places }] = this.healthy.map(({ node }) => node.context.placement);
-      const isRetired = (key) => instances.has(places.get(key)!.scopeKey) && !leases.get(key)?.host;
-      const world = {
-        stored,
-        live: live ?? [],
-        players: this.players,
-        marks: this.marks,
-        audits: this.audits,
-        quarantined,
-        hosts: this.healthy,
-        scopeOf: (key) => places.get(key)?.scopeKey,
-        isGentle: !this.seams.isExcused,
-        isRetired: (key) => places.has(key) && isRetired(key),
-      };
-      this.failures.push(...doubled(world).map((fault) => `oneCopy: ${fault}`));
-      found = Object.entries(checkers).flatMap(([name, check]) => check(world).map((fault) => `${name}: ${fault}`));
+      const findings: Findings = { stored, live: live ?? [], players: this.players, quarantined, hosts: this.healthy };
+      this.failures.push(...check(scenario.invariants, findings));
+      found = check(scenario.checkers, { ...findings, ...(await mesh.settle(Promise.resolve(scenario.findings?.()))) });
       if (!live) found.push('queues: the mesh does not answer');
       if (found.length === 0) break;
       this.trace(`not yet: ${found.join('; ')}`);
     }
-    found.push(...this.rollbacks.check(this.weather).map((fault) => `rollback: ${fault}`));
-    found.push(...this.seams.faults.map((fault) => `seams: ${fault}`));
-    Object.assign(this.counts, { tasks: this.audits.size, rollbacks: this.rollbacks.all.length });
-    const recovery = this.#lasting && { fault: this.#lasting, seconds: this.#recoverySeconds };
+    for (const [name, verdict] of Object.entries(scenario.verdicts ?? {}))
+      found.push(...(await mesh.settle(Promise.resolve(verdict()))).map((fault) => `${name}: ${fault}`));
+    const recovery = this.#lasting && { fault: this.#lasting.name, seconds: this.#recoverySeconds };
     const digest = createHash('sha256')
       .update(JSON.stringify([stored?.entities, this.counts, mesh.clock.now()]))
       .digest('hex');
@@ -215,21 +184,21 @@ export class Run {
   }
 
   async #misbehave() {
-    const kinds = this.random() < 0.15 ? gentleFaults : Object.keys(faults).filter(() => this.random() < 0.5);
+    const all = { ...faults, ...this.scenario.faults };
+    const gentle = [...gentleFaults, ...(this.scenario.gentleFaults ?? [])];
+    const kinds = this.random() < 0.15 ? gentle : Object.keys(all).filter(() => this.random() < 0.5);
     const meanGapMs = this.pick([500, 1200, 2500]);
     const ongoing: unknown[] = [];
     for (;;) {
       await sleep(this.mesh.clock, Math.ceil(this.random() * 2 * meanGapMs));
       if (this.isHalted) break;
-      const kind = this.pick(kinds) ?? 'crashes';
+      const kind = this.#only ?? this.pick(kinds) ?? 'crashes';
       this.trace(kind);
       this.count(kind);
-      this.seams.isExcused ||= !gentleFaults.includes(kind);
-      ongoing.push(faults[kind](this));
-      if (this.random() < 0.1) {
-        const stored = await storedWorld(this.mesh.store);
-        this.failures.push(...doubled({ stored }).map((fault) => `oneCopy: ${fault}`));
-      }
+      this.isGentle &&= gentle.includes(kind);
+      ongoing.push(all[kind](this));
+      if (this.random() < 0.1)
+        this.failures.push(...check(this.scenario.invariants, { stored: await storedWorld(this.mesh.store) }));
     }
     await Promise.all(ongoing);
   }
@@ -243,10 +212,10 @@ export class Run {
   async #startLasting() {
     if (!this.#lasting) return undefined;
     await sleep(this.mesh.clock, Math.ceil(1000 + this.random() * (playMs - 2000)));
-    this.trace(this.#lasting);
-    this.count(this.#lasting);
-    this.seams.isExcused = true;
-    return lastingFaults[this.#lasting].start(this);
+    this.trace(this.#lasting.name);
+    this.count(this.#lasting.name);
+    this.isGentle = false;
+    return this.#lasting.start(this);
   }
 
   /** Only these runs probe the world, since a probe would also wake a container that the mesh had forgotten. */
@@ -255,34 +224,16 @@ export class Run {
     await this.#probe();
     if (!end) return;
     await sleep(this.mesh.clock, Math.ceil(endsAt - this.mesh.clock.now()));
-    this.trace(`${this.#lasting} ends`);
+    this.trace(`${this.#lasting!.name} ends`);
     end();
     await this.#probe();
   }
 
   async #probe() {
-    const { faults, seconds } = await liveness(
-      this,
-      recoverySeconds + (lastingFaults[this.#lasting!].waitSeconds ?? 0),
-    );
+    const { faults, seconds } = await liveness(this, recoverySeconds + (this.#lasting!.waitSeconds ?? 0));
     this.trace(`probed for ${seconds} s`);
     this.failures.push(...faults.map((fault) => `liveness: ${fault}`));
     this.#recoverySeconds = Math.max(this.#recoverySeconds, seconds);
-  }
-
-  /** A script that marks traders, and retries with the same key until it is answered. */
-  async #script() {
-    while (!this.isHalted) {
-      await sleep(this.mesh.clock, 700);
-      const trader = this.pick<any>(this.pick(this.players).client?.all('trader') ?? []);
-      if (!trader) continue;
-      const mark = `mark ${this.marks.size}`;
-      this.marks.set(mark, false);
-      const tryOnce = () => this.ask(`entity/${trader.id}`, 'mark', mark, { key: mark, timeoutSeconds: 1 });
-      void tryOnce()
-        .then((answer) => answer ?? tryOnce())
-        .then((answer) => this.marks.set(mark, answer !== undefined));
-    }
   }
 
   /** What the hosts say is in the world. `live` is missing if one does not answer. */
@@ -301,19 +252,18 @@ export class Run {
   }
 }
 
-/** Every other seed has a lasting fault, each in its turn. */
-function lastingOf(seed: number) {
-  const names = Object.keys(lastingFaults);
-  return seed % 2 === 0 ? names[(seed / 2) % names.length] : undefined;
-}
+const check = (checkers: Scenario['checkers'] = {}, findings) =>
+  Object.entries(checkers).flatMap(([name, checker]) => checker(findings).map((fault) => `${name}: ${fault}`));
 
-export async function runSeed(seed: number, { trace, lasting = lastingOf(seed), convergeSeconds = 60 }: any = {}) {
+export const lastingFaultsOf = (kind: ScenarioKind) => ({ ...lastingFaults, ...kind.lastingFaults });
+
+export async function runSeed(kind: ScenarioKind, seed: number, options: RunOptions = {}) {
   await loadPhysics();
-  const run = new Run(seed, lasting, trace);
+  const run = new Run(kind, seed, options);
   try {
-    if (seed % 2 === 1) await storeOldBanks(run.mesh.store, startMs + 6000);
-    return await run.run(convergeSeconds);
+    return await run.run(options.convergeSeconds ?? 60);
   } catch (error) {
-    return { failures: [...run.failures, `errors: ${(error as Error).stack}`], counts: run.counts, digest: '' };
+    const failures = [...run.failures, `errors: ${(error as Error).stack}`];
+    return { failures, counts: run.counts, recovery: undefined, digest: '' };
   }
 }

@@ -1,6 +1,6 @@
 // The simulator's rules, under which everything happens all the time, until the run halts.
 
-import { edit } from '../../api/index.ts';
+import { edit } from '../../../api/index.ts';
 import { audit, makeDeal } from './accounts.ts';
 import { ballRules, spawnBalls } from './balls.ts';
 import { gossip, hear, hearAndAnswer, takeBack } from './gossip.ts';

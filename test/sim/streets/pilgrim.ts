@@ -1,7 +1,7 @@
 // An entity that asks once to be teleported into an instance. A trader's ask may be replaced by its next.
 
 import { z } from 'zod';
-import { defineEntity } from '../../api/index.ts';
+import { defineEntity } from '../../../api/index.ts';
 
 export const shrine = { scopeKey: 'vault/red', part: 'porch' };
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { distance, sameLocation } from '../../../api/index.ts';
+import { distance, sameLocation } from '../../../../api/index.ts';
 
 /** A client works out a rider's seat from two poses, and may not hold the carrier's. */
 const isInPlace = (truth, replica) =>

@@ -3,7 +3,8 @@ const kinds = ['player', 'pet', 'trader', 'mayfly', 'crate', 'cart'];
 /** No client sees an entity leave and enter again for crossing a seam, until a fault gives it an excuse. */
 export class Seams {
   readonly faults: string[] = [];
-  isExcused = false;
+
+  constructor(private readonly isExcused: () => boolean) {}
 
   watch(client) {
     /** The epoch at which each entity left the view, in the pawn's scope, since the pawn came there. */
@@ -22,7 +23,7 @@ export class Seams {
       client.onLeave(kind, (replica) => isBeside(replica) && left.set(replica.id, replica.epoch));
       client.onEnter(kind, (replica) => {
         // A trip to another scope and back, or a logout and a login, takes two epochs.
-        if (isBeside(replica) && replica.epoch <= left.get(replica.id)! + 1 && !this.isExcused)
+        if (isBeside(replica) && replica.epoch <= left.get(replica.id)! + 1 && !this.isExcused())
           this.faults.push(`${client.identity} saw ${replica.id} leave and enter ${replica.location.containerId}`);
         left.delete(replica.id);
       });

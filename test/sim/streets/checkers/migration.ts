@@ -1,5 +1,5 @@
-import { formerShardKeys, shardKeyOf } from '../../../runtime/base/actor-key.ts';
-import { storeInFormerShards } from '../../support/old-store.ts';
+import { formerShardKeys, shardKeyOf } from '../../../../runtime/base/actor-key.ts';
+import { storeInFormerShards } from '../../../support/old-store.ts';
 
 /** No game code raises a keyed entity's epoch, so this tells a stored bank from a fresh one. */
 const epoch = 7;

@@ -1,7 +1,7 @@
 // Two pairs of balls that meet again and again at the seams of the streets, on a shelf above everything else.
 
 import { z } from 'zod';
-import { defineEntity } from '../../api/index.ts';
+import { defineEntity } from '../../../api/index.ts';
 
 const sum = z.number().default(0);
 /** A ball turns back this far from its seam. */

@@ -1,67 +1,37 @@
-import { afterEach, expect, test, vi } from 'vitest';
-import { Committer } from '../../actors/shared/committer.ts';
-import { Connection } from '../../actors/gateway/connection.ts';
-import { Tracker } from '../../actors/session/tracker.ts';
-import { Actions } from '../../runtime/simulation/actions.ts';
-import { TimerQueue } from '../../runtime/simulation/timer-queue.ts';
-import { EntitySelf } from '../../runtime/simulation/entity-self.ts';
-import { Inbox } from '../../runtime/simulation/inbox.ts';
-import { Players } from '../../runtime/simulation/players.ts';
-import { Inheritance } from '../../runtime/simulation/inheritance.ts';
-import { Tasks } from '../../runtime/simulation/tasks.ts';
-import { Waits } from '../../runtime/simulation/waits.ts';
-import { Borrowing } from '../../runtime/simulation/borrowing.ts';
-import { Lender } from '../../runtime/messaging/lender.ts';
-import { Entity } from '../../runtime/entity/entity.ts';
-import { EntityTable } from '../../runtime/entity/entity-table.ts';
-import { Ledger } from '../../runtime/durable/ledger.ts';
-import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
-import { Router } from '../../runtime/messaging/router.ts';
-import { FailureDetector } from '../../runtime/placement/failure-detector.ts';
-import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
-import { InstanceEntries } from '../../runtime/simulation/instance-entries.ts';
-import { Gathering } from '../../runtime/systems/physics/gathering.ts';
-import { runSeed } from './run.ts';
+import { expect, test, vi } from 'vitest';
+import { Committer } from '../../../actors/shared/committer.ts';
+import { Connection } from '../../../actors/gateway/connection.ts';
+import { Tracker } from '../../../actors/session/tracker.ts';
+import { Actions } from '../../../runtime/simulation/actions.ts';
+import { TimerQueue } from '../../../runtime/simulation/timer-queue.ts';
+import { EntitySelf } from '../../../runtime/simulation/entity-self.ts';
+import { Inbox } from '../../../runtime/simulation/inbox.ts';
+import { Players } from '../../../runtime/simulation/players.ts';
+import { Inheritance } from '../../../runtime/simulation/inheritance.ts';
+import { Tasks } from '../../../runtime/simulation/tasks.ts';
+import { Waits } from '../../../runtime/simulation/waits.ts';
+import { Borrowing } from '../../../runtime/simulation/borrowing.ts';
+import { Lender } from '../../../runtime/messaging/lender.ts';
+import { Entity } from '../../../runtime/entity/entity.ts';
+import { EntityTable } from '../../../runtime/entity/entity-table.ts';
+import { Ledger } from '../../../runtime/durable/ledger.ts';
+import { ReliableChannel } from '../../../runtime/messaging/reliable-channel.ts';
+import { Router } from '../../../runtime/messaging/router.ts';
+import { FailureDetector } from '../../../runtime/placement/failure-detector.ts';
+import { ReplicaStore } from '../../../runtime/replication/replica-store.ts';
+import { InstanceEntries } from '../../../runtime/simulation/instance-entries.ts';
+import { Gathering } from '../../../runtime/systems/physics/gathering.ts';
+import { type Bug, plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
+import { runSeed } from '../run.ts';
+import { streets } from './scenario.ts';
 
-afterEach(() => vi.restoreAllMocks());
-
-test('a quick range of seeds converges with nothing lost or doubled', { timeout: 240_000 }, async () => {
-  let handovers = 0;
-  for (let seed = 1; seed <= 24; seed++) {
-    const { failures, counts } = await runSeed(seed);
-    expect(failures, `seed ${seed}`).toEqual([]);
-    handovers += counts.handovers ?? 0;
-  }
-  expect(handovers).toBeGreaterThan(1000);
-});
+testSeeds(streets, 24, { handovers: 1000 });
 
 test('a seed replays exactly', async () => {
-  const [first, again, other] = [await runSeed(8), await runSeed(8), await runSeed(7)];
+  const [first, again, other] = [await runSeed(streets, 8), await runSeed(streets, 8), await runSeed(streets, 7)];
   expect(again).toEqual(first);
   expect(other.digest).not.toBe(first.digest);
 });
-
-/** Replaces a method with one that is given the real one. */
-function plant(prototype, method, bug) {
-  const real = prototype[method];
-  vi.spyOn(prototype, method).mockImplementation(function (this: unknown, ...args) {
-    return bug((...given) => real.apply(this, given), ...args);
-  });
-}
-
-/** Plants `bug` in `inner` only for the time that `outer` runs, with arguments that `when` picks. */
-function plantWithin([outer, outerMethod], [inner, innerMethod], bug, when = (..._) => true) {
-  let isWithin = false;
-  plant(outer, outerMethod, (real, ...args) => {
-    isWithin = when(...args);
-    try {
-      return real(...args);
-    } finally {
-      isWithin = false;
-    }
-  });
-  plant(inner, innerMethod, (real, ...args) => (isWithin ? bug(real, ...args) : real(...args)));
-}
 
 const ungate = (method, when?) =>
   plantWithin(method, [Ledger.prototype, 'afterCommit'], (_, release) => queueMicrotask(release), when);
@@ -71,8 +41,7 @@ const mailResults = (times) =>
     for (let time = 0; time < times; time++) route(message);
   });
 
-/** The checker, the bug, how to plant it, and the lasting fault that shows it. */
-const bugs: [string, string, () => void, string?][] = [
+const bugs: Bug[] = [
   [
     'oneCopy',
     'a handover leaves before its commit',
@@ -137,7 +106,7 @@ const bugs: [string, string, () => void, string?][] = [
         'bounce',
         (bounce, message, reason) => message.name === 'parcel' || bounce(message, reason),
       ),
-    'flood',
+    { lasting: 'flood' },
   ],
   [
     'order',
@@ -154,7 +123,7 @@ const bugs: [string, string, () => void, string?][] = [
   ],
   ['tasks', 'a task’s result is doubled', () => mailResults(2)],
   ['tasks', 'a task’s result is dropped', () => mailResults(0)],
-  ['tasks', 'a task begins before its commit', () => ungate([Tasks.prototype, 'add']), 'fullDisk'],
+  ['tasks', 'a task begins before its commit', () => ungate([Tasks.prototype, 'add']), { lasting: 'fullDisk' }],
   [
     'rollback',
     'regular commits leave motion out',
@@ -253,7 +222,7 @@ const bugs: [string, string, () => void, string?][] = [
     'liveness',
     'a silent host is never taken for dead',
     () => plant(FailureDetector.prototype, 'isDead', () => false),
-    'longPartition',
+    { lasting: 'longPartition' },
   ],
   [
     'liveness',
@@ -262,19 +231,8 @@ const bugs: [string, string, () => void, string?][] = [
       plant(Connection.prototype, 'message', (read, text) =>
         read(text.replace('"wantsProgress":true', '"wantsProgress":false')),
       ),
-    'clockSetBack',
+    { lasting: 'clockSetBack' },
   ],
 ];
 
-test.each(bugs.map(([checker, bug, start, lasting = null]) => ({ checker, bug, start, lasting })))(
-  'the checker $checker catches this: $bug',
-  { timeout: 240_000 },
-  async ({ checker, start, lasting }) => {
-    start();
-    const failures: string[] = [];
-    for (let seed = 1; seed <= 30 && !failures.some((failure) => failure.startsWith(checker)); seed++) {
-      failures.push(...(await runSeed(seed, { lasting, convergeSeconds: 6 })).failures);
-    }
-    expect(failures).toContainEqual(expect.stringMatching(new RegExp(`^${checker}: `)));
-  },
-);
+testBugs(streets, bugs);

@@ -1,5 +1,5 @@
-import { containerKey } from '../../../runtime/base/actor-key.ts';
-import type { Weather } from '../weather.ts';
+import { containerKey } from '../../../../runtime/base/actor-key.ts';
+import type { Run } from '../../run.ts';
 import { tickMs } from '../world.ts';
 
 const promisedMs = 1000;
@@ -19,17 +19,6 @@ export class Rollbacks {
   /** Each owner gives an entity a new `self`. */
   readonly #spells = new WeakMap<object, Spell>();
   readonly #byEntity = new Map<string, Spell[]>();
-  readonly #pauses = new Map<string, { from: number; to: number }[]>();
-
-  paused(host: string, now: number) {
-    const pauses = this.#pauses.get(host) ?? [];
-    if (pauses.at(-1)?.to !== Infinity) this.#pauses.set(host, [...pauses, { from: now, to: Infinity }]);
-  }
-
-  resumed(host: string, now: number) {
-    const pause = this.#pauses.get(host)!.at(-1)!;
-    pause.to = Math.min(pause.to, now);
-  }
 
   ticked(self, count: number, now: Spell['times'][number], epochOf: (container: string) => number) {
     if (!this.#spells.has(self)) {
@@ -53,11 +42,11 @@ export class Rollbacks {
     });
   }
 
-  check(weather: Weather) {
+  check({ weather, pauses: pausesByHost }: Run) {
     return this.all.flatMap(({ host, container, times, ticks }) => {
       const [kept, last] = [times.at(-ticks - 1) ?? times[0], times.at(-1)!];
       // A paused host shows no play, and waits for no store.
-      const pauses = (this.#pauses.get(host) ?? []).filter(({ from, to }) => from >= kept.real && to <= last.real);
+      const pauses = (pausesByHost.get(host) ?? []).filter(({ from, to }) => from >= kept.real && to <= last.real);
       const whileRunning = (measure: (from: number, to: number) => number) =>
         pauses.reduce((ms, { from, to }) => ms - measure(from, to), measure(kept.real, last.real));
       const stalledMs = whileRunning((from, to) => weather.stalledMs(host, containerKey(container), from, to));

@@ -1,7 +1,7 @@
 // Accounts that trade by loans. Each opens at 0 and may go below it, so together they always hold 0.
 
 import { z } from 'zod';
-import { SeamlineError } from '../../api/index.ts';
+import { SeamlineError } from '../../../api/index.ts';
 
 const ids = z.array(z.string()).default([]);
 

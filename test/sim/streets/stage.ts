@@ -1,12 +1,13 @@
 // The outside world, as game code on one host finds it.
 
-import { sleep } from '../../transport/clock/clock.ts';
+import { sleep } from '../../../transport/clock/clock.ts';
 import type { Stage } from './game.ts';
-import type { Run } from './run.ts';
+import type { Streets } from './scenario.ts';
 
 export const taskFailure = 'the auditor is out';
 
-export function stageOf(run: Run, name: string): Stage {
+export function stageOf(streets: Streets, name: string): Stage {
+  const { run } = streets;
   const host = () => run.mesh.hosts.get(name);
   /** A host that is paused or dead meanwhile hears of it late, or never. */
   const wait = async (mostMs: number) => {
@@ -21,22 +22,22 @@ export function stageOf(run: Run, name: string): Stage {
     isHalted: () => run.isHalted,
     ticked(self, count) {
       const now = { real: run.mesh.clock.now(), own: host()!.node.context.clock.now() };
-      run.rollbacks.ticked(self, count, now, epochOf);
+      streets.rollbacks.ticked(self, count, now, epochOf);
     },
     count: (what) => run.count(what),
-    isStormy: () => run.isStormy,
+    isStormy: () => streets.isStormy,
     fail(fault) {
       run.trace(`${fault}, on ${name}`);
       run.failures.push(fault);
     },
     async audit(payload, key) {
       const audit = `${payload.trader} ${payload.number}`;
-      run.audits.set(audit, (run.audits.get(audit) ?? new Set<string>()).add(key));
+      streets.audits.set(audit, (streets.audits.get(audit) ?? new Set<string>()).add(key));
       await wait(1500);
       if (run.random() < 0.1) throw new Error(taskFailure);
       return payload;
     },
-    probed: (probe) => run.probed.add(probe),
+    probed: (probe) => streets.probed.add(probe),
     loadContent: () => (run.weather.ailments.get(name)?.hangs ? new Promise(() => {}) : wait(200)),
   };
 }

@@ -1,7 +1,7 @@
 // Entities that roam, change scope and die, and that no client holds unless its pawn watches them.
 
 import { z } from 'zod';
-import { defineEntity } from '../../api/index.ts';
+import { defineEntity } from '../../../api/index.ts';
 
 export const wisp = defineEntity({ state: z.object({ drifts: z.int().default(0) }), messages: { drift: {} } });
 /** What a pawn has been told to watch, by the game's own account. */

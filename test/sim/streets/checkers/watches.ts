@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sameLocation } from '../../../api/index.ts';
+import { sameLocation } from '../../../../api/index.ts';
 
 /** A quiet client holds the wisps and the bank that its pawn watches, as they are, and no others. */
 export function watches({ stored, live, players }) {

@@ -1,5 +1,5 @@
-import { containerKey } from '../../../runtime/base/actor-key.ts';
-import { hysteresisMetres } from '../../../runtime/simulation/handovers.ts';
+import { containerKey } from '../../../../runtime/base/actor-key.ts';
+import { hysteresisMetres } from '../../../../runtime/simulation/handovers.ts';
 import { lanes } from '../balls.ts';
 import { streets } from '../world.ts';
 

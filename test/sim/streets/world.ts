@@ -1,7 +1,7 @@
 // The simulator's world: a small one, with one of everything.
 
 import { z } from 'zod';
-import { defineEntity, defineWorld, grid, yaw } from '../../api/index.ts';
+import { defineEntity, defineWorld, grid, yaw } from '../../../api/index.ts';
 import { accountState, deal } from './accounts.ts';
 import { ball, shelf } from './balls.ts';
 import { gossipState, rumour } from './gossip.ts';

@@ -1,0 +1,6 @@
+import type { ScenarioKind } from './scenario.ts';
+import { streets } from './streets/scenario.ts';
+
+export const scenarios: Record<string, ScenarioKind> = {
+  streets,
+};
