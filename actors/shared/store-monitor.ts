@@ -34,7 +34,8 @@ export class StoreMonitor {
       last: (name) => this.#track('read', store.last(name)),
       read: (name, after, limit) => this.#track('read', store.read(name, after, limit)),
       trim: (name, sequence) => store.trim(name, sequence),
-      list: () => store.list(),
+      remove: (name, last) => store.remove(name, last),
+      list: (cursor) => store.list(cursor),
       close: () => store.close(),
     };
   }

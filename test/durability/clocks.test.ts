@@ -1,9 +1,10 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
-import { replayOf } from '../../transport/store/archive.ts';
 import { rowsOf } from '../../runtime/durable/ledger.ts';
+import { replayOf } from '../../transport/store/archive.ts';
 import { Journal } from '../../transport/store/journal.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -41,7 +42,7 @@ const crash = (mesh) => mesh.hosts.forEach(mesh.killHost);
 /** The same world with nothing that 0.4.0 did not store. */
 async function unstamped({ store, clock }) {
   const copy = new MemoryStore();
-  for (const name of await store.list()) {
+  for (const name of await listJournals(store)) {
     const { image, epoch } = await replayOf(store, name);
     const journal = new Journal({ store: copy, clock, name, activation: 'old/1', onRetry() {} });
     await journal.claim(epoch);

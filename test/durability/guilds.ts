@@ -6,6 +6,7 @@ import { defineEntity, defineWorld } from 'seamline';
 import { z } from 'zod';
 import { startTestMesh } from '../../api/testing/test-mesh.ts';
 import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
+import { listJournals } from '../../transport/store/store.ts';
 
 export const guildsFile = fileURLToPath(new URL('released/guilds.json', import.meta.url));
 
@@ -86,7 +87,7 @@ async function record() {
   mesh.killHost('host-1');
 
   const journals = {};
-  for (const name of await store.list()) {
+  for (const name of await listJournals(store)) {
     const entries = await store.read(name, 0, 10_000);
     journals[name] = entries.map(({ sequence, bytes }) => [sequence, Buffer.from(bytes).toString('base64')]);
   }

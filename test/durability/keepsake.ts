@@ -8,6 +8,7 @@ import { z } from 'zod';
 import { startTestMesh } from '../../api/testing/test-mesh.ts';
 import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
 import { exportWorld } from '../../transport/store/archive.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { journalFormat } from '../../transport/wire/journal-record.ts';
 
 export const fileOf = (format, ending) =>
@@ -92,7 +93,7 @@ async function record() {
   mesh.killHost('host-1');
 
   const journals = {};
-  for (const name of await virtual.store.list()) {
+  for (const name of await listJournals(virtual.store)) {
     const entries = await virtual.store.read(name, 0, 10_000);
     journals[name] = entries.map(({ sequence, bytes }) => [sequence, Buffer.from(bytes).toString('base64')]);
   }

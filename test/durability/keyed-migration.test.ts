@@ -6,6 +6,7 @@ import { formerShardKeys, formerShardOf, isShardKey, shardKeyOf } from '../../ru
 import { sleep } from '../../transport/clock/clock.ts';
 import { exportWorld, importWorld } from '../../transport/store/archive.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { game as watched, tell } from '../interest/watch-world.ts';
 import { storedWorld } from '../sim/census.ts';
 import { onStore } from '../support/faults.ts';
@@ -141,7 +142,7 @@ test('a large world moves a few shards at a time, and an entity that is wanted g
   );
   const mesh = await meshOf(game, { store });
   expect((await mesh.describe(ids.at(-1))).state.log).toEqual([ids.at(-1)]);
-  expect((await store.list()).filter(isShardKey).length).toBeLessThan(ids.length / 3);
+  expect((await listJournals(store)).filter(isShardKey).length).toBeLessThan(ids.length / 3);
   let most = 0;
   for (let tick = 0; tick < 12 * 30; tick += 3) {
     await mesh.step(3);

@@ -1,5 +1,6 @@
 import { SeamlineError } from 'seamline';
 import { expect, test } from 'vitest';
+import { listJournals } from '../../transport/store/store.ts';
 import { as, hall, yard } from '../support/hall.ts';
 import { east, meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -51,7 +52,7 @@ test('mail comes back when its entity is gone, never existed, or its handler thr
   ];
   await mesh.ask(`entity/${gone}`, 'sys.despawn');
   const invented = ['c', 's'].map((type) => `${living.slice(0, -17)}${type}${'0'.repeat(16)}`);
-  const journals = await mesh.virtual.store.list();
+  const journals = await listJournals(mesh.virtual.store);
   for (const to of [gone, ...invented]) await mesh.ask(`entity/${from}`, 'relay', { to });
   await mesh.ask(`entity/${from}`, 'relay', { to: living, amount: 13 });
   await mesh.run(3);
@@ -65,7 +66,7 @@ test('mail comes back when its entity is gone, never existed, or its handler thr
   ]);
   expect(await countOf(mesh, living)).toBe(0);
   expect(mesh.takeProblems()).toEqual([expect.stringContaining('walker.add failed')]);
-  expect(await mesh.virtual.store.list()).toEqual(journals);
+  expect(await listJournals(mesh.virtual.store)).toEqual(journals);
   for (const id of [gone, ...invented]) await expect(mesh.describe(id)).rejects.toMatchObject({ code: 'NotFound' });
 });
 

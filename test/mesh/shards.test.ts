@@ -2,6 +2,7 @@ import { expect, test, vi } from 'vitest';
 import { formerShardKeys, isShardKey, shardIdOf, shardKeyOf } from '../../runtime/base/actor-key.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { Journal } from '../../transport/store/journal.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { guilds } from '../durability/guilds.ts';
 import { storedWorld } from '../sim/census.ts';
 import { onBus } from '../support/faults.ts';
@@ -97,7 +98,7 @@ test('reading makes no entity, and writes nothing for a shard that was never use
   expect(await mesh.describe('guild:0')).toMatchObject({ state: { log: [] }, host: null });
   expect(await mesh.ask('container/#shard-16383', 'sys.entities')).toEqual([]);
   await expect(mesh.ask('container/#shard-16384', 'sys.entities')).rejects.toMatchObject({ code: 'NotFound' });
-  expect((await mesh.virtual.store.list()).filter(isShardKey)).toEqual([]);
+  expect((await listJournals(mesh.virtual.store)).filter(isShardKey)).toEqual([]);
 
   await noteAll(mesh, ['guild:0']);
   const neighbour = 'guild:20155';

@@ -1,10 +1,11 @@
 // The world as its journals have it, read with no help from any host.
 
 import { replayOf } from '../../transport/store/archive.ts';
+import { listJournals } from '../../transport/store/store.ts';
 
 export async function storedWorld(store) {
   const journals: any[] = [];
-  for (const name of await store.list()) {
+  for (const name of await listJournals(store)) {
     const replay = await replayOf(store, name);
     const rows = (table) => [...(replay.image.get(table)?.values() ?? [])];
     journals.push({ name, rows, image: replay.image });

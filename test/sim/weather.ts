@@ -80,7 +80,8 @@ export class Weather {
         // A writer reads to learn what became of an append.
         read: (...args) => timed(args[0], () => this.#call(clock, host, () => store.read(...args))),
         trim: (...args) => this.#call(clock, host, () => store.trim(...args)),
-        list: () => this.#call(clock, host, () => store.list()),
+        remove: (...args) => this.#call(clock, host, () => store.remove(...args)),
+        list: (...args) => this.#call(clock, host, () => store.list(...args)),
         close: () => store.close(),
       },
     };

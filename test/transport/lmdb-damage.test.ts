@@ -1,13 +1,14 @@
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { open } from 'lmdb';
 import { expect, test } from 'vitest';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import { surveyStore, thisWriter } from '../../transport/store/stamp.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { encodeRecord } from '../../transport/wire/journal-record.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { readAll } from './talk.ts';
+import fc from 'fast-check';
 
 const fileIn = (folder) => join(folder, 'journals.mdb');
 
@@ -34,7 +35,7 @@ async function contentsOf(folder) {
   const store = await openLmdbStore(folder);
   try {
     const keys: string[] = [];
-    for (const name of await store.list()) {
+    for (const name of await listJournals(store)) {
       for (const { sequence } of await readAll(store, name)) keys.push(`${name} ${sequence}`);
     }
     for (let end = 0; end < 3; end++) await store.append('later', end, new Uint8Array(4000 * end));

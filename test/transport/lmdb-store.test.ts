@@ -9,6 +9,7 @@ import { systemClock } from '../../transport/clock/system-clock.ts';
 import { Journal } from '../../transport/store/journal.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import { surveyStore } from '../../transport/store/stamp.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 import { bytesOf, readAll } from './talk.ts';
@@ -115,6 +116,6 @@ test('a journal that has not been claimed can be neither replayed nor written', 
   await expect(journal.write('commit', { rows: [] })).rejects.toThrow(
     /is a bug: a journal is claimed before it is written/,
   );
-  expect(await store.list()).toEqual([]);
+  expect(await listJournals(store)).toEqual([]);
   await store.close();
 });

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
-import { StoreFailure } from '../../transport/store/store.ts';
+import { listJournals, StoreFailure } from '../../transport/store/store.ts';
 import { makeCertificate } from '../support/certificates.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { busForTest, natsForTest, reporting, storeForTest } from './nats-fixtures.ts';
@@ -142,7 +142,7 @@ test('two meshes on one server share no message and no journal', async () => {
 
   const [eastStore, westStore] = await Promise.all(['east', 'west'].map((mesh) => storeForTest({ servers, mesh })));
   await eastStore.append('a', 0, bytesOf('east'));
-  expect(await westStore.list()).toEqual([]);
+  expect(await listJournals(westStore)).toEqual([]);
   expect(await westStore.append('a', 0, bytesOf('west'))).toBe(1);
 });
 

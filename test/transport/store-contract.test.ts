@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { systemClock } from '../../transport/clock/system-clock.ts';
 import { openJetStreamStore } from '../../transport/nats/jetstream-store.ts';
+import { Fenced, Journal } from '../../transport/store/journal.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
-import { maxEntryBytes, type Store, StoreFailure } from '../../transport/store/store.ts';
+import { listJournals, maxEntryBytes, type Store, StoreFailure } from '../../transport/store/store.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { bytesOf, readAll, textOf } from './talk.ts';
@@ -49,7 +51,11 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
 
   test('starts empty', async () => {
     const store = await openStore();
-    expect([await store.last('a'), await store.read('a', 0, 10), await store.list()]).toEqual([undefined, [], []]);
+    expect([await store.last('a'), await store.read('a', 0, 10), await listJournals(store)]).toEqual([
+      undefined,
+      [],
+      [],
+    ]);
   });
 
   test('reads back in order and in pages, with journals of like names apart', async () => {
@@ -61,7 +67,7 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     expect((await store.read('a', sequences[0], 1)).map((entry) => entry.sequence)).toEqual([sequences[1]]);
     const last = await store.last('a');
     expect([last?.sequence, textOf(last!.bytes)]).toEqual([sequences[2], 'a:3']);
-    expect((await store.list()).sort()).toEqual(journals.toSorted());
+    expect((await listJournals(store)).sort()).toEqual(journals.toSorted());
   });
 
   test('appends only where the journal ends, and a refusal does not spoil that place', async () => {
@@ -95,6 +101,74 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     expect([await texts(store, 'a'), await texts(store, 'b')]).toEqual([['3'], ['1', '2']]);
     expect(await store.append('a', 0, bytesOf('stale'))).toBeUndefined();
     expect(await store.append('a', a[2], bytesOf('4'))).toBeGreaterThan(a[2]);
+  });
+
+  test('removes a journal only at its end, and no old writer gets a place in it again', async () => {
+    const open = backEnds[name]();
+    const before = await openStore(open);
+    const [old] = await Promise.all([fill(before, 'a', ['1', '2', '3']), fill(before, 'b', ['1'])]);
+    for (const last of [0, old[1], old[2] + 1]) expect(await before.remove('a', last)).toBe(false);
+    expect(await texts(before, 'a')).toEqual(['1', '2', '3']);
+    expect([await before.remove('a', old[2]), await before.remove('a', old[2])]).toEqual([true, true]);
+    expect([await before.last('a'), await texts(before, 'a'), await listJournals(before)]).toEqual([
+      undefined,
+      [],
+      ['b'],
+    ]);
+    await before.close();
+
+    const store = await openStore(open);
+    let end = 0;
+    for (const text of ['x', 'y', 'z']) {
+      for (const after of old) expect(await store.append('a', after, bytesOf('stale'))).toBeUndefined();
+      // JetStream refuses the first try, whose id it remembers.
+      end = (await store.append('a', end, bytesOf(text))) ?? (await store.append('a', end, bytesOf(text)))!;
+    }
+    await store.trim('a', old[2]);
+    expect([await store.remove('a', old[2]), await texts(store, 'a')]).toEqual([false, ['x', 'y', 'z']]);
+  });
+
+  test('lets either a removal or an append win', async () => {
+    const store = await openStore();
+    const race = async (journal: string, isAppendFirst: boolean) => {
+      const [end] = await fill(store, journal, ['1']);
+      const early = isAppendFirst ? store.append(journal, end, bytesOf('2')) : undefined;
+      const [isGone] = await Promise.all([
+        store.remove(journal, end),
+        early ?? store.append(journal, end, bytesOf('2')),
+      ]);
+      return [isGone, await texts(store, journal)];
+    };
+    expect([await race('a', true), await race('b', false)]).toEqual([
+      [false, ['1', '2']],
+      [true, []],
+    ]);
+  });
+
+  test("fences a removed journal's earlier owner, and gives a later one nothing of it", async () => {
+    const open = backEnds[name]();
+    const here = await openStore(open);
+    const there = name === 'LMDB' ? here : await openStore(open);
+    const on = (store: Store, activation: string) =>
+      new Journal({ store, clock: systemClock, name: 'a', activation, onRetry() {} });
+    const [stale, remover, later] = [on(here, 'stale'), on(there, 'remover'), on(here, 'later')];
+    await stale.claim();
+    await stale.write('commit', { rows: [['meta', 'coins', 1]] });
+    await later.preload();
+    await remover.claim();
+    await remover.remove();
+    await expect(stale.write('commit', { rows: [] })).rejects.toThrow(Fenced);
+    expect(await listJournals(here)).toEqual([]);
+    await later.claim();
+    expect((await later.replay()).size).toBe(0);
+  });
+
+  test('lists more journals than fit a page', async () => {
+    const store = await openStore();
+    const names = Array.from({ length: 1100 }, (_, index) => `j${index}`);
+    await Promise.all(names.map((journal) => fill(store, journal, ['1'])));
+    expect((await store.list()).next).toBeDefined();
+    expect((await listJournals(store)).sort()).toEqual(names.sort());
   });
 
   test('holds entries from empty to the limit, and trims among them', async () => {

@@ -1,20 +1,20 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32, gunzipSync, gzipSync } from 'node:zlib';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { issueGuestToken, readGuestToken } from '../../actors/gateway/guest-token.ts';
-import { SeamlineError } from '../../runtime/base/error.ts';
-import { makeLocation, readSavedLocation } from '../../runtime/schema/location.ts';
-import { decodeLocation, encodeLocation } from '../../runtime/schema/location-codec.ts';
 import { parseAddress } from '../../runtime/base/address.ts';
+import { SeamlineError } from '../../runtime/base/error.ts';
 import { applyPatch, diff } from '../../runtime/base/patch.ts';
+import { decodeLocation, encodeLocation } from '../../runtime/schema/location-codec.ts';
+import { makeLocation, readSavedLocation } from '../../runtime/schema/location.ts';
 import { decode, encode } from '../../transport/admin/encoding.ts';
 import { answer } from '../../transport/admin/line.ts';
 import { Joiner, Splitter } from '../../transport/bus/message-parts.ts';
 import { importWorld } from '../../transport/store/archive.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { Replay } from '../../transport/store/replay.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { ByteReader } from '../../transport/wire/bytes.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { decodeRecord, encodeRecord } from '../../transport/wire/journal-record.ts';
@@ -25,6 +25,7 @@ import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { bend, bent, fuzz, hostile, mangled, seeds } from './fuzz.ts';
+import fc from 'fast-check';
 
 const packed = (samples: unknown[]) => fc.oneof(mangled(samples.map(pack)), bent(samples).map(pack));
 const texts = (samples: string[]) => mangled(samples.map((text) => Buffer.from(text))).map(String);
@@ -91,7 +92,7 @@ test('an archive is imported, or refused with nothing written', async () => {
       () => 'imported',
       (error) => error.code,
     );
-    outcomes.add(`${code}, ${(await store.list()).length > 0 ? 'written' : 'empty'}`);
+    outcomes.add(`${code}, ${(await listJournals(store)).length > 0 ? 'written' : 'empty'}`);
   });
   expect(outcomes).toEqual(new Set(['imported, written', 'StoredData, empty']));
 });

@@ -1,18 +1,19 @@
-import fc from 'fast-check';
 import { defineEntity, defineWorld, edit } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { limits } from '../../runtime/base/limits.ts';
 import { diff } from '../../runtime/base/patch.ts';
-import { conform, parseStored } from '../../runtime/schema/validate.ts';
-import { SectionAccess, sectionProxy } from '../../runtime/simulation/section-proxy.ts';
 import { encodedBytes } from '../../runtime/base/size.ts';
 import { freeze, seal } from '../../runtime/base/value.ts';
+import { conform, parseStored } from '../../runtime/schema/validate.ts';
+import { SectionAccess, sectionProxy } from '../../runtime/simulation/section-proxy.ts';
 import { replayOf } from '../../transport/store/archive.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { pack } from '../../transport/wire/pack.ts';
 import { as, handlers, messages } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
+import fc from 'fast-check';
 
 const key = fc.constantFrom('a', 'b', 'c', 'é', '', '7', '2', 'constructor', 'toJSON', 'hasOwnProperty', 'then');
 const { value } = fc.letrec((tie) => ({
@@ -77,7 +78,7 @@ const game = defineWorld({
 }).implement({ firstJoin: () => ({ container: 'hall' }), entities: { player: { messages: handlers } } } as any);
 
 async function storedRow(store, id) {
-  for (const name of await store.list()) {
+  for (const name of await listJournals(store)) {
     const rows: any[] = [...((await replayOf(store, name)).image.get('entities')?.values() ?? [])];
     const row = rows.find((each) => each.id === id);
     if (row) return row;

@@ -80,7 +80,7 @@ export class History implements Stamps {
   }
 
   /** Makes a request, and takes note of the entry that it wrote or read, or of its failure. */
-  async watch(request: () => Promise<Entry | undefined>): Promise<Entry | undefined> {
+  async watch<T extends Entry>(request: () => Promise<T | undefined>): Promise<T | undefined> {
     const { session } = this;
     try {
       const entry = await request();

@@ -32,7 +32,12 @@ export interface StoredMessage {
   readonly bytes: Uint8Array;
   /** When it was stored, by the server's clock. */
   readonly time: string;
+  readonly subject: string;
+  /** It closes a journal that is being removed. */
+  readonly isTombstone: boolean;
 }
+
+export const tombstoneHeader = 'Seamline-Removed';
 
 export type MessageQuery =
   | { readonly seq: number }
@@ -102,11 +107,12 @@ export class JetStreamApi {
 
   /** Only the stream's leader answers this, unlike a direct get. */
   async get(stream: string, query: MessageQuery): Promise<ApiReply<{ message?: StoredMessage }>> {
-    type Body = { message: { seq: number; data?: string; time: string } };
+    type Body = { message: { seq: number; subject: string; data?: string; hdrs?: string; time: string } };
     const reply = await this.call<Body>(`STREAM.MSG.GET.${stream}`, query);
     if (reply.error) return reply.error.err_code === apiErrors.noMessage ? {} : reply;
-    const { seq, data = '', time } = reply.message;
-    return { message: { sequence: seq, bytes: Buffer.from(data, 'base64'), time } };
+    const { seq, subject, data = '', hdrs = '', time } = reply.message;
+    const isTombstone = data === '' && Buffer.from(hdrs, 'base64').includes(`\n${tombstoneHeader}:`);
+    return { message: { sequence: seq, bytes: Buffer.from(data, 'base64'), time, subject, isTombstone } };
   }
 
   /** Silence is counted in ticks, so a pause of this process is not held against the server. */

@@ -1,11 +1,22 @@
-import { headers, type StreamInfo } from 'nats';
-import { checkEntry, checkJournalName, type Entry, maxEntryBytes, maxPageBytes, type Store } from '../store/store.ts';
+import { headers } from 'nats';
+import { keptRemovals, type Log, removalNotice, removalsName } from '../store/log.ts';
+import {
+  checkEntry,
+  checkJournalName,
+  type Entry,
+  isJournalName,
+  maxEntryBytes,
+  maxPageBytes,
+  type NamePage,
+  type Store,
+} from '../store/store.ts';
 import { connectNats, meshName, type NatsOptions } from './connect.ts';
 import { History } from './history.ts';
-import { apiErrors, JetStreamApi, type MessageQuery } from './jetstream-api.ts';
+import { apiErrors, JetStreamApi, type MessageQuery, type StoredMessage, tombstoneHeader } from './jetstream-api.ts';
 import { checkReplicas, ensureJournalStream, type JournalStream, type StreamSetup } from './journal-stream.ts';
 import { closeNats } from './socket.ts';
-import { barrierName, StreamProbe } from './stream-probe.ts';
+import { StreamLog } from './stream-log.ts';
+import { StreamProbe } from './stream-probe.ts';
 import { Window } from './window.ts';
 
 const maxRemembered = 16_384;
@@ -14,9 +25,11 @@ const stretchCount = 8;
 /** What may be under way in each direction, and the least that a request counts for, which allows 512 at once. */
 const windowBytes = 4 * 1024 * 1024;
 const minRequestBytes = windowBytes / 512;
+/** A purge that keeps the latest messages is slow, so only this share of removals makes one. */
+const noticePurgeChance = 1 / 500;
 
 /** Gives the entry that it wrote or read, if any. */
-type EntryRequest = () => Promise<Entry | undefined>;
+type EntryRequest<T> = () => Promise<T | undefined>;
 
 /** Journals in one JetStream stream per mesh, `seamline-<mesh>`, with a subject for each. */
 export async function openJetStreamStore(
@@ -35,6 +48,7 @@ export async function openJetStreamStore(
 
 export class JetStreamStore implements Store {
   readonly history: History;
+  readonly log: Log;
   readonly #probe: StreamProbe;
   readonly #reads = new Window(windowBytes);
   readonly #writes = new Window(windowBytes);
@@ -52,40 +66,26 @@ export class JetStreamStore implements Store {
   ) {
     this.#probe = new StreamProbe(api, stream, setup);
     this.history = new History(this.#probe, setup.report, () => this.#knownEnds.clear());
+    this.log = new StreamLog(stream.prefix, (query) => this.#get('the journals', query));
   }
 
   async append(journal: string, after: number, bytes: Uint8Array): Promise<number | undefined> {
     checkEntry(journal, bytes);
-    const cost = (): number => Math.max(minRequestBytes, bytes.length);
-    const entry = await this.#send(this.#writes, cost, async () => {
-      const fence = headers();
-      fence.set('Nats-Expected-Last-Subject-Sequence', String(after));
-      // A 2.9 leader, as in a cluster that is being upgraded, checks the expected sequence before it replicates, so two
-      // racing appends can both pass. The id catches the second. A later leader needs no id, and may keep that of an
-      // append which it did not store, so there a second try goes without.
-      if (this.#triedPlaces.get(journal) !== after || !this.#probe.fencesBySequence)
-        fence.set('Nats-Msg-Id', `${journal}@${after}`);
-      if (this.#triedPlaces.size > maxRemembered) this.#triedPlaces.clear();
-      this.#triedPlaces.set(journal, after);
-      const { reached } = this.history;
-      const subject = this.stream.prefix + journal;
-      const reply = await this.api.request<{ seq: number; duplicate?: boolean }>(subject, bytes, fence);
-      if (reply.error?.err_code === apiErrors.wrongLastSequence) return undefined;
-      if (reply.error) throw this.#probe.refusal(`append to journal ${journal}`, reply.error);
-      if (reply.duplicate) return undefined;
-      if (reply.seq <= reached) throw new Error(`JetStream has given out the sequence ${reply.seq} twice.`);
-      this.#triedPlaces.delete(journal);
-      return { sequence: reply.seq, bytes };
-    });
-    if (entry) this.#noteEnd(journal, entry.sequence);
-    return entry?.sequence;
+    return this.#append(journal, after, bytes);
   }
 
   async last(journal: string): Promise<Entry | undefined> {
     checkJournalName(journal);
     const knownEnd = this.#knownEnds.get(journal) ?? 0;
-    const entry = await this.#get(journal, { last_by_subj: this.stream.prefix + journal });
-    if ((entry?.sequence ?? 0) < knownEnd) throw this.#behind(journal);
+    const query = { last_by_subj: this.stream.prefix + journal };
+    let entry = await this.#entry(journal, query);
+    if (!entry && this.#knownEnds.has(journal)) {
+      // It has been removed, or the leader is behind. After a barrier, it is not behind.
+      this.history.doubt();
+      entry = await this.#entry(journal, query);
+      if (!entry) this.#knownEnds.delete(journal);
+    }
+    if (entry && entry.sequence < knownEnd) throw this.#behind(journal);
     if (entry) this.#noteEnd(journal, entry.sequence);
     return entry;
   }
@@ -112,40 +112,91 @@ export class JetStreamStore implements Store {
         if (!stretch.isWhole) break;
       }
     }
-    if (head.isWhole && (entries.at(-1)?.sequence ?? after) < knownEnd) throw this.#behind(journal);
+    const isShort = head.isWhole && (entries.at(-1)?.sequence ?? after) < knownEnd;
+    if (isShort && (await this.last(journal))) throw this.#behind(journal);
     return entries.slice(0, limit);
   }
 
   async trim(journal: string, sequence: number): Promise<void> {
     checkJournalName(journal);
     // The server takes 0 and 1 to mean no bound at all, and would purge the whole journal.
-    if (!(sequence > 1)) return;
-    const { name, prefix } = this.stream;
-    const purge = async (): Promise<undefined> => {
-      const reply = await this.api.call(`STREAM.PURGE.${name}`, { filter: prefix + journal, seq: sequence });
-      if (reply.error) throw this.#probe.refusal(`trim journal ${journal}`, reply.error);
-    };
-    await this.#send(this.#writes, () => minRequestBytes, purge);
+    if (sequence > 1) await this.#purge(journal, { seq: sequence });
   }
 
-  async list(): Promise<string[]> {
-    const { name, prefix } = this.stream;
-    const journals = new Set<string>();
-    for (let offset = 0; ; ) {
-      const reply = await this.api.call<StreamInfo>(`STREAM.INFO.${name}`, { subjects_filter: `${prefix}*`, offset });
-      if (reply.error) throw this.#probe.refusal('list the journals', reply.error);
-      // While there is no leader, a follower answers this one.
-      if (reply.cluster?.name && !reply.cluster.leader) throw new Error('JetStream is electing a leader. Try again.');
-      const subjects = Object.keys(reply.state.subjects ?? {});
-      for (const subject of subjects) journals.add(subject.slice(prefix.length));
-      offset += subjects.length;
-      if (subjects.length === 0 || offset >= reply.total) return [...journals].filter((each) => each !== barrierName);
-    }
+  /** A purge has no condition, so a tombstone first takes the place after `last` from any writer. */
+  async remove(journal: string, last: number): Promise<boolean> {
+    checkJournalName(journal);
+    const tombstone = last > 0 ? await this.#append(journal, last) : undefined;
+    if (tombstone === undefined) return (await this.last(journal)) === undefined;
+    await this.#finishRemoval(journal, tombstone);
+    return true;
+  }
+
+  /** It walks the stream, because the server sorts all its subjects again for each page of them. */
+  async list(cursor = '0'): Promise<NamePage> {
+    const after = Number(cursor);
+    const end = await this.log.end();
+    const { entries, reached } = await this.log.scan(after, end);
+    const names = [...new Set(entries.map(({ journal }) => journal))].filter(isJournalName);
+    // A gap may be a journal that was trimmed just now, and whose snapshot lies beyond `end`.
+    return reached >= end && entries.length >= reached - after ? { names } : { names, next: String(reached) };
   }
 
   close(): Promise<void> {
     this.history.stop();
     return closeNats(this.api.connection);
+  }
+
+  /** With no bytes, it appends a tombstone. */
+  async #append(journal: string, after: number, content?: Uint8Array): Promise<number | undefined> {
+    const bytes = content ?? new Uint8Array(0);
+    const cost = (): number => Math.max(minRequestBytes, bytes.length);
+    const entry = await this.#send(this.#writes, cost, async () => {
+      const fence = headers();
+      if (!content) fence.set(tombstoneHeader, '1');
+      fence.set('Nats-Expected-Last-Subject-Sequence', String(after));
+      // A 2.9 leader, as in a cluster that is being upgraded, checks the expected sequence before it replicates, so two
+      // racing appends can both pass. The id catches the second. A later leader needs no id, and may keep that of an
+      // append which it did not store, so there a second try goes without.
+      if (this.#triedPlaces.get(journal) !== after || !this.#probe.fencesBySequence)
+        fence.set('Nats-Msg-Id', `${journal}@${after}`);
+      if (this.#triedPlaces.size > maxRemembered) this.#triedPlaces.clear();
+      this.#triedPlaces.set(journal, after);
+      const { reached } = this.history;
+      const subject = this.stream.prefix + journal;
+      const reply = await this.api.request<{ seq: number; duplicate?: boolean }>(subject, bytes, fence);
+      if (reply.error?.err_code === apiErrors.wrongLastSequence) return undefined;
+      if (reply.error) throw this.#probe.refusal(`append to journal ${journal}`, reply.error);
+      if (reply.duplicate) return undefined;
+      if (reply.seq <= reached) throw new Error(`JetStream has given out the sequence ${reply.seq} twice.`);
+      this.#triedPlaces.delete(journal);
+      return { sequence: reply.seq, bytes };
+    });
+    if (entry) this.#noteEnd(journal, entry.sequence);
+    return entry?.sequence;
+  }
+
+  /** Whoever meets a tombstone does this, since its writer may have died. The notice is for an export under way. */
+  async #finishRemoval(journal: string, tombstone: number): Promise<void> {
+    const notify = async (): Promise<Entry> => {
+      const bytes = removalNotice(journal, tombstone);
+      const reply = await this.api.request<{ seq: number }>(this.stream.prefix + removalsName, bytes);
+      if (reply.error) throw this.#probe.refusal(`remove journal ${journal}`, reply.error);
+      return { sequence: reply.seq, bytes };
+    };
+    await this.#send(this.#writes, () => minRequestBytes, notify);
+    await this.#purge(journal, { seq: tombstone + 1 });
+    this.#knownEnds.delete(journal);
+    if (Math.random() < noticePurgeChance) this.#purge(removalsName, { keep: keptRemovals }).catch(() => {});
+  }
+
+  async #purge(journal: string, bound: { seq: number } | { keep: number }): Promise<void> {
+    const { name, prefix } = this.stream;
+    const purge = async (): Promise<undefined> => {
+      const reply = await this.api.call(`STREAM.PURGE.${name}`, { filter: prefix + journal, ...bound });
+      if (reply.error) throw this.#probe.refusal(`trim journal ${journal}`, reply.error);
+    };
+    await this.#send(this.#writes, () => minRequestBytes, purge);
   }
 
   /** The entries above `after` and up to `end`. It is whole unless it stopped at `limit`, or at its share of a page. */
@@ -161,7 +212,7 @@ export class JetStreamStore implements Store {
     for (let reached = after; reached < end; ) {
       const isFull = bytes >= maxPageBytes / (stretchCount + 1);
       if (isFull || entries.length >= limit) return { entries, isWhole: false, isFull };
-      const entry = await this.#get(journal, { next_by_subj: subject, seq: reached + 1 });
+      const entry = await this.#entry(journal, { next_by_subj: subject, seq: reached + 1 });
       if (entry === undefined || entry.sequence > end) break;
       entries.push(entry);
       bytes += entry.bytes.length;
@@ -170,23 +221,30 @@ export class JetStreamStore implements Store {
     return { entries, isWhole: true, isFull: false };
   }
 
-  #get(journal: string, query: MessageQuery): Promise<Entry | undefined> {
-    const get = async (): Promise<Entry | undefined> => {
+  async #entry(journal: string, query: MessageQuery): Promise<Entry | undefined> {
+    const message = await this.#get(`journal ${journal}`, query);
+    if (!message?.isTombstone) return message && { sequence: message.sequence, bytes: message.bytes };
+    await this.#finishRemoval(journal, message.sequence);
+    return undefined;
+  }
+
+  #get(what: string, query: MessageQuery): Promise<StoredMessage | undefined> {
+    const get = async (): Promise<StoredMessage | undefined> => {
       const reply = await this.api.get(this.stream.name, query).catch((error: unknown) => {
         // NATS drops a connection that has too much waiting for it, so the next reads are taken to be large.
         this.#readBytes = maxEntryBytes;
         throw error;
       });
-      if (reply.error) throw this.#probe.refusal(`read journal ${journal}`, reply.error);
+      if (reply.error) throw this.#probe.refusal(`read ${what}`, reply.error);
       const { message } = reply;
       this.#readBytes = Math.max(minRequestBytes, Math.floor(this.#readBytes * 0.98), message?.bytes.length ?? 0);
-      return message && { sequence: message.sequence, bytes: message.bytes };
+      return message;
     };
     return this.#send(this.#reads, () => this.#readBytes, get);
   }
 
   /** Makes a request when there is room for it, and only while the stream is known not to have gone back in time. */
-  async #send(window: Window, cost: () => number, request: EntryRequest): Promise<Entry | undefined> {
+  async #send<T extends Entry>(window: Window, cost: () => number, request: EntryRequest<T>): Promise<T | undefined> {
     const { history } = this;
     const { session } = history;
     for (;;) {

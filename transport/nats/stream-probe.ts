@@ -6,7 +6,7 @@ import type { JournalStream, StreamSetup } from './journal-stream.ts';
 import { unsafeSettings } from './stream-config.ts';
 
 /** Barriers lie beside the journals, under a name that no journal can have. */
-export const barrierName = '~barrier';
+const barrierName = '~barrier';
 const keptBarriers = 256;
 
 /** What can be learnt about the stream as a whole: its state, its leader's kind, its clock, and where it truly ends. */

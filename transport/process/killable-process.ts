@@ -102,7 +102,8 @@ export class KillableProcess {
       last: (journal) => call(() => inner.last(journal)),
       read: (journal, after, limit) => call(() => inner.read(journal, after, limit)),
       trim: (journal, sequence) => call(() => inner.trim(journal, sequence)),
-      list: () => call(() => inner.list()),
+      remove: (journal, last) => call(() => inner.remove(journal, last)),
+      list: (cursor) => call(() => inner.list(cursor)),
       close: async () => {},
     };
   }

@@ -16,7 +16,7 @@ import { pack, unpack } from '../wire/pack.ts';
 import { checkRows, isCount } from '../wire/shape.ts';
 import { Journal } from './journal.ts';
 import { Replay } from './replay.ts';
-import { checkJournalName, type Store } from './store.ts';
+import { checkJournalName, listJournals, type Store } from './store.ts';
 
 const heading = Buffer.from('seamline world 1\n');
 
@@ -46,7 +46,7 @@ async function* piecesOf(store: Store, names: readonly string[]): AsyncGenerator
     yield framed(pack([name, epoch, rowsOf(image)] satisfies Archived));
   }
   // Journals read at different moments could hold an entity twice, or not at all.
-  for (const name of await store.list()) {
+  for (const name of await listJournals(store)) {
     if ((await store.last(name))?.sequence === ends.get(name)) continue;
     throw new SeamlineError('Refused', 'The world changed while it was being read. Stop every host, and export again.');
   }
@@ -55,7 +55,7 @@ async function* piecesOf(store: Store, names: readonly string[]): AsyncGenerator
 
 /** Gives the number of journals. The file appears only once it is whole. */
 export async function exportWorld(store: Store, file: string): Promise<number> {
-  const names = (await store.list()).sort();
+  const names = (await listJournals(store)).sort();
   if (names.length === 0)
     throw new SeamlineError('NotFound', 'That store has no world in it. Check the data folder or the mesh name.');
   const partial = `${file}.partial`;
@@ -122,7 +122,7 @@ export async function importWorld(store: Store, file: string): Promise<number> {
     const message = `${file} cannot be imported: ${messageOf(error)}. Nothing was written.`;
     throw new SeamlineError('StoredData', message, { cause: error });
   }
-  if ((await store.list()).length > 0) {
+  if ((await listJournals(store)).length > 0) {
     const message = 'That store has a world in it already. Import into a new data folder, or under a new mesh name.';
     throw new SeamlineError('Refused', message);
   }

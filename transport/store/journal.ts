@@ -72,6 +72,8 @@ export class Journal {
     while (this.generation === 0) {
       const last = await this.#retrying(() => store.last(name));
       const lastEpoch = last ? decodeRecord(last.bytes, () => entryName(name, last.sequence)).epoch : 0;
+      // It was removed under this claim, which must not bring it back.
+      if (!last && this.#end > 0) throw new Fenced();
       if (epoch !== undefined && lastEpoch > epoch) throw new Fenced(lastEpoch);
       this.#epoch = epoch ?? lastEpoch + 1;
       this.#end = last?.sequence ?? 0;
@@ -111,6 +113,14 @@ export class Journal {
     return body.length;
   }
 
+  /** Removes the journal for good, and closes. Not while a write is under way. */
+  async remove(): Promise<void> {
+    assert(this.generation > 0, 'a journal is claimed before it is removed');
+    const { store, name } = this.options;
+    if (!(await this.#retrying(() => store.remove(name, this.#end)))) throw new Fenced();
+    this.close();
+  }
+
   /** Whatever is under way ends in `Fenced`. */
   close(): void {
     this.#closed = true;
@@ -125,6 +135,7 @@ export class Journal {
       const landed = await store.append(name, previous, bytes);
       if (landed !== undefined) return landed;
       const [next] = await store.read(name, previous, 1);
+      if (!next && previous > 0 && !(await store.last(name))) return undefined;
       if (!next) throw new Error(`The store refused an append to ${name}, but shows nothing in its place yet.`);
       const record = decodeRecord(next.bytes, () => entryName(name, next.sequence));
       return record.activation === activation && record.previous === previous ? next.sequence : undefined;

@@ -26,5 +26,5 @@ export function checkKeys(database: RootDatabase<Uint8Array, [string, number]>):
 /** A record that cannot be read is reported when its journal is loaded, and stops only that actor. */
 function canStart(bytes: Uint8Array, sequence: number): boolean {
   const record = attempt(() => decodeRecord(bytes, () => '')).value as JournalRecord | undefined;
-  return !record || sequence === 1 || record.type === 'snapshot';
+  return !record || sequence === 1 || record.previous === 0 || record.type === 'snapshot';
 }

@@ -9,7 +9,16 @@ import { FolderInUse, lockFolder } from './folder-lock.ts';
 import { checkKeys } from './key-check.ts';
 import { Damage } from './lmdb-file.ts';
 import { Stamper, stampKey, surveyStore } from './stamp.ts';
-import { checkEntry, checkJournalName, type Entry, maxPageBytes, type Store, StoreFailure } from './store.ts';
+import {
+  checkEntry,
+  checkJournalName,
+  type Entry,
+  maxPageBytes,
+  maxPageNames,
+  type NamePage,
+  type Store,
+  StoreFailure,
+} from './store.ts';
 
 type Key = [journal: string, sequence: number];
 type Database = RootDatabase<Uint8Array, Key>;
@@ -25,6 +34,8 @@ interface Write {
 const maxQueuedWrites = 65_536;
 const maxQueuedBytes = 256 * 1024 * 1024;
 const maxRememberedEnds = 16_384;
+/** Holds the highest sequence of any removed journal. New journals start above it, so an old writer's place never recurs. */
+const floorKey = Symbol.for('floor');
 
 /**
  * Journals in `folder`, which is made if need be. An append is acknowledged once it is flushed to disk.
@@ -74,6 +85,8 @@ class LmdbStore implements Store {
   /** How far the transaction in flight has trimmed journals, since a read does not see it yet. */
   readonly #trimmed = new Map<string, number>();
   readonly #space = new Uint8Array(1024 * 1024);
+  /** Counting the transaction in flight. */
+  #floor: number | undefined;
   #lent = 0;
   #queue: Write[] = [];
   #queuedBytes = 0;
@@ -91,10 +104,11 @@ class LmdbStore implements Store {
     checkEntry(journal, bytes);
     return this.#write(bytes.length, () => {
       if ((this.#ends.get(journal) ?? this.#storedEnd(journal)) !== after) return undefined;
-      void this.database.put([journal, after + 1], this.#lend(bytes));
-      this.stamper.add([journal, after + 1]);
-      this.#ends.set(journal, after + 1);
-      return after + 1;
+      const sequence = (after || this.#currentFloor()) + 1;
+      void this.database.put([journal, sequence], this.#lend(bytes));
+      this.stamper.add([journal, sequence]);
+      this.#ends.set(journal, sequence);
+      return sequence;
     });
   }
 
@@ -120,28 +134,32 @@ class LmdbStore implements Store {
 
   async trim(journal: string, sequence: number): Promise<void> {
     checkJournalName(journal);
-    await this.#write(0, () => {
-      const from = this.#trimmed.get(journal) ?? 0;
-      if (sequence <= from) return undefined;
-      this.#trimmed.set(journal, sequence);
-      const keys = [...this.database.getKeys({ start: [journal, from], end: [journal, sequence] })];
-      for (const key of keys) {
-        void this.database.remove(key);
-        this.stamper.remove(key);
-      }
-      return undefined;
-    });
+    await this.#write(0, () => void this.#deleteBelow(journal, sequence));
   }
 
-  async list(): Promise<string[]> {
+  async remove(journal: string, last: number): Promise<boolean> {
+    checkJournalName(journal);
+    const end = await this.#write(0, () => {
+      const stored = this.#storedEnd(journal);
+      const staged = this.#ends.get(journal) ?? stored;
+      if (staged === 0 || staged !== last || stored !== last) return staged;
+      this.#deleteBelow(journal, last + 1);
+      this.#ends.set(journal, 0);
+      this.#raiseFloor(last);
+      return 0;
+    });
+    return end === 0;
+  }
+
+  async list(cursor = ''): Promise<NamePage> {
     this.#checkOpen();
-    const journals: string[] = [];
-    let [key] = this.database.getKeys({ limit: 1 });
-    while (key !== undefined) {
-      journals.push(key[0]);
-      [key] = this.database.getKeys({ start: [key[0], Infinity], limit: 1 });
+    const names: string[] = [];
+    for (let next = cursor; ; ) {
+      const [key] = this.database.getKeys({ start: [next, Infinity], limit: 1 });
+      if (key === undefined) return { names };
+      if (names.length === maxPageNames) return { names, next };
+      names.push((next = key[0]));
     }
-    return journals;
   }
 
   close(): Promise<void> {
@@ -166,6 +184,29 @@ class LmdbStore implements Store {
     this.#space.set(bytes, start);
     this.#lent += bytes.length;
     return this.#space.subarray(start, this.#lent);
+  }
+
+  #deleteBelow(journal: string, sequence: number): void {
+    const from = this.#trimmed.get(journal) ?? 0;
+    if (sequence <= from) return;
+    this.#trimmed.set(journal, sequence);
+    const keys = [...this.database.getKeys({ start: [journal, from], end: [journal, sequence] })];
+    for (const key of keys) {
+      void this.database.remove(key);
+      this.stamper.remove(key);
+    }
+  }
+
+  #currentFloor(): number {
+    return (this.#floor ??= (this.database as RootDatabase).getBinary(floorKey)?.readDoubleLE() ?? 0);
+  }
+
+  #raiseFloor(sequence: number): void {
+    if (sequence <= this.#currentFloor()) return;
+    if (this.#floor === 0) this.stamper.add(floorKey);
+    const bytes = Buffer.alloc(8);
+    bytes.writeDoubleLE((this.#floor = sequence));
+    void (this.database as RootDatabase).put(floorKey, bytes);
   }
 
   #storedEnd(journal: string): number {
@@ -214,6 +255,7 @@ class LmdbStore implements Store {
       writes.forEach((write, index) => write.resolve(results[index]));
     } catch (error) {
       this.#ends.clear();
+      this.#floor = undefined;
       this.stamper.abort();
       // lmdb rejects with a placeholder, and tells the reason through a second promise.
       const { commitError } = error as { commitError?: Promise<never> };

@@ -1,4 +1,4 @@
-import { checkEntry, checkJournalName, type Entry, type Store } from './store.ts';
+import { checkEntry, checkJournalName, type Entry, maxPageNames, type NamePage, type Store } from './store.ts';
 
 /** Journals that last as long as this object. Hosts may share one: closing it forgets nothing. */
 export class MemoryStore implements Store {
@@ -32,8 +32,18 @@ export class MemoryStore implements Store {
     entries.splice(0, entries.findLastIndex((entry) => entry.sequence < sequence) + 1);
   }
 
-  async list(): Promise<string[]> {
-    return [...this.#journals.keys()];
+  async remove(journal: string, last: number): Promise<boolean> {
+    const end = this.#entries(journal).at(-1)?.sequence;
+    if (end === last) this.#journals.delete(journal);
+    return end === last || end === undefined;
+  }
+
+  async list(cursor = ''): Promise<NamePage> {
+    const rest = [...this.#journals.keys()].filter((name) => name > cursor).sort();
+    return {
+      names: rest.slice(0, maxPageNames),
+      next: rest.length > maxPageNames ? rest[maxPageNames - 1] : undefined,
+    };
   }
 
   async close(): Promise<void> {}

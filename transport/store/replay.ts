@@ -31,7 +31,9 @@ export class Replay {
     try {
       const record = decodeRecord(bytes, where);
       this.epoch = record.epoch;
-      if (record.previous !== expected) {
+      // What was fed before a journal's first entry belongs to a removed journal of the same name.
+      if (record.previous === 0) [this.image, this.fault] = [new Map(), undefined];
+      else if (record.previous !== expected) {
         this.#parts = [];
         this.fault ??= needsBackup(`${where()} follows entry ${record.previous}, which is missing`);
       }

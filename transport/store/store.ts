@@ -1,5 +1,5 @@
 export interface Entry {
-  /** Rises within a journal, with gaps. The first is above 0. */
+  /** Rises within a journal, with gaps, and above those of a removed journal of that name. The first is above 0. */
   readonly sequence: number;
   readonly bytes: Uint8Array;
 }
@@ -24,9 +24,39 @@ export interface Store {
   read(journal: string, after: number, limit: number): Promise<Entry[]>;
   /** Forgets the entries below `sequence`, which must be that of an entry in this journal. */
   trim(journal: string, sequence: number): Promise<void>;
-  /** The names of all journals that have an entry. */
-  list(): Promise<string[]>;
+  /**
+   * Removes a journal if it still ends at `last`, and gives whether it is gone. No append after one of its entries can
+   * succeed again. After a rejection, call it again: the journal may be closed to its writer, but not yet deleted.
+   */
+  remove(journal: string, last: number): Promise<boolean>;
+  /** Starts with no cursor. A journal that exists from the first page to the last is in at least one. */
+  list(cursor?: string): Promise<NamePage>;
   close(): Promise<void>;
+}
+
+export interface NamePage {
+  readonly names: readonly string[];
+  /** The cursor of the next page, if there is one. */
+  readonly next?: string;
+}
+
+export const maxPageNames = 1000;
+
+/** Each journal's name once, in no order. It remembers the names that it has given. */
+export async function* journalNames(store: Pick<Store, 'list'>): AsyncGenerator<string> {
+  const seen = new Set<string>();
+  let cursor: string | undefined;
+  do {
+    const { names, next } = await store.list(cursor);
+    for (const name of names) if (seen.size < seen.add(name).size) yield name;
+    cursor = next;
+  } while (cursor !== undefined);
+}
+
+export async function listJournals(store: Pick<Store, 'list'>): Promise<string[]> {
+  const names: string[] = [];
+  for await (const name of journalNames(store)) names.push(name);
+  return names;
 }
 
 /** What a store is opened for. One that is unsafe to write to can still be exported. */
