@@ -14,7 +14,7 @@ export const Habit = {
   thinks: 1,
   /** It needs more than the fast test of whether it is still in the container. */
   unsettled: 2,
-  /** It has a body in the physics world. */
+  /** It has a body that can move, in the physics world. */
   body: 4,
   /** Physics or a carrier moves it, and not its velocity. */
   carried: 8,
@@ -124,7 +124,7 @@ export class EntityTable implements PoseDeltaSource {
       (thinks ? Habit.thinks : 0) |
       (thinks || entity.isActive ? Habit.restless : 0) |
       (isUnsettled ? Habit.unsettled : 0) |
-      (type ? Habit.body : 0) |
+      (type && type !== 'static' ? Habit.body : 0) |
       (entity.drive || type === 'dynamic' ? Habit.carried : 0);
     this.#setHabits(entity.slot, habits);
     if (traits.companions) this.leaders.add(entity);

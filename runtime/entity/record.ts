@@ -2,7 +2,7 @@ import type { ActorKey } from '../base/actor-key.ts';
 import { messageOf, type Outcome, quote, SeamlineError } from '../base/error.ts';
 import { checkFields, checkName, type Fields, freeze, noFields, sealStored } from '../base/value.ts';
 import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
-import { identity, type Quat, type Vec3, zero } from '../math/vector.ts';
+import { identity, lengthOf, type Quat, type Vec3, zero } from '../math/vector.ts';
 import type { Answers } from '../messaging/answers.ts';
 import type { LentState, Lien } from '../messaging/loan.ts';
 import type { OutgoingRow } from '../messaging/outgoing.ts';
@@ -11,6 +11,7 @@ import { kindOf } from '../schema/entity-id.ts';
 import type { GameModel, KindModel } from '../schema/model.ts';
 import { migrated, refitMigrated, shown, upgrade } from '../schema/payload.ts';
 import type { Priority } from '../schema/relevance.ts';
+import { bodyOf, isStatic } from '../schema/static-shape.ts';
 import { conform, parse } from '../schema/validate.ts';
 import type { Footing } from './footing.ts';
 import type { Pending } from './pending.ts';
@@ -51,6 +52,8 @@ export interface Traits {
   readonly party?: string;
   readonly companions?: readonly string[];
   readonly pinned?: boolean;
+  /** Its static body is not solid. */
+  readonly passable?: true;
   readonly priority?: Priority;
   readonly updateInterval?: number;
   /** Its `tick` handler rests until something wakes it. */
@@ -120,15 +123,29 @@ export interface EntityRecord extends Partial<Sections> {
 
 export type WritableRecord = { -readonly [Field in keyof EntityRecord]: EntityRecord[Field] };
 
+export const immovable = ({ name }: KindModel): SeamlineError =>
+  new SeamlineError(
+    'NotAllowed',
+    `${name}'s body is static, so it cannot move or ride. Teleport it, or make it kinematic.`,
+  );
+
 export const initFields = ['position', 'velocity', 'rotation', 'party', ...sections];
+
+/** Checks a section against its schema, and that the body which it sizes is a valid one. */
+export function conformSection(kind: KindModel, name: Section, value: unknown, what: string): Fields {
+  const fields = conform(kind[name], value, what) as Fields;
+  if (name === 'state' && kind.body?.shape) bodyOf(kind, fields);
+  return fields;
+}
 
 /** Checks what a game or a script gave for a new entity. */
 export function newRecord(kind: KindModel, id: string, init: Fields, position: Vec3): EntityRecord {
   const section = (name: Section): Fields | undefined => {
     const what = `${kind.name}.${name}`;
     if (!kind[name]) return parse(undefined, init[name], what) as undefined;
-    return checkFields(conform(kind[name], parse(kind[name], init[name] ?? {}, what), what), what);
+    return checkFields(conformSection(kind, name, parse(kind[name], init[name] ?? {}, what), what), what);
   };
+  if (init.velocity && isStatic(kind) && lengthOf(checkVelocity(init.velocity, 'velocity')) > 0) throw immovable(kind);
   return {
     id,
     epoch: 0,
@@ -189,7 +206,7 @@ export function readStored(game: GameModel, record: EntityRecord): Sections & Pi
       result = sealStored({ ...result, ...changed }, kind.name);
       own = migrated(own, pending, `${what}: pending`);
     }
-    const fit = (name: Section): Fields => conform(kind[name], result[name], name) as Fields;
+    const fit = (name: Section): Fields => conformSection(kind, name, result[name], name);
     let index = 0;
     const pending = record.pending?.map((item) => {
       if (isOwn(item)) return fitOwn(kind, own[index++]);

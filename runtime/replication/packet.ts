@@ -2,8 +2,8 @@ import type { ActorKey } from '../base/actor-key.ts';
 import type { Patch } from '../base/patch.ts';
 import type { Fields } from '../base/value.ts';
 import type { Arrival } from '../entity/entity.ts';
-import type { Vec3 } from '../math/vector.ts';
 import type { Sight } from '../entity/sight.ts';
+import type { Vec3 } from '../math/vector.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
 import type { Priority } from '../schema/relevance.ts';
 import type { Track } from './track.ts';
@@ -19,6 +19,8 @@ export type Entered = readonly [
   arrival?: Arrival,
   carrier?: string,
   doorway?: string,
+  /** Its static body is not solid. It enters again when that changes. */
+  isPassable?: boolean,
 ];
 
 /** Unlike the rest, `doorway` is as it now is, changed or not. */

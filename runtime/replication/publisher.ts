@@ -8,7 +8,9 @@ import { type Blow, type Emitted, type Entered, type Left, type News, type Track
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
 /** What the stream last said of an entity, besides its track. */
-type Shown = { -readonly [Field in 'state' | 'ownerState' | 'priority' | 'doorway']: Entity[Field] };
+type Shown = { -readonly [Field in 'state' | 'ownerState' | 'priority' | 'doorway']: Entity[Field] } & {
+  readonly passable?: true;
+};
 
 type Ended = readonly [entity: Entity, to: ActorKey | undefined];
 
@@ -191,7 +193,7 @@ export class Publisher {
   #show(entity: Entity, tick: number, sink: TrackSink): boolean {
     if (entity.player) this.#showSight(entity);
     const shown = this.#shown[entity.slot];
-    if (!shown) {
+    if (!shown || shown.passable !== entity.traits.passable) {
       const { arrival } = entity;
       sink.track(entity.slot, noTrack, this.#restart(entity, tick));
       ((this.#news ??= {}).entered ??= []).push(this.#enteredOf(entity, arrival));
@@ -258,18 +260,19 @@ export class Publisher {
   }
 
   /** With a track, the entity counts as shown just as it is now. */
-  #setTrack({ slot, state, ownerState, priority, doorway }: Entity, track: Track | undefined): void {
+  #setTrack({ slot, state, ownerState, priority, doorway, traits }: Entity, track: Track | undefined): void {
     const tracks = this.#tracks;
     // Growing without holes keeps the arrays fast.
     while (tracks.length <= slot) this.#shown[tracks.push(undefined) - 1] = undefined;
     if (this.isWatched) this.#movingCount += Number(track?.isStill === false) - Number(tracks[slot]?.isStill === false);
     tracks[slot] = track;
-    this.#shown[slot] = track && { state, ownerState, priority, doorway };
+    this.#shown[slot] = track && { state, ownerState, priority, doorway, passable: traits.passable };
   }
 
   #enteredOf({ slot, id, epoch, seat }: Entity, arrival: Arrival | undefined): Entered {
-    const { state, ownerState, priority, doorway } = this.#shown[slot]!;
-    return [slot, id, epoch, state, ownerState, priority, arrival, seat?.carrier, doorway];
+    const { state, ownerState, priority, doorway, passable } = this.#shown[slot]!;
+    const entered = [slot, id, epoch, state, ownerState, priority, arrival, seat?.carrier, doorway] as const;
+    return passable ? [...entered, true] : entered;
   }
 }
 

@@ -7,6 +7,7 @@ import type { Place } from '../topology/place.ts';
 import { ChangeLog } from './change-log.ts';
 import type { Emitted } from './packet.ts';
 import type { Replica } from './replica.ts';
+import { StaticReplicas } from './static-replicas.ts';
 import type { StreamReplica } from './stream-replica.ts';
 import { coastSeconds, copyTrack, haltedAt, type Track, unitsPerMetre } from './track.ts';
 
@@ -39,6 +40,7 @@ export class ReplicaStore {
   readonly arrivals: number[] = [];
   readonly changes = new ChangeLog();
   readonly cells: CellIndex;
+  readonly statics = new StaticReplicas();
   /** Rises with any change to a portal link. */
   linkChanges = 0;
   /** Rises with each packet that any stream applies. */
@@ -109,6 +111,7 @@ export class ReplicaStore {
     this.layers[replica.slot] = keyed ? -1 : replica.place.layer;
     this.classify(replica);
     this.#indexTrack(replica);
+    this.statics.update(replica, known);
   }
 
   /** Takes a track from the replica's stream. */
@@ -116,6 +119,7 @@ export class ReplicaStore {
     this.changes.record(replica, track.isResting, true);
     replica.track = copyTrack(track, replica.told);
     this.#indexTrack(replica);
+    this.statics.update(replica);
   }
 
   /** Overrides the stream's track, to halt an entity. Pass `replica.told` to undo that. */
@@ -156,6 +160,7 @@ export class ReplicaStore {
   remove(replica: Replica): void {
     if (replica.slot < 0 || replica.gone) return;
     replica.gone = true;
+    this.statics.update(replica);
     this.#stopWaiting(replica);
     this.farSeen.delete(replica);
     this.#toClear.push(replica);

@@ -15,6 +15,7 @@ export class Replica {
   readonly epoch: number;
   readonly arrival: Arrival | undefined;
   readonly carrier: string | undefined;
+  readonly isPassable: boolean;
   doorway: string | undefined;
   state: Fields;
   ownerState: Fields;
@@ -44,7 +45,7 @@ export class Replica {
   past: { readonly track: Track; readonly place: Place }[] | undefined = undefined;
 
   constructor(
-    [, id, epoch, state, ownerState, priority, arrival, carrier, doorway]: Entered,
+    [, id, epoch, state, ownerState, priority, arrival, carrier, doorway, isPassable]: Entered,
     readonly kind: KindModel,
     readonly place: Place,
   ) {
@@ -52,6 +53,7 @@ export class Replica {
     this.epoch = epoch;
     this.arrival = arrival;
     this.carrier = carrier;
+    this.isPassable = isPassable === true;
     this.doorway = doorway;
     this.state = freeze(state);
     this.ownerState = kind.ownerState ? freeze(ownerState) : noFields;

@@ -20,7 +20,7 @@ const noLinks: Links = new Map();
 export class StreamReplica {
   /** By the slot that the stream uses. */
   bySlot: (Replica | undefined)[] = [];
-  /** Those of them that have bodies. */
+  /** Those of them that have bodies that can move. */
   readonly bodies = new Set<Replica>();
   /** The latest that its bodies have dealt, for the containers of the bodies that they hit to pick up. */
   blows: readonly Blow[] = [];
@@ -111,7 +111,7 @@ export class StreamReplica {
     const replica = new Replica(entered, this.replicas.world.kinds.get(kindOf(entered[1]))!, this.place);
     if (this.bodies.size > 0) this.bodies.delete(this.bySlot[entered[0]]!);
     this.bySlot[entered[0]] = replica;
-    if (replica.kind.body) this.bodies.add(replica);
+    if (replica.kind.body && replica.kind.body.type !== 'static') this.bodies.add(replica);
     return replica;
   }
 
@@ -125,6 +125,7 @@ export class StreamReplica {
       if (priority) replica.priority = priority;
       replica.doorway = doorway;
       replicas.classify(replica);
+      if (state) replicas.statics.update(replica);
     }
     for (const [slot, sight] of news.sights ?? []) this.bySlot[slot]!.sight = sight;
     for (const [slot, tick] of news.departed ?? []) this.bySlot[slot]!.leftAtTick = tick;

@@ -1,5 +1,5 @@
 import { choose, quote } from '../base/error.ts';
-import { checkFields, checkFlag, checkNumber } from '../base/value.ts';
+import { checkFields, checkFlag, checkNumber, type Fields } from '../base/value.ts';
 import { checkBody, checkInterior } from './check-physics.ts';
 import { mistake } from './mistake.ts';
 import type { Call, KindModel } from './model.ts';
@@ -83,6 +83,8 @@ export function checkKind(value: unknown, where: string, name: string, index: nu
   }
   if (spec.keyed && (spec.body ?? spec.interior))
     mistake(`${where} is keyed, so it has no position for a body or an interior.`);
+  if ((spec.body as Fields | undefined)?.shape && spec.state === undefined)
+    mistake(`${where}.body.shape is given the entity's state, so ${where}.state must be declared.`);
   if (spec.viewRadius !== undefined && (spec.keyed || spec.alwaysRelevant))
     mistake(`${where} is ${spec.keyed ? 'keyed' : 'always relevant'}, so a viewRadius would mean nothing.`);
   return {

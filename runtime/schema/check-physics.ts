@@ -15,13 +15,13 @@ import {
   wholeMetres,
 } from './physics-spec.ts';
 
-const shapeFields = ['box', 'radius', 'height'];
-const bodyFields = [...shapeFields, 'type', 'mass', 'friction', 'restitution', 'pushable', 'fast'];
+export const shapeFields = ['box', 'radius', 'height'];
+const bodyFields = [...shapeFields, 'shape', 'maxSize', 'type', 'mass', 'friction', 'restitution', 'pushable', 'fast'];
 /** A round piece is taken whole, and f32 resolves a millimetre at this distance. */
 const roundMetres = 16_000;
 const typeByName = new Map(bodyTypes.map((type) => [type, type]));
 
-function checkSolid(spec: Fields, where: string): Solid {
+export function checkSolid(spec: Fields, where: string): Solid {
   const isBox = spec.box !== undefined;
   if (isBox ? spec.radius !== undefined || spec.height !== undefined : spec.radius === undefined) {
     mistake(`${where} needs one shape: { box: [x, y, z] }, { radius } or, for a capsule, { radius, height }.`);
@@ -32,10 +32,21 @@ function checkSolid(spec: Fields, where: string): Solid {
   return { half: [0, height / 2 - radius, 0], radius };
 }
 
+function checkShape(spec: Fields, where: string): Pick<BodyModel, 'solid' | 'shape'> {
+  const { shape, maxSize } = spec;
+  if (shape === undefined && maxSize === undefined) return { solid: checkSolid(spec, where) };
+  if (spec.type !== 'static' || typeof shape !== 'function' || shapeFields.some((name) => spec[name] !== undefined))
+    mistake(
+      `${where} can be sized by state only as { type: 'static', shape: (state) => ({ box }) }, with no other shape.`,
+    );
+  const radius = checkNumber(maxSize ?? 32, `${where}.maxSize`, 0.01, 2 * wholeMetres) / 2;
+  return { solid: { half: zero, radius }, shape: shape as BodyModel['shape'] };
+}
+
 export function checkBody(value: unknown, where: string, hasMove: boolean): BodyModel {
   const spec = checkFields(value, where, bodyFields);
   return {
-    solid: checkSolid(spec, where),
+    ...checkShape(spec, where),
     type: choose(typeByName, spec.type ?? (hasMove ? 'character' : 'dynamic'), `a type of body, in ${where}.type`),
     mass: checkNumber(spec.mass ?? 10, `${where}.mass`, 0.001, 1e9),
     friction: checkNumber(spec.friction ?? 0.6, `${where}.friction`, 0, 100),

@@ -61,6 +61,8 @@ function checkHandlers(
 function checkBehaviour(value: unknown, kind: KindModel): BehaviourModel {
   const where = `entities.${kind.name}`;
   const spec = checkFields(value ?? {}, where, [...hookNames, 'commands', 'messages', 'migrations']);
+  if (spec.touched && kind.body?.type === 'static')
+    mistake(`${where} is static, so it has no touched hook. Put that on what touches it, or on a trigger beside it.`);
   const versions = Array.from({ length: kind.version - 1 }, (_, index) => String(index + 2));
   const migrations = checkFields(spec.migrations ?? {}, `${where}.migrations`);
   const stray = Object.keys(migrations).find((version) => !versions.includes(version));

@@ -118,6 +118,7 @@ export function checkWorld(value: unknown): WorldModel {
   const kinds = checkNamed(spec.entities, 'entities', checkKind);
   const pawn = spec.pawn === undefined ? undefined : choose(kinds, spec.pawn, 'one of the entities, as pawn must be');
   if (pawn?.keyed) mistake(`pawn is ${quote(pawn.name)}, which is keyed and so has no position. Remove keyed.`);
+  if (pawn?.body?.type === 'static') mistake(`pawn is ${quote(pawn.name)}, whose body is static. Make it a character.`);
   for (const kind of kinds.values()) {
     if (kind !== pawn && (kind.input || kind.commands.size > 0)) {
       mistake(`entities.${kind.name} has input or commands, which only come from a player. Set pawn: '${kind.name}'.`);

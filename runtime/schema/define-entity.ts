@@ -37,7 +37,7 @@ export function defineEntity<
   /** It has no position, and `<kind>:<key>` comes to life on its first message. */
   keyed?: Keyed;
   /** Its shape, for physics and queries. */
-  body?: BodySpec;
+  body?: BodySpec<NoInfer<Out<State>>>;
   /** Makes it a carrier, in which others can `ride`. */
   interior?: InteriorSpec;
   priority?: Priority;

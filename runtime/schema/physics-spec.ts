@@ -1,14 +1,27 @@
+import type { Fields } from '../base/value.ts';
 import { lengthOf, type Quat, type Vec3 } from '../math/vector.ts';
 
 /** Centred on its position. `box` and `height` are full extents, and a capsule stands along y. */
 export type Shape = { readonly box: Vec3 } | { readonly radius: number; readonly height?: number };
 
-export const bodyTypes = ['dynamic', 'character', 'kinematic', 'trigger'] as const;
+export const bodyTypes = ['dynamic', 'character', 'kinematic', 'trigger', 'static'] as const;
 
-export type BodySpec = Shape & {
+/** A static body whose size follows from its entity's `state`. */
+export interface SizedShape<State> {
+  readonly type: 'static';
+  /** Hosts and pages both call it, so it must depend on nothing else. */
+  shape(state: State): Shape;
+  /** The most that the shape may measure from corner to corner. 32 m if left out. */
+  readonly maxSize?: number;
+}
+
+export type BodySpec<State = Fields> = (Shape | SizedShape<State>) & BodyOptions;
+
+interface BodyOptions {
   /**
    * `dynamic` falls and is knocked about. `character` walks: it slides along walls, climbs steps and falls.
    * `kinematic` keeps its velocity and stops for nothing. `trigger` only notices what is in it.
+   * `static` never moves: it blocks as geometry does, and is predicted.
    * If left out, `character` for a kind with `move`, and otherwise `dynamic`.
    */
   readonly type?: (typeof bodyTypes)[number];
@@ -20,7 +33,7 @@ export type BodySpec = Shape & {
   readonly pushable?: boolean;
   /** Sweeps it against other bodies on every step, and not only once it is moving fast. It costs a little. */
   readonly fast?: boolean;
-};
+}
 
 /** A piece of static geometry, in its scope's frame. It may span any number of containers. */
 export type PieceSpec = (
@@ -49,7 +62,11 @@ export interface Solid {
   readonly radius: number;
 }
 
-export type BodyModel = Required<Omit<BodySpec, keyof Shape>> & { readonly solid: Solid };
+export interface BodyModel extends Required<BodyOptions> {
+  /** For a kind with `shape`, a sphere that holds any of its bodies. `bodyOf` gives one entity's. */
+  readonly solid: Solid;
+  readonly shape?: (state: Fields) => unknown;
+}
 
 /** A shape that reaches no further than this from its middle, in metres, is exact in f32 to a tenth of a millimetre. */
 export const wholeMetres = 1024;

@@ -155,6 +155,8 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   rotation: Quat;
   /** A dynamic body's angular velocity, in radians a second about each axis. */
   spin: Vec3;
+  /** Whether a static body blocks anything. Set it to false to open a door. */
+  solid: boolean;
   /** For a character: whether it stands on something, and a leap upwards at this speed if it does. */
   readonly grounded: boolean;
   jump(speed: number): undefined;

@@ -109,6 +109,7 @@ export function assemble(
     entities.save(entity);
     entities.wake(entity);
     publisher.touch(entity);
+    if (entity.kind.body) for (const system of systems) system.changed?.(entity);
   };
   const keptAwake = new Set<Entity>();
   const escorts: Parts['escorts'] = new Map();

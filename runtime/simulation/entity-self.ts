@@ -3,7 +3,7 @@ import { limits } from '../base/limits.ts';
 import { diff } from '../base/patch.ts';
 import { checkFlag, checkList, checkName, checkNumber, type Fields, freeze, noFields, seal } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
-import type { Section, Traits } from '../entity/record.ts';
+import { immovable, type Section, type Traits } from '../entity/record.ts';
 import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
 import { type Quat, subtract, type Vec3, zero } from '../math/vector.ts';
 import { weightOf } from '../messaging/weight.ts';
@@ -12,6 +12,7 @@ import { checkId, homeOf, kindOf } from '../schema/entity-id.ts';
 import type { Location } from '../schema/location.ts';
 import { checkPayload } from '../schema/payload.ts';
 import type { Priority } from '../schema/relevance.ts';
+import { isStatic } from '../schema/static-shape.ts';
 import { Actions, type SelfDeps } from './actions.ts';
 import { checkEvent, withViewpoint, withWatch } from './audience.ts';
 import { type Destination, destinationOf } from './destination.ts';
@@ -100,6 +101,7 @@ export class EntitySelf extends Actions {
   set velocity(value: Vec3) {
     const entity = this.#steered();
     checkVelocity(value, 'velocity');
+    if (isStatic(entity.kind) && value.some((part) => part !== 0)) throw immovable(entity.kind);
     const { drive } = entity;
     if (!drive) entity.velocity = value;
     else if (value.some((part, axis) => part !== drive[axis]))
@@ -114,6 +116,7 @@ export class EntitySelf extends Actions {
   set rotation(value: Quat) {
     const entity = this.#steered();
     const rotation = checkRotation(value, 'rotation');
+    if (isStatic(entity.kind)) this.#deps.transactions.write(this, entity);
     if (!entity.seat) entity.rotation = rotation;
     else if (diff(entity.seat.rotation, rotation)) entity.seat = { ...entity.seat, rotation: [...rotation] };
   }
@@ -129,6 +132,17 @@ export class EntitySelf extends Actions {
       throw new SeamlineError('NotAllowed', 'Only a dynamic body spins. Set rotation in tick instead.');
     entity.spin = [...checkVector(value, 'spin', 1e4)];
     entity.isPushed = true;
+  }
+
+  get solid(): boolean {
+    const { kind, traits } = this.#entity;
+    return kind.body !== undefined && kind.body.type !== 'trigger' && !traits.passable;
+  }
+
+  set solid(value: boolean) {
+    if (!isStatic(this.#entity.kind))
+      throw new SeamlineError('NotAllowed', `Only a static body can be switched, and ${this.kind} has none.`);
+    this.#setTrait('passable', checkFlag(value, 'solid') ? undefined : true);
   }
 
   get grounded(): boolean {

@@ -31,6 +31,8 @@ export interface System {
   added?(entity: Entity): void;
   /** After `added`, for an entity that was handed over. */
   arrived?(entity: Entity, arrival: Arrival | undefined): void;
+  /** For an entity with a body, whose state or traits have been written to, or that has been put somewhere else. */
+  changed?(entity: Entity): void;
   /** `homeOf` gives the container that an entity's position puts it in, unless that is this one. */
   claim?(entity: Entity, homeOf: (entity: Entity) => Place | undefined): Claim | undefined;
   /** Before `beforeRecord`, for an entity that is handed over. `to` is given if it only goes over a seam. */

@@ -1,11 +1,9 @@
 import { address } from '../base/address.ts';
 import { failure, messageOf, mustWait, type Outcome, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
-import type { Fields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
-import { sections, type Sections, type Traits } from '../entity/record.ts';
+import { conformSection, sections, type Sections, type Traits } from '../entity/record.ts';
 import type { Handler } from '../schema/model.ts';
-import { conform } from '../schema/validate.ts';
 import { Draws } from './draws.ts';
 import { MotionUndo } from './motion-undo.ts';
 import type { Uses } from './parts.ts';
@@ -132,7 +130,7 @@ export class Transactions {
   #checkState(entity: Entity, before: Sections): void {
     for (const section of sections) {
       if (entity[section] === before[section]) continue;
-      entity[section] = conform(entity.kind[section], entity[section], `self.${section}`) as Fields;
+      entity[section] = conformSection(entity.kind, section, entity[section], `self.${section}`);
     }
   }
 

@@ -1,8 +1,7 @@
 import { quote, SeamlineError } from '../base/error.ts';
 import type { Fields } from '../base/value.ts';
-import { type Section, sections, type Sections } from '../entity/record.ts';
+import { conformSection, type Section, sections, type Sections } from '../entity/record.ts';
 import type { KindModel } from '../schema/model.ts';
-import { conform } from '../schema/validate.ts';
 import { SectionAccess, sectionProxy } from './section-proxy.ts';
 
 /** What `self.borrow` gives. */
@@ -35,7 +34,7 @@ export class WorkingCopy {
   check(): void {
     for (const name of sections) {
       if (this.sections[name] === this.original[name]) continue;
-      this.sections[name] = conform(this.kind[name], this.sections[name], nameOf(this, name)) as Fields;
+      this.sections[name] = conformSection(this.kind, name, this.sections[name], nameOf(this, name));
     }
   }
 }

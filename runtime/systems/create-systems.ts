@@ -1,9 +1,11 @@
 import type { Links } from '../schema/portal-link.ts';
+import { isStatic } from '../schema/static-shape.ts';
 import type { Setting } from '../simulation/parts.ts';
 import type { CreateSystems, SystemParts } from '../simulation/system.ts';
 import type { Portal } from '../topology/face.ts';
 import { Carriers } from './carriers/carriers.ts';
 import { Physics } from './physics/physics.ts';
+import { Statics } from './physics/statics.ts';
 import { Admission } from './portals/admission.ts';
 import { Crossings } from './portals/crossings.ts';
 import type { StartLink } from './portals/live-link.ts';
@@ -25,10 +27,11 @@ export function createSystems(setting: Setting, parts: SystemParts, startLink: S
   const admission = new Admission({ riding, linksOf, ...core });
   const crossings = new Crossings({ riding, admission, ...core });
   const portals: PortalLinks = new PortalLinks({ admission, solids, ...core });
+  const statics = [...setting.world.kinds.values()].some(isStatic) ? new Statics(core) : undefined;
   const physics: Physics | undefined =
     setting.world.physics && new Physics({ riders: riding.riders, admission, crossings, linksOf, ...core });
   return {
-    systems: [riding, crossings, portals, ...(physics ? [physics] : [])],
+    systems: [riding, crossings, portals, ...(statics ? [statics] : []), ...(physics ? [physics] : [])],
     riding,
     portals,
     sensing: physics?.sensing,

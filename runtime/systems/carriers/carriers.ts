@@ -1,12 +1,13 @@
 import { quote, SeamlineError } from '../../base/error.ts';
 import { limits } from '../../base/limits.ts';
 import type { Entity } from '../../entity/entity.ts';
-import type { Attachment, Goal } from '../../entity/record.ts';
+import { type Attachment, type Goal, immovable } from '../../entity/record.ts';
 import { type Frame, intoFrame, outOfFrame } from '../../math/frame.ts';
 import { add, inverse, multiply, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import { checkId } from '../../schema/entity-id.ts';
 import { interiorId } from '../../schema/interior.ts';
 import { type Location, locationIn, makeLocation } from '../../schema/location.ts';
+import { isStatic } from '../../schema/static-shape.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Riding, System } from '../../simulation/system.ts';
 import type { Place } from '../../topology/place.ts';
@@ -65,6 +66,7 @@ export class Carriers implements System, Riding {
 
   goalOf(rider: Entity, carrier: string, position: Vec3 | undefined): Goal {
     const deps = this.deps;
+    if (isStatic(rider.kind)) throw immovable(rider.kind);
     const kind = checkId(deps.world, carrier, 'The carrier');
     if (!kind.interior)
       throw new SeamlineError('NotAllowed', `${kind.name} has no interior to ride in. Give it one in defineEntity.`);

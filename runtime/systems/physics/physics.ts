@@ -45,7 +45,7 @@ export class Physics implements System {
   }
 
   added(entity: Entity): void {
-    if (entity.seat || !entity.kind.body) return;
+    if (entity.seat || !entity.kind.body || entity.kind.body.type === 'static') return;
     this.deps.entities.physics = this.#bodies ??= new Bodies(this.deps);
     this.#bodies.add(entity);
   }

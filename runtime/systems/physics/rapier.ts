@@ -37,6 +37,8 @@ export const Group = {
   trigger: 32,
   /** The back of a height field, which only dynamic bodies need. */
   underside: 64,
+  /** Static bodies, which are also `solid`. */
+  static: 128,
   firstLane: 256,
 } as const;
 
@@ -46,5 +48,5 @@ export const groups = (memberOf: number, meets: number): number => ((memberOf <<
 
 export function groupOf({ type, pushable }: BodyModel): number {
   if (type === 'dynamic') return pushable ? Group.pushable : Group.solid;
-  return { character: Group.character, kinematic: Group.solid, trigger: Group.trigger }[type];
+  return { character: Group.character, kinematic: Group.solid, static: Group.solid, trigger: Group.trigger }[type];
 }

@@ -1,0 +1,122 @@
+import type { ActorKey } from '../../base/actor-key.ts';
+import type { Entity } from '../../entity/entity.ts';
+import { type StaticBody, staticBodyOf, StaticIndex, type StaticSource } from '../../entity/static-index.ts';
+import type { Box } from '../../math/box.ts';
+import { lengthOf } from '../../math/vector.ts';
+import { reachOf } from '../../schema/physics-spec.ts';
+import { isStatic, staticReachOf } from '../../schema/static-shape.ts';
+import type { Uses } from '../../simulation/parts.ts';
+import type { System } from '../../simulation/system.ts';
+import type { Place } from '../../topology/place.ts';
+
+type Deps = Uses<'entities' | 'neighbourhood'>;
+
+/** A body that has been sent over a seam stands in for its replica for at most this long. */
+const transitMs = 2000;
+
+/**
+ * The solid static bodies that a container knows of: its own, and those in the streams that its host has. It is only an
+ * index, so they cost nothing until something moves near them, when `StaticRegions` gives them colliders.
+ */
+export class Statics implements System, StaticSource {
+  /** How far from its middle one can reach. */
+  readonly reach: number;
+  readonly #own = new StaticIndex();
+  readonly #sent = new Map<string, { readonly epoch: number; readonly to: ActorKey; readonly until: number }>();
+  /** How far from its middle a body can reach that may rest on one. */
+  readonly #loadReach: number;
+
+  constructor(private readonly deps: Deps) {
+    const models = [...deps.world.kinds.values()].flatMap(({ body }) => body ?? []);
+    const falling = models.filter(({ type }) => type === 'dynamic' || type === 'character');
+    this.reach = staticReachOf(deps.world);
+    this.#loadReach = Math.max(...falling.map(({ solid }) => reachOf(solid)));
+  }
+
+  get hasChores(): boolean {
+    return this.#sent.size > 0;
+  }
+
+  get version(): number {
+    return this.#own.version + this.deps.replicas.statics.version;
+  }
+
+  /** `layer` is that of another scope, for a query through a portal. */
+  within(box: Box, layer = this.deps.place.layer): StaticBody[] {
+    const { replicas, place } = this.deps;
+    const others = replicas.statics.in(layer)?.within(box) ?? [];
+    const own = layer === place.layer ? this.#own.within(box) : [];
+    return others.length === 0 ? own : [...own, ...others.filter(({ id }) => this.#isElsewhere(id))];
+  }
+
+  stampOf(box: Box): number {
+    const { replicas, place } = this.deps;
+    return this.#own.stampOf(box) + (replicas.statics.in(place.layer)?.stampOf(box) ?? 0);
+  }
+
+  /** Whether every container whose static bodies can reach into the box has been heard from. They are asked for. */
+  isKnownIn({ center, size }: Box): boolean {
+    const { neighbourhood, replicas } = this.deps;
+    const places = this.#around(center, lengthOf(size) / 2 + this.reach);
+    for (const { key } of places) neighbourhood.need(key);
+    return places.every(({ key }) => (replicas.streams.get(key)?.tick ?? 0) > 0);
+  }
+
+  added(entity: Entity): void {
+    if (!isStatic(entity.kind)) return;
+    this.#sent.delete(entity.id);
+    this.#index(entity);
+  }
+
+  changed(entity: Entity): void {
+    if (!isStatic(entity.kind) || entity.status !== 'present') return;
+    const [before, version] = [this.#own.get(entity.id), this.#own.version];
+    this.#index(entity);
+    if (this.#own.version !== version) this.#rouse(before);
+  }
+
+  departing({ id, kind, epoch }: Entity, to: ActorKey | undefined): void {
+    if (to && isStatic(kind)) this.#sent.set(id, { epoch, to, until: this.deps.clock.now + transitMs });
+  }
+
+  removed({ id, kind }: Entity): void {
+    if (!isStatic(kind) || this.#sent.has(id)) return;
+    this.#rouse(this.#own.get(id));
+    this.#own.delete(id);
+  }
+
+  endStep(): void {
+    if (this.#sent.size === 0) return;
+    const { replicas, neighbourhood, clock } = this.deps;
+    for (const [id, { epoch, to, until }] of this.#sent) {
+      if (clock.now < until && (replicas.find(id)?.epoch ?? -1) <= epoch) neighbourhood.need(to);
+      else if (this.#sent.delete(id)) this.#own.delete(id);
+    }
+  }
+
+  #index(entity: Entity): void {
+    const { id, kind, state, rotation, traits } = entity;
+    if (traits.passable) this.#own.delete(id);
+    else this.#own.set(staticBodyOf(id, kind, state, this.deps.positionOf(entity), rotation));
+  }
+
+  /** What rested on it must fall, even in a container that is not loaded. */
+  #rouse(body: StaticBody | undefined): void {
+    if (!body || this.#loadReach < 0) return;
+    for (const { key } of this.#around(body.position, reachOf(body.model.solid) + this.#loadReach))
+      this.deps.neighbourhood.need(key);
+  }
+
+  #around(point: Box['center'], radius: number): Place[] {
+    const { neighbourhood, place } = this.deps;
+    return neighbourhood.within(point, radius).filter(({ key }) => key !== place.key);
+  }
+
+  /** This container's own stream is a tick behind what it knows itself. */
+  #isElsewhere(id: string): boolean {
+    const { replicas, entities, place } = this.deps;
+    const replica = replicas.find(id);
+    if (!replica || entities.byId.has(id) || this.#sent.has(id)) return false;
+    return replica.place.key !== place.key || replicas.destinationOf(replica) !== undefined;
+  }
+}
