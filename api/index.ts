@@ -26,6 +26,7 @@ export type { Contract, Id, Init, KeyedOther, Kind, Other } from '../runtime/sch
 export { defineEntity } from '../runtime/schema/define-entity.ts';
 export { type ContractOf, defineWorld, type Game, type World } from '../runtime/schema/define-world.ts';
 export { type GridCell, grid } from '../runtime/schema/grid.ts';
+export type { Cell, EndlessSpec } from '../runtime/schema/land.ts';
 export type { Body } from '../runtime/schema/model.ts';
 export type {
   AskOptions,

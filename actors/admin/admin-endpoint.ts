@@ -76,7 +76,7 @@ export class AdminEndpoint {
     const { placement } = this.node.context;
     const { scopeKey: given = '' } = checkFields(payload, 'The payload', ['scopeKey']);
     const scopeKey = given === '' ? '' : checkName(given, 'scopeKey');
-    if (placement.placesIn(scopeKey).length === 0) {
+    if (!placement.hasScope(scopeKey)) {
       const known = new Set([...placement.places.values()].map((place) => place.scopeKey));
       throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. ${choices(known)}`);
     }

@@ -144,7 +144,10 @@ export class Leadership {
   obey(envelope: Envelope): void {
     const { tables } = this;
     if (envelope.type === 'createContainer') {
-      if (!tables.places.get(containerKey(envelope.place.id))) this.wake(tables.putPlace(envelope.place)!);
+      const known = tables.places.get(containerKey(envelope.place.id));
+      if (!known || known.removed) this.wake(tables.putPlace(known ? { ...known, removed: false } : envelope.place)!);
+    } else if (envelope.type === 'removeContainer') {
+      tables.removePlace(containerKey(envelope.id));
     } else if (envelope.type === 'activate') {
       tables.putInstance(envelope.scopeKey, envelope.template);
       this.scopes.activate(envelope.scopeKey);

@@ -1,4 +1,4 @@
-import { type ActorKey, containerKey } from '../../runtime/base/actor-key.ts';
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { attempt, choices, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { checkFields } from '../../runtime/base/value.ts';
 import type { Table } from '../../runtime/durable/ledger.ts';
@@ -6,7 +6,7 @@ import { answerOnce, type Answers } from '../../runtime/messaging/answers.ts';
 import type { ContainerStatus, MeshStatus, ScopeStatus } from '../../runtime/schema/status.ts';
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
-import { activation, checkRoom, runtimeContainer } from '../../runtime/topology/orders.ts';
+import { activation, checkRoom, removal, runtimeContainer } from '../../runtime/topology/orders.ts';
 import { isComputed } from '../../runtime/topology/places.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
@@ -47,10 +47,21 @@ export class MeshRequests {
       this.leader.obey({ type: 'createContainer', place });
       return { id: place.id };
     }
+    if (name === 'sys.removeContainer') {
+      const { container } = checkFields(payload, 'The payload', ['container']);
+      this.#keyOf(container);
+      return this.leader.obey(removal(placement, container));
+    }
     if (name === 'sys.release')
       return quarantine.unquarantine(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
     if (name !== 'sys.move')
-      throw unknownMessage(name, 'the mesh', ['sys.describe', 'sys.createContainer', 'sys.move', 'sys.release']);
+      throw unknownMessage(name, 'the mesh', [
+        'sys.describe',
+        'sys.createContainer',
+        'sys.removeContainer',
+        'sys.move',
+        'sys.release',
+      ]);
     const { container, host } = checkFields(payload, 'The payload', ['container', 'host']);
     const key = this.#keyOf(container);
     const { workers } = planner;
@@ -79,8 +90,8 @@ export class MeshRequests {
   }
 
   #keyOf(id: unknown): ActorKey {
-    const key = typeof id === 'string' && containerKey(id);
-    if (key && this.leader.tables.placeOf(key)) return key;
+    const key = typeof id === 'string' && this.leader.tables.keyOf(id);
+    if (key) return key;
     const known = choices(this.context.game.world.containers.keys());
     throw new SeamlineError('NotFound', `There is no container ${quote(id)}. ${known}`);
   }

@@ -68,11 +68,10 @@ export class LeaseReconciler {
       this.#epoch = Math.max(this.#epoch, placement.leases.get(key)?.epoch ?? 0);
       this.#reconcile(key);
     }
-    for (const scopeKey of scopes) {
-      for (const { key } of placement.placesIn(scopeKey)) {
-        this.#reconcile(key);
-        this.#held.get(key)?.adapt();
-      }
+    for (const [key, { place }] of scopes.size > 0 ? [...this.#held] : []) {
+      if (!scopes.has(place.scopeKey)) continue;
+      this.#reconcile(key);
+      this.#held.get(key)?.adapt();
     }
     this.recheck();
   }

@@ -7,7 +7,7 @@ const maxAnswerLength = 100_000;
 
 /** Only suggestions: any name can be sent, and a wrong one is answered with the choices. */
 const builtIn: Readonly<Record<string, readonly string[]>> = {
-  mesh: ['move', 'release', 'createContainer'],
+  mesh: ['move', 'release', 'createContainer', 'removeContainer'],
   host: ['drain'],
   container: ['entities', 'spawn', 'deadLetters'],
   entity: ['teleport', 'despawn', 'kick'],

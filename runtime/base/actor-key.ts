@@ -2,7 +2,7 @@ import { sha256 } from '@noble/hashes/sha2.js';
 
 /**
  * What an actor is called in subjects, journals and entity ids: a letter for its type, then 80 bits of the hash of
- * its name, or a shard's number. Users' text therefore never reaches a subject or a store's key.
+ * its name, a shard's number, or a cell's land and numbers. Users' text therefore never reaches a subject or a store's key.
  */
 export type ActorKey = string;
 
@@ -23,7 +23,19 @@ export function containerKey(id: string): ActorKey {
 
 export const sessionKey = (identity: string): ActorKey => keyOf('s', identity);
 export const isSessionKey = (key: ActorKey): boolean => key.startsWith('s');
-export const isActorKey = (text: string): boolean => /^[cs][0-9a-v]{16}$/.test(text);
+export const isActorKey = (text: string): boolean => /^[cs][0-9a-v]{16}$/.test(text) || isCellKey(text);
+
+const cellKeyForm = /^e([0-9a-v]{16})_(0|-?[1-9]\d{0,14})_(0|-?[1-9]\d{0,14})$/;
+
+/** `land` is the key of the row that lists the cell's land. */
+export const cellKey = (land: ActorKey, column: number, row: number): ActorKey => `e${land.slice(1)}_${column}_${row}`;
+
+export const isCellKey = (key: ActorKey): boolean => key[0] === 'e' && cellKeyForm.test(key);
+
+export function parseCellKey(key: ActorKey): { land: ActorKey; column: number; row: number } | undefined {
+  const match = cellKeyForm.exec(key);
+  return match ? { land: `c${match[1]}`, column: Number(match[2]), row: Number(match[3]) } : undefined;
+}
 
 /** Keyed entities live in this many containers that have no place. Stored worlds depend on the number. */
 export const shardCount = 16_384;

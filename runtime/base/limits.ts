@@ -8,6 +8,11 @@ export const limits = {
   coordinateMetres: 1e9,
   speedMetresPerSecond: 1e6,
   containers: 200_000,
+  /** A cell of endless land, along x and along z. */
+  minCellMetres: 16,
+  maxCellMetres: 2048,
+  /** How many cells away a player may see, or keep land running. */
+  cellsInRadius: 16,
   entitiesPerContainer: 65_536,
   /** Timers and waiting messages of one entity, online or offline. */
   pendingPerEntity: 10_000,

@@ -13,5 +13,6 @@ export const fingerprintOf = (world: WorldModel): Record<string, string> => ({
   ),
   pawn: world.pawn?.name ?? '',
   'containers or portals': hash([...world.containers.values()]),
+  'endless land': hash([...world.lands].map(([scope, { id, size }]) => [scope, id, size])),
   templates: hash([...world.templates].map(([name, parts]) => [name, [...parts.values()]])),
 });

@@ -5,6 +5,7 @@ import type { Ledger, Table } from '../durable/ledger.ts';
 import { zero } from '../math/vector.ts';
 import { containerKind } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
+import { cellKeyOf, landRow } from '../topology/cells.ts';
 import { doorKey, type DoorRow } from '../topology/doors.ts';
 import {
   type Lease,
@@ -16,7 +17,7 @@ import {
   type Owned,
   transition,
 } from '../topology/lease.ts';
-import { everywhereMetres } from '../topology/placement-view.ts';
+import { everywhereMetres, strayMetres } from '../topology/placement-view.ts';
 import { computedRow, isComputed } from '../topology/places.ts';
 import type { LeaseRow, PlaceRow, QuarantineRow, ScopeRow } from '../topology/rows.ts';
 
@@ -63,7 +64,13 @@ export class PlacementTable {
 
   /** Whether it is listed or computed. */
   placeOf(key: ActorKey): PlaceRow | undefined {
-    return this.places.get(key) ?? computedRow(key);
+    return this.places.get(key) ?? computedRow(key, (land) => this.places.get(land));
+  }
+
+  /** The key of the container with this id, if there is one. */
+  keyOf(id: string): ActorKey | undefined {
+    const keys = [containerKey(id), cellKeyOf(id) ?? ''].filter((key) => this.placeOf(key));
+    return keys.find((key) => !this.placeOf(key)!.removed) ?? keys[0];
   }
 
   leaseOf(key: ActorKey): Lease {
@@ -96,10 +103,14 @@ export class PlacementTable {
       size,
     }));
     const instances = [...this.scopes.rows].flatMap(([scopeKey, { template }]) => this.#partRows(scopeKey, template));
-    const current = [...authored, outside, ...instances];
+    const lands = [...world.lands].filter(([key]) => !(key.endsWith('/') && world.templates.has(key.slice(0, -1))));
+    const current = [...authored, outside, ...lands.map(([scopeKey, land]) => landRow(land, scopeKey)), ...instances];
     const ids = new Set(current.map(({ id }) => id));
     const removed = [...this.places.rows.values()]
-      .filter(({ id, template }) => !ids.has(id) && (template !== undefined || containerKind(id) === 'Static'))
+      .filter(
+        ({ id, template, cells }) =>
+          !ids.has(id) && (template !== undefined || cells || containerKind(id) === 'Static'),
+      )
       .map((place) => ({ ...place, removed: true }));
     return [...current, ...removed].flatMap((place) => this.putPlace(place) ?? []);
   }
@@ -112,6 +123,19 @@ export class PlacementTable {
     this.places.set(key, place);
     addTo(this.#parts, place.scopeKey ?? '', key);
     return key;
+  }
+
+  /** For a container that was made at run time. It is loaded once more, to pass its entities on. */
+  removePlace(key: ActorKey): void {
+    const row = this.places.get(key);
+    if (!row || row.removed || row.template !== undefined) return;
+    this.putPlace({ ...row, removed: true });
+    // Queries go on looking into it until it reports that nothing is left.
+    this.overhangs.set(key, Math.max(strayMetres, this.overhangs.get(key) ?? 0));
+    // A new epoch, since its owner may be giving it back just now, with its entities in it.
+    const { state } = this.leaseOf(key);
+    if (state === 'Unloaded') this.changeLease(key, { type: 'wake' });
+    else if (state !== 'Quarantined') this.changeLease(key, { type: 'outrank', by: 0 });
   }
 
   putDoor(door: DoorRow): void {
@@ -151,7 +175,8 @@ export class PlacementTable {
 
   #partRows(scopeKey: string, template: string): PlaceRow[] {
     const parts = [...(this.world.templates.get(template)?.values() ?? [])];
-    return parts.map(({ id: part, center, size }) => ({
+    const land = this.world.lands.get(`${template}/`);
+    const rows = parts.map(({ id: part, center, size }) => ({
       id: instanceContainerId(scopeKey, part),
       scopeKey,
       center,
@@ -159,6 +184,7 @@ export class PlacementTable {
       template,
       part,
     }));
+    return land ? [...rows, landRow(land, scopeKey, template)] : rows;
   }
 }
 

@@ -267,8 +267,7 @@ export class Planner {
       return [...tables.partsOf(instance), ...tables.doorsInto(instance)].filter((other) => other !== key);
     const row = tables.placeOf(key)!;
     const scopeKey = row.scopeKey ?? '';
-    const { boxes } = this.placement.scope(scopeKey);
-    const neighbours = boxes.near(row, 0.01).map((place) => place.key);
+    const neighbours = this.placement.touching(scopeKey, row, 0.01).map((place) => place.key);
     return [...neighbours, ...(scopeKey === '' ? [] : tables.doorsInto(scopeKey))].filter((other) => other !== key);
   }
 

@@ -1,6 +1,6 @@
 import { choices, quote } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
-import { checkFields, checkFlag, checkList, checkName, checkNumber } from '../base/value.ts';
+import { checkFields, checkFlag, checkList, checkName, checkNumber, type Fields } from '../base/value.ts';
 import { checkRotation, checkSize, checkVector } from '../math/check.ts';
 import { identity } from '../math/vector.ts';
 import { containerKind } from './location.ts';
@@ -102,14 +102,15 @@ function checkContainer(value: unknown, index: string, scopeKey: string, farSide
 
 /** Checks one scope's or template's containers, and adds them to `into`, within which ids must differ. */
 export function checkContainers(
-  value: unknown,
+  { containers, endless }: Fields,
   where: string,
   scopeKey: string,
   farSides: FarSides,
   into = new Map<string, ContainerModel>(),
 ): Map<string, ContainerModel> {
-  const list = checkList(value, where, limits.containers);
-  if (list.length === 0) mistake(`${where} is empty. Add a container, such as { id, center, size }, or use grid().`);
+  const list = checkList(containers ?? [], where, limits.containers);
+  if (list.length === 0 && endless === undefined)
+    mistake(`${where} is empty. Add a container, such as { id, center, size }, or use grid(). Or add endless land.`);
   const boxes = new Map<string, string>();
   list.forEach((item, index) => {
     const at = `${where}[${index}]`;

@@ -2,6 +2,7 @@ import { choose, quote } from '../base/error.ts';
 import { checkFields, checkName, checkNumber, type Fields } from '../base/value.ts';
 import { checkContainers, type FarSides } from './check-containers.ts';
 import { checkCall, checkKind, checkNamed, checkSchema } from './check-kinds.ts';
+import { checkLands } from './check-land.ts';
 import { checkBodyFits, checkGeometry } from './check-physics.ts';
 import { mistake } from './mistake.ts';
 import type { WorldModel } from './model.ts';
@@ -15,6 +16,7 @@ const worldFields = [
   'pawn',
   'claims',
   'containers',
+  'endless',
   'scopes',
   'templates',
   'events',
@@ -69,21 +71,21 @@ function checkSpace(spec: Fields): Pick<WorldModel, 'containers' | 'templates'> 
   const templates = checkFields(spec.templates ?? {}, 'templates');
   const scopes = checkFields(spec.scopes ?? {}, 'scopes');
   const farSides: FarSides = { templates: Object.keys(templates), scopes: Object.keys(scopes) };
-  const listIn = (value: unknown, where: string): unknown =>
-    checkFields(value, where, ['containers', 'geometry']).containers;
+  const groupOf = (value: unknown, where: string): Fields =>
+    checkFields(value, where, ['containers', 'endless', 'geometry']);
 
-  const containers = checkContainers(spec.containers, 'containers', '', farSides);
+  const containers = checkContainers(spec, 'containers', '', farSides);
   for (const key of farSides.scopes) {
     const where = `scopes[${quote(checkName(key, 'A key of scopes'))}]`;
     if (farSides.templates.some((template) => key.startsWith(`${template}/`))) {
       mistake(`${where} could also be the key of an instance. Rename it.`);
     }
-    checkContainers(listIn(scopes[key], where), `${where}.containers`, key, farSides, containers);
+    checkContainers(groupOf(scopes[key], where), `${where}.containers`, key, farSides, containers);
   }
   return {
     containers,
     templates: checkNamed(templates, 'templates', (template, where) => {
-      const parts = checkContainers(listIn(template, where), `${where}.containers`, '', farSides);
+      const parts = checkContainers(groupOf(template, where), `${where}.containers`, '', farSides);
       // An instance's container is named by the hash of `<template>/<party>/<id>`, which must have one reading.
       const slashed = [...parts.keys()].find((id) => id.includes('/'));
       if (slashed !== undefined) mistake(`${where} has the container ${quote(slashed)}. Leave "/" out of its id.`);
@@ -127,6 +129,7 @@ export function checkWorld(value: unknown): WorldModel {
   const space = checkSpace(spec);
   const containers = [space.containers, ...space.templates.values()].flatMap((byId) => [...byId.values()]);
   for (const { name, body } of kinds.values()) if (body) checkBodyFits(body, `entities.${name}.body`, containers);
+  const interest = checkInterest(spec.interest ?? {}, tickRate);
   return {
     tickRate,
     kinds,
@@ -134,10 +137,11 @@ export function checkWorld(value: unknown): WorldModel {
     pawn,
     claims: spec.claims === undefined ? undefined : checkSchema(spec.claims, 'claims'),
     ...space,
+    lands: checkLands(spec, { ...space, kinds, interest }),
     physics: checkPhysics(spec, kinds),
     events: checkNamed(spec.events, 'events', checkSchema),
     tasks: checkNamed(spec.tasks, 'tasks', checkCall),
-    interest: checkInterest(spec.interest ?? {}, tickRate),
+    interest,
     ghostMargin: checkNumber(spec.ghostMargin ?? 4, 'ghostMargin', 1, 1e4),
     reconnectSeconds: checkNumber(spec.reconnectSeconds ?? 30, 'reconnectSeconds', 1, 86_400),
     unloadSeconds: checkNumber(spec.unloadSeconds ?? 30, 'unloadSeconds', 1, Infinity),

@@ -5,7 +5,8 @@ import type { Random } from '../base/random.ts';
 import { checkName } from '../base/value.ts';
 import type { KindModel, WorldModel } from './model.ts';
 
-const keyLength = 17;
+/** The colon, the ULID and the dash. */
+const homeOffset = 28;
 
 /** `<kind>:<ULID>-<home>`. `ulid` would take a time of 0 to mean the real clock. */
 export const newId = (kind: string, home: ActorKey, nowMs: number, random: Random): string =>
@@ -15,7 +16,7 @@ export const kindOf = (id: string): string => id.slice(0, Math.max(0, id.indexOf
 
 /** The actor that always knows where the entity is. */
 export const homeOf = (world: WorldModel, id: string): ActorKey =>
-  world.hasKeyedKinds && world.kinds.get(kindOf(id))?.keyed ? shardKeyOf(id) : id.slice(-keyLength);
+  world.hasKeyedKinds && world.kinds.get(kindOf(id))?.keyed ? shardKeyOf(id) : id.slice(id.indexOf(':') + homeOffset);
 
 /** Checks an id that came from a game or a script, and gives its kind. */
 export function checkId(world: WorldModel, id: unknown, what: string): KindModel {

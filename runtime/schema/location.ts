@@ -40,7 +40,7 @@ export function sameLocation(a: Location, b: Location): boolean {
 export function containerKind(id: string): ContainerKind {
   if (id === '') return 'None';
   if (id.includes('#')) return 'Dynamic';
-  const digits = /^rt_0*(\d{1,20})$/.exec(id)?.[1];
+  const digits = /^rt_0*(\d{1,20})(--?\d+--?\d+)?$/.exec(id)?.[1];
   return digits !== undefined && BigInt(digits) <= maxU64 ? 'Runtime' : 'Static';
 }
 
@@ -97,12 +97,10 @@ export interface ContainerInfo extends Box {
   readonly scopeKey: string;
 }
 
-export const infoOf = ({ id, scopeKey, center, size }: ContainerInfo): ContainerInfo => ({
-  id,
-  scopeKey,
-  center,
-  size,
-});
+/** A cell is shown with the height that it was given, though it holds its whole column. */
+export function infoOf({ id, scopeKey, center, size, cell }: ContainerInfo & { readonly cell?: Box }): ContainerInfo {
+  return { id, scopeKey, center, size: cell?.size ?? size };
+}
 
 export const locationIn = (container: ContainerInfo, position: Vec3, rotation: Quat): Location =>
   makeLocation(container.scopeKey, container.id, position, rotation);

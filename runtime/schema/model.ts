@@ -1,5 +1,6 @@
 import type { Fields } from '../base/value.ts';
 import type { Quat, Vec3 } from '../math/vector.ts';
+import type { LandModel } from './land.ts';
 import type { ContainerInfo } from './location.ts';
 import type { BodyModel, InteriorSpec, PhysicsModel } from './physics-spec.ts';
 import type { Priority } from './relevance.ts';
@@ -68,6 +69,8 @@ export interface WorldModel {
   /** The static containers of every scope. */
   readonly containers: ReadonlyMap<string, ContainerModel>;
   readonly templates: ReadonlyMap<string, ReadonlyMap<string, ContainerModel>>;
+  /** Endless land: by scope key, and for a template by its name and a slash. */
+  readonly lands: ReadonlyMap<string, LandModel>;
   readonly events: ReadonlyMap<string, Schema>;
   readonly tasks: ReadonlyMap<string, Call>;
   /** Only if some kind has a body. */

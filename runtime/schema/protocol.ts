@@ -103,6 +103,7 @@ type PortalProtocol<W extends Contract> = {
 interface MeshProtocol {
   'sys.describe': Call<undefined, MeshStatus>;
   'sys.createContainer': Call<{ name: string; center: Vec3; size: Vec3; scopeKey?: string }, { id: `rt_${string}` }>;
+  'sys.removeContainer': Call<{ container: string }, undefined>;
   'sys.move': Call<{ container: string; host: string }, undefined>;
   'sys.release': Call<{ container: string }, boolean>;
 }

@@ -78,6 +78,8 @@ export interface Acting<W extends Contract> {
   resolve(location: Location): ContainerInfo | undefined;
   /** Gives its id, which follows from its scope and name. It exists a moment later, and asking again makes no second. */
   createContainer(spec: { name: string; center: Vec3; size: Vec3; scopeKey?: string }): `rt_${string}`;
+  /** Removes one that `createContainer` made. Its entities pass to whichever container is there. */
+  removeContainer(id: `rt_${string}`): undefined;
   /** Starts an instance, or brings a retired one back. A portal with a template does this by itself. */
   activate(scopeKey: InstanceKey<W>): undefined;
   /** Despawns all that is in an instance, for good. Players in it go to where `firstJoin` says. */
@@ -97,6 +99,8 @@ export interface ContainerSelf<W extends Contract> extends ContainerInfo, Acting
   readonly template: W['template'] | null;
   /** Its id in the template. */
   readonly part: string | null;
+  /** Null unless it is a cell of endless land. */
+  readonly cell: { readonly column: number; readonly row: number } | null;
 }
 
 /** What every entity has, keyed ones included. */

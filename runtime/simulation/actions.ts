@@ -11,7 +11,7 @@ import { type ContainerInfo, infoOf, type Location, readSavedLocation } from '..
 import { checkPayload } from '../schema/payload.ts';
 import type { PortalHandle } from '../schema/portal-handle.ts';
 import { parse } from '../schema/validate.ts';
-import { activation, type MeshOrder, runtimeContainer } from '../topology/orders.ts';
+import { activation, type MeshOrder, removal, runtimeContainer } from '../topology/orders.ts';
 import { findPortal } from './find-portal.ts';
 import type { Parts, Uses } from './parts.ts';
 
@@ -141,6 +141,10 @@ export abstract class Actions {
     const place = runtimeContainer(placement, { scopeKey: here.scopeKey, ...checkFields(spec, 'The container') });
     this.#order({ type: 'createContainer', place });
     return place.id;
+  }
+
+  removeContainer(id: string): undefined {
+    return this.#order(removal(this.#deps.placement, id));
   }
 
   activate(scopeKey: string): undefined {

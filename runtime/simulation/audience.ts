@@ -44,7 +44,7 @@ function checkViewpoint({ world, place, placement }: Surroundings, target: unkno
     ? { scopeKey: place.scopeKey, position: target }
     : checkFields(target, 'The viewpoint', ['scopeKey', 'position']);
   const scopeKey = spot.scopeKey === '' ? '' : checkName(spot.scopeKey, "The viewpoint's scopeKey");
-  if (scopeKey !== '' && placement.placesIn(scopeKey).length === 0)
+  if (scopeKey !== '' && !placement.hasScope(scopeKey))
     throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. An instance must be activated first.`);
   return seal({ scopeKey, position: checkVector(spot.position, "The viewpoint's position") }, 'The viewpoint');
 }

@@ -9,6 +9,8 @@ export class ContainerSelf extends Actions {
   readonly scopeKey: string;
   readonly template: Place['template'];
   readonly part: Place['part'];
+  /** Only for a cell of endless land. */
+  readonly cell: { readonly column: number; readonly row: number } | null;
   readonly center: Vec3;
   readonly size: Vec3;
 
@@ -19,8 +21,9 @@ export class ContainerSelf extends Actions {
     this.scopeKey = place.scopeKey;
     this.template = place.template;
     this.part = place.part;
+    this.cell = place.cell ? Object.freeze({ column: place.cell.column, row: place.cell.row }) : null;
     this.center = Object.freeze([...place.center]);
-    this.size = Object.freeze([...place.size]);
+    this.size = Object.freeze([...(place.cell ?? place).size]);
   }
 
   protected get sender(): undefined {

@@ -1,4 +1,4 @@
-import { containerKey } from '../base/actor-key.ts';
+import { cellKey, containerKey } from '../base/actor-key.ts';
 import { choose, quote, SeamlineError } from '../base/error.ts';
 import { instanceContainerId } from '../base/ids.ts';
 import { checkFields, checkFlag, isFields } from '../base/value.ts';
@@ -6,7 +6,9 @@ import type { Entity } from '../entity/entity.ts';
 import type { Goal } from '../entity/record.ts';
 import { checkRotation, checkVector } from '../math/check.ts';
 import { subtract, type Vec3 } from '../math/vector.ts';
+import { landOf, parseCellId } from '../schema/land.ts';
 import { type ContainerInfo, containerKind, type Location, readSavedLocation } from '../schema/location.ts';
+import { landRow } from '../topology/cells.ts';
 import { activation, checkRoom } from '../topology/orders.ts';
 import type { Setting, Uses } from './parts.ts';
 
@@ -48,14 +50,21 @@ export function destinationOf(
 function instanceGoal({ world, placement }: Setting, to: unknown, position: unknown): Goal {
   const given = checkFields(to, 'The destination', ['scopeKey', 'part', 'afresh']);
   const { scopeKey, template } = activation(world, given.scopeKey);
-  const { id: part } = choose(world.templates.get(template)!, given.part, `a part of the template ${template}`);
+  const land = landOf(world, scopeKey);
+  const cell = typeof given.part === 'string' ? parseCellId(given.part) : undefined;
+  const isCell = land && cell?.prefix === land.id;
+  const part = isCell
+    ? (given.part as string)
+    : choose(world.templates.get(template)!, given.part, `a part of the template ${template}`).id;
   if (!checkFlag(given.afresh, 'afresh') && placement.isDiscarded(scopeKey)) {
     const message = `The instance ${quote(scopeKey)} was discarded. Add afresh: true to start it again.`;
     throw new SeamlineError('NotFound', message);
   }
   if (!placement.instances.has(scopeKey)) checkRoom(placement);
   return {
-    to: containerKey(instanceContainerId(scopeKey, part)),
+    to: isCell
+      ? cellKey(containerKey(landRow(land, scopeKey, template).id), cell.column, cell.row)
+      : containerKey(instanceContainerId(scopeKey, part)),
     position: checkVector(position, 'position'),
     instance: { scopeKey, part, life: placement.lifeOf(scopeKey) },
   };

@@ -18,8 +18,13 @@ const maxLookLingerSeconds = 30;
 const forewarnMs = 1000;
 /** A look beyond `limits.queryMetres` may take in this many containers. */
 const maxPlacesInLook = 4096;
+/** A box that lies over more cells than this fetches each only when it has a use for it. */
+const maxCellNeighbours = 64;
 /** A step of 300 m/s at the slowest tick rate, and the next, which the step-ahead test looks at. */
 export const faceRangeMetres = 64;
+
+const differ = <T>(a: readonly T[], b: readonly T[]): boolean =>
+  a.length !== b.length || a.some((item, index) => item !== b[index]);
 
 /** What lies around a container, and so which streams it needs. */
 export class Neighbourhood {
@@ -49,25 +54,31 @@ export class Neighbourhood {
     return this.#map !== undefined && this.#map.faces.length > 0;
   }
 
-  /** Returns whether the scope's space has changed since the last call. */
-  survey(): boolean {
-    const { place, world, placement } = this.deps;
+  /** What has changed in the scope's space since the last call: something within reach of the box, or only beyond. */
+  survey(): 'near' | 'far' | undefined {
+    const { place, placement } = this.deps;
     const map = placement.scope(place.scopeKey);
-    if (map === this.#map || place.shape === 'shard') return false;
+    if (map === this.#map || place.shape === 'shard') return undefined;
+    const { neighbours, faces } = this;
+    const isFirst = !this.#map;
     this.#map = map;
     this.#changed = true;
-    if (place.shape === 'outside') {
-      this.faces = map.faces;
-      return true;
-    }
-    const boxes = map.boxes.near(place, world.ghostMargin).filter(({ key }) => key !== place.key);
-    const outside = place.scopeKey === '' ? placement.byId('') : undefined;
+    if (place.shape === 'outside') this.faces = map.faces;
+    else this.#surveyBox(map);
+    return isFirst || differ(neighbours, this.neighbours) || differ(faces, this.faces) ? 'near' : 'far';
+  }
+
+  #surveyBox(map: ScopeMap): void {
+    const { place, world, placement } = this.deps;
+    const near = placement.touching(place.scopeKey, place, world.ghostMargin).filter(({ key }) => key !== place.key);
+    const listed = near.filter(({ cell }) => !cell);
+    const boxes = near.length - listed.length > maxCellNeighbours ? listed : near;
+    const outside = place.scopeKey === '' && !placement.landIn('') ? placement.byId('') : undefined;
     this.neighbours = outside ? [...boxes, outside] : boxes;
     this.children = boxes.filter((box) => volume(box) < volume(place) && touches(box, place, -1e-6));
     this.faces = map.faces.filter(
       ({ frame, portal }) => distanceToBox(place, frame.origin) <= faceRangeMetres + reachOf(portal.spec),
     );
-    return true;
   }
 
   /** The containers that can have an entity's middle within `radius` of the point. */

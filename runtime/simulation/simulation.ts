@@ -1,6 +1,8 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import { quote } from '../base/error.ts';
+import type { Entity } from '../entity/entity.ts';
 import { shiftPending } from '../entity/pending.ts';
+import { holds } from '../math/box.ts';
 import type { Assembly } from './assemble.ts';
 import { catchUpSeconds } from './handovers.ts';
 import { noPortal, type Warmth } from './signal.ts';
@@ -94,7 +96,9 @@ export class Simulation {
   /** Follows a change to this container's scope in the placement view. */
   adapt(): void {
     const { game, place, placement, ledger, meta, entities, dispatcher, neighbourhood } = this.parts;
-    if (neighbourhood.survey()) for (const entity of entities.byId.values()) entities.wake(entity);
+    const change = neighbourhood.survey();
+    for (const entity of change ? entities.byId.values() : [])
+      if (change === 'near' || this.#hasStrayedIntoAnother(entity)) entities.wake(entity);
     const life = placement.lifeOf(place.scopeKey);
     if (life > ((meta.get('life') as number | undefined) ?? 0)) this.#wipe(life);
     if (!meta.get('populated') && place.shape === 'box' && !placement.isDiscarded(place.scopeKey)) {
@@ -134,6 +138,12 @@ export class Simulation {
     proximity.invalidate();
     for (const system of systems) system.endStep?.(isChoreTime);
     neighbourhood.endStep(isChoreTime);
+  }
+
+  #hasStrayedIntoAnother(entity: Entity): boolean {
+    const { place, placement, positionOf } = this.parts;
+    const point = positionOf(entity);
+    return !holds(place, point) && (placement.ownerAt(place.scopeKey, point) ?? place) !== place;
   }
 
   /** Ends the instance's life. Pawns and their companions are not the instance's to destroy. */

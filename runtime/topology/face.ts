@@ -101,6 +101,6 @@ export const windowReach = (spec: PortalModel): number =>
 
 /** The containers that must run for someone to come out of this face, or look out of it. */
 export const placesBehind = (placement: PlacementView, face: Face): Place[] =>
-  face.inward < 0 && placement.instances.has(face.scopeKey)
-    ? [...placement.scope(face.scopeKey).boxes.all]
+  face.inward < 0 && placement.instances.has(face.scopeKey) && !placement.landIn(face.scopeKey)
+    ? placement.scope(face.scopeKey).boxes.all
     : placement.around(face.scopeKey, face.frame.origin, windowReach(face.portal.spec));

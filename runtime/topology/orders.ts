@@ -11,7 +11,7 @@ import type { PlacementView } from './placement-view.ts';
 import type { PlaceRow } from './rows.ts';
 
 export function checkRoom(placement: PlacementView): void {
-  if (placement.places.size < limits.containers) return;
+  if (placement.places.standing < limits.containers) return;
   throw new SeamlineError('LimitReached', `The world has ${limits.containers} containers, which is the limit.`);
 }
 
@@ -19,20 +19,27 @@ export function checkRoom(placement: PlacementView): void {
 export function runtimeContainer(placement: PlacementView, value: unknown): PlaceRow {
   const spec = checkFields(value, 'The container', ['name', 'scopeKey', 'center', 'size']);
   const scopeKey = (spec.scopeKey ?? '') as string;
-  if (scopeKey !== '' && placement.placesIn(checkName(scopeKey, 'scopeKey')).length === 0) {
+  if (scopeKey !== '' && !placement.hasScope(checkName(scopeKey, 'scopeKey'))) {
     throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. Activate it first.`);
   }
   const id = instanceContainerId(scopeKey, checkName(spec.name, 'name'));
   const box = seal({ center: checkVector(spec.center, 'center'), size: checkSize(spec.size, 'size') }, 'The container');
   const known = placement.byId(id);
-  if (!known) checkRoom(placement);
-  else if (known.scopeKey !== scopeKey || diff({ center: known.center, size: known.size }, box)) {
+  if (!known || known.removed) checkRoom(placement);
+  if (known && (known.scopeKey !== scopeKey || diff({ center: known.center, size: known.size }, box))) {
     throw new SeamlineError(
       'NotAllowed',
       `A container named ${quote(spec.name)} exists with another box. Choose another name.`,
     );
   }
   return { id, scopeKey, ...box };
+}
+
+/** Checks a request to remove a container. One that is not known may be on its way, ahead of this order. */
+export function removal(placement: PlacementView, id: unknown): Extract<MeshOrder, { type: 'removeContainer' }> {
+  const known = placement.byId(checkName(id, "The container's id"));
+  if (/^rt_\d+$/.test(id as string) && !known?.template) return { type: 'removeContainer', id: id as string };
+  throw new SeamlineError('NotAllowed', `${quote(id)} was not made by createContainer, so it cannot be removed.`);
 }
 
 export function activation(world: WorldModel, scopeKey: unknown): Extract<MeshOrder, { type: 'activate' }> {
@@ -48,6 +55,7 @@ export function activation(world: WorldModel, scopeKey: unknown): Extract<MeshOr
 /** To the coordinator. */
 export type MeshOrder =
   | { readonly type: 'createContainer'; readonly place: PlaceRow }
+  | { readonly type: 'removeContainer'; readonly id: string }
   | { readonly type: 'activate'; readonly scopeKey: string; readonly template: string }
   | { readonly type: 'discard'; readonly scopeKey: string }
   | { readonly type: 'door'; readonly door: DoorRow }

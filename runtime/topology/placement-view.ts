@@ -1,9 +1,10 @@
-import { type ActorKey, formerShardOf } from '../base/actor-key.ts';
+import { type ActorKey, cellKey, formerShardOf } from '../base/actor-key.ts';
 import { diff } from '../base/patch.ts';
 import { applyRows, type Image, type Row, withDeletions } from '../durable/ledger.ts';
 import { BoxIndex } from '../math/box-index.ts';
-import { crosses, cubeAround, distanceToBox, volume } from '../math/box.ts';
+import { type Box, crosses, cubeAround, distanceToBox, volume } from '../math/box.ts';
 import { lerp, type Vec3 } from '../math/vector.ts';
+import { cellAt, cellsIn, type Lattice } from '../schema/land.ts';
 import { type Location, resolveIn } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { type DoorRow, facesOf } from './doors.ts';
@@ -20,6 +21,7 @@ export const everywhereMetres = 1e12;
 
 /** One scope's space. A change to the scope makes a new one, so holders can compare by identity. */
 export interface ScopeMap {
+  /** Those that are listed, and so not its cells. The index is changed in place. */
   readonly boxes: BoxIndex<Place>;
   readonly faces: readonly Face[];
 }
@@ -33,6 +35,10 @@ interface ScopeEntry {
   readonly layer: number;
   readonly places: Map<ActorKey, Place>;
   readonly doors: Map<string, DoorRow>;
+  readonly boxes: BoxIndex<Place>;
+  /** Its endless land, and the key of the row that lists it. */
+  land?: Lattice & { readonly key: ActorKey };
+  faces?: readonly Face[];
   map?: ScopeMap;
 }
 
@@ -84,6 +90,7 @@ export class PlacementView {
       if (table === 'doors') {
         const door = value as DoorRow;
         this.#entry(door.far.scopeKey).doors.set(key, door);
+        this.#entry(door.far.scopeKey).faces = undefined;
         this.#doorsFrom.set(door.container, (this.#doorsFrom.get(door.container) ?? new Map()).set(key, door));
         change.scopes.add(door.far.scopeKey);
       }
@@ -124,29 +131,43 @@ export class PlacementView {
     return this.#entry(scopeKey).layer;
   }
 
+  /** Those that are listed. */
   placesIn(scopeKey: string): Place[] {
     return [...(this.#scopes.get(scopeKey)?.places.values() ?? [])];
   }
 
   scope(scopeKey: string): ScopeMap {
     const entry = this.#entry(scopeKey);
-    if (entry.map) return entry.map;
-    const boxes = [...entry.places.values()].filter((place) => place.shape === 'box' && !place.removed);
-    const farFaces = [...entry.doors.values()].flatMap((door) => {
-      const portal = this.places.get(door.container)?.portals.find(({ id }) => id === door.portal);
-      return portal ? facesOf(door).map((far) => farFace(portal, far)) : [];
-    });
-    const faces = [...boxes.flatMap((place) => place.portals.map(nearFace)), ...farFaces];
-    return (entry.map = { boxes: new BoxIndex(boxes), faces });
+    return (entry.map ??= { boxes: entry.boxes, faces: (entry.faces ??= this.#facesOf(entry)) });
   }
 
-  /** The deepest container that holds the point. Only the public world has an outside. */
+  hasScope(scopeKey: string): boolean {
+    return (this.#scopes.get(scopeKey)?.places.size ?? 0) > 0;
+  }
+
+  /** The key of the row that lists the scope's endless land, if it has any. */
+  landIn(scopeKey: string): ActorKey | undefined {
+    return this.#scopes.get(scopeKey)?.land?.key;
+  }
+
+  /** The listed boxes within `margin` of the area on every axis, and then the cells. */
+  touching(scopeKey: string, area: Box, margin: number): Place[] {
+    const { boxes, land } = this.#entry(scopeKey);
+    const near = boxes.near(area, margin);
+    if (!land) return near;
+    const cells = cellsIn(land, area.center, area.size[0] / 2 + margin, area.size[2] / 2 + margin);
+    return near.concat(cells.map(([column, row]) => this.places.get(cellKey(land.key, column, row))!));
+  }
+
+  /** The deepest container that holds the point: a box, or else a cell, or else the public world's outside. */
   ownerAt(scopeKey: string, point: Vec3): Place | undefined {
     let owner: Place | undefined;
     for (const place of this.scope(scopeKey).boxes.near(cubeAround(point, 0), 0)) {
       const gain = owner ? volume(owner) - volume(place) : 1;
       if (gain > 0 || (gain === 0 && place.id < owner!.id)) owner = place;
     }
+    const { land } = this.#entry(scopeKey);
+    if (!owner && land) return this.places.get(cellKey(land.key, ...cellAt(land, point)));
     return owner ?? (scopeKey === '' ? this.places.byId('') : undefined);
   }
 
@@ -160,8 +181,9 @@ export class PlacementView {
 
   /** The containers that can have an entity within `radius` of the point. */
   around(scopeKey: string, point: Vec3, radius: number): Place[] {
-    const boxes = this.scope(scopeKey).boxes.near(cubeAround(point, radius), 0);
+    const boxes = this.touching(scopeKey, cubeAround(point, radius), 0);
     const near = boxes.filter((place) => distanceToBox(place, point) <= radius);
+    if (this.landIn(scopeKey)) return near;
     const rest = scopeKey === '' ? this.places.byId('') : this.landingAt(scopeKey, point);
     return rest && !near.includes(rest) ? [...near, rest] : near;
   }
@@ -169,7 +191,7 @@ export class PlacementView {
   /** The containers that can have an entity's middle within `radius` of the line from `from` to `to`. */
   reaching(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
     const size = [0, 1, 2].map((axis) => Math.abs(to[axis] - from[axis])) as unknown as Vec3;
-    const boxes = this.scope(scopeKey).boxes.near({ center: lerp(from, to, 0.5), size }, radius + strayMetres);
+    const boxes = this.touching(scopeKey, { center: lerp(from, to, 0.5), size }, radius + strayMetres);
     const places = boxes.filter((place) => crosses(place, from, to, radius + strayMetres));
     for (const [key, metres] of this.overhangs) {
       const place = this.places.get(key)!;
@@ -179,8 +201,16 @@ export class PlacementView {
     return places;
   }
 
+  #facesOf({ boxes, doors }: ScopeEntry): Face[] {
+    const farFaces = [...doors.values()].flatMap((door) => {
+      const portal = this.places.get(door.container)?.portals.find(({ id }) => id === door.portal);
+      return portal ? facesOf(door).map((far) => farFace(portal, far)) : [];
+    });
+    return [...boxes.all.flatMap((place) => place.portals.map(nearFace)), ...farFaces];
+  }
+
   #buildPlace(key: ActorKey, row: PlaceRow): Place {
-    const { id, center, size, scopeKey = '' } = row;
+    const { id, center, size, cell, scopeKey = '' } = row;
     const model = row.template ? this.world.templates.get(row.template)?.get(row.part!) : this.world.containers.get(id);
     const portals: Portal[] = [];
     const place: Place = {
@@ -188,7 +218,8 @@ export class PlacementView {
       id,
       scopeKey,
       center,
-      size,
+      size: cell ? [size[0], Infinity, size[2]] : size,
+      cell,
       layer: this.layerOf(scopeKey),
       shape: id === '' ? 'outside' : id.startsWith('#') ? 'shard' : 'box',
       template: row.template ?? null,
@@ -204,17 +235,29 @@ export class PlacementView {
   #addPlace(key: ActorKey, row: PlaceRow, change: PlacementChange): void {
     const before = this.places.get(key);
     if (before) {
-      this.#entry(before.scopeKey).places.delete(key);
+      const entry = this.#entry(before.scopeKey);
+      entry.places.delete(key);
+      entry.boxes.delete(before);
+      if (entry.land?.key === key) entry.land = undefined;
+      if (before.portals.length > 0) entry.faces = undefined;
       change.scopes.add(before.scopeKey);
     }
     const place = this.places.list(key, row);
-    this.#entry(place.scopeKey).places.set(key, place);
+    const entry = this.#entry(place.scopeKey);
+    entry.places.set(key, place);
+    if (place.shape === 'box' && !place.removed) entry.boxes.add(place);
+    if (row.cells && !place.removed) entry.land = { ...row.cells, key };
+    if (place.portals.length > 0) entry.faces = undefined;
     change.scopes.add(place.scopeKey);
   }
 
   #entry(scopeKey: string): ScopeEntry {
     let entry = this.#scopes.get(scopeKey);
-    if (!entry) this.#scopes.set(scopeKey, (entry = { layer: this.#scopes.size, places: new Map(), doors: new Map() }));
+    if (!entry)
+      this.#scopes.set(
+        scopeKey,
+        (entry = { layer: this.#scopes.size, places: new Map(), doors: new Map(), boxes: new BoxIndex() }),
+      );
     return entry;
   }
 

@@ -1,18 +1,22 @@
-import { type ActorKey, containerKey, isShardKey, shardIdOf } from '../base/actor-key.ts';
+import { type ActorKey, containerKey, isCellKey, isShardKey, parseCellKey, shardIdOf } from '../base/actor-key.ts';
 import { zero } from '../math/vector.ts';
+import { cellKeyOf, cellRow } from './cells.ts';
 import type { Place } from './place.ts';
 import type { PlaceRow } from './rows.ts';
 
 /** Whether the place follows from its key. No table lists such a place, and it has a lease only while it is live. */
-export const isComputed = (key: ActorKey): boolean => isShardKey(key);
+export const isComputed = (key: ActorKey): boolean => isShardKey(key) || isCellKey(key);
 
-export const computedRow = (key: ActorKey): PlaceRow | undefined =>
-  isComputed(key) ? { id: shardIdOf(key), scopeKey: '', center: zero, size: zero } : undefined;
+/** `listed` gives the row of a cell's land. */
+export const computedRow = (key: ActorKey, listed: (key: ActorKey) => PlaceRow | undefined): PlaceRow | undefined =>
+  isShardKey(key) ? { id: shardIdOf(key), scopeKey: '', center: zero, size: zero } : cellRow(key, listed);
 
 /** The places that a host can name: those that the coordinator lists, and those that are computed. */
 export class Places {
   readonly #listed = new Map<ActorKey, Place>();
   readonly #byId = new Map<string, Place>();
+  readonly #lands = new Map<ActorKey, PlaceRow>();
+  #removed = 0;
   /** Places are compared by identity, so a computed one stays the same object for as long as anything holds it. */
   readonly #computed = new Map<ActorKey, WeakRef<Place>>();
   readonly #collected = new FinalizationRegistry<ActorKey>((key) => {
@@ -26,13 +30,18 @@ export class Places {
     return this.#listed.size;
   }
 
+  /** How many of those count towards `limits.containers`. */
+  get standing(): number {
+    return this.#listed.size - this.#removed;
+  }
+
   /** Those that are listed. */
   values(): Iterable<Place> {
     return this.#listed.values();
   }
 
   has(key: ActorKey): boolean {
-    return this.#listed.has(key) || isComputed(key);
+    return this.#listed.has(key) || isShardKey(key) || this.#lands.has(parseCellKey(key)?.land ?? '');
   }
 
   get(key: ActorKey): Place | undefined {
@@ -40,18 +49,26 @@ export class Places {
   }
 
   byId(id: string): Place | undefined {
-    return this.#byId.get(id) ?? (typeof id === 'string' ? this.get(containerKey(id)) : undefined);
+    const listed = this.#byId.get(id);
+    if (listed?.removed === false || typeof id !== 'string') return listed;
+    // A grid may have been replaced by endless land of the same name, or the other way round.
+    const cell = this.get(cellKeyOf(id) ?? '');
+    return cell?.removed === false ? cell : (listed ?? cell ?? this.get(containerKey(id)));
   }
 
   list(key: ActorKey, row: PlaceRow): Place {
     const place = this.build(key, row);
+    this.#removed += Number(place.removed) - Number(this.#listed.get(key)?.removed ?? false);
+    if (this.#lands.has(key))
+      for (const cell of this.#computed.keys()) if (parseCellKey(cell)?.land === key) this.#computed.delete(cell);
+    if (row.cells) this.#lands.set(key, row);
     this.#listed.set(key, place);
     this.#byId.set(place.id, place);
     return place;
   }
 
   #compute(key: ActorKey): Place | undefined {
-    const row = computedRow(key);
+    const row = computedRow(key, (land) => this.#lands.get(land));
     if (!row) return undefined;
     const place = this.build(key, row);
     this.#computed.set(key, new WeakRef(place));

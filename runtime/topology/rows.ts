@@ -1,4 +1,5 @@
 import type { Box } from '../math/box.ts';
+import type { Cell, Lattice } from '../schema/land.ts';
 
 // The coordinator's tables. It journals them, and every host holds a copy of what is committed.
 // Only rows of `leases` are ever deleted.
@@ -12,6 +13,10 @@ export interface PlaceRow extends Box {
   readonly part?: string;
   /** No longer in the world. It passes its entities on, and stays as the home of those born in it. */
   readonly removed?: boolean;
+  /** Only in the row that stands for a scope's endless land. */
+  readonly cells?: Lattice;
+  /** Only for a cell of such land, whose row is computed and never stored. */
+  readonly cell?: Cell;
 }
 
 /** A `Lease` as it is stored and sent. */
