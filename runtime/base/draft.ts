@@ -1,6 +1,8 @@
+import { EditedRecord, slotsKey } from './edited-record.ts';
 import { SeamlineError } from './error.ts';
 import { applyPatch, diff } from './patch.ts';
-import { isFields, roomFor, seal } from './value.ts';
+import { RecordDraft } from './record-draft.ts';
+import { type Fields, isFields, roomFor, seal } from './value.ts';
 
 export type Draft<T> = T extends object ? { -readonly [P in keyof T]: Draft<T[P]> } : T;
 
@@ -46,11 +48,17 @@ export function edit<S extends object, F extends keyof S>(
   field: F,
   change: (draft: Draft<S[F]>) => unknown,
 ): undefined {
-  const before = section[field];
-  const draft = draftOf(before) as Draft<S[F]>;
+  const slots = (section as { [slotsKey]?: Fields })[slotsKey];
+  const before = slots ? slots[field as string] : section[field];
+  const record = slots && EditedRecord.of(before);
+  const lazy = record && new RecordDraft(record, draftOf);
+  const draft = (lazy?.proxy ?? draftOf(before)) as Draft<S[F]>;
   const result = change(draft);
-  const patch = diff(before, seal(draft, `The draft of ${String(field)}`, roomFor(before)));
-  if (patch) section[field] = applyPatch(before, patch) as S[F];
+  const sealed = seal<unknown>(lazy?.entries ?? draft, `The draft of ${String(field)}`, roomFor(before));
+  const changes = lazy?.changesTo(sealed as Fields) ?? [];
+  const patch = !lazy && diff(before, sealed);
+  if (changes.length > 0) section[field] = record!.with(changes) as S[F];
+  else if (patch) section[field] = applyPatch(before, patch) as S[F];
   else if (isReplacement(result, draft)) {
     const [what, example] = Array.isArray(draft) ? ['list', 'list.filter(…)'] : ['record', '{ ...record, … }'];
     throw new SeamlineError(

@@ -29,6 +29,9 @@ export const headerBytes = (count: number): number => (count < 16 ? 1 : count < 
 const measured = new WeakMap<object, number>();
 const worthRememberingBytes = 1024;
 
+/** For an object that stands for a value of that size. */
+export const rememberBytes = (holder: object, bytes: number): void => void measured.set(holder, bytes);
+
 /** `value` must be sealed, so that its size cannot change. */
 export function encodedBytes(value: unknown): number {
   if (typeof value !== 'object' || value === null) return scalarBytes(value);

@@ -7,6 +7,7 @@ import type { Answers } from '../messaging/answers.ts';
 import type { LentState, Lien } from '../messaging/loan.ts';
 import type { OutgoingRow } from '../messaging/outgoing.ts';
 import { undeliverable } from '../messaging/router.ts';
+import { changeFits } from '../schema/change-check.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import type { GameModel, KindModel } from '../schema/model.ts';
 import { migrated, refitMigrated, shown, upgrade } from '../schema/payload.ts';
@@ -131,9 +132,10 @@ export const immovable = ({ name }: KindModel): SeamlineError =>
 
 export const initFields = ['position', 'velocity', 'rotation', 'party', ...sections];
 
-/** Checks a section against its schema, and that the body which it sizes is a valid one. */
-export function conformSection(kind: KindModel, name: Section, value: unknown, what: string): Fields {
-  const fields = conform(kind[name], value, what) as Fields;
+/** Checks a section against its schema, and that the body which it sizes is a valid one. `before` is a version that fitted. */
+export function conformSection(kind: KindModel, name: Section, value: unknown, what: string, before?: Fields): Fields {
+  const isKnownToFit = before !== undefined && changeFits(kind[name], before, value as Fields);
+  const fields = (isKnownToFit ? value : conform(kind[name], value, what)) as Fields;
   if (name === 'state' && kind.body?.shape) bodyOf(kind, fields);
   return fields;
 }

@@ -1,6 +1,9 @@
 import { applyPatch } from '../base/patch.ts';
 import { type Fields, freeze } from '../base/value.ts';
+import type { CellIndex } from '../math/cell-index.ts';
+import { KindGrids } from '../math/kind-grids.ts';
 import { kindOf } from '../schema/entity-id.ts';
+import type { KindModel } from '../schema/model.ts';
 import type { Links, PortalLink } from '../schema/portal-link.ts';
 import type { Place } from '../topology/place.ts';
 import { type Blow, type Entered, type News, type Packet, type PacketHeader, transitTicks } from './packet.ts';
@@ -37,6 +40,15 @@ export class StreamReplica {
   /** Before this tick, an entity that left just ahead of the snapshot may be in no stream on this host. */
   wholeAtTick = 0;
   readonly #links = new Map<string, Map<string, PortalLink>>();
+  readonly #grids = new KindGrids<KindModel>((grid, kind) => {
+    for (let slot = 0; slot < this.bySlot.length; slot++) {
+      const replica = this.bySlot[slot];
+      if (replica?.kind !== kind) continue;
+      const position = replica.track.positionAt(this.#griddedTick);
+      grid.add(slot, position[0], position[2]);
+    }
+  });
+  #griddedTick = 0;
   #number = 0;
   #halted = false;
 
@@ -47,6 +59,13 @@ export class StreamReplica {
 
   linksOf(portal: string): Links {
     return this.#links.get(portal) ?? noLinks;
+  }
+
+  /** The slots of one kind's entities, by their place in the container. All who look into it share this. */
+  gridOf(kind: KindModel, tick: number): CellIndex {
+    if (tick !== this.#griddedTick) this.#grids.invalidate();
+    this.#griddedTick = tick;
+    return this.#grids.of(kind);
   }
 
   /** Whether the packet is worth decoding. One that reveals a gap leaves this replica in need of a snapshot. */
@@ -76,6 +95,7 @@ export class StreamReplica {
     this.heardAtTick = nowTick;
     if (news?.isSending) this.wholeAtTick = nowTick + 1 + transitTicks(this.replicas.world.tickRate);
     this.replicas.packets++;
+    this.#grids.invalidate();
     this.moving = header.moving;
     this.refusing = header.refusing;
     if (this.#halted) this.#retrack((replica) => replica.told);
@@ -152,12 +172,14 @@ export class StreamReplica {
   }
 
   #retrack(trackOf: (replica: Replica) => Replica['track']): void {
+    this.#grids.invalidate();
     for (const replica of this.bySlot) if (replica) this.replicas.steer(replica, trackOf(replica));
   }
 
   #forget(): Replica[] {
     const known = this.bySlot.filter((replica) => replica !== undefined);
     this.bySlot = [];
+    this.#grids.invalidate();
     this.bodies.clear();
     if (this.#links.size > 0) this.replicas.linkChanges++;
     this.#links.clear();

@@ -39,7 +39,10 @@ export class Track {
   }
 
   positionAt(tick: number): Vec3 {
-    const [x, y, z] = this.exact?.position ?? [this.x / unitsPerMetre, this.y / unitsPerMetre, this.z / unitsPerMetre];
+    const start = this.exact?.position;
+    const x = start ? start[0] : this.x / unitsPerMetre;
+    const y = start ? start[1] : this.y / unitsPerMetre;
+    const z = start ? start[2] : this.z / unitsPerMetre;
     const steps = (tick - this.tick) / unitsPerMetre;
     return [x + this.dx * steps, y + this.dy * steps, z + this.dz * steps];
   }

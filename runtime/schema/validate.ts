@@ -48,6 +48,15 @@ export function conform(schema: Schema | undefined, value: unknown, what: string
   return kept === value ? value : sealStored(kept, what);
 }
 
+/** Whether `conform` would give the value back as it is. */
+export function isKeptBy(schema: Schema, value: unknown): boolean {
+  try {
+    return retain(value, validate(schema, value, ''), '') === value;
+  } catch {
+    return false;
+  }
+}
+
 function retain(value: unknown, parsed: unknown, path: string): unknown {
   if (value === parsed) return value;
   const bothLists = Array.isArray(value) && Array.isArray(parsed) && value.length === parsed.length;

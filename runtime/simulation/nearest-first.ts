@@ -18,3 +18,15 @@ export const nearestFirst = (a: Ranked, b: Ranked): number =>
   compare(a.position[1], b.position[1]) ||
   compare(a.position[2], b.position[2]) ||
   (a.id < b.id ? -1 : 1);
+
+/** In place. Most queries find a handful, for which the engine's sort takes longer to start than this takes to finish. */
+export function sortNearestFirst<T extends Ranked>(list: T[]): T[] {
+  if (list.length > 16) return list.sort(nearestFirst);
+  for (let next = 1; next < list.length; next++) {
+    const item = list[next];
+    let at = next;
+    for (; at > 0 && nearestFirst(list[at - 1], item) > 0; at--) list[at] = list[at - 1];
+    list[at] = item;
+  }
+  return list;
+}

@@ -1,15 +1,16 @@
 import { attempt, quote } from '../base/error.ts';
-import { type Fields, freeze } from '../base/value.ts';
+import type { Fields } from '../base/value.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
-import { CellIndex } from '../math/cell-index.ts';
-import { distance, type Quat, subtract, type Vec3 } from '../math/vector.ts';
+import type { CellIndex } from '../math/cell-index.ts';
+import { KindGrids } from '../math/kind-grids.ts';
+import { add, distance, type Quat, subtract, type Vec3 } from '../math/vector.ts';
 import type { Replica } from '../replication/replica.ts';
 import { checkId } from '../schema/entity-id.ts';
 import type { KindModel } from '../schema/model.ts';
 import type { Place } from '../topology/place.ts';
 import { everywhereMetres } from '../topology/placement-view.ts';
 import type { Locator } from './locator.ts';
-import { nearestFirst, type Ranked, roundingMetres } from './nearest-first.ts';
+import { type Ranked, roundingMetres, sortNearestFirst } from './nearest-first.ts';
 import type { Uses } from './parts.ts';
 
 type Deps = Uses<'entities' | 'publisher' | 'neighbourhood' | 'waits' | 'router'> & { readonly locator: Locator };
@@ -24,49 +25,60 @@ export interface Other {
   readonly state: Fields;
 }
 
+/** Its vectors are copies, and are not frozen, since that would cost more than the rest of a query. */
 export const otherOf = (replica: Replica, tick: number, tickRate: number): Other =>
-  freeze({
+  Object.freeze({
     id: replica.id,
     kind: replica.kind.name,
     position: replica.positionAt(tick),
     velocity: replica.track.velocity(tickRate),
-    rotation: replica.track.rotation,
+    rotation: [...replica.track.rotation] as const,
     state: replica.state,
   });
+
+const localOther = ({ id, kind, velocity, rotation, state }: Entity, position: Vec3): Other =>
+  Object.freeze({ id, kind: kind.name, position, velocity, rotation, state });
+
+type Seen = Ranked & { readonly other: Other };
 
 /** What the entities of a container can see: each other, and the ghosts of those in any other container. */
 export class ProximityQuery {
   /** Entities that have gone over a seam, until their ghosts can be expected. */
   readonly leaving = new Map<string, Entity>();
-  readonly #grid = new CellIndex(8);
-  /** The grid numbers entities by slot, and ghosts after them. */
-  #ghosts: Replica[] = [];
-  /** The containers whose ghosts are in the grid. */
-  readonly #included = new Set<Place>();
+  /** These number an entity by its slot, and one that is between two streams by its place in `#inTransit`. */
+  readonly #own = new KindGrids<KindModel>((grid, kind) => {
+    for (const entity of this.deps.entities.slots) if (entity?.kind === kind) this.#addLocal(grid, entity);
+  });
+  readonly #between = new KindGrids<KindModel>((grid, kind) => this.#addInTransit(grid, kind));
+  readonly #inTransit: Replica[] = [];
   #packets = 0;
-  #firstGhost = 0;
-  /** Slots below this are in the grid already. */
-  #gridded = 0;
-  #stale = true;
+  /** No slot from this one on has ever been in a grid. */
+  #slotsGridded = 0;
 
   constructor(private readonly deps: Deps) {}
 
-  /** The grid is built on the first look after anything has moved, so a game that never looks never pays. */
+  /** A grid is built on the first look after anything has moved, so a game that never looks never pays. */
   invalidate(): void {
-    this.#stale = true;
+    this.#own.invalidate();
+    this.#forgetInTransit();
   }
 
   /** Forgets the leaving entities whose slots the stream has freed. */
   tidy(): void {
     if (this.leaving.size === 0) return;
-    for (const [id, entity] of this.leaving)
-      if (this.deps.entities.slots[entity.slot] !== entity) this.#stale = this.leaving.delete(id);
+    for (const [id, entity] of this.leaving) {
+      if (this.deps.entities.slots[entity.slot] === entity) continue;
+      this.leaving.delete(id);
+      this.invalidate();
+    }
   }
 
   /** For an entity that has just been added. */
   include(entity: Entity): void {
-    if (this.#stale || entity.slot < this.#gridded || entity.slot >= this.#firstGhost) this.#stale = true;
-    else this.#addLocal(entity);
+    const grid = this.#own.current(entity.kind);
+    // A slot that is used again may be in the grid already.
+    if (entity.slot < this.#slotsGridded) this.#own.invalidate();
+    else if (grid) this.#addLocal(grid, entity);
   }
 
   /** As the neighbourhood's, but it also waits for entities that were between two streams when those were fetched. */
@@ -88,31 +100,32 @@ export class ProximityQuery {
 
   /** Nearest first. */
   near(looker: Entity, kind: KindModel, radius: number): Other[] {
-    const deps = this.deps;
+    const { place, replicas, entities, clock } = this.deps;
     const local = looker.position;
-    const eye = deps.positionOf(looker);
-    const places = this.lookAlong(deps.place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
+    const eye = add(place.center, local);
+    const places = this.lookAlong(place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
+    const reach = radius + roundingMetres;
+    const seen: Seen[] = [];
+    const own = this.#own.of(kind);
+    for (let index = own.query(local[0], local[2], reach) - 1; index >= 0; index--) {
+      const entity = entities.slots[own.found[index]];
+      if (entity === looker || entity?.kind !== kind || !this.#isVisible(entity)) continue;
+      const position = add(place.center, entity.position);
+      const away = distance(eye, position);
+      if (away <= reach) seen.push({ id: entity.id, position, distance: away, other: localOther(entity, position) });
+    }
+    for (const { key, center } of places) {
+      const stream = replicas.streams.get(key);
+      const grid = stream?.gridOf(kind, clock.posedTick);
+      const count = grid?.query(eye[0] - center[0], eye[2] - center[2], reach) ?? 0;
+      for (let index = 0; index < count; index++) this.#consider(stream!.bySlot[grid!.found[index]]!, eye, reach, seen);
+    }
     // A command can run between ticks, when packets may have come since the grid was built.
-    if (this.#stale || (places.length > 0 && !deps.clock.isBeforeMove && this.#packets !== deps.replicas.packets))
-      this.#build();
-    for (const place of places) {
-      if (this.#included.size < this.#included.add(place).size)
-        this.#addGhosts(deps.replicas.streams.get(place.key)?.bySlot ?? []);
-    }
-    const count = this.#grid.query(local[0], local[2], radius + roundingMetres);
-    const seen: (Ranked & { readonly other: Other })[] = [];
-    for (let index = 0; index < count; index++) {
-      const point = this.#grid.found[index];
-      const entity = point < this.#firstGhost ? deps.entities.slots[point] : undefined;
-      const ghost = point < this.#firstGhost ? undefined : this.#ghosts[point - this.#firstGhost];
-      if (entity === looker || (entity ?? ghost)?.kind !== kind) continue;
-      if (entity ? !this.#isVisible(entity) : !this.isElsewhere(ghost!)) continue;
-      const away = distance(eye, entity ? deps.positionOf(entity) : ghost!.positionAt(deps.clock.posedTick));
-      if (away > radius + roundingMetres) continue;
-      const other = entity ? this.localOther(entity) : this.#ghostOther(ghost!);
-      seen.push({ id: other.id, position: other.position, distance: away, other });
-    }
-    return seen.sort(nearestFirst).map(({ other }) => other);
+    if (this.#packets !== replicas.packets) this.#forgetInTransit();
+    const between = this.#between.of(kind);
+    for (let index = between.query(local[0], local[2], reach) - 1; index >= 0; index--)
+      this.#consider(this.#inTransit[between.found[index]], eye, reach, seen);
+    return sortNearestFirst(seen).map(({ other }) => other);
   }
 
   /** Any entity in this scope, however far away. */
@@ -146,34 +159,32 @@ export class ProximityQuery {
     return false;
   }
 
-  #build(): void {
-    const { slots } = this.deps.entities;
-    this.tidy();
-    this.#ghosts = [];
-    this.#included.clear();
-    this.#packets = this.deps.replicas.packets;
-    this.#gridded = slots.length;
-    // The room left over lets a tick that both spawns and looks do so without building again.
-    this.#firstGhost = slots.length + 64;
-    this.#grid.reset();
-    for (const entity of slots) if (entity) this.#addLocal(entity);
-    this.#addGhosts(this.deps.replicas.inTransit);
-    this.#stale = false;
+  #consider(ghost: Replica, eye: Vec3, reach: number, seen: Seen[]): void {
+    const position = ghost.positionAt(this.deps.clock.posedTick);
+    const away = distance(eye, position);
+    if (away <= reach && this.isElsewhere(ghost))
+      seen.push({ id: ghost.id, position, distance: away, other: this.#ghostOther(ghost) });
   }
 
-  #addGhosts(replicas: Iterable<Replica | undefined>): void {
-    const { place, clock } = this.deps;
-    for (const replica of replicas) {
-      if (!replica || replica.place.layer !== place.layer || !this.isElsewhere(replica)) continue;
+  #forgetInTransit(): void {
+    this.#between.invalidate();
+    if (this.#inTransit.length > 0) this.#inTransit.length = 0;
+    this.#packets = this.deps.replicas.packets;
+  }
+
+  #addInTransit(grid: CellIndex, kind: KindModel): void {
+    const { place, clock, replicas } = this.deps;
+    for (const replica of replicas.inTransit) {
+      if (replica.kind !== kind || replica.place.layer !== place.layer) continue;
       const [x, , z] = subtract(replica.positionAt(clock.posedTick), place.center);
-      this.#grid.add(this.#firstGhost + this.#ghosts.push(replica) - 1, x, z);
+      grid.add(this.#inTransit.push(replica) - 1, x, z);
     }
   }
 
-  #addLocal({ slot }: Entity): void {
+  #addLocal(grid: CellIndex, { slot }: Entity): void {
     const { poses } = this.deps.entities;
-    this.#grid.add(slot, poses[slot * poseLength], poses[slot * poseLength + 2]);
-    this.#gridded = Math.max(this.#gridded, slot + 1);
+    grid.add(slot, poses[slot * poseLength], poses[slot * poseLength + 2]);
+    this.#slotsGridded = Math.max(this.#slotsGridded, slot + 1);
   }
 
   /** One that has just gone over a seam stands in for its own ghost, which is a tick away. */
@@ -192,8 +203,7 @@ export class ProximityQuery {
   }
 
   localOther(entity: Entity): Other {
-    const { id, kind, velocity, rotation, state } = entity;
-    return freeze({ id, kind: kind.name, position: this.deps.positionOf(entity), velocity, rotation, state });
+    return localOther(entity, this.deps.positionOf(entity));
   }
 
   #ghostOther(replica: Replica): Other {

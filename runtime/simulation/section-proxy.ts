@@ -1,3 +1,4 @@
+import { EditedRecord, sectionOf, slotsKey, slotsOf } from '../base/edited-record.ts';
 import { SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { encodedBytes } from '../base/size.ts';
@@ -19,11 +20,13 @@ function assign(access: SectionAccess, key: string | symbol, value: unknown): tr
   if (typeof key === 'symbol' || key === '__proto__' || key !== plainText(key)) {
     throw new SeamlineError('BadValue', `${access.name} cannot have the field ${String(key).toWellFormed()}.`);
   }
-  const fields = access.read();
+  const section = access.read();
+  const fields = slotsOf(section);
   const held = ownField(fields, key);
   if (held === value) return true;
   const next: Record<string, unknown> = { ...fields };
-  const isPlain = typeof value === 'boolean' || (Number.isFinite(value) && value !== 0);
+  const isEdited = value instanceof EditedRecord;
+  const isPlain = typeof value === 'boolean' || (Number.isFinite(value) && value !== 0) || isEdited;
   if (value === undefined) delete next[key];
   else next[key] = isPlain ? value : seal(value, access.name + pathText([key]), roomFor(held));
   // A number in place of a number is the commonest write, and is not worth measuring.
@@ -34,12 +37,12 @@ function assign(access: SectionAccess, key: string | symbol, value: unknown): tr
     const message = `${access.name}${pathText([key])} takes ${access.name} past ${limits.valueBytes} bytes. Split it up.`;
     throw new SeamlineError('BadValue', message);
   }
-  access.write(Object.freeze(next));
+  access.write(isEdited || fields !== section ? sectionOf(next) : Object.freeze(next));
   return true;
 }
 
 const traps: ProxyHandler<SectionAccess> = {
-  get: (access, key) => access.read()[key as string],
+  get: (access, key) => (key === slotsKey ? slotsOf(access.read()) : access.read()[key as string]),
   set: assign,
   deleteProperty: (target, key) => assign(target, key, undefined),
   defineProperty: (target, key, { value }) => assign(target, key, value),

@@ -130,7 +130,7 @@ export class Transactions {
   #checkState(entity: Entity, before: Sections): void {
     for (const section of sections) {
       if (entity[section] === before[section]) continue;
-      entity[section] = conformSection(entity.kind, section, entity[section], `self.${section}`);
+      entity[section] = conformSection(entity.kind, section, entity[section], `self.${section}`, before[section]);
     }
   }
 

@@ -34,7 +34,13 @@ export class WorkingCopy {
   check(): void {
     for (const name of sections) {
       if (this.sections[name] === this.original[name]) continue;
-      this.sections[name] = conformSection(this.kind, name, this.sections[name], nameOf(this, name));
+      this.sections[name] = conformSection(
+        this.kind,
+        name,
+        this.sections[name],
+        nameOf(this, name),
+        this.original[name],
+      );
     }
   }
 }
