@@ -2,5 +2,14 @@ export { SeamlineError } from '../runtime/base/error.ts';
 export type { PortalWindow } from '../runtime/interest/windows.ts';
 export type { ContentRequest } from '../transport/wire/play-protocol.ts';
 export type { Off } from './listeners.ts';
-export type { AnyReplica, Client, ClientStatus, ConnectOptions, KeyedReplica, OwnReplica, Replica } from './types.ts';
+export type {
+  AnyReplica,
+  Client,
+  ClientStatus,
+  ConnectOptions,
+  DrawnCell,
+  KeyedReplica,
+  OwnReplica,
+  Replica,
+} from './types.ts';
 export type { Closure } from './client-connection.ts';

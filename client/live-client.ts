@@ -7,11 +7,13 @@ import { resolveInterior } from '../runtime/schema/interior.ts';
 import { type ContainerInfo, infoOf, type Location, readSavedLocation, resolveIn } from '../runtime/schema/location.ts';
 import type { WorldModel } from '../runtime/schema/model.ts';
 import { parse } from '../runtime/schema/validate.ts';
+import type { CellGeometry } from '../runtime/topology/cell-geometry.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
 import type { Notice } from '../transport/wire/play-protocol.ts';
 import { ClientConnection, type Closure } from './client-connection.ts';
 import { Commands } from './commands.ts';
 import { sizeOf } from './controls.ts';
+import { DrawnCells } from './drawn-cells.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import { LocalPlayer } from './local-player.ts';
 import { MeshClock } from './mesh-clock.ts';
@@ -56,9 +58,16 @@ export class LiveClient {
   readonly #commands: Commands;
   readonly #connection: ClientConnection;
   readonly #localPlayer: LocalPlayer;
+  readonly #cells: DrawnCells;
   #isLeaving = false;
 
-  constructor(world: WorldModel, options: ConnectOptions, platform: Platform, stepper: Stepper | undefined) {
+  constructor(
+    world: WorldModel,
+    options: ConnectOptions,
+    platform: Platform,
+    stepper: Stepper | undefined,
+    cells: CellGeometry,
+  ) {
     const { url, token, timeoutSeconds = 10, interpolationMs = Math.max(100, 2000 / world.tickRate) } = options;
     this.#world = world;
     this.#platform = platform;
@@ -70,6 +79,12 @@ export class LiveClient {
     };
     this.#localPlayer = new LocalPlayer(world, platform, this.#timeline, () => this.#connection, stepper, prediction);
     this.#replicas = new Replicas(this.#timeline, this.#listeners, this.#localPlayer);
+    this.#cells = new DrawnCells(
+      platform,
+      cells,
+      () => (this.status === 'playing' ? this.me : undefined),
+      (error) => this.#report(error),
+    );
     this.#commands = new Commands(
       (message) => this.#connection.send(message),
       () => platform.now(),
@@ -177,6 +192,10 @@ export class LiveClient {
 
   onLeave(kind: string, callback: () => void): Off {
     return this.#listeners.on(`leave ${this.#checkKind(kind)}`, callback);
+  }
+
+  onCell(callback: () => void, options: unknown = {}): Off {
+    return this.#cells.watch(callback, options);
   }
 
   onCrossed(callback: () => void): Off {
@@ -317,6 +336,7 @@ export class LiveClient {
 
   #end(closure: Closure): void {
     this.#localPlayer.stop();
+    this.#cells.stop();
     this.#commands.abandon(closure.message);
     this.#setStatus('closed');
     this.#listeners.emit('closed', closure);

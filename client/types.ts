@@ -16,7 +16,9 @@ import type {
   Placed,
   ReplyOf,
 } from '../runtime/schema/contract.ts';
+import type { Cell } from '../runtime/schema/land.ts';
 import type { ContainerInfo, Location } from '../runtime/schema/location.ts';
+import type { PieceSpec } from '../runtime/schema/physics-spec.ts';
 import type { Crossing } from '../runtime/schema/portal-link.ts';
 import type { ContentRequest } from '../transport/wire/play-protocol.ts';
 import type { Closure } from './client-connection.ts';
@@ -84,6 +86,13 @@ type Held<W extends Contract, K extends KindName<W>> = K extends Placed<W> ? Rep
 
 export type AnyReplica<W extends Contract> = { [K in Placed<W>]: Replica<W, K> }[Placed<W>];
 
+/** A cell of endless land that is near enough to draw. */
+export interface DrawnCell extends Cell {
+  readonly scopeKey: string;
+  /** What `endless.geometry` gave for it, in the scope's frame. */
+  readonly geometry: readonly PieceSpec[];
+}
+
 export interface Client<W extends Contract> {
   readonly me: OwnReplica<W>;
   readonly identity: string;
@@ -114,6 +123,12 @@ export interface Client<W extends Contract> {
   /** When an entity's `state` changes. */
   onChange<K extends KindName<W>>(kind: K, callback: (entity: Held<W, K>, before: State<W, K>) => void): Off;
   onLeave<K extends KindName<W>>(kind: K, callback: (entity: Held<W, K>) => void): Off;
+  /**
+   * For each cell of endless land that comes near enough to be seen, nearest first, and a few in each tick. A function
+   * that it returns is called when that cell is left behind, or when you stop listening. `radius` is the world's
+   * `interest.viewRadius` if left out.
+   */
+  onCell(callback: (cell: DrawnCell) => unknown, options?: { readonly radius?: number }): Off;
   /** For an entity that is in view on both sides. Turn your camera's heading by `turn` when it is `me`. */
   onCrossed(callback: (entity: AnyReplica<W>, crossing: Crossing & { readonly turn: Quat }) => void): Off;
   onWindows(callback: (windows: readonly PortalWindow[]) => void): Off;

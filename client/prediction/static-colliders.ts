@@ -1,15 +1,18 @@
-import { distance, subtract, type Vec3 } from '../../runtime/math/vector.ts';
+import { distance, lengthOf, subtract, type Vec3 } from '../../runtime/math/vector.ts';
 import type { WorldModel } from '../../runtime/schema/model.ts';
+import { reachOf } from '../../runtime/schema/physics-spec.ts';
 import { approachDistance } from '../../runtime/schema/portal-constants.ts';
+import { Landscape } from '../../runtime/systems/physics/landscape.ts';
 import { Terrain } from '../../runtime/systems/physics/terrain.ts';
 import { Walker } from '../../runtime/systems/physics/walker.ts';
+import type { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
 import { depthPoint, distanceTo } from '../../runtime/topology/face-sweep.ts';
 import type { Door } from './doors.ts';
 import type { Moment } from './stepper.ts';
 
 export { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 
-/** Geometry is loaded this far around the pawn, and again when it has gone half as far. */
+/** A Rapier world reaches this far around the pawn, which is given another when it has gone half as far. */
 const groundMetres = 128;
 const maxGrounds = 4;
 
@@ -23,10 +26,12 @@ interface Ground {
 /** The static geometry around a predicted character, in the last few places that it has been. */
 export class StaticColliders {
   readonly #world: WorldModel;
+  readonly #landscape: Landscape;
   readonly #all: Ground[] = [];
 
-  constructor(world: WorldModel) {
+  constructor(world: WorldModel, cells: CellGeometry) {
     this.#world = world;
+    this.#landscape = new Landscape(world.physics!, cells);
   }
 
   walk({ scopeKey, position, drive, footing, sweepFrom }: Moment, doors: readonly Door[]): ReturnType<Walker['walk']> {
@@ -40,6 +45,12 @@ export class StaticColliders {
       ground.terrain.world.step();
     }
     const { solid } = this.#world.pawn!.body!;
+    // The 4 m are for a fall, which its drive does not tell of.
+    ground.terrain.plotAt(
+      position,
+      reachOf(solid) + Math.min(groundMetres, lengthOf(drive) / this.#world.tickRate) + 4,
+    );
+    if (ground.terrain.hasUnseen) ground.terrain.reveal();
     return ground.walker.walk(solid, subtract(position, ground.terrain.origin), drive, footing, shut !== undefined);
   }
 
@@ -53,7 +64,7 @@ export class StaticColliders {
     );
     if (known) return known;
     const { physics, tickRate } = this.#world;
-    const terrain = new Terrain(physics!, scopeKey, position.map(Math.round) as unknown as Vec3, groundMetres);
+    const terrain = new Terrain(this.#landscape, scopeKey, position.map(Math.round) as unknown as Vec3, groundMetres);
     const ground = { scopeKey, terrain, walker: new Walker(terrain.world, physics!.gravity, 1 / tickRate) };
     if (this.#all.push(ground) > maxGrounds) this.#all.shift()!.terrain.free();
     return ground;

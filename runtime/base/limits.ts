@@ -68,6 +68,8 @@ export const limits = {
   /** In one scope or template, and the numbers in one mesh or row of heights. */
   geometryPieces: 100_000,
   geometryNumbers: 3_000_000,
+  /** What one process may have loaded into Rapier, whose whole memory is 4 GiB. */
+  loadedGeometryBytes: 2 * 1024 * 1024 * 1024,
   /** The range or radius of a ray, a sweep or an overlap. */
   queryMetres: 500,
   carrierDepth: 8,

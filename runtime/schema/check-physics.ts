@@ -70,11 +70,11 @@ export function checkInterior(value: unknown, where: string): Required<InteriorS
   return { size: checkSize(size, `${where}.size`), center: checkVector(center, `${where}.center`) };
 }
 
-function checkNumbers(value: unknown, where: string): number[] {
+function checkNumbers(value: unknown, where: string, most = 1e6): number[] {
   const plain = ArrayBuffer.isView(value) ? Array.from(value as Float32Array) : value;
   const list = checkList(plain, where, limits.geometryNumbers);
-  const bad = list.findIndex((item) => typeof item !== 'number' || !(Math.abs(item) <= 1e6));
-  if (bad >= 0) checkNumber(list[bad], `${where}[${bad}]`, -1e6, 1e6);
+  const bad = list.findIndex((item) => typeof item !== 'number' || !(Math.abs(item) <= most));
+  if (bad >= 0) checkNumber(list[bad], `${where}[${bad}]`, -most, most);
   return list as number[];
 }
 
@@ -83,7 +83,7 @@ const largest = (numbers: readonly number[]): number =>
 
 function checkMesh(value: unknown, where: string): Pick<PieceModel, 'form' | 'reach'> {
   const mesh = checkFields(value, where, ['vertices', 'indices']);
-  const vertices = checkNumbers(mesh.vertices, `${where}.vertices`);
+  const vertices = checkNumbers(mesh.vertices, `${where}.vertices`, limits.coordinateMetres);
   const indices = checkNumbers(mesh.indices, `${where}.indices`);
   if (vertices.length % 3 !== 0 || indices.length % 3 !== 0 || indices.length === 0) {
     mistake(
@@ -107,33 +107,31 @@ function checkHeights(spec: Fields, where: string): Pick<PieceModel, 'form' | 'r
   }
   const extents = checkList(spec.size, `${where}.size`, 2);
   const [width, depth] = [0, 1].map((axis) => checkNumber(extents[axis], `${where}.size[${axis}]`, 0.001, 1e6));
-  const heights = Float32Array.from(
-    { length: rows * columns },
-    (_, index) => grid[index % rows][Math.floor(index / rows)],
-  );
+  const heights = new Float32Array(rows * columns);
+  grid.forEach((row, z) => row.forEach((height, x) => (heights[x * rows + z] = height)));
   const reach = Math.hypot(width / 2, depth / 2, largest(grid.map(largest)));
   return { form: { heights, rows, columns, size: [width, depth] }, reach };
 }
 
-export function checkGeometry(value: unknown, where: string): PieceModel[] {
-  return checkList(value ?? [], where, limits.geometryPieces).map((item, index) => {
-    const at = `${where}[${index}]`;
-    const given = checkFields(item, at);
-    const own = 'mesh' in given ? ['mesh'] : 'heights' in given ? ['heights', 'size'] : shapeFields;
-    const spec = checkFields(item, at, [...own, 'id', 'position', 'rotation', 'friction']);
-    const solid = own === shapeFields ? checkSolid(spec, at) : undefined;
-    const shape = solid && { form: { solid }, reach: reachOf(solid) };
-    if (solid && solid.radius > 0 && reachOf(solid) > roundMetres) {
-      mistake(
-        `${at} reaches more than ${roundMetres} m from its middle, and bodies cannot rest steadily on a sphere or a capsule so large. Use a mesh or a height field.`,
-      );
-    }
-    return {
-      ...(shape ?? ('mesh' in spec ? checkMesh(spec.mesh, `${at}.mesh`) : checkHeights(spec, at))),
-      id: checkName(spec.id ?? at, `${at}.id`),
-      position: checkVector(spec.position ?? zero, `${at}.position`),
-      rotation: checkRotation(spec.rotation ?? identity, `${at}.rotation`),
-      friction: checkNumber(spec.friction ?? 0.6, `${at}.friction`, 0, 100),
-    };
-  });
+export function checkPiece(item: unknown, at: string): PieceModel {
+  const given = checkFields(item, at);
+  const own = 'mesh' in given ? ['mesh'] : 'heights' in given ? ['heights', 'size'] : shapeFields;
+  const spec = checkFields(item, at, [...own, 'id', 'position', 'rotation', 'friction']);
+  const solid = own === shapeFields ? checkSolid(spec, at) : undefined;
+  const shape = solid && { form: { solid }, reach: reachOf(solid) };
+  if (solid && solid.radius > 0 && reachOf(solid) > roundMetres) {
+    mistake(
+      `${at} reaches more than ${roundMetres} m from its middle, and bodies cannot rest steadily on a sphere or a capsule so large. Use a mesh or a height field.`,
+    );
+  }
+  return {
+    ...(shape ?? ('mesh' in spec ? checkMesh(spec.mesh, `${at}.mesh`) : checkHeights(spec, at))),
+    id: checkName(spec.id ?? at, `${at}.id`),
+    position: checkVector(spec.position ?? zero, `${at}.position`),
+    rotation: checkRotation(spec.rotation ?? identity, `${at}.rotation`),
+    friction: checkNumber(spec.friction ?? 0.6, `${at}.friction`, 0, 100),
+  };
 }
+
+export const checkGeometry = (value: unknown, where: string): PieceModel[] =>
+  checkList(value ?? [], where, limits.geometryPieces).map((item, index) => checkPiece(item, `${where}[${index}]`));

@@ -10,6 +10,7 @@ import { Doorways, type DoorwaysDeps } from './doorways.ts';
 import { Dozing } from './dozing.ts';
 import { figureOf, mayMeet } from './figure.ts';
 import { Impacts } from './impacts.ts';
+import { landscapeOf } from './landscape.ts';
 import { LateBodies } from './late-bodies.ts';
 import { fromVector, Group, groupOf, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 import { RemoteBodies } from './remote-bodies.ts';
@@ -50,6 +51,7 @@ export class Bodies {
     const { world, place } = deps;
     const setting = {
       physics: world.physics!,
+      landscape: landscapeOf(deps),
       tickRate: world.tickRate,
       scopeKey: place.scopeKey,
       center: place.center,
@@ -138,6 +140,7 @@ export class Bodies {
   /** One tick of a character's movement. */
   #walk(entity: Entity, drive: Vec3): void {
     const { body, tile } = this.#presenceOf(entity);
+    if (tile.terrain.hasUnseen) tile.revealAt(entity.position, this.#tiles.rangeOf(entity));
     const isShutOut = this.#doorways.approach(entity);
     const { moved, footing } = tile.walker.walk(
       entity.kind.body!.solid,
@@ -184,7 +187,7 @@ export class Bodies {
     if (isBusy || seams.isBusy || isChoreTime || missed.length > 0) this.#touches.step();
     seams.end(isBusy);
     this.#doorways.end();
-    if (isChoreTime) tiles.prune((tile) => this.#remoteBodies.leave(tile));
+    if (isChoreTime) tiles.prune(this.deps.clock.now, (tile) => this.#remoteBodies.leave(tile));
   }
 
   /** It also makes any new collider that is near a character known to it, or it would walk or fall through for a tick. */
@@ -215,6 +218,7 @@ export class Bodies {
     const presence = createPresence(tile, entity.id, model, description, this.#doorways.groupsOf(entity));
     this.own.set(entity, presence);
     tile.own.set(entity, presence);
+    this.#tiles.ground(entity, presence);
   }
 
   #leave(entity: Entity): void {
@@ -234,14 +238,17 @@ export class Bodies {
     if (entity.kind.body!.type !== 'character') this.#push(entity);
   }
 
-  /** One that has been teleported beyond its tile's geometry goes to another before it moves. */
+  /** One that has been teleported beyond its tile's reach goes to another before it moves. Each is given its ground. */
   #presenceOf(entity: Entity): Presence {
     const presence = this.own.get(entity)!;
-    if (!this.#tiles.hasStrayed(entity, presence.tile)) return presence;
-    this.#hasStrays = true;
-    if (presence.tile.covers(entity.position, 0)) return presence;
-    this.#move(entity, this.#tiles.homeOf(entity));
-    return this.own.get(entity)!;
+    const hasStrayed = this.#tiles.hasStrayed(entity, presence.tile);
+    this.#hasStrays ||= hasStrayed;
+    if (hasStrayed && !presence.tile.covers(entity.position, 0)) {
+      this.#move(entity, this.#tiles.homeOf(entity));
+      return this.own.get(entity)!;
+    }
+    this.#tiles.ground(entity, presence);
+    return presence;
   }
 
   #prepare(entity: Entity): void {
@@ -293,7 +300,7 @@ export class Bodies {
       if (!tile.isBusy) continue;
       tile.isDisturbed = false;
       if (isChoreTime) tile.jitterSleep.calm(tile.own, tick);
-      tile.terrain.world.step();
+      tile.terrain.step();
       this.#readBack(tile, step);
     }
     for (let index = 0; index < entities.awakeCount; index++) {

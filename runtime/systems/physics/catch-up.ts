@@ -9,7 +9,7 @@ import type { Ghost } from './surroundings.ts';
 import { createPresence, destroyPresence, type Presence, Tile, type TileSetting } from './tile.ts';
 import { touchedBy } from './touches.ts';
 
-/** The least geometry that is loaded, so that the next late body is likely to find its own there. */
+/** The least that the spare world reaches, so that the next late body is likely to be within it. */
 const minRadiusMetres = 32;
 /** A body that rises or sinks more slowly than this, in metres a second, is taken to stand on something. */
 const fallingSpeed = 0.5;
@@ -58,11 +58,14 @@ export class CatchUp {
     let ticks = Math.max(...late.map(({ entity }) => owed.get(entity)!));
     const tile = this.#tileFor(late, ticks);
     const cast = new Map<string, Actor>();
+    const step = { seconds: 2 * this.#dt, metres: 1 };
     for (; ticks > 0; ticks--) {
       for (const figure of late)
         if (owed.get(figure.entity) === ticks && !cast.has(figure.id)) this.#enter(tile, cast, figure, scene);
       if (!this.#widen(tile, cast, ticks, scene)) break;
-      tile.terrain.world.step();
+      for (const { figure, presence } of cast.values())
+        if (isDynamic(figure)) tile.ground(presence.body, figure.position, rangeOf(figure, step));
+      tile.terrain.step();
       for (const actor of cast.values()) this.#read(actor, scene);
     }
     for (const { figure, presence } of cast.values()) {
@@ -76,6 +79,10 @@ export class CatchUp {
       }
       destroyPresence(presence);
     }
+  }
+
+  prune(nowMs: number): void {
+    this.#tile?.terrain.prune(nowMs);
   }
 
   free(): void {
@@ -154,6 +161,6 @@ export class CatchUp {
     const furthest = late.reduce((a, b) => (distance(b.position, first) > distance(a.position, first) ? b : a));
     const origin = lerp(first, furthest.position, 0.5);
     const radius = Math.max(...late.map((figure) => distance(figure.position, origin) + rangeOf(figure, aura)));
-    return (this.#tile = new Tile(this.setting, origin, radius + minRadiusMetres, { cropsMeshes: true }));
+    return (this.#tile = new Tile(this.setting, origin, radius + minRadiusMetres));
   }
 }

@@ -103,6 +103,7 @@ export class LateBodies {
       },
     };
     this.#caughtUpAt = this.deps.clock.now;
+    this.#catchUp.prune(this.#caughtUpAt);
     for (const tile of tiles) {
       const late = [...owed.keys()].filter((entity) => tile.own.has(entity) && !scene.isWaiting(entity));
       const cast = late.map((entity) => figures.of(entity));

@@ -11,6 +11,7 @@ import { strayMetres } from '../../topology/placement-view.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
 import { reachesOf } from './auras.ts';
 import { Bodies, type BodiesDeps } from './bodies.ts';
+import { landscapeOf } from './landscape.ts';
 import { Queries, type QueriesDeps } from './queries.ts';
 import type { Seams } from './seams.ts';
 import { sensingOf } from './sensing.ts';
@@ -41,7 +42,7 @@ export class Physics implements System {
   }
 
   get hasChores(): boolean {
-    return this.#bodies !== undefined;
+    return this.#bodies !== undefined || this.#queries.hasTerrains;
   }
 
   added(entity: Entity): void {
@@ -60,6 +61,14 @@ export class Physics implements System {
 
   move(isChoreTime: boolean): void {
     this.#bodies?.step(isChoreTime);
+  }
+
+  endStep(isChoreTime: boolean): void {
+    if (isChoreTime) this.#queries.prune();
+    const { cells } = landscapeOf(this.deps);
+    const { clock, ports, address } = this.deps;
+    cells.buildAhead(clock.tick);
+    for (const { message, cause } of cells.takeErrors()) ports.report({ level: 'error', address, message, cause });
   }
 
   /** A dynamic body makes up all of its ticks in the next `move`, with the others that it may touch. */

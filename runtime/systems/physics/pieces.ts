@@ -1,5 +1,6 @@
 import { add, lerp, type Vec3, zero } from '../../math/vector.ts';
 import { type Form, type HeightField, type Mesh, wholeMetres } from '../../schema/physics-spec.ts';
+import { vectorOf } from '../../topology/bounds.ts';
 
 // Rapier works out a contact in f32, in the piece's own frame. So of a vast piece it is given only what is near.
 
@@ -9,17 +10,22 @@ export interface Part {
   readonly offset: Vec3;
 }
 
+/** Of the columns or the rows of a height field. */
+export interface Span {
+  readonly first: number;
+  readonly last: number;
+}
+
 const axes = [0, 1, 2] as const;
-const vectorOf = (part: (axis: 0 | 1 | 2) => number): Vec3 => [part(0), part(1), part(2)];
 
 /** The part of a form within `range` of `center` along each of its axes, if there is any. */
-export function crop(form: Form, center: Vec3, range: number): Part | undefined {
+export function crop(form: Form, center: Vec3, range: Vec3): Part | undefined {
   if ('vertices' in form) return cropMesh(form, center, range);
   if ('heights' in form) return cropField(form, center, range);
   const { half, radius } = form.solid;
   if (radius > 0) return { form, offset: zero };
-  const low = vectorOf((axis) => Math.max(-half[axis], center[axis] - range));
-  const high = vectorOf((axis) => Math.min(half[axis], center[axis] + range));
+  const low = vectorOf((axis) => Math.max(-half[axis], center[axis] - range[axis]));
+  const high = vectorOf((axis) => Math.min(half[axis], center[axis] + range[axis]));
   if (axes.some((axis) => low[axis] >= high[axis])) return undefined;
   return {
     form: { solid: { half: vectorOf((axis) => (high[axis] - low[axis]) / 2), radius } },
@@ -39,7 +45,7 @@ function clip(polygon: readonly Vec3[], axis: number, side: number, range: numbe
   });
 }
 
-function cropMesh({ vertices, indices }: Mesh, center: Vec3, range: number): Part | undefined {
+function cropMesh({ vertices, indices }: Mesh, center: Vec3, range: Vec3): Part | undefined {
   const kept: number[] = [];
   const at = (corner: number, axis: number): number => vertices[3 * indices[corner] + axis] - center[axis];
   for (let first = 0; first < indices.length; first += 3) {
@@ -47,12 +53,12 @@ function cropMesh({ vertices, indices }: Mesh, center: Vec3, range: number): Par
     for (const axis of axes) {
       const low = Math.min(at(first, axis), at(first + 1, axis), at(first + 2, axis));
       const high = Math.max(at(first, axis), at(first + 1, axis), at(first + 2, axis));
-      isAway ||= low > range || high < -range;
-      isCut ||= low < -range || high > range;
+      isAway ||= low > range[axis] || high < -range[axis];
+      isCut ||= low < -range[axis] || high > range[axis];
     }
     if (isAway) continue;
     let polygon = axes.map((corner) => vectorOf((axis) => at(first + corner, axis)));
-    if (isCut) for (const axis of axes) polygon = clip(clip(polygon, axis, 1, range), axis, -1, range);
+    if (isCut) for (const axis of axes) polygon = clip(clip(polygon, axis, 1, range[axis]), axis, -1, range[axis]);
     for (let corner = 2; corner < polygon.length; corner++)
       kept.push(...polygon[0], ...polygon[corner - 1], ...polygon[corner]);
   }
@@ -61,39 +67,41 @@ function cropMesh({ vertices, indices }: Mesh, center: Vec3, range: number): Par
   return { form: { vertices: Float32Array.from(kept), indices: corners }, offset: center };
 }
 
-function cropField({ heights, rows, columns, size }: HeightField, center: Vec3, range: number): Part | undefined {
-  const span = (
-    extent: number,
-    count: number,
-    middle: number,
-  ): { first: number; count: number; size: number; middle: number } => {
-    const cell = extent / (count - 1);
-    const first = Math.max(0, Math.floor((middle - range + extent / 2) / cell));
-    const last = Math.min(count - 1, Math.ceil((middle + range + extent / 2) / cell));
+/** The squares of a height field between two of its columns and two of its rows. */
+export function squaresOf(
+  { heights, rows, columns, size }: HeightField,
+  x: Span,
+  z: Span,
+): Part & { readonly form: HeightField } {
+  const [width, depth] = [size[0] / (columns - 1), size[1] / (rows - 1)];
+  const [across, along] = [x.last - x.first, z.last - z.first];
+  const kept = new Float32Array((across + 1) * (along + 1));
+  for (let column = x.first; column <= x.last; column++)
+    kept.set(heights.subarray(column * rows + z.first, column * rows + z.last + 1), (column - x.first) * (along + 1));
+  return {
+    form: { heights: kept, rows: along + 1, columns: across + 1, size: [across * width, along * depth] },
+    offset: [((x.first + x.last) * width - size[0]) / 2, 0, ((z.first + z.last) * depth - size[1]) / 2],
+  };
+}
+
+function cropField(field: HeightField, center: Vec3, half: Vec3): Part | undefined {
+  const { rows, columns, size } = field;
+  const span = (extent: number, count: number, axis: number): Span => {
+    const lineAt = (metres: number): number => ((metres + extent / 2) * (count - 1)) / extent;
     return {
-      first,
-      count: last - first + 1,
-      size: (last - first) * cell,
-      middle: ((first + last) * cell - extent) / 2,
+      first: Math.max(0, Math.floor(lineAt(center[axis] - half[axis]))),
+      last: Math.min(count - 1, Math.ceil(lineAt(center[axis] + half[axis]))),
     };
   };
-  const [x, z] = [span(size[0], columns, center[0]), span(size[1], rows, center[2])];
-  if (x.count < 2 || z.count < 2) return undefined;
-  const heightAt = (index: number): number =>
-    heights[(x.first + Math.floor(index / z.count)) * rows + z.first + (index % z.count)];
-  const field: HeightField = {
-    heights: Float32Array.from({ length: x.count * z.count }, (_, index) => heightAt(index)),
-    rows: z.count,
-    columns: x.count,
-    size: [x.size, z.size],
-  };
-  const offset: Vec3 = [x.middle, 0, z.middle];
+  const [x, z] = [span(size[0], columns, 0), span(size[1], rows, 2)];
+  if (x.last <= x.first || z.last <= z.first) return undefined;
+  const part = squaresOf(field, x, z);
   const isCoarse = Math.max(size[0] / (columns - 1), size[1] / (rows - 1)) > wholeMetres;
-  return isCoarse ? cropMesh(meshOf(field, offset), center, range) : { form: field, offset };
+  return isCoarse ? cropMesh(meshOf(part.form, part.offset), center, half) : part;
 }
 
 /** With the diagonals that Rapier gives a height field. */
-function meshOf({ heights, rows, columns, size }: HeightField, offset: Vec3): Mesh {
+export function meshOf({ heights, rows, columns, size }: HeightField, offset: Vec3): Mesh {
   const vertices: number[] = [];
   const indices: number[] = [];
   heights.forEach((height, index) => {

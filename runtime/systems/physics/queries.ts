@@ -14,8 +14,9 @@ import { depthPoint, firstReached, isAbreast } from '../../topology/face-sweep.t
 import { type Face, otherFace, placesBehind } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
 import type { Admission } from '../portals/admission.ts';
+import { landscapeOf } from './landscape.ts';
 import { castAt, gapTo } from './solid.ts';
-import { geometryKey, Terrain } from './terrain.ts';
+import { Terrain } from './terrain.ts';
 
 export type QueriesDeps = Uses<'neighbourhood' | 'proximity'> & {
   readonly admission: Admission;
@@ -45,6 +46,10 @@ export class Queries {
     private readonly deps: QueriesDeps,
     private readonly ownBodies: () => Iterable<Entity>,
   ) {}
+
+  get hasTerrains(): boolean {
+    return this.#terrains.size > 0;
+  }
 
   cast(query: Query, direction: Vec3, range: number): Cast {
     const deps = this.deps;
@@ -90,6 +95,14 @@ export class Queries {
 
   blockers(face: Face): string[] {
     return this.#terrain(face.scopeKey, face.frame.origin).blockers(face, bandDepth);
+  }
+
+  /** Frees the geometry that no query has needed for a while. */
+  prune(): void {
+    for (const [key, terrain] of this.#terrains) {
+      if (terrain.prune(this.deps.clock.now)) terrain.reveal();
+      if (terrain.isEmpty && this.#terrains.delete(key)) terrain.free();
+    }
   }
 
   free(): void {
@@ -174,12 +187,12 @@ export class Queries {
   }
 
   #terrain(scopeKey: string, point: Vec3): Terrain {
-    const physics = this.deps.world.physics!;
+    const landscape = landscapeOf(this.deps);
     const origin = point.map((metres) => Math.round(metres / terrainSpacing) * terrainSpacing) as unknown as Vec3;
-    const key = `${origin.join()} ${geometryKey(physics, scopeKey)}`;
+    const key = `${origin.join()} ${landscape.keyOf(scopeKey)}`;
     if (!this.#terrains.has(key)) {
       if (this.#terrains.size >= maxTerrains) this.free();
-      this.#terrains.set(key, new Terrain(physics, scopeKey, origin, terrainSpacing + limits.queryMetres));
+      this.#terrains.set(key, new Terrain(landscape, scopeKey, origin, terrainSpacing + limits.queryMetres));
     }
     return this.#terrains.get(key)!;
   }

@@ -1,115 +1,122 @@
-import { type Frame, intoFrame, outOfFrame } from '../../math/frame.ts';
-import { distance, identity, multiply, type Quat, rotate, subtract, type Vec3, zero } from '../../math/vector.ts';
-import {
-  type Form,
-  type HeightField,
-  type PhysicsModel,
-  type PieceModel,
-  wholeMetres,
-} from '../../schema/physics-spec.ts';
+import { type Box, cubeAround, holds, touches } from '../../math/box.ts';
+import { outOfFrame } from '../../math/frame.ts';
+import { add, distance, identity, scale, subtract, type Vec3 } from '../../math/vector.ts';
+import { vectorOf } from '../../topology/bounds.ts';
 import type { Opening } from '../../topology/face-sweep.ts';
-import { crop, type Part, undersideOf } from './pieces.ts';
-import { bodyGroups, colliderOf, Group, groups, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
-import { woundAlike } from './winding.ts';
+import type { Landscape } from './landscape.ts';
+import { PatchColliders } from './patch-colliders.ts';
+import type { Patch } from './patch.ts';
+import { bodyGroups, Group, groups, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 
 const apertureThickness = 0.2;
-const overturned: Quat = [Math.SQRT1_2, 0, Math.SQRT1_2, 0];
-/** Winding a mesh takes a while, and a process does it once. */
-const woundForms = new WeakMap<Form, Form>();
-/** With none, a body that slides over a height field would trip on the edges of its back. */
-const fieldThickness = 0.05;
 const onlyTerrain = groups(0xffff, Group.terrain);
+/** Plots are centred on a grid of this spacing, so that bodies which are near each other share one. */
+const plotMetres = 16;
+/** A plot reaches at least this far beyond what was asked for. */
+const spareMetres = 4;
+/** A ray has its geometry loaded so much at a time, and none beyond what it hits. */
+const legMetres = 32;
+const unusedMs = 10_000;
 
-export const geometryKey = ({ geometry }: PhysicsModel, scopeKey: string): string =>
-  geometry.has(scopeKey) ? scopeKey : scopeKey.slice(0, scopeKey.indexOf('/') + 1) || scopeKey;
-
-const geometryOf = (physics: PhysicsModel, scopeKey: string): readonly PieceModel[] =>
-  physics.geometry.get(geometryKey(physics, scopeKey)) ?? [];
-
-/** What of the piece is within `radius` of the point, or the whole of one that reaches no further than `whole`. */
-function partOf(
-  { form: given, position, rotation, reach }: PieceModel,
-  point: Vec3,
-  radius: number,
-  whole: number,
-): Part | undefined {
-  if (distance(position, point) > reach + radius) return undefined;
-  if ('vertices' in given && !woundForms.has(given)) woundForms.set(given, woundAlike(given));
-  const form = woundForms.get(given) ?? given;
-  if ('vertices' in form && form.indices.length === 0) return undefined;
-  return reach > whole ? crop(form, intoFrame({ origin: position, rotation }, point), radius) : { form, offset: zero };
+/** A cube whose geometry is all loaded. It stays so while it has users, and for a while after. */
+export interface Plot extends Box {
+  users: number;
+  /** When `prune` first found it unused. */
+  idleSince: number | undefined;
+  readonly patches: readonly Patch[];
+  readonly release: () => void;
 }
 
-function describe(form: Form): Rapier.ColliderDesc {
-  if ('solid' in form) return colliderOf(form.solid);
-  // Without the flag, a body that slides over a flat surface catches on the edges between its triangles.
-  if ('vertices' in form)
-    return rapier.ColliderDesc.trimesh(
-      Float32Array.from(form.vertices),
-      form.indices,
-      rapier.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED,
-    );
-  const extent = { x: form.size[0], y: 1, z: form.size[1] };
-  return rapier.ColliderDesc.heightfield(
-    form.rows - 1,
-    form.columns - 1,
-    form.heights,
-    extent,
-    rapier.HeightFieldFlags.FIX_INTERNAL_EDGES,
-  );
-}
+/** Whether the plot has the geometry within `range` of the point, and will have it after a step's movement. */
+export const serves = (plot: Plot, position: Vec3, range: number): boolean =>
+  holds(plot, position, -range - spareMetres / 2);
 
 /**
- * A Rapier world with the static geometry around one point of a scope. Rapier's numbers are f32, so its coordinates
- * are relative to that point. Pieces run on past any container, which is why ground has no edge at a seam.
+ * A Rapier world with the static geometry of the plots that are asked for, around one point of a scope. Rapier's numbers
+ * are f32, so its coordinates are relative to that point. What is loaded, and when, follows from what was asked for
+ * alone, and never from what had been generated in advance.
  */
 export class Terrain {
   readonly world: Rapier.World;
-  readonly #pieces: readonly PieceModel[];
-  readonly #hasUndersides: boolean;
-  /** For a short-lived world, which should not copy the whole of a large mesh. */
-  readonly #cropsMeshes: boolean;
-  /** By collider. */
-  readonly #names = new Map<number, string>();
-  #radius = 0;
+  readonly #colliders: PatchColliders;
+  readonly #plots = new Map<string, Plot>();
+  /** Loaded since the last step, which is when Rapier makes a collider known to queries. */
+  #unseen: Patch[] = [];
   #openings: readonly Opening[] = [];
   #apertures: Rapier.Collider[] = [];
 
+  /** Nothing is ever asked for beyond `radius`. Only dynamic bodies need the undersides of height fields. */
   constructor(
-    physics: PhysicsModel,
-    scopeKey: string,
+    private readonly landscape: Landscape,
+    private readonly scopeKey: string,
     readonly origin: Vec3,
     radius: number,
-    { hasUndersides = false, cropsMeshes = false } = {},
+    { hasUndersides = false } = {},
   ) {
-    this.world = new rapier.World({ x: 0, y: -physics.gravity, z: 0 });
-    this.#pieces = geometryOf(physics, scopeKey);
-    this.#hasUndersides = hasUndersides;
-    this.#cropsMeshes = cropsMeshes;
-    this.load(radius);
-    this.world.step();
+    this.world = new rapier.World({ x: 0, y: -landscape.gravity, z: 0 });
+    this.#colliders = new PatchColliders(this.world, origin, radius, hasUndersides);
   }
 
   get radius(): number {
-    return this.#radius;
+    return this.#colliders.radius;
   }
 
-  /** Takes the geometry within `radius`, in place of what it had. Queries miss a new collider until the next step. */
-  load(radius: number): void {
-    this.#radius = radius;
-    for (const handle of this.#names.keys()) this.world.removeCollider(this.world.getCollider(handle), true);
-    this.#names.clear();
-    for (const piece of this.#pieces) {
-      const isCropped = this.#cropsMeshes && !('solid' in piece.form);
-      const part = partOf(piece, this.origin, radius, isCropped ? Math.min(radius, wholeMetres) : wholeMetres);
-      if (!part) continue;
-      const { form, offset } = part;
-      const { position, rotation } = piece;
-      const origin = outOfFrame({ origin: subtract(position, this.origin), rotation }, offset);
-      if ('heights' in form) this.#addField(piece, form, origin);
-      else this.#add(piece, form, { origin, rotation }, Group.terrain);
-    }
+  get isEmpty(): boolean {
+    return this.#plots.size === 0;
+  }
+
+  /** Whether the next step has new geometry to take in. */
+  get hasUnseen(): boolean {
+    return this.#unseen.length > 0;
+  }
+
+  widen(radius: number): void {
+    this.#unseen.push(...this.#colliders.widen(radius));
     this.setApertures(this.#openings);
+  }
+
+  /** Loads the geometry within `range` of a point in the scope's frame. */
+  plotAt(position: Vec3, range: number): Plot {
+    const cube = cubeFor(position, range);
+    let plot = this.#plots.get(keyOf(cube));
+    if (!plot) {
+      const patches = this.landscape.patchesIn(this.scopeKey, cube);
+      this.#unseen.push(...this.#colliders.take(patches));
+      const release = this.landscape.cells.hold(this.scopeKey, cube);
+      this.#plots.set(keyOf(cube), (plot = { ...cube, users: 0, idleSince: undefined, patches, release }));
+    }
+    plot.idleSince = undefined;
+    return plot;
+  }
+
+  /** Makes sure that rays and characters find what is loaded within `range` of the point. */
+  revealAt(position: Vec3, range: number): void {
+    if (this.hasUnseen && this.#unseen.some((patch) => touches(patch, cubeAround(position, range), 0))) this.reveal();
+  }
+
+  step(): void {
+    this.#unseen = [];
+    this.world.step();
+  }
+
+  /** Makes new colliders known to rays and characters, which Rapier does only in a step, with no time passing. */
+  reveal(): void {
+    const { timestep } = this.world;
+    this.world.timestep = 0;
+    this.step();
+    this.world.timestep = timestep;
+  }
+
+  /** Frees the plots that have not been used for a while. Returns whether it freed any. */
+  prune(nowMs: number): boolean {
+    const before = this.#plots.size;
+    for (const [key, plot] of this.#plots) {
+      if (plot.users > 0 || nowMs - (plot.idleSince ??= nowMs) < unusedMs) continue;
+      this.#plots.delete(key);
+      this.#colliders.give(plot.patches);
+      plot.release();
+    }
+    return this.#plots.size < before;
   }
 
   /** Puts a slab just behind each opening, in place of any earlier ones. */
@@ -117,7 +124,7 @@ export class Terrain {
     this.#openings = openings;
     for (const collider of this.#apertures) this.world.removeCollider(collider, true);
     const isNear = ({ frame, aperture }: Opening): boolean =>
-      distance(frame.origin, this.origin) <= this.#radius + aperture.halfWidth + aperture.halfHeight;
+      distance(frame.origin, this.origin) <= this.radius + aperture.halfWidth + aperture.halfHeight;
     this.#apertures = openings.filter(isNear).map(({ frame, inward, aperture }) =>
       this.world.createCollider(
         rapier.ColliderDesc.cuboid(aperture.halfWidth, aperture.halfHeight, apertureThickness / 2)
@@ -130,6 +137,41 @@ export class Terrain {
 
   /** How far a sphere, or with no radius a ray, gets before it meets the geometry; at most `range`. */
   clearance(from: Vec3, direction: Vec3, radius: number, range: number): number {
+    for (let along = 0; along === 0 || along < range; along += legMetres) {
+      const half = Math.min(legMetres, range - along) / 2;
+      const middle = add(from, scale(direction, along + half));
+      if (along > 0 && !this.#plots.has(keyOf(cubeFor(middle, half + radius)))) {
+        const clear = this.#cast(from, direction, radius, along);
+        if (clear < along) return clear;
+      }
+      this.plotAt(middle, half + radius);
+    }
+    return this.#cast(from, direction, radius, range);
+  }
+
+  /** The ids of the pieces in the tunnel that runs `depth` on behind an opening. One that only lines it is not in it. */
+  blockers({ frame, inward, aperture }: Opening, depth: number): string[] {
+    this.plotAt(frame.origin, aperture.halfWidth + aperture.halfHeight + depth);
+    if (this.hasUnseen) this.reveal();
+    const inset = (half: number): number => Math.max(half / 2, half - 0.02);
+    const tunnel = new rapier.Cuboid(inset(aperture.halfWidth), inset(aperture.halfHeight), inset(depth / 2));
+    const center = toVector(subtract(outOfFrame(frame, [0, 0, (inward * depth) / 2]), this.origin));
+    const found = new Set<string>();
+    const note = ({ handle }: Rapier.Collider): boolean => found.add(this.#colliders.nameOf(handle)).size > 0;
+    this.world.intersectionsWithShape(center, toRotation(frame.rotation), tunnel, note, undefined, onlyTerrain);
+    return [...found].sort();
+  }
+
+  /** WebAssembly's memory is not collected. */
+  free(): void {
+    for (const { release } of this.#plots.values()) release();
+    this.#plots.clear();
+    this.#colliders.forget();
+    this.world.free();
+  }
+
+  #cast(from: Vec3, direction: Vec3, radius: number, range: number): number {
+    if (this.hasUnseen) this.reveal();
     const [start, heading] = [toVector(subtract(from, this.origin)), toVector(direction)];
     if (radius === 0)
       return (
@@ -141,44 +183,12 @@ export class Terrain {
         ?.time_of_impact ?? range
     );
   }
-
-  /** The ids of the pieces in the tunnel that runs `depth` on behind an opening. One that only lines it is not in it. */
-  blockers({ frame, inward, aperture }: Opening, depth: number): string[] {
-    const inset = (half: number): number => Math.max(half / 2, half - 0.02);
-    const tunnel = new rapier.Cuboid(inset(aperture.halfWidth), inset(aperture.halfHeight), inset(depth / 2));
-    const center = toVector(subtract(outOfFrame(frame, [0, 0, (inward * depth) / 2]), this.origin));
-    const found: string[] = [];
-    const note = ({ handle }: Rapier.Collider): boolean => found.push(this.#names.get(handle)!) > 0;
-    this.world.intersectionsWithShape(center, toRotation(frame.rotation), tunnel, note, undefined, onlyTerrain);
-    return found.sort();
-  }
-
-  /** WebAssembly's memory is not collected. */
-  free(): void {
-    this.world.free();
-  }
-
-  /** To a dynamic body, Rapier's height fields are solid from one side only, so each is given a back. */
-  #addField(piece: PieceModel, field: HeightField, origin: Vec3): void {
-    const sides = [
-      (): [HeightField, Quat] => [field, piece.rotation],
-      (): [HeightField, Quat] => [undersideOf(field), multiply(piece.rotation, overturned)],
-    ];
-    const [front, back] = rotate(piece.rotation, [0, 1, 0])[1] < 0 ? sides.toReversed() : sides;
-    const [top, rotation] = front();
-    this.#add(piece, top, { origin, rotation }, Group.terrain);
-    if (!this.#hasUndersides) return;
-    const [underside, turned] = back();
-    const below = outOfFrame({ origin, rotation }, [0, -fieldThickness, 0]);
-    this.#add(piece, underside, { origin: below, rotation: turned }, Group.underside);
-  }
-
-  #add({ id, friction }: PieceModel, form: Form, { origin, rotation }: Frame, group: number): void {
-    const collider = describe(form)
-      .setTranslation(...origin)
-      .setRotation(toRotation(rotation))
-      .setFriction(friction)
-      .setCollisionGroups(groups(group, bodyGroups));
-    this.#names.set(this.world.createCollider(collider).handle, id);
-  }
 }
+
+function cubeFor(position: Vec3, range: number): Box {
+  const half = plotMetres / 2;
+  const center = vectorOf((axis) => Math.round(position[axis] / plotMetres) * plotMetres);
+  return cubeAround(center, half + half * Math.ceil((range + spareMetres) / half));
+}
+
+const keyOf = ({ center, size }: Box): string => `${center[0]} ${center[1]} ${center[2]} ${size[0]}`;

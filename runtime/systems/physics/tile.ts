@@ -3,12 +3,13 @@ import { add, distance, lengthOf, subtract, type Vec3 } from '../../math/vector.
 import type { BodyModel, PhysicsModel } from '../../schema/physics-spec.ts';
 import { JitterSleep } from './jitter-sleep.ts';
 import { colliderOf, rapier, type Rapier, toVector } from './rapier.ts';
-import { Terrain } from './terrain.ts';
+import type { Landscape } from './landscape.ts';
+import { type Plot, serves, Terrain } from './terrain.ts';
 import { Walker } from './walker.ts';
 
 /** Within half of this from an origin, f32 resolves 0.015 mm. */
 export const tileMetres = 512;
-/** Geometry is loaded this far beyond where bodies are expected. */
+/** A tile reaches this far beyond where bodies are expected. */
 export const marginMetres = 64;
 
 export interface Presence {
@@ -19,6 +20,7 @@ export interface Presence {
 
 export interface TileSetting {
   readonly physics: PhysicsModel;
+  readonly landscape: Landscape;
   readonly tickRate: number;
   readonly scopeKey: string;
   /** The container's, in its scope. */
@@ -36,14 +38,17 @@ export class Tile {
   /** Has the next step run, to take in a change. */
   isDisturbed = true;
   activeCount = 0;
+  /** The geometry that is kept loaded for each body. */
+  readonly #plots = new Map<Rapier.RigidBody, Plot>();
+  readonly #center: Vec3;
 
   constructor(
-    { physics, tickRate, scopeKey, center }: TileSetting,
+    { physics, landscape, tickRate, scopeKey, center }: TileSetting,
     readonly origin: Vec3,
     radius: number,
-    { cropsMeshes = false } = {},
   ) {
-    this.terrain = new Terrain(physics, scopeKey, add(center, origin), radius, { hasUndersides: true, cropsMeshes });
+    this.#center = center;
+    this.terrain = new Terrain(landscape, scopeKey, add(center, origin), radius, { hasUndersides: true });
     this.walker = new Walker(this.terrain.world, physics.gravity, 1 / tickRate);
     this.jitterSleep = new JitterSleep(this.terrain.world, tickRate);
     this.terrain.world.timestep = 1 / tickRate;
@@ -55,11 +60,29 @@ export class Tile {
 
   /** Makes new colliders known to rays and characters, which Rapier does only in a step, with no time passing. */
   reveal(): void {
-    const { world } = this.terrain;
-    const { timestep } = world;
-    world.timestep = 0;
-    world.step();
-    world.timestep = timestep;
+    this.terrain.reveal();
+  }
+
+  /** Keeps the geometry within `range` of a body loaded, until it is asked for elsewhere or the body is destroyed. */
+  ground(body: Rapier.RigidBody, local: Vec3, range: number): void {
+    const position = add(this.#center, local);
+    const before = this.#plots.get(body);
+    if (before && serves(before, position, range)) return;
+    const plot = this.terrain.plotAt(position, range);
+    plot.users++;
+    if (before) before.users--;
+    this.#plots.set(body, plot);
+    this.isDisturbed ||= this.terrain.hasUnseen;
+  }
+
+  /** For a character that is about to walk. Only one that has just come here has need of it. */
+  revealAt(local: Vec3, range: number): void {
+    this.terrain.revealAt(add(this.#center, local), range);
+  }
+
+  unground(body: Rapier.RigidBody): void {
+    const plot = this.#plots.get(body);
+    if (plot && this.#plots.delete(body)) plot.users--;
   }
 
   vectorOf(position: Vec3): Rapier.Vector {
@@ -72,14 +95,14 @@ export class Tile {
     return Math.max(Math.abs(x - origin[0]), Math.abs(y - origin[1]), Math.abs(z - origin[2])) - tileMetres / 2;
   }
 
-  /** Whether it has all the geometry within `range` of the point. */
+  /** Whether all that is within `range` of the point is within its reach. */
   covers(position: Vec3, range: number): boolean {
     return lengthOf(subtract(position, this.origin)) + range <= this.terrain.radius;
   }
 
   cover(position: Vec3, range: number): void {
     if (this.covers(position, range)) return;
-    this.terrain.load(1.25 * (distance(position, this.origin) + range) + marginMetres);
+    this.terrain.widen(1.25 * (distance(position, this.origin) + range) + marginMetres);
     this.isDisturbed = true;
   }
 }
@@ -111,6 +134,7 @@ export function createPresence(
 
 export function destroyPresence({ tile, body, collider }: Presence): void {
   tile.ids.delete(collider.handle);
+  tile.unground(body);
   tile.terrain.world.removeRigidBody(body);
   tile.isDisturbed = true;
 }

@@ -54,7 +54,7 @@ export class Tiles {
     return false;
   }
 
-  /** The tile whose cube holds the entity, with the geometry around it. */
+  /** The tile whose cube holds the entity. */
   homeOf(entity: Entity): Tile {
     const origin = entity.position.map((metres) => Math.round(metres / tileMetres) * tileMetres + 0) as unknown as Vec3;
     let tile = this.all.get(origin.join());
@@ -63,7 +63,7 @@ export class Tiles {
       this.all.set(origin.join(), (tile = new Tile(this.setting, origin, radius + marginMetres)));
       // No body is in the world yet, so this step only makes the apertures known to queries.
       tile.terrain.setApertures(this.#apertures);
-      tile.terrain.world.step();
+      tile.terrain.step();
     }
     tile.cover(entity.position, this.rangeOf(entity));
     return tile;
@@ -72,6 +72,12 @@ export class Tiles {
   /** How far around it the entity needs geometry for its next step. */
   rangeOf(entity: Entity): number {
     return Math.min(wholeMetres, this.#reachOf(entity));
+  }
+
+  /** Loads the geometry that the body could meet in its next step. Even one that sleeps may be knocked in that step. */
+  ground(entity: Entity, { tile, body }: Presence): void {
+    const { type } = entity.kind.body!;
+    if (type === 'dynamic' || type === 'character') tile.ground(body, entity.position, this.rangeOf(entity));
   }
 
   /** Whether the entity has gone so far that `regroup` must be called, even with one tile. */
@@ -124,9 +130,10 @@ export class Tiles {
     }
   }
 
-  /** Frees the tiles that hold no body, but for a last one, which the next body is likely to need. */
-  prune(onFree: (tile: Tile) => void): void {
+  /** Frees the tiles that hold no body, but for a last one, which the next body is likely to need. And unused geometry. */
+  prune(nowMs: number, onFree: (tile: Tile) => void): void {
     for (const [key, tile] of this.all) {
+      if (tile.terrain.prune(nowMs)) tile.isDisturbed = true;
       if (tile.own.size > 0 || this.all.size === 1) continue;
       onFree(tile);
       tile.terrain.free();

@@ -1,0 +1,53 @@
+import { BoxIndex } from '../../math/box-index.ts';
+import type { Box } from '../../math/box.ts';
+import type { PhysicsModel, PieceModel } from '../../schema/physics-spec.ts';
+import type { Setting } from '../../simulation/parts.ts';
+import { CellGeometry } from '../../topology/cell-geometry.ts';
+import { Patch } from './patch.ts';
+
+/** By list of pieces, which is a scope's or a cell's. */
+const indexes = new WeakMap<readonly PieceModel[], BoxIndex<Patch>>();
+
+function indexOf(pieces: readonly PieceModel[]): BoxIndex<Patch> {
+  if (!indexes.has(pieces)) indexes.set(pieces, new BoxIndex(pieces.map((piece) => new Patch(piece))));
+  return indexes.get(pieces)!;
+}
+
+/** Finds the geometry in a box of any scope, authored and generated alike. */
+export class Landscape {
+  readonly gravity: number;
+
+  constructor(
+    private readonly physics: PhysicsModel,
+    readonly cells: CellGeometry,
+  ) {
+    this.gravity = physics.gravity;
+  }
+
+  /** The same for scopes that have the same geometry, as the instances of a template do. */
+  keyOf(scopeKey: string): string {
+    return this.physics.geometry.has(scopeKey) ? scopeKey : scopeKey.slice(0, scopeKey.indexOf('/') + 1) || scopeKey;
+  }
+
+  /** Their order depends on the box alone. */
+  patchesIn(scopeKey: string, box: Box): Patch[] {
+    const found: Patch[] = [];
+    for (const pieces of [this.physics.geometry.get(this.keyOf(scopeKey)) ?? [], ...this.cells.around(scopeKey, box)])
+      if (pieces.length > 0) for (const patch of indexOf(pieces).near(box, 0.01)) patch.collect(box, found);
+    return found;
+  }
+
+  /** A large mesh or height field comes in parts, and a mesh's parts may share triangles. */
+  piecesIn(scopeKey: string, box: Box): PieceModel[] {
+    return this.patchesIn(scopeKey, box).map(({ piece }) => piece);
+  }
+}
+
+/** By a host's view of placement, which is what all of its containers share. */
+const landscapes = new WeakMap<object, Landscape>();
+
+/** The host's, in a world with bodies. */
+export function landscapeOf({ world, placement }: Pick<Setting, 'world' | 'placement'>): Landscape {
+  if (!landscapes.has(placement)) landscapes.set(placement, new Landscape(world.physics!, new CellGeometry(world)));
+  return landscapes.get(placement)!;
+}

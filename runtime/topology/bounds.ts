@@ -1,0 +1,44 @@
+import type { Box } from '../math/box.ts';
+import { type Frame, outOfFrame } from '../math/frame.ts';
+import { add, rotate, type Vec3, zero } from '../math/vector.ts';
+import type { PieceModel } from '../schema/physics-spec.ts';
+
+export const vectorOf = (part: (axis: 0 | 1 | 2) => number): Vec3 => [part(0), part(1), part(2)];
+
+/** The least box that holds some points: three numbers for each. */
+export function boxAround(points: ArrayLike<number>): Box {
+  const low = [Infinity, Infinity, Infinity];
+  const high = [-Infinity, -Infinity, -Infinity];
+  for (let at = 0; at < points.length; at++) {
+    low[at % 3] = Math.min(low[at % 3], points[at]);
+    high[at % 3] = Math.max(high[at % 3], points[at]);
+  }
+  return { center: vectorOf((axis) => (low[axis] + high[axis]) / 2), size: vectorOf((axis) => high[axis] - low[axis]) };
+}
+
+/** The least box outside a frame that holds a box in it. */
+export function boxOutOf(frame: Frame, { center, size }: Box): Box {
+  const edge = (along: number): Vec3 => {
+    const turned = rotate(
+      frame.rotation,
+      vectorOf((axis) => (axis === along ? size[axis] : 0)),
+    );
+    return vectorOf((axis) => Math.abs(turned[axis]));
+  };
+  return { center: outOfFrame(frame, center), size: add(add(edge(0), edge(1)), edge(2)) };
+}
+
+export const frameOf = ({ position, rotation }: Pick<PieceModel, 'position' | 'rotation'>): Frame => ({
+  origin: position,
+  rotation,
+});
+
+/** A box that holds the piece, in its own frame. */
+export function boundsOf({ form, reach }: PieceModel): Box {
+  if ('vertices' in form) return boxAround(form.vertices);
+  if ('solid' in form)
+    return { center: zero, size: vectorOf((axis) => 2 * (form.solid.half[axis] + form.solid.radius)) };
+  // Its reach tells of its greatest height, which saves reading them all.
+  const [width, depth] = form.size;
+  return { center: zero, size: [width, Math.sqrt(Math.max(0, 4 * reach ** 2 - width ** 2 - depth ** 2)), depth] };
+}
