@@ -9,7 +9,6 @@ import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
 import type { Place } from '../../runtime/topology/place.ts';
 import type { LeaseRow } from '../../runtime/topology/rows.ts';
-import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
 import type { HostContext } from '../shared/host-context.ts';
@@ -22,7 +21,7 @@ import { type PublisherContext, StreamPublisher } from './stream-publisher.ts';
 
 export type ContainerContext = LoadedContext &
   PublisherContext &
-  Pick<HostContext, 'guard' | 'listenAs' | 'send' | 'journals' | 'detector'>;
+  Pick<HostContext, 'guard' | 'listenAs' | 'send' | 'journals' | 'detector' | 'expectant'>;
 
 /** What an awake entity is taken to cost, in ms a second, where the clock measures nothing, as a virtual one does. */
 const nominalCostMs = 0.002;
@@ -121,6 +120,7 @@ export class ContainerWork {
       if (signal.type === 'yielded' && signal.epoch < this.epoch) this.actor.send({ type: 'yielded' });
     } else if (this.isRunning) {
       this.#guarded(() => this.#loaded!.receive(signal));
+      this.#noteWaits();
     } else if (signal.type === 'watch') {
       // Everything else is sent again when this container says that it is up.
       this.#stream.watch(signal);
@@ -172,7 +172,8 @@ export class ContainerWork {
   start(): void {
     this.#preparing = undefined;
     this.#guarded(() => this.#loaded!.start());
-    this.context.publish(subjects.up, this.place.key);
+    this.context.starts.announce(this.place.key);
+    this.#noteWaits();
   }
 
   tick(): void {
@@ -184,6 +185,7 @@ export class ContainerWork {
       loaded.tick(isStepping, startedAt);
       this.#spentMs += clock.now() - startedAt;
       if (!this.isRunning) return;
+      this.#noteWaits();
       if (!isStepping && loaded.isQuiet) this.actor.send({ type: 'settled' });
       else if (loaded.dueAt > 0 && loaded.mayUnload) this.actor.send({ type: 'drain', reason: 'unload' });
     } catch (error) {
@@ -205,6 +207,7 @@ export class ContainerWork {
   }
 
   recheck(): void {
+    if (!this.isRunning || !this.#loaded!.parts.portals.isBusy) return void this.context.expectant.delete(this);
     this.#guarded(() => this.#loaded!.recheck());
   }
 
@@ -222,6 +225,7 @@ export class ContainerWork {
 
   close({ reason, error }: Outcome): void {
     this.#cleanup.run();
+    this.context.expectant.delete(this);
     this.#journal.close();
     this.context.guard(`Stopping ${this.actor.id}`, () => this.#loaded?.halt());
     if (error === undefined && reason !== undefined && reason !== 'stuck') {
@@ -245,6 +249,10 @@ export class ContainerWork {
   get #outcome(): Outcome {
     const { status, error, context } = this.actor.getSnapshot();
     return status === 'error' ? { error } : context;
+  }
+
+  #noteWaits(): void {
+    if (this.isRunning && this.#loaded!.parts.portals.isBusy) this.context.expectant.add(this);
   }
 
   #isStepping(): boolean {

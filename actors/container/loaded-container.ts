@@ -32,6 +32,7 @@ export type LoadedContext = CommitterContext &
     | 'createChild'
     | 'channelPorts'
     | 'publish'
+    | 'starts'
     | 'placement'
     | 'time'
     | 'replicas'
@@ -190,7 +191,6 @@ export class LoadedContainer {
 
   /** For news that a link may be waiting for. */
   recheck(): void {
-    if (!this.parts.portals.isBusy) return;
     this.parts.portals.recheck();
     this.dueAt = 0;
     this.#flushSoon();
@@ -226,7 +226,7 @@ export class LoadedContainer {
     channel.receive(batch);
     if (!wasAwaited || inheritance.isAwaited) return;
     // Those that it turned away send again. With none, it unloads soon, or a migration would load every shard at once.
-    if (inheritance.wasWanted) this.context.publish(subjects.up, place.key);
+    if (inheritance.wasWanted) this.context.starts.announce(place.key);
     else this.#usedAt = -Infinity;
   }
 

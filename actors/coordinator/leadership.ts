@@ -29,7 +29,7 @@ export type LeadershipContext = CommitterContext &
   RequestsContext &
   Pick<
     Environment & Messaging & MeshView,
-    'entropy' | 'report' | 'channelPorts' | 'listen' | 'listenAs' | 'publish' | 'news'
+    'entropy' | 'report' | 'channelPorts' | 'listen' | 'listenAs' | 'publish' | 'news' | 'starts'
   >;
 
 /** What the coordinator does while it leads. Hosts hear of a decision only once it is committed. */
@@ -77,7 +77,7 @@ export class Leadership {
     this.#horizon = new Horizon(this.ledger);
     this.#resumeTime(writtenAt);
     // In an older world only the containers can tell the time, and their alarms are set by it.
-    if (!isStamped(image)) for (const key of this.tables.alarms.keys()) this.#wakeLater(key);
+    if (!isStamped(image)) for (const key of [...this.tables.alarms.keys()]) this.#wakeLater(key);
     this.quarantine = new Quarantine(this.tables, (key, reason, waitMs) => {
       const { id } = this.tables.placeOf(key)!;
       const release = `send "mesh" the message sys.release with { "container": ${quote(id)} }`;
@@ -118,7 +118,7 @@ export class Leadership {
     this.ledger.afterCommit(() => {
       this.published ??= { generation: this.#generation, number: 0 };
       context.news.tell();
-      context.publish(subjects.up, coordinatorKey);
+      context.starts.announce(coordinatorKey);
     });
     this.#committer.hurry();
   }

@@ -142,7 +142,7 @@ export class MeshRequests {
         state,
         clients,
         leading: beat.id === id,
-        containers: [...tables.owned.values()].filter(({ host }) => host === beat.id).length,
+        containers: tables.heldBy.get(beat.id)?.size ?? 0,
       })),
       containers: [...[...tables.places.rows.keys()].filter(isListed), ...computed].map((key) =>
         this.#containerStatus(key),

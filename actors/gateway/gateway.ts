@@ -16,7 +16,7 @@ import { FrameBarrier } from './frame-barrier.ts';
 export type GatewayContext = Omit<SessionContext, 'tracker'> &
   TrackerContext &
   AuthenticatorContext &
-  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'journals'>;
+  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'journals' | 'senders'>;
 
 const pollMs = 100;
 /** A tick's timer is never exact, and a poll should not wait for the next one on that account. */
@@ -115,13 +115,10 @@ export class Gateway {
     serveEach(this.#sessions.values(), (session) => session.poll(now));
   }
 
-  recheck(): void {
-    serveEach(this.#sessions.values(), (session) => session.recheck());
-  }
-
   resendTo(key: ActorKey): void {
     this.#sessionContext.tracker.heardFrom(key);
-    serveEach(this.#sessions.values(), (session) => session.resendTo(key));
+    const senders = [...this.context.senders.to(key)].flatMap((sender) => this.#sessions.get(sender) ?? []);
+    serveEach(senders, (session) => session.resendTo(key));
   }
 
   /** While its host is cut off from the mesh, no command could be answered, so clients are sent to other gateways. */

@@ -18,7 +18,7 @@ import { LeaseReconciler } from './lease-reconciler.ts';
 import { Membership } from './membership.ts';
 
 /** Periodic work is done within a tick, which saves a timer and finds its data in the CPU's cache. */
-const periodMs = { subscriptions: 100, reconciler: 200, sweep: 10_000 };
+const periodMs = { subscriptions: 100, reconciler: 200, starts: 1000, sweep: 2500 };
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
@@ -83,18 +83,17 @@ export class HostWork {
 
   serve(): void {
     const { context, reconciler, gateway } = this;
+    const recheck = coalesce(context.clock, () =>
+      [...context.expectant].forEach((one) => context.expectant.has(one) && one.recheck()),
+    );
     this.#cleanup.add(
       context.placementChanged.listen((change) => reconciler.follow(change)),
+      context.placementChanged.listen(recheck),
       context.up.listen((key) => {
         reconciler.resendTo(key);
         gateway.resendTo(key);
       }),
-      context.heard.listen(
-        coalesce(context.clock, () => {
-          reconciler.recheck();
-          gateway.recheck();
-        }),
-      ),
+      context.heard.listen(recheck),
       context.listen<Signal>(
         subjects.inbox(hostKey(context.id)),
         (signal) => signal.type === 'ask' && reply(context, signal, { outcome: this.#answer(signal) }),
@@ -128,6 +127,7 @@ export class HostWork {
     this.gateway.stop();
     this.reconciler.stop();
     this.context.subscriptions.stop();
+    this.context.starts.stop();
     this.coordinator.stop();
     this.context.journals.stop();
     this.#membership.stop();
@@ -168,6 +168,7 @@ export class HostWork {
     this.#polledAt = now;
     if (isDue(periodMs.subscriptions)) context.guard('Polling the subscriptions', () => context.subscriptions.poll());
     if (isDue(periodMs.reconciler)) context.guard('Polling the containers', () => reconciler.poll());
+    if (isDue(periodMs.starts)) context.starts.sweep();
     if (isDue(periodMs.sweep)) {
       context.guard('Forgetting old lookups', () => context.activator.sweep());
       context.senders.sweep();

@@ -73,7 +73,6 @@ export class LeaseReconciler {
       this.#reconcile(key);
       this.#held.get(key)?.adapt();
     }
-    this.recheck();
   }
 
   tick(now: number): void {
@@ -83,11 +82,6 @@ export class LeaseReconciler {
       (work) => work.dueAt <= now && work.tick(),
       (work) => work.lost(new Fenced()),
     );
-  }
-
-  /** Tells the containers that something which a portal link may wait for has happened. */
-  recheck(): void {
-    for (const work of this.running.values()) work.recheck();
   }
 
   resendTo(key: ActorKey): void {

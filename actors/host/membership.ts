@@ -55,7 +55,6 @@ export class Membership {
     this.#cleanup.add(
       context.listen<Heartbeat>(subjects.heartbeat, (beat) => this.#hear(beat)),
       context.listen<PlacementUpdate>(subjects.placement, (update) => this.takePlacement(update)),
-      context.listen<string>(subjects.up, (key) => context.up.tell(key)),
       context.listen<string>(subjects.stalled, (id) => context.detector.excuse(id, handlerLimitMs)),
       context.supervisor.onStall(() => context.publish(subjects.stalled, context.id)),
       context.news.listen(this.#beatSoon),

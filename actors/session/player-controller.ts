@@ -3,6 +3,7 @@ import { messageOf } from '../../runtime/base/error.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import type { Input } from '../../runtime/entity/record.ts';
 import type { Replica } from '../../runtime/replication/replica.ts';
+import { homeOf } from '../../runtime/schema/entity-id.ts';
 import { parse } from '../../runtime/schema/validate.ts';
 import type { Command, Play, Signal } from '../../runtime/simulation/signal.ts';
 import { maxClientMessageBytes } from '../../transport/wire/play-protocol.ts';
@@ -13,7 +14,7 @@ import type { ConnectionListener, PlayerConnection } from './player-connection.t
 import { Viewer, type ViewerContext } from './viewer.ts';
 import { Warming } from './warming.ts';
 
-export type ControllerContext = ViewerContext & Pick<HostContext, 'send' | 'time'>;
+export type ControllerContext = ViewerContext & Pick<HostContext, 'send' | 'senders' | 'time'>;
 
 const keepAliveMs = 900;
 /** How soon a command, a logout or a new input is repeated, in case the bus lost it. */
@@ -220,6 +221,7 @@ export class PlayerController implements ConnectionListener {
     if (!target) return;
     const presence = this.#presence;
     const play: Play = { type: 'play', id, login, client, presence, confirmed, answered, writtenOff, ...news };
+    if (news.claims) this.context.senders.add(target, homeOf(this.context.game.world, id));
     this.context.send(target, play);
   }
 

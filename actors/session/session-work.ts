@@ -3,7 +3,6 @@ import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
 import { assert } from '../../runtime/base/assert.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
-import { subjects } from '../../transport/bus/subjects.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { type LoadedContext, LoadedSession } from './loaded-session.ts';
@@ -15,7 +14,7 @@ import { type SessionEvent, sessionMachine } from './session-machine.ts';
 
 export type SessionContext = LoadedContext &
   ControllerContext &
-  Pick<HostContext, 'createChild' | 'listenAs' | 'journals' | 'time'>;
+  Pick<HostContext, 'createChild' | 'listenAs' | 'journals' | 'time' | 'starts' | 'expectant'>;
 
 /** An offline session stays loaded this long after its last mail. */
 const lingerMs = 5000;
@@ -33,7 +32,6 @@ function dismiss(connection: PlayerConnection | undefined, isByAnotherClient: bo
 interface Activity {
   poll(now: number): void;
   frame?(now: number): void;
-  recheck?(): void;
   stop?(): void;
 }
 
@@ -110,7 +108,7 @@ export class SessionWork {
     const isAnother = login && login.client !== loaded.state.account?.client;
     const byLogin = isAnother === true && !login.resume && !this.#isOutdated(login, loaded.latestStart);
     context.send(this.key, { type: 'claimed', generation: this.#journal.generation, byLogin });
-    context.publish(subjects.up, this.key);
+    context.starts.announce(this.key);
   }
 
   /** The login counts once it is committed, which also proves that no other host has claimed the session. */
@@ -158,11 +156,12 @@ export class SessionWork {
   startPlacing(): void {
     this.#activity = {
       poll: () => this.#place(),
-      recheck: () => this.#place(),
+      stop: () => this.context.expectant.delete(this),
       frame: (now) => {
         if (!this.isPawnHere && this.#controller!.isEmbodied(now)) this.actor.send({ type: 'embodied' });
       },
     };
+    this.context.expectant.add(this);
     this.#place();
   }
 
@@ -212,6 +211,7 @@ export class SessionWork {
     const error = 'error' in event ? event.error : undefined;
     const isFault = error !== undefined && !(error instanceof Fenced);
     this.#stopListening?.();
+    this.context.expectant.delete(this);
     this.#journal.close();
     this.#placer.cancel();
     const connection = this.#detach();
@@ -254,7 +254,11 @@ export class SessionWork {
   }
 
   recheck(): void {
-    this.#activity?.recheck?.();
+    try {
+      this.#place();
+    } catch (error) {
+      this.fail(error);
+    }
   }
 
   resendTo(key: ActorKey): void {
@@ -279,7 +283,7 @@ export class SessionWork {
     }
     this.#controller?.poll(now);
     // Gateways whose clients watch this pawn look for it again.
-    this.#loaded!.commit(() => this.context.publish(subjects.up, this.key));
+    this.#loaded!.commit(() => this.context.starts.announce(this.key));
   }
 
   /** One whose client has hung up, as on a gateway that was frozen, must not take the pawn from a later client. */

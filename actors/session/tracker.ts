@@ -8,7 +8,7 @@ import type { KindModel } from '../../runtime/schema/model.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 
-export type TrackerContext = Pick<HostContext, 'game' | 'clock' | 'replicas' | 'subscriptions' | 'asker'>;
+export type TrackerContext = Pick<HostContext, 'game' | 'clock' | 'replicas' | 'subscriptions' | 'asker' | 'starts'>;
 
 const minRetryMs = 250;
 /** For an entity that is logged out. A pawn's login is heard of at once, unless the bus loses that. */
@@ -119,6 +119,7 @@ export class Tracker {
   #findPlaced(tracked: Tracked, now: number): void {
     const { replicas } = this.context;
     const replica = replicas.find(tracked.id);
+    this.context.starts.watch(tracked.home);
     if (replica !== tracked.replica) {
       tracked.replica = replica;
       tracked.askAt = 0;

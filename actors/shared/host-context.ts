@@ -24,6 +24,7 @@ import { Asker } from './asker.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
 import { RecentSenders } from './recent-senders.ts';
+import { Starts } from './starts.ts';
 import { StoreMonitor } from './store-monitor.ts';
 import { StreamSubscriptions } from './stream-subscriptions.ts';
 import type { Supervisor } from './supervisor.ts';
@@ -147,7 +148,7 @@ function createMeshView({ id, game, clock, exclusive, topic }: Environment) {
     detector: new FailureDetector(id, exclusive ? 1 : deadAfterBeats),
     time,
     loop: new TickLoop(clock, time, game.world.tickRate),
-    /** An actor has started somewhere. */
+    /** An actor that `starts` watches has started somewhere. */
     up: topic<ActorKey>(),
     placementChanged: topic<PlacementChange>(),
     /** This host's heartbeat would now say something that the coordinator waits for. */
@@ -166,6 +167,7 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
   const activator: Activator = new Activator({ ...context, request, order });
   const courier = new Courier(clock);
   const senders = new RecentSenders();
+  const starts = new Starts(bus, (key) => context.up.tell(key));
 
   /** Anyone with the right to publish can put anything on a subject, and that must not end the process. */
   function listen<T>(subject: string, receive: (message: T) => void): () => void {
@@ -187,6 +189,7 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
   function send(to: ActorKey, signal: Signal): void {
     const isMail = signal.type === 'mail';
     if (isMail) senders.add(to, signal.from);
+    if (isMail || signal.type === 'ask') starts.watch(to);
     // Other signals are rare, and some are for a container's next owner too.
     if ((isMail || signal.type === 'receipt' || signal.type === 'play') && isLocal(to))
       return courier.carry(findRunning(to)!.receive, signal);
@@ -203,7 +206,20 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
     activate: (key: ActorKey): void => activator.activate(key),
     exists: (key: ActorKey): boolean | undefined => activator.exists(key),
   };
-  return { activator, courier, senders, channelPorts, isLocal, publish, listen, listenAs, send, request, order };
+  return {
+    activator,
+    courier,
+    senders,
+    starts,
+    channelPorts,
+    isLocal,
+    publish,
+    listen,
+    listenAs,
+    send,
+    request,
+    order,
+  };
 }
 
 /** This host's copies of the containers that it subscribes to. */
@@ -214,5 +230,7 @@ function createReplication(context: Environment & MeshView & Messaging) {
   /** A stream has been synced, or has told how its container is getting on. */
   const heard = context.topic<ActorKey>();
   const subscriptions: StreamSubscriptions = new StreamSubscriptions({ ...context, replicas, heard });
-  return { replicas, frames, heard, subscriptions, observers: new ObserverIndex(replicas, frames) };
+  /** The containers and sessions that wait for such news, or for news of placement. */
+  const expectant = new Set<{ recheck(): void }>();
+  return { replicas, frames, heard, expectant, subscriptions, observers: new ObserverIndex(replicas, frames) };
 }

@@ -9,7 +9,7 @@ import { EncodedPacket } from '../../transport/wire/packet.ts';
 import type { HostContext } from './host-context.ts';
 
 type Context = Pick<HostContext, 'id' | 'game' | 'clock' | 'reportError' | 'activator' | 'bus' | 'isLocal' | 'send'> &
-  Pick<HostContext, 'detector' | 'loop' | 'placement' | 'placementChanged' | 'up' | 'heard' | 'replicas'>;
+  Pick<HostContext, 'detector' | 'loop' | 'placement' | 'placementChanged' | 'up' | 'starts' | 'heard' | 'replicas'>;
 
 /** A subscription is renewed this often, and a container forgets one that has not been for `watchLifeMs`. */
 const renewMs = 5000;
@@ -134,6 +134,7 @@ export class StreamSubscriptions {
   #poll(key: ActorKey, subscription: Subscription, now: number): void {
     const stream = subscription.stream ?? this.#open(key, subscription);
     if (!stream) return;
+    this.context.starts.watch(key);
     this.#chooseRoute(subscription, stream);
     const interest = subscription.keepers > 0 ? 'keep' : 'passive';
     const isWell = stream.synced && !this.#isSilent(stream);

@@ -6,12 +6,14 @@ export interface Load {
   /** Null if it needs a host. */
   host: string | null;
   /** Measured milliseconds of work a second. */
-  readonly cost: number;
+  cost: number;
   /** An instance, a shard or the outside, which counts only by its cost when the boxes are spread. */
   readonly follows: boolean;
   /** Shards come and go in thousands, and mostly cost memory. They are spread by their number, apart from the rest. */
   readonly isShard?: boolean;
-  movable: boolean;
+  /** Cells of endless land load one by one as players walk, and are kept in patches at some cost in evenness. */
+  readonly isCell?: boolean;
+  readonly movable: boolean;
   /** Its neighbours, and the containers at the other ends of its portals. */
   readonly partners: () => readonly ActorKey[];
 }
@@ -30,121 +32,204 @@ const shardTolerance = 4;
 const maxShareOfGap = 0.6;
 /** The same for a heavy container, by cost alone. Its cost would have to be far out for it to be moved back. */
 const heavyShareOfGap = { min: 0.1, max: 0.8 };
+/** How many cells over its share a host takes, rather than break up a patch. */
+const patchCells = 12;
+/** One search for a move gives up after looking at this many containers. */
+const maxLooks = 4096;
 
-/** Decides which host runs what. It works on a picture of the mesh, and changes only that. */
-export class Balance {
-  readonly #loads: ReadonlyMap<ActorKey, Load>;
-  readonly #totals: Map<string, number>;
-  /** The measured part of each total. */
-  readonly #costs: Map<string, number>;
-  readonly #shards: Map<string, number>;
-  readonly #baseMs: number;
-  readonly #share: number;
-  readonly #isBusy: boolean;
+/** The sums of one host's containers, or of all. */
+class Book<L extends Load> {
+  readonly loads = new Set<L>();
+  /** Those with a measured cost. */
+  readonly costly = new Set<L>();
+  cost = 0;
+  /** Those that do not follow. */
+  boxes = 0;
+  shards = 0;
+
+  count(load: L, sign: number): void {
+    if (sign > 0) this.loads.add(load);
+    else this.loads.delete(load);
+    if (sign > 0 && load.cost > 0) this.costly.add(load);
+    else this.costly.delete(load);
+    this.cost = this.costly.size === 0 ? 0 : this.cost + sign * load.cost;
+    if (!load.follows) this.boxes += sign;
+    if (load.isShard) this.shards += sign;
+  }
+}
+
+/**
+ * Decides which host runs what. It works on a picture of the mesh, and changes only that. The picture keeps running
+ * sums, so placing a container costs as much as there are hosts, however many containers there are.
+ */
+export class Balance<L extends Load = Load> {
+  readonly #loads = new Map<ActorKey, L>();
+  readonly #books = new Map<string, Book<L>>();
+  readonly #emptyBook = new Book<L>();
+  #cost = 0;
+  #boxes = 0;
+  #baseMs = 0;
+  #share = 0;
+  #isBusy = false;
 
   /** `hosts` are those that can take containers. */
-  constructor(hosts: readonly string[], loads: readonly Load[]) {
-    this.#loads = new Map(loads.map((load) => [load.key, load]));
-    // Each container counts for something, so that a quiet world is spread evenly and a noisy cost moves nothing.
-    this.#baseMs = Math.min(10, (200 * hosts.length) / loads.filter((load) => !load.follows).length);
-    const busiest = Math.max(
-      ...hosts.map((host) => loads.reduce((sum, load) => sum + (load.host === host ? load.cost : 0), 0)),
-    );
-    this.#isBusy = busiest >= busyMs;
-    this.#totals = new Map(hosts.map((host) => [host, 0]));
-    this.#costs = new Map(this.#totals);
-    this.#shards = new Map(this.#totals);
-    for (const load of loads) this.#count(load, 1);
-    this.#share = loads.reduce((sum, load) => sum + this.#weight(load), 0) / hosts.length;
+  constructor(
+    public hosts: readonly string[] = [],
+    loads: readonly L[] = [],
+  ) {
+    for (const load of loads) this.add(load);
+  }
+
+  get(key: ActorKey): L | undefined {
+    return this.#loads.get(key);
+  }
+
+  /** The host's containers that have a measured cost. */
+  costlyOn(host: string): L[] {
+    return [...this.#bookOf(host).costly];
+  }
+
+  add(load: L): L {
+    this.#loads.set(load.key, load);
+    this.#count(load, 1);
+    return load;
+  }
+
+  remove(load: L): void {
+    this.#loads.delete(load.key);
+    this.#count(load, -1);
+  }
+
+  change(load: L, change: Partial<Pick<L, 'host' | 'cost'>>): L {
+    this.#count(load, -1);
+    this.#count(Object.assign(load, change), 1);
+    return load;
   }
 
   /** With its partners if there is room, and otherwise on the least busy host. Never on one in `avoid`. */
-  place(load: Load, avoid?: ReadonlySet<string>): string | undefined {
-    const all = [...this.#totals].sort((a, b) => a[1] - b[1]);
-    const hosts = all.filter(([host]) => !avoid?.has(host));
-    if (hosts.length === 0) return undefined;
-    const room = this.#share + (load.follows ? togetherMs : -this.#weight(load) / 2);
-    const pullOf = (host: string): number => (load.isShard ? -this.#shards.get(host)! : this.#pull(load, host));
-    const roomy = hosts.filter(([, total]) => total <= room).map(([host]) => ({ host, pull: pullOf(host) }));
-    return this.#move(load, roomy.sort((a, b) => b.pull - a.pull)[0]?.host ?? hosts[0][0]).host!;
+  place(load: L, avoid?: ReadonlySet<string>): string | undefined {
+    this.#survey();
+    const slack = load.follows ? togetherMs : -this.#weight(load) / 2;
+    const patchSlack = load.isCell ? Math.max(patchCells * this.#baseMs, (tolerance * this.#share) / 2) : slack;
+    const pulls = this.#pulls(load);
+    let best: { host: string; rank: number[] } | undefined;
+    for (const host of this.hosts) {
+      if (avoid?.has(host)) continue;
+      const book = this.#bookOf(host);
+      const total = this.#total(host);
+      const pull = load.isShard ? -book.shards : (pulls.get(host) ?? 0);
+      const hasRoom = total <= this.#share + (pull > 0 ? patchSlack : slack);
+      const rank = [hasRoom ? -pull : Infinity, total, book.loads.size];
+      const differs = best ? rank.findIndex((value, index) => value !== best!.rank[index]) : 0;
+      if (!best || rank[differs] < best.rank[differs]) best = { host, rank };
+    }
+    return best && this.change(load, { host: best.host }).host!;
   }
 
   /** The next move from the busiest host to the least busy, if one is worth making. */
-  nextMove(): Load | undefined {
+  nextMove(): L | undefined {
+    this.#survey();
     return this.#moveHeavy() ?? this.#moveLight() ?? this.#moveShard();
   }
 
+  #survey(): void {
+    // Each container counts for something, so that a quiet world is spread evenly and a noisy cost moves nothing.
+    this.#baseMs = Math.min(10, (200 * this.hosts.length) / this.#boxes);
+    this.#isBusy = this.hosts.some((host) => this.#bookOf(host).cost >= busyMs);
+    this.#share = ((this.#isBusy ? this.#cost : 0) + this.#boxes * this.#baseMs) / this.hosts.length;
+  }
+
+  /** Each host with its figure, the lowest first. */
+  #ranked(figure: (host: string) => number): [string, number][] {
+    return this.hosts.map((host): [string, number] => [host, figure(host)]).sort((a, b) => a[1] - b[1]);
+  }
+
   /** Gives a host that has joined its share of the shards that stay in use. It never undoes a move made for cost. */
-  #moveShard(): Load | undefined {
-    const hosts = [...this.#shards].sort((a, b) => a[1] - b[1]);
+  #moveShard(): L | undefined {
+    const hosts = this.#ranked((host) => this.#bookOf(host).shards);
     const [[emptiest, fewest], [fullest, most]] = [hosts[0], hosts.at(-1)!];
     if (most - fewest <= Math.max(shardTolerance, tolerance * most)) return undefined;
-    if (this.#isBusy && this.#costs.get(emptiest)! > this.#costs.get(fullest)!) return undefined;
-    for (const load of this.#loads.values())
-      if (load.isShard && load.host === fullest && load.movable && !this.#isHeavy(load))
-        return this.#move(load, emptiest);
+    if (this.#isBusy && this.#bookOf(emptiest).cost > this.#bookOf(fullest).cost) return undefined;
+    for (const load of this.#bookOf(fullest).loads)
+      if (load.isShard && load.movable && !this.#isHeavy(load)) return this.change(load, { host: emptiest });
     return undefined;
   }
 
   /** Heavy containers are spread first and by cost alone, or light ones would fill the gap that they need. */
-  #moveHeavy(): Load | undefined {
-    const hosts = [...this.#costs].sort((a, b) => a[1] - b[1]);
+  #moveHeavy(): L | undefined {
+    const hosts = this.#ranked((host) => this.#bookOf(host).cost);
     const [idlest, least] = hosts[0];
     for (const [busy, total] of hosts.slice(1).reverse()) {
       const gap = total - least;
       if (gap <= Math.max(togetherMs, 2 * tolerance * total)) return undefined;
-      const [best] = [...this.#loads.values()]
-        .filter((load) => load.host === busy && load.movable && this.#isHeavy(load))
+      const [best] = this.costlyOn(busy)
+        .filter((load) => this.#isHeavy(load) && load.movable)
         .filter(({ cost }) => cost >= gap * heavyShareOfGap.min && cost <= gap * heavyShareOfGap.max)
         .sort((a, b) => Math.abs(a.cost - gap / 2) - Math.abs(b.cost - gap / 2));
-      if (best) return this.#move(best, idlest);
+      if (best) return this.change(best, { host: idlest });
     }
     return undefined;
   }
 
   /** Evens out the rest, keeping neighbours together. It never puts a heavy container where the work already is. */
-  #moveLight(): Load | undefined {
-    const hosts = [...this.#totals].sort((a, b) => a[1] - b[1]);
+  #moveLight(): L | undefined {
+    const hosts = this.#ranked((host) => this.#total(host));
     const [idlest, least] = hosts[0];
+    let looks = 0;
     for (const [busy, total] of hosts.slice(1).reverse()) {
       const gap = total - least;
-      if (gap <= tolerance * this.#share) return undefined;
-      const costGap = this.#costs.get(busy)! - this.#costs.get(idlest)!;
-      const candidates = [...this.#loads.values()]
-        .filter((load) => load.host === busy && load.movable && (!load.follows || gap > togetherMs))
-        .filter((load) => this.#weight(load) <= gap * maxShareOfGap && this.#weight(load) >= gap / 500)
-        .filter((load) => !this.#isHeavy(load) || load.cost <= costGap)
-        .map((load) => ({ load, gain: this.#pull(load, idlest) - this.#pull(load, busy) }));
-      const best = candidates.sort((a, b) => b.gain - a.gain || b.load.cost - a.load.cost)[0];
-      if (best) return this.#move(best.load, idlest);
+      if (gap <= tolerance * this.#share || looks >= maxLooks) return undefined;
+      const costGap = this.#bookOf(busy).cost - this.#bookOf(idlest).cost;
+      let best: { load: L; gain: number } | undefined;
+      for (const load of this.#bookOf(busy).loads) {
+        if (looks++ >= maxLooks && best) break;
+        const weight = this.#weight(load);
+        const minGap = load.follows ? togetherMs : load.isCell ? 2 * patchCells * this.#baseMs : 0;
+        if (gap <= minGap || weight > gap * maxShareOfGap || weight < gap / 500) continue;
+        if ((this.#isHeavy(load) && load.cost > costGap) || !load.movable) continue;
+        const pulls = this.#pulls(load);
+        const gain = (pulls.get(idlest) ?? 0) - (pulls.get(busy) ?? 0);
+        if (!best || (gain - best.gain || load.cost - best.load.cost) > 0) best = { load, gain };
+      }
+      if (best) return this.change(best.load, { host: idlest });
     }
     return undefined;
   }
 
-  #move(load: Load, host: string): Load {
-    this.#count(load, -1);
-    load.host = host;
-    this.#count(load, 1);
-    return load;
+  #count(load: L, sign: number): void {
+    this.#cost += sign * load.cost;
+    if (!load.follows) this.#boxes += sign;
+    if (load.host === null) return;
+    const book = this.#books.get(load.host) ?? new Book<L>();
+    book.count(load, sign);
+    if (book.loads.size > 0) this.#books.set(load.host, book);
+    else this.#books.delete(load.host);
   }
 
-  #count(load: Load, sign: number): void {
-    const total = load.host === null ? undefined : this.#totals.get(load.host);
-    if (total === undefined) return;
-    this.#totals.set(load.host!, total + sign * this.#weight(load));
-    this.#costs.set(load.host!, this.#costs.get(load.host!)! + sign * load.cost);
-    if (load.isShard) this.#shards.set(load.host!, this.#shards.get(load.host!)! + sign);
+  #bookOf(host: string): Book<L> {
+    return this.#books.get(host) ?? this.#emptyBook;
   }
 
-  #isHeavy({ cost }: Load): boolean {
+  #total(host: string): number {
+    const { cost, boxes } = this.#bookOf(host);
+    return (this.#isBusy ? cost : 0) + boxes * this.#baseMs;
+  }
+
+  #isHeavy({ cost }: L): boolean {
     return this.#isBusy && cost >= heavyMs;
   }
 
-  #weight(load: Load): number {
+  #weight(load: L): number {
     return (this.#isBusy ? load.cost : 0) + (load.follows ? 0 : this.#baseMs);
   }
 
-  #pull(load: Load, host: string): number {
-    return load.partners().filter((key) => this.#loads.get(key)?.host === host).length;
+  /** How many of its partners each host has. */
+  #pulls(load: L): Map<string | null | undefined, number> {
+    const pulls = new Map<string | null | undefined, number>();
+    for (const key of this.hosts.length > 1 ? load.partners() : []) {
+      const host = this.#loads.get(key)?.host;
+      pulls.set(host, (pulls.get(host) ?? 0) + 1);
+    }
+    return pulls;
   }
 }

@@ -1,6 +1,7 @@
 import { type ActorKey, containerKey } from '../base/actor-key.ts';
 import { instanceContainerId } from '../base/ids.ts';
 import { diff } from '../base/patch.ts';
+import { addTo, removeFrom } from '../base/sets.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
 import { zero } from '../math/vector.ts';
 import { containerKind } from '../schema/location.ts';
@@ -20,6 +21,7 @@ import {
 import { everywhereMetres, strayMetres } from '../topology/placement-view.ts';
 import { computedRow, isComputed } from '../topology/places.ts';
 import type { LeaseRow, PlaceRow, QuarantineRow, ScopeRow } from '../topology/rows.ts';
+import { Alarms } from './alarms.ts';
 
 /** The coordinator's own, working copy of its tables. */
 export class PlacementTable {
@@ -28,8 +30,13 @@ export class PlacementTable {
   readonly secrets: Table<'signingKey', string>;
   /** The leases that name a host. */
   readonly owned = new Map<ActorKey, Owned | Moving>();
-  /** When to wake each unloaded container that has a timer. */
-  readonly alarms = new Map<ActorKey, number>();
+  /** Their keys, by that host. */
+  readonly heldBy = new Map<string, Set<ActorKey>>();
+  /** Those of them that are moving, or on probation after a failure. */
+  readonly unsettled = new Map<ActorKey, Owned | Moving>();
+  readonly alarms = new Alarms();
+  /** Each is told of every change to a lease. */
+  readonly onLease: ((key: ActorKey, before: Lease, lease: Lease) => void)[] = [];
   readonly quarantined = new Map<ActorKey, QuarantineRow>();
   readonly #leaseRows: Table<ActorKey, LeaseRow>;
   readonly #leases = new Map<ActorKey, Lease>();
@@ -152,25 +159,36 @@ export class PlacementTable {
   }
 
   changeLease(key: ActorKey, event: LeaseEvent): void {
-    const lease = transition(this.leaseOf(key), event, this.#epoch + 1);
+    const before = this.leaseOf(key);
+    const lease = transition(before, event, this.#epoch + 1);
     this.#index(key, lease);
-    if (!isComputed(key) || lease.state !== 'Unloaded' || lease.wakeAt !== undefined)
-      return this.#leaseRows.set(key, leaseToRow(lease));
+    if (isComputed(key) && lease.state === 'Unloaded' && lease.wakeAt === undefined) this.#dropLease(key);
+    else this.#leaseRows.set(key, leaseToRow(lease));
+    for (const listener of this.onLease) listener(key, before, lease);
+  }
+
+  #dropLease(key: ActorKey): void {
     this.#leaseRows.delete(key);
     this.#leases.delete(key);
-    this.#epochs.set('deleted', lease.epoch);
+    this.#epochs.set('deleted', this.#epoch);
   }
 
   #index(key: ActorKey, lease: Lease): void {
     const { epoch, wakeAt, quarantine } = lease;
     this.#epoch = Math.max(this.#epoch, epoch);
     this.#leases.set(key, lease);
+    const before = this.owned.get(key)?.host;
+    if (before !== undefined && before !== lease.host) removeFrom(this.heldBy, before, key);
+    this.unsettled.delete(key);
     if (lease.host === null) this.owned.delete(key);
-    else this.owned.set(key, lease);
+    else {
+      this.owned.set(key, lease);
+      addTo(this.heldBy, lease.host, key);
+      if ((lease.from ?? lease.strikes ?? lease.setbacks) !== undefined) this.unsettled.set(key, lease);
+    }
     if (quarantine) this.quarantined.set(key, quarantine);
     else this.quarantined.delete(key);
-    if (wakeAt === undefined) this.alarms.delete(key);
-    else this.alarms.set(key, wakeAt);
+    this.alarms.set(key, wakeAt);
   }
 
   #partRows(scopeKey: string, template: string): PlaceRow[] {
@@ -186,8 +204,4 @@ export class PlacementTable {
     }));
     return land ? [...rows, landRow(land, scopeKey, template)] : rows;
   }
-}
-
-function addTo<K, V>(sets: Map<K, Set<V>>, key: K, value: V): void {
-  sets.set(key, (sets.get(key) ?? new Set<V>()).add(value));
 }

@@ -1,9 +1,10 @@
-import { type ActorKey, isShardKey } from '../base/actor-key.ts';
-import type { Moving, Owned } from '../topology/lease.ts';
+import type { ActorKey } from '../base/actor-key.ts';
+import type { Lease, Moving, Owned } from '../topology/lease.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
-import { Balance, type Load } from './balance.ts';
+import { Balance } from './balance.ts';
 import { CrashLoopIsolation, quarantineStrikes } from './crash-loop-isolation.ts';
 import type { FailureDetector, Heartbeat } from './failure-detector.ts';
+import { ContainerLoad, inStrips, type LoadSource } from './loads.ts';
 import type { PlacementTable } from './placement-table.ts';
 import type { Quarantine } from './quarantine.ts';
 
@@ -17,6 +18,9 @@ const restMs = 30_000;
 const orderedRestMs = 600_000;
 /** An unloaded container is woken this long before its timer, so that the timer is on time. */
 const alarmLeadMs = 1000;
+/** A cost that is reported this soon after a container has loaded is taken as it is. Later ones are averaged. */
+const firstReportRounds = 2;
+const negligibleMs = 0.01;
 
 /** What a host tells the coordinator of a container that it has stopped running. */
 export type Return = { readonly key: ActorKey; readonly epoch: number } & (
@@ -38,19 +42,26 @@ export class Planner {
   readonly #wanted = new Set<ActorKey>();
   readonly #upSince = new Map<ActorKey, number>();
   readonly #restUntil = new Map<ActorKey, number>();
-  /** Each host's latest report, and each container's moving average. */
-  readonly #reports = new Map<string, Costs>();
-  readonly #costs = new Map<ActorKey, number>();
-  /** The picture that shards were last placed by, kept until the next review. */
-  #shardBalance: { readonly hosts: string; readonly balance: Balance } | undefined;
-  #balanceAt = 0;
+  /** Every container that has a host or needs one. It is kept in step with the leases. */
+  readonly #balance = new Balance<ContainerLoad>();
+  readonly #source: LoadSource;
+  /** The hosts that have told their costs. */
+  readonly #reported = new Set<string>();
+  #round = 0;
+  #balancedAt = -Infinity;
 
   constructor(
     private readonly tables: PlacementTable,
     private readonly detector: FailureDetector,
-    private readonly placement: PlacementView,
+    placement: PlacementView,
     private readonly quarantine: Quarantine,
-  ) {}
+  ) {
+    const isMovable = (key: ActorKey): boolean =>
+      !this.#restUntil.has(key) && !tables.leaseOf(key).strikes && this.isUp(key);
+    this.#source = { tables, placement, isMovable };
+    for (const [key, lease] of tables.owned) this.#follow(key, lease);
+    tables.onLease.push((key, _, lease) => this.#follow(key, lease));
+  }
 
   get workers(): Heartbeat[] {
     const fit = ({ id, roles, state, hasStore }: Heartbeat): boolean =>
@@ -62,7 +73,7 @@ export class Planner {
   }
 
   costOf(key: ActorKey): number {
-    return this.#costs.get(key) ?? 0;
+    return this.#balance.get(key)?.cost ?? 0;
   }
 
   /** Whether its owner has said that it runs. */
@@ -76,7 +87,16 @@ export class Planner {
   }
 
   hearCosts(host: string, costs: Costs): void {
-    this.#reports.set(host, costs);
+    const balance = this.#balance;
+    this.#reported.add(host);
+    const named = Object.keys(costs).flatMap((key) => balance.get(key) ?? []);
+    for (const load of new Set([...balance.costlyOn(host), ...named])) {
+      if (load.host !== host || !this.isUp(load.key)) continue;
+      const latest = costs[load.key] ?? 0;
+      const isFirst = load.cost === 0 && this.#round - load.round <= firstReportRounds;
+      const cost = isFirst ? latest : 0.7 * load.cost + 0.3 * latest;
+      balance.change(load, { cost: cost < negligibleMs ? 0 : cost });
+    }
   }
 
   takeBack(host: string, returned: Return, now: number): void {
@@ -89,59 +109,70 @@ export class Planner {
     else if (returned.reason === 'crashed') this.#strike(key, lease, 'container', returned.message, now);
     else this.quarantine.impose(key, returned.reason === 'refused' ? 'store' : 'container', returned.message, now);
     this.#upSince.delete(key);
-    this.#costs.delete(key);
   }
 
   /** An operator's move, which balancing then leaves alone for a while. */
   order(key: ActorKey, host: string, now: number): void {
     this.#restUntil.set(key, now + orderedRestMs);
-    this.#wanted.delete(key);
     if (this.tables.leaseOf(key).host !== host) this.#grant(key, host);
   }
 
-  /** Looks over every lease. Returns the containers whose timers are due. */
+  /** Looks over the leases that are not settled, and those of hosts that are gone. Returns the containers whose timers are due. */
   review(now: number): ActorKey[] {
-    const { tables, workers } = this;
-    this.#shardBalance = undefined;
-    for (const [key, lease] of tables.owned) this.#reviewLease(key, lease, now, workers.length > 0);
-    this.quarantine.review(now, workers, (host) => this.detector.isLively(host));
-    if (now >= this.#balanceAt) {
-      this.#balanceAt = now + balanceMs;
-      this.#measure(now);
+    const { tables, workers, detector } = this;
+    const doubtful = new Set(tables.unsettled.keys());
+    for (const [host, keys] of tables.heldBy)
+      if (detector.isDead(host) || detector.beatOf(host)?.state === 'Withdrawn')
+        for (const key of keys) doubtful.add(key);
+    for (const key of doubtful) this.#reviewLease(key, tables.owned.get(key)!, now, workers.length > 0);
+    this.quarantine.review(now, workers, (host) => detector.isLively(host));
+    if (now >= this.#balancedAt + balanceMs) {
+      this.#balancedAt = now;
+      this.#round++;
+      for (const host of this.#reported) if (!detector.beatOf(host)) this.#reported.delete(host);
+      for (const [key, until] of this.#restUntil) if (until <= now) this.#restUntil.delete(key);
       this.#rebalance(now);
     }
     this.#drain();
-    return [...tables.alarms].filter(([, wakeAt]) => wakeAt - alarmLeadMs <= now).map(([key]) => key);
+    return tables.alarms.dueBy(now + alarmLeadMs);
   }
 
   /** Finds hosts for the containers that need one. */
   place(): void {
     const workers = this.#wanted.size > 0 ? this.workers : [];
     if (workers.length === 0) return;
+    const { tables } = this;
+    const balance = this.#balanceOver(workers);
     const isolation = new CrashLoopIsolation();
-    for (const { host, strikes } of this.tables.owned.values()) isolation.add(host, strikes);
-    // In order across the ground, so that each host gets a strip.
-    const wanted = [...this.#wanted].map((key) => this.#loadOf(key, 0)).sort((a, b) => this.#compare(a, b));
-    const balance = this.#balanceToPlace(workers, wanted);
-    for (const load of wanted) {
-      const { strikes, failedOn } = this.tables.leaseOf(load.key);
+    for (const { host, strikes } of tables.unsettled.values()) isolation.add(host, strikes);
+    const wanted = [...this.#wanted].map((key) => balance.get(key) ?? this.#addLoad(key, null));
+    for (const load of inStrips(tables, wanted)) {
+      const { strikes, failedOn } = tables.leaseOf(load.key);
       const full = isolation.fullFor(strikes);
       const untried = failedOn && balance.place(load, new Set([...(full ?? []), ...failedOn]));
       const host = untried ?? balance.place(load, full);
       if (host === undefined) continue;
       isolation.add(host, strikes);
-      this.#wanted.delete(load.key);
       this.#grant(load.key, host);
     }
   }
 
-  /** Shards wake by the hundred each second, which is too often to look over every lease for each. */
-  #balanceToPlace(workers: readonly Heartbeat[], wanted: readonly Load[]): Balance {
-    if (workers.length === 1) return new Balance([workers[0].id], wanted);
-    if (!wanted.every(({ isShard }) => isShard)) return this.#balance(workers, 0, wanted);
-    const hosts = workers.map(({ id }) => id).join();
-    if (this.#shardBalance?.hosts !== hosts) this.#shardBalance = { hosts, balance: this.#balance(workers, 0, wanted) };
-    return this.#shardBalance.balance;
+  #follow(key: ActorKey, { host, wakeAt }: Lease): void {
+    const load = this.#balance.get(key);
+    if (host !== null) this.#wanted.delete(key);
+    if (!load) return void (host !== null && this.#addLoad(key, host));
+    // One that is to be granted again at once keeps its cost.
+    if (host !== null || wakeAt === 0) this.#balance.change(load, { host });
+    else this.#balance.remove(load);
+  }
+
+  #addLoad(key: ActorKey, host: string | null): ContainerLoad {
+    return this.#balance.add(new ContainerLoad(this.#source, key, host, this.#round));
+  }
+
+  #balanceOver(workers: readonly Heartbeat[]): Balance<ContainerLoad> {
+    this.#balance.hosts = workers.map(({ id }) => id);
+    return this.#balance;
   }
 
   #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeirs: boolean): void {
@@ -195,89 +226,36 @@ export class Planner {
     this.tables.changeLease(key, { type: 'grant', host });
   }
 
-  #measure(now: number): void {
-    for (const host of this.#reports.keys()) if (!this.detector.beatOf(host)) this.#reports.delete(host);
-    for (const [key, { host }] of this.tables.owned) {
-      if (!this.#reports.has(host) || !this.isUp(key)) continue;
-      const cost = this.#reports.get(host)![key] ?? 0;
-      this.#costs.set(key, 0.7 * (this.#costs.get(key) ?? cost) + 0.3 * cost);
-    }
-    for (const [key, until] of this.#restUntil) if (until < now) this.#restUntil.delete(key);
-  }
-
   get #movesInFlight(): number {
-    return [...this.tables.owned.values()].filter(({ state }) => state === 'Moving').length;
+    return [...this.tables.unsettled.values()].filter(({ state }) => state === 'Moving').length;
   }
 
   #rebalance(now: number): void {
     const workers = this.workers.filter(({ state }) => state === 'Serving');
     if (workers.length < 2 || this.#wanted.size > 0 || this.#movesInFlight > 0) return;
     // A new coordinator would take a host that has not reported yet for an idle one.
-    if (!workers.every(({ id }) => this.#reports.has(id))) return;
-    const balance = this.#balance(workers, now, []);
+    if (!workers.every(({ id }) => this.#reported.has(id))) return;
+    const balance = this.#balanceOver(workers);
     for (let moves = 0; moves < maxBalancingMoves; moves++) {
       const load = balance.nextMove();
       if (!load) return;
-      load.movable = false;
       this.#restUntil.set(load.key, now + restMs);
       this.#grant(load.key, load.host!);
     }
   }
 
   #drain(): void {
-    const draining = this.detector.alive.filter(({ state }) => state === 'Draining').map(({ id }) => id);
+    const draining = this.detector.alive.filter(({ state }) => state === 'Draining');
     const workers = draining.length > 0 ? this.workers : [];
     if (workers.length === 0) return;
-    const loads = [...this.tables.owned]
-      .filter(([, { state, host }]) => state === 'Owned' && draining.includes(host))
-      .slice(0, Math.max(0, maxMovesInFlight - this.#movesInFlight))
-      .map(([key]) => this.#loadOf(key, 0));
-    const balance = this.#balance(workers, 0, loads);
-    for (const load of loads) this.#grant(load.key, balance.place(load)!);
-  }
-
-  #balance(workers: readonly Heartbeat[], now: number, unplaced: readonly Load[]): Balance {
-    const keys = new Set(unplaced.map(({ key }) => key));
-    const placed = [...this.tables.owned.keys()].filter((key) => !keys.has(key)).map((key) => this.#loadOf(key, now));
-    const hosts = workers.map(({ id }) => id);
-    return new Balance(hosts, [...placed, ...unplaced]);
-  }
-
-  #loadOf(key: ActorKey, now: number): Load {
-    const tables = this.tables;
-    const row = tables.placeOf(key)!;
-    const { host, strikes } = tables.leaseOf(key);
-    const instance = tables.instanceOf(key);
-    let partners: ActorKey[] | undefined;
-    return {
-      key,
-      host,
-      cost: this.costOf(key),
-      follows: instance !== undefined || row.size[0] === 0,
-      isShard: isShardKey(key),
-      movable: (this.#restUntil.get(key) ?? 0) <= now && !strikes && this.isUp(key),
-      partners: () => (partners ??= this.#partnersOf(key, instance)),
-    };
-  }
-
-  #partnersOf(key: ActorKey, instance: string | undefined): ActorKey[] {
-    const tables = this.tables;
-    if (isShardKey(key)) return [];
-    if (instance !== undefined)
-      return [...tables.partsOf(instance), ...tables.doorsInto(instance)].filter((other) => other !== key);
-    const row = tables.placeOf(key)!;
-    const scopeKey = row.scopeKey ?? '';
-    const neighbours = this.placement.touching(scopeKey, row, 0.01).map((place) => place.key);
-    return [...neighbours, ...(scopeKey === '' ? [] : tables.doorsInto(scopeKey))].filter((other) => other !== key);
-  }
-
-  #compare(a: Load, b: Load): number {
-    const [first, second] = [a, b].map(({ key }) => this.tables.placeOf(key)!);
-    return (
-      Number(a.follows) - Number(b.follows) ||
-      Number(first.scopeKey! > second.scopeKey!) - Number(first.scopeKey! < second.scopeKey!) ||
-      first.center[0] - second.center[0] ||
-      first.center[2] - second.center[2]
-    );
+    const balance = this.#balanceOver(workers);
+    let room = maxMovesInFlight - this.#movesInFlight;
+    for (const { id } of draining) {
+      for (const key of this.tables.heldBy.get(id) ?? []) {
+        if (this.tables.leaseOf(key).state !== 'Owned') continue;
+        if (room-- <= 0) return;
+        this.#grant(key, balance.place(balance.get(key)!)!);
+      }
+    }
   }
 }

@@ -90,8 +90,8 @@ export class Quarantine {
   #retry(due: ActorKey[], workers: readonly Heartbeat[]): void {
     const tables = this.tables;
     // Other suspects go first, so that a death has only one explanation.
-    if ([...tables.owned.keys(), ...tables.alarms.keys()].some((key) => tables.leaseOf(key).strikes)) return;
-    const held = ({ id }: Heartbeat): number => [...tables.owned.values()].filter(({ host }) => host === id).length;
+    if ([...tables.unsettled.keys(), ...tables.alarms.keys()].some((key) => tables.leaseOf(key).strikes)) return;
+    const held = ({ id }: Heartbeat): number => tables.heldBy.get(id)?.size ?? 0;
     const [host] = workers.toSorted(
       (a, b) => a.clients - b.clients || Number(!!a.leading) - Number(!!b.leading) || held(a) - held(b),
     );

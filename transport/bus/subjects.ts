@@ -8,11 +8,11 @@ export const subjects = {
   /** The coordinator's committed tables. */
   placement: 'ownership.chart',
   coordinator: 'ownership.coordinator',
-  /** An actor has started, so whoever waits for it can stop waiting. */
-  up: 'ownership.up',
   host: (id: string): string => `ownership.host.${id}`,
   /** Mail that carries an entity. It is numbered together with the mail on `inbox`. */
   handover: (key: ActorKey): string => `handover.${key}`,
+  /** The actor has started, so whoever waits for it can stop waiting. It is in order with its inbox. */
+  up: (key: ActorKey): string => `entity.up.${key}`,
   inbox: (key: ActorKey): string => `entity.inbox.${key}`,
   stream: (key: ActorKey): string => `entity.stream.${key}`,
   replies: (asker: string): string => `entity.reply.${asker}`,

@@ -1,0 +1,63 @@
+import { type ActorKey, isCellKey, isShardKey } from '../base/actor-key.ts';
+import type { PlacementView } from '../topology/placement-view.ts';
+import type { Load } from './balance.ts';
+import type { PlacementTable } from './placement-table.ts';
+
+export interface LoadSource {
+  readonly tables: PlacementTable;
+  /** It says which containers are neighbours. */
+  readonly placement: PlacementView;
+  isMovable(key: ActorKey): boolean;
+}
+
+/** A container that has a host or needs one, for as long as it does. */
+export class ContainerLoad implements Load {
+  cost = 0;
+  readonly follows: boolean;
+  readonly isShard: boolean;
+  readonly isCell: boolean;
+  readonly #instance: string | undefined;
+
+  /** `round` counts the planner's rounds of balancing. */
+  constructor(
+    private readonly source: LoadSource,
+    readonly key: ActorKey,
+    public host: string | null,
+    readonly round: number,
+  ) {
+    this.#instance = source.tables.instanceOf(key);
+    this.follows = this.#instance !== undefined || source.tables.placeOf(key)!.size[0] === 0;
+    this.isShard = isShardKey(key);
+    this.isCell = isCellKey(key);
+  }
+
+  get movable(): boolean {
+    return this.source.isMovable(this.key);
+  }
+
+  partners(): ActorKey[] {
+    return this.isShard ? [] : this.#around().filter((other) => other !== this.key);
+  }
+
+  #around(): ActorKey[] {
+    const { tables, placement } = this.source;
+    if (this.#instance !== undefined) return [...tables.partsOf(this.#instance), ...tables.doorsInto(this.#instance)];
+    const row = tables.placeOf(this.key)!;
+    const scopeKey = row.scopeKey ?? '';
+    const neighbours = placement.touching(scopeKey, row, 0.01).map((place) => place.key);
+    return scopeKey === '' ? neighbours : [...neighbours, ...tables.doorsInto(scopeKey)];
+  }
+}
+
+/** In order across the ground, so that each host gets a strip. */
+export function inStrips(tables: PlacementTable, loads: readonly ContainerLoad[]): ContainerLoad[] {
+  const rows = loads.map((load) => ({ scopeKey: '', ...tables.placeOf(load.key)!, load }));
+  rows.sort(
+    (a, b) =>
+      Number(a.load.follows) - Number(b.load.follows) ||
+      Number(a.scopeKey > b.scopeKey) - Number(a.scopeKey < b.scopeKey) ||
+      a.center[0] - b.center[0] ||
+      a.center[2] - b.center[2],
+  );
+  return rows.map(({ load }) => load);
+}
