@@ -2,15 +2,17 @@ import { createServer, type RequestListener } from 'node:http';
 import { messageOf, type Problem } from '../runtime/base/error.ts';
 import type { Line } from '../transport/admin/line.ts';
 import { systemClock } from '../transport/clock/system-clock.ts';
+import type { Allowances } from '../transport/socket/address-limits.ts';
 import { privateNetworks } from '../transport/socket/client-address.ts';
 import { serveWebSockets } from '../transport/socket/websocket-server.ts';
+import type { Metrics } from './admin/metrics.ts';
 import type { AdminAccess, AdminServer } from './admin/server.ts';
-import { openBackend } from './host/backend.ts';
+import { type Backend, openBackend } from './host/backend.ts';
 import { processInterrupter } from './host/interrupter.ts';
 import { listen } from './host/listen.ts';
 import { LocalHosts } from './host/local-hosts.ts';
 import { bothMeters, guardedMeter } from './host/meters.ts';
-import { checkHostOptions, type HostOptions } from './host/options.ts';
+import { addressSettingsOf, checkHostOptions, type HostOptions } from './host/options.ts';
 import { logStrayErrors } from './host/stray-errors.ts';
 import { throttled } from './host/throttle.ts';
 import { Watchdog } from './host/watchdog.ts';
@@ -21,10 +23,19 @@ export interface HostProcess<L extends Line> {
   /** What scripts ask. */
   readonly line: L;
   readonly admin: AdminAccess | null;
+  /** Only with the `admin` option. */
+  readonly metrics: Metrics | undefined;
   /** Null with no gateway role, or on the caller's own server. */
   readonly url: string | null;
   /** Drains the hosts, and lets go of the port and the store. */
   close(): Promise<void>;
+}
+
+interface Setup<L> {
+  readonly killable: boolean;
+  readonly lineTo: (hosts: LocalHosts) => L;
+  /** What a supervisor keeps for all its processes. It then serves the admin side too. */
+  readonly shared?: { readonly backend: Backend | undefined; readonly limits: Allowances };
 }
 
 const toConsole = ({ level, address, message, cause }: Problem): void =>
@@ -37,14 +48,14 @@ const guardedLog = (onProblem: (problem: Problem) => unknown) => (problem: Probl
     toConsole({ level: 'error', address: 'mesh', message: `onProblem failed: ${messageOf(cause)}`, cause });
   });
 
-const noPage: RequestListener = (_, response) =>
+export const noPage: RequestListener = (_, response) =>
   response
     .writeHead(404, { 'content-type': 'text/plain' })
     .end('This is a Seamline gateway. Connect to it with seamline/client.\n');
 
 export async function openHostProcess<L extends Line>(
   options: HostOptions,
-  { killable, lineTo }: { readonly killable: boolean; readonly lineTo: (hosts: LocalHosts) => L },
+  { killable, lineTo, shared }: Setup<L>,
 ): Promise<HostProcess<L>> {
   checkHostOptions(options);
   const { roles = ['worker', 'gateway'], maxClients = 10_000, path = '/play', origins = [] } = options;
@@ -56,7 +67,7 @@ export async function openHostProcess<L extends Line>(
     log(problem);
   };
   const meter = bothMeters(guardedMeter(options.meter ?? {}, report), metrics?.meter ?? {});
-  const backend = await openBackend(options, 'write', report);
+  const backend = shared?.backend ?? (await openBackend(options, 'write', report));
   const supervisor = new Watchdog(processInterrupter(), () => systemClock.now(), report);
   const stopLogging = logStrayErrors(report);
   const hosts = new LocalHosts(backend, { roles, maxClients, report, meter, supervisor, killable });
@@ -69,8 +80,8 @@ export async function openHostProcess<L extends Line>(
     serveWebSockets(server, {
       path,
       origins,
-      connectionsPerAddress: options.connectionsPerAddress ?? 500,
-      guestsPerAddress: options.guestsPerAddress ?? 200,
+      ...addressSettingsOf(options),
+      limits: shared?.limits,
       trustProxy: options.trustProxy ?? privateNetworks,
       accept: (socket) => hosts.accept(socket),
       closed: (reason) => meter.closed?.(reason),
@@ -90,11 +101,15 @@ export async function openHostProcess<L extends Line>(
   };
   try {
     const url = own ? await listen(own, options.port ?? 3000, options.bind ?? '127.0.0.1') : null;
-    if (metrics) {
+    if (metrics && !shared) {
       const { serveAdmin } = await import('./admin/server.ts');
-      admin = await serveAdmin(typeof options.admin === 'object' ? options.admin : {}, hosts, line, metrics);
+      admin = await serveAdmin(options.admin!, {
+        line,
+        unreadiness: () => hosts.all.map((host) => host.unreadiness),
+        metrics: () => metrics.render(hosts.all),
+      });
     }
-    return { hosts, line, url, admin: admin?.access ?? null, close: () => (closing ??= close()) };
+    return { hosts, line, metrics, url, admin: admin?.access ?? null, close: () => (closing ??= close()) };
   } catch (error) {
     await close();
     throw error;

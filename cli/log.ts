@@ -8,6 +8,8 @@ type Details = Partial<Pick<Problem, 'address' | 'cause'>> & Readonly<Record<str
 export interface LogFlags {
   readonly logFormat?: 'json' | 'text';
   readonly logLevel: 'info' | 'warn' | 'error';
+  /** With it, processes share the output, so text too names its host. */
+  readonly hosts?: number;
 }
 
 export const logLevels = ['info', 'warn', 'error'] as const;
@@ -16,12 +18,16 @@ export const logLevels = ['info', 'warn', 'error'] as const;
 export const printable = (text: string): string =>
   text.replaceAll(/\p{Cc}/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
 
-export const textLog: Log = (level, message, { address, cause } = {}) => {
-  if (level === 'info') return console.log(message);
-  const frames = cause instanceof Error ? explain(cause).slice(cause.message.length) : '';
-  const lines = `${level}${address ? ` ${address}` : ''}: ${message}`.split('\n').map(printable);
-  console.error(lines.join('\n  ') + frames.split('\n').map(printable).join('\n'));
-};
+const prefixedLog =
+  (prefix: string): Log =>
+  (level, message, { address, cause } = {}) => {
+    if (level === 'info') return console.log(prefix + message);
+    const frames = cause instanceof Error ? explain(cause).slice(cause.message.length) : '';
+    const lines = `${prefix}${level}${address ? ` ${address}` : ''}: ${message}`.split('\n').map(printable);
+    console.error(lines.join('\n  ') + frames.split('\n').map(printable).join('\n'));
+  };
+
+export const textLog = prefixedLog('');
 
 async function jsonLog(host: string): Promise<Log> {
   const { pino } = await import('pino');
@@ -32,8 +38,9 @@ async function jsonLog(host: string): Promise<Log> {
 }
 
 /** Text for a person at a terminal, and otherwise a line of JSON for each entry. Problems go to standard error. */
-export async function openLog({ logFormat, logLevel }: LogFlags, host: string): Promise<Log> {
-  const log = (logFormat ?? (process.stdout.isTTY ? 'text' : 'json')) === 'text' ? textLog : await jsonLog(host);
+export async function openLog({ logFormat, logLevel, hosts }: LogFlags, host: string): Promise<Log> {
+  const text = hosts ? prefixedLog(`[${printable(host)}] `) : textLog;
+  const log = (logFormat ?? (process.stdout.isTTY ? 'text' : 'json')) === 'text' ? text : await jsonLog(host);
   return (level, ...rest) => {
     if (logLevels.indexOf(level) >= logLevels.indexOf(logLevel)) log(level, ...rest);
   };

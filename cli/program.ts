@@ -6,6 +6,7 @@ import { loadtestCommand } from './loadtest.ts';
 import { manifest } from './package.ts';
 import { scriptCommands } from './script.ts';
 import { storageCommands } from './storage.ts';
+import { supervisedHostCommand } from './supervised-host.ts';
 
 export const program = new Command('seamline')
   .description(manifest.description)
@@ -14,3 +15,4 @@ export const program = new Command('seamline')
 for (const command of [initCommand, devCommand, hostCommand, ...scriptCommands, loadtestCommand, ...storageCommands]) {
   program.addCommand(command.copyInheritedSettings(program));
 }
+program.addCommand(supervisedHostCommand, { hidden: true });

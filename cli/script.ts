@@ -69,6 +69,16 @@ async function isDraining(ask: Ask, name: string, isRetry = false): Promise<bool
   }
 }
 
+async function restart(ask: Ask): Promise<void> {
+  try {
+    const { hosts } = (await ask('mesh', 'sys.restart', undefined, { timeoutSeconds: 300 })) as { hosts: string[] };
+    console.log(`The hosts are now ${printable(hosts.join(', '))}.`);
+  } catch (error) {
+    if (!(error instanceof SeamlineError) || error.code !== 'UnknownName') throw error;
+    throw new Error('seamline restart needs the admin side of a seamline host that was started with --hosts.');
+  }
+}
+
 const gameFlag = (): Option => new Option('--game <folder>', 'chooses between meshes that are running on this machine');
 
 const withRouteFlags = (command: Command): Command =>
@@ -110,6 +120,11 @@ export const scriptCommands = [
       .description('have a host hand over its containers and players, and wait until it has stopped')
       .argument('<host>', 'its name, as seamline status lists it'),
   ).action((name: string, flags: RouteFlags) => withMesh(flags, (ask) => drain(ask, name))),
+  withRouteFlags(
+    new Command('restart').description(
+      "replace the processes of seamline host --hosts, loading the game's code afresh",
+    ),
+  ).action((flags: RouteFlags) => withMesh(flags, restart)),
   new Command('console')
     .description('print the link to the console of a mesh on this machine')
     .addOption(gameFlag())

@@ -123,6 +123,8 @@ export interface AdminAsking {
     payload?: { address?: string },
     options?: AskOptions,
   ): Promise<ActorList>;
+  /** Only on the admin port of `seamline host --hosts`. Gives the new hosts' names, once the old ones have stopped. */
+  ask(to: 'mesh', name: 'sys.restart', payload?: undefined, options?: AskOptions): Promise<{ hosts: string[] }>;
   /** Only under `seamline dev`. */
   ask(to: 'mesh', name: 'sys.addHost', payload?: undefined, options?: AskOptions): Promise<{ name: string }>;
   /** Only under `seamline dev`. */

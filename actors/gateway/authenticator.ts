@@ -26,7 +26,7 @@ export class Authenticator {
     try {
       const known = token === undefined ? undefined : options.testLogins?.get(token);
       if (known) return known;
-      if (!game.authenticate) return this.#guest(socket, token);
+      if (!game.authenticate) return await this.#guest(socket, token);
       if (token === undefined) return { fault: 'This world needs a token: connect(world, { url, token }).' };
       const result = (await game.authenticate(token)) as Fields | null | undefined;
       return result ? this.#read(result) : { fault: 'The token was not accepted.' };
@@ -50,8 +50,8 @@ export class Authenticator {
     return { identity, claims: checkClaims(game.world, result.claims) };
   }
 
-  #guest(socket: Pick<Socket, 'admitGuest'>, given: string | undefined): Identified {
-    if (given === undefined && !socket.admitGuest()) {
+  async #guest(socket: Pick<Socket, 'admitGuest'>, given: string | undefined): Promise<Identified> {
+    if (given === undefined && !(await socket.admitGuest())) {
       const fault =
         "This address has reached its limit of new guests. The host's guestsPerAddress sets that, and behind a proxy it needs trustProxy.";
       return { reason: 'Busy', fault };

@@ -1,4 +1,4 @@
-import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { AggregatorRegistry, collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Meter } from '../../actors/shared/meter.ts';
 import type { LocalHost } from '../host/local-host.ts';
 
@@ -25,10 +25,13 @@ function processMetrics(): Registry {
   return processRegistry;
 }
 
+/** One process's metrics, as plain data. */
+export type Figures = Awaited<ReturnType<Registry['getMetricsAsJSON']>>;
+
 /** What a process's hosts measure, in Prometheus's terms. */
 export class Metrics {
+  static readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
   readonly meter: Meter;
-  readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
   readonly #registry = Registry.merge([processMetrics()]);
   readonly #problems = this.#counter('problems_total', 'Warnings and errors, logged or not', 'level');
   readonly #gauges = hostGauges.map(([name, help, read]) => ({
@@ -75,12 +78,42 @@ export class Metrics {
     this.#problems.inc({ level });
   }
 
+  countDeaths(read: () => number): void {
+    const counter = new Counter({
+      ...this.#naming('host_deaths_total', 'Host processes that died or froze'),
+      collect() {
+        counter.reset();
+        counter.inc(read());
+      },
+    });
+  }
+
   render(hosts: readonly LocalHost[]): Promise<string> {
+    return this.#measure(hosts).metrics();
+  }
+
+  figures(hosts: readonly LocalHost[]): Promise<Figures> {
+    return this.#measure(hosts).getMetricsAsJSON();
+  }
+
+  /** Each process keeps series of its own, since a sum would fall whenever one was replaced. */
+  static renderAll(processes: readonly (readonly [host: string, figures: Figures])[]): Promise<string> {
+    const labelled = processes.map(([host, figures]) =>
+      figures.map((metric) => ({
+        ...metric,
+        aggregator: 'sum',
+        values: metric.values.map((value) => ({ ...value, labels: { ...value.labels, host } })),
+      })),
+    );
+    return AggregatorRegistry.aggregate(labelled).metrics();
+  }
+
+  #measure(hosts: readonly LocalHost[]): Registry {
     for (const { gauge, read } of this.#gauges) {
       gauge.reset();
       for (const host of hosts) gauge.set({ host: host.node.name }, read(host));
     }
-    return this.#registry.metrics();
+    return this.#registry;
   }
 
   #naming(name: string, help: string): { name: string; help: string; registers: Registry[] } {

@@ -11,9 +11,8 @@ import { answer, type Line } from '../../transport/admin/line.ts';
 import { refuseUpgrade } from '../../transport/socket/websocket-server.ts';
 import { serveFiles } from '../host/files.ts';
 import { listen } from '../host/listen.ts';
-import type { LocalHosts } from '../host/local-hosts.ts';
 import type { AdminOptions } from '../host/options.ts';
-import type { Metrics } from './metrics.ts';
+import { Metrics } from './metrics.ts';
 import { AdminSockets } from './sockets.ts';
 
 export interface AdminAccess {
@@ -26,6 +25,14 @@ export interface AdminAccess {
 export interface AdminServer {
   readonly access: AdminAccess;
   close(): Promise<void>;
+}
+
+/** The hosts behind an admin port. */
+export interface Administered {
+  readonly line: Line;
+  /** For each host, why it should be sent no players, if there is a reason. */
+  unreadiness(): (string | undefined)[];
+  metrics(): Promise<string>;
 }
 
 const maxConnections = 256;
@@ -60,18 +67,14 @@ async function bodyOf(request: IncomingMessage): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-function readinessOf({ all }: LocalHosts): Refusal {
-  const reasons = all.map((host) => host.unreadiness);
+function readinessOf(reasons: readonly (string | undefined)[]): Refusal {
   return reasons.includes(undefined) ? { status: 200, text: 'Ready' } : { status: 503, text: reasons[0] ?? 'Stopped' };
 }
 
 /** The admin side: a server of its own, so that nothing on the players' port leads here. */
-export async function serveAdmin(
-  options: AdminOptions,
-  hosts: LocalHosts,
-  line: Line,
-  metrics: Metrics,
-): Promise<AdminServer> {
+export async function serveAdmin(given: AdminOptions | boolean, hosts: Administered): Promise<AdminServer> {
+  const { line } = hosts;
+  const options = typeof given === 'object' ? given : {};
   const { port = 0, bind = '127.0.0.1', token = randomBytes(24).toString('base64url'), hostnames = [] } = options;
   const sockets = new AdminSockets(line);
   // Loaded when it is first wanted, which on most hosts is never.
@@ -84,10 +87,10 @@ export async function serveAdmin(
     const refusal = refuseStranger(request, hostnames) ?? (isGuarded ? refuseToken(request, token) : undefined);
     if (refusal) return say(response, refusal);
     if (pathname === '/healthz') return say(response, { status: 200, text: 'Alive' });
-    if (pathname === '/readyz') return say(response, readinessOf(hosts));
+    if (pathname === '/readyz') return say(response, readinessOf(hosts.unreadiness()));
     if (pathname === '/metrics') {
-      const text = await metrics.render(hosts.all);
-      return void response.writeHead(200, { 'content-type': metrics.contentType }).end(text);
+      const text = await hosts.metrics();
+      return void response.writeHead(200, { 'content-type': Metrics.contentType }).end(text);
     }
     if (pathname !== '/ask') {
       const text = 'The admin side has the console at /, and /ask, /metrics, /healthz and /readyz.';

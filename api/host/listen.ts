@@ -1,6 +1,5 @@
 import { once } from 'node:events';
-import type { Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Server } from 'node:net';
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 
 /** Gives the URL at which the server is now listening. */

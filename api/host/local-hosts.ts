@@ -2,14 +2,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { address } from '../../runtime/base/address.ts';
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
-import { decode } from '../../transport/admin/encoding.ts';
 import { type Ask, type Line, timeoutMsOf } from '../../transport/admin/line.ts';
-import { adminSubjects } from '../../transport/admin/subjects.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import { type Lag, lagged } from '../../transport/socket/lagged-socket.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import type { Backend } from './backend.ts';
+import { hearEvents } from './hear-events.ts';
 import { connectHost, LocalHost, type LocalHostSettings } from './local-host.ts';
 
 const restartDelayMs = 1000;
@@ -66,15 +65,7 @@ export class LocalHosts implements Line {
       this.#eventBus = undefined;
       throw error;
     }));
-    return bus.subscribe(adminSubjects.event(type), (bytes) => {
-      try {
-        hear(decode(bytes));
-      } catch (cause) {
-        // Neither stray bytes on the subject nor a listener's bug may end the host's process.
-        const message = `A ${type} event could not be handled: ${messageOf(cause)}`;
-        this.settings.report({ level: 'error', address: 'mesh', message, cause });
-      }
-    });
+    return hearEvents(bus, type, hear, this.settings.report);
   }
 
   async drain(): Promise<void> {

@@ -4,6 +4,7 @@ import { choose, messageOf, type Problem, quote, SeamlineError } from '../../run
 import { checkFields, checkList, checkName, checkNumber } from '../../runtime/base/value.ts';
 import type { Role } from '../../runtime/schema/status.ts';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
+import type { AddressSettings } from '../../transport/socket/address-limits.ts';
 import { networksOf } from '../../transport/socket/client-address.ts';
 
 export interface AdminOptions {
@@ -76,6 +77,11 @@ export function natsOptionsFrom(nats: string | NatsOptions): NatsOptions {
   if (typeof nats.tls === 'object') checkFields(nats.tls, 'nats.tls', ['caFile', 'certFile', 'keyFile']);
   return nats;
 }
+
+export const addressSettingsOf = ({ connectionsPerAddress, guestsPerAddress }: HostOptions): AddressSettings => ({
+  connectionsPerAddress: connectionsPerAddress ?? 500,
+  guestsPerAddress: guestsPerAddress ?? 200,
+});
 
 function checkAdmin(admin: AdminOptions, playersPort: number): void {
   checkFields(admin, 'admin', ['port', 'bind', 'token', 'hostnames']);

@@ -7,10 +7,11 @@ import { median } from './checkers.ts';
 import { faultNames } from './faults.ts';
 import { clusterPhase, embeddedPhase } from './phases.ts';
 import { EmbeddedRig, NatsRig } from './rig.ts';
+import { SupervisedRig, supervisedPhase } from './supervised.ts';
 
 /** A shorter run is all warm-up, so its memory and stored bytes are reported but not judged. */
 const levelSeconds = 300;
-const allFaults = [...faultNames, 'killEmbedded'];
+const allFaults = [...faultNames, 'killEmbedded', 'hosts'];
 
 function faultList(text: string): string[] {
   if (text === 'none') return [];
@@ -20,7 +21,12 @@ function faultList(text: string): string[] {
 
 const { seconds, seed, faults, bots, traders } = new Command('npm run chaos --')
   .description('Runs three hosts and three NATS servers under load and faults, then checks that nothing was lost.')
-  .option('--seconds <number>', 'on NATS; a tenth as long again on the embedded store', wholeNumber(1, 86_400), 120)
+  .option(
+    '--seconds <number>',
+    'on NATS; a tenth as long on one embedded host, and a quarter on --hosts',
+    wholeNumber(1, 86_400),
+    120,
+  )
   .option('--seed <text>', "decides the faults and the bots' choices, but not the processes' timing", '1')
   .addOption(
     new Option('--faults <names>', `"none", or some of these, each done at least once: ${allFaults.join(', ')}`)
@@ -34,22 +40,27 @@ const { seconds, seed, faults, bots, traders } = new Command('npm run chaos --')
 
 const log = (line: string) => console.error(`${(performance.now() / 1000).toFixed(1).padStart(6)}  ${line}`);
 const plan = { seed, seconds, bots, traders, log, isThorough: faults !== allFaults };
-const [onNats, onEmbedded] = [new NatsRig(), new EmbeddedRig()];
-const stop = () => Promise.all([onNats.stop(), onEmbedded.stop()]);
+const [onNats, onEmbedded, onSupervised] = [new NatsRig(), new EmbeddedRig(), new SupervisedRig()];
+const rigs = [onNats, onEmbedded, onSupervised];
+const stop = () => Promise.all(rigs.map((rig) => rig.stop()));
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
 
 async function run() {
-  await Promise.all([onNats.prepare(), onEmbedded.prepare()]);
-  for (const host of [...onNats.hosts, ...onEmbedded.hosts]) host.onLine = (line) => log(`  ${host.name}: ${line}`);
-  const natsFaults = faults.filter((name) => name !== 'killEmbedded');
+  await Promise.all(rigs.map((rig) => rig.prepare()));
+  for (const host of rigs.flatMap(({ hosts }) => hosts)) host.onLine = (line) => log(`  ${host.name}: ${line}`);
+  const natsFaults = faults.filter((name) => name !== 'killEmbedded' && name !== 'hosts');
   const { counts, violations, kills, ...cluster } = await clusterPhase(onNats, plan, natsFaults);
   const { failovers, moves, elections } = onNats.tap;
   await onNats.stop();
   const embedded = faults.includes('killEmbedded')
     ? await embeddedPhase(onEmbedded, { ...plan, seconds: seconds / 10 })
     : null;
+  const supervised = faults.includes('hosts')
+    ? await supervisedPhase(onSupervised, { ...plan, seconds: seconds / 4 })
+    : null;
 
   violations.push(...(embedded?.violations ?? []).map((violation) => `On the embedded store, ${violation}`));
+  violations.push(...(supervised?.violations ?? []).map((violation) => `Under --hosts, ${violation}`));
   const isHealthy = natsFaults.length === 0;
   if (isHealthy && failovers + elections > 0)
     violations.push(`With no fault, there were ${failovers} failovers and ${elections} elections.`);
@@ -57,11 +68,14 @@ async function run() {
     const { isLevel, early, late } = cluster[gauge];
     if (!isLevel) violations.push(`${gauge} rose from ${early} to ${late}.`);
   }
-  const totals = Object.entries(counts ?? {}).map(([name, count]) => [name, count + (embedded?.counts?.[name] ?? 0)]);
+  const totals = Object.entries(counts ?? {}).map(([name, count]) => [
+    name,
+    count + (embedded?.counts?.[name] ?? 0) + (supervised?.counts?.[name] ?? 0),
+  ]);
   return {
     seed,
     seconds,
-    kills: kills + (embedded?.kills ?? 0),
+    kills: kills + (embedded?.kills ?? 0) + (supervised?.kills ?? 0),
     ...Object.fromEntries(totals),
     failoverMsMedian: median(cluster.failoverMs),
     failoverMsMax: cluster.failoverMs.length > 0 ? Math.max(...cluster.failoverMs) : null,
@@ -73,6 +87,7 @@ async function run() {
     elections,
     ...cluster,
     embedded: embedded && { kills: embedded.kills, work: embedded.work },
+    supervised: supervised && { faults: supervised.faults, work: supervised.work },
     violations,
   };
 }

@@ -28,7 +28,7 @@ function* deal(names: readonly FaultName[], random: Random): Generator<FaultName
 }
 
 /** Runs `abuse`, and checks the world even if that fails, since what is stuck is best explained by what is missing. */
-async function endure(rig: Rig, load: Load, { log }: Plan, abuse: () => Promise<void>) {
+export async function endure(rig: Rig, load: Load, { log }: Plan, abuse: () => Promise<void>) {
   const failures: string[] = [];
   const note = ({ message }: Error): undefined => {
     log(message);

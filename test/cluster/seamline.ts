@@ -29,6 +29,14 @@ function launch(args: readonly string[], onLine: (line: string) => void) {
   return { child, ended: new Promise<Ending>((resolve) => child.once('close', (code) => resolve({ code, output }))) };
 }
 
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
 /** Runs the built `seamline` command to its end. */
 export const seamline = (...args: string[]): Promise<Ending> => launch(args, () => {}).ended;
 
@@ -42,6 +50,8 @@ export class HostProcess {
   readonly #args: readonly string[];
   #running: { child: ChildProcess; ended: Promise<Ending> } | undefined;
   #isEnding = false;
+  /** With `--hosts`: the ids of the processes that it has said are there. */
+  readonly #pids = new Map<string, number>();
 
   constructor(
     readonly name: string,
@@ -55,8 +65,14 @@ export class HostProcess {
   /** Resolves once it serves. */
   start(): Promise<void> {
     this.#isEnding = false;
+    this.#pids.clear();
     return new Promise((resolve, reject) => {
-      this.#running = launch(this.#args, (line) => (line.includes(' is serving') ? resolve() : this.onLine(line)));
+      this.#running = launch(this.#args, (line) => {
+        const [, name, pid] = /The host (\S+) has joined, as process (\d+)/.exec(line) ?? [];
+        if (name) this.#pids.set(name, Number(pid));
+        if (line.includes(' is serving')) resolve();
+        else this.onLine(line);
+      });
       void this.#running.ended.then((ending) => {
         this.#running = undefined;
         if (!this.#isEnding) this.onCrash(ending);
@@ -68,16 +84,32 @@ export class HostProcess {
   /** Resolves once the process is gone. */
   async end(signal: 'SIGKILL' | 'SIGTERM'): Promise<Ending | undefined> {
     this.#isEnding = true;
-    this.#running?.child.kill(signal);
+    // One that was left paused would never notice that its supervisor has gone.
+    for (const name of this.hostNames) this.signalHost(name, 'SIGCONT');
+    this.signal(signal);
     return this.#running?.ended;
   }
 
+  /** With `--hosts`: those that have joined, and whose processes are still there. */
+  get hostNames(): string[] {
+    for (const [name, pid] of this.#pids) if (!isRunning(pid)) this.#pids.delete(name);
+    return [...this.#pids.keys()].sort();
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.#running?.child.kill(signal);
+  }
+
+  signalHost(name: string, signal: NodeJS.Signals): void {
+    if (this.hostNames.includes(name)) process.kill(this.#pids.get(name)!, signal);
+  }
+
   pause(): void {
-    this.#running?.child.kill('SIGSTOP');
+    this.signal('SIGSTOP');
   }
 
   resume(): void {
-    this.#running?.child.kill('SIGCONT');
+    this.signal('SIGCONT');
   }
 
   async residentBytes(): Promise<number> {

@@ -25,7 +25,8 @@ async function echoing(settings = {}) {
       socket.listen({
         message(text) {
           if (text === 'boom') throw new Error('a bug');
-          socket.send(Buffer.from(text === 'guest' ? String(socket.admitGuest()) : text));
+          if (text !== 'guest') return socket.send(Buffer.from(text));
+          void Promise.resolve(socket.admitGuest()).then((isAdmitted) => socket.send(Buffer.from(String(isAdmitted))));
         },
         pong() {},
         closed() {},

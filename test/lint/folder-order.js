@@ -11,7 +11,7 @@ const orders = {
   transport: 'clock wire socket admin bus store nats process *',
   actors: 'shared link container scope coordinator session gateway admin host *',
   client: 'listeners.ts controls.ts prediction *',
-  api: 'host admin * testing testing.ts',
+  api: 'host admin * supervisor testing testing.ts',
   cli: 'console *',
 };
 

@@ -7,6 +7,7 @@ import { maxMessageBytes } from '../../transport/bus/subject.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';
 import { until } from '../support/until.ts';
+import { busThroughLinks } from './linked.ts';
 import { bytesOf, listen, settle } from './talk.ts';
 
 let nats: NatsCluster;
@@ -20,6 +21,10 @@ const backEnds: Record<string, () => Promise<Bus[]>> = {
   async memory() {
     const broker = new MemoryBroker(systemClock);
     return [broker.connect(), broker.connect()];
+  },
+  supervised() {
+    const broker = new MemoryBroker(systemClock);
+    return Promise.all([busThroughLinks(broker), busThroughLinks(broker)]);
   },
   NATS() {
     const options = { servers: nats.servers, mesh: `mesh-${++meshCount}` };

@@ -8,6 +8,7 @@ import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { listJournals, maxEntryBytes, type Store, StoreFailure } from '../../transport/store/store.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
+import { storeThroughLink } from './linked.ts';
 import { bytesOf, readAll, textOf } from './talk.ts';
 
 let nats: NatsCluster;
@@ -26,6 +27,10 @@ const backEnds: Record<string, () => () => Promise<Store>> = {
   LMDB() {
     const folder = tempFolder();
     return () => openLmdbStore(folder);
+  },
+  supervised() {
+    const folder = tempFolder();
+    return async () => storeThroughLink(await openLmdbStore(folder));
   },
   JetStream() {
     const mesh = `mesh-${++meshCount}`;
@@ -148,7 +153,7 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
   test("fences a removed journal's earlier owner, and gives a later one nothing of it", async () => {
     const open = backEnds[name]();
     const here = await openStore(open);
-    const there = name === 'LMDB' ? here : await openStore(open);
+    const there = ['LMDB', 'supervised'].includes(name) ? here : await openStore(open);
     const on = (store: Store, activation: string) =>
       new Journal({ store, clock: systemClock, name: 'a', activation, onRetry() {} });
     const [stale, remover, later] = [on(here, 'stale'), on(there, 'remover'), on(here, 'later')];

@@ -7,6 +7,12 @@ export interface AddressSettings {
   readonly guestsPerAddress: number;
 }
 
+/** Limits by address, which another process may be keeping. */
+export interface Allowances {
+  connect(address: string): (() => void) | undefined | Promise<(() => void) | undefined>;
+  admitGuest(address: string): boolean | Promise<boolean>;
+}
+
 interface Usage {
   open: number;
   readonly dials: TokenBucket;
@@ -18,7 +24,7 @@ const sweepMs = 60_000;
 const maxAddresses = 100_000;
 
 /** What each client address has used of one gateway. An address is forgotten once it has used nothing for a while. */
-export class AddressLimits {
+export class AddressLimits implements Allowances {
   readonly #usage = new Map<string, Usage>();
   #sweepAt = 0;
 

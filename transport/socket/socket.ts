@@ -10,7 +10,7 @@ export interface Socket {
   /** Sent, but not yet taken by the operating system. */
   readonly bufferedBytes: number;
   /** Counts a new guest against the client's address. False if that address has had its share. */
-  admitGuest(): boolean;
+  admitGuest(): boolean | Promise<boolean>;
   listen(listener: SocketListener): void;
   send(bytes: Uint8Array): void;
   ping(): void;

@@ -37,7 +37,7 @@ export class WebSocketEnd implements Socket {
     return this.ws.bufferedAmount;
   }
 
-  admitGuest(): boolean {
+  admitGuest(): boolean | Promise<boolean> {
     return this.owner.admitGuest();
   }
 

@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import { messageOf, type Problem, quote } from '../../runtime/base/error.ts';
 import { maxClientMessageBytes } from '../wire/play-protocol.ts';
-import { AddressLimits, type AddressSettings } from './address-limits.ts';
+import { AddressLimits, type AddressSettings, type Allowances } from './address-limits.ts';
 import { clientAddressOf, networksOf } from './client-address.ts';
 import type { Socket } from './socket.ts';
 import { WebSocketEnd } from './websocket-end.ts';
@@ -14,6 +14,8 @@ export interface WebSocketOptions extends AddressSettings {
   readonly origins: readonly string[];
   /** The addresses and networks whose `X-Forwarded-For` is believed, and which have no limits of their own. */
   readonly trustProxy: readonly string[];
+  /** Limits that are shared with other gateways. Without them it counts for itself. */
+  readonly limits?: Allowances;
   readonly accept: (socket: Socket) => void;
   /** Told of each connection that is turned away or ended here. */
   readonly closed: (reason: 'Origin' | 'RateLimited' | 'ServerError') => void;
@@ -39,7 +41,7 @@ export function refuseUpgrade(stream: Duplex, status: number, body = ''): void {
 export function serveWebSockets(server: Server, options: WebSocketOptions): () => void {
   const { path, origins, accept, closed, report } = options;
   const trusted = networksOf(options.trustProxy);
-  const limits = new AddressLimits(options, () => performance.now());
+  const limits = options.limits ?? new AddressLimits(options, () => performance.now());
   const settings = {
     noServer: true,
     maxPayload: maxClientMessageBytes,
@@ -55,19 +57,22 @@ export function serveWebSockets(server: Server, options: WebSocketOptions): () =
     );
     return false;
   };
-  const admit = (request: IncomingMessage, stream: Duplex, head: Buffer): void => {
+  const admit = async (request: IncomingMessage, stream: Duplex, head: Buffer): Promise<void> => {
     const address = clientAddressOf(request, trusted);
     if (address !== undefined) {
-      const disconnect = limits.connect(address) ?? overLimit(address, 'connectionsPerAddress');
+      // The client may hang up while the limits are asked.
+      const gone = new Promise((resolve) => stream.on('error', () => {}).once('close', resolve));
+      const disconnect = (await limits.connect(address)) ?? overLimit(address, 'connectionsPerAddress');
       if (!disconnect) {
         closed('RateLimited');
         return refuseUpgrade(stream, 429);
       }
-      stream.once('close', disconnect);
+      void gone.then(disconnect);
     }
     sockets.handleUpgrade(request, stream, head, (ws) => {
       const end = new WebSocketEnd(ws, stream, {
-        admitGuest: () => address === undefined || limits.admitGuest(address) || overLimit(address, 'guestsPerAddress'),
+        admitGuest: async () =>
+          address === undefined || (await limits.admitGuest(address)) || overLimit(address, 'guestsPerAddress'),
         flooded: () => closed('RateLimited'),
         failed: (cause) => {
           closed('ServerError');
@@ -82,7 +87,7 @@ export function serveWebSockets(server: Server, options: WebSocketOptions): () =
     if (request.url?.split('?')[0] !== path) {
       if (server.listenerCount('upgrade') === 1) refuseUpgrade(stream, 404);
     } else if (isWelcome(request, origins)) {
-      admit(request, stream, head);
+      void admit(request, stream, head);
     } else {
       closed('Origin');
       warn(`A page at ${quote(request.headers.origin)} was refused. If it is yours, add it to origins.`);

@@ -1,0 +1,60 @@
+import { withMoreChoices } from '../../actors/admin/admin-endpoint.ts';
+import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
+import { askThrough, unanswered } from '../../transport/admin/line.ts';
+import type { Bus } from '../../transport/bus/bus.ts';
+import { type Figures, Metrics } from '../admin/metrics.ts';
+import type { Administered } from '../admin/server.ts';
+import { hearEvents } from '../host/hear-events.ts';
+import type { Child } from './child.ts';
+import type { Fleet } from './fleet.ts';
+
+/** A scrape leaves out a host that takes longer. */
+const scrapeMs = 2000;
+
+function within<T>(ms: number, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(unanswered()), ms);
+    // A host that ends may have passed the request on, as may one that is slow.
+    void work.then(resolve, () => reject(unanswered())).finally(() => clearTimeout(timer));
+  });
+}
+
+/** One admin side for all the hosts of a fleet. */
+export function administerFleet(
+  fleet: Fleet<Child>,
+  { name, bus, report }: { name: string; bus: Bus; report: (problem: Problem) => void },
+): Administered {
+  const own = new Metrics();
+  own.countDeaths(() => fleet.deaths);
+  const joined = (): Child[] => [...fleet.members].filter(({ joinedAt }) => joinedAt !== undefined);
+  const askHost = askThrough(async (request, timeoutMs) => {
+    const hosts = joined();
+    const host =
+      hosts.find(({ pulse }) => pulse.unreadiness === undefined) ??
+      hosts.find(({ pulse }) => pulse.state === 'Serving') ??
+      hosts[0];
+    if (!host) throw new SeamlineError('Stopped', 'No host is serving.');
+    return within(timeoutMs, host.links.bulk.call<Uint8Array>('ask', undefined, request));
+  });
+  return {
+    line: {
+      async ask(to, message, payload, options) {
+        if (to === 'mesh' && message === 'sys.restart') return { hosts: await fleet.restart() };
+        return askHost(to, message, payload, options).catch((error: unknown) => {
+          throw withMoreChoices(error, to === 'mesh' ? ['sys.restart'] : []);
+        });
+      },
+      listen: async (type, hear) => hearEvents(bus, type, hear, report),
+    },
+    unreadiness: () => [...fleet.members].map(({ pulse }) => pulse.unreadiness),
+    async metrics() {
+      const scrapes = joined().map((host) =>
+        within(scrapeMs, host.links.bulk.call<Figures>('figures')).then(
+          (figures) => [[host.name, figures] as const],
+          () => [],
+        ),
+      );
+      return Metrics.renderAll([[name, await own.figures([])], ...(await Promise.all(scrapes)).flat()]);
+    },
+  };
+}

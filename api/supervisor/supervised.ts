@@ -1,0 +1,94 @@
+import { createServer } from 'node:http';
+import { Socket } from 'node:net';
+import type { Contract } from '../../runtime/schema/contract.ts';
+import type { Game } from '../../runtime/schema/define-world.ts';
+import { answer } from '../../transport/admin/line.ts';
+import { Link } from '../../transport/process/link.ts';
+import { LinkedBroker, type Links } from '../../transport/process/linked-bus.ts';
+import { linkedLimits } from '../../transport/process/linked-limits.ts';
+import { linkedStore } from '../../transport/process/linked-store.ts';
+import { gameModelOf } from '../game-model.ts';
+import { noPage, openHostProcess } from '../host-process.ts';
+import type { Backend } from '../host/backend.ts';
+import type { HostOptions } from '../host/options.ts';
+import { type Pulse, pipes, pulseMs } from './protocol.ts';
+
+/** What a host process makes of its supervisor's settings. */
+export interface Prepared {
+  readonly game: Game<Contract>;
+  readonly options: HostOptions & { readonly name: string };
+  /** Called once it has joined. If what it gives resolves, the host drains. */
+  readonly joined: () => Promise<void>;
+}
+
+function backendOn(links: Links): Backend {
+  const broker = new LinkedBroker(links);
+  return {
+    store: linkedStore(links.bulk),
+    exclusive: false,
+    connect: async () => broker.connect(),
+    connectScripts: async () => undefined,
+    isRunning: async () => true,
+    onRollback() {},
+  };
+}
+
+async function serve(links: Links, { game, options, joined }: Prepared, drain: Promise<unknown>): Promise<void> {
+  const { control, bulk } = links;
+  const { port: _, bind: __, page = noPage, ...rest } = options;
+  const server = createServer(page);
+  // Node starts to time out requests that never finish only at this event.
+  server.emit('listening');
+  process.on('message', (_message, socket) => {
+    // The supervisor gives the socket to another host if this one dies without saying so.
+    control.tell('taken');
+    control.flush();
+    if (socket) server.emit('connection', socket);
+  });
+  const shared = { backend: options.nats === undefined ? backendOn(links) : undefined, limits: linkedLimits(control) };
+  const running = await openHostProcess({ ...rest, server }, { killable: false, lineTo: (hosts) => hosts, shared });
+  const { hosts, metrics } = running;
+  const pulse = (): Pulse => {
+    const [host] = hosts.all;
+    return host ? { state: host.state, unreadiness: host.unreadiness } : { state: 'Stopped', unreadiness: 'Stopped' };
+  };
+  control.on('isServing', () => pulse().state === 'Serving');
+  bulk.on('ask', (_value, request) => answer(request, hosts.ask));
+  bulk.on('figures', () => metrics!.figures(hosts.all));
+  void drain.then(() => running.close());
+  try {
+    const { ended } = await hosts.add(gameModelOf(game, 'The game'), options.name);
+    void joined().then(() => running.close());
+    control.tell('pulse', pulse());
+    setInterval(() => control.tell('pulse', pulse()), pulseMs).unref();
+    await ended;
+  } finally {
+    await running.close();
+  }
+  control.tell('pulse', pulse());
+}
+
+/** Runs this process as one of a supervisor's hosts, until it has drained or failed to start. */
+export async function runSupervised(
+  prepare: (settings: never) => Promise<Prepared>,
+  explain: (error: unknown) => string,
+): Promise<void> {
+  const rethrow = (cause: unknown): void =>
+    queueMicrotask(() => {
+      throw cause;
+    });
+  const [control, bulk] = [pipes.control, pipes.bulk].map((fd) => new Link(new Socket({ fd }), rethrow));
+  let isEnding = false;
+  // Without its supervisor it can commit nothing, and its players must be free to find the next one.
+  void control.closed.then(() => isEnding || process.exit(1));
+  const drain = new Promise<undefined>((resolve) => control.on('drain', () => resolve(undefined)));
+  try {
+    const prepared = await Promise.race([control.call<never>('settings').then(prepare), drain]);
+    if (prepared) await serve({ control, bulk }, prepared, drain);
+  } catch (error) {
+    control.tell('failed', explain(error));
+    process.exitCode = 1;
+  }
+  isEnding = true;
+  await Promise.all([control.end(), bulk.end()]);
+}

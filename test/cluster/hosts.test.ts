@@ -1,0 +1,89 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { connect } from 'seamline/client';
+import { expect, onTestFinished, test } from 'vitest';
+import { freePorts } from '../support/free-port.ts';
+import { tempFolder } from '../support/temp-folder.ts';
+import { until } from '../support/until.ts';
+import { world } from './counter.mjs';
+import { HostProcess, seamline } from './seamline.ts';
+
+const token = 'a-token-for-this-test';
+
+async function setUp() {
+  const folder = tempFolder();
+  const game = join(folder, 'server.mjs');
+  const write = (source: string) =>
+    writeFileSync(game, `import { counter } from '${new URL('counter.mjs', import.meta.url).href}';\n${source}`);
+  write('export default counter(1);');
+  const [port, adminPort] = await freePorts(2);
+  const admin = `http://127.0.0.1:${adminPort}`;
+  const lines: string[] = [];
+  const start = async (...flags: string[]) => {
+    const host = new HostProcess('m', port, [game, '--admin-port', `${adminPort}`, '--admin-token', token, ...flags]);
+    host.onLine = (line) => lines.push(line);
+    onTestFinished(() => host.end('SIGKILL').then(() => {}));
+    await host.start();
+    return host;
+  };
+  const play = async (url: string) => {
+    const client: any = await connect(world, { url, timeoutSeconds: 50 });
+    onTestFinished(() => client.close());
+    return (): Promise<number> => client.command('add');
+  };
+  const get = async (path: string) =>
+    (await fetch(admin + path, { headers: { authorization: `Bearer ${token}` } })).text();
+  const restart = () => seamline('restart', '--admin-url', admin, '--admin-token', token);
+  return { game, write, start, play, get, restart, lines };
+}
+
+test('two hosts share the ports, outlive deaths and freezes, and leave a folder that any number opens', async () => {
+  const { game, start, play, get, lines } = await setUp();
+  const host = await start('--hosts', '2', '--freeze-timeout', '3');
+  const add = await play(host.url);
+  expect(await add()).toBe(1);
+  expect(await get('/readyz')).toBe('Ready\n');
+  const metrics = await get('/metrics');
+  for (const name of ['m-1', 'm-2']) expect(metrics).toContain(`seamline_tick_seconds_count{host="${name}"}`);
+  expect(await seamline('host', game, '--port', '0', '--hosts', '2')).toMatchObject({
+    code: 1,
+    output: expect.stringContaining('is already in use by process'),
+  });
+
+  host.signalHost('m-1', 'SIGKILL');
+  host.signalHost('m-2', 'SIGSTOP');
+  expect(await add()).toBe(2);
+  await until('both to be replaced', () => host.hostNames.join() === 'm-3,m-4');
+  expect(lines).toContain('[m] error: The host m-2 has died. It was frozen for 3 s, so it was killed.');
+  expect(await get('/metrics')).toContain('seamline_host_deaths_total{host="m"} 2');
+
+  // The hosts share its output, so that ends only when they have too.
+  await host.end('SIGKILL');
+  const alone = await start();
+  expect(await add()).toBe(3);
+  expect(await alone.end('SIGTERM')).toMatchObject({ code: 0 });
+}, 120_000);
+
+test('a restart loads the code afresh, and code that does not start leaves the old hosts playing', async () => {
+  const { game, write, start, play, restart, lines } = await setUp();
+  const host = await start('--hosts', '1');
+  const add = await play(host.url);
+  expect(await add()).toBe(1);
+
+  write('throw new Error("A typo.");');
+  host.signal('SIGHUP');
+  await until('the log to say why', () => lines.some((line) => /old hosts play on.*A typo/.test(line)));
+  expect(await add()).toBe(2);
+
+  write('export default counter(10);');
+  expect(await restart()).toEqual({ code: 0, output: 'The hosts are now m-3.\n' });
+  expect(await add()).toBe(12);
+  expect(await host.end('SIGTERM')).toMatchObject({ code: 0 });
+  expect(lines.filter((line) => /has died|did not finish/.test(line))).toEqual([]);
+
+  write('throw new Error("A typo.");');
+  expect(await seamline('host', game, '--port', '0', '--hosts', '1')).toMatchObject({
+    code: 1,
+    output: expect.stringMatching(/^seamline: A typo\.\n.*server\.mjs:2/),
+  });
+}, 120_000);

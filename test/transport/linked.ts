@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { onTestFinished } from 'vitest';
+import type { Bus } from '../../transport/bus/bus.ts';
+import type { MemoryBroker } from '../../transport/bus/memory-bus.ts';
+import { Link } from '../../transport/process/link.ts';
+import { LinkedBroker, serveBus } from '../../transport/process/linked-bus.ts';
+import { linkedStore, serveStore } from '../../transport/process/linked-store.ts';
+import type { Store } from '../../transport/store/store.ts';
+
+/** Both ends of a link, on a real socket. */
+export async function linkPair() {
+  const server = createServer({ noDelay: true });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const hostPipe = connect({ port: (server.address() as AddressInfo).port, host: '127.0.0.1', noDelay: true });
+  const [supervisorPipe] = (await once(server, 'connection')) as [Socket];
+  server.close();
+  onTestFinished(() => [hostPipe, supervisorPipe].forEach((pipe) => pipe.destroy()));
+  const [host, supervisor] = [hostPipe, supervisorPipe].map(
+    (pipe) => new Link(pipe, (cause) => void Promise.reject(cause as Error)),
+  );
+  return { host, supervisor, hostPipe, supervisorPipe };
+}
+
+export async function busThroughLinks(broker: MemoryBroker): Promise<Bus> {
+  const [control, bulk] = await Promise.all([linkPair(), linkPair()]);
+  for (const { supervisor } of [control, bulk]) serveBus(supervisor, broker.connect());
+  return new LinkedBroker({ control: control.host, bulk: bulk.host }).connect();
+}
+
+export async function storeThroughLink(store: Store): Promise<Store> {
+  const { host, supervisor } = await linkPair();
+  serveStore(supervisor, store);
+  return { ...linkedStore(host), close: () => store.close() };
+}
