@@ -78,8 +78,16 @@ export class ContainerWork {
     if (error !== undefined) return { ...lease, reason: faultOf(error), message: messageOf(error) };
     if (reason === 'stuck') return { ...lease, reason };
     if (reason === undefined || reason === 'move') return undefined;
-    const nextTimerAt = this.sim?.timers.nextAt ?? Infinity;
-    const wakeAt = reason === 'stop' ? 0 : reason === 'unload' && nextTimerAt < Infinity ? nextTimerAt : undefined;
+    const nextTimerAt = this.#loaded?.sim.nextTimerAt ?? Infinity;
+    // Land is woken by whoever comes near, so a restart loads only what keeps it awake or has work to finish.
+    const sleeps = this.#loaded?.sim.maySleep === true;
+    const wakeAt = sleeps
+      ? undefined
+      : reason === 'stop'
+        ? 0
+        : reason === 'unload' && nextTimerAt < Infinity
+          ? nextTimerAt
+          : undefined;
     return { ...lease, reason: 'released', wakeAt };
   }
 

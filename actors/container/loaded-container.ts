@@ -1,4 +1,5 @@
 import type { AnyActorRef } from 'xstate';
+import { limits } from '../../runtime/base/limits.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Batch } from '../../runtime/messaging/batch.ts';
@@ -67,11 +68,15 @@ export class LoadedContainer {
   readonly #committer: Committer;
   readonly #tasks: TaskRunner;
   readonly #subscriptions: SubscriptionSet;
+  /** The land that runs for the sake of its pawns. */
+  readonly #landAround: SubscriptionSet;
   readonly #isInstance: boolean;
   readonly #early: Batch<Envelope>[] = [];
   /** For a watcher that should not have to wait for the tick. */
   readonly #flushSoon: () => void;
   #usedAt: number;
+  /** It is one of many that are loaded only to be populated, and the next waits for it to unload. */
+  #isPassing: boolean;
   #housekeepingAt = 0;
 
   constructor(
@@ -92,6 +97,7 @@ export class LoadedContainer {
       }
     });
     this.#subscriptions = context.subscriptions.list();
+    this.#landAround = context.subscriptions.list('run');
     this.#tasks = new TaskRunner(context, wake);
     this.#committer = new Committer(context, journal, ledger, { released: wake, lost: (error) => owner.lost(error) });
     const random = seededRandom(`${context.random()} ${context.id} ${place.key} ${journal.generation}`);
@@ -99,14 +105,18 @@ export class LoadedContainer {
       createSystems(setting, parts, (setup) => startLink(context, owner.actor, setup, this.linkActors)),
     );
     this.sim = new Simulation(this.parts);
-    this.#isInstance = context.placement.instances.has(place.scopeKey);
+    this.#isInstance = context.placement.instances.has(place.scopeKey) && !place.cell;
+    const { containers } = context.game.world;
+    this.#isPassing =
+      containers.size > limits.populatedAtOnce && containers.has(place.id) && !this.parts.meta.get('populated');
     this.#usedAt = context.clock.now();
     this.steppedTick = context.loop.tick;
   }
 
   /** Whether it has gone unused for the world's `unloadSeconds`. */
   get isIdle(): boolean {
-    return !this.#isInUse && this.context.clock.now() - this.#usedAt >= this.parts.world.unloadSeconds * 1000;
+    const unusedMs = this.context.clock.now() - this.#usedAt;
+    return !this.#isInUse && (this.#isPassing || unusedMs >= this.parts.world.unloadSeconds * 1000);
   }
 
   get isIdleInstance(): boolean {
@@ -114,7 +124,7 @@ export class LoadedContainer {
   }
 
   get mayUnload(): boolean {
-    return !this.#isInstance && this.isIdle && this.parts.timers.nextAt - this.parts.clock.now > minUnloadMs;
+    return !this.#isInstance && this.isIdle && this.sim.nextTimerAt - this.parts.clock.now > minUnloadMs;
   }
 
   get isQuiet(): boolean {
@@ -148,6 +158,7 @@ export class LoadedContainer {
     const hadMail = this.#early.length > 0;
     while (this.#early.length > 0 && this.#early[0].tick <= parts.clock.tick) this.#receiveMail(this.#early.shift()!);
     if (this.#isInUse) this.#usedAt = now;
+    if (this.stream.isKept) this.#isPassing = false;
     const simDueAt = hadMail || !isStepping || !this.#committer.flows ? 0 : sim.dueAt;
     if (simDueAt === 0) return void (this.dueAt = 0);
     const waitMs = Math.min(this.#committer.dueAt, this.stream.dueAt, this.#housekeepingAt) - now;
@@ -158,6 +169,7 @@ export class LoadedContainer {
     const { sim, parts } = this;
     const context = this.context;
     this.dueAt = 0;
+    if (signal.type === 'ask' || signal.type === 'mail') this.#isPassing = false;
     if (!parts.inheritance.admits(signal)) return;
     if (signal.type === 'mail') {
       const isEarly = signal.tick > parts.clock.tick && signal.tick <= parts.clock.tick + maxEarlyTicks;
@@ -175,6 +187,7 @@ export class LoadedContainer {
     } else if (signal.type === 'watch') {
       if (this.#isInUse) this.#usedAt = context.clock.now();
       this.stream.watch(signal);
+      sim.attend();
       if (signal.needsSnapshot) this.#flushSoon();
     } else if (signal.type === 'ask') {
       if (signal.name !== 'sys.describe') this.#usedAt = context.clock.now();
@@ -213,6 +226,7 @@ export class LoadedContainer {
     this.sim.stop();
     this.#tasks.stop();
     this.#subscriptions.clear();
+    this.#landAround.clear();
   }
 
   /** A shard that awaits its entities must not tell watchers that it has none. */
@@ -249,6 +263,8 @@ export class LoadedContainer {
       hurry: () => this.#committer.hurry(),
       isMoving: () => owner.isSuperseded,
       watch: (wanted) => this.#subscriptions.set(wanted),
+      keepRunning: (wanted) => this.#landAround.set(wanted),
+      interest: () => this.stream.interest,
       locate: (id, done) => void context.asker.locate(id).then(done),
       startTask: (key) => this.#tasks.start(this.parts, key),
       announce: (name, payload) => context.publish(subjects.announcements, { name, payload }),

@@ -4,7 +4,7 @@ import { LocalPacket } from '../../runtime/replication/local-packet.ts';
 import type { News, Packet, PacketHeader, TrackSink } from '../../runtime/replication/packet.ts';
 import type { Track } from '../../runtime/replication/track.ts';
 import type { Assembly } from '../../runtime/simulation/assemble.ts';
-import type { Watch } from '../../runtime/simulation/signal.ts';
+import { type Interest, interests, type Watch } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { encodePacket } from '../../transport/wire/packet.ts';
 import { TrackWriter } from '../../transport/wire/tracks.ts';
@@ -26,10 +26,10 @@ const tracks = new TrackWriter();
 /** A container's numbered stream, and the hosts that watch it. */
 export class StreamPublisher implements TrackSink {
   generation = 0;
-  /** Some watcher holds the container loaded. */
-  isKept = false;
+  /** The most that any watcher wants. */
+  interest: Interest = 'passive';
   readonly #subject: string;
-  readonly #watchers = new Map<string, { readonly keep: boolean; readonly until: number }>();
+  readonly #watchers = new Map<string, { readonly interest: Interest; readonly until: number }>();
   readonly #showHere: (packet: Packet) => void;
   #isWatchedHere = false;
   #isWatchedElsewhere = false;
@@ -53,6 +53,11 @@ export class StreamPublisher implements TrackSink {
     };
   }
 
+  /** Some watcher holds the container loaded. */
+  get isKept(): boolean {
+    return this.interest !== 'passive';
+  }
+
   /** When `flush` next has something to send, if the container stays as it is. */
   get dueAt(): number {
     return this.#pending !== 'nothing' || this.#wasRefusing ? 0 : this.#trailAt;
@@ -61,7 +66,7 @@ export class StreamPublisher implements TrackSink {
   watch({ host, interest, needsSnapshot }: Watch): void {
     if (interest === 'none') return this.#forget(host);
     const isFirst = this.#watchers.size === 0;
-    this.#watchers.set(host, { keep: interest === 'keep', until: this.context.clock.now() + subscriptionLifeMs });
+    this.#watchers.set(host, { interest, until: this.context.clock.now() + subscriptionLifeMs });
     this.#count();
     // Nothing was sent while nobody watched, so a watcher that was forgotten is out of date without knowing it.
     if (isFirst) this.#number++;
@@ -139,7 +144,8 @@ export class StreamPublisher implements TrackSink {
 
   #count(): void {
     const watchers = this.#watchers;
-    this.isKept = [...watchers.values()].some(({ keep }) => keep);
+    const wanted = [...watchers.values()].map(({ interest }) => interest);
+    this.interest = interests.findLast((interest) => wanted.includes(interest)) ?? 'passive';
     this.#isWatchedHere = watchers.has(this.context.id);
     this.#isWatchedElsewhere = watchers.size > Number(this.#isWatchedHere);
   }

@@ -9,6 +9,7 @@ import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
 import { clockToleranceMs, Horizon } from '../../runtime/placement/horizon.ts';
 import { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import { Planner } from '../../runtime/placement/planner.ts';
+import { Populator } from '../../runtime/placement/populator.ts';
 import { Quarantine } from '../../runtime/placement/quarantine.ts';
 import type { Envelope } from '../../runtime/simulation/envelope.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
@@ -38,6 +39,7 @@ export class Leadership {
   readonly planner: Planner;
   readonly quarantine: Quarantine;
   readonly scopes: Scopes;
+  readonly populator: Populator;
   readonly ledger: Ledger;
   /** The latest placement update that it has sent. Undefined until its first commit has landed. */
   published: Heartbeat['leading'];
@@ -85,6 +87,7 @@ export class Leadership {
       context.report('error', address('container', id), `It is quarantined: ${reason} ${retry}`);
     });
     this.planner = new Planner(this.tables, context.detector, context.placement, this.quarantine);
+    this.populator = new Populator(this.tables, this.ledger, (key) => this.planner.isUp(key));
     this.scopes = new Scopes(context, this.tables, this.planner, actor);
     this.#channel = new ReliableChannel<Envelope>(coordinatorKey, this.ledger, context.channelPorts, {
       isHurried,
@@ -111,7 +114,13 @@ export class Leadership {
     );
     if (!tables.secrets.get('signingKey')) tables.secrets.set('signingKey', context.entropy() + context.entropy());
     // A container that is new must be populated, and one that has changed may have entities to pass on.
-    for (const key of tables.adoptWorld()) if (tables.places.get(key)!.size[0] > 0) this.#wakeLater(key);
+    const known = new Set(tables.places.rows.keys());
+    for (const key of tables.adoptWorld()) {
+      if (tables.places.get(key)!.size[0] === 0) continue;
+      if (known.has(key)) this.#wakeLater(key);
+      else this.populator.add(key);
+    }
+    this.populator.step(context.time.now());
     for (const key of formerShardKeys)
       if (tables.places.get(key) && !tables.places.get(key)!.removed) this.#wakeLater(key);
     this.scopes.restore();
@@ -178,6 +187,7 @@ export class Leadership {
       (isRound || beat.state === 'Stopped' || (beat.state === 'Draining' && !beat.periodic) || this.#isFirstRound)
     ) {
       this.#isFirstRound = false;
+      this.populator.step(this.context.time.now());
       for (const key of this.planner.review(this.context.time.now())) this.wake(key);
     }
     if (isRound) this.#channel.retransmit(this.context.time.now());

@@ -147,6 +147,7 @@ export class MeshRequests {
       containers: [...[...tables.places.rows.keys()].filter(isListed), ...computed].map((key) =>
         this.#containerStatus(key),
       ),
+      unpopulated: this.leader.populator.backlog,
       instances: [...tables.scopes.rows.keys()]
         .map((scopeKey) => ({ scopeKey, state: scopes.stateOf(scopeKey) }))
         .filter(({ state }) => state !== 'Retired'),

@@ -13,7 +13,7 @@ export class PawnPlacer {
   #landing: (Landing & { readonly since: number }) | undefined;
 
   constructor(private readonly context: Context) {
-    this.#subscriptions = context.subscriptions.list();
+    this.#subscriptions = context.subscriptions.list('run');
   }
 
   /** Returns whether the pawn has gone. Until then, its container is kept loaded. */

@@ -60,7 +60,7 @@ export class Viewer {
     this.#view = new View(context.observers, (replica) => this.#maySee(replica));
     this.watchList = new WatchList(context.tracker);
     this.#aroundPawn = new Vicinity(context);
-    this.#subscriptions = context.subscriptions.list();
+    this.#subscriptions = context.subscriptions.list('see');
     this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
     this.#phase = Math.floor(this.#view.number / clientsPerBatch);
     this.#creditBytes = world.interest.bytesPerSecond;

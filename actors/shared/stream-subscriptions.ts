@@ -3,7 +3,7 @@ import type { Packet } from '../../runtime/replication/packet.ts';
 import { StreamReplica } from '../../runtime/replication/stream-replica.ts';
 import { coastSeconds } from '../../runtime/replication/track.ts';
 import type { Wanted } from '../../runtime/simulation/ports.ts';
-import type { Watch } from '../../runtime/simulation/signal.ts';
+import { type Interest, interests, type Watch } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { EncodedPacket } from '../../transport/wire/packet.ts';
 import type { HostContext } from './host-context.ts';
@@ -21,8 +21,8 @@ const lingerMs = 2000;
 
 class Subscription {
   holders = 0;
-  /** The holders that keep the container loaded. */
-  keepers = 0;
+  /** How many of them want more than the stream, by what they want. */
+  readonly keepers = { passive: 0, keep: 0, see: 0, run: 0 };
   stream: StreamReplica | undefined;
   unsubscribe: (() => void) | undefined;
   /** The lease epoch that the stream was last asked under. */
@@ -42,7 +42,10 @@ class Subscription {
 export class SubscriptionSet {
   #wanted: Wanted = new Map();
 
-  constructor(private readonly subscriptions: StreamSubscriptions) {}
+  constructor(
+    private readonly subscriptions: StreamSubscriptions,
+    private readonly interest: Interest,
+  ) {}
 
   get keys(): Iterable<ActorKey> {
     return this.#wanted.keys();
@@ -53,9 +56,15 @@ export class SubscriptionSet {
     this.#wanted = wanted;
     for (const [key, keep] of wanted) {
       if (before.get(key) !== keep)
-        this.subscriptions.change(key, before.has(key) ? 0 : 1, Number(keep) - Number(before.get(key) ?? false));
+        this.subscriptions.change(
+          key,
+          before.has(key) ? 0 : 1,
+          Number(keep) - Number(before.get(key) ?? false),
+          this.interest,
+        );
     }
-    for (const [key, keep] of before) if (!wanted.has(key)) this.subscriptions.change(key, -1, -Number(keep));
+    for (const [key, keep] of before)
+      if (!wanted.has(key)) this.subscriptions.change(key, -1, -Number(keep), this.interest);
   }
 
   clear(): void {
@@ -76,8 +85,9 @@ export class StreamSubscriptions {
     });
   }
 
-  list(): SubscriptionSet {
-    return new SubscriptionSet(this);
+  /** `interest` is for the containers that the set keeps. Only endless land tells more than `keep` apart. */
+  list(interest: Interest = 'keep'): SubscriptionSet {
+    return new SubscriptionSet(this, this.context.game.world.lands.size > 0 ? interest : 'keep');
   }
 
   /** Whether the container is running: its stream is current, and its host has not gone quiet. */
@@ -90,11 +100,11 @@ export class StreamSubscriptions {
     return typeof host === 'string' && (detector.isLively(host) || detector.isLively(lease!.host!));
   }
 
-  change(key: ActorKey, holders: number, keepers: number): void {
+  change(key: ActorKey, holders: number, keepers: number, interest: Interest): void {
     let subscription = this.#subscriptions.get(key);
     if (!subscription) this.#subscriptions.set(key, (subscription = new Subscription()));
     subscription.holders += holders;
-    subscription.keepers += keepers;
+    subscription.keepers[interest] += keepers;
     if (subscription.holders === 0) subscription.unusedAt = this.context.clock.now();
     else if (keepers > 0 || holders > 0) this.#poll(key, subscription, this.context.clock.now());
   }
@@ -136,7 +146,7 @@ export class StreamSubscriptions {
     if (!stream) return;
     this.context.starts.watch(key);
     this.#chooseRoute(subscription, stream);
-    const interest = subscription.keepers > 0 ? 'keep' : 'passive';
+    const interest = interests.findLast((each) => subscription.keepers[each] > 0) ?? 'passive';
     const isWell = stream.synced && !this.#isSilent(stream);
     if (interest === subscription.told && now - subscription.askedAt < (isWell ? renewMs : subscription.retryMs))
       return;
@@ -145,7 +155,7 @@ export class StreamSubscriptions {
     subscription.retryMs = isWell ? retryMs : Math.min(maxRetryMs, subscription.retryMs * 1.5);
     if (this.context.placement.leases.get(key)?.host) {
       this.context.send(key, { type: 'watch', host: this.context.id, interest, needsSnapshot: !stream.synced });
-    } else if (interest === 'keep') {
+    } else if (interest !== 'passive') {
       this.context.activator.wake(key);
     }
   }

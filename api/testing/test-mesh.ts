@@ -65,10 +65,12 @@ export async function startTestMesh<W extends Contract>(
     return virtual.settle(host.node.asker.ask(to, name, payload, options));
   };
   const isStarted = async (): Promise<boolean> => {
-    const { containers } = (await ask('mesh', 'sys.describe')) as MeshStatus;
+    const { containers, unpopulated } = (await ask('mesh', 'sys.describe')) as MeshStatus;
     const [{ node }] = virtual.serving;
     const isOrphaned = [...node.context.placement.leases.values()].some(({ wakeAt }) => wakeAt === 0);
-    return !isOrphaned && containers.every(({ state }) => state !== 'Starting' && state !== 'Moving');
+    return (
+      !isOrphaned && unpopulated === 0 && containers.every(({ state }) => state !== 'Starting' && state !== 'Moving')
+    );
   };
 
   // Real time passes while it loads, and virtual time would run on without it.

@@ -38,6 +38,8 @@ export class EntityTable implements PoseDeltaSource {
   habits = new Uint8Array(0);
   /** Those that have companions. */
   readonly leaders = new Set<Entity>();
+  /** Those that endless land runs around: pawns, and entities that ask for it. */
+  readonly wakers = new Set<Entity>();
   /** Always-relevant entities. */
   alwaysRelevantCount = 0;
   physics: { readSpin(entity: Entity): void; beforePoses(): void } | undefined;
@@ -102,6 +104,7 @@ export class EntityTable implements PoseDeltaSource {
     this.poseDelta.steps[entity.slot] = 0;
     this.byId.delete(entity.id);
     this.leaders.delete(entity);
+    this.wakers.delete(entity);
     this.#rows.delete(entity.slot);
     if (entity.kind.alwaysRelevant) this.alwaysRelevantCount--;
   }
@@ -129,6 +132,8 @@ export class EntityTable implements PoseDeltaSource {
     this.#setHabits(entity.slot, habits);
     if (traits.companions) this.leaders.add(entity);
     else if (this.leaders.size > 0) this.leaders.delete(entity);
+    if (entity.player || traits.keepsLandAwake) this.wakers.add(entity);
+    else if (this.wakers.size > 0) this.wakers.delete(entity);
     if (entity.awakeIndex >= 0) return;
     this.#shuffles++;
     entity.awakeIndex = this.awakeCount;

@@ -53,6 +53,7 @@ export interface Traits {
   readonly party?: string;
   readonly companions?: readonly string[];
   readonly pinned?: boolean;
+  readonly keepsLandAwake?: true;
   /** Its static body is not solid. */
   readonly passable?: true;
   readonly priority?: Priority;

@@ -17,6 +17,8 @@ export interface Message extends Named, Addressed {
   readonly version?: number;
   /** How often the chain of messages that led to it has doubled. */
   readonly doublings?: number;
+  /** It was sent in frozen land, so if it arrives in frozen land it waits for the thaw. */
+  readonly isFromFrozen?: true;
   /** The entity that it returns to if it cannot be delivered. */
   readonly from?: string;
 }

@@ -18,6 +18,8 @@ type Ended = readonly [entity: Entity, to: ActorKey | undefined];
 export class Publisher {
   /** Whether it has kept tracks since the last snapshot. */
   isWatched = false;
+  /** In frozen land entities keep their velocities and do not move, so their tracks must stand still. */
+  isFrozen = false;
   /** By slot. An entity with no track has yet to be shown. */
   readonly #tracks: (Track | undefined)[] = [];
   readonly #shown: (Shown | undefined)[] = [];
@@ -55,6 +57,12 @@ export class Publisher {
   /** Whether an entity that has left this stream may not be in its destination's yet. */
   isSending(tick: number): boolean {
     return tick - this.#sentAtTick <= transitTicks(1 / this.dt);
+  }
+
+  /** Follow it by waking every entity, so that each gets a new track. */
+  freeze(isFrozen: boolean): void {
+    this.isFrozen = isFrozen;
+    this.entities.straysAt.fill(0);
   }
 
   touch(entity: Entity): void {
@@ -227,6 +235,11 @@ export class Publisher {
     const at = slot * poseLength;
     const track = this.#tracks[entity.slot]!;
     const isHere = entity.status === 'present';
+    if (this.isFrozen && isHere) {
+      if (!track.isStill || !restsAt(track, poses, at))
+        this.#replaceTrack(entity, startTrack(poses, at, tick, 0, true), sink);
+      return void (straysAt[slot] = Infinity);
+    }
     const posedAt = isHere ? tick - entity.behind : entity.leftAtTick;
     const mayWait = entity.awakeIndex >= 0 && (isMoving || track.isStill);
     if (mayWait && (tick + slot) % entity.updateInterval !== 0) return;
@@ -243,9 +256,9 @@ export class Publisher {
 
   #restart(entity: Entity, tick: number): Track {
     const { poses, straysAt } = this.entities;
-    const exact = entity.epoch === 0 || entity.arrival === 'jump' || !entity.isMoving;
+    const exact = entity.epoch === 0 || entity.arrival === 'jump' || !entity.isMoving || this.isFrozen;
     const posedAt = entity.status === 'present' ? tick - entity.behind : entity.leftAtTick;
-    const track = startTrack(poses, entity.slot * poseLength, posedAt, this.dt, exact);
+    const track = startTrack(poses, entity.slot * poseLength, posedAt, this.isFrozen ? 0 : this.dt, exact);
     this.#setTrack(entity, track);
     straysAt[entity.slot] = entity.isMoving ? tick + 1 : Infinity;
     entity.arrival = undefined;

@@ -51,6 +51,8 @@ export interface ContainerDescription extends ContainerInfo {
   readonly host: string;
   readonly entities: number;
   readonly awake: number;
+  /** It is in endless land, and no player is near. */
+  readonly frozen: boolean;
   readonly players: number;
   /** Envelopes that their receivers have not yet committed. */
   readonly outbox: number;

@@ -198,6 +198,8 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   companions: readonly Id<Placed<W>>[];
   /** A pinned entity never leaves its container. */
   pinned: boolean;
+  /** Endless land runs, and is made, around it as around a player. */
+  keepsLandAwake: boolean;
   priority: Priority;
   /** Its motion is sent at most once in this many ticks. */
   updateInterval: number;

@@ -34,6 +34,8 @@ export interface MeshStatus {
   readonly coordinator: string;
   readonly hosts: readonly (HostStatus & { readonly leading: boolean })[];
   readonly containers: readonly ContainerStatus[];
+  /** New containers that wait for their turn to be populated. */
+  readonly unpopulated: number;
   readonly instances: readonly Pick<ScopeStatus, 'scopeKey' | 'state'>[];
 }
 

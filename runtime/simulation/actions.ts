@@ -64,7 +64,8 @@ export abstract class Actions {
     this.effect(() => {
       const doublings = deps.timers.doublingsAfter(tally.offspring);
       const { payload, given } = checked;
-      const message = { type: 'message', to, name, payload, given, version: kind.version, doublings, from } as const;
+      const sent = { type: 'message', to, name, payload, given, version: kind.version, doublings, from } as const;
+      const message = deps.land.isFrozen ? { ...sent, isFromFrozen: true as const } : sent;
       if (deps.inbox.has(to) && (from === undefined || !router.outgoing.has(from, to))) {
         deps.inbox.accept(message);
       } else {

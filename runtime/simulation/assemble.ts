@@ -19,10 +19,12 @@ import { Dispatcher } from './dispatcher.ts';
 import { EntitySelf } from './entity-self.ts';
 import type { Envelope } from './envelope.ts';
 import { FormerShard } from './former-shard.ts';
+import { FrozenMail } from './frozen-mail.ts';
 import { Handovers } from './handovers.ts';
 import { Inbox } from './inbox.ts';
 import { Inheritance } from './inheritance.ts';
 import { InstanceEntries } from './instance-entries.ts';
+import { LandWatch } from './land-watch.ts';
 import { Lending } from './lending.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { Locator } from './locator.ts';
@@ -114,7 +116,23 @@ export function assemble(
   const keptAwake = new Set<Entity>();
   const escorts: Parts['escorts'] = new Map();
   const systems: System[] = [];
-  const stores = { ledger, random, meta, entities, publisher, timers, channel, router, changed, keptAwake, escorts };
+  const land = new LandWatch({ entities, publisher, ...setting });
+  const frozenMail = new FrozenMail({ ledger, entities, timers, waits, ...setting });
+  const stores = {
+    land,
+    frozenMail,
+    ledger,
+    random,
+    meta,
+    entities,
+    publisher,
+    timers,
+    channel,
+    router,
+    changed,
+    keptAwake,
+    escorts,
+  };
 
   const borrowing: Borrowing = new Borrowing({ waits, ...stores, ...setting });
   const transactions = new Transactions({ entities, changed, systems, waits, borrowing, ...setting });
@@ -126,7 +144,7 @@ export function assemble(
   const overhang = new Overhang({ channel, ...setting });
   const proximity = new ProximityQuery({ waits, neighbourhood, locator, ...stores, ...setting });
   const admit = (record: EntityRecord): Entity => lifecycle.admit(record);
-  const inbox: Inbox = new Inbox({ entities, timers, router, dispatcher, waits, admit, ...setting });
+  const inbox: Inbox = new Inbox({ dispatcher, waits, admit, ...stores, ...setting });
   const tasks = new Tasks({ ledger, random, entities, router, inbox, ...setting });
   const players = new Players({ ledger, entities, changed, inbox, waits, ...setting });
   const entries = new InstanceEntries({ entities, channel, changed, dispatcher, neighbourhood, ...setting });

@@ -221,6 +221,15 @@ export class EntitySelf extends Actions {
     this.#setTrait('pinned', checkFlag(value, 'pinned') || undefined);
   }
 
+  get keepsLandAwake(): boolean {
+    return this.#placed().traits.keepsLandAwake === true;
+  }
+
+  set keepsLandAwake(value: boolean) {
+    this.#placed();
+    this.#setTrait('keepsLandAwake', checkFlag(value, 'keepsLandAwake') || undefined);
+  }
+
   get priority(): Priority {
     return this.#entity.priority;
   }

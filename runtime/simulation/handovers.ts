@@ -32,6 +32,8 @@ type Deps = Uses<
   | 'riding'
   | 'waits'
   | 'entries'
+  | 'land'
+  | 'frozenMail'
 > & { readonly overhang: Overhang };
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
@@ -167,6 +169,7 @@ export class Handovers {
         ms: Math.max(0, deps.ports.meshTime() - deps.clock.timeOf(tick)),
       });
       for (const system of deps.systems) system.arrived?.(entity, arrival);
+      if (!arrival && deps.land.isFrozen) deps.frozenMail.rouse(entity);
       if (login && entity.player) deps.dispatcher.hook(entity, 'login');
       if (entity.player && deps.placement.isDiscarded(deps.place.scopeKey)) deps.players.evict(entity);
     }

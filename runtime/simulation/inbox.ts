@@ -18,7 +18,7 @@ import type { Uses } from './parts.ts';
 import { stormDoublings } from './timer-queue.ts';
 import { refuseAsync } from './transactions.ts';
 
-type Deps = Uses<'entities' | 'timers' | 'router' | 'dispatcher' | 'waits'> & {
+type Deps = Uses<'entities' | 'timers' | 'router' | 'dispatcher' | 'waits' | 'land' | 'frozenMail'> & {
   readonly admit: (record: EntityRecord) => Entity;
 };
 
@@ -85,6 +85,7 @@ export class Inbox {
     entity.doublings = Math.max(entity.doublings, doublings);
     const due = Math.max(deps.clock.now, entity.pending.lastMessageAt);
     this.enqueue(entity, isBounce ? waiting(due, message) : pendingOf(due, name, message, from));
+    if (deps.land.isFrozen && !isBounce && !message.isFromFrozen) deps.frozenMail.rouse(entity);
   }
 
   /** Why the entity has no room for this many more timers or messages, of this weight, if it has none. */
@@ -130,7 +131,7 @@ export class Inbox {
     const outcome = deps.dispatcher.dispatch(entity, isBounce ? 'undeliverable' : item.name, handler, freeze(payload));
     if (outcome === mustWait) {
       deps.timers.putFirst(entity, item, deps.clock.now);
-      return deps.waits.defer(entity, 'messages', () => deps.timers.resume(entity, deps.clock.now, this.open));
+      return deps.waits.defer(entity, 'messages', () => this.#resume(entity));
     }
     const { error } = outcome;
     if (!error) return;
@@ -142,6 +143,16 @@ export class Inbox {
     }
     this.giveBack(entity, item, `its handler failed: ${error.message.slice(0, maxReasonLength)}`, true);
   };
+
+  /** If the land has frozen meanwhile, only the handler that was waiting is finished. */
+  #resume(entity: Entity): void {
+    const { land, timers, clock } = this.deps;
+    if (!land.isFrozen) return timers.resume(entity, clock.now, this.open);
+    const { first } = entity.pending;
+    if (entity.status !== 'present' || !first || first.due > clock.now) return;
+    timers.remove(entity, (item) => item === first);
+    this.open(entity, first);
+  }
 
   /** A timer ends with its entity, so it goes back only when its handler has failed. */
   giveBack(entity: Entity, item: Pending, reason: string, evenTimer = false): void {

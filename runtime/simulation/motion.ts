@@ -73,6 +73,22 @@ export class Motion {
     if (this.deps.keptAwake.size > 0) this.deps.keptAwake.clear();
   }
 
+  /** In frozen land, the only entities to go anywhere are those that teleport or are not yet where they belong. */
+  standStill(): void {
+    const { entities, lifecycle, handovers, overhang, publisher, place, keptAwake } = this.deps;
+    for (const entity of lifecycle.late.splice(0)) entity.behind = 0;
+    for (const slot of entities.awake.slice(0, entities.awakeCount)) {
+      const entity = entities.slots[slot]!;
+      const mayLeave = entity.status === 'present' && (entity.unplaced || entity.traits.goal || place.removed);
+      const isSettled = !mayLeave || handovers.settle(entity);
+      if (entity.status !== 'present') continue;
+      overhang.notice(entity);
+      if (isSettled) entities.sleep(entity);
+      publisher.touch(entity);
+    }
+    keptAwake.clear();
+  }
+
   #integrate(): void {
     const { entities, place, neighbourhood } = this.deps;
     const { awake, awakeCount, slots, poses, poseDelta, habits } = entities;

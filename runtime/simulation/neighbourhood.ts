@@ -191,7 +191,11 @@ export class Neighbourhood {
     for (const { key } of this.neighbours) wanted.set(key, isActive);
     for (const key of this.#needed.keys()) wanted.set(key, true);
     // An instance's containers load and retire together, and must not keep each other from retiring.
-    if (deps.placement.instances.has(place.scopeKey)) {
+    // Its cells load one by one, and keep it active through its land's own container.
+    const land = deps.placement.landIn(place.scopeKey);
+    if (deps.placement.instances.has(place.scopeKey) && land) {
+      if (isActive) wanted.set(land, true);
+    } else if (deps.placement.instances.has(place.scopeKey)) {
       for (const key of wanted.keys())
         if (deps.placement.places.get(key)?.layer === place.layer) wanted.set(key, false);
     }

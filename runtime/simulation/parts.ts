@@ -14,9 +14,11 @@ import type { PlacementView } from '../topology/placement-view.ts';
 import type { Borrowing } from './borrowing.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { Envelope } from './envelope.ts';
+import type { FrozenMail } from './frozen-mail.ts';
 import type { Handovers } from './handovers.ts';
 import type { Inbox } from './inbox.ts';
 import type { InstanceEntries } from './instance-entries.ts';
+import type { LandWatch } from './land-watch.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { Neighbourhood } from './neighbourhood.ts';
 import type { Players } from './players.ts';
@@ -61,6 +63,8 @@ export interface Parts extends Services {
   /** For each entity near a portal, the companions that it would take through, as of this step. */
   readonly escorts: Map<Entity, readonly string[]>;
   readonly systems: readonly System[];
+  readonly land: LandWatch;
+  readonly frozenMail: FrozenMail;
   readonly borrowing: Borrowing;
   readonly transactions: Transactions;
   readonly dispatcher: Dispatcher;

@@ -6,7 +6,7 @@ import type { MeshEvent } from '../schema/mesh-event.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import type { Envelope } from './envelope.ts';
 import type { Whereabouts } from './locator.ts';
-import type { Signal } from './signal.ts';
+import type { Interest, Signal } from './signal.ts';
 
 /** The streams that someone needs, each with whether to keep its container loaded. */
 export type Wanted = Map<ActorKey, boolean>;
@@ -28,6 +28,10 @@ export interface ContainerPorts extends ChannelPorts<Envelope> {
   /** Whether this container is being moved to another host. */
   isMoving(): boolean;
   watch(wanted: Wanted): void;
+  /** The other containers of endless land that are to run, for the sake of the pawns here. */
+  keepRunning(wanted: Wanted): void;
+  /** The most that any watcher wants of this container. */
+  interest(): Interest;
   /** Asks the mesh where an entity is. `done` is called later, with nothing if no answer came. */
   locate(id: string, done: (answer: Whereabouts | undefined) => void): void;
   /** Called once a task is committed. */

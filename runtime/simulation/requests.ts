@@ -25,6 +25,7 @@ type Deps = Uses<
   | 'portals'
   | 'waits'
   | 'lender'
+  | 'land'
 >;
 
 export const notFound = (id: string): Outcome =>
@@ -198,6 +199,7 @@ export class Requests {
       host: this.deps.ports.host,
       entities: entities.byId.size,
       awake: entities.awakeCount,
+      frozen: this.deps.land.isFrozen,
       players: players.count,
       outbox: channel.unacknowledged,
       portals: place.portals.map((portal) => portal.id),

@@ -72,11 +72,18 @@ export interface Warmth {
   readonly error?: string;
 }
 
-/** From a host to a container, for its stream. `keep` holds the container loaded; `none` ends the watch. */
+/**
+ * What a watcher wants of a container, each more than the one before. `keep` holds it loaded. In endless land, `see` has
+ * it populated too, and `run` keeps it from freezing.
+ */
+export const interests = ['passive', 'keep', 'see', 'run'] as const;
+export type Interest = (typeof interests)[number];
+
+/** From a host to a container, for its stream. `none` ends the watch. */
 export interface Watch {
   readonly type: 'watch';
   readonly host: string;
-  readonly interest: 'keep' | 'passive' | 'none';
+  readonly interest: Interest | 'none';
   readonly needsSnapshot: boolean;
 }
 

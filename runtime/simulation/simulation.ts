@@ -17,21 +17,35 @@ export interface Release {
   readonly tickRate?: number;
   /** Time stands still in a retired instance, so its timers resume with what they had left. */
   readonly retired: boolean;
+  /** It is in endless land, and was not frozen. */
+  readonly wasRunning?: boolean;
 }
 
 /** Runs the parts of one container's share of the world: from its start, through each step, to its release. */
 export class Simulation {
   #choresAt = 0;
+  /** A cell that nobody has come near yet. */
+  #awaitsPlayer = false;
 
   constructor(private readonly parts: Assembly) {}
 
   /** When `step` next has something to do, if nothing arrives before. */
   get dueAt(): number {
-    const { entities, publisher, timers, channel, neighbourhood, systems } = this.parts;
-    if (entities.awakeCount > 0 || publisher.hasWork || systems.some(({ isBusy }) => isBusy)) return 0;
+    const { entities, publisher, channel, neighbourhood, land, frozenMail } = this.parts;
+    const systems = land.isFrozen ? this.parts.systems.filter((system) => !system.move) : this.parts.systems;
+    if (entities.awakeCount > 0 || publisher.hasWork || frozenMail.isBusy || systems.some(({ isBusy }) => isBusy))
+      return 0;
     const hasChores =
-      channel.unacknowledged > 0 || neighbourhood.isRestless || systems.some((system) => system.hasChores);
-    return Math.min(timers.nextAt, hasChores ? this.#choresAt : Infinity);
+      channel.unacknowledged > 0 ||
+      neighbourhood.isRestless ||
+      land.hasChores ||
+      systems.some((system) => system.hasChores);
+    return Math.min(this.nextTimerAt, hasChores ? this.#choresAt : Infinity);
+  }
+
+  /** Timers in frozen land wait for the thaw. */
+  get nextTimerAt(): number {
+    return this.parts.land.isFrozen ? Infinity : this.parts.timers.nextAt;
   }
 
   /** Whether nothing would be missed if the container were unloaded until its next timer. */
@@ -40,13 +54,21 @@ export class Simulation {
     return entities.awakeCount + entities.alwaysRelevantCount + channel.unacknowledged === 0 && !this.#hasWorkUnderWay;
   }
 
+  /** Whether it is in endless land, and has no reason of its own to be loaded. */
+  get maySleep(): boolean {
+    const { land, entities, channel, place } = this.parts;
+    const isOwing = channel.unacknowledged + entities.alwaysRelevantCount > 0 || this.#hasWorkUnderWay;
+    return land.isFrozen && !isOwing && !place.removed && entities.awakeCount === 0;
+  }
+
   /** Whether it keeps its instance active. Entities that merely move or wait do not. */
   get isOccupied(): boolean {
     return this.parts.players.count > 0 || this.#hasWorkUnderWay;
   }
 
   get #hasWorkUnderWay(): boolean {
-    return this.parts.tasks.unfinished.size > 0 || this.parts.systems.some(({ isInUse }) => isInUse);
+    const { tasks, systems, land, frozenMail } = this.parts;
+    return tasks.unfinished.size > 0 || land.isAwake || frozenMail.isBusy || systems.some(({ isInUse }) => isInUse);
   }
 
   /** Takes up where the last owner left off. This is the first that game code runs. */
@@ -58,6 +80,7 @@ export class Simulation {
       ? clock.tick - Math.round((released.tick * tickRate) / (released.tickRate ?? tickRate))
       : Infinity;
     meta.delete('released');
+    if (released?.wasRunning && missed < 2 * tickRate) this.parts.land.resume();
     neighbourhood.survey();
     for (const entity of entities.byId.values()) {
       if (released?.retired && entity.pending.length > 0) {
@@ -74,13 +97,15 @@ export class Simulation {
     }
     this.parts.tasks.resume();
     for (const system of systems) system.start?.(released !== undefined);
+    this.parts.land.update(true);
     this.adapt();
     this.parts.channel.retransmit(ports.now());
   }
 
   /** Call it before the last commit of a release. */
   suspend(release: Release): void {
-    this.parts.meta.set('released', { ...release, tickRate: this.parts.world.tickRate });
+    const { meta, world, land } = this.parts;
+    meta.set('released', { ...release, tickRate: world.tickRate, ...(land.isRunning && { wasRunning: true }) });
     this.parts.players.saveAll();
   }
 
@@ -95,18 +120,29 @@ export class Simulation {
 
   /** Follows a change to this container's scope in the placement view. */
   adapt(): void {
-    const { game, place, placement, ledger, meta, entities, dispatcher, neighbourhood } = this.parts;
+    const { place, placement, meta, entities, neighbourhood } = this.parts;
     const change = neighbourhood.survey();
     for (const entity of change ? entities.byId.values() : [])
       if (change === 'near' || this.#hasStrayedIntoAnother(entity)) entities.wake(entity);
     const life = placement.lifeOf(place.scopeKey);
     if (life > ((meta.get('life') as number | undefined) ?? 0)) this.#wipe(life);
-    if (!meta.get('populated') && place.shape === 'box' && !placement.isDiscarded(place.scopeKey)) {
-      if (!game.populate || !dispatcher.asContainer('populate', game.populate).error) meta.set('populated', true);
-      // Players may meet these entities at once, so they should not be made again by a crash.
-      ledger.urgent = true;
-    }
+    this.#populate();
     neighbourhood.refresh(false);
+  }
+
+  /** Call it when a watcher has come, who should not be shown a cell before it is populated. */
+  attend(): void {
+    if (this.#awaitsPlayer) this.#populate();
+  }
+
+  #populate(): void {
+    const { game, place, placement, ledger, meta, dispatcher, land } = this.parts;
+    const isDue = !meta.get('populated') && place.shape === 'box' && !placement.isDiscarded(place.scopeKey);
+    this.#awaitsPlayer = isDue && !land.mayPopulate;
+    if (!isDue || this.#awaitsPlayer) return;
+    if (!game.populate || !dispatcher.asContainer('populate', game.populate).error) meta.set('populated', true);
+    // Players may meet these entities at once, so they should not be made again by a crash.
+    ledger.urgent = true;
   }
 
   hearWarmth(warmth: Warmth): void {
@@ -119,22 +155,33 @@ export class Simulation {
   }
 
   step(): void {
-    const { clock, entities, systems, neighbourhood, proximity, waits, inbox, motion } = this.parts;
+    const { clock, entities, systems, neighbourhood, proximity, waits, inbox, motion, land, frozenMail, publisher } =
+      this.parts;
     const { now } = clock;
     const isChoreTime = now >= this.#choresAt;
     if (isChoreTime) {
       this.#choresAt = now + choreMs;
       entities.sortAwake();
     }
+    if (land.update(isChoreTime) && land.isFrozen)
+      for (const entity of entities.byId.values()) frozenMail.rouse(entity);
+    this.attend();
     proximity.tidy();
     proximity.invalidate();
     clock.isBeforeMove = true;
     waits.resume();
-    motion.catchUp();
-    inbox.step();
-    motion.think();
-    clock.isBeforeMove = false;
-    motion.move(isChoreTime);
+    if (publisher.isFrozen) {
+      frozenMail.step(inbox.open);
+      clock.isBeforeMove = false;
+      motion.standStill();
+    } else {
+      if (frozenMail.isBusy) frozenMail.clear();
+      motion.catchUp();
+      inbox.step();
+      motion.think();
+      clock.isBeforeMove = false;
+      motion.move(isChoreTime);
+    }
     proximity.invalidate();
     for (const system of systems) system.endStep?.(isChoreTime);
     neighbourhood.endStep(isChoreTime);

@@ -1,0 +1,111 @@
+import type { Entity } from '../entity/entity.ts';
+import { add, scale, type Vec3 } from '../math/vector.ts';
+import { type LandModel, landOf } from '../schema/land.ts';
+import type { Uses } from './parts.ts';
+import type { Wanted } from './ports.ts';
+
+type Deps = Uses<'entities' | 'publisher'>;
+
+/** Land runs on for this long after the last player has left, which also bridges that player's handovers. */
+const graceMs = 2000;
+/** Land is woken for where a player will be by then, so that it is loaded and populated in time. */
+const leadSeconds = 2;
+const maxLeadSteps = 8;
+/** Players in a square of this side are taken as one, so that a crowd costs little. */
+const squareMetres = 8;
+
+/**
+ * In a scope with endless land, says whether the container runs or is frozen, and has the land run around its own pawns.
+ * Nothing else wakes land, or a wolf that looked over a border would wake the next wolf, and so on for ever.
+ */
+export class LandWatch {
+  readonly #land: LandModel | undefined;
+  /** Infinity while somebody is near. */
+  #runsUntil = -Infinity;
+  #wakers = 0;
+
+  constructor(private readonly deps: Deps) {
+    const { world, place } = deps;
+    this.#land = place.shape === 'box' ? landOf(world, place.scopeKey) : undefined;
+  }
+
+  /** Frozen land can be looked into, and takes mail. Nothing in it moves, and its timers wait. */
+  get isFrozen(): boolean {
+    return this.#land !== undefined && this.deps.clock.now >= this.#runsUntil && !this.#isWanted;
+  }
+
+  /** It is in endless land, and is not frozen. */
+  get isRunning(): boolean {
+    return this.#land !== undefined && !this.isFrozen;
+  }
+
+  /** Whether an entity here keeps land running. */
+  get isAwake(): boolean {
+    return this.#land !== undefined && this.deps.entities.wakers.size > 0;
+  }
+
+  /** A cell is populated only for a player who comes near it or sees it. */
+  get mayPopulate(): boolean {
+    return !this.deps.place.cell || !this.isFrozen || this.deps.ports.interest() === 'see';
+  }
+
+  get hasChores(): boolean {
+    return this.#wakers > 0 || (!this.deps.publisher.isFrozen && Number.isFinite(this.#runsUntil));
+  }
+
+  get #isWanted(): boolean {
+    return this.isAwake || this.deps.ports.interest() === 'run';
+  }
+
+  /** After a planned move, it runs on until those who are near have found its new host. */
+  resume(): void {
+    this.#runsUntil = this.deps.clock.now + graceMs;
+  }
+
+  /** Call it before each step. Returns whether the container has just frozen or thawed. */
+  update(isChoreTime: boolean): boolean {
+    if (!this.#land) return false;
+    const { entities, publisher, clock, ports } = this.deps;
+    if (this.#isWanted) this.#runsUntil = Infinity;
+    else if (this.#runsUntil === Infinity) this.#runsUntil = clock.now + graceMs;
+    const { size } = entities.wakers;
+    if (size > 0 ? isChoreTime || size > this.#wakers : this.#wakers > 0) ports.keepRunning(this.#around(this.#land));
+    this.#wakers = size;
+    if (this.isFrozen === publisher.isFrozen) return false;
+    publisher.freeze(this.isFrozen);
+    for (const entity of entities.byId.values()) entities.wake(entity);
+    return true;
+  }
+
+  #around({ activeRadius, size }: LandModel): Wanted {
+    const { entities, placement, place } = this.deps;
+    const squares = new Map<string, { readonly point: Vec3; margin: number }>();
+    const stepMetres = Math.max(activeRadius, Math.min(size[0], size[2]));
+    for (const entity of entities.wakers) {
+      for (const point of this.#course(entity, stepMetres)) {
+        const square = point.map((metres) => Math.floor(metres / squareMetres)).join();
+        const known = squares.get(square);
+        if (known) known.margin = Math.max(known.margin, Math.hypot(...add(point, scale(known.point, -1))));
+        else squares.set(square, { point, margin: 0 });
+      }
+    }
+    const wanted: Wanted = new Map();
+    for (const { point, margin } of squares.values())
+      for (const { key } of placement.around(place.scopeKey, point, activeRadius + margin)) wanted.set(key, true);
+    wanted.delete(place.key);
+    return wanted;
+  }
+
+  /** Where the entity is, and where it is heading along the ground. */
+  #course(entity: Entity, stepMetres: number): Vec3[] {
+    const start = this.deps.positionOf(entity);
+    const [x, , z] = entity.velocity;
+    const speed = Math.hypot(x, z);
+    if (speed === 0) return [start];
+    const metres = Math.min(speed * leadSeconds, stepMetres * maxLeadSteps);
+    const steps = Math.ceil(metres / stepMetres);
+    return Array.from({ length: steps + 1 }, (_, step) =>
+      add(start, scale([x, 0, z], (metres * step) / steps / speed)),
+    );
+  }
+}
