@@ -12,7 +12,7 @@ const palette = [205, 150, 32, 285, 345, 180, 58, 245];
 export class Model {
   readonly actors = new ActorBook();
   about: About | undefined;
-  status: MeshStatus = { coordinator: '', hosts: [], containers: [], instances: [] };
+  status: MeshStatus = { coordinator: '', hosts: [], containers: [], unpopulated: 0, instances: [] };
   scopeKey = '';
   map = noMap;
   mappedAt = 0;
