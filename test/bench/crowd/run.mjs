@@ -42,7 +42,7 @@ async function measure(options) {
     node: process.version,
     ...summarise({ clients: options.clients, ...counters }),
     ...(isSeamline && { handovers, handoversOnTime, cpuByProcess, coastingPoses }),
-    verified: verify({ truths, views, npcs: options.npcs, slack, exactWithin: options.tiers ? NEAR_BAND : Infinity }),
+    verified: verify({ truths, views, options, slack, exactWithin: options.tiers ? NEAR_BAND : Infinity }),
   };
 }
 

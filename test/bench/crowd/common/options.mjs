@@ -1,12 +1,13 @@
 // The command line.
 
 import { parseArgs } from 'node:util';
+import { WORKLOADS } from './workload.mjs';
 
 export const USAGE =
-  'usage: npm run bench -- seamline|colyseus|floor [--npcs 5000] [--clients 100] [--seconds 10] [--warmup 5] [--seed 1]\n' +
-  '  and for seamline: [--curve] [--tiers] [--sleepers] [--cluster]';
+  `usage: npm run bench -- seamline|colyseus|floor [--workload ${Object.keys(WORKLOADS).join('|')}]\n` +
+  '  [--npcs N] [--clients N] [--seconds 10] [--warmup 5] [--seed 1], and for seamline [--tiers] [--sleepers] [--cluster]';
 
-const VARIANTS = ['curve', 'tiers', 'sleepers', 'cluster'];
+const VARIANTS = ['tiers', 'sleepers', 'cluster'];
 
 const MAX_ENTITIES = 2 ** 16; // the floor sends 16-bit ids
 
@@ -15,12 +16,15 @@ export function parseOptions() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: {
-      npcs: number(5000), clients: number(100), seconds: number(10), warmup: number(5), seed: number(1),
+      workload: { type: 'string', default: 'walk' }, npcs: { type: 'string' }, clients: { type: 'string' },
+      seconds: number(10), warmup: number(5), seed: number(1),
       ...Object.fromEntries(VARIANTS.map((name) => [name, { type: 'boolean' }])),
     },
   });
+  const { workload } = values;
+  if (!Object.hasOwn(WORKLOADS, workload)) throw new Error(`there is no workload ${JSON.stringify(workload)}`);
   const integer = (name, min, max) => {
-    const value = Number(values[name]);
+    const value = Number(values[name] ?? WORKLOADS[workload][name]);
     if (Number.isInteger(value) && value >= min && value <= max) return value;
     throw new Error(`--${name} must be an integer from ${min} to ${max}`);
   };
@@ -31,6 +35,7 @@ export function parseOptions() {
   const clients = integer('clients', 1, 10_000);
   return {
     target,
+    workload,
     npcs: integer('npcs', 0, MAX_ENTITIES - clients),
     clients,
     seconds: integer('seconds', 1, 600),

@@ -1,4 +1,4 @@
-// One bot's connection. Every bot sends each input, as the other targets' do, though the SDK would send only changes.
+// One bot's connection. The bots that only count bytes send what the SDK would.
 
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
@@ -8,7 +8,14 @@ import { protocolVersion } from '../../../../dist/transport/wire/play-protocol.j
 import { HOST, toYawByte } from '../common/workload.mjs';
 import { crowdWorld } from './game.mjs';
 
-const bot = (line) => ({ sendInput: (heading) => line.send(`["input",0,${heading}]`) });
+function bot(line) {
+  let commands = 0;
+  return {
+    sendInput: (heading) => line.send(`["input",0,${heading}]`),
+    // Its last hit was a second ago, and has long been answered.
+    sendHit: () => line.send(`["command",${commands + 1},${commands++},0,"hit"]`),
+  };
+}
 
 async function count(url, token, onFrame) {
   const socket = new WebSocket(url);
@@ -28,24 +35,23 @@ function readEntities(client) {
   return new Map(
     [...client.all('npc'), ...client.all('player')].map(({ state, latestPosition: [x, y, z], location }) => {
       const [, sine, , cosine] = location.localRotation;
-      return [state.n, { x, y, z, yaw: toYawByte(2 * Math.atan2(sine, cosine)) }];
+      return [state.n, { x, y, z, hp: state.hp, yaw: toYawByte(2 * Math.atan2(sine, cosine)) }];
     }),
   );
 }
 
 async function decode(url, token, onFrame, onView) {
   const platform = platformWith(WebSocket);
-  let line;
   const dial = (to, listener) => {
     const message = (bytes) => {
       onFrame(bytes.length);
       listener.message(bytes);
     };
-    return (line = platform.dial(to, { ...listener, message }));
+    return platform.dial(to, { ...listener, message });
   };
   const client = await connectOn({ ...platform, dial }, crowdWorld({}), { url, token });
   client.onFrame((tick) => onView(tick, () => readEntities(client)));
-  return bot({ send: (text) => client.status === 'playing' && line.send(text) });
+  return { sendInput: (heading) => client.input(heading), sendHit: () => void client.command('hit') };
 }
 
 export function connect({ port, client, onFrame, onView }) {

@@ -60,7 +60,7 @@ serveRunner({
     for (const truth of truths) {
       for (const part of workers.map((ticks) => ticks.find(({ tick }) => tick === truth.tick))) {
         truth.coasting += part.coasting;
-        for (const field of ['x', 'z', 'yaw'])
+        for (const field of ['x', 'z', 'yaw', 'hp'])
           part[field].forEach((value, id) => Number.isNaN(value) || (truth[field][id] = value));
       }
     }

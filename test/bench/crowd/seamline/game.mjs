@@ -5,14 +5,14 @@ import { z } from 'zod';
 import * as workload from '../common/workload.mjs';
 
 const { ENTER_RADIUS, NPC_SPEED, PAWN_SPEED, TAU, TICK_HZ, WORLD_SIZE, fromYawByte, toYawByte } = workload;
+const { FULL_HP, HIT_TICKS, LOOK_TICKS, REACH, TURN_RADIANS_PER_SECOND, WORKLOADS, afterHit } = workload;
 const SIDE = 8;
 const size = [WORLD_SIZE / SIDE, 16, WORLD_SIZE / SIDE];
 /** Nine more worlds, in a row that starts out of sight. */
 const EXTRA_WORLDS = 9;
-const TURN_RADIANS_PER_SECOND = 1;
 
 export function crowdWorld({ tiers, sleepers }) {
-  const state = z.object({ n: z.int() });
+  const state = z.object({ n: z.int(), hp: z.int().default(FULL_HP) });
   const fullRate = { midDivisor: 1, farDivisor: 1 };
   const far = {
     cells: [SIDE * EXTRA_WORLDS, SIDE],
@@ -23,11 +23,13 @@ export function crowdWorld({ tiers, sleepers }) {
     tickRate: TICK_HZ,
     pawn: 'player',
     entities: {
-      npc: defineEntity({ state, messages: { steer: z.int() } }),
+      npc: defineEntity({ state, messages: { steer: z.int(), hurt: {} } }),
       player: defineEntity({
         state,
         serverState: z.object({ heading: z.int().default(-1) }),
         input: z.int().min(0).max(255),
+        commands: { hit: {} },
+        messages: { hurt: {} },
       }),
       sleeper: defineEntity({ state }),
     },
@@ -45,12 +47,12 @@ function face(self, radians, speed) {
   self.rotation = yaw(fromYawByte(toYawByte(radians)));
 }
 
-const isOutside = (coordinate) => coordinate < 0 || coordinate >= WORLD_SIZE;
+const isOutside = (coordinate, side) => coordinate < 0 || coordinate >= side;
 
-function reflect(self, dt, speed) {
+function reflect(self, dt, speed, side = WORLD_SIZE) {
   const { position, velocity } = self;
-  const flipX = isOutside(position[0] + velocity[0] * dt) ? -1 : 1;
-  const flipZ = isOutside(position[2] + velocity[2] * dt) ? -1 : 1;
+  const flipX = isOutside(position[0] + velocity[0] * dt, side) ? -1 : 1;
+  const flipZ = isOutside(position[2] + velocity[2] * dt, side) ? -1 : 1;
   if (flipX < 0 || flipZ < 0) face(self, Math.atan2(flipX * velocity[0], flipZ * velocity[2]), speed);
 }
 
@@ -74,16 +76,34 @@ function curve(self, dt) {
   reflect(self, dt, NPC_SPEED);
 }
 
+function fight(self, dt) {
+  curve(self, dt);
+  const beat = Math.round(self.now * TICK_HZ) + self.state.n;
+  if (beat % LOOK_TICKS !== 0) return;
+  const [foe] = self.near('npc', REACH);
+  if (foe && beat % HIT_TICKS === 0) self.send(foe.id, 'hurt');
+}
+
+function hit(self) {
+  const [foe] = self.near('player', REACH);
+  if (foe) self.send(foe.id, 'hurt');
+}
+
+function hurt(self) {
+  self.state.hp = afterHit(self.state.hp);
+}
+
 export function crowdGame(options) {
   const { npcs, seed } = options;
+  const { side, npcsSteer, npcsFight } = WORKLOADS[options.workload];
   return crowdWorld(options).implement({
     authenticate: (token) => ({ identity: token }),
     firstJoin(identity) {
       const random = workload.seededRandom(seed + 1000 * Number(identity));
-      const [column, row, x, z] = [random(), random(), random(), random()];
+      const [x, z] = [(random() * side) / size[0], (random() * side) / size[2]];
       return {
-        container: `cell-${Math.floor(column * SIDE)}-${Math.floor(row * SIDE)}`,
-        position: [(x - 0.5) * size[0], 0, (z - 0.5) * size[2]],
+        container: `cell-${Math.floor(x)}-${Math.floor(z)}`,
+        position: [((x % 1) - 0.5) * size[0], 0, ((z % 1) - 0.5) * size[2]],
         state: { n: npcs + Number(identity) },
       };
     },
@@ -98,15 +118,17 @@ export function crowdGame(options) {
       }
     },
     entities: {
-      npc: { spawned: steer, messages: { steer }, tick: options.curve ? curve : undefined },
+      npc: { spawned: steer, messages: { steer, hurt }, tick: npcsFight ? fight : npcsSteer ? curve : undefined },
       player: {
+        commands: { hit },
+        messages: { hurt },
         tick(self, dt) {
           // A repeated heading is ignored, so that a pawn reflected at an edge keeps walking away from it.
           if (self.input !== undefined && self.input !== self.serverState.heading) {
             self.serverState.heading = self.input;
             face(self, fromYawByte(self.input), PAWN_SPEED);
           }
-          reflect(self, dt, PAWN_SPEED);
+          reflect(self, dt, PAWN_SPEED, side);
         },
       },
     },

@@ -10,14 +10,16 @@ import { TICK_HZ, toYawByte, VERIFIERS } from '../common/workload.mjs';
 export function recordInto(ticks, size) {
   const at = (tick) => {
     const blank = () => new Float64Array(size).fill(Number.NaN);
-    if (!ticks.has(tick)) ticks.set(tick, { tick, x: blank(), z: blank(), yaw: blank(), sentCounts: [], coasting: 0 });
+    if (!ticks.has(tick))
+      ticks.set(tick, { tick, x: blank(), z: blank(), yaw: blank(), hp: blank(), sentCounts: [], coasting: 0 });
     return ticks.get(tick);
   };
   // This runs inside the tick, so it reads the poses as they lie: getters would slow a large crowd's tick by half.
-  const record = (truth, { entities: { poses }, place }, { slot, state: { n } }, ticksAhead) => {
+  const record = (truth, { entities: { poses }, place }, { slot, state: { n, hp } }, ticksAhead) => {
     const pose = slot * poseLength;
     truth.x[n] = place.center[0] + poses[pose] + (ticksAhead * poses[pose + 3]) / TICK_HZ;
     truth.z[n] = place.center[2] + poses[pose + 2] + (ticksAhead * poses[pose + 5]) / TICK_HZ;
+    truth.hp[n] = hp;
     truth.yaw[n] = toYawByte(2 * Math.atan2(poses[pose + 7], poses[pose + 9]));
   };
   const { step } = Simulation.prototype;
