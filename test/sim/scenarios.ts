@@ -1,6 +1,8 @@
+import { land } from './land/scenario.ts';
 import type { ScenarioKind } from './scenario.ts';
 import { streets } from './streets/scenario.ts';
 
 export const scenarios: Record<string, ScenarioKind> = {
   streets,
+  land,
 };

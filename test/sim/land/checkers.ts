@@ -1,0 +1,44 @@
+import { cellKeyOf } from '../../../runtime/topology/cells.ts';
+import { containerKey, parseCellKey } from '../../../runtime/base/actor-key.ts';
+import type { Findings } from '../scenario.ts';
+
+type Stored = Pick<Findings, 'stored'>;
+
+/** Players stay within two columns of the origin, and land is made up to 55 m ahead of them. */
+const maxColumn = 3;
+
+const populated = ({ stored }: Stored): string[] =>
+  stored.journals.filter(({ image }) => image.get('meta')?.get('populated')).map(({ name }) => name);
+
+/** Each populated container has given the world one wolf, wherever that is now. */
+export function populatedOnce(findings: Stored): string[] {
+  const homes = findings.stored
+    .ofKind('wolf')
+    .map(({ serverState: { home } }) => cellKeyOf(home) ?? containerKey(home));
+  return [...new Set([...populated(findings), ...homes])].flatMap((key) => {
+    const count = homes.filter((home) => home === key).length;
+    return count === 1 ? [] : [`${key} has made ${count} wolves`];
+  });
+}
+
+export const madeForPlayers = (findings: Stored): string[] =>
+  populated(findings).flatMap((key) => {
+    const cell = parseCellKey(key);
+    return cell && (cell.row !== 0 || Math.abs(cell.column) > maxColumn) ? [`${key} was made with no player near`] : [];
+  });
+
+/** A poke that a crash has left in a frozen wolf's queue is handled on the thaw. */
+export function pokes({ stored }: Stored): string[] {
+  const total = (kind, count) => stored.ofKind(kind).reduce((sum, record) => sum + count(record), 0);
+  const sent = total('player', ({ serverState }) => serverState.pokes);
+  const had = total(
+    'wolf',
+    ({ serverState, pending = [] }) => serverState.pokes + pending.filter(({ name }) => name === 'poke').length,
+  );
+  return sent === had ? [] : [`${sent} pokes were sent, and wolves have had ${had}`];
+}
+
+export function razed({ stored }: Stored): string[] {
+  const places = stored.journals.find(({ name }) => name === 'mesh').image.get('places');
+  return stored.entities.filter(({ at }) => places.get(at)?.removed).map(({ id }) => `${id} is in a removed container`);
+}

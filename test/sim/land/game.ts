@@ -1,0 +1,47 @@
+import { world } from './world.ts';
+
+/** What the rules tell the scenario. A crash may undo what they tell of. */
+export interface Witness {
+  thought(containerId: string): void;
+}
+
+/** Huts stand on the players' way, and some across a border. */
+const hutAt = (number: number) =>
+  ({ name: `hut ${number}`, center: [30 * number - 50, 0, 0], size: [24, 10, 10] }) as const;
+
+export const gameOf = (witness: Witness) =>
+  world.implement({
+    firstJoin: () => ({ container: 'wild-0-0' }),
+    populate(container) {
+      const speed = container.cell ? 2 + 8 * container.random() : 0;
+      container.spawn('wolf', { velocity: [0, 0, speed], serverState: { home: container.id } });
+    },
+    entities: {
+      player: {
+        // A crash can undo a wolf that a client has already been shown.
+        undeliverable: (self) => void (self.serverState.pokes -= 1),
+        commands: {
+          ping() {},
+          poke(self, wolf) {
+            self.send(wolf as `wolf:${string}`, 'poke');
+            self.serverState.pokes++;
+          },
+          build: (self, number) => void self.createContainer(hutAt(number)),
+          raze(self) {
+            const { containerId } = self.location;
+            if (containerId.startsWith('rt_')) self.removeContainer(containerId as `rt_${string}`);
+          },
+        },
+      },
+      wolf: {
+        spawned: (self) => self.every(1, 'think'),
+        messages: {
+          think(self) {
+            witness.thought(self.location.containerId);
+            self.near('wolf', 20);
+          },
+          poke: (self) => void (self.serverState.pokes += 1),
+        },
+      },
+    },
+  });

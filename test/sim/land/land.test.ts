@@ -1,0 +1,49 @@
+import { vi } from 'vitest';
+import { Table } from '../../../runtime/durable/ledger.ts';
+import { Inbox } from '../../../runtime/simulation/inbox.ts';
+import { LandWatch } from '../../../runtime/simulation/land-watch.ts';
+import { Handovers } from '../../../runtime/simulation/handovers.ts';
+import { Simulation } from '../../../runtime/simulation/simulation.ts';
+import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
+import { land } from './scenario.ts';
+
+testSeeds(land, 3, { handovers: 30 });
+
+const pretend = (prototype, getter, value) => () => void vi.spyOn(prototype, getter, 'get').mockReturnValue(value);
+
+testBugs(land, [
+  [
+    'populatedOnce',
+    'a container forgets that it was populated',
+    () =>
+      plantWithin([Simulation.prototype, 'start'], [Table.prototype, 'get'], (get, key) =>
+        key === 'populated' ? undefined : get(key),
+      ),
+    { only: 'crashes' },
+  ],
+  ['madeForPlayers', 'a cell is populated for a look', pretend(LandWatch.prototype, 'mayPopulate', true)],
+  [
+    'frozen',
+    'a container runs when something arrives in it',
+    () =>
+      vi.spyOn(Simulation.prototype, 'attend').mockImplementation(function (this: Simulation) {
+        const { land: watch, place, entities } = this['parts'];
+        if (place.cell?.row === 1 && entities.byId.size > 0) watch.resume();
+      }),
+  ],
+  ['deserted', 'frozen land never unloads', pretend(Simulation.prototype, 'isDormant', false)],
+  [
+    'pokes',
+    'frozen land drops its mail',
+    () =>
+      vi.spyOn(Inbox.prototype, 'deliver').mockImplementation(function (this: Inbox, message) {
+        if (!this['deps'].land.isFrozen) this.accept(message);
+      }),
+  ],
+  [
+    'razed',
+    'a removed container keeps its wolves',
+    () =>
+      plant(Handovers.prototype, 'settle', (settle, entity) => (!entity.player && !entity.isMoving) || settle(entity)),
+  ],
+]);

@@ -1,0 +1,88 @@
+// Players roam endless land, build and raze containers on it, and mail wolves that they have left behind.
+
+import { parseCellId } from '../../../runtime/schema/land.ts';
+import { sleep } from '../../../transport/clock/clock.ts';
+import { insist } from '../liveness.ts';
+import { Player } from '../player.ts';
+import type { Run } from '../run.ts';
+import type { Scenario, ScenarioKind } from '../scenario.ts';
+import { madeForPlayers, pokes, populatedOnce, razed } from './checkers.ts';
+import { gameOf } from './game.ts';
+import { world } from './world.ts';
+
+/** A pawn that has lost its player, a watch that has lost its host, and a look all run out within this time. */
+const quietSeconds = 90;
+
+class Settler extends Player {
+  readonly #wolves = new Set<string>();
+
+  protected act() {
+    const { run, client } = this;
+    for (const { id } of client.all('wolf')) this.#wolves.add(id);
+    const draw = run.random();
+    if (draw < 0.15) client.input({ x: run.pick([-20, 20]) });
+    else if (draw < 0.3) void this.command('build', run.pick([0, 1, 2, 3]));
+    else if (draw < 0.6) void this.command('raze');
+    else if (this.#wolves.size > 0) void this.command('poke', run.pick([...this.#wolves]));
+  }
+
+  protected async ping() {
+    return (await this.command('ping')) === true;
+  }
+
+  protected override halt() {
+    if (this.client && this.client.status !== 'closed') this.client.input({ x: 0 });
+  }
+}
+
+export class Land implements Scenario {
+  #thoughts = 0;
+  readonly #strayThoughts = new Set<string>();
+  readonly invariants = { madeForPlayers };
+  readonly checkers = { populatedOnce, pokes, razed };
+  readonly verdicts = {
+    frozen: () => [...this.#strayThoughts].map((id) => `${id} ran with no player near`),
+    deserted: () => this.#desert(),
+  };
+
+  constructor(readonly run: Run) {}
+
+  game() {
+    return gameOf({
+      thought: (id) => {
+        this.#thoughts++;
+        if (parseCellId(id)?.row) this.#strayThoughts.add(id);
+      },
+    });
+  }
+
+  players() {
+    return ['ann', 'bob'].map((identity, index) => new Settler(this.run, world, identity, index));
+  }
+
+  movable() {
+    return ['wild--1-0', 'wild-1-0', 'wild-0-1', 'wild-0-0'];
+  }
+
+  probes() {
+    const probe = (id) => [id, insist(this.run, Boolean, `container/${id}`, 'sys.describe')];
+    return Object.fromEntries(this.movable().map(probe));
+  }
+
+  /** Once the players have gone, everything unloads. */
+  async #desert(): Promise<string[]> {
+    const { run } = this;
+    for (const { client } of run.players) void client?.logout().catch(() => {});
+    let live: string[] = [];
+    for (let seconds = 0; seconds < quietSeconds; seconds += 3) {
+      const before = this.#thoughts;
+      await sleep(run.mesh.clock, 3000);
+      const status = await run.ask('mesh', 'sys.describe');
+      live = status?.value.containers.filter(({ state }) => state !== 'Unloaded').map(({ id }) => id) ?? ['the mesh'];
+      if (live.length === 0 && this.#thoughts === before) return [];
+    }
+    return [`with no player online, these are still live: ${live.join(', ')}`];
+  }
+}
+
+export const land: ScenarioKind = { create: (run) => new Land(run) };

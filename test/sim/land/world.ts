@@ -1,0 +1,29 @@
+import { defineEntity, defineWorld } from 'seamline';
+import { z } from 'zod';
+
+/** Players keep to the line z = 0, within this distance of the origin. */
+export const roamMetres = 70;
+export const cellSize = [40, 20, 80] as const;
+
+export const world = defineWorld({
+  tickRate: 10,
+  unloadSeconds: 2,
+  interest: { viewRadius: 12, exitMargin: 2 },
+  pawn: 'player',
+  endless: { id: 'wild', size: cellSize, activeRadius: 15 },
+  entities: {
+    player: defineEntity({
+      serverState: z.object({ pokes: z.int().default(0) }),
+      input: z.object({ x: z.number() }),
+      move(body, { x }) {
+        body.velocity = [body.position[0] * Math.sign(x) < roamMetres ? x : 0, 0, 0];
+      },
+      commands: { ping: {}, poke: z.string(), build: z.int(), raze: {} },
+    }),
+    /** Each container is populated with one. It looks over every border, and in the end walks out of the running land. */
+    wolf: defineEntity({
+      serverState: z.object({ home: z.string(), pokes: z.int().default(0) }),
+      messages: { think: {}, poke: {} },
+    }),
+  },
+});
