@@ -13,7 +13,7 @@ import { until } from '../support/until.ts';
 import { report, round } from './report.ts';
 
 const { values } = parseArgs({
-  options: { npcs: { type: 'string', default: '4000' }, seconds: { type: 'string', default: '12' } },
+  options: { npcs: { type: 'string', default: '5000' }, seconds: { type: 'string', default: '12' } },
 });
 const [npcsEach, seconds] = [Number(values.npcs), Number(values.seconds)];
 const [containersEach, tickRate, leastRatio] = [8, 30, 1.6];
