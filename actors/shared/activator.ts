@@ -1,4 +1,6 @@
 import { type ActorKey, coordinatorKey, isSessionKey } from '../../runtime/base/actor-key.ts';
+import type { Existence } from '../../runtime/messaging/channel-ports.ts';
+import { heirOf } from '../../runtime/messaging/orphans.ts';
 import { entryName } from '../../transport/store/replay.ts';
 import { decodeRecord, hostOf } from '../../transport/wire/journal-record.ts';
 import type { HostContext } from './host-context.ts';
@@ -10,8 +12,8 @@ const probeLifeMs = 400;
 
 interface Probe {
   readonly until: number;
-  readonly result: Promise<boolean>;
-  exists?: boolean;
+  readonly result: Promise<Existence>;
+  exists?: Existence;
 }
 
 /** Finds out whether an actor exists, and has it started if it is unloaded or offline. */
@@ -48,12 +50,12 @@ export class Activator {
   }
 
   /** Undefined while the store is being asked. */
-  exists(key: ActorKey): boolean | undefined {
+  exists(key: ActorKey): Existence | undefined {
     return key === coordinatorKey || this.context.placement.places.has(key) || this.#probe(key).exists;
   }
 
   /** True also if the store cannot say. */
-  mayExist(key: ActorKey): Promise<boolean> {
+  mayExist(key: ActorKey): Promise<Existence> {
     return this.#probe(key).result;
   }
 
@@ -81,7 +83,7 @@ export class Activator {
   }
 
   /** Sessions have no lease. The last host to write one is asked to start it, since it may be playing there. */
-  async #look(key: ActorKey): Promise<boolean> {
+  async #look(key: ActorKey): Promise<Existence> {
     const context = this.context;
     const last = await context.store.last(key);
     if (last && isSessionKey(key)) {
@@ -90,6 +92,7 @@ export class Activator {
       const isGone = context.detector.isDead(holder) || (state === 'Withdrawn' && clients === 0);
       context.order(isGone ? context.id : holder, { type: 'rouse', key });
     }
-    return last !== undefined;
+    if (last || isSessionKey(key)) return last !== undefined;
+    return (await context.store.last(heirOf(key))) ? 'gone' : false;
   }
 }

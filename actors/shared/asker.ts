@@ -3,6 +3,7 @@ import { address as addressOf, type Address, parseAddress } from '../../runtime/
 import { failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import { checkFields, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
+import { heirHop, heirOf } from '../../runtime/messaging/orphans.ts';
 import { checkId, homeOf, kindOf } from '../../runtime/schema/entity-id.ts';
 import type { WorldModel } from '../../runtime/schema/model.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
@@ -158,7 +159,9 @@ export class Asker {
     if (isSessionKey(target) && !pending.wakesSessions) return;
     if (!isSessionKey(target) && context.placement.places.has(target)) return context.activator.wake(target);
     void context.activator.mayExist(target).then((exists) => {
-      if (exists || pending.target !== pending.first || address.type === 'mesh') return;
+      if (exists === true || pending.target !== pending.first || address.type === 'mesh') return;
+      if (exists === 'gone' && address.type === 'entity')
+        return this.#hear({ id, answer: { next: { at: heirOf(target), epoch: heirHop } } });
       const never = new SeamlineError('NotFound', `${quote(address.name)} has never logged in.`);
       this.#settle(pending, address.type === 'session' ? failure(never) : notFound(address.name));
     });

@@ -105,14 +105,16 @@ export class Committer {
     this.#isHurried = false;
     const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.pending && !changes.poses && !changes.glides;
     this.#flightAt = clock.now();
+    const time = Math.max(loop.time, this.ledger.committedAt);
     const written = isEmpty
       ? Promise.resolve(0)
-      : this.journal.write(isSnapshot ? 'snapshot' : 'commit', stamped(changes, loop.time));
+      : this.journal.write(isSnapshot ? 'snapshot' : 'commit', stamped(changes, time));
     // Kept only for a listener, since whatever waits for the disk outlives the young generation.
     const forListener = !isEmpty && this.listener.committed && changes;
     this.#flight = written
       .then((bytes) => {
         this.#flight = undefined;
+        if (!isEmpty) this.ledger.committedAt = time;
         if (bytes > 0) meter.commit?.(clock.now() - this.#flightAt, bytes);
         if (forListener) this.listener.committed!(forListener, isSnapshot);
         for (const release of gated) release();

@@ -204,7 +204,7 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
     tick: (): number => loop.tick,
     send,
     activate: (key: ActorKey): void => activator.activate(key),
-    exists: (key: ActorKey): boolean | undefined => activator.exists(key),
+    exists: (key: ActorKey) => activator.exists(key),
   };
   return {
     activator,

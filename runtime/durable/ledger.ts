@@ -99,11 +99,15 @@ export class Ledger {
   urgent = false;
   /** How many times changes have been taken. */
   commits = 0;
+  /** The mesh time of the latest commit that has landed. It never falls, whoever the owner is. */
+  committedAt: number;
   poseDelta: PoseDeltaSource | undefined;
   readonly #tables: Pick<Table<RowKey, unknown>, 'collect'>[] = [];
   #gated: (() => void)[] = [];
 
-  constructor(private readonly image: Image) {}
+  constructor(private readonly image: Image) {
+    this.committedAt = (image.get('clock')?.get('now') as number | undefined) ?? 0;
+  }
 
   get hasWork(): boolean {
     return this.dirty || this.#gated.length > 0 || this.poseDelta?.hasMoved === true;

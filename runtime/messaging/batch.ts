@@ -8,10 +8,20 @@ export interface Batch<Envelope> {
   readonly type: 'mail';
   readonly from: ActorKey;
   readonly tick: number;
+  /** The sender has let go of its envelopes up to here. */
+  readonly floor: number;
+  /** The mesh time of the sender's latest commit. */
+  readonly stamp: number;
   readonly first: number;
   readonly letters: readonly Envelope[];
   /** In place of whole envelopes: some of the pieces of envelope `first`, which has `count` in all. */
   readonly part?: Part;
+}
+
+/** An envelope that lets both actors drop their rows for each other. It acknowledges those up to `applied`. */
+export interface Farewell {
+  readonly type: 'farewell';
+  readonly applied: number;
 }
 
 export interface Ack {
@@ -21,6 +31,10 @@ export interface Ack {
   readonly applied: number;
   /** The sender may forget the envelopes up to here. */
   readonly committed: number;
+  /** The mesh time of the receiver's latest commit. */
+  readonly stamp: number;
+  /** The stamp of a batch that it turned away. The sender must commit again to be heard. */
+  readonly doubts?: number;
   /** How many pieces of the next envelope it holds. */
   readonly pieces?: number;
 }

@@ -9,6 +9,8 @@ export interface Addressed {
   readonly hop?: number;
   /** The epoch by which the entity's home last forwarded it. */
   readonly tried?: number;
+  /** The entity's home has left it to an heir, or does not exist. */
+  readonly isOrphan?: true;
 }
 
 export interface Message extends Named, Addressed {
@@ -48,6 +50,26 @@ export interface LocationUpdate {
   readonly epoch: number;
   readonly at?: ActorKey;
 }
+
+/** From the container of a discarded instance to its heir, for an entity that was born there and lives on. */
+export interface Adoption {
+  readonly type: 'adopt';
+  readonly id: string;
+  readonly epoch: number;
+  readonly at: ActorKey;
+}
+
+/** The entities born in `home` before this mesh time report to its heir. */
+export interface Disowned {
+  readonly type: 'disowned';
+  readonly home: ActorKey;
+  readonly before: number;
+}
+
+export type DirectoryMail = LocationUpdate | Adoption | Disowned;
+
+export const isDirectoryMail = (mail: { readonly type: string }): mail is DirectoryMail =>
+  mail.type === 'whereabouts' || mail.type === 'adopt' || mail.type === 'disowned';
 
 /** Nobody waits for a location update, so it rides on the regular commits. */
 export const isHurried = ({ type }: { readonly type: string }): boolean => type !== 'whereabouts';

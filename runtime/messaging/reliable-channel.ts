@@ -1,12 +1,11 @@
 import { type ActorKey, formerShardOf, isSessionKey } from '../base/actor-key.ts';
 import { assert } from '../base/assert.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
-import type { Ack, Batch, Part } from './batch.ts';
-import { cut, join, type Piece } from './pieces.ts';
-import { type Backlog, isOverLimit, sizeOf } from './weight.ts';
+import type { Ack, Batch, Farewell } from './batch.ts';
+import type { ChannelPorts, Recipient } from './channel-ports.ts';
+import { firstResendMs, Peer } from './peer.ts';
+import { type Backlog, isOverLimit } from './weight.ts';
 
-/** The first resend of an envelope that someone waits for. Later ones back off to `slowResendMs`. */
-const firstResendMs = 100;
 /** Longer than the receiver's commit interval, after which its ack is due. */
 const slowResendMs = 2000;
 const envelopesPerBatch = 64;
@@ -15,74 +14,30 @@ const batchBytes = 1024 * 1024;
 /** No more is sent until the receiver has acted on some of it, so that a resend cannot swamp a link. */
 const windowBytes = 4 * batchBytes;
 
-export interface ChannelPorts<Envelope> {
-  readonly now: () => number;
-  readonly tick: () => number;
-  readonly send: (to: ActorKey, signal: Batch<Envelope> | Ack) => void;
-  /** Asks for an actor that may be unloaded or offline to be brought up. */
-  readonly activate: (key: ActorKey) => void;
-  /** Whether the actor has ever existed; nothing while that is being found out. */
-  readonly exists: (key: ActorKey) => boolean | undefined;
-}
+/** How many envelopes to one peer each life of an instance has numbers for, before they run into the next life's. */
+const numbersPerLife = 2 ** 28;
 
-export interface Recipient<Envelope> {
-  open(envelope: Envelope, from: ActorKey): void;
-  /** Takes back an envelope for an actor that has never existed. */
-  returned(envelope: Envelope): void;
-  /** Whether anybody waits for it. The rest ride on the regular commits. */
-  isHurried(envelope: Envelope): boolean;
-  /** May write an envelope that has to come first. */
-  beforeWrite?(to: ActorKey): void;
-}
+type PeerRow = [written: number, applied: number, isMet?: false];
 
-class Peer<Envelope> {
-  /** The number of the last envelope written to it. */
-  written = 0;
-  /** Envelopes that it has not committed, the last being number `written`. */
-  readonly queue: Envelope[] = [];
-  /** The running total of the envelopes' sizes: before the first of `queue`, and then after each. */
-  readonly totals = [0];
-  /** An envelope that is being sent in pieces, and how many of them the peer has acknowledged. */
-  outgoing: { readonly number: number; readonly pieces: readonly Piece[]; held: number; isSent: boolean } | undefined;
-  /** The pieces so far of its next envelope. */
-  incoming: Piece[] | undefined;
-  /** Envelopes up to here are committed by us, and so may leave. */
-  sendable = 0;
-  transmitted = 0;
-  /** What it says that it has acted on. */
-  seen = 0;
-  resendAt = Infinity;
-  backoffMs = firstResendMs;
-  /** The last of its envelopes that we have acted on, and the last whose effects we have committed. */
-  applied = 0;
-  committed = 0;
-  /** The counters as the next commit will hold them. */
-  gated: { readonly commit: number; written: number; applied: number } | undefined;
+const isFarewell = (envelope: object): envelope is Farewell => (envelope as Farewell).type === 'farewell';
 
-  get acknowledged(): number {
-    return this.written - this.queue.length;
-  }
-
-  get bytes(): number {
-    return this.totals[this.queue.length] - this.totals[0];
-  }
-
-  /** The size of the envelopes that follow number `after`, up to number `last`. */
-  bytesOf(after: number, last: number): number {
-    return this.totals[last - this.acknowledged] - this.totals[after - this.acknowledged];
-  }
-}
-
-/** Exactly-once, ordered mail between this actor and each other one, over a bus that may lose, repeat or delay. */
+/**
+ * Exactly-once, ordered mail between this actor and each other one, over a bus that may lose, repeat or delay.
+ *
+ * Two actors drop their rows for each other with a farewell. If they meet again, each numbers its envelopes from above
+ * all that it has dropped. An owner that was fenced without knowing it could still repeat an old envelope, so a
+ * stranger is heard only if it has committed since the last farewell.
+ */
 export class ReliableChannel<Envelope extends object> {
   readonly #peers: Table<ActorKey, Peer<Envelope>>;
+  readonly #forgotten: Table<'number' | 'stamp', number>;
   readonly #outbox: Table<string, Envelope>;
   readonly #waiting = new Map<ActorKey, Peer<Envelope>>();
   /**
    * Only mail restarts a session whose host has died. So while a session has envelopes to send, it withholds its acks
    * from containers, whose resends would then wake it after a crash. These containers are still owed an ack.
    */
-  #withheldFrom: Set<ActorKey> | undefined;
+  #withheldFrom: Map<ActorKey, Peer<Envelope>> | undefined;
   /** No peer's `resendAt` is earlier. */
   #retransmitAt = 0;
   #bytes = 0;
@@ -94,15 +49,21 @@ export class ReliableChannel<Envelope extends object> {
     private readonly recipient: Recipient<Envelope>,
   ) {
     this.#outbox = ledger.table('outbox');
-    this.#peers = ledger.table<ActorKey, Peer<Envelope>, [written: number, applied: number]>('peers', {
-      save: (peer) => [peer.written, peer.applied],
-      load: ([written, applied], to) => this.#restorePeer(to, written, applied),
+    this.#forgotten = ledger.table('forgotten');
+    this.#peers = ledger.table<ActorKey, Peer<Envelope>, PeerRow>('peers', {
+      save: ({ written, applied, isMet }) => (isMet ? [written, applied] : [written, applied, false]),
+      load: (row, to) => this.#restorePeer(to, row),
     });
     if (this.unacknowledged > 0) this.#withholdAcks();
   }
 
   get unacknowledged(): number {
     return this.#outbox.rows.size;
+  }
+
+  /** Whether no other actor needs this one's journal to go on existing. */
+  get isParted(): boolean {
+    return this.#peers.rows.size === 0;
   }
 
   /** `behind` is mail that has yet to be written to it. */
@@ -117,11 +78,35 @@ export class ReliableChannel<Envelope extends object> {
     return this.#waiting.has(to);
   }
 
+  /** Returns a test of whether `to` has committed all that has been written to it so far. */
+  checkpoint(to: ActorKey): () => boolean {
+    const peer = this.#waiting.get(to);
+    const written = peer?.written ?? 0;
+    return () => !peer || peer.acknowledged >= written;
+  }
+
+  /** Says farewell to the peers that have all their mail, or to those that `isFor` picks. Call it until `isParted`. */
+  part(isFor: (key: ActorKey) => boolean = () => true): void {
+    for (const [key, peer] of this.#peers.rows) {
+      if (peer.queue.length > 0 || !isFor(key)) continue;
+      this.write(key, { type: 'farewell', applied: peer.applied } satisfies Farewell as Envelope);
+      peer.isParting = true;
+      peer.isMet = false;
+    }
+  }
+
+  /** For an actor whose earlier lives may have been removed, journal and all, before the mesh time `now`. */
+  renew(life: number, now: number): void {
+    this.#raise('number', life * numbersPerLife);
+    this.#raise('stamp', now);
+  }
+
   write(to: ActorKey, envelope: Envelope): void {
     this.recipient.beforeWrite?.(to);
     const peer = this.#peer(to);
     this.#withholdAcks();
-    this.#queue(peer, envelope);
+    this.#bytes += peer.enqueue(envelope);
+    peer.isParting = false;
     this.#outbox.set(`${to}/${++peer.written}`, envelope);
     this.#peers.touch(to);
     this.#waiting.set(to, peer);
@@ -130,32 +115,45 @@ export class ReliableChannel<Envelope extends object> {
   }
 
   receive(batch: Batch<Envelope>): void {
-    const { from, first } = batch;
+    const { from, first, floor, stamp } = batch;
+    if (!this.#peers.get(from)?.applied && stamp <= (this.#forgotten.get('stamp') ?? -1))
+      return this.ports.send(from, {
+        type: 'receipt',
+        from: this.key,
+        applied: 0,
+        committed: 0,
+        stamp: 0,
+        doubts: stamp,
+      });
     const peer = this.#peer(from);
-    const envelopes = batch.part ? this.#assemble(peer, first, batch.part) : batch.letters;
+    if (floor > peer.applied) peer.applied = floor;
+    const envelopes = batch.part ? peer.assemble(first, batch.part) : batch.letters;
     const fresh = first > peer.applied + 1 ? [] : envelopes.slice(peer.applied + 1 - first);
     for (const envelope of fresh) {
       peer.applied++;
       peer.incoming = undefined;
-      this.recipient.open(envelope, from);
+      peer.isMet = !isFarewell(envelope);
+      if (isFarewell(envelope)) this.#settle(from, peer, envelope.applied);
+      else {
+        peer.isParting = false;
+        this.recipient.open(envelope, from);
+      }
     }
     if (fresh.length === 0 || fresh.some((each) => this.recipient.isHurried(each))) this.#sendAck(from, peer);
     if (fresh.length === 0) return;
     this.#peers.touch(from);
     this.#afterCommit(from, peer);
+    if (isFarewell(fresh.at(-1)!) && peer.queue.length === 0) this.#forget(from, peer, stamp);
   }
 
-  acknowledge({ from, applied, committed, pieces = 0 }: Ack): void {
+  acknowledge({ from, applied, committed, stamp, doubts, pieces = 0 }: Ack): void {
     const peer = this.#waiting.get(from);
     if (!peer) return;
-    const done = Math.min(committed, peer.sendable) - peer.acknowledged;
-    for (let index = 1; index <= done; index++) this.#outbox.delete(`${from}/${peer.acknowledged + index}`);
-    if (done > 0) {
-      this.#bytes -= peer.totals[done] - peer.totals[0];
-      peer.queue.splice(0, done);
-      peer.totals.splice(0, done);
-    }
-    let progressed = done > 0 || applied > peer.seen;
+    if (doubts !== undefined) return this.#vouch(from, doubts);
+    const done = this.#settle(from, peer, committed);
+    if (done.length > 0) peer.isMet = !isFarewell(done.at(-1)!);
+    if (peer.isParting && peer.queue.length === 0) return this.#forget(from, peer, stamp);
+    let progressed = done.length > 0 || applied > peer.seen;
     const { outgoing } = peer;
     if (outgoing && applied >= outgoing.number) peer.outgoing = undefined;
     else if (outgoing?.number === applied + 1 && pieces !== outgoing.held) {
@@ -165,13 +163,8 @@ export class ReliableChannel<Envelope extends object> {
     }
     peer.seen = applied;
     if (progressed) peer.backoffMs = firstResendMs;
-    if (peer.queue.length === 0) {
-      this.#waiting.delete(from);
-      peer.resendAt = Infinity;
-      this.#sendWithheldAcks();
-    } else if (progressed && applied >= peer.transmitted) {
+    if (progressed && peer.queue.length > 0 && applied >= peer.transmitted)
       this.#resendAt(peer, this.ports.now() + slowResendMs);
-    }
     if (progressed) this.#transmit(from, peer);
   }
 
@@ -199,6 +192,39 @@ export class ReliableChannel<Envelope extends object> {
     this.#transmit(to, peer);
   }
 
+  /** Lets go of the envelopes up to number `last`, and returns them. */
+  #settle(key: ActorKey, peer: Peer<Envelope>, last: number): Envelope[] {
+    const count = Math.min(last, peer.sendable) - peer.acknowledged;
+    if (count <= 0) return [];
+    for (let index = 1; index <= count; index++) this.#outbox.delete(`${key}/${peer.acknowledged + index}`);
+    this.#bytes -= peer.totals[count] - peer.totals[0];
+    peer.totals.splice(0, count);
+    const done = peer.queue.splice(0, count);
+    if (peer.queue.length > 0) return done;
+    this.#waiting.delete(key);
+    peer.resendAt = Infinity;
+    this.#sendWithheldAcks();
+    return done;
+  }
+
+  /** `stamp` is that of the peer's commit in which it had no more use for what it had sent. */
+  #forget(key: ActorKey, peer: Peer<Envelope>, stamp?: number): void {
+    this.#peers.delete(key);
+    this.#raise('number', peer.written);
+    if (stamp !== undefined) this.#raise('stamp', stamp);
+  }
+
+  #raise(row: 'number' | 'stamp', value: number): void {
+    if (value > (this.#forgotten.get(row) ?? -1)) this.#forgotten.set(row, value);
+  }
+
+  /** A commit shows that this owner has not been fenced. */
+  #vouch(to: ActorKey, doubted: number): void {
+    if (this.ledger.committedAt > doubted) return this.resend(to);
+    this.#peers.touch(to);
+    this.ledger.afterCommit(() => this.resend(to));
+  }
+
   /** One callback for each peer and commit, so that envelopes committed together share a batch and an ack. */
   #afterCommit(key: ActorKey, peer: Peer<Envelope>): void {
     if (peer.gated?.commit !== this.ledger.commits) {
@@ -217,13 +243,6 @@ export class ReliableChannel<Envelope extends object> {
     peer.gated.applied = peer.applied;
   }
 
-  #queue(peer: Peer<Envelope>, envelope: Envelope): void {
-    const bytes = sizeOf(envelope);
-    peer.totals.push(peer.totals[peer.queue.length] + bytes);
-    peer.queue.push(envelope);
-    this.#bytes += bytes;
-  }
-
   #transmit(to: ActorKey, peer: Peer<Envelope>): void {
     const { acknowledged, sendable } = peer;
     const seen = Math.max(acknowledged, Math.min(peer.seen, sendable));
@@ -231,17 +250,17 @@ export class ReliableChannel<Envelope extends object> {
     if (sent >= sendable || !this.#confirm(to, peer)) return;
     // Mail for a keyed entity must not overtake what an earlier release addressed to its former shard.
     if (this.#waiting.has(formerShardOf(to) ?? '')) return this.#resendAt(peer, this.ports.now() + firstResendMs);
-    const tick = this.ports.tick();
     let waitMs = slowResendMs;
     while (sent < sendable && peer.bytesOf(seen, sent) < windowBytes) {
       let last = sent;
       while (last < sendable && last - sent < envelopesPerBatch && peer.bytesOf(sent, last + 1) <= batchBytes) last++;
       if (last === sent) {
-        if (sent === seen) this.#transmitPieces(to, peer, sent + 1);
+        const part = sent === seen && peer.nextPart(sent + 1, batchBytes);
+        if (part) this.#send(to, peer, { first: sent + 1, letters: [], part });
         break;
       }
       const letters = peer.queue.slice(sent - acknowledged, last - acknowledged);
-      this.ports.send(to, { type: 'mail', from: this.key, tick, first: sent + 1, letters });
+      this.#send(to, peer, { first: sent + 1, letters });
       if (letters.some((each) => this.recipient.isHurried(each))) waitMs = peer.backoffMs;
       sent = last;
     }
@@ -249,44 +268,30 @@ export class ReliableChannel<Envelope extends object> {
     this.#resendAt(peer, Math.min(peer.resendAt, this.ports.now() + waitMs));
   }
 
-  #transmitPieces(to: ActorKey, peer: Peer<Envelope>, number: number): void {
-    if (peer.outgoing?.number !== number) {
-      const pieces = cut(peer.queue[number - peer.acknowledged - 1], batchBytes);
-      peer.outgoing = { number, pieces, held: 0, isSent: false };
-    }
-    const { pieces, held, isSent } = peer.outgoing;
-    if (isSent) return;
-    peer.outgoing.isSent = true;
-    let end = held;
-    for (let bytes = 0; end < pieces.length && bytes < batchBytes; end++) bytes += sizeOf(pieces[end]);
-    const part = { offset: held, count: pieces.length, pieces: pieces.slice(held, end) };
-    this.ports.send(to, { type: 'mail', from: this.key, tick: this.ports.tick(), first: number, letters: [], part });
-  }
-
-  /** Gives the envelope once it is whole. Pieces are not journaled: after a crash, the ack asks for them again. */
-  #assemble(peer: Peer<Envelope>, number: number, { offset, count, pieces }: Part): Envelope[] {
-    if (number !== peer.applied + 1 || offset !== (peer.incoming?.length ?? 0)) return [];
-    const incoming = (peer.incoming ??= []);
-    for (const piece of pieces) incoming.push(piece);
-    return incoming.length === count ? [join(incoming) as Envelope] : [];
+  #send(to: ActorKey, peer: Peer<Envelope>, content: Pick<Batch<Envelope>, 'first' | 'letters' | 'part'>): void {
+    const { key: from, ports, ledger } = this;
+    ports.send(to, {
+      type: 'mail',
+      from,
+      tick: ports.tick(),
+      floor: peer.acknowledged,
+      stamp: ledger.committedAt,
+      ...content,
+    });
   }
 
   /**
-   * A made-up entity id names a home that never existed. Nothing is sent to a new peer until it is known to exist,
-   * so envelopes to such a home were never seen by anyone and can safely be taken back.
+   * A made-up entity id names a home that never existed, and a discarded instance's containers are removed. Neither has
+   * acted on any envelope that is still here, since one that has says farewell first. So these can be taken back.
    */
   #confirm(to: ActorKey, peer: Peer<Envelope>): boolean {
-    const exists = peer.acknowledged > 0 || peer.applied > 0 || this.ports.exists(to);
-    if (exists) return true;
+    const exists = peer.isMet || this.ports.exists(to);
+    if (exists === true) return true;
     this.#resendAt(peer, this.ports.now() + firstResendMs);
-    if (exists === false && peer.sendable === peer.written) {
-      for (let number = 1; number <= peer.written; number++) this.#outbox.delete(`${to}/${number}`);
-      this.#bytes -= peer.bytes;
-      this.#peers.delete(to);
-      this.#waiting.delete(to);
-      for (const envelope of peer.queue) this.recipient.returned(envelope);
-      this.#sendWithheldAcks();
-    }
+    if (exists === undefined || peer.sendable < peer.written) return false;
+    this.#forget(to, peer);
+    for (const envelope of this.#settle(to, peer, peer.written))
+      if (!isFarewell(envelope)) this.recipient.returned(envelope, to, exists === 'gone');
     return false;
   }
 
@@ -295,14 +300,21 @@ export class ReliableChannel<Envelope extends object> {
     this.#retransmitAt = Math.min(this.#retransmitAt, time);
   }
 
-  #sendAck(to: ActorKey, { applied, committed, incoming }: Peer<Envelope>): void {
-    const isWithheld = !isSessionKey(to) && this.#withheldFrom?.add(to) !== undefined;
-    const ack = { type: 'receipt', from: this.key, applied, committed: isWithheld ? 0 : committed } as const;
+  #sendAck(to: ActorKey, peer: Peer<Envelope>): void {
+    const { applied, committed, incoming } = peer;
+    const isWithheld = !isSessionKey(to) && this.#withheldFrom?.set(to, peer) !== undefined;
+    const ack = {
+      type: 'receipt',
+      from: this.key,
+      applied,
+      committed: isWithheld ? 0 : committed,
+      stamp: this.ledger.committedAt,
+    } as const;
     this.ports.send(to, incoming ? { ...ack, pieces: incoming.length } : ack);
   }
 
   #withholdAcks(): void {
-    if (isSessionKey(this.key)) this.#withheldFrom ??= new Set();
+    if (isSessionKey(this.key)) this.#withheldFrom ??= new Map();
   }
 
   #sendWithheldAcks(): void {
@@ -311,24 +323,24 @@ export class ReliableChannel<Envelope extends object> {
       const withheldFrom = this.#withheldFrom;
       if (!withheldFrom || this.unacknowledged > 0) return;
       this.#withheldFrom = undefined;
-      for (const to of withheldFrom) this.#sendAck(to, this.#peer(to));
+      for (const [to, peer] of withheldFrom) this.#sendAck(to, peer);
     }, false);
   }
 
   #peer(key: ActorKey): Peer<Envelope> {
     let peer = this.#peers.get(key);
-    if (!peer) this.#peers.set(key, (peer = new Peer<Envelope>()));
+    if (!peer) this.#peers.set(key, (peer = new Peer<Envelope>(this.#forgotten.get('number') ?? 0)));
     return peer;
   }
 
-  #restorePeer(key: ActorKey, written: number, applied: number): Peer<Envelope> {
-    const peer = new Peer<Envelope>();
-    peer.written = peer.sendable = written;
+  #restorePeer(key: ActorKey, [written, applied, isMet]: PeerRow): Peer<Envelope> {
+    const peer = new Peer<Envelope>(written);
     peer.applied = peer.committed = applied;
     let acknowledged = written;
     while (this.#outbox.get(`${key}/${acknowledged}`)) acknowledged--;
     for (let number = acknowledged + 1; number <= written; number++)
-      this.#queue(peer, this.#outbox.get(`${key}/${number}`)!);
+      this.#bytes += peer.enqueue(this.#outbox.get(`${key}/${number}`)!);
+    peer.isMet = isMet === undefined && (acknowledged > 0 || applied > 0);
     if (peer.queue.length > 0) {
       peer.resendAt = 0;
       this.#waiting.set(key, peer);

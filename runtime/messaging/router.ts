@@ -1,12 +1,23 @@
 import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
 import type { Problem } from '../base/error.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
-import { homeOf, kindOf } from '../schema/entity-id.ts';
+import { bornAt, homeOf, kindOf } from '../schema/entity-id.ts';
 import type { WorldModel } from '../schema/model.ts';
 import type { DeadLetter, Returned } from '../schema/protocol.ts';
 import { DeadLetters } from './dead-letters.ts';
-import { isLoanMail, type LoanMail } from './loan.ts';
-import type { Addressed, Delivered, EntityMail, LocationUpdate, Message, Run } from './message.ts';
+import { isLoanAnswer, isLoanMail, type LoanMail } from './loan.ts';
+import {
+  type Addressed,
+  type Delivered,
+  type DirectoryMail,
+  type Disowned,
+  type EntityMail,
+  isEntityMail,
+  type LocationUpdate,
+  type Message,
+  type Run,
+} from './message.ts';
+import { heirHop, heirOf, Orphans } from './orphans.ts';
 import type { Outgoing } from './outgoing.ts';
 import type { ReliableChannel } from './reliable-channel.ts';
 import { Sequencer } from './sequencer.ts';
@@ -32,7 +43,10 @@ interface Away extends Pointer {
   parkedBytes?: number;
 }
 
-type Outbox = Pick<ReliableChannel<EntityMail | LocationUpdate>, 'key' | 'write' | 'isFull' | 'unacknowledged'>;
+type Outbox = Pick<
+  ReliableChannel<EntityMail | DirectoryMail>,
+  'key' | 'checkpoint' | 'write' | 'isFull' | 'unacknowledged'
+>;
 
 export interface RouterPorts {
   has(id: string): boolean;
@@ -56,6 +70,7 @@ export class Router {
   /** The last epochs of entities that despawned here with mail in flight. Their homes point here until it is done. */
   readonly #lingering: Table<string, number>;
   readonly #dead: DeadLetters;
+  readonly #orphans: Orphans;
   readonly #pointers = new Map<string, Pointer>();
 
   constructor(
@@ -66,6 +81,7 @@ export class Router {
   ) {
     this.#away = ledger.table('away');
     this.#lingering = ledger.table('lingering');
+    this.#orphans = new Orphans(channel.key, ledger, (heir) => channel.checkpoint(heir));
     this.#sequencer = new Sequencer(ledger, ([first, ...rest]) =>
       this.route(rest.length > 0 ? { ...first, origin: channel.key, rest } : { ...first, origin: channel.key }, true),
     );
@@ -77,9 +93,20 @@ export class Router {
     return this.#dead.all;
   }
 
+  /** Whether no entity depends on it. */
+  get isEmpty(): boolean {
+    return this.#away.rows.size + this.#lingering.rows.size === 0 && this.outgoing.isEmpty;
+  }
+
   /** Where to look next for an entity that is not here. Only its home, or where it ended, can say `gone`. */
   trace(id: string, hop: number): Pointer | 'gone' | 'unknown' {
-    if (homeOf(this.world, id) === this.channel.key) {
+    const next = this.#trace(id, hop, this.#directoryOf(id, hop === heirHop));
+    const isSentOn = next === 'unknown' && homeOf(this.world, id) === this.channel.key && this.#orphans.isAdopted;
+    return isSentOn && hop < heirHop ? { at: heirOf(this.channel.key), epoch: heirHop } : next;
+  }
+
+  #trace(id: string, hop: number, directory: ActorKey): Pointer | 'gone' | 'unknown' {
+    if (directory === this.channel.key) {
       const known = this.#away.get(id);
       return known ? { at: known.at, epoch: known.epoch } : 'gone';
     }
@@ -105,7 +132,7 @@ export class Router {
     if (isLoanMail(mail)) return this.#routeLoan(mail, isFirstStep);
     if (this.residents.has(mail.to)) return this.#settle(mail);
     const next = this.#nextHop(mail, isFirstStep ? this.residents.sighted?.(mail.to) : undefined);
-    if (next === 'gone') this.refuse(mail);
+    if (next === 'gone') this.#refuse(mail);
     else if (next === 'moving') this.#park(mail);
     // What waits behind a run was given its room when it was sent, and must not now turn that run back.
     else if (this.channel.isFull(next.at, isFirstStep ? undefined : this.outgoing.backlogOf(mail.to)))
@@ -113,9 +140,42 @@ export class Router {
     else this.channel.write(next.at, next.marks ? { ...mail, ...next.marks } : mail);
   }
 
-  /** For mail to an actor that does not exist. */
-  refuse(mail: { readonly type: string }): void {
-    if (mail.type === 'message') this.#settle(mail as Run, 'the entity does not exist');
+  /** For mail to an actor that does not exist, or no longer does. */
+  takeBack(mail: { readonly type: string }, to: ActorKey, hasHeir: boolean): void {
+    if (isLoanAnswer(mail) && mail.type === 'lent') this.route({ type: 'return', to: mail.id, loan: mail.loan });
+    if (mail.type === 'whereabouts' && hasHeir) {
+      this.#orphans.hear({ home: to, before: bornAt((mail as LocationUpdate).id) + 1 });
+      this.#tellHome(mail as LocationUpdate);
+    }
+    if (!isEntityMail(mail)) return;
+    if (to !== homeOf(this.world, mail.to)) this.route(mail);
+    else if (hasHeir) this.route({ ...mail, isOrphan: true });
+    else this.#refuse(mail);
+  }
+
+  /**
+   * Leaves the entities that were born here before `now` to this container's heir. None of them may be here, or on its
+   * way from here, since the heir's mail would not stay behind it.
+   */
+  disown(now: number): void {
+    const before = Math.floor(now);
+    const left = [...this.#away.rows].filter(([id]) => bornAt(id) < before);
+    for (const [id, { at, epoch }] of left) {
+      this.#away.delete(id);
+      this.channel.write(heirOf(this.channel.key), { type: 'adopt', id, at, epoch });
+    }
+    this.#orphans.disown(before);
+    for (const [, { parked = [] }] of left) for (const mail of parked) this.route(mail);
+  }
+
+  /** What the next container should know of the homes of these entities. Nothing, as a rule. */
+  disownedAmong(ids: readonly string[]): Disowned[] | undefined {
+    const homes = ids.flatMap((id) => (this.#orphans.has(id, homeOf(this.world, id)) ? homeOf(this.world, id) : []));
+    return homes.length > 0 ? [...new Set(homes)].map((home) => this.#orphans.newsOf(home)) : undefined;
+  }
+
+  #refuse(mail: EntityMail): void {
+    if (mail.type === 'message') this.#settle(mail, 'the entity does not exist');
     else if (isLoanMail(mail)) this.residents.lend(mail);
   }
 
@@ -142,7 +202,7 @@ export class Router {
   /** Call it after the handover is written, so that mail which follows the pointer arrives behind the entity. */
   departed(id: string, pointer: Pointer): void {
     this.outgoing.remove(id);
-    if (homeOf(this.world, id) === this.channel.key) return this.#away.set(id, pointer);
+    if (this.#isHomeOf(id)) return this.#away.set(id, pointer);
     this.#pointers.set(id, pointer);
     if (this.#pointers.size <= maxPointers) return;
     let excess = maxPointers / 2;
@@ -157,12 +217,21 @@ export class Router {
   }
 
   despawned(id: string, epoch: number): void {
-    if (this.outgoing.has(id) && homeOf(this.world, id) !== this.channel.key) this.#lingering.set(id, epoch);
+    if (this.outgoing.has(id) && !this.#isHomeOf(id)) this.#lingering.set(id, epoch);
     else this.#tellHome({ type: 'whereabouts', id, epoch });
   }
 
+  hear(mail: DirectoryMail, from: ActorKey): void {
+    if (mail.type === 'disowned') return this.#orphans.hear(mail);
+    if (mail.type === 'adopt') return this.#away.set(mail.id, { at: mail.at, epoch: mail.epoch });
+    const { key } = this.channel;
+    if (homeOf(this.world, mail.id) !== key || this.#isHomeOf(mail.id)) return this.#note(mail);
+    if (this.#orphans.isAdopted) this.channel.write(from, this.#orphans.newsOf(key));
+    this.#tellHome(mail);
+  }
+
   /** News from different containers comes in any order: it never adds an entry, and never lowers an epoch. */
-  hear({ id, epoch, at }: LocationUpdate): void {
+  #note({ id, epoch, at }: LocationUpdate): void {
     const known = this.#away.get(id);
     if (!known || epoch < known.epoch) return;
     if (at === undefined || at === this.channel.key) this.#away.delete(id);
@@ -208,22 +277,34 @@ export class Router {
   }
 
   #tellHome(news: LocationUpdate): void {
-    const home = homeOf(this.world, news.id);
-    if (home === this.channel.key) this.hear(news);
+    const home = this.#directoryOf(news.id);
+    if (home === this.channel.key) this.#note(news);
     else this.channel.write(home, news);
+  }
+
+  /** The entity's home, or that one's heir. */
+  #directoryOf(id: string, isOrphan = false): ActorKey {
+    const home = homeOf(this.world, id);
+    const isAdoptedHere = home !== this.channel.key && this.#away.rows.has(id);
+    return isOrphan || isAdoptedHere || this.#orphans.has(id, home) ? heirOf(home) : home;
+  }
+
+  #isHomeOf(id: string): boolean {
+    return this.#directoryOf(id) === this.channel.key;
   }
 
   /** `moving` means that it has left the last place that we know, so news of it is on its way. */
   #nextHop(
-    { to, hop = 0, tried = -1 }: Addressed,
+    { to, hop = 0, tried = -1, isOrphan }: Addressed,
     lastSeen?: Pointer,
   ): { readonly at: ActorKey; readonly marks?: Omit<Addressed, 'to'> } | 'gone' | 'moving' {
-    const home = homeOf(this.world, to);
-    const next = this.trace(to, hop);
+    const home = this.#directoryOf(to, isOrphan);
+    const next = this.#trace(to, hop, home);
     if (next === 'gone') return next;
     if (lastSeen && lastSeen.at !== this.channel.key && (next === 'unknown' || lastSeen.epoch > next.epoch))
       return { at: lastSeen.at, marks: { hop: lastSeen.epoch } };
-    if (next === 'unknown') return { at: home };
+    if (next === 'unknown')
+      return home === homeOf(this.world, to) ? { at: home } : { at: home, marks: { isOrphan: true } };
     if (home !== this.channel.key) return { at: next.at, marks: { hop: next.epoch } };
     return next.epoch > tried ? { at: next.at, marks: { hop: next.epoch, tried: next.epoch } } : 'moving';
   }

@@ -1,4 +1,4 @@
-import { ulid } from 'ulid';
+import { decodeTime, ulid } from 'ulid';
 import { type ActorKey, isActorKey, shardKeyOf } from '../base/actor-key.ts';
 import { choose, quote, SeamlineError } from '../base/error.ts';
 import type { Random } from '../base/random.ts';
@@ -17,6 +17,12 @@ export const kindOf = (id: string): string => id.slice(0, Math.max(0, id.indexOf
 /** The actor that always knows where the entity is. */
 export const homeOf = (world: WorldModel, id: string): ActorKey =>
   world.hasKeyedKinds && world.kinds.get(kindOf(id))?.keyed ? shardKeyOf(id) : id.slice(id.indexOf(':') + homeOffset);
+
+/** The mesh time at which an entity that is not keyed was spawned. A made-up id may have none. */
+export function bornAt(id: string): number {
+  const time = id.slice(id.indexOf(':') + 1).slice(0, 26);
+  return /^[0-7][0-9A-HJKMNP-TV-Z]{25}$/.test(time) ? decodeTime(time) : Infinity;
+}
 
 /** Checks an id that came from a game or a script, and gives its kind. */
 export function checkId(world: WorldModel, id: unknown, what: string): KindModel {

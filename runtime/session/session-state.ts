@@ -18,9 +18,10 @@ import {
 import { checkVector } from '../math/check.ts';
 import { add, subtract, type Vec3, zero } from '../math/vector.ts';
 import { answerOnce, type Ticket } from '../messaging/answers.ts';
+import type { ChannelPorts } from '../messaging/channel-ports.ts';
 import { Lender } from '../messaging/lender.ts';
-import { isEntityMail, isHurried, type Message } from '../messaging/message.ts';
-import { type ChannelPorts, ReliableChannel } from '../messaging/reliable-channel.ts';
+import { isDirectoryMail, isEntityMail, isHurried, type Message } from '../messaging/message.ts';
+import { ReliableChannel } from '../messaging/reliable-channel.ts';
 import { Router, undeliverable } from '../messaging/router.ts';
 import { overflowOf, totalWeight, weightOf } from '../messaging/weight.ts';
 import { kindOf, newId } from '../schema/entity-id.ts';
@@ -60,6 +61,9 @@ export interface Landing {
   readonly position?: Vec3;
 }
 
+/** For a pawn whose destination was removed before it got there. It goes to where a new player starts. */
+const nowhere = { location: makeLocation('', '', zero, [0, 0, 0, 1]), life: -1 };
+
 /** What a session keeps: a player's pawn and its companions while they are offline, and where they are otherwise. */
 export class SessionState {
   readonly channel: ReliableChannel<Envelope>;
@@ -80,8 +84,11 @@ export class SessionState {
     this.#stored = ledger.table('stored');
     this.channel = new ReliableChannel<Envelope>(key, ledger, ports, {
       isHurried,
-      open: (envelope) => this.#open(envelope),
-      returned: (envelope) => this.router.refuse(envelope),
+      open: (envelope, from) => this.#open(envelope, from),
+      returned: (envelope, to, hasHeir) =>
+        envelope.type === 'handover'
+          ? this.#receive({ ...envelope, logout: nowhere })
+          : this.router.takeBack(envelope, to, hasHeir),
     });
     this.router = new Router(game.world, ledger, this.channel, {
       has: (id) => this.has(id),
@@ -244,9 +251,9 @@ export class SessionState {
     return this.game.world.kinds.get(kindOf(id))?.messages.get(message)?.offline === 'drop';
   }
 
-  #open(envelope: Envelope): void {
+  #open(envelope: Envelope, from: ActorKey): void {
     if (isEntityMail(envelope)) this.router.route(envelope);
-    else if (envelope.type === 'whereabouts') this.router.hear(envelope);
+    else if (isDirectoryMail(envelope)) this.router.hear(envelope, from);
     else if (envelope.type === 'handover') this.#receive(envelope);
     else if (envelope.type === 'kick') {
       this.#meta.set('account', { ...this.account!, kicked: envelope.reason });

@@ -7,7 +7,7 @@ import type { Entity } from '../entity/entity.ts';
 import type { EntityRecord } from '../entity/record.ts';
 import { add, type Vec3 } from '../math/vector.ts';
 import { isLoanAnswer } from '../messaging/loan.ts';
-import { isEntityMail, isHurried } from '../messaging/message.ts';
+import { isDirectoryMail, isEntityMail, isHurried } from '../messaging/message.ts';
 import { ReliableChannel } from '../messaging/reliable-channel.ts';
 import { Router } from '../messaging/router.ts';
 import { Publisher } from '../replication/publisher.ts';
@@ -88,11 +88,12 @@ export function assemble(
       if (isEntityMail(envelope)) router.route(envelope);
       else if (isLoanAnswer(envelope)) borrowing.hear(envelope);
       else if (envelope.type === 'handover') handovers.receive(envelope, from);
-      else if (envelope.type === 'whereabouts') router.hear(envelope);
+      else if (isDirectoryMail(envelope)) router.hear(envelope, from);
       else for (const system of systems) system.open?.(envelope, from);
     },
     beforeWrite: (to) => former?.bequeath(to),
-    returned: (envelope) => router.refuse(envelope),
+    returned: (envelope, to, hasHeir) =>
+      envelope.type === 'handover' ? handovers.takeBack(envelope) : router.takeBack(envelope, to, hasHeir),
   });
   const former: FormerShard | undefined = records && new FormerShard({ records, meta, channel, ...setting });
   const router: Router = new Router(world, ledger, channel, {

@@ -3,7 +3,7 @@ import type { Arrival } from '../entity/entity.ts';
 import type { EntityRecord } from '../entity/record.ts';
 import type { Answers } from '../messaging/answers.ts';
 import type { LoanAnswer } from '../messaging/loan.ts';
-import type { EntityMail, LocationUpdate } from '../messaging/message.ts';
+import type { DirectoryMail, Disowned, EntityMail } from '../messaging/message.ts';
 import type { Location } from '../schema/location.ts';
 import type { PortalOrder } from '../schema/portal-link.ts';
 import type { MeshOrder } from '../topology/orders.ts';
@@ -16,6 +16,8 @@ export interface Handover {
   readonly entities: readonly EntityRecord[];
   readonly arrival?: Arrival;
   readonly login?: true;
+  /** For those of them whose homes have left them to an heir. */
+  readonly disowned?: readonly Disowned[];
   /** On a logout: where the pawn was, and in which life of its scope. */
   readonly logout?: { readonly location: Location; readonly life: number };
 }
@@ -24,7 +26,7 @@ export type Envelope =
   | EntityMail
   | LoanAnswer
   | Handover
-  | LocationUpdate
+  | DirectoryMail
   | MeshOrder
   | { readonly type: 'portal'; readonly portal: string; readonly order: PortalOrder }
   /** A container whose body is coming at one of the receiver's asks to be watched. */

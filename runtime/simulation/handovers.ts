@@ -133,7 +133,8 @@ export class Handovers {
       record.pending &&= shiftPending(record.pending, -deps.clock.timeOf(tick));
       return record;
     });
-    deps.channel.write(to, { type: 'handover', tick, entities, ...manner });
+    const disowned = deps.router.disownedAmong(entities.map(({ id }) => id));
+    deps.channel.write(to, { type: 'handover', tick, entities, ...manner, ...(disowned && { disowned }) });
     for (const { entity } of travellers) {
       entity.leftAtTick = tick;
       deps.publisher.depart(entity);
@@ -145,8 +146,25 @@ export class Handovers {
     });
   }
 
-  receive({ tick, entities, arrival, login }: Handover, sender: ActorKey): void {
+  /** For a destination that was discarded and removed meanwhile. They fare as if they had been in it. */
+  takeBack(handover: Handover): void {
+    const { entities, place } = this.deps;
+    this.receive({ ...handover, arrival: 'jump', disowned: handover.disowned ?? [] }, place.key);
+    this.dismiss(handover.entities.flatMap(({ id }) => entities.byId.get(id) ?? []));
+  }
+
+  /** Despawns them, except for pawns and their companions, which are not an instance's to destroy. */
+  dismiss(entities: readonly Entity[]): void {
+    const { players, lifecycle } = this.deps;
+    const pawns = entities.filter((entity) => entity.player);
+    const spared = new Set(pawns.flatMap((pawn) => this.partyOf(pawn)));
+    for (const pawn of pawns) if (!pawn.traits.goal?.evicted) players.evict(pawn);
+    for (const entity of entities) if (!spared.has(entity) && entity.status === 'present') lifecycle.despawn(entity);
+  }
+
+  receive({ tick, entities, arrival, login, disowned }: Handover, sender: ActorKey): void {
     const deps = this.deps;
+    for (const news of disowned ?? []) deps.router.hear(news, sender);
     const leftAt = Math.min(tick, deps.clock.tick);
     const behind = login ? 0 : Math.min(deps.clock.tick - leftAt, Math.ceil(catchUpSeconds * deps.world.tickRate));
     for (const record of entities) {
@@ -158,7 +176,7 @@ export class Handovers {
         { ...record, pending, player, answers },
         { arrival: login ? 'jump' : arrival, behind },
       );
-      if (entity.status === 'present') deps.router.arrived(entity.id, entity.epoch, sender);
+      if (entity.status === 'present') deps.router.arrived(entity.id, entity.epoch, disowned ? undefined : sender);
       const from = deps.placement.places.get(sender)?.id ?? null;
       deps.ports.observe({
         type: 'handover',

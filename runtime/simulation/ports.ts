@@ -1,6 +1,6 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import type { Problem } from '../base/error.ts';
-import type { ChannelPorts } from '../messaging/reliable-channel.ts';
+import type { ChannelPorts } from '../messaging/channel-ports.ts';
 import type { ReplicaStore } from '../replication/replica-store.ts';
 import type { MeshEvent } from '../schema/mesh-event.ts';
 import type { PlacementView } from '../topology/placement-view.ts';

@@ -193,14 +193,10 @@ export class Simulation {
     return !holds(place, point) && (placement.ownerAt(place.scopeKey, point) ?? place) !== place;
   }
 
-  /** Ends the instance's life. Pawns and their companions are not the instance's to destroy. */
+  /** Ends the instance's life. */
   #wipe(life: number): void {
-    const { meta, entities, systems, players, lifecycle, handovers } = this.parts;
-    const all = [...entities.byId.values()];
-    const pawns = all.filter((entity) => entity.player);
-    const spared = new Set(pawns.flatMap((pawn) => handovers.partyOf(pawn)));
-    for (const pawn of pawns) players.evict(pawn);
-    for (const entity of all) if (!spared.has(entity)) lifecycle.despawn(entity);
+    const { meta, entities, systems, handovers } = this.parts;
+    handovers.dismiss([...entities.byId.values()]);
     for (const system of systems) system.wipe?.();
     meta.set('life', life);
     meta.delete('populated');
