@@ -43,6 +43,7 @@ export type {
   Rules,
   StoredSections,
   Viewer,
+  WalkFailure,
 } from '../runtime/schema/rules.ts';
 export type { Borrowed, ContainerSelf, Found, QueryOptions, Self } from '../runtime/schema/self.ts';
 export type {

@@ -37,6 +37,7 @@ export type LoadedContext = CommitterContext &
     | 'placement'
     | 'time'
     | 'replicas'
+    | 'pathfinder'
     | 'subscriptions'
   >;
 
@@ -102,7 +103,12 @@ export class LoadedContainer {
     this.#committer = new Committer(context, journal, ledger, { released: wake, lost: (error) => owner.lost(error) });
     const random = seededRandom(`${context.random()} ${context.id} ${place.key} ${journal.generation}`);
     this.parts = assemble(context.game, place, ledger, this.#ports(owner), random, (setting, parts) =>
-      createSystems(setting, parts, (setup) => startLink(context, owner.actor, setup, this.linkActors)),
+      createSystems(
+        setting,
+        parts,
+        (setup) => startLink(context, owner.actor, setup, this.linkActors),
+        context.pathfinder,
+      ),
     );
     this.sim = new Simulation(this.parts);
     this.#isInstance = context.placement.instances.has(place.scopeKey) && !place.cell;

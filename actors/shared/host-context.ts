@@ -11,6 +11,7 @@ import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Role } from '../../runtime/schema/status.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
+import { Pathfinder } from '../../runtime/systems/navigation/pathfinder.ts';
 import { type PlacementChange, PlacementView } from '../../runtime/topology/placement-view.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { Courier } from '../../transport/bus/courier.ts';
@@ -48,6 +49,8 @@ export interface HostContextOptions {
   readonly supervisor: Supervisor;
   /** Only in a test mesh: who is behind each token that it has made up. */
   readonly testLogins?: ReadonlyMap<string, { readonly identity: string; readonly claims: Fields }>;
+  /** Only in a test mesh: keeps its clock still while a module loads. */
+  readonly holdTime?: (loading: Promise<void>) => void;
 }
 
 /** The coordinator's committed rows. Changes are numbered within its generation; `full` starts a copy afresh. */
@@ -112,6 +115,7 @@ function createEnvironment(options: HostContextOptions, root: () => AnyActorRef)
     id,
     address,
     random: seededRandom(entropy()),
+    pathfinder: new Pathfinder(options.game.world.tickRate, options.holdTime),
     journals: new StoreMonitor(store, clock, id, (message) => report('warn', address, message)),
     report,
     reportError,

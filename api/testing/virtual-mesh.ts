@@ -95,6 +95,7 @@ export class VirtualMesh {
       meter,
       supervisor: this.options.supervisor?.(name) ?? unsupervised,
       testLogins: this.#logins,
+      holdTime: (loading) => this.clock.hold(loading),
     });
     const host = { node, process };
     this.hosts.set(name, host);

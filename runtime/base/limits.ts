@@ -74,6 +74,17 @@ export const limits = {
   loadedGeometryBytes: 2 * 1024 * 1024 * 1024,
   /** The range or radius of a ray, a sweep or an overlap. */
   queryMetres: 500,
+  /** How far `walkTo` reaches: along the ground, and up or down. */
+  walkMetres: 500,
+  walkClimbMetres: 200,
+  walkMetresPerSecond: 100,
+  /** A walker's width, and its height. */
+  walkerMetres: 16,
+  /** How far a path may go outside the rectangle that its ends span. */
+  detourMetres: 128,
+  /** What a host spends on searches and tiles in a tick, or a fifth of the tick if that is less. */
+  pathMsPerTick: 5,
+  pathTilesPerHost: 16_384,
   carrierDepth: 8,
   riders: 256,
 } as const;

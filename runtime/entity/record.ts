@@ -17,6 +17,7 @@ import { conform, parse } from '../schema/validate.ts';
 import type { Footing } from './footing.ts';
 import type { Pending } from './pending.ts';
 import type { Sight } from './sight.ts';
+import type { Walk } from './walk.ts';
 
 export const sections = ['state', 'ownerState', 'serverState'] as const;
 export type Section = (typeof sections)[number];
@@ -62,6 +63,7 @@ export interface Traits {
   readonly asleep?: boolean;
   readonly goal?: Goal;
   readonly sight?: Sight;
+  readonly walk?: Walk;
   /** The portal that it last went in by, for a scope that has several in one spot. */
   readonly via?: string;
   /** The ids of the bodies that its `touched` hook has been told of. */

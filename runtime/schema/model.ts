@@ -92,6 +92,8 @@ export const hookNames = [
   'visibleTo',
   'touched',
   'teleportFailed',
+  'arrived',
+  'walkFailed',
 ] as const;
 
 export type BehaviourModel = { readonly [H in (typeof hookNames)[number]]?: Handler } & {

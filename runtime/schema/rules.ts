@@ -1,4 +1,4 @@
-import type { Quat } from '../math/vector.ts';
+import type { Quat, Vec3 } from '../math/vector.ts';
 import type {
   ContainerId,
   Contract,
@@ -48,6 +48,9 @@ export type StoredSections = Readonly<
     Record<'pending' | 'tasks', readonly { readonly name: string; readonly payload?: unknown }[]>
 >;
 
+/** Why a walk has ended short of its goal. docs/reference.md describes each. */
+export type WalkFailure = 'unreachable' | 'noGround' | 'blocked' | 'tooFar' | 'interrupted' | 'error';
+
 export type Behaviour<W extends Contract, K extends KindName<W>> = {
   /** Once in its life. */
   spawned?: (self: Self<W, K>) => undefined;
@@ -60,6 +63,10 @@ export type Behaviour<W extends Contract, K extends KindName<W>> = {
   undeliverable?: (self: Self<W, K>, mail: Returned<W>) => undefined;
   /** Its teleport into an instance is called off, and it stays where it is. */
   teleportFailed?: (self: Self<W, K>, failure: W['instancePart'] & { readonly reason: string }) => undefined;
+  /** Its walk has reached the `position` that `walkTo` was given, or the floor nearest to that. */
+  arrived?: (self: Self<W, K>, walk: { readonly position: Vec3 }) => undefined;
+  /** Its walk has ended short of `position`. If that is unreachable, it has first gone as near as it could. */
+  walkFailed?: (self: Self<W, K>, walk: { readonly position: Vec3; readonly reason: WalkFailure }) => undefined;
   /** Its body has begun or ceased to touch another, or for a trigger, to hold one. `other` is null for geometry. */
   touched?: (self: Self<W, K>, contact: { readonly other: Id<Placed<W>> | null; readonly began: boolean }) => undefined;
   /** Whether a player in range may hold it. Runs on gateways, several times a second for each such pair. */

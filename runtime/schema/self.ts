@@ -164,6 +164,15 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   /** For a character: whether it stands on something, and a leap upwards at this speed if it does. */
   readonly grounded: boolean;
   jump(speed: number): undefined;
+  /**
+   * Finds a path around geometry and static bodies, and follows it at `speed` metres a second, in place of any earlier
+   * walk. It ends in the `arrived` or the `walkFailed` hook.
+   */
+  walkTo(position: Vec3, speed: number): undefined;
+  /** Ends its walk where it is, with no hook. So does setting `velocity`, unless its kind has `move`. */
+  stopWalking(): undefined;
+  /** The goal of its walk, or null if it is not walking. */
+  readonly walkingTo: Vec3 | null;
   readonly carrier: Id<Placed<W>> | null;
   /** Those that ride in it directly. */
   readonly riders: readonly Id<Placed<W>>[];

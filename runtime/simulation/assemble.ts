@@ -156,13 +156,19 @@ export function assemble(
   const handlers = { systems, waits, borrowing, transactions, dispatcher };
   const core = { neighbourhood, proximity, inbox, tasks, players, lifecycle, lender, ...handlers };
   const handOver: Handovers['send'] = (to, travellers, manner) => handovers.send(to, travellers, manner);
-  const { systems: created, riding, portals, sensing } = createSystems(setting, { handOver, ...stores, ...core });
+  const {
+    systems: created,
+    riding,
+    portals,
+    walking,
+    sensing,
+  } = createSystems(setting, { handOver, ...stores, ...core });
   systems.push(...created, waits, dispatcher, locator, overhang, borrowing, lending);
   const inheritance = new Inheritance({ meta, channel, lifecycle, ...setting });
   if (place.shape === 'shard') systems.push(former ?? inheritance);
 
   // The type of each of these says which of the earlier parts it may use.
-  const earlier = { entries, riding, portals, sensing, ...stores, ...core, ...setting };
+  const earlier = { entries, riding, portals, walking, sensing, ...stores, ...core, ...setting };
   const self: ContainerSelf = new ContainerSelf(earlier);
   const handovers = new Handovers({ overhang, ...earlier });
   const motion = new Motion({ handovers, overhang, ...earlier });

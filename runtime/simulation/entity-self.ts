@@ -102,6 +102,8 @@ export class EntitySelf extends Actions {
     const entity = this.#steered();
     checkVelocity(value, 'velocity');
     if (isStatic(entity.kind) && value.some((part) => part !== 0)) throw immovable(entity.kind);
+    // `move` sets it on every tick, and would end a walk before its first step.
+    if (entity.traits.walk && !entity.kind.move) this.#setTrait('walk', undefined);
     const { drive } = entity;
     if (!drive) entity.velocity = value;
     else if (value.some((part, axis) => part !== drive[axis]))
@@ -153,6 +155,22 @@ export class EntitySelf extends Actions {
     const entity = this.#steered();
     const rise = checkNumber(speed, "A jump's speed", 0, 1000);
     if (this.grounded) entity.footing = { rise, grounded: false };
+  }
+
+  walkTo(position: Vec3, speed: number): undefined {
+    const { walking } = this.#deps;
+    this.#setTrait('walk', walking.walkOf(this.#placed(), position, speed));
+    return this.effect(() => walking.added(this.#entity));
+  }
+
+  stopWalking(): undefined {
+    if (this.#placed().traits.walk) this.velocity = [0, 0, 0];
+    this.#setTrait('walk', undefined);
+  }
+
+  get walkingTo(): Vec3 | null {
+    const { walk } = this.#entity.traits;
+    return walk ? frozen(walk.to) : null;
   }
 
   get carrier(): string | null {

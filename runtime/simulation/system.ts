@@ -1,6 +1,7 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import type { Arrival, Entity } from '../entity/entity.ts';
 import type { Goal } from '../entity/record.ts';
+import type { Walk } from '../entity/walk.ts';
 import type { Vec3 } from '../math/vector.ts';
 import type { Location } from '../schema/location.ts';
 import type { PortalHandle } from '../schema/portal-handle.ts';
@@ -78,6 +79,13 @@ export interface Riding {
   unload(carrier: Entity): void;
 }
 
+export interface Walking {
+  /** Checks what game code gave `walkTo`. */
+  walkOf(entity: Entity, position: unknown, speed: unknown): Walk;
+  /** Takes up the walk in the entity's traits. */
+  added(entity: Entity): void;
+}
+
 /** An entity that a query found, as it was at the moment asked about. Its pose is in the frame of `scopeKey`. */
 export interface Found extends Other {
   readonly scopeKey: string;
@@ -114,6 +122,7 @@ export interface Portals {
 export interface Services {
   readonly riding: Riding;
   readonly portals: Portals;
+  readonly walking: Walking;
   /** A world with no bodies has none. */
   readonly sensing: Sensing | undefined;
 }

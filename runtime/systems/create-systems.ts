@@ -4,6 +4,8 @@ import type { Setting } from '../simulation/parts.ts';
 import type { CreateSystems, SystemParts } from '../simulation/system.ts';
 import type { Portal } from '../topology/face.ts';
 import { Carriers } from './carriers/carriers.ts';
+import { Navigation } from './navigation/navigation.ts';
+import type { Pathfinder } from './navigation/pathfinder.ts';
 import { Physics } from './physics/physics.ts';
 import { Statics } from './physics/statics.ts';
 import { Admission } from './portals/admission.ts';
@@ -13,7 +15,12 @@ import { PortalLinks } from './portals/portal-links.ts';
 import type { Solids } from './portals/readiness.ts';
 
 /** The one place that knows every system. To add one, build it here and put it in the list. */
-export function createSystems(setting: Setting, parts: SystemParts, startLink: StartLink): ReturnType<CreateSystems> {
+export function createSystems(
+  setting: Setting,
+  parts: SystemParts,
+  startLink: StartLink,
+  pathfinder: Pathfinder,
+): ReturnType<CreateSystems> {
   // Each system's type says which of these it may use.
   const core = { startLink, ...parts, ...setting };
   const riding = new Carriers(core);
@@ -30,10 +37,12 @@ export function createSystems(setting: Setting, parts: SystemParts, startLink: S
   const statics = [...setting.world.kinds.values()].some(isStatic) ? new Statics(core) : undefined;
   const physics: Physics | undefined =
     setting.world.physics && new Physics({ riders: riding.riders, admission, crossings, linksOf, ...core });
+  const walking = new Navigation({ statics, pathfinder, ...core });
   return {
-    systems: [riding, crossings, portals, ...(statics ? [statics] : []), ...(physics ? [physics] : [])],
+    systems: [riding, crossings, portals, walking, ...(statics ? [statics] : []), ...(physics ? [physics] : [])],
     riding,
     portals,
+    walking,
     sensing: physics?.sensing,
   };
 }

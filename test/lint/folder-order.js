@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 const orders = {
   runtime:
     'base math schema durable messaging topology placement entity replication interest simulation systems session *',
-  'runtime/systems': 'carriers portals physics *',
+  'runtime/systems': 'carriers portals physics navigation *',
   transport: 'clock wire socket admin bus store nats process *',
   actors: 'shared link container scope coordinator session gateway admin host *',
   client: 'listeners.ts controls.ts prediction *',

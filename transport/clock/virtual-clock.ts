@@ -11,6 +11,7 @@ export class VirtualClock implements Clock {
   /** The next to fire is last. */
   readonly #timers: Timer[] = [];
   #soon: (() => void)[] = [];
+  readonly #holds: Promise<unknown>[] = [];
 
   constructor(private nowMs: number) {}
 
@@ -39,10 +40,16 @@ export class VirtualClock implements Clock {
     this.#soon.push(run);
   }
 
+  /** No time passes until the promise has settled. It is for what takes real time, such as loading a module. */
+  hold(promise: Promise<unknown>): void {
+    this.#holds.push(promise);
+  }
+
   /** Runs all that is due up to `time`, with the promises that it starts. `isDone` can stop it early. */
   async runUntil(time: number, isDone?: () => boolean): Promise<void> {
     for (;;) {
       await drainPromises();
+      if (this.#holds.length > 0) await Promise.allSettled(this.#holds.splice(0));
       if (this.#soon.length > 0) {
         const tasks = this.#soon;
         this.#soon = [];

@@ -56,8 +56,11 @@ export class Statics implements System, StaticSource {
 
   /** Whether every container whose static bodies can reach into the box has been heard from. They are asked for. */
   isKnownIn({ center, size }: Box): boolean {
-    const { neighbourhood, replicas } = this.deps;
-    const places = this.#around(center, lengthOf(size) / 2 + this.reach);
+    const { neighbourhood, replicas, placement, place } = this.deps;
+    // Around its upright axis, since a sphere around a tall box would take in far too many.
+    const end = (side: number): Box['center'] => [center[0], center[1] + (side * size[1]) / 2, center[2]];
+    const radius = lengthOf([size[0], 0, size[2]]) / 2 + this.reach;
+    const places = placement.reaching(place.scopeKey, end(-1), end(1), radius).filter(({ key }) => key !== place.key);
     for (const { key } of places) neighbourhood.need(key);
     return places.every(({ key }) => (replicas.streams.get(key)?.tick ?? 0) > 0);
   }

@@ -6,7 +6,9 @@ import { fromVector, Group, groups, rapier, type Rapier, toVector } from './rapi
 /** The gap that a character keeps from what it touches. */
 export const skinMetres = 0.02;
 const stepHeight = 0.35;
-const maxSlopeRadians = (50 * Math.PI) / 180;
+export const maxSlopeRadians = (50 * Math.PI) / 180;
+/** Ground whose normal points up by more than this may be the tread of a stair. */
+const levelCosine = 0.999;
 const maxFallSpeed = 55;
 /** Standing on the ground moves a character by less than this, and that must not count as motion. */
 const stillMetres = 0.001;
@@ -14,6 +16,9 @@ const stillMetres = 0.001;
 const feet: readonly Vec3[] = [zero, [0.7, 0, 0], [-0.7, 0, 0], [0, 0, 0.7], [0, 0, -0.7]];
 const down = { x: 0, y: -1, z: 0 };
 const standing: Footing = { rise: 0, grounded: true };
+
+/** The highest step that a character of this shape climbs. */
+export const legsOf = ({ half, radius }: Solid): number => Math.min(stepHeight, (half[1] + radius) / 2);
 
 /** A character's shape without its legs. */
 interface Hull {
@@ -59,7 +64,8 @@ export class Walker {
     const stoppedBy = groups(Group.character, Group.terrain | Group.solid | (isShutOut ? Group.aperture : 0));
     const slid = this.#slide(hull, position, [drive[0] * dt, keepsGround ? 0 : up * dt, drive[2] * dt], stoppedBy);
     const isPropped = up <= 0 && this.#controller.computedGrounded() && slid[1] > -stillMetres;
-    const drop = this.#dropTo(hull, add(position, slid), keepsGround ? hull.legs : 0);
+    const isHeld = Math.hypot(drive[0] * dt - slid[0], drive[2] * dt - slid[2]) > stillMetres;
+    const drop = this.#dropTo(hull, add(position, slid), keepsGround ? hull.legs : 0, isHeld);
     if (drop === undefined || (up > 0 && drop >= 0)) {
       const hitCeiling = up > 0 && slid[1] < (up * dt) / 2;
       return { moved: slid, footing: isPropped ? standing : { rise: hitCeiling ? 0 : rise, grounded: false } };
@@ -75,22 +81,30 @@ export class Walker {
     return fromVector(this.#controller.computedMovement());
   }
 
-  /** How far down it is to ground that can be stood on, if that is within `slack`. Below 0 for a step up. */
-  #dropTo({ stature, width }: Hull, [x, y, z]: Vec3, slack: number): number | undefined {
+  /**
+   * How far down it is to ground that can be stood on, if that is within `slack`. Below 0 for a step up. On stairs, the
+   * second step can stop its hull before its middle is over the first, so there it stands on its highest foot.
+   */
+  #dropTo({ stature, width, legs }: Hull, [x, y, z]: Vec3, slack: number, isHeld: boolean): number | undefined {
     const ground = groups(Group.character, Group.terrain | Group.solid);
+    let tread: number | undefined;
     for (const foot of feet) {
       const ray = new rapier.Ray({ x: x + foot[0] * width, y, z: z + foot[2] * width }, down);
       const hit = this.world.castRayAndGetNormal(ray, stature + slack, true, undefined, ground);
-      if (hit && Math.abs(hit.normal.y) >= Math.cos(maxSlopeRadians)) return hit.timeOfImpact - stature;
+      if (!hit || Math.abs(hit.normal.y) < Math.cos(maxSlopeRadians)) continue;
+      const [drop, isLevel] = [hit.timeOfImpact - stature, Math.abs(hit.normal.y) > levelCosine];
+      if (tread !== undefined) tread = isLevel && drop < tread - skinMetres && drop > -legs - skinMetres ? drop : tread;
+      else if (isLevel && slack > 0 && (isHeld || drop > skinMetres)) tread = drop;
+      else return drop;
     }
-    return undefined;
+    return tread;
   }
 
   #hullOf(solid: Solid): Hull {
     let hull = this.#hulls.get(solid);
     if (hull) return hull;
     const { half, radius } = solid;
-    const legs = Math.min(stepHeight, (half[1] + radius) / 2);
+    const legs = legsOf(solid);
     const trunk = half[1] - legs / 2;
     const shapes = rapier.ColliderDesc;
     const round = (): Rapier.ColliderDesc =>
