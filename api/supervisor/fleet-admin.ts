@@ -54,7 +54,9 @@ export function administerFleet(
           () => [],
         ),
       );
-      return Metrics.renderAll([[name, await own.figures([])], ...(await Promise.all(scrapes)).flat()]);
+      // The supervisor has no ticks or commits to tell of.
+      const figures = (await own.figures([])).filter((metric) => !/^seamline_(?!host_deaths)/.test(metric.name));
+      return Metrics.renderAll([[name, figures], ...(await Promise.all(scrapes)).flat()]);
     },
   };
 }

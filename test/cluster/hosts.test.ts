@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { connect } from 'seamline/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePorts } from '../support/free-port.ts';
+import { startNats } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 import { world } from './counter.mjs';
@@ -45,6 +46,7 @@ test('two hosts share the ports, outlive deaths and freezes, and leave a folder 
   expect(await get('/readyz')).toBe('Ready\n');
   const metrics = await get('/metrics');
   for (const name of ['m-1', 'm-2']) expect(metrics).toContain(`seamline_tick_seconds_count{host="${name}"}`);
+  expect(metrics).not.toContain('seamline_tick_seconds_count{host="m"}');
   expect(await seamline('host', game, '--port', '0', '--hosts', '2')).toMatchObject({
     code: 1,
     output: expect.stringContaining('is already in use by process'),
@@ -86,4 +88,15 @@ test('a restart loads the code afresh, and code that does not start leaves the o
     code: 1,
     output: expect.stringMatching(/^seamline: A typo\.\n.*server\.mjs:2/),
   });
+}, 120_000);
+
+test('with --nats, the hosts join that mesh', async () => {
+  const nats = await startNats();
+  onTestFinished(() => nats.stop());
+  const { start, play, get } = await setUp();
+  const host = await start('--hosts', '2', '--nats', nats.servers.join(','));
+  expect(await (await play(host.url))()).toBe(1);
+  expect(await get('/metrics')).toContain('seamline_hosts{host="m-2"} 2');
+  expect((await nats.stream()).state.messages).toBeGreaterThan(0);
+  expect(await host.end('SIGTERM')).toMatchObject({ code: 0 });
 }, 120_000);
