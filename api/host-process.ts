@@ -5,6 +5,7 @@ import { systemClock } from '../transport/clock/system-clock.ts';
 import type { Allowances } from '../transport/socket/address-limits.ts';
 import { privateNetworks } from '../transport/socket/client-address.ts';
 import { serveWebSockets } from '../transport/socket/websocket-server.ts';
+import { sqlSink } from '../transport/sql/sql-sink.ts';
 import type { Metrics } from './admin/metrics.ts';
 import type { AdminAccess, AdminServer } from './admin/server.ts';
 import { type Backend, openBackend } from './host/backend.ts';
@@ -13,6 +14,7 @@ import { listen } from './host/listen.ts';
 import { LocalHosts } from './host/local-hosts.ts';
 import { bothMeters, guardedMeter } from './host/meters.ts';
 import { addressSettingsOf, checkHostOptions, type HostOptions } from './host/options.ts';
+import { searchDatabase } from './host/search-database.ts';
 import { logStrayErrors } from './host/stray-errors.ts';
 import { throttled } from './host/throttle.ts';
 import { Watchdog } from './host/watchdog.ts';
@@ -70,7 +72,16 @@ export async function openHostProcess<L extends Line>(
   const backend = shared?.backend ?? (await openBackend(options, 'write', report));
   const supervisor = new Watchdog(processInterrupter(), () => systemClock.now(), report);
   const stopLogging = logStrayErrors(report);
-  const hosts = new LocalHosts(backend, { roles, maxClients, report, meter, supervisor, killable });
+  const database = searchDatabase(options.postgres);
+  const hosts = new LocalHosts(backend, {
+    sink: sqlSink(database),
+    roles,
+    maxClients,
+    report,
+    meter,
+    supervisor,
+    killable,
+  });
   const line = lineTo(hosts);
   const isGateway = roles.includes('gateway');
   const own = isGateway && !options.server ? createServer(options.page ?? noPage) : undefined;
@@ -91,6 +102,7 @@ export async function openHostProcess<L extends Line>(
   let closing: Promise<void> | undefined;
   const close = async (): Promise<void> => {
     await hosts.close();
+    await database.close();
     await admin?.close();
     stopSockets?.();
     own?.close();

@@ -54,3 +54,4 @@ export type {
   WorldSettings,
 } from '../runtime/schema/spec.ts';
 export type { ContainerStatus, HostStatus, MeshStatus, ScopeState, ScopeStatus } from '../runtime/schema/status.ts';
+export type { Query, QueryParameter, QueryResult } from '../runtime/schema/search.ts';

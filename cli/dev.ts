@@ -9,7 +9,7 @@ import { announce } from './announce.ts';
 import { tuneCollector } from './collector.ts';
 import { serveDevPage } from './dev-page.ts';
 import { Reloader } from './dev-reloader.ts';
-import { type AdminFlags, adminOptionsOf, flag, portFlag, wholeNumber, withAdminFlags } from './flags.ts';
+import { type AdminFlags, adminOptionsOf, flag, portFlag, postgresFlag, wholeNumber, withAdminFlags } from './flags.ts';
 import { findGame } from './load-game.ts';
 import { textLog } from './log.ts';
 import { stopRequested } from './signals.ts';
@@ -21,6 +21,7 @@ interface DevFlags extends AdminFlags {
   readonly latency: number;
   readonly jitter: number;
   readonly data?: string;
+  readonly postgres?: string;
   readonly fresh?: boolean;
 }
 
@@ -43,6 +44,7 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
     {
       server,
       data,
+      postgres: flags.postgres,
       admin: adminOptionsOf(flags),
       onProblem: ({ level, message, ...details }) => textLog(level, message, details),
     },
@@ -85,4 +87,4 @@ export const devCommand = new Command('dev')
   .addOption(flag('--data <folder>', "where the world is kept (default: .seamline in the game's folder)"))
   .option('--fresh', 'start from an empty world; one that anything but dev has run is set aside, not deleted')
   .action(dev);
-withAdminFlags(devCommand);
+withAdminFlags(devCommand.addOption(postgresFlag()));

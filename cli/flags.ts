@@ -27,6 +27,9 @@ export const portFlag = (): Option =>
     .default(3000)
     .argParser(wholeNumber(0, 65_535));
 
+export const postgresFlag = (): Option =>
+  flag('--postgres <url>', 'the database for search; safer in the environment (default: an embedded one)');
+
 export interface AdminFlags {
   readonly adminPort?: number;
   readonly adminBind?: string;

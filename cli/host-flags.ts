@@ -9,7 +9,7 @@ export interface HostFlags
   extends NatsFlags,
     AdminFlags,
     LogFlags,
-    Pick<HostOptions, 'name' | 'roles' | 'port' | 'bind' | 'data' | 'origins' | 'maxClients'>,
+    Pick<HostOptions, 'name' | 'roles' | 'port' | 'bind' | 'data' | 'postgres' | 'origins' | 'maxClients'>,
     Pick<HostOptions, 'connectionsPerAddress' | 'guestsPerAddress' | 'trustProxy'> {
   readonly page?: string;
   readonly admin?: boolean;
@@ -26,6 +26,7 @@ export async function hostOptionsOf(found: GameFolder, flags: HostFlags, log: Lo
   return {
     nats,
     data,
+    postgres: flags.postgres,
     roles,
     port,
     bind,

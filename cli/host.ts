@@ -6,7 +6,7 @@ import type { Contract } from '../api/index.ts';
 import { openSupervisor } from '../api/supervisor/supervisor.ts';
 import { announce } from './announce.ts';
 import { tuneCollector } from './collector.ts';
-import { flag, list, portFlag, wholeNumber, withAdminFlags, withNatsFlags } from './flags.ts';
+import { flag, list, portFlag, postgresFlag, wholeNumber, withAdminFlags, withNatsFlags } from './flags.ts';
 import { type HostFlags, hostOptionsOf } from './host-flags.ts';
 import { findGame, loadGame } from './load-game.ts';
 import { type Log, logLevels, openLog } from './log.ts';
@@ -112,4 +112,4 @@ export const hostCommand = new Command('host')
   .addOption(flag('--log-level <level>', 'the least that is logged').choices(logLevels).default('info'))
   .option('--admin', 'serve the console, scripting, metrics and health; --admin-port or --admin-bind implies it')
   .action(host);
-withNatsFlags(withAdminFlags(hostCommand));
+withNatsFlags(withAdminFlags(hostCommand.addOption(postgresFlag())));

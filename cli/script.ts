@@ -10,7 +10,7 @@ import { statusText } from './status-text.ts';
 
 type Ask = Awaited<ReturnType<typeof openLine>>['ask'];
 
-interface RouteFlags extends NatsFlags {
+export interface RouteFlags extends NatsFlags {
   readonly game?: string;
   readonly adminUrl?: string;
   readonly adminToken?: string;
@@ -20,7 +20,7 @@ interface RouteFlags extends NatsFlags {
 const drainMs = 40_000;
 const drainPollMs = 100;
 
-async function withMesh(flags: RouteFlags, work: (ask: Ask) => Promise<void>): Promise<void> {
+export async function withMesh(flags: RouteFlags, work: (ask: Ask) => Promise<void>): Promise<void> {
   const { game, adminUrl: url, adminToken: token } = flags;
   if (url !== undefined && token === undefined)
     throw new Error('--admin-url needs --admin-token, or SEAMLINE_ADMIN_TOKEN.');
@@ -81,7 +81,7 @@ async function restart(ask: Ask): Promise<void> {
 
 const gameFlag = (): Option => new Option('--game <folder>', 'chooses between meshes that are running on this machine');
 
-const withRouteFlags = (command: Command): Command =>
+export const withRouteFlags = (command: Command): Command =>
   withNatsFlags(
     command
       .addOption(gameFlag())

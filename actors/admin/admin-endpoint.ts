@@ -25,11 +25,13 @@ export function withMoreChoices(error: unknown, names: readonly string[]): unkno
 export class AdminEndpoint {
   readonly feed: Feed;
   readonly #calls: Calls;
-  readonly #meshMessages = new Map<string, (payload: unknown) => unknown>([
+  readonly #meshMessages = new Map<string, (payload: unknown, timeoutMs: number) => unknown>([
     ['sys.about', () => this.#about()],
     ['sys.map', (payload) => this.#map(payload)],
     ['sys.peek', (payload) => this.#peek(payload)],
     ['sys.subscribe', (payload) => this.#subscribe(payload)],
+    ['sys.query', (payload, timeoutMs) => this.node.context.search.query(payload, timeoutMs)],
+    ['sys.reindex', (_, timeoutMs) => this.node.context.search.rebuild(timeoutMs)],
   ]);
 
   constructor(private readonly node: ObservedHost) {
@@ -47,7 +49,7 @@ export class AdminEndpoint {
     const address = parseAddress(to);
     const timeoutMs = timeoutMsOf(options);
     const own = address.type === 'mesh' ? this.#meshMessages.get(name) : undefined;
-    if (own) return own(payload ?? {});
+    if (own) return own(payload ?? {}, timeoutMs);
     if (address.type === 'host' && name === 'sys.actors') return this.#actors(address.name, payload ?? {}, timeoutMs);
     return this.node.asker.ask(to, name, payload, options).catch((error: unknown) => {
       const more = address.type === 'mesh' ? this.#meshMessages.keys() : address.type === 'host' ? ['sys.actors'] : [];

@@ -3,6 +3,7 @@ import type { Quat, Vec3 } from '../../runtime/math/vector.ts';
 import type { MeshEvent } from '../../runtime/schema/mesh-event.ts';
 import type { PortalLink } from '../../runtime/schema/portal-link.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
+import type { QueryRequest, QueryResult } from '../../runtime/schema/search.ts';
 
 // The messages that exist for operators, besides those of runtime/schema/protocol.ts.
 
@@ -116,6 +117,9 @@ export interface AdminAsking {
   ask(to: 'mesh', name: 'sys.map', payload?: { scopeKey?: string }, options?: AskOptions): Promise<ScopeMap>;
   /** What `sys.describe` would give, committed or not, without loading anything. Null if it is not loaded. */
   ask(to: 'mesh', name: 'sys.peek', payload: { address: string }, options?: AskOptions): Promise<unknown>;
+  ask(to: 'mesh', name: 'sys.query', payload: QueryRequest, options?: AskOptions): Promise<QueryResult>;
+  /** Answers once the search tables have begun to be rebuilt. Queries then wait for them. */
+  ask(to: 'mesh', name: 'sys.reindex', payload?: undefined, options?: AskOptions): Promise<undefined>;
   ask(to: 'mesh', name: 'sys.subscribe', payload: Interest, options?: AskOptions): Promise<Subscribed>;
   ask(
     to: `host/${string}`,

@@ -27,6 +27,7 @@ export type LoadedContext = CommitterContext &
     | 'options'
     | 'name'
     | 'asker'
+    | 'search'
     | 'game'
     | 'id'
     | 'report'

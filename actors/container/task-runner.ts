@@ -1,9 +1,10 @@
 import { messageOf } from '../../runtime/base/error.ts';
 import { freeze } from '../../runtime/base/value.ts';
+import { queryThrough } from '../../runtime/schema/search.ts';
 import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { HostContext } from '../shared/host-context.ts';
 
-type Context = Pick<HostContext, 'clock' | 'report'>;
+type Context = Pick<HostContext, 'clock' | 'report' | 'search'>;
 
 const maxRunning = 64;
 const firstRetryMs = 500;
@@ -54,7 +55,8 @@ export class TaskRunner {
       const overdue = new Promise((_, reject) => {
         cancel = this.#later(timeoutMs, () => reject(new Error(`it did not end within ${timeoutMs / 1000} s`)));
       });
-      const result = await Promise.race([run(freeze(payload), { key, attempt: tries + 1 }), overdue]);
+      const query = queryThrough((request) => this.context.search.query(request));
+      const result = await Promise.race([run(freeze(payload), { key, attempt: tries + 1, query }), overdue]);
       if (this.#isStopped) return;
       sim.tasks.finish(key, result);
       this.finished();

@@ -9,6 +9,7 @@ import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
 import { Coordinator } from '../coordinator/coordinator.ts';
 import { Gateway } from '../gateway/gateway.ts';
+import { Search } from '../search/search.ts';
 import { coalesce } from '../shared/coalesce.ts';
 import type { HostContext, HostOrder } from '../shared/host-context.ts';
 import { hostKey, reply } from '../shared/reply.ts';
@@ -25,6 +26,7 @@ export class HostWork {
   readonly gateway: Gateway;
   readonly reconciler: LeaseReconciler;
   readonly coordinator: Coordinator;
+  readonly search: Search;
   actor!: Actor<typeof hostMachine>;
   readonly #membership: Membership;
   readonly #cleanup = new Cleanup();
@@ -33,6 +35,7 @@ export class HostWork {
   constructor(readonly context: HostContext) {
     this.reconciler = new LeaseReconciler(context);
     this.gateway = new Gateway(context);
+    this.search = new Search(context, context.sink);
     this.#membership = new Membership(context, () => ({
       state: this.state,
       leading: this.coordinator.leading,
@@ -99,6 +102,7 @@ export class HostWork {
         (signal) => signal.type === 'ask' && reply(context, signal, { outcome: this.#answer(signal) }),
       ),
     );
+    this.search.start(() => this.coordinator.leading?.generation);
     context.loop.start(() => this.#tick());
     gateway.start();
     reconciler.start();
@@ -129,6 +133,7 @@ export class HostWork {
     this.context.subscriptions.stop();
     this.context.starts.stop();
     this.coordinator.stop();
+    this.search.stop();
     this.context.journals.stop();
     this.#membership.stop();
   }

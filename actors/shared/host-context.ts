@@ -17,6 +17,7 @@ import type { Bus } from '../../transport/bus/bus.ts';
 import { Courier } from '../../transport/bus/courier.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
+import type { Sink } from '../../transport/sql/sink.ts';
 import type { Store } from '../../transport/store/store.ts';
 import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
@@ -25,6 +26,7 @@ import { Asker } from './asker.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
 import { RecentSenders } from './recent-senders.ts';
+import { SearchClient } from './search-client.ts';
 import { Starts } from './starts.ts';
 import { StoreMonitor } from './store-monitor.ts';
 import { StreamSubscriptions } from './stream-subscriptions.ts';
@@ -47,6 +49,8 @@ export interface HostContextOptions {
   readonly report: (problem: Problem) => void;
   readonly meter: Meter;
   readonly supervisor: Supervisor;
+  /** For the kinds that have `search`. */
+  readonly sink?: Sink;
   /** Only in a test mesh: who is behind each token that it has made up. */
   readonly testLogins?: ReadonlyMap<string, { readonly identity: string; readonly claims: Fields }>;
   /** Only in a test mesh: keeps its clock still while a module loads. */
@@ -85,7 +89,10 @@ export type Messaging = Readonly<ReturnType<typeof createMessaging>>;
 export type Replication = Readonly<ReturnType<typeof createReplication>>;
 
 /** What all the actors of one host share. Each class picks the few members that it uses. */
-export type HostContext = Environment & MeshView & Messaging & Replication & { readonly asker: Asker };
+export type HostContext = Environment &
+  MeshView &
+  Messaging &
+  Replication & { readonly asker: Asker; readonly search: SearchClient };
 
 /** `root` gives the host's actor, which the others are children of. */
 export function createHostContext(
@@ -96,7 +103,12 @@ export function createHostContext(
   const environment = createEnvironment(options, root);
   const withView = { ...environment, ...createMeshView(environment) };
   const withMessaging = { ...withView, ...createMessaging(withView, find) };
-  return { ...withMessaging, ...createReplication(withMessaging), asker: new Asker(withMessaging) };
+  return {
+    ...withMessaging,
+    ...createReplication(withMessaging),
+    asker: new Asker(withMessaging),
+    search: new SearchClient(withMessaging),
+  };
 }
 
 /** The host's settings, its journals, a log, and a way to start children. */

@@ -3,18 +3,19 @@ import { messageOf } from '../../runtime/base/error.ts';
 import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
 import { type StoreCall, StoreHealth } from '../../runtime/placement/store-health.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
-import { Journal } from '../../transport/store/journal.ts';
+import { Journal, type JournalObserver } from '../../transport/store/journal.ts';
 import { type Store, StoreFailure } from '../../transport/store/store.ts';
 
 const warningGapMs = 10_000;
 /** It holds no rows, and all hosts share it. */
-const probeJournal = 'probe';
+export const probeJournal = 'probe';
 
 const ignore = (): void => {};
 
 /** Opens a host's journals, and keeps track of whether the store answers them. */
 export class StoreMonitor {
   readonly health = new StoreHealth();
+  observe: ((name: string) => JournalObserver | undefined) | undefined;
   readonly #store: Store;
   #activations = 0;
   #quietUntil = 0;
@@ -42,7 +43,14 @@ export class StoreMonitor {
 
   open(name: string, onRetry = (error: unknown): void => this.#failed(error)): Journal {
     const activation = `${this.host}/${++this.#activations}`;
-    return new Journal({ store: this.#store, clock: this.clock, name, activation, onRetry });
+    return new Journal({
+      store: this.#store,
+      clock: this.clock,
+      name,
+      activation,
+      onRetry,
+      observer: this.observe?.(name),
+    });
   }
 
   /** Call it once a heartbeat, with the latest heartbeats of the other hosts. */

@@ -9,6 +9,7 @@ const hostGauges: [name: string, help: string, read: (host: LocalHost) => number
   ['clients', 'Connected players', ({ node }) => node.work.gateway.clientCount],
   ['leading', '1 if the host is the coordinator', ({ node }) => Number(node.work.coordinator.leading !== undefined)],
   ['ready', '1 if the host should be sent players', (host) => Number(host.unreadiness === undefined)],
+  ['search_lag_seconds', 'Age of the oldest change that search lacks', ({ node }) => node.work.search.lagSeconds],
   ['hosts', 'Hosts that this one hears, itself included', ({ node }) => node.context.detector.alive.length],
   [
     'quarantined_containers',

@@ -6,12 +6,14 @@ import { checkFields } from '../../runtime/base/value.ts';
 import type { Contract } from '../../runtime/schema/contract.ts';
 import type { MeshEvent } from '../../runtime/schema/mesh-event.ts';
 import type { Asking } from '../../runtime/schema/protocol.ts';
+import { type Query, queryThrough } from '../../runtime/schema/search.ts';
 import type { Line } from '../../transport/admin/line.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 
 export interface Scripting<W extends Contract> {
   /** Sends a message to any actor. The answer comes once what the message did is committed. */
   readonly ask: AdminAsking['ask'] & Asking<W>['ask'];
+  readonly query: Query;
   /** Hears one type of event from every host. Resolves once they are sending, with the function that stops it. */
   subscribe<T extends MeshEventType>(
     type: T,
@@ -40,6 +42,7 @@ export function scriptingOn<W extends Contract>(line: Line): { scripting: Script
   return {
     scripting: {
       ask: line.ask as Scripting<W>['ask'],
+      query: queryThrough((request) => line.ask('mesh', 'sys.query', request, { timeoutSeconds: 30 })),
       subscribe: (type, hear) => keep(hear, () => subscribe(line, systemClock, { type, hear })),
       inspect: (listener, filter = {}) =>
         keep(listener, () =>

@@ -14,7 +14,8 @@ import type { Backend } from './backend.ts';
 import { bothMeters, meteredBus } from './meters.ts';
 import type { Watchdog } from './watchdog.ts';
 
-export interface LocalHostSettings extends Pick<HostContextOptions, 'roles' | 'maxClients' | 'report' | 'meter'> {
+export interface LocalHostSettings
+  extends Pick<HostContextOptions, 'roles' | 'maxClients' | 'report' | 'meter' | 'sink'> {
   readonly supervisor: Watchdog;
   /** Lets `kill` end a host as if its process had died. One on a shared store always can be. */
   readonly killable: boolean;

@@ -23,6 +23,8 @@ export interface HostOptions {
   readonly nats?: string | NatsOptions;
   /** The embedded store's folder; `.seamline` if left out. */
   readonly data?: string;
+  /** A `postgres://` URL, for the kinds that have `search`. An embedded database if left out. */
+  readonly postgres?: string;
   /** The machine's name and the process id if left out. */
   readonly name?: string;
   /** Both if left out. */
@@ -59,7 +61,19 @@ export interface HostOptions {
 
 const listening = ['port', 'bind', 'server', 'page', 'path', 'origins'];
 const counts = ['maxClients', 'connectionsPerAddress', 'guestsPerAddress'] as const;
-const known = ['nats', 'data', 'name', 'roles', ...listening, ...counts, 'trustProxy', 'onProblem', 'meter', 'admin'];
+const known = [
+  'nats',
+  'data',
+  'postgres',
+  'name',
+  'roles',
+  ...listening,
+  ...counts,
+  'trustProxy',
+  'onProblem',
+  'meter',
+  'admin',
+];
 const roles = new Map(['worker', 'gateway'].map((role) => [role, role]));
 
 const natsKnown = ['servers', 'mesh', 'replicas', 'user', 'password', 'token', 'credentialsFile', 'tls'];
@@ -105,6 +119,14 @@ function check(options: HostOptions): void {
   if (options.nats !== undefined && options.data !== undefined)
     refuse('data is for the embedded store, and nats replaces that. Give one.');
   if (options.nats !== undefined) natsOptionsFrom(options.nats);
+  const { postgres = 'postgres://' } = options;
+  // The URL is not quoted, since it may hold a password.
+  if (
+    typeof postgres !== 'string' ||
+    !/^postgres(ql)?:\/\//.test(postgres) ||
+    !URL.canParse(postgres.replace('@/', '@host/'))
+  )
+    refuse('postgres must be a URL such as postgres://user:password@host/database, with any odd characters escaped.');
   if (options.server && (options.port ?? options.bind ?? options.page) !== undefined) {
     refuse('With server, the listening and the pages are yours. Leave out port, bind and page.');
   }

@@ -1,3 +1,4 @@
+import type { HostContext } from '../../actors/shared/host-context.ts';
 import { connectOn } from '../../client/connect.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import type { Client, ConnectOptions } from '../../client/types.ts';
@@ -6,6 +7,7 @@ import { checkNumber } from '../../runtime/base/value.ts';
 import type { Contract, In } from '../../runtime/schema/contract.ts';
 import type { Game } from '../../runtime/schema/define-world.ts';
 import type { Asking, AskOptions } from '../../runtime/schema/protocol.ts';
+import { type Query, queryThrough } from '../../runtime/schema/search.ts';
 import type { MeshStatus, Role } from '../../runtime/schema/status.ts';
 import type { VirtualMesh } from './virtual-mesh.ts';
 
@@ -26,6 +28,8 @@ export interface TestMesh<W extends Contract> extends Asking<W> {
   readonly hosts: readonly string[];
   /** The last thousand problems that hosts have reported. */
   readonly problems: readonly Problem[];
+  /** Rows follow commits by a few ticks, so wait for a change with `until`. */
+  readonly query: Query;
   step(ticks: number): Promise<void>;
   /** Runs the world until the promise settles: `await mesh.settle(client.command('buy'))`. */
   settle<T>(promise: Promise<T>): Promise<T>;
@@ -59,11 +63,13 @@ export async function startTestMesh<W extends Contract>(
   let named = 0;
   const nextName = (): string => `host-${++named}`;
 
-  const ask = async (to: string, name: string, payload?: unknown, options?: AskOptions): Promise<unknown> => {
+  const serving = (): HostContext => {
     const [host] = virtual.serving;
     if (!host) throw new SeamlineError('Stopped', 'No host is serving. Add one with addHost().');
-    return virtual.settle(host.node.asker.ask(to, name, payload, options));
+    return host.node.context;
   };
+  const ask = async (to: string, name: string, payload?: unknown, options?: AskOptions): Promise<unknown> =>
+    virtual.settle(serving().asker.ask(to, name, payload, options));
   const isStarted = async (): Promise<boolean> => {
     const { containers, unpopulated } = (await ask('mesh', 'sys.describe')) as MeshStatus;
     const [{ node }] = virtual.serving;
@@ -81,6 +87,7 @@ export async function startTestMesh<W extends Contract>(
 
   return {
     ask: ask as Asking<W>['ask'],
+    query: queryThrough((request) => virtual.settle(serving().search.query(request))),
     problems,
     get hosts() {
       return [...virtual.hosts.keys()];
@@ -121,6 +128,7 @@ export async function startTestMesh<W extends Contract>(
       for (const client of clients) client.close();
       for (const { process } of virtual.hosts.values()) process.resume();
       await virtual.settle(Promise.all([...virtual.hosts.values()].map(({ node }) => node.drain())));
+      await virtual.database.close();
     },
   };
 }

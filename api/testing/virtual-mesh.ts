@@ -11,10 +11,14 @@ import { checkClaims } from '../../runtime/schema/claims.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Role } from '../../runtime/schema/status.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
+import type { Clock } from '../../transport/clock/clock.ts';
 import { VirtualClock } from '../../transport/clock/virtual-clock.ts';
 import { KillableProcess } from '../../transport/process/killable-process.ts';
+import type { Database, Sink } from '../../transport/sql/sink.ts';
+import { sqlSink } from '../../transport/sql/sql-sink.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import type { Store } from '../../transport/store/store.ts';
+import { testDatabase } from './test-database.ts';
 import { VirtualLine } from './virtual-line.ts';
 
 /** 1 January 2030, a whole number of seconds and so of ticks. */
@@ -32,6 +36,8 @@ export interface VirtualMeshOptions {
   readonly store?: Store;
   readonly startMs?: number;
   readonly maxClients?: number;
+  /** Gives each host its way to the search tables, in place of an embedded database. */
+  readonly sink?: (clock: Clock, mesh: VirtualMesh) => Sink;
   readonly supervisor?: (host: string) => Supervisor;
   /** Puts faults between a host and the world. */
   readonly wrap?: (adapters: Adapters, host: string) => Adapters;
@@ -47,6 +53,7 @@ export class VirtualMesh {
   readonly clock: VirtualClock;
   readonly store: Store;
   readonly random: Random;
+  readonly database: Database;
   /** Those that have not been killed or stopped, by name. */
   readonly hosts = new Map<string, VirtualHost>();
   readonly #broker: MemoryBroker;
@@ -61,6 +68,7 @@ export class VirtualMesh {
     this.clock = new VirtualClock(options.startMs ?? startMs);
     this.store = options.store ?? new MemoryStore();
     this.random = seededRandom(`${options.seed} ${this.clock.now()}`);
+    this.database = testDatabase(this.clock);
     this.#broker = new MemoryBroker(this.clock);
   }
 
@@ -94,8 +102,9 @@ export class VirtualMesh {
       report: (problem) => process.state !== 'dead' && report(problem, name),
       meter,
       supervisor: this.options.supervisor?.(name) ?? unsupervised,
+      sink: this.options.sink?.(process.clock(clock), this) ?? sqlSink(this.database),
       testLogins: this.#logins,
-      holdTime: (loading) => this.clock.hold(loading),
+      holdTime: (loading) => void this.clock.hold(loading),
     });
     const host = { node, process };
     this.hosts.set(name, host);

@@ -9,6 +9,7 @@ import { renderMachine } from './machine-panel.ts';
 import { MapView } from './map-view.ts';
 import { Model } from './model.ts';
 import { renderProblems } from './problems-panel.ts';
+import { offerQueries } from './query-panel.ts';
 import { SendForm } from './send-form.ts';
 import { offerStately } from './stately.ts';
 import { renderTree } from './tree.ts';
@@ -76,6 +77,7 @@ byId('find').onsubmit = submitter(() => model.select(filter.value.trim() || 'mes
 byId('add-host').onclick = () => model.order('mesh', 'sys.addHost');
 model.onSelect = () => sendForm.aimAt(model.selection.address);
 model.select('mesh');
+offerQueries(byId('stately-open'));
 offerStately(() => filter.value.trim());
 
 inspect();

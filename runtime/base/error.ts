@@ -17,6 +17,7 @@ export type ErrorCode =
   | 'StoredData'
   | 'Quarantined'
   | 'NotAllowed'
+  | 'Unavailable'
   /** The one for a game to throw: it undoes the handler and tells the caller why, with nothing logged. */
   | 'Refused';
 

@@ -1,5 +1,5 @@
 import { choose, quote } from '../base/error.ts';
-import { checkFields, checkFlag, checkNumber, type Fields } from '../base/value.ts';
+import { checkFields, checkFlag, checkList, checkName, checkNumber, type Fields } from '../base/value.ts';
 import { checkBody, checkInterior } from './check-physics.ts';
 import { mistake } from './mistake.ts';
 import type { Call, KindModel } from './model.ts';
@@ -16,6 +16,7 @@ const kindFields = [
   'messages',
   'events',
   'keyed',
+  'search',
   'priority',
   'updateInterval',
   'alwaysRelevant',
@@ -76,6 +77,12 @@ export function checkNamed<T>(
   );
 }
 
+function checkSearch(value: unknown, where: string): KindModel['search'] {
+  if (value === undefined || value === false) return undefined;
+  const { index = [] } = checkFields(value === true ? {} : value, where, ['index']);
+  return { index: checkList(index, `${where}.index`, 16).map((name) => checkName(name, `${where}.index`)) };
+}
+
 export function checkKind(value: unknown, where: string, name: string, index: number): KindModel {
   const spec = checkFields(value, where, kindFields);
   if (spec.move !== undefined && (typeof spec.move !== 'function' || spec.input === undefined)) {
@@ -102,6 +109,7 @@ export function checkKind(value: unknown, where: string, name: string, index: nu
     body: spec.body === undefined ? undefined : checkBody(spec.body, `${where}.body`, spec.move !== undefined),
     interior: spec.interior === undefined ? undefined : checkInterior(spec.interior, `${where}.interior`),
     keyed: checkFlag(spec.keyed, `${where}.keyed`),
+    search: checkSearch(spec.search, `${where}.search`),
     priority: checkPriority(spec.priority ?? 'Normal', `${where}.priority`),
     updateInterval: checkUpdateInterval(spec.updateInterval ?? 1, `${where}.updateInterval`),
     alwaysRelevant: checkFlag(spec.alwaysRelevant, `${where}.alwaysRelevant`),

@@ -36,6 +36,8 @@ export function defineEntity<
   events?: Events;
   /** It has no position, and `<kind>:<key>` comes to life on its first message. */
   keyed?: Keyed;
+  /** Gives it a table that SQL can query. `index` names the fields that queries filter or sort by. */
+  search?: boolean | { readonly index?: readonly string[] };
   /** Its shape, for physics and queries. */
   body?: BodySpec<NoInfer<Out<State>>>;
   /** Makes it a carrier, in which others can `ride`. */

@@ -42,6 +42,8 @@ export interface KindModel {
   readonly body?: BodyModel;
   readonly interior?: Required<InteriorSpec>;
   readonly keyed: boolean;
+  /** Only if it is mirrored into SQL. */
+  readonly search?: { readonly index: readonly string[] };
   readonly priority: Priority;
   readonly updateInterval: number;
   readonly alwaysRelevant: boolean;

@@ -17,6 +17,7 @@ import type {
   ReplyOf,
 } from './contract.ts';
 import type { Crossing, PortalLink, PortalRefusal } from './portal-link.ts';
+import type { Query } from './search.ts';
 import type { ContainerSelf, Self } from './self.ts';
 
 // Handlers return `undefined` rather than `void`, which would let an async function compile.
@@ -122,7 +123,7 @@ type Tasks<W extends Contract> = {
   [T in keyof W['tasks']]: (
     payload: Out<PayloadOf<W['tasks'][T]>>,
     /** `key` is the same on every attempt. */
-    run: { readonly key: string; readonly attempt: number },
+    run: { readonly key: string; readonly attempt: number; readonly query: Query },
   ) => Promise<[ReplyOf<W['tasks'][T]>] extends [undefined] ? unknown : In<ReplyOf<W['tasks'][T]>>>;
 };
 

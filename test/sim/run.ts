@@ -73,6 +73,7 @@ export class Run {
       seed,
       startMs,
       wrap: this.weather.wrap,
+      sink: this.scenario.sink,
       meter: {
         event: ({ type }) =>
           type === 'handover' ? this.count('handovers') : type === 'crossed' && this.count('crossings'),

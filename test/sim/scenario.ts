@@ -1,6 +1,6 @@
 // What a game gives the simulator. The run brings the hosts, the faults and the wait for the world to settle.
 
-import type { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
+import type { VirtualMesh, VirtualMeshOptions } from '../../api/testing/virtual-mesh.ts';
 import type { storedWorld } from './census.ts';
 import type { LastingFault } from './lasting.ts';
 import type { Player } from './player.ts';
@@ -19,6 +19,8 @@ export interface Findings {
 export interface Scenario {
   /** The game, as the host of that name runs it. */
   game(host: string): { '~model': any };
+  /** A host's way to the search tables, if the game has any. */
+  readonly sink?: VirtualMeshOptions['sink'];
   /** Puts something in the store before the first host starts. */
   prepare?(): Promise<unknown>;
   /** Each of them plays until the run halts. */

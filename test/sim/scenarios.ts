@@ -1,8 +1,10 @@
 import { land } from './land/scenario.ts';
 import type { ScenarioKind } from './scenario.ts';
 import { streets } from './streets/scenario.ts';
+import { years } from './years/scenario.ts';
 
 export const scenarios: Record<string, ScenarioKind> = {
   streets,
   land,
+  years,
 };

@@ -43,6 +43,22 @@ export const chromium: Tool = {
   homepage: 'https://www.chromium.org/getting-involved/download-chromium/',
 };
 
+export const postgres: Tool = {
+  name: 'PostgreSQL',
+  variable: 'POSTGRES_PATH',
+  commands: ['postgres'],
+  // Debian keeps each version's programs off the PATH.
+  usualPaths: Array.from({ length: 10 }, (_, age) => `/usr/lib/postgresql/${22 - age}/bin/postgres`),
+  packages: {
+    'apt-get': 'postgresql',
+    dnf: 'postgresql-server',
+    apk: 'postgresql',
+    pacman: 'postgresql',
+    brew: 'postgresql',
+  },
+  homepage: 'https://www.postgresql.org/download/',
+};
+
 const installSteps: Record<ManagerName, (name: string) => string[][]> = {
   'apt-get': (name) => [['update'], ['install', '-y', '--no-install-recommends', name]],
   dnf: (name) => [['install', '-y', name]],

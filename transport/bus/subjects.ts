@@ -16,5 +16,9 @@ export const subjects = {
   inbox: (key: ActorKey): string => `entity.inbox.${key}`,
   stream: (key: ActorKey): string => `entity.stream.${key}`,
   replies: (asker: string): string => `entity.reply.${asker}`,
+  /** The mirror's: hosts' news of their journals, and queries. */
+  search: 'entity.search',
+  searchReceipts: (host: string): string => `entity.search.receipt.${host}`,
+  searchAnswers: (host: string): string => `entity.search.answer.${host}`,
   announcements: 'entity.announce',
 } as const;

@@ -41,15 +41,19 @@ export class VirtualClock implements Clock {
   }
 
   /** No time passes until the promise has settled. It is for what takes real time, such as loading a module. */
-  hold(promise: Promise<unknown>): void {
+  hold<T>(promise: Promise<T>): Promise<T> {
     this.#holds.push(promise);
+    return promise;
   }
 
   /** Runs all that is due up to `time`, with the promises that it starts. `isDone` can stop it early. */
   async runUntil(time: number, isDone?: () => boolean): Promise<void> {
     for (;;) {
       await drainPromises();
-      if (this.#holds.length > 0) await Promise.allSettled(this.#holds.splice(0));
+      if (this.#holds.length > 0) {
+        await Promise.allSettled(this.#holds.splice(0));
+        continue;
+      }
       if (this.#soon.length > 0) {
         const tasks = this.#soon;
         this.#soon = [];

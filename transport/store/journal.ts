@@ -22,7 +22,15 @@ export class Fenced extends Error {
   }
 }
 
+export interface JournalObserver {
+  replayed(image: Image): void;
+  removed(): void;
+  /** May give a function to call when the write has ended, whether or not it is known to have landed. */
+  writing(changes: Changes, isSnapshot: boolean): (() => void) | undefined;
+}
+
 export interface JournalOptions {
+  readonly observer?: JournalObserver;
   readonly store: Store;
   readonly clock: Clock;
   readonly name: string;
@@ -89,11 +97,19 @@ export class Journal {
     if (replay.sequence !== this.generation) throw new Fenced();
     if (replay.fault) throw replay.fault;
     this.#backlog = replay.backlog;
+    this.options.observer?.replayed(replay.image);
     return replay.image;
   }
 
   /** Encodes the changes before it returns, and gives their size. One write at a time. */
-  async write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
+  write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
+    const ended = this.options.observer?.writing(changes, type === 'snapshot');
+    const written = this.#write(type, changes);
+    if (ended) written.then(ended, ended);
+    return written;
+  }
+
+  async #write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
     assert(this.generation > 0, 'a journal is claimed before it is written');
     const body = pack(changes);
     const { store, name, onRetry } = this.options;
@@ -117,7 +133,8 @@ export class Journal {
   async remove(): Promise<void> {
     assert(this.generation > 0, 'a journal is claimed before it is removed');
     const { store, name } = this.options;
-    if (!(await this.#retrying(() => store.remove(name, this.#end)))) throw new Fenced();
+    const removal = this.#retrying(() => store.remove(name, this.#end));
+    if (!(await removal.finally(() => this.options.observer?.removed()))) throw new Fenced();
     this.close();
   }
 

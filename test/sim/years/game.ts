@@ -1,0 +1,63 @@
+// Two fields in which purses wander and pay each other, with a keyed bank and players who come and go.
+
+import { z } from 'zod';
+import { defineEntity, defineWorld, grid } from '../../../api/index.ts';
+
+export const fields = ['f-0-0', 'f-1-0'];
+
+/** `changes` only ever rises, so that a copy of the state shows how old it is. */
+const state = z.object({ coins: z.int().default(10), changes: z.int().default(0) });
+
+export const world = defineWorld({
+  tickRate: 10,
+  unloadSeconds: 2,
+  reconnectSeconds: 2,
+  pawn: 'player',
+  claims: z.object({ login: z.int() }),
+  entities: {
+    player: defineEntity({ state, search: true, commands: { pay: z.string(), mint: z.null(), cross: z.string() } }),
+    purse: defineEntity({ state, search: true, messages: { turn: z.null() } }),
+    bank: defineEntity({ state, search: true, keyed: true }),
+  },
+  containers: grid({ id: 'f', cells: [2, 1], size: [10, 10, 10] }),
+}) as any;
+
+const spotIn = (containerId) => ({ scopeKey: '', containerId, localPosition: [0, 0, 0], localRotation: [0, 0, 0, 1] });
+
+function pay(self, to: string, coins = 1) {
+  const payee = to !== self.id && self.borrow(to);
+  if (!payee) return false;
+  for (const [party, gain] of [
+    [self, -coins],
+    [payee, coins],
+  ]) {
+    party.state.coins += gain;
+    party.state.changes++;
+  }
+  return true;
+}
+
+export const game = world.implement({
+  authenticate: () => null,
+  firstJoin: () => ({ container: fields[0] }),
+  entities: {
+    player: {
+      commands: {
+        pay: (self, to) => void pay(self, to),
+        mint: (self) => void self.spawn('purse', { position: self.position, state: { coins: 0 } }),
+        cross: (self, container) => self.teleport(spotIn(container)),
+      },
+    },
+    purse: {
+      spawned: (self) => self.after(0.2, 'turn', null),
+      messages: {
+        turn(self) {
+          if (self.state.changes > 5) return pay(self, 'bank:town', self.state.coins) ? self.despawn() : undefined;
+          self.state.changes++;
+          self.teleport(spotIn(fields[self.state.changes % 2]));
+          self.after(0.3, 'turn', null);
+        },
+      },
+    },
+  },
+});

@@ -1,0 +1,60 @@
+// What a world needs to run for years, around a small game of coins that are traded and handed over.
+
+import { Player } from '../player.ts';
+import type { Run } from '../run.ts';
+import type { Findings, Scenario, ScenarioKind } from '../scenario.ts';
+import { fields, game, world } from './game.ts';
+import { SearchTables } from './search.ts';
+
+class Farmer extends Player {
+  constructor(
+    run: Run,
+    identity: string,
+    index: number,
+    private readonly pawns: Set<string>,
+  ) {
+    super(run, world, identity, index);
+  }
+
+  protected act() {
+    const { run } = this;
+    if (!this.isPlaying || this.unanswered > 2) return;
+    this.pawns.add(this.client.me.id);
+    const dice = run.random();
+    if (dice < 0.1) this.client.logout().catch(() => {});
+    else if (dice < 0.3) void this.command('mint', null);
+    else if (dice < 0.5) void this.command('cross', run.pick(fields));
+    else void this.command('pay', run.pick([...this.pawns, 'bank:town']));
+  }
+
+  protected async ping() {
+    return (await this.command('cross', fields[0])) === true;
+  }
+}
+
+function coins({ stored }: Findings) {
+  const gain = stored.entities.reduce(
+    (sum, { id, state }) => sum + state.coins - (id.startsWith('purse:') ? 0 : 10),
+    0,
+  );
+  return gain === 0 ? [] : [`${gain} coins have come from nowhere`];
+}
+
+function create(run: Run): Scenario {
+  const tables = new SearchTables(run);
+  const pawns = new Set<string>();
+  return {
+    game: () => game,
+    players: () => ['ann', 'bob'].map((identity, index) => new Farmer(run, identity, index, pawns)),
+    movable: () => fields,
+    sink: (clock) => tables.sinkOn(clock),
+    checkers: { coins, searchEqual: (findings) => tables.equal(findings) },
+    invariants: { searchCommitted: (findings) => tables.committed(findings) },
+    verdicts: { searchOrder: () => tables.faults },
+    faults: { databaseDown: () => tables.goDown(), databaseEmptied: () => tables.empty() },
+    gentleFaults: ['databaseDown', 'databaseEmptied'],
+    reports: /The search database cannot be written/,
+  };
+}
+
+export const years: ScenarioKind = { create };

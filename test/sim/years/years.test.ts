@@ -1,0 +1,20 @@
+import { Search } from '../../../actors/search/search.ts';
+import { Tail } from '../../../actors/search/tail.ts';
+import { plant, testBugs, testSeeds } from '../plant.ts';
+import { years } from './scenario.ts';
+
+testSeeds(years, 3, { handovers: 30, searchRows: 60, searchDeletions: 3 });
+
+testBugs(years, [
+  [
+    'searchEqual',
+    'a session’s changes are not told',
+    () => plant(Search.prototype, 'touch', (touch, key) => key.startsWith('s') || touch(key)),
+  ],
+  [
+    'searchOrder',
+    'an entity that has moved on is taken for gone',
+    () => plant(Tail.prototype, 'knows', () => false),
+    { only: 'crashes' },
+  ],
+]);
