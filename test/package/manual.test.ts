@@ -41,6 +41,13 @@ const plays = {
     await mesh.until(() => heard.length === 2 && both.some(({ me }) => me.ownerState.receipt));
     expect(heard.sort()).toEqual(['The Owls found a sword.', 'too late']);
     expect(both.flatMap(({ me }) => me.ownerState.bag)).toEqual(['sword']);`,
+  search: `const ada = await mesh.connect({ identity: 'ada' });
+    await (await mesh.connect({ identity: 'bob' })).logout();
+    for (const price of [30, 10, 20]) await mesh.ask('entity/listing:' + price, 'offer', { item: 'axe', price });
+    await mesh.step(60);
+    await mesh.settle(Promise.all([ada.command('rank', null), ada.command('browse', { item: 'axe', maxPrice: 25 })]));
+    await mesh.until(() => ada.me.ownerState.ranking.length === 2 && ada.me.ownerState.offers.length > 0);
+    expect(ada.me.ownerState.offers.map(({ id }) => id)).toEqual(['listing:10', 'listing:20']);`,
   physics: `const ada = await mesh.connect();
     await mesh.step(30);
     expect(ada.me.latestPosition[1]).toBeCloseTo(0.92);
@@ -79,7 +86,7 @@ test("the manual's code compiles, and does what its pages say", { timeout: 120_0
 
   await run(root, tsc);
   const vitest = join(checkout, 'node_modules', '.bin', 'vitest');
-  expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +11 passed/);
+  expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +12 passed/);
 });
 
 test("the README's game compiles, runs, and remembers", async () => {
