@@ -4,6 +4,7 @@ import type { PortalWindow } from '../runtime/interest/windows.ts';
 import type { Frame as Pose } from '../runtime/math/frame.ts';
 import { identity, zero } from '../runtime/math/vector.ts';
 import { resolveInterior } from '../runtime/schema/interior.ts';
+import { cellIn } from '../runtime/schema/land.ts';
 import { type ContainerInfo, infoOf, type Location, readSavedLocation, resolveIn } from '../runtime/schema/location.ts';
 import type { WorldModel } from '../runtime/schema/model.ts';
 import { parse } from '../runtime/schema/validate.ts';
@@ -235,7 +236,10 @@ export class LiveClient {
   resolve(given: Location): ContainerInfo | undefined {
     const location = readSavedLocation(given);
     const id = location.containerId;
-    const known = id === '' ? outside : (this.#replicas.containers.get(id) ?? this.#world.containers.get(id));
+    const known =
+      id === ''
+        ? outside
+        : (this.#replicas.containers.get(id) ?? this.#world.containers.get(id) ?? cellIn(this.#world, location));
     return known
       ? resolveIn(infoOf(known), location)
       : resolveInterior(this.#world, location, (other) => this.get(other));

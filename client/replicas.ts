@@ -3,6 +3,7 @@ import { type Fields, freeze, noFields } from '../runtime/base/value.ts';
 import { type FrameOp, FrameOpType } from '../runtime/interest/frame-op.ts';
 import type { PortalWindow } from '../runtime/interest/windows.ts';
 import { turnOf } from '../runtime/math/frame.ts';
+import { parseCellId } from '../runtime/schema/land.ts';
 import type { ContainerInfo } from '../runtime/schema/location.ts';
 import type { Crossing } from '../runtime/schema/portal-link.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
@@ -103,6 +104,9 @@ export class Replicas {
   /** The notes that say what the frame's tracks are tracks of. */
   #before(note: FrameOp): void {
     if (note[0] === FrameOpType.container) {
+      // There is no end to cells, and each can be worked out from its id.
+      const former = this.#numbered[note[1]]?.id ?? '';
+      if (parseCellId(former)) this.containers.delete(former);
       this.#numbered[note[1]] = freeze(note[2]);
       this.containers.set(note[2].id, note[2]);
     } else if (note[0] === FrameOpType.enter) {

@@ -79,15 +79,7 @@ export class ContainerWork {
     if (reason === 'stuck') return { ...lease, reason };
     if (reason === undefined || reason === 'move') return undefined;
     const nextTimerAt = this.#loaded?.sim.nextTimerAt ?? Infinity;
-    // Land is woken by whoever comes near, so a restart loads only what keeps it awake or has work to finish.
-    const sleeps = this.#loaded?.sim.maySleep === true;
-    const wakeAt = sleeps
-      ? undefined
-      : reason === 'stop'
-        ? 0
-        : reason === 'unload' && nextTimerAt < Infinity
-          ? nextTimerAt
-          : undefined;
+    const wakeAt = reason === 'stop' ? 0 : reason === 'unload' && nextTimerAt < Infinity ? nextTimerAt : undefined;
     return { ...lease, reason: 'released', wakeAt };
   }
 
@@ -195,7 +187,8 @@ export class ContainerWork {
       if (!this.isRunning) return;
       this.#noteWaits();
       if (!isStepping && loaded.isQuiet) this.actor.send({ type: 'settled' });
-      else if (loaded.dueAt > 0 && loaded.mayUnload) this.actor.send({ type: 'drain', reason: 'unload' });
+      else if (loaded.dueAt > 0 && loaded.mayUnload && loaded.part())
+        this.actor.send({ type: 'drain', reason: 'unload' });
     } catch (error) {
       this.lost(error);
     }

@@ -9,6 +9,7 @@ import type { ContainerPorts } from '../../runtime/simulation/ports.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
 import { Simulation } from '../../runtime/simulation/simulation.ts';
 import { createSystems } from '../../runtime/systems/create-systems.ts';
+import { areAdjacent } from '../../runtime/topology/cells.ts';
 import type { Place } from '../../runtime/topology/place.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Journal } from '../../transport/store/journal.ts';
@@ -77,7 +78,7 @@ export class LoadedContainer {
   /** For a watcher that should not have to wait for the tick. */
   readonly #flushSoon: () => void;
   #usedAt: number;
-  /** It is one of many that are loaded only to be populated, and the next waits for it to unload. */
+  /** It unloads as soon as it is idle: it is one of many that are loaded only to be populated, or it has said farewell. */
   #isPassing: boolean;
   #housekeepingAt = 0;
 
@@ -140,6 +141,19 @@ export class LoadedContainer {
 
   get #isInUse(): boolean {
     return this.stream.isKept || (this.#isInstance ? this.sim.isOccupied : !this.sim.isDormant);
+  }
+
+  /**
+   * There is no end to cells, so one that unloads has its peers forget it, all but the few cells beside it.
+   * Returns whether there is nothing more to wait for.
+   */
+  part(): boolean {
+    const { place, channel } = this.parts;
+    if (place.cell) channel.part((key) => !areAdjacent(place.key, key));
+    if (channel.unacknowledged === 0) return true;
+    this.#isPassing = true;
+    this.dueAt = 0;
+    return false;
   }
 
   start(): void {

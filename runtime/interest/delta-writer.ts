@@ -23,6 +23,9 @@ export interface FrameSink extends TrackSink {
 /** The most that one client's events may take while they wait for room in a frame. Further events are dropped. */
 const maxPostponedBytes = 1024 * 1024;
 
+/** A client's replicas hold their containers themselves, so after this many the numbers are used again. */
+const maxContainers = 1024;
+
 /** Writes the difference between a baseline and its replica as a frame's ops and tracks, and updates the baseline. */
 export class DeltaWriter {
   /** How many entities the client has been told of, and not told to forget. */
@@ -43,6 +46,7 @@ export class DeltaWriter {
     const { place, epoch, id, state } = replica;
     let container = this.#containers.get(place);
     if (container === undefined) {
+      if (this.#containers.size >= maxContainers) this.#containers.clear();
       this.#containers.set(place, (container = this.#containers.size));
       sink.note([FrameOpType.container, container, infoOf(place)]);
     }

@@ -6,7 +6,7 @@ import type { Ledger, Table } from '../durable/ledger.ts';
 import { zero } from '../math/vector.ts';
 import { containerKind } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
-import { cellKeyOf, landRow } from '../topology/cells.ts';
+import { cellKeyOf, checkStoredLand, landRow } from '../topology/cells.ts';
 import { doorKey, type DoorRow } from '../topology/doors.ts';
 import {
   type Lease,
@@ -64,6 +64,7 @@ export class PlacementTable {
     const outside = containerKey('');
     if (this.overhangs.get(outside) === undefined)
       this.overhangs.set(outside, this.places.get(outside) ? everywhereMetres : 0);
+    for (const place of this.places.rows.values()) checkStoredLand(world, place);
     for (const [key, place] of this.places.rows) addTo(this.#parts, place.scopeKey ?? '', key);
     for (const door of this.#doors.rows.values()) addTo(this.#doorsInto, door.far.scopeKey, door.container);
     for (const [key, row] of this.#leaseRows.rows) this.#index(key, leaseFromRow(row));

@@ -33,7 +33,8 @@ type Group = {
 type Groups = Readonly<Record<string, Group>>;
 type ContainersOf<G> = G extends { readonly containers: readonly (infer C)[] } ? C : never;
 type ContainersIn<G> = ContainersOf<G[keyof G]>;
-type CellId<Land extends string> = `${Land}-${number}-${number}`;
+/** TypeScript would take the sign of a negative column for the dash that follows it. */
+type CellId<Land extends string> = `${Land}-${'' | '-'}${number}-${number}`;
 type CellsOf<G> = G extends { readonly endless: infer E } ? CellId<IdOf<E>> : never;
 type IdOf<T> = T extends { readonly id: infer I extends string } ? I : never;
 type PortalIdsIn<C> = C extends { readonly portals: readonly (infer P)[] } ? IdOf<P> : never;

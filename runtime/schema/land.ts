@@ -1,5 +1,6 @@
 import { instanceContainerId } from '../base/ids.ts';
 import type { Vec3 } from '../math/vector.ts';
+import type { ContainerInfo, Location } from './location.ts';
 import type { PieceSpec } from './physics-spec.ts';
 
 /** One square of endless land. Columns run along +x and rows along +z, and either may be negative. */
@@ -60,6 +61,16 @@ export const cellOf = ({ id, size }: Lattice, column: number, row: number): Cell
   center: [column * size[0], 0, row * size[2]],
   size,
 });
+
+/** The cell that a location names, for a page, which has no list of places. */
+export function cellIn(
+  world: Parameters<typeof landOf>[0],
+  { scopeKey, containerId: id }: Location,
+): ContainerInfo | undefined {
+  const [land, cell] = [landOf(world, scopeKey), parseCellId(id)];
+  if (!land || !cell || (world.lands.has(scopeKey) ? cell.prefix !== land.id : !id.startsWith('rt_'))) return undefined;
+  return { ...cellOf(land, cell.column, cell.row), id, scopeKey };
+}
 
 const indexAt = (metres: number, extent: number): number => Math.floor(metres / extent + 0.5);
 

@@ -54,13 +54,6 @@ export class Simulation {
     return entities.awakeCount + entities.alwaysRelevantCount + channel.unacknowledged === 0 && !this.#hasWorkUnderWay;
   }
 
-  /** Whether it is in endless land, and has no reason of its own to be loaded. */
-  get maySleep(): boolean {
-    const { land, entities, channel, place } = this.parts;
-    const isOwing = channel.unacknowledged + entities.alwaysRelevantCount > 0 || this.#hasWorkUnderWay;
-    return land.isFrozen && !isOwing && !place.removed && entities.awakeCount === 0;
-  }
-
   /** Whether it keeps its instance active. Entities that merely move or wait do not. */
   get isOccupied(): boolean {
     return this.parts.players.count > 0 || this.#hasWorkUnderWay;

@@ -1,6 +1,10 @@
 import { containerKind, defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
+import { sessionKey } from '../../runtime/base/actor-key.ts';
+import { DeltaWriter } from '../../runtime/interest/delta-writer.ts';
+import { FrameOpType } from '../../runtime/interest/frame-op.ts';
 import { cellAt, cellsNear, parseCellId } from '../../runtime/schema/land.ts';
+import { replayOf } from '../../transport/store/archive.ts';
 import { meshOf } from '../support/mesh.ts';
 import { entitiesIn, loaded, walkTo, wilds, wolfIn } from './wilds.ts';
 
@@ -106,6 +110,44 @@ test('an entity keeps land awake, also over a failover, until it stops asking', 
   await mesh.ask(`entity/${wolf}`, 'keep', false);
   await mesh.run(15);
   expect(await loaded(mesh)).toEqual([]);
+});
+
+test('nothing is kept for each cell that a player has crossed', async () => {
+  const { game } = wilds({ populate: () => {} });
+  const mesh = await meshOf(game, { hosts: 1 });
+  const client = await mesh.connect({ identity: 'ann' });
+  await walkTo(mesh, client, 3000);
+  await mesh.run(15);
+  const sizeOf = async (journal, table) => (await replayOf(mesh.virtual.store, journal)).image.get(table)!.size;
+  // The player's cell, and the one before it, which is still loaded.
+  expect(await sizeOf(sessionKey(client.identity), 'peers')).toBe(2);
+  expect([await sizeOf('mesh', 'places'), await sizeOf('mesh', 'leases')]).toEqual([2, 9]);
+  const far = { ...client.me.location, containerId: 'wild-9-900' };
+  expect(client.resolve(far)).toEqual({
+    id: 'wild-9-900',
+    scopeKey: '',
+    center: [900, 0, 90_000],
+    size: [100, 50, 100],
+  });
+});
+
+test('the numbers by which a client knows containers are used again', () => {
+  const notes: any[] = [];
+  const writer = new DeltaWriter(
+    { note: (op) => op[0] === FrameOpType.container && notes.push(op[1]) } as never,
+    null!,
+  );
+  for (let count = 0; count < 3000; count++) writer.introduce({} as never, { place: {} } as never);
+  expect([notes.length, Math.max(...notes)]).toEqual([3000, 1023]);
+});
+
+test('a host refuses land whose cells have changed size', async () => {
+  const mesh = await meshOf(wilds().game, { hosts: 1 });
+  await mesh.drainHost('host-1');
+  const { game } = wilds({ endless: { id: 'wild', size: [64, 50, 64] } });
+  const { ready } = mesh.virtual.addHost('next', undefined, game['~model']).node;
+  await expect(mesh.settle(ready)).rejects.toThrow('"wild" is stored in cells of 100 by 100 m');
+  mesh.takeProblems();
 });
 
 test('land runs ahead of a fast player', async () => {

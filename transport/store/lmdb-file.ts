@@ -116,6 +116,8 @@ class Walk {
   /** One for each level of a tree. */
   readonly #pages: Buffer[] = [];
   readonly #header = Buffer.alloc(headerBytes);
+  /** By offset in a page: the last page that had a node there. */
+  readonly #starts = new Float64Array(2 * 65_536);
 
   constructor(
     private readonly file: Reader,
@@ -204,9 +206,11 @@ class Walk {
       throw unreadable(number);
     const nodes: number[] = [];
     for (let at = 0; at < lower; at += 2) nodes.push(headerBytes + page.readUInt16LE(headerBytes + at));
+    for (const node of nodes) this.#starts[node] = number;
     let next = headerBytes + upper;
-    for (const node of Uint32Array.from(nodes).sort()) {
-      if (node !== next || node + nodeBytes > page.length) throw unreadable(number);
+    for (let left = nodes.length; left > 0; left--) {
+      const node = next;
+      if (this.#starts[node] !== number || node + nodeBytes > page.length) throw unreadable(number);
       const flags = page.readUInt16LE(node + 4);
       if (!isBranch && flags > bigValue) throw unreadable(number);
       const valueBytes = isBranch ? 0 : flags === bigValue ? 24 : page.readUInt32LE(node);

@@ -1,0 +1,126 @@
+// The parts of land.ts, each run as a process. It is plain JavaScript, so that a start is timed with no loader in it.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { defineEntity, defineWorld } from 'seamline';
+import { connect } from 'seamline/client';
+import { z } from 'zod';
+import { DevHosts } from '../../dist/api/host/dev-hosts.js';
+import { openHostProcess } from '../../dist/api/host-process.js';
+
+const names = ['part', 'data', 'trees', 'from', 'cells'];
+const { values: options } = parseArgs({ options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
+const [cellMetres, explorers] = [128, 16];
+/** A player on a corner of four cells runs and sees the 16 around it, and goes on to the next 16. */
+const [stride, cellsPerVisit] = [4, 16];
+
+const populated = new Map();
+let populates = 0;
+const world = defineWorld({
+  tickRate: 20,
+  unloadSeconds: 1,
+  pawn: 'player',
+  endless: { id: 'wild', size: [cellMetres, 256, cellMetres], activeRadius: 200 },
+  entities: {
+    player: defineEntity({ commands: { ping: {}, go: z.tuple([z.number(), z.number(), z.number()]) } }),
+    tree: defineEntity({ state: z.object({ height: z.number() }) }),
+  },
+});
+const game = world.implement({
+  authenticate: (identity) => ({ identity }),
+  firstJoin: () => ({ container: 'wild-0-0', position: [64, 0, 64] }),
+  populate(cell) {
+    populates++;
+    populated.get(cell.id)?.();
+    const anywhere = () => (cell.random() - 0.5) * cellMetres;
+    for (let tree = 0; tree < Number(options.trees); tree++)
+      cell.spawn('tree', { position: [anywhere(), 0, anywhere()], state: { height: 5 + cell.random() } });
+  },
+  entities: { player: { commands: { ping() {}, go: (self, to) => self.teleport(to) } } },
+});
+
+async function open(hosts) {
+  const lineTo = (local) => new DevHosts(local, hosts);
+  const running = await openHostProcess({ data: options.data, port: 0 }, { killable: true, lineTo });
+  await running.line.run(game['~model']);
+  const ask = (to, name, payload) => running.line.ask(to, name, payload, { timeoutSeconds: 60 });
+  const logIn = (token) => connect(world, { url: `${running.url}/play`, token, predict: false, timeoutSeconds: 60 });
+  return { ask, logIn, close: () => running.close() };
+}
+
+async function heapMB() {
+  // What the first collection finds dead is finalised in a later turn.
+  globalThis.gc();
+  await sleep(100);
+  globalThis.gc();
+  const { heapUsed, arrayBuffers } = process.memoryUsage();
+  return Math.round((heapUsed + arrayBuffers) / 1e5) / 10;
+}
+
+const parts = {
+  /** From the start of the process until a player has been shown their first tree. */
+  async start() {
+    const mesh = await open(1);
+    const client = await mesh.logIn('ann');
+    while (client.all('tree').length === 0) await sleep(2);
+    const startMs = performance.now();
+    const { user, system } = process.cpuUsage();
+    const result = {
+      startMs,
+      startCpuMs: (user + system) / 1000,
+      heapMB: await heapMB(),
+      rssMB: process.memoryUsage.rss() / 1e6,
+    };
+    await client.logout();
+    await mesh.close();
+    return result;
+  },
+
+  /** From killing the host of a player's cell, which also leads, until that player's command is acknowledged. */
+  async failover() {
+    const mesh = await open(1);
+    const client = await mesh.logIn('ann');
+    await mesh.ask('mesh', 'sys.addHost');
+    await sleep(500);
+    const killedAt = performance.now();
+    await mesh.ask('host/host-1', 'sys.kill');
+    await client.command('ping');
+    const failoverMs = performance.now() - killedAt;
+    await client.logout();
+    await mesh.close();
+    return { failoverMs };
+  },
+
+  async visit() {
+    const mesh = await open(1);
+    const [first, last] = [options.from, options.cells].map((cells) => Math.ceil(Number(cells) / cellsPerVisit));
+    let next = first;
+    const explore = async (_, index) => {
+      const client = await mesh.logIn(`explorer ${index}`);
+      for (let visit = next++; visit < last; visit = next++) {
+        const [column, row] = [stride * (visit % 100), stride * (1 + Math.floor(visit / 100))];
+        const ids = Array.from(
+          { length: cellsPerVisit },
+          (__, at) => `wild-${column - 1 + (at % 4)}-${row - 1 + (at >> 2)}`,
+        );
+        const made = Promise.all(ids.map((id) => new Promise((resolve) => populated.set(id, resolve))));
+        await client.command('go', [(column + 0.5) * cellMetres, 0, (row + 0.5) * cellMetres]);
+        await made;
+        for (const id of ids) populated.delete(id);
+        // Land unloads some seconds behind a player, and these are faster than any.
+        while ((await mesh.ask('host/host-1', 'sys.describe')).containers > 3000) await sleep(200);
+      }
+      await client.logout();
+    };
+    await Promise.all(Array.from({ length: explorers }, explore));
+    while ((await mesh.ask('mesh', 'sys.describe')).containers.length > 0) await sleep(500);
+    // What a host remembers of recent wakes and senders is swept by then.
+    await sleep(21_000);
+    const { user, system } = process.cpuUsage();
+    const result = { populates, heapMB: await heapMB(), cpuSeconds: Math.round((user + system) / 1e6) };
+    await mesh.close();
+    return result;
+  },
+};
+
+process.stdout.write(JSON.stringify(await parts[options.part]()), () => process.exit(0));
