@@ -150,7 +150,11 @@ function createEnvironment(options: HostContextOptions, root: () => AnyActorRef)
      */
     createChild<L extends AnyActorLogic>(logic: L, id: string, input: InputFrom<L>, parent = root()): Actor<L> {
       const actor = createActor(logic as AnyActorLogic, { id, input, parent, clock }) as Actor<L>;
-      actor.subscribe({ error: (error) => reportError(id, 'Its state machine failed', error) });
+      actor.subscribe({
+        error: (error) => reportError(id, 'Its state machine failed', error),
+        // XState would now send the parent an event named after the child, and it caches each type of event for good.
+        complete: () => (actor._parent = undefined),
+      });
       return actor;
     },
   };

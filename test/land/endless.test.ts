@@ -116,12 +116,19 @@ test('nothing is kept for each cell that a player has crossed', async () => {
   const { game } = wilds({ populate: () => {} });
   const mesh = await meshOf(game, { hosts: 1 });
   const client = await mesh.connect({ identity: 'ann' });
+  const { actor } = mesh.virtual.serving[0].node.work;
+  const eventTypes = new Set<string>();
+  actor.system.inspect(
+    ({ type, actorRef, event }) => type === '@xstate.event' && actorRef === actor && eventTypes.add(event.type),
+  );
   await walkTo(mesh, client, 3000);
   await mesh.run(15);
   const sizeOf = async (journal, table) => (await replayOf(mesh.virtual.store, journal)).image.get(table)!.size;
   // The player's cell, and the one before it, which is still loaded.
   expect(await sizeOf(sessionKey(client.identity), 'peers')).toBe(2);
   expect([await sizeOf('mesh', 'places'), await sizeOf('mesh', 'leases')]).toEqual([2, 9]);
+  // XState caches each type of event that a machine is sent.
+  expect([...eventTypes].filter((type) => type.includes('wild'))).toEqual([]);
   const far = { ...client.me.location, containerId: 'wild-9-900' };
   expect(client.resolve(far)).toEqual({
     id: 'wild-9-900',

@@ -33,6 +33,9 @@ const plays = {
   worlds: `const ada = await mesh.connect();
     await mesh.until(() => ada.all('tree').length > 1);
     expect(ada.me.position).toEqual([50, 0, 50]);`,
+  land: `const ada = await mesh.connect();
+    await mesh.until(() => ada.all('wolf').some(({ state }) => state.hunting));
+    expect(ada.all('wolf').map(({ state }) => state.level).sort()).toEqual([0, 1]);`,
   entities: `const both = [await mesh.connect(), await mesh.connect()];
     const heard = [];
     both[0].on('news', (line) => heard.push(line));
