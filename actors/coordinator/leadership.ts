@@ -1,5 +1,11 @@
 import type { AnyActorRef } from 'xstate';
-import { type ActorKey, containerKey, coordinatorKey, formerShardKeys } from '../../runtime/base/actor-key.ts';
+import {
+  type ActorKey,
+  containerKey,
+  coordinatorKey,
+  formerShardKeys,
+  isCellKey,
+} from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { applyRows, type Changes, type Image, Ledger, rowsOf, withDeletions } from '../../runtime/durable/ledger.ts';
@@ -13,7 +19,7 @@ import { Populator } from '../../runtime/placement/populator.ts';
 import { Quarantine } from '../../runtime/placement/quarantine.ts';
 import type { Envelope } from '../../runtime/simulation/envelope.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
-import { placementTables } from '../../runtime/topology/rows.ts';
+import { deletableTables, placementTables } from '../../runtime/topology/rows.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Journal } from '../../transport/store/journal.ts';
 import { Scopes, type ScopesContext } from '../scope/scopes.ts';
@@ -116,7 +122,10 @@ export class Leadership {
     // A container that is new must be populated, and one that has changed may have entities to pass on.
     const known = new Set(tables.places.rows.keys());
     for (const key of tables.adoptWorld()) {
-      if (tables.places.get(key)!.size[0] === 0) continue;
+      const { size, cells } = tables.places.get(key)!;
+      // New land takes over what lay outside every box.
+      if (cells && tables.overhangs.get(containerKey(''))) this.#wakeLater(containerKey(''));
+      if (size[0] === 0) continue;
       if (known.has(key)) this.#wakeLater(key);
       else this.populator.add(key);
     }
@@ -167,7 +176,8 @@ export class Leadership {
     } else if (envelope.type === 'overhang') {
       // Several containers may report on one at once, so only a zero lowers it.
       const { container, metres } = envelope;
-      tables.overhangs.set(container, metres && Math.max(metres, tables.overhangs.get(container) ?? 0));
+      if (metres === 0 && isCellKey(container)) tables.overhangs.delete(container);
+      else tables.overhangs.set(container, metres && Math.max(metres, tables.overhangs.get(container) ?? 0));
     } else if (envelope.type === 'discard') {
       const scope = tables.scopes.get(envelope.scopeKey);
       if (!scope || scope.discarded) return;
@@ -259,7 +269,9 @@ export class Leadership {
   }
 
   #publish({ rows }: Changes, isSnapshot: boolean): void {
-    const all = isSnapshot ? withDeletions(rows, 'leases', this.#committed.get('leases')!.keys()) : rows;
+    const all = isSnapshot
+      ? deletableTables.reduce((sum, name) => withDeletions(sum, name, this.#committed.get(name)!.keys()), rows)
+      : rows;
     const changed = all.filter(
       ([table, key, value]) => this.#committed.has(table) && this.#committed.get(table)!.get(key) !== value,
     );

@@ -12,7 +12,7 @@ import { type Face, farFace, nearFace, placePortal, type Portal } from './face.t
 import { type Lease, leaseFromRow } from './lease.ts';
 import type { Place } from './place.ts';
 import { Places } from './places.ts';
-import type { LeaseRow, PlaceRow, ScopeRow } from './rows.ts';
+import { deletableTables, type LeaseRow, type PlaceRow, type ScopeRow } from './rows.ts';
 
 /** Any container may have entities this far outside its box, such as the companions of one that is on the border. */
 export const strayMetres = 10;
@@ -74,7 +74,8 @@ export class PlacementView {
   /** `isFull` marks a copy of every row, which tells of a deletion by leaving the row out. */
   apply(rows: readonly Row[], isFull = false): PlacementChange {
     const change: PlacementChange = { leases: new Set(), scopes: new Set() };
-    for (const row of isFull ? withDeletions(rows, 'leases', this.#leases.keys()) : rows) {
+    const complete = (sum: readonly Row[], name: string): Row[] => withDeletions(sum, name, this.#table(name).keys());
+    for (const row of isFull ? deletableTables.reduce(complete, rows) : rows) {
       const [table, key, value] = row as readonly [string, string, unknown];
       if (value !== undefined && !diff(this.#table(table).get(key), value)) continue;
       applyRows(this.#image, [row]);

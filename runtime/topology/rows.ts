@@ -2,7 +2,6 @@ import type { Box } from '../math/box.ts';
 import type { Cell, Lattice } from '../schema/land.ts';
 
 // The coordinator's tables. It journals them, and every host holds a copy of what is committed.
-// Only rows of `leases` are ever deleted.
 
 export interface PlaceRow extends Box {
   readonly id: string;
@@ -55,5 +54,8 @@ export interface ScopeRow {
   readonly life: number;
   readonly discarded?: boolean;
 }
+
+/** Those whose rows are ever deleted. */
+export const deletableTables = ['leases', 'overhangs'];
 
 export const placementTables = ['places', 'leases', 'scopes', 'doors', 'overhangs', 'secrets'];

@@ -121,6 +121,7 @@ test('nothing is kept for each cell that a player has crossed', async () => {
   actor.system.inspect(
     ({ type, actorRef, event }) => type === '@xstate.event' && actorRef === actor && eventTypes.add(event.type),
   );
+  await mesh.spawn('container/wild-0-0', 'stone', { velocity: [0, 0, 80] });
   await walkTo(mesh, client, 3000);
   await mesh.run(15);
   const sizeOf = async (journal, table) => (await replayOf(mesh.virtual.store, journal)).image.get(table)!.size;
@@ -129,6 +130,7 @@ test('nothing is kept for each cell that a player has crossed', async () => {
   expect([await sizeOf('mesh', 'places'), await sizeOf('mesh', 'leases')]).toEqual([2, 9]);
   // XState caches each type of event that a machine is sent.
   expect([...eventTypes].filter((type) => type.includes('wild'))).toEqual([]);
+  expect(await sizeOf('mesh', 'overhangs')).toBe(1);
   const far = { ...client.me.location, containerId: 'wild-9-900' };
   expect(client.resolve(far)).toEqual({
     id: 'wild-9-900',
