@@ -7,6 +7,7 @@ import { LiveClient } from './live-client.ts';
 import type { Platform } from './platform.ts';
 import { loadPhysics } from './prediction/load-physics.ts';
 import { Stepper } from './prediction/stepper.ts';
+import { isPredictable } from './prediction/subject.ts';
 import type { Client, ConnectOptions } from './types.ts';
 
 const optionNames = ['url', 'token', 'loadContent', 'interpolationMs', 'timeoutSeconds', 'predict', 'signal'];
@@ -28,9 +29,9 @@ export async function connectOn<W extends Contract>(
   if (signal !== undefined && typeof signal?.throwIfAborted !== 'function')
     throw new SeamlineError('BadValue', `signal must be an AbortSignal, but it is ${quote(signal)}.`);
   const model = world['~model'];
-  // A dynamic body is moved by all that it meets, which a client cannot know.
-  const predicts = options.predict !== false && model.pawn?.move !== undefined && model.pawn.body?.type !== 'dynamic';
-  const StaticColliders = predicts && model.pawn.body?.type === 'character' ? await loadPhysics() : undefined;
+  const predicted = options.predict === false ? [] : [...model.kinds.values()].filter(isPredictable);
+  const predicts = predicted.length > 0;
+  const StaticColliders = predicted.some(({ body }) => body?.type === 'character') ? await loadPhysics() : undefined;
   signal?.throwIfAborted();
   const cells = new CellGeometry(model, true);
   const stepper = predicts ? new Stepper(model, StaticColliders && new StaticColliders(model, cells)) : undefined;

@@ -79,7 +79,7 @@ export class LiveClient {
       corrected: (metres) => this.#listeners.emit('correction', metres),
     };
     this.#localPlayer = new LocalPlayer(world, platform, this.#timeline, () => this.#connection, stepper, prediction);
-    this.#replicas = new Replicas(this.#timeline, this.#listeners, this.#localPlayer);
+    this.#replicas = new Replicas(world, this.#timeline, this.#listeners, this.#localPlayer);
     this.#cells = new DrawnCells(
       platform,
       cells,

@@ -8,6 +8,7 @@ import type { Platform } from './platform.ts';
 import { InputLead } from './prediction/input-lead.ts';
 import { type PredictionListener, Predictor } from './prediction/predictor.ts';
 import type { Stepper } from './prediction/stepper.ts';
+import { subjectOf } from './prediction/subject.ts';
 import type { LiveReplica } from './replica.ts';
 import type { Timeline } from './timeline.ts';
 
@@ -25,14 +26,15 @@ export interface PawnNews {
 /** Drives the player's pawn: samples its input each tick, and predicts its motion whenever that can be done. */
 export class LocalPlayer {
   readonly predictor: Predictor | undefined;
-  readonly #tickRate: number;
+  readonly #world: WorldModel;
+  readonly #stepper: Stepper | undefined;
   readonly #platform: Platform;
   readonly #connection: () => ClientConnection;
   readonly #controls: Controls;
   readonly #lead: InputLead;
   #timer: unknown;
   #pingAt = 0;
-  #isRiding = false;
+  #isUnpredictable = false;
   #doors: NonNullable<PawnNews['doors']> = [[], []];
 
   /** With no stepper, it does not predict. */
@@ -44,7 +46,8 @@ export class LocalPlayer {
     stepper: Stepper | undefined,
     listener: PredictionListener,
   ) {
-    this.#tickRate = world.tickRate;
+    this.#world = world;
+    this.#stepper = stepper;
     this.#platform = platform;
     this.#connection = connection;
     this.#controls = new Controls(world.pawn?.input, (message) => connection().send(message));
@@ -70,17 +73,22 @@ export class LocalPlayer {
     if (doors) this.#doors = doors;
     if (pawn && (doors || crossing))
       predictor.setDoors(pawn.container.scopeKey, ...this.#doors, crossing !== undefined);
-    // A rider moves with a carrier that the client only interpolates.
-    this.#isRiding = pawn !== undefined && pawn.carrier !== null;
-    if (!pawn || this.#isRiding || this.#timer === undefined || !this.#lead.isKnown) {
+    const subject = pawn && subjectOf(this.#world, pawn, pawn.mount);
+    this.#isUnpredictable = pawn !== undefined && !subject;
+    if (!subject || this.#timer === undefined || !this.#lead.isKnown) {
       if (predictor.isActive) this.#controls.rewind();
       predictor.stop();
       return false;
     }
-    const wasActive = predictor.isActive;
-    predictor.reconcile(pawn, tick, lag, crossing);
+    const before = predictor.subject;
+    predictor.reconcile(subject, tick, lag, crossing);
     predictor.advance();
-    return wasActive;
+    return before?.id === subject.id && !before.deck && !subject.deck;
+  }
+
+  /** Call it for a static body that has come, changed or gone. */
+  noticeStatic(replica: LiveReplica, isHeld: boolean): void {
+    this.#stepper?.colliders?.notice(replica, isHeld);
   }
 
   /** For a new socket. */
@@ -100,10 +108,10 @@ export class LocalPlayer {
   }
 
   #beat(): void {
-    this.#timer = this.#platform.setTimeout(() => this.#beat(), 1000 / this.#tickRate);
+    this.#timer = this.#platform.setTimeout(() => this.#beat(), 1000 / this.#world.tickRate);
     if (this.predictor?.isActive) this.predictor.advance();
     // A predictor that is about to start must know the tick on which the first input takes effect, so that waits.
-    else if (this.#connection().isWelcome && (!this.predictor || this.#isRiding)) this.#controls.sample(0);
+    else if (this.#connection().isWelcome && (!this.predictor || this.#isUnpredictable)) this.#controls.sample(0);
   }
 
   #ping(): void {

@@ -12,6 +12,7 @@ import {
   zero,
 } from '../runtime/math/vector.ts';
 import { type Track, unitsPerMetre } from '../runtime/replication/track.ts';
+import { easeSeconds, remainder } from './easing.ts';
 
 /** A track, in the scope's frame. */
 interface Leg {
@@ -33,10 +34,20 @@ export class Path {
   #legs: Leg[] = [];
   #error = zero;
   #errorAt = 0;
+  /** Steps onto and off carriers, each with the way back to where it was, which fades from `tick` on. */
+  #hops: { readonly tick: number; readonly back: Vec3 }[] = [];
+  #isHopping = false;
   readonly #fadeTicks: number;
+  readonly #hopTicks: number;
 
   constructor(tickRate: number) {
     this.#fadeTicks = fadeSeconds * tickRate;
+    this.#hopTicks = easeSeconds * tickRate;
+  }
+
+  /** The next track begins somewhere else, which is to be drawn as a glide. */
+  hop(): void {
+    this.#isHopping = true;
   }
 
   /** `shown` is the moment being drawn. */
@@ -47,6 +58,10 @@ export class Path {
     while (legs.length > 1 && legs[1].tick <= shown - 1) legs.shift();
     const step = scale([track.dx, track.dy, track.dz], 1 / unitsPerMetre);
     legs.push({ tick: track.tick, start: add(center, track.positionAt(track.tick)), step, rotation: track.rotation });
+    if (this.#hops.length > 0) this.#hops = this.#hops.filter(({ tick }) => tick + this.#hopTicks > shown);
+    if (this.#isHopping && legs.length > 1)
+      this.#hops.push({ tick: track.tick, back: subtract(along(legs.at(-2)!, track.tick), legs.at(-1)!.start) });
+    this.#isHopping = false;
     if (!before) return;
     this.#error = subtract(before, this.#plainAt(shown));
     this.#errorAt = shown;
@@ -55,6 +70,7 @@ export class Path {
   /** For a teleport: there is nothing to interpolate from. */
   clear(): void {
     this.#legs = [];
+    this.#hops = [];
     this.#error = zero;
   }
 
@@ -62,6 +78,7 @@ export class Path {
   carry(passage: Passage): void {
     const turn = turnOf(passage);
     this.#error = rotate(turn, this.#error);
+    this.#hops = this.#hops.map(({ tick, back }) => ({ tick, back: rotate(turn, back) }));
     this.#legs = this.#legs.map(({ tick, start, step, rotation }) => ({
       tick,
       start: carry(passage, start),
@@ -84,6 +101,17 @@ export class Path {
   }
 
   #plainAt(at: number): Vec3 {
+    let position = this.#trackedAt(at);
+    // In the tick before a hop, it cancels the interpolation towards the new place.
+    for (const { tick, back } of this.#hops)
+      position = add(
+        position,
+        scale(back, at < tick ? Math.max(0, at - tick + 1) : remainder((at - tick) / this.#hopTicks)),
+      );
+    return position;
+  }
+
+  #trackedAt(at: number): Vec3 {
     const [leg, next] = this.#around(at);
     if (at <= leg.tick) return leg.start;
     return next && next.tick - at < 1

@@ -1,9 +1,12 @@
 import { type Fields, noFields } from '../runtime/base/value.ts';
+import type { Aboard } from '../runtime/entity/record.ts';
 import { intoFrame } from '../runtime/math/frame.ts';
 import { add, inverse, multiply, type Quat, type Vec3 } from '../runtime/math/vector.ts';
 import { noTrack, type Track } from '../runtime/replication/track.ts';
 import { interiorId } from '../runtime/schema/interior.ts';
 import { type ContainerInfo, type Location, locationIn, makeLocation } from '../runtime/schema/location.ts';
+import type { KindModel, WorldModel } from '../runtime/schema/model.ts';
+import { DrawnPose } from './drawn-pose.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import { Path } from './path.ts';
 import type { Predictor } from './prediction/predictor.ts';
@@ -20,35 +23,59 @@ export class LiveReplica {
   container!: ContainerInfo;
   track: Track = noTrack;
   carrier: string | null = null;
-  /** Only for the client's own pawn. */
-  predictor: Predictor | undefined;
+  solid: boolean;
+  /** Only for the client's own pawn, while it rides. */
+  aboard: Aboard | undefined;
+  /** How often it has boarded or left a carrier. */
+  boardings = 0;
+  /** A page that is older than its host may not know the kind. */
+  readonly model: KindModel | undefined;
+  readonly drawn: DrawnPose;
   readonly path: Path;
   readonly listeners = new Listeners();
   readonly #timeline: Timeline;
   readonly #find: (id: string) => LiveReplica | undefined;
 
-  constructor(id: string, timeline: Timeline, find: (id: string) => LiveReplica | undefined) {
+  constructor(
+    id: string,
+    world: WorldModel,
+    timeline: Timeline,
+    find: (id: string) => LiveReplica | undefined,
+    predictor: Predictor | undefined,
+  ) {
     this.id = id;
     this.kind = id.slice(0, id.indexOf(':'));
+    this.model = world.kinds.get(this.kind);
+    this.solid = this.model?.body !== undefined && this.model.body.type !== 'trigger';
+    this.drawn = new DrawnPose(this, timeline, predictor);
     this.path = new Path(timeline.tickRate);
     this.#timeline = timeline;
     this.#find = find;
   }
 
+  get driving(): boolean {
+    return this.aboard?.heading !== undefined;
+  }
+
+  /** Its carrier, if the client holds that. */
+  get mount(): LiveReplica | undefined {
+    return this.carrier === null ? undefined : this.#find(this.carrier);
+  }
+
   get scopeKey(): string {
-    return this.#prediction?.latest.scopeKey ?? this.container.scopeKey;
+    return this.drawn.mover?.latest.scopeKey ?? this.container.scopeKey;
   }
 
   get position(): Vec3 {
-    return this.#prediction?.position ?? this.path.positionAt(this.#timeline.shown);
+    return this.drawn.unlessPlain?.origin ?? this.path.positionAt(this.#timeline.shown);
   }
 
   get rotation(): Quat {
-    return this.#prediction?.rotation ?? this.path.rotationAt(this.#timeline.shown);
+    return this.drawn.unlessPlain?.rotation ?? this.path.rotationAt(this.#timeline.shown);
   }
 
   get velocity(): Vec3 {
-    return this.#prediction?.latest.velocity ?? this.track.velocity(this.#timeline.tickRate);
+    return this.drawn.mover?.latest.velocity ?? this.track.velocity(this.#timeline.tickRate);
   }
 
   get latestPosition(): Vec3 {
@@ -57,7 +84,7 @@ export class LiveReplica {
 
   get location(): Location {
     // A rider can be in view when its carrier is not, and is then located as if it stood there.
-    const carrier = this.carrier === null ? undefined : this.#find(this.carrier);
+    const carrier = this.mount;
     if (!carrier) return locationIn(this.container, this.#local(), this.track.rotation);
     const frame = { origin: carrier.latestPosition, rotation: carrier.track.rotation };
     const rotation = multiply(inverse(frame.rotation), this.track.rotation);
@@ -85,12 +112,6 @@ export class LiveReplica {
       known = this[section][field];
       if (known !== before) callback(known, before);
     });
-  }
-
-  /** Brought up to now, so that the scope and the pose that are read together agree. */
-  get #prediction(): Predictor | undefined {
-    this.predictor?.advance();
-    return this.predictor?.isActive ? this.predictor : undefined;
   }
 
   #local(): Vec3 {

@@ -5,6 +5,7 @@ import type { PortalWindow } from '../runtime/interest/windows.ts';
 import { turnOf } from '../runtime/math/frame.ts';
 import { parseCellId } from '../runtime/schema/land.ts';
 import type { ContainerInfo } from '../runtime/schema/location.ts';
+import type { WorldModel } from '../runtime/schema/model.ts';
 import type { Crossing } from '../runtime/schema/portal-link.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
 import type { Listeners } from './listeners.ts';
@@ -21,6 +22,7 @@ export class Replicas {
   readonly containers = new Map<string, ContainerInfo>();
   /** One object for the whole game, even if the pawn leaves the view for a moment. */
   me: LiveReplica | undefined;
+  readonly #world: WorldModel;
   readonly #timeline: Timeline;
   readonly #listeners: Listeners;
   readonly #localPlayer: LocalPlayer;
@@ -31,13 +33,16 @@ export class Replicas {
   #numbered: ContainerInfo[] = [];
   #carriedOver = new Set<LiveReplica>();
   #framesToCarry = 0;
+  /** The static bodies that this frame has told of. */
+  readonly #statics = new Set<LiveReplica>();
   /** As this socket's frames have built it up. */
   #ownerState = noFields;
   #callbacks: (() => void)[] = [];
   /** Events that came before the game had the client, and so before it could listen. */
   #early: (() => void)[] | undefined = [];
 
-  constructor(timeline: Timeline, listeners: Listeners, localPlayer: LocalPlayer) {
+  constructor(world: WorldModel, timeline: Timeline, listeners: Listeners, localPlayer: LocalPlayer) {
+    this.#world = world;
     this.#timeline = timeline;
     this.#listeners = listeners;
     this.#localPlayer = localPlayer;
@@ -50,6 +55,7 @@ export class Replicas {
   }
 
   announceCrossing(replica: LiveReplica, crossing: Crossing): void {
+    replica.drawn.cut();
     this.#listeners.emit('crossed', replica, freeze({ ...crossing, turn: turnOf(crossing.passage) }));
     this.#announceWindows();
   }
@@ -68,7 +74,7 @@ export class Replicas {
 
   /** A new socket starts its handles afresh, but a replica that is still in view stays the same object. */
   restart(pawn: string): void {
-    if (this.me?.id !== pawn) this.me = Object.assign(this.#create(pawn), { predictor: this.#localPlayer.predictor });
+    if (this.me?.id !== pawn) this.me = this.#create(pawn);
     this.#byHandle = [];
     this.#numbered = [];
     this.#ownerState = noFields;
@@ -87,12 +93,15 @@ export class Replicas {
       const replica = this.#byHandle[handle]!;
       replica.track = tracks.read(replica.track);
       replica.path.extend(replica.track, replica.container.center, shown);
+      this.#notice(replica);
     }
     for (const note of notes) this.#after(note);
     if (this.#ownerState !== ownerBefore)
       this.#patch(this.me!, 'ownerState', diff(this.me!.ownerState, this.#ownerState));
     if (this.#carriedOver.size > 0 && this.#framesToCarry-- <= 0)
       for (const replica of this.#carriedOver) this.#leave(replica);
+    for (const replica of this.#statics) this.#localPlayer.noticeStatic(replica, this.byId.get(replica.id) === replica);
+    this.#statics.clear();
     const { crossing } = this.#news;
     const isPredicted = this.#localPlayer.hear(this.byId.get(this.me!.id), { tick, lag, ...this.#news });
     this.#news = {};
@@ -117,16 +126,23 @@ export class Replicas {
       if (known?.container.scopeKey !== this.#numbered[container].scopeKey) replica.path.clear();
       this.#byHandle[handle] = Object.assign(replica, { container: this.#numbered[container], epoch, carrier: null });
       this.byId.set(id, replica);
+      replica.aboard = undefined;
+      if (replica.model?.body?.type === 'static') replica.solid = true;
       if (!known) this.#callbacks.push(() => this.#listeners.emit(`enter ${replica.kind}`, replica));
       this.#patch(replica, 'state', diff(replica.state, state), known !== undefined);
     } else if (note[0] === FrameOpType.place) {
       const [, handle, container, epoch, arrival] = note;
       const replica = Object.assign(this.#byHandle[handle]!, { container: this.#numbered[container], epoch });
       if (arrival === 'jump') replica.path.clear();
+      if (arrival === 'jump') replica.drawn.cut();
       if (typeof arrival !== 'object') return;
       replica.path.carry(arrival.passage);
       if (replica === this.me) this.#news = { ...this.#news, crossing: arrival };
       else this.#callbacks.push(() => this.announceCrossing(replica, arrival));
+    } else if (note[0] === FrameOpType.carrier) {
+      const replica = Object.assign(this.#byHandle[note[1]]!, { carrier: note[2], aboard: undefined });
+      replica.boardings++;
+      replica.path.hop();
     }
   }
 
@@ -142,12 +158,16 @@ export class Replicas {
     }
     const replica = this.#byHandle[note[1]];
     if (!replica) return;
+    this.#notice(replica);
     if (note[0] === FrameOpType.state) {
       this.#patch(replica, 'state', note[2]);
     } else if (note[0] === FrameOpType.ownerState) {
       this.#ownerState = applyPatch(this.#ownerState, note[2]) as Fields;
-    } else if (note[0] === FrameOpType.carrier) {
-      replica.carrier = note[2];
+    } else if (note[0] === FrameOpType.aboard) {
+      replica.aboard = note[2];
+    } else if (note[0] === FrameOpType.solid) {
+      replica.solid = note[2];
+      this.#callbacks.push(() => this.#listeners.emit(`change ${replica.kind}`, replica, replica.state));
     } else if (note[0] === FrameOpType.event) {
       this.#callbacks.push(() => this.deliver(() => replica.listeners.emit(`event ${note[2]}`, freeze(note[3]))));
     } else if (note[0] === FrameOpType.leave) {
@@ -169,10 +189,15 @@ export class Replicas {
   #leave(replica: LiveReplica): void {
     this.byId.delete(replica.id);
     this.#carriedOver.delete(replica);
+    this.#notice(replica);
     this.#callbacks.push(() => {
       replica.listeners.emit('leave');
       this.#listeners.emit(`leave ${replica.kind}`, replica);
     });
+  }
+
+  #notice(replica: LiveReplica): void {
+    if (replica.model?.body?.type === 'static') this.#statics.add(replica);
   }
 
   #announceWindows(): void {
@@ -183,6 +208,12 @@ export class Replicas {
   }
 
   #create(id: string): LiveReplica {
-    return new LiveReplica(id, this.#timeline, (other) => this.byId.get(other));
+    return new LiveReplica(
+      id,
+      this.#world,
+      this.#timeline,
+      (other) => this.byId.get(other),
+      this.#localPlayer.predictor,
+    );
   }
 }

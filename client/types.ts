@@ -33,7 +33,7 @@ export interface ConnectOptions {
   readonly loadContent?: (scope: ContentRequest) => unknown;
   /** How far behind the newest frame replicas are drawn. 100 ms, or two ticks, if left out. */
   readonly interpolationMs?: number;
-  /** Whether the player's own pawn runs ahead of the server by its kind's `move`. True if left out. */
+  /** Whether the player's own pawn, or the carrier that it drives, runs ahead of the server by its `move`. True if left out. */
   readonly predict?: boolean;
   /** Until the pawn is first in view; 10 if left out. After that the client keeps trying. */
   readonly timeoutSeconds?: number;
@@ -56,6 +56,8 @@ export interface Replica<W extends Contract, K extends KindName<W>> extends Othe
   readonly epoch: number;
   /** The id of what it rides in. */
   readonly carrier: Id<Placed<W>> | null;
+  /** As its `self.solid`. `onChange` tells when a static body is switched. */
+  readonly solid: boolean;
   on<E extends Names<W['kinds'][K]['events']>>(
     name: E,
     callback: (payload: Out<W['kinds'][K]['events'][E]>) => void,
@@ -69,6 +71,8 @@ export interface Replica<W extends Contract, K extends KindName<W>> extends Othe
 
 /** Its `position`, `rotation`, `velocity` and `scopeKey` are predicted. `latestPosition` and `location` never are. */
 export interface OwnReplica<W extends Contract> extends Replica<W, PawnName<W>> {
+  /** Whether its input goes to its carrier. */
+  readonly driving: boolean;
   readonly ownerState: Out<Pawn<W>['ownerState']>;
   watchOwner<F extends keyof Out<Pawn<W>['ownerState']>>(
     field: F,

@@ -1,3 +1,4 @@
+import { staticRangeOf } from '../../runtime/interest/reach.ts';
 import { facesInSight } from '../../runtime/interest/windows.ts';
 import { distance, type Vec3 } from '../../runtime/math/vector.ts';
 import type { Wanted } from '../../runtime/simulation/ports.ts';
@@ -30,7 +31,7 @@ export class Vicinity {
   constructor(private readonly context: Context) {
     const { interest, kinds } = context.game.world;
     const furthest = Math.max(interest.viewRadius, ...[...kinds.values()].map(({ viewRadius = 0 }) => viewRadius));
-    this.#radius = furthest + interest.exitMargin + streamMarginMetres;
+    this.#radius = Math.max(furthest + interest.exitMargin, staticRangeOf(context.game.world)) + streamMarginMetres;
   }
 
   /**

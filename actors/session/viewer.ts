@@ -2,6 +2,7 @@ import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { diff } from '../../runtime/base/patch.ts';
 import type { Sight, Spot } from '../../runtime/entity/sight.ts';
 import { FrameOpType } from '../../runtime/interest/frame-op.ts';
+import { reachOf, staticRangeOf } from '../../runtime/interest/reach.ts';
 import { View } from '../../runtime/interest/view.ts';
 import type { Viewpoint } from '../../runtime/interest/viewpoint.ts';
 import { type OpenWindow, shutFaces, streamsBehind, windowsFor } from '../../runtime/interest/windows.ts';
@@ -37,6 +38,7 @@ export class Viewer {
   readonly #subscriptions: SubscriptionSet;
   readonly #surveyTicks: number;
   readonly #phase: number;
+  readonly #predictsStatics: boolean;
   #sought: readonly ActorKey[] = [];
   #extra: readonly ActorKey[] = [];
   #windows: readonly OpenWindow[] = [];
@@ -63,6 +65,7 @@ export class Viewer {
     this.#subscriptions = context.subscriptions.list('see');
     this.#surveyTicks = Math.round(world.tickRate / surveysPerSecond);
     this.#phase = Math.floor(this.#view.number / clientsPerBatch);
+    this.#predictsStatics = staticRangeOf(world) > 0;
     this.#creditBytes = world.interest.bytesPerSecond;
   }
 
@@ -107,7 +110,7 @@ export class Viewer {
 
   /** In place of a frame, before the client is welcome. Its pawn's events are kept for it. */
   wait(tick: number, replica: Replica | undefined): void {
-    this.#view.relevance.pawnSlot = replica ? replica.slot : -1;
+    this.#follow(replica);
     this.#view.hold(tick);
   }
 
@@ -116,7 +119,10 @@ export class Viewer {
     const { bytesPerSecond } = game.world.interest;
     const hasMoved =
       replica !== this.#replica &&
-      (!this.#replica || replica?.arrival !== undefined || replica?.place.layer !== this.#replica.place.layer);
+      (!this.#replica ||
+        replica?.carrier !== this.#replica.carrier ||
+        replica?.arrival !== undefined ||
+        replica?.place.layer !== this.#replica.place.layer);
     const linksChanged = this.#linkChanges !== replicas.linkChanges && this.#aroundPawn.faces.length > 0;
     const isSurvey =
       hasMoved || linksChanged || tick !== this.#lastTick + 1 || (tick + this.#phase) % this.#surveyTicks === 0;
@@ -135,7 +141,7 @@ export class Viewer {
     this.#creditBytes = Math.min(bytesPerSecond, this.#creditBytes + bytesPerSecond / game.world.tickRate);
 
     if (isSurvey && replica) this.#look(replica, tick, now);
-    this.#view.relevance.pawnSlot = replica ? replica.slot : -1;
+    this.#follow(replica);
     this.#view.write(tick, isSurvey, Math.min(this.#creditBytes, flow.room));
     if (isSurvey) this.#surveyAge ??= 0;
     if (this.#surveyAge !== undefined && this.#view.backlog <= this.#surveyAge) {
@@ -150,6 +156,12 @@ export class Viewer {
     this.#subscriptions.clear();
     this.watchList.set(undefined);
     this.#view.close();
+  }
+
+  #follow(pawn: Replica | undefined): void {
+    const { relevance } = this.#view;
+    relevance.pawnSlot = pawn ? pawn.slot : -1;
+    relevance.carrierSlot = (pawn?.carrier ? this.context.replicas.find(pawn.carrier)?.slot : undefined) ?? -1;
   }
 
   #send(tick: number, lag: number): void {
@@ -203,6 +215,7 @@ export class Viewer {
         contains: (point) => inWindow(exit, point),
       }),
     );
+    if (this.#predictsStatics) this.#view.relevance.reach = reachOf(game.world, pawn, eye);
     this.#view.relevance.viewpoints = spot ? [own] : [own, ...through];
     if (replanned) this.#watch();
   }

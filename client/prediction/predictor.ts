@@ -1,4 +1,3 @@
-import type { Fields } from '../../runtime/base/value.ts';
 import { airborne } from '../../runtime/entity/footing.ts';
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
 import { turnOf } from '../../runtime/math/frame.ts';
@@ -14,8 +13,6 @@ import {
   type Vec3,
   zero,
 } from '../../runtime/math/vector.ts';
-import type { Track } from '../../runtime/replication/track.ts';
-import type { ContainerInfo } from '../../runtime/schema/location.ts';
 import type { WorldModel } from '../../runtime/schema/model.ts';
 import { crossDepth } from '../../runtime/schema/portal-constants.ts';
 import type { Crossing } from '../../runtime/schema/portal-link.ts';
@@ -25,9 +22,7 @@ import type { Controls } from '../controls.ts';
 import { doorsOf, reversed } from './doors.ts';
 import { Refusals } from './refusals.ts';
 import { carried, type Moment, type Stepper } from './stepper.ts';
-
-/** The pawn, as the server last told of it. */
-type ServerPawn = Readonly<{ container: ContainerInfo; track: Track; state: Fields; carrier: string | null }>;
+import type { Subject } from './subject.ts';
 
 /** More than the rounding of a track. Within it the prediction is taken to be right, and is kept as it is. */
 const agreeMetres = 0.015;
@@ -47,7 +42,7 @@ interface Step {
   moment: Moment;
 }
 
-/** Runs the player's own pawn ahead of the server, and replays its inputs whenever the server turns out to differ. */
+/** Runs what the player moves ahead of the server, and replays its inputs whenever the server turns out to differ. */
 export class Predictor {
   readonly #stepper: Stepper;
   readonly #controls: Controls;
@@ -59,7 +54,9 @@ export class Predictor {
   /** From `#first` on. Empty while it is not predicting. */
   #steps: Step[] = [];
   #first = 0;
-  #pawn: ServerPawn | undefined;
+  #subject: Subject | undefined;
+  /** Of the static bodies that the steps were taken among. */
+  #staticsVersion = 0;
   #error = zero;
   #errorAt = 0;
   /** A crossing that has been shown, and that the server has not made yet. */
@@ -85,6 +82,10 @@ export class Predictor {
 
   get isActive(): boolean {
     return this.#steps.length > 0;
+  }
+
+  get subject(): Subject | undefined {
+    return this.isActive ? this.#subject : undefined;
   }
 
   get latest(): Moment {
@@ -131,7 +132,7 @@ export class Predictor {
     const until = Math.min(Math.ceil(this.#clock()), this.#first + maxAheadSeconds * this.#tickRate);
     while (this.isActive && this.#last < until) {
       const input = this.#controls.sample(this.#last + 1);
-      const moment = this.#stepper.step(this.latest, input, this.#pawn!.state);
+      const moment = this.#stepper.step(this.latest, input, this.#subject!);
       this.#steps.push({ input, moment });
       if (moment.crossing) this.#show(moment.crossing);
     }
@@ -139,42 +140,64 @@ export class Predictor {
   }
 
   /** Call it after each frame. `confirmed` is a crossing of the pawn that came in it. */
-  reconcile(pawn: ServerPawn, frameTick: number, lag: number, confirmed: Crossing | undefined): void {
-    if (confirmed && this.isActive) this.#unconfirmed = this.#unconfirmed ? undefined : flipped(confirmed);
+  reconcile(subject: Subject, frameTick: number, lag: number, confirmed: Crossing | undefined): void {
+    const known = this.subject;
+    if (
+      known &&
+      (known.id !== subject.id || known.deck?.id !== subject.deck?.id || known.boardings !== subject.boardings)
+    )
+      return this.#switchTo(subject, Math.max(frameTick - (lag === unknownLag ? 0 : lag), subject.tick));
+    if (confirmed && known && !known.deck) this.#unconfirmed = this.#unconfirmed ? undefined : flipped(confirmed);
     if (lag === unknownLag) return;
-    this.#compare(pawn, Math.max(frameTick - lag, pawn.track.tick), confirmed);
+    this.#compare(subject, Math.max(frameTick - lag, subject.tick), confirmed);
     // Crossings and their confirmations need not pair up: a stream that was cut tells only of the last.
-    const isLevel = this.#steps.every(({ moment }) => !moment.crossing && moment.scopeKey === pawn.container.scopeKey);
+    const isLevel = this.#steps.every(({ moment }) => !moment.crossing && moment.scopeKey === subject.scopeKey);
     if (isLevel) this.#unconfirmed = undefined;
   }
 
-  #compare(pawn: ServerPawn, tick: number, confirmed: Crossing | undefined): void {
-    const truth = {
-      scopeKey: pawn.container.scopeKey,
-      position: add(pawn.container.center, pawn.track.positionAt(tick)),
-      rotation: pawn.track.rotation,
-    };
-    this.#pawn = pawn;
+  /** The pawn has boarded or left. The inputs that are on their way will move the new subject. */
+  #switchTo(subject: Subject, tick: number): void {
+    const first = Math.max(tick, this.#first);
+    const later = this.#steps.slice(first + 1 - this.#first);
+    this.stop();
+    this.#subject = subject;
+    this.#first = first;
+    this.#replay({ input: undefined, moment: this.#adopt(truthAt(subject, first), undefined) }, later);
+    for (const { moment } of this.#steps) if (moment.crossing) this.#show(moment.crossing);
+  }
+
+  #replay(first: Step, later: readonly Step[]): void {
+    this.#steps = [first];
+    for (const { input } of later)
+      this.#steps.push({ input, moment: this.#stepper.step(this.latest, input, this.#subject!) });
+  }
+
+  #compare(subject: Subject, tick: number, confirmed: Crossing | undefined): void {
+    const truth = truthAt(subject, tick);
+    this.#subject = subject;
     if (!this.isActive) return this.#start(tick, this.#adopt(truth, undefined));
     if (tick < this.#first) return;
     const before = this.latest;
     const [guess, ...later] = this.#steps.slice(tick - this.#first);
     this.#first = tick;
     if (guess && agree(guess.moment, truth)) {
-      this.#steps = [guess, ...later];
+      // A wall that has just gone up may stand in the way of the steps that were taken since.
+      const version = this.#stepper.colliders?.version ?? 0;
+      if (version === this.#staticsVersion) return void (this.#steps = [guess, ...later]);
+      this.#staticsVersion = version;
+      this.#replay(guess, later);
+      if (!agree(before, this.latest)) this.#smooth(before, confirmed);
       return;
     }
     const { doors } = this.#stepper;
-    const velocity = pawn.track.velocity(this.#tickRate);
+    const { velocity } = subject;
     if (guess && !confirmed && this.#refusals.learn(doors, guess.moment, { ...truth, velocity }, this.#unconfirmed))
       this.#stepper.doors = this.#refusals.apply(doors);
-    this.#steps = [{ input: (guess ?? this.#steps.at(-1)!).input, moment: this.#adopt(truth, guess?.moment) }];
-    for (const { input } of later)
-      this.#steps.push({ input, moment: this.#stepper.step(this.latest, input, pawn.state) });
+    this.#replay({ input: (guess ?? this.#steps.at(-1)!).input, moment: this.#adopt(truth, guess?.moment) }, later);
     this.#smooth(before, confirmed);
   }
 
-  /** For as long as the pawn rides, or there is no socket. */
+  /** For as long as the pawn cannot be predicted, or there is no socket. */
   stop(): void {
     const undone = this.#unconfirmed;
     this.#steps = [];
@@ -193,18 +216,20 @@ export class Predictor {
     this.#first = tick;
     this.#steps = [{ input: undefined, moment }];
     while (this.#last < now)
-      this.#steps.push({ input: undefined, moment: this.#stepper.step(this.latest, undefined, this.#pawn!.state) });
+      this.#steps.push({ input: undefined, moment: this.#stepper.step(this.latest, undefined, this.#subject!) });
   }
 
   /** The server's pose, with what a track does not tell taken from the guess where that is likely to hold. */
   #adopt(truth: Pick<Moment, 'scopeKey' | 'position' | 'rotation'>, guess: Moment | undefined): Moment {
-    const velocity = this.#pawn!.track.velocity(this.#tickRate);
+    const { velocity, drive, deck, kind } = this.#subject!;
+    if (drive && (deck || kind.body?.type !== 'character'))
+      return { ...truth, velocity: drive, drive, footing: airborne };
     const isAlike =
       guess !== undefined && guess.scopeKey === truth.scopeKey && distance(guess.velocity, velocity) < 0.1;
-    if (isAlike) return { ...truth, velocity: guess.velocity, drive: guess.drive, footing: guess.footing };
+    if (isAlike) return { ...truth, velocity: guess.velocity, drive: drive ?? guess.drive, footing: guess.footing };
     const grounded = Math.abs(velocity[1]) < 0.05 || (guess?.footing.grounded === true && velocity[1] <= 0);
     const footing = grounded ? { rise: 0, grounded } : { ...airborne, rise: velocity[1] };
-    return { ...truth, velocity, drive: [velocity[0], 0, velocity[2]], footing };
+    return { ...truth, velocity, drive: drive ?? [velocity[0], 0, velocity[2]], footing };
   }
 
   /** Keeps the drawn pawn where it was, through a door if the replay ended on its other side. */
@@ -252,6 +277,12 @@ export class Predictor {
     return [from, to, Math.max(0, Math.min(1, this.#clock() - this.#last + 1))];
   }
 }
+
+const truthAt = (subject: Subject, tick: number): Pick<Moment, 'scopeKey' | 'position' | 'rotation'> => ({
+  scopeKey: subject.scopeKey,
+  position: subject.positionAt(tick),
+  rotation: subject.rotation,
+});
 
 const flipped = ({ portal, party, from, to, passage }: Crossing): Crossing => ({
   portal,

@@ -1,14 +1,18 @@
+import { staticBodyOf } from '../../runtime/entity/static-index.ts';
+import { StaticScopes } from '../../runtime/entity/static-scopes.ts';
 import { distance, lengthOf, subtract, type Vec3 } from '../../runtime/math/vector.ts';
 import type { WorldModel } from '../../runtime/schema/model.ts';
-import { reachOf } from '../../runtime/schema/physics-spec.ts';
+import { reachOf, type Solid } from '../../runtime/schema/physics-spec.ts';
 import { approachDistance } from '../../runtime/schema/portal-constants.ts';
 import { Landscape } from '../../runtime/systems/physics/landscape.ts';
+import { StaticRegions } from '../../runtime/systems/physics/static-regions.ts';
 import { Terrain } from '../../runtime/systems/physics/terrain.ts';
 import { Walker } from '../../runtime/systems/physics/walker.ts';
 import type { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
 import { depthPoint, distanceTo } from '../../runtime/topology/face-sweep.ts';
 import type { Door } from './doors.ts';
 import type { Moment } from './stepper.ts';
+import type { Held } from './subject.ts';
 
 export { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 
@@ -20,13 +24,15 @@ interface Ground {
   readonly scopeKey: string;
   readonly terrain: Terrain;
   readonly walker: Walker;
+  readonly regions: StaticRegions;
   shut?: Door;
 }
 
-/** The static geometry around a predicted character, in the last few places that it has been. */
+/** The geometry and the static bodies around a predicted character, in the last few places that it has been. */
 export class StaticColliders {
   readonly #world: WorldModel;
   readonly #landscape: Landscape;
+  readonly #statics = new StaticScopes();
   readonly #all: Ground[] = [];
 
   constructor(world: WorldModel, cells: CellGeometry) {
@@ -34,7 +40,24 @@ export class StaticColliders {
     this.#landscape = new Landscape(world.physics!, cells);
   }
 
-  walk({ scopeKey, position, drive, footing, sweepFrom }: Moment, doors: readonly Door[]): ReturnType<Walker['walk']> {
+  /** Rises when a static body has changed. */
+  get version(): number {
+    return this.#statics.version;
+  }
+
+  notice(replica: Held, isHeld: boolean): void {
+    const { id, kind, state, container, track, solid, latestPosition } = replica;
+    if (!isHeld || !solid) return this.#statics.delete(id);
+    this.#statics.set(id, container.scopeKey, () =>
+      staticBodyOf(id, this.#world.kinds.get(kind)!, state, latestPosition, track.rotation),
+    );
+  }
+
+  walk(
+    solid: Solid,
+    { scopeKey, position, drive, footing, sweepFrom }: Moment,
+    doors: readonly Door[],
+  ): ReturnType<Walker['walk']> {
     const ground = this.#at(scopeKey, position);
     const away = (door: Door): number => distanceTo(door, position);
     const [nearest] = doors.filter((door) => away(door) <= approachDistance).sort((a, b) => away(a) - away(b));
@@ -44,13 +67,11 @@ export class StaticColliders {
       ground.terrain.setApertures([(ground.shut = shut)]);
       ground.terrain.world.step();
     }
-    const { solid } = this.#world.pawn!.body!;
     // The 4 m are for a fall, which its drive does not tell of.
-    ground.terrain.plotAt(
-      position,
-      reachOf(solid) + Math.min(groundMetres, lengthOf(drive) / this.#world.tickRate) + 4,
-    );
-    if (ground.terrain.hasUnseen) ground.terrain.reveal();
+    const range = reachOf(solid) + Math.min(groundMetres, lengthOf(drive) / this.#world.tickRate) + 4;
+    ground.terrain.plotAt(position, range);
+    const hasChanged = ground.regions.refresh().length > 0;
+    if (ground.regions.cover(position, range) || hasChanged || ground.terrain.hasUnseen) ground.terrain.reveal();
     return ground.walker.walk(solid, subtract(position, ground.terrain.origin), drive, footing, shut !== undefined);
   }
 
@@ -65,7 +86,9 @@ export class StaticColliders {
     if (known) return known;
     const { physics, tickRate } = this.#world;
     const terrain = new Terrain(this.#landscape, scopeKey, position.map(Math.round) as unknown as Vec3, groundMetres);
-    const ground = { scopeKey, terrain, walker: new Walker(terrain.world, physics!.gravity, 1 / tickRate) };
+    const regions = new StaticRegions(terrain.world, terrain.origin, this.#statics.in(scopeKey));
+    const ground = { scopeKey, terrain, regions, walker: new Walker(terrain.world, physics!.gravity, 1 / tickRate) };
+    ground.walker.statics = regions;
     if (this.#all.push(ground) > maxGrounds) this.#all.shift()!.terrain.free();
     return ground;
   }

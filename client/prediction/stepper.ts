@@ -1,14 +1,15 @@
-import type { Fields } from '../../runtime/base/value.ts';
 import { airborne, type Footing } from '../../runtime/entity/footing.ts';
 import { checkRotation, checkVelocity } from '../../runtime/math/check.ts';
 import { carry, outOfFrame, turnOf } from '../../runtime/math/frame.ts';
 import { add, multiply, normalise, type Quat, rotate, scale, type Vec3 } from '../../runtime/math/vector.ts';
+import { withinInterior } from '../../runtime/schema/interior.ts';
 import type { Body, WorldModel } from '../../runtime/schema/model.ts';
 import type { Crossing } from '../../runtime/schema/portal-link.ts';
 import { meetFaces, type Reach, stopAt } from '../../runtime/topology/face-sweep.ts';
 import { safely } from '../listeners.ts';
 import type { Door } from './doors.ts';
 import type { StaticColliders } from './static-colliders.ts';
+import type { Subject } from './subject.ts';
 
 /** The pawn at the end of a tick, in the frame of its scope. */
 export interface Moment {
@@ -36,26 +37,29 @@ export function carried(moment: Moment, crossing: Crossing): Moment {
   };
 }
 
-/** Does to the pawn in one tick what its container does: `move`, static geometry, and portals. */
+/** Does to the subject in one tick what its container does: `move`, geometry, static bodies, a deck's edges and portals. */
 export class Stepper {
   doors: readonly Door[] = [];
-  readonly #world: WorldModel;
   readonly #dt: number;
-  /** Only for a character. */
-  readonly #colliders: StaticColliders | undefined;
+  /** Only in a world that predicts a character. */
+  readonly colliders: StaticColliders | undefined;
 
   constructor(world: WorldModel, colliders: StaticColliders | undefined) {
-    this.#colliders = colliders;
-    this.#world = world;
+    this.colliders = colliders;
     this.#dt = 1 / world.tickRate;
   }
 
-  step(before: Moment, input: unknown, state: Fields): Moment {
-    const isCharacter = this.#colliders !== undefined;
-    const steered = this.#steer(isCharacter ? before : { ...before, drive: before.velocity }, input, state);
+  step(before: Moment, input: unknown, subject: Subject): Moment {
+    const { kind, deck } = subject;
+    const isCharacter = kind.body?.type === 'character';
+    const steered = this.#steer(isCharacter || deck ? before : { ...before, drive: before.velocity }, input, subject);
+    if (deck) {
+      const position = withinInterior(deck.kind, add(before.position, scale(steered.drive, this.#dt)));
+      return { ...steered, position, velocity: steered.drive };
+    }
     const doors = this.doors.filter(({ scopeKey }) => scopeKey === before.scopeKey);
     const { moved, footing } = isCharacter
-      ? this.#colliders.walk(steered, doors)
+      ? this.colliders!.walk(kind.body!.solid, steered, doors)
       : { moved: scale(steered.drive, this.#dt), footing: airborne };
     const { scopeKey, rotation, drive } = steered;
     const velocity = isCharacter ? scale(moved, 1 / this.#dt) : drive;
@@ -69,16 +73,16 @@ export class Stepper {
   }
 
   free(): void {
-    this.#colliders?.free();
+    this.colliders?.free();
   }
 
   /** A `move` that throws has done nothing, as on the server. */
-  #steer(before: Moment, input: unknown, state: Fields): Moment {
+  #steer(before: Moment, input: unknown, { kind, state, deck }: Subject): Moment {
     let { footing } = before;
     let steered = before;
     const body: Body = {
-      scopeKey: before.scopeKey,
-      position: before.position,
+      scopeKey: (deck ?? before).scopeKey,
+      position: deck ? outOfFrame(deck, before.position) : before.position,
       velocity: before.drive,
       rotation: before.rotation,
       get grounded() {
@@ -89,7 +93,7 @@ export class Stepper {
       },
     };
     safely(() => {
-      if (input !== undefined) this.#world.pawn!.move!(body, input, state, this.#dt);
+      if (input !== undefined) kind.move?.(body, input, state, this.#dt);
       steered = {
         ...before,
         footing,

@@ -120,7 +120,8 @@ export class EntityTable implements PoseDeltaSource {
   wake(entity: Entity): void {
     if (entity.status !== 'present') return;
     const { traits } = entity;
-    const thinks = entity.player !== undefined || (entity.behaviour.tick !== undefined && traits.asleep !== true);
+    const thinks =
+      (entity.player ?? traits.driver) !== undefined || (entity.behaviour.tick !== undefined && traits.asleep !== true);
     const isUnsettled = entity.unplaced || traits.goal !== undefined || entity.sweepFrom !== undefined;
     const type = entity.seat ? undefined : entity.kind.body?.type;
     const habits =

@@ -1,6 +1,6 @@
 import { type Fields, noFields } from '../base/value.ts';
 import { poseLength } from '../durable/pose-delta.ts';
-import type { Quat, Vec3 } from '../math/vector.ts';
+import { type Quat, type Vec3, zero } from '../math/vector.ts';
 import type { Answers } from '../messaging/answers.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import type { BehaviourModel, GameModel, KindModel } from '../schema/model.ts';
@@ -10,6 +10,7 @@ import type { EntityTable } from './entity-table.ts';
 import type { Footing } from './footing.ts';
 import { PendingList } from './pending-list.ts';
 import {
+  type Aboard,
   type Attachment,
   type EntityRecord,
   type Player,
@@ -68,6 +69,8 @@ export class Entity {
   stepFrom: Vec3 | undefined = undefined;
   /** The party of the link in whose band it stands, admitted. */
   doorway: string | undefined = undefined;
+  /** Only for a pawn that rides. */
+  aboard: Aboard | undefined = undefined;
   /** A rider whose pose has been worked out from its attachment in this container. */
   hasFollowed = false;
   /** What game code is given as `self`. */
@@ -110,6 +113,24 @@ export class Entity {
 
   get updateInterval(): number {
     return this.traits.updateInterval ?? this.kind.updateInterval;
+  }
+
+  /** The player whose input moves it: its driver's, or its own unless it drives. */
+  get controller(): Player | undefined {
+    const { byId } = this.table;
+    if (!this.player) return this.traits.driver === undefined ? undefined : byId.get(this.traits.driver)?.player;
+    return this.driven ? undefined : this.player;
+  }
+
+  /** The carrier that it drives. */
+  get driven(): Entity | undefined {
+    const carrier = this.seat && this.table.byId.get(this.seat.carrier);
+    return carrier?.traits.driver === this.id ? carrier : undefined;
+  }
+
+  /** Takes away the velocity that game code gave it. */
+  halt(): void {
+    this[this.drive ? 'drive' : 'velocity'] = zero;
   }
 
   /** Local to its container. */

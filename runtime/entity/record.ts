@@ -43,6 +43,7 @@ export interface Goal {
   readonly rotation?: Quat;
   /** The carrier to board, in whose frame `position` and `rotation` then are. */
   readonly ride?: string;
+  readonly drives?: true;
   /** The instance that `to` is part of, if it may have to be started, and its life when the teleport was asked for. */
   readonly instance?: { readonly scopeKey: string; readonly part: string; readonly life: number };
   /** Its instance was discarded, so it must not log in to the same place. */
@@ -55,6 +56,8 @@ export interface Traits {
   readonly companions?: readonly string[];
   readonly pinned?: boolean;
   readonly keepsLandAwake?: true;
+  /** The pawn, among its riders, whose input its `move` is given. */
+  readonly driver?: string;
   /** Its static body is not solid. */
   readonly passable?: true;
   readonly priority?: Priority;
@@ -80,8 +83,20 @@ export interface Traits {
 /** Where a rider is, in its carrier's frame. */
 export interface Attachment {
   readonly carrier: string;
+  /** The tick at which it boarded, which tells a change of seat from a walk. */
+  readonly since?: number;
   readonly position: Vec3;
   readonly rotation: Quat;
+}
+
+/** What a client needs to predict its pawn while that rides, more exactly than tracks have it. Replaced whole. */
+export interface Aboard extends Pick<Attachment, 'position' | 'rotation'> {
+  /** As `move` last set it: a passenger's own velocity, or that of the carrier which it drives. */
+  readonly drive: Vec3;
+  /** Only for a driver: the carrier's rotation. */
+  readonly heading?: Quat;
+  /** When any of this last changed. */
+  readonly tick: number;
 }
 
 export interface Player {

@@ -1,5 +1,6 @@
 import { diff } from '../base/patch.ts';
 import { type Fields, noFields } from '../base/value.ts';
+import type { Aboard } from '../entity/record.ts';
 import type { Emitted, TrackSink } from '../replication/packet.ts';
 import type { Replica } from '../replication/replica.ts';
 import { noTrack, type Track } from '../replication/track.ts';
@@ -32,6 +33,7 @@ export class DeltaWriter {
   count = 0;
   readonly #containers = new Map<Place, number>();
   #ownerState: Fields = noFields;
+  #aboard: Aboard | undefined;
   #postponedBytes = 0;
 
   constructor(
@@ -61,7 +63,9 @@ export class DeltaWriter {
       baseline.state = state;
       this.count++;
     }
-    if (replica.carrier !== before?.carrier) sink.note([FrameOpType.carrier, slot, replica.carrier ?? null]);
+    if (replica.carrier !== before?.carrier || replica.seatedAt !== before?.seatedAt)
+      sink.note([FrameOpType.carrier, slot, replica.carrier ?? null]);
+    if (replica.isPassable !== (before?.isPassable ?? false)) sink.note([FrameOpType.solid, slot, !replica.isPassable]);
     baseline.replica = replica;
     baseline.track = undefined;
   }
@@ -82,6 +86,8 @@ export class DeltaWriter {
       const ownerState = diff(this.#ownerState, replica.ownerState);
       if (ownerState) sink.note([FrameOpType.ownerState, slot, ownerState]);
       this.#ownerState = replica.ownerState;
+      if (replica.aboard && replica.aboard !== this.#aboard) sink.note([FrameOpType.aboard, slot, replica.aboard]);
+      this.#aboard = replica.aboard;
     }
     if (baseline.postponed) this.catchUp(baseline);
     if (events) for (const [name, payload] of events) sink.note([FrameOpType.event, slot, name, payload]);

@@ -1,6 +1,7 @@
 import type { Patch } from '../base/patch.ts';
 import type { Fields } from '../base/value.ts';
 import type { Arrival } from '../entity/entity.ts';
+import type { Aboard } from '../entity/record.ts';
 import type { ContainerInfo } from '../schema/location.ts';
 import type { Opening } from '../topology/face-sweep.ts';
 import type { PortalWindow } from './windows.ts';
@@ -16,6 +17,8 @@ export const FrameOpType = {
   windows: 7,
   carrier: 8,
   partial: 9,
+  solid: 10,
+  aboard: 11,
 } as const;
 
 type T = typeof FrameOpType;
@@ -28,7 +31,12 @@ export type FrameOp =
   | readonly [type: T['state'] | T['ownerState'], handle: number, patch: Patch]
   | readonly [type: T['event'], handle: number, name: string, payload: unknown]
   | readonly [type: T['leave'], handle: number]
+  /** It has boarded or left, or taken another seat. */
   | readonly [type: T['carrier'], handle: number, carrier: string | null]
+  /** Only for a static body, which is solid until this says otherwise. */
+  | readonly [type: T['solid'], handle: number, isSolid: boolean]
+  /** Only for the client's own pawn. */
+  | readonly [type: T['aboard'], handle: number, aboard: Aboard]
   /** Some of what was in view when this socket opened is still to come. */
   | readonly [type: T['partial']]
   /** `shut` has the faces nearby that the pawn has no way through, for a client that predicts. */

@@ -1,8 +1,10 @@
 import { grown } from '../base/grown.ts';
+import { distanceToBox, touches } from '../math/box.ts';
 import { ReplicaStore } from '../replication/replica-store.ts';
 import type { Replica } from '../replication/replica.ts';
 import { divisorAt, priorities, type Tiers, tiersOf } from '../schema/relevance.ts';
 import type { KnownSet } from './known-set.ts';
+import type { Reach } from './reach.ts';
 import { rangeOf, type Viewpoint } from './viewpoint.ts';
 
 const divisorsOf = ({ nearDivisor, midDivisor, farDivisor }: Tiers): number[] => [nearDivisor, midDivisor, farDivisor];
@@ -17,8 +19,12 @@ let surveyMark = 0;
 export class RelevanceSet {
   viewpoints: readonly Viewpoint[] = [];
   pawnSlot = -1;
+  /** What the pawn rides in. Its client predicts from it, so it comes as promptly as the pawn. */
+  carrierSlot = -1;
   /** The ids of the entities that the client holds wherever they are, whatever their kind's rule says. */
   watched: ReadonlySet<string> = new Set();
+  /** Where a predicted pawn may soon be. The client holds the static bodies in it, however short its view. */
+  reach: Reach | undefined;
   readonly #tiers: readonly Tiers[];
   /** A bit for each priority that gets every update at any distance. */
   readonly #fullRate: number;
@@ -50,6 +56,10 @@ export class RelevanceSet {
       const replica = replicas.find(id);
       if (replica) this.consider(replica.slot, tick);
     }
+    const { reach } = this;
+    for (const { id } of reach ? replicas.statics.in(reach.scopeKey).within(reach.box) : [])
+      this.consider(replicas.find(id)!.slot, tick);
+    if (this.carrierSlot >= 0) this.consider(this.carrierSlot, tick);
     if (this.pawnSlot >= 0) this.consider(this.pawnSlot, tick);
     this.#review(before, tick, left);
   }
@@ -62,8 +72,9 @@ export class RelevanceSet {
   admits(slot: number, tick: number, margin: number): boolean {
     if (slot === this.pawnSlot || this.#isWatched(slot)) return true;
     const { replicas, viewpoints } = this;
+    if (slot === this.carrierSlot) return this.maySee(replicas.bySlot[slot]!);
     if (replicas.classes[slot] < ReplicaStore.special)
-      return rangeOf(replicas, viewpoints, slot, tick, margin) < Infinity;
+      return rangeOf(replicas, viewpoints, slot, tick, margin) < Infinity || this.#gapTo(slot) < Infinity;
     const replica = replicas.bySlot[slot];
     if (!replica) return false;
     const { alwaysRelevant, viewRadius } = replica.kind;
@@ -72,7 +83,11 @@ export class RelevanceSet {
         ? rangeOf(replicas, viewpoints, slot, tick, margin) < Infinity
         : this.isWithin(slot, tick, viewRadius + margin);
     const isAlwaysRelevant = alwaysRelevant && viewpoints[0]?.layer === replicas.layers[slot];
-    return (isInRange || isAlwaysRelevant) && this.maySee(replica);
+    return (isInRange || isAlwaysRelevant || this.#gapTo(slot) < Infinity) && this.maySee(replica);
+  }
+
+  isOwn(slot: number): boolean {
+    return slot === this.pawnSlot || slot === this.carrierSlot;
   }
 
   /** Whether the entity is this near to a place that the client sees from. */
@@ -83,13 +98,13 @@ export class RelevanceSet {
 
   /** For ranking. A watched entity counts as no further than the edge of the view, or a busy view would starve it. */
   distanceTo(slot: number, tick: number): number {
-    const away = this.#rangeTo(slot, tick);
+    const away = Math.min(this.#rangeTo(slot, tick), this.#gapTo(slot));
     return this.#isWatched(slot) ? Math.min(away, this.replicas.world.interest.viewRadius) : away;
   }
 
   divisorOf(slot: number, tick: number): number {
     const priority = this.replicas.classes[slot] % ReplicaStore.special;
-    if ((this.#fullRate >> priority) & 1 || slot === this.pawnSlot) return 1;
+    if ((this.#fullRate >> priority) & 1 || this.isOwn(slot)) return 1;
     const divisor = divisorAt(this.#tiers[priority], this.#rangeTo(slot, tick));
     // A watched entity is never halted: it moves at least once a second.
     return divisor === 0 && this.#isWatched(slot) ? this.replicas.world.tickRate : divisor;
@@ -97,6 +112,15 @@ export class RelevanceSet {
 
   #rangeTo(slot: number, tick: number): number {
     return slot === this.pawnSlot ? 0 : rangeOf(this.replicas, this.viewpoints, slot, tick, Infinity);
+  }
+
+  /** From the pawn to a static body that is within its reach, or else Infinity. */
+  #gapTo(slot: number): number {
+    const { reach, replicas } = this;
+    const replica = reach && replicas.bySlot[slot];
+    if (replica?.kind.body?.type !== 'static' || replica.place.scopeKey !== reach!.scopeKey) return Infinity;
+    const bounds = replicas.statics.get(replica.id)?.bounds;
+    return bounds && touches(bounds, reach!.box, 0) ? distanceToBox(bounds, reach!.box.center) : Infinity;
   }
 
   #isWatched(slot: number): boolean {

@@ -154,7 +154,7 @@ export class View {
       (fitsBudget
         ? hasChanged && !this.#isSmall(baseline, replica)
         : hasChanged || this.#trackFor(baseline, replica.track, tick) !== undefined);
-    if (!mustQueue || slot === this.relevance.pawnSlot) return this.#send(baseline, replica, tick);
+    if (!mustQueue || this.relevance.isOwn(slot)) return this.#send(baseline, replica, tick);
     (this.#queue ??= []).push(baseline);
     return true;
   }

@@ -2,6 +2,7 @@ import type { ActorKey } from '../base/actor-key.ts';
 import type { Patch } from '../base/patch.ts';
 import type { Fields } from '../base/value.ts';
 import type { Arrival } from '../entity/entity.ts';
+import type { Aboard } from '../entity/record.ts';
 import type { Sight } from '../entity/sight.ts';
 import type { Vec3 } from '../math/vector.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
@@ -21,10 +22,19 @@ export type Entered = readonly [
   doorway?: string,
   /** Its static body is not solid. It enters again when that changes. */
   isPassable?: boolean,
+  aboard?: Aboard,
+  seatedAt?: number,
 ];
 
 /** Unlike the rest, `doorway` is as it now is, changed or not. */
-export type Changed = readonly [slot: number, state?: Patch, ownerState?: Patch, priority?: Priority, doorway?: string];
+export type Changed = readonly [
+  slot: number,
+  state?: Patch,
+  ownerState?: Patch,
+  priority?: Priority,
+  doorway?: string,
+  aboard?: Aboard,
+];
 export type Emitted = readonly [name: string, payload: unknown, ownerOnly: boolean, radius?: number];
 /** With no destination, the entity has despawned. */
 export type Left = readonly [slot: number, to?: ActorKey];

@@ -8,7 +8,7 @@ import { type Blow, type Emitted, type Entered, type Left, type News, type Track
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
 /** What the stream last said of an entity, besides its track. */
-type Shown = { -readonly [Field in 'state' | 'ownerState' | 'priority' | 'doorway']: Entity[Field] } & {
+type Shown = { -readonly [Field in 'state' | 'ownerState' | 'priority' | 'doorway' | 'aboard']: Entity[Field] } & {
   readonly passable?: true;
 };
 
@@ -209,13 +209,16 @@ export class Publisher {
       const state = diff(shown.state, entity.state);
       const ownerState = diff(shown.ownerState, entity.ownerState);
       const priority = entity.priority === shown.priority ? undefined : entity.priority;
-      if (state || ownerState || priority || entity.doorway !== shown.doorway) {
-        ((this.#news ??= {}).changed ??= []).push([entity.slot, state, ownerState, priority, entity.doorway]);
+      const aboard = entity.aboard === shown.aboard ? undefined : entity.aboard;
+      if (state || ownerState || priority || aboard || entity.doorway !== shown.doorway) {
+        const changed = [entity.slot, state, ownerState, priority, entity.doorway] as const;
+        ((this.#news ??= {}).changed ??= []).push(aboard ? [...changed, aboard] : changed);
       }
       shown.state = entity.state;
       shown.ownerState = entity.ownerState;
       shown.priority = entity.priority;
       shown.doorway = entity.doorway;
+      shown.aboard = entity.aboard;
     }
     if (entity.status === 'present' && entity.awakeIndex >= 0) return true;
     if (this.entities.straysAt[entity.slot] <= tick) this.#steer(entity, tick, sink);
@@ -242,7 +245,7 @@ export class Publisher {
     }
     const posedAt = isHere ? tick - entity.behind : entity.leftAtTick;
     const mayWait = entity.awakeIndex >= 0 && (isMoving || track.isStill);
-    if (mayWait && (tick + slot) % entity.updateInterval !== 0) return;
+    if (mayWait && entity.traits.driver === undefined && (tick + slot) % entity.updateInterval !== 0) return;
     let next = follow(track, poses, at, posedAt, this.dt);
     // An entity that has kept its pose for a tick gets an exact track. One that spins on the spot keeps rounded ones.
     const wasWritten = straysAt[slot] === 0;
@@ -273,19 +276,19 @@ export class Publisher {
   }
 
   /** With a track, the entity counts as shown just as it is now. */
-  #setTrack({ slot, state, ownerState, priority, doorway, traits }: Entity, track: Track | undefined): void {
+  #setTrack({ slot, state, ownerState, priority, doorway, aboard, traits }: Entity, track: Track | undefined): void {
     const tracks = this.#tracks;
     // Growing without holes keeps the arrays fast.
     while (tracks.length <= slot) this.#shown[tracks.push(undefined) - 1] = undefined;
     if (this.isWatched) this.#movingCount += Number(track?.isStill === false) - Number(tracks[slot]?.isStill === false);
     tracks[slot] = track;
-    this.#shown[slot] = track && { state, ownerState, priority, doorway, passable: traits.passable };
+    this.#shown[slot] = track && { state, ownerState, priority, doorway, aboard, passable: traits.passable };
   }
 
   #enteredOf({ slot, id, epoch, seat }: Entity, arrival: Arrival | undefined): Entered {
-    const { state, ownerState, priority, doorway, passable } = this.#shown[slot]!;
+    const { state, ownerState, priority, doorway, passable, aboard } = this.#shown[slot]!;
     const entered = [slot, id, epoch, state, ownerState, priority, arrival, seat?.carrier, doorway] as const;
-    return passable ? [...entered, true] : entered;
+    return passable || seat ? [...entered, passable, aboard, seat?.since] : entered;
   }
 }
 

@@ -1,5 +1,7 @@
 import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
 import { grown } from '../base/grown.ts';
+import { staticBodyOf } from '../entity/static-index.ts';
+import { StaticScopes } from '../entity/static-scopes.ts';
 import { CellIndex } from '../math/cell-index.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { priorities } from '../schema/relevance.ts';
@@ -7,7 +9,6 @@ import type { Place } from '../topology/place.ts';
 import { ChangeLog } from './change-log.ts';
 import type { Emitted } from './packet.ts';
 import type { Replica } from './replica.ts';
-import { StaticReplicas } from './static-replicas.ts';
 import type { StreamReplica } from './stream-replica.ts';
 import { coastSeconds, copyTrack, haltedAt, type Track, unitsPerMetre } from './track.ts';
 
@@ -40,7 +41,8 @@ export class ReplicaStore {
   readonly arrivals: number[] = [];
   readonly changes = new ChangeLog();
   readonly cells: CellIndex;
-  readonly statics = new StaticReplicas();
+  /** The solid static bodies. One that is between two streams stays, so a handover opens no gap. */
+  readonly statics = new StaticScopes();
   /** Rises with any change to a portal link. */
   linkChanges = 0;
   /** Rises with each packet that any stream applies. */
@@ -102,7 +104,7 @@ export class ReplicaStore {
       replica.slot = this.#free.pop() ?? this.#grow();
     }
     if (replica.kind.body) replica.past = known?.past ?? [];
-    if (!known || replica.arrival) this.arrivals.push(replica.slot);
+    if (!known || replica.arrival || known.isPassable) this.arrivals.push(replica.slot);
     const { alwaysRelevant, viewRadius = 0, keyed } = replica.kind;
     if (alwaysRelevant || viewRadius > this.world.interest.viewRadius) this.farSeen.add(replica);
     this.#byId.set(replica.id, replica);
@@ -111,7 +113,7 @@ export class ReplicaStore {
     this.layers[replica.slot] = keyed ? -1 : replica.place.layer;
     this.classify(replica);
     this.#indexTrack(replica);
-    this.statics.update(replica, known);
+    this.reshape(replica);
   }
 
   /** Takes a track from the replica's stream. */
@@ -119,7 +121,7 @@ export class ReplicaStore {
     this.changes.record(replica, track.isResting, true);
     replica.track = copyTrack(track, replica.told);
     this.#indexTrack(replica);
-    this.statics.update(replica);
+    this.reshape(replica);
   }
 
   /** Overrides the stream's track, to halt an entity. Pass `replica.told` to undo that. */
@@ -134,6 +136,16 @@ export class ReplicaStore {
     if (slot < 0) return;
     const isSpecial = kind.alwaysRelevant || kind.viewRadius !== undefined || this.hasRule(kind.index);
     this.classes[slot] = priorities.indexOf(priority) + (isSpecial ? ReplicaStore.special : 0);
+  }
+
+  /** Call it after a change of state. */
+  reshape(replica: Replica): void {
+    const { id, kind, state, told, place } = replica;
+    if (kind.body?.type !== 'static' || replica.slot < 0) return;
+    if (replica.isPassable || replica.gone) return this.statics.delete(id);
+    this.statics.set(id, place.scopeKey, () =>
+      staticBodyOf(id, kind, state, replica.positionAt(told.tick), told.rotation),
+    );
   }
 
   emit(replica: Replica, event: Emitted): void {
@@ -160,7 +172,7 @@ export class ReplicaStore {
   remove(replica: Replica): void {
     if (replica.slot < 0 || replica.gone) return;
     replica.gone = true;
-    this.statics.update(replica);
+    this.reshape(replica);
     this.#stopWaiting(replica);
     this.farSeen.delete(replica);
     this.#toClear.push(replica);

@@ -1,5 +1,6 @@
 import { type Fields, freeze, noFields } from '../base/value.ts';
 import type { Arrival } from '../entity/entity.ts';
+import type { Aboard } from '../entity/record.ts';
 import type { Sight } from '../entity/sight.ts';
 import { add, type Vec3 } from '../math/vector.ts';
 import type { KindModel } from '../schema/model.ts';
@@ -16,6 +17,8 @@ export class Replica {
   readonly arrival: Arrival | undefined;
   readonly carrier: string | undefined;
   readonly isPassable: boolean;
+  readonly seatedAt: number | undefined;
+  aboard: Aboard | undefined;
   doorway: string | undefined;
   state: Fields;
   ownerState: Fields;
@@ -45,7 +48,7 @@ export class Replica {
   past: { readonly track: Track; readonly place: Place }[] | undefined = undefined;
 
   constructor(
-    [, id, epoch, state, ownerState, priority, arrival, carrier, doorway, isPassable]: Entered,
+    [, id, epoch, state, ownerState, priority, arrival, carrier, doorway, isPassable, aboard, seatedAt]: Entered,
     readonly kind: KindModel,
     readonly place: Place,
   ) {
@@ -54,6 +57,8 @@ export class Replica {
     this.arrival = arrival;
     this.carrier = carrier;
     this.isPassable = isPassable === true;
+    this.seatedAt = seatedAt;
+    this.aboard = aboard;
     this.doorway = doorway;
     this.state = freeze(state);
     this.ownerState = kind.ownerState ? freeze(ownerState) : noFields;

@@ -137,15 +137,16 @@ export class StreamReplica {
 
   #applyNews(news: News, nowTick: number): void {
     const replicas = this.replicas;
-    for (const [slot, state, ownerState, priority, doorway] of news.changed ?? []) {
+    for (const [slot, state, ownerState, priority, doorway, aboard] of news.changed ?? []) {
       const replica = this.bySlot[slot]!;
       replicas.changes.record(replica, true);
       if (state) replica.state = applyPatch(replica.state, state) as Fields;
       if (ownerState) replica.ownerState = applyPatch(replica.ownerState, ownerState) as Fields;
       if (priority) replica.priority = priority;
+      if (aboard) replica.aboard = aboard;
       replica.doorway = doorway;
       replicas.classify(replica);
-      if (state) replicas.statics.update(replica);
+      if (state) replicas.reshape(replica);
     }
     for (const [slot, sight] of news.sights ?? []) this.bySlot[slot]!.sight = sight;
     for (const [slot, tick] of news.departed ?? []) this.bySlot[slot]!.leftAtTick = tick;

@@ -122,7 +122,13 @@ export function checkWorld(value: unknown): WorldModel {
   if (pawn?.keyed) mistake(`pawn is ${quote(pawn.name)}, which is keyed and so has no position. Remove keyed.`);
   if (pawn?.body?.type === 'static') mistake(`pawn is ${quote(pawn.name)}, whose body is static. Make it a character.`);
   for (const kind of kinds.values()) {
-    if (kind !== pawn && (kind.input || kind.commands.size > 0)) {
+    if (kind !== pawn && kind.interior && kind.move && kind.commands.size === 0) {
+      if (kind.input !== pawn?.input)
+        mistake(
+          `entities.${kind.name} is moved by its driver's input, so its input must be the same schema as the pawn's.`,
+        );
+      if (kind.body?.type === 'static') mistake(`entities.${kind.name} has move, so its body cannot be static.`);
+    } else if (kind !== pawn && (kind.input || kind.commands.size > 0)) {
       mistake(`entities.${kind.name} has input or commands, which only come from a player. Set pawn: '${kind.name}'.`);
     }
   }

@@ -24,7 +24,7 @@ export function defineEntity<
   ownerState?: OwnerState;
   /** Goes to no client. */
   serverState?: ServerState;
-  /** What its player holds down. The latest stays in force until the next. */
+  /** What its player holds down. The latest stays in force until the next. A carrier has its driver's. */
   input?: Input;
   /** Turns input into motion, each tick. Browsers load it too, so it holds no secrets. */
   move?(body: Body, input: Out<Input>, state: Out<State>, dt: number): undefined;

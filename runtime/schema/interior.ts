@@ -1,7 +1,7 @@
 import { outOfFrame } from '../math/frame.ts';
 import type { Quat, Vec3 } from '../math/vector.ts';
 import { type ContainerInfo, type Location, resolveIn } from './location.ts';
-import type { WorldModel } from './model.ts';
+import type { KindModel, WorldModel } from './model.ts';
 
 interface Carrier {
   readonly kind: string;
@@ -22,6 +22,14 @@ export function resolveInterior(
   if (!carrier || !interior) return undefined;
   const center = outOfFrame({ origin: carrier.position, rotation: carrier.rotation }, interior.center);
   return resolveIn({ id, scopeKey: carrier.scopeKey, center, size: interior.size }, location);
+}
+
+/** The nearest point of a carrier's interior, in its frame. */
+export function withinInterior({ interior }: KindModel, point: Vec3): Vec3 {
+  const { center, size } = interior!;
+  const clamp = (axis: number): number =>
+    Math.max(center[axis] - size[axis] / 2, Math.min(center[axis] + size[axis] / 2, point[axis]));
+  return [clamp(0), clamp(1), clamp(2)];
 }
 
 /** The id of a carrier's interior, which is a Dynamic container: its kind, "#", and its own id. */

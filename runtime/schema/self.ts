@@ -178,7 +178,11 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   readonly riders: readonly Id<Placed<W>>[];
   /** Boards a carrier that it can see, at `seat` in the carrier's frame or else the nearest spot; with null, leaves. */
   ride(carrier: Id<Placed<W>> | null, seat?: Vec3): undefined;
-  /** The first body of these kinds along a ray, unless geometry or a shut door comes first. */
+  /** Boards as `ride` does, and gives this pawn's input to the carrier's `move`, unless another drives it already. */
+  drive(carrier: Id<Placed<W>>, seat?: Vec3): undefined;
+  /** The pawn that drives it. */
+  readonly driver: Id<PawnName<W>> | null;
+  /** The first body of these kinds along a ray, unless geometry, a static body or a shut door comes first. */
   raycast<N extends Placed<W>>(
     kinds: N | readonly N[],
     direction: Vec3,
@@ -195,7 +199,12 @@ export interface PlacedSelf<W extends Contract, K extends KindName<W>> extends B
   ): Found<W, N> | undefined;
   /** The bodies that a sphere touches, nearest first. */
   overlap<N extends Placed<W>>(kinds: N | readonly N[], radius: number, options?: QueryOptions): readonly Found<W, N>[];
-  /** How far a ray gets before geometry or a shut door, up to `range`. */
+  /** The bodies that a new entity would overlap if it were spawned so, nearest first. None means that the spot is free. */
+  obstacles<N extends Placed<W>>(
+    kind: N,
+    init: Partial<Init<W['kinds'][N]>>,
+  ): readonly { [Other in Placed<W>]: Found<W, Other> }[Placed<W>][];
+  /** How far a ray gets before geometry, a static body or a shut door, up to `range`. */
   clearance(direction: Vec3, range: number, options?: Pick<QueryOptions, 'from'>): number;
   readonly scopeKey: string;
   readonly location: Location;

@@ -32,7 +32,7 @@ export function destinationOf(
   const location = typeof to === 'string' ? undefined : readSavedLocation(to as Location);
   if (location && containerKind(location.containerId) === 'Dynamic' && resolve(location)) {
     const carrier = location.containerId.slice(location.containerId.indexOf('#') + 1);
-    const goal = deps.riding.goalOf(entity, carrier, checkVector(location.localPosition, 'localPosition'));
+    const goal = deps.riding.goalOf(entity, carrier, checkVector(location.localPosition, 'localPosition'), false);
     return { ...goal, rotation: checkRotation(location.localRotation, 'localRotation') };
   }
   const place = location ? placement.resolve(location) : placement.byId(to as string);

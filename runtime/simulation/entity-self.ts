@@ -70,7 +70,7 @@ export class EntitySelf extends Actions {
   }
 
   get input(): unknown {
-    return this.#entity.player?.input;
+    return (this.#entity.player ?? this.#entity.controller)?.input;
   }
 
   get state(): Record<string, unknown> {
@@ -184,8 +184,15 @@ export class EntitySelf extends Actions {
   ride(carrier: string | null, seat?: Vec3): undefined {
     const entity = this.#unpinned();
     if (carrier === null) return this.effect(() => this.#deps.riding.leave(entity));
-    const position = seat && checkVector(seat, 'seat');
-    this.#setTrait('goal', seal(this.#deps.riding.goalOf(entity, carrier, position), 'The seat'));
+    this.#board(carrier, seat, false);
+  }
+
+  drive(carrier: string, seat?: Vec3): undefined {
+    this.#board(carrier, seat, true);
+  }
+
+  get driver(): string | null {
+    return this.#entity.traits.driver ?? null;
   }
 
   raycast(kinds: unknown, direction: Vec3, range: number, options?: unknown): Found | undefined {
@@ -202,6 +209,10 @@ export class EntitySelf extends Actions {
 
   overlap(kinds: unknown, radius: number, options?: unknown): Found[] {
     return this.#sensing.overlap(this.#placed(), kinds, radius, options);
+  }
+
+  obstacles(kind: unknown, init?: unknown): Found[] {
+    return this.#sensing.obstacles(this.#placed(), kind, init);
   }
 
   get scopeKey(): string {
@@ -392,6 +403,11 @@ export class EntitySelf extends Actions {
     this.effect(set, bytes);
     tally.timers++;
     tally.timerBytes += bytes;
+  }
+
+  #board(carrier: string, seat: Vec3 | undefined, drives: boolean): void {
+    const goal = this.#deps.riding.goalOf(this.#unpinned(), carrier, seat && checkVector(seat, 'seat'), drives);
+    this.#setTrait('goal', seal(goal, 'The seat'));
   }
 
   #steered(): Entity {

@@ -151,7 +151,8 @@ export class Motion {
     const deps = this.deps;
     if (entity.status !== 'present') return;
     if (entity.player) deps.players.wait(entity);
-    const input = entity.player && deps.players.inputAt(entity.player, tick);
+    const { controller } = entity;
+    const input = controller && deps.players.inputAt(controller, tick);
     if (input !== undefined && entity.kind.move) {
       this.#mover = entity;
       deps.transactions.run(deps.dispatcher.selfOf(entity), entity, 'move', this.#move, input);

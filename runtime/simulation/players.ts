@@ -6,7 +6,6 @@ import { freeze } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { Goal, Input, Player } from '../entity/record.ts';
 import { without } from '../entity/sight.ts';
-import { zero } from '../math/vector.ts';
 import { homeOf } from '../schema/entity-id.ts';
 import type { Call } from '../schema/model.ts';
 import type { Uses } from './parts.ts';
@@ -64,7 +63,9 @@ export class Players {
     player.input = undefined;
     player.inputs = [];
     player.lastInput = 0;
-    if (pawn.kind.move) pawn[pawn.drive ? 'drive' : 'velocity'] = zero;
+    const moved = pawn.driven ?? pawn;
+    if (moved.kind.move) moved.halt();
+    this.deps.entities.save(moved);
     this.deps.entities.save(pawn);
   }
 

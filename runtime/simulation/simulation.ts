@@ -81,7 +81,8 @@ export class Simulation {
         entities.save(entity);
       }
       // After a planned move, entities make up the ticks that it took.
-      const isLate = !released?.retired && missed < 2 * tickRate && (entity.isMoving || entity.player);
+      const isLate =
+        !released?.retired && missed < 2 * tickRate && (entity.isMoving || entity.player || entity.traits.driver);
       lifecycle.enrol(entity, isLate ? Math.min(missed, Math.ceil(catchUpSeconds * tickRate)) : 0);
     }
     for (const id of place.ignoredPortals) {

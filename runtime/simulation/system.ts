@@ -71,7 +71,7 @@ export interface Riding {
   withRiders(entity: Entity): Entity[];
   locationOf(entity: Entity): Location;
   /** Checks a request to board. */
-  goalOf(rider: Entity, carrier: string, position: Vec3 | undefined): Goal;
+  goalOf(rider: Entity, carrier: string, position: Vec3 | undefined, drives: boolean): Goal;
   /** Works towards a goal of riding. Gives whether that is over, or else the container that the rider must go to. */
   pursue(rider: Entity, goal: Goal): boolean | Place;
   /** It keeps its pose and its velocity in the world. */
@@ -100,6 +100,7 @@ export type Cast = { readonly hit?: Found; readonly clearance: number };
 export interface Sensing {
   cast(asker: Entity, kinds: unknown, radius: unknown, direction: unknown, range: unknown, options: unknown): Cast;
   overlap(asker: Entity, kinds: unknown, radius: unknown, options: unknown): Found[];
+  obstacles(asker: Entity, kind: unknown, init: unknown): Found[];
 }
 
 export interface Portals {

@@ -36,7 +36,7 @@ export function createSystems(
   const portals: PortalLinks = new PortalLinks({ admission, solids, ...core });
   const statics = [...setting.world.kinds.values()].some(isStatic) ? new Statics(core) : undefined;
   const physics: Physics | undefined =
-    setting.world.physics && new Physics({ riders: riding.riders, admission, crossings, linksOf, ...core });
+    setting.world.physics && new Physics({ statics, riders: riding.riders, admission, crossings, linksOf, ...core });
   const walking = new Navigation({ statics, pathfinder, ...core });
   return {
     systems: [riding, crossings, portals, walking, ...(statics ? [statics] : []), ...(physics ? [physics] : [])],

@@ -1,11 +1,12 @@
 import { quote, SeamlineError } from '../../base/error.ts';
 import { limits } from '../../base/limits.ts';
+import { diff } from '../../base/patch.ts';
 import type { Entity } from '../../entity/entity.ts';
 import { type Attachment, type Goal, immovable } from '../../entity/record.ts';
 import { type Frame, intoFrame, outOfFrame } from '../../math/frame.ts';
 import { add, inverse, multiply, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import { checkId } from '../../schema/entity-id.ts';
-import { interiorId } from '../../schema/interior.ts';
+import { interiorId, withinInterior } from '../../schema/interior.ts';
 import { type Location, locationIn, makeLocation } from '../../schema/location.ts';
 import { isStatic } from '../../schema/static-shape.ts';
 import type { Uses } from '../../simulation/parts.ts';
@@ -64,12 +65,18 @@ export class Carriers implements System, Riding {
     );
   }
 
-  goalOf(rider: Entity, carrier: string, position: Vec3 | undefined): Goal {
+  goalOf(rider: Entity, carrier: string, position: Vec3 | undefined, drives: boolean): Goal {
     const deps = this.deps;
     if (isStatic(rider.kind)) throw immovable(rider.kind);
     const kind = checkId(deps.world, carrier, 'The carrier');
     if (!kind.interior)
       throw new SeamlineError('NotAllowed', `${kind.name} has no interior to ride in. Give it one in defineEntity.`);
+    if (drives && !rider.player)
+      throw new SeamlineError('NotAllowed', `Only a player's pawn has input to drive with, and ${rider.id} is none.`);
+    if (drives && (!kind.move || kind === deps.world.pawn)) {
+      const why = kind.move ? 'is moved by its own player' : "has no move. Give it one, and the pawn's input";
+      throw new SeamlineError('NotAllowed', `${kind.name} cannot be driven: it ${why}.`);
+    }
     const local = deps.entities.byId.get(carrier);
     if (!local && !deps.proximity.see(carrier) && !deps.transactions.spawned.includes(carrier)) {
       throw new SeamlineError(
@@ -79,7 +86,7 @@ export class Carriers implements System, Riding {
     }
     const objection = local && this.objection(rider, local);
     if (objection) throw objection;
-    return { to: deps.place.key, ride: carrier, position };
+    return { to: deps.place.key, ride: carrier, position, ...(drives && { drives }) };
   }
 
   pursue(rider: Entity, goal: Goal): boolean | Place {
@@ -103,7 +110,8 @@ export class Carriers implements System, Riding {
 
   leave(rider: Entity): void {
     if (!this.riders.delete(rider)) return;
-    rider.seat = undefined;
+    this.#letGo(rider);
+    rider.seat = rider.aboard = undefined;
     rider.drive = rider.kind.body?.type === 'character' ? zero : undefined;
     rider.unplaced = true;
     for (const system of this.deps.systems) system.added?.(rider);
@@ -116,7 +124,9 @@ export class Carriers implements System, Riding {
   }
 
   added(entity: Entity): void {
-    if (entity.seat) this.riders.add(entity);
+    if (!entity.seat) return;
+    this.riders.add(entity);
+    this.#tell(entity);
   }
 
   despawning(entity: Entity): void {
@@ -138,7 +148,7 @@ export class Carriers implements System, Riding {
     const carrier = this.carrierOf(rider);
     if (!carrier || drive.every((part) => part === 0)) return;
     const step = scale(drive, 1 / this.deps.world.tickRate);
-    rider.seat = { ...seat!, position: within(carrier, add(seat!.position, step)) };
+    rider.seat = { ...seat!, position: withinInterior(carrier.kind, add(seat!.position, step)) };
     this.deps.entities.save(rider);
   }
 
@@ -157,19 +167,27 @@ export class Carriers implements System, Riding {
       const step = scale(subtract(rider.position, before), this.deps.world.tickRate);
       rider.velocity = rider.hasFollowed ? step : carrier.velocity;
       rider.hasFollowed = true;
+      this.#tell(rider);
       if (this.deps.entities.straysAt[rider.slot] === 0) this.deps.entities.wake(rider);
     };
     for (const rider of this.riders) place(rider);
   }
 
-  #board(rider: Entity, carrier: Entity, { position, rotation }: Goal): void {
+  #board(rider: Entity, carrier: Entity, { position, rotation, drives }: Goal): void {
     const deps = this.deps;
     const seat: Attachment = {
       carrier: carrier.id,
-      position: within(carrier, position ?? intoFrame(frameOf(carrier), rider.position)),
+      since: deps.clock.tick,
+      position: withinInterior(carrier.kind, position ?? intoFrame(frameOf(carrier), rider.position)),
       rotation: rotation ?? multiply(inverse(carrier.rotation), rider.rotation),
     };
     if (!rider.seat) for (const system of deps.systems) system.removed?.(rider);
+    if (!drives || rider.driven !== carrier) this.#letGo(rider);
+    // Whoever asks second is a passenger. A refusal would depend on which container the carrier was in.
+    if (drives && carrier.traits.driver === undefined) {
+      carrier.traits = { ...carrier.traits, driver: rider.id };
+      deps.changed(carrier);
+    }
     rider.seat = seat;
     rider.drive = zero;
     rider.isActive = false;
@@ -178,19 +196,37 @@ export class Carriers implements System, Riding {
     this.#follow(rider, carrier);
     rider.velocity = carrier.velocity;
     rider.hasFollowed = true;
+    this.#tell(rider);
     deps.publisher.place(rider, undefined);
     deps.changed(rider);
+  }
+
+  /** A carrier that loses its driver stops, or it would roll on for ever. */
+  #letGo({ driven }: Entity): void {
+    if (!driven) return;
+    driven.traits = { ...driven.traits, driver: undefined };
+    if (driven.kind.body?.type !== 'dynamic') driven.halt();
+    this.deps.changed(driven);
+  }
+
+  /** Gives a pawn's client what it predicts from. */
+  #tell(rider: Entity): void {
+    if (!rider.player) return;
+    const { seat, driven, aboard } = rider;
+    const drive = driven ? (driven.drive ?? driven.velocity) : rider.drive!;
+    const now = {
+      position: seat!.position,
+      rotation: seat!.rotation,
+      drive,
+      ...(driven && { heading: driven.rotation }),
+    };
+    if (aboard && !diff(aboard, { ...now, tick: aboard.tick })) return;
+    rider.aboard = { ...now, tick: this.deps.clock.tick };
+    this.deps.publisher.touch(rider);
   }
 
   #follow(rider: Entity, carrier: Entity): void {
     rider.position = outOfFrame(frameOf(carrier), rider.seat!.position);
     rider.rotation = multiply(carrier.rotation, rider.seat!.rotation);
   }
-}
-
-function within({ kind }: Entity, point: Vec3): Vec3 {
-  const { center, size } = kind.interior!;
-  const clamp = (axis: number): number =>
-    Math.max(center[axis] - size[axis] / 2, Math.min(center[axis] + size[axis] / 2, point[axis]));
-  return [clamp(0), clamp(1), clamp(2)];
 }

@@ -11,16 +11,17 @@ import { Dozing } from './dozing.ts';
 import { figureOf, mayMeet } from './figure.ts';
 import { Impacts } from './impacts.ts';
 import { landscapeOf } from './landscape.ts';
-import { LateBodies } from './late-bodies.ts';
+import { LateBodies, type LateBodiesDeps } from './late-bodies.ts';
 import { fromVector, Group, groupOf, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 import { RemoteBodies } from './remote-bodies.ts';
 import { Seams, type SeamsDeps } from './seams.ts';
 import { needsSweep } from './solid.ts';
+import { TileStatics } from './tile-statics.ts';
 import { createPresence, destroyPresence, type Presence, type Tile } from './tile.ts';
 import { Tiles } from './tiles.ts';
 import { Touches } from './touches.ts';
 
-export type BodiesDeps = DoorwaysDeps & SeamsDeps & Uses<'dispatcher'>;
+export type BodiesDeps = DoorwaysDeps & SeamsDeps & LateBodiesDeps & Uses<'dispatcher'>;
 
 const maxSpeed = 300;
 
@@ -37,6 +38,7 @@ export class Bodies {
   readonly #doorways: Doorways;
   readonly #remoteBodies: RemoteBodies;
   readonly #touches: Touches;
+  readonly #statics: TileStatics | undefined;
   readonly #dt: number;
   /** By slot: the step in which Rapier last moved the body. */
   readonly #movedAt: number[] = [];
@@ -63,6 +65,7 @@ export class Bodies {
     const seams = (this.seams = new Seams(deps));
     const impacts = new Impacts(deps, seams.auras.touch, (entity, change) => this.#kick(entity, change));
     this.#remoteBodies = new RemoteBodies(deps, this.#tiles, this.#doorways, impacts);
+    this.#statics = deps.statics && new TileStatics(deps, deps.statics, this.#tiles, this.own);
     this.#dozing = new Dozing(world.tickRate);
     this.#late = new LateBodies(deps, setting, this.own, seams, {
       walk: (entity, drive) => this.#walk(entity, drive),
@@ -80,7 +83,7 @@ export class Bodies {
 
   /** Whether something may move here though every entity sleeps. */
   get isBusy(): boolean {
-    return this.#tiles.isBusy || this.#remoteBodies.hasPassages || this.seams.isBusy;
+    return this.#tiles.isBusy || this.#remoteBodies.hasPassages || this.seams.isBusy || this.#statics?.isStale === true;
   }
 
   countsOf(portal: Portal): ProxyCounts {
@@ -130,9 +133,11 @@ export class Bodies {
     const { tick } = this.deps.clock;
     if (this.#lookedAtTick !== tick) {
       this.#lookedAtTick = tick;
+      this.#statics?.refresh();
       this.seams.look();
       this.#placeGhosts();
     }
+    this.#statics?.cover(entity);
     this.#late.walk(entity, this.seams.mayBeBlocked(entity));
     this.seams.surroundings.missed.push(figureOf(entity));
   }
@@ -167,6 +172,7 @@ export class Bodies {
     const tiles = this.#tiles;
     const { seams } = this;
     this.#doorways.begin(isChoreTime);
+    this.#statics?.refresh();
     seams.plan(isChoreTime);
     const missed = seams.surroundings.missed.splice(0);
     for (const figure of missed) this.#touches.pass(figure);
@@ -235,6 +241,7 @@ export class Bodies {
     this.readSpin(entity);
     this.#leave(entity);
     this.#enter(entity, tile);
+    this.#statics?.cover(entity);
     if (entity.kind.body!.type !== 'character') this.#push(entity);
   }
 

@@ -1,10 +1,12 @@
 import type { Entity } from '../../entity/entity.ts';
+import type { StaticSource } from '../../entity/static-index.ts';
 import { add, distance, lerp, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Auras } from './auras.ts';
 import { advanced, type Figure, type FigureIndex, isDynamic, mayMeet, type OwnFigure, rangeOf } from './figure.ts';
 import { mayMeetGhost } from './gathering.ts';
 import { bodyGroups, fromVector, Group, groupOf, groups, rapier, toRotation, toVector } from './rapier.ts';
 import { needsSweep } from './solid.ts';
+import { StaticRegions } from './static-regions.ts';
 import type { Ghost } from './surroundings.ts';
 import { createPresence, destroyPresence, type Presence, Tile, type TileSetting } from './tile.ts';
 import { touchedBy } from './touches.ts';
@@ -44,10 +46,12 @@ interface Actor {
 export class CatchUp {
   readonly #dt: number;
   #tile: Tile | undefined;
+  #regions: StaticRegions | undefined;
 
   constructor(
     private readonly setting: TileSetting,
     private readonly auras: Auras,
+    private readonly statics: StaticSource | undefined,
   ) {
     this.#dt = 1 / setting.tickRate;
   }
@@ -59,6 +63,10 @@ export class CatchUp {
     const tile = this.#tileFor(late, ticks);
     const cast = new Map<string, Actor>();
     const step = { seconds: 2 * this.#dt, metres: 1 };
+    const { statics, setting } = this;
+    this.#regions ??=
+      statics && new StaticRegions(tile.terrain.world, add(setting.center, tile.origin), statics, tile.ids);
+    this.#regions?.refresh();
     for (; ticks > 0; ticks--) {
       for (const figure of late)
         if (owed.get(figure.entity) === ticks && !cast.has(figure.id)) this.#enter(tile, cast, figure, scene);
@@ -87,7 +95,7 @@ export class CatchUp {
 
   free(): void {
     this.#tile?.terrain.free();
-    this.#tile = undefined;
+    this.#tile = this.#regions = undefined;
   }
 
   /** Brings in all that the next step may touch. Returns false if one of those is not here, or may not move yet. */
@@ -95,6 +103,7 @@ export class CatchUp {
     const { touch } = this.auras;
     for (const { figure } of cast.values()) {
       if (!isDynamic(figure) || !('entity' in figure)) continue;
+      this.#regions?.cover(add(this.setting.center, figure.position), rangeOf(figure, touch));
       for (const other of scene.own.near(figure)) {
         if (cast.has(other.id)) continue;
         const then = this.#rewound(other, ticks - (scene.owed.get(other.entity) ?? 0));
@@ -134,7 +143,7 @@ export class CatchUp {
       .setRotation(toRotation(rotation))
       .setLinvel(...velocity)
       .setCcdEnabled(needsSweep(model, distance(velocity, zero) * this.#dt));
-    const meets = groups(groupOf(model), Group.terrain | Group.underside | bodyGroups | Group.trigger);
+    const meets = groups(groupOf(model), Group.terrain | Group.underside | Group.static | bodyGroups | Group.trigger);
     cast.set(id, { figure, presence: createPresence(tile, id, model, description, meets) });
   }
 

@@ -1,4 +1,5 @@
 import type { Entity } from '../../entity/entity.ts';
+import type { StaticSource } from '../../entity/static-index.ts';
 import { type Vec3, zero } from '../../math/vector.ts';
 import { catchUpSeconds } from '../../simulation/handovers.ts';
 import type { Uses } from '../../simulation/parts.ts';
@@ -7,7 +8,7 @@ import { rapier, toVector } from './rapier.ts';
 import type { Seams } from './seams.ts';
 import type { Presence, Tile, TileSetting } from './tile.ts';
 
-type Deps = Uses<'entities' | 'neighbourhood'>;
+export type LateBodiesDeps = Uses<'entities' | 'neighbourhood'> & { readonly statics: StaticSource | undefined };
 
 /** What is done to a body for it. */
 export interface Hands extends Pick<Scene, 'spinOf' | 'brush'> {
@@ -30,13 +31,13 @@ export class LateBodies {
   #caughtUpAt = 0;
 
   constructor(
-    private readonly deps: Deps,
+    private readonly deps: LateBodiesDeps,
     setting: TileSetting,
     private readonly own: ReadonlyMap<Entity, Presence>,
     private readonly seams: Seams,
     private readonly hands: Hands,
   ) {
-    this.#catchUp = new CatchUp(setting, seams.auras);
+    this.#catchUp = new CatchUp(setting, seams.auras, deps.statics);
   }
 
   forget(entity: Entity): void {

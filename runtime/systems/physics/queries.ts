@@ -1,12 +1,15 @@
 import { limits } from '../../base/limits.ts';
 import { freeze } from '../../base/value.ts';
 import type { Entity } from '../../entity/entity.ts';
-import { carry, type Passage, turnOf } from '../../math/frame.ts';
-import { add, distance, identity, rotate, scale, type Vec3 } from '../../math/vector.ts';
+import type { StaticBody } from '../../entity/static-index.ts';
+import { crosses } from '../../math/box.ts';
+import { carry, type Frame, type Passage, turnOf } from '../../math/frame.ts';
+import { add, distance, identity, lerp, rotate, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Replica } from '../../replication/replica.ts';
 import type { KindModel } from '../../schema/model.ts';
-import { reachOf } from '../../schema/physics-spec.ts';
+import { type BodyModel, reachOf, type Solid } from '../../schema/physics-spec.ts';
 import { bandDepth } from '../../schema/portal-constants.ts';
+import { isStatic } from '../../schema/static-shape.ts';
 import { nearestFirst, roundingMetres } from '../../simulation/nearest-first.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Cast, Found } from '../../simulation/system.ts';
@@ -15,12 +18,15 @@ import { type Face, otherFace, placesBehind } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
 import type { Admission } from '../portals/admission.ts';
 import { landscapeOf } from './landscape.ts';
+import { intersect } from './obstacles.ts';
 import { castAt, gapTo } from './solid.ts';
+import type { Statics } from './statics.ts';
 import { Terrain } from './terrain.ts';
 
 export type QueriesDeps = Uses<'neighbourhood' | 'proximity'> & {
   readonly admission: Admission;
   readonly riders: ReadonlySet<Entity>;
+  readonly statics: Statics | undefined;
 };
 
 export interface Query {
@@ -32,7 +38,7 @@ export interface Query {
   readonly at: number | undefined;
 }
 
-type Candidate = Omit<Found, 'distance'> & { readonly model: KindModel };
+type Candidate = Omit<Found, 'distance'> & { readonly model: BodyModel };
 
 /** The cached worlds of geometry are centred on a grid of this spacing. */
 const terrainSpacing = 256;
@@ -77,7 +83,7 @@ export class Queries {
     const within = (scopeKey: string, center: Vec3, isBeyond?: (position: Vec3) => boolean): Found[] =>
       this.#candidates(query, scopeKey, center, center)
         .filter((each) => isBeyond?.(each.position) !== false)
-        .filter((each) => gapTo(each.model.body!.solid, poseOf(each), center) <= radius + roundingMetres)
+        .filter((each) => gapTo(each.model.solid, poseOf(each), center) <= radius + roundingMetres)
         .map((each) => foundOf(each, distance(each.position, center)));
     const found = within(deps.place.scopeKey, from);
     const face = this.#facesWithin(from, radius).find((each) => {
@@ -91,6 +97,24 @@ export class Queries {
       found.push(...beyond.filter(({ id }) => !found.some((other) => other.id === id)));
     }
     return found.sort(nearestFirst);
+  }
+
+  /** The bodies, the asker's too, that one of this shape would overlap. Nearest first. */
+  obstacles(asker: Entity, solid: Solid, pose: Frame): Found[] {
+    const { world, place } = this.deps;
+    const { origin: from } = pose;
+    const kinds = [...world.kinds.values()].filter(({ body }) => body && body.type !== 'trigger');
+    return this.#candidates(
+      { asker, kinds, from, radius: reachOf(solid), at: undefined },
+      place.scopeKey,
+      from,
+      from,
+      true,
+    )
+      .filter((each) => gapTo(each.model.solid, poseOf(each), from) < reachOf(solid))
+      .filter((each) => intersect(solid, pose, each.model.solid, poseOf(each)))
+      .map((each) => foundOf(each, distance(each.position, from)))
+      .sort(nearestFirst);
   }
 
   blockers(face: Face): string[] {
@@ -111,10 +135,14 @@ export class Queries {
   }
 
   #leg(query: Query, scopeKey: string, from: Vec3, direction: Vec3, range: number, before: number): Cast {
-    const clearance = this.#terrain(scopeKey, from).clearance(from, direction, query.radius, range);
+    let clearance = this.#terrain(scopeKey, from).clearance(from, direction, query.radius, range);
+    for (const each of this.#statics(scopeKey, from, add(from, scale(direction, clearance)), query.radius)) {
+      if (each.id === query.asker.id || query.kinds.includes(each.kind)) continue;
+      clearance = stopAt(each, from, direction, query.radius, clearance);
+    }
     let hit: Found | undefined;
     for (const each of this.#candidates(query, scopeKey, from, add(from, scale(direction, clearance)))) {
-      const along = castAt(each.model.body!.solid, poseOf(each), from, direction, query.radius, clearance);
+      const along = castAt(each.model.solid, poseOf(each), from, direction, query.radius, clearance);
       const found = along === undefined ? undefined : foundOf(each, before + along);
       if (found && (!hit || nearestFirst(found, hit) < 0)) hit = found;
     }
@@ -142,7 +170,26 @@ export class Queries {
   }
 
   /** The bodies in a scope that can reach to within the query's radius of a line, and perhaps more. */
-  #candidates({ asker, kinds, radius, at }: Query, scopeKey: string, from: Vec3, to: Vec3): Candidate[] {
+  #candidates(query: Query, scopeKey: string, from: Vec3, to: Vec3, hasAsker = false): Candidate[] {
+    const { asker, kinds, radius } = query;
+    const statics = kinds.some(isStatic) ? this.#statics(scopeKey, from, to, radius) : [];
+    const asked = statics.filter(({ kind }) => kinds.includes(kind)).map((each) => candidateOf(each, scopeKey));
+    const moving = this.#moving({ ...query, kinds: kinds.filter((kind) => !isStatic(kind)) }, scopeKey, from, to);
+    return [...asked, ...moving].filter(({ id }) => hasAsker || id !== asker.id);
+  }
+
+  /** Game code waits until every container that may have one has been heard from. */
+  #statics(scopeKey: string, from: Vec3, to: Vec3, radius: number): StaticBody[] {
+    const { statics, proximity } = this.deps;
+    if (!statics) return [];
+    const margin = radius + roundingMetres;
+    proximity.lookAlong(scopeKey, from, to, radius + statics.reach);
+    const size = subtract(to, from).map((metres) => Math.abs(metres) + 2 * margin) as unknown as Vec3;
+    const around = statics.within({ center: lerp(from, to, 0.5), size }, scopeKey);
+    return around.filter(({ bounds }) => crosses(bounds, from, to, margin));
+  }
+
+  #moving({ asker, kinds, radius, at }: Query, scopeKey: string, from: Vec3, to: Vec3): Candidate[] {
     const deps = this.deps;
     const { replicas } = deps;
     if (kinds.length === 0) return [];
@@ -163,11 +210,10 @@ export class Queries {
       const now = (): Candidate => ({
         ...deps.proximity.localOther(entity),
         scopeKey: deps.place.scopeKey,
-        model: entity.kind,
+        model: entity.kind.body!,
       });
       byId.set(entity.id, seen ? this.#recall(seen, at!) : now());
     }
-    byId.delete(asker.id);
     return [...byId.values()].filter((each) => each.scopeKey === scopeKey);
   }
 
@@ -177,7 +223,7 @@ export class Queries {
     return {
       id,
       kind: kind.name,
-      model: kind,
+      model: kind.body!,
       state,
       scopeKey: place.scopeKey,
       position: add(place.center, track.positionAt(Math.max(tick, track.tick))),
@@ -198,9 +244,28 @@ export class Queries {
   }
 }
 
+/** As with geometry, a sphere that starts out touching the body is stopped only if it goes towards it. */
+function stopAt(
+  { model, position, rotation }: StaticBody,
+  from: Vec3,
+  direction: Vec3,
+  radius: number,
+  range: number,
+): number {
+  const pose = { origin: position, rotation };
+  const along = castAt(model.solid, pose, from, direction, radius, range) ?? range;
+  if (along > 0 || radius === 0) return along;
+  const closing = gapTo(model.solid, pose, from) - gapTo(model.solid, pose, add(from, scale(direction, 0.01)));
+  return closing > 1e-6 ? 0 : range;
+}
+
+function candidateOf({ id, kind, model, state, position, rotation }: StaticBody, scopeKey: string): Candidate {
+  return { id, kind: kind.name, model, state, scopeKey, position, velocity: zero, rotation };
+}
+
 const poseOf = ({ position, rotation, model }: Candidate): Passage['from'] => ({
   origin: position,
-  rotation: model.body!.type === 'character' ? identity : rotation,
+  rotation: model.type === 'character' ? identity : rotation,
 });
 
 const foundOf = ({ model: _, ...other }: Candidate, away: number): Found => freeze({ ...other, distance: away });

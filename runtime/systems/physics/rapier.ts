@@ -37,7 +37,7 @@ export const Group = {
   trigger: 32,
   /** The back of a height field, which only dynamic bodies need. */
   underside: 64,
-  /** Static bodies, which are also `solid`. */
+  /** Static bodies, which a character's hull meets without Rapier. */
   static: 128,
   firstLane: 256,
 } as const;

@@ -36,6 +36,8 @@ export class Seams {
   #waits = new Map<Entity, number>();
   /** Bodies that have been spawned, or have come, since the last step. */
   readonly #new = new Set<Entity>();
+  /** Characters that stood still while they waited, and have yet to find out whether their floor is still there. */
+  readonly #unsure = new Set<Entity>();
   #hasStepped = false;
   #mayHaveParted = false;
 
@@ -80,7 +82,7 @@ export class Seams {
   }
 
   remove(entity: Entity): void {
-    for (const set of [this.figures.bodies, this.owed, this.waiting, this.#new]) set.delete(entity);
+    for (const set of [this.figures.bodies, this.owed, this.waiting, this.#new, this.#unsure]) set.delete(entity);
     this.figures.drop(entity);
     this.gathering.forget(entity);
     this.#mayHaveParted = true;
@@ -162,6 +164,8 @@ export class Seams {
       if (!isPatient(entity)) gathering.obstacles.add(ghost.id);
       else if (!waiting.has(entity)) for (const member of pile) waiting.add(member);
     }
+    for (const entity of this.#unsure)
+      if (!this.mayBeBlocked(entity) && this.#unsure.delete(entity)) this.deps.entities.wake(entity);
     if (!surroundings.hasUnseen) return;
     for (let index = 0; index < awakeCount; index++) {
       const entity = slots[awake[index]]!;
@@ -171,6 +175,7 @@ export class Seams {
       // A character that stands still loses nothing by waiting, and would fall if it stood on what is not seen.
       if ((!moves && type === 'dynamic') || !this.mayBeBlocked(entity)) continue;
       if ((moves && !isPatient(entity)) || waiting.has(entity)) continue;
+      if (!moves) this.#unsure.add(entity);
       for (const member of type === 'dynamic' ? gathering.pileOf(entity) : [entity]) waiting.add(member);
     }
   }

@@ -1,9 +1,12 @@
 import { choose, SeamlineError } from '../../base/error.ts';
 import { limits } from '../../base/limits.ts';
-import { checkFields, checkNumber } from '../../base/value.ts';
+import { checkFields, checkNumber, type Fields } from '../../base/value.ts';
 import type { Entity } from '../../entity/entity.ts';
-import { checkVector } from '../../math/check.ts';
-import { scale } from '../../math/vector.ts';
+import { initFields } from '../../entity/record.ts';
+import { checkRotation, checkVector } from '../../math/check.ts';
+import { identity, scale } from '../../math/vector.ts';
+import { bodyOf } from '../../schema/static-shape.ts';
+import { parse } from '../../schema/validate.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Sensing } from '../../simulation/system.ts';
 import type { Queries, Query } from './queries.ts';
@@ -48,4 +51,18 @@ export const sensingOf = (deps: Deps, queries: Queries): Sensing => ({
     return queries.cast(query, scale(heading, 1 / length), checkNumber(range, 'range', 0, limits.queryMetres));
   },
   overlap: (asker, kinds, radius, options) => queries.overlap(queryOf(deps, asker, kinds, radius, options)),
+  obstacles(asker, name, init) {
+    const kind = choose(deps.world.kinds, name, 'a kind of entity');
+    if (!kind.body) throw new SeamlineError('NotAllowed', `${kind.name} has no body, so nothing can be in its way.`);
+    const {
+      position = deps.positionOf(asker),
+      rotation,
+      state,
+    } = checkFields(init ?? {}, 'The new entity', initFields);
+    const what = `${kind.name}.state`;
+    const { solid, type } = kind.body.shape ? bodyOf(kind, parse(kind.state, state ?? {}, what) as Fields) : kind.body;
+    const turn = checkRotation(rotation ?? identity, 'rotation');
+    const pose = { origin: checkVector(position, 'position'), rotation: type === 'character' ? identity : turn };
+    return queries.obstacles(asker, solid, pose);
+  },
 });

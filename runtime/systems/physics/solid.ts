@@ -14,8 +14,8 @@ function distanceFrom({ half, radius }: Solid, local: Vec3): number {
 export const gapTo = (solid: Solid, pose: Frame, point: Vec3): number => distanceFrom(solid, intoFrame(pose, point));
 
 /**
- * How far a sphere goes along a ray before it touches the solid, if it does. Each step is as long as the gap, and
- * since the solid is convex, a gap that has begun to grow will not close again.
+ * How far a sphere goes along a ray before it touches the solid, if it does. Since the solid is convex, the gap
+ * closes no faster than it did in the last step, and one that has stopped closing will not close again.
  */
 export function castAt(
   solid: Solid,
@@ -27,12 +27,13 @@ export function castAt(
 ): number | undefined {
   const start = intoFrame(pose, from);
   const heading = rotate(inverse(pose.rotation), direction);
-  let lastGap = Infinity;
+  let [lastGap, stride] = [Infinity, 0];
   for (let step = 0, along = 0; step < maxSteps && along <= range; step++) {
     const gap = distanceFrom(solid, add(start, scale(heading, along))) - radius;
     if (gap <= touchMetres) return along;
-    if (gap > lastGap) return undefined;
-    along += gap;
+    if (gap >= lastGap) return undefined;
+    stride = step === 0 ? gap : (gap * stride) / (lastGap - gap);
+    along += stride;
     lastGap = gap;
   }
   return undefined;

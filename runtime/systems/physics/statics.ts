@@ -41,17 +41,18 @@ export class Statics implements System, StaticSource {
     return this.#own.version + this.deps.replicas.statics.version;
   }
 
-  /** `layer` is that of another scope, for a query through a portal. */
-  within(box: Box, layer = this.deps.place.layer): StaticBody[] {
+  /** `scopeKey` is that of another scope, for a query through a portal. */
+  within(box: Box, scopeKey = this.deps.place.scopeKey): StaticBody[] {
     const { replicas, place } = this.deps;
-    const others = replicas.statics.in(layer)?.within(box) ?? [];
-    const own = layer === place.layer ? this.#own.within(box) : [];
+    const others = replicas.statics.in(scopeKey).within(box);
+    const own = scopeKey === place.scopeKey ? this.#own.within(box) : [];
     return others.length === 0 ? own : [...own, ...others.filter(({ id }) => this.#isElsewhere(id))];
   }
 
   stampOf(box: Box): number {
     const { replicas, place } = this.deps;
-    return this.#own.stampOf(box) + (replicas.statics.in(place.layer)?.stampOf(box) ?? 0);
+    // With an irrational weight, a rise in one cannot cancel a fall in the other.
+    return Math.SQRT2 * this.#own.stampOf(box) + replicas.statics.in(place.scopeKey).stampOf(box);
   }
 
   /** Whether every container whose static bodies can reach into the box has been heard from. They are asked for. */

@@ -1,10 +1,15 @@
 import type { Footing } from '../../entity/footing.ts';
-import { add, type Vec3, zero } from '../../math/vector.ts';
+import type { StaticSource } from '../../entity/static-index.ts';
+import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Solid } from '../../schema/physics-spec.ts';
 import { fromVector, Group, groups, rapier, type Rapier, toVector } from './rapier.ts';
+import { cornerOf, type Rounded, type Slide, slideAmong } from './static-slide.ts';
 
 /** The gap that a character keeps from what it touches. */
 export const skinMetres = 0.02;
+const maxRounds = 4;
+/** How fast a character backs out of a static body that it is partly in. */
+const recoverySpeed = 1.5;
 const stepHeight = 0.35;
 export const maxSlopeRadians = (50 * Math.PI) / 180;
 /** Ground whose normal points up by more than this may be the tread of a stair. */
@@ -15,6 +20,7 @@ const stillMetres = 0.001;
 /** Where a character feels for the ground, as parts of its width: under its middle first. */
 const feet: readonly Vec3[] = [zero, [0.7, 0, 0], [-0.7, 0, 0], [0, 0, 0.7], [0, 0, -0.7]];
 const down = { x: 0, y: -1, z: 0 };
+const rules = { skin: skinMetres, minUpness: Math.cos(maxSlopeRadians) };
 const standing: Footing = { rise: 0, grounded: true };
 
 /** The highest step that a character of this shape climbs. */
@@ -23,10 +29,26 @@ export const legsOf = ({ half, radius }: Solid): number => Math.min(stepHeight, 
 /** A character's shape without its legs. */
 interface Hull {
   readonly collider: Rapier.Collider;
+  /** The same, for static bodies, and the half extents of its bounds. */
+  readonly rounded: Rounded;
+  readonly half: Vec3;
   readonly legs: number;
   /** From the character's centre to the ground that it stands on. */
   readonly stature: number;
   readonly width: number;
+}
+
+/** A capsule as it is, and a box or a cylinder with its edges rounded. */
+function roundedOf(extents: Vec3, radius: number, trunk: number): Rounded {
+  if (radius > 0 && trunk > 0) return { core: ([, y]) => [0, y < 0 ? -trunk : trunk, 0], rounding: radius };
+  const rounding = Math.min(...extents) / 2;
+  const half = subtract(extents, [rounding, rounding, rounding]);
+  if (radius === 0) return { core: (way) => cornerOf(half, way), rounding };
+  const core: Rounded['core'] = ([x, y, z]) => {
+    const stretch = half[0] / (Math.hypot(x, z) || 1);
+    return [x * stretch, y < 0 ? -half[1] : half[1], z * stretch];
+  };
+  return { core, rounding };
 }
 
 /**
@@ -35,6 +57,8 @@ interface Hull {
  * would make a walker stumble, but its rays are exact.
  */
 export class Walker {
+  /** Only in a world that has static bodies. `origin` is this world's, in their frame. */
+  statics: { readonly source: StaticSource; readonly origin: Vec3 } | undefined;
   readonly #controller: Rapier.KinematicCharacterController;
   readonly #hulls = new Map<Solid, Hull>();
 
@@ -62,10 +86,11 @@ export class Walker {
     const up = drive[1] + rise;
     const keepsGround = footing.grounded && up <= 0;
     const stoppedBy = groups(Group.character, Group.terrain | Group.solid | (isShutOut ? Group.aperture : 0));
-    const slid = this.#slide(hull, position, [drive[0] * dt, keepsGround ? 0 : up * dt, drive[2] * dt], stoppedBy);
-    const isPropped = up <= 0 && this.#controller.computedGrounded() && slid[1] > -stillMetres;
+    const slide = this.#slide(hull, position, [drive[0] * dt, keepsGround ? 0 : up * dt, drive[2] * dt], stoppedBy);
+    const { moved: slid } = slide;
+    const isPropped = up <= 0 && slide.isPropped && slid[1] > -stillMetres;
     const isHeld = Math.hypot(drive[0] * dt - slid[0], drive[2] * dt - slid[2]) > stillMetres;
-    const drop = this.#dropTo(hull, add(position, slid), keepsGround ? hull.legs : 0, isHeld);
+    const drop = this.#dropTo(hull, add(position, slid), keepsGround ? hull.legs : 0, isHeld, slide.isInside);
     if (drop === undefined || (up > 0 && drop >= 0)) {
       const hitCeiling = up > 0 && slid[1] < (up * dt) / 2;
       return { moved: slid, footing: isPropped ? standing : { rise: hitCeiling ? 0 : rise, grounded: false } };
@@ -75,23 +100,57 @@ export class Walker {
     return { moved: Math.hypot(...moved) < stillMetres ? zero : moved, footing: standing };
   }
 
-  #slide({ collider, legs }: Hull, [x, y, z]: Vec3, wanted: Vec3, stoppedBy: number): Vec3 {
-    collider.setTranslation({ x, y: y + legs / 2, z });
-    this.#controller.computeColliderMovement(collider, toVector(wanted), undefined, stoppedBy);
-    return fromVector(this.#controller.computedMovement());
+  /** Static bodies and all else deflect it in turn, until one of them lets the other's result stand. */
+  #slide(hull: Hull, [x, y, z]: Vec3, wanted: Vec3, stoppedBy: number): Slide {
+    const middle: Vec3 = [x, y + hull.legs / 2, z];
+    hull.collider.setTranslation(toVector(middle));
+    const { statics } = this;
+    const from = statics ? add(statics.origin, middle) : middle;
+    const margin = 2 * (lengthOf(wanted) + skinMetres);
+    const bodies =
+      statics?.source.within({ center: from, size: add(scale(hull.half, 2), [margin, margin, margin]) }) ?? [];
+    let slide: Slide = { moved: wanted, isPropped: false, isInside: false };
+    for (let round = 0; round < maxRounds; round++) {
+      const first =
+        bodies.length > 0
+          ? slideAmong(bodies, hull.rounded, from, slide.moved, rules, round === 0 ? recoverySpeed * this.dt : 0)
+          : slide;
+      this.#controller.computeColliderMovement(hull.collider, toVector(first.moved), undefined, stoppedBy);
+      const moved = fromVector(this.#controller.computedMovement());
+      slide = { ...first, moved, isPropped: slide.isPropped || first.isPropped || this.#controller.computedGrounded() };
+      if (bodies.length === 0 || distance(moved, first.moved) < stillMetres) return slide;
+    }
+    return { ...slide, moved: zero };
   }
 
   /**
    * How far down it is to ground that can be stood on, if that is within `slack`. Below 0 for a step up. On stairs, the
    * second step can stop its hull before its middle is over the first, so there it stands on its highest foot.
    */
-  #dropTo({ stature, width, legs }: Hull, [x, y, z]: Vec3, slack: number, isHeld: boolean): number | undefined {
-    const ground = groups(Group.character, Group.terrain | Group.solid);
+  #dropTo(
+    { stature, width, legs }: Hull,
+    [x, y, z]: Vec3,
+    slack: number,
+    isHeld: boolean,
+    isInside: boolean,
+  ): number | undefined {
+    const ground = groups(Group.character, Group.terrain | Group.solid | Group.static);
     let tread: number | undefined;
     for (const foot of feet) {
       const ray = new rapier.Ray({ x: x + foot[0] * width, y, z: z + foot[2] * width }, down);
-      const hit = this.world.castRayAndGetNormal(ray, stature + slack, true, undefined, ground);
-      if (!hit || Math.abs(hit.normal.y) < Math.cos(maxSlopeRadians)) continue;
+      // It steps up onto a floor that was built around its legs, but not onto what its middle is in.
+      const counts = isInside ? (other: Rapier.Collider): boolean => !other.containsPoint(ray.origin) : undefined;
+      const hit = this.world.castRayAndGetNormal(
+        ray,
+        stature + slack,
+        true,
+        undefined,
+        ground,
+        undefined,
+        undefined,
+        counts,
+      );
+      if (!hit || Math.abs(hit.normal.y) < rules.minUpness) continue;
       const [drop, isLevel] = [hit.timeOfImpact - stature, Math.abs(hit.normal.y) > levelCosine];
       if (tread !== undefined) tread = isLevel && drop < tread - skinMetres && drop > -legs - skinMetres ? drop : tread;
       else if (isLevel && slack > 0 && (isHeld || drop > skinMetres)) tread = drop;
@@ -111,7 +170,15 @@ export class Walker {
       trunk > 0 ? shapes.capsule(trunk, radius) : shapes.cylinder(trunk + radius, radius);
     const shape = radius === 0 ? shapes.cuboid(half[0], trunk, half[2]) : round();
     const collider = this.world.createCollider(shape.setCollisionGroups(0).setEnabled(false));
-    hull = { collider, legs, stature: half[1] + radius + skinMetres, width: Math.min(half[0], half[2]) + radius };
+    const extents: Vec3 = [half[0] + radius, trunk + radius, half[2] + radius];
+    hull = {
+      collider,
+      rounded: roundedOf(extents, radius, trunk),
+      half: extents,
+      legs,
+      stature: half[1] + radius + skinMetres,
+      width: Math.min(half[0], half[2]) + radius,
+    };
     this.#hulls.set(solid, hull);
     return hull;
   }

@@ -1,0 +1,92 @@
+// What a base of 2,000 static bodies costs. Each figure is the CPU time of a tick, beside the same world with no base.
+// The two take turns, so that a busy machine weighs on both.
+
+import { parseArgs } from 'node:util';
+import { defineEntity, defineWorld, grid, type Vec3 } from 'seamline';
+import { createTestMesh } from 'seamline/testing';
+import { z } from 'zod';
+import { quantile, report, round } from './report.ts';
+
+const { values } = parseArgs({ options: { rounds: { type: 'string', default: '30' } } });
+const [tickRate, ticksPerRound, rounds] = [20, 60, Number(values.rounds)];
+
+/** 80 by 50 m over four containers: 1,000 floor tiles, and as many walls with gaps between them and roof tiles. */
+const pieces = Array.from({ length: 2000 }, (_, piece): { position: Vec3; size: Vec3 } => {
+  const [x, z] = [2 * (piece % 40) - 39, 2 * Math.floor((piece % 1000) / 40) - 24];
+  if (piece < 1000) return { position: [x, 0.1, z], size: [2, 0.2, 2] };
+  const isWall = Math.abs(z) % 8 === 4 && piece % 5 > 0;
+  return isWall ? { position: [x, 1.7, z], size: [2, 3, 0.2] } : { position: [x, 3.3, z], size: [2, 0.2, 2] };
+});
+
+const world = defineWorld({
+  tickRate,
+  pawn: 'player',
+  entities: {
+    player: defineEntity({
+      body: { radius: 0.4, height: 1.8 },
+      input: z.object({ x: z.number(), z: z.number() }),
+      move: (body, input) => void (body.velocity = [input.x, 0, input.z]),
+    }),
+    piece: defineEntity({
+      state: z.object({ size: z.tuple([z.number(), z.number(), z.number()]) }),
+      body: { type: 'static', shape: ({ size }) => ({ box: size }), maxSize: 8 },
+    }),
+  },
+  containers: grid({ id: 'land', cells: [2, 2], size: [64, 40, 64], center: [0, 0, 0] }),
+  geometry: [{ box: [400, 2, 400], position: [0, -1, 0] }],
+  unloadSeconds: Infinity,
+});
+
+async function start(built: typeof pieces) {
+  const game = world.implement({
+    firstJoin: () => ({ container: 'land-0-0', position: [24, 1.2, 31] }),
+    populate(land) {
+      for (const { position, size } of built) {
+        const local: Vec3 = [position[0] - land.center[0], position[1], position[2] - land.center[2]];
+        if (local[0] >= -32 && local[0] < 32 && local[2] >= -32 && local[2] < 32)
+          land.spawn('piece', { position: local, state: { size } });
+      }
+    },
+  });
+  const mesh = await createTestMesh(game, { hosts: 2 });
+  for (const id of ['0-0', '0-1', '1-0', '1-1']) await mesh.ask(`container/land-${id}`, 'sys.describe');
+  await mesh.step(5 * tickRate);
+  return mesh;
+}
+
+const meshes = { empty: await start([]), base: await start(pieces) };
+const names = ['empty', 'base'] as const;
+
+/** The median of the later rounds, in CPU milliseconds a tick. */
+async function measure(before = (_name: (typeof names)[number], _round: number) => {}) {
+  const samples = { empty: [] as number[], base: [] as number[] };
+  for (let index = 0; index < rounds; index++) {
+    for (const name of names) {
+      before(name, index);
+      const started = process.cpuUsage();
+      await meshes[name].step(ticksPerRound);
+      const { user, system } = process.cpuUsage(started);
+      samples[name].push((user + system) / 1000 / ticksPerRound);
+    }
+  }
+  const median = (name: (typeof names)[number]) => round(quantile(samples[name].slice(rounds / 4), 0.5));
+  return { empty: median('empty'), base: median('base') };
+}
+
+const aloneMs = await measure();
+const join = (name: (typeof names)[number]) => meshes[name].connect({ predict: true, latencyMs: 50 });
+const clients = { empty: await join('empty'), base: await join('base') };
+for (const name of names) {
+  clients[name].input({ x: 0, z: 0 });
+  await meshes[name].step(5 * tickRate);
+}
+let corrections = 0;
+clients.base.onCorrection(() => corrections++);
+const standingMs = await measure();
+const runningMs = await measure((name, index) => {
+  const [x, , z] = clients[name].me.position;
+  const heading = Math.hypot(x, z) > 12 ? Math.atan2(-z, -x) : 2.4 * index;
+  clients[name].input({ x: 6 * Math.cos(heading), z: 6 * Math.sin(heading) });
+});
+const [held, handovers] = [clients.base.all('piece').length, clients.base.me.epoch - 1];
+report({ aloneMs, standingMs, runningMs, corrections, held, handovers }, corrections === 0 && held > 1000);
