@@ -61,7 +61,7 @@ export class NatsNode {
     readonly url: string,
     private readonly monitorPort: number,
     private readonly configFile: string,
-    private readonly storeFolder: string,
+    readonly storeFolder: string,
   ) {}
 
   get pid(): number | undefined {
@@ -127,6 +127,12 @@ export class NatsNode {
       await rename(copy, this.storeFolder);
       await this.restart();
     };
+  }
+
+  /** SIGINT, on which it writes out all that it holds. */
+  async stop(): Promise<void> {
+    const child = this.#child;
+    if (child?.kill('SIGINT')) await once(child, 'close');
   }
 
   /** Its own replica of the stream that holds the journals of `mesh`. */

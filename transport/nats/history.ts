@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { type Entry, StoreFailure } from '../store/store.ts';
 import type { Report } from './connect.ts';
+import type { LeaderCheck } from './leader-check.ts';
 import { digestOf, type Mark, markOf, noMark, sessionOf, stampOf } from './mark.ts';
 import type { Stamps } from './nats-bus.ts';
+import type { ReplicaRepair } from './replica-repair.ts';
 import type { StreamProbe } from './stream-probe.ts';
 
 interface Peer {
@@ -28,7 +30,8 @@ const outdated = (): Error => new StoreFailure('The store has gone back in time 
  * The stream is one order, so what is left of it is a consistent world. But a process's memory may depend on a lost
  * entry of any journal, through another host's mail, and the lost sequences are given out again. So a process keeps
  * one mark, for the latest entry that it has seen or heard of, and stamps its messages with it. After any failure, and
- * on hearing an unknown host, no request goes out until the marks have been found in the stream.
+ * on hearing an unknown host, no request goes out until the marks have been found in the stream. They count
+ * as lost only if no replica has them.
  */
 export class History implements Stamps {
   /** Names the memory that the mark speaks for. A rollback ends it. */
@@ -50,6 +53,8 @@ export class History implements Stamps {
 
   constructor(
     private readonly probe: StreamProbe,
+    private readonly leaders: LeaderCheck,
+    private readonly repair: ReplicaRepair | undefined,
     private readonly report: Report,
     private readonly forget: () => void,
   ) {
@@ -153,14 +158,25 @@ export class History implements Stamps {
       .filter(([, { standing }]) => standing === 'unchecked' || (standing === 'sound' && doubts > 0))
       .map(([session, peer]) => ({ session, peer, stamp: peer.stamp }));
     const marks = [this.#mark, ...suspects.map(({ stamp }) => markOf(stamp))];
-    const { messages, last_seq: end, last_ts: endTime } = await this.probe.inspect(this.reached > 0);
-    if (doubts === 0 && suspects.length === 0 && endTime === this.#checkedEndTime) return;
+    const { info, ...group } = await this.probe.inspect(this.reached > 0);
+    const { messages, last_seq: end, last_ts: endTime } = info.state;
+    if (doubts === 0 && !this.leaders.isApproved(group)) return this.doubt();
+    if (doubts === 0 && suspects.length === 0 && endTime === this.#checkedEndTime) return this.repair?.poll(info);
     const barrier = doubts > 0 && messages > 0 ? await this.probe.writeBarrier() : undefined;
     const areKept = await Promise.all(marks.map((mark) => this.#isKept(mark, end, barrier)));
     if (areKept.includes(undefined)) {
       if (doubts > 0) throw new Error('JetStream lacks entries that it had, and takes no write. Try again.');
       return this.doubt();
     }
+    if (!areKept.includes(false))
+      await this.leaders.approve(
+        group,
+        barrier,
+        marks.some(({ sequence }) => sequence > 0),
+      );
+    // Replicas are compared by a barrier, which the next check writes.
+    else if (doubts === 0 && group.followers.length > 0) return this.doubt();
+    else await this.leaders.confirmLoss(group, barrier);
     suspects.forEach(({ peer }, index) => (peer.standing = areKept[index + 1] ? 'sound' : 'stale'));
     if (areKept.includes(false)) return this.#rollBack(marks);
     // What failed meanwhile may have been a rollback that came after the answers.
@@ -176,6 +192,7 @@ export class History implements Stamps {
     this.#doubts = 0;
     this.#checkedEndTime = endTime;
     this.#hasStrangers = [...this.#peers.values()].some(({ standing }) => standing === 'unchecked');
+    if (doubts === 0) this.repair?.poll(info);
   }
 
   /** Gives nothing if only a barrier can tell, since the leader may have yet to apply the entry. */

@@ -14,6 +14,8 @@ import { connectNats, meshName, type NatsOptions } from './connect.ts';
 import { History } from './history.ts';
 import { apiErrors, JetStreamApi, type MessageQuery, type StoredMessage, tombstoneHeader } from './jetstream-api.ts';
 import { checkReplicas, ensureJournalStream, type JournalStream, type StreamSetup } from './journal-stream.ts';
+import { LeaderCheck } from './leader-check.ts';
+import { ReplicaRepair } from './replica-repair.ts';
 import { closeNats } from './socket.ts';
 import { StreamLog } from './stream-log.ts';
 import { StreamProbe } from './stream-probe.ts';
@@ -65,7 +67,9 @@ export class JetStreamStore implements Store {
     setup: StreamSetup,
   ) {
     this.#probe = new StreamProbe(api, stream, setup);
-    this.history = new History(this.#probe, setup.report, () => this.#knownEnds.clear());
+    const leaders = new LeaderCheck(api, this.#probe, setup);
+    const repair = setup.access === 'write' ? new ReplicaRepair(api, stream, setup.report) : undefined;
+    this.history = new History(this.#probe, leaders, repair, setup.report, () => this.#knownEnds.clear());
     this.log = new StreamLog(stream.prefix, (query) => this.#get('the journals', query));
   }
 

@@ -4,7 +4,7 @@ import { SeamlineError } from '../../runtime/base/error.ts';
 import { type Access, StoreFailure } from '../store/store.ts';
 import type { Report } from './connect.ts';
 import { type ApiError, apiErrors, type ApiReply, type JetStreamApi } from './jetstream-api.ts';
-import { configOf, largestMessageBytes, unsafeSettings } from './stream-config.ts';
+import { configOf, largestMessageBytes, repairKey, unsafeSettings } from './stream-config.ts';
 
 /** The stream that holds the journals of one mesh. */
 export interface JournalStream {
@@ -170,7 +170,7 @@ function checkStream({ config }: StreamInfo, { name, prefix }: JournalStream, re
   if (!config.subjects?.includes(`${prefix}*`)) {
     throw new Error(`The NATS stream ${name} exists, but does not hold ${prefix}*. Choose another \`mesh\` name.`);
   }
-  if (replicas !== undefined && config.num_replicas !== replicas) {
+  if (replicas !== undefined && Number(config.metadata?.[repairKey] ?? config.num_replicas) !== replicas) {
     throw new Error(
       `\`replicas\` is ${replicas}, but the journals were made with ${config.num_replicas}. ` +
         `Leave it out, or change the stream: nats stream edit ${name} --replicas ${replicas}`,

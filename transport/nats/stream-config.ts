@@ -7,6 +7,9 @@ export const largestMessageBytes = maxEntryBytes + 4096;
 /** Half of the fence: an append that lost its place is caught by its id for this long. */
 const duplicateWindowNs = 120e9;
 
+/** In a stream's metadata while a replica is being rebuilt: how many replicas it is to have again. */
+export const repairKey = 'seamline.replicas';
+
 export function configOf(name: string, prefix: string, replicas: number, maxBytes: number | undefined): object {
   return {
     name,

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { Events, type StreamInfo, type StreamState } from 'nats';
+import { Events, type StreamInfo } from 'nats';
 import { type Entry, StoreFailure } from '../store/store.ts';
 import { type ApiError, apiErrors, type JetStreamApi, type MessageQuery, type StoredMessage } from './jetstream-api.ts';
 import type { JournalStream, StreamSetup } from './journal-stream.ts';
@@ -9,6 +9,12 @@ import { unsafeSettings } from './stream-config.ts';
 const barrierName = '~barrier';
 const keptBarriers = 256;
 
+/** The stream's leader and its followers, by their servers' names. */
+export interface Group {
+  readonly leader: string | undefined;
+  readonly followers: readonly string[];
+}
+
 /** What can be learnt about the stream as a whole: its state, its leader's kind, its clock, and where it truly ends. */
 export class StreamProbe {
   /** Whether its leader, when last asked, was one that checks an append's place as it stores it: 2.10 or later. */
@@ -16,6 +22,8 @@ export class StreamProbe {
   readonly name: string;
   readonly #barriers: string;
   #isReplicated = false;
+  /** A reader writes one only to compare replicas. */
+  #takesBarriers = false;
   #clockOffsetMs = Date.now() - performance.now();
   #lastComplaint: string | undefined;
 
@@ -38,7 +46,7 @@ export class StreamProbe {
   }
 
   /** Rejects if the stream is gone, or is empty and should not be. */
-  async inspect(hadEntries: boolean): Promise<StreamState> {
+  async inspect(hadEntries: boolean): Promise<Group & { readonly info: StreamInfo }> {
     const askedAt = performance.now();
     const reply = await this.api.call<StreamInfo>(`STREAM.INFO.${this.name}`);
     if (reply.error?.err_code === apiErrors.streamNotFound) throw this.#gone();
@@ -49,16 +57,19 @@ export class StreamProbe {
     this.fencesBySequence = reply.ts !== undefined;
     this.#clockOffsetMs = (reply.ts ? Date.parse(reply.ts) : Date.now()) - askedAt;
     this.#isReplicated = reply.config.num_replicas > 1;
-    if (this.setup.access === 'write') this.#complain(unsafeSettings(reply.config));
-    return reply.state;
+    const unsafe = unsafeSettings(reply.config);
+    if (this.setup.access === 'write') this.#complain(unsafe);
+    this.#takesBarriers = this.setup.access === 'write' || (this.#isReplicated && !unsafe);
+    const { leader, replicas = [] } = reply.cluster ?? {};
+    return { info: reply, leader, followers: replicas.map(({ name }) => name) };
   }
 
   /**
    * A leader that is behind can answer a read, but cannot acknowledge a write. So every entry that the stream still
-   * has comes before the barrier. Gives nothing if the stream is full, or is only being read.
+   * has comes before the barrier. Gives nothing if the stream is full, or takes none.
    */
   async writeBarrier(): Promise<Entry | undefined> {
-    if (this.setup.access === 'read') return undefined;
+    if (!this.#takesBarriers) return undefined;
     const bytes = randomBytes(8);
     const reply = await this.api.request<{ seq: number }>(this.#barriers, bytes);
     if (reply.error) {

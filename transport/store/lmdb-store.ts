@@ -134,7 +134,7 @@ class LmdbStore implements Store {
 
   async trim(journal: string, sequence: number): Promise<void> {
     checkJournalName(journal);
-    await this.#write(0, () => void this.#deleteBelow(journal, sequence));
+    await this.#write(0, () => this.#deleteBelow(journal, sequence));
   }
 
   async remove(journal: string, last: number): Promise<boolean> {
@@ -186,7 +186,7 @@ class LmdbStore implements Store {
     return this.#space.subarray(start, this.#lent);
   }
 
-  #deleteBelow(journal: string, sequence: number): void {
+  #deleteBelow(journal: string, sequence: number): undefined {
     const from = this.#trimmed.get(journal) ?? 0;
     if (sequence <= from) return;
     this.#trimmed.set(journal, sequence);

@@ -1,0 +1,134 @@
+import { cp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { connect } from 'nats';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import type { JetStreamStore } from '../../transport/nats/jetstream-store.ts';
+import type { NatsCluster, NatsNode } from '../support/nats.ts';
+import { until } from '../support/until.ts';
+import { natsForTest, reporting, storeForTest, streamsForTest } from './nats-fixtures.ts';
+import { bytesOf, readAll, textOf } from './talk.ts';
+
+const stream = 'seamline-default';
+const numbers = (count: number) => Array.from({ length: count }, (_, index) => String(index));
+const texts = async (store: JetStreamStore) =>
+  (await until('a read', () => readAll(store, 'a'))).map(({ bytes }) => textOf(bytes));
+
+/** Makes the journal hold the numbers below `count`. */
+async function fill(store: JetStreamStore, count: number) {
+  for (const text of numbers(count)) {
+    await until('an append', async () => {
+      const last = await store.last('a');
+      if (last && Number(textOf(last.bytes)) >= Number(text)) return true;
+      return store.append('a', last?.sequence ?? 0, bytesOf(text));
+    });
+  }
+}
+
+async function processOn(nats: NatsCluster, user?: string) {
+  const setup = reporting();
+  const store = await storeForTest({ servers: nats.servers, ...(user && { user, password: user }) }, setup);
+  const rolledBack = (store.history.onRollback = vi.fn());
+  return { store, rolledBack, messages: setup.messages };
+}
+
+/** `host` may do all but rebuild a replica, so that a stale one stays for the test to elect. */
+const config = `no_auth_user: operator
+authorization { users: [
+  { user: operator, password: operator }
+  { user: host, password: host, permissions: { publish: { deny: ["$JS.API.STREAM.UPDATE.*"] } } }
+] }`;
+
+const endOf = async (node: NatsNode) => (await node.stream())?.state.last_seq;
+
+/** Has a server of no cluster delete an entry from the node's message blocks, and leaves its Raft log as it is. */
+async function dropEntry(node: NatsNode, sequence: number) {
+  const {
+    servers,
+    nodes: [alone],
+  } = await natsForTest();
+  const copyBlocks = async (from: NatsNode, to: NatsNode) => {
+    const [source, target] = [from, to].map(({ storeFolder }) =>
+      join(storeFolder, 'jetstream/$G/streams', stream, 'msgs'),
+    );
+    await Promise.all([from.stop(), to.stop()]);
+    await rm(target, { recursive: true });
+    await cp(source, target, { recursive: true });
+    await to.restart();
+  };
+  await (await storeForTest({ servers })).close();
+  await copyBlocks(node, alone);
+  await (await streamsForTest(servers)).deleteMessage(stream, sequence);
+  await copyBlocks(alone, node);
+}
+
+/** A follower that has lost the end of a journal refuses every later append to it, and NATS goes on calling it current. */
+async function withStaleFollower() {
+  const nats = await natsForTest({ nodes: 3, config });
+  const host = await processOn(nats, 'host');
+  await fill(host.store, 3);
+  const leader = await nats.streamLeader();
+  const stale = nats.nodes.find((node) => node !== leader)!;
+  const { sequence } = (await host.store.last('a'))!;
+  await until('the follower to have it', async () => (await endOf(stale))! >= sequence);
+  await dropEntry(stale, sequence);
+  const operator = await connect({ servers: nats.servers });
+  onTestFinished(() => operator.close());
+  const ask = (endpoint: string) =>
+    operator.request(`$JS.API.${endpoint}.${stream}`).then((reply) => reply.json<any>());
+  await until('every replica to be current', async () =>
+    (await ask('STREAM.INFO')).cluster.replicas.every((each) => each.current),
+  );
+  await fill(host.store, 20);
+  expect(await endOf(stale)).toBeLessThan((await endOf(leader))! - 10);
+  const electStale = () =>
+    until('the stale server to lead', async () => {
+      if ((await nats.streamLeader()) === stale) return true;
+      await ask('STREAM.LEADER.STEPDOWN');
+      return false;
+    });
+  return { nats, host, stale, electStale };
+}
+
+test('neither a running process nor a new one goes on from a stale leader, and its copy is made afresh', async () => {
+  const { nats, host, stale, electStale } = await withStaleFollower();
+  await electStale();
+  await fill(host.store, 25);
+  expect(await texts(host.store)).toEqual(numbers(25));
+  expect(host.rolledBack).not.toHaveBeenCalled();
+  expect(host.messages).toContainEqual(expect.stringMatching(`${stale.name} leads the stream .* asked to step down`));
+  await host.store.close();
+
+  await electStale();
+  const reader = await storeForTest({ servers: nats.servers }, { access: 'read', report() {} });
+  await until('a refusal', () =>
+    reader.last('a').then(Boolean, ({ message }) => message.includes('Have it step down')),
+  );
+  await expect(reader.last('a')).rejects.toThrow();
+  await reader.close();
+  const fresh = await processOn(nats);
+  expect(await texts(fresh.store)).toEqual(numbers(25));
+
+  await until('the repair', () => fresh.messages.some((text) => text.includes(`${stale.name} is out of step`)), 60_000);
+  await until('three equal copies', async () => new Set(await Promise.all(nats.nodes.map(endOf))).size === 1, 60_000);
+  await fill(fresh.store, 30);
+  await electStale();
+  expect(await texts(fresh.store)).toEqual(numbers(30));
+  expect(await nats.streamLeader()).toBe(stale);
+  expect(fresh.rolledBack).not.toHaveBeenCalled();
+}, 180_000);
+
+test('entries count as lost only once the last replica is found to lack them', async () => {
+  const nats = await natsForTest({ nodes: 3 });
+  const host = await processOn(nats);
+  await fill(host.store, 3);
+  await Promise.all(nats.nodes.map((node) => node.stop()));
+  const restores = await Promise.all(nats.nodes.map((node) => node.backUp()));
+  await fill(host.store, 10);
+  await Promise.all(nats.nodes.map((node) => node.kill()));
+  await Promise.all([restores[0](), restores[1]()]);
+  await until('the wait', () => host.messages.some((text) => text.includes('may still hold')), 60_000);
+  expect(host.rolledBack).not.toHaveBeenCalled();
+  await restores[2]();
+  await until('the rollback', () => host.rolledBack.mock.calls.length > 0, 60_000);
+  expect(await texts(host.store)).toEqual(numbers(3));
+}, 180_000);
