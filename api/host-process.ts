@@ -69,7 +69,7 @@ export async function openHostProcess<L extends Line>(
     log(problem);
   };
   const meter = bothMeters(guardedMeter(options.meter ?? {}, report), metrics?.meter ?? {});
-  const backend = shared?.backend ?? (await openBackend(options, 'write', report));
+  const backend = shared?.backend ?? (await openBackend(options, report));
   const supervisor = new Watchdog(processInterrupter(), () => systemClock.now(), report);
   const stopLogging = logStrayErrors(report);
   const database = searchDatabase(options.postgres);

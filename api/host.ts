@@ -22,7 +22,7 @@ export type { Meter } from '../actors/shared/meter.ts';
 export type { Problem } from '../runtime/base/error.ts';
 export type { NatsOptions } from '../transport/nats/connect.ts';
 export { connectMesh, type Mesh, type MeshOptions } from './admin/connect-mesh.ts';
-export { exportWorld, importWorld, type StoreOptions } from './storage.ts';
+export { exportWorld, importWorld, type StoreOptions, type TransferOptions } from './storage.ts';
 export type { AdminAccess, AdminOptions, HostOptions, Scripting };
 
 export interface Host<W extends Contract> extends Scripting<W> {

@@ -1,31 +1,43 @@
-import { existsSync } from 'node:fs';
-import { type Problem, SeamlineError } from '../runtime/base/error.ts';
-import type { Access } from '../transport/store/store.ts';
-import { type Backend, openBackend } from './host/backend.ts';
-import type { HostOptions } from './host/options.ts';
+import { accessSync, constants, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { attempt, type Problem, SeamlineError } from '../runtime/base/error.ts';
+import { systemClock } from '../transport/clock/system-clock.ts';
 import * as archive from '../transport/store/archive.ts';
+import { copyLog } from '../transport/store/copy-log.ts';
+import type { Moment, Watch } from '../transport/store/moment.ts';
+import { openBackend } from './host/backend.ts';
+import { type HostOptions, natsOptionsFrom } from './host/options.ts';
 
 export type StoreOptions = Pick<HostOptions, 'nats' | 'data'>;
+export type TransferOptions = StoreOptions & Watch;
 
-const logError = ({ level, message }: Problem): unknown => level === 'error' && console.error(message);
+const report = ({ level, message }: Problem): unknown => level === 'error' && console.error(message);
 
-async function withBackend<T>(at: StoreOptions, access: Access, work: (backend: Backend) => Promise<T>): Promise<T> {
-  const backend = await openBackend(at, access, logError);
-  return work(backend).finally(() => backend.store.close());
+async function takeMoment({ nats, data = '.seamline' }: StoreOptions, scratch: string, watch: Watch): Promise<Moment> {
+  const { openLmdbMoment, openSpool } = await import('../transport/store/lmdb-moment.ts');
+  if (nats === undefined) return openLmdbMoment(data);
+  const { openJetStreamStore } = await import('../transport/nats/jetstream-store.ts');
+  const spool = openSpool(scratch);
+  try {
+    const store = await openJetStreamStore(natsOptionsFrom(nats), { access: 'read', report });
+    return await copyLog(store.log, spool, systemClock, watch).finally(() => store.close());
+  } catch (error) {
+    await spool.close();
+    throw error;
+  }
 }
 
-/** Writes a stopped world to one file, and gives the number of its journals. */
-export async function exportWorld(file: string, from: StoreOptions): Promise<number> {
-  if (from.data !== undefined && !existsSync(from.data))
-    throw new SeamlineError('NotFound', `There is no data folder ${from.data}.`);
-  return withBackend(from, 'read', async (backend) => {
-    // A running world may commit nothing while it is read, and its export would then lack all that is played next.
-    if (await backend.isRunning())
-      throw new SeamlineError('Refused', 'That world is running. Stop every host, and export again.');
-    return archive.exportWorld(backend.store, file);
-  });
+/** Writes one moment of a world to a file, whether or not it is running, and gives the number of its journals. */
+export async function exportWorld(file: string, from: TransferOptions): Promise<number> {
+  const folder = dirname(resolve(file));
+  const isWritable = !('error' in attempt(() => accessSync(folder, constants.W_OK)));
+  if (!isWritable || statSync(file, { throwIfNoEntry: false })?.isDirectory())
+    throw new SeamlineError('Refused', `${file} cannot be written. Name a file in a folder that you can write to.`);
+  return archive.exportWorld({ moment: (watch) => takeMoment(from, folder, watch) }, file, from);
 }
 
 /** Reads such a file into an empty store of either kind. */
-export const importWorld = (file: string, into: StoreOptions): Promise<number> =>
-  withBackend(into, 'write', ({ store }) => archive.importWorld(store, file));
+export async function importWorld(file: string, into: TransferOptions): Promise<number> {
+  const { store } = await openBackend(into, report);
+  return archive.importWorld(store, file, into).finally(() => store.close());
+}

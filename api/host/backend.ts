@@ -6,7 +6,7 @@ import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import type { ScriptService } from '../../transport/nats/script-service.ts';
-import type { Access, Store } from '../../transport/store/store.ts';
+import type { Store } from '../../transport/store/store.ts';
 import { type HostOptions, natsOptionsFrom } from './options.ts';
 
 export interface Backend {
@@ -16,8 +16,6 @@ export interface Backend {
   connect(): Promise<Bus>;
   /** Nothing where no other process can reach the bus. */
   connectScripts(): Promise<ScriptService | undefined>;
-  /** Whether hosts of other processes can be heard on the mesh. */
-  isRunning(): Promise<boolean>;
   /** The listener must drop all that came from the store before it returns, for the store has gone back in time. */
   onRollback(listener: () => void): void;
 }
@@ -33,7 +31,6 @@ async function hearsHosts(bus: Bus): Promise<boolean> {
 /** Each back end's driver is loaded only if it is used, which saves its memory. */
 export async function openBackend(
   { nats, data = '.seamline' }: Pick<HostOptions, 'nats' | 'data'>,
-  access: Access,
   report: (problem: Problem) => void,
 ): Promise<Backend> {
   if (nats === undefined) {
@@ -44,7 +41,6 @@ export async function openBackend(
       exclusive: true,
       connect: async () => broker.connect(),
       connectScripts: async () => undefined,
-      isRunning: async () => false,
       onRollback() {},
     };
   }
@@ -53,13 +49,12 @@ export async function openBackend(
   const { openNatsBus } = await import('../../transport/nats/nats-bus.ts');
   const { openScriptService } = await import('../../transport/nats/script-service.ts');
   const isRunning = async (): Promise<boolean> => hearsHosts(await openNatsBus(options, { report }));
-  const store = await openJetStreamStore(options, { access, report, isRunning });
+  const store = await openJetStreamStore(options, { access: 'write', report, isRunning });
   return {
     store,
     exclusive: false,
     connect: () => openNatsBus(options, { report, stamps: store.history }),
     connectScripts: () => openScriptService(options, report),
-    isRunning,
     onRollback: (listener) => void (store.history.onRollback = listener),
   };
 }

@@ -28,7 +28,6 @@ function backendOn(links: Links): Backend {
     exclusive: false,
     connect: async () => broker.connect(),
     connectScripts: async () => undefined,
-    isRunning: async () => true,
     onRollback() {},
   };
 }

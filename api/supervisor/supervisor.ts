@@ -40,7 +40,7 @@ export async function openSupervisor(options: HostOptions, setup: SupervisorOpti
   const report: (problem: Problem) => void = throttled((problem) => options.onProblem?.(problem));
   const failed = (cause: unknown): void =>
     report({ level: 'error', address: 'mesh', message: `The supervisor failed: ${messageOf(cause)}`, cause });
-  const embedded = nats === undefined ? await openBackend(options, 'write', report) : undefined;
+  const embedded = nats === undefined ? await openBackend(options, report) : undefined;
   const limits = new AddressLimits(addressSettingsOf(options), () => performance.now());
   let named = 0;
   const spawn = (): Child => {

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
 import { until } from '../support/until.ts';
+import { Backups } from './backups.ts';
 import { replicasAgree } from './checkers.ts';
 import { type FaultName, Faults } from './faults.ts';
 import { Gauges } from './gauges.ts';
@@ -28,17 +29,31 @@ function* deal(names: readonly FaultName[], random: Random): Generator<FaultName
 }
 
 /** Runs `abuse`, and checks the world even if that fails, since what is stuck is best explained by what is missing. */
-export async function endure(rig: Rig, load: Load, { log }: Plan, abuse: () => Promise<void>) {
+export async function endure(rig: Rig, load: Load, { log, seconds }: Plan, abuse: () => Promise<void>) {
   const failures: string[] = [];
   const note = ({ message }: Error): undefined => {
     log(message);
     failures.push(message);
   };
-  await abuse().catch(note);
+  const backups = new Backups(rig, load);
+  const abused = abuse().catch(note);
+  // The pause is no multiple of the faults' rhythm, so that exports meet them at every stage.
+  for (
+    let pauseMs = 1500;
+    !(await Promise.race([abused.then(() => true), delay(pauseMs, false, { ref: false })]));
+    pauseMs = 7300
+  )
+    await backups.take();
   await load.restBots().catch(note);
   const verdict = await rig.asking((ask) => load.audit(ask)).catch(note);
-  const violations = [...rig.crashes, ...failures, ...(verdict?.violations ?? [])];
-  return { counts: verdict?.counts, work: verdict?.work, timeouts: load.trades.timeouts.length, violations };
+  const { violations: inExports, ...exported } = await backups.audit(Math.ceil(seconds / 40));
+  const violations = [...rig.crashes, ...failures, ...(verdict?.violations ?? []), ...inExports];
+  return {
+    counts: verdict?.counts,
+    work: verdict && { ...verdict.work, ...exported },
+    timeouts: load.trades.timeouts.length,
+    violations,
+  };
 }
 
 /** The hosts go first, so that the stream stands still. */

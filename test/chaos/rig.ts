@@ -20,6 +20,9 @@ export abstract class Rig {
   /** Hosts that ended by themselves. */
   readonly crashes: string[] = [];
 
+  /** What names its store to the `seamline` command. */
+  storeFlags: readonly string[] = [];
+
   /** Starts the hosts, on a world that `populate` has filled. */
   abstract open(populate: (ask: Ask) => Promise<void>): Promise<void>;
 
@@ -31,6 +34,8 @@ export abstract class Rig {
   }
 
   protected async layOut(names: readonly string[], flags: readonly string[]): Promise<void> {
+    const store = flags.findIndex((flag) => flag === '--nats' || flag === '--data');
+    this.storeFlags = flags.slice(store, store + 2);
     const ports = await freePorts(names.length);
     this.hosts = names.map((name, index) => new HostProcess(name, ports[index], [gameFile, ...flags]));
     for (const host of this.hosts)

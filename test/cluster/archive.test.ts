@@ -1,10 +1,12 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { connect } from 'seamline/client';
 import { expect, onTestFinished, test } from 'vitest';
+import { Backups } from '../chaos/backups.ts';
 import { world } from '../chaos/game.mjs';
 import { tempFolder } from '../support/temp-folder.ts';
+import { until } from '../support/until.ts';
 import { embeddedRig, natsRig, play } from './playing.ts';
 import { seamline } from './seamline.ts';
 
@@ -20,8 +22,6 @@ test('a world goes from the embedded store to NATS whole, and bad archives and t
   ];
 
   const load = await play(source);
-  expect(await seamline('export', archive, ...fromSource)).toEqual(refusal(/already in use/));
-  expect(existsSync(archive)).toBe(false);
   await load.restBots();
   const before = await source.asking((ask) => load.audit(ask));
   load.close();
@@ -53,8 +53,23 @@ test('a world goes from the embedded store to NATS whole, and bad archives and t
     onTestFinished(() => client.close());
     expect([client.identity, client.me.id]).toEqual([identity, ...pawns]);
   }
-
-  const second = join(folder, 'running.gz');
-  expect(await seamline('export', second, ...onTarget)).toEqual(refusal(/Stop every host/));
-  expect(existsSync(second)).toBe(false);
 }, 120_000);
+
+test.each([
+  ['the embedded store', embeddedRig],
+  ['NATS', () => natsRig({ nodes: 1, hosts: 2 })],
+])(
+  'an export from %s, taken under trades and handovers, has every coin once',
+  async (_, newRig) => {
+    const rig = await newRig();
+    const load = await play(rig);
+    const backups = new Backups(rig, load);
+    await until('some trades', () => load.trades.done > 3);
+    await backups.take();
+    await load.recovered();
+    await load.restBots();
+    await rig.stop();
+    expect(await backups.audit(1)).toEqual({ exports: 1, exportsAudited: 1, violations: [] });
+  },
+  120_000,
+);

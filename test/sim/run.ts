@@ -7,6 +7,7 @@ import { seededRandom } from '../../runtime/base/random.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import '../support/frozen-mail.ts';
 import { storedWorld } from './census.ts';
+import { Exports } from './export.ts';
 import { faults, gentleFaults } from './faults.ts';
 import { type LastingFault, lastingFaults, recoverySeconds } from './lasting.ts';
 import { liveness } from './liveness.ts';
@@ -37,6 +38,7 @@ export class Run {
   readonly random;
   readonly mesh: VirtualMesh;
   readonly weather: Weather;
+  readonly exports: Exports;
   readonly players: Player[] = [];
   readonly counts: Record<string, number> = {};
   readonly failures: string[] = [];
@@ -90,6 +92,7 @@ export class Run {
           this.complain(`${host} ${address}: ${message} ${(cause as Error)?.stack ?? ''}`);
       },
     });
+    this.exports = new Exports(this);
   }
 
   get isHalted() {
@@ -155,7 +158,7 @@ export class Run {
     await scenario.prepare?.();
     await mesh.settle(Promise.all(Array.from({ length: hostCount }, () => this.addHost().node.ready)));
     this.players.push(...scenario.players());
-    for (const work of [...this.players.map((player) => player.play()), scenario.script?.()]) {
+    for (const work of [...this.players.map((player) => player.play()), scenario.script?.(), this.exports.take()]) {
       work?.catch((error) => this.complain(error.stack));
     }
     const [end] = await mesh.settle(Promise.all([this.#startLasting(), this.#misbehave()]));
@@ -177,6 +180,9 @@ export class Run {
     }
     for (const [name, verdict] of Object.entries(scenario.verdicts ?? {}))
       found.push(...(await mesh.settle(Promise.resolve(verdict()))).map((fault) => `${name}: ${fault}`));
+    found.push(...this.exports.check());
+    if (this.failures.length + found.length === 0)
+      found.push(...((await scenario.checkExport?.()) ?? []).map((fault) => `restored: ${fault}`));
     const recovery = this.#lasting && { fault: this.#lasting.name, seconds: this.#recoverySeconds };
     const digest = createHash('sha256')
       .update(JSON.stringify([stored?.entities, this.counts, mesh.clock.now()]))

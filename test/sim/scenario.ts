@@ -37,6 +37,8 @@ export interface Scenario {
   readonly invariants?: Record<string, (findings: Pick<Findings, 'stored'>) => string[]>;
   /** Asked once, at the very end. */
   readonly verdicts?: Record<string, () => string[] | Promise<string[]>>;
+  /** Plays on from the run's export, on a clock of its own, and gives what is wrong there. */
+  checkExport?(): Promise<string[]>;
   /** Under a lasting fault, each of these must resolve in time, besides a command from every player. */
   probes?(): Record<string, Promise<unknown>>;
   /** Its own faults, which are drawn with the common ones. */

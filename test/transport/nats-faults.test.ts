@@ -74,19 +74,19 @@ test('a server that is killed after refused appends and trims comes back with th
     const streams = await Promise.all(nats.nodes.map((node) => node.stream()));
     return streams.map((stream) => [stream?.state.last_seq, stream?.state.messages]);
   };
-  // Besides the two journals' entries, the stream has a barrier for each time that the store was in doubt.
+  // Besides the two journals' entries, the stream has barriers, and those by which replicas are compared.
   const streams = await streamsForTest(nats.servers);
   const expectEntries = (entries: Record<string, number>) =>
     expect
       .poll(
         async () => {
           const { state } = await streams.info('seamline-default', { subjects_filter: '>' });
-          const { 'seamline.default.journal.~barrier': _, ...journals } = state.subjects!;
+          const journals = Object.entries(state.subjects!).filter(([subject]) => !subject.includes('~'));
           const behind = (await states()).filter(
             ([last, count]) => last !== state.last_seq || count !== state.messages,
           );
           return {
-            counts: Object.fromEntries(Object.entries(journals).map(([key, n]) => [key.split('.')[3], n])),
+            counts: Object.fromEntries(journals.map(([key, n]) => [key.split('.')[3], n])),
             behind,
           };
         },

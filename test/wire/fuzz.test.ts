@@ -83,7 +83,7 @@ test('an archive is imported, or refused with nothing written', async () => {
   const rest = whole.subarray(start + 4 + whole.readUInt32LE(start));
   const withFirst = (body) =>
     Buffer.concat([whole.subarray(0, start), new Uint8Array(Uint32Array.of(body.length).buffer), body, rest]);
-  const archives = fc.oneof(mangled([whole]), packed([['first', 1, snapshot.rows]]).map(withFirst));
+  const archives = fc.oneof(mangled([whole]), packed([['0first', 1, snapshot.rows]]).map(withFirst));
   const outcomes = new Set();
   await fuzz(archives, 100, async (bytes) => {
     writeFileSync(file, gzipSync(bytes));

@@ -70,7 +70,15 @@ export class JetStreamStore implements Store {
     const leaders = new LeaderCheck(api, this.#probe, setup);
     const repair = setup.access === 'write' ? new ReplicaRepair(api, stream, setup.report) : undefined;
     this.history = new History(this.#probe, leaders, repair, setup.report, () => this.#knownEnds.clear());
-    this.log = new StreamLog(stream.prefix, (query) => this.#get('the journals', query));
+    this.log = new StreamLog(
+      stream.prefix,
+      (query) => this.#get('the journals', query),
+      async () => {
+        if (leaders.isApproved(await this.#probe.inspect(false))) return;
+        this.history.doubt();
+        throw new Error('JetStream has a new leader. Try again.');
+      },
+    );
   }
 
   async append(journal: string, after: number, bytes: Uint8Array): Promise<number | undefined> {

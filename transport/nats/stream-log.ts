@@ -1,4 +1,5 @@
-import { type Log, type LogEntry, removalNotice, removalsName } from '../store/log.ts';
+import { type Log, removalNotice, removalsName } from '../store/log.ts';
+import type { NamedEntry } from '../store/moment.ts';
 import { maxPageBytes } from '../store/store.ts';
 import type { MessageQuery, StoredMessage } from './jetstream-api.ts';
 
@@ -8,7 +9,7 @@ const stretchEntries = 32;
 const stretchBytes = maxPageBytes / stretchCount;
 
 interface Stretch {
-  readonly entries: LogEntry[];
+  readonly entries: NamedEntry[];
   readonly reached: number;
 }
 
@@ -20,16 +21,21 @@ export class StreamLog implements Log {
   constructor(
     private readonly prefix: string,
     private readonly get: (query: MessageQuery) => Promise<StoredMessage | undefined>,
+    /** Rejects if the answers may have come from a leader that has not been checked. */
+    private readonly confirm: () => Promise<void>,
   ) {}
 
   async end(): Promise<number> {
-    return (await this.get({ last_by_subj: '>' }))?.sequence ?? 0;
+    const last = await this.get({ last_by_subj: '>' });
+    await this.confirm();
+    return last?.sequence ?? 0;
   }
 
   async scan(after: number, end: number): Promise<Stretch> {
     const edge = (index: number): number => Math.min(end, after + index * this.#width);
     const edges = Array.from({ length: stretchCount + 1 }, (_, index) => edge(index));
     const stretches = await Promise.all(edges.slice(1).map((to, index) => this.#walk(edges[index], to)));
+    await this.confirm();
     const cut = stretches.findIndex(({ reached }, index) => reached < edges[index + 1]);
     const whole = cut < 0 ? stretches : stretches.slice(0, cut + 1);
     const entries = whole.flatMap((stretch) => stretch.entries);
@@ -40,7 +46,7 @@ export class StreamLog implements Log {
   }
 
   async #walk(after: number, end: number): Promise<Stretch> {
-    const entries: LogEntry[] = [];
+    const entries: NamedEntry[] = [];
     for (let reached = after, size = 0; reached < end; ) {
       if (entries.length >= stretchEntries || size >= stretchBytes) return { entries, reached };
       const message = await this.get({ next_by_subj: '>', seq: reached + 1 });

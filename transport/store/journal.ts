@@ -113,20 +113,18 @@ export class Journal {
     assert(this.generation > 0, 'a journal is claimed before it is written');
     const body = pack(changes);
     const { store, name, onRetry } = this.options;
-    const parts = Math.ceil(body.length / partBytes);
-    let first = 0;
-    for (let part = 0; part < parts; part++) {
-      const piece = parts === 1 ? body : body.subarray(part * partBytes, (part + 1) * partBytes);
-      if (!(await this.#append(type, part, parts, piece))) throw new Fenced();
-      first ||= this.#end;
-    }
-    this.#backlog.bytes += body.length;
-    this.#backlog.entries += parts;
+    const first = await this.#appendParts(type, body);
     if (type === 'commit') return body.length;
     this.#backlog = backlogAfter(body.length);
     // The next snapshot's trim covers for one that fails.
     store.trim(name, first).catch(onRetry);
     return body.length;
+  }
+
+  /** Starts a journal that does not exist with a snapshot, which serves as the claim. */
+  async create(epoch: number, changes: Changes): Promise<void> {
+    this.#epoch = epoch;
+    this.generation = await this.#appendParts('snapshot', pack(changes));
   }
 
   /** Removes the journal for good, and closes. Not while a write is under way. */
@@ -141,6 +139,20 @@ export class Journal {
   /** Whatever is under way ends in `Fenced`. */
   close(): void {
     this.#closed = true;
+  }
+
+  /** Gives the sequence of the first. */
+  async #appendParts(type: 'commit' | 'snapshot', body: Uint8Array): Promise<number> {
+    const parts = Math.ceil(body.length / partBytes);
+    let first = 0;
+    for (let part = 0; part < parts; part++) {
+      const piece = parts === 1 ? body : body.subarray(part * partBytes, (part + 1) * partBytes);
+      if (!(await this.#append(type, part, parts, piece))) throw new Fenced();
+      first ||= this.#end;
+    }
+    this.#backlog.bytes += body.length;
+    this.#backlog.entries += parts;
+    return first;
   }
 
   /** Returns whether the entry is in the journal. A timeout is no refusal, so the same bytes go again. */

@@ -34,6 +34,7 @@ interface Write {
 const maxQueuedWrites = 65_536;
 const maxQueuedBytes = 256 * 1024 * 1024;
 const maxRememberedEnds = 16_384;
+const readerCheckMs = 1000;
 /** Holds the highest sequence of any removed journal. New journals start above it, so an old writer's place never recurs. */
 const floorKey = Symbol.for('floor');
 
@@ -88,6 +89,7 @@ class LmdbStore implements Store {
   /** Counting the transaction in flight. */
   #floor: number | undefined;
   #lent = 0;
+  #readersCheckedAt = 0;
   #queue: Write[] = [];
   #queuedBytes = 0;
   #writing: Promise<void> | undefined;
@@ -241,11 +243,19 @@ class LmdbStore implements Store {
     this.#writing = undefined;
   }
 
+  /** An export that was killed would otherwise keep its moment's pages for good, and the file would only grow. */
+  #forgetDeadReaders(): void {
+    if (performance.now() - this.#readersCheckedAt < readerCheckMs) return;
+    this.#readersCheckedAt = performance.now();
+    this.database.readerCheck();
+  }
+
   async #commit(writes: readonly Write[]): Promise<void> {
     if (this.#ends.size > maxRememberedEnds) this.#ends.clear();
     this.#trimmed.clear();
     this.#lent = 0;
     try {
+      this.#forgetDeadReaders();
       let results: (number | undefined)[] = [];
       await this.database.batch(() => {
         results = writes.map((write) => write.stage());

@@ -1,17 +1,12 @@
 import { createHash } from 'node:crypto';
-import type { Entry } from './store.ts';
+import type { NamedEntry } from './moment.ts';
 
-export interface LogEntry extends Entry {
-  /** Or a name that no journal can have, for what the store keeps beside them. */
-  readonly journal: string;
-}
-
-/** A store whose entries are all in one order. Its latest entry is never deleted. */
+/** A store whose entries are all in one order. What it keeps beside the journals has names that no journal can have. */
 export interface Log {
   /** The sequence of the latest entry. */
   end(): Promise<number>;
   /** What is left of the entries above `after`, as far as `reached`, which is at most `end`. */
-  scan(after: number, end: number): Promise<{ entries: LogEntry[]; reached: number }>;
+  scan(after: number, end: number): Promise<{ entries: NamedEntry[]; reached: number }>;
 }
 
 /** A removed journal leaves a notice under this name, so that whoever is copying the log can drop it too. */
@@ -25,3 +20,8 @@ export const nameDigest = (journal: string): string =>
 /** Says that the journal's entries up to `last` are gone. */
 export const removalNotice = (journal: string, last: number): Uint8Array =>
   Buffer.from(`${nameDigest(journal)} ${last}`);
+
+export function readRemovalNotice(bytes: Uint8Array): { digest: string; last: number } {
+  const [digest, last] = Buffer.from(bytes).toString().split(' ');
+  return { digest, last: Number(last) };
+}

@@ -1,7 +1,8 @@
+import { type Moment, momentOf, type MomentSource } from './moment.ts';
 import { checkEntry, checkJournalName, type Entry, maxPageNames, type NamePage, type Store } from './store.ts';
 
 /** Journals that last as long as this object. Hosts may share one: closing it forgets nothing. */
-export class MemoryStore implements Store {
+export class MemoryStore implements Store, MomentSource {
   readonly #journals = new Map<string, Entry[]>();
   /** One counter for all journals leaves the gaps that JetStream leaves, so tests meet them too. */
   #lastSequence = 0;
@@ -44,6 +45,12 @@ export class MemoryStore implements Store {
       names: rest.slice(0, maxPageNames),
       next: rest.length > maxPageNames ? rest[maxPageNames - 1] : undefined,
     };
+  }
+
+  async moment(): Promise<Moment> {
+    return momentOf(
+      [...this.#journals].flatMap(([journal, entries]) => entries.map((entry) => ({ journal, ...entry }))),
+    );
   }
 
   async close(): Promise<void> {}

@@ -3,7 +3,7 @@
 import { address } from '../../../runtime/base/address.ts';
 import { sleep } from '../../../transport/clock/clock.ts';
 import { insist } from '../liveness.ts';
-import { type Run, startMs } from '../run.ts';
+import { Run, startMs } from '../run.ts';
 import type { Scenario, ScenarioKind } from '../scenario.ts';
 import { acknowledged } from './checkers/acknowledged.ts';
 import { balls } from './checkers/balls.ts';
@@ -16,6 +16,7 @@ import { doubled, oneCopy } from './checkers/one-copy.ts';
 import { order } from './checkers/order.ts';
 import { parcels } from './checkers/parcels.ts';
 import { queues } from './checkers/queues.ts';
+import { restored } from './checkers/restored.ts';
 import { Rollbacks } from './checkers/rollback.ts';
 import { Seams } from './checkers/seams.ts';
 import { tasks } from './checkers/tasks.ts';
@@ -67,6 +68,10 @@ export class Streets implements Scenario {
   };
 
   constructor(readonly run: Run) {}
+
+  checkExport() {
+    return restored(this.run, new Run(streets, this.run.seed, { lasting: null }));
+  }
 
   game(host: string) {
     return gameOn(stageOf(this, host));

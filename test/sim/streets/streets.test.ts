@@ -21,6 +21,7 @@ import { FailureDetector } from '../../../runtime/placement/failure-detector.ts'
 import { ReplicaStore } from '../../../runtime/replication/replica-store.ts';
 import { InstanceEntries } from '../../../runtime/simulation/instance-entries.ts';
 import { Gathering } from '../../../runtime/systems/physics/gathering.ts';
+import { StoreLog } from '../export.ts';
 import { type Bug, plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { runSeed } from '../run.ts';
 import { streets } from './scenario.ts';
@@ -42,6 +43,19 @@ const mailResults = (times) =>
   });
 
 const bugs: Bug[] = [
+  [
+    'exports',
+    'an export stops where the log ended when it began',
+    () => {
+      let first;
+      plant(StoreLog.prototype, 'scan', (real, after, end) => real(after, after === 0 ? (first = end) : end));
+      plant(StoreLog.prototype, 'end', (real) => {
+        const frozen = first;
+        first = undefined;
+        return frozen ?? real();
+      });
+    },
+  ],
   [
     'oneCopy',
     'a handover leaves before its commit',
