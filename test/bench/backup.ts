@@ -65,7 +65,10 @@ try {
   const steps = [embedded, onNats].flatMap(({ imported, exported, listed }) => [imported, exported, listed]);
   const fileMb = round(statSync(join(folder, 'again')).size / 1e6, 1);
   await nats.stop();
-  report({ journals: count, heapMb, fileMb, embedded, nats: onNats }, steps.every(({ journals }) => journals === count));
+  report(
+    { journals: count, heapMb, fileMb, embedded, nats: onNats },
+    steps.every(({ journals }) => journals === count),
+  );
 } finally {
   rmSync(folder, { recursive: true });
   await nats.stop();

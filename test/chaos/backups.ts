@@ -60,7 +60,9 @@ export class Backups {
     try {
       // A census finds only the pawns that are in containers.
       for (const { token } of [...load.bots, ...[...load.lookouts.values()].map(({ client }) => client)])
-        clients.push(await connect(world, { url: `${host.url.replace('http', 'ws')}/play`, token, timeoutSeconds: 60 }));
+        clients.push(
+          await connect(world, { url: `${host.url.replace('http', 'ws')}/play`, token, timeoutSeconds: 60 }),
+        );
       const { violations, census } = await load.audit((to, name, payload) =>
         host.ask(to, name, payload, { timeoutSeconds: 20 }),
       );
