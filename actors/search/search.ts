@@ -22,6 +22,8 @@ interface News {
   readonly isLossy: boolean;
 }
 
+/** Hosts that start together may each lead for a moment, which is not worth starting a database for. */
+const settleMs = 500;
 const keysPerNews = 10_000;
 /** An ask that has not been repeated for this long has been given up. */
 const askMs = 2000;
@@ -34,6 +36,8 @@ export class Search {
   readonly #untold = new Map<ActorKey, number>();
   /** By asker and number. */
   readonly #asks = new Map<string, { readonly ask: SearchAsk; heardAt: number; isRunning: boolean }>();
+  #generation = (): number | undefined => undefined;
+  #term = { generation: undefined as number | undefined, since: 0 };
   #changes = 0;
   #lostAt = 0;
   #hosts: readonly string[] = [];
@@ -55,10 +59,11 @@ export class Search {
   start(generation: () => number | undefined): void {
     const { clock, game, journals, listen, id } = this.context;
     if (this.#tables.length === 0 || !this.sink) return;
+    this.#generation = generation;
     journals.observe = (key) => (holdsEntities(key) ? watchJournal(game.world, () => this.touch(key)) : undefined);
     this.#cleanup.add(
       listen<number>(subjects.searchReceipts(id), (number) => this.#told(number)),
-      every(clock, newsMs, () => this.context.guard('Search', () => this.#poll(generation()))),
+      every(clock, newsMs, () => this.context.guard('Search', () => this.#poll())),
     );
   }
 
@@ -78,10 +83,13 @@ export class Search {
     this.context.search.stop();
   }
 
-  #poll(generation: number | undefined): void {
+  #poll(): void {
+    const generation = this.#generation();
     const { detector, clock } = this.context;
     this.#tell();
-    if (generation !== this.#leading?.generation) this.#lead(generation);
+    if (generation !== this.#term.generation) this.#term = { generation, since: clock.now() };
+    const settled = clock.now() - this.#term.since >= settleMs ? generation : undefined;
+    if (settled !== this.#leading?.generation) this.#lead(settled);
     const mirror = this.#leading?.mirror;
     mirror?.checkLag();
     // What a host had yet to tell went with it.
@@ -118,6 +126,8 @@ export class Search {
       for (const { ask } of this.#asks.values()) this.#serve(mirror, ask);
     });
     const stopListening = this.context.listen<News | SearchAsk>(subjects.search, (message) => {
+      // A host that has just been deposed must neither answer from old rows nor take news that its heir needs.
+      if (this.#generation() !== generation) return;
       if (message.type === 'ask') return this.#serve(mirror, message);
       mirror.hear(message.keys);
       if (message.isLossy) mirror.sweepSoon();

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { sessionKey } from '../../runtime/base/actor-key.ts';
 import { serverDatabase } from '../../transport/sql/server.ts';
 import type { Database } from '../../transport/sql/sink.ts';
 import { sqlSink } from '../../transport/sql/sql-sink.ts';
@@ -185,11 +186,23 @@ test('a database that is down is reported once, and catches up on what has unloa
   expect(await mesh.rows('select item from listing')).toEqual([{ item: 'bow' }]);
   expect([lag(), mesh.takeProblems()]).toEqual([0, ['Search has caught up again.']]);
 
-  await mesh.run(61);
-  await server.run('drop schema seamline, seamline_mirror cascade');
-  await mesh.run(1);
-  expect(await mesh.rows('select item from listing')).toEqual([{ item: 'bow' }]);
+  for (const accident of ['drop schema seamline, seamline_mirror cascade', 'truncate seamline.listing']) {
+    await mesh.run(61);
+    await server.run(accident);
+    await mesh.run(1);
+    expect(await mesh.rows('select item from listing')).toEqual([{ item: 'bow' }]);
+  }
 }, 60_000);
+
+test('a pawn’s row goes with its journal', async () => {
+  const mesh = await open(server.urlOf('postgres'));
+  await (await mesh.connect({ identity: 'al' })).logout();
+  await mesh.run(60);
+  expect(await mesh.query('select identity from player')).toEqual([{ identity: 'al' }]);
+  const journal = mesh.virtual.serving[1].node.context.journals.open(sessionKey('al'));
+  await mesh.settle(journal.claim().then(() => journal.remove()));
+  expect(await mesh.rows('select identity from player')).toEqual([]);
+});
 
 test('a user that is no administrator is told which role it needs', async () => {
   await server.run(`create role shop login password '${server.password}'`);

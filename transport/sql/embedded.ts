@@ -20,7 +20,7 @@ const program = `
   });`;
 
 /** A host that no longer leads has no use for it. */
-const idleMs = 60_000;
+const idleMs = 15_000;
 /** PGlite has no background workers, so dead rows and its log are cleared after so many writes, or bytes of them. */
 const tidyAfter = { sessions: 1000, bytes: 16 * 1024 * 1024 };
 

@@ -66,6 +66,16 @@ const layoutOf = (tables: readonly Table[]): string[] => [
   `revoke create on schema seamline_mirror from ${reader}`,
 ];
 
+/** Whether somebody has emptied a table that should have rows. */
+export async function isEmptied(run: Run, tables: readonly Table[]): Promise<boolean> {
+  for (const table of tables) {
+    const sql = `select where not exists (select from ${tableName(table)})
+      and exists (select from seamline_mirror.rows where id > $1 and id < $2)`;
+    if ((await run(sql, [`"${table.kind}:`, `"${table.kind};`])).rows.length > 0) return true;
+  }
+  return false;
+}
+
 /** Within a transaction, makes `owner` the only writer, and lays the tables out anew unless they are as wanted. */
 export async function claimTables(run: Run, tables: readonly Table[], owner: string, afresh: boolean): Promise<void> {
   const statements = layoutOf(tables);
@@ -74,7 +84,7 @@ export async function claimTables(run: Run, tables: readonly Table[], owner: str
   // Two claims would otherwise both find no tables, and both make them.
   await run(`select pg_advisory_xact_lock(hashtext('seamline_mirror'))`);
   const missing = await run('select from unnest($1::text[]) name where to_regclass(name) is null', [names]);
-  if (missing.rows.length === 0 && !afresh) {
+  if (missing.rows.length === 0 && !afresh && !(await isEmptied(run, tables))) {
     const claim = 'update seamline_mirror.claim set owner = $1 where layout = $2 returning 1';
     if ((await run(claim, [owner, layout])).rows.length > 0) return;
   }

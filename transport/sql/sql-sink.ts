@@ -1,7 +1,7 @@
 import { messageOf, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { kindOf } from '../../runtime/schema/entity-id.ts';
 import type { QueryRequest, QueryResult } from '../../runtime/schema/search.ts';
-import { claimTables, reader, tableName } from './schema.ts';
+import { claimTables, isEmptied, reader, tableName } from './schema.ts';
 import {
   type Batch,
   type Database,
@@ -70,7 +70,8 @@ class SqlWriter implements Writer {
     return transact(this.database, async (run) => {
       const lock = rows.length + deleted.length + marks.size > 0 ? 'for share' : '';
       const claim = await run(`select from seamline_mirror.claim where owner = $1 ${lock}`, [this.owner]);
-      if (claim.rows.length === 0) throw new Error('it was emptied, or another world writes to it too');
+      if (claim.rows.length === 0 || (await isEmptied(run, this.tables)))
+        throw new Error('it was emptied, or another world writes to it too');
       for (const chunk of chunksOf(rows)) await this.#put(run, chunk);
       if (deleted.length > 0) {
         await this.#delete(run, deleted);

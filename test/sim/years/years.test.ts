@@ -2,10 +2,22 @@ import { Search } from '../../../actors/search/search.ts';
 import { Tail } from '../../../actors/search/tail.ts';
 import { plant, testBugs, testSeeds } from '../plant.ts';
 import { years } from './scenario.ts';
+import { SearchTables } from './search.ts';
 
 testSeeds(years, 3, { handovers: 30, searchRows: 60, searchDeletions: 3 });
 
 testBugs(years, [
+  [
+    'searchCommitted',
+    'a row shows a change that no journal has',
+    () =>
+      plant(SearchTables.prototype, 'write', (write, owner, batch) =>
+        write(owner, {
+          ...batch,
+          rows: batch.rows.map((row) => ({ ...row, json: row.json.replace('"changes":', '"changes":9') })),
+        }),
+      ),
+  ],
   [
     'searchEqual',
     'a session’s changes are not told',
