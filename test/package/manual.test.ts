@@ -89,7 +89,7 @@ test("the manual's code compiles, and does what its pages say", { timeout: 120_0
 
   await run(root, tsc);
   const vitest = join(checkout, 'node_modules', '.bin', 'vitest');
-  expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +12 passed/);
+  expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +13 passed/);
 });
 
 test("the README's game compiles, runs, and remembers", async () => {
