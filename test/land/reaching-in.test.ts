@@ -27,7 +27,7 @@ function frontier() {
   });
   const rules: any = {
     firstJoin: () => ({ container: 'camp' }),
-    populate: (container) => void (container.cell && container.spawn('chest', { position: [0, 0, 12] })),
+    populate: (container) => container.cell && container.spawn('chest', { position: [0, 0, 12] }),
     entities: {
       player: {
         commands: {
