@@ -1,0 +1,144 @@
+import { defineEntity, defineWorld, distance } from 'seamline';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { loadedGeometryBytes } from '../../runtime/systems/physics/patch-colliders.ts';
+import { as, handlers, log, messages } from '../support/hall.ts';
+import { meshOf } from '../support/mesh.ts';
+import { heightAt, hills, hillsOf, restart, runEast } from './hills.ts';
+
+test.each([
+  ['at the origin', 0],
+  ['5,000 km out', 78_125],
+])('%s, a predicted player runs over hills on two hosts, and finds its work when it returns', async (_, column) => {
+  const mesh = await meshOf(hills({ column, size: 64 }), { hosts: 2 });
+  let client = await mesh.connect({ identity: 'a', predict: true, latencyMs: 50 });
+  client.input({});
+  await mesh.run(1.5);
+  const home = client.me.position;
+  const [felled, built] = await mesh.settle(client.command('clear'));
+  const hosts = new Set();
+  const running = runEast(mesh, client, 260, { z: 32 });
+  const off = client.onFrame(() => {
+    for (const { node } of mesh.virtual.serving.slice(0, 1))
+      hosts.add(node.context.placement.leases.get(node.context.placement.byId(client.me.location.containerId).key)?.host);
+  });
+  const { worstCorrection, lowest, containers } = await running;
+  off();
+  expect(worstCorrection).toBeLessThan(0.1);
+  expect(lowest).toBeGreaterThan(0.7);
+  expect(containers.size).toBeGreaterThanOrEqual(8);
+  expect([...hosts]).toEqual(expect.arrayContaining(mesh.hosts));
+
+  const isAsLeft = async () => {
+    const wall = await mesh.until(() => client.get(built));
+    await mesh.run(0.5);
+    const trees = client.all('tree').filter(({ location }) => location.containerId === `wild-${column}-0`);
+    expect(trees.map(({ id }) => id === felled)).toEqual([false]);
+    return wall.position;
+  };
+  expect(client.get(built)).toBeUndefined();
+  await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: home });
+  const wall = await isAsLeft();
+  await restart(mesh);
+  client = await mesh.connect({ identity: 'a', predict: true, latencyMs: 50 });
+  expect(await isAsLeft()).toEqual(wall);
+  expect(distance(client.me.position, home)).toBeLessThan(0.02);
+});
+
+const flat = (cell) => [hillsOf(cell, 4, () => 0)];
+const wilds = (geometry, more = {}) =>
+  defineWorld({
+    pawn: 'player',
+    endless: { id: 'wild', size: [64, 99, 64], geometry },
+    interest: { viewRadius: 40, exitMargin: 0 },
+    unloadSeconds: 2,
+    entities: {
+      player: defineEntity({
+        body: { radius: 0.4, height: 1.8 },
+        input: z.object({ x: z.number().default(0) }),
+        move: (body, { x }) => void (body.velocity = [x, 0, 0]),
+        serverState: log,
+        messages,
+      }),
+      crate: defineEntity({ body: { box: [1, 1, 1] } }),
+    },
+    ...more,
+  } as any).implement({
+    firstJoin: () => ({ container: 'wild-0-0', position: [0, 30, 0] }),
+    entities: { player: { messages: handlers } },
+  } as any);
+
+test('bodies that come down fast on land that nobody has seen are stopped by it, and it is freed after them', async () => {
+  const before = loadedGeometryBytes();
+  const mesh = await meshOf(wilds((cell) => [hillsOf(cell)]));
+  const client = await mesh.connect();
+  const crate = await as(mesh, client.me.id, (self) => {
+    self.teleport({ position: [9000, heightAt(9000, -32) + 0.95, -32] });
+    return self.spawn('crate', { position: [32, 40, 32], velocity: [0, -290, 0] });
+  });
+  await mesh.run(2);
+  const { position } = await mesh.describe(crate);
+  expect(position[1]).toBeGreaterThan(heightAt(position[0], position[2]));
+  expect(client.me.position[1] - heightAt(9000, -32)).toBeCloseTo(0.92, 1);
+  const drop = await as(mesh, client.me.id, (self) => self.clearance([0, -1, 0], 99, { from: [-7040, 50, 7040] }));
+  expect(drop).toBeCloseTo(50 - heightAt(-7040, 7040));
+  expect(loadedGeometryBytes()).toBeGreaterThan(before);
+  await client.logout();
+  await mesh.until(() => loadedGeometryBytes() === before, 30);
+});
+
+test.each([
+  ['throws', () => JSON.parse('{').hills, /"wild-1-0", which therefore has no geometry: .*JSON/, 0],
+  ['gives no list', () => ({ box: [1, 1, 1] }), /"wild-1-0", which .*: Its result must be an array/, 0],
+  ['gives a bad piece', (cell) => [...flat(cell), { radius: NaN }], /left out: wild-1-0\[1\]\.radius/, 1],
+  ['forgets the centre', (cell) => [{ box: [99, 9, 9] }, ...flat(cell)], /"wild-1-0\[0\]" reaches beyond.*center/, 1],
+])('a geometry that %s is reported, and costs no more than that', async (_, broken, message, kept) => {
+  const mesh = await meshOf(wilds((cell) => (cell.id === 'wild-1-0' ? broken : flat)(cell)), { hosts: 1 });
+  const client = await mesh.connect({ predict: true });
+  const [errors, drawn] = [[] as string[], new Map()];
+  client.onError(({ message: text }) => errors.push(text));
+  client.onCell(({ id, geometry }) => void drawn.set(id, geometry.length));
+  client.input({});
+  await mesh.run(3);
+  expect(client.me.position[1]).toBeCloseTo(0.92);
+  expect([drawn.get('wild-0-0'), drawn.get('wild-1-0')]).toEqual([1, kept]);
+  expect([errors, mesh.takeProblems()]).toEqual([[expect.stringMatching(message)], [expect.stringMatching(message)]]);
+});
+
+test('a page is told of the cells around its pawn, nearest first, a few in a tick, and does not flap', async () => {
+  const mine = { containers: [], endless: { id: 'mine', size: [200, 99, 200], geometry: flat } };
+  const mesh = await meshOf(wilds(flat, { scopes: { mine } }));
+  const client = await mesh.connect();
+  const [drawn, far] = [new Map(), new Set()];
+  let changes = 0;
+  const off = client.onCell((cell) => {
+    drawn.set(cell.id, cell);
+    changes++;
+    return () => (drawn.delete(cell.id), changes++);
+  });
+  client.onCell(({ id }) => (far.add(id), () => far.delete(id)), { radius: 200 });
+  await mesh.until(() => drawn.size > 0);
+  expect([drawn.size, [...drawn.keys()][0]]).toEqual([4, 'wild-0-0']);
+  await mesh.run(3);
+  expect([drawn.size, far.size]).toEqual([9, 61]);
+  const cell = { id: 'wild--1-1', column: -1, row: 1, center: [-64, 0, 64], size: [64, 99, 64] };
+  expect(drawn.get(cell.id)).toEqual({ ...cell, scopeKey: '', geometry: flat(cell) });
+
+  const go = async (position, more = {}) => {
+    await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position, ...more });
+    await mesh.run(1);
+  };
+  await go([32, 1, 0]);
+  expect(drawn.has('wild-2-0')).toBe(true);
+  const settled = changes;
+  for (const x of [20, 34, 16, 32]) await go([x, 1, 0]);
+  expect(changes).toBe(settled);
+  await go([80, 1, 0]);
+  expect(drawn.has('wild--1-0')).toBe(false);
+  await go([0, 1, 0], { container: 'mine-0-0' });
+  expect([...drawn.values()].map(({ id, scopeKey }) => `${scopeKey} ${id}`)).toEqual(['mine mine-0-0']);
+  expect(client.me.position[1]).toBeCloseTo(0.92);
+  off();
+  expect([drawn.size, far.size]).toEqual([0, 9]);
+  expect(() => client.onCell(() => {}, { radius: -1 })).toThrow(/radius/);
+});
