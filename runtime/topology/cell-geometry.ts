@@ -73,13 +73,14 @@ export class CellGeometry {
   }
 
   /** The pieces of each cell that may have one in the box. A piece can reach into the cells next to its own. */
-  around(scopeKey: string, box: Box): (readonly PieceModel[])[] {
-    return this.#near(scopeKey, box, false).map((indexes) => this.at(scopeKey, indexes).pieces);
+  around(scopeKey: string, box: Box, overhang: boolean): (readonly PieceModel[])[] {
+    return this.#near(scopeKey, box, (cell) => (overhang ? cell : 0)).map((indexes) => this.at(scopeKey, indexes).pieces);
   }
 
   /** Keeps the cells around the box, and has those beyond generated in advance, until the result is called. */
   hold(scopeKey: string, box: Box): () => void {
-    const held = this.#near(scopeKey, box, true).map((indexes) => this.#entryOf(scopeKey, indexes));
+    const near = this.#near(scopeKey, box, (cell) => cell + Math.max(cell, aheadMetres));
+    const held = near.map((indexes) => this.#entryOf(scopeKey, indexes));
     for (const entry of held) {
       entry.holders++;
       if (!entry.generated) this.#waiting.add(entry);
@@ -109,11 +110,11 @@ export class CellGeometry {
     return this.#errors.splice(0);
   }
 
-  #near(scopeKey: string, { center, size }: Box, isAhead: boolean): CellIndexes[] {
+  #near(scopeKey: string, { center, size }: Box, marginFor: (cellMetres: number) => number): CellIndexes[] {
     const land = landOf(this.world, scopeKey);
     if (!land?.geometry) return [];
     const half = (axis: number): number =>
-      size[axis] / 2 + land.size[axis] + (isAhead ? Math.max(land.size[axis], aheadMetres) : 0);
+      size[axis] / 2 + marginFor(land.size[axis]);
     return cellsIn(land, center, half(0), half(2));
   }
 

@@ -61,18 +61,32 @@ export function hills({ column = 0, size = 128, tickRate = 30 } = {}) {
 /** Runs east for `metres`, weaving over the border between two rows of cells if `z` is on one, and jumping now and then. */
 export async function runEast(mesh, client, metres: number, { speed = 9, z = 0 } = {}) {
   const end = client.me.position[0] + metres;
-  const seen = { worstCorrection: 0, corrections: 0, lowest: Infinity, containers: new Set<string>() };
+  const seen = { worstCorrection: 0, corrections: 0, hostChanges: 0, lowest: Infinity, containers: new Set<string>() };
   const off = client.onCorrection((away) => {
     seen.corrections++;
     seen.worstCorrection = Math.max(seen.worstCorrection, away);
   });
+  let host;
   for (let turn = 0; client.me.position[0] < end; turn++) {
     if (turn > (20 * metres) / speed + 100) throw new Error(`The player is stuck at ${client.me.position}.`);
     client.input({ x: speed, z: client.me.position[2] < z ? 3 : -3, jump: turn % 9 === 0 });
     await mesh.step(7 + (turn % 11));
     const [x, y, across] = client.me.latestPosition;
     seen.lowest = Math.min(seen.lowest, y - heightAt(x, across));
-    seen.containers.add(client.me.location.containerId);
+    const { containerId } = client.me.location;
+    seen.containers.add(containerId);
+    if (turn % 3 > 0) continue;
+    const { containers } = await mesh.ask('mesh', 'sys.describe');
+    const now = containers.find(({ id }) => id === containerId).host;
+    seen.hostChanges += Number(now !== (host ?? now));
+    host = now;
+    // Left to itself, the mesh keeps one player's land on one host.
+    const [, column] = /^wild-(-?\d+)-/.exec(containerId)!;
+    for (const each of containers) {
+      const isNext = each.id.startsWith(`wild-${Number(column) + 1}-`);
+      if (isNext && each.state === 'Running' && each.host === now)
+        await mesh.ask('mesh', 'sys.move', { container: each.id, host: mesh.hosts.find((name) => name !== now) });
+    }
   }
   client.input({});
   await mesh.step(30);

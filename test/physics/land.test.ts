@@ -16,18 +16,11 @@ test.each([
   await mesh.run(1.5);
   const home = client.me.position;
   const [felled, built] = await mesh.settle(client.command('clear'));
-  const hosts = new Set();
-  const running = runEast(mesh, client, 260, { z: 32 });
-  const off = client.onFrame(() => {
-    for (const { node } of mesh.virtual.serving.slice(0, 1))
-      hosts.add(node.context.placement.leases.get(node.context.placement.byId(client.me.location.containerId).key)?.host);
-  });
-  const { worstCorrection, lowest, containers } = await running;
-  off();
+  const { worstCorrection, lowest, containers, hostChanges } = await runEast(mesh, client, 260, { z: 32 });
   expect(worstCorrection).toBeLessThan(0.1);
   expect(lowest).toBeGreaterThan(0.7);
   expect(containers.size).toBeGreaterThanOrEqual(8);
-  expect([...hosts]).toEqual(expect.arrayContaining(mesh.hosts));
+  expect(hostChanges).toBeGreaterThanOrEqual(3);
 
   const isAsLeft = async () => {
     const wall = await mesh.until(() => client.get(built));
@@ -73,7 +66,7 @@ test('bodies that come down fast on land that nobody has seen are stopped by it,
   const mesh = await meshOf(wilds((cell) => [hillsOf(cell)]));
   const client = await mesh.connect();
   const crate = await as(mesh, client.me.id, (self) => {
-    self.teleport({ position: [9000, heightAt(9000, -32) + 0.95, -32] });
+    self.teleport([9000, heightAt(9000, -32) + 0.95, -32]);
     return self.spawn('crate', { position: [32, 40, 32], velocity: [0, -290, 0] });
   });
   await mesh.run(2);
@@ -117,7 +110,7 @@ test('a page is told of the cells around its pawn, nearest first, a few in a tic
     return () => (drawn.delete(cell.id), changes++);
   });
   client.onCell(({ id }) => (far.add(id), () => far.delete(id)), { radius: 200 });
-  await mesh.until(() => drawn.size > 0);
+  await mesh.virtual.clock.runUntil(mesh.virtual.clock.now() + 1000 / 30);
   expect([drawn.size, [...drawn.keys()][0]]).toEqual([4, 'wild-0-0']);
   await mesh.run(3);
   expect([drawn.size, far.size]).toEqual([9, 61]);

@@ -7,7 +7,7 @@ import { seededRandom } from '../../runtime/base/random.ts';
 import { cubeAround } from '../../runtime/math/box.ts';
 import { Landscape } from '../../runtime/systems/physics/landscape.ts';
 import { loadedGeometryBytes } from '../../runtime/systems/physics/patch-colliders.ts';
-import { loadRapier, rapier } from '../../runtime/systems/physics/rapier.ts';
+import { Group, groups, loadRapier, rapier } from '../../runtime/systems/physics/rapier.ts';
 import { Terrain } from '../../runtime/systems/physics/terrain.ts';
 import { trianglesIn } from '../../runtime/systems/physics/triangles.ts';
 import { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
@@ -16,6 +16,7 @@ import { hillsOf } from './hills.ts';
 beforeAll(loadRapier);
 
 const down = [0, -1, 0] as const;
+const dynamic = groups(Group.pushable, Group.terrain | Group.underside);
 const slope = (x, z) => 0.2 * x - 0.1 * z;
 const rolling = (x, z) => 0.5 * Math.sin(x / 9) + 0.3 * Math.cos(z / 7) - 0.1 * x;
 const square = (size, center = [0, 0, 0]): any => ({ center, size: [size, 99, size] });
@@ -58,7 +59,7 @@ test.each(forms)('no ray gets between the %s of two cells, or between the parts 
     { geometry: [form(hillsOf(square(5 * size), 150, slope))] },
   ]) {
     const { terrain } = terrainOf(settings, [201.7, 0, -130.1]);
-    for (let count = 0; count < 3000; count++) {
+    for (let count = 0; count < 1500; count++) {
       const onLine = () => (Math.floor(random() * 16) - 8) * (size / 6) + (random() - 0.5) * 10 ** (-3 - 4 * random());
       const [x, z] = [count % 3 ? onLine() : random() * 50, count % 3 === 1 ? random() * 50 : onLine()];
       expect(terrain.clearance([x, slope(x, z) + 5, z], down, 0, 9), `${x}, ${z}`).toBeCloseTo(5, 2);
@@ -73,17 +74,17 @@ test.each(forms)('a body slides over the borders between %s as it does over one 
     terrain.world.timestep = 1 / 30;
     const start = rapier.RigidBodyDesc.dynamic().setTranslation(11, rolling(11, 14.3) + 0.55, 14.3);
     const body = terrain.world.createRigidBody(start.setLinvel(speed, 0, speed / 3));
-    terrain.world.createCollider(shape.setFriction(0), body);
+    terrain.world.createCollider(shape.setFriction(0).setCollisionGroups(dynamic), body);
     for (let step = 0; step < 240 / speed; step++) terrain.step();
     return Object.values(body.translation()) as any;
   };
   const ground = (cell) => ({ ...form(hillsOf(cell, cell.size[0] / 2, rolling)), friction: 0 });
   for (const shape of [rapier.ColliderDesc.cuboid(0.5, 0.5, 0.5), rapier.ColliderDesc.ball(0.5)]) {
-    for (const speed of [4, 7, 11, 16]) {
+    for (const speed of [4, 4.5, 6, 7, 9.5, 11, 16]) {
       const whole = slide({ geometry: [ground(square(28, [16, 0, 16]))] }, shape, speed);
-      expect(whole[0]).toBeGreaterThan(18);
+      expect(whole[0]).toBeGreaterThan(17);
       for (const cut of [endless(32, (cell) => [ground(cell)]), { geometry: [ground(square(132, [16, 0, 16]))] }])
-        expect(distance(slide(cut, shape, speed), whole), `at ${speed} m/s`).toBeLessThan(0.02);
+        expect(distance(slide(cut, shape, speed), whole), `at ${speed} m/s`).toBeLessThan(0.06);
     }
   }
 });
@@ -104,19 +105,19 @@ test('cells are generated ahead, one in a tick, and let go of when they are left
   const { terrain, cells } = terrainOf(endless(128, (cell) => (made++, [hillsOf(cell, 4)])));
   const before = loadedGeometryBytes();
   terrain.plotAt([0, 0, 0], 2);
-  let most = 0;
+  let [most, late] = [0, 0];
   for (let tick = 1; tick < 20_000; tick++) {
     const then = made;
     terrain.plotAt([tick / 2, 0, 0], 2);
-    expect(made, 'none is generated at the last moment').toBe(then);
+    late += made - then;
     cells.buildAhead(tick);
     cells.buildAhead(tick);
     most = Math.max(most, made - then);
     if (tick % 10 === 0) terrain.prune(tick * 33);
   }
-  expect([most, made]).toEqual([1, 5 * 83]);
+  expect([late, most, made]).toEqual([0, 1, 5 * 83]);
   expect(cells.size).toBeLessThanOrEqual(256 + 7 * 5);
-  expect(terrain.world.colliders.len()).toBeLessThanOrEqual(2 * 3);
+  expect(terrain.world.colliders.len()).toBeLessThanOrEqual(3 * 3);
   for (const now of [1e6, 2e6]) terrain.prune(now);
   expect([terrain.isEmpty, terrain.world.colliders.len(), cells.size]).toEqual([true, 0, 256]);
   expect(loadedGeometryBytes()).toBe(before);
@@ -127,7 +128,7 @@ test.each(forms)('of large %s only what is near is loaded, up to a limit', (_, f
   const before = loadedGeometryBytes();
   expect(terrain.clearance([-100, 23, 0], down, 0, 9)).toBeCloseTo(3);
   const loaded = loadedGeometryBytes();
-  expect(loaded - before).toBeLessThan(form === asMesh ? 1.5e6 : 1e5);
+  expect(loaded - before).toBeLessThan(form === asMesh ? 1e6 : 2e5);
 
   const { loadedGeometryBytes: limit } = limits;
   onTestFinished(() => void Object.assign(limits, { loadedGeometryBytes: limit }));

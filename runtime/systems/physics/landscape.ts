@@ -1,5 +1,6 @@
 import { BoxIndex } from '../../math/box-index.ts';
 import type { Box } from '../../math/box.ts';
+import { add } from '../../math/vector.ts';
 import type { PhysicsModel, PieceModel } from '../../schema/physics-spec.ts';
 import type { Setting } from '../../simulation/parts.ts';
 import { CellGeometry } from '../../topology/cell-geometry.ts';
@@ -29,12 +30,19 @@ export class Landscape {
     return this.physics.geometry.has(scopeKey) ? scopeKey : scopeKey.slice(0, scopeKey.indexOf('/') + 1) || scopeKey;
   }
 
-  /** Their order depends on the box alone. */
-  patchesIn(scopeKey: string, box: Box): Patch[] {
+  /** Their order depends on the box alone. With no `overhang`, the cells that do not touch the box are left out. */
+  patchesIn(scopeKey: string, box: Box, { overhang = true } = {}): Patch[] {
     const found: Patch[] = [];
-    for (const pieces of [this.physics.geometry.get(this.keyOf(scopeKey)) ?? [], ...this.cells.around(scopeKey, box)])
+    for (const pieces of [this.physics.geometry.get(this.keyOf(scopeKey)) ?? [], ...this.cells.around(scopeKey, box, overhang)])
       if (pieces.length > 0) for (const patch of indexOf(pieces).near(box, 0.01)) patch.collect(box, found);
     return found;
+  }
+
+  /** The other height fields that touch a patch. */
+  fieldsBeside(scopeKey: string, patch: Patch): PieceModel[] {
+    const box = { center: patch.center, size: add(patch.size, [0.1, 0.1, 0.1]) };
+    const near = this.patchesIn(scopeKey, box, { overhang: false });
+    return near.filter((other) => other !== patch && other.isField).map(({ piece }) => piece);
   }
 
   /** A large mesh or height field comes in parts, and a mesh's parts may share triangles. */

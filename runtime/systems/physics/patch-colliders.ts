@@ -7,13 +7,12 @@ import { frameOf } from '../../topology/bounds.ts';
 import type { Patch } from './patch.ts';
 import { crop, undersideOf } from './pieces.ts';
 import { bodyGroups, colliderOf, Group, groups, rapier, type Rapier, toRotation } from './rapier.ts';
+import { skirted } from './skirt.ts';
 import { woundAlike } from './winding.ts';
 
 const overturned: Quat = [Math.SQRT1_2, 0, Math.SQRT1_2, 0];
 /** With none, a body that slides over a height field would trip on the edges of its back. */
 const fieldThickness = 0.05;
-/** A surface is stretched this far on each side, or f32 would leave a crack for a ray where two meet. */
-const sealMetres = 0.0002;
 
 /** What all the Rapier worlds of this process hold of geometry, by `bytesOf`. They share one memory. */
 let loadedBytes = 0;
@@ -22,27 +21,24 @@ export const loadedGeometryBytes = (): number => loadedBytes;
 
 /** A little more than Rapier was measured to take. */
 const bytesOf = (form: Form): number =>
-  1024 + ('vertices' in form ? 100 * form.indices.length : 'heights' in form ? 6 * form.heights.length : 0);
+  1024 + ('vertices' in form ? 64 * form.indices.length : 'heights' in form ? 6 * form.heights.length : 0);
 
 function describe(form: Form): Rapier.ColliderDesc {
   if ('solid' in form) return colliderOf(form.solid);
   // Without the flags, a body that slides over a flat surface catches on the edges between its triangles.
   if ('vertices' in form) {
-    const vertices = Float32Array.from(form.vertices);
-    const stretch = 1 + sealMetres / vertices.reduce((most, metres) => Math.max(most, Math.abs(metres)), 1);
-    return rapier.ColliderDesc.trimesh(
-      vertices.map((metres) => metres * stretch),
-      form.indices,
-      rapier.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED,
-    );
+    const flags = rapier.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED;
+    return rapier.ColliderDesc.trimesh(Float32Array.from(form.vertices), form.indices, flags);
   }
-  return rapier.ColliderDesc.heightfield(
-    form.rows - 1,
-    form.columns - 1,
-    form.heights,
-    { x: form.size[0] + 2 * sealMetres, y: 1, z: form.size[1] + 2 * sealMetres },
-    rapier.HeightFieldFlags.FIX_INTERNAL_EDGES,
-  );
+  const extent = { x: form.size[0], y: 1, z: form.size[1] };
+  const flags = rapier.HeightFieldFlags.FIX_INTERNAL_EDGES;
+  return rapier.ColliderDesc.heightfield(form.rows - 1, form.columns - 1, form.heights, extent, flags);
+}
+
+/** One collider, in the frame of its Rapier world. */
+interface Surface extends Frame {
+  readonly form: Form;
+  readonly groups: number;
 }
 
 interface Loaded {
@@ -63,7 +59,8 @@ export class PatchColliders {
     private readonly world: Rapier.World,
     private readonly origin: Vec3,
     public radius: number,
-    private readonly hasUndersides: boolean,
+    /** Given if the world has dynamic bodies: the height fields that touch a patch. */
+    private readonly neighboursOf: ((patch: Patch) => PieceModel[]) | undefined,
   ) {}
 
   nameOf(handle: number): string {
@@ -76,7 +73,7 @@ export class PatchColliders {
     for (const patch of added) this.#loaded.set(patch, { users: 0, bytes: 0, isCropped: false, colliders: [] });
     for (const patch of patches) this.#loaded.get(patch)!.users++;
     try {
-      for (const patch of added) this.#load(patch.piece, this.#loaded.get(patch)!);
+      for (const patch of added) this.#load(patch, this.#loaded.get(patch)!);
     } catch (error) {
       this.give(patches);
       throw error;
@@ -97,7 +94,7 @@ export class PatchColliders {
     const cropped = [...this.#loaded].filter(([, { isCropped }]) => isCropped);
     for (const [patch, loaded] of cropped) {
       this.#unload(loaded);
-      this.#load(patch.piece, loaded);
+      this.#load(patch, loaded);
     }
     return cropped.map(([patch]) => patch);
   }
@@ -117,37 +114,28 @@ export class PatchColliders {
     loaded.bytes = 0;
   }
 
-  #load(piece: PieceModel, loaded: Loaded): void {
+  #load(patch: Patch, loaded: Loaded): void {
     const { radius } = this;
+    const { piece } = patch;
     const { position, rotation } = piece;
     const whole = 'vertices' in piece.form ? woundAlike(piece.form) : piece.form;
     if ('vertices' in whole && whole.indices.length === 0) return;
-    loaded.isCropped = piece.reach > wholeMetres;
+    loaded.isCropped = ('heights' in whole ? Math.hypot(...whole.size) / 2 : piece.reach) > wholeMetres;
     const part = loaded.isCropped
       ? crop(whole, intoFrame(frameOf(piece), this.origin), [radius, radius, radius])
       : { form: whole, offset: zero };
     if (!part) return;
-    const origin = outOfFrame({ origin: subtract(position, this.origin), rotation }, part.offset);
-    if ('heights' in part.form) this.#addField(piece, loaded, part.form, origin);
-    else this.#add(piece, loaded, part.form, { origin, rotation }, Group.terrain);
+    const { form } = part;
+    const frame = { origin: outOfFrame({ origin: subtract(position, this.origin), rotation }, part.offset), rotation };
+    const surfaces =
+      'heights' in form && this.neighboursOf
+        ? surfacesOf(piece, form, frame, loaded.isCropped ? [] : this.neighboursOf(patch))
+        : [{ ...frame, form, groups: groups(Group.terrain, bodyGroups) }];
+    for (const surface of surfaces) this.#add(piece, loaded, surface);
   }
 
-  /** To a dynamic body, Rapier's height fields are solid from one side only, so each is given a back. */
-  #addField(piece: PieceModel, loaded: Loaded, field: HeightField, origin: Vec3): void {
-    const sides = [
-      (): [HeightField, Quat] => [field, piece.rotation],
-      (): [HeightField, Quat] => [undersideOf(field), multiply(piece.rotation, overturned)],
-    ];
-    const [front, back] = rotate(piece.rotation, [0, 1, 0])[1] < 0 ? sides.toReversed() : sides;
-    const [top, rotation] = front();
-    this.#add(piece, loaded, top, { origin, rotation }, Group.terrain);
-    if (!this.hasUndersides) return;
-    const [underside, turned] = back();
-    const below = outOfFrame({ origin, rotation }, [0, -fieldThickness, 0]);
-    this.#add(piece, loaded, underside, { origin: below, rotation: turned }, Group.underside);
-  }
-
-  #add({ id, friction, position }: PieceModel, loaded: Loaded, form: Form, pose: Frame, group: number): void {
+  #add({ id, friction, position }: PieceModel, loaded: Loaded, surface: Surface): void {
+    const { form } = surface;
     const bytes = bytesOf(form);
     if (loadedBytes + bytes > limits.loadedGeometryBytes) {
       throw new SeamlineError(
@@ -157,14 +145,31 @@ export class PatchColliders {
     }
     const collider = this.world.createCollider(
       describe(form)
-        .setTranslation(...pose.origin)
-        .setRotation(toRotation(pose.rotation))
+        .setTranslation(...surface.origin)
+        .setRotation(toRotation(surface.rotation))
         .setFriction(friction)
-        .setCollisionGroups(groups(group, bodyGroups)),
+        .setCollisionGroups(surface.groups),
     );
     loadedBytes += bytes;
     loaded.bytes += bytes;
     loaded.colliders.push(collider);
     this.#names.set(collider.handle, id);
   }
+}
+
+/** To a dynamic body, Rapier's height fields are solid from one side only, so each is given a back. */
+function surfacesOf(piece: PieceModel, field: HeightField, frame: Frame, others: readonly PieceModel[]): Surface[] {
+  const up = rotate(frame.rotation, [0, 1, 0])[1] < 0 ? -1 : 1;
+  const facing = (side: number, form: HeightField, offset: Vec3, memberOf: number, meets: number): Surface => ({
+    form: side > 0 ? form : undersideOf(form),
+    origin: outOfFrame(frame, offset),
+    rotation: side > 0 ? frame.rotation : multiply(frame.rotation, overturned),
+    groups: groups(memberOf, meets),
+  });
+  const wide = skirted(piece, field, others, up);
+  return [
+    facing(up, field, zero, Group.terrain, wide ? Group.character : bodyGroups),
+    ...(wide ? [facing(up, wide.form, wide.offset, Group.underside, Group.pushable | Group.solid)] : []),
+    facing(-up, field, [0, -up * fieldThickness, 0], Group.underside, bodyGroups),
+  ];
 }

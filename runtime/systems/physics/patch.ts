@@ -36,6 +36,10 @@ export class Patch implements Box {
     this.#content = share;
   }
 
+  get isField(): boolean {
+    return 'heights' in this.#whole.form;
+  }
+
   /** Of a patch that `collect` gave. It is made anew each time, so that a large piece is not in memory twice. */
   get piece(): PieceModel {
     const share = this.#content as Share;

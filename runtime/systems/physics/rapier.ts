@@ -22,6 +22,9 @@ export const toVector = ([x, y, z]: Vec3): Rapier.Vector => ({ x, y, z });
 export const toRotation = ([x, y, z, w]: Quat): Rapier.Rotation => ({ x, y, z, w });
 export const fromVector = ({ x, y, z }: Rapier.Vector): Vec3 => [x, y, z];
 
+/** In f32, a ray can slip between two triangles. One that starts this far away, which is along no usual edge, does not. */
+export const besideCrack: Vec3 = [0.00041, 0.00013, 0.00023];
+
 export function colliderOf({ half, radius }: Solid): Rapier.ColliderDesc {
   if (radius === 0) return rapier.ColliderDesc.cuboid(...half);
   return half[1] === 0 ? rapier.ColliderDesc.ball(radius) : rapier.ColliderDesc.capsule(half[1], radius);
@@ -35,7 +38,7 @@ export const Group = {
   solid: 8,
   aperture: 16,
   trigger: 32,
-  /** The back of a height field, which only dynamic bodies need. */
+  /** The back and the skirt of a height field, which only dynamic bodies need. */
   underside: 64,
   /** Static bodies, which a character's hull meets without Rapier. */
   static: 128,

@@ -1,12 +1,13 @@
 import { type Box, cubeAround, holds, touches } from '../../math/box.ts';
 import { outOfFrame } from '../../math/frame.ts';
 import { add, distance, identity, scale, subtract, type Vec3 } from '../../math/vector.ts';
+import type { PieceModel } from '../../schema/physics-spec.ts';
 import { vectorOf } from '../../topology/bounds.ts';
 import type { Opening } from '../../topology/face-sweep.ts';
 import type { Landscape } from './landscape.ts';
 import { PatchColliders } from './patch-colliders.ts';
 import type { Patch } from './patch.ts';
-import { bodyGroups, Group, groups, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
+import { besideCrack, bodyGroups, Group, groups, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 
 const apertureThickness = 0.2;
 const onlyTerrain = groups(0xffff, Group.terrain);
@@ -16,6 +17,8 @@ const plotMetres = 16;
 const spareMetres = 4;
 /** A ray has its geometry loaded so much at a time, and none beyond what it hits. */
 const legMetres = 32;
+/** Rays side by side that end further apart than this have met different things. */
+const crackMetres = 0.005;
 const unusedMs = 10_000;
 
 /** A cube whose geometry is all loaded. It stays so while it has users, and for a while after. */
@@ -54,7 +57,8 @@ export class Terrain {
     { hasUndersides = false } = {},
   ) {
     this.world = new rapier.World({ x: 0, y: -landscape.gravity, z: 0 });
-    this.#colliders = new PatchColliders(this.world, origin, radius, hasUndersides);
+    const neighboursOf = (patch: Patch): PieceModel[] => landscape.fieldsBeside(scopeKey, patch);
+    this.#colliders = new PatchColliders(this.world, origin, radius, hasUndersides ? neighboursOf : undefined);
   }
 
   get radius(): number {
@@ -173,10 +177,16 @@ export class Terrain {
   #cast(from: Vec3, direction: Vec3, radius: number, range: number): number {
     if (this.hasUnseen) this.reveal();
     const [start, heading] = [toVector(subtract(from, this.origin)), toVector(direction)];
-    if (radius === 0)
-      return (
-        this.world.castRay(new rapier.Ray(start, heading), range, true, undefined, onlyTerrain)?.timeOfImpact ?? range
-      );
+    if (radius === 0) {
+      const reach = (aside: number): number => {
+        const ray = new rapier.Ray(toVector(add(subtract(from, this.origin), scale(besideCrack, aside))), heading);
+        return this.world.castRay(ray, range, true, undefined, onlyTerrain)?.timeOfImpact ?? range;
+      };
+      // It has gone through a crack if rays on both sides of it are stopped sooner.
+      const [own, left] = [reach(0), reach(1)];
+      const right = left < own - crackMetres ? reach(-1) : own;
+      return right < own - crackMetres ? (left + right) / 2 : own;
+    }
     const ball = new rapier.Ball(radius);
     return (
       this.world.castShape(start, toRotation(identity), heading, ball, 0, range, false, undefined, onlyTerrain)

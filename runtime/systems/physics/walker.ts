@@ -2,7 +2,7 @@ import type { Footing } from '../../entity/footing.ts';
 import type { StaticSource } from '../../entity/static-index.ts';
 import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Solid } from '../../schema/physics-spec.ts';
-import { fromVector, Group, groups, rapier, type Rapier, toVector } from './rapier.ts';
+import { besideCrack, fromVector, Group, groups, rapier, type Rapier, toVector } from './rapier.ts';
 import { cornerOf, type Rounded, type Slide, slideAmong } from './static-slide.ts';
 
 /** The gap that a character keeps from what it touches. */
@@ -18,7 +18,7 @@ const maxFallSpeed = 55;
 /** Standing on the ground moves a character by less than this, and that must not count as motion. */
 const stillMetres = 0.001;
 /** Where a character feels for the ground, as parts of its width: under its middle first. */
-const feet: readonly Vec3[] = [zero, [0.7, 0, 0], [-0.7, 0, 0], [0, 0, 0.7], [0, 0, -0.7]];
+const feet: readonly Vec3[] = [zero, besideCrack, [0.7, 0, 0], [-0.7, 0, 0], [0, 0, 0.7], [0, 0, -0.7]];
 const down = { x: 0, y: -1, z: 0 };
 const rules = { skin: skinMetres, minUpness: Math.cos(maxSlopeRadians) };
 const standing: Footing = { rise: 0, grounded: true };
