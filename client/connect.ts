@@ -2,8 +2,8 @@ import { quote, SeamlineError } from '../runtime/base/error.ts';
 import { checkFields, checkFlag, checkName, checkNumber } from '../runtime/base/value.ts';
 import type { Contract } from '../runtime/schema/contract.ts';
 import type { World } from '../runtime/schema/define-world.ts';
-import { CellGeometry } from '../runtime/topology/cell-geometry.ts';
 import { LiveClient } from './live-client.ts';
+import { loadLand } from './load-land.ts';
 import type { Platform } from './platform.ts';
 import { loadPhysics } from './prediction/load-physics.ts';
 import { Stepper } from './prediction/stepper.ts';
@@ -32,9 +32,12 @@ export async function connectOn<W extends Contract>(
   const predicted = options.predict === false ? [] : [...model.kinds.values()].filter(isPredictable);
   const predicts = predicted.length > 0;
   const StaticColliders = predicted.some(({ body }) => body?.type === 'character') ? await loadPhysics() : undefined;
+  const land = model.lands.size > 0 ? await loadLand() : undefined;
   signal?.throwIfAborted();
-  const cells = new CellGeometry(model, true);
-  const stepper = predicts ? new Stepper(model, StaticColliders && new StaticColliders(model, cells)) : undefined;
+  const cells = land && new land.DrawnCells(platform, model);
+  const stepper = predicts
+    ? new Stepper(model, StaticColliders && new StaticColliders(model, cells?.geometry))
+    : undefined;
   const client = new LiveClient(model, options, platform, stepper, cells);
   const close = (): void => client.close();
   signal?.addEventListener('abort', close);

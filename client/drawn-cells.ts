@@ -1,10 +1,11 @@
-import { SeamlineError } from '../runtime/base/error.ts';
+import type { SeamlineError } from '../runtime/base/error.ts';
 import { limits } from '../runtime/base/limits.ts';
 import { checkFields, checkNumber } from '../runtime/base/value.ts';
 import { distanceToBox } from '../runtime/math/box.ts';
 import type { Vec3 } from '../runtime/math/vector.ts';
 import { cellId, type CellIndexes, cellOf, cellsNear, type LandModel, landOf } from '../runtime/schema/land.ts';
-import type { CellGeometry } from '../runtime/topology/cell-geometry.ts';
+import type { WorldModel } from '../runtime/schema/model.ts';
+import { CellGeometry } from '../runtime/topology/cell-geometry.ts';
 import { type Off, safely } from './listeners.ts';
 import type { Platform } from './platform.ts';
 import type { DrawnCell } from './types.ts';
@@ -30,31 +31,30 @@ interface Watcher {
 
 /** Tells a page which cells of endless land to draw, a few in each tick, and has cells generated for its prediction. */
 export class DrawnCells {
+  readonly geometry: CellGeometry;
   readonly #watchers = new Set<Watcher>();
-  readonly #platform: Platform;
-  readonly #geometry: CellGeometry;
-  readonly #viewer: () => Viewer | undefined;
-  readonly #report: (error: SeamlineError) => void;
   #timer: unknown;
   #ticks = 0;
 
   constructor(
-    platform: Platform,
-    geometry: CellGeometry,
-    viewer: () => Viewer | undefined,
-    report: (error: SeamlineError) => void,
+    private readonly platform: Platform,
+    private readonly world: WorldModel,
   ) {
-    this.#platform = platform;
-    this.#geometry = geometry;
-    this.#viewer = viewer;
-    this.#report = report;
-    if (geometry.world.lands.size > 0) this.#schedule();
+    this.geometry = new CellGeometry(world, true);
+  }
+
+  start(viewerNow: () => Viewer | undefined, report: (error: SeamlineError) => void): void {
+    this.#timer = this.platform.setTimeout(() => {
+      this.start(viewerNow, report);
+      const viewer = viewerNow();
+      if (viewer) this.#show(viewer);
+      this.geometry.buildAhead(this.#ticks++);
+      for (const error of this.geometry.takeErrors()) report(error);
+    }, 1000 / this.world.tickRate);
   }
 
   watch(callback: Watcher['callback'], options: unknown): Off {
-    const { lands, interest } = this.#geometry.world;
-    if (lands.size === 0)
-      throw new SeamlineError('NotAllowed', 'onCell tells of endless land, and the world has none. Give it `endless`.');
+    const { interest } = this.world;
     const given = checkFields(options, "onCell's options", ['radius']).radius;
     const radius = checkNumber(given ?? interest.viewRadius + interest.exitMargin, 'radius', 0, 2e6);
     const watcher: Watcher = { callback, radius, shown: new Map(), pending: [], spot: '' };
@@ -66,29 +66,19 @@ export class DrawnCells {
   }
 
   stop(): void {
-    this.#platform.clearTimeout(this.#timer);
-  }
-
-  #schedule(): void {
-    this.#timer = this.#platform.setTimeout(() => {
-      this.#schedule();
-      const viewer = this.#viewer();
-      if (viewer) this.#show(viewer);
-      this.#geometry.buildAhead(this.#ticks++);
-      for (const error of this.#geometry.takeErrors()) this.#report(error);
-    }, 1000 / this.#geometry.world.tickRate);
+    this.platform.clearTimeout(this.#timer);
   }
 
   #show(viewer: Viewer): void {
-    const until = this.#platform.now() + budget.ms;
+    const until = this.platform.now() + budget.ms;
     const { scopeKey } = viewer;
-    const land = landOf(this.#geometry.world, scopeKey);
+    const land = landOf(this.world, scopeKey);
     for (const watcher of this.#watchers) {
       survey(watcher, viewer, land);
       for (let count = 0; count < budget.cells && watcher.pending.length > 0; count++) {
-        if (!this.#watchers.has(watcher) || (count > 0 && this.#platform.now() > until)) break;
+        if (!this.#watchers.has(watcher) || (count > 0 && this.platform.now() > until)) break;
         const indexes = watcher.pending.pop()!;
-        const cell = { ...cellOf(land!, ...indexes), scopeKey, geometry: this.#geometry.at(scopeKey, indexes).specs };
+        const cell = { ...cellOf(land!, ...indexes), scopeKey, geometry: this.geometry.at(scopeKey, indexes).specs };
         let undo: unknown;
         safely(() => (undo = watcher.callback(cell)));
         watcher.shown.set(cell.id, [cell, undo]);

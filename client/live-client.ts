@@ -8,13 +8,12 @@ import { cellIn } from '../runtime/schema/land.ts';
 import { type ContainerInfo, infoOf, type Location, readSavedLocation, resolveIn } from '../runtime/schema/location.ts';
 import type { WorldModel } from '../runtime/schema/model.ts';
 import { parse } from '../runtime/schema/validate.ts';
-import type { CellGeometry } from '../runtime/topology/cell-geometry.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
 import type { Notice } from '../transport/wire/play-protocol.ts';
 import { ClientConnection, type Closure } from './client-connection.ts';
 import { Commands } from './commands.ts';
 import { sizeOf } from './controls.ts';
-import { DrawnCells } from './drawn-cells.ts';
+import type { DrawnCells } from './drawn-cells.ts';
 import { Listeners, type Off, safely } from './listeners.ts';
 import { LocalPlayer } from './local-player.ts';
 import { MeshClock } from './mesh-clock.ts';
@@ -59,7 +58,7 @@ export class LiveClient {
   readonly #commands: Commands;
   readonly #connection: ClientConnection;
   readonly #localPlayer: LocalPlayer;
-  readonly #cells: DrawnCells;
+  readonly #cells: DrawnCells | undefined;
   #isLeaving = false;
 
   constructor(
@@ -67,7 +66,7 @@ export class LiveClient {
     options: ConnectOptions,
     platform: Platform,
     stepper: Stepper | undefined,
-    cells: CellGeometry,
+    cells: DrawnCells | undefined,
   ) {
     const { url, token, timeoutSeconds = 10, interpolationMs = Math.max(100, 2000 / world.tickRate) } = options;
     this.#world = world;
@@ -80,9 +79,8 @@ export class LiveClient {
     };
     this.#localPlayer = new LocalPlayer(world, platform, this.#timeline, () => this.#connection, stepper, prediction);
     this.#replicas = new Replicas(world, this.#timeline, this.#listeners, this.#localPlayer);
-    this.#cells = new DrawnCells(
-      platform,
-      cells,
+    this.#cells = cells;
+    cells?.start(
       () => (this.status === 'playing' ? this.me : undefined),
       (error) => this.#report(error),
     );
@@ -196,6 +194,8 @@ export class LiveClient {
   }
 
   onCell(callback: () => void, options: unknown = {}): Off {
+    if (!this.#cells)
+      throw new SeamlineError('NotAllowed', 'onCell tells of endless land, and the world has none. Give it `endless`.');
     return this.#cells.watch(callback, options);
   }
 
@@ -340,7 +340,7 @@ export class LiveClient {
 
   #end(closure: Closure): void {
     this.#localPlayer.stop();
-    this.#cells.stop();
+    this.#cells?.stop();
     this.#commands.abandon(closure.message);
     this.#setStatus('closed');
     this.#listeners.emit('closed', closure);

@@ -1,5 +1,6 @@
 import type { HostContext } from '../../actors/shared/host-context.ts';
 import { connectOn } from '../../client/connect.ts';
+import { loadLand } from '../../client/load-land.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import type { Client, ConnectOptions } from '../../client/types.ts';
 import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
@@ -81,6 +82,7 @@ export async function startTestMesh<W extends Contract>(
 
   // Real time passes while it loads, and virtual time would run on without it.
   if (game['~model'].world.physics) await loadPhysics();
+  if (game['~model'].world.lands.size > 0) await loadLand();
   await virtual.settle(Promise.all(Array.from({ length: hostCount }, () => virtual.addHost(nextName()).node.ready)));
   await virtual.step(0);
   for (let tick = 0; tick < startSeconds * tickRate && !(await isStarted()); tick++) await virtual.step(1);

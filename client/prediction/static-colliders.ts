@@ -8,7 +8,7 @@ import { Landscape } from '../../runtime/systems/physics/landscape.ts';
 import { StaticRegions } from '../../runtime/systems/physics/static-regions.ts';
 import { Terrain } from '../../runtime/systems/physics/terrain.ts';
 import { Walker } from '../../runtime/systems/physics/walker.ts';
-import type { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
+import { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
 import { depthPoint, distanceTo } from '../../runtime/topology/face-sweep.ts';
 import type { Door } from './doors.ts';
 import type { Moment } from './stepper.ts';
@@ -35,7 +35,7 @@ export class StaticColliders {
   readonly #statics = new StaticScopes();
   readonly #all: Ground[] = [];
 
-  constructor(world: WorldModel, cells: CellGeometry) {
+  constructor(world: WorldModel, cells = new CellGeometry(world)) {
     this.#world = world;
     this.#landscape = new Landscape(world.physics!, cells);
   }

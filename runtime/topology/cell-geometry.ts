@@ -74,7 +74,9 @@ export class CellGeometry {
 
   /** The pieces of each cell that may have one in the box. A piece can reach into the cells next to its own. */
   around(scopeKey: string, box: Box, overhang: boolean): (readonly PieceModel[])[] {
-    return this.#near(scopeKey, box, (cell) => (overhang ? cell : 0)).map((indexes) => this.at(scopeKey, indexes).pieces);
+    return this.#near(scopeKey, box, (cell) => (overhang ? cell : 0)).map(
+      (indexes) => this.at(scopeKey, indexes).pieces,
+    );
   }
 
   /** Keeps the cells around the box, and has those beyond generated in advance, until the result is called. */
@@ -113,8 +115,7 @@ export class CellGeometry {
   #near(scopeKey: string, { center, size }: Box, marginFor: (cellMetres: number) => number): CellIndexes[] {
     const land = landOf(this.world, scopeKey);
     if (!land?.geometry) return [];
-    const half = (axis: number): number =>
-      size[axis] / 2 + marginFor(land.size[axis]);
+    const half = (axis: number): number => size[axis] / 2 + marginFor(land.size[axis]);
     return cellsIn(land, center, half(0), half(2));
   }
 

@@ -1,6 +1,6 @@
 // Generated hills with trees to fell and walls to build, and a player's run over them. A benchmark runs it too.
 
-import { type Cell, defineEntity, defineWorld } from 'seamline';
+import { type Cell, defineEntity, defineWorld, distance } from 'seamline';
 import { z } from 'zod';
 
 /** Slopes of up to 35°. */
@@ -15,9 +15,8 @@ export function hillsOf({ center, size }: Cell, squares = size[0] / 2, height = 
   return { heights, size: [size[0], size[2]] as const, position: center };
 }
 
-export function hills({ column = 0, size = 128, tickRate = 30 } = {}) {
+export function hills({ column = 0, size = 128 } = {}) {
   const world = defineWorld({
-    tickRate,
     pawn: 'player',
     unloadSeconds: 5,
     endless: { id: 'wild', size: [size, 512, size], geometry: (cell) => [hillsOf(cell)] },
@@ -59,7 +58,8 @@ export function hills({ column = 0, size = 128, tickRate = 30 } = {}) {
 }
 
 /** Runs east for `metres`, weaving over the border between two rows of cells if `z` is on one, and jumping now and then. */
-export async function runEast(mesh, client, metres: number, { speed = 9, z = 0 } = {}) {
+async function runEast(mesh, client, metres: number, z: number) {
+  const speed = 9;
   const end = client.me.position[0] + metres;
   const seen = { worstCorrection: 0, corrections: 0, hostChanges: 0, lowest: Infinity, containers: new Set<string>() };
   const off = client.onCorrection((away) => {
@@ -94,7 +94,27 @@ export async function runEast(mesh, client, metres: number, { speed = 9, z = 0 }
   return seen;
 }
 
-export async function restart(mesh) {
+/** Fells a tree, builds a wall, and runs. Then it looks at both, before and after a restart of every host. */
+export async function outAndBack(mesh, metres: number, z: number) {
+  const connect = () => mesh.connect({ identity: 'a', predict: true, latencyMs: 50 });
+  let client = await connect();
+  client.input({});
+  await mesh.step(45);
+  const { position: home, location } = client.me;
+  const [felled, built] = await mesh.settle(client.command('clear'));
+  const { position: wall } = await mesh.until(() => client.get(built));
+  const seen = await runEast(mesh, client, metres, z);
+  const isAsLeft = [client.get(built) === undefined];
+  const look = async () => {
+    await mesh.step(60);
+    const trees = client.all('tree').filter((tree) => tree.location.containerId === location.containerId);
+    isAsLeft.push(trees.length === 1 && trees[0].id !== felled && distance(client.get(built).position, wall) < 0.001);
+  };
+  await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: home });
+  await look();
   await mesh.stop();
   await Promise.all([mesh.addHost(), mesh.addHost()]);
+  client = await connect();
+  await look();
+  return { ...seen, isAsLeft };
 }

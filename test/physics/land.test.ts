@@ -1,41 +1,22 @@
-import { defineEntity, defineWorld, distance } from 'seamline';
+import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { loadedGeometryBytes } from '../../runtime/systems/physics/patch-colliders.ts';
 import { as, handlers, log, messages } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { heightAt, hills, hillsOf, restart, runEast } from './hills.ts';
+import { heightAt, hills, hillsOf, outAndBack } from './hills.ts';
 
 test.each([
   ['at the origin', 0],
   ['5,000 km out', 78_125],
 ])('%s, a predicted player runs over hills on two hosts, and finds its work when it returns', async (_, column) => {
   const mesh = await meshOf(hills({ column, size: 64 }), { hosts: 2 });
-  let client = await mesh.connect({ identity: 'a', predict: true, latencyMs: 50 });
-  client.input({});
-  await mesh.run(1.5);
-  const home = client.me.position;
-  const [felled, built] = await mesh.settle(client.command('clear'));
-  const { worstCorrection, lowest, containers, hostChanges } = await runEast(mesh, client, 260, { z: 32 });
+  const { worstCorrection, lowest, containers, hostChanges, isAsLeft } = await outAndBack(mesh, 260, 32);
   expect(worstCorrection).toBeLessThan(0.1);
   expect(lowest).toBeGreaterThan(0.7);
   expect(containers.size).toBeGreaterThanOrEqual(8);
   expect(hostChanges).toBeGreaterThanOrEqual(3);
-
-  const isAsLeft = async () => {
-    const wall = await mesh.until(() => client.get(built));
-    await mesh.run(0.5);
-    const trees = client.all('tree').filter(({ location }) => location.containerId === `wild-${column}-0`);
-    expect(trees.map(({ id }) => id === felled)).toEqual([false]);
-    return wall.position;
-  };
-  expect(client.get(built)).toBeUndefined();
-  await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: home });
-  const wall = await isAsLeft();
-  await restart(mesh);
-  client = await mesh.connect({ identity: 'a', predict: true, latencyMs: 50 });
-  expect(await isAsLeft()).toEqual(wall);
-  expect(distance(client.me.position, home)).toBeLessThan(0.02);
+  expect(isAsLeft).toEqual([true, true, true]);
 });
 
 const flat = (cell) => [hillsOf(cell, 4, () => 0)];
@@ -86,7 +67,10 @@ test.each([
   ['gives a bad piece', (cell) => [...flat(cell), { radius: NaN }], /left out: wild-1-0\[1\]\.radius/, 1],
   ['forgets the centre', (cell) => [{ box: [99, 9, 9] }, ...flat(cell)], /"wild-1-0\[0\]" reaches beyond.*center/, 1],
 ])('a geometry that %s is reported, and costs no more than that', async (_, broken, message, kept) => {
-  const mesh = await meshOf(wilds((cell) => (cell.id === 'wild-1-0' ? broken : flat)(cell)), { hosts: 1 });
+  const mesh = await meshOf(
+    wilds((cell) => (cell.id === 'wild-1-0' ? broken : flat)(cell)),
+    { hosts: 1 },
+  );
   const client = await mesh.connect({ predict: true });
   const [errors, drawn] = [[] as string[], new Map()];
   client.onError(({ message: text }) => errors.push(text));

@@ -92,7 +92,9 @@ test.each(forms)('a body slides over the borders between %s as it does over one 
 test('a piece that overhangs its cell is found from the next, and a long ray generates only as far as it gets', () => {
   const made: string[] = [];
   const rock = ({ center }) => ({ box: [100, 4, 4], position: [center[0] - 40, 0, 0] });
-  const { terrain } = terrainOf(endless(64, (cell) => (made.push(cell.id), cell.id === 'wild-3-0' ? [rock(cell)] : [])));
+  const { terrain } = terrainOf(
+    endless(64, (cell) => (made.push(cell.id), cell.id === 'wild-3-0' ? [rock(cell)] : [])),
+  );
   expect(terrain.clearance([0, 0, 0], [1, 0, 0], 0, 500)).toBeCloseTo(102);
   expect(made).not.toContain('wild-5-0');
   expect(terrain.clearance([0, 0, 2.5], [1, 0, 0], 1, 500)).toBeCloseTo(102 - Math.sqrt(0.75), 1);
@@ -140,7 +142,17 @@ test.each(forms)('of large %s only what is near is loaded, up to a limit', (_, f
 });
 
 test('a mesh whose triangles all cross each other is still cut, and whole', () => {
-  const vertices = Array.from({ length: 2000 }, (_, at) => [-50, at / 100, -50, 50, at / 100, -50, 0, at / 100, 50]).flat();
+  const vertices = Array.from({ length: 2000 }, (_, at) => [
+    -50,
+    at / 100,
+    -50,
+    50,
+    at / 100,
+    -50,
+    0,
+    at / 100,
+    50,
+  ]).flat();
   const indices = Array.from({ length: 6000 }, (_, at) => at);
   const { terrain, landscape } = terrainOf({ geometry: [{ mesh: { vertices, indices } }] });
   const counts = landscape.piecesIn('', cubeAround([0, 0, 0], 99)).map(({ form }: any) => form.indices.length / 3);

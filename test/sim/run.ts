@@ -2,6 +2,7 @@
 
 import { createHash } from 'node:crypto';
 import { VirtualMesh } from '../../api/testing/virtual-mesh.ts';
+import { loadLand } from '../../client/load-land.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { sleep } from '../../transport/clock/clock.ts';
@@ -266,6 +267,7 @@ export const lastingFaultsOf = (kind: ScenarioKind) => ({ ...lastingFaults, ...k
 
 export async function runSeed(kind: ScenarioKind, seed: number, options: RunOptions = {}) {
   await loadPhysics();
+  await loadLand();
   const run = new Run(kind, seed, options);
   try {
     return await run.run(options.convergeSeconds ?? 60);

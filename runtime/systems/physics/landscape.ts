@@ -33,7 +33,10 @@ export class Landscape {
   /** Their order depends on the box alone. With no `overhang`, the cells that do not touch the box are left out. */
   patchesIn(scopeKey: string, box: Box, { overhang = true } = {}): Patch[] {
     const found: Patch[] = [];
-    for (const pieces of [this.physics.geometry.get(this.keyOf(scopeKey)) ?? [], ...this.cells.around(scopeKey, box, overhang)])
+    for (const pieces of [
+      this.physics.geometry.get(this.keyOf(scopeKey)) ?? [],
+      ...this.cells.around(scopeKey, box, overhang),
+    ])
       if (pieces.length > 0) for (const patch of indexOf(pieces).near(box, 0.01)) patch.collect(box, found);
     return found;
   }

@@ -3,9 +3,8 @@ import { limits } from '../../base/limits.ts';
 import { type Frame, intoFrame, outOfFrame } from '../../math/frame.ts';
 import { multiply, type Quat, rotate, subtract, type Vec3, zero } from '../../math/vector.ts';
 import { type Form, type HeightField, type PieceModel, wholeMetres } from '../../schema/physics-spec.ts';
-import { frameOf } from '../../topology/bounds.ts';
 import type { Patch } from './patch.ts';
-import { crop, undersideOf } from './pieces.ts';
+import { crop, isCoarse, undersideOf } from './pieces.ts';
 import { bodyGroups, colliderOf, Group, groups, rapier, type Rapier, toRotation } from './rapier.ts';
 import { skirted } from './skirt.ts';
 import { woundAlike } from './winding.ts';
@@ -118,20 +117,20 @@ export class PatchColliders {
     const { radius } = this;
     const { piece } = patch;
     const { position, rotation } = piece;
-    const whole = 'vertices' in piece.form ? woundAlike(piece.form) : piece.form;
-    if ('vertices' in whole && whole.indices.length === 0) return;
-    loaded.isCropped = ('heights' in whole ? Math.hypot(...whole.size) / 2 : piece.reach) > wholeMetres;
-    const part = loaded.isCropped
-      ? crop(whole, intoFrame(frameOf(piece), this.origin), [radius, radius, radius])
-      : { form: whole, offset: zero };
-    if (!part) return;
-    const { form } = part;
-    const frame = { origin: outOfFrame({ origin: subtract(position, this.origin), rotation }, part.offset), rotation };
+    const form = 'vertices' in piece.form ? woundAlike(piece.form) : piece.form;
+    if ('vertices' in form && form.indices.length === 0) return;
+    loaded.isCropped = ('heights' in form ? Math.hypot(...form.size) / 2 : piece.reach) > wholeMetres;
+    const frame = { origin: subtract(position, this.origin), rotation };
     const surfaces =
-      'heights' in form && this.neighboursOf
-        ? surfacesOf(piece, form, frame, loaded.isCropped ? [] : this.neighboursOf(patch))
+      'heights' in form && this.neighboursOf && !isCoarse(form)
+        ? surfacesOf(piece, form, frame, this.neighboursOf(patch))
         : [{ ...frame, form, groups: groups(Group.terrain, bodyGroups) }];
-    for (const surface of surfaces) this.#add(piece, loaded, surface);
+    for (const surface of surfaces) {
+      const part = loaded.isCropped
+        ? crop(surface.form, intoFrame(surface, zero), [radius, radius, radius])
+        : { form: surface.form, offset: zero };
+      if (part) this.#add(piece, loaded, { ...surface, form: part.form, origin: outOfFrame(surface, part.offset) });
+    }
   }
 
   #add({ id, friction, position }: PieceModel, loaded: Loaded, surface: Surface): void {

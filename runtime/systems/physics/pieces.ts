@@ -84,6 +84,10 @@ export function squaresOf(
   };
 }
 
+/** Its squares are too large for f32, so it is cropped to a mesh. */
+export const isCoarse = ({ rows, columns, size }: HeightField): boolean =>
+  Math.max(size[0] / (columns - 1), size[1] / (rows - 1)) > wholeMetres;
+
 function cropField(field: HeightField, center: Vec3, half: Vec3): Part | undefined {
   const { rows, columns, size } = field;
   const span = (extent: number, count: number, axis: number): Span => {
@@ -96,8 +100,7 @@ function cropField(field: HeightField, center: Vec3, half: Vec3): Part | undefin
   const [x, z] = [span(size[0], columns, 0), span(size[1], rows, 2)];
   if (x.last <= x.first || z.last <= z.first) return undefined;
   const part = squaresOf(field, x, z);
-  const isCoarse = Math.max(size[0] / (columns - 1), size[1] / (rows - 1)) > wholeMetres;
-  return isCoarse ? cropMesh(meshOf(part.form, part.offset), center, half) : part;
+  return isCoarse(field) ? cropMesh(meshOf(part.form, part.offset), center, half) : part;
 }
 
 /** With the diagonals that Rapier gives a height field. */

@@ -1,8 +1,10 @@
+import { groundRules, populateGround } from './ground.ts';
 import { world } from './world.ts';
 
 /** What the rules tell the scenario. A crash may undo what they tell of. */
 export interface Witness {
   thought(containerId: string): void;
+  fell(what: string): void;
 }
 
 /** Huts stand on the players' way, and some across a border. */
@@ -13,10 +15,12 @@ export const gameOf = (witness: Witness) =>
   world.implement({
     firstJoin: () => ({ container: 'wild-0-0' }),
     populate(container) {
+      populateGround(container);
       const speed = container.cell ? 2 + 8 * container.random() : 0;
       container.spawn('wolf', { velocity: [0, 0, speed], serverState: { home: container.id } });
     },
     entities: {
+      ...groundRules((what) => witness.fell(what)),
       player: {
         // A crash can undo a wolf that a client has already been shown.
         undeliverable: (self) => void (self.serverState.pokes -= 1),

@@ -4,6 +4,8 @@ import { Inbox } from '../../../runtime/simulation/inbox.ts';
 import { LandWatch } from '../../../runtime/simulation/land-watch.ts';
 import { Handovers } from '../../../runtime/simulation/handovers.ts';
 import { Simulation } from '../../../runtime/simulation/simulation.ts';
+import { Terrain } from '../../../runtime/systems/physics/terrain.ts';
+import { Tile } from '../../../runtime/systems/physics/tile.ts';
 import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { land } from './scenario.ts';
 
@@ -30,6 +32,11 @@ testBugs(land, [
         const { land: watch, place, entities } = this['parts'];
         if (place.cell?.row === 1 && entities.byId.size > 0) watch.resume();
       }),
+  ],
+  [
+    'grounded',
+    'bodies are not given the ground ahead',
+    () => plantWithin([Tile.prototype, 'ground'], [Terrain.prototype, 'plotAt'], (plotAt) => plotAt([0, 0, 0], 1)),
   ],
   ['deserted', 'frozen land never unloads', pretend(Simulation.prototype, 'isDormant', false)],
   [

@@ -38,10 +38,12 @@ class Settler extends Player {
 export class Land implements Scenario {
   #thoughts = 0;
   readonly #strayThoughts = new Set<string>();
+  readonly #falls = new Set<string>();
   readonly invariants = { madeForPlayers };
   readonly checkers = { populatedOnce, pokes, razed };
   readonly verdicts = {
     frozen: () => [...this.#strayThoughts].map((id) => `${id} ran with no player near`),
+    grounded: () => [...this.#falls],
     deserted: () => this.#desert(),
   };
 
@@ -49,6 +51,7 @@ export class Land implements Scenario {
 
   game() {
     return gameOf({
+      fell: (what) => void this.#falls.add(what),
       thought: (id) => {
         this.#thoughts++;
         if (parseCellId(id)?.row) this.#strayThoughts.add(id);

@@ -1,5 +1,6 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { z } from 'zod';
+import { groundKinds, hills } from './ground.ts';
 
 /** Players keep to the line z = 0, within this distance of the origin. */
 export const roamMetres = 70;
@@ -10,8 +11,9 @@ export const world = defineWorld({
   unloadSeconds: 2,
   interest: { viewRadius: 12, exitMargin: 2 },
   pawn: 'player',
-  endless: { id: 'wild', size: cellSize, activeRadius: 15 },
+  endless: { id: 'wild', size: cellSize, geometry: hills, activeRadius: 15 },
   entities: {
+    ...groundKinds,
     player: defineEntity({
       serverState: z.object({ pokes: z.int().default(0) }),
       input: z.object({ x: z.number() }),
