@@ -3,6 +3,7 @@ import { world } from './world.ts';
 
 /** What the rules tell the scenario. A crash may undo what they tell of. */
 export interface Witness {
+  readonly hasBodies: boolean;
   thought(containerId: string): void;
   fell(what: string): void;
 }
@@ -15,7 +16,7 @@ export const gameOf = (witness: Witness) =>
   world.implement({
     firstJoin: () => ({ container: 'wild-0-0' }),
     populate(container) {
-      populateGround(container);
+      if (witness.hasBodies) populateGround(container);
       const speed = container.cell ? 2 + 8 * container.random() : 0;
       container.spawn('wolf', { velocity: [0, 0, speed], serverState: { home: container.id } });
     },

@@ -49,11 +49,14 @@ export class Land implements Scenario {
 
   constructor(readonly run: Run) {}
 
-  game() {
+  game(host: string) {
     return gameOf({
+      // Bodies nearly double the cost of a seed.
+      hasBodies: this.run.seed % 3 === 1,
       fell: (what) => void this.#falls.add(what),
       thought: (id) => {
-        this.#thoughts++;
+        // A host that has lost both the bus and the store cannot learn that its pawns have gone.
+        if (!this.run.weather.ailments.has(host)) this.#thoughts++;
         if (parseCellId(id)?.row) this.#strayThoughts.add(id);
       },
     });
