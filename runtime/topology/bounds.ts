@@ -1,19 +1,22 @@
 import type { Box } from '../math/box.ts';
 import { type Frame, outOfFrame } from '../math/frame.ts';
 import { add, rotate, type Vec3, zero } from '../math/vector.ts';
-import type { PieceModel } from '../schema/physics-spec.ts';
+import type { Mesh, PieceModel } from '../schema/physics-spec.ts';
 
 export const vectorOf = (part: (axis: 0 | 1 | 2) => number): Vec3 => [part(0), part(1), part(2)];
 
-/** The least box that holds some points: three numbers for each. */
-export function boxAround(points: ArrayLike<number>): Box {
-  const low = [Infinity, Infinity, Infinity];
-  const high = [-Infinity, -Infinity, -Infinity];
-  for (let at = 0; at < points.length; at++) {
-    low[at % 3] = Math.min(low[at % 3], points[at]);
-    high[at % 3] = Math.max(high[at % 3], points[at]);
-  }
-  return { center: vectorOf((axis) => (low[axis] + high[axis]) / 2), size: vectorOf((axis) => high[axis] - low[axis]) };
+/** The least box that holds the triangles. */
+export function boxAround({ vertices, indices }: Mesh): Box {
+  const [x, y, z] = [0, 1, 2].map((axis) => {
+    let [low, high] = [Infinity, -Infinity];
+    for (let corner = 0; corner < indices.length; corner++) {
+      const metres = vertices[3 * indices[corner] + axis];
+      if (metres < low) low = metres;
+      if (metres > high) high = metres;
+    }
+    return { middle: (low + high) / 2, extent: high - low };
+  });
+  return { center: [x.middle, y.middle, z.middle], size: [x.extent, y.extent, z.extent] };
 }
 
 /** The least box outside a frame that holds a box in it. */
@@ -35,7 +38,7 @@ export const frameOf = ({ position, rotation }: Pick<PieceModel, 'position' | 'r
 
 /** A box that holds the piece, in its own frame. */
 export function boundsOf({ form, reach }: PieceModel): Box {
-  if ('vertices' in form) return boxAround(form.vertices);
+  if ('vertices' in form) return boxAround(form);
   if ('solid' in form)
     return { center: zero, size: vectorOf((axis) => 2 * (form.solid.half[axis] + form.solid.radius)) };
   // Its reach tells of its greatest height, which saves reading them all.

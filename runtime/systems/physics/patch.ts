@@ -5,7 +5,7 @@ import { type HeightField, type Mesh, type PieceModel, wholeMetres } from '../..
 import { boundsOf, boxAround, boxOutOf, frameOf, vectorOf } from '../../topology/bounds.ts';
 import { type Part, type Span, squaresOf } from './pieces.ts';
 
-/** Rapier takes about a millisecond to build a patch of either size. */
+/** Rapier takes up to a millisecond to build a patch of either size. */
 const maxTriangles = 512;
 const maxSquares = 64 * 64;
 /** The triangles this near to a cut go to both of its sides, so that rounding cannot open a crack there. */
@@ -91,17 +91,13 @@ function fieldShare(field: HeightField, height: number, x: Span, z: Span): Share
 }
 
 function meshShare({ vertices, indices }: Mesh, bounds: Box): Share {
-  const shareWith = (corners: Uint32Array): Share => {
-    const points = new Float64Array(3 * corners.length);
-    for (let at = 0; at < points.length; at++) points[at] = vertices[3 * corners[(at / 3) | 0] + (at % 3)];
-    return meshShare({ vertices, indices: corners }, boxAround(points));
-  };
   return {
     bounds,
     halve() {
       if (indices.length <= 3 * maxTriangles) return undefined;
       const axis = bounds.size.indexOf(Math.max(...bounds.size));
-      return halveMesh({ vertices, indices }, axis).map(shareWith);
+      const halves = halveMesh({ vertices, indices }, axis).map((corners) => ({ vertices, indices: corners }));
+      return halves.map((half) => meshShare(half, boxAround(half)));
     },
     part() {
       const used = new Map<number, number>();
@@ -121,21 +117,18 @@ function halveMesh({ vertices, indices }: Mesh, axis: number): Uint32Array[] {
   const at = (corner: number): number => vertices[3 * indices[corner] + axis];
   const middleOf = (triangle: number): number => (at(3 * triangle) + at(3 * triangle + 1) + at(3 * triangle + 2)) / 3;
   const cut = Float64Array.from({ length: 101 }, (_, index) => middleOf(Math.floor((index * count) / 101))).sort()[50];
-  const cornersOf = (isIn: (a: number, b: number, c: number) => boolean): Uint32Array => {
-    const kept = new Uint32Array(indices.length);
-    let length = 0;
-    for (let first = 0; first < indices.length; first += 3) {
-      if (!isIn(at(first), at(first + 1), at(first + 2))) continue;
-      for (let corner = 0; corner < 3; corner++) kept[length++] = indices[first + corner];
+  const [below, above] = [new Uint32Array(indices.length), new Uint32Array(indices.length)];
+  let [belowCount, aboveCount] = [0, 0];
+  for (let first = 0; first < indices.length; first += 3) {
+    const isBelow = Math.min(at(first), at(first + 1), at(first + 2)) <= cut + lapMetres;
+    const isAbove = !isBelow || Math.max(at(first), at(first + 1), at(first + 2)) >= cut - lapMetres;
+    for (let corner = first; corner < first + 3; corner++) {
+      if (isBelow) below[belowCount++] = indices[corner];
+      if (isAbove) above[aboveCount++] = indices[corner];
     }
-    return kept.slice(0, length);
-  };
-  const isFair = (halves: Uint32Array[]): boolean => halves.every(({ length }) => length <= 0.8 * indices.length);
-  const lapped = [
-    cornersOf((a, b, c) => Math.min(a, b, c) <= cut + lapMetres),
-    cornersOf((a, b, c) => Math.max(a, b, c) >= cut - lapMetres),
-  ];
-  if (isFair(lapped)) return lapped;
+  }
+  if (Math.max(belowCount, aboveCount) <= 0.8 * indices.length)
+    return [below.slice(0, belowCount), above.slice(0, aboveCount)];
   // Most of the triangles run across the cut, so they are dealt out by their middles.
   const order = Uint32Array.from({ length: count }, (_, index) => index).sort((a, b) => middleOf(a) - middleOf(b));
   const sorted = indices.map((_, corner) => indices[3 * order[Math.floor(corner / 3)] + (corner % 3)]);
