@@ -30,7 +30,7 @@ test('the client and defineWorld are at most 35 kB gzipped, without a schema lib
     chunk,
     ...chunk.imports.flatMap((name) => loadedBy(output.find(({ fileName }) => fileName === name))),
   ];
-  const bytes = loadedBy(page).reduce((sum, { code }) => sum + gzipSync(code).length, 0);
+  const bytes = [...new Set<any>(loadedBy(page))].reduce((sum, { code }) => sum + gzipSync(code).length, 0);
   console.log(`${bytes} bytes gzipped. The heaviest modules, in bytes before minifying:\n${heaviest.join('\n')}`);
 
   expect(page.isEntry).toBe(true);
