@@ -89,6 +89,22 @@ test.each(forms)('a body slides over the borders between %s as it does over one 
   }
 });
 
+test('making a new collider known does not hide the others, in a world where something moves', () => {
+  const { terrain } = terrainOf({ geometry: [{ box: [99, 2, 99] }] });
+  const { world } = terrain;
+  const walker = world.createRigidBody(rapier.RigidBodyDesc.kinematicPositionBased());
+  world.createCollider(rapier.ColliderDesc.ball(0.5).setCollisionGroups(dynamic), walker);
+  for (let count = 0; count < 60; count++) {
+    for (let step = 0; step < count % 4; step++) {
+      walker.setNextKinematicTranslation({ x: count + step / 3, y: 3, z: 9 });
+      terrain.step();
+    }
+    world.createCollider(rapier.ColliderDesc.ball(1).setTranslation(2 * count, 0, 70));
+    terrain.reveal();
+    expect(terrain.clearance([0, 5, 0], down, 0, 9)).toBeCloseTo(4);
+  }
+});
+
 test('a piece that overhangs its cell is found from the next, and a long ray generates only as far as it gets', () => {
   const made: string[] = [];
   const rock = ({ center }) => ({ box: [100, 4, 4], position: [center[0] - 40, 0, 0] });

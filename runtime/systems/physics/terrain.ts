@@ -1,6 +1,6 @@
 import { type Box, cubeAround, holds, touches } from '../../math/box.ts';
 import { outOfFrame } from '../../math/frame.ts';
-import { add, distance, identity, scale, subtract, type Vec3 } from '../../math/vector.ts';
+import { add, distance, identity, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { PieceModel } from '../../schema/physics-spec.ts';
 import { vectorOf } from '../../topology/bounds.ts';
 import type { Opening } from '../../topology/face-sweep.ts';
@@ -9,6 +9,7 @@ import { PatchColliders } from './patch-colliders.ts';
 import type { Patch } from './patch.ts';
 import { besideCrack, bodyGroups, Group, groups, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 
+const everywhere = { x: 1e9, y: 1e9, z: 1e9 };
 const apertureThickness = 0.2;
 const onlyTerrain = groups(0xffff, Group.terrain);
 /** Plots are centred on a grid of this spacing, so that bodies which are near each other share one. */
@@ -108,6 +109,10 @@ export class Terrain {
     const { timestep } = this.world;
     this.world.timestep = 0;
     this.step();
+    // Now and then a step takes Rapier's tree of colliders out to tidy it. One of no time leaves it out until the next.
+    let isBlind = true;
+    this.world.collidersWithAabbIntersectingAabb(toVector(zero), everywhere, () => (isBlind = false));
+    if (isBlind) this.step();
     this.world.timestep = timestep;
   }
 
