@@ -215,7 +215,7 @@ export class Viewer {
         contains: (point) => inWindow(exit, point),
       }),
     );
-    if (this.#predictsStatics) this.#view.relevance.reach = reachOf(game.world, pawn, eye);
+    if (this.#predictsStatics) this.#view.relevance.reach = reachOf(game.world, pawn, eye, spot !== undefined);
     this.#view.relevance.viewpoints = spot ? [own] : [own, ...through];
     if (replanned) this.#watch();
   }

@@ -5,7 +5,6 @@ import type { WorldModel } from '../../runtime/schema/model.ts';
 import { reachOf, type Solid } from '../../runtime/schema/physics-spec.ts';
 import { approachDistance } from '../../runtime/schema/portal-constants.ts';
 import { Landscape } from '../../runtime/systems/physics/landscape.ts';
-import { StaticRegions } from '../../runtime/systems/physics/static-regions.ts';
 import { Terrain } from '../../runtime/systems/physics/terrain.ts';
 import { Walker } from '../../runtime/systems/physics/walker.ts';
 import { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
@@ -24,7 +23,6 @@ interface Ground {
   readonly scopeKey: string;
   readonly terrain: Terrain;
   readonly walker: Walker;
-  readonly regions: StaticRegions;
   shut?: Door;
 }
 
@@ -70,8 +68,7 @@ export class StaticColliders {
     // The 4 m are for a fall, which its drive does not tell of.
     const range = reachOf(solid) + Math.min(groundMetres, lengthOf(drive) / this.#world.tickRate) + 4;
     ground.terrain.plotAt(position, range);
-    const hasChanged = ground.regions.refresh().length > 0;
-    if (ground.regions.cover(position, range) || hasChanged || ground.terrain.hasUnseen) ground.terrain.reveal();
+    if (ground.terrain.hasUnseen) ground.terrain.reveal();
     return ground.walker.walk(solid, subtract(position, ground.terrain.origin), drive, footing, shut !== undefined);
   }
 
@@ -86,9 +83,8 @@ export class StaticColliders {
     if (known) return known;
     const { physics, tickRate } = this.#world;
     const terrain = new Terrain(this.#landscape, scopeKey, position.map(Math.round) as unknown as Vec3, groundMetres);
-    const regions = new StaticRegions(terrain.world, terrain.origin, this.#statics.in(scopeKey));
-    const ground = { scopeKey, terrain, regions, walker: new Walker(terrain.world, physics!.gravity, 1 / tickRate) };
-    ground.walker.statics = regions;
+    const statics = { source: this.#statics.in(scopeKey), origin: terrain.origin };
+    const ground = { scopeKey, terrain, walker: new Walker(terrain.world, physics!.gravity, 1 / tickRate, statics) };
     if (this.#all.push(ground) > maxGrounds) this.#all.shift()!.terrain.free();
     return ground;
   }

@@ -28,13 +28,13 @@ export interface StaticSource {
 interface Square {
   readonly column: number;
   readonly row: number;
-  readonly ids: Set<string>;
+  readonly bodies: Map<string, StaticBody>;
   changedAt: number;
 }
 
-const squareMetres = 8;
+const squareMetres = 4;
 /** A body wider than this many squares is tested by every search, so that a vast floor does not fill the grid. */
-const maxSquaresAcross = 16;
+const maxSquaresAcross = 24;
 
 function boundsOf({ half, radius }: Solid, center: Vec3, rotation: Quat): Box {
   const edges = [[half[0], 0, 0] as const, [0, half[1], 0] as const, [0, 0, half[2]] as const];
@@ -70,7 +70,7 @@ export class StaticIndex implements StaticSource {
   version = 0;
   readonly #bodies = new Map<string, StaticBody>();
   readonly #squares = new Map<string, Square>();
-  readonly #vast: Square = { column: 0, row: 0, ids: new Set(), changedAt: 0 };
+  readonly #vast: Square = { column: 0, row: 0, bodies: new Map(), changedAt: 0 };
 
   get size(): number {
     return this.#bodies.size;
@@ -84,23 +84,20 @@ export class StaticIndex implements StaticSource {
     const known = this.#bodies.get(body.id);
     const isMoved = !known || !isSameBody(known, body);
     if (isMoved) this.delete(body.id);
-    this.#bodies.set(body.id, isMoved ? body : { ...known, state: body.state });
-    if (isMoved) this.#edit(body, (ids) => ids.add(body.id));
+    const kept = isMoved ? body : { ...known, state: body.state };
+    this.#bodies.set(body.id, kept);
+    this.#edit(kept, isMoved, (bodies) => bodies.set(body.id, kept));
   }
 
   delete(id: string): void {
     const body = this.#bodies.get(id);
-    if (body && this.#bodies.delete(id)) this.#edit(body, (ids) => ids.delete(id));
+    if (body && this.#bodies.delete(id)) this.#edit(body, true, (bodies) => bodies.delete(id));
   }
 
   within(box: Box): StaticBody[] {
     const found = new Set<StaticBody>();
-    for (const { ids } of this.#squaresIn(box)) {
-      for (const id of ids) {
-        const body = this.#bodies.get(id)!;
-        if (touches(body.bounds, box, 0)) found.add(body);
-      }
-    }
+    for (const { bodies } of this.#squaresIn(box))
+      for (const body of bodies.values()) if (touches(body.bounds, box, 0)) found.add(body);
     return [...found];
   }
 
@@ -128,21 +125,21 @@ export class StaticIndex implements StaticSource {
     return found;
   }
 
-  #edit({ bounds }: StaticBody, edit: (ids: Set<string>) => unknown): void {
+  #edit({ bounds }: StaticBody, isChange: boolean, edit: (bodies: Square['bodies']) => unknown): void {
     const [west, east, south, north] = spanOf(bounds);
-    const changedAt = ++this.version;
+    const changedAt = isChange ? ++this.version : 0;
     if (Math.max(east - west, north - south) > maxSquaresAcross) {
-      edit(this.#vast.ids);
-      this.#vast.changedAt = changedAt;
+      edit(this.#vast.bodies);
+      if (isChange) this.#vast.changedAt = changedAt;
       return;
     }
     for (let column = west; column <= east; column++) {
       for (let row = south; row <= north; row++) {
         const key = `${column} ${row}`;
-        const square = this.#squares.get(key) ?? { column, row, ids: new Set(), changedAt };
-        edit(square.ids);
-        square.changedAt = changedAt;
-        if (square.ids.size > 0) this.#squares.set(key, square);
+        const square = this.#squares.get(key) ?? { column, row, bodies: new Map(), changedAt };
+        edit(square.bodies);
+        if (isChange) square.changedAt = changedAt;
+        if (square.bodies.size > 0) this.#squares.set(key, square);
         else this.#squares.delete(key);
       }
     }

@@ -1,7 +1,8 @@
 import { type Box, cubeAround } from '../math/box.ts';
 import { lengthOf, type Vec3 } from '../math/vector.ts';
 import type { Replica } from '../replication/replica.ts';
-import type { WorldModel } from '../schema/model.ts';
+import type { KindModel, WorldModel } from '../schema/model.ts';
+import { reachOf as bodyReachOf } from '../schema/physics-spec.ts';
 import { staticReachOf } from '../schema/static-shape.ts';
 
 /** Where a predicted character can get to before its client hears of what is there. */
@@ -20,7 +21,16 @@ export function staticRangeOf(world: WorldModel): number {
   return isPredicted ? standingMetres + staticReachOf(world) : -Infinity;
 }
 
-export function reachOf({ tickRate }: WorldModel, { place, track }: Replica, position: Vec3): Reach {
-  const metres = standingMetres + leadSeconds * lengthOf(track.velocity(tickRate));
+/** Nothing if a client that sees from its pawn holds all such bodies as it is. */
+export function reachOf(
+  world: WorldModel,
+  { place, track }: Replica,
+  position: Vec3,
+  isSpectating: boolean,
+): Reach | undefined {
+  const metres = standingMetres + leadSeconds * lengthOf(track.velocity(world.tickRate));
+  const isSeen = ({ body, viewRadius = world.interest.viewRadius }: KindModel): boolean =>
+    body?.type !== 'static' || Math.sqrt(3) * (metres + bodyReachOf(body.solid)) <= viewRadius;
+  if (!isSpectating && [...world.kinds.values()].every(isSeen)) return undefined;
   return { scopeKey: place.scopeKey, box: cubeAround(position, metres) };
 }

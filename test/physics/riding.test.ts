@@ -1,6 +1,8 @@
 import { distance, rotate, yaw } from 'seamline';
 import { expect, test } from 'vitest';
+import { open } from '../support/hall.ts';
 import { site } from './site.ts';
+import { whole } from './stage.ts';
 
 /** Follows how far something is drawn to move in one frame. */
 function stride(read) {
@@ -147,6 +149,44 @@ test('leaving a carrier at full speed is no jump either', async () => {
   await draw(1.5, () => views.forEach((view) => view.frame()));
   expect(client.me.carrier).toBe(null);
   for (const { longest } of views) expect(longest).toBeLessThan(0.35);
+});
+
+test('a driver still drives after its host has died, and is predicted again', async () => {
+  const { mesh, put, act, join, at } = await site();
+  const raft = await put('raft', [-9, 0, 12]);
+  const { client, corrections } = await join();
+  await act(client.me.id, (self) => self.drive(raft));
+  client.input({ z: 5, turn: 1.5 });
+  await mesh.run(2);
+  mesh.killHost(await mesh.hostOf(client.get(raft).location.containerId));
+  await mesh.run(7);
+  corrections.length = 0;
+  client.input({ z: 8 });
+  const before = await at(raft);
+  await mesh.run(2);
+  expect(distance(before, await at(raft))).toBeGreaterThan(12);
+  expect([client.me.driving, corrections]).toEqual([true, []]);
+});
+
+test('a driver goes through a portal ahead of the server, with one crossing and no correction', async () => {
+  const portals = [
+    { id: 'gate', position: [-9, 2, 25], aperture: { halfWidth: 4, halfHeight: 4 }, far: { template: 'cave' } },
+  ];
+  const { mesh, put, act, join, draw } = await site({
+    containers: [{ ...whole[0], portals }],
+    world: { templates: { cave: { containers: [{ id: 'room', center: [0, 0, 30], size: [40, 40, 60] }] } } },
+  });
+  const raft = await put('raft', [-9, 0, 12]);
+  const { client, corrections } = await join();
+  await act(client.me.id, (self) => self.drive(raft, [0, 0, -2]));
+  await open(mesh, 'a', [client.me.id], 'portal/all/gate');
+  await mesh.run(1);
+  const crossings: boolean[] = [];
+  client.onCrossed((replica, { to }) => replica === client.me && crossings.push(client.me.location.scopeKey !== to));
+  client.input({ z: 10 });
+  await draw(3, () => expect(distance(seatOf(client.me, client.get(raft)), [0, 1.395, -2])).toBeLessThan(0.001));
+  expect([client.me.scopeKey, client.get(raft).scopeKey]).toEqual(['cave/a', 'cave/a']);
+  expect([crossings, corrections]).toEqual([[true], []]);
 });
 
 test('only a pawn drives, and only a carrier that has move', async () => {

@@ -31,30 +31,6 @@ describe.each([
     expect((await at(wolf))[0]).toBeGreaterThan(3);
   });
 
-  test.each([
-    ['despawns', (self) => self.despawn()],
-    ['is switched off', (self) => void (self.solid = false)],
-    ['shrinks', (self) => void (self.state.size = [2, 0.2, 2])],
-    ['turns', (self) => void (self.rotation = yaw(Math.PI / 2))],
-    ['is teleported', (self) => self.teleport([-50, 3, -30])],
-  ])('what sleeps on a floor stays there when it is loaded again, and falls when the floor %s', async (_, change) => {
-    const { mesh, put, block, act, at, running } = await site(layout);
-    const floor = await block([-10, 3, 10], [40, 0.2, 4]);
-    const [crate, wolf] = [await put('crate', [6, 3.6, 10]), await put('wolf', [8, 3.62, 10])];
-    await mesh.run(20);
-    expect(running()).toEqual([]);
-    await at(crate);
-    await mesh.run(1);
-    expect([(await at(crate))[1], (await at(wolf))[1]]).toEqual([expect.closeTo(3.6, 1), expect.closeTo(3.62, 2)]);
-    await mesh.run(20);
-    await act(floor, change);
-    await mesh.run(2);
-    const heights = running().flatMap(({ entities }) =>
-      [crate, wolf].flatMap((id) => entities.byId.get(id)?.position[1] ?? []),
-    );
-    expect(heights).toEqual([expect.closeTo(0.5, 1), expect.closeTo(0.52, 2)]);
-  });
-
   test('obstacles lists what a new piece would overlap, and not what it would only meet', async () => {
     const { mesh, put, block, act } = await site(layout);
     const wall = await block([-10, 1, 10], [30, 2, 0.2]);
@@ -69,6 +45,41 @@ describe.each([
     expect(await ask([3, 3, 10])).toEqual([]);
     expect(await ask([3, 1, 12], yaw(Math.PI / 2))).toEqual([wolf, wall]);
   });
+});
+
+test.each([
+  ['despawns', (self) => self.despawn()],
+  ['is switched off', (self) => void (self.solid = false)],
+  ['shrinks', (self) => void (self.state.size = [2, 0.2, 2])],
+  ['turns', (self) => void (self.rotation = yaw(Math.PI / 2))],
+  ['is teleported', (self) => self.teleport([-50, 3, -30])],
+])('what sleeps on a floor stays there when it is loaded again, and falls when the floor %s', async (_, change) => {
+  const { mesh, put, block, act, at, running } = await site({ hosts: 2, world: { tickRate: 15, unloadSeconds: 2 } });
+  const floor = await block([-10, 3, 10], [40, 0.2, 4]);
+  const [crate, wolf] = [await put('crate', [6, 3.6, 10]), await put('wolf', [8, 3.62, 10])];
+  await mesh.run(15);
+  expect(running()).toEqual([]);
+  await at(crate);
+  await mesh.run(1);
+  expect([(await at(crate))[1], (await at(wolf))[1]]).toEqual([expect.closeTo(3.6, 1), expect.closeTo(3.62, 2)]);
+  await mesh.run(15);
+  await act(floor, change);
+  await mesh.run(2);
+  const heights = running().flatMap(({ entities }) =>
+    [crate, wolf].flatMap((id) => entities.byId.get(id)?.position[1] ?? []),
+  );
+  expect(heights).toEqual([expect.closeTo(0.5, 1), expect.closeTo(0.52, 2)]);
+});
+
+test('a monster that sleeps on a floor in its own container falls when that goes', async () => {
+  const { mesh, put, block, act, at } = await site({ containers: whole, hosts: 1 });
+  const [floor, wolf] = [await block([0, 3, 0], [4, 0.2, 4]), await put('wolf', [0, 3.62, 0])];
+  await block([40, 3, 0], [4, 0.2, 4]);
+  await mesh.run(1);
+  expect(await mesh.describe(wolf)).toMatchObject({ asleep: true, position: [0, expect.closeTo(3.62, 3), 0] });
+  await act(floor, (self) => self.despawn());
+  await mesh.run(1);
+  expect((await at(wolf))[1]).toBeCloseTo(0.52, 2);
 });
 
 test('a predicted player meets walls, stairs, a ramp and a floor over a seam, with a view of 2 m', async () => {

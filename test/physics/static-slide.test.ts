@@ -4,7 +4,6 @@ import { staticBodyOf, StaticIndex } from '../../runtime/entity/static-index.ts'
 import { add, distance, identity, multiply, subtract, yaw } from '../../runtime/math/vector.ts';
 import { loadRapier, rapier } from '../../runtime/systems/physics/rapier.ts';
 import { gapTo } from '../../runtime/systems/physics/solid.ts';
-import { StaticRegions } from '../../runtime/systems/physics/static-regions.ts';
 import { Walker } from '../../runtime/systems/physics/walker.ts';
 
 await loadRapier();
@@ -30,10 +29,7 @@ function yard(boxes, origin: any = [0, 0, 0]) {
     index.set(staticBodyOf(`${id}`, { body } as any, {}, position, rotation));
   });
   const world = new rapier.World({ x: 0, y: 0, z: 0 });
-  const regions = new StaticRegions(world, origin, index);
-  regions.cover([0, 0, 0], 64);
-  world.step();
-  const walker = Object.assign(new Walker(world, 9.81, 1 / 30), { statics: regions });
+  const walker = new Walker(world, 9.81, 1 / 30, { source: index, origin });
   const walk = (solid, { position, footing }, drive) => {
     const step = walker.walk(solid, subtract(position, origin), drive, footing, false);
     return { position: add(position, step.moved), footing: step.footing };

@@ -11,17 +11,17 @@ import { Dozing } from './dozing.ts';
 import { figureOf, mayMeet } from './figure.ts';
 import { Impacts } from './impacts.ts';
 import { landscapeOf } from './landscape.ts';
-import { LateBodies, type LateBodiesDeps } from './late-bodies.ts';
+import { LateBodies } from './late-bodies.ts';
 import { fromVector, Group, groupOf, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 import { RemoteBodies } from './remote-bodies.ts';
 import { Seams, type SeamsDeps } from './seams.ts';
 import { needsSweep } from './solid.ts';
 import { TileStatics } from './tile-statics.ts';
-import { createPresence, destroyPresence, type Presence, type Tile } from './tile.ts';
+import { createPresence, destroyPresence, type Presence, type Tile, type TileSetting } from './tile.ts';
 import { Tiles } from './tiles.ts';
 import { Touches } from './touches.ts';
 
-export type BodiesDeps = DoorwaysDeps & SeamsDeps & LateBodiesDeps & Uses<'dispatcher'>;
+export type BodiesDeps = DoorwaysDeps & SeamsDeps & Uses<'dispatcher'> & Pick<TileSetting, 'statics'>;
 
 const maxSpeed = 300;
 
@@ -57,6 +57,7 @@ export class Bodies {
       tickRate: world.tickRate,
       scopeKey: place.scopeKey,
       center: place.center,
+      statics: deps.statics,
     };
     const radius = place.shape === 'box' ? Math.hypot(...place.size) / 2 : Infinity;
     this.#dt = 1 / world.tickRate;
@@ -133,11 +134,9 @@ export class Bodies {
     const { tick } = this.deps.clock;
     if (this.#lookedAtTick !== tick) {
       this.#lookedAtTick = tick;
-      this.#statics?.refresh();
       this.seams.look();
       this.#placeGhosts();
     }
-    this.#statics?.cover(entity);
     this.#late.walk(entity, this.seams.mayBeBlocked(entity));
     this.seams.surroundings.missed.push(figureOf(entity));
   }

@@ -1,5 +1,4 @@
 import type { Entity } from '../../entity/entity.ts';
-import type { StaticSource } from '../../entity/static-index.ts';
 import { add, distance, lerp, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Auras } from './auras.ts';
 import { advanced, type Figure, type FigureIndex, isDynamic, mayMeet, type OwnFigure, rangeOf } from './figure.ts';
@@ -51,7 +50,6 @@ export class CatchUp {
   constructor(
     private readonly setting: TileSetting,
     private readonly auras: Auras,
-    private readonly statics: StaticSource | undefined,
   ) {
     this.#dt = 1 / setting.tickRate;
   }
@@ -63,9 +61,8 @@ export class CatchUp {
     const tile = this.#tileFor(late, ticks);
     const cast = new Map<string, Actor>();
     const step = { seconds: 2 * this.#dt, metres: 1 };
-    const { statics, setting } = this;
-    this.#regions ??=
-      statics && new StaticRegions(tile.terrain.world, add(setting.center, tile.origin), statics, tile.ids);
+    const { statics, center } = this.setting;
+    this.#regions ??= statics && new StaticRegions(tile.terrain.world, add(center, tile.origin), statics, tile.ids);
     this.#regions?.refresh();
     for (; ticks > 0; ticks--) {
       for (const figure of late)

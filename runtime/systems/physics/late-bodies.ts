@@ -1,5 +1,4 @@
 import type { Entity } from '../../entity/entity.ts';
-import type { StaticSource } from '../../entity/static-index.ts';
 import { type Vec3, zero } from '../../math/vector.ts';
 import { catchUpSeconds } from '../../simulation/handovers.ts';
 import type { Uses } from '../../simulation/parts.ts';
@@ -8,7 +7,7 @@ import { rapier, toVector } from './rapier.ts';
 import type { Seams } from './seams.ts';
 import type { Presence, Tile, TileSetting } from './tile.ts';
 
-export type LateBodiesDeps = Uses<'entities' | 'neighbourhood'> & { readonly statics: StaticSource | undefined };
+type Deps = Uses<'entities' | 'neighbourhood'>;
 
 /** What is done to a body for it. */
 export interface Hands extends Pick<Scene, 'spinOf' | 'brush'> {
@@ -31,13 +30,13 @@ export class LateBodies {
   #caughtUpAt = 0;
 
   constructor(
-    private readonly deps: LateBodiesDeps,
+    private readonly deps: Deps,
     setting: TileSetting,
     private readonly own: ReadonlyMap<Entity, Presence>,
     private readonly seams: Seams,
     private readonly hands: Hands,
   ) {
-    this.#catchUp = new CatchUp(setting, seams.auras, deps.statics);
+    this.#catchUp = new CatchUp(setting, seams.auras);
   }
 
   forget(entity: Entity): void {

@@ -40,7 +40,7 @@ export const Group = {
   trigger: 32,
   /** The back and the skirt of a height field, which only dynamic bodies need. */
   underside: 64,
-  /** Static bodies, which a character's hull meets without Rapier. */
+  /** Static bodies, which a character meets without Rapier. */
   static: 128,
   firstLane: 256,
 } as const;

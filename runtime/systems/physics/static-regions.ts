@@ -1,7 +1,7 @@
 import { isSameBody, type StaticBody, type StaticSource } from '../../entity/static-index.ts';
 import { type Box, cubeAround } from '../../math/box.ts';
 import { subtract, type Vec3 } from '../../math/vector.ts';
-import { bodyGroups, colliderOf, Group, groups, type Rapier, toRotation } from './rapier.ts';
+import { colliderOf, Group, groups, type Rapier, toRotation } from './rapier.ts';
 
 const regionMetres = 16;
 /** A region takes in at least this much around its cube, so that a body which is struck finds what is near. */
@@ -23,8 +23,8 @@ const keyOf = (position: Vec3): string =>
   `${Math.round(position[0] / regionMetres)} ${Math.round(position[1] / regionMetres)} ${Math.round(position[2] / regionMetres)}`;
 
 /**
- * Gives one Rapier world fixed colliders for the static bodies around the places where it has something that moves. A
- * host and a predicting page both use it. Positions are in the scope's frame.
+ * Gives one Rapier world fixed colliders for the static bodies around the places where it has something that moves.
+ * Positions are in the scope's frame.
  */
 export class StaticRegions {
   readonly #regions = new Map<string, Region>();
@@ -34,21 +34,14 @@ export class StaticRegions {
   /** `ids` is given the entity behind each collider. */
   constructor(
     private readonly world: Rapier.World,
-    readonly origin: Vec3,
-    readonly source: StaticSource,
-    private readonly ids = new Map<number, string>(),
+    private readonly origin: Vec3,
+    private readonly source: StaticSource,
+    private readonly ids: Map<number, string>,
   ) {
     this.#version = source.version;
   }
 
-  get isStale(): boolean {
-    if (this.#version === this.source.version) return false;
-    for (const { box, stamp } of this.#regions.values()) if (stamp !== this.source.stampOf(box)) return true;
-    this.#version = this.source.version;
-    return false;
-  }
-
-  /** Loads what is within `range` of the point. Returns whether a collider was made, which queries miss until a step. */
+  /** Loads what is within `range` of the point. Returns whether a collider was made. */
   cover(position: Vec3, range: number): boolean {
     const key = keyOf(position);
     if ((this.#regions.get(key)?.margin ?? -1) >= range) return false;
@@ -61,9 +54,10 @@ export class StaticRegions {
 
   /** Follows the source. Returns the bodies that have come or gone; one that has changed is there as it was and as it is. */
   refresh(): StaticBody[] {
-    if (!this.isStale) return [];
+    if (this.#version === this.source.version) return [];
     this.#version = this.source.version;
     const stale = [...this.#regions.values()].filter(({ box, stamp }) => stamp !== this.source.stampOf(box));
+    if (stale.length === 0) return [];
     return [...stale.flatMap((region) => this.#load(region)), ...this.#sweep()];
   }
 
@@ -102,7 +96,7 @@ export class StaticRegions {
         .setRotation(toRotation(rotation))
         .setFriction(model.friction)
         .setRestitution(model.restitution)
-        .setCollisionGroups(groups(Group.static, bodyGroups)),
+        .setCollisionGroups(groups(Group.static, Group.pushable | Group.solid)),
     );
     this.#placed.set(id, { body, collider });
     this.ids.set(collider.handle, id);

@@ -15,8 +15,6 @@ export interface Slide {
   readonly moved: Vec3;
   /** Something that can be stood on has held it up. */
   readonly isPropped: boolean;
-  /** It began well inside a body, which then does not stop it. */
-  readonly isInside: boolean;
 }
 
 export interface SlideRules {
@@ -43,7 +41,7 @@ export const cornerOf = (half: Vec3, [x, y, z]: Vec3): Vec3 => [
   z < 0 ? -half[2] : half[2],
 ];
 
-/** Nothing if the hull's core is in the body. */
+/** Nothing if the hull's core is in the body, which then does not stop it. */
 function contactOf(
   { core, rounding }: Rounded,
   at: Vec3,
@@ -115,5 +113,5 @@ export function slideAmong(
       break;
     }
   }
-  return { moved, isPropped, isInside: walls.length < bodies.length };
+  return { moved, isPropped };
 }

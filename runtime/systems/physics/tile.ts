@@ -1,9 +1,10 @@
 import type { Entity } from '../../entity/entity.ts';
+import type { StaticSource } from '../../entity/static-index.ts';
 import { add, distance, lengthOf, subtract, type Vec3 } from '../../math/vector.ts';
 import type { BodyModel, PhysicsModel } from '../../schema/physics-spec.ts';
 import { JitterSleep } from './jitter-sleep.ts';
-import { colliderOf, rapier, type Rapier, toVector } from './rapier.ts';
 import type { Landscape } from './landscape.ts';
+import { colliderOf, rapier, type Rapier, toVector } from './rapier.ts';
 import { type Plot, serves, Terrain } from './terrain.ts';
 import { Walker } from './walker.ts';
 
@@ -21,6 +22,7 @@ export interface Presence {
 export interface TileSetting {
   readonly physics: PhysicsModel;
   readonly landscape: Landscape;
+  readonly statics: StaticSource | undefined;
   readonly tickRate: number;
   readonly scopeKey: string;
   /** The container's, in its scope. */
@@ -43,13 +45,18 @@ export class Tile {
   readonly #center: Vec3;
 
   constructor(
-    { physics, landscape, tickRate, scopeKey, center }: TileSetting,
+    { physics, landscape, statics, tickRate, scopeKey, center }: TileSetting,
     readonly origin: Vec3,
     radius: number,
   ) {
     this.#center = center;
     this.terrain = new Terrain(landscape, scopeKey, add(center, origin), radius, { hasUndersides: true });
-    this.walker = new Walker(this.terrain.world, physics.gravity, 1 / tickRate);
+    this.walker = new Walker(
+      this.terrain.world,
+      physics.gravity,
+      1 / tickRate,
+      statics && { source: statics, origin: this.terrain.origin },
+    );
     this.jitterSleep = new JitterSleep(this.terrain.world, tickRate);
     this.terrain.world.timestep = 1 / tickRate;
   }

@@ -1,8 +1,10 @@
 import type { Footing } from '../../entity/footing.ts';
-import type { StaticSource } from '../../entity/static-index.ts';
+import type { StaticBody, StaticSource } from '../../entity/static-index.ts';
+import { touches } from '../../math/box.ts';
 import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Solid } from '../../schema/physics-spec.ts';
 import { besideCrack, fromVector, Group, groups, rapier, type Rapier, toVector } from './rapier.ts';
+import { type Ground, groundOf } from './static-ground.ts';
 import { cornerOf, type Rounded, type Slide, slideAmong } from './static-slide.ts';
 
 /** The gap that a character keeps from what it touches. */
@@ -20,6 +22,7 @@ const stillMetres = 0.001;
 /** Where a character feels for the ground, as parts of its width: under its middle first. */
 const feet: readonly Vec3[] = [zero, besideCrack, [0.7, 0, 0], [-0.7, 0, 0], [0, 0, 0.7], [0, 0, -0.7]];
 const down = { x: 0, y: -1, z: 0 };
+const floors = groups(Group.character, Group.terrain | Group.solid);
 const rules = { skin: skinMetres, minUpness: Math.cos(maxSlopeRadians) };
 const standing: Footing = { rise: 0, grounded: true };
 
@@ -57,8 +60,6 @@ function roundedOf(extents: Vec3, radius: number, trunk: number): Rounded {
  * would make a walker stumble, but its rays are exact.
  */
 export class Walker {
-  /** Only in a world that has static bodies. `origin` is this world's, in their frame. */
-  statics: { readonly source: StaticSource; readonly origin: Vec3 } | undefined;
   readonly #controller: Rapier.KinematicCharacterController;
   readonly #hulls = new Map<Solid, Hull>();
 
@@ -66,6 +67,8 @@ export class Walker {
     private readonly world: Rapier.World,
     private readonly gravity: number,
     private readonly dt: number,
+    /** `origin` is this world's, in the bodies' frame. */
+    private readonly statics?: { readonly source: StaticSource; readonly origin: Vec3 },
   ) {
     this.#controller = world.createCharacterController(skinMetres);
     this.#controller.setMaxSlopeClimbAngle(maxSlopeRadians);
@@ -86,11 +89,13 @@ export class Walker {
     const up = drive[1] + rise;
     const keepsGround = footing.grounded && up <= 0;
     const stoppedBy = groups(Group.character, Group.terrain | Group.solid | (isShutOut ? Group.aperture : 0));
-    const slide = this.#slide(hull, position, [drive[0] * dt, keepsGround ? 0 : up * dt, drive[2] * dt], stoppedBy);
+    const wanted: Vec3 = [drive[0] * dt, keepsGround ? 0 : up * dt, drive[2] * dt];
+    const near = this.#staticsNear(hull, position, lengthOf(wanted));
+    const slide = this.#slide(hull, position, wanted, stoppedBy, near);
     const { moved: slid } = slide;
     const isPropped = up <= 0 && slide.isPropped && slid[1] > -stillMetres;
     const isHeld = Math.hypot(drive[0] * dt - slid[0], drive[2] * dt - slid[2]) > stillMetres;
-    const drop = this.#dropTo(hull, add(position, slid), keepsGround ? hull.legs : 0, isHeld, slide.isInside);
+    const drop = this.#dropTo(hull, add(position, slid), keepsGround ? hull.legs : 0, isHeld, near);
     if (drop === undefined || (up > 0 && drop >= 0)) {
       const hitCeiling = up > 0 && slid[1] < (up * dt) / 2;
       return { moved: slid, footing: isPropped ? standing : { rise: hitCeiling ? 0 : rise, grounded: false } };
@@ -100,16 +105,21 @@ export class Walker {
     return { moved: Math.hypot(...moved) < stillMetres ? zero : moved, footing: standing };
   }
 
+  #staticsNear({ half, legs }: Hull, position: Vec3, metres: number): StaticBody[] {
+    if (!this.statics) return [];
+    const margin = metres + 2 * skinMetres + recoverySpeed * this.dt;
+    const size = scale(add(half, [margin, margin + 2 * legs, margin]), 2);
+    return this.statics.source.within({ center: add(this.statics.origin, position), size });
+  }
+
   /** Static bodies and all else deflect it in turn, until one of them lets the other's result stand. */
-  #slide(hull: Hull, [x, y, z]: Vec3, wanted: Vec3, stoppedBy: number): Slide {
+  #slide(hull: Hull, [x, y, z]: Vec3, wanted: Vec3, stoppedBy: number, near: readonly StaticBody[]): Slide {
     const middle: Vec3 = [x, y + hull.legs / 2, z];
     hull.collider.setTranslation(toVector(middle));
-    const { statics } = this;
-    const from = statics ? add(statics.origin, middle) : middle;
-    const margin = 2 * (lengthOf(wanted) + skinMetres);
-    const bodies =
-      statics?.source.within({ center: from, size: add(scale(hull.half, 2), [margin, margin, margin]) }) ?? [];
-    let slide: Slide = { moved: wanted, isPropped: false, isInside: false };
+    const from = add(this.statics?.origin ?? zero, middle);
+    const margin = lengthOf(wanted) + skinMetres;
+    const bodies = near.filter(({ bounds }) => touches(bounds, { center: from, size: scale(hull.half, 2) }, margin));
+    let slide: Slide = { moved: wanted, isPropped: false };
     for (let round = 0; round < maxRounds; round++) {
       const first =
         bodies.length > 0
@@ -117,7 +127,7 @@ export class Walker {
           : slide;
       this.#controller.computeColliderMovement(hull.collider, toVector(first.moved), undefined, stoppedBy);
       const moved = fromVector(this.#controller.computedMovement());
-      slide = { ...first, moved, isPropped: slide.isPropped || first.isPropped || this.#controller.computedGrounded() };
+      slide = { moved, isPropped: slide.isPropped || first.isPropped || this.#controller.computedGrounded() };
       if (bodies.length === 0 || distance(moved, first.moved) < stillMetres) return slide;
     }
     return { ...slide, moved: zero };
@@ -132,31 +142,26 @@ export class Walker {
     [x, y, z]: Vec3,
     slack: number,
     isHeld: boolean,
-    isInside: boolean,
+    near: readonly StaticBody[],
   ): number | undefined {
-    const ground = groups(Group.character, Group.terrain | Group.solid | Group.static);
     let tread: number | undefined;
     for (const foot of feet) {
-      const ray = new rapier.Ray({ x: x + foot[0] * width, y, z: z + foot[2] * width }, down);
-      // It steps up onto a floor that was built around its legs, but not onto what its middle is in.
-      const counts = isInside ? (other: Rapier.Collider): boolean => !other.containsPoint(ray.origin) : undefined;
-      const hit = this.world.castRayAndGetNormal(
-        ray,
-        stature + slack,
-        true,
-        undefined,
-        ground,
-        undefined,
-        undefined,
-        counts,
-      );
-      if (!hit || Math.abs(hit.normal.y) < rules.minUpness) continue;
-      const [drop, isLevel] = [hit.timeOfImpact - stature, Math.abs(hit.normal.y) > levelCosine];
+      const hit = this.#groundUnder([x + foot[0] * width, y, z + foot[2] * width], stature + slack, near);
+      if (!hit || hit.upness < rules.minUpness) continue;
+      const [drop, isLevel] = [hit.metres - stature, hit.upness > levelCosine];
       if (tread !== undefined) tread = isLevel && drop < tread - skinMetres && drop > -legs - skinMetres ? drop : tread;
       else if (isLevel && slack > 0 && (isHeld || drop > skinMetres)) tread = drop;
       else return drop;
     }
     return tread;
+  }
+
+  #groundUnder(from: Vec3, range: number, near: readonly StaticBody[]): Ground | undefined {
+    const hit = this.world.castRayAndGetNormal(new rapier.Ray(toVector(from), down), range, true, undefined, floors);
+    let ground = hit ? { metres: hit.timeOfImpact, upness: Math.abs(hit.normal.y) } : undefined;
+    for (const body of near)
+      ground = groundOf(body, add(this.statics!.origin, from), ground?.metres ?? range) ?? ground;
+    return ground;
   }
 
   #hullOf(solid: Solid): Hull {
