@@ -170,13 +170,13 @@ test('a driver still drives after its host has died, and is predicted again', as
 
 test('a driver goes through a portal ahead of the server, with one crossing and no correction', async () => {
   const portals = [
-    { id: 'gate', position: [-9, 2, 25], aperture: { halfWidth: 4, halfHeight: 4 }, far: { template: 'cave' } },
+    { id: 'gate', position: [-9, 2, 25], aperture: { halfWidth: 4, halfHeight: 2 }, far: { template: 'cave' } },
   ];
   const { mesh, put, act, join, draw } = await site({
     containers: [{ ...whole[0], portals }],
     world: { templates: { cave: { containers: [{ id: 'room', center: [0, 0, 30], size: [40, 40, 60] }] } } },
   });
-  const raft = await put('raft', [-9, 0, 12]);
+  const raft = await put('raft', [-9, 0.5, 12]);
   const { client, corrections } = await join();
   await act(client.me.id, (self) => self.drive(raft, [0, 0, -2]));
   await open(mesh, 'a', [client.me.id], 'portal/all/gate');
