@@ -1,11 +1,14 @@
 import { groundRules, populateGround } from './ground.ts';
+import { wallRules } from './walls.ts';
 import { world } from './world.ts';
 
 /** What the rules tell the scenario. A crash may undo what they tell of. */
 export interface Witness {
   readonly hasBodies: boolean;
+  readonly hasWalls: boolean;
   thought(containerId: string): void;
   fell(what: string): void;
+  misfit: (text: string) => void;
 }
 
 /** Huts stand on the players' way, and some across a border. */
@@ -19,9 +22,12 @@ export const gameOf = (witness: Witness) =>
       if (witness.hasBodies) populateGround(container);
       const speed = container.cell ? 2 + 8 * container.random() : 0;
       container.spawn('wolf', { velocity: [0, 0, speed], serverState: { home: container.id } });
+      if (witness.hasWalls && container.center[0] >= 0 && container.center[0] <= 40)
+        container.spawn('wall', { position: [4, 0, 3] });
     },
     entities: {
       ...groundRules((what) => witness.fell(what)),
+      wall: wallRules(witness.misfit),
       player: {
         // A crash can undo a wolf that a client has already been shown.
         undeliverable: (self) => void (self.serverState.pokes -= 1),

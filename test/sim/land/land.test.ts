@@ -1,5 +1,7 @@
 import { vi } from 'vitest';
 import { Table } from '../../../runtime/durable/ledger.ts';
+import { ReplicaStore } from '../../../runtime/replication/replica-store.ts';
+import { Entity } from '../../../runtime/entity/entity.ts';
 import { Inbox } from '../../../runtime/simulation/inbox.ts';
 import { LandWatch } from '../../../runtime/simulation/land-watch.ts';
 import { Handovers } from '../../../runtime/simulation/handovers.ts';
@@ -9,11 +11,26 @@ import { Tile } from '../../../runtime/systems/physics/tile.ts';
 import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { land } from './scenario.ts';
 
-testSeeds(land, 3, { handovers: 30 });
+testSeeds(land, 3, { wallsSeen: 20, handovers: 30 });
 
 const pretend = (prototype, getter, value) => () => void vi.spyOn(prototype, getter, 'get').mockReturnValue(value);
 
 testBugs(land, [
+  [
+    'walls',
+    'a wall in another container keeps its first length',
+    () =>
+      plant(ReplicaStore.prototype, 'reshape', (reshape, replica) => replica.state.length === 30 && reshape(replica)),
+  ],
+  [
+    'wallsStored',
+    'the journal leaves out that a wall is open',
+    () =>
+      plant(Entity.prototype, 'toRow', (toRow) => {
+        const row = toRow();
+        return row.traits?.passable ? { ...row, traits: undefined } : row;
+      }),
+  ],
   [
     'populatedOnce',
     'a container forgets that it was populated',

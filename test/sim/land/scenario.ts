@@ -8,6 +8,7 @@ import type { Run } from '../run.ts';
 import type { Scenario, ScenarioKind } from '../scenario.ts';
 import { madeForPlayers, pokes, populatedOnce, razed } from './checkers.ts';
 import { gameOf } from './game.ts';
+import { Walls, wallsStored } from './walls.ts';
 import { world } from './world.ts';
 
 /** A pawn that has lost its player, a watch that has lost its host, and a look all run out within this time. */
@@ -19,6 +20,7 @@ class Settler extends Player {
   protected act() {
     const { run, client } = this;
     for (const { id } of client.all('wolf')) this.#wolves.add(id);
+    (run.scenario as Land).walls.look(client);
     const draw = run.random();
     if (draw < 0.15) client.input({ x: run.pick([-20, 20]) });
     else if (draw < 0.3) void this.command('build', run.pick([0, 1, 2, 3]));
@@ -39,21 +41,27 @@ export class Land implements Scenario {
   #thoughts = 0;
   readonly #strayThoughts = new Set<string>();
   readonly #falls = new Set<string>();
-  readonly invariants = { madeForPlayers };
+  readonly invariants = { madeForPlayers, wallsStored };
   readonly checkers = { populatedOnce, pokes, razed };
+  readonly walls: Walls;
   readonly verdicts = {
+    walls: () => this.walls.verdict(),
     frozen: () => [...this.#strayThoughts].map((id) => `${id} ran with no player near`),
     grounded: () => [...this.#falls],
     deserted: () => this.#desert(),
   };
 
-  constructor(readonly run: Run) {}
+  constructor(readonly run: Run) {
+    this.walls = new Walls(run);
+  }
 
   game(host: string) {
     return gameOf({
       // Bodies nearly double the cost of a seed.
       hasBodies: this.run.seed % 3 === 1,
+      hasWalls: this.run.seed % 3 === 2,
       fell: (what) => void this.#falls.add(what),
+      misfit: this.walls.misfit,
       thought: (id) => {
         // A host that has lost both the bus and the store cannot learn that its pawns have gone.
         if (!this.run.weather.ailments.has(host)) this.#thoughts++;

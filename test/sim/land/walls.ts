@@ -1,4 +1,4 @@
-// Every container is populated with a wall, which keeps switching and changing its length, often to reach over a border.
+// A few containers are populated with a wall, which keeps switching and changing its length, often to reach over a border.
 // Its state says what it should be, so whoever holds that state can tell whether the body agrees.
 
 import { defineEntity } from 'seamline';
@@ -15,7 +15,7 @@ export const wall = defineEntity({
 const shouldBeSolid = ({ switches }): boolean => switches % 2 === 0;
 
 export const wallRules = (misfit: (text: string) => void) => ({
-  spawned: (self) => self.every(0.7, 'rework'),
+  spawned: (self) => self.every(1, 'rework'),
   messages: {
     rework(self) {
       for (const { id, position, state } of self.near('wall', 45)) {

@@ -1,6 +1,7 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { z } from 'zod';
 import { groundKinds, hills } from './ground.ts';
+import { wall } from './walls.ts';
 
 /** Players keep to the line z = 0, within this distance of the origin. */
 export const roamMetres = 70;
@@ -14,6 +15,7 @@ export const world = defineWorld({
   endless: { id: 'wild', size: cellSize, geometry: hills, activeRadius: 15 },
   entities: {
     ...groundKinds,
+    wall,
     player: defineEntity({
       serverState: z.object({ pokes: z.int().default(0) }),
       input: z.object({ x: z.number() }),
