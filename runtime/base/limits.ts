@@ -83,7 +83,7 @@ export const limits = {
   /** How far a path may go outside the rectangle that its ends span. */
   detourMetres: 128,
   /** What a host spends on searches and tiles in a tick, or a fifth of the tick if that is less. */
-  pathMsPerTick: 5,
+  pathMsPerTick: 10,
   pathTilesPerHost: 16_384,
   carrierDepth: 8,
   riders: 256,

@@ -79,6 +79,12 @@ export class CellGeometry {
     );
   }
 
+  /** Generates the cells that may have a piece in the box, and pauses after each. */
+  *prepare(scopeKey: string, box: Box): Generator<Generated> {
+    for (const indexes of this.#near(scopeKey, box, (cell) => cell))
+      if (!this.#entryOf(scopeKey, indexes).generated) yield this.at(scopeKey, indexes);
+  }
+
   /** Keeps the cells around the box, and has those beyond generated in advance, until the result is called. */
   hold(scopeKey: string, box: Box): () => void {
     const near = this.#near(scopeKey, box, (cell) => cell + Math.max(cell, aheadMetres));

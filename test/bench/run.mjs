@@ -6,7 +6,20 @@ import { fileURLToPath } from 'node:url';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const crowd = ['seamline', 'colyseus', 'floor'];
-const others = ['portals', 'move', 'hills', 'hitch', 'bodies', 'base', 'hosts', 'keyed', 'land', 'loans', 'backup'];
+const others = [
+  'portals',
+  'move',
+  'hills',
+  'hitch',
+  'bodies',
+  'base',
+  'chase',
+  'hosts',
+  'keyed',
+  'land',
+  'loans',
+  'backup',
+];
 const [name, ...options] = process.argv.slice(2);
 const run = (command, args, settings) => spawnSync(command, args, { stdio: 'inherit', ...settings }).status ?? 1;
 

@@ -23,10 +23,15 @@ function isOpen({ spans, width }: Navcat.Heightfield, climb: number): boolean {
 }
 
 /** The polygons that the space's agent can walk on in one tile, if there are any. It depends on nothing else. */
-export function* buildTile(space: Space, x: number, z: number, pieces: readonly Piece[]): Work<TileData | undefined> {
+export function* buildTile(
+  space: Space,
+  x: number,
+  z: number,
+  pieces: Work<readonly Piece[]>,
+): Work<TileData | undefined> {
   const { agent, plane } = space;
   const box = boxOf(space, x, z);
-  const surfaces = yield* surfacesIn(pieces, box);
+  const surfaces = yield* surfacesIn(yield* pieces, box);
   if (plane !== undefined) surfaces.push(levelSurface(box, plane));
   if (surfaces.length === 0) return undefined;
 

@@ -37,7 +37,12 @@ function geometryOf(setting: Setting): ObstaclesDeps['geometryIn'] {
   const landscape = landscapeOf(setting);
   const authored = world.physics.geometry.get(landscape.keyOf(place.scopeKey)) ?? [];
   const hasGeometry = authored.length > 0 || landOf(world, place.scopeKey)?.geometry !== undefined;
-  return hasGeometry ? (box) => landscape.piecesIn(place.scopeKey, box) : undefined;
+  if (!hasGeometry) return undefined;
+  return function* (box) {
+    // There is no telling what the game's function costs, so each cell takes a whole budget.
+    for (const _ of landscape.cells.prepare(place.scopeKey, box)) yield 1000 * limits.pathMsPerTick;
+    return landscape.piecesIn(place.scopeKey, box);
+  };
 }
 
 /** Steers the entities that walk, before they move. */
@@ -70,6 +75,11 @@ export class Navigation implements System, Walking {
     const route =
       walk?.scopeKey === scopeKey && walk.route && isAlike(walk.route.to, to, from) ? walk.route : undefined;
     return { scopeKey, to, speed: checkNumber(speed, "A walk's speed", 0.05, limits.walkMetresPerSecond), route };
+  }
+
+  /** A stored route may have been planned by a release with other geometry. */
+  start(): void {
+    for (const walker of this.#walkers.values()) walker.doubtRoute();
   }
 
   added(entity: Entity): void {
@@ -113,7 +123,7 @@ export class Navigation implements System, Walking {
   endStep(isChoreTime: boolean): void {
     if (!isChoreTime || !this.#obstacles) return;
     this.#obstacles.tidy();
-    if (this.#walkers.size === 0) this.deps.pathfinder.run(this.deps.clock.tick);
+    this.deps.pathfinder.run(this.deps.clock.tick);
   }
 
   free(): void {

@@ -13,7 +13,7 @@ import { boxOf, type Piece, type Space } from './space.ts';
 export interface ObstaclesDeps {
   readonly clock: Pick<StepClock, 'now'>;
   /** Unless the scope has no geometry. */
-  readonly geometryIn: ((box: Box) => readonly Piece[]) | undefined;
+  readonly geometryIn: ((box: Box) => Work<readonly Piece[]>) | undefined;
   /** Unless no kind is static. */
   readonly statics: Pick<Statics, 'within' | 'version' | 'isKnownIn'> | undefined;
 }
@@ -22,7 +22,7 @@ export interface ObstaclesDeps {
 interface Content {
   /** The same on every host for the same static bodies. */
   readonly stamp: number;
-  readonly pieces: () => readonly Piece[];
+  readonly pieces: () => Work<readonly Piece[]>;
 }
 
 /** Asking again is what keeps the streams of other containers' static bodies coming. */
@@ -96,11 +96,14 @@ export class Obstacles {
     const known = this.#contents.get(key);
     if (known) return known;
     const bodies = yield* this.#bodiesIn(box);
-    // Voxels depend a little on the order in which they are filled.
-    const inOrder = (): Piece[] => bodies.toSorted((a, b) => hashOf(a) - hashOf(b)).map(pieceOf);
+    const { geometryIn } = this.deps;
     const content: Content = {
       stamp: bodies.reduce((sum, body) => (sum + hashOf(body)) | 0, 0),
-      pieces: () => [...(this.deps.geometryIn?.(box) ?? []), ...inOrder()],
+      *pieces() {
+        const geometry = geometryIn ? yield* geometryIn(box) : [];
+        // Voxels depend a little on the order in which they are filled.
+        return [...geometry, ...bodies.toSorted((a, b) => hashOf(a) - hashOf(b)).map(pieceOf)];
+      },
     };
     this.#contents.set(key, content);
     yield 20 + bodies.length / 2;

@@ -34,8 +34,8 @@ export const middleOf = (x: number, z: number): Vec3 => [(x + 0.5) * tileMetres,
 /** How many cells a walker's middle keeps from the cells of a wall. The narrowest gap that this leaves open fits it. */
 export const erosionOf = ({ radius }: Agent): number => Math.max(1, Math.ceil(radius / cellMetres - 0.5));
 
-/** In the scope's frame, all that can shape a tile: it has a border, in whole metres, since what stands just outside it narrows it too. */
+/** In the scope's frame, all that can shape a tile: it has a border, in half metres, since what stands just outside it narrows it too. */
 export function boxOf({ agent, origin }: Space, x: number, z: number): Box {
-  const width = tileMetres + 2 * Math.ceil((erosionOf(agent) + 3) * cellMetres);
+  const width = tileMetres + Math.ceil(2 * (erosionOf(agent) + 1) * cellMetres);
   return { center: add(origin, middleOf(x, z)), size: [width, tallMetres, width] };
 }

@@ -5,7 +5,7 @@ import { type Piece, type Space, tileMetres } from './space.ts';
 
 /** Of one tile, besides those in use. A door that swings needs two. */
 const maxVersions = 4;
-const keepMs = 60_000;
+const keepMs = 300_000;
 
 /** One version of a tile: what it is with the static bodies that have this stamp. */
 export interface Tile {
@@ -47,7 +47,7 @@ export class TileCache {
   }
 
   /** The tile, which is kept until `release`. It has polygons only after `finish`. */
-  acquire(space: Space, x: number, z: number, stamp: number, pieces: () => readonly Piece[]): Tile {
+  acquire(space: Space, x: number, z: number, stamp: number, pieces: () => Work<readonly Piece[]>): Tile {
     const { scopeKey, agent, origin, plane } = space;
     const key = `${agent.radius} ${agent.height} ${agent.step} ${origin.join()} ${plane} ${scopeKey}`;
     const mesh: Mesh = this.#meshes.get(key) ?? {
@@ -85,7 +85,7 @@ export class TileCache {
     if (--tile.users === 0 && (tile.error || this.#builds.has(tile))) this.#drop(tile);
   }
 
-  /** Frees the tiles that have gone unused for a minute, and those beyond the limit. */
+  /** Frees the tiles that have gone unused for five minutes, and those beyond the limit. */
   trim(now: number): void {
     this.#now = now;
     let most = 64;

@@ -73,10 +73,9 @@ export class Walker implements Traveller {
     if (isCurrent && route!.end !== 'cut' && this.#isAtEnd(route!, position, gait))
       return route!.end === 'goal' ? 'arrived' : 'unreachable';
 
-    if (this.#job?.to || distance(this.#stuck.at, position) > Math.min(0.5, walk.speed / 2))
-      this.#stuck = { at: position, ticks: 0 };
+    if (distance(this.#stuck.at, position) > Math.min(0.5, walk.speed / 2)) this.#stuck = { at: position, ticks: 0 };
     const stuckTicks = Math.ceil(stuckSeconds * deps.world.tickRate);
-    if (++this.#stuck.ticks > stuckTicks) return 'blocked';
+    if (!this.#job?.to && ++this.#stuck.ticks > stuckTicks) return 'blocked';
 
     if (this.#job?.to && !isAlike(this.#job.to, walk.to, position)) this.cancel();
     if (this.#job?.to || this.#planned) return undefined;
@@ -122,6 +121,11 @@ export class Walker implements Traveller {
     if (velocity !== zero && distance(velocity, entity.drive ?? entity.velocity) < 1e-7) return;
     if (!entity.drive) entity.velocity = velocity;
     else if (!isSame(velocity, entity.drive)) entity.drive = [velocity[0] + 0, velocity[1] + 0, velocity[2] + 0];
+  }
+
+  /** It plans again, and keeps to its route meanwhile. */
+  doubtRoute(): void {
+    this.#needsPlan = true;
   }
 
   cancel(): void {

@@ -1,9 +1,11 @@
 import { groundRules, populateGround } from './ground.ts';
 import { wallRules } from './walls.ts';
+import { pathRules, type Patrols, populatePaths } from './paths.ts';
 import { world } from './world.ts';
 
 /** What the rules tell the scenario. A crash may undo what they tell of. */
 export interface Witness {
+  readonly patrols: Patrols;
   readonly hasBodies: boolean;
   readonly hasWalls: boolean;
   thought(containerId: string): void;
@@ -24,6 +26,7 @@ export const gameOf = (witness: Witness) =>
       container.spawn('wolf', { velocity: [0, 0, speed], serverState: { home: container.id } });
       if (witness.hasWalls && container.center[0] >= 0 && container.center[0] <= 40)
         container.spawn('wall', { position: [4, 0, 3] });
+      if (witness.patrols.isOn) populatePaths(container);
     },
     entities: {
       ...groundRules((what) => witness.fell(what)),
@@ -44,6 +47,7 @@ export const gameOf = (witness: Witness) =>
           },
         },
       },
+      ...pathRules(witness.patrols),
       wolf: {
         spawned: (self) => self.every(1, 'think'),
         messages: {

@@ -1,17 +1,19 @@
 import { vi } from 'vitest';
 import { Table } from '../../../runtime/durable/ledger.ts';
 import { ReplicaStore } from '../../../runtime/replication/replica-store.ts';
-import { Entity } from '../../../runtime/entity/entity.ts';
 import { Inbox } from '../../../runtime/simulation/inbox.ts';
 import { LandWatch } from '../../../runtime/simulation/land-watch.ts';
 import { Handovers } from '../../../runtime/simulation/handovers.ts';
 import { Simulation } from '../../../runtime/simulation/simulation.ts';
 import { Terrain } from '../../../runtime/systems/physics/terrain.ts';
 import { Tile } from '../../../runtime/systems/physics/tile.ts';
+import { Entity } from '../../../runtime/entity/entity.ts';
+import { Obstacles } from '../../../runtime/systems/navigation/obstacles.ts';
+import { Survey } from '../../../runtime/systems/navigation/survey.ts';
 import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { land } from './scenario.ts';
 
-testSeeds(land, 3, { wallsSeen: 20, handovers: 30 });
+testSeeds(land, 3, { arrivals: 2, wallsSeen: 20, handovers: 30 });
 
 const pretend = (prototype, getter, value) => () => void vi.spyOn(prototype, getter, 'get').mockReturnValue(value);
 
@@ -30,6 +32,19 @@ testBugs(land, [
         const row = toRow();
         return row.traits?.passable ? { ...row, traits: undefined } : row;
       }),
+  ],
+  [
+    'walking',
+    'a handover leaves the walk behind',
+    () => plant(Entity.prototype, 'toRecord', (toRecord) => ({ ...toRecord(), traits: undefined })),
+  ],
+  [
+    'paths',
+    'a path is cut short through what is in the way',
+    () => {
+      plant(Survey.prototype, 'isClear', () => true);
+      plant(Obstacles.prototype, 'stops', () => false);
+    },
   ],
   [
     'populatedOnce',

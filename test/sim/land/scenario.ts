@@ -9,6 +9,7 @@ import type { Scenario, ScenarioKind } from '../scenario.ts';
 import { madeForPlayers, pokes, populatedOnce, razed } from './checkers.ts';
 import { gameOf } from './game.ts';
 import { Walls, wallsStored } from './walls.ts';
+import { walking } from './paths.ts';
 import { world } from './world.ts';
 
 /** A pawn that has lost its player, a watch that has lost its host, and a look all run out within this time. */
@@ -39,15 +40,18 @@ class Settler extends Player {
 
 export class Land implements Scenario {
   #thoughts = 0;
+  readonly #pathFaults = new Set<string>();
+  readonly reports = /could not find a path: it waited/;
   readonly #strayThoughts = new Set<string>();
   readonly #falls = new Set<string>();
-  readonly invariants = { madeForPlayers, wallsStored };
+  readonly invariants = { madeForPlayers, wallsStored, walking };
   readonly checkers = { populatedOnce, pokes, razed };
   readonly walls: Walls;
   readonly verdicts = {
     walls: () => this.walls.verdict(),
     frozen: () => [...this.#strayThoughts].map((id) => `${id} ran with no player near`),
     grounded: () => [...this.#falls],
+    paths: () => [...this.#pathFaults],
     deserted: () => this.#desert(),
   };
 
@@ -62,6 +66,11 @@ export class Land implements Scenario {
       hasWalls: this.run.seed % 3 === 2,
       fell: (what) => void this.#falls.add(what),
       misfit: this.walls.misfit,
+      patrols: {
+        isOn: this.run.seed % 3 === 2,
+        faults: this.#pathFaults,
+        arrived: () => void (this.run.counts.arrivals = (this.run.counts.arrivals ?? 0) + 1),
+      },
       thought: (id) => {
         // A host that has lost both the bus and the store cannot learn that its pawns have gone.
         if (!this.run.weather.ailments.has(host)) this.#thoughts++;

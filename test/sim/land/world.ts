@@ -1,5 +1,6 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { z } from 'zod';
+import { pathKinds } from './paths.ts';
 import { groundKinds, hills } from './ground.ts';
 import { wall } from './walls.ts';
 
@@ -24,6 +25,7 @@ export const world = defineWorld({
       },
       commands: { ping: {}, poke: z.string(), build: z.int(), raze: {} },
     }),
+    ...pathKinds,
     /** Each container is populated with one. It looks over every border, and in the end walks out of the running land. */
     wolf: defineEntity({
       serverState: z.object({ home: z.string(), pokes: z.int().default(0) }),
