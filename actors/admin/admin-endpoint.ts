@@ -3,6 +3,7 @@ import { choices, choose, quote, SeamlineError, valueOf } from '../../runtime/ba
 import { checkFields, checkName } from '../../runtime/base/value.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import { timeoutMsOf } from '../../transport/admin/line.ts';
+import { sleep } from '../../transport/clock/clock.ts';
 import { Calls } from './calls.ts';
 import { checkInterest, checkPrefix, Feed, interestSeconds } from './feed.ts';
 import { joinMaps, mapHost } from './map.ts';
@@ -75,9 +76,10 @@ export class AdminEndpoint {
   }
 
   async #map(payload: unknown): Promise<ScopeMap> {
-    const { placement } = this.node.context;
+    const { placement, clock } = this.node.context;
     const { scopeKey: given = '' } = checkFields(payload, 'The payload', ['scopeKey']);
     const scopeKey = given === '' ? '' : checkName(given, 'scopeKey');
+    for (let tries = 0; tries < 100 && !placement.knows(scopeKey); tries++) await sleep(clock, 20);
     if (!placement.hasScope(scopeKey)) {
       const known = new Set([...placement.places.values()].map((place) => place.scopeKey));
       throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. ${choices(known)}`);

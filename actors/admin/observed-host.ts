@@ -7,7 +7,8 @@ import type { CallsContext } from './calls.ts';
 /** What the admin endpoint looks at on its host. `work.actor` is the root of `work.actors`. */
 export interface ObservedHost {
   readonly name: string;
-  readonly context: CallsContext & Pick<HostContext, 'game' | 'bus' | 'time' | 'placement' | 'search' | 'detector'>;
+  readonly context: CallsContext &
+    Pick<HostContext, 'game' | 'bus' | 'time' | 'placement' | 'clock' | 'search' | 'detector'>;
   readonly asker: Pick<Asker, 'ask'>;
   readonly work: { readonly actor: AnyActorRef; readonly actors: AnyActorRef[]; readonly simulations: Assembly[] };
 }

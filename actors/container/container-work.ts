@@ -21,7 +21,10 @@ import { type PublisherContext, StreamPublisher } from './stream-publisher.ts';
 
 export type ContainerContext = LoadedContext &
   PublisherContext &
-  Pick<HostContext, 'guard' | 'listenAs' | 'send' | 'journals' | 'detector' | 'expectant'>;
+  Pick<
+    HostContext,
+    'guard' | 'listenAs' | 'send' | 'journals' | 'detector' | 'expectant' | 'placementChanged' | 'store'
+  >;
 
 /** What an awake entity is taken to cost, in ms a second, where the clock measures nothing, as a virtual one does. */
 const nominalCostMs = 0.002;
@@ -80,7 +83,13 @@ export class ContainerWork {
     if (reason === undefined || reason === 'move') return undefined;
     const nextTimerAt = this.#loaded?.sim.nextTimerAt ?? Infinity;
     const wakeAt = reason === 'stop' ? 0 : reason === 'unload' && nextTimerAt < Infinity ? nextTimerAt : undefined;
-    return { ...lease, reason: 'released', wakeAt };
+    const isCleared = reason === 'unload' && this.sim?.clearance.isDone;
+    return {
+      ...lease,
+      reason: 'released',
+      wakeAt,
+      ...(isCleared && { cleared: this.sim!.meta.get('life') as number }),
+    };
   }
 
   get dueAt(): number {
@@ -140,6 +149,7 @@ export class ContainerWork {
   async claim(): Promise<void> {
     await this.#journal.claim(this.epoch);
     this.#stream.generation = this.#journal.generation;
+    if (this.#journal.isNew && this.context.placement.instances.has(this.place.scopeKey)) await this.#confirmLease();
   }
 
   async loadContent(): Promise<void> {
@@ -252,6 +262,24 @@ export class ContainerWork {
     return status === 'error' ? { error } : context;
   }
 
+  /** A journal that was removed with its instance fences nobody, so the coordinator is asked whether the lease stands. */
+  async #confirmLease(): Promise<void> {
+    const { placement, placementChanged, store } = this.context;
+    const { key } = this.place;
+    placement.interests.ask(key);
+    const isConfirmed = await new Promise<boolean>((resolve) => {
+      const stop = placementChanged.listen(() => {
+        if (!placement.knowsKey(key)) return;
+        stop();
+        resolve(!this.isSuperseded);
+      });
+      this.#cleanup.add(stop, () => resolve(false));
+    });
+    if (isConfirmed) return;
+    await store.remove(key, this.#journal.generation).catch(() => {});
+    throw new Fenced();
+  }
+
   #noteWaits(): void {
     if (this.isRunning && this.#loaded!.parts.portals.isBusy) this.context.expectant.add(this);
   }
@@ -259,7 +287,7 @@ export class ContainerWork {
   #isStepping(): boolean {
     if (this.#runningState === 'Stepping') return true;
     assert(this.isRunning, 'a container is ticked only while it is running');
-    if (!this.#loaded!.isIdle) this.actor.send({ type: 'used' });
+    if (!this.#loaded!.isIdleInstance) this.actor.send({ type: 'used' });
     return this.#runningState === 'Stepping';
   }
 

@@ -128,15 +128,16 @@ export class LoadedContainer {
   }
 
   get isIdleInstance(): boolean {
-    return this.#isInstance && this.isIdle;
+    return this.#isInstance && this.isIdle && !this.parts.clearance.isDiscarded;
   }
 
   get mayUnload(): boolean {
+    if (this.parts.clearance.isDiscarded) return this.parts.clearance.isDone && !this.#isInUse;
     return !this.#isInstance && this.isIdle && this.sim.nextTimerAt - this.parts.clock.now > minUnloadMs;
   }
 
   get isQuiet(): boolean {
-    return this.parts.channel.unacknowledged === 0 && this.#early.length === 0 && this.#committer.isSettled;
+    return this.parts.channel.isParted && this.#early.length === 0 && this.#committer.isSettled;
   }
 
   get #isInUse(): boolean {
@@ -173,6 +174,9 @@ export class LoadedContainer {
       sim.step();
       this.steppedTick = parts.clock.tick;
       this.#flush(now);
+    } else {
+      // Nobody is to keep a row for an instance that has retired.
+      parts.channel.part();
     }
     parts.channel.retransmit(now);
     this.#committer.poll();

@@ -1,6 +1,7 @@
 import type { Actor, AnyActorRef } from 'xstate';
 import { coordinatorKey } from '../../runtime/base/actor-key.ts';
 import { type Heartbeat, heartbeatMs } from '../../runtime/placement/failure-detector.ts';
+import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import type { HostState } from '../../runtime/schema/status.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
@@ -31,6 +32,11 @@ export class Coordinator {
 
   get leading(): Heartbeat['leading'] {
     return this.#leadership?.published;
+  }
+
+  /** While it leads, for those who only look. */
+  get tables(): PlacementTable | undefined {
+    return this.#leadership?.tables;
   }
 
   /** False again after a while, in case this host has lost the store and another has not. */

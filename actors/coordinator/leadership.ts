@@ -1,27 +1,26 @@
 import type { AnyActorRef } from 'xstate';
-import {
-  type ActorKey,
-  containerKey,
-  coordinatorKey,
-  formerShardKeys,
-  isCellKey,
-} from '../../runtime/base/actor-key.ts';
+import { type ActorKey, containerKey, coordinatorKey, formerShardKeys } from '../../runtime/base/actor-key.ts';
 import { address } from '../../runtime/base/address.ts';
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
-import { applyRows, type Changes, type Image, Ledger, rowsOf, withDeletions } from '../../runtime/durable/ledger.ts';
+import { limits } from '../../runtime/base/limits.ts';
+import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
 import { isHurried } from '../../runtime/messaging/message.ts';
 import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
 import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
+import type { Status } from '../../runtime/placement/feed.ts';
 import { clockToleranceMs, Horizon } from '../../runtime/placement/horizon.ts';
+import { InstanceRows } from '../../runtime/placement/instance-rows.ts';
 import { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import { Planner } from '../../runtime/placement/planner.ts';
 import { Populator } from '../../runtime/placement/populator.ts';
 import { Quarantine } from '../../runtime/placement/quarantine.ts';
 import type { Envelope } from '../../runtime/simulation/envelope.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
-import { deletableTables, placementTables } from '../../runtime/topology/rows.ts';
+import type { Lease } from '../../runtime/topology/lease.ts';
+import type { MeshOrder } from '../../runtime/topology/orders.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Journal } from '../../transport/store/journal.ts';
+import { Archive, type ArchiveContext } from '../scope/archive.ts';
 import { Scopes, type ScopesContext } from '../scope/scopes.ts';
 import { coalesce } from '../shared/coalesce.ts';
 import { Committer, type CommitterContext } from '../shared/committer.ts';
@@ -29,10 +28,13 @@ import type { CoordinatorRequest, Environment, MeshView, Messaging } from '../sh
 import { reply } from '../shared/reply.ts';
 import { isStamped, storedTime } from '../shared/stored-time.ts';
 import { Cleanup } from '../shared/topic.ts';
+import { Feed } from './feed.ts';
 import { MeshRequests, type RequestsContext } from './mesh-requests.ts';
+import { Orders } from './orders.ts';
 
 export type LeadershipContext = CommitterContext &
   ScopesContext &
+  ArchiveContext &
   RequestsContext &
   Pick<
     Environment & Messaging & MeshView,
@@ -47,19 +49,21 @@ export class Leadership {
   readonly scopes: Scopes;
   readonly populator: Populator;
   readonly ledger: Ledger;
-  /** The latest placement update that it has sent. Undefined until its first commit has landed. */
+  readonly instances: InstanceRows;
+  readonly archive: Archive;
+  readonly orders: Orders;
+  /** Everything that arrives together is placed together and shares a commit. */
+  readonly decideSoon: () => void;
+  /** Undefined until its first commit has landed. */
   published: Heartbeat['leading'];
-  readonly #generation: number;
+  readonly generation: number;
+  readonly #feed: Feed;
   readonly #committer: Committer;
   readonly #horizon: Horizon;
   readonly #channel: ReliableChannel<Envelope>;
   readonly #requests: MeshRequests;
-  /** The tables as hosts may know them. */
-  readonly #committed: Image;
   readonly #cleanup = new Cleanup();
   readonly #knownHosts = new Set<string>();
-  /** Everything that arrives together is placed together and shares a commit. */
-  readonly #decideSoon: () => void;
   #isFirstRound = true;
   #isStopped = false;
 
@@ -76,16 +80,15 @@ export class Leadership {
         'An import into this store did not finish. Import again, into a new data folder or mesh name.',
       );
     }
-    this.#decideSoon = coalesce(context.clock, () => this.#guarded(() => this.#decide()));
-    this.#generation = journal.generation;
-    this.#committed = new Map(placementTables.map((name) => [name, new Map(image.get(name))]));
+    this.decideSoon = coalesce(context.clock, () => this.#guarded(() => this.#decide()));
+    this.generation = journal.generation;
     const writtenAt = storedTime(image, context.game.world, context.time.now());
     this.ledger = new Ledger(image);
     this.tables = new PlacementTable(context.game.world, this.ledger);
     this.#horizon = new Horizon(this.ledger);
     this.#resumeTime(writtenAt);
     // In an older world only the containers can tell the time, and their alarms are set by it.
-    if (!isStamped(image)) for (const key of [...this.tables.alarms.keys()]) this.#wakeLater(key);
+    if (!isStamped(image)) for (const key of Array.from(this.tables.alarms.keys())) this.#wakeLater(key);
     this.quarantine = new Quarantine(this.tables, (key, reason, waitMs) => {
       const { id } = this.tables.placeOf(key)!;
       const release = `send "mesh" the message sys.release with { "container": ${quote(id)} }`;
@@ -95,16 +98,18 @@ export class Leadership {
     this.planner = new Planner(this.tables, context.detector, context.placement, this.quarantine);
     this.populator = new Populator(this.tables, this.ledger, (key) => this.planner.isUp(key));
     this.scopes = new Scopes(context, this.tables, this.planner, actor);
+    this.instances = new InstanceRows(this.tables, this.ledger);
+    this.archive = new Archive(context, this);
+    this.orders = new Orders(this);
+    this.#feed = new Feed(context, this);
+    this.tables.onLease.push((_, before, lease) => this.#count(before, lease));
     this.#channel = new ReliableChannel<Envelope>(coordinatorKey, this.ledger, context.channelPorts, {
       isHurried,
-      open: (envelope) => this.obey(envelope),
+      open: (envelope) => this.orders.obey(envelope as MeshOrder),
       returned: () => {},
     });
     this.#requests = new MeshRequests(context, this);
-    this.#committer = new Committer(context, journal, this.ledger, {
-      committed: (changes, isSnapshot) => this.#publish(changes, isSnapshot),
-      lost,
-    });
+    this.#committer = new Committer(context, journal, this.ledger, { lost });
   }
 
   get isSettled(): boolean {
@@ -132,9 +137,9 @@ export class Leadership {
     this.populator.step(context.time.now());
     for (const key of formerShardKeys)
       if (tables.places.get(key) && !tables.places.get(key)!.removed) this.#wakeLater(key);
-    this.scopes.restore();
+    this.orders.resume();
     this.ledger.afterCommit(() => {
-      this.published ??= { generation: this.#generation, number: 0 };
+      this.published ??= { generation: this.generation, failovers: 0, moves: 0 };
       context.news.tell();
       context.starts.announce(coordinatorKey);
     });
@@ -145,46 +150,41 @@ export class Leadership {
     this.#isStopped = true;
     this.#cleanup.run();
     this.scopes.stop();
+    this.archive.stop();
   }
 
-  /** `isRound` marks this host's own periodic heartbeat, on which all leases are looked over. */
+  /** `isRound` marks this host's own periodic heartbeat, on which leases are looked over. */
   hear(beat: Heartbeat, isRound: boolean): void {
     if (this.published) this.#guarded(() => this.#review(beat, isRound));
   }
 
+  get isFull(): boolean {
+    return this.tables.standing + this.scopes.containers >= limits.containers;
+  }
+
+  /** For a container that the tables have. */
   wake(key: ActorKey): void {
-    const instance = this.tables.instanceOf(key);
-    if (instance === undefined) this.planner.wake(key);
+    const { tables } = this;
+    const scope = tables.scopes.get(tables.sheetOf(key));
+    const instance = tables.instanceOf(key);
+    if (scope?.stage) return;
+    if (instance === undefined || scope!.discarded) this.planner.wake(key);
     else this.scopes.activate(instance);
   }
 
-  /** An order from game code, by mail, or from a script. */
-  obey(envelope: Envelope): void {
-    const { tables } = this;
-    if (envelope.type === 'createContainer') {
-      const known = tables.places.get(containerKey(envelope.place.id));
-      if (!known || known.removed) this.wake(tables.putPlace(known ? { ...known, removed: false } : envelope.place)!);
-    } else if (envelope.type === 'removeContainer') {
-      tables.removePlace(containerKey(envelope.id));
-    } else if (envelope.type === 'activate') {
-      tables.putInstance(envelope.scopeKey, envelope.template);
-      this.scopes.activate(envelope.scopeKey);
-    } else if (envelope.type === 'door') {
-      tables.putDoor(envelope.door);
-    } else if (envelope.type === 'emptied') {
-      tables.putPlace({ ...tables.places.get(envelope.container)!, removed: true });
-    } else if (envelope.type === 'overhang') {
-      // Several containers may report on one at once, so only a zero lowers it.
-      const { container, metres } = envelope;
-      if (metres === 0 && isCellKey(container)) tables.overhangs.delete(container);
-      else tables.overhangs.set(container, metres && Math.max(metres, tables.overhangs.get(container) ?? 0));
-    } else if (envelope.type === 'discard') {
-      const scope = tables.scopes.get(envelope.scopeKey);
-      if (!scope || scope.discarded) return;
-      tables.scopes.set(envelope.scopeKey, { ...scope, life: scope.life + 1, discarded: true });
-      // Its containers empty themselves when they see the new life.
-      this.scopes.activate(envelope.scopeKey);
-    }
+  hearStatus(host: string, status: Status): void {
+    this.planner.hearStatus(host, status);
+    this.scopes.notice(status[0]);
+  }
+
+  isNeeded(scopeKey: string): boolean {
+    return this.scopes.has(scopeKey) || this.#feed.isSending(scopeKey);
+  }
+
+  apply(work: () => void): void {
+    if (this.#isStopped) return;
+    this.#guarded(work);
+    this.decideSoon();
   }
 
   #review(beat: Heartbeat, isRound: boolean): void {
@@ -200,9 +200,13 @@ export class Leadership {
       this.populator.step(this.context.time.now());
       for (const key of this.planner.review(this.context.time.now())) this.wake(key);
     }
-    if (isRound) this.#channel.retransmit(this.context.time.now());
-    this.scopes.review(isRound);
-    this.#decideSoon();
+    if (isRound) {
+      this.#channel.retransmit(this.context.time.now());
+      this.scopes.round();
+      this.archive.review();
+      this.#feed.review();
+    }
+    this.decideSoon();
   }
 
   /** A fault in the middle of a decision leaves the tables in doubt, so the next leader reads them afresh. */
@@ -240,44 +244,46 @@ export class Leadership {
   }
 
   #serve(request: CoordinatorRequest): void {
-    if (request.type === 'chart') {
-      // A host joins once it has the tables. One whose name is taken does not count as alive, and gets none.
-      if (!this.context.detector.has(request.host)) return;
-      const update = this.published && { ...this.published, full: true, rows: rowsOf(this.#committed) };
-      return update && this.context.order(request.host, { type: 'chart', update });
-    }
     if (request.type === 'costs') return this.planner.hearCosts(request.host, request.costs);
-    if (request.type === 'wake') this.wake(request.key);
-    else this.planner.takeBack(request.host, request.returned, this.context.time.now());
-    this.#decideSoon();
+    if (request.type === 'feed') this.#feed.receive(request.host, request);
+    else if (request.type === 'wake') {
+      // A host that has yet to hear of the lease asks in any case, which must not stop an instance from retiring.
+      const { key } = request;
+      if (!this.tables.owned.has(key)) this.archive.withKey(key, () => this.wake(key));
+    } else {
+      const { host, returned } = request;
+      const isTaken = this.planner.takeBack(host, returned, this.context.time.now());
+      if (isTaken && returned.reason === 'released' && returned.cleared)
+        this.archive.noteCleared(returned.key, returned.cleared);
+    }
+    this.decideSoon();
   }
 
   #receive(signal: Signal): void {
     if (signal.type === 'mail') this.#channel.receive(signal);
-    if (signal.type === 'ask') {
-      const answer = this.#requests.answer(signal);
-      this.ledger.afterCommit(() => reply(this.context, signal, answer));
-    }
-    this.#decideSoon();
+    if (signal.type === 'ask')
+      this.#requests.serve(signal, (answer) => this.ledger.afterCommit(() => reply(this.context, signal, answer)));
+    this.decideSoon();
   }
 
   #decide(): void {
     if (this.#isStopped) return;
+    const { tables } = this;
+    if (this.scopes.review()) this.decideSoon();
     this.planner.place();
-    this.#horizon.poll(this.context.time.now(), this.context.clock.now(), this.tables.owned.size > 0);
+    if (!this.isFull) tables.flags.delete('isFull');
+    else if (!tables.flags.get('isFull')) tables.flags.set('isFull', true);
+    this.#horizon.poll(this.context.time.now(), this.context.clock.now(), tables.owned.size > 0);
+    this.#feed.flush();
     if (this.ledger.hasWork) this.#committer.hurry();
   }
 
-  #publish({ rows }: Changes, isSnapshot: boolean): void {
-    const all = isSnapshot
-      ? deletableTables.reduce((sum, name) => withDeletions(sum, name, this.#committed.get(name)!.keys()), rows)
-      : rows;
-    const changed = all.filter(
-      ([table, key, value]) => this.#committed.has(table) && this.#committed.get(table)!.get(key) !== value,
-    );
-    applyRows(this.#committed, changed);
-    if (!this.published || changed.length === 0) return;
-    this.published = { generation: this.#generation, number: this.published.number + 1 };
-    this.context.publish(subjects.placement, { ...this.published, full: false, rows: changed });
+  #count(before: Lease, lease: Lease): void {
+    if (!this.published) return;
+    const { failovers, moves } = this.published;
+    if ((lease.strikes ?? 0) > (before.strikes ?? 0) || (lease.quarantine && !before.quarantine))
+      this.published = { ...this.published, failovers: failovers + 1 };
+    else if (lease.from !== undefined && lease.epoch !== before.epoch)
+      this.published = { ...this.published, moves: moves + 1 };
   }
 }

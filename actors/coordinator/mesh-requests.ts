@@ -1,13 +1,15 @@
-import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { type ActorKey, containerKey } from '../../runtime/base/actor-key.ts';
 import { attempt, choices, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
-import { checkFields } from '../../runtime/base/value.ts';
+import { checkFields, isFields } from '../../runtime/base/value.ts';
 import type { Table } from '../../runtime/durable/ledger.ts';
 import { answerOnce, type Answers } from '../../runtime/messaging/answers.ts';
 import type { ContainerStatus, MeshStatus, ScopeStatus } from '../../runtime/schema/status.ts';
 import { unknownMessage } from '../../runtime/simulation/requests.ts';
 import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
-import { activation, checkRoom, removal, runtimeContainer } from '../../runtime/topology/orders.ts';
+import { cellKeyOf } from '../../runtime/topology/cells.ts';
+import { activation, checkRoom, type Layout, removal, runtimeContainer } from '../../runtime/topology/orders.ts';
 import { isComputed } from '../../runtime/topology/places.ts';
+import { sharedSheet } from '../../runtime/topology/rows.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
 
@@ -24,7 +26,28 @@ export class MeshRequests {
     this.#meta = leader.ledger.table('meta');
   }
 
-  answer(ask: Ask): Answer {
+  /** Answers once the tables have the instance or the container that the ask is about. */
+  serve(ask: Ask, reply: (answer: Answer) => void): void {
+    const { archive } = this.leader;
+    const { address, payload } = ask;
+    const about = isFields(payload) && address.type === 'mesh' ? payload : {};
+    const id = address.type === 'container' || address.type === 'portal' ? address.name : about.container;
+    const scopeKey = address.type === 'scope' ? address.name : about.scopeKey;
+    const answer = (): void => reply(this.#answer(ask));
+    if (typeof id === 'string' && /^(#land-)?rt_/.test(id)) archive.withKey(cellKeyOf(id) ?? containerKey(id), answer);
+    else archive.withScope(typeof scopeKey === 'string' ? scopeKey : sharedSheet, answer);
+  }
+
+  get #layout(): Layout {
+    const { tables, isFull } = this.leader;
+    return {
+      isFull,
+      hasScope: (scopeKey) => tables.partsOf(scopeKey).length > 0,
+      byId: (id) => tables.placeOf(tables.keyOf(id) ?? ''),
+    };
+  }
+
+  #answer(ask: Ask): Answer {
     const { address, name } = ask;
     if (address.type === 'container' || address.type === 'portal') {
       const key = attempt(() => this.#keyOf(address.name));
@@ -39,18 +62,18 @@ export class MeshRequests {
   }
 
   #askMesh({ name, payload }: Ask): unknown {
-    const { placement, time } = this.context;
+    const { time } = this.context;
     const { tables, planner, quarantine } = this.leader;
     if (name === 'sys.describe') return this.#status();
     if (name === 'sys.createContainer') {
-      const place = runtimeContainer(placement, payload);
-      this.leader.obey({ type: 'createContainer', place });
+      const place = runtimeContainer(this.#layout, payload);
+      this.leader.orders.obey({ type: 'createContainer', place });
       return { id: place.id };
     }
     if (name === 'sys.removeContainer') {
       const { container } = checkFields(payload, 'The payload', ['container']);
       this.#keyOf(container);
-      return this.leader.obey(removal(placement, container));
+      return this.leader.orders.obey(removal(this.#layout, container));
     }
     if (name === 'sys.release')
       return quarantine.unquarantine(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
@@ -72,6 +95,8 @@ export class MeshRequests {
     }
     if (tables.quarantined.has(key))
       throw new SeamlineError('Quarantined', `${quote(container)} is quarantined. Send sys.release first.`);
+    if (this.leader.archive.isClosing(tables.sheetOf(key)))
+      throw new SeamlineError('NotFound', `${quote(container)} is in an instance that was discarded.`);
     planner.order(key, target.id, time.now());
     return this.leader.wake(key);
   }
@@ -79,10 +104,10 @@ export class MeshRequests {
   #askScope(scopeKey: string, name: string): unknown {
     const order = activation(this.context.game.world, scopeKey);
     if (name === 'sys.activate') {
-      if (!this.leader.tables.scopes.get(scopeKey)) checkRoom(this.context.placement);
-      this.leader.obey(order);
+      if (!this.leader.scopes.has(scopeKey)) checkRoom(this.#layout);
+      this.leader.orders.obey(order);
     } else if (name === 'sys.discard') {
-      this.leader.obey({ type: 'discard', scopeKey });
+      this.leader.orders.obey({ type: 'discard', scopeKey });
     } else if (name !== 'sys.describe') {
       throw unknownMessage(name, 'a scope', ['sys.describe', 'sys.activate', 'sys.discard']);
     }

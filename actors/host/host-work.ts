@@ -14,12 +14,13 @@ import { coalesce } from '../shared/coalesce.ts';
 import type { HostContext, HostOrder } from '../shared/host-context.ts';
 import { hostKey, reply } from '../shared/reply.ts';
 import { Cleanup } from '../shared/topic.ts';
+import { FeedClient } from './feed-client.ts';
 import type { hostMachine } from './host-machine.ts';
 import { LeaseReconciler } from './lease-reconciler.ts';
 import { Membership } from './membership.ts';
 
 /** Periodic work is done within a tick, which saves a timer and finds its data in the CPU's cache. */
-const periodMs = { subscriptions: 100, reconciler: 200, starts: 1000, sweep: 2500 };
+const periodMs = { subscriptions: 100, reconciler: 200, interests: 1000, sweep: 2500 };
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
@@ -29,11 +30,13 @@ export class HostWork {
   readonly search: Search;
   actor!: Actor<typeof hostMachine>;
   readonly #membership: Membership;
+  readonly #feed: FeedClient;
   readonly #cleanup = new Cleanup();
   #polledAt = 0;
 
   constructor(readonly context: HostContext) {
-    this.reconciler = new LeaseReconciler(context);
+    this.reconciler = new LeaseReconciler(context, () => this.#feed.flushSoon());
+    this.#feed = new FeedClient(context, this.reconciler);
     this.gateway = new Gateway(context);
     this.search = new Search(context, context.sink);
     this.#membership = new Membership(context, () => ({
@@ -41,7 +44,6 @@ export class HostWork {
       leading: this.coordinator.leading,
       claiming: this.coordinator.isClaiming,
       clients: this.gateway.clientCount,
-      ...this.reconciler.vitals,
     }));
     this.coordinator = new Coordinator(context, (error) => this.actor.send({ type: 'refused', reason: error }));
   }
@@ -69,11 +71,12 @@ export class HostWork {
     const { context, coordinator } = this;
     const membership = this.#membership;
     const checkJoined = (): void => {
-      if (this.state === 'Joining' && membership.hasPlacement) this.actor.send({ type: 'joined' });
+      if (this.state === 'Joining' && this.#feed.hasPlacement) this.actor.send({ type: 'joined' });
     };
     this.#cleanup.add(
       context.listen<HostOrder>(subjects.host(context.id), (order) => this.#obey(order)),
       membership.incompatible.listen((reason) => this.actor.send({ type: 'refused', reason })),
+      membership.heartbeats.listen(({ leading }) => leading && this.#feed.hearLeader(leading.generation)),
       membership.heartbeats.listen((beat) => coordinator.hear(beat, this.state)),
       context.placementChanged.listen(() => context.clock.soon(checkJoined)),
       every(context.clock, heartbeatMs, () =>
@@ -132,6 +135,7 @@ export class HostWork {
     this.reconciler.stop();
     this.context.subscriptions.stop();
     this.context.starts.stop();
+    this.#feed.stop();
     this.coordinator.stop();
     this.search.stop();
     this.context.journals.stop();
@@ -141,6 +145,7 @@ export class HostWork {
   #checkHealth(): void {
     const { journals, detector, exclusive, roles } = this.context;
     const { peers } = detector;
+    this.#feed.poll();
     const isDeaf = detector.isDeaf(this.context.clock.now());
     // What the others last said of the store is out of date if this host no longer hears them.
     journals.poll(isDeaf ? [] : peers);
@@ -173,7 +178,10 @@ export class HostWork {
     this.#polledAt = now;
     if (isDue(periodMs.subscriptions)) context.guard('Polling the subscriptions', () => context.subscriptions.poll());
     if (isDue(periodMs.reconciler)) context.guard('Polling the containers', () => reconciler.poll());
-    if (isDue(periodMs.starts)) context.starts.sweep();
+    if (isDue(periodMs.interests)) {
+      context.starts.sweep();
+      context.guard('Forgetting unused rows', () => context.placement.sweep(context.id));
+    }
     if (isDue(periodMs.sweep)) {
       context.guard('Forgetting old lookups', () => context.activator.sweep());
       context.senders.sweep();
@@ -190,7 +198,7 @@ export class HostWork {
   }
 
   #obey(order: HostOrder): void {
-    if (order.type === 'chart') this.#membership.takePlacement(order.update);
+    if (order.type === 'feed') this.#feed.receive(order);
     else if (order.type === 'retire') this.reconciler.retire(order.key);
     else if (this.context.loop.isRunning) this.gateway.activate(order.key);
   }

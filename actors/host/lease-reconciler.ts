@@ -1,5 +1,6 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
-import { assert } from '../../runtime/base/assert.ts';
+import { addTo, removeFrom } from '../../runtime/base/sets.ts';
+import type { Status } from '../../runtime/placement/feed.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
 import { neverLeased } from '../../runtime/topology/lease.ts';
 import type { PlacementChange } from '../../runtime/topology/placement-view.ts';
@@ -7,29 +8,38 @@ import { Fenced } from '../../transport/store/journal.ts';
 import { type ContainerContext, ContainerWork } from '../container/container-work.ts';
 import { Content } from '../container/content.ts';
 import type { HostContext } from '../shared/host-context.ts';
-import type { Vitals } from './membership.ts';
+import type { StatusSource } from './feed-client.ts';
 
-type Context = ContainerContext & Pick<HostContext, 'news' | 'request' | 'senders' | 'supervisor'>;
+type Context = ContainerContext & Pick<HostContext, 'request' | 'senders' | 'supervisor'>;
 
 /** After being fenced under a lease that still names this host: time for the coordinator's news to arrive. */
 const restartMs = 200;
 const costWindowMs = 1000;
 const minCostMs = 0.2;
 
+const flagsOf = (work: ContainerWork): number =>
+  Number(work.isIdleInstance) + (work.sim!.entities.alwaysRelevantCount > 0 ? 2 : 0);
+
 /** Runs the containers that the coordinator has leased to this host. */
-export class LeaseReconciler {
+export class LeaseReconciler implements StatusSource {
   /** The containers whose machines are in Running. */
   readonly running = new Map<ActorKey, ContainerWork>();
+  readonly untold = new Set<ActorKey>();
+  readonly #toldFlags = new WeakMap<ContainerWork, number>();
+  readonly #heldIn = new Map<string, Set<ActorKey>>();
   readonly #content: Content;
   readonly #held = new Map<ActorKey, ContainerWork>();
   /** Leases given back, until the coordinator's tables show it. */
   readonly #returns = new Map<ActorKey, Return>();
   readonly #restartAt = new Map<ActorKey, number>();
-  #epoch = 0;
   #costedAt = 0;
   #isClosing = false;
 
-  constructor(private readonly context: Context) {
+  /** `changed` is called when the coordinator has a status to hear of. */
+  constructor(
+    private readonly context: Context,
+    private readonly changed: () => void,
+  ) {
     this.#content = new Content(context);
   }
 
@@ -45,16 +55,17 @@ export class LeaseReconciler {
     return this.#returns.size > 0;
   }
 
-  get vitals(): Pick<Vitals, 'epoch' | 'starting' | 'beacons' | 'idle'> {
-    const starting = [...this.#returns.keys(), ...this.#restartAt.keys()];
-    const beacons: ActorKey[] = [];
-    const idle: ActorKey[] = [];
-    for (const [key, work] of this.#held) {
-      if (!work.isRunning || work.isSuperseded) starting.push(key);
-      else if (work.isIdleInstance) idle.push(key);
-      if (work.sim?.entities.alwaysRelevantCount) beacons.push(key);
-    }
-    return { epoch: this.#epoch, starting, beacons, idle };
+  statusOf(key: ActorKey): Status {
+    const work = this.running.get(key);
+    if (!work) return [key, 0];
+    const flags = flagsOf(work);
+    this.#toldFlags.set(work, flags);
+    return flags === 0 ? [key, work.epoch] : [key, work.epoch, (flags & 1) > 0, (flags & 2) > 0];
+  }
+
+  retell(): void {
+    for (const key of this.#held.keys()) this.untold.add(key);
+    for (const key of this.#returns.keys()) this.#reconcile(key);
   }
 
   /** Takes up the leases that were granted before this host was serving. */
@@ -63,15 +74,12 @@ export class LeaseReconciler {
   }
 
   follow({ leases, scopes }: PlacementChange): void {
-    const { placement } = this.context;
-    for (const key of leases) {
-      this.#epoch = Math.max(this.#epoch, placement.leases.get(key)?.epoch ?? 0);
-      this.#reconcile(key);
-    }
-    for (const [key, { place }] of scopes.size > 0 ? [...this.#held] : []) {
-      if (!scopes.has(place.scopeKey)) continue;
-      this.#reconcile(key);
-      this.#held.get(key)?.adapt();
+    for (const key of leases) this.#reconcile(key);
+    for (const scopeKey of scopes) {
+      for (const key of Array.from(this.#heldIn.get(scopeKey) ?? [])) {
+        this.#reconcile(key);
+        this.#held.get(key)?.adapt();
+      }
     }
   }
 
@@ -96,6 +104,7 @@ export class LeaseReconciler {
   poll(): void {
     const now = this.context.clock.now();
     for (const key of [...this.#returns.keys(), ...this.#restartAt.keys()]) this.#reconcile(key);
+    for (const [key, work] of this.running) if (flagsOf(work) !== this.#toldFlags.get(work)) this.#tell(key);
     if (now - this.#costedAt < costWindowMs) return;
     const seconds = (now - this.#costedAt) / 1000;
     this.#costedAt = now;
@@ -147,16 +156,18 @@ export class LeaseReconciler {
   #start(key: ActorKey): void {
     const context = this.context;
     const place = context.placement.places.get(key);
-    assert(place, 'a container is described before it is leased');
+    // This host dropped the rows of its instance just as the lease was on its way, and has asked for them again.
+    if (!place || !context.placement.knows(place.scopeKey)) return void this.#restartAt.set(key, 0);
+    addTo(this.#heldIn, place.scopeKey, key);
     const work = new ContainerWork(context, place, context.placement.leases.get(key)!, this.#content);
     this.#held.set(key, work);
     const finish = (): void => this.#finish(key, work);
     work.actor.subscribe({
       next: () => {
-        if (!work.isRunning) return void this.running.delete(key);
-        if (this.running.has(key)) return;
-        this.running.set(key, work);
-        context.news.tell();
+        if (work.isRunning === this.running.has(key)) return;
+        if (work.isRunning) this.running.set(key, work);
+        else this.running.delete(key);
+        this.#tell(key);
       },
       complete: finish,
       error: finish,
@@ -164,9 +175,15 @@ export class LeaseReconciler {
     work.actor.start();
   }
 
+  #tell(key: ActorKey): void {
+    this.untold.add(key);
+    this.changed();
+  }
+
   #finish(key: ActorKey, work: ContainerWork): void {
     this.#held.delete(key);
-    this.running.delete(key);
+    removeFrom(this.#heldIn, work.place.scopeKey, key);
+    if (this.running.delete(key)) this.#tell(key);
     if (work.returned) this.#returns.set(key, work.returned);
     else if (work.wasFenced) this.#restartAt.set(key, this.context.clock.now() + restartMs);
     this.#reconcile(key);

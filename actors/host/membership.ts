@@ -5,22 +5,23 @@ import { hasPrecedence, Namesakes } from '../../runtime/placement/namesakes.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
 import { coalesce } from '../shared/coalesce.ts';
-import type { HostContext, MeshView, PlacementUpdate } from '../shared/host-context.ts';
+import type { HostContext, MeshView } from '../shared/host-context.ts';
 import { handlerLimitMs } from '../shared/supervisor.ts';
 import { Cleanup, type Topic } from '../shared/topic.ts';
 
 type Context = MeshView &
   Pick<HostContext, 'id' | 'name' | 'roles' | 'game' | 'clock' | 'supervisor' | 'guard' | 'report' | 'topic'> &
-  Pick<HostContext, 'journals' | 'listen' | 'publish' | 'request'>;
+  Pick<HostContext, 'journals' | 'listen' | 'publish'>;
 
-const maxStartingInNews = 500;
+/** The hosts next in line to lead, which every host hears, so that an election need not have all of them speak. */
+const deputies = 2;
 
-export type Vitals = Pick<
-  Heartbeat,
-  'state' | 'leading' | 'claiming' | 'epoch' | 'starting' | 'beacons' | 'idle' | 'clients'
->;
+export type Vitals = Pick<Heartbeat, 'state' | 'leading' | 'claiming' | 'clients'>;
 
-/** A host's place in the mesh: its heartbeats, those of the others, and its copy of the coordinator's tables. */
+/**
+ * A host's heartbeats, and those of the others. Every host hears the coordinator, its deputies, and any host that is not
+ * simply serving. The rest are quiet: the coordinator hears them, and tells the others only when that changes.
+ */
 export class Membership {
   /** After each heartbeat that is heard, this host's own included. */
   readonly heartbeats: Topic<Heartbeat>;
@@ -29,9 +30,7 @@ export class Membership {
   readonly #namesakes: Namesakes;
   readonly #cleanup = new Cleanup();
   readonly #beatSoon: () => void;
-  #tables = { generation: 0, number: 0 };
-  #wasBehind = false;
-  #placementAskedAt = -Infinity;
+  #stopHearingQuiet: (() => void) | undefined;
   #isStopped = false;
 
   constructor(
@@ -45,21 +44,18 @@ export class Membership {
     this.#world = fingerprintOf(context.game.world);
   }
 
-  /** Whether the placement view is a copy from the coordinator that now leads. */
-  get hasPlacement(): boolean {
-    return this.#tables.generation > 0 && this.#tables.generation === this.context.detector.leader?.leading?.generation;
-  }
-
   start(): void {
     const context = this.context;
     this.#cleanup.add(
       context.listen<Heartbeat>(subjects.heartbeat, (beat) => this.#hear(beat)),
-      context.listen<PlacementUpdate>(subjects.placement, (update) => this.takePlacement(update)),
+      context.listen<Heartbeat>(subjects.echo(context.id), (beat) => this.#hear(beat)),
+      () => this.#stopHearingQuiet?.(),
       context.listen<string>(subjects.stalled, (id) => context.detector.excuse(id, handlerLimitMs)),
       context.supervisor.onStall(() => context.publish(subjects.stalled, context.id)),
       context.news.listen(this.#beatSoon),
       every(context.clock, heartbeatMs, () => this.#beat(true)),
     );
+    this.#chooseSubjects();
     this.#beat(true);
   }
 
@@ -70,25 +66,14 @@ export class Membership {
     this.context.guard('A heartbeat', () => this.#publish(false, { ...this.vitals(), state: 'Stopped' }));
   }
 
-  takePlacement({ generation, number, full, rows }: PlacementUpdate): void {
-    const known = this.#tables;
-    const isSameLeader = generation === known.generation;
-    if (generation < known.generation || (isSameLeader && number <= known.number)) return;
-    // A coordinator whose world differs is not to be followed, and its heartbeats never reach the failure detector.
-    if (!this.context.detector.alive.some(({ leading }) => leading?.generation === generation)) return;
-    if (!full && !(isSameLeader && number === known.number + 1)) return this.#askForPlacement();
-    this.#tables = { generation, number };
-    this.context.placementChanged.tell(this.context.placement.apply(rows, full));
-  }
-
   #beat(periodic: boolean): void {
     if (!this.#isStopped) this.context.guard('A heartbeat', () => this.#publish(periodic, this.vitals()));
   }
 
   #publish(periodic: boolean, vitals: Vitals): void {
     const { id, name, roles, clock, time, journals } = this.context;
-    // While a large world starts, a heartbeat for each piece of news would fill the link.
-    if (!periodic && vitals.state === 'Serving' && vitals.starting.length > maxStartingInNews) return;
+    const isQuiet = this.#mayBeQuiet(vitals);
+    if (isQuiet && !periodic) return;
     const beat: Heartbeat = {
       protocol: meshProtocol,
       world: this.#world,
@@ -100,8 +85,29 @@ export class Membership {
       sentAt: clock.now(),
       time: time.now(),
       ...vitals,
+      ...(isQuiet && { isQuiet }),
     };
-    this.context.publish(subjects.heartbeat, beat);
+    for (const subject of isQuiet ? [subjects.quietHeartbeat, subjects.echo(id)] : [subjects.heartbeat])
+      this.context.publish(subject, beat);
+  }
+
+  #mayBeQuiet({ state, leading, claiming }: Vitals): boolean {
+    const { id, name, detector, journals } = this.context;
+    if (state !== 'Serving' || leading || claiming || journals.health.isLost || !detector.isTrusting) return false;
+    const { alive } = detector;
+    const line = alive.filter((beat) => beat.state === 'Serving' && beat.hasStore && !beat.leading);
+    const hasNamesake = alive.some((beat) => beat.name === name && beat.id !== id);
+    return !hasNamesake && line.findIndex((beat) => beat.id === id) >= deputies;
+  }
+
+  #chooseSubjects(): void {
+    const context = this.context;
+    if (!context.detector.isTrusting && !this.#isStopped) {
+      this.#stopHearingQuiet ??= context.listen<Heartbeat>(subjects.quietHeartbeat, (beat) => this.#hear(beat));
+    } else {
+      this.#stopHearingQuiet?.();
+      this.#stopHearingQuiet = undefined;
+    }
   }
 
   #hear(beat: Heartbeat): void {
@@ -114,11 +120,7 @@ export class Membership {
     detector.hear(beat);
     if (isNew && beat.id !== id) this.#beatSoon();
     if (beat.id !== id) this.#keepTime(beat);
-    if (beat.leading && detector.leader === beat) {
-      const isBehind = beat.leading.generation > this.#tables.generation || beat.leading.number > this.#tables.number;
-      if (isBehind && (this.#wasBehind || beat.leading.generation > this.#tables.generation)) this.#askForPlacement();
-      this.#wasBehind = isBehind;
-    }
+    this.#chooseSubjects();
     this.heartbeats.tell(beat);
   }
 
@@ -130,13 +132,6 @@ export class Membership {
     if (leader?.id === id) time.hearFollower(beat.time);
     // A newcomer may win the election, and must not bring its own clock to it.
     else if (!leader && !loop.isRunning) time.hear(beat.time, false);
-  }
-
-  #askForPlacement(): void {
-    const { clock, id } = this.context;
-    if (clock.now() - this.#placementAskedAt < heartbeatMs / 2) return;
-    this.#placementAskedAt = clock.now();
-    this.context.request({ type: 'chart', host: id });
   }
 
   #differenceFrom({ protocol, world }: Heartbeat): string | undefined {

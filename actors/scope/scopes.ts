@@ -7,14 +7,21 @@ import type { ScopeState } from '../../runtime/schema/status.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { type ScopeCheck, scopeMachine } from './scope-machine.ts';
 
-export type ScopesContext = Pick<HostContext, 'createChild' | 'order' | 'detector'>;
+export type ScopesContext = Pick<HostContext, 'createChild' | 'order'>;
 
 type ScopeActor = Actor<typeof scopeMachine>;
 
-/** The coordinator's children: an actor for each instance that is not retired. */
+/** So that a new coordinator, which hears of every instance at once, does not hold up the game for long at a time. */
+const checksPerTurn = 256;
+
+/** The coordinator's children: an actor for each instance that is not retired. Only those with news are looked at. */
 export class Scopes {
+  /** How many containers those have, each as counted when it was activated. */
+  containers = 0;
   readonly #actors = new Map<string, ScopeActor>();
-  readonly #activating = new Set<string>();
+  /** To be checked as soon as may be, and on the next round. */
+  readonly #due = new Set<string>();
+  readonly #dueNext = new Set<string>();
   readonly #failed: string[] = [];
 
   constructor(
@@ -22,25 +29,39 @@ export class Scopes {
     private readonly tables: PlacementTable,
     private readonly planner: Planner,
     private readonly parent: AnyActorRef,
-  ) {}
+  ) {
+    tables.onLease.push((key) => this.notice(key));
+  }
 
   get actors(): ScopeActor[] {
     return [...this.#actors.values()];
   }
 
   stateOf(scopeKey: string): ScopeState {
-    return (this.#actors.get(scopeKey)?.getSnapshot().value as ScopeState | undefined) ?? 'Retired';
+    const state = this.#actors.get(scopeKey)?.getSnapshot().value as ScopeState | undefined;
+    if (state || this.#check(scopeKey).loaded === 0) return state ?? 'Retired';
+    return this.tables.scopes.get(scopeKey)?.discarded ? 'Retiring' : 'Activating';
   }
 
-  restore(): void {
-    for (const key of this.tables.owned.keys()) {
-      const scopeKey = this.tables.instanceOf(key);
-      if (scopeKey !== undefined) this.activate(scopeKey);
-    }
+  has(scopeKey: string): boolean {
+    return this.#actors.has(scopeKey);
+  }
+
+  /** Call it when a container's lease or status has changed. */
+  notice(key: ActorKey): void {
+    const scopeKey = this.tables.instanceOf(key);
+    if (scopeKey !== undefined) this.#due.add(scopeKey);
+  }
+
+  /** For one that is discarded. Its containers no longer load and retire together. */
+  abandon(scopeKey: string): void {
+    this.#actors.get(scopeKey)?.send({ type: 'abandon' });
+    for (const key of this.tables.partsOf(scopeKey)) this.planner.spare(key);
   }
 
   activate(scopeKey: string): void {
     const known = this.#actors.get(scopeKey);
+    this.#due.add(scopeKey);
     if (known) return known.send({ type: 'activate' });
     const work = {
       grantLeases: () => {
@@ -56,37 +77,59 @@ export class Scopes {
     };
     const actor = this.context.createChild(scopeMachine, address('scope', scopeKey), { work }, this.parent);
     this.#actors.set(scopeKey, actor);
+    const size = this.tables.partsOf(scopeKey).length;
+    this.containers += size;
+    const end = (): void => {
+      this.#actors.delete(scopeKey);
+      this.containers -= size;
+    };
+    let state: unknown = 'Activating';
     actor.subscribe({
-      next: ({ value }) =>
-        value === 'Activating' ? this.#activating.add(scopeKey) : this.#activating.delete(scopeKey),
-      complete: () => this.#actors.delete(scopeKey),
+      next: ({ value }) => {
+        if (value !== state) this.#dueNext.add(scopeKey);
+        state = value;
+      },
+      complete: end,
       error: () => {
-        this.#actors.delete(scopeKey);
-        this.#activating.delete(scopeKey);
+        end();
         this.#failed.push(scopeKey);
       },
     });
     actor.start();
   }
 
-  /** Between rounds, only those that someone may be waiting for. */
-  review(isRound: boolean): void {
-    if (isRound) for (const scopeKey of this.#failed.splice(0)) this.activate(scopeKey);
-    if (this.#actors.size === 0) return;
-    const idle = new Set(this.context.detector.alive.flatMap((beat) => beat.idle));
-    for (const scopeKey of isRound ? this.#actors.keys() : this.#activating) {
-      const check = this.#check(scopeKey, idle);
-      const actor = this.#actors.get(scopeKey)!;
+  /** Call it once a heartbeat. */
+  round(): void {
+    for (const scopeKey of this.#failed.splice(0))
+      if (!this.tables.scopes.get(scopeKey)?.discarded) this.activate(scopeKey);
+    for (const scopeKey of this.#dueNext) this.#due.add(scopeKey);
+    this.#dueNext.clear();
+  }
+
+  /** Returns whether some are left for the next call. */
+  review(): boolean {
+    let checks = 0;
+    for (const scopeKey of this.#due) {
+      if (checks++ === checksPerTurn) return true;
+      const check = this.#check(scopeKey);
+      // A new coordinator learns of an instance in this way.
+      if (!this.has(scopeKey) && check.loaded > 0 && !this.tables.scopes.get(scopeKey)?.discarded)
+        this.activate(scopeKey);
+      this.#due.delete(scopeKey);
+      const actor = this.#actors.get(scopeKey);
+      const state = actor?.getSnapshot().value;
       // Most instances are simply active, and an event would cost more than finding that out.
-      if (actor.getSnapshot().value !== 'Active' || !check.up || check.idle) actor.send({ type: 'checked', ...check });
+      if (state !== 'Active' || !check.up || check.idle) actor?.send({ type: 'checked', ...check });
+      if (state === 'Retiring') this.#dueNext.add(scopeKey);
     }
+    return false;
   }
 
   stop(): void {
     for (const actor of this.actors) actor.send({ type: 'abandon' });
   }
 
-  #check(scopeKey: string, idleKeys: ReadonlySet<ActorKey>): ScopeCheck {
+  #check(scopeKey: string): ScopeCheck {
     let up = true;
     let idle = true;
     let loaded = 0;
@@ -95,7 +138,7 @@ export class Scopes {
       const isUp = this.planner.isUp(key);
       up &&= isUp || state === 'Quarantined';
       // One that is writing its last commit is no longer running, and is not in use either.
-      idle &&= !isUp || idleKeys.has(key);
+      idle &&= !isUp || this.planner.isIdle(key);
       if (host) loaded++;
     }
     return { up, idle, loaded };

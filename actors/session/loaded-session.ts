@@ -58,9 +58,10 @@ export class LoadedSession {
     return this.state.channel.unacknowledged === 0 && this.committer.isSettled;
   }
 
-  logIn({ identity, claims }: Pick<Login, 'identity' | 'claims'>, start: Start): void {
-    this.state.logIn(identity, claims, start.client);
+  logIn({ identity, claims }: Pick<Login, 'identity' | 'claims'>, start: Start): boolean {
+    if (!this.state.logIn(identity, claims, start.client)) return false;
     this.#starts.set('latest', start);
+    return true;
   }
 
   /** Commits without waiting for a poll, and then calls `done`. */
@@ -82,6 +83,8 @@ export class LoadedSession {
   #serve(ask: Ask): void {
     const { address, name } = ask;
     const isRead = address.type === 'entity' && name === 'sys.describe';
+    // The asker sends it again, by when this host knows the instance that the pawn's position is relative to.
+    if (isRead && !this.context.placement.knows(this.state.account?.saved?.location.scopeKey ?? '')) return;
     if (isRead && this.state.lender.readAfterLoan(address.name, keyOfAsk(ask), () => this.#serve(ask))) return;
     const answer = this.#answer(ask);
     this.ledger.afterCommit(() => reply(this.context, ask, answer));

@@ -2,7 +2,7 @@ import type { Landing, SessionState } from '../../runtime/session/session-state.
 import type { HostContext } from '../shared/host-context.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
 
-type Context = Pick<HostContext, 'replicas' | 'subscriptions'>;
+type Context = Pick<HostContext, 'replicas' | 'subscriptions' | 'placement'>;
 
 /** A pawn whose container does not come up in this time goes to the game's starting point. */
 const landingMs = 15_000;
@@ -18,9 +18,13 @@ export class PawnPlacer {
 
   /** Returns whether the pawn has gone. Until then, its container is kept loaded. */
   place(state: Pick<SessionState, 'landing' | 'dispatch'>, now: number): boolean {
-    const { subscriptions, replicas } = this.context;
+    const { subscriptions, replicas, placement } = this.context;
     const isOverdue = this.#landing !== undefined && now - this.#landing.since > landingMs;
-    if (!this.#landing || isOverdue) this.#landing = { ...state.landing(!isOverdue), since: now };
+    if (!this.#landing || isOverdue || placement.isDiscarded(this.#landing.place.scopeKey)) {
+      const landing = state.landing(!isOverdue);
+      if (!landing) return false;
+      this.#landing = { ...landing, since: now };
+    }
     const { key } = this.#landing.place;
     this.#subscriptions.set(new Map([[key, true]]));
     if (!subscriptions.isHeard(key) || replicas.streams.get(key)!.refusing) return false;

@@ -46,6 +46,8 @@ export class SessionWork {
   #login: Login | undefined;
   #controller: PlayerController | undefined;
   #activity: Activity | undefined;
+  /** A first login waits to hear about the instance that `firstJoin` named. */
+  #isLoginDue = false;
   #unfencedAt = 0;
 
   /** `ended` is given a login that came too late for this activation. */
@@ -129,7 +131,9 @@ export class SessionWork {
     const start = startAfter(login, latestStart);
     const isAnother = state.account?.client !== client;
     try {
-      loaded.logIn(login, start);
+      this.#isLoginDue = !loaded.logIn(login, start);
+      if (this.#isLoginDue) return void this.context.expectant.add(this);
+      this.context.expectant.delete(this);
     } catch (error) {
       this.context.reportError(address('session', identity), 'The login failed', error);
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");
@@ -255,7 +259,8 @@ export class SessionWork {
 
   recheck(): void {
     try {
-      this.#place();
+      if (this.#isLoginDue) this.actor.send({ type: 'connected' });
+      else this.#place();
     } catch (error) {
       this.fail(error);
     }

@@ -6,7 +6,7 @@ import type { Face } from '../../runtime/topology/face.ts';
 import type { ScopeMap } from '../../runtime/topology/placement-view.ts';
 import type { HostContext } from '../shared/host-context.ts';
 
-type Context = Pick<HostContext, 'game' | 'placement' | 'replicas' | 'detector'>;
+type Context = Pick<HostContext, 'game' | 'placement' | 'replicas'>;
 
 /** Streams are subscribed to this far beyond the view, so that they are in step before anything in them is due. */
 const streamMarginMetres = 16;
@@ -40,11 +40,11 @@ export class Vicinity {
    */
   replan(scopeKey: string, eye: Vec3, now: number, isAnyPlanNews = false): boolean {
     const plan = this.#plan;
-    const { placement, replicas, detector } = this.context;
+    const { placement, replicas } = this.context;
     const isNear = plan?.scopeKey === scopeKey && distance(plan.at, eye) < streamMarginMetres / 2;
     if (isNear && now < plan.until) return false;
     const map = placement.scope(scopeKey);
-    const alwaysRelevant = detector.beacons;
+    const alwaysRelevant = placement.beaconsIn(scopeKey);
     if (isNear && map === plan.map && alwaysRelevant.length === 0 && !plan.hadAlwaysRelevant) {
       plan.until = now + replanMs;
       return false;
@@ -53,7 +53,7 @@ export class Vicinity {
     this.faces = facesInSight(placement, replicas, scopeKey, eye, streamMarginMetres);
     const streams: Wanted = new Map(this.faces.map(({ portal }) => [portal.place.key, false]));
     for (const { key } of placement.around(scopeKey, eye, this.#radius)) streams.set(key, true);
-    for (const key of alwaysRelevant) if (placement.places.get(key)?.scopeKey === scopeKey) streams.set(key, true);
+    for (const key of alwaysRelevant) streams.set(key, true);
     const isSame =
       streams.size === this.streams.size && [...streams].every(([key, keep]) => this.streams.get(key) === keep);
     if (!isSame) this.streams = streams;

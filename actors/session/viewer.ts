@@ -19,7 +19,7 @@ import { Vicinity } from './vicinity.ts';
 import { WatchList } from './watch-list.ts';
 
 export type ViewerContext = Pick<Replication, 'replicas' | 'subscriptions' | 'frames' | 'observers'> &
-  Pick<HostContext, 'game' | 'clock' | 'meter' | 'reportError' | 'placement' | 'detector' | 'loop'> & {
+  Pick<HostContext, 'game' | 'clock' | 'meter' | 'reportError' | 'placement' | 'loop'> & {
     readonly tracker: Tracker;
   };
 
@@ -41,6 +41,7 @@ export class Viewer {
   readonly #predictsStatics: boolean;
   #sought: readonly ActorKey[] = [];
   #extra: readonly ActorKey[] = [];
+  #hasBlindWindow = false;
   #windows: readonly OpenWindow[] = [];
   #shownPortals: readonly (readonly unknown[])[] = [[], []];
   #replica: Replica | undefined;
@@ -217,7 +218,9 @@ export class Viewer {
     );
     if (this.#predictsStatics) this.#view.relevance.reach = reachOf(game.world, pawn, eye, spot !== undefined);
     this.#view.relevance.viewpoints = spot ? [own] : [own, ...through];
-    if (replanned) this.#watch();
+    // What is behind a window may be an instance that this host has only just asked about.
+    if (replanned || this.#hasBlindWindow) this.#watch();
+    this.#hasBlindWindow = this.#windows.some(({ exit }) => !placement.knows(exit.scopeKey));
   }
 
   /** Where a spectator sees from. While the entity that it follows is not to be had, that is its own pawn again. */

@@ -26,8 +26,9 @@ export class Activator {
   /** Asks the coordinator for a container that has no owner. */
   wake(key: ActorKey): void {
     const { placement, clock } = this.context;
+    if (key === coordinatorKey || isSessionKey(key)) return;
     const lease = placement.leases.get(key);
-    if ((lease && lease.state !== 'Unloaded') || !placement.places.has(key)) return;
+    if ((lease && lease.state !== 'Unloaded') || (!placement.places.has(key) && placement.knowsKey(key))) return;
     const last = this.#wakes.get(key);
     if (last && last.until > clock.now() && last.epoch === lease?.epoch) return;
     this.#wakes.set(key, { until: clock.now() + wakeGapMs, epoch: lease?.epoch });
@@ -39,7 +40,7 @@ export class Activator {
     const { placement, store } = this.context;
     // A recent probe will not do, since another host may have written to the shard since.
     const isUsed =
-      placement.leases.has(key) || placement.unemptiedFor(key) || (await store.last(key).catch(() => true));
+      placement.leases.get(key) || placement.unemptiedFor(key) || (await store.last(key).catch(() => true));
     if (isUsed) this.wake(key);
     return Boolean(isUsed);
   }
@@ -62,7 +63,7 @@ export class Activator {
   sweep(): void {
     const now = this.context.clock.now();
     for (const recent of [this.#wakes, this.#probes]) {
-      for (const [key, { until }] of recent) if (until < now - 10_000) recent.delete(key);
+      for (const [key, { until }] of recent) if (until < now - 2500) recent.delete(key);
     }
   }
 
@@ -86,13 +87,16 @@ export class Activator {
   async #look(key: ActorKey): Promise<Existence> {
     const context = this.context;
     const last = await context.store.last(key);
-    if (last && isSessionKey(key)) {
-      const holder = hostOf(decodeRecord(last.bytes, () => entryName(key, last.sequence)));
+    const record = last && decodeRecord(last.bytes, () => entryName(key, last.sequence));
+    if (record && isSessionKey(key)) {
+      const holder = hostOf(record);
       const { state, clients } = context.detector.beatOf(holder) ?? {};
       const isGone = context.detector.isDead(holder) || (state === 'Withdrawn' && clients === 0);
       context.order(isGone ? context.id : holder, { type: 'rouse', key });
     }
-    if (last || isSessionKey(key)) return last !== undefined;
+    if (isSessionKey(key)) return last !== undefined;
+    // A lone claim may be that of a host which was frozen while the container's instance was removed.
+    if (record && (record.type !== 'claim' || record.previous > 0)) return true;
     return (await context.store.last(heirOf(key))) ? 'gone' : false;
   }
 }

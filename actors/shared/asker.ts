@@ -28,10 +28,10 @@ const maxUnsettled = 10_000;
 interface Pending extends Pick<Ask, 'id' | 'address' | 'name' | 'payload'> {
   readonly text: string;
   readonly key: string | undefined;
-  readonly first: ActorKey;
   readonly deadline: number;
   readonly wakesSessions: boolean;
   readonly settle: (outcome: Outcome) => void;
+  first: ActorKey;
   target: ActorKey;
   hop: number;
   timer?: unknown;
@@ -157,9 +157,16 @@ export class Asker {
     if (ifUnused)
       return void context.activator.wakeIfUsed(target).then((isUsed) => isUsed || this.#settle(pending, ifUnused));
     if (isSessionKey(target) && !pending.wakesSessions) return;
-    if (!isSessionKey(target) && context.placement.places.has(target)) return context.activator.wake(target);
+    context.activator.wake(target);
+    if (context.placement.places.has(target)) return;
     void context.activator.mayExist(target).then((exists) => {
-      if (exists === true || pending.target !== pending.first || address.type === 'mesh') return;
+      if (exists === true || address.type === 'mesh' || pending.target !== target) return;
+      if (target !== pending.first || address.type === 'container' || address.type === 'portal') {
+        if (isSessionKey(target) || !context.placement.knowsKey(target)) return;
+        // Its instance has been removed since the ask was sent this way.
+        pending.first = this.#firstStop(address);
+        return this.#hear({ id, answer: { next: 'unknown' } });
+      }
       if (exists === 'gone' && address.type === 'entity')
         return this.#hear({ id, answer: { next: { at: heirOf(target), epoch: heirHop } } });
       const never = new SeamlineError('NotFound', `${quote(address.name)} has never logged in.`);

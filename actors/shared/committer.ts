@@ -1,5 +1,5 @@
 import { assert } from '../../runtime/base/assert.ts';
-import type { Changes, Ledger } from '../../runtime/durable/ledger.ts';
+import type { Ledger } from '../../runtime/durable/ledger.ts';
 import type { Journal } from '../../transport/store/journal.ts';
 import { coalesce } from './coalesce.ts';
 import type { HostContext } from './host-context.ts';
@@ -13,9 +13,7 @@ const intervalMs = 900;
 const stallMs = 500;
 
 export interface CommitListener {
-  /** Before the gated output is released. */
-  committed?(changes: Changes, isSnapshot: boolean): void;
-  /** After it. */
+  /** After the gated output is released. */
   released?(): void;
   /** `Fenced`, or something that no retry will mend. Nothing more is committed. */
   lost(error: unknown): void;
@@ -109,14 +107,11 @@ export class Committer {
     const written = isEmpty
       ? Promise.resolve(0)
       : this.journal.write(isSnapshot ? 'snapshot' : 'commit', stamped(changes, time));
-    // Kept only for a listener, since whatever waits for the disk outlives the young generation.
-    const forListener = !isEmpty && this.listener.committed && changes;
     this.#flight = written
       .then((bytes) => {
         this.#flight = undefined;
         if (!isEmpty) this.ledger.committedAt = time;
         if (bytes > 0) meter.commit?.(clock.now() - this.#flightAt, bytes);
-        if (forListener) this.listener.committed!(forListener, isSnapshot);
         for (const release of gated) release();
         this.listener.released?.();
         if (this.#isHurried) this.hurry();

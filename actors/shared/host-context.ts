@@ -3,9 +3,9 @@ import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { messageOf, type Problem } from '../../runtime/base/error.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import type { Fields } from '../../runtime/base/value.ts';
-import type { Row } from '../../runtime/durable/ledger.ts';
 import { ObserverIndex } from '../../runtime/interest/observer-index.ts';
 import { deadAfterBeats, FailureDetector } from '../../runtime/placement/failure-detector.ts';
+import type { FeedPacket, Report, Update } from '../../runtime/placement/feed.ts';
 import type { Costs, Return } from '../../runtime/placement/planner.ts';
 import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
@@ -57,23 +57,14 @@ export interface HostContextOptions {
   readonly holdTime?: (loading: Promise<void>) => void;
 }
 
-/** The coordinator's committed rows. Changes are numbered within its generation; `full` starts a copy afresh. */
-export interface PlacementUpdate {
-  readonly generation: number;
-  readonly number: number;
-  readonly full: boolean;
-  readonly rows: readonly Row[];
-}
-
 export type CoordinatorRequest =
   | { readonly type: 'wake'; readonly key: ActorKey }
-  | { readonly type: 'chart'; readonly host: string }
+  | ({ readonly type: 'feed'; readonly host: string } & FeedPacket<Report>)
   | { readonly type: 'costs'; readonly host: string; readonly costs: Costs }
   | { readonly type: 'return'; readonly host: string; readonly returned: Return };
 
 export type HostOrder =
-  | { readonly type: 'chart'; readonly update: PlacementUpdate }
-  | { readonly type: 'rouse' | 'retire'; readonly key: ActorKey };
+  ({ readonly type: 'feed' } & FeedPacket<Update>) | { readonly type: 'rouse' | 'retire'; readonly key: ActorKey };
 
 export interface ChildFailed {
   readonly type: 'xstate.error.actor.*';

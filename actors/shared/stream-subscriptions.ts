@@ -96,6 +96,8 @@ export class StreamSubscriptions {
     const stream = replicas.streams.get(key);
     if (!stream?.synced || this.#isSilent(stream)) return false;
     const lease = placement.leases.get(key);
+    // With no coordinator to say who runs it, the stream has to do.
+    if (!lease && !placement.knowsKey(key)) return true;
     const host = lease?.from ?? lease?.host;
     return typeof host === 'string' && (detector.isLively(host) || detector.isLively(lease!.host!));
   }
@@ -142,6 +144,9 @@ export class StreamSubscriptions {
   }
 
   #poll(key: ActorKey, subscription: Subscription, now: number): void {
+    const { placement } = this.context;
+    const lease = placement.leases.get(key);
+    if (subscription.stream && subscription.stream.place !== placement.places.get(key)) this.#close(key, subscription);
     const stream = subscription.stream ?? this.#open(key, subscription);
     if (!stream) return;
     this.context.starts.watch(key);
@@ -153,11 +158,9 @@ export class StreamSubscriptions {
     subscription.told = interest;
     subscription.askedAt = now;
     subscription.retryMs = isWell ? retryMs : Math.min(maxRetryMs, subscription.retryMs * 1.5);
-    if (this.context.placement.leases.get(key)?.host) {
+    if (lease ? lease.host : !placement.knowsKey(key))
       this.context.send(key, { type: 'watch', host: this.context.id, interest, needsSnapshot: !stream.synced });
-    } else if (interest !== 'passive') {
-      this.context.activator.wake(key);
-    }
+    if (!lease?.host && interest !== 'passive') this.context.activator.wake(key);
   }
 
   #open(key: ActorKey, subscription: Subscription): StreamReplica | undefined {
@@ -208,11 +211,13 @@ export class StreamSubscriptions {
     const { placement } = this.context;
     const lease = placement.leases.get(key);
     if (!subscription || lease?.epoch === subscription.epoch) return;
-    subscription.epoch = lease?.epoch;
     const { stream } = subscription;
-    if (stream && stream.place !== placement.places.get(key)) this.#close(key, subscription);
+    // The first word of a lease may come after the stream, and is then no news.
+    const isNews = subscription.epoch !== undefined || !lease?.host;
+    subscription.epoch = lease?.epoch;
+    if (stream?.synced && !isNews) return;
     // In a planned move the old owner streams on until it says that it has closed.
-    else if (stream && lease?.from === undefined) stream.synced = false;
+    if (stream && lease?.from === undefined) stream.synced = false;
     this.#resync(key);
   }
 

@@ -11,11 +11,7 @@ const hostGauges: [name: string, help: string, read: (host: LocalHost) => number
   ['ready', '1 if the host should be sent players', (host) => Number(host.unreadiness === undefined)],
   ['search_lag_seconds', 'Age of the oldest change that search lacks', ({ node }) => node.work.search.lagSeconds],
   ['hosts', 'Hosts that this one hears, itself included', ({ node }) => node.context.detector.alive.length],
-  [
-    'quarantined_containers',
-    'In the whole mesh',
-    ({ node }) => [...node.context.placement.leases.values()].filter((lease) => lease.quarantine).length,
-  ],
+  ['quarantined_containers', 'In the whole mesh', ({ node }) => node.context.placement.quarantined.size],
 ];
 
 let processRegistry: Registry | undefined;

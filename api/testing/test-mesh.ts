@@ -73,8 +73,8 @@ export async function startTestMesh<W extends Contract>(
     virtual.settle(serving().asker.ask(to, name, payload, options));
   const isStarted = async (): Promise<boolean> => {
     const { containers, unpopulated } = (await ask('mesh', 'sys.describe')) as MeshStatus;
-    const [{ node }] = virtual.serving;
-    const isOrphaned = [...node.context.placement.leases.values()].some(({ wakeAt }) => wakeAt === 0);
+    const { tables } = virtual;
+    const isOrphaned = !tables || [...tables.alarms.keys()].some((key) => tables.leaseOf(key).wakeAt === 0);
     return (
       !isOrphaned && unpopulated === 0 && containers.every(({ state }) => state !== 'Starting' && state !== 'Moving')
     );

@@ -7,6 +7,7 @@ import type { Platform } from '../../client/platform.ts';
 import { choose, type Problem, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
 import { checkName, type Fields } from '../../runtime/base/value.ts';
+import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import { checkClaims } from '../../runtime/schema/claims.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Role } from '../../runtime/schema/status.ts';
@@ -77,6 +78,11 @@ export class VirtualMesh {
     return [...this.hosts.values()].filter(
       ({ node, process }) => process.state === 'running' && node.work.state === 'Serving',
     );
+  }
+
+  /** The coordinator's, if a host that is serving leads. */
+  get tables(): PlacementTable | undefined {
+    return this.serving.find(({ node }) => node.work.coordinator.leading)?.node.work.coordinator.tables;
   }
 
   host(name: string): VirtualHost {

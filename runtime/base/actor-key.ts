@@ -23,6 +23,8 @@ export function containerKey(id: string): ActorKey {
 
 export const sessionKey = (identity: string): ActorKey => keyOf('s', identity);
 export const isSessionKey = (key: ActorKey): boolean => key.startsWith('s');
+/** Whether it can be the key of a container that the coordinator lists. */
+export const isListedKey = (key: ActorKey): boolean => /^c[0-9a-v]{16}$/.test(key);
 export const isActorKey = (text: string): boolean => /^[cs][0-9a-v]{16}$/.test(text) || isCellKey(text);
 
 const cellKeyForm = /^e([0-9a-v]{16})_(0|-?[1-9]\d{0,14})_(0|-?[1-9]\d{0,14})$/;

@@ -8,6 +8,8 @@ export const limits = {
   coordinateMetres: 1e9,
   speedMetresPerSecond: 1e6,
   containers: 200_000,
+  /** The latest instances to be discarded that are known to have been. */
+  discardsRemembered: 262_144,
   /** New containers that are loaded together to be populated, when a world first starts. */
   populatedAtOnce: 64,
   /** A cell of endless land, along x and along z. */

@@ -79,13 +79,6 @@ export function applyRows(image: Image, rows: readonly Row[]): void {
 export const rowsOf = (image: Image): Row[] =>
   [...image].flatMap(([name, table]) => [...table].map(([key, value]): Row => [name, key, value]));
 
-/** Turns a copy of every row into changes, for one who has these `keys` in `table`. */
-export function withDeletions(rows: readonly Row[], table: string, keys: Iterable<RowKey>): Row[] {
-  const gone = new Set(keys);
-  for (const [name, key] of rows) if (name === table) gone.delete(key);
-  return [...rows, ...[...gone].map((key): Row => [table, key])];
-}
-
 export interface PoseDeltaSource {
   readonly hasMoved: boolean;
   beforePoses(): void;

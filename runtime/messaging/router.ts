@@ -224,10 +224,16 @@ export class Router {
   hear(mail: DirectoryMail, from: ActorKey): void {
     if (mail.type === 'disowned') return this.#orphans.hear(mail);
     if (mail.type === 'adopt') return this.#away.set(mail.id, { at: mail.at, epoch: mail.epoch });
+    if (this.redirect(mail.id, from)) this.#tellHome(mail);
+    else this.#note(mail);
+  }
+
+  /** For mail that has come about an entity. If this home has left it to its heir, says so, and tells the sender. */
+  redirect(id: string, from: ActorKey): boolean {
     const { key } = this.channel;
-    if (homeOf(this.world, mail.id) !== key || this.#isHomeOf(mail.id)) return this.#note(mail);
+    if (!this.#orphans.has(id, key) || homeOf(this.world, id) !== key) return false;
     if (this.#orphans.isAdopted) this.channel.write(from, this.#orphans.newsOf(key));
-    this.#tellHome(mail);
+    return true;
   }
 
   /** News from different containers comes in any order: it never adds an entry, and never lowers an epoch. */

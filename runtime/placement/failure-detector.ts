@@ -1,4 +1,3 @@
-import type { ActorKey } from '../base/actor-key.ts';
 import { choices, quote, SeamlineError } from '../base/error.ts';
 import type { HostStatus } from '../schema/status.ts';
 
@@ -10,6 +9,8 @@ export const heartbeatMs = 200;
 export const deadAfterBeats = 6;
 const doubtedAfterBeats = 3;
 const forgottenAfterBeats = 300;
+/** The coordinator's word is taken for this long after it was last heard, which covers an election. */
+const trustedBeats = 16;
 
 export interface Heartbeat extends Omit<HostStatus, 'containers'> {
   readonly protocol: number;
@@ -23,18 +24,19 @@ export interface Heartbeat extends Omit<HostStatus, 'containers'> {
   /** By the host's own clock, and in mesh time. */
   readonly sentAt: number;
   readonly time: number;
-  /** From the coordinator's host: the latest placement update that it has published. */
-  readonly leading?: { readonly generation: number; readonly number: number };
+  /** From the coordinator's host. It counts the containers that it has taken from failed hosts, and its planned moves. */
+  readonly leading?: { readonly generation: number; readonly failovers: number; readonly moves: number };
   /** It is taking the lead, and should be left to. */
   readonly claiming: boolean;
-  /** The highest lease epoch that it has acted on. */
-  readonly epoch: number;
-  /** Its containers that are not running. */
-  readonly starting: readonly ActorKey[];
-  /** Those that have always-relevant entities. */
-  readonly beacons: readonly ActorKey[];
-  /** Those whose instance is not in use. */
-  readonly idle: readonly ActorKey[];
+  /** It goes to the coordinator, and not to every host. */
+  readonly isQuiet?: boolean;
+}
+
+/** The coordinator's word on the quiet hosts: those that it hears, and how long ago it heard each that has left that list. */
+export interface Roster {
+  readonly isWhole: boolean;
+  readonly vouched: readonly Heartbeat[];
+  readonly left: readonly (readonly [id: string, missed: number])[];
 }
 
 export const isNewcomer = ({ state, leading }: Heartbeat): boolean => state === 'Joining' && !leading;
@@ -46,7 +48,10 @@ export const isNewcomer = ({ state, leading }: Heartbeat): boolean => state === 
 export class FailureDetector {
   /** Own heartbeats that have come back promptly, in a row. */
   listened = 0;
-  readonly #hosts = new Map<string, { beat: Heartbeat; missed: number; starting?: ReadonlySet<ActorKey> }>();
+  readonly #hosts = new Map<string, { beat: Heartbeat; missed: number }>();
+  readonly #vouched = new Map<string, Heartbeat>();
+  /** Own heartbeats since another host's that leads. */
+  #leaderlessBeats = Infinity;
   #echoedAt = -Infinity;
 
   /** `unheardBeats` is how long to listen before giving up a host that has never been heard. */
@@ -79,16 +84,16 @@ export class FailureDetector {
   }
 
   get leader(): Heartbeat | undefined {
-    const leaders = this.alive.filter(({ leading }) => leading);
-    return leaders.sort((a, b) => b.leading!.generation - a.leading!.generation)[0];
+    let leader: Heartbeat | undefined;
+    for (const { beat } of this.#hosts.values())
+      if (beat.leading && beat.leading.generation > (leader?.leading!.generation ?? 0) && !this.isDead(beat.id))
+        leader = beat;
+    return leader;
   }
 
-  /** The containers that have always-relevant entities. */
-  get beacons(): ActorKey[] {
-    const keys: ActorKey[] = [];
-    for (const { beat } of this.#hosts.values())
-      if (beat.beacons.length > 0 && !this.isDead(beat.id)) keys.push(...beat.beacons);
-    return keys;
+  /** Whether this host leaves it to the coordinator to hear the quiet hosts. If not, it must listen to them itself. */
+  get isTrusting(): boolean {
+    return this.#leaderlessBeats <= trustedBeats;
   }
 
   has(id: string): boolean {
@@ -107,16 +112,26 @@ export class FailureDetector {
     return this.#hosts.get(id)?.beat;
   }
 
-  /** Whether the host has said that it runs the container under the lease with this epoch. */
-  isRunning(id: string, key: ActorKey, epoch: number): boolean {
-    const host = this.#hosts.get(id);
-    if (!host || host.beat.epoch < epoch || this.isDead(id)) return false;
-    // While a world starts, this is asked for each container, of a list that has every container.
-    return !(host.starting ??= new Set(host.beat.starting)).has(key);
+  missedBy(id: string): number {
+    return this.#hosts.get(id)?.missed ?? deadAfterBeats;
   }
 
   hear(beat: Heartbeat): void {
-    if (beat.sentAt >= (this.beatOf(beat.id)?.sentAt ?? -Infinity)) this.#hosts.set(beat.id, { beat, missed: 0 });
+    if (beat.sentAt < (this.beatOf(beat.id)?.sentAt ?? -Infinity)) return;
+    this.#hosts.set(beat.id, { beat, missed: 0 });
+    const own = this.beatOf(this.self);
+    if (!own || this.isNewcomer || own.leading || own.claiming) this.#leaderlessBeats = Infinity;
+    else if (beat.leading) this.#leaderlessBeats = 0;
+  }
+
+  takeRoster({ isWhole, vouched, left }: Roster): void {
+    if (isWhole) this.#vouched.clear();
+    for (const beat of vouched) if (beat.id !== this.self) this.#vouched.set(beat.id, beat);
+    for (const [id, missed] of left) {
+      const host = this.#hosts.get(id);
+      if (this.#vouched.delete(id) && host?.beat.isQuiet) host.missed = Math.max(host.missed, missed);
+    }
+    this.#trust();
   }
 
   /** Gives a host that is alive but held up `ms` more to be heard from. Its next heartbeat ends that. */
@@ -136,6 +151,19 @@ export class FailureDetector {
       // One that was given up stays so, but any other gets a full timeout again.
       host.missed = isSteady || host.missed >= deadAfterBeats ? host.missed + 1 : Math.min(0, host.missed);
       if (host.missed > forgottenAfterBeats) this.#hosts.delete(id);
+    }
+    if (isSteady) this.#leaderlessBeats++;
+    const isSpeaking = ({ id, isQuiet, state }: Heartbeat): boolean =>
+      id !== this.self && !isQuiet && state !== 'Joining' && !this.#vouched.has(id) && this.isLively(id);
+    // With the coordinator and those next in line all silent, every host speaks for itself until one leads.
+    if (![...this.#hosts.values()].some(({ beat }) => isSpeaking(beat))) this.#leaderlessBeats = Infinity;
+    this.#trust();
+  }
+
+  #trust(): void {
+    for (const [id, beat] of this.isTrusting ? this.#vouched : []) {
+      const known = this.beatOf(id);
+      this.#hosts.set(id, { beat: known && known.sentAt > beat.sentAt ? known : beat, missed: 0 });
     }
   }
 

@@ -5,8 +5,15 @@ import type { WorldModel } from '../schema/model.ts';
 const hash = (value: unknown): string =>
   bytesToHex(sha256(new TextEncoder().encode(JSON.stringify(value)))).slice(0, 12);
 
+const known = new WeakMap<WorldModel, Record<string, string>>();
+
 /** What the hosts of one mesh must agree on. Handlers and interest settings may differ, as in a rolling restart. */
-export const fingerprintOf = (world: WorldModel): Record<string, string> => ({
+export function fingerprintOf(world: WorldModel): Record<string, string> {
+  if (!known.has(world)) known.set(world, hashParts(world));
+  return known.get(world)!;
+}
+
+const hashParts = (world: WorldModel): Record<string, string> => ({
   'tick rate': String(world.tickRate),
   'kinds of entity or their versions': hash(
     [...world.kinds.values()].map(({ name, version, keyed, body }) => [name, version, keyed, body?.type]),

@@ -1,5 +1,6 @@
-import { type ActorKey, isCellKey, isShardKey } from '../base/actor-key.ts';
+import { type ActorKey, cellKey, isCellKey, isShardKey, parseCellKey } from '../base/actor-key.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
+import { sharedSheet } from '../topology/rows.ts';
 import type { Load } from './balance.ts';
 import type { PlacementTable } from './placement-table.ts';
 
@@ -44,6 +45,12 @@ export class ContainerLoad implements Load {
     if (this.#instance !== undefined) return [...tables.partsOf(this.#instance), ...tables.doorsInto(this.#instance)];
     const row = tables.placeOf(this.key)!;
     const scopeKey = row.scopeKey ?? '';
+    if (this.isCell && tables.sheetFor(scopeKey) !== sharedSheet) {
+      // This host need not hold that instance.
+      const cell = parseCellKey(this.key)!;
+      const cells = [-1, 0, 1].flatMap((x) => [-1, 0, 1].map((z) => cellKey(cell.land, cell.column + x, cell.row + z)));
+      return [...cells, ...tables.partsOf(scopeKey)];
+    }
     const neighbours = placement.touching(scopeKey, row, 0.01).map((place) => place.key);
     return scopeKey === '' ? neighbours : [...neighbours, ...tables.doorsInto(scopeKey)];
   }

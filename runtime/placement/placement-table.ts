@@ -1,4 +1,4 @@
-import { type ActorKey, containerKey } from '../base/actor-key.ts';
+import { type ActorKey, containerKey, parseCellKey } from '../base/actor-key.ts';
 import { instanceContainerId } from '../base/ids.ts';
 import { diff } from '../base/patch.ts';
 import { addTo, removeFrom } from '../base/sets.ts';
@@ -20,14 +20,29 @@ import {
 } from '../topology/lease.ts';
 import { everywhereMetres, strayMetres } from '../topology/placement-view.ts';
 import { computedRow, isComputed } from '../topology/places.ts';
-import type { LeaseRow, PlaceRow, QuarantineRow, ScopeRow } from '../topology/rows.ts';
+import {
+  type LeaseRow,
+  type PlaceRow,
+  type QuarantineRow,
+  type ScopeRow,
+  sharedSheet,
+  sheetFor,
+} from '../topology/rows.ts';
 import { Alarms } from './alarms.ts';
+import { fingerprintOf } from './fingerprint.ts';
+import { Sheets, type SheetTable } from './sheets.ts';
 
 /** The coordinator's own, working copy of its tables. */
 export class PlacementTable {
-  readonly places: Table<ActorKey, PlaceRow>;
-  readonly scopes: Table<string, ScopeRow>;
-  readonly secrets: Table<'signingKey', string>;
+  readonly sheets: Sheets;
+  readonly places: SheetTable<PlaceRow>;
+  readonly scopes: SheetTable<ScopeRow>;
+  readonly secrets: SheetTable<string>;
+  readonly flags: SheetTable<true>;
+  /** The scope of each container that has always-relevant entities. */
+  readonly beacons: SheetTable<string>;
+  /** How many containers there are outside instances, not counting those that are computed or removed. */
+  standing = 0;
   /** The leases that name a host. */
   readonly owned = new Map<ActorKey, Owned | Moving>();
   /** Their keys, by that host. */
@@ -40,10 +55,15 @@ export class PlacementTable {
   readonly quarantined = new Map<ActorKey, QuarantineRow>();
   readonly #leaseRows: Table<ActorKey, LeaseRow>;
   readonly #leases = new Map<ActorKey, Lease>();
-  readonly overhangs: Table<ActorKey, number>;
-  readonly #doors: Table<string, DoorRow>;
+  readonly overhangs: SheetTable<number>;
+  readonly #doors: SheetTable<DoorRow>;
+  readonly #quarantineFlags: SheetTable<true>;
+  /** The layout that the places were last brought into line with. */
+  readonly #layouts: Table<'adopted', unknown>;
   readonly #parts = new Map<string, Set<ActorKey>>();
-  readonly #doorsInto = new Map<string, Set<ActorKey>>();
+  /** The keys of door rows, by their far scope, and for those in the shared sheet also by the instance that they leave. */
+  readonly #doorsInto = new Map<string, Set<string>>();
+  readonly #exits = new Map<string, Set<string>>();
   /** The highest epoch of any lease that was deleted. Hosts rely on epochs never being given out again. */
   readonly #epochs: Table<'deleted', number>;
   #epoch: number;
@@ -52,21 +72,26 @@ export class PlacementTable {
     private readonly world: WorldModel,
     ledger: Ledger,
   ) {
-    this.places = ledger.table('places');
+    const sheets = (this.sheets = new Sheets(ledger));
+    this.places = sheets.table('places', (_, { scopeKey = '' }) => this.sheetFor(scopeKey));
+    this.#layouts = ledger.table('layouts');
     this.#leaseRows = ledger.table('leases');
     this.#epochs = ledger.table('epochs');
     this.#epoch = this.#epochs.get('deleted') ?? 0;
-    this.scopes = ledger.table('scopes');
-    this.secrets = ledger.table('secrets');
-    this.#doors = ledger.table('doors');
-    this.overhangs = ledger.table('overhangs');
+    this.scopes = sheets.table('scopes', (scopeKey) => scopeKey);
+    this.secrets = sheets.table('secrets', () => sharedSheet);
+    this.flags = sheets.table('flags', () => sharedSheet);
+    this.#quarantineFlags = sheets.table('quarantined', () => sharedSheet);
+    this.#doors = sheets.table('doors', (_, door) => this.#sheetOfDoor(door));
+    this.overhangs = sheets.table('overhangs', (key) => this.sheetOf(key));
+    this.beacons = sheets.table('beacons', (_, scopeKey) => this.sheetFor(scopeKey));
     // A world from before this table may have entities outside every box. That container corrects the guess.
     const outside = containerKey('');
     if (this.overhangs.get(outside) === undefined)
       this.overhangs.set(outside, this.places.get(outside) ? everywhereMetres : 0);
     for (const place of this.places.rows.values()) checkStoredLand(world, place);
-    for (const [key, place] of this.places.rows) addTo(this.#parts, place.scopeKey ?? '', key);
-    for (const door of this.#doors.rows.values()) addTo(this.#doorsInto, door.far.scopeKey, door.container);
+    for (const [key, place] of this.places.rows) this.#indexPlace(key, place, 1);
+    for (const [key, door] of this.#doors.rows) this.#indexDoor(key, door, addTo);
     for (const [key, row] of this.#leaseRows.rows) this.#index(key, leaseFromRow(row));
   }
 
@@ -81,6 +106,23 @@ export class PlacementTable {
     return keys.find((key) => !this.placeOf(key)!.removed) ?? keys[0];
   }
 
+  sheetFor(scopeKey: string): string {
+    return sheetFor(this.world, scopeKey);
+  }
+
+  sheetOf(key: ActorKey): string {
+    return this.sheetFor((this.places.get(key) ?? this.places.get(parseCellKey(key)?.land ?? ''))?.scopeKey ?? '');
+  }
+
+  /** The containers that have a lease. */
+  leased(): Iterable<ActorKey> {
+    return this.#leases.keys();
+  }
+
+  leaseRowOf(key: ActorKey): LeaseRow | undefined {
+    return this.#leaseRows.get(key);
+  }
+
   leaseOf(key: ActorKey): Lease {
     return this.#leases.get(key) ?? neverLeased;
   }
@@ -91,7 +133,12 @@ export class PlacementTable {
 
   /** The containers with a portal into the scope. */
   doorsInto(scopeKey: string): ActorKey[] {
-    return [...(this.#doorsInto.get(scopeKey) ?? [])];
+    return [...new Set([...(this.#doorsInto.get(scopeKey) ?? [])].map((key) => this.#doors.get(key)!.container))];
+  }
+
+  /** The keys of the door rows in the shared sheet whose portals stand in this instance. */
+  exitsOf(scopeKey: string): string[] {
+    return [...(this.#exits.get(scopeKey) ?? [])];
   }
 
   /** The key of the instance that the container is part of. */
@@ -103,6 +150,9 @@ export class PlacementTable {
   /** Brings the stored places into line with the world's code. Returns the keys of those that changed. */
   adoptWorld(): ActorKey[] {
     const world = this.world;
+    const layout = fingerprintOf(world);
+    if (!diff(this.#layouts.get('adopted'), layout)) return [];
+    this.#layouts.set('adopted', layout);
     const outside = { id: '', scopeKey: '', center: zero, size: zero };
     const authored = [...world.containers.values()].map(({ id, scopeKey, center, size }) => ({
       id,
@@ -110,27 +160,38 @@ export class PlacementTable {
       center,
       size,
     }));
-    const instances = [...this.scopes.rows].flatMap(([scopeKey, { template }]) => this.#partRows(scopeKey, template));
     const lands = [...world.lands].filter(([key]) => !(key.endsWith('/') && world.templates.has(key.slice(0, -1))));
-    const current = [...authored, outside, ...lands.map(([scopeKey, land]) => landRow(land, scopeKey)), ...instances];
-    const ids = new Set(current.map(({ id }) => id));
-    const removed = [...this.places.rows.values()]
-      .filter(
-        ({ id, template, cells }) =>
-          !ids.has(id) && (template !== undefined || cells || containerKind(id) === 'Static'),
-      )
-      .map((place) => ({ ...place, removed: true }));
-    return [...current, ...removed].flatMap((place) => this.putPlace(place) ?? []);
+    const current = [...authored, outside, ...lands.map(([scopeKey, land]) => landRow(land, scopeKey))];
+    const stored = [...this.places.rows.values()].filter(({ scopeKey = '' }) => !this.scopes.get(scopeKey));
+    const instances = [...this.scopes.rows.keys()].flatMap((scopeKey) => this.adoptInstance(scopeKey));
+    // One that is retired loads all its containers when it is next activated.
+    return [...this.#adopt(current, stored), ...instances.filter((key) => this.owned.has(key))];
+  }
+
+  /** The same for one instance. */
+  adoptInstance(scopeKey: string): ActorKey[] {
+    const scope = this.scopes.get(scopeKey);
+    if (!scope || scope.discarded) return [];
+    return this.#adopt(
+      this.#partRows(scopeKey, scope.template),
+      this.partsOf(scopeKey).map((key) => this.places.get(key)!),
+    );
   }
 
   /** Returns its key if it is new or has changed. */
   putPlace(place: PlaceRow): ActorKey | undefined {
     const key = containerKey(place.id);
-    if (!diff(this.places.get(key), place)) return undefined;
-    this.#parts.get(this.places.get(key)?.scopeKey ?? '')?.delete(key);
+    const before = this.places.get(key);
+    if (!diff(before, place)) return undefined;
+    if (before) this.#indexPlace(key, before, -1);
     this.places.set(key, place);
-    addTo(this.#parts, place.scopeKey ?? '', key);
+    this.#indexPlace(key, place, 1);
     return key;
+  }
+
+  dropPlace(key: ActorKey): void {
+    this.#indexPlace(key, this.places.get(key)!, -1);
+    this.places.delete(key);
   }
 
   /** For a container that was made at run time. It is loaded once more, to pass its entities on. */
@@ -147,8 +208,18 @@ export class PlacementTable {
   }
 
   putDoor(door: DoorRow): void {
-    if (diff(this.#doors.get(doorKey(door)), door)) this.#doors.set(doorKey(door), door);
-    addTo(this.#doorsInto, door.far.scopeKey, door.container);
+    const key = doorKey(door);
+    const before = this.#doors.get(key);
+    // Its container's instance may have gone to the archive while this waited for the far one.
+    if (!diff(before, door) || (!this.placeOf(door.container) && this.#sheetOfDoor(door) === sharedSheet)) return;
+    if (before) this.#indexDoor(key, before, removeFrom);
+    this.#doors.set(key, door);
+    this.#indexDoor(key, door, addTo);
+  }
+
+  dropDoor(key: string): void {
+    this.#indexDoor(key, this.#doors.get(key)!, removeFrom);
+    this.#doors.delete(key);
   }
 
   /** Asking twice makes one instance. */
@@ -156,22 +227,50 @@ export class PlacementTable {
     const known = this.scopes.get(scopeKey);
     if (known && !known.discarded) return;
     this.scopes.set(scopeKey, { template, life: known?.life ?? 0 });
-    for (const place of this.#partRows(scopeKey, template)) this.putPlace(place);
+    this.adoptInstance(scopeKey);
   }
 
   changeLease(key: ActorKey, event: LeaseEvent): void {
     const before = this.leaseOf(key);
     const lease = transition(before, event, this.#epoch + 1);
     this.#index(key, lease);
-    if (isComputed(key) && lease.state === 'Unloaded' && lease.wakeAt === undefined) this.#dropLease(key);
+    if (isComputed(key) && lease.state === 'Unloaded' && lease.wakeAt === undefined) this.dropLease(key);
     else this.#leaseRows.set(key, leaseToRow(lease));
+    if (lease.host === null) this.beacons.delete(key);
     for (const listener of this.onLease) listener(key, before, lease);
   }
 
-  #dropLease(key: ActorKey): void {
+  /** For one that is unloaded, and has no alarm. */
+  dropLease(key: ActorKey): void {
+    if (!this.#leases.delete(key)) return;
     this.#leaseRows.delete(key);
-    this.#leases.delete(key);
     this.#epochs.set('deleted', this.#epoch);
+  }
+
+  #adopt(current: readonly PlaceRow[], stored: readonly PlaceRow[]): ActorKey[] {
+    const ids = new Set(current.map(({ id }) => id));
+    const isAuthored = ({ id, template, cells }: PlaceRow): boolean =>
+      template !== undefined || cells !== undefined || containerKind(id) === 'Static';
+    const removed = stored
+      .filter((row) => !ids.has(row.id) && isAuthored(row))
+      .map((row) => ({ ...row, removed: true }));
+    return [...current, ...removed].flatMap((place) => this.putPlace(place) ?? []);
+  }
+
+  #indexPlace(key: ActorKey, { scopeKey = '', removed }: PlaceRow, sign: number): void {
+    (sign > 0 ? addTo : removeFrom)(this.#parts, scopeKey, key);
+    if (!removed && this.sheetFor(scopeKey) === sharedSheet) this.standing += sign;
+  }
+
+  /** Any container may ask where a portal has been set to lead. */
+  #sheetOfDoor({ far, isSet }: DoorRow): string {
+    return isSet ? sharedSheet : this.sheetFor(far.scopeKey);
+  }
+
+  #indexDoor(key: string, door: DoorRow, index: typeof addTo): void {
+    index(this.#doorsInto, door.far.scopeKey, key);
+    const near = this.sheetOf(door.container);
+    if (near !== sharedSheet && this.#sheetOfDoor(door) === sharedSheet) index(this.#exits, near, key);
   }
 
   #index(key: ActorKey, lease: Lease): void {
@@ -189,6 +288,8 @@ export class PlacementTable {
     }
     if (quarantine) this.quarantined.set(key, quarantine);
     else this.quarantined.delete(key);
+    if (!quarantine) this.#quarantineFlags.delete(key);
+    else if (!this.#quarantineFlags.get(key)) this.#quarantineFlags.set(key, true);
     this.alarms.set(key, wakeAt);
   }
 

@@ -4,6 +4,7 @@ import type { PlacementView } from '../topology/placement-view.ts';
 import { Balance } from './balance.ts';
 import { CrashLoopIsolation, quarantineStrikes } from './crash-loop-isolation.ts';
 import type { FailureDetector, Heartbeat } from './failure-detector.ts';
+import type { Status } from './feed.ts';
 import { ContainerLoad, inStrips, type LoadSource } from './loads.ts';
 import type { PlacementTable } from './placement-table.ts';
 import type { Quarantine } from './quarantine.ts';
@@ -23,8 +24,11 @@ const firstReportRounds = 2;
 const negligibleMs = 0.01;
 
 /** What a host tells the coordinator of a container that it has stopped running. */
-export type Return = { readonly key: ActorKey; readonly epoch: number } & (
-  | { readonly reason: 'released'; readonly wakeAt?: number }
+export type Return = {
+  readonly key: ActorKey;
+  readonly epoch: number;
+} /** `cleared` is the life of its instance, if that is discarded and nothing needs its journal any more. */ & (
+  | { readonly reason: 'released'; readonly wakeAt?: number; readonly cleared?: number }
   /** `broken` is for its stored data, `refused` for a store that takes no more, and `crashed` for any other error. */
   | { readonly reason: 'broken' | 'refused' | 'crashed'; readonly message: string }
   /** Its content did not load in time. */
@@ -40,6 +44,8 @@ export type Costs = Readonly<Record<ActorKey, number>>;
 export class Planner {
   /** Containers that need a host. */
   readonly #wanted = new Set<ActorKey>();
+  /** What the owners of those that run have said of them. */
+  readonly #statuses = new Map<ActorKey, Status>();
   readonly #upSince = new Map<ActorKey, number>();
   readonly #restUntil = new Map<ActorKey, number>();
   /** Every container that has a host or needs one. It is kept in step with the leases. */
@@ -79,7 +85,32 @@ export class Planner {
   /** Whether its owner has said that it runs. */
   isUp(key: ActorKey): boolean {
     const { host, epoch } = this.tables.leaseOf(key);
-    return host !== null && this.detector.isRunning(host, key, epoch);
+    return host !== null && this.#statuses.get(key)?.[1] === epoch && !this.detector.isDead(host);
+  }
+
+  /** Whether it runs in an instance that it has no use for. */
+  isIdle(key: ActorKey): boolean {
+    return this.#statuses.get(key)?.[2] === true;
+  }
+
+  isWanted(key: ActorKey): boolean {
+    return this.#wanted.has(key);
+  }
+
+  hearStatus(host: string, status: Status): void {
+    const { tables } = this;
+    const [key, epoch, , isBeacon = false] = status;
+    if (tables.leaseOf(key).host !== host) return;
+    this.#statuses.set(key, status);
+    if (epoch === 0 || isBeacon === tables.beacons.rows.has(key)) return;
+    if (isBeacon) tables.beacons.set(key, tables.placeOf(key)!.scopeKey ?? '');
+    else tables.beacons.delete(key);
+  }
+
+  /** Undoes `wake`. */
+  spare(key: ActorKey): void {
+    const load = this.#balance.get(key);
+    if (this.#wanted.delete(key) && load) this.#balance.remove(load);
   }
 
   wake(key: ActorKey): void {
@@ -99,16 +130,18 @@ export class Planner {
     }
   }
 
-  takeBack(host: string, returned: Return, now: number): void {
+  /** Returns false if the lease has changed meanwhile. */
+  takeBack(host: string, returned: Return, now: number): boolean {
     const { key } = returned;
     const lease = this.tables.owned.get(key);
-    if (lease?.host !== host || lease.epoch !== returned.epoch) return;
+    if (lease?.host !== host || lease.epoch !== returned.epoch) return false;
     if (returned.reason === 'released') this.tables.changeLease(key, { type: 'release', wakeAt: returned.wakeAt });
     else if (returned.reason === 'outranked') this.tables.changeLease(key, { type: 'outrank', by: returned.by });
     else if (returned.reason === 'stuck') this.#passOn(key, lease, now);
     else if (returned.reason === 'crashed') this.#strike(key, lease, 'container', returned.message, now);
     else this.quarantine.impose(key, returned.reason === 'refused' ? 'store' : 'container', returned.message, now);
     this.#upSince.delete(key);
+    return true;
   }
 
   /** An operator's move, which balancing then leaves alone for a while. */
@@ -160,10 +193,11 @@ export class Planner {
   #follow(key: ActorKey, { host, wakeAt }: Lease): void {
     const load = this.#balance.get(key);
     if (host !== null) this.#wanted.delete(key);
-    if (!load) return void (host !== null && this.#addLoad(key, host));
+    else this.#statuses.delete(key);
     // One that is to be granted again at once keeps its cost.
-    if (host !== null || wakeAt === 0) this.#balance.change(load, { host });
-    else this.#balance.remove(load);
+    if (load && (host !== null || wakeAt === 0)) this.#balance.change(load, { host });
+    else if (load) this.#balance.remove(load);
+    else if (host !== null) this.#addLoad(key, host);
   }
 
   #addLoad(key: ActorKey, host: string | null): ContainerLoad {

@@ -168,20 +168,25 @@ export class SessionState {
     return {};
   }
 
-  /** Throws, and changes nothing, if the game cannot make the player's pawn or load it. */
-  logIn(identity: string, claims: Fields, client: string): void {
+  /** Throws, and changes nothing, if the game cannot make the player's pawn or load it. False means to try again soon. */
+  logIn(identity: string, claims: Fields, client: string): boolean {
     for (const record of this.#stored.rows.values()) readStored(this.game, record);
     const account = this.account ?? this.#enrol(identity, claims);
-    this.#meta.set('account', { ...account, login: account.login + 1, client, claims, kicked: undefined });
+    if (account) this.#meta.set('account', { ...account, login: account.login + 1, client, claims, kicked: undefined });
+    return account !== undefined;
   }
 
-  /** Where the pawn was, if that still exists and is to be trusted; otherwise where a new player starts. */
-  landing(trustSaved: boolean): Landing {
+  /**
+   * Where the pawn was, if that still exists and is to be trusted; otherwise where a new player starts.
+   * Nothing while this host waits to hear about that place.
+   */
+  landing(trustSaved: boolean): Landing | undefined {
     const { placement } = this.ports;
     const { saved, identity, claims = noFields } = this.account!;
-    const place = placement.resolve(readSavedLocation(saved!.location));
-    const isUsable =
-      place && saved!.life === placement.lifeOf(place.scopeKey) && !placement.leases.get(place.key)?.quarantine;
+    const location = readSavedLocation(saved!.location);
+    if (!placement.knows(location.scopeKey)) return undefined;
+    const place = placement.resolve(location);
+    const isUsable = place && saved!.life === placement.lifeOf(place.scopeKey) && !placement.quarantined.has(place.key);
     return trustSaved && isUsable ? { place } : this.#start(identity, claims);
   }
 
@@ -210,12 +215,13 @@ export class SessionState {
     this.#meta.set('account', { ...account, saved: undefined });
   }
 
-  #start(identity: string, claims: Fields): Required<Landing> & { readonly init: Fields } {
+  #start(identity: string, claims: Fields): (Required<Landing> & { readonly init: Fields }) | undefined {
     const { placement } = this.ports;
     const { container, ...init } = checkFields(this.game.firstJoin!(identity, freeze(claims)), "firstJoin's result", [
       'container',
       ...initFields,
     ]);
+    if (!placement.knowsId(container as string)) return undefined;
     const place = placement.byId(container as string);
     if (!place || place.shape === 'shard') {
       throw new SeamlineError(
@@ -226,9 +232,11 @@ export class SessionState {
     return { place, position: checkVector(init.position ?? zero, "firstJoin's position"), init };
   }
 
-  #enrol(identity: string, claims: Fields): Account {
+  #enrol(identity: string, claims: Fields): Account | undefined {
     const kind = this.game.world.pawn!;
-    const { place, position, init } = this.#start(identity, claims);
+    const start = this.#start(identity, claims);
+    if (!start) return undefined;
+    const { place, position, init } = start;
     const id = newId(kind.name, this.channel.key, this.ports.now(), this.ports.random);
     const player: Player = {
       identity,

@@ -13,6 +13,7 @@ import type { PortalHandle } from '../schema/portal-handle.ts';
 import { parse } from '../schema/validate.ts';
 import { activation, type MeshOrder, removal, runtimeContainer } from '../topology/orders.ts';
 import { findPortal } from './find-portal.ts';
+import { awaitContainer, awaitScope } from './lookups.ts';
 import type { Parts, Uses } from './parts.ts';
 
 /** What a spawn, or a message that leaves the container, counts as in the timer queue's budget besides being an effect. */
@@ -129,6 +130,7 @@ export abstract class Actions {
   resolve(location: Location): ContainerInfo | undefined {
     const deps = this.#deps;
     const saved = readSavedLocation(location);
+    awaitScope(deps, saved.scopeKey);
     const place = deps.placement.resolve(saved);
     if (place) return infoOf(place);
     return resolveInterior(deps.world, saved, (id) => {
@@ -139,12 +141,14 @@ export abstract class Actions {
 
   createContainer(spec: Fields): string {
     const { placement, place: here } = this.#deps;
+    awaitScope(this.#deps, checkFields(spec, 'The container').scopeKey);
     const place = runtimeContainer(placement, { scopeKey: here.scopeKey, ...checkFields(spec, 'The container') });
     this.#order({ type: 'createContainer', place });
     return place.id;
   }
 
   removeContainer(id: string): undefined {
+    awaitContainer(this.#deps, id);
     return this.#order(removal(this.#deps.placement, id));
   }
 
@@ -159,7 +163,7 @@ export abstract class Actions {
 
   portal(name: string): PortalHandle {
     const deps = this.#deps;
-    const portal = findPortal(deps.placement, deps.place.scopeKey, this.standpoint, checkName(name, 'The portal'));
+    const portal = findPortal(deps, deps.place.scopeKey, this.standpoint, checkName(name, 'The portal'));
     return deps.portals.handleOf(portal, (order) => {
       this.#checkOutbox(portal.place.key, portal.id);
       this.effect(() => deps.portals.submit(portal, order), sizeOf(order));

@@ -14,6 +14,7 @@ import { Publisher } from '../replication/publisher.ts';
 import type { GameModel } from '../schema/model.ts';
 import type { Place } from '../topology/place.ts';
 import { Borrowing } from './borrowing.ts';
+import { Clearance } from './clearance.ts';
 import { ContainerSelf } from './container-self.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { EntitySelf } from './entity-self.ts';
@@ -44,7 +45,12 @@ import { Transactions } from './transactions.ts';
 import { Waits } from './waits.ts';
 
 export type Assembly = Setting &
-  Parts & { readonly motion: Motion; readonly requests: Requests; readonly inheritance: Inheritance };
+  Parts & {
+    readonly motion: Motion;
+    readonly requests: Requests;
+    readonly inheritance: Inheritance;
+    readonly clearance: Clearance;
+  };
 
 /**
  * Builds a simulation's parts, each from those before it. Where a part must call one that comes later, as mail calls
@@ -85,6 +91,7 @@ export function assemble(
   const channel = new ReliableChannel<Envelope>(place.key, ledger, ports, {
     isHurried,
     open(envelope, from): void {
+      if (envelope.type === 'message') router.redirect(envelope.to, from);
       if (isEntityMail(envelope)) router.route(envelope);
       else if (isLoanAnswer(envelope)) borrowing.hear(envelope);
       else if (envelope.type === 'handover') handovers.receive(envelope, from);
@@ -163,7 +170,10 @@ export function assemble(
     walking,
     sensing,
   } = createSystems(setting, { handOver, ...stores, ...core });
+  const dismiss = (): void => handovers.dismiss([...entities.byId.values()]);
+  const clearance = new Clearance({ entities, channel, router, meta, dismiss, ...setting });
   systems.push(...created, waits, dispatcher, locator, overhang, borrowing, lending);
+  if (place.scopeKey !== '') systems.push(clearance);
   const inheritance = new Inheritance({ meta, channel, lifecycle, ...setting });
   if (place.shape === 'shard') systems.push(former ?? inheritance);
 
@@ -173,5 +183,5 @@ export function assemble(
   const handovers = new Handovers({ overhang, ...earlier });
   const motion = new Motion({ handovers, overhang, ...earlier });
   const requests = new Requests(earlier);
-  return { handovers, motion, requests, inheritance, ...earlier };
+  return { handovers, motion, requests, inheritance, clearance, ...earlier };
 }

@@ -10,7 +10,8 @@ import type { Emitted } from '../replication/packet.ts';
 import { checkId } from '../schema/entity-id.ts';
 import type { KindModel, WorldModel } from '../schema/model.ts';
 import { parse } from '../schema/validate.ts';
-import type { Setting } from './parts.ts';
+import { awaitScope } from './lookups.ts';
+import type { Uses } from './parts.ts';
 
 function currentSight({ id, player, traits }: Entity): Sight {
   if (player) return traits.sight ?? {};
@@ -29,13 +30,13 @@ export function withWatch(world: WorldModel, pawn: Entity, id: string, isWatched
   return sightOf(isWatched ? [...watching, id] : watching.filter((other) => other !== id), viewpoint);
 }
 
-type Surroundings = Pick<Setting, 'world' | 'place' | 'placement'>;
+type Surroundings = Pick<Uses<'waits'>, 'world' | 'place' | 'placement' | 'waits'>;
 
 /** The pawn's sight once it sees from `target`, or with null, from where it is. */
 export const withViewpoint = (setting: Surroundings, pawn: Entity, target: unknown): Sight | undefined =>
   sightOf(currentSight(pawn).watching, target === null ? undefined : checkViewpoint(setting, target));
 
-function checkViewpoint({ world, place, placement }: Surroundings, target: unknown): string | Spot {
+function checkViewpoint({ world, place, placement, waits }: Surroundings, target: unknown): string | Spot {
   if (typeof target === 'string') {
     if (!checkId(world, target, 'The viewpoint').keyed) return target;
     throw new SeamlineError('NotAllowed', `${quote(target)} is keyed, so it has no place to see from.`);
@@ -44,6 +45,7 @@ function checkViewpoint({ world, place, placement }: Surroundings, target: unkno
     ? { scopeKey: place.scopeKey, position: target }
     : checkFields(target, 'The viewpoint', ['scopeKey', 'position']);
   const scopeKey = spot.scopeKey === '' ? '' : checkName(spot.scopeKey, "The viewpoint's scopeKey");
+  awaitScope({ placement, waits }, scopeKey);
   if (scopeKey !== '' && !placement.hasScope(scopeKey))
     throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. An instance must be activated first.`);
   return seal({ scopeKey, position: checkVector(spot.position, "The viewpoint's position") }, 'The viewpoint');

@@ -10,13 +10,14 @@ import { landOf, parseCellId } from '../schema/land.ts';
 import { type ContainerInfo, containerKind, type Location, readSavedLocation } from '../schema/location.ts';
 import { landRow } from '../topology/cells.ts';
 import { activation, checkRoom } from '../topology/orders.ts';
-import type { Setting, Uses } from './parts.ts';
+import { awaitContainer, awaitScope } from './lookups.ts';
+import type { Uses } from './parts.ts';
 
 export type Destination = Location | Vec3 | string | { readonly scopeKey: string; readonly part: string };
 
 /** Checks the arguments of `self.teleport`, and works out where they lead. */
 export function destinationOf(
-  deps: Uses<'riding'>,
+  deps: Uses<'riding' | 'waits'>,
   entity: Entity,
   to: Destination,
   position: Vec3 | undefined,
@@ -35,6 +36,8 @@ export function destinationOf(
     const goal = deps.riding.goalOf(entity, carrier, checkVector(location.localPosition, 'localPosition'), false);
     return { ...goal, rotation: checkRotation(location.localRotation, 'localRotation') };
   }
+  if (location) awaitScope(deps, location.scopeKey);
+  else awaitContainer(deps, to as string);
   const place = location ? placement.resolve(location) : placement.byId(to as string);
   if (!place || place.shape === 'shard' || placement.isDiscarded(place.scopeKey)) {
     const where = location ? `${quote(location.containerId)} in the scope ${quote(location.scopeKey)}` : quote(to);
@@ -47,7 +50,8 @@ export function destinationOf(
   };
 }
 
-function instanceGoal({ world, placement }: Setting, to: unknown, position: unknown): Goal {
+function instanceGoal(deps: Uses<'waits'>, to: unknown, position: unknown): Goal {
+  const { world, placement } = deps;
   const given = checkFields(to, 'The destination', ['scopeKey', 'part', 'afresh']);
   const { scopeKey, template } = activation(world, given.scopeKey);
   const land = landOf(world, scopeKey);
@@ -56,6 +60,7 @@ function instanceGoal({ world, placement }: Setting, to: unknown, position: unkn
   const part = isCell
     ? (given.part as string)
     : choose(world.templates.get(template)!, given.part, `a part of the template ${template}`).id;
+  awaitScope(deps, scopeKey);
   if (!checkFlag(given.afresh, 'afresh') && placement.isDiscarded(scopeKey)) {
     const message = `The instance ${quote(scopeKey)} was discarded. Add afresh: true to start it again.`;
     throw new SeamlineError('NotFound', message);

@@ -265,6 +265,11 @@ export class Handovers {
     if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
     // If the teleport is called off, the entity's hook may despawn it.
     if (goal.instance && !deps.entries.prepare(leader, goal)) return leader.status !== 'present';
+    if (!deps.placement.places.has(goal.to) && deps.placement.knowsKey(goal.to)) {
+      // Its instance was discarded while the entity waited.
+      this.#clearGoal(leader);
+      return false;
+    }
     if (goal.to !== deps.place.key && !deps.neighbourhood.isReachable(goal.to)) return false;
     const to = deps.placement.places.get(goal.to)!;
     const party = this.partyOf(leader);

@@ -35,6 +35,7 @@ export class InstanceEntries {
   prepare(entity: Entity, goal: Goal): boolean {
     const { placement, clock, world } = this.deps;
     const { scopeKey, life } = goal.instance!;
+    if (!placement.knows(scopeKey)) return false;
     if (placement.lifeOf(scopeKey) > life) return this.#callOff(entity, goal, 'the instance was discarded');
     let wait = this.#waits.get(goal);
     if (!wait) this.#waits.set(goal, (wait = { ticks: 0, lastTick: 0, askedAt: -Infinity }));

@@ -6,6 +6,7 @@ import type { Vec3 } from '../math/vector.ts';
 import { type Face, reachOf } from '../topology/face.ts';
 import type { Place } from '../topology/place.ts';
 import type { ScopeMap } from '../topology/placement-view.ts';
+import { awaitScope } from './lookups.ts';
 import type { Uses } from './parts.ts';
 import type { Wanted } from './ports.ts';
 
@@ -91,6 +92,10 @@ export class Neighbourhood {
     const { place, ports, world } = this.deps;
     this.need(key, Math.min(maxLookLingerSeconds, world.unloadSeconds) * 1000);
     return key === place.key || ports.isHeard(key);
+  }
+
+  requireScope(scopeKey: string): void {
+    awaitScope(this.deps, scopeKey);
   }
 
   /** Has the running game code wait, unless the stream of every one of these containers is current. */

@@ -152,6 +152,8 @@ export class ProximityQuery {
     const answer = locator.locate(id);
     if (answer === 'gone' || answer === 'offline') return true;
     const holder = answer && placement.places.get(answer.at);
+    // One that this host does not hold is in another scope.
+    if (answer && !holder) return true;
     if (holder && holder.layer !== place.layer) return true;
     // If the holder's stream is current and lacks it, it has moved on.
     if (holder && neighbourhood.isCurrent(holder.key)) locator.forget(id);

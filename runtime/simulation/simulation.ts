@@ -73,6 +73,7 @@ export class Simulation {
       ? clock.tick - Math.round((released.tick * tickRate) / (released.tickRate ?? tickRate))
       : Infinity;
     meta.delete('released');
+    this.parts.clearance.begin();
     if (released?.wasRunning && missed < 2 * tickRate) this.parts.land.resume();
     neighbourhood.survey();
     for (const entity of entities.byId.values()) {

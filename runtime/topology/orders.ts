@@ -10,13 +10,18 @@ import type { DoorRow } from './doors.ts';
 import type { PlacementView } from './placement-view.ts';
 import type { PlaceRow } from './rows.ts';
 
-export function checkRoom(placement: PlacementView): void {
-  if (placement.places.standing < limits.containers) return;
+/** What orders are checked against. */
+export interface Layout extends Pick<PlacementView, 'isFull' | 'hasScope'> {
+  byId(id: string): (Omit<PlaceRow, 'template' | 'part'> & { readonly template?: string | null }) | undefined;
+}
+
+export function checkRoom(placement: Layout): void {
+  if (!placement.isFull) return;
   throw new SeamlineError('LimitReached', `The world has ${limits.containers} containers, which is the limit.`);
 }
 
 /** Checks a request for a container at run time. Its id follows from its scope and name, so asking twice makes one. */
-export function runtimeContainer(placement: PlacementView, value: unknown): PlaceRow {
+export function runtimeContainer(placement: Layout, value: unknown): PlaceRow {
   const spec = checkFields(value, 'The container', ['name', 'scopeKey', 'center', 'size']);
   const scopeKey = (spec.scopeKey ?? '') as string;
   if (scopeKey !== '' && !placement.hasScope(checkName(scopeKey, 'scopeKey'))) {
@@ -26,7 +31,7 @@ export function runtimeContainer(placement: PlacementView, value: unknown): Plac
   const box = seal({ center: checkVector(spec.center, 'center'), size: checkSize(spec.size, 'size') }, 'The container');
   const known = placement.byId(id);
   if (!known || known.removed) checkRoom(placement);
-  if (known && (known.scopeKey !== scopeKey || diff({ center: known.center, size: known.size }, box))) {
+  if (known && ((known.scopeKey ?? '') !== scopeKey || diff({ center: known.center, size: known.size }, box))) {
     throw new SeamlineError(
       'NotAllowed',
       `A container named ${quote(spec.name)} exists with another box. Choose another name.`,
@@ -36,9 +41,10 @@ export function runtimeContainer(placement: PlacementView, value: unknown): Plac
 }
 
 /** Checks a request to remove a container. One that is not known may be on its way, ahead of this order. */
-export function removal(placement: PlacementView, id: unknown): Extract<MeshOrder, { type: 'removeContainer' }> {
+export function removal(placement: Layout, id: unknown): Extract<MeshOrder, { type: 'removeContainer' }> {
   const known = placement.byId(checkName(id, "The container's id"));
-  if (/^rt_\d+$/.test(id as string) && !known?.template) return { type: 'removeContainer', id: id as string };
+  if (/^rt_\d+$/.test(id as string) && !known?.template)
+    return { type: 'removeContainer', id: id as string, scopeKey: known?.scopeKey };
   throw new SeamlineError('NotAllowed', `${quote(id)} was not made by createContainer, so it cannot be removed.`);
 }
 
@@ -55,7 +61,7 @@ export function activation(world: WorldModel, scopeKey: unknown): Extract<MeshOr
 /** To the coordinator. */
 export type MeshOrder =
   | { readonly type: 'createContainer'; readonly place: PlaceRow }
-  | { readonly type: 'removeContainer'; readonly id: string }
+  | { readonly type: 'removeContainer'; readonly id: string; readonly scopeKey?: string }
   | { readonly type: 'activate'; readonly scopeKey: string; readonly template: string }
   | { readonly type: 'discard'; readonly scopeKey: string }
   | { readonly type: 'door'; readonly door: DoorRow }

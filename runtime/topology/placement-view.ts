@@ -1,18 +1,22 @@
-import { type ActorKey, cellKey, formerShardOf } from '../base/actor-key.ts';
+import { type ActorKey, cellKey, containerKey, formerShardOf } from '../base/actor-key.ts';
 import { diff } from '../base/patch.ts';
-import { applyRows, type Image, type Row, withDeletions } from '../durable/ledger.ts';
+import { addTo, removeFrom } from '../base/sets.ts';
+import { applyRows, type Image, type Row } from '../durable/ledger.ts';
 import { BoxIndex } from '../math/box-index.ts';
 import { type Box, crosses, cubeAround, distanceToBox, volume } from '../math/box.ts';
 import { lerp, type Vec3 } from '../math/vector.ts';
 import { cellAt, cellsIn, type Lattice } from '../schema/land.ts';
 import { type Location, resolveIn } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
+import { buildPlace } from './build-place.ts';
+import { cellKeyOf } from './cells.ts';
 import { type DoorRow, facesOf } from './doors.ts';
-import { type Face, farFace, nearFace, placePortal, type Portal } from './face.ts';
-import { type Lease, leaseFromRow } from './lease.ts';
+import { type Face, farFace, nearFace, type Portal } from './face.ts';
+import { Interests, isScopeTopic } from './interests.ts';
 import type { Place } from './place.ts';
 import { Places } from './places.ts';
-import { deletableTables, type LeaseRow, type PlaceRow, type ScopeRow } from './rows.ts';
+import { HeldLeases, HeldSheets } from './replica-rows.ts';
+import { type PlaceRow, type ScopeRow, sharedSheet, sheetFor, type ViewUpdate } from './rows.ts';
 
 /** Any container may have entities this far outside its box, such as the companions of one that is on the border. */
 export const strayMetres = 10;
@@ -33,6 +37,7 @@ export interface PlacementChange {
 
 interface ScopeEntry {
   readonly layer: number;
+  readonly isShared: boolean;
   readonly places: Map<ActorKey, Place>;
   readonly doors: Map<string, DoorRow>;
   readonly boxes: BoxIndex<Place>;
@@ -42,21 +47,38 @@ interface ScopeEntry {
   map?: ScopeMap;
 }
 
-/** A host's copy of the coordinator's tables: which containers there are, where, and who owns them. */
+/**
+ * A host's copy of the coordinator's tables: which containers there are, where, and who owns them. It has leases and
+ * instances only while they are read. The first read of one asks for it and finds nothing, which `knows` tells apart.
+ */
 export class PlacementView {
   /** How far outside their boxes containers have entities, for those few that have any past `strayMetres`. */
   readonly overhangs = new Map<ActorKey, number>();
-  readonly places = new Places((key, row) => this.#buildPlace(key, row));
+  readonly interests = new Interests();
+  readonly leases = new HeldLeases(this.interests);
+  readonly places = new Places(
+    (key, row) => buildPlace(this.world, key, row, this.layerOf(row.scopeKey ?? '')),
+    (key) => this.interests.use(key),
+  );
   readonly #image: Image = new Map();
-  readonly #leases = new Map<ActorKey, Lease>();
+  readonly #sheets = new HeldSheets();
   readonly #scopes = new Map<string, ScopeEntry>();
   /** The door rows of each container's portals. */
   readonly #doorsFrom = new Map<ActorKey, Map<string, DoorRow>>();
+  /** By scope, the containers that have always-relevant entities. */
+  readonly #beacons = new Map<string, Set<ActorKey>>();
+  #layers = 0;
 
   constructor(private readonly world: WorldModel) {}
 
-  get leases(): ReadonlyMap<ActorKey, Lease> {
-    return this.#leases;
+  /** Whether the world has its limit of containers. */
+  get isFull(): boolean {
+    return this.#table('flags').has('isFull');
+  }
+
+  /** The containers that are quarantined, wherever they are. */
+  get quarantined(): ReadonlyMap<ActorKey, true> {
+    return this.#table('quarantined');
   }
 
   get instances(): ReadonlyMap<string, ScopeRow> {
@@ -71,32 +93,70 @@ export class PlacementView {
     return this.#table<string>('secrets').get('signingKey');
   }
 
-  /** `isFull` marks a copy of every row, which tells of a deletion by leaving the row out. */
-  apply(rows: readonly Row[], isFull = false): PlacementChange {
+  /** Whether this host has heard all about the scope. If not, it asks. */
+  knows(scopeKey: string): boolean {
+    return sheetFor(this.world, scopeKey) === sharedSheet || this.interests.use(scopeKey);
+  }
+
+  /** The same for a container and its lease. */
+  knowsKey(key: ActorKey): boolean {
+    return this.interests.use(key);
+  }
+
+  /** Whether `byId` can be trusted with this id. */
+  knowsId(id: string): boolean {
+    const place = this.byId(id);
+    if (place) return this.knows(place.scopeKey);
+    return typeof id !== 'string' || !id.startsWith('rt_') || this.knowsKey(cellKeyOf(id) ?? containerKey(id));
+  }
+
+  beaconsIn(scopeKey: string): ActorKey[] {
+    return [...(this.#beacons.get(scopeKey) ?? [])];
+  }
+
+  update({ sheets, leases }: ViewUpdate): PlacementChange {
+    const change = this.apply(sheets.flatMap((part) => this.#sheets.take(part)));
+    for (const { sheet, ends } of sheets) {
+      if (sheet === sharedSheet) continue;
+      // Changes may still come for a sheet that has been dropped.
+      if (ends) this.interests.answered(sheet);
+      else this.interests.use(sheet);
+    }
+    for (const [key, row] of leases) {
+      this.interests.answered(key);
+      if (this.leases.put(key, row)) change.leases.add(key);
+    }
+    return change;
+  }
+
+  /** Drops what has not been read for a while, and is not needed for what `host` runs. Call it once a second. */
+  sweep(host: string): void {
+    const { interests } = this;
+    for (const [key, lease] of this.leases.entries())
+      if (lease.host === host || lease.from === host) interests.use(key);
+    for (const key of [...interests.topics(), ...this.#doorsFrom.keys()]) this.#use(this.places.listed(key)?.scopeKey);
+    for (const topic of interests.sweep()) {
+      if (!isScopeTopic(topic)) this.leases.put(topic, undefined);
+      else this.#drop(topic);
+    }
+  }
+
+  apply(rows: readonly Row[]): PlacementChange {
     const change: PlacementChange = { leases: new Set(), scopes: new Set() };
-    const complete = (sum: readonly Row[], name: string): Row[] => withDeletions(sum, name, this.#table(name).keys());
-    for (const row of isFull ? deletableTables.reduce(complete, rows) : rows) {
+    for (const row of rows) {
       const [table, key, value] = row as readonly [string, string, unknown];
-      if (value !== undefined && !diff(this.#table(table).get(key), value)) continue;
+      const before = this.#table(table).get(key);
+      if (!diff(before, value)) continue;
       applyRows(this.#image, [row]);
-      if (table === 'leases') {
-        if (value === undefined) this.#leases.delete(key);
-        else this.#leases.set(key, leaseFromRow(value as LeaseRow));
-        change.leases.add(key);
-      }
       if (table === 'overhangs' && value) this.overhangs.set(key, value as number);
       else if (table === 'overhangs') this.overhangs.delete(key);
+      if (table === 'beacons' && value === undefined) removeFrom(this.#beacons, before as string, key);
+      else if (table === 'beacons') addTo(this.#beacons, value as string, key);
       if (table === 'scopes') change.scopes.add(key);
-      if (table === 'places') this.#addPlace(key, value as PlaceRow, change);
-      if (table === 'doors') {
-        const door = value as DoorRow;
-        this.#entry(door.far.scopeKey).doors.set(key, door);
-        this.#entry(door.far.scopeKey).faces = undefined;
-        this.#doorsFrom.set(door.container, (this.#doorsFrom.get(door.container) ?? new Map()).set(key, door));
-        change.scopes.add(door.far.scopeKey);
-      }
+      if (table === 'places') this.#putPlace(key, value as PlaceRow | undefined, change);
+      if (table === 'doors') this.#putDoor(key, (value ?? before) as DoorRow, value !== undefined, change);
     }
-    for (const scopeKey of change.scopes) this.#entry(scopeKey).map = undefined;
+    for (const scopeKey of change.scopes) this.#entryOf(scopeKey).map = undefined;
     return change;
   }
 
@@ -107,7 +167,7 @@ export class PlacementView {
   /** The former shard that may still have some of this shard's entities. Only a world from 0.4.0 or before has one. */
   unemptiedFor(key: ActorKey): ActorKey | undefined {
     const former = formerShardOf(key);
-    return former && this.places.get(former)?.removed === false ? former : undefined;
+    return former && this.places.listed(former)?.removed === false ? former : undefined;
   }
 
   /** A row for each scope that the portal has led to. */
@@ -121,11 +181,11 @@ export class PlacementView {
   }
 
   isDiscarded(scopeKey: string): boolean {
-    return this.instances.get(scopeKey)?.discarded === true;
+    return this.instances.get(this.#use(scopeKey))?.discarded === true;
   }
 
   lifeOf(scopeKey: string): number {
-    return this.instances.get(scopeKey)?.life ?? 0;
+    return this.instances.get(this.#use(scopeKey))?.life ?? 0;
   }
 
   layerOf(scopeKey: string): number {
@@ -134,7 +194,7 @@ export class PlacementView {
 
   /** Those that are listed. */
   placesIn(scopeKey: string): Place[] {
-    return [...(this.#scopes.get(scopeKey)?.places.values() ?? [])];
+    return [...this.#entry(scopeKey).places.values()];
   }
 
   scope(scopeKey: string): ScopeMap {
@@ -143,7 +203,7 @@ export class PlacementView {
   }
 
   hasScope(scopeKey: string): boolean {
-    return (this.#scopes.get(scopeKey)?.places.size ?? 0) > 0;
+    return this.knows(scopeKey) && (this.#scopes.get(scopeKey)?.places.size ?? 0) > 0;
   }
 
   /** The key of the row that lists the scope's endless land, if it has any. */
@@ -195,8 +255,8 @@ export class PlacementView {
     const boxes = this.touching(scopeKey, { center: lerp(from, to, 0.5), size }, radius + strayMetres);
     const places = boxes.filter((place) => crosses(place, from, to, radius + strayMetres));
     for (const [key, metres] of this.overhangs) {
-      const place = this.places.get(key)!;
-      if (place.scopeKey === scopeKey && !places.includes(place) && crosses(place, from, to, radius + metres))
+      const place = this.places.get(key);
+      if (place?.scopeKey === scopeKey && !places.includes(place) && crosses(place, from, to, radius + metres))
         places.push(place);
     }
     return places;
@@ -210,41 +270,21 @@ export class PlacementView {
     return [...boxes.all.flatMap((place) => place.portals.map(nearFace)), ...farFaces];
   }
 
-  #buildPlace(key: ActorKey, row: PlaceRow): Place {
-    const { id, center, size, cell, scopeKey = '' } = row;
-    const model = row.template ? this.world.templates.get(row.template)?.get(row.part!) : this.world.containers.get(id);
-    const portals: Portal[] = [];
-    const place: Place = {
-      key,
-      id,
-      scopeKey,
-      center,
-      size: cell ? [size[0], Infinity, size[2]] : size,
-      cell,
-      layer: this.layerOf(scopeKey),
-      shape: id === '' ? 'outside' : id.startsWith('#') ? 'shard' : 'box',
-      template: row.template ?? null,
-      part: row.part ?? null,
-      removed: row.removed === true,
-      portals,
-      ignoredPortals: model?.ignoredPortals ?? [],
-    };
-    for (const spec of model?.portals ?? []) portals.push(placePortal(place, spec));
-    return place;
-  }
-
-  #addPlace(key: ActorKey, row: PlaceRow, change: PlacementChange): void {
-    const before = this.places.get(key);
+  #putPlace(key: ActorKey, row: PlaceRow | undefined, change: PlacementChange): void {
+    const before = this.places.listed(key);
+    for (const { far } of this.#doorsFrom.get(key)?.values() ?? []) this.#changeFaces(far.scopeKey, change);
     if (before) {
-      const entry = this.#entry(before.scopeKey);
+      const entry = this.#entryOf(before.scopeKey);
       entry.places.delete(key);
       entry.boxes.delete(before);
       if (entry.land?.key === key) entry.land = undefined;
       if (before.portals.length > 0) entry.faces = undefined;
       change.scopes.add(before.scopeKey);
+      this.places.unlist(key);
     }
+    if (!row) return;
     const place = this.places.list(key, row);
-    const entry = this.#entry(place.scopeKey);
+    const entry = this.#entryOf(place.scopeKey);
     entry.places.set(key, place);
     if (place.shape === 'box' && !place.removed) entry.boxes.add(place);
     if (row.cells && !place.removed) entry.land = { ...row.cells, key };
@@ -252,13 +292,45 @@ export class PlacementView {
     change.scopes.add(place.scopeKey);
   }
 
+  #putDoor(key: string, door: DoorRow, isThere: boolean, change: PlacementChange): void {
+    const from = this.#doorsFrom.get(door.container) ?? new Map<string, DoorRow>();
+    for (const doors of [from, this.#entryOf(door.far.scopeKey).doors]) {
+      if (isThere) doors.set(key, door);
+      else doors.delete(key);
+    }
+    if (from.size > 0) this.#doorsFrom.set(door.container, from);
+    else this.#doorsFrom.delete(door.container);
+    this.#changeFaces(door.far.scopeKey, change);
+  }
+
+  #changeFaces(scopeKey: string, change: PlacementChange): void {
+    this.#entryOf(scopeKey).faces = undefined;
+    change.scopes.add(scopeKey);
+  }
+
+  #drop(scopeKey: string): void {
+    this.apply(this.#sheets.drop(scopeKey));
+    // A door that was set to lead here is in the shared sheet.
+    if (this.#scopes.get(scopeKey)?.doors.size === 0) this.#scopes.delete(scopeKey);
+  }
+
+  #use(scopeKey = ''): string {
+    this.knows(scopeKey);
+    return scopeKey;
+  }
+
   #entry(scopeKey: string): ScopeEntry {
+    const entry = this.#entryOf(scopeKey);
+    if (!entry.isShared) this.interests.use(scopeKey);
+    return entry;
+  }
+
+  #entryOf(scopeKey: string): ScopeEntry {
     let entry = this.#scopes.get(scopeKey);
-    if (!entry)
-      this.#scopes.set(
-        scopeKey,
-        (entry = { layer: this.#scopes.size, places: new Map(), doors: new Map(), boxes: new BoxIndex() }),
-      );
+    if (entry) return entry;
+    const isShared = sheetFor(this.world, scopeKey) === sharedSheet;
+    entry = { layer: this.#layers++, isShared, places: new Map(), doors: new Map(), boxes: new BoxIndex() };
+    this.#scopes.set(scopeKey, entry);
     return entry;
   }
 

@@ -1,4 +1,12 @@
-import { type ActorKey, containerKey, isCellKey, isShardKey, parseCellKey, shardIdOf } from '../base/actor-key.ts';
+import {
+  type ActorKey,
+  containerKey,
+  isCellKey,
+  isListedKey,
+  isShardKey,
+  parseCellKey,
+  shardIdOf,
+} from '../base/actor-key.ts';
 import { zero } from '../math/vector.ts';
 import { cellKeyOf, cellRow } from './cells.ts';
 import type { Place } from './place.ts';
@@ -16,23 +24,21 @@ export class Places {
   readonly #listed = new Map<ActorKey, Place>();
   readonly #byId = new Map<string, Place>();
   readonly #lands = new Map<ActorKey, PlaceRow>();
-  #removed = 0;
   /** Places are compared by identity, so a computed one stays the same object for as long as anything holds it. */
   readonly #computed = new Map<ActorKey, WeakRef<Place>>();
   readonly #collected = new FinalizationRegistry<ActorKey>((key) => {
     if (!this.#computed.get(key)?.deref()) this.#computed.delete(key);
   });
 
-  constructor(private readonly build: (key: ActorKey, row: PlaceRow) => Place) {}
+  /** `missed` is told of each key that it lacks, which may be in an instance that this host does not hold. */
+  constructor(
+    private readonly build: (key: ActorKey, row: PlaceRow) => Place,
+    private readonly missed: (key: ActorKey) => void,
+  ) {}
 
   /** How many are listed. */
   get size(): number {
     return this.#listed.size;
-  }
-
-  /** How many of those count towards `limits.containers`. */
-  get standing(): number {
-    return this.#listed.size - this.#removed;
   }
 
   /** Those that are listed. */
@@ -41,7 +47,14 @@ export class Places {
   }
 
   has(key: ActorKey): boolean {
-    return this.#listed.has(key) || isShardKey(key) || this.#lands.has(parseCellKey(key)?.land ?? '');
+    const isKnown = this.#listed.has(key) || isShardKey(key) || this.#lands.has(parseCellKey(key)?.land ?? '');
+    if (!isKnown) this.#miss(key);
+    return isKnown;
+  }
+
+  /** Without asking for one that is not here. For a cell, it is the row of its land. */
+  listed(key: ActorKey): Place | undefined {
+    return this.#listed.get(key) ?? (key[0] === 'e' ? this.#listed.get(parseCellKey(key)?.land ?? '') : undefined);
   }
 
   get(key: ActorKey): Place | undefined {
@@ -58,18 +71,29 @@ export class Places {
 
   list(key: ActorKey, row: PlaceRow): Place {
     const place = this.build(key, row);
-    this.#removed += Number(place.removed) - Number(this.#listed.get(key)?.removed ?? false);
-    if (this.#lands.has(key))
-      for (const cell of this.#computed.keys()) if (parseCellKey(cell)?.land === key) this.#computed.delete(cell);
     if (row.cells) this.#lands.set(key, row);
     this.#listed.set(key, place);
     this.#byId.set(place.id, place);
     return place;
   }
 
+  unlist(key: ActorKey): void {
+    this.#byId.delete(this.#listed.get(key)!.id);
+    this.#listed.delete(key);
+    if (!this.#lands.delete(key)) return;
+    for (const cell of this.#computed.keys()) if (parseCellKey(cell)?.land === key) this.#computed.delete(cell);
+  }
+
+  #miss(key: ActorKey): void {
+    if (isListedKey(key) || isCellKey(key)) this.missed(key);
+  }
+
   #compute(key: ActorKey): Place | undefined {
     const row = computedRow(key, (land) => this.#lands.get(land));
-    if (!row) return undefined;
+    if (!row) {
+      this.#miss(key);
+      return undefined;
+    }
     const place = this.build(key, row);
     this.#computed.set(key, new WeakRef(place));
     this.#collected.register(place, key);

@@ -1,7 +1,45 @@
+import type { ActorKey } from '../base/actor-key.ts';
+import type { Row } from '../durable/ledger.ts';
 import type { Box } from '../math/box.ts';
 import type { Cell, Lattice } from '../schema/land.ts';
+import type { WorldModel } from '../schema/model.ts';
 
-// The coordinator's tables. It journals them, and every host holds a copy of what is committed.
+// The coordinator's tables, which it journals. Apart from leases, their rows are sorted into sheets: one for each
+// instance, which a host holds while it uses that instance, and a shared one for the rest, which every host holds.
+
+export const sharedSheet = '';
+
+const authoredScopes = new WeakMap<WorldModel, ReadonlySet<string>>();
+
+/** The sheet that has a scope's rows. */
+export function sheetFor(world: WorldModel, scopeKey: string): string {
+  if (!scopeKey.includes('/')) return sharedSheet;
+  let authored = authoredScopes.get(world);
+  if (!authored) {
+    authored = new Set([...[...world.containers.values()].map((one) => one.scopeKey), ...world.lands.keys()]);
+    authoredScopes.set(world, authored);
+  }
+  return authored.has(scopeKey) ? sharedSheet : scopeKey;
+}
+
+export const rowId = (table: string, key: string): string => `${table} ${key}`;
+export const rowKeyOf = (id: string): [table: string, key: string] => [
+  id.slice(0, id.indexOf(' ')),
+  id.slice(id.indexOf(' ') + 1),
+];
+
+/** Changes to a sheet. From one that `begins` to one that `ends`, they are a copy of all of it. */
+export interface SheetPart {
+  readonly sheet: string;
+  readonly rows: readonly Row[];
+  readonly begins?: true;
+  readonly ends?: true;
+}
+
+export interface ViewUpdate {
+  readonly sheets: readonly SheetPart[];
+  readonly leases: readonly (readonly [key: ActorKey, row?: LeaseRow])[];
+}
 
 export interface PlaceRow extends Box {
   readonly id: string;
@@ -53,9 +91,6 @@ export interface ScopeRow {
   /** Rises each time that the instance is discarded. */
   readonly life: number;
   readonly discarded?: boolean;
+  /** For one that is discarded: its journals are being removed, or have been. */
+  readonly stage?: 'closing' | 'forgotten';
 }
-
-/** Those whose rows are ever deleted. */
-export const deletableTables = ['leases', 'overhangs'];
-
-export const placementTables = ['places', 'leases', 'scopes', 'doors', 'overhangs', 'secrets'];

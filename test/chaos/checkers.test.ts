@@ -135,19 +135,17 @@ test('a series is level after a warm-up, and not with a leak or with no samples'
 test('the tap tells a failover from a planned move, and follows the lead', () => {
   const receivers = new Map();
   const tap = new Tap({ subscribe: (subject, receive) => (receivers.set(subject, receive), () => {}) });
-  const lease = (row) => receivers.get(subjects.placement)(pack({ rows: [['leases', 'a', row]] }));
-  const lead = (name, generation) => receivers.get(subjects.heartbeat)(pack({ name, leading: { generation } }));
+  const lead = (name, generation, moves, failovers) =>
+    receivers.get(subjects.heartbeat)(pack({ name, leading: { generation, moves, failovers } }));
 
-  lead('one', 1);
-  lease({ host: 'one', epoch: 1 });
-  lease({ host: 'two', from: 'one', epoch: 2 });
-  lease({ host: 'two', epoch: 2 });
+  lead('one', 1, 0, 0);
+  lead('one', 1, 1, 0);
   expect(tap).toMatchObject({ coordinator: 'one', elections: 0, moves: 1, failovers: 0 });
 
-  lead('three', 9);
-  lead('one', 1);
-  lease({ host: 'three', epoch: 4, strikes: 1 });
-  lease({ host: 'three', epoch: 4 });
+  lead('three', 9, 0, 0);
+  lead('one', 1, 5, 5);
+  lead('three', 9, 0, 1);
+  lead('three', 9, 0, 1);
   expect(tap).toMatchObject({ coordinator: 'three', elections: 1, moves: 1, failovers: 1 });
 });
 

@@ -120,7 +120,7 @@ test('an export from the middle of the migration finishes it', async () => {
   const old = await oldStore();
   const first = new VirtualMesh(game['~model'], { seed: 1, store: old, startMs, report: () => {} });
   const { process } = first.addHost('only');
-  while (!(await old.list()).some(isShardKey)) await first.step(1);
+  while (!(await listJournals(old)).some(isShardKey)) await first.step(1);
   process.kill();
   const file = join(tempFolder(), 'world.seamline');
   await exportWorld(old, file);

@@ -53,14 +53,14 @@ test('containers that are created far away keep no other loaded', async () => {
 
 test('a handler removes a created container, whose entities pass on, and it no longer counts', async () => {
   const mesh = await meshOf(forest([1, 1]));
-  const { places } = mesh.virtual.serving[0].node.context.placement;
-  const before = places.standing;
+  const { tables } = mesh.virtual;
+  const before = tables.standing;
   const spec = { name: 'hut', center: [50, 0, 0], size: [9, 9, 9] };
   const { id } = await mesh.ask('mesh', 'sys.createContainer', spec);
   const [tree] = await entitiesIn(mesh, id);
   await mesh.ask(`entity/${tree.id}`, 'clear');
   await mesh.run(60);
-  expect([await running(mesh), places.standing]).toEqual([[], before]);
+  expect([await running(mesh), tables.standing]).toEqual([[], before]);
   expect(await mesh.describe(tree.id)).toMatchObject({ position: [50, 0, 0], location: { containerId: 'land-0-0' } });
   await expect(mesh.ask(`entity/${tree.id}`, 'clear')).rejects.toThrow('"land-0-0" was not made by createContainer');
   expect(mesh.takeProblems()).toHaveLength(1);

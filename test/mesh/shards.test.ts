@@ -70,17 +70,19 @@ test('a new coordinator gives out no epoch that a deleted lease had', async () =
   expect((await loaded(mesh))[0].epoch).toBeGreaterThan(highest);
 });
 
-test('a host that missed the deletion of a lease learns of it from a full copy', async () => {
+test('a host that missed the deletion of a lease learns of it when it can hear again', async () => {
   let deaf;
   const wrap = onBus((bus, { host }) => ({
     subscribe: (subject, receive) =>
-      bus.subscribe(subject, (bytes) => (host === deaf && subject === subjects.placement) || receive(bytes)),
+      bus.subscribe(subject, (bytes) => (host === deaf && subject.startsWith(subjects.host(''))) || receive(bytes)),
   }));
   const mesh = await meshOf(game, { wrap });
   await noteAll(mesh, ids(4));
   const { coordinator } = await mesh.status();
   deaf = mesh.hosts.find((name) => name !== coordinator);
   await mesh.run(40);
+  deaf = undefined;
+  await mesh.run(2);
   expect(mesh.virtual.serving.flatMap(leasesOn)).toEqual([]);
 });
 

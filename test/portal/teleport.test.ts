@@ -82,6 +82,7 @@ test('a wrong destination is refused at once, and starts nothing', async () => {
   const { containers } = limits;
   onTestFinished(() => void Object.assign(limits, { containers }));
   Object.assign(limits, { containers: 1 });
+  await mesh.run(0.5);
   await expect(ask(room)).rejects.toThrow(/containers, which is the limit/);
   await mesh.run(1);
   expect((await mesh.ask(scope, 'sys.describe')).containers).toEqual([]);

@@ -124,7 +124,7 @@ test('mangled packets and frames decode or throw, and a host that is sent such p
 
   const { bus } = mesh.virtual.serving[0].node.context;
   for (const [subject, bytes] of packets.slice()) bus.publish(subject, bytes.subarray(0, bytes.length >> 1));
-  for (const subject of ['ownership.heartbeat', 'ownership.chart', 'ownership.coordinator'])
+  for (const subject of ['ownership.heartbeat', 'ownership.quiet', 'ownership.coordinator'])
     bus.publish(subject, Uint8Array.of(0xc1, 0xff));
   await mesh.ask(`entity/${id}`, 'add', 3);
   await mesh.run(2);

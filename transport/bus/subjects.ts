@@ -3,10 +3,11 @@ import type { ActorKey } from '../../runtime/base/actor-key.ts';
 /** Every subject that hosts use among themselves. The NATS bus puts `seamline.<mesh>.` before each. */
 export const subjects = {
   heartbeat: 'ownership.heartbeat',
+  /** The heartbeats that only the coordinator needs, and each one's way back to its own host. */
+  quietHeartbeat: 'ownership.quiet',
+  echo: (id: string): string => `ownership.echo.${id}`,
   /** A host is inside a slow handler, so its heartbeats will be late. */
   stalled: 'ownership.stalled',
-  /** The coordinator's committed tables. */
-  placement: 'ownership.chart',
   coordinator: 'ownership.coordinator',
   host: (id: string): string => `ownership.host.${id}`,
   /** Mail that carries an entity. It is numbered together with the mail on `inbox`. */

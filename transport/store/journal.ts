@@ -43,6 +43,8 @@ export interface JournalOptions {
 export class Journal {
   /** The sequence of this activation's claim. */
   generation = 0;
+  /** That claim is its first entry. */
+  isNew = false;
   #replay: Replay | undefined;
   #end = 0;
   #epoch = 0;
@@ -74,6 +76,19 @@ export class Journal {
     }
   }
 
+  /** What it holds now, without claiming it. */
+  async read(): Promise<Image> {
+    const { store, name } = this.options;
+    const replay = new Replay(name);
+    for (
+      let entries;
+      (entries = await this.#retrying(() => store.read(name, replay.sequence, pageEntries))).length > 0;
+    )
+      for (const entry of entries) replay.feed(entry);
+    if (replay.fault) throw replay.fault;
+    return replay.image;
+  }
+
   /** With no epoch, it takes the next. */
   async claim(epoch?: number): Promise<void> {
     const { store, name } = this.options;
@@ -85,6 +100,7 @@ export class Journal {
       if (epoch !== undefined && lastEpoch > epoch) throw new Fenced(lastEpoch);
       this.#epoch = epoch ?? lastEpoch + 1;
       this.#end = last?.sequence ?? 0;
+      this.isNew = !last;
       if (await this.#append('claim', 0, 1, noBody)) this.generation = this.#end;
     }
   }

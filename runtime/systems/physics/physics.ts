@@ -29,6 +29,8 @@ export class Physics implements System {
   /** Made when the first body comes. */
   #bodies: Bodies | undefined;
   #keepsHistory = false;
+  /** Those behind its faces that this host has asked about. */
+  #unknownScopes: readonly string[] = [];
   #linkChanges = 0;
   #surveys = 0;
 
@@ -42,7 +44,7 @@ export class Physics implements System {
   }
 
   get hasChores(): boolean {
-    return this.#bodies !== undefined || this.#queries.hasTerrains;
+    return this.#bodies !== undefined || this.#queries.hasTerrains || this.#unknownScopes.length > 0;
   }
 
   added(entity: Entity): void {
@@ -110,17 +112,19 @@ export class Physics implements System {
     this.#linkChanges = replicas.linkChanges;
     this.#keepsHistory = keepsHistory;
     this.#surveys = surveys;
-    return hasChanged;
+    return hasChanged || this.#unknownScopes.some((scopeKey) => this.deps.placement.knows(scopeKey));
   }
 
   /** The containers whose bodies can touch those here, be in a doorway here, or be hit through one. */
   addWanted(wanted: Wanted): void {
     const { place, placement, neighbourhood, linksOf } = this.deps;
-    const beyond = neighbourhood.faces.flatMap((face) =>
+    const exits = neighbourhood.faces.flatMap((face) =>
       linksThrough(face, linksOf(face.portal))
         .filter(isLive)
-        .flatMap((link) => placesBehind(placement, otherFace(face, link))),
+        .map((link) => otherFace(face, link)),
     );
+    const beyond = exits.flatMap((exit) => placesBehind(placement, exit));
+    this.#unknownScopes = exits.map(({ scopeKey }) => scopeKey).filter((scopeKey) => !placement.knows(scopeKey));
     // A player who walks in must not have to wait for word of a wall that reaches here.
     const reach = Math.min(maxWallMetres, reachesOf(this.deps.world).stopsCharacter);
     const isBox = place.shape === 'box' && reach > 0;

@@ -153,7 +153,10 @@ export class Queries {
   #exitFor(asker: Entity, face: Face): Face | undefined {
     this.deps.neighbourhood.require([face.portal.place]);
     const { link } = this.deps.admission.linkFor(asker, face);
-    return link?.state === 'Open' && !face.portal.spec.observationOnly ? otherFace(face, link) : undefined;
+    if (link?.state !== 'Open' || face.portal.spec.observationOnly) return undefined;
+    const exit = otherFace(face, link);
+    this.deps.neighbourhood.requireScope(exit.scopeKey);
+    return exit;
   }
 
   #facesWithin(point: Vec3, range: number): Face[] {

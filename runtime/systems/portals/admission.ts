@@ -16,6 +16,8 @@ const unasked = Symbol('no partyOf');
 const isPassable = (link: PortalLink, face: Face, id: string): boolean =>
   link.state === 'Open' || (link.state === 'Closing' && (face.inward < 0 || link.finishing.includes(id)));
 
+const maxGuesses = 8;
+
 /** A pawn that was given no party goes by the link that it is a member of, and otherwise by its identity. */
 function partiesOf({ id, traits, player }: Entity, face: Face, links: Links): string[] {
   if (traits.party !== undefined) return [traits.party];
@@ -48,6 +50,13 @@ export class Admission {
     const open = linksThrough(face, links).filter((link) => isPassable(link, face, entity.id));
     if (open.length === 1) return { link: open[0] };
     return { link: null, refusal: open.length === 0 ? 'LinkNotOpen' : 'AmbiguousParty' };
+  }
+
+  /** The open links that the entity may turn out to use, without asking the game. */
+  likelyLinks({ id, traits }: Entity, face: Face): PortalLink[] {
+    const open = linksThrough(face, this.deps.linksOf(face.portal)).filter(({ state }) => state === 'Open');
+    const own = open.filter(({ party, members }) => party === traits.party || members.includes(id));
+    return own.length > 0 ? own : open.slice(0, maxGuesses);
   }
 
   /** The game's say on a leader or a companion. A rider that is refused holds back its whole carrier. */

@@ -104,11 +104,19 @@ export class Crossings implements System {
   #approach(entity: Entity): Approach {
     const { waits } = this.deps;
     const faces = this.#facesNear(entity);
+    for (const face of faces) this.#lookBehind(entity, face);
     waits.missing = undefined;
     const companions = new Map<string, readonly string[]>();
     for (const face of faces)
       if (!companions.has(face.portal.id)) companions.set(face.portal.id, companionsOf(this.deps, entity, face));
     return { entity, faces, companions, missing: waits.missing };
+  }
+
+  /** The portal's own container holds the instance that it leads to. Any other must ask in time. */
+  #lookBehind(entity: Entity, face: Face): void {
+    const { place, placement, admission } = this.deps;
+    if (face.portal.place.key === place.key) return;
+    for (const link of admission.likelyLinks(entity, face)) placement.knows(otherFace(face, link).scopeKey);
   }
 
   #measureFaces(): void {

@@ -41,6 +41,7 @@ export class LiveLink {
   #map: ScopeMap | undefined;
   #places: readonly Place[] = [];
   #isRetired = false;
+  #life = 0;
   #toldReady = false;
 
   constructor(
@@ -49,6 +50,8 @@ export class LiveLink {
     readonly party: string,
     /** The portal's links, which its container keeps up to date. */
     private readonly links: Links,
+    /** Tells the coordinator of the link's way back, unless it knows. */
+    private readonly publishDoor: () => void,
   ) {
     this.#isFixed = !isToInstance(portal, this.link);
   }
@@ -101,6 +104,10 @@ export class LiveLink {
     if (map !== this.#map) this.#places = placesBehind(deps.placement, farFace(this.portal, link.far));
     const retired = isRetired(deps, link, this.#isFixed, this.#places);
     if (map !== this.#map || retired !== this.#isRetired) deps.neighbourhood.change();
+    // A discarded instance loses its doors, and may have started afresh since.
+    const life = deps.placement.instances.get(link.far.scopeKey)?.life ?? 0;
+    if (!retired && life > this.#life) this.publishDoor();
+    if (!retired) this.#life = life;
     this.#map = map;
     this.#isRetired = retired;
   }

@@ -307,7 +307,9 @@ export class PortalLinks implements System, Portals {
   }
 
   #start(portal: Portal, party: string, initial: LinkSetup['initial']): void {
-    const live = new LiveLink(this.deps, portal, party, this.linksOf(portal));
+    const live: LiveLink = new LiveLink(this.deps, portal, party, this.linksOf(portal), () =>
+      this.#farSides.publish(portal, live.link.far),
+    );
     this.#live.set(rowKey(portal.id, party), live);
     live.actor = this.deps.startLink({
       address: portal.address,

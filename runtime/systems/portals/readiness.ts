@@ -44,10 +44,11 @@ export function isRetired(deps: Setting, link: PortalLink, isFixed: boolean, pla
   const { placement } = deps;
   const { scopeKey } = link.far;
   if (placement.isDiscarded(scopeKey)) return true;
-  if (!isFixed) return false;
+  if (!isFixed || !placement.knows(scopeKey)) return false;
   return (
     places.length === 0 ||
-    (placement.instances.has(scopeKey) && !places.some(({ key }) => placement.leases.get(key)?.host))
+    (placement.instances.has(scopeKey) &&
+      places.every(({ key }) => placement.knowsKey(key) && !placement.leases.get(key)?.host))
   );
 }
 

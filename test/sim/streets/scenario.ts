@@ -106,13 +106,16 @@ export class Streets implements Scenario {
   }
 
   findings() {
-    const [{ leases, instances, places }] = this.run.healthy.map(({ node }) => node.context.placement);
+    const { tables } = this.run.mesh;
+    // Only an instance's containers are missing from the tables, and only while it is retired.
+    const isRetired = (key) =>
+      key.startsWith('c') &&
+      (!tables?.places.get(key) || (tables.instanceOf(key) !== undefined && !tables.owned.has(key)));
     return {
       marks: this.marks,
       audits: this.audits,
-      scopeOf: (key) => places.get(key)?.scopeKey,
       isGentle: this.run.isGentle,
-      isRetired: (key) => places.has(key) && instances.has(places.get(key)!.scopeKey) && !leases.get(key)?.host,
+      isRetired,
     };
   }
 

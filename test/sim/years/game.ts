@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid } from '../../../api/index.ts';
+import { denKinds, denRules, denTemplates, populateDen, visit } from './dens.ts';
 
 export const fields = ['f-0-0', 'f-1-0'];
 
@@ -15,10 +16,16 @@ export const world = defineWorld({
   pawn: 'player',
   claims: z.object({ login: z.int() }),
   entities: {
-    player: defineEntity({ state, search: true, commands: { pay: z.string(), mint: z.null(), cross: z.string() } }),
+    player: defineEntity({
+      state,
+      search: true,
+      commands: { pay: z.string(), mint: z.null(), cross: z.string(), visit: z.string() },
+    }),
     purse: defineEntity({ state, search: true, messages: { turn: z.null() } }),
+    ...denKinds,
     bank: defineEntity({ state, search: true, keyed: true }),
   },
+  templates: denTemplates,
   containers: grid({ id: 'f', cells: [2, 1], size: [10, 10, 10] }),
 }) as any;
 
@@ -40,11 +47,14 @@ function pay(self, to: string, coins = 1) {
 export const game = world.implement({
   authenticate: () => null,
   firstJoin: () => ({ container: fields[0] }),
+  populate: populateDen,
   entities: {
+    ...denRules,
     player: {
       commands: {
         pay: (self, to) => void pay(self, to),
         mint: (self) => void self.spawn('purse', { position: self.position, state: { coins: 0 } }),
+        visit,
         cross: (self, container) => self.teleport(spotIn(container)),
       },
     },

@@ -3,6 +3,7 @@
 import { Player } from '../player.ts';
 import type { Run } from '../run.ts';
 import type { Findings, Scenario, ScenarioKind } from '../scenario.ts';
+import { dens, discardDens, forgotten, petMail } from './dens.ts';
 import { fields, game, world } from './game.ts';
 import { SearchTables } from './search.ts';
 
@@ -24,6 +25,7 @@ class Farmer extends Player {
     if (dice < 0.1) this.client.logout().catch(() => {});
     else if (dice < 0.3) void this.command('mint', null);
     else if (dice < 0.5) void this.command('cross', run.pick(fields));
+    else if (dice < 0.6) void this.command('visit', run.pick(dens));
     else void this.command('pay', run.pick([...this.pawns, 'bank:town']));
   }
 
@@ -33,10 +35,9 @@ class Farmer extends Player {
 }
 
 function coins({ stored }: Findings) {
-  const gain = stored.entities.reduce(
-    (sum, { id, state }) => sum + state.coins - (id.startsWith('purse:') ? 0 : 10),
-    0,
-  );
+  const gain = stored.entities
+    .filter(({ state }) => state?.coins !== undefined)
+    .reduce((sum, { id, state }) => sum + state.coins - (id.startsWith('purse:') ? 0 : 10), 0);
   return gain === 0 ? [] : [`${gain} coins have come from nowhere`];
 }
 
@@ -46,9 +47,10 @@ function create(run: Run): Scenario {
   return {
     game: () => game,
     players: () => ['ann', 'bob'].map((identity, index) => new Farmer(run, identity, index, pawns)),
+    script: () => discardDens(run),
     movable: () => fields,
     sink: (clock) => tables.sinkOn(clock),
-    checkers: { coins, searchEqual: (findings) => tables.equal(findings) },
+    checkers: { coins, forgotten, petMail, searchEqual: (findings) => tables.equal(findings) },
     invariants: { searchCommitted: (findings) => tables.committed(findings) },
     verdicts: { searchOrder: () => tables.faults },
     faults: { databaseDown: () => tables.goDown(), databaseEmptied: () => tables.empty() },

@@ -1,9 +1,12 @@
 // The search tables, in memory, behind a link that is slow, goes down and loses answers.
 
+import { containerKey } from '../../../runtime/base/actor-key.ts';
 import { type Clock, sleep } from '../../../transport/clock/clock.ts';
 import type { Batch, Mark, MirrorRow, Sink, Writer } from '../../../transport/sql/sink.ts';
 import type { Run } from '../run.ts';
 import type { Findings } from '../scenario.ts';
+import { denContainers } from './dens.ts';
+import { fields } from './game.ts';
 
 const changesOf = ({ json }: MirrorRow): number => JSON.parse(json).changes;
 
@@ -93,12 +96,14 @@ export class SearchTables {
     });
   }
 
-  equal({ stored, hosts }: Findings) {
-    const { places } = hosts[0].node.context.placement;
-    const wanted = stored.entities.map(({ id, state, at }) => {
-      const container = id.startsWith('bank:') ? undefined : (places.get(at)?.id ?? null);
-      return `${id} ${state.coins} ${state.changes} ${container}`;
-    });
+  equal({ stored }: Findings) {
+    const ids = new Map([...fields, ...denContainers].map((id) => [containerKey(id), id]));
+    const wanted = stored.entities
+      .filter(({ state }) => state?.coins !== undefined)
+      .map(({ id, state, at }) => {
+        const container = id.startsWith('bank:') ? undefined : (ids.get(at) ?? null);
+        return `${id} ${state.coins} ${state.changes} ${container}`;
+      });
     const rows = [...this.rows.values()].map(({ json }) => JSON.parse(json));
     const had = rows.map(({ id, coins, changes, container }) => `${id} ${coins} ${changes} ${container}`);
     return [

@@ -1,12 +1,26 @@
+import { Records } from '../../../actors/scope/records.ts';
 import { Search } from '../../../actors/search/search.ts';
 import { Tail } from '../../../actors/search/tail.ts';
+import { Router } from '../../../runtime/messaging/router.ts';
 import { plant, testBugs, testSeeds } from '../plant.ts';
 import { years } from './scenario.ts';
 import { SearchTables } from './search.ts';
 
-testSeeds(years, 3, { handovers: 30, searchRows: 60, searchDeletions: 3 });
+testSeeds(years, 3, { discards: 3, handovers: 30, searchRows: 60, searchDeletions: 3 });
 
 testBugs(years, [
+  [
+    'forgotten',
+    'the journals of a discarded instance are left',
+    () => plant(Records.prototype, 'remove', async () => {}),
+    { only: 'crashes' },
+  ],
+  [
+    'petMail',
+    'a home leaves its entities to nobody',
+    () => plant(Router.prototype, 'hear', (hear, mail, from) => mail.type === 'adopt' || hear(mail, from)),
+    { only: 'crashes' },
+  ],
   [
     'searchCommitted',
     'a row shows a change that no journal has',

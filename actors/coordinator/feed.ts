@@ -1,0 +1,190 @@
+import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { addTo, removeFrom } from '../../runtime/base/sets.ts';
+import type { Ledger } from '../../runtime/durable/ledger.ts';
+import { Pipe } from '../../runtime/messaging/pipe.ts';
+import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
+import type { FeedPacket, Report, Status, Update } from '../../runtime/placement/feed.ts';
+import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
+import { isScopeTopic, type Topic } from '../../runtime/topology/interests.ts';
+import { sharedSheet } from '../../runtime/topology/rows.ts';
+import type { Archive } from '../scope/archive.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { Follower } from './follower.ts';
+
+export type FeedContext = Pick<HostContext, 'detector' | 'order'>;
+
+export interface FeedOwner {
+  readonly generation: number;
+  readonly tables: PlacementTable;
+  readonly ledger: Ledger;
+  readonly archive: Archive;
+  hearStatus(host: string, status: Status): void;
+  decideSoon(): void;
+}
+
+/** So that feeding every host after an election does not hold up the game for long at a time. */
+const itemsPerTurn = 4096;
+const maxSessions = 4096;
+
+/** Sends each host the rows that it reads, and their changes, once they are committed. */
+export class Feed {
+  readonly #followers = new Map<string, Follower>();
+  /** Each host's latest session, even one that was given up. */
+  readonly #sessions = new Map<string, number>();
+  readonly #following = new Map<Topic, Set<Follower>>();
+  /** Those that may be owed something, in turn. */
+  readonly #owed = new Set<Follower>();
+  /** The hosts that report only to the coordinator, and that it vouches for. */
+  readonly #roster = new Map<string, Heartbeat>();
+
+  constructor(
+    private readonly context: FeedContext,
+    private readonly owner: FeedOwner,
+  ) {
+    const { tables } = owner;
+    tables.sheets.onChange.push((sheet, id) => {
+      // An instance that goes to the archive has not changed.
+      if (!owner.archive.isResident(sheet)) return;
+      for (const follower of this.#following.get(sheet) ?? []) this.#owe(follower).oweRow(sheet, id);
+    });
+    tables.onLease.push((key, _, { host, from }) => {
+      const owners = [host, from].flatMap((id) => this.#followers.get(id ?? '') ?? []);
+      for (const follower of [...(this.#following.get(key) ?? []), ...owners]) this.#offerLease(follower, key);
+    });
+  }
+
+  /** Whether some host has yet to be sent rows of this sheet. */
+  isSending(sheet: string): boolean {
+    return [...(this.#following.get(sheet) ?? [])].some((follower) => follower.awaits(sheet));
+  }
+
+  receive(host: string, { generation, session, packet }: FeedPacket<Report>): void {
+    if (generation !== this.owner.generation) return;
+    // A host joins once it has the tables. One whose name is taken does not count as alive, and gets none.
+    if (session > (this.#sessions.get(host) ?? 0) && this.context.detector.has(host)) this.#open(host, session);
+    if (session === this.#sessions.get(host)) this.#followers.get(host)?.pipe.receive(packet!);
+  }
+
+  /** Call it once a heartbeat. */
+  review(): void {
+    const { detector, order } = this.context;
+    for (const [host, session] of this.#sessions) {
+      const follower = this.#followers.get(host);
+      if (!detector.isDead(host)) {
+        if (follower) follower.pipe.poll();
+        else order(host, { type: 'feed', generation: this.owner.generation, session });
+      } else if (follower) this.#close(follower);
+      // One that is forgotten is not told to begin afresh, so its number is kept until it has said that it stopped.
+      else if (detector.beatOf(host)?.state === 'Stopped' || this.#sessions.size > maxSessions)
+        this.#sessions.delete(host);
+    }
+    const quiet = new Map(detector.peers.filter(({ isQuiet }) => isQuiet).map((beat) => [beat.id, beat]));
+    for (const id of new Set([...quiet.keys(), ...this.#roster.keys()])) {
+      if (quiet.has(id) !== this.#roster.has(id)) for (const { roster } of this.#followers.values()) roster?.add(id);
+      if (quiet.has(id)) this.#roster.set(id, quiet.get(id)!);
+      else this.#roster.delete(id);
+    }
+    for (const follower of this.#followers.values()) this.#sendRoster(follower);
+  }
+
+  /** Reads pages from the tables as they stand, to be sent once that is committed. */
+  flush(): void {
+    const { owner } = this;
+    let budget = itemsPerTurn;
+    for (const follower of Array.from(this.#owed)) {
+      if (budget <= 0) return owner.decideSoon();
+      if (follower.isGated || !follower.pipe.hasRoom) continue;
+      this.#owed.delete(follower);
+      if (!follower.isOwed) continue;
+      const { page, items } = follower.takePage(owner.tables);
+      budget -= items;
+      if (follower.isOwed) this.#owed.add(follower);
+      follower.isGated = true;
+      owner.ledger.afterCommit(() => {
+        follower.isGated = false;
+        follower.pipe.send(page);
+        if (follower.isOwed) owner.decideSoon();
+      });
+    }
+  }
+
+  #open(host: string, session: number): void {
+    const { generation } = this.owner;
+    const before = this.#followers.get(host);
+    if (before) this.#close(before);
+    const pipe = new Pipe<Update, Report>(
+      (packet) => this.context.order(host, { type: 'feed', generation, session, packet }),
+      (report) => this.#hear(follower, report),
+    );
+    const follower: Follower = new Follower(host, pipe);
+    this.#followers.set(host, follower);
+    this.#sessions.set(host, session);
+    // No lease may go ahead of it.
+    this.#add(follower, sharedSheet);
+    follower.oweSheet(sharedSheet);
+    follower.isGated = true;
+  }
+
+  #close(follower: Follower): void {
+    for (const topic of follower.topics) removeFrom(this.#following, topic, follower);
+    this.#followers.delete(follower.host);
+    this.#owed.delete(follower);
+  }
+
+  #hear(follower: Follower, { version, follow, unfollow, statuses }: Report): void {
+    const { tables, archive } = this.owner;
+    const { host } = follower;
+    if (version !== undefined) {
+      follower.isGated = false;
+      if (version === tables.sheets.version) follower.forgive(sharedSheet);
+      this.#owe(follower).oweRow(sharedSheet);
+      for (const key of tables.heldBy.get(host) ?? []) this.#offerLease(follower, key);
+    }
+    for (const topic of unfollow) {
+      follower.topics.delete(topic);
+      follower.forgive(topic);
+      removeFrom(this.#following, topic, follower);
+    }
+    for (const topic of follow) {
+      if (isScopeTopic(topic)) {
+        if (this.#add(follower, topic))
+          archive.withScope(topic, () => follower.topics.has(topic) && this.#owe(follower).oweSheet(topic));
+      } else {
+        this.#add(follower, topic);
+        archive.withKey(topic, () => follower.topics.has(topic) && this.#offerLease(follower, topic));
+      }
+    }
+    for (const status of statuses) this.owner.hearStatus(host, status);
+  }
+
+  #offerLease(follower: Follower, key: ActorKey): void {
+    if (this.#followers.get(follower.host) !== follower) return;
+    const sheet = this.owner.tables.sheetOf(key);
+    if (this.#add(follower, sheet)) follower.oweSheet(sheet);
+    this.#owe(follower).oweLease(key);
+  }
+
+  #sendRoster(follower: Follower): void {
+    if (follower.roster?.size === 0 || !follower.pipe.hasRoom) return;
+    const ids = [...(follower.roster ?? this.#roster.keys())];
+    const vouched = ids.flatMap((id) => this.#roster.get(id) ?? []);
+    const left = ids
+      .filter((id) => !this.#roster.has(id))
+      .map((id) => [id, this.context.detector.missedBy(id)] as const);
+    follower.pipe.send({ sheets: [], leases: [], roster: { isWhole: !follower.roster, vouched, left } });
+    follower.roster = new Set();
+  }
+
+  /** Returns whether it is new. */
+  #add(follower: Follower, topic: Topic): boolean {
+    if (follower.topics.has(topic)) return false;
+    follower.topics.add(topic);
+    addTo(this.#following, topic, follower);
+    return true;
+  }
+
+  #owe(follower: Follower): Follower {
+    if (this.#followers.get(follower.host) === follower) this.#owed.add(follower);
+    return follower;
+  }
+}
