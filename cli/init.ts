@@ -1,4 +1,5 @@
 import { execSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
@@ -11,7 +12,20 @@ const versions = { ...manifest.dependencies, ...manifest.devDependencies };
 /** What a folder may hold and still count as empty. */
 const harmless = ['.git', '.DS_Store'];
 /** npm leaves .gitignore files out of a package, so the template cannot carry this one. */
-const ignored = 'node_modules\ndist\n.seamline\n';
+const ignored = 'node_modules\ndist\n.seamline\n.env\n*.seamline\n*.partial\n';
+
+/** NATS would read a value that starts with a digit as a number. */
+const newPassword = (): string => `p${randomBytes(24).toString('hex')}`;
+
+const composeSettings = (
+  name: string,
+): string => `# For compose.yaml. It is kept out of git and out of the image: copy it to the server yourself.
+COMPOSE_PROJECT_NAME=${name}
+DOMAIN=localhost
+# Letters and digits, and a letter first.
+NATS_HOST_PASSWORD=${newPassword()}
+NATS_ROUTE_PASSWORD=${newPassword()}
+`;
 
 const writeJson = (file: string, value: unknown): void => writeFileSync(file, `${JSON.stringify(value, null, 2)}\n`);
 
@@ -65,6 +79,8 @@ function init(path: string): void {
   const tarball = vendorSeamline(folder);
   copy('examples/starter', folder);
   writeFileSync(join(folder, '.gitignore'), ignored);
+  writeFileSync(join(folder, '.dockerignore'), `${ignored}.env*\n.git\n`);
+  writeFileSync(join(folder, '.env'), composeSettings(packageName(folder)), { mode: 0o600 });
   writeJson(join(folder, 'package.json'), {
     name: packageName(folder),
     private: true,

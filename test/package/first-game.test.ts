@@ -1,9 +1,13 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { connect } from 'nats';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { launchChromium } from '../support/chromium.ts';
 import { checkout, run, start } from '../support/shell.ts';
+import { until } from '../support/until.ts';
+import { buildImage, composeProject } from './compose.ts';
 
 const home = mkdtempSync(join(tmpdir(), 'seamline-test-'));
 const game = join(home, `Zoë's "First" Game 游戏`);
@@ -35,6 +39,69 @@ async function openBrowser() {
 test('a game made from the packed package type-checks and passes its tests', async () => {
   await run(game, 'npm', 'run', 'typecheck');
   expect(await run(game, 'npm', 'test')).toMatch(/Tests +2 passed/);
+});
+
+test('its Dockerfile and compose file serve it over TLS, through a restart, a backup and a restore', {
+  timeout: 300_000,
+}, async () => {
+  const image = await buildImage(game);
+  expect([image.USER, statSync(join(game, '.env')).mode & 0o777]).toEqual(['node', 0o600]);
+  expect(readdirSync(image.folder)).not.toContain('.env');
+  const context = await (await openBrowser()).newContext({ ignoreHTTPSErrors: true });
+  const page = await context.newPage();
+  const sockets: string[] = [];
+  page.on('websocket', (socket) => sockets.push(socket.url()));
+  const startNats = (project) => ['nats-1', 'nats-2', 'nats-3'].map((name) => project.up(name));
+  const startHost = async (project, name) => {
+    const host = project.up(name);
+    await host.prints(/is serving/);
+    await project.exec(name, ...image.HEALTHCHECK);
+    return host;
+  };
+
+  const live = await composeProject(game, image);
+  const services = Object.entries<any>(live.services);
+  expect(services.filter(([, { ports }]) => ports).map(([name]) => name)).toEqual(['proxy']);
+  expect(services.filter(([, { user }]) => user !== '1000:1000').map(([name]) => name)).toEqual(['volumes']);
+  const servers = startNats(live);
+  const proxy = live.up('proxy');
+  await Promise.all([
+    ...servers.map((server) => server.prints(/Server is ready/)),
+    proxy.prints(/certificate obtained/),
+  ]);
+  await expect(connect({ servers: `127.0.0.1:${live.portOf('nats-1:4222')}` })).rejects.toThrow(/authorization/i);
+  const first = await startHost(live, 'host-1');
+  const address = `localhost:${live.portOf('proxy:443')}`;
+  await page.goto(`https://${address}`);
+  const rename = async (name: string) => {
+    await page.getByText('playing').waitFor();
+    await page.getByLabel('Your name').fill(name);
+    await page.keyboard.press('Enter');
+    await page.getByText(name).first().waitFor();
+  };
+  await rename('Ann');
+  expect(sockets).toEqual([`wss://${address}/play`]);
+
+  const second = await startHost(live, 'host-2');
+  await first.stop();
+  await expect.poll(() => sockets.length, { timeout: 30_000 }).toBeGreaterThan(1);
+  await rename('Anna');
+  const [pawn] = /player:[^"']+/.exec(await live.exec('host-2', 'seamline', 'send', 'container/west', 'sys.entities'))!;
+  const file = join(home, 'world.seamline');
+  const backUp = async () => {
+    await live.exec('host-2', 'seamline', 'export', file);
+    return gunzipSync(readFileSync(file)).includes('Anna');
+  };
+  await until('the new name to be committed', backUp);
+  expect(first.output + second.output).not.toContain('"level":"error"');
+  await second.stop();
+  await Promise.all(servers.map((server) => server.stop()));
+
+  const restored = await composeProject(game, image);
+  await Promise.all(startNats(restored).map((server) => server.prints(/Server is ready/)));
+  await restored.exec('host-1', 'seamline', 'import', file);
+  await startHost(restored, 'host-1');
+  expect(await restored.exec('host-1', 'seamline', 'send', `entity/${pawn}`, 'sys.describe')).toContain('Anna');
 });
 
 test('two tabs play it, through a reload and a syntax error', { timeout: 120_000 }, async () => {

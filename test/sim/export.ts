@@ -83,8 +83,10 @@ export class Exports {
   constructor(private readonly run: Run) {
     const { mesh, weather, seed } = run;
     this.#random = seededRandom(`exports ${seed}`);
+    let calls = 0;
     this.#log = new StoreLog(mesh.store, async () => {
-      await sleep(mesh.clock, Math.ceil(1 + this.#random() ** 4 * 200));
+      // The first page comes so late that trims overtake the copy.
+      await sleep(mesh.clock, ++calls === 2 ? 3000 : Math.ceil(1 + this.#random() ** 4 * 200));
       if (mesh.clock.now() < weather.storeStalledUntil || this.#random() < weather.unknownOutcome)
         throw new Error('The store did not answer.');
     });
@@ -96,7 +98,7 @@ export class Exports {
 
   async take() {
     const { run } = this;
-    await sleep(run.mesh.clock, Math.ceil(2000 + this.#random() * 6000));
+    await sleep(run.mesh.clock, Math.ceil(1000 + this.#random() * 5000));
     const held: NamedEntry[] = [];
     const spool = {
       entryCount: 0,

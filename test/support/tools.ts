@@ -59,6 +59,15 @@ export const postgres: Tool = {
   homepage: 'https://www.postgresql.org/download/',
 };
 
+export const caddy: Tool = {
+  name: 'Caddy',
+  variable: 'CADDY_PATH',
+  commands: ['caddy'],
+  usualPaths: [],
+  packages: { 'apt-get': 'caddy', dnf: 'caddy', apk: 'caddy', pacman: 'caddy', brew: 'caddy' },
+  homepage: 'https://caddyserver.com/docs/install',
+};
+
 const installSteps: Record<ManagerName, (name: string) => string[][]> = {
   'apt-get': (name) => [['update'], ['install', '-y', '--no-install-recommends', name]],
   dnf: (name) => [['install', '-y', name]],

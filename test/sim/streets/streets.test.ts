@@ -21,6 +21,7 @@ import { FailureDetector } from '../../../runtime/placement/failure-detector.ts'
 import { ReplicaStore } from '../../../runtime/replication/replica-store.ts';
 import { InstanceEntries } from '../../../runtime/simulation/instance-entries.ts';
 import { Gathering } from '../../../runtime/systems/physics/gathering.ts';
+import { Journal } from '../../../transport/store/journal.ts';
 import { StoreLog } from '../export.ts';
 import { type Bug, plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { runSeed } from '../run.ts';
@@ -43,6 +44,15 @@ const mailResults = (times) =>
   });
 
 const bugs: Bug[] = [
+  [
+    'restored',
+    'an import loses a row',
+    () =>
+      plant(Journal.prototype, 'create', (real, epoch, { rows }) => {
+        const lost = rows.find(([table, , row]) => table === 'entities' && row.id.startsWith('trader:'));
+        return real(epoch, { rows: rows.filter((row) => row !== lost) });
+      }),
+  ],
   [
     'exports',
     'an export stops where the log ended when it began',

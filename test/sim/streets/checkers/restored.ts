@@ -13,7 +13,7 @@ export async function restored(run: Run, after: Run): Promise<string[]> {
   await mesh.clock.runUntil(run.mesh.clock.now());
   await mesh.settle(after.addHost().node.ready);
   let found: string[] = [];
-  for (let tries = 0; tries < 20; tries++) {
+  for (let tries = 0; tries < 12; tries++) {
     // A pawn whose login was under way waits in its session's outbox, until something wakes the session.
     for (const { client } of run.players) if (client) void after.ask(`entity/${client.me.id}`, 'sys.describe');
     await mesh.clock.runUntil(mesh.clock.now() + (tries === 0 ? 1500 : 3000));
