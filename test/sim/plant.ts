@@ -40,7 +40,12 @@ export function testSeeds(scenario: ScenarioKind, seeds: number, least: Record<s
 }
 
 /** The checker, the bug, how to plant it, and the fault that shows it: a lasting one, or the only short one. */
-export type Bug = [checker: string, bug: string, start: () => void, fault?: { lasting?: string; only?: string }];
+export type Bug = [
+  checker: string,
+  bug: string,
+  start: () => void,
+  fault?: { lasting?: string; only?: string; convergeSeconds?: number },
+];
 
 export function testBugs(scenario: ScenarioKind, bugs: Bug[]) {
   afterEach(() => vi.restoreAllMocks());

@@ -52,6 +52,7 @@ const bugs: Bug[] = [
         const lost = rows.find(([table, , row]) => table === 'entities' && row.id.startsWith('trader:'));
         return real(epoch, { rows: rows.filter((row) => row !== lost) });
       }),
+    { only: 'moves', convergeSeconds: 30 },
   ],
   [
     'exports',
