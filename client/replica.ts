@@ -1,3 +1,4 @@
+import { limits } from '../runtime/base/limits.ts';
 import { type Fields, noFields } from '../runtime/base/value.ts';
 import type { Aboard } from '../runtime/entity/record.ts';
 import { intoFrame } from '../runtime/math/frame.ts';
@@ -57,8 +58,15 @@ export class LiveReplica {
     return this.aboard?.heading !== undefined;
   }
 
-  /** Its carrier, if the client holds that. */
+  /** Its carrier, if the client holds that. While updates wait for room, two can seem to ride in each other. */
   get mount(): LiveReplica | undefined {
+    const mount = this.#carrier;
+    let depth = 0;
+    for (let next = mount; next; next = next.#carrier) if (++depth > limits.carrierDepth) return undefined;
+    return mount;
+  }
+
+  get #carrier(): LiveReplica | undefined {
     return this.carrier === null ? undefined : this.#find(this.carrier);
   }
 

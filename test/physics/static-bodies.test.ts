@@ -115,6 +115,26 @@ test('a player who slides along one long wall, turned or not, never sinks in or 
   expect(corrections).toEqual([]);
 });
 
+test('a wall that a player watches in another scope is not in their way', async () => {
+  const { mesh, act, join } = await site({
+    world: { scopes: { attic: { containers: [{ id: 'loft', center: [0, 0, 0], size: [60, 20, 60] }] } } },
+  });
+  const door = await mesh.spawn('container/loft', 'door', { position: [-5, 1.5, 10] });
+  const { client, corrections } = await join();
+  await act(client.me.id, (self) => self.watch(door));
+  await mesh.until(() => client.get(door));
+  client.input({ x: 6 });
+  await mesh.run(1.5);
+  expect([client.me.position[0] > -1, corrections]).toEqual([true, []]);
+});
+
+test('a ray finds a floor that it meets at half a degree', async () => {
+  const { put, block, act } = await site({ containers: whole, hosts: 1 });
+  await block([20, 2, 0], [60, 0.2, 4]);
+  const eye = await put('director', [0, 2.5, 0]);
+  expect(await act(eye, (self) => self.raycast('block', [100, -1, 0], 50)?.distance)).toBeCloseTo(40, 2);
+});
+
 test('solid is undone with its handler, reaches pages, and outlasts a crash', async () => {
   const { mesh, put, act, join, at } = await site();
   const door = await put('door', [2, 1.5, 10]);
