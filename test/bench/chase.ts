@@ -16,7 +16,7 @@ import { quantile, report, round } from './report.ts';
 const { values } = parseArgs({
   options: { monsters: { type: 'string', default: '200' }, rounds: { type: 'string', default: '6' } },
 });
-const [monsters, rounds] = [Number(values.monsters), Number(values.rounds)];
+const [monsters, rounds] = [Number(values.monsters), Math.max(2, Number(values.rounds))];
 const [tickRate, playerCount, maxRoundSeconds] = [20, 10, 45];
 const random = seededRandom('chase');
 
@@ -80,13 +80,22 @@ const game = defineWorld({
   },
 });
 
+/** Wall time counts other processes, and CPU time the compiler's threads. The less of the two is nearer to this thread's. */
+function stopwatch(): () => number {
+  const [wall, cpu] = [performance.now(), process.cpuUsage()];
+  return () => {
+    const { user, system } = process.cpuUsage(cpu);
+    return Math.min(performance.now() - wall, (user + system) / 1000);
+  };
+}
+
 /** Has each call of a method push the milliseconds that it took. */
 function time(prototype, method: string, samples: number[]) {
   const real = prototype[method];
   prototype[method] = function (...args) {
-    const started = performance.now();
+    const stop = stopwatch();
     const result = real.apply(this, args);
-    samples.push(performance.now() - started);
+    samples.push(stop());
     return result;
   };
 }
@@ -146,10 +155,9 @@ for (let index = 0; index < rounds; index++) {
       client.input({ x: 3 * Math.cos(heading), z: 3 * Math.sin(heading) });
     }
     searchMs.length = 0;
-    const started = process.cpuUsage();
+    const stop = stopwatch();
     await mesh.step(1);
-    const { user, system } = process.cpuUsage(started);
-    tickMs.push((user + system) / 1000);
+    tickMs.push(stop());
     pathMs.push(searchMs.reduce((sum, ms) => sum + ms, 0));
     checkWolves();
   }
@@ -157,6 +165,7 @@ for (let index = 0; index < rounds; index++) {
   roundSeconds.push(tick / tickRate);
 }
 
+const cold = Math.round(roundSeconds[0] * tickRate);
 const spread = (samples: number[]) => ({
   mean: round(samples.reduce((sum, ms) => sum + ms, 0) / samples.length),
   p99: round(quantile(samples, 0.99)),
@@ -164,8 +173,8 @@ const spread = (samples: number[]) => ({
 });
 report(
   {
-    cpuMsPerTick: spread(tickMs),
-    pathMsPerTick: spread(pathMs),
+    firstRound: { cpuMsPerTick: spread(tickMs.slice(0, cold)), pathMsPerTick: spread(pathMs.slice(0, cold)) },
+    laterRounds: { cpuMsPerTick: spread(tickMs.slice(cold)), pathMsPerTick: spread(pathMs.slice(cold)) },
     tileSliceMs: spread(sliceMs.filter((ms) => ms > 0.02)),
     tilesBuilt: nodes.reduce((sum, { context }) => sum + context.pathfinder.cache.builtCount, 0),
     metresPerSecond: round(metres / monsters / (tickMs.length / tickRate)),
