@@ -67,7 +67,8 @@ export class Land implements Scenario {
       fell: (what) => void this.#falls.add(what),
       misfit: this.walls.misfit,
       patrols: {
-        isOn: this.run.seed % 3 === 2,
+        // Each host that starts builds their tiles again.
+        isOn: this.run.seed % 6 === 2,
         faults: this.#pathFaults,
         arrived: () => void (this.run.counts.arrivals = (this.run.counts.arrivals ?? 0) + 1),
       },
