@@ -1,5 +1,5 @@
 export { SeamlineError } from '../runtime/base/error.ts';
-export type { PortalWindow } from '../runtime/interest/windows.ts';
+export type { NearbyPortal, PortalWindow } from '../runtime/interest/windows.ts';
 export type { ContentRequest } from '../transport/wire/play-protocol.ts';
 export type { Off } from './listeners.ts';
 export type {

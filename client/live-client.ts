@@ -1,6 +1,6 @@
 import { choose, messageOf, SeamlineError } from '../runtime/base/error.ts';
 import { freeze, seal } from '../runtime/base/value.ts';
-import type { PortalWindow } from '../runtime/interest/windows.ts';
+import type { NearbyPortal, PortalWindow } from '../runtime/interest/windows.ts';
 import type { Frame as Pose } from '../runtime/math/frame.ts';
 import { identity, zero } from '../runtime/math/vector.ts';
 import { resolveInterior } from '../runtime/schema/interior.ts';
@@ -138,6 +138,10 @@ export class LiveClient {
     return this.#replicas.windows;
   }
 
+  get portals(): readonly NearbyPortal[] {
+    return this.#replicas.portals;
+  }
+
   input(input: unknown): void {
     this.#localPlayer.setInput(input);
   }
@@ -201,6 +205,10 @@ export class LiveClient {
 
   onCrossed(callback: () => void): Off {
     return this.#listeners.on('crossed', callback);
+  }
+
+  onPortals(callback: () => void): Off {
+    return this.#listeners.on('portals', callback);
   }
 
   onWindows(callback: () => void): Off {

@@ -1,7 +1,7 @@
 import { applyPatch, diff, type Patch } from '../runtime/base/patch.ts';
 import { type Fields, freeze, noFields } from '../runtime/base/value.ts';
 import { type FrameOp, FrameOpType } from '../runtime/interest/frame-op.ts';
-import type { PortalWindow } from '../runtime/interest/windows.ts';
+import type { NearbyPortal, PortalWindow } from '../runtime/interest/windows.ts';
 import { turnOf } from '../runtime/math/frame.ts';
 import { parseCellId } from '../runtime/schema/land.ts';
 import type { ContainerInfo } from '../runtime/schema/location.ts';
@@ -22,6 +22,7 @@ export class Replicas {
   readonly containers = new Map<string, ContainerInfo>();
   /** One object for the whole game, even if the pawn leaves the view for a moment. */
   me: LiveReplica | undefined;
+  portals: readonly NearbyPortal[] = [];
   readonly #world: WorldModel;
   readonly #timeline: Timeline;
   readonly #listeners: Listeners;
@@ -81,6 +82,7 @@ export class Replicas {
     this.#carriedOver = new Set(this.byId.values());
     this.#framesToCarry = carryOverSeconds * this.#timeline.tickRate;
     this.#windows = [];
+    if (this.portals.length > 0) this.#setPortals([]);
   }
 
   apply({ tick, lag, tracks, notes }: Frame): void {
@@ -151,6 +153,7 @@ export class Replicas {
       this.#framesToCarry++;
       return;
     }
+    if (note[0] === FrameOpType.portals) return this.#setPortals(note[1]);
     if (note[0] === FrameOpType.windows) {
       this.#windows = freeze(note[1]);
       this.#news = { ...this.#news, doors: [note[1], note[2]] };
@@ -198,6 +201,11 @@ export class Replicas {
 
   #notice(replica: LiveReplica): void {
     if (replica.model?.body?.type === 'static') this.#statics.add(replica);
+  }
+
+  #setPortals(portals: readonly NearbyPortal[]): void {
+    this.portals = freeze(portals);
+    this.#callbacks.push(() => this.#listeners.emit('portals', this.portals));
   }
 
   #announceWindows(): void {

@@ -1,5 +1,5 @@
 import type { SeamlineError } from '../runtime/base/error.ts';
-import type { PortalWindow } from '../runtime/interest/windows.ts';
+import type { NearbyPortal, PortalWindow } from '../runtime/interest/windows.ts';
 import type { Frame } from '../runtime/math/frame.ts';
 import type { Quat, Vec3 } from '../runtime/math/vector.ts';
 import type {
@@ -111,6 +111,8 @@ export interface Client<W extends Contract> {
   readonly now: number;
   /** The portals that the player can see through now. */
   readonly windows: readonly PortalWindow[];
+  /** The portals' faces within view of the pawn, in its scope, open or not. */
+  readonly portals: readonly NearbyPortal[];
 
   /** Sets what the player holds down: a value, or a function that is sampled each tick. Only changes are sent. */
   input(input: In<Pawn<W>['input']> | (() => In<Pawn<W>['input']>)): void;
@@ -136,6 +138,8 @@ export interface Client<W extends Contract> {
   /** For an entity that is in view on both sides. Turn your camera's heading by `turn` when it is `me`. */
   onCrossed(callback: (entity: AnyReplica<W>, crossing: Crossing & { readonly turn: Quat }) => void): Off;
   onWindows(callback: (windows: readonly PortalWindow[]) => void): Off;
+  /** When `portals` changes. */
+  onPortals(callback: (portals: readonly NearbyPortal[]) => void): Off;
   /** An announcement. */
   on<E extends Names<W['events']>>(name: E, callback: (payload: Out<W['events'][E]>) => void): Off;
   onFrame(callback: (tick: number) => void): Off;

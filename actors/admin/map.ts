@@ -40,8 +40,8 @@ export function mapHost(sims: readonly Assembly[], scopeKey: string): ScopeMap {
     })),
     entities,
     omitted: total - entities.length,
-    portals: inScope.flatMap(({ place, portals }) =>
-      place.portals.map((portal) => mapPortal(portal, [...portals.linksOf(portal).values()])),
+    portals: inScope.flatMap(({ place, placement, portals }) =>
+      placement.added.portalsOf(place).map((portal) => mapPortal(portal, [...portals.linksOf(portal).values()])),
     ),
   };
 }

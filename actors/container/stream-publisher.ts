@@ -107,8 +107,15 @@ export class StreamPublisher implements TrackSink {
     }
     if ((this.#pending === 'snapshot' || !wasTracking) && type === 'changes') {
       const entered = publisher.snapshot(tick, this.#begin(tick));
+      const added = sim.portals.addedRows;
       const isSending = publisher.isSending(tick);
-      const whole = { entered, sights: publisher.sights(), isSending, links: sim.portals.all };
+      const whole = {
+        entered,
+        sights: publisher.sights(),
+        isSending,
+        links: sim.portals.all,
+        ...(added.size > 0 && { added: [...added] }),
+      };
       this.#send('snapshot', publisher.moving, refusing, whole);
     }
     this.#pending = 'nothing';

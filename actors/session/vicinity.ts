@@ -27,6 +27,7 @@ export class Vicinity {
   faces: readonly Face[] = [];
   readonly #radius: number;
   #plan: Plan | undefined;
+  #addedVersion = 0;
 
   constructor(private readonly context: Context) {
     const { interest, kinds } = context.game.world;
@@ -41,7 +42,8 @@ export class Vicinity {
   replan(scopeKey: string, eye: Vec3, now: number, isAnyPlanNews = false): boolean {
     const plan = this.#plan;
     const { placement, replicas } = this.context;
-    const isNear = plan?.scopeKey === scopeKey && distance(plan.at, eye) < streamMarginMetres / 2;
+    const isNear =
+      plan?.scopeKey === scopeKey && distance(plan.at, eye) < streamMarginMetres / 2 && !this.#haveFacesChanged(plan);
     if (isNear && now < plan.until) return false;
     const map = placement.scope(scopeKey);
     const alwaysRelevant = placement.beaconsIn(scopeKey);
@@ -58,5 +60,13 @@ export class Vicinity {
       streams.size === this.streams.size && [...streams].every(([key, keep]) => this.streams.get(key) === keep);
     if (!isSame) this.streams = streams;
     return !isSame || isAnyPlanNews;
+  }
+
+  #haveFacesChanged({ scopeKey, at }: Plan): boolean {
+    const { placement, replicas } = this.context;
+    if (this.#addedVersion === placement.added.version) return false;
+    this.#addedVersion = placement.added.version;
+    const faces = facesInSight(placement, replicas, scopeKey, at, streamMarginMetres);
+    return faces.length !== this.faces.length || faces.some((face, index) => face !== this.faces[index]);
   }
 }

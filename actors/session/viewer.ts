@@ -5,11 +5,18 @@ import { FrameOpType } from '../../runtime/interest/frame-op.ts';
 import { reachOf, staticRangeOf } from '../../runtime/interest/reach.ts';
 import { View } from '../../runtime/interest/view.ts';
 import type { Viewpoint } from '../../runtime/interest/viewpoint.ts';
-import { type OpenWindow, shutFaces, streamsBehind, windowsFor } from '../../runtime/interest/windows.ts';
+import {
+  type NearbyPortal,
+  nearbyPortals,
+  type OpenWindow,
+  shutFaces,
+  streamsBehind,
+  windowsFor,
+} from '../../runtime/interest/windows.ts';
 import type { Vec3 } from '../../runtime/math/vector.ts';
 import type { Replica } from '../../runtime/replication/replica.ts';
 import { otherOf } from '../../runtime/simulation/proximity-query.ts';
-import { inWindow, windowReach } from '../../runtime/topology/face.ts';
+import { type Face, inWindow, windowReach } from '../../runtime/topology/face.ts';
 import { unknownLag } from '../../transport/wire/play-protocol.ts';
 import type { HostContext, Replication } from '../shared/host-context.ts';
 import type { SubscriptionSet } from '../shared/stream-subscriptions.ts';
@@ -44,6 +51,7 @@ export class Viewer {
   #hasBlindWindow = false;
   #windows: readonly OpenWindow[] = [];
   #shownPortals: readonly (readonly unknown[])[] = [[], []];
+  #nearby: { readonly faces?: readonly Face[]; readonly portals: readonly NearbyPortal[] } = { portals: [] };
   #replica: Replica | undefined;
   #linkChanges = 0;
   #lastTick = 0;
@@ -197,6 +205,7 @@ export class Viewer {
     const center = spot?.position ?? eye;
     const layer = spot ? placement.layerOf(spot.scopeKey) : pawn.place.layer;
     const own: Viewpoint = { layer, eye: center, center, radius: game.world.interest.viewRadius };
+    this.#showPortals(eye);
     if (this.#aroundPawn.faces.length > 0 || this.#shownPortals.some(({ length }) => length > 0)) {
       this.#windows = windowsFor(replicas, this.#aroundPawn.faces, this.pawn, eye);
       const shown = this.#windows.map((window) => window.shown);
@@ -221,6 +230,14 @@ export class Viewer {
     // What is behind a window may be an instance that this host has only just asked about.
     if (replanned || this.#hasBlindWindow) this.#watch();
     this.#hasBlindWindow = this.#windows.some(({ exit }) => !placement.knows(exit.scopeKey));
+  }
+
+  #showPortals(eye: Vec3): void {
+    const { faces } = this.#aroundPawn;
+    if (faces === this.#nearby.faces) return;
+    const portals = nearbyPortals(faces, eye);
+    if (diff(this.#nearby.portals, portals)) this.context.frames.note([FrameOpType.portals, portals]);
+    this.#nearby = { faces, portals };
   }
 
   /** Where a spectator sees from. While the entity that it follows is not to be had, that is its own pawn again. */

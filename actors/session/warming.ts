@@ -90,7 +90,8 @@ export class Warming {
     // A teleport has no window to look through first.
     if (id === noPortal) return true;
     const link = replicas.streams.get(container)?.linksOf(id).get(party);
-    const portal = placement.places.get(container)?.portals.find((each) => each.id === id);
+    const place = placement.places.get(container);
+    const portal = place && placement.added.portalOf(place, id);
     if (!portal || !link?.members.includes(this.pawn)) return false;
     warmup.streams = [container, ...streamsBehind(placement, farFace(portal, link.far))];
     this.#watch();

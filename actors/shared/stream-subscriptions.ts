@@ -127,7 +127,9 @@ export class StreamSubscriptions {
     try {
       if (!stream.accepts(packet.header))
         return wasSynced && !stream.synced ? this.#resync(stream.place.key) : undefined;
+      const { added } = stream;
       stream.apply(packet, this.context.loop.tick);
+      if (stream.added !== added) this.context.placement.added.tell(stream.place, 'streamed', stream.added);
       if (packet.header.type !== 'changes') this.context.heard.tell(stream.place.key);
     } catch (error) {
       this.#discard(stream, error);
@@ -223,6 +225,7 @@ export class StreamSubscriptions {
 
   #close(key: ActorKey, subscription: Subscription): void {
     subscription.leaveBus();
+    if (subscription.stream) this.context.placement.added.tell(subscription.stream.place, 'streamed', undefined);
     subscription.stream?.clear();
     subscription.stream = undefined;
     this.context.replicas.streams.delete(key);

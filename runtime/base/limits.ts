@@ -66,6 +66,11 @@ export const limits = {
   teleportSeconds: 60,
   commandsInFlight: 64,
   queuedInputs: 64,
+  /** Those that are added at run time, and the far faces that such portals have in one container outside instances. */
+  portalsPerContainer: 256,
+  exitsPerContainer: 1024,
+  /** The nearest that a client is told of. */
+  portalsPerClient: 256,
   linksPerPortal: 4096,
   membersPerLink: 256,
   windowsPerClient: 4,

@@ -4,7 +4,7 @@ import type { Arrival } from '../entity/entity.ts';
 import type { Aboard } from '../entity/record.ts';
 import type { ContainerInfo } from '../schema/location.ts';
 import type { Opening } from '../topology/face-sweep.ts';
-import type { PortalWindow } from './windows.ts';
+import type { NearbyPortal, PortalWindow } from './windows.ts';
 
 export const FrameOpType = {
   container: 0,
@@ -19,6 +19,7 @@ export const FrameOpType = {
   partial: 9,
   solid: 10,
   aboard: 11,
+  portals: 12,
 } as const;
 
 type T = typeof FrameOpType;
@@ -39,5 +40,6 @@ export type FrameOp =
   | readonly [type: T['aboard'], handle: number, aboard: Aboard]
   /** Some of what was in view when this socket opened is still to come. */
   | readonly [type: T['partial']]
+  | readonly [type: T['portals'], portals: readonly NearbyPortal[]]
   /** `shut` has the faces nearby that the pawn has no way through, for a client that predicts. */
   | readonly [type: T['windows'], windows: readonly PortalWindow[], shut: readonly Opening[]];

@@ -1,11 +1,22 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import { limits } from '../base/limits.ts';
+import { cubeAround } from '../math/box.ts';
 import { carry, type Frame, type Passage, turnOf } from '../math/frame.ts';
 import { distance, type Vec3, zero } from '../math/vector.ts';
 import type { ReplicaStore } from '../replication/replica-store.ts';
 import type { PortalLink, PortalState } from '../schema/portal-link.ts';
+import { facesNear } from '../topology/added-portals.ts';
 import type { Opening } from '../topology/face-sweep.ts';
-import { type Face, inWindow, linksThrough, otherFace, placesBehind, reachOf, windowReach } from '../topology/face.ts';
+import {
+  type Face,
+  inWindow,
+  linksThrough,
+  otherFace,
+  placesBehind,
+  reachOf,
+  wayOutOf,
+  windowReach,
+} from '../topology/face.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 
 /** A scope that a client sees through a portal. */
@@ -27,6 +38,12 @@ export interface PortalWindow {
   readonly aperture: { readonly halfWidth: number; readonly halfHeight: number };
 }
 
+/** A face of a portal within view of the pawn, whether or not it is open. */
+export interface NearbyPortal extends Pick<PortalWindow, 'face' | 'inward' | 'aperture'> {
+  readonly id: string;
+  readonly address: string;
+}
+
 export interface OpenWindow {
   readonly shown: PortalWindow;
   /** The face on the side that is seen. */
@@ -40,7 +57,11 @@ function mayLook(face: Face, link: PortalLink, pawn: string, position: Vec3): bo
   const observes = link.observers.includes(pawn);
   // A member holds the window from the start and from any side, so that it is warm by the time it gets there.
   if (observes && link.members.includes(pawn)) return true;
-  return link.state !== 'Preparing' && (observes || face.portal.spec.observeAnyone) && inWindow(face, position);
+  return (
+    link.state !== 'Preparing' &&
+    (observes || face.portal.spec.observeAnyone || wayOutOf(face) !== undefined) &&
+    inWindow(face, position)
+  );
 }
 
 function isPassable({ portal, inward }: Face, { state, warm }: PortalLink, pawn: string): boolean {
@@ -64,18 +85,31 @@ export const facesInSight = (
   position: Vec3,
   margin: number,
 ): Face[] =>
-  placement.scope(scopeKey).faces.filter(({ frame, portal }) => {
-    const range = Math.max(replicas.world.interest.viewRadius, windowReach(portal.spec));
-    return distance(frame.origin, position) <= range + margin;
-  });
+  facesNear(placement, scopeKey, cubeAround(position, replicas.world.interest.viewRadius), margin).filter(
+    ({ frame, portal }) => {
+      const range = Math.max(replicas.world.interest.viewRadius, windowReach(portal.spec));
+      return distance(frame.origin, position) <= range + margin;
+    },
+  );
+
+/** In an order that does not change as the pawn moves. */
+export function nearbyPortals(faces: readonly Face[], position: Vec3): NearbyPortal[] {
+  const byDistance = faces.toSorted((a, b) => distance(a.frame.origin, position) - distance(b.frame.origin, position));
+  const nearest = new Set(byDistance.slice(0, limits.portalsPerClient));
+  return faces
+    .filter((face) => nearest.has(face))
+    .map(({ portal: { id, address }, frame: { origin, rotation }, inward, aperture }) => {
+      return { id, address, face: { origin, rotation }, inward, aperture };
+    });
+}
 
 /** The nearest links that the pawn may look through, its own first. The gateway runs no game code for this. */
 export function windowsFor(replicas: ReplicaStore, faces: readonly Face[], pawn: string, position: Vec3): OpenWindow[] {
   const found = faces.flatMap((face) => {
     const links = replicas.streams.get(face.portal.place.key)?.linksOf(face.portal.id);
-    if (!links?.size) return [];
+    if (!links?.size && !wayOutOf(face)) return [];
     const away = distance(face.frame.origin, position);
-    return linksThrough(face, links)
+    return linksThrough(face, links ?? new Map())
       .filter((link) => mayLook(face, link, pawn, position))
       .map((link) => ({ face, link, away, anyones: link.observers.includes(pawn) ? 0 : 1 }));
   });

@@ -21,6 +21,10 @@ export class BoxIndex<T extends Box> {
     for (const box of boxes) this.add(box);
   }
 
+  get size(): number {
+    return this.#boxes.size;
+  }
+
   get all(): T[] {
     return [...this.#boxes.keys()];
   }

@@ -7,6 +7,7 @@ import type { Sight } from '../entity/sight.ts';
 import type { Vec3 } from '../math/vector.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
 import type { Priority } from '../schema/relevance.ts';
+import type { AddedRow } from '../topology/added-portals.ts';
 import type { Track } from './track.ts';
 
 /** An entity that is new to the stream, or has been put somewhere else in it. Its whole track follows. */
@@ -63,6 +64,8 @@ export interface News {
   /** Of the pawns that have entered with one, or whose sight has changed. */
   sights?: (readonly [slot: number, sight: Sight | undefined])[];
   links?: PortalLink[];
+  /** Run-time portals and exits. A key alone is one that has gone. */
+  added?: (readonly [key: string, row?: AddedRow])[];
   forgottenLinks?: (readonly [portal: string, party: string])[];
   /** From a container that is not running yet. */
   preparing?: { readonly step: 'content' | 'entities'; readonly error?: string };

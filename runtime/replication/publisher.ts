@@ -4,6 +4,7 @@ import type { EntityTable } from '../entity/entity-table.ts';
 import { type Arrival, type Entity, poseLength } from '../entity/entity.ts';
 import type { Sight } from '../entity/sight.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
+import type { AddedRow } from '../topology/added-portals.ts';
 import { type Blow, type Emitted, type Entered, type Left, type News, type TrackSink, transitTicks } from './packet.ts';
 import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
@@ -51,7 +52,12 @@ export class Publisher {
   }
 
   get hasNews(): boolean {
-    return this.#touched.length > 0 || this.#ended !== undefined || this.#links !== undefined;
+    return (
+      this.#touched.length > 0 ||
+      this.#ended !== undefined ||
+      this.#links !== undefined ||
+      this.#news?.added !== undefined
+    );
   }
 
   /** Whether an entity that has left this stream may not be in its destination's yet. */
@@ -113,6 +119,10 @@ export class Publisher {
 
   link(link: PortalLink): void {
     (this.#links ??= new Map()).set(JSON.stringify([link.portal, link.party]), link);
+  }
+
+  added(key: string, row: AddedRow | undefined): void {
+    if (this.isWatched) ((this.#news ??= {}).added ??= []).push(row ? [key, row] : [key]);
   }
 
   forgetLink({ portal, party }: PortalLink): void {

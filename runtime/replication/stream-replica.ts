@@ -5,6 +5,7 @@ import { KindGrids } from '../math/kind-grids.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import type { KindModel } from '../schema/model.ts';
 import type { Links, PortalLink } from '../schema/portal-link.ts';
+import type { AddedRow, AddedRows } from '../topology/added-portals.ts';
 import type { Place } from '../topology/place.ts';
 import { type Blow, type Entered, type News, type Packet, type PacketHeader, transitTicks } from './packet.ts';
 import type { ReplicaStore } from './replica-store.ts';
@@ -18,6 +19,7 @@ const abandonSeconds = 15;
 const keptBlows = 64;
 
 const noLinks: Links = new Map();
+const noRows: AddedRows = new Map();
 
 /** A host's copy of one container, rebuilt from its stream. */
 export class StreamReplica {
@@ -29,6 +31,8 @@ export class StreamReplica {
   blows: readonly Blow[] = [];
   /** It has a snapshot and every packet since, and the container has not closed. */
   synced = false;
+  /** Its run-time portals and exits, from its first snapshot on. A change makes a new map. */
+  added: AddedRows | undefined;
   refusing = false;
   moving = false;
   preparing: News['preparing'];
@@ -89,6 +93,7 @@ export class StreamReplica {
     this.preparing = news?.preparing;
     if (header.type === 'preparing') return;
     const replaced = header.type === 'snapshot' ? this.#forget() : undefined;
+    if (replaced) this.added = noRows;
     this.synced = header.type !== 'closed';
     this.#number = header.number;
     this.tick = header.tick;
@@ -164,7 +169,17 @@ export class StreamReplica {
       if (replica && to) replicas.lose(replica, to, nowTick);
       else if (replica) replicas.remove(replica);
     }
-    for (const [portal, party] of news.forgottenLinks ?? []) this.#links.get(portal)?.delete(party);
+    if (news.added) {
+      const added = (this.added = new Map<string, AddedRow>(this.added));
+      for (const [key, row] of news.added) {
+        if (row) added.set(key, freeze(row));
+        else added.delete(key);
+      }
+    }
+    for (const [portal, party] of news.forgottenLinks ?? []) {
+      const links = this.#links.get(portal);
+      if (links?.delete(party) && links.size === 0) this.#links.delete(portal);
+    }
     for (const link of news.links ?? []) {
       if (!this.#links.has(link.portal)) this.#links.set(link.portal, new Map());
       this.#links.get(link.portal)!.set(link.party, freeze(link));

@@ -5,7 +5,7 @@ import { checkRotation, checkSize, checkVector } from '../math/check.ts';
 import { identity } from '../math/vector.ts';
 import { containerKind } from './location.ts';
 import { mistake } from './mistake.ts';
-import type { ContainerModel, PortalModel } from './model.ts';
+import type { ContainerModel, PortalModel, WorldModel } from './model.ts';
 import { closeTimeoutSeconds } from './portal-constants.ts';
 import type { FixedFarSide } from './spec.ts';
 
@@ -32,6 +32,21 @@ export interface FarSides {
   readonly scopes: readonly string[];
 }
 
+export function farSidesOf({ containers, lands, templates }: WorldModel): FarSides {
+  const landed = [...lands.keys()].filter((key) => !(key.endsWith('/') && templates.has(key.slice(0, -1))));
+  const scopes = new Set([...[...containers.values()].map(({ scopeKey }) => scopeKey), ...landed]);
+  return { templates: [...templates.keys()], scopes: [...scopes].filter(Boolean) };
+}
+
+export function checkRuntimePortals(value: unknown): Set<string> {
+  const names = checkList(value ?? [], 'runtimePortals', 1024).map((name, index) =>
+    checkName(name, `runtimePortals[${index}]`),
+  );
+  const odd = names.find((name) => name.includes(':'));
+  if (odd !== undefined) mistake(`runtimePortals has ${quote(odd)}. Leave ":" out, since that ends the name in an id.`);
+  return new Set(names);
+}
+
 export function checkFixedFarSide(value: unknown, where: string, farSides: FarSides): Required<FixedFarSide> {
   const { templates, scopes } = farSides;
   const far = checkFields(value, where, ['scope', 'origin', 'rotation']);
@@ -47,7 +62,7 @@ export function checkFixedFarSide(value: unknown, where: string, farSides: FarSi
   };
 }
 
-function checkPortal(value: unknown, where: string, farSides: FarSides): PortalModel {
+export function checkPortal(value: unknown, where: string, farSides: FarSides): PortalModel {
   const spec = checkFields(value, where, portalFields);
   const metres = (name: string, fallback: number): number =>
     checkNumber(spec[name] ?? fallback, `${where}.${name}`, 0, 1000);

@@ -83,7 +83,7 @@ function checkPortalHooks(value: unknown, world: WorldModel): Map<string, Portal
   const containers = [world.containers, ...world.templates.values()].flatMap((group) => [...group.values()]);
   const ids = new Set(containers.flatMap((container) => container.portals.map((portal) => portal.id)));
   return new Map(
-    Object.entries(checkKeys(value, 'portals', [...ids])).map(([id, hooks]) => {
+    Object.entries(checkKeys(value, 'portals', [...new Set([...ids, ...world.runtimePortals])])).map(([id, hooks]) => {
       const where = `portals.${id}`;
       return [id, checkHooks(checkFields(hooks, where, portalHookNames), portalHookNames, `${where}.`)];
     }),

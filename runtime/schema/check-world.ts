@@ -1,6 +1,6 @@
 import { choose, quote } from '../base/error.ts';
 import { checkFields, checkName, checkNumber, type Fields } from '../base/value.ts';
-import { checkContainers, type FarSides } from './check-containers.ts';
+import { checkContainers, checkRuntimePortals, type FarSides } from './check-containers.ts';
 import { checkCall, checkKind, checkNamed, checkSchema } from './check-kinds.ts';
 import { checkLands } from './check-land.ts';
 import { checkBodyFits, checkGeometry } from './check-physics.ts';
@@ -19,6 +19,7 @@ const worldFields = [
   'endless',
   'scopes',
   'templates',
+  'runtimePortals',
   'events',
   'tasks',
   'interest',
@@ -144,6 +145,7 @@ export function checkWorld(value: unknown): WorldModel {
     claims: spec.claims === undefined ? undefined : checkSchema(spec.claims, 'claims'),
     ...space,
     lands: checkLands(spec, { ...space, kinds, interest }),
+    runtimePortals: checkRuntimePortals(spec.runtimePortals),
     physics: checkPhysics(spec, kinds),
     events: checkNamed(spec.events, 'events', checkSchema),
     tasks: checkNamed(spec.tasks, 'tasks', checkCall),

@@ -62,6 +62,7 @@ export interface Contract {
   readonly pawn: string;
   readonly container: string;
   readonly portal: string;
+  readonly runtimePortal: string;
   readonly template: string;
   readonly instancePart: { readonly scopeKey: string; readonly part: string };
   readonly claims: Schema;
@@ -79,7 +80,10 @@ export type PawnName<W extends Contract> = W['pawn'] & KindName<W>;
 export type KindIn<W extends Contract, I> = I extends `${infer K extends KindName<W>}:${string}` ? K : never;
 /** An authored id, that of a container made at run time, or "" for what lies outside them all. */
 export type ContainerId<W extends Contract> = W['container'] | `rt_${string}` | '';
-export type PortalAddress<W extends Contract> = `portal/${string}/${W['portal']}`;
+export type PortalAddress<W extends Contract> =
+  `portal/${string}/${W['portal'] | `${W['runtimePortal']}:${string}`}`;
+/** One of the world's `runtimePortals`, alone or with any text that tells it from others in its container. */
+export type RuntimePortalId<W extends Contract> = W['runtimePortal'] | `${W['runtimePortal']}:${string}`;
 export type InstanceKey<W extends Contract> = `${W['template']}/${string}`;
 
 /** One container of an instance. With `afresh`, an instance that was discarded starts again. */

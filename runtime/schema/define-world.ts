@@ -57,6 +57,7 @@ export function defineWorld<
   Tasks extends Calls = Nothing,
   Claims extends Schema = AnyClaims,
   Land extends string = never,
+  RuntimePortal extends string = never,
 >(
   spec: WorldSettings & {
     entities: Kinds;
@@ -72,6 +73,8 @@ export function defineWorld<
     scopes?: Scopes;
     /** Spaces of which each party gets its own. A template's origin is its door, and +z is the way in. */
     templates?: Templates;
+    /** The names of the portals that `addPortal` may add. Each can have rules, as an authored portal's id can. */
+    runtimePortals?: readonly RuntimePortal[];
     /** Announcements to all clients. */
     events?: Events;
     /** Asynchronous work, such as a database call. */
@@ -81,7 +84,8 @@ export function defineWorld<
   kinds: Kinds;
   pawn: NoInfer<Pawn>;
   container: IdOf<Containers[number] | ContainersIn<Scopes>> | CellId<NoInfer<Land>> | CellsOf<Scopes[keyof Scopes]>;
-  portal: PortalIdsIn<Containers[number] | ContainersIn<Scopes> | ContainersIn<Templates>>;
+  portal: PortalIdsIn<Containers[number] | ContainersIn<Scopes> | ContainersIn<Templates>> | NoInfer<RuntimePortal>;
+  runtimePortal: NoInfer<RuntimePortal>;
   template: Names<Templates>;
   instancePart: PartsIn<Templates>;
   claims: NoInfer<Claims>;

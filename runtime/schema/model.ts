@@ -73,6 +73,8 @@ export interface WorldModel {
   readonly templates: ReadonlyMap<string, ReadonlyMap<string, ContainerModel>>;
   /** Endless land: by scope key, and for a template by its name and a slash. */
   readonly lands: ReadonlyMap<string, LandModel>;
+  /** The names of the portals that may be added at run time. */
+  readonly runtimePortals: ReadonlySet<string>;
   readonly events: ReadonlyMap<string, Schema>;
   readonly tasks: ReadonlyMap<string, Call>;
   /** Only if some kind has a body. */

@@ -1,4 +1,5 @@
 import type { Frame, Passage } from '../math/frame.ts';
+import type { PortalModel } from './model.ts';
 import type { FixedFarSide } from './spec.ts';
 
 export type PortalState = 'Preparing' | 'Open' | 'Closing' | 'Closed';
@@ -61,6 +62,10 @@ export type PortalOrder =
       readonly pawn: string;
     }
   | { readonly action: 'setFixedFarSide'; readonly far: Required<FixedFarSide> };
+
+/** What game code can have a portal's container do. */
+export type PortalRequest =
+  PortalOrder | { readonly action: 'add'; readonly spec: PortalModel } | { readonly action: 'remove' };
 
 export interface Crossing {
   /** The portal's address. */

@@ -15,11 +15,12 @@ import type {
   Placed,
   PortalAddress,
   ReplyOf,
+  RuntimePortalId,
 } from './contract.ts';
 import type { ContainerInfo, Location } from './location.ts';
 import type { PortalLink, Readiness } from './portal-link.ts';
 import type { Priority } from './relevance.ts';
-import type { FixedFarSide } from './spec.ts';
+import type { FixedFarSide, PortalSpec } from './spec.ts';
 import type { HostStatus, MeshStatus, ScopeStatus } from './status.ts';
 
 // What a script can ask each address, and what it gets back.
@@ -90,6 +91,8 @@ interface ContainerProtocol<W extends Contract> {
   'sys.describe': Call<undefined, ContainerDescription>;
   'sys.entities': Call<undefined, { [K in KindName<W>]: EntityDescription<W, K> }[KindName<W>][]>;
   'sys.deadLetters': Call<undefined, DeadLetter[]>;
+  'sys.addPortal': Call<PortalSpec<W['template'], RuntimePortalId<W>>, { address: PortalAddress<W> }>;
+  'sys.removePortal': Call<{ id: RuntimePortalId<W> }, undefined>;
   /** A right call takes `ask`'s first overload. This is here for a wrong one, whose error comes from the last. */
   'sys.spawn': Call<{ [K in Placed<W>]: { kind: K } & Init<W['kinds'][K]> }[Placed<W>], { id: Id<Placed<W>> }>;
 }

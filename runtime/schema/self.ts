@@ -21,10 +21,12 @@ import type {
   Placed,
   PortalAddress,
   ReplyOf,
+  RuntimePortalId,
 } from './contract.ts';
 import type { ContainerInfo, Location } from './location.ts';
 import type { PortalHandle } from './portal-handle.ts';
 import type { Priority } from './relevance.ts';
+import type { PortalSpec } from './spec.ts';
 
 type Messages<W extends Contract, K extends KindName<W>> = W['kinds'][K]['messages'];
 /** Where the recipient may be of several kinds, the payload must suit them all. */
@@ -37,7 +39,7 @@ type Among<M, Known> = M extends Known ? M : Known;
 type Taking<M, T> = { [N in Names<M>]: [T] extends [In<PayloadOf<M[N]>>] ? N : never }[Names<M>];
 type InitArgument<T> = Record<never, never> extends T ? [init?: T] : [init: T];
 /** An address, or an id alone for the nearest portal with that id that has a face in this scope. */
-type PortalName<W extends Contract> = PortalAddress<W> | W['portal'];
+type PortalName<W extends Contract> = PortalAddress<W> | W['portal'] | RuntimePortalId<W>;
 
 export interface QueryOptions {
   /** In the scope's frame; the entity's position if left out. */
@@ -85,11 +87,15 @@ export interface Acting<W extends Contract> {
   /** Despawns all that is in an instance, for good. Players in it go to where `firstJoin` says. */
   discard(scopeKey: InstanceKey<W>): undefined;
   portal(name: PortalName<W>): PortalHandle;
+  /** Closes an added portal's links, and then takes it away. Those in an instance behind it can still walk out. */
+  removePortal(name: PortalName<W>): undefined;
   open(portal: PortalName<W>, link: { party: string; members?: readonly Id<PawnName<W>>[] }): undefined;
   close(portal: PortalName<W>, link: { party: string }): undefined;
 }
 
 export interface Spawning<W extends Contract> {
+  /** `position` is as for `spawn`. The handle can be used at once. A second portal with an id is ignored. */
+  addPortal(spec: PortalSpec<W['template'], RuntimePortalId<W>>): PortalHandle;
   spawn<K extends Placed<W>>(kind: K, ...init: InitArgument<Init<W['kinds'][K]>>): Id<K>;
 }
 

@@ -9,9 +9,9 @@ export interface FixedFarSide {
   readonly rotation?: Quat;
 }
 
-export interface PortalSpec<Template extends string = string> {
+export interface PortalSpec<Template extends string = string, Id extends string = string> {
   /** Unique within its container. */
-  readonly id: string;
+  readonly id: Id;
   /** Local to its container. */
   readonly position: Vec3;
   /** +z is the way in. */

@@ -10,10 +10,13 @@ import { resolveInterior } from '../schema/interior.ts';
 import { type ContainerInfo, infoOf, type Location, readSavedLocation } from '../schema/location.ts';
 import { checkPayload } from '../schema/payload.ts';
 import type { PortalHandle } from '../schema/portal-handle.ts';
+import type { PortalRequest } from '../schema/portal-link.ts';
 import { parse } from '../schema/validate.ts';
+import type { Portal } from '../topology/face.ts';
 import { activation, type MeshOrder, removal, runtimeContainer } from '../topology/orders.ts';
 import { findPortal } from './find-portal.ts';
 import { awaitContainer, awaitScope } from './lookups.ts';
+import { newPortal } from './new-portal.ts';
 import type { Parts, Uses } from './parts.ts';
 
 /** What a spawn, or a message that leaves the container, counts as in the timer queue's budget besides being an effect. */
@@ -162,12 +165,20 @@ export abstract class Actions {
   }
 
   portal(name: string): PortalHandle {
-    const deps = this.#deps;
-    const portal = findPortal(deps, deps.place.scopeKey, this.standpoint, checkName(name, 'The portal'));
-    return deps.portals.handleOf(portal, (order) => {
-      this.#checkOutbox(portal.place.key, portal.id);
-      this.effect(() => deps.portals.submit(portal, order), sizeOf(order));
-    });
+    return this.#handleOf(findPortal(this.#deps, this.standpoint, checkName(name, 'The portal')));
+  }
+
+  addPortal(spec: unknown): PortalHandle {
+    const portal = newPortal(this.#deps, spec, this.sender === undefined);
+    this.#submit(portal, { action: 'add', spec: portal.spec });
+    (this.#deps.transactions.tally.portals ??= []).push(portal);
+    return this.#handleOf(portal);
+  }
+
+  removePortal(name: string): undefined {
+    const portal = findPortal(this.#deps, this.standpoint, checkName(name, 'The portal'));
+    if (portal.added) return this.#submit(portal, { action: 'remove' });
+    throw new SeamlineError('NotAllowed', `${quote(name)} was not made by addPortal, so it cannot be removed.`);
   }
 
   open(portal: string, link: { readonly party: string; readonly members?: readonly string[] }): undefined {
@@ -211,6 +222,15 @@ export abstract class Actions {
       effect();
     }, bytes);
     transactions.tally.eventBytes += bytes;
+  }
+
+  #handleOf(portal: Portal): PortalHandle {
+    return this.#deps.portals.handleOf(portal, (order) => this.#submit(portal, order));
+  }
+
+  #submit(portal: Portal, order: PortalRequest): undefined {
+    this.#checkOutbox(portal.place.key, portal.id);
+    return this.effect(() => this.#deps.portals.submit(portal, order), sizeOf(order));
   }
 
   #checkOutbox(key: ActorKey, receiver: string): void {

@@ -4,6 +4,7 @@ import { freeze } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { Traits } from '../entity/record.ts';
 import type { GameModel, Handler } from '../schema/model.ts';
+import { portalHooksOf } from '../schema/runtime-portals.ts';
 import type { ContainerSelf } from './container-self.ts';
 import type { EntitySelf } from './entity-self.ts';
 import type { Parts } from './parts.ts';
@@ -44,7 +45,7 @@ export class Dispatcher implements System {
 
   /** Returns false if the hook has to wait, and then keeps nothing. */
   tryHook(entity: Entity, name: string, detail?: unknown, portal?: string): boolean {
-    const hooks = portal === undefined ? entity.behaviour : this.deps.game.portals.get(portal);
+    const hooks = portal === undefined ? entity.behaviour : portalHooksOf(this.deps.game, portal);
     const handler = (hooks as Readonly<Record<string, Handler>> | undefined)?.[name];
     if (!handler || entity.status !== 'present') return true;
     const outcome = this.dispatch(entity, name, handler, detail);

@@ -5,7 +5,8 @@ import type { Answers } from '../messaging/answers.ts';
 import type { LoanAnswer } from '../messaging/loan.ts';
 import type { DirectoryMail, Disowned, EntityMail } from '../messaging/message.ts';
 import type { Location } from '../schema/location.ts';
-import type { PortalOrder } from '../schema/portal-link.ts';
+import type { PortalRequest } from '../schema/portal-link.ts';
+import type { ExitRow } from '../topology/added-portals.ts';
 import type { MeshOrder } from '../topology/orders.ts';
 
 export interface Handover {
@@ -28,7 +29,9 @@ export type Envelope =
   | Handover
   | DirectoryMail
   | MeshOrder
-  | { readonly type: 'portal'; readonly portal: string; readonly order: PortalOrder }
+  | { readonly type: 'portal'; readonly portal: string; readonly order: PortalRequest }
+  /** To the container at an added portal's far face. With no row, the face has gone. */
+  | { readonly type: 'exit'; readonly key: string; readonly row?: ExitRow }
   /** A container whose body is coming at one of the receiver's asks to be watched. */
   | { readonly type: 'knock' }
   /** A shard asks its former shard for its entities, and is given them as they were stored. */

@@ -1,6 +1,11 @@
+import { limits } from '../base/limits.ts';
 import type { Entity } from '../entity/entity.ts';
-import { add, scale, type Vec3 } from '../math/vector.ts';
+import { cubeAround } from '../math/box.ts';
+import { add, distance, scale, type Vec3 } from '../math/vector.ts';
 import { type LandModel, landOf } from '../schema/land.ts';
+import { facesNear } from '../topology/added-portals.ts';
+import type { Face } from '../topology/face.ts';
+import { faceRangeMetres } from './neighbourhood.ts';
 import type { Uses } from './parts.ts';
 import type { Wanted } from './ports.ts';
 
@@ -23,10 +28,13 @@ export class LandWatch {
   /** Infinity while somebody is near. */
   #runsUntil = -Infinity;
   #wakers = 0;
+  /** The furthest that a pawn can be from a far face, and wake what is behind it. */
+  readonly #maxRadius: number;
 
   constructor(private readonly deps: Deps) {
     const { world, place } = deps;
     this.#land = place.shape === 'box' ? landOf(world, place.scopeKey) : undefined;
+    this.#maxRadius = Math.max(faceRangeMetres, ...[...world.lands.values()].map(({ activeRadius }) => activeRadius));
   }
 
   /** Frozen land can be looked into, and takes mail. Nothing in it moves, and its timers wait. */
@@ -64,17 +72,48 @@ export class LandWatch {
 
   /** Call it before each step. Returns whether the container has just frozen or thawed. */
   update(isChoreTime: boolean): boolean {
+    const { world, entities, publisher, clock, ports } = this.deps;
+    if (world.lands.size + world.runtimePortals.size === 0) return false;
+    const { size } = entities.wakers;
+    if (size > 0 ? isChoreTime || size > this.#wakers : this.#wakers > 0) ports.keepRunning(this.#toRun());
+    this.#wakers = size;
     if (!this.#land) return false;
-    const { entities, publisher, clock, ports } = this.deps;
     if (this.#isWanted) this.#runsUntil = Infinity;
     else if (this.#runsUntil === Infinity) this.#runsUntil = clock.now + graceMs;
-    const { size } = entities.wakers;
-    if (size > 0 ? isChoreTime || size > this.#wakers : this.#wakers > 0) ports.keepRunning(this.#around(this.#land));
-    this.#wakers = size;
     if (this.isFrozen === publisher.isFrozen) return false;
     publisher.freeze(this.isFrozen);
     for (const entity of entities.byId.values()) entities.wake(entity);
     return true;
+  }
+
+  /** What is behind a far face runs too: land, to keep the link open, and an added portal's container, to tell of it. */
+  #toRun(): Wanted {
+    const { world, entities, placement, place } = this.deps;
+    const wanted: Wanted = this.#land ? this.#around(this.#land) : new Map();
+    for (const { portal } of new Set([...entities.wakers].flatMap((entity) => this.#waysBack(entity)))) {
+      const { scopeKey } = portal.place;
+      const around = placement.around(scopeKey, portal.near.origin, landOf(world, scopeKey)?.activeRadius ?? 0);
+      for (const { key, removed } of [portal.place, ...around])
+        if (key !== place.key && !removed) wanted.set(key, true);
+    }
+    return wanted;
+  }
+
+  /** Many portals may lead to one spot, so only a few count: the one that it came by, and then the nearest. */
+  #waysBack(entity: Entity): Face[] {
+    const { world, placement, place, positionOf } = this.deps;
+    const point = positionOf(entity);
+    const away = ({ frame }: Face): number => distance(frame.origin, point);
+    const isVia = ({ portal }: Face): number => Number(portal.address === entity.traits.via);
+    return facesNear(placement, place.scopeKey, cubeAround(point, this.#maxRadius), 0)
+      .filter(
+        (face) =>
+          face.inward < 0 &&
+          away(face) <=
+            (landOf(world, face.portal.place.scopeKey)?.activeRadius ?? (face.portal.added ? faceRangeMetres : -1)),
+      )
+      .sort((a, b) => isVia(b) - isVia(a) || away(a) - away(b))
+      .slice(0, limits.windowsPerClient);
   }
 
   #around({ activeRadius, size }: LandModel): Wanted {

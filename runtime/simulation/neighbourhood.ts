@@ -3,9 +3,10 @@ import { quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { distanceToBox, holds, touches, volume } from '../math/box.ts';
 import type { Vec3 } from '../math/vector.ts';
+import { facesNear } from '../topology/added-portals.ts';
 import { type Face, reachOf } from '../topology/face.ts';
 import type { Place } from '../topology/place.ts';
-import type { ScopeMap } from '../topology/placement-view.ts';
+import { everywhereMetres, type ScopeMap } from '../topology/placement-view.ts';
 import { awaitScope } from './lookups.ts';
 import type { Uses } from './parts.ts';
 import type { Wanted } from './ports.ts';
@@ -21,6 +22,8 @@ const forewarnMs = 1000;
 const maxPlacesInLook = 4096;
 /** A box that lies over more cells than this fetches each only when it has a use for it. */
 const maxCellNeighbours = 64;
+/** More than the smallest cells have within reach. A box that lies over more knows the portals that its pawns see. */
+const maxPortalHolders = 256;
 /** A step of 300 m/s at the slowest tick rate, and the next, which the step-ahead test looks at. */
 export const faceRangeMetres = 64;
 
@@ -39,6 +42,9 @@ export class Neighbourhood {
   /** When each neighbour was last told to fetch each container. */
   readonly #forewarned = new Map<ActorKey, Map<ActorKey, number>>();
   #map: ScopeMap | undefined;
+  #addedVersion = 0;
+  /** The containers whose streams may tell of an added portal within reach. */
+  #portalHolders: readonly Place[] = [];
   #activeUntil = 0;
   #wasActive = false;
   #changed = true;
@@ -52,7 +58,7 @@ export class Neighbourhood {
 
   /** Whether its scope has any face, however far away. */
   get hasPortals(): boolean {
-    return this.#map !== undefined && this.#map.faces.length > 0;
+    return this.#map !== undefined && this.#map.faces.length + this.faces.length > 0;
   }
 
   /** What has changed in the scope's space since the last call: something within reach of the box, or only beyond. */
@@ -64,12 +70,31 @@ export class Neighbourhood {
     const isFirst = !this.#map;
     this.#map = map;
     this.#changed = true;
-    if (place.shape === 'outside') this.faces = map.faces;
-    else this.#surveyBox(map);
+    if (place.shape === 'box') this.#surveyBox();
+    this.faces = this.#facesInReach();
     return isFirst || differ(neighbours, this.neighbours) || differ(faces, this.faces) ? 'near' : 'far';
   }
 
-  #surveyBox(map: ScopeMap): void {
+  /** Call it before each step. */
+  followAddedPortals(): void {
+    const { version } = this.deps.placement.added;
+    if (version === this.#addedVersion || !this.#map) return;
+    this.#addedVersion = version;
+    const faces = this.#facesInReach();
+    if (!differ(faces, this.faces)) return;
+    this.faces = faces;
+    this.#changed = true;
+  }
+
+  #facesInReach(): readonly Face[] {
+    const { place, placement } = this.deps;
+    if (place.shape === 'outside') return facesNear(placement, '', place, everywhereMetres);
+    return facesNear(placement, place.scopeKey, place, faceRangeMetres).filter(
+      ({ frame, portal }) => distanceToBox(place, frame.origin) <= faceRangeMetres + reachOf(portal.spec),
+    );
+  }
+
+  #surveyBox(): void {
     const { place, world, placement } = this.deps;
     const near = placement.touching(place.scopeKey, place, world.ghostMargin).filter(({ key }) => key !== place.key);
     const listed = near.filter(({ cell }) => !cell);
@@ -77,9 +102,8 @@ export class Neighbourhood {
     const outside = place.scopeKey === '' && !placement.landIn('') ? placement.byId('') : undefined;
     this.neighbours = outside ? [...boxes, outside] : boxes;
     this.children = boxes.filter((box) => volume(box) < volume(place) && touches(box, place, -1e-6));
-    this.faces = map.faces.filter(
-      ({ frame, portal }) => distanceToBox(place, frame.origin) <= faceRangeMetres + reachOf(portal.spec),
-    );
+    const holders = world.runtimePortals.size > 0 ? placement.touching(place.scopeKey, place, faceRangeMetres) : [];
+    this.#portalHolders = holders.length > maxPortalHolders ? [] : holders;
   }
 
   /** The containers that can have an entity's middle within `radius` of the point. */
@@ -192,6 +216,7 @@ export class Neighbourhood {
     this.#wasActive = isActive;
 
     const wanted: Wanted = new Map();
+    for (const { key } of this.#portalHolders) wanted.set(key, false);
     for (const { portal } of this.faces) wanted.set(portal.place.key, false);
     for (const { key } of this.neighbours) wanted.set(key, isActive);
     for (const key of this.#needed.keys()) wanted.set(key, true);

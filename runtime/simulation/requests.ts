@@ -8,6 +8,7 @@ import { kindOf } from '../schema/entity-id.ts';
 import { infoOf } from '../schema/location.ts';
 import type { Handler, KindModel } from '../schema/model.ts';
 import { parseStored } from '../schema/validate.ts';
+import type { Portal } from '../topology/face.ts';
 import type { ContainerSelf } from './container-self.ts';
 import type { EntitySelf } from './entity-self.ts';
 import type { Uses } from './parts.ts';
@@ -63,6 +64,23 @@ export const describeUnborn = (kind: KindModel, id: string): Outcome =>
 
 /** Answers scripts' asks to a container, its portals and its entities. The caller holds each answer for the commit. */
 export class Requests {
+  /** What a script can have the container do. */
+  readonly #acts = new Map<string, (self: ContainerSelf, payload: unknown) => unknown>([
+    [
+      'sys.spawn',
+      (self, payload) => {
+        const { kind, ...init } = checkFields(payload, "sys.spawn's payload");
+        return { id: self.spawn(kind as string, init) };
+      },
+    ],
+    ['sys.addPortal', (self, payload) => ({ address: self.addPortal(payload).address })],
+    [
+      'sys.removePortal',
+      (self, payload) =>
+        self.removePortal(this.#portal(checkFields(payload, 'The payload', ['id']).id as string).address),
+    ],
+  ]);
+
   constructor(private readonly deps: Deps) {}
 
   /** Gives `reply` the answer: at once, unless the entity that is asked is lent or has a handler waiting. */
@@ -83,9 +101,7 @@ export class Requests {
     const deps = this.deps;
     const outcome = attempt(() => {
       if (address.type === 'portal') {
-        const portals = new Map(deps.place.portals.map((portal) => [portal.id, portal]));
-        const portal = choose(portals, address.portal, `a portal of ${quote(deps.place.id)}`);
-        const answerer = deps.portals.answererOf(portal, name);
+        const answerer = deps.portals.answererOf(this.#portal(address.portal), name);
         const work = (): unknown => answerer(payload ?? {});
         return name === 'sys.describe' ? attempt(work) : this.#once(ask, () => attempt(work));
       }
@@ -93,22 +109,28 @@ export class Requests {
       if (name === 'sys.entities')
         return { value: [...deps.entities.byId.values()].map((entity) => this.#describe(entity)) };
       if (name === 'sys.deadLetters') return { value: deps.router.deadLetters };
-      if (name === 'sys.spawn') return this.#once(ask, () => this.#spawn(payload));
-      throw unknownMessage(name, 'a container', ['sys.describe', 'sys.entities', 'sys.deadLetters', 'sys.spawn']);
+      const act = this.#acts.get(name);
+      if (act) return this.#once(ask, () => this.#act(name, (self) => act(self, payload)));
+      throw unknownMessage(name, 'a container', [
+        'sys.describe',
+        'sys.entities',
+        'sys.deadLetters',
+        ...this.#acts.keys(),
+      ]);
     });
     return { outcome: outcome.error ? outcome : (outcome.value as Outcome) };
   }
 
-  #spawn(payload: unknown): Outcome {
-    const deps = this.deps;
+  #portal(id: string): Portal {
+    const { place, placement } = this.deps;
+    const portals = new Map(placement.added.portalsOf(place).map((portal) => [portal.id, portal]));
+    return choose(portals, id, `a portal of ${quote(place.id)}`);
+  }
+
+  #act(name: string, work: (self: ContainerSelf) => unknown): Outcome {
     // A script's mistake is the script's to hear of, and not an error in the host's log.
     let outcome: Outcome = {};
-    deps.dispatcher.asContainer('sys.spawn', (self) => {
-      outcome = attempt(() => {
-        const { kind, ...init } = checkFields(payload, "sys.spawn's payload");
-        return { id: (self as ContainerSelf).spawn(kind as string, init) };
-      });
-    });
+    this.deps.dispatcher.asContainer(name, (self) => void (outcome = attempt(() => work(self as ContainerSelf))));
     return outcome;
   }
 
@@ -202,7 +224,7 @@ export class Requests {
       frozen: this.deps.land.isFrozen,
       players: players.count,
       outbox: channel.unacknowledged,
-      portals: place.portals.map((portal) => portal.id),
+      portals: this.deps.placement.added.portalsOf(place).map((portal) => portal.id),
       ignoredPortals: place.ignoredPortals,
     };
   }

@@ -161,6 +161,7 @@ export class Simulation {
     if (land.update(isChoreTime) && land.isFrozen)
       for (const entity of entities.byId.values()) frozenMail.rouse(entity);
     this.attend();
+    neighbourhood.followAddedPortals();
     proximity.tidy();
     proximity.invalidate();
     clock.isBeforeMove = true;

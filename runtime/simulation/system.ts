@@ -5,7 +5,8 @@ import type { Walk } from '../entity/walk.ts';
 import type { Vec3 } from '../math/vector.ts';
 import type { Location } from '../schema/location.ts';
 import type { PortalHandle } from '../schema/portal-handle.ts';
-import type { Links, PortalLink, PortalOrder } from '../schema/portal-link.ts';
+import type { Links, PortalLink, PortalOrder, PortalRequest } from '../schema/portal-link.ts';
+import type { AddedRows } from '../topology/added-portals.ts';
 import type { Portal } from '../topology/face.ts';
 import type { Place } from '../topology/place.ts';
 import type { Envelope } from './envelope.ts';
@@ -106,12 +107,13 @@ export interface Sensing {
 export interface Portals {
   /** The links of the portals that stand in this container. */
   readonly all: PortalLink[];
+  readonly addedRows: AddedRows;
   readonly isBusy: boolean;
   linksOf(portal: Portal): Links;
   /** The handle gives its orders to `submit`. */
   handleOf(portal: Portal, submit: (order: PortalOrder) => void): PortalHandle;
   /** From game code, for a portal anywhere. */
-  submit(portal: Portal, order: PortalOrder): void;
+  submit(portal: Portal, order: PortalRequest): void;
   /** What answers a script's ask of this name. Throws if there is none. */
   answererOf(portal: Portal, name: string): (payload: unknown) => unknown;
   hear(warmth: Warmth): void;

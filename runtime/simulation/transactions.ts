@@ -4,6 +4,7 @@ import { limits } from '../base/limits.ts';
 import type { Entity } from '../entity/entity.ts';
 import { conformSection, sections, type Sections, type Traits } from '../entity/record.ts';
 import type { Handler } from '../schema/model.ts';
+import type { Portal } from '../topology/face.ts';
 import { Draws } from './draws.ts';
 import { MotionUndo } from './motion-undo.ts';
 import type { Uses } from './parts.ts';
@@ -20,6 +21,7 @@ class Tally {
   tasks = 0;
   taskBytes = 0;
   eventBytes = 0;
+  portals: Portal[] | undefined;
 }
 
 const done: Outcome = Object.freeze({});
@@ -53,6 +55,11 @@ export class Transactions {
 
   get tally(): Tally {
     return (this.#tally ??= new Tally());
+  }
+
+  /** The portals that the running handler has added so far. */
+  get addedPortals(): readonly Portal[] {
+    return (this.#subject ? this.#tally?.portals : undefined) ?? [];
   }
 
   /** Outside a handler, as in a policy, nothing is remembered. */

@@ -1,4 +1,5 @@
 import type { ActorKey } from '../base/actor-key.ts';
+import type { PortalModel } from '../schema/model.ts';
 import type { FarSide } from '../schema/portal-link.ts';
 
 /** Tells every host where a portal's ways back are in one far scope. It is overwritten, and never deleted. */
@@ -10,6 +11,8 @@ export interface DoorRow {
   readonly faces?: readonly FarSide[];
   /** `far` is what `setFixedFarSide` last gave the portal. */
   readonly isSet?: true;
+  /** For a portal that was added at run time, which a host may not know of otherwise. */
+  readonly spec?: PortalModel;
 }
 
 export const facesOf = ({ far, faces }: DoorRow): readonly FarSide[] => faces ?? [far];

@@ -16,6 +16,8 @@ export interface Portal {
   readonly spec: PortalModel;
   /** In its scope's frame. */
   readonly near: Frame;
+  /** Only for one that was added at run time. These go by the host's latest news of its container. */
+  readonly added?: { isGone(): boolean; redirected(): FarSide | undefined };
 }
 
 /** One side of a portal, in the scope that it stands in. */
@@ -23,6 +25,8 @@ export interface Face extends Opening {
   readonly portal: Portal;
   readonly scopeKey: string;
 }
+
+export const nobody = { members: [], observers: [], undecided: [], warm: {}, finishing: [] };
 
 const roundTo = (value: number, step: number): number => Math.round(value / step) / Math.round(1 / step) + 0;
 
@@ -71,9 +75,20 @@ const isSameFrame = (a: Frame, b: Frame): boolean =>
   a.origin.every((part, index) => part === b.origin[index]) &&
   a.rotation.every((part, index) => part === b.rotation[index]);
 
+/** A far face that has outlived its portal leads out for good, by a link that is always closing and so admits nobody. */
+export function wayOutOf({ portal, inward, scopeKey, frame }: Face): PortalLink | undefined {
+  if (inward > 0 || !portal.added?.isGone()) return undefined;
+  const party = scopeKey.slice(scopeKey.indexOf('/') + 1);
+  const far = { scopeKey, origin: frame.origin, rotation: frame.rotation };
+  const still = { wait: null, progress: 1, error: null };
+  return { portal: portal.id, address: portal.address, party, state: 'Closing', far, ...still, ...nobody };
+}
+
 /** Those of a portal's links that pass through this face. An instance's own face has one. */
 export function linksThrough(face: Face, links: Links): PortalLink[] {
   if (face.inward > 0) return [...links.values()];
+  const wayOut = wayOutOf(face);
+  if (wayOut) return [wayOut];
   const { template } = face.portal.spec;
   const own = template === undefined ? undefined : links.get(face.scopeKey.slice(template.length + 1));
   if (own && passesThrough(own, face)) return [own];

@@ -1,4 +1,4 @@
-import { type ActorKey, cellKey, containerKey, formerShardOf } from '../base/actor-key.ts';
+import { type ActorKey, cellKey, containerKey, formerShardOf, parseCellKey } from '../base/actor-key.ts';
 import { diff } from '../base/patch.ts';
 import { addTo, removeFrom } from '../base/sets.ts';
 import { applyRows, type Image, type Row } from '../durable/ledger.ts';
@@ -8,6 +8,7 @@ import { lerp, type Vec3 } from '../math/vector.ts';
 import { cellAt, cellsIn, type Lattice } from '../schema/land.ts';
 import { type Location, resolveIn } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
+import { AddedPortals } from './added-portals.ts';
 import { buildPlace } from './build-place.ts';
 import { cellKeyOf } from './cells.ts';
 import { type DoorRow, facesOf } from './doors.ts';
@@ -60,6 +61,7 @@ export class PlacementView {
     (key, row) => buildPlace(this.world, key, row, this.layerOf(row.scopeKey ?? '')),
     (key) => this.interests.use(key),
   );
+  readonly added: AddedPortals;
   readonly #image: Image = new Map();
   readonly #sheets = new HeldSheets();
   readonly #scopes = new Map<string, ScopeEntry>();
@@ -69,7 +71,9 @@ export class PlacementView {
   readonly #beacons = new Map<string, Set<ActorKey>>();
   #layers = 0;
 
-  constructor(private readonly world: WorldModel) {}
+  constructor(private readonly world: WorldModel) {
+    this.added = new AddedPortals(world, (key) => this.places.get(key));
+  }
 
   /** Whether the world has its limit of containers. */
   get isFull(): boolean {
@@ -157,6 +161,7 @@ export class PlacementView {
       if (table === 'doors') this.#putDoor(key, (value ?? before) as DoorRow, value !== undefined, change);
     }
     for (const scopeKey of change.scopes) this.#entryOf(scopeKey).map = undefined;
+    this.added.retry();
     return change;
   }
 
@@ -264,7 +269,9 @@ export class PlacementView {
 
   #facesOf({ boxes, doors }: ScopeEntry): Face[] {
     const farFaces = [...doors.values()].flatMap((door) => {
-      const portal = this.places.get(door.container)?.portals.find(({ id }) => id === door.portal);
+      const place = this.places.get(door.container);
+      const portal =
+        place && (door.spec ? this.added.build(place, door.spec) : this.added.portalOf(place, door.portal));
       return portal ? facesOf(door).map((far) => farFace(portal, far)) : [];
     });
     return [...boxes.all.flatMap((place) => place.portals.map(nearFace)), ...farFaces];
@@ -272,7 +279,9 @@ export class PlacementView {
 
   #putPlace(key: ActorKey, row: PlaceRow | undefined, change: PlacementChange): void {
     const before = this.places.listed(key);
-    for (const { far } of this.#doorsFrom.get(key)?.values() ?? []) this.#changeFaces(far.scopeKey, change);
+    const holders = row?.cells ? [...this.#doorsFrom.keys()].filter((each) => parseCellKey(each)?.land === key) : [key];
+    for (const holder of holders)
+      for (const { far } of this.#doorsFrom.get(holder)?.values() ?? []) this.#changeFaces(far.scopeKey, change);
     if (before) {
       const entry = this.#entryOf(before.scopeKey);
       entry.places.delete(key);

@@ -2,7 +2,7 @@ import { limits } from '../../base/limits.ts';
 import { freeze } from '../../base/value.ts';
 import type { Entity } from '../../entity/entity.ts';
 import type { StaticBody } from '../../entity/static-index.ts';
-import { crosses } from '../../math/box.ts';
+import { crosses, cubeAround } from '../../math/box.ts';
 import { carry, type Frame, type Passage, turnOf } from '../../math/frame.ts';
 import { add, distance, identity, lerp, rotate, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Replica } from '../../replication/replica.ts';
@@ -13,6 +13,7 @@ import { isStatic } from '../../schema/static-shape.ts';
 import { nearestFirst, roundingMetres } from '../../simulation/nearest-first.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Cast, Found } from '../../simulation/system.ts';
+import { facesNear } from '../../topology/added-portals.ts';
 import { depthPoint, firstReached, isAbreast } from '../../topology/face-sweep.ts';
 import { type Face, otherFace, placesBehind } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
@@ -62,7 +63,7 @@ export class Queries {
     const { scopeKey } = deps.place;
     const { from } = query;
     const end = add(from, scale(direction, range));
-    const [reach] = firstReached(deps.placement.scope(scopeKey).faces, from, end);
+    const [reach] = firstReached(facesNear(deps.placement, scopeKey, cubeAround(from, range), 0), from, end);
     const toFace = reach ? reach.fraction * range : range;
     const near = this.#leg(query, scopeKey, from, direction, toFace, 0);
     const exit = reach && !near.hit && near.clearance === toFace ? this.#exitFor(query.asker, reach.face) : undefined;
@@ -72,7 +73,7 @@ export class Queries {
     const heading = rotate(turnOf(passage), direction);
     // The ray ends at the next face that it meets, open or not.
     const ahead = add(start, scale(heading, range - toFace));
-    const [next] = firstReached(deps.placement.scope(exit.scopeKey).faces, start, ahead);
+    const [next] = firstReached(facesNear(deps.placement, exit.scopeKey, cubeAround(start, range), 0), start, ahead);
     return this.#leg(query, exit.scopeKey, start, heading, (range - toFace) * (next?.fraction ?? 1), toFace);
   }
 
@@ -162,7 +163,7 @@ export class Queries {
   #facesWithin(point: Vec3, range: number): Face[] {
     const isNear = ({ frame, aperture }: Face): boolean =>
       distance(frame.origin, point) <= range + aperture.halfWidth + aperture.halfHeight;
-    return this.deps.placement.scope(this.deps.place.scopeKey).faces.filter(isNear);
+    return facesNear(this.deps.placement, this.deps.place.scopeKey, cubeAround(point, range), 0).filter(isNear);
   }
 
   /** Where else a body may be by now that a rewound query should still find. */

@@ -1,7 +1,7 @@
 import type { Entity } from '../../entity/entity.ts';
 import type { Links, PortalLink, PortalRefusal } from '../../schema/portal-link.ts';
 import type { Uses } from '../../simulation/parts.ts';
-import { type Face, linksThrough, nearFace, passesThrough, type Portal } from '../../topology/face.ts';
+import { type Face, linksThrough, nearFace, passesThrough, type Portal, wayOutOf } from '../../topology/face.ts';
 import { consult } from './policy.ts';
 
 type Deps = Uses<'entities' | 'dispatcher' | 'riding' | 'waits'> & { readonly linksOf: (portal: Portal) => Links };
@@ -36,6 +36,8 @@ export class Admission {
   linkFor(entity: Entity, face: Face): Verdict {
     const deps = this.deps;
     const { portal } = face;
+    const wayOut = wayOutOf(face);
+    if (wayOut) return { link: wayOut };
     const links = deps.linksOf(portal);
     const told = consult(deps, portal, 'partyOf', unasked, deps.dispatcher.selfOf(entity));
     if (told === false) return { link: null, refusal: 'NotAdmitted' };
@@ -82,7 +84,8 @@ export class Admission {
     if (!isPassable(link, face, entity.id)) return { link, refusal: 'LinkNotOpen' };
     // News of a link is only as good as the stream that it came in.
     const holder = face.portal.place.key;
-    if (holder !== deps.place.key && !deps.ports.isHeard(holder)) return { link, refusal: 'NoDestination' };
+    if (holder !== deps.place.key && !deps.ports.isHeard(holder) && !wayOutOf(face))
+      return { link, refusal: 'NoDestination' };
     if (entity.traits.pinned || !this.isAdmitted(entity, face, link)) return { link, refusal: 'NotAdmitted' };
     return verdict;
   }

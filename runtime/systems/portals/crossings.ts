@@ -3,6 +3,7 @@ import { freeze } from '../../base/value.ts';
 import { Habit } from '../../entity/entity-table.ts';
 import { type Arrival, type Entity, poseLength } from '../../entity/entity.ts';
 import { poseOf } from '../../entity/record.ts';
+import { cubeAround } from '../../math/box.ts';
 import { carry, outOfFrame, type Passage, turnOf } from '../../math/frame.ts';
 import { add, distance, multiply, normalise, rotate, scale, subtract, type Vec3 } from '../../math/vector.ts';
 import { approachDistance, crossDepth } from '../../schema/portal-constants.ts';
@@ -11,6 +12,7 @@ import type { Traveller } from '../../simulation/handovers.ts';
 import { faceRangeMetres } from '../../simulation/neighbourhood.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { System, SystemParts } from '../../simulation/system.ts';
+import { facesNear } from '../../topology/added-portals.ts';
 import { distanceTo, inwardOf, meetFaces, type Reach, stopAt } from '../../topology/face-sweep.ts';
 import { type Face, otherFace, reachOf } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
@@ -174,7 +176,7 @@ export class Crossings implements System {
     );
     const isVia = (face: Face): number => Number(face.portal.address === entity.traits.via);
     const near: { face: Face; away: number }[] = [];
-    for (const face of deps.placement.scope(deps.place.scopeKey).faces) {
+    for (const face of facesNear(deps.placement, deps.place.scopeKey, cubeAround(position, stride), approachDistance)) {
       const range = reachOf(face.portal.spec) + approachDistance + stride;
       if (Math.abs(face.frame.origin[0] - position[0]) > range) continue;
       if (distance(face.frame.origin, position) <= range) near.push({ face, away: distanceTo(face, position) });

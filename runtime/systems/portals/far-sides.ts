@@ -1,13 +1,18 @@
 import type { ActorKey } from '../../base/actor-key.ts';
 import { diff } from '../../base/patch.ts';
 import type { Table } from '../../durable/ledger.ts';
+import type { WorldModel } from '../../schema/model.ts';
 import type { FarSide, Links, PortalLink } from '../../schema/portal-link.ts';
 import { doorKey, type DoorRow } from '../../topology/doors.ts';
 import { fixedFarSide, isSameSide, type Portal } from '../../topology/face.ts';
 import type { PlacementView } from '../../topology/placement-view.ts';
+import { sharedSheet, sheetFor } from '../../topology/rows.ts';
+import type { Additions } from './additions.ts';
 
 interface FarSidesPorts {
+  readonly world: WorldModel;
   readonly container: ActorKey;
+  readonly additions: Additions;
   readonly placement: PlacementView;
   /** What `setFixedFarSide` gave, by the portal's id. */
   readonly table: Table<string, FarSide>;
@@ -20,6 +25,10 @@ interface FarSidesPorts {
 export const isToInstance = ({ spec }: Portal, { far, party }: PortalLink): boolean =>
   far.scopeKey === `${spec.template}/${party}`;
 
+/** Whether the far face is kept by the container that is there, and not in a door row that every host would hold. */
+export const usesExits = (world: WorldModel, { added }: Portal, { scopeKey }: FarSide): boolean =>
+  added !== undefined && sheetFor(world, scopeKey) === sharedSheet;
+
 /** Where a container's portals lead, and the door rows that tell every other container so. */
 export class FarSides {
   constructor(private readonly ports: FarSidesPorts) {}
@@ -27,16 +36,18 @@ export class FarSides {
   /** For a portal in any container. */
   fixedOf(portal: Portal): FarSide | undefined {
     const { container, placement, table } = this.ports;
-    const set =
+    const authored = (): FarSide | undefined =>
       portal.place.key === container ? table.get(portal.id) : placement.doorsOf(portal).find(({ isSet }) => isSet)?.far;
+    const set = portal.added ? portal.added.redirected() : authored();
     return set ?? (portal.spec.fixed && fixedFarSide(portal.spec.fixed));
   }
 
   set(portal: Portal, far: FarSide): void {
     const before = this.fixedOf(portal);
-    this.ports.table.set(portal.id, far);
+    if (portal.added) this.ports.additions.redirect(portal.id, far);
+    else this.ports.table.set(portal.id, far);
     // The old row goes first, so that no two are ever marked as set.
-    if (before && before.scopeKey !== far.scopeKey) this.publish(portal, before);
+    if (before && (portal.added || before.scopeKey !== far.scopeKey)) this.publish(portal, before);
     this.publish(portal, far);
   }
 
@@ -65,7 +76,13 @@ export class FarSides {
       if (link.state !== 'Closed' || isToInstance(portal, link) || (fixed && isSameSide(fixed, link.far)))
         faces.push(link.far);
     }
-    const set = table.get(portal.id);
+    if (usesExits(this.ports.world, portal, side))
+      return this.ports.additions.tellOfExit(
+        portal,
+        side,
+        faces.some((face) => isSameSide(face, side)),
+      );
+    const set = portal.added ? undefined : table.get(portal.id);
     const isSet = set?.scopeKey === side.scopeKey;
     const far = isSet ? set : (faces[0] ?? side);
     const door: DoorRow = {
@@ -74,8 +91,10 @@ export class FarSides {
       far,
       ...(!(faces.length === 1 && isSameSide(faces[0], far)) && { faces }),
       ...(isSet && { isSet }),
+      ...(portal.added && { spec: portal.spec }),
     };
     // The rows of a portal that is redirected can change and change back before the placement view hears of either.
-    if ((set && !isRestoring) || diff(placement.doors.get(doorKey(door)), door)) this.ports.write(door);
+    // So can those of one that is removed and added again.
+    if (portal.added || (set && !isRestoring) || diff(placement.doors.get(doorKey(door)), door)) this.ports.write(door);
   }
 }

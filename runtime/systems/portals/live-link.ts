@@ -7,7 +7,7 @@ import type { Warmth } from '../../simulation/signal.ts';
 import { type Face, farFace, inBand, nearFace, placesBehind, type Portal } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
 import type { ScopeMap } from '../../topology/placement-view.ts';
-import { isToInstance } from './far-sides.ts';
+import { isToInstance, usesExits } from './far-sides.ts';
 import { farReadiness, isRetired, waitingFor } from './readiness.ts';
 import { Warmup } from './warmup.ts';
 
@@ -33,6 +33,8 @@ export interface LinkSetup {
 
 export type StartLink = (setup: LinkSetup) => LinkActor;
 
+const retellMs = 1000;
+
 /** The work that a link's machine governs while the link is live: watching its far side, members and band. */
 export class LiveLink {
   readonly warmup = new Warmup();
@@ -43,6 +45,7 @@ export class LiveLink {
   #isRetired = false;
   #life = 0;
   #toldReady = false;
+  #retellAt: number | undefined;
 
   constructor(
     private readonly deps: Uses<'entities' | 'neighbourhood'>,
@@ -72,6 +75,7 @@ export class LiveLink {
     if (link.state === 'Closing') return this.actor?.send({ type: 'band', occupied: this.#isBandOccupied(link) });
     const far = this.#isRetired ? waitingFor('FarScopeRetired') : farReadiness(deps, this.portal, link, this.#places);
     if (!this.#isRetired && this.#places.length > 0) this.#askMembers(link);
+    this.#retellExit(far);
     const isMoving = link.state === 'Preparing' && deps.ports.isMoving();
     const blocked = isMoving ? waitingFor('NearContainerMoving') : far;
     const readiness = blocked.wait ? blocked : this.warmup.readiness(link, deps.clock.now);
@@ -110,6 +114,16 @@ export class LiveLink {
     if (!retired) this.#life = life;
     this.#map = map;
     this.#isRetired = retired;
+  }
+
+  /** The container at the far face may have dropped the exit to make room. */
+  #retellExit({ wait }: Readiness): void {
+    const { world, clock } = this.deps;
+    if (wait !== 'FarScopeActivating' || !usesExits(world, this.portal, this.link.far))
+      return void (this.#retellAt = undefined);
+    if (clock.now < (this.#retellAt ??= clock.now + retellMs)) return;
+    this.#retellAt = clock.now + 10 * retellMs;
+    this.publishDoor();
   }
 
   #askMembers(link: PortalLink): void {

@@ -1,7 +1,7 @@
 import { quote, SeamlineError } from '../../base/error.ts';
 import { limits } from '../../base/limits.ts';
 import { checkList, checkName, seal } from '../../base/value.ts';
-import { checkFixedFarSide } from '../../schema/check-containers.ts';
+import { checkFixedFarSide, farSidesOf } from '../../schema/check-containers.ts';
 import { checkId } from '../../schema/entity-id.ts';
 import type { WorldModel } from '../../schema/model.ts';
 import { isLive, type PortalLink, type PortalOrder } from '../../schema/portal-link.ts';
@@ -28,8 +28,7 @@ export const pawnOrder = (world: WorldModel, action: PawnAction, party: unknown,
 });
 
 export function farSideOrder(world: WorldModel, far: unknown): PortalOrder {
-  const scopes = [...new Set([...world.containers.values()].map(({ scopeKey }) => scopeKey))].filter(Boolean);
-  const checked = checkFixedFarSide(far, 'far', { templates: [...world.templates.keys()], scopes });
+  const checked = checkFixedFarSide(far, 'far', farSidesOf(world));
   return { action: 'setFixedFarSide', far: seal(checked, 'far') };
 }
 

@@ -1,4 +1,5 @@
 import { messageOf } from '../../base/error.ts';
+import { portalHooksOf } from '../../schema/runtime-portals.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import { refuseAsync } from '../../simulation/transactions.ts';
 import type { Portal } from '../../topology/face.ts';
@@ -16,7 +17,7 @@ export function consult(
   fallback: unknown,
   ...details: [unknown, ...unknown[]]
 ): unknown {
-  const hook = deps.game.portals.get(portal.id)?.[policy];
+  const hook = portalHooksOf(deps.game, portal.id)?.[policy];
   if (!hook) return fallback;
   const { waits } = deps;
   const { isInterruptible, missing } = waits;

@@ -13,27 +13,31 @@ import {
   type Links,
   type PortalLink,
   type PortalOrder,
+  type PortalRequest,
   type PortalState,
   type Readiness,
 } from '../../schema/portal-link.ts';
+import { portalHooksOf } from '../../schema/runtime-portals.ts';
 import type { Envelope } from '../../simulation/envelope.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { Wanted } from '../../simulation/ports.ts';
 import type { Warmth } from '../../simulation/signal.ts';
 import type { Portals, System } from '../../simulation/system.ts';
-import { farSideOf, fixedFarSide, type Portal } from '../../topology/face.ts';
+import type { AddedRows } from '../../topology/added-portals.ts';
+import { farSideOf, fixedFarSide, nobody, type Portal } from '../../topology/face.ts';
 import { activation, checkRoom } from '../../topology/orders.ts';
+import { Additions } from './additions.ts';
 import type { Admission } from './admission.ts';
-import { FarSides, isToInstance } from './far-sides.ts';
+import { FarSides, isToInstance, usesExits } from './far-sides.ts';
 import { Handle, type HandleDeps } from './handle.ts';
 import { type LinkSetup, LiveLink, type StartLink } from './live-link.ts';
+import { Membership, withObserver, withoutMember, withoutObserver } from './membership.ts';
 import { portalMessages } from './messages.ts';
 import { hasEffect } from './orders.ts';
-import { consult } from './policy.ts';
 import { blockersOf, type Solids, waitingFor } from './readiness.ts';
 
 type Deps = Uses<
-  'ledger' | 'entities' | 'publisher' | 'channel' | 'dispatcher' | 'neighbourhood' | 'proximity' | 'waits'
+  'ledger' | 'entities' | 'publisher' | 'channel' | 'dispatcher' | 'neighbourhood' | 'proximity' | 'waits' | 'land'
 > & {
   readonly admission: Admission;
   readonly solids: Solids;
@@ -41,30 +45,34 @@ type Deps = Uses<
 };
 
 const noLinks: Links = new Map();
-const nobody = { members: [], observers: [], undecided: [], warm: {}, finishing: [] };
 const rowKey = (portal: string, party: string): string => JSON.stringify([portal, party]);
-const without = (list: readonly string[], id: string): string[] => list.filter((other) => other !== id);
-
-function withoutObserver(link: PortalLink, pawn: string): PortalLink {
-  return { ...link, observers: without(link.observers, pawn), undecided: without(link.undecided, pawn) };
-}
+/** How long a link in frozen land is worked on after an order. */
+const orderedMs = 15_000;
 
 /** Keeps the links of the portals that stand in a container, and carries out the orders for them. */
 export class PortalLinks implements System, Portals {
   readonly #handleDeps: HandleDeps;
   readonly #rows: Table<string, PortalLink>;
   readonly #farSides: FarSides;
+  readonly #additions: Additions;
+  readonly #membership: Membership;
   readonly #links = new Map<string, Map<string, PortalLink>>();
   readonly #live = new Map<string, LiveLink>();
   /** Live links that are not simply open. */
   readonly #changing = new Set<LiveLink>();
   /** For `linkChanged`, which runs at the end of the tick. */
   #announcements: PortalLink[] = [];
+  #orderedAt = -Infinity;
+  #wasResting = false;
 
   constructor(private readonly deps: Deps) {
     this.#handleDeps = { world: deps.world, portals: this, solids: deps.solids };
     this.#rows = deps.ledger.table('links');
+    this.#additions = new Additions(deps);
+    this.#membership = new Membership(deps);
     this.#farSides = new FarSides({
+      world: deps.world,
+      additions: this.#additions,
       container: deps.place.key,
       placement: deps.placement,
       table: deps.ledger.table('farSides'),
@@ -77,7 +85,7 @@ export class PortalLinks implements System, Portals {
   }
 
   get isInUse(): boolean {
-    return this.#live.size > 0;
+    return this.#live.size > 0 && !this.#isResting;
   }
 
   get hasChores(): boolean {
@@ -85,7 +93,20 @@ export class PortalLinks implements System, Portals {
   }
 
   get isBusy(): boolean {
-    return this.#changing.size > 0 || this.#announcements.length > 0;
+    return (this.#changing.size > 0 && !this.#isResting) || this.#announcements.length > 0;
+  }
+
+  get addedRows(): AddedRows {
+    return this.#additions.rows;
+  }
+
+  /** Links in frozen land stay as they are and keep nothing loaded, or an open door in every cell would fill the mesh. */
+  get #isResting(): boolean {
+    const { land, clock } = this.deps;
+    if (!land.isFrozen) return false;
+    const isOrdered = clock.now - this.#orderedAt < orderedMs;
+    for (const { link } of this.#changing) if (isOrdered || link.state === 'Closing') return false;
+    return true;
   }
 
   get all(): PortalLink[] {
@@ -118,6 +139,7 @@ export class PortalLinks implements System, Portals {
 
   /** After a crash, a link that was open comes back through Preparing. After a planned move it is open throughout. */
   start(wasReleased: boolean): void {
+    this.#additions.start();
     for (const link of this.all) {
       const portal = this.#portal(link.portal);
       if (link.state === 'Closed') continue;
@@ -125,6 +147,7 @@ export class PortalLinks implements System, Portals {
       else this.#start(portal, link.party, link.state === 'Open' && !wasReleased ? 'Preparing' : link.state);
     }
     for (const portal of this.deps.place.portals) this.#farSides.restore(portal);
+    for (const id of this.#additions.going) this.#closeAll(id);
   }
 
   handleOf(portal: Portal, submit: (order: PortalOrder) => void): PortalHandle {
@@ -138,26 +161,41 @@ export class PortalLinks implements System, Portals {
 
   open(envelope: Envelope): void {
     if (envelope.type === 'portal') this.#obeyMail(envelope.portal, envelope.order);
+    else if (envelope.type === 'exit') this.#additions.hearOfExit(envelope.key, envelope.row);
   }
 
-  submit(portal: Portal, order: PortalOrder): void {
+  submit(portal: Portal, order: PortalRequest): void {
     if (portal.place.key === this.deps.place.key) this.#obeyMail(portal.id, order);
     else this.deps.channel.write(portal.place.key, { type: 'portal', portal: portal.id, order });
   }
 
   /** For an order whose sender is not waiting for the result. */
-  #obeyMail(id: string, order: PortalOrder): void {
-    const portal = this.#portal(id);
-    const error = portal
-      ? attempt(() => this.obey(portal, order)).error?.message
-      : 'the portal is no longer in the world.';
+  #obeyMail(id: string, order: PortalRequest): void {
+    const error = attempt(() => this.#carryOut(id, order)).error?.message;
     if (error === undefined) return;
     const message = `${order.action} on the portal ${quote(id)} was refused: ${error}`;
     this.deps.ports.report({ level: 'error', address: this.deps.address, message });
   }
 
+  #carryOut(id: string, order: PortalRequest): void {
+    const portal = this.#portal(id);
+    if (order.action === 'add') {
+      if (this.deps.place.removed) throw new SeamlineError('NotFound', 'its container has been removed.');
+      if (this.#additions.going.has(id)) this.#forget(id);
+      this.#additions.add(order.spec);
+    } else if (order.action === 'remove') {
+      if (!portal?.added) return;
+      this.#additions.remove(id);
+      this.#closeAll(id);
+    } else if (portal) this.obey(portal, order);
+    else throw new SeamlineError('NotFound', 'the portal is no longer in the world.');
+  }
+
   /** Returns whether the order changed anything. */
   obey(portal: Portal, order: PortalOrder): boolean {
+    if (order.action !== 'close' && this.#additions.going.has(portal.id))
+      throw new SeamlineError('NotFound', 'The portal is being removed.');
+    this.#orderedAt = this.deps.clock.now;
     if (order.action === 'setFixedFarSide') {
       this.#farSides.set(portal, fixedFarSide(order.far));
       return true;
@@ -167,11 +205,13 @@ export class PortalLinks implements System, Portals {
     const live = this.#live.get(rowKey(portal.id, order.party))!;
     if (order.action === 'open') this.#open(portal, order.party, order.members);
     else if (order.action === 'close') this.#close(live);
-    else if (order.action === 'addMember') this.#store(this.#withMembers(portal, link!, [order.pawn]));
-    else if (order.action === 'addObserver')
-      this.#store(this.#checked({ ...link!, observers: [...link!.observers, order.pawn] }));
+    else if (order.action === 'addMember') this.#store(this.#membership.withMembers(portal, link!, [order.pawn]));
+    else if (order.action === 'addObserver') this.#store(withObserver(link!, order.pawn));
     else if (order.action === 'removeObserver') this.#store(withoutObserver(link!, order.pawn));
-    else this.#removeMember(live, order.pawn);
+    else {
+      live.warmup.forget(order.pawn);
+      this.#store(withoutMember(link!, order.pawn));
+    }
     this.#live.get(rowKey(portal.id, order.party))?.check();
     this.deps.neighbourhood.refresh(false);
     return true;
@@ -185,35 +225,44 @@ export class PortalLinks implements System, Portals {
   }
 
   recheck(): void {
-    if (this.#changing.size === 0) return;
+    if (this.#changing.size === 0 || this.#isResting) return;
     for (const live of this.#changing) live.check();
     this.deps.neighbourhood.refresh(false);
   }
 
   endStep(isChoreTime: boolean): void {
-    if (this.#live.size + this.#changing.size > 0) {
+    if (this.isInUse) {
       for (const live of isChoreTime ? this.#live.values() : this.#changing) {
-        this.#decideArrivals(live);
+        this.#store(this.#membership.withArrivals(live.portal, live.link));
         live.check();
       }
     }
+    for (const id of this.#additions.going) if (this.#liveAt(id).length === 0) this.#forget(id);
     if (this.#announcements.length === 0) return;
     const deps = this.deps;
     for (const link of this.#announcements.splice(0)) {
-      const hook = deps.game.portals.get(link.portal)?.linkChanged;
+      const hook = portalHooksOf(deps.game, link.portal)?.linkChanged;
       if (hook) deps.dispatcher.asContainer('linkChanged', hook, link);
     }
   }
 
+  wantsChanged(): boolean {
+    const was = this.#wasResting;
+    return was !== (this.#wasResting = this.#live.size > 0 && this.#isResting);
+  }
+
   addWanted(wanted: Wanted): void {
+    if (this.#isResting) return;
     for (const live of this.#live.values()) live.addWanted(wanted);
   }
 
   wipe(): void {
     for (const live of this.#live.values()) this.#close(live);
+    for (const id of this.addedRows.keys()) this.#forget(id);
   }
 
   stop(): void {
+    this.#additions.stop();
     for (const live of this.#live.values()) live.actor?.stop();
   }
 
@@ -225,7 +274,7 @@ export class PortalLinks implements System, Portals {
     const activates = isToInstance(portal, base) && !this.fixedFarSideOf(portal);
     const { placement } = deps;
     if (activates && !placement.instances.has(far.scopeKey)) checkRoom(placement);
-    const link = this.#withMembers(portal, base, members);
+    const link = this.#membership.withMembers(portal, base, members);
     if (!known) this.#makeRoom(portal);
     this.#store(link);
 
@@ -252,48 +301,33 @@ export class PortalLinks implements System, Portals {
     live.actor?.send({ type: 'close' });
   }
 
-  #removeMember(live: LiveLink, pawn: string): void {
-    const { link } = live;
-    const { [pawn]: _, ...warm } = link.warm;
-    live.warmup.forget(pawn);
-    this.#store({ ...withoutObserver(link, pawn), members: without(link.members, pawn), warm });
+  #liveAt(id: string): LiveLink[] {
+    return [...this.#live.values()].filter(({ portal }) => portal.id === id);
   }
 
-  #withMembers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
-    const added = [...new Set(pawns)].filter((pawn) => !link.members.includes(pawn));
-    const joined = freeze({ ...link, members: [...link.members, ...added] });
-    return this.#checked(this.#withObservers(portal, joined, added));
+  #closeAll(id: string): void {
+    for (const live of this.#liveAt(id)) this.#close(live);
+    if (this.#liveAt(id).length === 0) this.#forget(id);
   }
 
-  /** Asks `canObserve` about these members. One whom it refuses while they are elsewhere is asked about again here. */
-  #withObservers(portal: Portal, link: PortalLink, pawns: readonly string[]): PortalLink {
-    const answers = pawns.map((pawn) => this.#mayObserve(portal, pawn, link));
-    const allowed = pawns.filter((_, index) => answers[index]);
-    const open = pawns.filter((_, index) => answers[index] === undefined);
-    const undecided = [...link.undecided.filter((pawn) => !pawns.includes(pawn)), ...open];
-    return { ...link, observers: [...new Set([...link.observers, ...allowed])], undecided };
+  /** Drops all that is kept of an added portal. Its door rows stay with their instances, as ways out. */
+  #forget(id: string): void {
+    for (const live of this.#liveAt(id)) {
+      live.actor?.stop();
+      this.#show(live, 'Closed', { wait: null, progress: 0, error: null });
+    }
+    const portal = this.#portal(id);
+    const fixed = portal && this.fixedFarSideOf(portal);
+    if (fixed && usesExits(this.deps.world, portal, fixed)) this.#additions.tellOfExit(portal, fixed, false);
+    for (const link of this.#links.get(id)?.values() ?? []) this.#drop(link);
+    this.#links.delete(id);
+    this.#additions.forget(id);
   }
 
-  #decideArrivals({ portal, link }: LiveLink): void {
-    if (link.undecided.length === 0 || link.observers.length >= limits.membersPerLink) return;
-    const arrived = link.undecided.filter((pawn) => this.deps.entities.byId.has(pawn));
-    this.#store(this.#withObservers(portal, link, arrived.slice(0, limits.membersPerLink - link.observers.length)));
-  }
-
-  /** Nothing, if that is not decided yet. */
-  #mayObserve(portal: Portal, pawn: string, link: PortalLink): boolean | undefined {
-    const deps = this.deps;
-    if (!deps.game.portals.get(portal.id)?.canObserve) return true;
-    const entity = deps.entities.byId.get(pawn);
-    const member = { entity: entity && deps.dispatcher.selfOf(entity), seen: deps.proximity.see(pawn) };
-    deps.waits.missing = undefined;
-    if (consult(deps, portal, 'canObserve', true, pawn, link, member)) return true;
-    return entity && deps.waits.missing === undefined ? false : undefined;
-  }
-
-  #checked(link: PortalLink): PortalLink {
-    if (Math.max(link.members.length, link.observers.length) <= limits.membersPerLink) return link;
-    throw new SeamlineError('LimitReached', `A link may have ${limits.membersPerLink} members, and as many observers.`);
+  #drop(link: PortalLink): void {
+    this.#links.get(link.portal)!.delete(link.party);
+    this.#rows.delete(rowKey(link.portal, link.party));
+    this.deps.publisher.forgetLink(link);
   }
 
   #makeRoom(portal: Portal): void {
@@ -301,9 +335,7 @@ export class PortalLinks implements System, Portals {
     if (!links || links.size < limits.linksPerPortal) return;
     const oldest = [...links.values()].find((link) => link.state === 'Closed');
     if (!oldest) throw new SeamlineError('LimitReached', `A portal may have ${limits.linksPerPortal} live links.`);
-    links.delete(oldest.party);
-    this.#rows.delete(rowKey(portal.id, oldest.party));
-    this.deps.publisher.forgetLink(oldest);
+    this.#drop(oldest);
   }
 
   #start(portal: Portal, party: string, initial: LinkSetup['initial']): void {
@@ -319,7 +351,7 @@ export class PortalLinks implements System, Portals {
       show: (state, readiness) => this.#show(live, state, readiness),
     });
     if (initial === 'Preparing') this.#validate(portal, live.link);
-    live.check();
+    if (!this.#isResting) live.check();
   }
 
   #validate(portal: Portal, link: PortalLink): void {
@@ -360,6 +392,6 @@ export class PortalLinks implements System, Portals {
   }
 
   #portal(id: string): Portal | undefined {
-    return this.deps.place.portals.find((portal) => portal.id === id);
+    return this.deps.placement.added.portalOf(this.deps.place, id);
   }
 }

@@ -1,8 +1,11 @@
-import type { PortalLink, PortalWait, Readiness } from '../../schema/portal-link.ts';
+import { diff } from '../../base/patch.ts';
+import type { FarSide, PortalLink, PortalWait, Readiness } from '../../schema/portal-link.ts';
 import type { Setting } from '../../simulation/parts.ts';
+import { exitKey } from '../../topology/added-portals.ts';
 import { doorKey, facesOf } from '../../topology/doors.ts';
 import { type Face, farFace, isSameSide, nearFace, type Portal } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
+import { usesExits } from './far-sides.ts';
 
 export interface ProxyCounts {
   readonly proxyCount: number;
@@ -64,13 +67,24 @@ function placeReadiness(deps: Setting, { key }: Place): Readiness {
 
 /** What a far side that is not retired still lacks, by its least advanced container. */
 export function farReadiness(deps: Setting, portal: Portal, link: PortalLink, places: readonly Place[]): Readiness {
-  const door = deps.placement.doors.get(doorKey({ container: deps.place.key, portal: portal.id, far: link.far }));
-  const hasWayBack = door !== undefined && facesOf(door).some((far) => isSameSide(far, link.far));
-  if (places.length === 0 || !hasWayBack) return waitingFor('FarScopeActivating');
+  const isHeld = usesExits(deps.world, portal, link.far);
+  if (places.length === 0 || !(isHeld || hasDoor(deps, portal, link.far))) return waitingFor('FarScopeActivating');
   let least = ready;
   for (const place of places) {
     const readiness = placeReadiness(deps, place);
     if (readiness.progress < least.progress || (readiness.error && !least.error)) least = readiness;
   }
-  return least;
+  return isHeld && !least.wait && !hasExit(deps, portal, link.far, places) ? waitingFor('FarScopeActivating') : least;
+}
+
+/** A portal that was added again with other fields has the old one's row at first. */
+function hasDoor({ placement }: Setting, portal: Portal, far: FarSide): boolean {
+  const door = placement.doors.get(doorKey({ container: portal.place.key, portal: portal.id, far }));
+  if (!door || diff(door.spec, portal.added && portal.spec)) return false;
+  return facesOf(door).some((face) => isSameSide(face, far));
+}
+
+function hasExit({ placement }: Setting, { place, id, spec }: Portal, far: FarSide, places: readonly Place[]): boolean {
+  const row = exitKey(place.key, id, far);
+  return places.some(({ key }) => !diff(placement.added.rowsOf(key)?.get(row)?.spec, spec));
 }
