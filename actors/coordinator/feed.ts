@@ -24,7 +24,8 @@ export interface FeedOwner {
 
 /** So that feeding every host after an election does not hold up the game for long at a time. */
 const itemsPerTurn = 4096;
-const maxSessions = 4096;
+/** A host that has missed more changes to the shared sheet than this is sent all of it. */
+const maxRecent = 4096;
 
 /** Sends each host the rows that it reads, and their changes, once they are committed. */
 export class Feed {
@@ -34,6 +35,8 @@ export class Feed {
   readonly #following = new Map<Topic, Set<Follower>>();
   /** Those that may be owed something, in turn. */
   readonly #owed = new Set<Follower>();
+  /** The row that each of the shared sheet's latest versions changed. */
+  readonly #recent: string[] = [];
   /** The hosts that report only to the coordinator, and that it vouches for. */
   readonly #roster = new Map<string, Heartbeat>();
 
@@ -43,6 +46,7 @@ export class Feed {
   ) {
     const { tables } = owner;
     tables.sheets.onChange.push((sheet, id) => {
+      if (sheet === sharedSheet && this.#recent.push(id) > 2 * maxRecent) this.#recent.splice(0, maxRecent);
       // An instance that goes to the archive has not changed.
       if (!owner.archive.isResident(sheet)) return;
       for (const follower of this.#following.get(sheet) ?? []) this.#owe(follower).oweRow(sheet, id);
@@ -61,22 +65,27 @@ export class Feed {
   receive(host: string, { generation, session, packet }: FeedPacket<Report>): void {
     if (generation !== this.owner.generation) return;
     // A host joins once it has the tables. One whose name is taken does not count as alive, and gets none.
-    if (session > (this.#sessions.get(host) ?? 0) && this.context.detector.has(host)) this.#open(host, session);
+    const isFirst = packet!.number === 1 && session > (this.#sessions.get(host) ?? 0);
+    if (isFirst && this.context.detector.has(host)) this.#open(host, session);
     if (session === this.#sessions.get(host)) this.#followers.get(host)?.pipe.receive(packet!);
+  }
+
+  /** Has a serving host that it once took for dead begin afresh. */
+  recall(host: string): void {
+    if (!this.#followers.has(host))
+      this.context.order(host, { type: 'feed', generation: this.owner.generation, session: 0 });
   }
 
   /** Call it once a heartbeat. */
   review(): void {
-    const { detector, order } = this.context;
-    for (const [host, session] of this.#sessions) {
-      const follower = this.#followers.get(host);
-      if (!detector.isDead(host)) {
-        if (follower) follower.pipe.poll();
-        else order(host, { type: 'feed', generation: this.owner.generation, session });
-      } else if (follower) this.#close(follower);
-      // One that is forgotten is not told to begin afresh, so its number is kept until it has said that it stopped.
-      else if (detector.beatOf(host)?.state === 'Stopped' || this.#sessions.size > maxSessions)
-        this.#sessions.delete(host);
+    const { detector } = this.context;
+    for (const follower of this.#followers.values()) {
+      if (detector.isDead(follower.host)) this.#close(follower);
+      else follower.pipe.poll();
+    }
+    for (const host of this.#sessions.keys()) {
+      if (!detector.beatOf(host)) this.#sessions.delete(host);
+      else if (!detector.isDead(host)) this.recall(host);
     }
     const quiet = new Map(detector.peers.filter(({ isQuiet }) => isQuiet).map((beat) => [beat.id, beat]));
     for (const id of new Set([...quiet.keys(), ...this.#roster.keys()])) {
@@ -119,10 +128,7 @@ export class Feed {
     const follower: Follower = new Follower(host, pipe);
     this.#followers.set(host, follower);
     this.#sessions.set(host, session);
-    // No lease may go ahead of it.
     this.#add(follower, sharedSheet);
-    follower.oweSheet(sharedSheet);
-    follower.isGated = true;
   }
 
   #close(follower: Follower): void {
@@ -135,9 +141,10 @@ export class Feed {
     const { tables, archive } = this.owner;
     const { host } = follower;
     if (version !== undefined) {
-      follower.isGated = false;
-      if (version === tables.sheets.version) follower.forgive(sharedSheet);
+      const missed = tables.sheets.version - version;
       this.#owe(follower).oweRow(sharedSheet);
+      if (version < 0 || missed < 0 || missed > this.#recent.length) follower.oweSheet(sharedSheet);
+      else for (const id of this.#recent.slice(this.#recent.length - missed)) follower.oweRow(sharedSheet, id);
       for (const key of tables.heldBy.get(host) ?? []) this.#offerLease(follower, key);
     }
     for (const topic of unfollow) {

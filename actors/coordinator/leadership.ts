@@ -244,12 +244,15 @@ export class Leadership {
   }
 
   #serve(request: CoordinatorRequest): void {
-    if (request.type === 'costs') return this.planner.hearCosts(request.host, request.costs);
+    if (request.type === 'costs') {
+      this.#feed.recall(request.host);
+      return this.planner.hearCosts(request.host, request.costs);
+    }
     if (request.type === 'feed') this.#feed.receive(request.host, request);
     else if (request.type === 'wake') {
       // A host that has yet to hear of the lease asks in any case, which must not stop an instance from retiring.
       const { key } = request;
-      if (!this.tables.owned.has(key)) this.archive.withKey(key, () => this.wake(key));
+      if (!this.tables.owned.has(key)) this.archive.withKey(key, () => this.wake(key), true);
     } else {
       const { host, returned } = request;
       const isTaken = this.planner.takeBack(host, returned, this.context.time.now());

@@ -34,8 +34,9 @@ export class MeshRequests {
     const id = address.type === 'container' || address.type === 'portal' ? address.name : about.container;
     const scopeKey = address.type === 'scope' ? address.name : about.scopeKey;
     const answer = (): void => reply(this.#answer(ask));
-    if (typeof id === 'string' && /^(#land-)?rt_/.test(id)) archive.withKey(cellKeyOf(id) ?? containerKey(id), answer);
-    else archive.withScope(typeof scopeKey === 'string' ? scopeKey : sharedSheet, answer);
+    if (typeof id === 'string' && /^(#land-)?rt_/.test(id))
+      archive.withKey(cellKeyOf(id) ?? containerKey(id), answer, true);
+    else archive.withScope(typeof scopeKey === 'string' ? scopeKey : sharedSheet, answer, true);
   }
 
   get #layout(): Layout {

@@ -48,8 +48,9 @@ export class FeedClient {
   }
 
   receive({ generation, session, packet }: FeedPacket<Update>): void {
-    if (generation !== this.#generation || session !== this.#session) return;
+    if (generation !== this.#generation) return;
     if (!packet) return this.#begin(generation);
+    if (session !== this.#session) return;
     this.#pipe?.receive(packet);
     this.flushSoon();
   }

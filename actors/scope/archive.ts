@@ -27,9 +27,10 @@ export interface ArchiveOwner {
 const quietRounds = 3;
 /** Instances that are being saved or removed at once, and containers that are loaded only to be cleared. */
 const maxJobs = 256;
-const maxClearing = 256;
+const maxClearing = 64;
 /** So that a round stays short when an old world has many instances to put away. */
 const maxLooks = 2048;
+const maxWaiting = 256;
 const retryMs = { first: 1000, max: 60_000 };
 
 /**
@@ -85,11 +86,14 @@ export class Archive {
     this.#touched.set(scopeKey, this.#round);
   }
 
-  /** Calls `work` once the scope is resident and not closing, which may be at once. */
-  withScope(scopeKey: string, work: () => void): void {
-    if (this.isClosing(scopeKey)) return void this.#wait(scopeKey, work);
+  /**
+   * Calls `work` once the scope is resident and not closing, which may be at once.
+   * `isRepeated` is for a request that will come again, and so can be dropped.
+   */
+  withScope(scopeKey: string, work: () => void, isRepeated = false): void {
+    if (this.isClosing(scopeKey)) return void this.#wait(scopeKey, work, isRepeated);
     if (this.isResident(scopeKey)) return work();
-    if (!this.#wait(scopeKey, work)) return;
+    if (!this.#wait(scopeKey, work, isRepeated)) return;
     void this.#persist(`Loading the instance ${scopeKey}`, async () => {
       const rows = await this.#records.load(scopeKey);
       this.owner.apply(() => {
@@ -102,10 +106,10 @@ export class Archive {
   }
 
   /** Calls `work` once the tables have the container, if it exists. */
-  withKey(key: ActorKey, work: () => void): void {
+  withKey(key: ActorKey, work: () => void, isRepeated = false): void {
     const listed = parseCellKey(key)?.land ?? key;
     if (!isListedKey(listed) || this.owner.tables.places.get(listed)) return work();
-    if (!this.#wait(listed, work)) return;
+    if (!this.#wait(listed, work, isRepeated)) return;
     void this.#persist(`Looking for the container ${listed}`, async () => {
       const scopeKey = await this.#records.scopeOf(listed);
       this.owner.apply(() => this.withScope(scopeKey ?? sharedSheet, () => this.#release(listed)));
@@ -202,10 +206,11 @@ export class Archive {
   }
 
   /** Returns whether it is the first to wait. */
-  #wait(name: string, work: () => void): boolean {
-    if (this.#waiting.get(name)?.push(work)) return false;
-    this.#waiting.set(name, [work]);
-    return true;
+  #wait(name: string, work: () => void, isRepeated: boolean): boolean {
+    const waiting = this.#waiting.get(name);
+    if (!waiting) this.#waiting.set(name, [work]);
+    else if (!isRepeated || waiting.length < maxWaiting) waiting.push(work);
+    return !waiting;
   }
 
   #release(name: string): void {

@@ -33,6 +33,6 @@ export interface FeedPacket<T> {
   readonly generation: number;
   /** Counts the times that the host has begun afresh. */
   readonly session: number;
-  /** Left out by a coordinator that has given up this session. */
+  /** Left out by a coordinator that has no session with the host, which then begins afresh. */
   readonly packet?: PipePacket<T>;
 }

@@ -26,6 +26,11 @@ export class Interests {
     return known?.isKnown === true;
   }
 
+  /** Whether it has been used since the last sweep. */
+  isFresh(topic: Topic): boolean {
+    return this.#topics.get(topic)?.idleSweeps === 0;
+  }
+
   /** Asks for it, even if it is known already. */
   ask(topic: Topic): void {
     this.#topics.set(topic, { idleSweeps: 0, isKnown: false });

@@ -138,7 +138,12 @@ export class PlacementView {
     const { interests } = this;
     for (const [key, lease] of this.leases.entries())
       if (lease.host === host || lease.from === host) interests.use(key);
-    for (const key of [...interests.topics(), ...this.#doorsFrom.keys()]) this.#use(this.places.listed(key)?.scopeKey);
+    const hold = (key: ActorKey): string => this.#use(this.places.listed(key)?.scopeKey);
+    for (const key of interests.topics()) hold(key);
+    // A way back needs its portal's container. Two instances with doors to each other must not hold each other for good.
+    const isInUse = ({ far }: DoorRow): boolean =>
+      this.#entryOf(far.scopeKey).isShared || interests.isFresh(far.scopeKey);
+    for (const { container } of [...this.doors.values()].filter(isInUse)) hold(container);
     for (const topic of interests.sweep()) {
       if (!isScopeTopic(topic)) this.leases.put(topic, undefined);
       else this.#drop(topic);

@@ -1,7 +1,7 @@
 import type { Clock } from '../clock/clock.ts';
 import type { Bus, Receive } from './bus.ts';
 import { Courier } from './courier.ts';
-import { checkMessageSize, checkSubject, subjectCache } from './subject.ts';
+import { checkMessageSize, checkSubject } from './subject.ts';
 
 /**
  * The broker of an embedded mesh. A message goes, uncopied, to those who subscribed before it was published and
@@ -10,7 +10,6 @@ import { checkMessageSize, checkSubject, subjectCache } from './subject.ts';
 export class MemoryBroker {
   readonly #courier: Courier;
   readonly #receivers = new Map<string, Set<Receive>>();
-  readonly #checkUnheard = subjectCache(() => true);
 
   constructor(clock: Clock) {
     this.#courier = new Courier(clock);
@@ -24,7 +23,7 @@ export class MemoryBroker {
         if (closed) return;
         checkMessageSize(subject, bytes);
         const receivers = this.#receivers.get(subject);
-        if (receivers === undefined) this.#checkUnheard(subject);
+        if (receivers === undefined) checkSubject(subject);
         else for (const receive of receivers) this.#courier.carry(receive, bytes);
       },
       subscribe: (subject, receive) => {
