@@ -51,10 +51,11 @@ export const visit = (self, scopeKey) => self.teleport({ scopeKey, part: parts[1
 
 export async function discardDens(run: Run) {
   while (!run.isHalted) {
-    await sleep(run.mesh.clock, 100 * Math.ceil(run.random() * 30));
-    const name = run.random() < 0.3 ? 'sys.activate' : 'sys.discard';
-    const answer = await run.ask(`scope/${encodeURIComponent(run.pick(dens))}`, name);
-    if (name === 'sys.discard' && answer?.value.containers.length > 0) run.count('discards');
+    await sleep(run.mesh.clock, 100 * Math.ceil(run.random() * 20));
+    const scope = `scope/${encodeURIComponent(run.pick(dens))}`;
+    const status = (await run.ask(scope, 'sys.describe'))?.value;
+    const exists = status?.containers.length > 0 && !status.discarded;
+    if (await run.ask(scope, exists ? 'sys.discard' : 'sys.activate')) run.count(exists ? 'discards' : 'activations');
   }
 }
 
