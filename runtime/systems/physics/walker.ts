@@ -118,9 +118,12 @@ export class Walker {
     hull.collider.setTranslation(toVector(middle));
     const from = add(this.statics?.origin ?? zero, middle);
     const margin = lengthOf(wanted) + skinMetres;
-    const bodies = near.filter(({ bounds }) => touches(bounds, { center: from, size: scale(hull.half, 2) }, margin));
+    const around = near.filter(({ bounds }) => touches(bounds, { center: from, size: scale(hull.half, 2) }, margin));
     let slide: Slide = { moved: wanted, isPropped: false };
     for (let round = 0; round < maxRounds; round++) {
+      // The floor that it walks on is out of its reach, and would cost more than all else.
+      const lowest = from[1] - hull.half[1] - (slide.moved[1] === 0 ? skinMetres : margin);
+      const bodies = around.filter(({ bounds }) => bounds.center[1] + bounds.size[1] / 2 >= lowest);
       const first =
         bodies.length > 0
           ? slideAmong(bodies, hull.rounded, from, slide.moved, rules, round === 0 ? recoverySpeed * this.dt : 0)
@@ -128,7 +131,7 @@ export class Walker {
       this.#controller.computeColliderMovement(hull.collider, toVector(first.moved), undefined, stoppedBy);
       const moved = fromVector(this.#controller.computedMovement());
       slide = { moved, isPropped: slide.isPropped || first.isPropped || this.#controller.computedGrounded() };
-      if (bodies.length === 0 || distance(moved, first.moved) < stillMetres) return slide;
+      if (around.length === 0 || distance(moved, first.moved) < stillMetres) return slide;
     }
     return { ...slide, moved: zero };
   }
