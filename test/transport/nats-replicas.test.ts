@@ -132,3 +132,13 @@ test('entries count as lost only once the last replica is found to lack them', a
   await until('the rollback', () => host.rolledBack.mock.calls.length > 0, 60_000);
   expect(await texts(host.store)).toEqual(numbers(3));
 }, 180_000);
+
+test('a user with the permissions of 0.4.0 is told what it lacks, and works', async () => {
+  const denied = JSON.stringify(['$JS.API.CONSUMER.>', '$JS.API.STREAM.LEADER.>', '$JS.API.STREAM.UPDATE.*']);
+  const nats = await natsForTest({ nodes: 3, config: config.replace(/deny: \[.*?\]/, () => `deny: ${denied}`) });
+  await fill((await processOn(nats)).store, 2);
+  const host = await processOn(nats, 'host');
+  await fill(host.store, 4);
+  expect(await texts(host.store)).toEqual(numbers(4));
+  expect(host.messages).toContainEqual(expect.stringContaining('refused this user a publish to $JS.API.CONSUMER'));
+}, 60_000);
