@@ -1,6 +1,7 @@
+import { caveCommands, caveRules } from './caves.ts';
 import { groundRules, populateGround } from './ground.ts';
-import { wallRules } from './walls.ts';
 import { pathRules, type Patrols, populatePaths } from './paths.ts';
+import { wallRules } from './walls.ts';
 import { world } from './world.ts';
 
 /** What the rules tell the scenario. A crash may undo what they tell of. */
@@ -10,6 +11,7 @@ export interface Witness {
   readonly hasWalls: boolean;
   thought(containerId: string): void;
   fell(what: string): void;
+  crossed(scopeKey: string): void;
   misfit: (text: string) => void;
 }
 
@@ -28,6 +30,7 @@ export const gameOf = (witness: Witness) =>
         container.spawn('wall', { position: [4, 0, 3] });
       if (witness.patrols.isOn) populatePaths(container);
     },
+    portals: caveRules((scopeKey) => witness.crossed(scopeKey)),
     entities: {
       ...groundRules((what) => witness.fell(what)),
       wall: wallRules(witness.misfit),
@@ -35,15 +38,17 @@ export const gameOf = (witness: Witness) =>
         // A crash can undo a wolf that a client has already been shown.
         undeliverable: (self) => void (self.serverState.pokes -= 1),
         commands: {
+          ...caveCommands,
           ping() {},
           poke(self, wolf) {
             self.send(wolf as `wolf:${string}`, 'poke');
             self.serverState.pokes++;
           },
-          build: (self, number) => void self.createContainer(hutAt(number)),
+          build: (self, number) => void self.createContainer({ ...hutAt(number), scopeKey: '' }),
           raze(self) {
             const { containerId } = self.location;
-            if (containerId.startsWith('rt_')) self.removeContainer(containerId as `rt_${string}`);
+            if (containerId.startsWith('rt_') && self.scopeKey === '')
+              self.removeContainer(containerId as `rt_${string}`);
           },
         },
       },

@@ -1,23 +1,38 @@
 import { vi } from 'vitest';
 import { Table } from '../../../runtime/durable/ledger.ts';
+import { Entity } from '../../../runtime/entity/entity.ts';
 import { ReplicaStore } from '../../../runtime/replication/replica-store.ts';
+import { Handovers } from '../../../runtime/simulation/handovers.ts';
 import { Inbox } from '../../../runtime/simulation/inbox.ts';
 import { LandWatch } from '../../../runtime/simulation/land-watch.ts';
-import { Handovers } from '../../../runtime/simulation/handovers.ts';
 import { Simulation } from '../../../runtime/simulation/simulation.ts';
-import { Terrain } from '../../../runtime/systems/physics/terrain.ts';
-import { Tile } from '../../../runtime/systems/physics/tile.ts';
-import { Entity } from '../../../runtime/entity/entity.ts';
 import { Obstacles } from '../../../runtime/systems/navigation/obstacles.ts';
 import { Survey } from '../../../runtime/systems/navigation/survey.ts';
+import { Terrain } from '../../../runtime/systems/physics/terrain.ts';
+import { Tile } from '../../../runtime/systems/physics/tile.ts';
+import { Additions } from '../../../runtime/systems/portals/additions.ts';
+import { Admission } from '../../../runtime/systems/portals/admission.ts';
 import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { land } from './scenario.ts';
 
-testSeeds(land, 3, { arrivals: 2, wallsSeen: 20, handovers: 30 });
+testSeeds(land, 3, { arrivals: 2, wallsSeen: 20, handovers: 30, denEntries: 1 });
 
 const pretend = (prototype, getter, value) => () => void vi.spyOn(prototype, getter, 'get').mockReturnValue(value);
 
 testBugs(land, [
+  [
+    'portalsStored',
+    'a removed portal leaves its exit standing',
+    () => plant(Additions.prototype, 'tellOfExit', (tell, portal, far, stands) => stands && tell(portal, far, stands)),
+  ],
+  [
+    'wayOut',
+    'the far face of a removed portal is shut',
+    () =>
+      plant(Admission.prototype, 'linkFor', (linkFor, entity, face) =>
+        face.portal.added.isGone() ? { link: null, refusal: 'LinkNotOpen' } : linkFor(entity, face),
+      ),
+  ],
   [
     'walls',
     'a wall in another container keeps its first length',

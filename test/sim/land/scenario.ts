@@ -6,10 +6,11 @@ import { insist } from '../liveness.ts';
 import { Player } from '../player.ts';
 import type { Run } from '../run.ts';
 import type { Scenario, ScenarioKind } from '../scenario.ts';
+import { caveReports, delve, portalsStored, wayOut } from './caves.ts';
 import { madeForPlayers, pokes, populatedOnce, razed } from './checkers.ts';
 import { gameOf } from './game.ts';
-import { Walls, wallsStored } from './walls.ts';
 import { walking } from './paths.ts';
+import { Walls, wallsStored } from './walls.ts';
 import { world } from './world.ts';
 
 /** A pawn that has lost its player, a watch that has lost its host, and a look all run out within this time. */
@@ -22,6 +23,10 @@ class Settler extends Player {
     const { run, client } = this;
     for (const { id } of client.all('wolf')) this.#wolves.add(id);
     (run.scenario as Land).walls.look(client);
+    if (run.seed % 3 === 0 && run.random() < 0.7) {
+      const command = delve(run, client);
+      return command && void this.command(...command);
+    }
     const draw = run.random();
     if (draw < 0.15) client.input({ x: run.pick([-20, 20]) });
     else if (draw < 0.3) void this.command('build', run.pick([0, 1, 2, 3]));
@@ -41,17 +46,18 @@ class Settler extends Player {
 export class Land implements Scenario {
   #thoughts = 0;
   readonly #pathFaults = new Set<string>();
-  readonly reports = /could not find a path: it waited/;
+  readonly reports = new RegExp(`could not find a path: it waited|${caveReports.source}`, 'i');
   readonly #strayThoughts = new Set<string>();
   readonly #falls = new Set<string>();
   readonly invariants = { madeForPlayers, wallsStored, walking };
-  readonly checkers = { populatedOnce, pokes, razed };
+  readonly checkers = { populatedOnce, pokes, razed, portalsStored };
   readonly walls: Walls;
   readonly verdicts = {
     walls: () => this.walls.verdict(),
     frozen: () => [...this.#strayThoughts].map((id) => `${id} ran with no player near`),
     grounded: () => [...this.#falls],
     paths: () => [...this.#pathFaults],
+    wayOut: () => wayOut(this.run),
     deserted: () => this.#desert(),
   };
 
@@ -65,6 +71,7 @@ export class Land implements Scenario {
       hasBodies: this.run.seed % 3 === 1,
       hasWalls: this.run.seed % 3 === 2,
       fell: (what) => void this.#falls.add(what),
+      crossed: (scopeKey) => this.run.count(scopeKey === 'den/all' ? 'denEntries' : 'otherCrossings'),
       misfit: this.walls.misfit,
       patrols: {
         // Each host that starts builds their tiles again.

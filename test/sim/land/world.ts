@@ -1,10 +1,10 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { z } from 'zod';
-import { pathKinds } from './paths.ts';
 import { groundKinds, hills } from './ground.ts';
+import { pathKinds } from './paths.ts';
 import { wall } from './walls.ts';
 
-/** Players keep to the line z = 0, within this distance of the origin. */
+/** Players keep close to the line z = 0, within this distance of the origin. */
 export const roamMetres = 70;
 export const cellSize = [40, 20, 80] as const;
 
@@ -14,6 +14,9 @@ export const world = defineWorld({
   interest: { viewRadius: 12, exitMargin: 2 },
   pawn: 'player',
   endless: { id: 'wild', size: cellSize, geometry: hills, activeRadius: 15 },
+  scopes: { under: { endless: { id: 'deep', size: cellSize, activeRadius: 15 } } },
+  templates: { den: { containers: [{ id: 'room', center: [0, 0, 0], size: [200, 20, 20] }] } },
+  runtimePortals: ['cave'],
   entities: {
     ...groundKinds,
     wall,
@@ -23,7 +26,7 @@ export const world = defineWorld({
       move(body, { x }) {
         body.velocity = [body.position[0] * Math.sign(x) < roamMetres ? x : 0, 0, 0];
       },
-      commands: { ping: {}, poke: z.string(), build: z.int(), raze: {} },
+      commands: { ping: {}, poke: z.string(), build: z.int(), raze: {}, dig: z.int(), fill: z.string(), surface: {} },
     }),
     ...pathKinds,
     /** Each container is populated with one. It looks over every border, and in the end walks out of the running land. */
