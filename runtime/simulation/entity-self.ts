@@ -3,34 +3,30 @@ import { limits } from '../base/limits.ts';
 import { diff } from '../base/patch.ts';
 import { checkFlag, checkList, checkName, checkNumber, type Fields, freeze, noFields, seal } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
-import { immovable, type Section, type Traits } from '../entity/record.ts';
-import { checkRotation, checkVector, checkVelocity } from '../math/check.ts';
-import { type Quat, subtract, type Vec3, zero } from '../math/vector.ts';
+import type { Section, Traits } from '../entity/record.ts';
+import type { Vec3 } from '../math/vector.ts';
 import { weightOf } from '../messaging/weight.ts';
 import { checkPriority, checkUpdateInterval } from '../schema/check-kinds.ts';
 import { checkId, homeOf, kindOf } from '../schema/entity-id.ts';
 import type { Location } from '../schema/location.ts';
 import { checkPayload } from '../schema/payload.ts';
 import type { Priority } from '../schema/relevance.ts';
-import { isStatic } from '../schema/static-shape.ts';
-import { Actions, type SelfDeps } from './actions.ts';
+import type { SelfDeps } from './actions.ts';
 import { checkEvent, withViewpoint, withWatch } from './audience.ts';
+import { BodySelf } from './body-self.ts';
 import { type Destination, destinationOf } from './destination.ts';
+import { placed, setTrait, unpinned } from './entity-guards.ts';
 import { type NewTimer, oneShotTimer, repeatingTimer } from './new-timer.ts';
 import { OwnSection } from './own-section.ts';
 import type { Other } from './proximity-query.ts';
 import { sectionProxy } from './section-proxy.ts';
 import { type KeyedOther, seeKeyed } from './see-keyed.ts';
-import type { Found, Sensing } from './system.ts';
 import type { Borrowed } from './working-copy.ts';
 
 const nobody: readonly string[] = Object.freeze([]);
 
-/** A copy, since freezing boxes an array's numbers, and V8 then boxes those of every array made in the same place. */
-const frozen = (vector: Vec3): Vec3 => Object.freeze([vector[0], vector[1], vector[2]] as const);
-
 /** What an entity's handlers are given as `self`. runtime/schema/self.ts has its types and its contract. */
-export class EntitySelf extends Actions {
+export class EntitySelf extends BodySelf {
   readonly #deps: SelfDeps;
   readonly #entity: Entity;
   #state: Record<string, unknown> | undefined;
@@ -38,7 +34,7 @@ export class EntitySelf extends Actions {
   #serverState: Record<string, unknown> | undefined;
 
   constructor(deps: SelfDeps, entity: Entity) {
-    super(deps);
+    super(deps, entity);
     this.#deps = deps;
     this.#entity = entity;
   }
@@ -85,142 +81,12 @@ export class EntitySelf extends Actions {
     return (this.#serverState ??= this.#section('serverState'));
   }
 
-  // Vectors are frozen so that `self.velocity[0] = 1` fails, where it would otherwise change a copy.
-  get position(): Vec3 {
-    return frozen(this.#deps.positionOf(this.#entity));
-  }
-
-  set position(_: Vec3) {
-    throw new SeamlineError('NotAllowed', 'position is read-only. Set velocity, or call self.teleport(position).');
-  }
-
-  get velocity(): Vec3 {
-    return frozen(this.#entity.drive ?? this.#entity.velocity);
-  }
-
-  set velocity(value: Vec3) {
-    const entity = this.#steered();
-    checkVelocity(value, 'velocity');
-    if (isStatic(entity.kind) && value.some((part) => part !== 0)) throw immovable(entity.kind);
-    // `move` sets it on every tick, and would end a walk before its first step.
-    if (entity.traits.walk && !entity.kind.move) this.#setTrait('walk', undefined);
-    const { drive } = entity;
-    if (!drive) entity.velocity = value;
-    else if (value.some((part, axis) => part !== drive[axis]))
-      entity.drive = [value[0] + 0, value[1] + 0, value[2] + 0];
-  }
-
-  get rotation(): Quat {
-    const [x, y, z, w] = this.#entity.seat?.rotation ?? this.#entity.rotation;
-    return Object.freeze([x, y, z, w] as const);
-  }
-
-  set rotation(value: Quat) {
-    const entity = this.#steered();
-    const rotation = checkRotation(value, 'rotation');
-    if (isStatic(entity.kind)) this.#deps.transactions.write(this, entity);
-    if (!entity.seat) entity.rotation = rotation;
-    else if (diff(entity.seat.rotation, rotation)) entity.seat = { ...entity.seat, rotation: [...rotation] };
-  }
-
-  get spin(): Vec3 {
-    for (const system of this.#deps.systems) system.beforeRecord?.(this.#entity);
-    return frozen(this.#entity.spin ?? zero);
-  }
-
-  set spin(value: Vec3) {
-    const entity = this.#steered();
-    if (entity.kind.body?.type !== 'dynamic')
-      throw new SeamlineError('NotAllowed', 'Only a dynamic body spins. Set rotation in tick instead.');
-    entity.spin = [...checkVector(value, 'spin', 1e4)];
-    entity.isPushed = true;
-  }
-
-  get solid(): boolean {
-    const { kind, traits } = this.#entity;
-    return kind.body !== undefined && kind.body.type !== 'trigger' && !traits.passable;
-  }
-
-  set solid(value: boolean) {
-    if (!isStatic(this.#entity.kind))
-      throw new SeamlineError('NotAllowed', `Only a static body can be switched, and ${this.kind} has none.`);
-    this.#setTrait('passable', checkFlag(value, 'solid') ? undefined : true);
-  }
-
-  get grounded(): boolean {
-    return this.#entity.footing?.grounded === true;
-  }
-
-  jump(speed: number): undefined {
-    const entity = this.#steered();
-    const rise = checkNumber(speed, "A jump's speed", 0, 1000);
-    if (this.grounded) entity.footing = { rise, grounded: false };
-  }
-
-  walkTo(position: Vec3, speed: number): undefined {
-    const { walking } = this.#deps;
-    this.#setTrait('walk', walking.walkOf(this.#placed(), position, speed));
-    return this.effect(() => walking.added(this.#entity));
-  }
-
-  stopWalking(): undefined {
-    if (this.#placed().traits.walk) this.velocity = [0, 0, 0];
-    this.#setTrait('walk', undefined);
-  }
-
-  get walkingTo(): Vec3 | null {
-    const { walk } = this.#entity.traits;
-    return walk ? frozen(walk.to) : null;
-  }
-
-  get carrier(): string | null {
-    return this.#entity.seat?.carrier ?? null;
-  }
-
-  get riders(): string[] {
-    return this.#deps.riding.ridersOf(this.#entity).map(({ id }) => id);
-  }
-
-  ride(carrier: string | null, seat?: Vec3): undefined {
-    const entity = this.#unpinned();
-    if (carrier === null) return this.effect(() => this.#deps.riding.leave(entity));
-    this.#board(carrier, seat, false);
-  }
-
-  drive(carrier: string, seat?: Vec3): undefined {
-    this.#board(carrier, seat, true);
-  }
-
-  get driver(): string | null {
-    return this.#entity.traits.driver ?? null;
-  }
-
-  raycast(kinds: unknown, direction: Vec3, range: number, options?: unknown): Found | undefined {
-    return this.sweep(kinds, 0, direction, range, options);
-  }
-
-  sweep(kinds: unknown, radius: number, direction: Vec3, range: number, options?: unknown): Found | undefined {
-    return this.#sensing.cast(this.#placed(), kinds, radius, direction, range, options).hit;
-  }
-
-  clearance(direction: Vec3, range: number, options?: unknown): number {
-    return this.#sensing.cast(this.#placed(), [], 0, direction, range, options).clearance;
-  }
-
-  overlap(kinds: unknown, radius: number, options?: unknown): Found[] {
-    return this.#sensing.overlap(this.#placed(), kinds, radius, options);
-  }
-
-  obstacles(kind: unknown, init?: unknown): Found[] {
-    return this.#sensing.obstacles(this.#placed(), kind, init);
-  }
-
   get scopeKey(): string {
     return this.#deps.place.scopeKey;
   }
 
   get location(): Location {
-    return this.#deps.riding.locationOf(this.#placed());
+    return this.#deps.riding.locationOf(placed(this.#entity));
   }
 
   get party(): string | null {
@@ -251,11 +117,11 @@ export class EntitySelf extends Actions {
   }
 
   get keepsLandAwake(): boolean {
-    return this.#placed().traits.keepsLandAwake === true;
+    return placed(this.#entity).traits.keepsLandAwake === true;
   }
 
   set keepsLandAwake(value: boolean) {
-    this.#placed();
+    placed(this.#entity);
     this.#setTrait('keepsLandAwake', checkFlag(value, 'keepsLandAwake') || undefined);
   }
 
@@ -366,36 +232,22 @@ export class EntitySelf extends Actions {
 
   near(kind: string, radius: number): readonly Other[] {
     const model = choose(this.#deps.world.kinds, kind, 'a kind of entity');
-    return this.#deps.proximity.near(this.#placed(), model, checkNumber(radius, 'radius', 0, Infinity));
+    return this.#deps.proximity.near(placed(this.#entity), model, checkNumber(radius, 'radius', 0, Infinity));
   }
 
   see(id: string): Other | KeyedOther | undefined {
     if (typeof id === 'string' && this.#deps.world.kinds.get(kindOf(id))?.keyed) return seeKeyed(this.#deps, id);
-    this.#placed();
+    placed(this.#entity);
     return this.#deps.proximity.see(id);
   }
 
   teleport(to: Destination, position?: Vec3): undefined {
-    const goal = destinationOf(this.#deps, this.#unpinned(), to, position, (location) => this.resolve(location));
+    const goal = destinationOf(this.#deps, unpinned(this.#entity), to, position, (location) => this.resolve(location));
     this.#setTrait('goal', seal(goal, 'The destination'));
   }
 
   protected get sender(): string {
     return this.#entity.id;
-  }
-
-  protected get standpoint(): Vec3 {
-    return this.#deps.positionOf(this.#entity);
-  }
-
-  protected spawnPoint(position: unknown): Vec3 {
-    if (position === undefined) return this.#entity.position;
-    return subtract(checkVector(position, 'position'), this.#deps.place.center);
-  }
-
-  get #sensing(): Sensing {
-    if (this.#deps.sensing) return this.#deps.sensing;
-    throw new SeamlineError('NotAllowed', 'Queries find bodies, and this world has none. Give a kind a body.');
   }
 
   #setTimer({ set, bytes }: NewTimer): undefined {
@@ -405,32 +257,8 @@ export class EntitySelf extends Actions {
     tally.timerBytes += bytes;
   }
 
-  #board(carrier: string, seat: Vec3 | undefined, drives: boolean): void {
-    const goal = this.#deps.riding.goalOf(this.#unpinned(), carrier, seat && checkVector(seat, 'seat'), drives);
-    this.#setTrait('goal', seal(goal, 'The seat'));
-  }
-
-  #steered(): Entity {
-    this.#deps.transactions.steer(this, this.#placed());
-    return this.#entity;
-  }
-
-  #unpinned(): Entity {
-    if (!this.#placed().traits.pinned) return this.#entity;
-    throw new SeamlineError('NotAllowed', 'A pinned entity cannot teleport or ride. Unpin it first.');
-  }
-
-  #placed(): Entity {
-    if (!this.#entity.kind.keyed) return this.#entity;
-    throw new SeamlineError('NotAllowed', `${this.kind} is keyed, so it has no place in the world.`);
-  }
-
   #setTrait<T extends keyof Traits>(name: T, value: Traits[T]): void {
-    const entity = this.#entity;
-    this.#deps.transactions.expect(this);
-    if (entity.traits[name] === value) return;
-    this.#deps.transactions.write(this, entity);
-    entity.traits = { ...entity.traits, [name]: value };
+    setTrait(this.#deps, this, this.#entity, name, value);
   }
 
   #section(section: Section): Record<string, unknown> {
