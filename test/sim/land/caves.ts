@@ -38,15 +38,15 @@ export const caveCommands = {
 };
 
 export const caveRules = (crossedTo: (scopeKey: string) => void) => ({
-  cave: { partyOf: () => 'all', canEnter: () => true, crossed: (_, { to }) => void crossedTo(to) },
+  cave: { partyOf: () => 'all', canEnter: () => true, crossed: (_, { to }) => crossedTo(to) },
 });
 
-/** Gives the command to send, if any. */
+/** Gives the command to send, if any. One player digs to the den, and the other to the land below. */
 export function delve(run: Run, client): [name: string, payload?: unknown] | undefined {
   const draw = run.random();
   if (draw < 0.5 && client.me.container.scopeKey === '') {
     client.input({ x: 20 });
-    return draw < 0.25 ? ['dig', run.pick([0, 1, 2, 3])] : undefined;
+    return draw < 0.25 ? ['dig', run.pick([0, 2]) + Number(client.identity === 'ann')] : undefined;
   }
   if (draw < 0.7) client.input({ x: run.pick([-20, 20]) });
   else if (draw < 0.9 && client.portals.length > 0) return ['fill', run.pick<any>(client.portals).address];
@@ -76,21 +76,26 @@ export function portalsStored({ stored }: Pick<Findings, 'stored'>): string[] {
   ];
 }
 
-/** Whatever has become of the den's portals, a player who is put in it can walk out, if any ever led there. */
+/** A player who is put in the den can walk out, both as its portals are and once they have all been removed. */
 export async function wayOut(run: Run): Promise<string[]> {
-  const { client } = run.players[0];
   if (!run.counts.denEntries) return [];
-  await run.ask(`entity/${client.me.id}`, 'sys.teleport', { scopeKey: 'den/all', part: 'room', position: [5, 0, 0] });
+  const { client } = run.players[0];
   const reaches = async (scopeKey: string): Promise<boolean> => {
-    for (let tries = 0; tries < 30 && client.me.container.scopeKey !== scopeKey; tries++)
-      await sleep(run.mesh.clock, 500);
+    for (let tries = 0; tries < 50 && client.me.container.scopeKey !== scopeKey; tries++)
+      await sleep(run.mesh.clock, 200);
     return client.me.container.scopeKey === scopeKey;
   };
-  if (!(await reaches('den/all'))) return ['a player could not be put in the den'];
-  // Long enough for the land above to freeze, if nothing keeps it running.
-  await sleep(run.mesh.clock, 3000);
-  client.input({ x: -10 });
-  const isOut = await reaches('');
-  client.input({ x: 0 });
-  return isOut ? [] : ['a player cannot leave the den'];
+  for (const removes of [false, true]) {
+    await run.ask(`entity/${client.me.id}`, 'sys.teleport', { scopeKey: 'den/all', part: 'room', position: [5, 0, 0] });
+    if (!(await reaches('den/all'))) return ['a player could not be put in the den'];
+    await sleep(run.mesh.clock, 500);
+    for (const { address } of removes ? client.portals : []) await client.command('fill', address);
+    // Long enough for the land above to freeze, if nothing keeps it running.
+    await sleep(run.mesh.clock, 2500);
+    client.input({ x: -10 });
+    const isOut = await reaches('');
+    client.input({ x: 0 });
+    if (!isOut) return [`a player cannot leave the den${removes ? ' once its portals have gone' : ''}`];
+  }
+  return [];
 }
