@@ -8,11 +8,13 @@ import { z } from 'zod';
 import { DevHosts } from '../../dist/api/host/dev-hosts.js';
 import { openHostProcess } from '../../dist/api/host-process.js';
 
-const names = ['part', 'data', 'trees', 'from', 'cells'];
+const names = ['part', 'data', 'trees', 'from', 'cells', 'caves'];
 const { values: options } = parseArgs({ options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
 const [cellMetres, explorers] = [128, 16];
 /** A player on a corner of four cells runs and sees the 16 around it, and goes on to the next 16. */
 const [stride, cellsPerVisit] = [4, 16];
+
+const den = { containers: [{ id: 'room', center: [0, 0, 10], size: [20, 10, 20] }] };
 
 const populated = new Map();
 let populates = 0;
@@ -21,6 +23,7 @@ const world = defineWorld({
   unloadSeconds: 1,
   pawn: 'player',
   endless: { id: 'wild', size: [cellMetres, 256, cellMetres], activeRadius: 200 },
+  ...(options.caves !== 'none' && { templates: { den }, runtimePortals: ['cave'] }),
   entities: {
     player: defineEntity({ commands: { ping: {}, go: z.tuple([z.number(), z.number(), z.number()]) } }),
     tree: defineEntity({ state: z.object({ height: z.number() }) }),
@@ -30,11 +33,15 @@ const game = world.implement({
   authenticate: (identity) => ({ identity }),
   firstJoin: () => ({ container: 'wild-0-0', position: [64, 0, 64] }),
   populate(cell) {
+    if (!cell.cell) return;
     populates++;
     populated.get(cell.id)?.();
     const anywhere = () => (cell.random() - 0.5) * cellMetres;
     for (let tree = 0; tree < Number(options.trees); tree++)
       cell.spawn('tree', { position: [anywhere(), 0, anywhere()], state: { height: 5 + cell.random() } });
+    if (options.caves === 'none') return;
+    const cave = cell.addPortal({ id: 'cave', position: [0, 2, 0], far: { template: 'den' } });
+    if (options.caves === 'open') cave.open(cell.id);
   },
   entities: { player: { commands: { ping() {}, go: (self, to) => self.teleport(to) } } },
 });

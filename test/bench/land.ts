@@ -17,6 +17,8 @@ const { values: options } = parseArgs({
   options: {
     cells: { type: 'string', default: '100000' },
     trees: { type: 'string', default: '4' },
+    /** A portal in every cell: none, shut, or open to an instance of its own. */
+    caves: { type: 'string', default: 'none' },
     repeats: { type: 'string', default: '5' },
   },
 });
@@ -39,7 +41,7 @@ async function measure() {
   const data = mkdtempSync(join(tmpdir(), 'seamline-bench-'));
   const run = (part: string, ...more: string[]) => {
     const program = ['--expose-gc', fileURLToPath(new URL('land-parts.mjs', import.meta.url))];
-    const given = ['--part', part, '--data', data, '--trees', options.trees, ...more];
+    const given = ['--part', part, '--data', data, '--trees', options.trees, '--caves', options.caves, ...more];
     return JSON.parse(
       execFileSync(process.execPath, [...program, ...given], { stdio: ['ignore', 'pipe', 2] }).toString(),
     );
