@@ -52,6 +52,15 @@ export type {
   InterestSettings,
   PortalSpec,
   WorldSettings,
+  SplitCandidate,
 } from '../runtime/schema/spec.ts';
-export type { ContainerStatus, HostStatus, MeshStatus, ScopeState, ScopeStatus } from '../runtime/schema/status.ts';
+export type {
+  ContainerStatus,
+  HostStatus,
+  MeshStatus,
+  PiecePhase,
+  PieceStatus,
+  ScopeState,
+  ScopeStatus,
+} from '../runtime/schema/status.ts';
 export type { Query, QueryParameter, QueryResult } from '../runtime/schema/search.ts';

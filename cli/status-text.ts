@@ -21,13 +21,15 @@ export function statusText({ hosts, containers, instances }: MeshStatus): string
   );
   const containerTable = table(
     ['CONTAINER', 'SCOPE', 'HOST', 'MS/S', 'STATE'],
-    containers.map(({ id, scopeKey, host, cost, state, problem }) => [
-      id || '(outside)',
-      scopeKey || '-',
-      host ?? '-',
-      cost,
-      problem ? `${state}: ${problem}` : state,
-    ]),
+    containers
+      .flatMap((container) => [container, ...container.pieces])
+      .map(({ id, scopeKey, host, cost, state, problem }) => [
+        id || '(outside)',
+        scopeKey || '-',
+        host ?? '-',
+        cost,
+        problem ? `${state}: ${problem}` : state,
+      ]),
   );
   const instanceTable = table(
     ['INSTANCE', 'STATE'],

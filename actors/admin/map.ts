@@ -33,7 +33,7 @@ export function mapHost(sims: readonly Assembly[], scopeKey: string): ScopeMap {
   }
   return {
     containers: sims.map(({ place, entities: table, players, router }) => ({
-      id: place.id,
+      id: place.name,
       entities: table.byId.size,
       players: players.count,
       deadLetters: router.deadLetters.length,

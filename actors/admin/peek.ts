@@ -11,7 +11,7 @@ export type Peekable = Exclude<Address, { type: 'mesh' }>;
  */
 export function peek(sims: readonly Assembly[], address: Peekable): unknown {
   const sim = sims.find(({ place, entities }) =>
-    address.type === 'entity' ? entities.byId.has(address.name) : place.id === address.name,
+    address.type === 'entity' ? entities.byId.has(address.name) : place.name === address.name,
   );
   if (!sim) return undefined;
   const ticket = { asker: 'peek', number: 0, floor: 0 };

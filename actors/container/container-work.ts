@@ -4,6 +4,7 @@ import { address } from '../../runtime/base/address.ts';
 import { assert } from '../../runtime/base/assert.ts';
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
+import { costlyMs, type Detail } from '../../runtime/placement/split-policy.ts';
 import type { News } from '../../runtime/replication/packet.ts';
 import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
@@ -60,7 +61,7 @@ export class ContainerWork {
     this.contentLimitMs = Math.min(contentLimit.maxMs, contentLimit.firstMs * 2 ** (lease.setbacks ?? 0));
     this.#journal = context.journals.open(place.key);
     this.#stream = new StreamPublisher(context, place.key);
-    this.actor = context.createChild(containerMachine, address('container', place.id), { work: this });
+    this.actor = context.createChild(containerMachine, address('container', place.name), { work: this });
     this.actor.subscribe({ error: (error) => this.close({ error }) });
   }
 
@@ -189,11 +190,11 @@ export class ContainerWork {
   tick(): void {
     const { clock } = this.context;
     const loaded = this.#loaded!;
-    const startedAt = clock.now();
+    const startedAt = clock.stopwatch();
     try {
       const isStepping = this.#isStepping();
-      loaded.tick(isStepping, startedAt);
-      this.#spentMs += clock.now() - startedAt;
+      loaded.tick(isStepping, clock.now());
+      this.#spentMs += clock.stopwatch() - startedAt;
       if (!this.isRunning) return;
       this.#noteWaits();
       if (!isStepping && loaded.isQuiet) this.actor.send({ type: 'settled' });
@@ -209,6 +210,14 @@ export class ContainerWork {
     const measured = this.#spentMs / seconds;
     this.#spentMs = 0;
     return Math.max(measured, nominalCostMs * this.#loaded!.parts.entities.awakeCount);
+  }
+
+  /** What the coordinator needs to split or merge it, if either may come. `hasPeers` is whether another host could help. */
+  takeDetail(cost: number, hasPeers: boolean): Detail | undefined {
+    const { loadMapper, siblings, entities } = this.#loaded!.parts;
+    const isCostly = hasPeers && cost >= costlyMs && this.place.shape === 'box';
+    const load = loadMapper.take(cost, isCostly);
+    return isCostly || siblings.isSplit ? { entities: entities.byId.size, load, emptied: siblings.emptied } : undefined;
   }
 
   adapt(): void {

@@ -73,7 +73,7 @@ export class LoadedContainer {
   readonly #subscriptions: SubscriptionSet;
   /** The land that runs for the sake of its pawns. */
   readonly #landAround: SubscriptionSet;
-  readonly #isInstance: boolean;
+  readonly #isInInstance: boolean;
   readonly #early: Batch<Envelope>[] = [];
   /** For a watcher that should not have to wait for the tick. */
   readonly #flushSoon: () => void;
@@ -113,10 +113,10 @@ export class LoadedContainer {
       ),
     );
     this.sim = new Simulation(this.parts);
-    this.#isInstance = context.placement.instances.has(place.scopeKey) && !place.cell;
+    this.#isInInstance = context.placement.instances.has(place.scopeKey) && !place.cell;
     const { containers } = context.game.world;
     this.#isPassing =
-      containers.size > limits.populatedAtOnce && containers.has(place.id) && !this.parts.meta.get('populated');
+      containers.size > limits.populatedAtOnce && containers.has(place.name) && !this.parts.meta.get('populated');
     this.#usedAt = context.clock.now();
     this.steppedTick = context.loop.tick;
   }
@@ -138,6 +138,11 @@ export class LoadedContainer {
 
   get isQuiet(): boolean {
     return this.parts.channel.isParted && this.#early.length === 0 && this.#committer.isSettled;
+  }
+
+  /** Whether it stays loaded for as long as its instance is active. */
+  get #isInstance(): boolean {
+    return this.#isInInstance && !this.parts.siblings.isLeaving;
   }
 
   get #isInUse(): boolean {
@@ -206,6 +211,8 @@ export class LoadedContainer {
       parts.players.play(signal);
     } else if (signal.type === 'fetch') {
       sim.prefetch(signal.keys);
+    } else if (signal.type === 'summons') {
+      parts.summons.hear(signal.ids, signal.to);
     } else if (signal.type === 'warmth') {
       sim.hearWarmth(signal);
       this.#flushSoon();
@@ -284,6 +291,7 @@ export class LoadedContainer {
       replicas: context.replicas,
       isHeard: (key) => context.subscriptions.isHeard(key),
       meshTime: () => context.time.now(),
+      stopwatch: () => context.clock.stopwatch(),
       commitsFlow: () => this.#committer.flows,
       hurry: () => this.#committer.hurry(),
       isMoving: () => owner.isSuperseded,

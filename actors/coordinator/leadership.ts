@@ -14,6 +14,8 @@ import { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import { Planner } from '../../runtime/placement/planner.ts';
 import { Populator } from '../../runtime/placement/populator.ts';
 import { Quarantine } from '../../runtime/placement/quarantine.ts';
+import { SplitPolicy } from '../../runtime/placement/split-policy.ts';
+import { Splitter } from '../../runtime/placement/splitter.ts';
 import type { Envelope } from '../../runtime/simulation/envelope.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
 import type { Lease } from '../../runtime/topology/lease.ts';
@@ -48,6 +50,7 @@ export class Leadership {
   readonly quarantine: Quarantine;
   readonly scopes: Scopes;
   readonly populator: Populator;
+  readonly splitter: Splitter;
   readonly ledger: Ledger;
   readonly instances: InstanceRows;
   readonly archive: Archive;
@@ -57,6 +60,7 @@ export class Leadership {
   /** Undefined until its first commit has landed. */
   published: Heartbeat['leading'];
   readonly generation: number;
+  readonly #splitPolicy: SplitPolicy;
   readonly #feed: Feed;
   readonly #committer: Committer;
   readonly #horizon: Horizon;
@@ -90,7 +94,7 @@ export class Leadership {
     // In an older world only the containers can tell the time, and their alarms are set by it.
     if (!isStamped(image)) for (const key of Array.from(this.tables.alarms.keys())) this.#wakeLater(key);
     this.quarantine = new Quarantine(this.tables, (key, reason, waitMs) => {
-      const { id } = this.tables.placeOf(key)!;
+      const id = this.tables.nameOf(key);
       const release = `send "mesh" the message sys.release with { "container": ${quote(id)} }`;
       const retry = `It will be tried again in ${waitMs / 1000} s. To try sooner, ${release}.`;
       context.report('error', address('container', id), `It is quarantined: ${reason} ${retry}`);
@@ -98,6 +102,15 @@ export class Leadership {
     this.planner = new Planner(this.tables, context.detector, context.placement, this.quarantine);
     this.populator = new Populator(this.tables, this.ledger, (key) => this.planner.isUp(key));
     this.scopes = new Scopes(context, this.tables, this.planner, actor);
+    this.splitter = new Splitter({
+      world: context.game.world,
+      tables: this.tables,
+      planner: this.planner,
+      wake: (key) => this.wake(key),
+      merged: (whole) => this.scopes.notice(whole),
+      report: (message) => context.report('error', 'mesh', message),
+    });
+    this.#splitPolicy = new SplitPolicy(this.tables, this.planner, this.splitter);
     this.instances = new InstanceRows(this.tables, this.ledger);
     this.archive = new Archive(context, this);
     this.orders = new Orders(this);
@@ -202,6 +215,8 @@ export class Leadership {
     }
     if (isRound) {
       this.#channel.retransmit(this.context.time.now());
+      this.#splitPolicy.review(this.context.time.now());
+      this.splitter.review(this.context.time.now());
       this.scopes.round();
       this.archive.review();
       this.#feed.review();
@@ -246,7 +261,8 @@ export class Leadership {
   #serve(request: CoordinatorRequest): void {
     if (request.type === 'costs') {
       this.#feed.recall(request.host);
-      return this.planner.hearCosts(request.host, request.costs);
+      this.planner.hearCosts(request.host, request.costs);
+      return this.#splitPolicy.hear(request.host, request.costs, request.details);
     }
     if (request.type === 'feed') this.#feed.receive(request.host, request);
     else if (request.type === 'wake') {

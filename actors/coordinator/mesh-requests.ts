@@ -1,4 +1,4 @@
-import { type ActorKey, containerKey } from '../../runtime/base/actor-key.ts';
+import { type ActorKey, containerKey, isPieceKey, pathOf, pieceKey } from '../../runtime/base/actor-key.ts';
 import { attempt, choices, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { checkFields, isFields } from '../../runtime/base/value.ts';
 import type { Table } from '../../runtime/durable/ledger.ts';
@@ -9,6 +9,7 @@ import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
 import { cellKeyOf } from '../../runtime/topology/cells.ts';
 import { activation, checkRoom, type Layout, removal, runtimeContainer } from '../../runtime/topology/orders.ts';
 import { isComputed } from '../../runtime/topology/places.ts';
+import { boundsOf, parsePieceName } from '../../runtime/topology/quadtree.ts';
 import { sharedSheet } from '../../runtime/topology/rows.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
@@ -31,11 +32,11 @@ export class MeshRequests {
     const { archive } = this.leader;
     const { address, payload } = ask;
     const about = isFields(payload) && address.type === 'mesh' ? payload : {};
-    const id = address.type === 'container' || address.type === 'portal' ? address.name : about.container;
+    const name = address.type === 'container' || address.type === 'portal' ? address.name : about.container;
+    const id = typeof name === 'string' ? parsePieceName(name).id : '';
     const scopeKey = address.type === 'scope' ? address.name : about.scopeKey;
     const answer = (): void => reply(this.#answer(ask));
-    if (typeof id === 'string' && /^(#land-)?rt_/.test(id))
-      archive.withKey(cellKeyOf(id) ?? containerKey(id), answer, true);
+    if (/^(#land-)?rt_/.test(id)) archive.withKey(cellKeyOf(id) ?? containerKey(id), answer, true);
     else archive.withScope(typeof scopeKey === 'string' ? scopeKey : sharedSheet, answer, true);
   }
 
@@ -64,7 +65,7 @@ export class MeshRequests {
 
   #askMesh({ name, payload }: Ask): unknown {
     const { time } = this.context;
-    const { tables, planner, quarantine } = this.leader;
+    const { tables, planner, quarantine, splitter } = this.leader;
     if (name === 'sys.describe') return this.#status();
     if (name === 'sys.createContainer') {
       const place = runtimeContainer(this.#layout, payload);
@@ -78,6 +79,16 @@ export class MeshRequests {
     }
     if (name === 'sys.release')
       return quarantine.unquarantine(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
+    if (name === 'sys.split' || name === 'sys.merge') {
+      const key = this.#keyOf(checkFields(payload, 'The payload', ['container']).container);
+      return name === 'sys.split' ? splitter.orderSplit(key, time.now()) : splitter.orderMerge(key, time.now());
+    }
+    if (name === 'sys.allowSplit') {
+      const { container, allow } = checkFields(payload, 'The payload', ['container', 'allow']);
+      if (allow !== null && typeof allow !== 'boolean')
+        throw new SeamlineError('BadValue', `allow must be true, false or null, but it is ${quote(allow)}.`);
+      return splitter.allow(this.#keyOf(container), allow, time.now());
+    }
     if (name !== 'sys.move')
       throw unknownMessage(name, 'the mesh', [
         'sys.describe',
@@ -85,6 +96,9 @@ export class MeshRequests {
         'sys.removeContainer',
         'sys.move',
         'sys.release',
+        'sys.split',
+        'sys.merge',
+        'sys.allowSplit',
       ]);
     const { container, host } = checkFields(payload, 'The payload', ['container', 'host']);
     const key = this.#keyOf(container);
@@ -133,11 +147,21 @@ export class MeshRequests {
   }
 
   #containerStatus(key: ActorKey): ContainerStatus {
+    const pieces = this.leader.splitter.piecesOf(key);
+    return {
+      ...this.#statusOf(key),
+      pieces: pieces.map(({ path, phase }) => ({ ...this.#statusOf(pieceKey(key, path)), phase })),
+    };
+  }
+
+  #statusOf(key: ActorKey): Omit<ContainerStatus, 'pieces'> {
     const { tables, planner } = this.leader;
-    const { id, scopeKey = '', center, size, part = null } = tables.placeOf(key)!;
+    const row = tables.placeOf(key)!;
+    const { scopeKey = '', part = null } = row;
+    const { center, size } = boundsOf(row, pathOf(key));
     const { state, host, epoch, quarantine } = tables.leaseOf(key);
     return {
-      id,
+      id: tables.nameOf(key),
       scopeKey,
       part,
       center,
@@ -157,9 +181,13 @@ export class MeshRequests {
     const isListed = (key: ActorKey): boolean => {
       const { size, removed } = tables.places.get(key)!;
       const isMinor = size[0] === 0 || removed || tables.instanceOf(key) !== undefined;
-      return !isMinor || tables.owned.has(key) || tables.quarantined.has(key);
+      return !isMinor || tables.owned.has(key) || tables.quarantined.has(key) || tables.splits.rows.has(key);
     };
-    const computed = [...tables.owned.keys(), ...tables.quarantined.keys()].filter(isComputed);
+    // A piece is shown with its whole. One that was merged is loaded now and then, as the home of those born in it.
+    const isShown = (key: ActorKey): boolean =>
+      isComputed(key) && (!isPieceKey(key) || (tables.quarantined.has(key) && !tables.isListedPiece(key)));
+    const live = [...tables.owned.keys(), ...tables.quarantined.keys(), ...tables.splits.rows.keys()];
+    const computed = [...new Set(live)].filter(isShown);
     return {
       coordinator: this.context.name,
       hosts: detector.alive.map(({ name, roles, state, clients, ...beat }) => ({

@@ -1,6 +1,7 @@
-import { containerKey, isCellKey } from '../../runtime/base/actor-key.ts';
+import { containerKey, isPieceKey } from '../../runtime/base/actor-key.ts';
 import type { Table } from '../../runtime/durable/ledger.ts';
 import type { MeshOrder } from '../../runtime/topology/orders.ts';
+import { isComputed } from '../../runtime/topology/places.ts';
 import { sharedSheet } from '../../runtime/topology/rows.ts';
 import type { Leadership } from './leadership.ts';
 
@@ -63,8 +64,8 @@ export class Orders {
     } else if (order.type === 'overhang') {
       // Several containers may report on one at once, so only a zero lowers it.
       const { container, metres } = order;
-      if (metres === 0 && isCellKey(container)) tables.overhangs.delete(container);
-      else if (tables.placeOf(container))
+      if (metres === 0 && isComputed(container)) tables.overhangs.delete(container);
+      else if (isPieceKey(container) ? tables.isListedPiece(container) : tables.placeOf(container))
         tables.overhangs.set(container, metres && Math.max(metres, tables.overhangs.get(container) ?? 0));
     } else if (order.type === 'discard' && scope && !scope.discarded) {
       tables.scopes.set(order.scopeKey, { ...scope, life: scope.life + 1, discarded: true });

@@ -2,6 +2,7 @@ import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { addTo, removeFrom } from '../../runtime/base/sets.ts';
 import type { Status } from '../../runtime/placement/feed.ts';
 import type { Return } from '../../runtime/placement/planner.ts';
+import type { Detail } from '../../runtime/placement/split-policy.ts';
 import { neverLeased } from '../../runtime/topology/lease.ts';
 import type { PlacementChange } from '../../runtime/topology/placement-view.ts';
 import { Fenced } from '../../transport/store/journal.ts';
@@ -33,6 +34,7 @@ export class LeaseReconciler implements StatusSource {
   readonly #returns = new Map<ActorKey, Return>();
   readonly #restartAt = new Map<ActorKey, number>();
   #costedAt = 0;
+  #ticks = 0;
   #isClosing = false;
 
   /** `changed` is called when the coordinator has a status to hear of. */
@@ -84,6 +86,7 @@ export class LeaseReconciler implements StatusSource {
   }
 
   tick(now: number): void {
+    this.#ticks++;
     // A step that was cut off has left the container's memory in doubt, so it starts again from its journal, here.
     this.context.supervisor.each(
       this.running.values(),
@@ -106,14 +109,20 @@ export class LeaseReconciler implements StatusSource {
     for (const key of [...this.#returns.keys(), ...this.#restartAt.keys()]) this.#reconcile(key);
     for (const [key, work] of this.running) if (flagsOf(work) !== this.#toldFlags.get(work)) this.#tell(key);
     if (now - this.#costedAt < costWindowMs) return;
-    const seconds = (now - this.#costedAt) / 1000;
+    // By the ticks that ran, so that a host which skips some tells what it would take to run them all.
+    const seconds = Math.max(1, this.#ticks) / this.context.game.world.tickRate;
+    const hasPeers = this.context.detector.peers.some(({ roles }) => roles.includes('worker'));
+    this.#ticks = 0;
     this.#costedAt = now;
     const costs: Record<ActorKey, number> = {};
+    const details: Record<ActorKey, Detail> = {};
     for (const [key, work] of this.running) {
       const cost = work.takeCost(seconds);
+      const detail = work.takeDetail(cost, hasPeers);
+      if (detail) details[key] = detail;
       if (cost >= minCostMs) costs[key] = Math.round(cost * 10) / 10;
     }
-    this.context.request({ type: 'costs', host: this.context.id, costs });
+    this.context.request({ type: 'costs', host: this.context.id, costs, details });
   }
 
   /** Commits and gives back every container, for when no other host can take them over. */

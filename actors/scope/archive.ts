@@ -1,4 +1,4 @@
-import { type ActorKey, isListedKey, parseCellKey } from '../../runtime/base/actor-key.ts';
+import { type ActorKey, isListedKey, listedKeyOf } from '../../runtime/base/actor-key.ts';
 import { SeamlineError } from '../../runtime/base/error.ts';
 import { diff } from '../../runtime/base/patch.ts';
 import type { Ledger, Table } from '../../runtime/durable/ledger.ts';
@@ -107,7 +107,7 @@ export class Archive {
 
   /** Calls `work` once the tables have the container, if it exists. */
   withKey(key: ActorKey, work: () => void, isRepeated = false): void {
-    const listed = parseCellKey(key)?.land ?? key;
+    const listed = listedKeyOf(key);
     if (!isListedKey(listed) || this.owner.tables.places.get(listed)) return work();
     if (!this.#wait(listed, work, isRepeated)) return;
     void this.#persist(`Looking for the container ${listed}`, async () => {

@@ -139,6 +139,8 @@ export class Scopes {
       up &&= isUp || state === 'Quarantined';
       // One that is writing its last commit is no longer running, and is not in use either.
       idle &&= !isUp || this.planner.isIdle(key);
+      // It merges first.
+      idle &&= !this.tables.splits.get(key);
       if (host) loaded++;
     }
     return { up, idle, loaded };

@@ -17,6 +17,7 @@ interface Plan {
   readonly at: Vec3;
   readonly scopeKey: string;
   readonly map: ScopeMap;
+  readonly splits: number;
   readonly hadAlwaysRelevant: boolean;
   until: number;
 }
@@ -42,8 +43,13 @@ export class Vicinity {
   replan(scopeKey: string, eye: Vec3, now: number, isAnyPlanNews = false): boolean {
     const plan = this.#plan;
     const { placement, replicas } = this.context;
+    const splits = placement.splits.version;
+    // A new piece is subscribed to at once, since entities that are in sight are about to go there.
     const isNear =
-      plan?.scopeKey === scopeKey && distance(plan.at, eye) < streamMarginMetres / 2 && !this.#haveFacesChanged(plan);
+      plan?.scopeKey === scopeKey &&
+      plan.splits === splits &&
+      distance(plan.at, eye) < streamMarginMetres / 2 &&
+      !this.#haveFacesChanged(plan);
     if (isNear && now < plan.until) return false;
     const map = placement.scope(scopeKey);
     const alwaysRelevant = placement.beaconsIn(scopeKey);
@@ -51,7 +57,14 @@ export class Vicinity {
       plan.until = now + replanMs;
       return false;
     }
-    this.#plan = { at: eye, scopeKey, until: now + replanMs, map, hadAlwaysRelevant: alwaysRelevant.length > 0 };
+    this.#plan = {
+      at: eye,
+      scopeKey,
+      until: now + replanMs,
+      map,
+      splits,
+      hadAlwaysRelevant: alwaysRelevant.length > 0,
+    };
     this.faces = facesInSight(placement, replicas, scopeKey, eye, streamMarginMetres);
     const streams: Wanted = new Map(this.faces.map(({ portal }) => [portal.place.key, false]));
     for (const { key } of placement.around(scopeKey, eye, this.#radius)) streams.set(key, true);

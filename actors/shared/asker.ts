@@ -9,10 +9,12 @@ import type { WorldModel } from '../../runtime/schema/model.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import type { Whereabouts } from '../../runtime/simulation/locator.ts';
 import { describeUnborn, notFound } from '../../runtime/simulation/requests.ts';
+import { departureMs } from '../../runtime/simulation/siblings.ts';
 import type { Ask } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { HostContext } from './host-context.ts';
 import { hostKey, type Reply } from './reply.ts';
+import { isShare, rollCall } from './roll-call.ts';
 import { Cleanup } from './topic.ts';
 
 type Context = Pick<
@@ -39,8 +41,11 @@ interface Pending extends Pick<Ask, 'id' | 'address' | 'name' | 'payload'> {
 
 /** What a shard that has never held anything would answer, for the asks that only read. */
 function outcomeIfUnused(world: WorldModel, address: Address, name: string): Outcome | undefined {
-  if (address.type === 'entity' && name === 'sys.describe')
-    return describeUnborn(world.kinds.get(kindOf(address.name))!, address.name);
+  if (address.type === 'entity' && name === 'sys.describe') {
+    // The shard may be the heir of a home that is gone.
+    const kind = world.kinds.get(kindOf(address.name))!;
+    return kind.keyed ? describeUnborn(kind, address.name) : notFound(address.name);
+  }
   return address.type === 'container' && ['sys.entities', 'sys.deadLetters'].includes(name) ? { value: [] } : undefined;
 }
 
@@ -64,8 +69,19 @@ export class Asker {
     );
   }
 
-  ask(text: unknown, name: unknown, payload?: unknown, options: AskOptions = {}): Promise<unknown> {
-    return this.#ask(text, name, payload, options, true);
+  async ask(text: unknown, name: unknown, payload?: unknown, options: AskOptions = {}): Promise<unknown> {
+    const { clock, game } = this.context;
+    const askedAt = clock.now();
+    const answer = await this.#ask(text, name, payload, options, true);
+    if (!(text as string).startsWith('container/') || !isShare(answer)) return answer;
+    const { timeoutSeconds = 10 } = options;
+    const rest = (): AskOptions => ({
+      timeoutSeconds: Math.max(0.001, timeoutSeconds - (clock.now() - askedAt) / 1000),
+    });
+    const whole = await rollCall(name as string, answer, game.world.pawn?.name, (to, what, detail) =>
+      this.#ask(to, what, detail, rest(), true),
+    );
+    return clock.now() - askedAt < departureMs ? whole : this.ask(text, name, payload, rest());
   }
 
   /** Gives nothing if no answer came. Without `wakesSessions`, none comes for a player who has long logged out. */
@@ -140,7 +156,7 @@ export class Asker {
     const quarantine = context.placement.leases.get(target)?.quarantine;
     const leftMs = pending.deadline - context.clock.now();
     if (quarantine) {
-      const message = `The container ${quote(context.placement.places.get(target)?.id)} is quarantined: ${quarantine.reason}`;
+      const message = `The container ${quote(context.placement.places.get(target)?.name)} is quarantined: ${quarantine.reason}`;
       return this.#settle(pending, failure(new SeamlineError('Quarantined', message)));
     }
     if (leftMs <= 0) {

@@ -7,6 +7,7 @@ import { ObserverIndex } from '../../runtime/interest/observer-index.ts';
 import { deadAfterBeats, FailureDetector } from '../../runtime/placement/failure-detector.ts';
 import type { FeedPacket, Report, Update } from '../../runtime/placement/feed.ts';
 import type { Costs, Return } from '../../runtime/placement/planner.ts';
+import type { Details } from '../../runtime/placement/split-policy.ts';
 import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Role } from '../../runtime/schema/status.ts';
@@ -60,7 +61,7 @@ export interface HostContextOptions {
 export type CoordinatorRequest =
   | { readonly type: 'wake'; readonly key: ActorKey }
   | ({ readonly type: 'feed'; readonly host: string } & FeedPacket<Report>)
-  | { readonly type: 'costs'; readonly host: string; readonly costs: Costs }
+  | { readonly type: 'costs'; readonly host: string; readonly costs: Costs; readonly details?: Details }
   | { readonly type: 'return'; readonly host: string; readonly returned: Return };
 
 export type HostOrder =
@@ -236,7 +237,11 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
 /** This host's copies of the containers that it subscribes to. */
 function createReplication(context: Environment & MeshView & Messaging) {
   const { world, behaviours } = context.game;
-  const replicas = new ReplicaStore(world, (kind) => behaviours[kind].visibleTo !== undefined);
+  const replicas = new ReplicaStore(
+    world,
+    (kind) => behaviours[kind].visibleTo !== undefined,
+    (key) => context.placement.splits.isUnlisted(key),
+  );
   const frames = new FrameWriter();
   /** A stream has been synced, or has told how its container is getting on. */
   const heard = context.topic<ActorKey>();

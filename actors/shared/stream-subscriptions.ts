@@ -196,7 +196,7 @@ export class StreamSubscriptions {
 
   #discard(stream: StreamReplica, error: unknown): void {
     stream.clear();
-    this.context.reportError(`container/${stream.place.id}`, 'Its stream could not be read', error);
+    this.context.reportError(`container/${stream.place.name}`, 'Its stream could not be read', error);
   }
 
   /** Asks again now. */

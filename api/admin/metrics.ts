@@ -6,6 +6,11 @@ const buckets = [0.5, 1, 2, 4, 8, 16, 33, 66, 125, 250, 500, 1000, 2500, 10_000]
 
 const hostGauges: [name: string, help: string, read: (host: LocalHost) => number][] = [
   ['containers', 'Containers that the host has loaded', ({ node }) => node.work.reconciler.actors.length],
+  [
+    'pieces',
+    'Pieces of split containers that the host runs',
+    ({ node }) => node.work.simulations.filter(({ place, placement }) => placement.splits.listingOf(place)).length,
+  ],
   ['clients', 'Connected players', ({ node }) => node.work.gateway.clientCount],
   ['leading', '1 if the host is the coordinator', ({ node }) => Number(node.work.coordinator.leading !== undefined)],
   ['ready', '1 if the host should be sent players', (host) => Number(host.unreadiness === undefined)],

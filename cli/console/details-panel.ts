@@ -34,7 +34,7 @@ export function renderDetails(model: Model, sendForm: SendForm): void {
   const { selection, status, description, actor } = model;
   const at = selection.address;
   const type = typeOf(at);
-  const container = type === 'container' ? status.containers.find(({ id }) => id === nameOf(at)) : undefined;
+  const container = type === 'container' ? model.workloads.find(({ id }) => id === nameOf(at)) : undefined;
   const workers = status.hosts
     .filter(({ name, state, roles }) => state === 'Serving' && roles.includes('worker') && name !== container?.host)
     .map(({ name }) => name);

@@ -51,7 +51,7 @@ const scopeLink = (model: Model, key: string): HTMLElement =>
 const hostLink = (model: Model, name: string | null | undefined): Child => name && linkTo(model, address('host', name));
 
 function containerFacts(model: Model, id: string): Child[] {
-  const status = model.status.containers.find((container) => container.id === id);
+  const status = model.workloads.find((container) => container.id === id);
   const loaded = model.description as ContainerDescription | null | undefined;
   if (!status) return [dim('It is not loaded.')];
   return [
@@ -63,6 +63,12 @@ function containerFacts(model: Model, id: string): Child[] {
       ['Centre', vector(status.center)],
       ['Size', vector(status.size)],
       ['Load', `${status.cost} ms of work a second`],
+      [
+        'Pieces',
+        'pieces' in status &&
+          status.pieces.length > 0 &&
+          lines(status.pieces.map((piece) => linkTo(model, address('container', piece.id), piece.id))),
+      ],
       ['Entities', loaded && `${loaded.entities}, with ${loaded.awake} awake`],
       ['Outbox', loaded && count(loaded.outbox, 'letter')],
       ['Portals', lines((loaded?.portals ?? []).map((portal) => linkTo(model, address('portal', id, portal), portal)))],

@@ -3,7 +3,8 @@ import { button, byId, count, dim, element, show, stateLabel } from './dom.ts';
 import type { Model } from './model.ts';
 
 export function renderHosts(model: Model): void {
-  const { hosts, containers } = model.status;
+  const { hosts } = model.status;
+  const containers = model.workloads;
   const isDev = model.about?.dev;
   // With every host killed, there is nobody to say whether this is `seamline dev`.
   byId('add-host').hidden = !(isDev ?? model.trouble.startsWith('No host'));

@@ -1,9 +1,9 @@
 import type { MapEntity, MapPortal } from '../../api/host.ts';
-import { address, type ContainerStatus, rotate } from '../../api/index.ts';
+import { address, rotate } from '../../api/index.ts';
 import { nameOf, splitLink, typeOf } from './addresses.ts';
 import { Camera } from './camera.ts';
 import { byId, count, element, show } from './dom.ts';
-import type { Model } from './model.ts';
+import type { Model, Workload } from './model.ts';
 
 const rippleMs = 1100;
 const maxRipples = 300;
@@ -15,7 +15,14 @@ const fullCostMs = 100;
 const frameMs = 33;
 const font = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
 
-const colours = { open: '#5fdc9a', waiting: '#f5c451', closed: '#c3cddd', bad: '#ff8585', entity: '#c3cdddb0' };
+const colours = {
+  open: '#5fdc9a',
+  waiting: '#f5c451',
+  closed: '#c3cddd',
+  bad: '#ff8585',
+  entity: '#c3cdddb0',
+  ground: '#0d1117',
+};
 
 const portalColour = ({ links }: MapPortal): string =>
   links.some(({ state }) => state === 'Open') ? colours.open : links.length > 0 ? colours.waiting : colours.closed;
@@ -58,9 +65,9 @@ export class MapView {
   }
 
   /** The largest first, so that one inside another is drawn on top. */
-  get #boxes(): ContainerStatus[] {
-    const { status, scopeKey } = this.model;
-    return status.containers
+  get #boxes(): Workload[] {
+    const { workloads, scopeKey } = this.model;
+    return workloads
       .filter((container) => container.scopeKey === scopeKey && container.size[0] > 0)
       .sort((a, b) => b.size[0] * b.size[2] - a.size[0] * a.size[2]);
   }
@@ -111,21 +118,27 @@ export class MapView {
     for (const portal of map.portals) this.#drawPortal(portal, portal.address === splitLink(selection.address).target);
   }
 
-  #drawContainer(container: ContainerStatus, entities: number | undefined, isChosen: boolean): void {
+  #drawContainer(container: Workload, entities: number | undefined, isChosen: boolean): void {
     const pen = this.#pen;
     const model = this.model;
     const { id, part, host, state, cost } = container;
     const [left, top, width, height] = this.#camera.rectangle(container);
-    const gap = Math.min(2, width / 8, height / 8);
+    const isPiece = 'phase' in container;
+    const gap = Math.min(isPiece ? 5 : 2, width / 8, height / 8);
     const load = Math.min(1, Math.sqrt(cost / fullCostMs));
     pen.save();
     pen.beginPath();
     pen.roundRect(left + gap, top + gap, width - 2 * gap, height - 2 * gap, 2 * gap);
+    if (isPiece) {
+      // Its whole's colour and name must not show through.
+      pen.fillStyle = colours.ground;
+      pen.fill();
+    }
     pen.fillStyle = model.colourOf(host, 50, host === null ? 0.06 : 0.16 + 0.44 * load);
     pen.fill();
     pen.strokeStyle = isChosen ? '#fff' : state === 'Quarantined' ? colours.bad : model.colourOf(host, 62, 0.75);
     pen.lineWidth = isChosen ? 2 : 1;
-    pen.setLineDash(state === 'Running' ? [] : [5, 4]);
+    pen.setLineDash(state === 'Running' && (!isPiece || container.phase === 'Open') ? [] : [5, 4]);
     pen.stroke();
     if (width > 64 && height > 42) {
       pen.clip();
@@ -133,7 +146,7 @@ export class MapView {
       const caption = width > 190 ? [host, ...doing].filter(Boolean).join(' · ') : (host ?? state);
       pen.font = `600 12px ${font}`;
       pen.fillStyle = host === null ? '#8f9cb0' : '#fff';
-      pen.fillText(part ?? id, left + 10, top + 20);
+      pen.fillText(part === null ? id : part + (isPiece ? id.slice(id.lastIndexOf('#')) : ''), left + 10, top + 20);
       pen.font = `11px ${font}`;
       pen.fillStyle = state === 'Quarantined' ? colours.bad : model.colourOf(host, 76);
       pen.fillText(caption, left + 10, top + 35);

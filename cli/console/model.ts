@@ -1,5 +1,5 @@
 import type { About, ScopeMap } from '../../api/host.ts';
-import type { MeshStatus } from '../../api/index.ts';
+import type { ContainerStatus, MeshStatus, PieceStatus } from '../../api/index.ts';
 import { ActorBook, type KnownActor } from './actor-book.ts';
 import { splitLink, typeOf } from './addresses.ts';
 import { ask } from './admin.ts';
@@ -7,6 +7,8 @@ import { ask } from './admin.ts';
 const noticeMs = 8000;
 const noMap: ScopeMap = { containers: [], entities: [], omitted: 0, portals: [] };
 const palette = [205, 150, 32, 285, 345, 180, 58, 245];
+
+export type Workload = ContainerStatus | PieceStatus;
 
 /** What the page knows of the mesh, and what it is looking at. */
 export class Model {
@@ -28,6 +30,11 @@ export class Model {
 
   get actor(): KnownActor | undefined {
     return this.actors.find(this.selection.address, this.selection.sessionId);
+  }
+
+  /** Each container, followed by its pieces. */
+  get workloads(): Workload[] {
+    return this.status.containers.flatMap((container) => [container, ...container.pieces]);
   }
 
   get notice(): string {

@@ -4,7 +4,7 @@ import type { Model } from './model.ts';
 import type { SendForm } from './send-form.ts';
 
 export function renderProblems(model: Model, sendForm: SendForm): void {
-  const quarantined = model.status.containers.filter(({ state }) => state === 'Quarantined');
+  const quarantined = model.workloads.filter(({ state }) => state === 'Quarantined');
   const littered = model.map.containers
     .filter(({ deadLetters }) => deadLetters > 0)
     .map(({ id, deadLetters }) => ({ id, deadLetters }));

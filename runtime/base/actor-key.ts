@@ -25,7 +25,18 @@ export const sessionKey = (identity: string): ActorKey => keyOf('s', identity);
 export const isSessionKey = (key: ActorKey): boolean => key.startsWith('s');
 /** Whether it can be the key of a container that the coordinator lists. */
 export const isListedKey = (key: ActorKey): boolean => /^c[0-9a-v]{16}$/.test(key);
-export const isActorKey = (text: string): boolean => /^[cs][0-9a-v]{16}$/.test(text) || isCellKey(text);
+export const isActorKey = (text: string): boolean => /^s[0-9a-v]{16}$/.test(text) || isListedKey(listedKeyOf(text));
+
+const pieceKeyForm = /^([ce].+)_p([0-3]{1,30})$/;
+
+/** The key of a piece of a split container. With an empty path, it is the container's own. */
+export const pieceKey = (whole: ActorKey, path: string): ActorKey => (path ? `${whole}_p${path}` : whole);
+export const wholeKeyOf = (key: ActorKey): ActorKey => pieceKeyForm.exec(key)?.[1] ?? key;
+export const pathOf = (key: ActorKey): string => pieceKeyForm.exec(key)?.[2] ?? '';
+export const isPieceKey = (key: ActorKey): boolean => pieceKeyForm.test(key);
+
+/** The key of the row that a cell or a piece is computed from. Any other key is given back. */
+export const listedKeyOf = (key: ActorKey): ActorKey => parseCellKey(wholeKeyOf(key))?.land ?? wholeKeyOf(key);
 
 const cellKeyForm = /^e([0-9a-v]{16})_(0|-?[1-9]\d{0,14})_(0|-?[1-9]\d{0,14})$/;
 

@@ -17,6 +17,11 @@ export const limits = {
   maxCellMetres: 2048,
   /** How many cells away a player may see, or keep land running. */
   cellsInRadius: 16,
+  /** A piece of a split container, along x and along z. */
+  minPieceMetres: 8,
+  piecesPerContainer: 64,
+  /** From one container or piece to its siblings. */
+  pieceHandoversPerTick: 256,
   entitiesPerContainer: 65_536,
   /** Timers and waiting messages of one entity, online or offline. */
   pendingPerEntity: 10_000,

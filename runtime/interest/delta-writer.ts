@@ -45,7 +45,8 @@ export class DeltaWriter {
   introduce(baseline: Baseline, replica: Replica): void {
     const sink = this.sink;
     const { slot, replica: before } = baseline;
-    const { place, epoch, id, state } = replica;
+    const { epoch, id, state } = replica;
+    const place = replica.place.whole;
     let container = this.#containers.get(place);
     if (container === undefined) {
       if (this.#containers.size >= maxContainers) this.#containers.clear();

@@ -55,6 +55,8 @@ export interface RouterPorts {
   lend(mail: LoanMail): void;
   /** Where the entity was last seen, if it is in sight. */
   sighted?(id: string): Pointer | undefined;
+  /** Returns whether another actor is to keep this dead letter. */
+  forward?(returned: Returned, from: string | undefined): boolean;
   now(): number;
   report(problem: Problem): void;
 }
@@ -196,7 +198,7 @@ export class Router {
   }
 
   bury(returned: Returned, from: string | undefined): void {
-    this.#dead.add(returned, from, this.residents.now());
+    if (!this.residents.forward?.(returned, from)) this.#dead.add(returned, from, this.residents.now());
   }
 
   /** Call it after the handover is written, so that mail which follows the pointer arrives behind the entity. */

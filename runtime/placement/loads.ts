@@ -1,4 +1,12 @@
-import { type ActorKey, cellKey, isCellKey, isShardKey, parseCellKey } from '../base/actor-key.ts';
+import {
+  type ActorKey,
+  cellKey,
+  isCellKey,
+  isPieceKey,
+  isShardKey,
+  parseCellKey,
+  wholeKeyOf,
+} from '../base/actor-key.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import { sharedSheet } from '../topology/rows.ts';
 import type { Load } from './balance.ts';
@@ -43,6 +51,7 @@ export class ContainerLoad implements Load {
   #around(): ActorKey[] {
     const { tables, placement } = this.source;
     if (this.#instance !== undefined) return [...tables.partsOf(this.#instance), ...tables.doorsInto(this.#instance)];
+    if (isPieceKey(this.key)) return [wholeKeyOf(this.key)];
     const row = tables.placeOf(this.key)!;
     const scopeKey = row.scopeKey ?? '';
     if (this.isCell && tables.sheetFor(scopeKey) !== sharedSheet) {

@@ -1,4 +1,4 @@
-import { type ActorKey, containerKey, parseCellKey } from '../base/actor-key.ts';
+import { type ActorKey, containerKey, listedKeyOf, pathOf, pieceKey, wholeKeyOf } from '../base/actor-key.ts';
 import { instanceContainerId } from '../base/ids.ts';
 import { diff } from '../base/patch.ts';
 import { addTo, removeFrom } from '../base/sets.ts';
@@ -20,6 +20,7 @@ import {
 } from '../topology/lease.ts';
 import { everywhereMetres, strayMetres } from '../topology/placement-view.ts';
 import { computedRow, isComputed } from '../topology/places.ts';
+import { parsePieceName, pieceName } from '../topology/quadtree.ts';
 import {
   type LeaseRow,
   type PlaceRow,
@@ -27,6 +28,8 @@ import {
   type ScopeRow,
   sharedSheet,
   sheetFor,
+  type SplitRow,
+  type SplitRule,
 } from '../topology/rows.ts';
 import { Alarms } from './alarms.ts';
 import { fingerprintOf } from './fingerprint.ts';
@@ -56,6 +59,9 @@ export class PlacementTable {
   readonly #leaseRows: Table<ActorKey, LeaseRow>;
   readonly #leases = new Map<ActorKey, Lease>();
   readonly overhangs: SheetTable<number>;
+  /** Both are by the key of a whole. */
+  readonly splits: SheetTable<SplitRow>;
+  readonly splitRules: SheetTable<SplitRule>;
   readonly #doors: SheetTable<DoorRow>;
   readonly #quarantineFlags: SheetTable<true>;
   /** The layout that the places were last brought into line with. */
@@ -84,6 +90,8 @@ export class PlacementTable {
     this.#quarantineFlags = sheets.table('quarantined', () => sharedSheet);
     this.#doors = sheets.table('doors', (_, door) => this.#sheetOfDoor(door));
     this.overhangs = sheets.table('overhangs', (key) => this.sheetOf(key));
+    this.splits = sheets.table('splits', (key) => this.sheetOf(key));
+    this.splitRules = sheets.table('splitRules', (key) => this.sheetOf(key));
     this.beacons = sheets.table('beacons', (_, scopeKey) => this.sheetFor(scopeKey));
     // A world from before this table may have entities outside every box. That container corrects the guess.
     const outside = containerKey('');
@@ -95,13 +103,30 @@ export class PlacementTable {
     for (const [key, row] of this.#leaseRows.rows) this.#index(key, leaseFromRow(row));
   }
 
-  /** Whether it is listed or computed. */
+  /** Whether it is listed or computed. A piece has the row of its whole. */
   placeOf(key: ActorKey): PlaceRow | undefined {
-    return this.places.get(key) ?? computedRow(key, (land) => this.places.get(land));
+    const whole = wholeKeyOf(key);
+    return this.places.get(whole) ?? computedRow(whole, (land) => this.places.get(land));
   }
 
-  /** The key of the container with this id, if there is one. */
-  keyOf(id: string): ActorKey | undefined {
+  /** What operators call it. */
+  nameOf(key: ActorKey): string {
+    return pieceName(this.placeOf(key)!.id, pathOf(key));
+  }
+
+  /** The key of the container with this id, or of the piece with this name if it is listed or leased. */
+  keyOf(name: string): ActorKey | undefined {
+    const { id, path } = parsePieceName(name);
+    const whole = this.#wholeKeyOf(id);
+    const key = whole && pieceKey(whole, path);
+    return key && (!path || this.isListedPiece(key) || this.#leases.has(key)) ? key : undefined;
+  }
+
+  isListedPiece(key: ActorKey): boolean {
+    return this.splits.get(wholeKeyOf(key))?.pieces.some(({ path }) => path === pathOf(key)) === true;
+  }
+
+  #wholeKeyOf(id: string): ActorKey | undefined {
     const keys = [containerKey(id), cellKeyOf(id) ?? ''].filter((key) => this.placeOf(key));
     return keys.find((key) => !this.placeOf(key)!.removed) ?? keys[0];
   }
@@ -111,7 +136,7 @@ export class PlacementTable {
   }
 
   sheetOf(key: ActorKey): string {
-    return this.sheetFor((this.places.get(key) ?? this.places.get(parseCellKey(key)?.land ?? ''))?.scopeKey ?? '');
+    return this.sheetFor(this.places.get(listedKeyOf(key))?.scopeKey ?? '');
   }
 
   /** The containers that have a lease. */
@@ -199,8 +224,9 @@ export class PlacementTable {
     const row = this.places.get(key);
     if (!row || row.removed || row.template !== undefined) return;
     this.putPlace({ ...row, removed: true });
-    // Queries go on looking into it until it reports that nothing is left.
-    this.overhangs.set(key, Math.max(strayMetres, this.overhangs.get(key) ?? 0));
+    // Queries go on looking into it and its pieces, until each reports that nothing is left.
+    for (const each of [key, ...(this.splits.get(key)?.pieces ?? []).map(({ path }) => pieceKey(key, path))])
+      this.overhangs.set(each, Math.max(strayMetres, this.overhangs.get(each) ?? 0));
     // A new epoch, since its owner may be giving it back just now, with its entities in it.
     const { state } = this.leaseOf(key);
     if (state === 'Unloaded') this.changeLease(key, { type: 'wake' });

@@ -47,6 +47,7 @@ export class Planner {
   /** What the owners of those that run have said of them. */
   readonly #statuses = new Map<ActorKey, Status>();
   readonly #upSince = new Map<ActorKey, number>();
+  readonly #held = new Set<ActorKey>();
   readonly #restUntil = new Map<ActorKey, number>();
   /** Every container that has a host or needs one. It is kept in step with the leases. */
   readonly #balance = new Balance<ContainerLoad>();
@@ -63,7 +64,7 @@ export class Planner {
     private readonly quarantine: Quarantine,
   ) {
     const isMovable = (key: ActorKey): boolean =>
-      !this.#restUntil.has(key) && !tables.leaseOf(key).strikes && this.isUp(key);
+      !this.#restUntil.has(key) && !this.#held.has(key) && !tables.leaseOf(key).strikes && this.isUp(key);
     this.#source = { tables, placement, isMovable };
     for (const [key, lease] of tables.owned) this.#follow(key, lease);
     tables.onLease.push((key, _, lease) => this.#follow(key, lease));
@@ -148,6 +149,19 @@ export class Planner {
   order(key: ActorKey, host: string, now: number): void {
     this.#restUntil.set(key, now + orderedRestMs);
     if (this.tables.leaseOf(key).host !== host) this.#grant(key, host);
+  }
+
+  /** Puts it on that host, where balancing leaves it until `letGo`. It is for one whose cost is about to change. */
+  hold(key: ActorKey, host: string): void {
+    this.#held.add(key);
+    if (this.tables.leaseOf(key).host !== host) this.#grant(key, host);
+  }
+
+  /** Its earlier costs no longer count. */
+  letGo(key: ActorKey, cost: number): void {
+    this.#held.delete(key);
+    const load = this.#balance.get(key);
+    if (load) this.#balance.change(load, { cost });
   }
 
   /** Looks over the leases that are not settled, and those of hosts that are gone. Returns the containers whose timers are due. */

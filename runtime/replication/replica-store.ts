@@ -69,6 +69,8 @@ export class ReplicaStore {
   constructor(
     readonly world: WorldModel,
     private readonly hasRule: (kindIndex: number) => boolean,
+    /** Whether it is a piece that this host has not heard of, and so could not subscribe to. */
+    private readonly isUnforeseen: (key: ActorKey) => boolean = () => false,
   ) {
     this.cells = new CellIndex(world.interest.viewRadius / 6);
   }
@@ -161,7 +163,8 @@ export class ReplicaStore {
   lose(replica: Replica, to: ActorKey | undefined, tick: number): void {
     if (replica.slot < 0) return;
     const isFollowed = this.followed.has(replica.id) || (this.watched.has(replica.id) && !replica.kind.keyed);
-    const awaited = to === undefined || this.streams.has(to) || replica.kind.alwaysRelevant || isFollowed;
+    const awaited =
+      to === undefined || this.streams.has(to) || this.isUnforeseen(to) || replica.kind.alwaysRelevant || isFollowed;
     if (!awaited || (to !== undefined && isSessionKey(to))) return this.remove(replica);
     const seconds = to === undefined && !isFollowed ? missingSeconds : handoverSeconds;
     replica.isLost = true;

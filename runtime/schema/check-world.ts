@@ -26,6 +26,7 @@ const worldFields = [
   'ghostMargin',
   'reconnectSeconds',
   'unloadSeconds',
+  'split',
   'geometry',
   'gravity',
   'rewindSeconds',
@@ -66,6 +67,12 @@ function checkInterest(value: unknown, tickRate: number): InterestSettings {
     exitMargin: checkNumber(spec.exitMargin ?? 16, 'interest.exitMargin', 0, 1e6),
     bytesPerSecond: checkNumber(spec.bytesPerSecond ?? 256 * 1024, 'interest.bytesPerSecond', 1024, 1e9),
   };
+}
+
+function checkSplit(value: unknown): WorldModel['split'] {
+  if (typeof value === 'boolean') return () => value;
+  if (typeof value === 'function') return value as WorldModel['split'];
+  return mistake(`split must be true, false or a function of a container, but it is ${quote(value)}.`);
 }
 
 function checkSpace(spec: Fields): Pick<WorldModel, 'containers' | 'templates'> {
@@ -153,5 +160,6 @@ export function checkWorld(value: unknown): WorldModel {
     ghostMargin: checkNumber(spec.ghostMargin ?? 4, 'ghostMargin', 1, 1e4),
     reconnectSeconds: checkNumber(spec.reconnectSeconds ?? 30, 'reconnectSeconds', 1, 86_400),
     unloadSeconds: checkNumber(spec.unloadSeconds ?? 30, 'unloadSeconds', 1, Infinity),
+    split: checkSplit(spec.split ?? true),
   };
 }

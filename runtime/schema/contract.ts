@@ -80,8 +80,7 @@ export type PawnName<W extends Contract> = W['pawn'] & KindName<W>;
 export type KindIn<W extends Contract, I> = I extends `${infer K extends KindName<W>}:${string}` ? K : never;
 /** An authored id, that of a container made at run time, or "" for what lies outside them all. */
 export type ContainerId<W extends Contract> = W['container'] | `rt_${string}` | '';
-export type PortalAddress<W extends Contract> =
-  `portal/${string}/${W['portal'] | `${W['runtimePortal']}:${string}`}`;
+export type PortalAddress<W extends Contract> = `portal/${string}/${W['portal'] | `${W['runtimePortal']}:${string}`}`;
 /** One of the world's `runtimePortals`, alone or with any text that tells it from others in its container. */
 export type RuntimePortalId<W extends Contract> = W['runtimePortal'] | `${W['runtimePortal']}:${string}`;
 export type InstanceKey<W extends Contract> = `${W['template']}/${string}`;

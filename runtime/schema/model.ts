@@ -4,7 +4,7 @@ import type { LandModel } from './land.ts';
 import type { ContainerInfo } from './location.ts';
 import type { BodyModel, InteriorSpec, PhysicsModel } from './physics-spec.ts';
 import type { Priority } from './relevance.ts';
-import type { FixedFarSide, InterestSettings, PortalSpec } from './spec.ts';
+import type { FixedFarSide, InterestSettings, PortalSpec, SplitCandidate } from './spec.ts';
 import type { Schema } from './validate.ts';
 
 // A world and its rules after checking: defaults filled in, and the game's own types erased.
@@ -83,6 +83,7 @@ export interface WorldModel {
   readonly ghostMargin: number;
   readonly reconnectSeconds: number;
   readonly unloadSeconds: number;
+  readonly split: (container: SplitCandidate) => boolean;
 }
 
 export type Handler = (subject: unknown, ...details: unknown[]) => unknown;

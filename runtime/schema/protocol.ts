@@ -59,6 +59,8 @@ export interface ContainerDescription extends ContainerInfo {
   readonly outbox: number;
   readonly portals: readonly string[];
   readonly ignoredPortals: readonly string[];
+  /** The names of its pieces, while it is split. The counts take them in. */
+  readonly pieces: readonly string[];
 }
 
 export interface SessionDescription {
@@ -111,6 +113,9 @@ interface MeshProtocol {
   'sys.removeContainer': Call<{ container: string }, undefined>;
   'sys.move': Call<{ container: string; host: string }, undefined>;
   'sys.release': Call<{ container: string }, boolean>;
+  'sys.split': Call<{ container: string }, string[]>;
+  'sys.merge': Call<{ container: string }, boolean>;
+  'sys.allowSplit': Call<{ container: string; allow: boolean | null }, undefined>;
 }
 
 export type AddressIn<W extends Contract> =

@@ -1,4 +1,5 @@
 import type { Quat, Vec3 } from '../math/vector.ts';
+import type { ContainerInfo } from './location.ts';
 import type { PieceSpec } from './physics-spec.ts';
 import type { RelevanceSettings } from './relevance.ts';
 
@@ -47,6 +48,12 @@ export interface InterestSettings extends RelevanceSettings {
   readonly bytesPerSecond: number;
 }
 
+/** What the world's `split` is asked about. `template` and `part` are null outside an instance. */
+export interface SplitCandidate extends ContainerInfo {
+  readonly template: string | null;
+  readonly part: string | null;
+}
+
 export interface WorldSettings {
   /** From 10 to 120; 30 if left out. */
   readonly tickRate?: number;
@@ -57,6 +64,8 @@ export interface WorldSettings {
   readonly reconnectSeconds?: number;
   /** How long a container stays loaded while unwatched and motionless. 30 s if left out. */
   readonly unloadSeconds?: number;
+  /** Whether a container that is too costly for one host may be split. True if left out. */
+  readonly split?: boolean | ((container: SplitCandidate) => boolean);
   /** Of the public world. Scopes and templates have their own. */
   readonly geometry?: readonly PieceSpec[];
   /** Downwards; 9.81 if left out. */

@@ -20,6 +20,16 @@ export interface ContainerStatus extends ContainerInfo {
   readonly cost: number;
   /** Why it is quarantined. */
   readonly problem: string | null;
+  /** While it is split. Its own `host` and `cost` are then those of what they leave to it. */
+  readonly pieces: readonly PieceStatus[];
+}
+
+/** A piece is Opening while it loads, and Merging while it hands its entities back. */
+export type PiecePhase = 'Opening' | 'Open' | 'Merging';
+
+/** Its `id` is its container's, then `#` and its path, as in `town#03`. */
+export interface PieceStatus extends Omit<ContainerStatus, 'pieces'> {
+  readonly phase: PiecePhase;
 }
 
 export interface ScopeStatus {

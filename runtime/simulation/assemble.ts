@@ -28,6 +28,7 @@ import { InstanceEntries } from './instance-entries.ts';
 import { LandWatch } from './land-watch.ts';
 import { Lending } from './lending.ts';
 import { Lifecycle } from './lifecycle.ts';
+import { LoadMapper } from './load-mapper.ts';
 import { Locator } from './locator.ts';
 import { Motion } from './motion.ts';
 import { Neighbourhood } from './neighbourhood.ts';
@@ -37,7 +38,9 @@ import { Players } from './players.ts';
 import type { ContainerPorts } from './ports.ts';
 import { ProximityQuery } from './proximity-query.ts';
 import { Requests } from './requests.ts';
+import { Siblings } from './siblings.ts';
 import { StepClock } from './step-clock.ts';
+import { Summons } from './summons.ts';
 import type { CreateSystems, System } from './system.ts';
 import { Tasks } from './tasks.ts';
 import { TimerQueue } from './timer-queue.ts';
@@ -50,6 +53,7 @@ export type Assembly = Setting &
     readonly requests: Requests;
     readonly inheritance: Inheritance;
     readonly clearance: Clearance;
+    readonly summons: Summons;
   };
 
 /**
@@ -111,6 +115,11 @@ export function assemble(
       const replica = replicas.find(id);
       return replica && { at: replica.place.key, epoch: replica.epoch };
     },
+    forward(returned, from) {
+      const isForwarded = place.path !== '' && !channel.isFull(place.whole.key);
+      if (isForwarded) channel.write(place.whole.key, { type: 'deadLetter', returned, from });
+      return isForwarded;
+    },
     now: () => clock.now,
     report: (problem) => ports.report(problem),
   });
@@ -126,7 +135,11 @@ export function assemble(
   const systems: System[] = [];
   const land = new LandWatch({ entities, publisher, ...setting });
   const frozenMail = new FrozenMail({ ledger, entities, timers, waits, ...setting });
+  const siblings = new Siblings({ entities, channel, router, ...setting });
+  const loadMapper = new LoadMapper({ entities, ...setting });
   const stores = {
+    siblings,
+    loadMapper,
     land,
     frozenMail,
     ledger,
@@ -143,7 +156,7 @@ export function assemble(
   };
 
   const borrowing: Borrowing = new Borrowing({ waits, ...stores, ...setting });
-  const transactions = new Transactions({ entities, changed, systems, waits, borrowing, ...setting });
+  const transactions = new Transactions({ loadMapper, entities, changed, systems, waits, borrowing, ...setting });
   const newSelf = (entity: Entity): EntitySelf => new EntitySelf(earlier, entity);
   const containerSelf = (): ContainerSelf => self;
   const dispatcher: Dispatcher = new Dispatcher({ game, entities, transactions, waits, newSelf, containerSelf });
@@ -180,8 +193,10 @@ export function assemble(
   // The type of each of these says which of the earlier parts it may use.
   const earlier = { entries, riding, portals, walking, sensing, ...stores, ...core, ...setting };
   const self: ContainerSelf = new ContainerSelf(earlier);
-  const handovers = new Handovers({ overhang, ...earlier });
+  const summons: Summons = new Summons({ release: (entity, to) => handovers.release(entity, to), ...earlier });
+  if (place.shape === 'box') systems.push(siblings, summons);
+  const handovers = new Handovers({ overhang, summons, ...earlier });
   const motion = new Motion({ handovers, overhang, ...earlier });
   const requests = new Requests(earlier);
-  return { handovers, motion, requests, inheritance, clearance, ...earlier };
+  return { handovers, motion, requests, inheritance, clearance, summons, ...earlier };
 }

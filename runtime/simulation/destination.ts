@@ -26,7 +26,7 @@ export function destinationOf(
   const { placement } = deps;
   if (Array.isArray(to)) {
     const point = checkVector(to, 'position');
-    const place = placement.landingAt(deps.place.scopeKey, point) ?? deps.place;
+    const place = placement.landingAt(deps.place.scopeKey, point) ?? deps.place.whole;
     return { to: place.key, position: subtract(point, place.center) };
   }
   if (isFields(to) && 'part' in to) return instanceGoal(deps, to, position);

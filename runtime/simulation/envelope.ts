@@ -7,6 +7,7 @@ import type { DirectoryMail, Disowned, EntityMail } from '../messaging/message.t
 import type { Location } from '../schema/location.ts';
 import type { PortalRequest } from '../schema/portal-link.ts';
 import type { ExitRow } from '../topology/added-portals.ts';
+import type { Returned } from '../schema/protocol.ts';
 import type { MeshOrder } from '../topology/orders.ts';
 
 export interface Handover {
@@ -17,6 +18,8 @@ export interface Handover {
   readonly entities: readonly EntityRecord[];
   readonly arrival?: Arrival;
   readonly login?: true;
+  /** Within an instance: the life of it that they are from. */
+  readonly life?: number;
   /** For those of them whose homes have left them to an heir. */
   readonly disowned?: readonly Disowned[];
   /** On a logout: where the pawn was, and in which life of its scope. */
@@ -37,4 +40,6 @@ export type Envelope =
   /** A shard asks its former shard for its entities, and is given them as they were stored. */
   | { readonly type: 'inherit'; readonly heir: ActorKey }
   | { readonly type: 'bequest'; readonly entities: readonly EntityRecord[]; readonly answers: Answers }
+  /** From a piece to its whole, which keeps them all. */
+  | { readonly type: 'deadLetter'; readonly returned: Returned; readonly from: string | undefined }
   | { readonly type: 'kick'; readonly reason: string };

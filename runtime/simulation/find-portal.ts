@@ -47,7 +47,7 @@ function facesFor({ placement, place, transactions }: Deps, from: Vec3): Face[] 
   const nearby = placement.added
     .near(place.scopeKey, cubeAround(from, faceRangeMetres), 0)
     .filter(({ frame }) => distance(frame.origin, from) <= faceRangeMetres);
-  const own = [...transactions.addedPortals, ...placement.added.portalsOf(place)].map(nearFace);
+  const own = [...transactions.addedPortals, ...placement.added.portalsOf(place.whole)].map(nearFace);
   return [...own, ...placement.scope(place.scopeKey).faces, ...nearby];
 }
 
@@ -65,5 +65,5 @@ function portalAt(deps: Deps, name: string): Portal | undefined {
 
 /** A container's own hooks cannot wait, and go by what is known. */
 function awaitPortalsOf({ waits, neighbourhood, place }: Deps, places: readonly Place[]): void {
-  if (waits.isInterruptible) neighbourhood.require(places.filter(({ key }) => key !== place.key));
+  if (waits.isInterruptible) neighbourhood.require(places.filter(({ key, path }) => !path && key !== place.key));
 }

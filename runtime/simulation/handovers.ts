@@ -12,6 +12,8 @@ import type { Place } from '../topology/place.ts';
 import type { Handover } from './envelope.ts';
 import type { Overhang } from './overhang.ts';
 import type { Uses } from './parts.ts';
+import { staysInWhole } from './siblings.ts';
+import type { Summons } from './summons.ts';
 import type { Claim } from './system.ts';
 
 type Deps = Uses<
@@ -34,7 +36,9 @@ type Deps = Uses<
   | 'entries'
   | 'land'
   | 'frozenMail'
-> & { readonly overhang: Overhang };
+  | 'siblings'
+  | 'meta'
+> & { readonly overhang: Overhang; readonly summons: Summons };
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
 export const hysteresisMetres = 0.35;
@@ -69,35 +73,49 @@ export class Handovers {
   settle(entity: Entity): boolean {
     const deps = this.deps;
     if (entity.traits.goal && this.#pursue(entity, entity.traits.goal)) return true;
-    const claim = entity.traits.pinned || entity.seat ? 'stay' : this.#claimOn(entity);
+    const claim = entity.seat ? 'stay' : this.#claimOn(entity);
     if (claim === 'stay') {
       entity.unplaced = false;
       deps.entities.wake(entity);
       return !entity.traits.goal;
     }
-    if (this.#isFollowing(entity) || !deps.neighbourhood.isReachable(claim.to.key)) return false;
+    const isSibling = deps.siblings.isSibling(claim.to);
+    if (isSibling && !deps.siblings.mayShift) return false;
+    if (this.#isFollowing(entity, isSibling) || !deps.neighbourhood.isReachable(claim.to.key)) return false;
     return this.#shift(claim.members, claim.to);
   }
 
+  /** For an entity that a sibling has summoned. Returns false if it has to wait for that sibling. */
+  release(entity: Entity, to: Place): boolean {
+    const { place, neighbourhood } = this.deps;
+    // Two that lead each other would otherwise change places.
+    const leads = !entity.player && this.#followersOf(entity).length > 0 && to.key > place.key;
+    if (entity.seat || staysInWhole(entity) || leads || this.#isFollowing(entity, true)) return true;
+    return neighbourhood.isReachable(to.key) && this.#shift([entity], to);
+  }
+
   #claimOn(entity: Entity): Claim {
-    const { systems, place } = this.deps;
+    const { systems, place, siblings } = this.deps;
+    if (entity.traits.pinned) return place.path ? { to: place.whole, members: [entity] } : 'stay';
+    const isLeaving = place.removed || siblings.isLeaving;
     for (const system of systems) {
-      const claim = place.removed ? undefined : system.claim?.(entity, this.#newOwner);
+      const claim = isLeaving ? undefined : system.claim?.(entity, this.#newOwner);
       if (claim) return claim;
     }
     const to = this.#newOwner(entity);
     return to ? { to, members: [entity] } : 'stay';
   }
 
-  /** Sends entities over a seam, with their riders and the companions that are close. */
+  /** Sends entities over a seam, with their riders and the companions that are close. To a sibling, all of those go. */
   #shift(leaders: readonly Entity[], owner: Place): boolean {
     const offset = subtract(this.deps.place.center, owner.center);
+    const isSibling = this.deps.siblings.isSibling(owner);
     const parties = leaders
       .filter(({ status }) => status === 'present')
       .flatMap((leader) =>
         this.partyOf(
           leader,
-          (companion) => isClose(companion, leader),
+          (companion) => isSibling || isClose(companion, leader),
           (member) => this.#followersOf(member),
         ),
       );
@@ -134,9 +152,12 @@ export class Handovers {
       return record;
     });
     const disowned = deps.router.disownedAmong(entities.map(({ id }) => id));
-    deps.channel.write(to, { type: 'handover', tick, entities, ...manner, ...(disowned && { disowned }) });
+    const isInInstance = deps.placement.instances.has(deps.place.scopeKey) && !manner;
+    const life = isInInstance && { life: (deps.meta.get('life') as number | undefined) ?? 0 };
+    deps.channel.write(to, { type: 'handover', tick, entities, ...manner, ...life, ...(disowned && { disowned }) });
     for (const { entity } of travellers) {
       entity.leftAtTick = tick;
+      deps.siblings.noteDeparture(entity, to);
       deps.publisher.depart(entity);
       deps.lifecycle.remove(entity);
       deps.router.departed(entity.id, { at: to, epoch: entity.epoch + 1 });
@@ -162,9 +183,10 @@ export class Handovers {
     for (const entity of entities) if (!spared.has(entity) && entity.status === 'present') lifecycle.despawn(entity);
   }
 
-  receive({ tick, entities, arrival, login, disowned }: Handover, sender: ActorKey): void {
+  receive({ tick, entities, arrival, login, life, disowned }: Handover, sender: ActorKey): void {
     const deps = this.deps;
     for (const news of disowned ?? []) deps.router.hear(news, sender);
+    const from = deps.placement.places.get(sender);
     const leftAt = Math.min(tick, deps.clock.tick);
     const behind = login ? 0 : Math.min(deps.clock.tick - leftAt, Math.ceil(catchUpSeconds * deps.world.tickRate));
     for (const record of entities) {
@@ -177,20 +199,23 @@ export class Handovers {
         { arrival: login ? 'jump' : arrival, behind },
       );
       if (entity.status === 'present') deps.router.arrived(entity.id, entity.epoch, disowned ? undefined : sender);
-      const from = deps.placement.places.get(sender)?.id ?? null;
-      deps.ports.observe({
-        type: 'handover',
-        id: entity.id,
-        from,
-        to: deps.place.id,
-        lateTicks: login ? 0 : deps.clock.tick - leftAt,
-        ms: Math.max(0, deps.ports.meshTime() - deps.clock.timeOf(tick)),
-      });
+      if (!deps.siblings.isSibling(from))
+        deps.ports.observe({
+          type: 'handover',
+          id: entity.id,
+          from: from?.id ?? null,
+          to: deps.place.id,
+          lateTicks: login ? 0 : deps.clock.tick - leftAt,
+          ms: Math.max(0, deps.ports.meshTime() - deps.clock.timeOf(tick)),
+        });
       for (const system of deps.systems) system.arrived?.(entity, arrival);
       if (!arrival && deps.land.isFrozen) deps.frozenMail.rouse(entity);
       if (login && entity.player) deps.dispatcher.hook(entity, 'login');
       if (entity.player && deps.placement.isDiscarded(deps.place.scopeKey)) deps.players.evict(entity);
     }
+    // They were on their way when their instance was discarded.
+    if (life !== undefined && life < deps.placement.lifeOf(deps.place.scopeKey))
+      this.dismiss(entities.flatMap(({ id }) => deps.entities.byId.get(id) ?? []));
   }
 
   /**
@@ -217,14 +242,14 @@ export class Handovers {
   }
 
   /** A seam must not part a companion from its leader, or a logout or a portal just then would leave it behind. */
-  #isFollowing(entity: Entity): boolean {
+  #isFollowing(entity: Entity, atAnyDistance: boolean): boolean {
     const { place, entities, escorts } = this.deps;
-    if (entity.player || place.removed) return false;
+    if (entity.player || entity.traits.pinned || place.removed) return false;
     const leadsIt = (leader: Entity): boolean =>
       leader !== entity &&
       leader.status === 'present' &&
       this.#followersOf(leader).includes(entity.id) &&
-      isClose(leader, entity) &&
+      (atAnyDistance || isClose(leader, entity)) &&
       // Those that lead each other would otherwise all wait.
       (this.#followersOf(entity).length === 0 || !this.#newOwner(leader));
     for (const leader of entities.leaders) if (leadsIt(leader)) return true;
@@ -244,16 +269,26 @@ export class Handovers {
   }
 
   readonly #newOwner = (entity: Entity): Place | undefined => {
-    const { place, placement } = this.deps;
+    const { place, siblings, summons } = this.deps;
     if (place.shape === 'shard') return undefined;
     const point = this.deps.positionOf(entity);
+    const container = this.#newContainer(entity, point);
+    if (container) return siblings.destinationIn(container, entity, point);
+    const sibling = siblings.ownerOf(entity, point, entity.unplaced ? 0 : hysteresisMetres);
+    return sibling && !summons.holds(entity) ? sibling : undefined;
+  };
+
+  /** As the game sees it, which is as if nothing were split. */
+  #newContainer(entity: Entity, point: Vec3): Place | undefined {
+    const { placement } = this.deps;
+    const place = this.deps.place.whole;
     const owner = place.removed ? placement.landingAt(place.scopeKey, point) : placement.ownerAt(place.scopeKey, point);
     if (!owner || owner.key === place.key) return undefined;
     const isOutside = place.shape === 'outside';
     if (place.removed || (!isOutside && !holds(place, point, entity.unplaced ? 0 : hysteresisMetres))) return owner;
     const isDeeper = owner.shape === 'box' && (isOutside || volume(owner) < volume(place));
     return isDeeper && (entity.unplaced || isWellInside(owner, point, entity.velocity)) ? owner : undefined;
-  };
+  }
 
   /** Carries out a teleport or a logout, if its destination is ready. */
   #pursue(leader: Entity, goal: Goal): boolean {
@@ -262,6 +297,7 @@ export class Handovers {
       const outcome = deps.riding.pursue(leader, goal);
       return typeof outcome === 'boolean' ? outcome : this.#shift([leader], outcome);
     }
+    if (deps.summons.awaitsFor(leader)) return false;
     if (isSessionKey(goal.to)) return this.#leaveWorld(leader, goal);
     // If the teleport is called off, the entity's hook may despawn it.
     if (goal.instance && !deps.entries.prepare(leader, goal)) return leader.status !== 'present';
@@ -270,11 +306,13 @@ export class Handovers {
       this.#clearGoal(leader);
       return false;
     }
-    if (goal.to !== deps.place.key && !deps.neighbourhood.isReachable(goal.to)) return false;
-    const to = deps.placement.places.get(goal.to)!;
+    const container = deps.placement.places.get(goal.to);
+    const to = container && deps.siblings.destinationIn(container, leader, add(container.center, goal.position!));
+    const isHere = to?.key === deps.place.key;
+    if ((!isHere && !deps.neighbourhood.isReachable(to?.key ?? goal.to)) || !to) return false;
     const party = this.partyOf(leader);
     const positions = party.map((entity) => add(goal.position!, subtract(entity.position, leader.position)));
-    if (goal.to !== deps.place.key && !deps.overhang.makeRoom(to, positions)) return false;
+    if (!isHere && !deps.overhang.makeRoom(to, positions)) return false;
     this.#clearGoal(leader);
     deps.riding.leave(leader);
     const travellers = party.map((entity, index) => {
@@ -282,8 +320,8 @@ export class Handovers {
       const rotation = entity === leader ? (goal.rotation ?? entity.rotation) : entity.rotation;
       return { entity, position, rotation, pose: poseOf(position, entity.velocity, rotation) };
     });
-    if (goal.to !== deps.place.key) {
-      this.send(goal.to, travellers, { arrival: 'jump' });
+    if (!isHere) {
+      this.send(to.key, travellers, { arrival: 'jump' });
       if (to.layer === deps.place.layer) for (const entity of party) deps.proximity.leaving.set(entity.id, entity);
       return true;
     }

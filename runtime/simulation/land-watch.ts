@@ -93,7 +93,9 @@ export class LandWatch {
     for (const { portal } of new Set([...entities.wakers].flatMap((entity) => this.#waysBack(entity)))) {
       const { scopeKey } = portal.place;
       const around = placement.around(scopeKey, portal.near.origin, landOf(world, scopeKey)?.activeRadius ?? 0);
-      for (const { key, removed } of [portal.place, ...around])
+      for (const { key, removed } of [portal.place, ...around].flatMap((each) =>
+        each.path ? [] : placement.splits.familyOf(each),
+      ))
         if (key !== place.key && !removed) wanted.set(key, true);
     }
     return wanted;
@@ -129,8 +131,11 @@ export class LandWatch {
       }
     }
     const wanted: Wanted = new Map();
+    const near = new Set(entities.wakers.size > 0 ? [place.whole] : []);
     for (const { point, margin } of squares.values())
-      for (const { key } of placement.around(place.scopeKey, point, activeRadius + margin)) wanted.set(key, true);
+      for (const { whole } of placement.around(place.scopeKey, point, activeRadius + margin)) near.add(whole);
+    // The pieces of a container run and freeze with it.
+    for (const whole of near) for (const { key } of placement.splits.familyOf(whole)) wanted.set(key, true);
     wanted.delete(place.key);
     return wanted;
   }

@@ -23,6 +23,7 @@ type Deps = Uses<
   | 'lifecycle'
   | 'handovers'
   | 'waits'
+  | 'siblings'
 > & { readonly overhang: Overhang };
 
 /** Past this many nested containers, asking the placement view beats testing each. */
@@ -75,11 +76,12 @@ export class Motion {
 
   /** In frozen land, the only entities to go anywhere are those that teleport or are not yet where they belong. */
   standStill(): void {
-    const { entities, lifecycle, handovers, overhang, publisher, place, keptAwake } = this.deps;
+    const { entities, lifecycle, handovers, overhang, publisher, place, keptAwake, siblings } = this.deps;
+    const isLeaving = place.removed || siblings.isLeaving;
     for (const entity of lifecycle.late.splice(0)) entity.behind = 0;
     for (const slot of entities.awake.slice(0, entities.awakeCount)) {
       const entity = entities.slots[slot]!;
-      const mayLeave = entity.status === 'present' && (entity.unplaced || entity.traits.goal || place.removed);
+      const mayLeave = entity.status === 'present' && (entity.unplaced || entity.traits.goal || isLeaving);
       const isSettled = !mayLeave || handovers.settle(entity);
       if (entity.status !== 'present') continue;
       overhang.notice(entity);
@@ -90,16 +92,19 @@ export class Motion {
   }
 
   #integrate(): void {
-    const { entities, place, neighbourhood } = this.deps;
+    const { entities, place, neighbourhood, siblings } = this.deps;
     const { awake, awakeCount, slots, poses, poseDelta, habits } = entities;
     const { steps } = poseDelta;
     let hasMoved = false;
     const dt = this.#dt;
     const { children } = neighbourhood;
-    const asksPlacement = place.shape !== 'box' || place.removed || children.length > maxChildren;
-    const halfX = place.size[0] / 2;
-    const halfY = place.size[1] / 2;
-    const halfZ = place.size[2] / 2;
+    const asksPlacement = place.shape !== 'box' || place.removed || siblings.isLeaving || children.length > maxChildren;
+    const { center, size } = place.bounds;
+    const middleX = center[0] - place.center[0];
+    const middleZ = center[2] - place.center[2];
+    const halfX = size[0] / 2;
+    const halfY = size[1] / 2;
+    const halfZ = size[2] / 2;
     const margin = hysteresisMetres;
     for (let index = 0; index < awakeCount; index++) {
       const slot = awake[index];
@@ -113,7 +118,10 @@ export class Motion {
         steps[slot] = seconds === 0 ? rewritten : Math.min(rewritten, steps[slot] + 1);
         hasMoved = true;
       }
-      const isOut = Math.abs(x) > halfX + margin || Math.abs(y) > halfY + margin || Math.abs(z) > halfZ + margin;
+      const isOut =
+        Math.abs(x - middleX) > halfX + margin ||
+        Math.abs(y) > halfY + margin ||
+        Math.abs(z - middleZ) > halfZ + margin;
       if (
         asksPlacement ||
         isOut ||

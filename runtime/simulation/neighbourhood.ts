@@ -1,12 +1,13 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import { quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
-import { distanceToBox, holds, touches, volume } from '../math/box.ts';
+import { type Box, distanceToBox, holds, touches, volume } from '../math/box.ts';
 import type { Vec3 } from '../math/vector.ts';
 import { facesNear } from '../topology/added-portals.ts';
 import { type Face, reachOf } from '../topology/face.ts';
 import type { Place } from '../topology/place.ts';
 import { everywhereMetres, type ScopeMap } from '../topology/placement-view.ts';
+import { doorstepsOf, type Piece } from '../topology/splits.ts';
 import { awaitScope } from './lookups.ts';
 import type { Uses } from './parts.ts';
 import type { Wanted } from './ports.ts';
@@ -34,8 +35,8 @@ const differ = <T>(a: readonly T[], b: readonly T[]): boolean =>
 export class Neighbourhood {
   /** Those whose entities can be ghosts here. */
   neighbours: readonly Place[] = [];
-  /** Those that take entities from within this container's own box. */
-  children: readonly Place[] = [];
+  /** Where other containers take entities from within this one's own box. */
+  children: readonly Box[] = [];
   /** Those that an entity here can reach in a step or two. */
   faces: readonly Face[] = [];
   readonly #needed = new Map<ActorKey, number>();
@@ -45,6 +46,7 @@ export class Neighbourhood {
   #addedVersion = 0;
   /** The containers whose streams may tell of an added portal within reach. */
   #portalHolders: readonly Place[] = [];
+  #pieces: readonly Piece[] = [];
   #activeUntil = 0;
   #wasActive = false;
   #changed = true;
@@ -67,12 +69,14 @@ export class Neighbourhood {
     const map = placement.scope(place.scopeKey);
     if (map === this.#map || place.shape === 'shard') return undefined;
     const { neighbours, faces } = this;
-    const isFirst = !this.#map;
+    const pieces = placement.splits.piecesOf(place);
+    const isRecut = !this.#map || differ(pieces, this.#pieces);
+    this.#pieces = pieces;
     this.#map = map;
     this.#changed = true;
     if (place.shape === 'box') this.#surveyBox();
     this.faces = this.#facesInReach();
-    return isFirst || differ(neighbours, this.neighbours) || differ(faces, this.faces) ? 'near' : 'far';
+    return isRecut || differ(neighbours, this.neighbours) || differ(faces, this.faces) ? 'near' : 'far';
   }
 
   /** Call it before each step. */
@@ -96,14 +100,21 @@ export class Neighbourhood {
 
   #surveyBox(): void {
     const { place, world, placement } = this.deps;
-    const near = placement.touching(place.scopeKey, place, world.ghostMargin).filter(({ key }) => key !== place.key);
-    const listed = near.filter(({ cell }) => !cell);
+    const near = placement
+      .touching(place.scopeKey, place.bounds, world.ghostMargin)
+      .filter(({ key }) => key !== place.key);
+    const listed = near.filter(({ cell, whole }) => !cell || whole === place.whole);
     const boxes = near.length - listed.length > maxCellNeighbours ? listed : near;
     const outside = place.scopeKey === '' && !placement.landIn('') ? placement.byId('') : undefined;
     this.neighbours = outside ? [...boxes, outside] : boxes;
-    this.children = boxes.filter((box) => volume(box) < volume(place) && touches(box, place, -1e-6));
+    const nested = boxes.filter((box) => !box.path && volume(box) < volume(place));
+    const carved = this.#pieces.filter(({ path, phase }) => phase === 'Open' && path.length > place.path.length);
+    const doorsteps = place.path ? doorstepsOf(place.whole) : [];
+    this.children = [...nested, ...carved.map((piece) => piece.place.bounds), ...doorsteps].filter((box) =>
+      touches(box, place.bounds, -1e-6),
+    );
     const holders = world.runtimePortals.size > 0 ? placement.touching(place.scopeKey, place, faceRangeMetres) : [];
-    this.#portalHolders = holders.length > maxPortalHolders ? [] : holders;
+    this.#portalHolders = holders.length > maxPortalHolders ? [] : holders.filter(({ path }) => !path);
   }
 
   /** The containers that can have an entity's middle within `radius` of the point. */
@@ -157,7 +168,7 @@ export class Neighbourhood {
   #forewarn(looked: readonly Place[], eye: Vec3): void {
     const { place, world, clock, ports } = this.deps;
     for (const next of looked) {
-      if (next.shape !== 'box' || !holds(next, eye, world.ghostMargin)) continue;
+      if (next.shape !== 'box' || !holds(next.bounds, eye, world.ghostMargin)) continue;
       const told = this.#forewarned.get(next.key) ?? new Map<ActorKey, number>();
       this.#forewarned.set(next.key, told);
       const isNews = ({ key }: Place): boolean => clock.now - (told.get(key) ?? -Infinity) > forewarnMs;
@@ -243,7 +254,7 @@ export class Neighbourhood {
       const { position } = entity;
       const range = 4 * deps.world.ghostMargin;
       for (const place of deps.placement.around('', position, range))
-        if (holds(place, position, range)) near.add(place);
+        if (holds(place.bounds, position, range)) near.add(place);
     }
     near.delete(deps.place);
     this.#changed ||= near.size !== this.neighbours.length || this.neighbours.some((place) => !near.has(place));

@@ -22,7 +22,7 @@ export function newPortal(deps: Uses<'transactions'>, value: unknown, isLocal: b
     throw new SeamlineError('UnknownName', `${message} An id is one of them, alone or followed by ":" and any text.`);
   }
   const point: Vec3 = isLocal ? add(here.center, spec.position) : spec.position;
-  const place = isLocal ? here : placement.ownerAt(here.scopeKey, point);
+  const place = isLocal ? here.whole : placement.ownerAt(here.scopeKey, point);
   if (!place || place.removed || (place.shape === 'box' && !holds(place, point, 1e-3))) {
     const where = isLocal ? `the container ${quote(here.id)}` : 'every container';
     throw new SeamlineError('BadValue', `portal.position is [${spec.position.join(', ')}], which is outside ${where}.`);

@@ -16,7 +16,7 @@ const repeatMs = 1000;
 const shrinkMs = 10_000;
 
 const beyond = (place: Place, point: Vec3): number =>
-  place.shape === 'box' ? distanceToBox(place, point) : place.shape === 'outside' ? everywhereMetres : 0;
+  place.shape === 'box' ? distanceToBox(place.bounds, point) : place.shape === 'outside' ? everywhereMetres : 0;
 
 /** Up to a power of two, with room to go on. */
 const rounded = (metres: number): number => Math.min(everywhereMetres, 2 ** Math.ceil(Math.log2(1.25 * metres)));

@@ -22,6 +22,8 @@ export interface ContainerPorts extends ChannelPorts<Envelope> {
   isHeard(key: ActorKey): boolean;
   /** In milliseconds, and finer than a tick. */
   meshTime(): number;
+  /** In milliseconds, for timing work. */
+  stopwatch(): number;
   commitsFlow(): boolean;
   /** Commits without waiting for the end of a tick. */
   hurry(): void;

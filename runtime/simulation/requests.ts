@@ -1,5 +1,5 @@
 import { attempt, choices, choose, failure, mustWait, type Outcome, quote, SeamlineError } from '../base/error.ts';
-import { checkFields, noFields } from '../base/value.ts';
+import { checkFields, isFields, noFields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import { newRecord } from '../entity/record.ts';
 import { identity, zero } from '../math/vector.ts';
@@ -7,8 +7,10 @@ import { answerOnce, type Answers } from '../messaging/answers.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import { infoOf } from '../schema/location.ts';
 import type { Handler, KindModel } from '../schema/model.ts';
+import type { ContainerDescription } from '../schema/protocol.ts';
 import { parseStored } from '../schema/validate.ts';
 import type { Portal } from '../topology/face.ts';
+import { boundsOf } from '../topology/quadtree.ts';
 import type { ContainerSelf } from './container-self.ts';
 import type { EntitySelf } from './entity-self.ts';
 import type { Uses } from './parts.ts';
@@ -27,7 +29,16 @@ type Deps = Uses<
   | 'waits'
   | 'lender'
   | 'land'
+  | 'siblings'
 >;
+
+/** What a container that is split, or one of its pieces, adds to the answer for the whole. */
+export interface Share {
+  readonly description: ContainerDescription;
+  readonly entities: readonly { readonly id: string; readonly epoch: number }[];
+  /** The ids of those that lately went to a sibling. */
+  readonly departures: readonly string[];
+}
 
 export const notFound = (id: string): Outcome =>
   failure(new SeamlineError('NotFound', `There is no entity ${quote(id)}. It has despawned, or never existed.`));
@@ -90,7 +101,7 @@ export class Requests {
     const isEntity = address.type === 'entity';
     if (isEntity && name === 'sys.describe' && this.deps.lender.readAfterLoan(address.name, keyOfAsk(ask), again))
       return;
-    const answer = this.answer(ask);
+    const answer = this.#isForShare(ask) ? { outcome: { value: this.#share(name) } } : this.answer(ask);
     if (!isEntity || !('outcome' in answer) || answer.outcome !== mustWait) return reply(answer);
     this.deps.waits.defer(this.deps.entities.byId.get(address.name)!, keyOfAsk(ask), again);
   }
@@ -119,6 +130,23 @@ export class Requests {
       ]);
     });
     return { outcome: outcome.error ? outcome : (outcome.value as Outcome) };
+  }
+
+  #isForShare({ address, name, payload }: Ask): boolean {
+    const { place, siblings } = this.deps;
+    if (address.type !== 'container' || (name !== 'sys.describe' && name !== 'sys.entities')) return false;
+    return place.path ? isFields(payload) && payload.isShare === true : siblings.isSplit;
+  }
+
+  #share(name: string): Share {
+    const { entities, siblings } = this.deps;
+    const describe = (entity: Entity): Share['entities'][number] =>
+      name === 'sys.entities' ? (this.#describe(entity) as Entity) : { id: entity.id, epoch: entity.epoch };
+    return {
+      description: this.#describeContainer(),
+      entities: [...entities.byId.values()].map(describe),
+      departures: [...siblings.departures.keys()],
+    };
   }
 
   #portal(id: string): Portal {
@@ -214,10 +242,12 @@ export class Requests {
     };
   }
 
-  #describeContainer(): unknown {
-    const { place, entities, channel, players } = this.deps;
+  #describeContainer(): ContainerDescription {
+    const { place, placement, entities, channel, players } = this.deps;
     return {
-      ...infoOf(place),
+      ...(place.path
+        ? { id: place.name, scopeKey: place.scopeKey, ...boundsOf(infoOf(place), place.path) }
+        : infoOf(place)),
       host: this.deps.ports.host,
       entities: entities.byId.size,
       awake: entities.awakeCount,
@@ -226,6 +256,7 @@ export class Requests {
       outbox: channel.unacknowledged,
       portals: this.deps.placement.added.portalsOf(place).map((portal) => portal.id),
       ignoredPortals: place.ignoredPortals,
+      pieces: place.path ? [] : placement.splits.piecesOf(place).map((piece) => piece.place.name),
     };
   }
 }

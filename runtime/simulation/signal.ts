@@ -98,6 +98,8 @@ export type Signal =
   | Watch
   /** An entity that may soon be handed to this container is looking into these. */
   | { readonly type: 'fetch'; readonly keys: readonly ActorKey[] }
+  /** A sibling asks for those of these entities that are here. */
+  | { readonly type: 'summons'; readonly ids: readonly string[]; readonly to: ActorKey }
   | { readonly type: 'done'; readonly client: string; readonly outcomes: readonly CommandOutcome[] }
   /** These commands were answered, but the store has gone back to before them. */
   | { readonly type: 'lost'; readonly client: string; readonly first: number; readonly last: number }

@@ -132,7 +132,8 @@ export class Simulation {
 
   #populate(): void {
     const { game, place, placement, ledger, meta, dispatcher, land } = this.parts;
-    const isDue = !meta.get('populated') && place.shape === 'box' && !placement.isDiscarded(place.scopeKey);
+    const isDue =
+      !meta.get('populated') && place.shape === 'box' && !place.path && !placement.isDiscarded(place.scopeKey);
     this.#awaitsPlayer = isDue && !land.mayPopulate;
     if (!isDue || this.#awaitsPlayer) return;
     if (!game.populate || !dispatcher.asContainer('populate', game.populate).error) meta.set('populated', true);
@@ -162,6 +163,7 @@ export class Simulation {
       for (const entity of entities.byId.values()) frozenMail.rouse(entity);
     this.attend();
     neighbourhood.followAddedPortals();
+    this.parts.loadMapper.beginStep();
     proximity.tidy();
     proximity.invalidate();
     clock.isBeforeMove = true;
@@ -186,7 +188,7 @@ export class Simulation {
   #hasStrayedIntoAnother(entity: Entity): boolean {
     const { place, placement, positionOf } = this.parts;
     const point = positionOf(entity);
-    return !holds(place, point) && (placement.ownerAt(place.scopeKey, point) ?? place) !== place;
+    return !holds(place, point) && (placement.ownerAt(place.scopeKey, point) ?? place.whole) !== place.whole;
   }
 
   /** Ends the instance's life. */

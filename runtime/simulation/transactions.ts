@@ -9,7 +9,7 @@ import { Draws } from './draws.ts';
 import { MotionUndo } from './motion-undo.ts';
 import type { Uses } from './parts.ts';
 
-type Deps = Uses<'entities' | 'changed' | 'systems' | 'waits' | 'borrowing'>;
+type Deps = Uses<'loadMapper' | 'entities' | 'changed' | 'systems' | 'waits' | 'borrowing'>;
 
 /** What the running handler has asked for so far. No queue holds it until the handler returns. */
 class Tally {
@@ -69,6 +69,7 @@ export class Transactions {
 
   /** `subject` is an entity's `self`, or with no entity, the container's. Gives `mustWait` if it is to be run again. */
   run(subject: unknown, entity: Entity | undefined, name: string, handler: Handler, detail?: unknown): Outcome {
+    if (entity && this.deps.loadMapper.isSampling) return this.#timed(subject, entity, name, handler, detail);
     this.#subject = subject;
     this.#tally = undefined;
     if (this.spawned.length > 0) this.spawned.length = 0;
@@ -92,6 +93,11 @@ export class Transactions {
     if (entity && borrowing.isActive) borrowing.ended(entity, name, () => this.#commit(entity));
     else if (this.#before || this.#isSteered || this.#effects) this.#commit(entity);
     return value === undefined ? done : { value };
+  }
+
+  /** Apart from `run`, where a closure would cost every handler an allocation. */
+  #timed(subject: unknown, entity: Entity, name: string, handler: Handler, detail: unknown): Outcome {
+    return this.deps.loadMapper.time(entity, () => this.run(subject, entity, name, handler, detail));
   }
 
   /** Call before the entity's state is used. Outside its own handlers, as in a policy, the last known state will do. */

@@ -1,19 +1,28 @@
-import type { ActorKey } from '../base/actor-key.ts';
+import { type ActorKey, pieceKey } from '../base/actor-key.ts';
+import type { Box } from '../math/box.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { placePortal, type Portal } from './face.ts';
 import type { Place } from './place.ts';
+import { boundsOf, pieceName } from './quadtree.ts';
 import type { PlaceRow } from './rows.ts';
+
+type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
 
 export function buildPlace(world: WorldModel, key: ActorKey, row: PlaceRow, layer: number): Place {
   const { id, center, size, cell, scopeKey = '' } = row;
   const model = row.template ? world.templates.get(row.template)?.get(row.part!) : world.containers.get(id);
   const portals: Portal[] = [];
-  const place: Place = {
+  const bounds: Box = { center, size: cell ? [size[0], Infinity, size[2]] : size };
+  const place: Mutable<Place> = {
     key,
+    whole: undefined as never,
+    path: '',
+    name: id,
+    bounds,
     id,
     scopeKey,
     center,
-    size: cell ? [size[0], Infinity, size[2]] : size,
+    size: bounds.size,
     cell,
     layer,
     shape: id === '' ? 'outside' : id.startsWith('#') ? 'shard' : 'box',
@@ -23,6 +32,12 @@ export function buildPlace(world: WorldModel, key: ActorKey, row: PlaceRow, laye
     portals,
     ignoredPortals: model?.ignoredPortals ?? [],
   };
+  place.whole = place;
   for (const spec of model?.portals ?? []) portals.push(placePortal(place, spec));
   return place;
+}
+
+export function buildPiece(whole: Place, path: string): Place {
+  const own = { key: pieceKey(whole.key, path), path, name: pieceName(whole.id, path), bounds: boundsOf(whole, path) };
+  return { ...whole, ...own, portals: [], ignoredPortals: [] };
 }

@@ -117,5 +117,5 @@ export const windowReach = (spec: PortalModel): number =>
 /** The containers that must run for someone to come out of this face, or look out of it. */
 export const placesBehind = (placement: PlacementView, face: Face): Place[] =>
   face.inward < 0 && placement.instances.has(face.scopeKey) && !placement.landIn(face.scopeKey)
-    ? placement.scope(face.scopeKey).boxes.all
+    ? placement.splits.withPieces(placement.scope(face.scopeKey).boxes.all, () => true)
     : placement.around(face.scopeKey, face.frame.origin, windowReach(face.portal.spec));

@@ -1,9 +1,9 @@
-import { type ActorKey, cellKey, containerKey, formerShardOf, parseCellKey } from '../base/actor-key.ts';
+import { type ActorKey, cellKey, containerKey, formerShardOf, isPieceKey, parseCellKey } from '../base/actor-key.ts';
 import { diff } from '../base/patch.ts';
 import { addTo, removeFrom } from '../base/sets.ts';
 import { applyRows, type Image, type Row } from '../durable/ledger.ts';
 import { BoxIndex } from '../math/box-index.ts';
-import { type Box, crosses, cubeAround, distanceToBox, volume } from '../math/box.ts';
+import { type Box, crosses, cubeAround, distanceToBox, touches, volume } from '../math/box.ts';
 import { lerp, type Vec3 } from '../math/vector.ts';
 import { cellAt, cellsIn, type Lattice } from '../schema/land.ts';
 import { type Location, resolveIn } from '../schema/location.ts';
@@ -18,6 +18,7 @@ import type { Place } from './place.ts';
 import { Places } from './places.ts';
 import { HeldLeases, HeldSheets } from './replica-rows.ts';
 import { type PlaceRow, type ScopeRow, sharedSheet, sheetFor, type ViewUpdate } from './rows.ts';
+import { Splits } from './splits.ts';
 
 /** Any container may have entities this far outside its box, such as the companions of one that is on the border. */
 export const strayMetres = 10;
@@ -63,6 +64,7 @@ export class PlacementView {
   );
   readonly added: AddedPortals;
   readonly #image: Image = new Map();
+  readonly splits = new Splits(this.#table('splits'), this.places);
   readonly #sheets = new HeldSheets();
   readonly #scopes = new Map<string, ScopeEntry>();
   /** The door rows of each container's portals. */
@@ -161,6 +163,7 @@ export class PlacementView {
       else if (table === 'overhangs') this.overhangs.delete(key);
       if (table === 'beacons' && value === undefined) removeFrom(this.#beacons, before as string, key);
       else if (table === 'beacons') addTo(this.#beacons, value as string, key);
+      if (table === 'splits' || (table === 'overhangs' && isPieceKey(key))) this.#changeSplit(key, change);
       if (table === 'scopes') change.scopes.add(key);
       if (table === 'places') this.#putPlace(key, value as PlaceRow | undefined, change);
       if (table === 'doors') this.#putDoor(key, (value ?? before) as DoorRow, value !== undefined, change);
@@ -221,8 +224,13 @@ export class PlacementView {
     return this.#scopes.get(scopeKey)?.land?.key;
   }
 
-  /** The listed boxes within `margin` of the area on every axis, and then the cells. */
+  /** The listed boxes within `margin` of the area on every axis, then the cells, and then such pieces of both. */
   touching(scopeKey: string, area: Box, margin: number): Place[] {
+    const wholes = this.#wholesTouching(scopeKey, area, margin);
+    return this.splits.withPieces(wholes, ({ place }) => touches(place.bounds, area, margin));
+  }
+
+  #wholesTouching(scopeKey: string, area: Box, margin: number): Place[] {
     const { boxes, land } = this.#entry(scopeKey);
     const near = boxes.near(area, margin);
     if (!land) return near;
@@ -230,7 +238,7 @@ export class PlacementView {
     return near.concat(cells.map(([column, row]) => this.places.get(cellKey(land.key, column, row))!));
   }
 
-  /** The deepest container that holds the point: a box, or else a cell, or else the public world's outside. */
+  /** The deepest container that holds the point: a box, or else a cell, or else the public world's outside. Never a piece. */
   ownerAt(scopeKey: string, point: Vec3): Place | undefined {
     let owner: Place | undefined;
     for (const place of this.scope(scopeKey).boxes.near(cubeAround(point, 0), 0)) {
@@ -252,21 +260,28 @@ export class PlacementView {
 
   /** The containers that can have an entity within `radius` of the point. */
   around(scopeKey: string, point: Vec3, radius: number): Place[] {
-    const boxes = this.touching(scopeKey, cubeAround(point, radius), 0);
+    const boxes = this.#wholesTouching(scopeKey, cubeAround(point, radius), 0);
     const near = boxes.filter((place) => distanceToBox(place, point) <= radius);
-    if (this.landIn(scopeKey)) return near;
-    const rest = scopeKey === '' ? this.places.byId('') : this.landingAt(scopeKey, point);
-    return rest && !near.includes(rest) ? [...near, rest] : near;
+    const rest = !this.landIn(scopeKey) && (scopeKey === '' ? this.places.byId('') : this.landingAt(scopeKey, point));
+    return this.splits.withPieces(
+      rest && !near.includes(rest) ? [...near, rest] : near,
+      ({ place }) => distanceToBox(place.bounds, point) <= radius + (this.overhangs.get(place.key) ?? 0),
+    );
   }
 
   /** The containers that can have an entity's middle within `radius` of the line from `from` to `to`. */
   reaching(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
     const size = [0, 1, 2].map((axis) => Math.abs(to[axis] - from[axis])) as unknown as Vec3;
-    const boxes = this.touching(scopeKey, { center: lerp(from, to, 0.5), size }, radius + strayMetres);
-    const places = boxes.filter((place) => crosses(place, from, to, radius + strayMetres));
+    const boxes = this.#wholesTouching(scopeKey, { center: lerp(from, to, 0.5), size }, radius + strayMetres);
+    const isNear = ({ bounds }: Place): boolean => crosses(bounds, from, to, radius + strayMetres);
+    // One that is opening has no entities yet, and queries should not wait for it to load.
+    const places = this.splits.withPieces(
+      boxes.filter(isNear),
+      ({ place, phase }) => phase !== 'Opening' && isNear(place),
+    );
     for (const [key, metres] of this.overhangs) {
       const place = this.places.get(key);
-      if (place?.scopeKey === scopeKey && !places.includes(place) && crosses(place, from, to, radius + metres))
+      if (place?.scopeKey === scopeKey && !places.includes(place) && crosses(place.bounds, from, to, radius + metres))
         places.push(place);
     }
     return places;
@@ -315,6 +330,12 @@ export class PlacementView {
     if (from.size > 0) this.#doorsFrom.set(door.container, from);
     else this.#doorsFrom.delete(door.container);
     this.#changeFaces(door.far.scopeKey, change);
+  }
+
+  #changeSplit(key: ActorKey, change: PlacementChange): void {
+    this.splits.version++;
+    const scopeKey = this.places.listed(key)?.scopeKey;
+    if (scopeKey !== undefined) change.scopes.add(scopeKey);
   }
 
   #changeFaces(scopeKey: string, change: PlacementChange): void {

@@ -3,17 +3,23 @@ import {
   containerKey,
   isCellKey,
   isListedKey,
+  isPieceKey,
   isShardKey,
+  listedKeyOf,
   parseCellKey,
+  pathOf,
   shardIdOf,
+  wholeKeyOf,
 } from '../base/actor-key.ts';
+import { addTo, removeFrom } from '../base/sets.ts';
 import { zero } from '../math/vector.ts';
+import { buildPiece } from './build-place.ts';
 import { cellKeyOf, cellRow } from './cells.ts';
 import type { Place } from './place.ts';
 import type { PlaceRow } from './rows.ts';
 
 /** Whether the place follows from its key. No table lists such a place, and it has a lease only while it is live. */
-export const isComputed = (key: ActorKey): boolean => isShardKey(key) || isCellKey(key);
+export const isComputed = (key: ActorKey): boolean => isShardKey(key) || isCellKey(key) || isPieceKey(key);
 
 /** `listed` gives the row of a cell's land. */
 export const computedRow = (key: ActorKey, listed: (key: ActorKey) => PlaceRow | undefined): PlaceRow | undefined =>
@@ -27,8 +33,12 @@ export class Places {
   /** Places are compared by identity, so a computed one stays the same object for as long as anything holds it. */
   readonly #computed = new Map<ActorKey, WeakRef<Place>>();
   readonly #collected = new FinalizationRegistry<ActorKey>((key) => {
-    if (!this.#computed.get(key)?.deref()) this.#computed.delete(key);
+    if (this.#computed.get(key)?.deref()) return;
+    this.#computed.delete(key);
+    removeFrom(this.#piecesOf, listedKeyOf(key), key);
   });
+  /** Those of them that are pieces, by the row that they are computed from. */
+  readonly #piecesOf = new Map<ActorKey, Set<ActorKey>>();
 
   /** `missed` is told of each key that it lacks, which may be in an instance that this host does not hold. */
   constructor(
@@ -47,14 +57,14 @@ export class Places {
   }
 
   has(key: ActorKey): boolean {
-    const isKnown = this.#listed.has(key) || isShardKey(key) || this.#lands.has(parseCellKey(key)?.land ?? '');
+    const isKnown = this.listed(key) !== undefined || isShardKey(key);
     if (!isKnown) this.#miss(key);
     return isKnown;
   }
 
-  /** Without asking for one that is not here. For a cell, it is the row of its land. */
+  /** Without asking for one that is not here. For a cell or a piece, it is what that is computed from. */
   listed(key: ActorKey): Place | undefined {
-    return this.#listed.get(key) ?? (key[0] === 'e' ? this.#listed.get(parseCellKey(key)?.land ?? '') : undefined);
+    return this.#listed.get(key) ?? this.#listed.get(listedKeyOf(key));
   }
 
   get(key: ActorKey): Place | undefined {
@@ -80,21 +90,25 @@ export class Places {
   unlist(key: ActorKey): void {
     this.#byId.delete(this.#listed.get(key)!.id);
     this.#listed.delete(key);
+    for (const piece of this.#piecesOf.get(key) ?? []) this.#computed.delete(piece);
+    this.#piecesOf.delete(key);
     if (!this.#lands.delete(key)) return;
     for (const cell of this.#computed.keys()) if (parseCellKey(cell)?.land === key) this.#computed.delete(cell);
   }
 
   #miss(key: ActorKey): void {
-    if (isListedKey(key) || isCellKey(key)) this.missed(key);
+    if (isListedKey(listedKeyOf(key))) this.missed(key);
   }
 
   #compute(key: ActorKey): Place | undefined {
     const row = computedRow(key, (land) => this.#lands.get(land));
-    if (!row) {
+    const whole = !row && isPieceKey(key) ? this.get(wholeKeyOf(key)) : undefined;
+    const place = row ? this.build(key, row) : whole && buildPiece(whole, pathOf(key));
+    if (!place) {
       this.#miss(key);
       return undefined;
     }
-    const place = this.build(key, row);
+    if (whole) addTo(this.#piecesOf, listedKeyOf(key), key);
     this.#computed.set(key, new WeakRef(place));
     this.#collected.register(place, key);
     return place;

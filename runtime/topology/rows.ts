@@ -3,6 +3,7 @@ import type { Row } from '../durable/ledger.ts';
 import type { Box } from '../math/box.ts';
 import type { Cell, Lattice } from '../schema/land.ts';
 import type { WorldModel } from '../schema/model.ts';
+import type { PiecePhase } from '../schema/status.ts';
 
 // The coordinator's tables, which it journals. Apart from leases, their rows are sorted into sheets: one for each
 // instance, which a host holds while it uses that instance, and a shared one for the rest, which every host holds.
@@ -94,3 +95,31 @@ export interface ScopeRow {
   /** For one that is discarded: its journals are being removed, or have been. */
   readonly stage?: 'closing' | 'forgotten';
 }
+
+export interface PieceRow {
+  readonly path: string;
+  readonly phase: PiecePhase;
+  /** When it entered that phase. */
+  readonly since: number;
+  /** For one that an operator ordered: it is not merged for being quiet before then. */
+  readonly heldUntil?: number;
+}
+
+/** A container has one only while it has pieces. */
+export interface SplitRow {
+  /** The container's box when they were cut. */
+  readonly box: Box;
+  readonly pieces: readonly PieceRow[];
+}
+
+export interface SplitRule {
+  /** What a script has said, in place of the world's `split`. */
+  readonly allows?: boolean;
+  /** Load does not split it before this time. */
+  readonly notBefore?: number;
+  /** How many cuts in a row have been useless. */
+  readonly failures?: number;
+}
+
+/** Squares of a container's quadtree that do not overlap, each with its milliseconds of work a second. */
+export type LoadMap = readonly (readonly [path: string, ms: number])[];

@@ -269,3 +269,34 @@ test("the inspector's page opens only on a click that names it, and gets nothing
   expect((await host.ask(door, 'sys.describe', { party: 'broken' })).error).toContain(secret);
   for (const kept of [secret, host.admin!.token, client.token]) expect(JSON.stringify(events)).not.toContain(kept);
 });
+
+test('the map draws the pieces of a split container, and the metrics count them', async () => {
+  const game = defineWorld({
+    entities: { crate: defineEntity({}) },
+    containers: [{ id: 'yard', center: [0, 0, 0], size: [120, 20, 120] }],
+  }).implement({
+    populate(yard) {
+      for (let index = 0; index < 200; index++)
+        yard.spawn('crate', { position: [((index * 37) % 113) - 56, 0, ((index * 53) % 109) - 54] });
+    },
+  });
+  const host = await hostForTest({ admin: true }, game as any);
+  for (const container of ['yard', 'yard#3']) await host.ask('mesh', 'sys.split', { container });
+  await host.ask('mesh', 'sys.merge', { container: 'yard#0' });
+  const { page, surprises } = await openConsole(host.admin!.consoleUrl);
+  await until('the pieces to settle', async () => {
+    const [{ pieces }] = (await host.ask('mesh', 'sys.describe')).containers;
+    return pieces.length === 7 && pieces.every(({ phase }) => phase === 'Open');
+  });
+  await sees(page, '#summary', '200 entities');
+  await until('the map to show the piece', async () => {
+    await clickMap(page, 32, 57.5);
+    return /Size30, 20, 30/.test((await page.locator('#facts').textContent())!);
+  });
+  await sees(page, '#subject', 'yard');
+  await shoot(page, 'pieces');
+  const { url, token } = adminOf(host.admin!.consoleUrl);
+  const metrics = await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } });
+  expect(await metrics.text()).toMatch(/^seamline_pieces\{.*\} 7$/m);
+  expect(surprises).toEqual([]);
+});

@@ -149,6 +149,7 @@ test.each([-50, 50])(
       ...adapters,
       clock: {
         now: () => clock.now() + (host === 'a-newcomer' ? skew * 1000 : 0),
+        stopwatch: clock.stopwatch.bind(clock),
         setTimeout: clock.setTimeout.bind(clock),
         clearTimeout: clock.clearTimeout.bind(clock),
         soon: clock.soon.bind(clock),

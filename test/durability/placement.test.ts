@@ -1,7 +1,7 @@
 import { grid } from 'seamline';
 import { expect, test } from 'vitest';
-import { Balance } from '../../runtime/placement/balance.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
+import { Balance } from '../../runtime/placement/balance.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { unpack } from '../../transport/wire/pack.ts';
 import { onBus } from '../support/faults.ts';
@@ -54,24 +54,10 @@ test('nothing is balanced until every worker has told the coordinator its costs'
 });
 
 test('measured cost decides: a host with an expensive container is left with little else', async () => {
-  // A virtual clock stands still within a tick, so the test makes each tick of one container seem to take 5 ms.
-  const spentMs = new Map<string, number>();
-  const wrap = ({ clock, ...adapters }, host) => ({
-    ...adapters,
-    clock: {
-      now: () => clock.now() + (spentMs.get(host) ?? 0),
-      setTimeout: clock.setTimeout.bind(clock),
-      clearTimeout: clock.clearTimeout.bind(clock),
-      soon: clock.soon.bind(clock),
-    },
-  });
   const game = wide();
   const index = game['~model'].world.kinds.get('walker')!.index;
-  (game['~model'].behaviours[index] as any).tick = (self) => {
-    spentMs.set(self.host, 5);
-    mesh.virtual.clock.soon(() => spentMs.clear());
-  };
-  const mesh = await meshOf(game, { hosts: 2, wrap });
+  (game['~model'].behaviours[index] as any).tick = () => mesh.virtual.clock.spend(5);
+  const mesh = await meshOf(game, { hosts: 2 });
   await mesh.spawn(west, 'walker');
   await mesh.run(20);
   const hot = (await boxes(mesh)).find(({ id }) => id === 'field-0-0');

@@ -11,6 +11,8 @@ export interface Layout {
   readonly moved?: readonly string[];
   /** The containers that are loaded again after the world has gone quiet. With none given, nothing ever unloads. */
   readonly reloaded?: readonly string[];
+  /** The share of the looks before which a container or a piece is split or merged. It goes on while they look. */
+  readonly recuts?: number;
 }
 
 export const oneContainer: Layout = {

@@ -24,7 +24,7 @@ test.each(seeds)('seed %i: every query gives what it does in one container', asy
   const layout = drawLayout(dice, half);
   const scene = drawScene(dice, half, layout);
   const whole = await play(scene, oneContainer, seed);
-  const cut = await play(scene, layout, seed);
+  const cut = await play(scene, { ...layout, recuts: [0, 0.3, 1][seed % 3] }, seed);
 
   const differences = scene.rounds.flatMap(({ looks, drones }) =>
     looks.flatMap(({ name, at, queries }) =>

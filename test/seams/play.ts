@@ -94,6 +94,7 @@ export async function play(scene: Scene, layout: Layout, seed: number): Promise<
     for (const look of looks) {
       const runs: unknown[][] = [];
       answers.set(look.name, runs);
+      await stage.recut();
       await provoke(stage, look, (self) => runs.push(look.queries.map((query) => answer(self, query, stage, trails))));
     }
     for (const { tag, by } of drones)

@@ -1,10 +1,12 @@
 import { defineEntity, defineWorld } from 'seamline';
+import { expect } from 'vitest';
 import { z } from 'zod';
 import { holds, volume } from '../../runtime/math/box.ts';
 import { subtract, type Vec3 } from '../../runtime/math/vector.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { onBus, onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
+import { diceOf } from './dice.ts';
 import type { Layout } from './layout.ts';
 
 export const tickRate = 20;
@@ -40,7 +42,8 @@ function slowedBy(ms: number) {
 
 /** A world in this layout whose entities have tags for names, and run whatever code the test gives them. */
 export async function stageOf(layout: Layout, { seed = 1, geometry = [] as unknown } = {}) {
-  const { containers, ghostMargin, hosts, reloaded, latencyMs, moved = [] } = layout;
+  const { containers, ghostMargin, hosts, reloaded, latencyMs, moved = [], recuts = 0 } = layout;
+  const dice = diceOf(-seed);
   const ids = new Map<string, string>();
   /** By tag, and then by the hook's name. */
   const scripts = new Map<string, Record<string, Code>>();
@@ -109,6 +112,20 @@ export async function stageOf(layout: Layout, { seed = 1, geometry = [] as unkno
         await mesh.step(8);
         await mesh.ask('mesh', 'sys.move', { container, host: mesh.hosts[moves++ % hosts] });
       }
+    },
+    /** Splits or merges a container that has some of the entities, or a piece of one, and lets that get under way. */
+    async recut(): Promise<void> {
+      if (!dice.chance(recuts)) return;
+      const sims = mesh.virtual.serving.flatMap(({ node }) => node.work.simulations);
+      const peopled = sims.filter(({ place, entities: table }) => place.shape === 'box' && table.byId.size > 0);
+      if (peopled.length === 0) return;
+      const { place } = dice.pick<any>(peopled);
+      const order = place.path && dice.chance(0.5) ? 'sys.merge' : 'sys.split';
+      const container = order === 'sys.merge' && dice.chance(0.5) ? place.id : place.name;
+      await mesh
+        .ask('mesh', order, { container })
+        .catch((error) => expect(error.message).toMatch(/no piece is under|may have 64 pieces/));
+      await mesh.step(dice.int(0, 8));
     },
     /** Lets everything unload, and then loads the containers that the layout names. */
     async quieten(): Promise<void> {

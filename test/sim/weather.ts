@@ -62,6 +62,7 @@ export class Weather {
       clock: {
         // A process's own clock never goes back: one that is set back stands still until it has caught up.
         now: () => (latest = Math.max(latest, clock.now() + (this.skewMs.get(host) ?? 0))),
+        stopwatch: () => clock.stopwatch(),
         setTimeout: (run, ms) => clock.setTimeout(run, ms),
         clearTimeout: (timer) => clock.clearTimeout(timer),
         soon: (run) => clock.soon(run),

@@ -2,6 +2,8 @@
 export interface Clock {
   /** Milliseconds since 1970. Never goes backwards. */
   now(): number;
+  /** For timing work: milliseconds since any fixed moment. */
+  stopwatch(): number;
   setTimeout(run: () => void, delayMs: number): unknown;
   clearTimeout(timer: unknown): void;
   /** Runs after the current task and its promises, in the order of the calls, with no time passing. */

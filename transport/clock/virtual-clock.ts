@@ -13,10 +13,21 @@ export class VirtualClock implements Clock {
   #soon: (() => void)[] = [];
   readonly #holds: Promise<unknown>[] = [];
 
+  #spentMs = 0;
+
   constructor(private nowMs: number) {}
 
   now(): number {
     return this.nowMs;
+  }
+
+  stopwatch(): number {
+    return this.#spentMs;
+  }
+
+  /** Has the running code count as this much work, though no time passes. */
+  spend(ms: number): void {
+    this.#spentMs += ms;
   }
 
   setTimeout(run: () => void, delayMs: number): unknown {

@@ -48,6 +48,7 @@ export class KillableProcess {
   clock(inner: Clock): Clock {
     return {
       now: () => inner.now(),
+      stopwatch: () => inner.stopwatch(),
       setTimeout: (run, delayMs) => {
         const timer = {
           isCleared: false,

@@ -169,7 +169,9 @@ export class Gathering {
 
   #firstOf(places: readonly Place[]): Place | undefined {
     const rank = ({ shape, key }: Place): string => `${Number(shape !== 'box')}${key}`;
-    return places.filter(({ removed }) => !removed).sort((a, b) => (rank(a) < rank(b) ? -1 : 1))[0];
+    return places
+      .filter((place) => !place.removed && !this.deps.placement.splits.isLeaving(place))
+      .sort((a, b) => (rank(a) < rank(b) ? -1 : 1))[0];
   }
 
   #areJoined(a: Member, b: Member): boolean {

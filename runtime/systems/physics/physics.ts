@@ -128,7 +128,7 @@ export class Physics implements System {
     // A player who walks in must not have to wait for word of a wall that reaches here.
     const reach = Math.min(maxWallMetres, reachesOf(this.deps.world).stopsCharacter);
     const isBox = place.shape === 'box' && reach > 0;
-    const walled = isBox ? placement.touching(place.scopeKey, place, reach + walkInMetres) : [];
+    const walled = isBox ? placement.touching(place.scopeKey, place.bounds, reach + walkInMetres) : [];
     const keys = [...[...beyond, ...walled].map(({ key }) => key), ...(this.#bodies?.seams.surroundings.watched ?? [])];
     for (const key of keys) if (key !== place.key && !wanted.has(key)) wanted.set(key, false);
     if (this.#keepsHistory) wanted.set(place.key, false);

@@ -2,7 +2,7 @@ import type { ActorKey } from '../../base/actor-key.ts';
 import { Habit } from '../../entity/entity-table.ts';
 import type { Entity } from '../../entity/entity.ts';
 import { holds } from '../../math/box.ts';
-import { lengthOf } from '../../math/vector.ts';
+import { lengthOf, type Vec3 } from '../../math/vector.ts';
 import { catchUpSeconds } from '../../simulation/handovers.ts';
 import { type Auras, aurasOf, type Reaches, reachesOf } from './auras.ts';
 import { FigureIndex, figureOf, isDynamic, rangeOf } from './figure.ts';
@@ -74,10 +74,12 @@ export class Seams {
 
   /** After `add`, for a body that was handed over. */
   arrive(entity: Entity, isOverSeam: boolean): void {
-    const { place, positionOf } = this.deps;
+    const { place, placement, positionOf } = this.deps;
+    const isHome = (point: Vec3): boolean =>
+      holds(place, point) && placement.splits.pieceAt(place, point, place) === place;
     this.#new.add(entity);
     if (isOverSeam) this.surroundings.missed.push(figureOf(entity));
-    if (isOverSeam && entity.kind.body!.type === 'dynamic' && !holds(place, positionOf(entity)))
+    if (isOverSeam && entity.kind.body!.type === 'dynamic' && !isHome(positionOf(entity)))
       this.gathering.welcome(entity);
   }
 

@@ -239,11 +239,12 @@ export class Crossings implements System {
         const landings = [
           carry({ from: reach.face.frame, to: exit.frame }, end),
           add(exit.frame.origin, scale(inwardOf(exit), -crossDepth)),
-        ]
-          .map((point) => placement.landingAt(exit.scopeKey, point))
-          .filter((place) => place !== undefined && !placement.isDiscarded(place.scopeKey));
+        ].flatMap((point) => {
+          const place = placement.landingAt(exit.scopeKey, point);
+          return place && !placement.isDiscarded(place.scopeKey) ? [placement.splits.pieceAt(place, point), place] : [];
+        });
         // A very long step may end in a container that is not loaded. The one at the face passes the entity on.
-        const landing = landings.find((place) => deps.neighbourhood.isReachable(place!.key));
+        const landing = landings.find((place) => deps.neighbourhood.isReachable(place.key));
         if (landing) return { reach, verdict, through: landing };
         verdict = { link: verdict.link, refusal: 'NoDestination' };
       }

@@ -70,7 +70,8 @@ export function farReadiness(deps: Setting, portal: Portal, link: PortalLink, pl
   const isHeld = usesExits(deps.world, portal, link.far);
   if (places.length === 0 || !(isHeld || hasDoor(deps, portal, link.far))) return waitingFor('FarScopeActivating');
   let least = ready;
-  for (const place of places) {
+  // A whole takes in those who cross while one of its pieces cannot.
+  for (const place of places.filter(({ path }) => !path)) {
     const readiness = placeReadiness(deps, place);
     if (readiness.progress < least.progress || (readiness.error && !least.error)) least = readiness;
   }

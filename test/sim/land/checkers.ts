@@ -1,5 +1,5 @@
 import { cellKeyOf } from '../../../runtime/topology/cells.ts';
-import { containerKey, parseCellKey } from '../../../runtime/base/actor-key.ts';
+import { containerKey, parseCellKey, wholeKeyOf } from '../../../runtime/base/actor-key.ts';
 import type { Findings } from '../scenario.ts';
 
 type Stored = Pick<Findings, 'stored'>;
@@ -40,5 +40,7 @@ export function pokes({ stored }: Stored): string[] {
 
 export function razed({ stored }: Stored): string[] {
   const places = stored.journals.find(({ name }) => name === 'mesh').image.get('places');
-  return stored.entities.filter(({ at }) => places.get(at)?.removed).map(({ id }) => `${id} is in a removed container`);
+  return stored.entities
+    .filter(({ at }) => places.get(wholeKeyOf(at))?.removed)
+    .map(({ id }) => `${id} is in a removed container`);
 }

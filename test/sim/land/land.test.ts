@@ -2,10 +2,13 @@ import { vi } from 'vitest';
 import { Table } from '../../../runtime/durable/ledger.ts';
 import { Entity } from '../../../runtime/entity/entity.ts';
 import { ReplicaStore } from '../../../runtime/replication/replica-store.ts';
+import { makeLocation } from '../../../runtime/schema/location.ts';
 import { Handovers } from '../../../runtime/simulation/handovers.ts';
 import { Inbox } from '../../../runtime/simulation/inbox.ts';
 import { LandWatch } from '../../../runtime/simulation/land-watch.ts';
+import { Siblings } from '../../../runtime/simulation/siblings.ts';
 import { Simulation } from '../../../runtime/simulation/simulation.ts';
+import { Carriers } from '../../../runtime/systems/carriers/carriers.ts';
 import { Obstacles } from '../../../runtime/systems/navigation/obstacles.ts';
 import { Survey } from '../../../runtime/systems/navigation/survey.ts';
 import { Terrain } from '../../../runtime/systems/physics/terrain.ts';
@@ -15,7 +18,7 @@ import { Admission } from '../../../runtime/systems/portals/admission.ts';
 import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { land } from './scenario.ts';
 
-testSeeds(land, 3, { arrivals: 2, wallsSeen: 20, handovers: 30, denEntries: 1 });
+testSeeds(land, 3, { splits: 3, merges: 2, arrivals: 2, wallsSeen: 20, handovers: 30, denEntries: 1 });
 
 const pretend = (prototype, getter, value) => () => void vi.spyOn(prototype, getter, 'get').mockReturnValue(value);
 
@@ -33,6 +36,16 @@ testBugs(land, [
         face.portal.added.isGone() ? { link: null, refusal: 'LinkNotOpen' } : linkFor(entity, face),
       ),
   ],
+  [
+    'unseen',
+    'a location names the piece',
+    () =>
+      vi.spyOn(Carriers.prototype, 'locationOf').mockImplementation(function (this: Carriers, { position, rotation }) {
+        const { scopeKey, name } = this['deps'].place;
+        return makeLocation(scopeKey, name, position, rotation);
+      }),
+  ],
+  ['merged', 'a frozen piece keeps its entities', pretend(Siblings.prototype, 'isLeaving', false)],
   [
     'walls',
     'a wall in another container keeps its first length',

@@ -4,6 +4,7 @@ import { parseCellId } from '../../../runtime/schema/land.ts';
 import { sleep } from '../../../transport/clock/clock.ts';
 import { insist } from '../liveness.ts';
 import { Player } from '../player.ts';
+import { Recuts } from '../recuts.ts';
 import type { Run } from '../run.ts';
 import type { Scenario, ScenarioKind } from '../scenario.ts';
 import { caveReports, delve, portalsStored, wayOut } from './caves.ts';
@@ -44,16 +45,24 @@ class Settler extends Player {
 }
 
 export class Land implements Scenario {
+  readonly #recuts: Recuts;
   #thoughts = 0;
   readonly #pathFaults = new Set<string>();
   readonly reports = new RegExp(`could not find a path: it waited|${caveReports.source}`, 'i');
   readonly #strayThoughts = new Set<string>();
   readonly #falls = new Set<string>();
   readonly invariants = { madeForPlayers, wallsStored, walking };
-  readonly checkers = { populatedOnce, pokes, razed, portalsStored };
+  readonly checkers = {
+    populatedOnce,
+    pokes,
+    razed,
+    portalsStored,
+    unseen: (findings) => this.#recuts.unseen(findings),
+  };
   readonly walls: Walls;
   readonly verdicts = {
     walls: () => this.walls.verdict(),
+    merged: () => this.#recuts.merged(),
     frozen: () => [...this.#strayThoughts].map((id) => `${id} ran with no player near`),
     grounded: () => [...this.#falls],
     paths: () => [...this.#pathFaults],
@@ -63,10 +72,11 @@ export class Land implements Scenario {
 
   constructor(readonly run: Run) {
     this.walls = new Walls(run);
+    this.#recuts = new Recuts(run);
   }
 
   game(host: string) {
-    return gameOf({
+    const game = gameOf({
       // Bodies nearly double the cost of a seed.
       hasBodies: this.run.seed % 3 === 1,
       hasWalls: this.run.seed % 3 === 2,
@@ -85,6 +95,11 @@ export class Land implements Scenario {
         if (parseCellId(id)?.row) this.#strayThoughts.add(id);
       },
     });
+    return this.#recuts.watch(game);
+  }
+
+  script() {
+    return this.#recuts.play();
   }
 
   players() {

@@ -285,6 +285,8 @@ export function gameOn(stage: Stage) {
       counter: { tick: dated(counting((self) => ++self.serverState.ticks)) },
       riser: {
         spawned(self) {
+          // It counts the ticks of one journal, so it must not go to a piece.
+          self.pinned = true;
           self.velocity = [0, (riseMetres * 1000) / tickMs, 0];
         },
         tick: counting((self) => Math.round(self.position[1] / riseMetres)),

@@ -3,6 +3,7 @@
 import { address } from '../../../runtime/base/address.ts';
 import { sleep } from '../../../transport/clock/clock.ts';
 import { insist } from '../liveness.ts';
+import { Recuts } from '../recuts.ts';
 import { Run, startMs } from '../run.ts';
 import type { Scenario, ScenarioKind } from '../scenario.ts';
 import { acknowledged } from './checkers/acknowledged.ts';
@@ -58,6 +59,7 @@ export class Streets implements Scenario {
     balls,
     teleports,
     queues,
+    unseen: (findings) => this.recuts.unseen(findings),
   };
   readonly verdicts = {
     rollback: () => {
@@ -65,16 +67,21 @@ export class Streets implements Scenario {
       return this.rollbacks.check(this.run);
     },
     seams: () => this.seams.faults,
+    merged: () => this.recuts.merged(),
   };
 
-  constructor(readonly run: Run) {}
+  readonly recuts: Recuts;
+
+  constructor(readonly run: Run) {
+    this.recuts = new Recuts(run);
+  }
 
   checkExport() {
     return restored(this.run, new Run(streets, this.run.seed, { lasting: null }));
   }
 
   game(host: string) {
-    return gameOn(stageOf(this, host));
+    return this.recuts.watch(gameOn(stageOf(this, host)));
   }
 
   async prepare() {
@@ -89,8 +96,12 @@ export class Streets implements Scenario {
     return [...streetIds, 'square'];
   }
 
+  script() {
+    return Promise.all([this.#mark(), this.recuts.play()]);
+  }
+
   /** Marks traders, and retries with the same key until it is answered. */
-  async script() {
+  async #mark() {
     const { run, marks } = this;
     while (!run.isHalted) {
       await sleep(run.mesh.clock, 700);

@@ -17,7 +17,7 @@ export function stageOf(streets: Streets, name: string): Stage {
   const epochOf = (container: string) =>
     host()!
       .node.work.reconciler.actors.map((actor) => actor.getSnapshot().context.work)
-      .find(({ place }) => place.id === container)!.epoch;
+      .find(({ place }) => place.name === container)!.epoch;
   return {
     isHalted: () => run.isHalted,
     ticked(self, count) {

@@ -1,4 +1,4 @@
-import { containerKey } from '../../../../runtime/base/actor-key.ts';
+import { containerKey, wholeKeyOf } from '../../../../runtime/base/actor-key.ts';
 import { hysteresisMetres } from '../../../../runtime/simulation/handovers.ts';
 import { lanes } from '../balls.ts';
 import { streets } from '../world.ts';
@@ -9,7 +9,8 @@ const pileMetres = 2;
 const tolerance = 0.05;
 
 /** Along the streets. */
-const xOf = ({ at, pose }) => pose[0] + streetMetres * (streets.findIndex((id) => containerKey(id) === at) - 1);
+const xOf = ({ at, pose }) =>
+  pose[0] + streetMetres * (streets.findIndex((id) => containerKey(id) === wholeKeyOf(at)) - 1);
 
 /** No ball is left waiting, owed ticks or held, and under gentle faults each pair has met as in one container. */
 export function balls({ stored, hosts, isGentle }) {

@@ -1,4 +1,4 @@
-import { containerKey } from '../../../../runtime/base/actor-key.ts';
+import { containerKey, wholeKeyOf } from '../../../../runtime/base/actor-key.ts';
 import { instanceContainerId } from '../../../../runtime/base/ids.ts';
 import { shrine } from '../pilgrim.ts';
 
@@ -8,6 +8,6 @@ export function teleports({ stored }) {
   if (pilgrims.length !== 1) return [`there are ${pilgrims.length} pilgrims`];
   const [{ at, serverState }] = pilgrims;
   const outcomes =
-    Number(at === containerKey(instanceContainerId(shrine.scopeKey, shrine.part))) + serverState.refusals;
+    Number(wholeKeyOf(at) === containerKey(instanceContainerId(shrine.scopeKey, shrine.part))) + serverState.refusals;
   return outcomes === 1 ? [] : [`the pilgrim is in ${at}, after ${serverState.refusals} refusals`];
 }
