@@ -18,6 +18,7 @@ const others = [
   'keyed',
   'land',
   'loans',
+  'split',
   'backup',
 ];
 const [name, ...options] = process.argv.slice(2);
