@@ -111,6 +111,8 @@ export class Balance<L extends Load = Load> {
     this.#survey();
     const slack = load.follows ? togetherMs : -this.#weight(load) / 2;
     const patchSlack = load.isCell ? Math.max(patchCells * this.#baseMs, (tolerance * this.#share) / 2) : slack;
+    // In a quiet mesh an instance adds nothing to a total, so the host with the lowest would get them all.
+    const isWeightless = load.follows && !load.isShard && !this.#isBusy;
     const pulls = this.#pulls(load);
     let best: { host: string; rank: number[] } | undefined;
     for (const host of this.hosts) {
@@ -119,7 +121,7 @@ export class Balance<L extends Load = Load> {
       const total = this.#total(host);
       const pull = load.isShard ? -book.shards : (pulls.get(host) ?? 0);
       const hasRoom = total <= this.#share + (pull > 0 ? patchSlack : slack);
-      const rank = [hasRoom ? -pull : Infinity, total, book.loads.size];
+      const rank = [hasRoom ? -pull : Infinity, isWeightless && hasRoom ? 0 : total, book.loads.size];
       const differs = best ? rank.findIndex((value, index) => value !== best!.rank[index]) : 0;
       if (!best || rank[differs] < best.rank[differs]) best = { host, rank };
     }

@@ -119,9 +119,14 @@ async function measure(hosts: number, containers: number) {
   const kept = [...mesh.tables!.owned].filter(([, { host }]) => host !== dead.node.context.id);
   const election = await phase(() => dead.process.kill());
   const disturbed = kept.filter(([key, { epoch }]) => mesh.tables!.leaseOf(key).epoch !== epoch).length;
-  const isSound = problems.length === 0 && loaded > instances * roomsPerInstance && running() === loaded;
+  const failedOver = loaded - kept.length;
+  const isSound =
+    failedOver > loaded / hosts / 2 &&
+    problems.length === 0 &&
+    loaded > instances * roomsPerInstance &&
+    running() === loaded;
   for (const { process } of mesh.serving) process.kill();
-  return { hosts, loaded, steady, election, disturbed, isSound };
+  return { hosts, loaded, steady, election, failedOver, disturbed, isSound };
 }
 
 const [hosts, containers] = [Number(values.hosts), Number(values.containers)];

@@ -22,6 +22,8 @@ const others = [
   'backup',
 ];
 const [name, ...options] = process.argv.slice(2);
+/** It holds every host of a large mesh in one process. */
+const heap = name === 'control' ? ['--max-old-space-size=6144'] : [];
 const run = (command, args, settings) => spawnSync(command, args, { stdio: 'inherit', ...settings }).status ?? 1;
 
 if (name === 'colyseus' && !existsSync(here('crowd/colyseus/node_modules'))) {
@@ -29,6 +31,7 @@ if (name === 'colyseus' && !existsSync(here('crowd/colyseus/node_modules'))) {
   if (run('npm', ['ci'], { cwd: here('crowd/colyseus'), stdio: ['ignore', 2, 2] }) !== 0) process.exit(1);
 }
 if (crowd.includes(name)) process.exit(run(process.execPath, [here('crowd/run.mjs'), name, ...options]));
-if (others.includes(name)) process.exit(run(process.execPath, ['--import', 'tsx', here(`${name}.ts`), ...options]));
+if (others.includes(name))
+  process.exit(run(process.execPath, [...heap, '--import', 'tsx', here(`${name}.ts`), ...options]));
 console.error(`usage: npm run bench -- ${[...crowd, ...others].join('|')} [options]`);
 process.exit(2);

@@ -40,6 +40,7 @@ test('what a host hears and holds does not grow with the mesh', async () => {
   const [small, large] = [await crowd(5), await crowd(20)];
   expect((await large.bytesOver(5)) / (await small.bytesOver(5))).toBeLessThan(1.1);
   expect(large.mesh.virtual.host('host-5').node.context.placement.instances.size).toBeLessThanOrEqual(6);
+  expect((await large.mesh.status()).hosts.filter(({ containers }) => containers < 5)).toEqual([]);
   expect(large.aliveOn('host-5')).toHaveLength(20);
 });
 
