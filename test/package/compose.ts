@@ -1,17 +1,16 @@
 // What Docker would do with a game's Dockerfile and compose.yaml, done with this machine's own programs on loopback.
 
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { onTestFinished } from 'vitest';
+import yaml from 'yaml';
 import { freePorts } from '../support/free-port.ts';
 import { natsProgram } from '../support/nats-program.ts';
 import { run, start } from '../support/shell.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { caddy, ensureTool } from '../support/tools.ts';
 
-const { yaml } = createRequire(import.meta.url)('playwright-core/lib/utilsBundle');
 const linesOf = (file: string) =>
   readFileSync(file, 'utf8')
     .split('\n')
