@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { createServer, type RequestListener } from 'node:http';
+import { ProblemLog } from '../actors/admin/problem-log.ts';
 import { messageOf, type Problem } from '../runtime/base/error.ts';
 import type { Line } from '../transport/admin/line.ts';
 import { systemClock } from '../transport/clock/system-clock.ts';
@@ -64,7 +66,9 @@ export async function openHostProcess<L extends Line>(
   // The admin side and its libraries take memory, so a host without one never loads them.
   const metrics = options.admin ? new (await import('./admin/metrics.ts')).Metrics() : undefined;
   const log = throttled(guardedLog(options.onProblem ?? toConsole));
-  const report = (problem: Problem): void => {
+  const problems = new ProblemLog(randomUUID(), Date.now);
+  const report = (problem: Problem, host?: string): void => {
+    problems.note(problem, host);
     metrics?.countProblem(problem.level);
     log(problem);
   };
@@ -78,6 +82,7 @@ export async function openHostProcess<L extends Line>(
     roles,
     maxClients,
     report,
+    problems,
     meter,
     supervisor,
     killable,

@@ -11,11 +11,16 @@ export type {
   About,
   ActorEvent,
   ActorList,
+  Found,
+  HandlerCost,
   InspectionEvent,
   MapContainer,
   MapEntity,
   MapPortal,
   MeshEventType,
+  Match,
+  ProblemGroup,
+  Problems,
   ScopeMap,
 } from '../actors/admin/protocol.ts';
 export type { Meter } from '../actors/shared/meter.ts';

@@ -1,18 +1,34 @@
 import { parseAddress } from '../../runtime/base/address.ts';
 import { choices, choose, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
-import { checkFields, checkName } from '../../runtime/base/value.ts';
+import { checkFields, checkName, checkNumber } from '../../runtime/base/value.ts';
+import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
+import { checkId } from '../../runtime/schema/entity-id.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import { timeoutMsOf } from '../../transport/admin/line.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { Calls } from './calls.ts';
 import { checkInterest, checkPrefix, Feed, interestSeconds } from './feed.ts';
+import { find, findLoaded } from './find.ts';
 import { joinMaps, mapHost } from './map.ts';
 import type { ObservedHost } from './observed-host.ts';
 import { peek, type Peekable } from './peek.ts';
-import type { About, Interest, ScopeMap, Subscribed } from './protocol.ts';
+import { mergeProblems, type ProblemLog } from './problem-log.ts';
+import { costsBetween, read, type Reading } from './profile.ts';
+import type {
+  About,
+  Found,
+  HandlerCost,
+  Interest,
+  Match,
+  ProblemGroup,
+  Problems,
+  ScopeMap,
+  Subscribed,
+} from './protocol.ts';
 
 /** A question to all hosts waits no longer for one that may have died. */
 const rollCallMs = 500;
+const maxProfileSeconds = 60;
 
 /** Extends an `UnknownName` error with the messages that a layer above the actor adds. */
 export function withMoreChoices(error: unknown, names: readonly string[]): unknown {
@@ -28,20 +44,32 @@ export class AdminEndpoint {
   readonly #calls: Calls;
   readonly #meshMessages = new Map<string, (payload: unknown, timeoutMs: number) => unknown>([
     ['sys.about', () => this.#about()],
-    ['sys.map', (payload) => this.#map(payload)],
+    ['sys.map', (payload) => this.#map(payload ?? {})],
     ['sys.peek', (payload) => this.#peek(payload)],
     ['sys.subscribe', (payload) => this.#subscribe(payload)],
+    ['sys.find', (payload, timeoutMs) => this.#find(payload, timeoutMs)],
+    ['sys.problems', () => this.#problems()],
+    ['sys.clearProblems', () => this.#callAll('sys.clearProblems', null).then(() => {})],
+    ['sys.profile', (payload, timeoutMs) => this.#profile(payload ?? {}, timeoutMs)],
     ['sys.query', (payload, timeoutMs) => this.node.context.search.query(payload, timeoutMs)],
     ['sys.reindex', (_, timeoutMs) => this.node.context.search.rebuild(timeoutMs)],
   ]);
 
-  constructor(private readonly node: ObservedHost) {
+  constructor(
+    private readonly node: ObservedHost,
+    log: ProblemLog,
+  ) {
+    const { profiler, id, clock } = node.context;
     const feed = (this.feed = new Feed(node));
     const answers = new Map<string, (payload: never) => unknown>([
       ['sys.actors', (prefix: string) => feed.inspector.list(prefix)],
       ['sys.map', (scopeKey: string) => mapHost(node.work.simulations, scopeKey)],
       ['sys.peek', (address: Peekable) => peek(node.work.simulations, address)],
       ['sys.subscribe', (interest: Required<Interest>) => feed.renew(interest)],
+      ['sys.find', (text: string) => findLoaded(node.work.simulations, text)],
+      ['sys.problems', () => [log.id, log.list(node.name)]],
+      ['sys.clearProblems', () => log.clear()],
+      ['sys.profile', (keepOnMs: number) => read(profiler, id, clock.now(), keepOnMs)],
     ]);
     this.#calls = new Calls(node.context, (name, payload) => choose(answers, name, 'a question')(payload as never));
   }
@@ -50,7 +78,7 @@ export class AdminEndpoint {
     const address = parseAddress(to);
     const timeoutMs = timeoutMsOf(options);
     const own = address.type === 'mesh' ? this.#meshMessages.get(name) : undefined;
-    if (own) return own(payload ?? {}, timeoutMs);
+    if (own) return own(payload, timeoutMs);
     if (address.type === 'host' && name === 'sys.actors') return this.#actors(address.name, payload ?? {}, timeoutMs);
     return this.node.asker.ask(to, name, payload, options).catch((error: unknown) => {
       const more = address.type === 'mesh' ? this.#meshMessages.keys() : address.type === 'host' ? ['sys.actors'] : [];
@@ -60,6 +88,7 @@ export class AdminEndpoint {
 
   stop(): void {
     this.feed.stop();
+    this.node.context.profiler.stop();
     this.#calls.stop();
   }
 
@@ -76,10 +105,10 @@ export class AdminEndpoint {
   }
 
   async #map(payload: unknown): Promise<ScopeMap> {
-    const { placement, clock } = this.node.context;
+    const { placement } = this.node.context;
     const { scopeKey: given = '' } = checkFields(payload, 'The payload', ['scopeKey']);
     const scopeKey = given === '' ? '' : checkName(given, 'scopeKey');
-    for (let tries = 0; tries < 100 && !placement.knows(scopeKey); tries++) await sleep(clock, 20);
+    await this.#learn(() => placement.knows(scopeKey));
     if (!placement.hasScope(scopeKey)) {
       const known = new Set([...placement.places.values()].map((place) => place.scopeKey));
       throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. ${choices(known)}`);
@@ -93,23 +122,72 @@ export class AdminEndpoint {
       const message = `sys.peek takes a container, an entity or a portal. Send a ${address.type} sys.describe.`;
       throw new SeamlineError('BadAddress', message);
     }
-    return (await this.#callAll('sys.peek', address))[0] ?? null;
+    const { game, placement } = this.node.context;
+    const { name } = address as Peekable;
+    if (address.type === 'entity') checkId(game.world, name, 'What follows "entity/"');
+    const [description = null] = await this.#callAll('sys.peek', address);
+    if (description !== null || address.type === 'entity') return description;
+    if (!(await this.#learn(() => placement.knowsId(name)))) return null;
+    const place = placement.byId(name);
+    if (!place)
+      throw new SeamlineError(
+        'NotFound',
+        `There is no container ${quote(name)}. ${choices(game.world.containers.keys())}`,
+      );
+    if (address.type === 'portal')
+      choose(new Map(placement.added.portalsOf(place).map((portal) => [portal.id, portal])), address.portal, `a portal of ${quote(name)}`);
+    return null;
+  }
+
+  /** A host is sent an instance's rows only once it has looked for them. */
+  async #learn(knows: () => boolean): Promise<boolean> {
+    for (let tries = 0; tries < 100 && !knows(); tries++) await sleep(this.node.context.clock, 20);
+    return knows();
+  }
+
+  #find(payload: unknown, timeoutMs: number): Promise<Found> {
+    const text = checkName(checkFields(payload, 'The payload', ['text']).text, 'text');
+    return find(this.node, text, this.#callAll('sys.find', text) as Promise<Match[]>, timeoutMs);
+  }
+
+  async #problems(): Promise<Problems> {
+    // The hosts of one process share a log.
+    const logs = new Map<string, ProblemGroup[]>();
+    const silent: string[] = [];
+    for (const { host, isSilent, value } of await this.#rollCall('sys.problems', null)) {
+      if (isSilent) silent.push(host.name);
+      else logs.set(...(value as [string, ProblemGroup[]]));
+    }
+    return { problems: mergeProblems([...logs.values()].flat()), silent };
+  }
+
+  async #profile(payload: unknown, timeoutMs: number): Promise<HandlerCost[]> {
+    const { seconds = 1 } = checkFields(payload, 'The payload', ['seconds']);
+    const ms = 1000 * checkNumber(seconds, 'seconds', 0.1, maxProfileSeconds);
+    if (ms >= timeoutMs)
+      throw new SeamlineError('BadValue', `To profile for ${ms / 1000} s, give the ask a longer timeoutSeconds.`);
+    const before = await this.#callAll('sys.profile', ms + 2 * rollCallMs);
+    await sleep(this.node.context.clock, ms);
+    return costsBetween(before as Reading[], (await this.#callAll('sys.profile', 0)) as Reading[]);
+  }
+
+  #rollCall(name: string, payload: unknown): Promise<{ host: Heartbeat; isSilent: boolean; value: unknown }[]> {
+    const calls = this.node.context.detector.alive.map(async (host) => {
+      const outcome = await this.#calls.call(host, name, payload, rollCallMs);
+      const isSilent = outcome.error?.code === 'Timeout';
+      return { host, isSilent, value: isSilent ? null : valueOf(outcome) };
+    });
+    return Promise.all(calls);
   }
 
   /** The answers of the hosts that have one in time. */
   async #callAll(name: string, payload: unknown): Promise<unknown[]> {
-    const { alive } = this.node.context.detector;
-    const outcomes = await Promise.all(alive.map((host) => this.#calls.call(host, name, payload, rollCallMs)));
-    return outcomes.flatMap((outcome) => (outcome.error?.code === 'Timeout' ? [] : (valueOf(outcome) ?? [])));
+    return (await this.#rollCall(name, payload)).flatMap(({ value }) => value ?? []);
   }
 
   async #subscribe(payload: unknown): Promise<Subscribed> {
-    const interest = checkInterest(payload);
-    const hosts = this.node.context.detector.alive.map(async (host) => {
-      const outcome = await this.#calls.call(host, 'sys.subscribe', interest, rollCallMs);
-      const number = outcome.error?.code === 'Timeout' ? null : (valueOf(outcome) as number);
-      return { name: host.name, id: host.id, number };
-    });
-    return { seconds: interestSeconds, hosts: await Promise.all(hosts) };
+    const answers = await this.#rollCall('sys.subscribe', checkInterest(payload));
+    const hosts = answers.map(({ host, value }) => ({ name: host.name, id: host.id, number: value as number | null }));
+    return { seconds: interestSeconds, hosts };
   }
 }

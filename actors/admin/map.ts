@@ -1,3 +1,4 @@
+import { zero } from '../../runtime/math/vector.ts';
 import { isLive, type PortalLink } from '../../runtime/schema/portal-link.ts';
 import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import type { Portal } from '../../runtime/topology/face.ts';
@@ -5,6 +6,8 @@ import type { PlacementView } from '../../runtime/topology/placement-view.ts';
 import type { MapEntity, MapPortal, ScopeMap } from './protocol.ts';
 
 export const maxMappedEntities = 2000;
+
+const maxLinkErrors = 5;
 
 const round = (metres: number): number => Math.round(metres * 100) / 100;
 
@@ -28,15 +31,21 @@ export function mapHost(sims: readonly Assembly[], scopeKey: string): ScopeMap {
     for (const entity of sim.entities.byId.values()) {
       if (entities.length >= Math.min(maxMappedEntities, ++seen * share)) continue;
       const [x, , z] = sim.positionOf(entity);
-      entities.push([entity.id, round(x), round(z), round(entity.velocity[0]), round(entity.velocity[2])]);
+      const [velocityX, , velocityZ] = sim.land.isFrozen ? zero : entity.velocity;
+      entities.push([entity.id, round(x), round(z), round(velocityX), round(velocityZ)]);
     }
   }
   return {
-    containers: sims.map(({ place, entities: table, players, router }) => ({
+    containers: sims.map(({ place, entities: table, players, router, land, portals }) => ({
       id: place.name,
       entities: table.byId.size,
       players: players.count,
       deadLetters: router.deadLetters.length,
+      frozen: land.isFrozen,
+      linkErrors: portals.all
+        .filter((link) => link.error !== null && isLive(link))
+        .slice(0, maxLinkErrors)
+        .map(({ address, party, error }) => ({ address, party, error })),
     })),
     entities,
     omitted: total - entities.length,

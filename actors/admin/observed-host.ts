@@ -8,7 +8,7 @@ import type { CallsContext } from './calls.ts';
 export interface ObservedHost {
   readonly name: string;
   readonly context: CallsContext &
-    Pick<HostContext, 'game' | 'bus' | 'time' | 'placement' | 'clock' | 'search' | 'detector'>;
+    Pick<HostContext, 'game' | 'bus' | 'time' | 'placement' | 'clock' | 'search' | 'detector' | 'profiler'>;
   readonly asker: Pick<Asker, 'ask'>;
   readonly work: { readonly actor: AnyActorRef; readonly actors: AnyActorRef[]; readonly simulations: Assembly[] };
 }

@@ -57,6 +57,10 @@ export interface MapContainer {
   readonly entities: number;
   readonly players: number;
   readonly deadLetters: number;
+  /** It is in endless land, and no player is near. */
+  readonly frozen: boolean;
+  /** The first few links here that a content loader holds back, on a host or on a member's page. */
+  readonly linkErrors: readonly Pick<PortalLink, 'address' | 'party' | 'error'>[];
 }
 
 export interface ScopeMap {
@@ -66,6 +70,56 @@ export interface ScopeMap {
   /** Entities that were over a host's limit. */
   readonly omitted: number;
   readonly portals: readonly MapPortal[];
+}
+
+/** Problems that differ only in their ids and numbers. The message and the stack are the latest's. */
+export interface ProblemGroup {
+  /** The same for as long as the group is kept. */
+  readonly key: string;
+  readonly level: 'warn' | 'error';
+  readonly message: string;
+  readonly stack: string | null;
+  readonly count: number;
+  /** In milliseconds since 1970. */
+  readonly firstAt: number;
+  readonly lastAt: number;
+  /** The latest few. */
+  readonly places: readonly { readonly address: string; readonly host: string }[];
+}
+
+export interface Problems {
+  /** The latest first. */
+  readonly problems: readonly ProblemGroup[];
+  /** The hosts that did not answer in time. */
+  readonly silent: readonly string[];
+}
+
+/** Summed over the hosts. */
+export interface HandlerCost {
+  /** `(container)` for a hook such as `populate`. */
+  readonly kind: string;
+  readonly handler: string;
+  readonly callsPerSecond: number;
+  readonly msPerSecond: number;
+}
+
+export interface Match {
+  readonly id: string;
+  /** If it is a pawn. */
+  readonly identity: string | null;
+  /** Where the text was found: `identity`, `party`, `id`, `key` or a field of its state. */
+  readonly field: string;
+  readonly value: string;
+  /** False if it was found only in what is stored. */
+  readonly loaded: boolean;
+}
+
+export interface Found {
+  readonly matches: readonly Match[];
+  /** The kinds that have `search`, whose entities are found by their state even if they are not loaded. */
+  readonly searched: readonly string[];
+  /** Why there may be others. */
+  readonly error: string | null;
 }
 
 export interface InspectedState {
@@ -117,6 +171,11 @@ export interface AdminAsking {
   ask(to: 'mesh', name: 'sys.map', payload?: { scopeKey?: string }, options?: AskOptions): Promise<ScopeMap>;
   /** What `sys.describe` would give, committed or not, without loading anything. Null if it is not loaded. */
   ask(to: 'mesh', name: 'sys.peek', payload: { address: string }, options?: AskOptions): Promise<unknown>;
+  ask(to: 'mesh', name: 'sys.find', payload: { text: string }, options?: AskOptions): Promise<Found>;
+  ask(to: 'mesh', name: 'sys.problems', payload?: undefined, options?: AskOptions): Promise<Problems>;
+  ask(to: 'mesh', name: 'sys.clearProblems', payload?: undefined, options?: AskOptions): Promise<undefined>;
+  /** Times every host's handlers for that long, 1 s by default, and then answers with the costliest first. */
+  ask(to: 'mesh', name: 'sys.profile', payload?: { seconds?: number }, options?: AskOptions): Promise<HandlerCost[]>;
   ask(to: 'mesh', name: 'sys.query', payload: QueryRequest, options?: AskOptions): Promise<QueryResult>;
   /** Answers once the search tables have begun to be rebuilt. Queries then wait for them. */
   ask(to: 'mesh', name: 'sys.reindex', payload?: undefined, options?: AskOptions): Promise<undefined>;

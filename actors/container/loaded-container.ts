@@ -29,6 +29,7 @@ export type LoadedContext = CommitterContext &
     | 'name'
     | 'asker'
     | 'search'
+    | 'profiler'
     | 'game'
     | 'id'
     | 'report'
@@ -289,6 +290,7 @@ export class LoadedContainer {
       host: context.name,
       placement: context.placement,
       replicas: context.replicas,
+      profiler: context.profiler,
       isHeard: (key) => context.subscriptions.isHeard(key),
       meshTime: () => context.time.now(),
       stopwatch: () => context.clock.stopwatch(),

@@ -26,6 +26,7 @@ import { Activator } from './activator.ts';
 import { Asker } from './asker.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
+import { Profiler } from './profiler.ts';
 import { RecentSenders } from './recent-senders.ts';
 import { SearchClient } from './search-client.ts';
 import { Starts } from './starts.ts';
@@ -120,6 +121,7 @@ function createEnvironment(options: HostContextOptions, root: () => AnyActorRef)
     address,
     random: seededRandom(entropy()),
     pathfinder: new Pathfinder(options.game.world.tickRate, options.holdTime),
+    profiler: new Profiler(clock),
     journals: new StoreMonitor(store, clock, id, (message) => report('warn', address, message)),
     report,
     reportError,

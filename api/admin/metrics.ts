@@ -19,6 +19,9 @@ const hostGauges: [name: string, help: string, read: (host: LocalHost) => number
   ['quarantined_containers', 'In the whole mesh', ({ node }) => node.context.placement.quarantined.size],
 ];
 
+/** Handlers are timed for this long after a scrape, which is twice Prometheus's default interval. */
+const profileMs = 120_000;
+
 let processRegistry: Registry | undefined;
 
 /** Node's own figures. Their monitors cannot be stopped, so a process has one set, however many hosts it starts. */
@@ -36,6 +39,8 @@ export class Metrics {
   readonly meter: Meter;
   readonly #registry = Registry.merge([processMetrics()]);
   readonly #problems = this.#counter('problems_total', 'Warnings and errors, logged or not', 'level');
+  readonly #handlerSeconds = this.#counter('handler_seconds_total', 'Time in handlers', 'host', 'kind', 'handler');
+  readonly #handlerCalls = this.#counter('handler_calls_total', 'Runs of handlers', 'host', 'kind', 'handler');
   readonly #gauges = hostGauges.map(([name, help, read]) => ({
     read,
     gauge: new Gauge({ ...this.#naming(name, help), labelNames: ['host'] }),
@@ -114,6 +119,15 @@ export class Metrics {
     for (const { gauge, read } of this.#gauges) {
       gauge.reset();
       for (const host of hosts) gauge.set({ host: host.node.name }, read(host));
+    }
+    this.#handlerSeconds.reset();
+    this.#handlerCalls.reset();
+    for (const { node } of hosts) {
+      node.context.profiler.keepOn(profileMs);
+      for (const { kind, handler, calls, ms } of node.context.profiler.totals) {
+        this.#handlerSeconds.inc({ host: node.name, kind, handler }, ms / 1000);
+        this.#handlerCalls.inc({ host: node.name, kind, handler }, calls);
+      }
     }
     return this.#registry;
   }

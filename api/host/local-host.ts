@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { AdminEndpoint } from '../../actors/admin/admin-endpoint.ts';
+import type { ProblemLog } from '../../actors/admin/problem-log.ts';
 import { HostNode } from '../../actors/host/host.ts';
 import type { HostContextOptions } from '../../actors/shared/host-context.ts';
-import { SeamlineError } from '../../runtime/base/error.ts';
+import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import { wrapGame } from '../../runtime/schema/wrap-game.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
@@ -14,9 +15,10 @@ import type { Backend } from './backend.ts';
 import { bothMeters, meteredBus } from './meters.ts';
 import type { Watchdog } from './watchdog.ts';
 
-export interface LocalHostSettings
-  extends Pick<HostContextOptions, 'roles' | 'maxClients' | 'report' | 'meter' | 'sink'> {
+export interface LocalHostSettings extends Pick<HostContextOptions, 'roles' | 'maxClients' | 'meter' | 'sink'> {
   readonly supervisor: Watchdog;
+  readonly report: (problem: Problem, host?: string) => void;
+  readonly problems: ProblemLog;
   /** Lets `kill` end a host as if its process had died. One on a shared store always can be. */
   readonly killable: boolean;
 }
@@ -55,7 +57,7 @@ export class LocalHost {
   constructor(
     backend: Backend,
     { bus, scripts }: Connections,
-    { killable, ...settings }: LocalHostSettings,
+    { killable, problems, ...settings }: LocalHostSettings,
     game: GameModel,
     name: string,
   ) {
@@ -65,6 +67,7 @@ export class LocalHost {
       ...settings,
       game: wrapGame(game, (handler, label) => settings.supervisor.wrap(handler, label)),
       name,
+      report: (problem) => settings.report(problem, name),
       meter,
       entropy,
       exclusive: backend.exclusive,
@@ -72,7 +75,7 @@ export class LocalHost {
       store: mortal?.store(backend.store) ?? backend.store,
       clock: mortal?.clock(systemClock) ?? systemClock,
     }));
-    this.endpoint = new AdminEndpoint(node);
+    this.endpoint = new AdminEndpoint(node, problems);
     const killed = (this.killed = new Promise<void>((resolve) => mortal?.onKill(resolve)));
     const cutShort = killed.then(() =>
       Promise.reject(new SeamlineError('Stopped', 'The host was stopped before it had joined.')),

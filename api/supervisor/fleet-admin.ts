@@ -1,4 +1,6 @@
 import { withMoreChoices } from '../../actors/admin/admin-endpoint.ts';
+import { mergeProblems, type ProblemLog } from '../../actors/admin/problem-log.ts';
+import type { Problems } from '../../actors/admin/protocol.ts';
 import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
 import { askThrough, unanswered } from '../../transport/admin/line.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
@@ -19,11 +21,16 @@ function within<T>(ms: number, work: Promise<T>): Promise<T> {
   });
 }
 
+interface Setup {
+  readonly name: string;
+  readonly bus: Bus;
+  readonly report: (problem: Problem) => void;
+  /** The supervisor's own, such as the death of a host. */
+  readonly problems: ProblemLog;
+}
+
 /** One admin side for all the hosts of a fleet. */
-export function administerFleet(
-  fleet: Fleet<Child>,
-  { name, bus, report }: { name: string; bus: Bus; report: (problem: Problem) => void },
-): Administered {
+export function administerFleet(fleet: Fleet<Child>, { name, bus, report, problems }: Setup): Administered {
   const own = new Metrics();
   own.countDeaths(() => fleet.deaths);
   const joined = (): Child[] => [...fleet.members].filter(({ joinedAt }) => joinedAt !== undefined);
@@ -40,9 +47,13 @@ export function administerFleet(
     line: {
       async ask(to, message, payload, options) {
         if (to === 'mesh' && message === 'sys.restart') return { hosts: await fleet.restart() };
-        return askHost(to, message, payload, options).catch((error: unknown) => {
+        if (to === 'mesh' && message === 'sys.clearProblems') problems.clear();
+        const value = await askHost(to, message, payload, options).catch((error: unknown) => {
           throw withMoreChoices(error, to === 'mesh' ? ['sys.restart'] : []);
         });
+        if (to !== 'mesh' || message !== 'sys.problems') return value;
+        const { problems: ofHosts, silent } = value as Problems;
+        return { problems: mergeProblems([...ofHosts, ...problems.list(name)]), silent };
       },
       listen: async (type, hear) => hearEvents(bus, type, hear, report),
     },

@@ -1,4 +1,5 @@
 import { createServer } from 'node:net';
+import { ProblemLog } from '../../actors/admin/problem-log.ts';
 import { messageOf, type Problem } from '../../runtime/base/error.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
@@ -37,7 +38,16 @@ export interface Supervisor {
 export async function openSupervisor(options: HostOptions, setup: SupervisorOptions): Promise<Supervisor> {
   checkHostOptions(options);
   const { nats, roles = ['gateway'], admin: adminOptions } = options;
-  const report: (problem: Problem) => void = throttled((problem) => options.onProblem?.(problem));
+  const problems = new ProblemLog(setup.name, Date.now);
+  const logProblem = throttled((problem) => options.onProblem?.(problem));
+  const report = (problem: Problem): void => {
+    problems.note(problem);
+    logProblem(problem);
+  };
+  const log: SupervisorOptions['log'] = (level, message) => {
+    if (level !== 'info') problems.note({ level, address: 'mesh', message });
+    setup.log(level, message);
+  };
   const failed = (cause: unknown): void =>
     report({ level: 'error', address: 'mesh', message: `The supervisor failed: ${messageOf(cause)}`, cause });
   const embedded = nats === undefined ? await openBackend(options, report) : undefined;
@@ -52,7 +62,7 @@ export async function openSupervisor(options: HostOptions, setup: SupervisorOpti
     for (const link of [control, bulk]) void embedded.connect().then((bus) => serveBus(link, bus));
     return child;
   };
-  const fleet = new Fleet({ size: setup.size, log: setup.log, clock: systemClock, spawn });
+  const fleet = new Fleet({ size: setup.size, log, clock: systemClock, spawn });
   const dispatcher = new Dispatcher(fleet.members);
   const server = createServer({ pauseOnConnect: true, noDelay: true }, (socket) => dispatcher.accept(socket));
   let bus: Bus | undefined;
@@ -76,7 +86,7 @@ export async function openSupervisor(options: HostOptions, setup: SupervisorOpti
       ]);
       bus = await (embedded?.connect() ??
         (await import('../../transport/nats/nats-bus.ts')).openNatsBus(natsOptionsFrom(nats!), { report }));
-      admin = await serveAdmin(adminOptions, administerFleet(fleet, { name: setup.name, bus, report }));
+      admin = await serveAdmin(adminOptions, administerFleet(fleet, { name: setup.name, bus, report, problems }));
     }
     return { fleet, url, admin: admin?.access ?? null, close };
   } catch (error) {

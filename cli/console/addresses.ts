@@ -1,3 +1,6 @@
+/** In the order of the tree. */
+export const addressTypes = ['host', 'mesh', 'scope', 'container', 'portal', 'session', 'entity'];
+
 export const typeOf = (address: string): string => address.split('/', 1)[0];
 
 /** For people to read. Two addresses may look alike this way, so it is never sent. */

@@ -1,6 +1,14 @@
 // The page's way to the mesh. It sends the same messages as any script.
 
+import { type ErrorCode, SeamlineError } from '../../api/index.ts';
+
 const redialMs = 1000;
+/** The host's own timeout says more than ours, so it gets time to arrive. */
+const graceMs = 1500;
+
+/** Whether an ask failed because nothing has its address. */
+export const isAboutNothing = (error: unknown): boolean =>
+  error instanceof SeamlineError && ['NotFound', 'BadAddress', 'UnknownName'].includes(error.code);
 
 /** Out of the address bar, so that a screenshot or a copied link does not carry it. */
 function takeToken(): void {
@@ -19,14 +27,16 @@ export async function ask<T>(to: string, name: string, payload?: unknown, timeou
     method: 'POST',
     headers: { authorization: `Bearer ${token()}` },
     body: JSON.stringify({ to, name, payload, timeoutSeconds }),
-  }).catch(() => {
+    signal: AbortSignal.timeout(1000 * timeoutSeconds + graceMs),
+  }).catch(({ name }: Error) => {
+    if (name === 'TimeoutError') throw new Error('The host does not answer. It may be frozen, or cut off.');
     throw new Error('The host does not answer. If it was restarted, "seamline console" prints its new link.');
   });
   if (response.status === 401)
     throw new Error('This page needs the admin token. Open the link that "seamline console" prints.');
   if (!response.ok) throw new Error(await response.text());
-  const { value, error } = (await response.json()) as { value: T; error?: { message: string } };
-  if (error) throw new Error(error.message);
+  const { value, error } = (await response.json()) as { value: T; error?: { code: ErrorCode; message: string } };
+  if (error) throw new SeamlineError(error.code, error.message);
   return value;
 }
 

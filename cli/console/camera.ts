@@ -56,6 +56,14 @@ export class Camera {
     this.scale = Math.min(room(this.#width) / (right - left), room(this.#height) / (bottom - top));
   }
 
+  /** Goes to a point, and closes in if a container would be only a speck. */
+  focus(x: number, z: number): void {
+    this.#x = x;
+    this.#z = z;
+    this.scale = Math.max(this.scale, 1);
+    this.isFitting = false;
+  }
+
   point(x: number, z: number): [number, number] {
     return [(x - this.#x) * this.scale + this.#width / 2, (z - this.#z) * this.scale + this.#height / 2];
   }

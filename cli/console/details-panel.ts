@@ -1,51 +1,61 @@
-import { linkAddress, nameOf, readable, splitLink, typeOf } from './addresses.ts';
-import { button, buttonRow, byId, type Child, element, show, submitter } from './dom.ts';
+import type { SessionDescription } from '../../api/index.ts';
+import { stateOf } from './actor-book.ts';
+import { nameOf, readable, typeOf } from './addresses.ts';
+import { button, buttonRow, byId, type Child, element, keyed, rebuild, setText, show, submitter } from './dom.ts';
+import { doorControls } from './door-controls.ts';
 import { factsOf } from './facts.ts';
 import type { Model } from './model.ts';
+import { type Described, playerButtons } from './player-controls.ts';
 import type { SendForm } from './send-form.ts';
 
-const form = (submit: () => void, ...children: Child[]): HTMLElement =>
-  element('form', { className: 'buttons', onsubmit: submitter(submit) }, ...children);
-
-function containerControls(model: Model, at: string, workers: readonly string[], deadLetters: Child): Child[] {
-  const options = workers.map((value) => element('option', { value }, value));
-  const hosts = element('select', { ariaLabel: 'Host to move to' }, ...options);
-  const move = (): void => model.order('mesh', 'sys.move', { container: nameOf(at), host: hosts.value });
-  return [form(move, hosts, element('button', { disabled: workers.length === 0 }, 'Move'), deadLetters)];
+function moveForm(model: Model, at: string, deadLetters: Child): Child {
+  const hosts = element('select', { id: 'move-to', ariaLabel: 'Host to move to' });
+  const onsubmit = submitter(() => model.order('mesh', 'sys.move', { container: nameOf(at), host: hosts.value }));
+  return element('form', { className: 'buttons', onsubmit }, hosts, element('button', {}, 'Move'), deadLetters);
 }
 
-function portalControls(model: Model, at: string): Child[] {
-  const { target, party } = splitLink(at);
-  if (party !== undefined) {
-    const order = (label: string, name: string): HTMLElement =>
-      button(label, () => model.order(target, name, { party }));
-    return [buttonRow(order('Open', 'sys.open'), order('Close', 'sys.close'))];
+/** The options are changed in place, so that the chosen one stays chosen while hosts come and go. */
+function renderWorkers({ status, selection, workloads }: Model, select: HTMLSelectElement): void {
+  const container = workloads.find(({ id }) => id === nameOf(selection.address));
+  const workers = status.hosts
+    .filter(({ name, state, roles }) => state === 'Serving' && roles.includes('worker') && name !== container?.host)
+    .map(({ name }) => name);
+  const chosen = select.value;
+  show(select, workers, () => workers.map((value) => keyed(value, element('option', { value }, value))));
+  if (select.value !== chosen && workers.includes(chosen)) select.value = chosen;
+  select.form!.querySelector('button')!.disabled = workers.length === 0;
+}
+
+/** The entity that the selection stands for, if it is in the world, and its player. */
+function subjectOf({ selection: { address: at, description }, actor }: Model): [string | null, string | null] {
+  if (!description) return [null, null];
+  if (typeOf(at) === 'session') {
+    const isIn = actor !== undefined && ['Playing', 'Reconnecting'].includes(stateOf(actor));
+    return [isIn ? (description as SessionDescription).pawn : null, nameOf(at)];
   }
-  const input = element('input', { ariaLabel: 'Party', placeholder: 'Party', required: true });
-  const open = (): void => {
-    model.order(target, 'sys.open', { party: input.value });
-    model.select(linkAddress(target, input.value));
-  };
-  return [form(open, input, element('button', { className: 'primary' }, 'Open'))];
+  if (typeOf(at) !== 'entity') return [null, null];
+  const { id, host, location, identity } = description as Described;
+  return [host !== null && location !== null ? id : null, identity];
 }
 
 /** The controls are built apart from the facts, so that what is typed in them lasts while the facts change. */
 export function renderDetails(model: Model, sendForm: SendForm): void {
-  const { selection, status, description, actor } = model;
-  const at = selection.address;
+  const { selection, status, actor } = model;
+  const { address: at, description, failure } = selection;
   const type = typeOf(at);
-  const container = type === 'container' ? model.workloads.find(({ id }) => id === nameOf(at)) : undefined;
-  const workers = status.hosts
-    .filter(({ name, state, roles }) => state === 'Serving' && roles.includes('worker') && name !== container?.host)
-    .map(({ name }) => name);
-  byId('subject').textContent = readable(at);
-  show(byId('controls'), [at, type === 'container' && workers], () => {
+  const [id, identity] = subjectOf(model);
+  setText(byId('subject'), readable(at));
+  rebuild(byId('controls'), [at, failure?.isMissing === true, id, identity], () => {
+    if (failure?.isMissing) return [];
     const deadLetters = button('Dead letters', () => sendForm.send(at, 'sys.deadLetters'));
-    if (type === 'container') return containerControls(model, at, workers, deadLetters);
-    if (type === 'session') return [buttonRow(deadLetters)];
-    return type === 'portal' ? portalControls(model, at) : [];
+    if (type === 'container') return [moveForm(model, at, deadLetters)];
+    if (type === 'portal') return doorControls(model, at);
+    return [buttonRow(...playerButtons(model, id, identity), type === 'session' && deadLetters)];
   });
+  const select = document.querySelector<HTMLSelectElement>('#move-to');
+  if (select) renderWorkers(model, select);
+  const container = type === 'container' && model.workloads.find((each) => each.id === nameOf(at));
   // Wrapped, since a list's JSON does not tell a description that is awaited from one that is null.
-  const facts = [at, { description }, container, actor?.first.sessionId, actor?.snapshot, status.coordinator];
+  const facts = [at, { description }, failure, container, actor?.first.sessionId, actor?.snapshot, status.coordinator];
   show(byId('facts'), facts, () => factsOf(model));
 }

@@ -1,5 +1,5 @@
 import { address } from '../../api/index.ts';
-import { button, byId, count, dim, element, show, stateLabel } from './dom.ts';
+import { button, byId, count, dim, element, keyed, show, stateLabel } from './dom.ts';
 import type { Model } from './model.ts';
 
 export function renderHosts(model: Model): void {
@@ -12,7 +12,7 @@ export function renderHosts(model: Model): void {
     const cost = containers.reduce((sum, container) => sum + (container.host === host.name ? container.cost : 0), 0);
     return { ...host, load: `${Math.round(cost / 10)}% load` };
   });
-  show(byId('hosts'), [cards, isDev], () =>
+  show(byId('hosts'), [cards, isDev, model.isStale], () =>
     cards.map(({ name, state, leading, containers: held, clients, load }) => {
       const at = address('host', name);
       const drain = (): void => {
@@ -24,12 +24,17 @@ export function renderHosts(model: Model): void {
       const card = element(
         'div',
         { className: 'host', role: 'group', ariaLabel: name },
-        element('span', {}, title, stateLabel(leading && state === 'Serving' ? 'Leading' : state)),
+        element(
+          'span',
+          {},
+          title,
+          stateLabel(model.isStale ? 'Unknown' : leading && state === 'Serving' ? 'Leading' : state),
+        ),
         element('span', { className: 'buttons' }, button('Drain', drain), kill),
         dim(`${count(held, 'container')} · ${count(clients, 'player')} · ${load}`),
       );
       card.style.setProperty('--colour', model.colourOf(name));
-      return card;
+      return keyed(name, card);
     }),
   );
 }

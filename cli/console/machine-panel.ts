@@ -1,7 +1,7 @@
 import { statePath } from './actor-book.ts';
 import { readable } from './addresses.ts';
 import { drawChart } from './chart-drawing.ts';
-import { byId, dim, logLine, show } from './dom.ts';
+import { byId, dim, logLine, rebuild, show } from './dom.ts';
 import type { Model } from './model.ts';
 
 /** The selected actor's chart, with its state lit, and its recent events. */
@@ -14,7 +14,7 @@ export function renderMachine({ actor }: Model): void {
       ? [readable(actor.first.address), dim(`  on ${actor.first.host} · ${path}${actor.endedAt ? ' · ended' : ''}`)]
       : ['State chart'],
   );
-  show(chart, [actor?.first.definition, room], () => [
+  rebuild(chart, [actor?.first.definition, room], () => [
     actor ? drawChart(actor.first.definition, room) : dim('Choose a live actor to see its state chart.'),
   ]);
   for (const state of chart.querySelectorAll<SVGElement>('[data-state]')) {

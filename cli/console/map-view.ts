@@ -1,8 +1,8 @@
-import type { MapEntity, MapPortal } from '../../api/host.ts';
+import type { MapContainer, MapEntity, MapPortal } from '../../api/host.ts';
 import { address, rotate } from '../../api/index.ts';
 import { nameOf, splitLink, typeOf } from './addresses.ts';
 import { Camera } from './camera.ts';
-import { byId, count, element, show } from './dom.ts';
+import { byId, count, element, rebuild, setText } from './dom.ts';
 import type { Model, Workload } from './model.ts';
 
 const rippleMs = 1100;
@@ -57,11 +57,12 @@ export class MapView {
   render(): void {
     const { status, scopeKey, map } = this.model;
     const keys = [...new Set(['', scopeKey, ...status.containers.map((container) => container.scopeKey)])].sort();
-    show(byId('scope'), [keys, scopeKey], () =>
+    rebuild(byId('scope'), [keys, scopeKey], () =>
       keys.map((value) => element('option', { value, selected: value === scopeKey }, value || 'Public world')),
     );
     const omitted = map.omitted > 0 ? ` · ${count(map.omitted, 'entity', 'entities')} not drawn` : '';
-    byId('legend').textContent = `Colour is the host, brightness the load · a ring is a handover${omitted}`;
+    const frozen = map.containers.some((container) => container.frozen) ? ' · hatched land is frozen' : '';
+    setText(byId('legend'), `Colour is the host, brightness the load · a ring is a handover${frozen}${omitted}`);
   }
 
   /** The largest first, so that one inside another is drawn on top. */
@@ -106,19 +107,21 @@ export class MapView {
     this.#pen.scale(devicePixelRatio, devicePixelRatio);
     this.#camera.isFitting ||= scopeKey !== this.#scopeKey;
     this.#scopeKey = scopeKey;
+    if (this.model.focus) this.#camera.focus(...this.model.focus);
+    this.model.focus = undefined;
     const boxes = this.#boxes;
     this.#camera.frame(boxes);
 
     const chosen = (type: string): string | false => typeOf(selection.address) === type && nameOf(selection.address);
     const [container, entity] = [chosen('container'), chosen('entity')];
-    const counts = new Map(map.containers.map(({ id, entities }) => [id, entities]));
-    for (const box of boxes) this.#drawContainer(box, counts.get(box.id), box.id === container);
+    const running = new Map(map.containers.map((mapped) => [mapped.id, mapped]));
+    for (const box of boxes) this.#drawContainer(box, running.get(box.id), box.id === container);
     for (const [id, { at }] of this.#ripples) if (performance.now() - at > rippleMs) this.#ripples.delete(id);
     for (const mapped of map.entities) this.#drawEntity(mapped, mapped[0] === entity);
     for (const portal of map.portals) this.#drawPortal(portal, portal.address === splitLink(selection.address).target);
   }
 
-  #drawContainer(container: Workload, entities: number | undefined, isChosen: boolean): void {
+  #drawContainer(container: Workload, mapped: MapContainer | undefined, isChosen: boolean): void {
     const pen = this.#pen;
     const model = this.model;
     const { id, part, host, state, cost } = container;
@@ -140,9 +143,11 @@ export class MapView {
     pen.lineWidth = isChosen ? 2 : 1;
     pen.setLineDash(state === 'Running' && (!isPiece || container.phase === 'Open') ? [] : [5, 4]);
     pen.stroke();
+    if (mapped?.frozen) this.#hatch(left, top, width, height);
     if (width > 64 && height > 42) {
       pen.clip();
-      const doing = state === 'Running' ? [count(entities ?? 0, 'entity', 'entities'), `${cost} ms/s`] : [state];
+      const work = mapped?.frozen ? 'Frozen' : `${cost} ms/s`;
+      const doing = state === 'Running' ? [count(mapped?.entities ?? 0, 'entity', 'entities'), work] : [state];
       const caption = width > 190 ? [host, ...doing].filter(Boolean).join(' · ') : (host ?? state);
       pen.font = `600 12px ${font}`;
       pen.fillStyle = host === null ? '#8f9cb0' : '#fff';
@@ -151,6 +156,23 @@ export class MapView {
       pen.fillStyle = state === 'Quarantined' ? colours.bad : model.colourOf(host, 76);
       pen.fillText(caption, left + 10, top + 35);
     }
+    pen.restore();
+  }
+
+  /** Fills the current path, which lies in this rectangle, with slanting lines. */
+  #hatch(left: number, top: number, width: number, height: number): void {
+    const pen = this.#pen;
+    const lines = new Path2D();
+    // Counted, since a cell that is zoomed into is far larger than the canvas.
+    const step = Math.max(9, (width + height) / 200);
+    for (let along = step; along < width + height; along += step) {
+      lines.moveTo(left + along, top);
+      lines.lineTo(left + along - height, top + height);
+    }
+    pen.save();
+    pen.clip();
+    Object.assign(pen, { strokeStyle: '#cfe6ff30', lineWidth: 1 });
+    pen.stroke(lines);
     pen.restore();
   }
 

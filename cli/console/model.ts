@@ -1,10 +1,12 @@
-import type { About, ScopeMap } from '../../api/host.ts';
+import type { About, Problems, ScopeMap } from '../../api/host.ts';
 import type { ContainerStatus, MeshStatus, PieceStatus } from '../../api/index.ts';
 import { ActorBook, type KnownActor } from './actor-book.ts';
-import { splitLink, typeOf } from './addresses.ts';
-import { ask } from './admin.ts';
+import { ask, isAboutNothing } from './admin.ts';
+import { Selection } from './selection.ts';
 
 const noticeMs = 8000;
+/** Well over the longest pause between two polls. */
+const staleMs = 2500;
 const noMap: ScopeMap = { containers: [], entities: [], omitted: 0, portals: [] };
 const palette = [205, 150, 32, 285, 345, 180, 58, 245];
 
@@ -15,18 +17,22 @@ export class Model {
   readonly actors = new ActorBook();
   about: About | undefined;
   status: MeshStatus = { coordinator: '', hosts: [], containers: [], unpopulated: 0, instances: [] };
+  /** When the status last came, by `Date.now`. */
+  heardAt: number | undefined;
+  /** Why the last poll of it failed. */
+  trouble = '';
+
+  problems: Problems | undefined;
   scopeKey = '';
   map = noMap;
   mappedAt = 0;
-  /** The address is not enough: every host has a `mesh`, and two have a container while it moves. */
-  selection: { readonly address: string; readonly sessionId?: string } = { address: 'mesh' };
-  /** Of the selection: null if it is not loaded, and undefined until that is known. */
-  description: unknown;
-  /** Why the last poll failed. */
-  trouble = '';
+  /** Where the map is to go next, as x and z. */
+  focus: readonly [number, number] | undefined;
+  selection = new Selection('mesh');
   onSelect: () => void = () => {};
   readonly #hues = new Map<string, number>();
-  #refusal = { text: '', until: 0 };
+  readonly #openedAt = Date.now();
+  #notice = { text: '', isBad: false, until: 0 };
 
   get actor(): KnownActor | undefined {
     return this.actors.find(this.selection.address, this.selection.sessionId);
@@ -37,19 +43,28 @@ export class Model {
     return this.status.containers.flatMap((container) => [container, ...container.pieces]);
   }
 
-  get notice(): string {
-    return performance.now() < this.#refusal.until ? this.#refusal.text : this.trouble;
+  /** A server that is frozen gives no error, so silence counts too. */
+  get isStale(): boolean {
+    return this.trouble !== '' || Date.now() - (this.heardAt ?? this.#openedAt) > staleMs;
+  }
+
+  get notice(): { readonly text: string; readonly isBad: boolean } | undefined {
+    return performance.now() < this.#notice.until ? this.#notice : undefined;
+  }
+
+  say(text: string, isBad = false): void {
+    this.#notice = { text, isBad, until: performance.now() + noticeMs };
   }
 
   select(address: string, sessionId?: string): void {
-    this.selection = { address, sessionId };
-    this.description = undefined;
+    this.selection = new Selection(address, sessionId);
     this.onSelect();
   }
 
-  lookAt(scopeKey: string): void {
+  lookAt(scopeKey: string, focus?: readonly [number, number]): void {
     if (scopeKey !== this.scopeKey) this.map = noMap;
     this.scopeKey = scopeKey;
+    this.focus = focus;
   }
 
   /** A host keeps its colour for as long as the page is open. */
@@ -63,36 +78,33 @@ export class Model {
 
   /** For a button: a refusal shows at the top of the page. */
   order(to: string, name: string, payload?: unknown): void {
-    ask(to, name, payload).catch(({ message }: Error) => {
-      this.#refusal = { text: message, until: performance.now() + noticeMs };
-    });
+    ask(to, name, payload).catch(({ message }: Error) => this.say(message, true));
   }
 
   async pollStatus(): Promise<void> {
-    this.status = await ask<MeshStatus>('mesh', 'sys.describe', undefined, 4);
-    for (const { name } of this.status.hosts) this.colourOf(name);
-    this.about = await ask<About>('mesh', 'sys.about');
-    this.trouble = '';
+    try {
+      const status = await ask<MeshStatus>('mesh', 'sys.describe', undefined, 4);
+      Object.assign(this, { status, heardAt: Date.now(), trouble: '' });
+      for (const { name } of status.hosts) this.colourOf(name);
+      this.about = await ask<About>('mesh', 'sys.about', undefined, 4);
+    } catch (error) {
+      this.trouble = (error as Error).message;
+    }
   }
 
-  /** What was last heard may no longer be true, so it is not shown. */
-  lose({ message }: Error): void {
-    this.trouble = message;
-    this.map = noMap;
-    this.status = { ...this.status, hosts: [] };
+  async pollProblems(): Promise<void> {
+    this.problems = await ask<Problems>('mesh', 'sys.problems', undefined, 4);
   }
 
   async pollMap(): Promise<void> {
     const { scopeKey } = this;
-    const map = await ask<ScopeMap>('mesh', 'sys.map', { scopeKey });
-    if (scopeKey === this.scopeKey) Object.assign(this, { map, mappedAt: performance.now() });
-  }
-
-  async pollSelection(): Promise<void> {
-    const { selection } = this;
-    const { target: address } = splitLink(selection.address);
-    if (!['container', 'entity', 'portal'].includes(typeOf(address))) return;
-    const description = await ask('mesh', 'sys.peek', { address }).catch(() => null);
-    if (selection === this.selection) this.description = description;
+    try {
+      const map = await ask<ScopeMap>('mesh', 'sys.map', { scopeKey }, 4);
+      if (scopeKey === this.scopeKey) Object.assign(this, { map, mappedAt: performance.now() });
+    } catch (error) {
+      if (scopeKey !== this.scopeKey || !isAboutNothing(error)) return;
+      this.say((error as Error).message, true);
+      this.lookAt('');
+    }
   }
 }

@@ -7,13 +7,13 @@ const maxAnswerLength = 100_000;
 
 /** Only suggestions: any name can be sent, and a wrong one is answered with the choices. */
 const builtIn: Readonly<Record<string, readonly string[]>> = {
-  mesh: ['move', 'release', 'createContainer', 'removeContainer'],
+  mesh: ['move', 'release', 'find', 'problems', 'profile', 'createContainer', 'removeContainer'],
   host: ['drain'],
   container: ['entities', 'spawn', 'deadLetters'],
   entity: ['teleport', 'despawn', 'kick'],
   portal: ['open', 'close', 'addMember', 'removeMember', 'addObserver', 'removeObserver', 'setFixedFarSide'],
   scope: ['activate', 'discard'],
-  session: ['deadLetters'],
+  session: ['deadLetters', 'erase'],
 };
 
 const own = (lists: Readonly<Record<string, readonly string[]>>, key: string): readonly string[] =>

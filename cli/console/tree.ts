@@ -1,15 +1,15 @@
 import type { ContainerStatus } from '../../api/index.ts';
 import { type KnownActor, stateOf } from './actor-book.ts';
-import { nameOf, readable, splitLink, typeOf } from './addresses.ts';
-import { byId, dim, element, show, stateLabel } from './dom.ts';
+import { addressTypes, nameOf, readable, splitLink, typeOf } from './addresses.ts';
+import { byId, dim, element, keyed, show, stateLabel } from './dom.ts';
 import type { Model } from './model.ts';
 
 const maxChildren = 100;
-const order = ['host', 'mesh', 'scope', 'container', 'portal', 'session'];
 const collator = new Intl.Collator('en', { numeric: true });
 
 const inOrder = ({ first: a }: KnownActor, { first: b }: KnownActor): number =>
-  order.indexOf(typeOf(a.address)) - order.indexOf(typeOf(b.address)) || collator.compare(a.address, b.address);
+  addressTypes.indexOf(typeOf(a.address)) - addressTypes.indexOf(typeOf(b.address)) ||
+  collator.compare(a.address, b.address);
 
 /** A link goes by its portal and party under its container, and a container of an instance by its part and scope. */
 function labelOf(address: string, isNested: boolean, containers: ReadonlyMap<string, ContainerStatus>): string {
@@ -20,8 +20,12 @@ function labelOf(address: string, isNested: boolean, containers: ReadonlyMap<str
   return container?.id === '' ? `${address} (outside)` : readable(address);
 }
 
-export function renderTree(model: Model): void {
-  const { all } = model.actors;
+/** Shows the actors that have `text` in their addresses. */
+export function renderTree(model: Model, text: string): void {
+  const wanted = readable(text).toLowerCase();
+  const all = new Map(
+    [...model.actors.all].filter(([, { first }]) => readable(first.address).toLowerCase().includes(wanted)),
+  );
   const chosen = model.actor;
   const containers = new Map(model.status.containers.map((container) => [container.id, container]));
   const parentOf = ({ first }: KnownActor): string => (all.has(first.parentId ?? '') ? first.parentId! : '');
@@ -39,11 +43,11 @@ export function renderTree(model: Model): void {
       row.onclick = () => model.select(address, sessionId);
       row.dataset.host = host;
       if (parent === '') row.style.setProperty('--colour', model.colourOf(host));
-      return element('li', {}, row, branch(families, sessionId));
+      return keyed(sessionId, element('li', {}, row, branch(families, sessionId)));
     });
     const more = children.length - rows.length;
     return element('ul', {}, ...rows, more > 0 && element('li', {}, dim(`${more} more. Filter to find one.`)));
   };
   const facts = [chosen?.first.sessionId, containers.size, ...[...all].map(([id, actor]) => id + stateOf(actor))];
-  show(byId('tree'), facts, () => [branch(Map.groupBy(all.values(), parentOf), '') ?? dim('No actor matches.')]);
+  show(byId('tree'), facts, () => [branch(Map.groupBy(all.values(), parentOf), '') ?? dim('No live actor matches.')]);
 }

@@ -132,7 +132,7 @@ export function checkNumber(value: unknown, what: string, min: number, max: numb
 
 /** Checks that `value` is an object with no keys but `known`, since a misspelt option would otherwise do nothing. */
 export function checkFields(value: unknown, what: string, known?: readonly string[]): Fields {
-  if (!isFields(value)) throw badValue(what, 'an object', value);
+  if (!isFields(value)) throw badValue(what, known ? `an object { ${known.join(', ')} }` : 'an object', value);
   const unknownKey = known && Object.keys(value).find((key) => !known.includes(key));
   if (unknownKey === undefined) return value;
   throw new SeamlineError('BadValue', `${what} has no field ${quote(unknownKey)}. It takes ${known?.join(', ')}.`);

@@ -174,6 +174,8 @@ export interface LinkDescription extends Readiness, Pick<PortalLink, 'party' | '
   readonly scopeKey: string | null;
   /** Members whose clients are not ready yet. */
   readonly warming: readonly string[];
+  /** While it is Closing: the entities in the doorway that it waits for. */
+  readonly occupants: readonly string[];
 }
 
 export interface PortalDescription {

@@ -1,11 +1,14 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { quote, SeamlineError } from '../base/error.ts';
+import { attempt, quote, SeamlineError } from '../base/error.ts';
 import { isFields, ownField, pathText, seal, sealStored } from '../base/value.ts';
 
 export type Schema = StandardSchemaV1;
 
 export const isSchema = (value: unknown): value is Schema =>
   typeof (value as Partial<Schema> | undefined)?.['~standard']?.validate === 'function';
+
+const keyOf = (part: PropertyKey | StandardSchemaV1.PathSegment): PropertyKey =>
+  typeof part === 'object' ? part.key : part;
 
 function validate(schema: Schema, value: unknown, what: string): unknown {
   const result = schema['~standard'].validate(value);
@@ -18,10 +21,17 @@ function validate(schema: Schema, value: unknown, what: string): unknown {
   }
   if (!result.issues) return result.value;
   const issues = result.issues.slice(0, 4).map(({ path = [], message }) => {
-    const keys = path.map((part) => (typeof part === 'object' ? part.key : part));
-    return `${what}${pathText(keys)}: ${message.slice(0, 200)}`;
+    return `${what}${pathText(path.map(keyOf))}: ${message.slice(0, 200)}`;
   });
-  throw new SeamlineError('BadValue', issues.join('; '));
+  throw new SeamlineError('BadValue', issues.join('; ') + (value === undefined ? fieldsNeeded(schema) : ''));
+}
+
+/** Any schema names the fields that it needs when it is given an empty object. */
+function fieldsNeeded(schema: Schema): string {
+  const result = attempt(() => schema['~standard'].validate({})).value as StandardSchemaV1.Result<unknown> | undefined;
+  if (result instanceof Promise) result.catch(() => {});
+  const names = new Set(result?.issues?.flatMap(({ path = [] }) => path.slice(0, 1).map(keyOf).map(String)));
+  return names.size > 0 ? `. It needs { ${[...names].join(', ')} }.` : '';
 }
 
 /** Validates input, fills in its defaults and seals it. No schema means that no value is taken. */

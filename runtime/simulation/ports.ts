@@ -11,12 +11,20 @@ import type { Interest, Signal } from './signal.ts';
 /** The streams that someone needs, each with whether to keep its container loaded. */
 export type Wanted = Map<ActorKey, boolean>;
 
+/** Measures handlers while `isOn`. `end` takes what `begin` gave. */
+export interface HandlerTimer {
+  readonly isOn: boolean;
+  begin(): number;
+  end(kind: string, handler: string, began: number): void;
+}
+
 /** All that a container's simulation has of the world outside it. `tick` is the host's latest. */
 export interface ContainerPorts extends ChannelPorts<Envelope> {
   /** The host's name. */
   readonly host: string;
   readonly placement: PlacementView;
   readonly replicas: ReplicaStore;
+  readonly profiler: HandlerTimer;
   readonly send: (to: ActorKey, signal: Signal) => void;
   /** Whether the container's stream is current and its host alive. */
   isHeard(key: ActorKey): boolean;

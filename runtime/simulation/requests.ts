@@ -113,7 +113,7 @@ export class Requests {
     const outcome = attempt(() => {
       if (address.type === 'portal') {
         const answerer = deps.portals.answererOf(this.#portal(address.portal), name);
-        const work = (): unknown => answerer(payload ?? {});
+        const work = (): unknown => answerer(payload);
         return name === 'sys.describe' ? attempt(work) : this.#once(ask, () => attempt(work));
       }
       if (name === 'sys.describe') return { value: this.#describeContainer() };

@@ -110,6 +110,8 @@ export interface Portals {
   readonly addedRows: AddedRows;
   readonly isBusy: boolean;
   linksOf(portal: Portal): Links;
+  /** Whom a closing link of a portal that stands here waits for. */
+  occupantsOf(portal: Portal, party: string): string[];
   /** The handle gives its orders to `submit`. */
   handleOf(portal: Portal, submit: (order: PortalOrder) => void): PortalHandle;
   /** From game code, for a portal anywhere. */

@@ -69,6 +69,15 @@ export class Transactions {
 
   /** `subject` is an entity's `self`, or with no entity, the container's. Gives `mustWait` if it is to be run again. */
   run(subject: unknown, entity: Entity | undefined, name: string, handler: Handler, detail?: unknown): Outcome {
+    const { profiler } = this.deps.ports;
+    if (!profiler.isOn) return this.#run(subject, entity, name, handler, detail);
+    const began = profiler.begin();
+    const outcome = this.#run(subject, entity, name, handler, detail);
+    profiler.end(entity?.kind.name ?? '(container)', name, began);
+    return outcome;
+  }
+
+  #run(subject: unknown, entity: Entity | undefined, name: string, handler: Handler, detail: unknown): Outcome {
     if (entity && this.deps.loadMapper.isSampling) return this.#timed(subject, entity, name, handler, detail);
     this.#subject = subject;
     this.#tally = undefined;
@@ -97,7 +106,7 @@ export class Transactions {
 
   /** Apart from `run`, where a closure would cost every handler an allocation. */
   #timed(subject: unknown, entity: Entity, name: string, handler: Handler, detail: unknown): Outcome {
-    return this.deps.loadMapper.time(entity, () => this.run(subject, entity, name, handler, detail));
+    return this.deps.loadMapper.time(entity, () => this.#run(subject, entity, name, handler, detail));
   }
 
   /** Call before the entity's state is used. Outside its own handlers, as in a policy, the last known state will do. */

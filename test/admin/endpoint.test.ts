@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { AdminEndpoint } from '../../actors/admin/admin-endpoint.ts';
 import { inspectMesh } from '../../actors/admin/inspect-mesh.ts';
+import { ProblemLog } from '../../actors/admin/problem-log.ts';
 import { decode } from '../../transport/admin/encoding.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
 import { door, hall, open, yard } from '../support/hall.ts';
@@ -11,7 +12,7 @@ import { meshOf } from '../support/mesh.ts';
 async function staffed(game) {
   const mesh = await meshOf(game);
   const nodes = [...mesh.virtual.hosts.values()].map(({ node }) => node);
-  const [endpoint] = nodes.map((node) => new AdminEndpoint(node));
+  const [endpoint] = nodes.map((node) => new AdminEndpoint(node, new ProblemLog(node.name, () => 0)));
   const wire = { heard: 0, isCut: false };
   const listen = async (type, hear) =>
     nodes[0].context.bus.subscribe(adminSubjects.event(type), (bytes) => wire.isCut || hear(decode(bytes)));

@@ -72,7 +72,7 @@ export class LiveLink {
   check(): void {
     const { deps, link } = this;
     this.#findFarSide(link);
-    if (link.state === 'Closing') return this.actor?.send({ type: 'band', occupied: this.#isBandOccupied(link) });
+    if (link.state === 'Closing') return this.actor?.send({ type: 'band', occupied: this.occupants().length > 0 });
     const far = this.#isRetired ? waitingFor('FarScopeRetired') : farReadiness(deps, this.portal, link, this.#places);
     if (!this.#isRetired && this.#places.length > 0) this.#askMembers(link);
     this.#retellExit(far);
@@ -100,6 +100,13 @@ export class LiveLink {
   /** The entities in the band on the near side. */
   straddlers(): string[] {
     return this.#within(nearFace(this.portal), [this.deps.place, ...this.deps.neighbourhood.neighbours]);
+  }
+
+  /** Whom a closing link waits for: any entity in the far band, and those in the near one that may still go in. */
+  occupants(): string[] {
+    const { far, finishing } = this.link;
+    const near = finishing.length > 0 ? this.straddlers().filter((id) => finishing.includes(id)) : [];
+    return [...near, ...this.#within(farFace(this.portal, far), this.#places)];
   }
 
   #findFarSide(link: PortalLink): void {
@@ -137,11 +144,6 @@ export class LiveLink {
         template: deps.placement.instances.get(scopeKey)?.template ?? null,
       });
     }
-  }
-
-  #isBandOccupied(link: PortalLink): boolean {
-    if (this.#within(farFace(this.portal, link.far), this.#places).length > 0) return true;
-    return link.finishing.length > 0 && this.straddlers().some((id) => link.finishing.includes(id));
   }
 
   #within(face: Face, places: readonly Place[]): string[] {

@@ -7,7 +7,7 @@ import type { HandleDeps } from './handle.ts';
 import { closeOrder, farSideOrder, openOrder, pawnOrder } from './orders.ts';
 import { blockersOf } from './readiness.ts';
 
-const describeLink = (party: string, link: PortalLink | undefined): LinkDescription => ({
+const describeLink = (party: string, link: PortalLink | undefined, occupants: readonly string[]): LinkDescription => ({
   party,
   state: link?.state ?? 'Closed',
   wait: link?.wait ?? null,
@@ -17,20 +17,23 @@ const describeLink = (party: string, link: PortalLink | undefined): LinkDescript
   members: link?.members ?? [],
   warming: link?.members.filter((member) => link.warm[member] === undefined) ?? [],
   observers: link?.observers ?? [],
+  occupants,
 });
 
 type PortalMessage = (deps: HandleDeps, portal: Portal, payload: unknown) => unknown;
 
 const describe: PortalMessage = (deps, portal, payload) => {
-  const { party } = checkFields(payload, 'The payload', ['party']);
+  const { party } = checkFields(payload ?? {}, 'The payload', ['party']);
   const links = deps.portals.linksOf(portal);
-  if (party !== undefined) return describeLink(checkName(party, 'party'), links.get(party as string));
+  const describeOne = (name: string): LinkDescription =>
+    describeLink(name, links.get(name), deps.portals.occupantsOf(portal, name));
+  if (party !== undefined) return describeOne(checkName(party, 'party'));
   return {
     id: portal.id,
     portalId: String(portalId(portal.place.id, portal.id)),
     nearFace: portal.near,
     ...deps.solids.countsOf(portal),
-    links: [...links].map(([name, link]) => describeLink(name, link)),
+    links: [...links.keys()].map(describeOne),
   } satisfies PortalDescription;
 };
 

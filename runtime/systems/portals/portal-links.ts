@@ -125,6 +125,11 @@ export class PortalLinks implements System, Portals {
     return this.linksOf(portal);
   }
 
+  occupantsOf(portal: Portal, party: string): string[] {
+    const live = this.#live.get(rowKey(portal.id, party));
+    return live?.link.state === 'Closing' ? live.occupants() : [];
+  }
+
   fixedFarSideOf(portal: Portal): FarSide | undefined {
     return this.#farSides.fixedOf(portal);
   }
