@@ -135,7 +135,11 @@ export class AdminEndpoint {
         `There is no container ${quote(name)}. ${choices(game.world.containers.keys())}`,
       );
     if (address.type === 'portal')
-      choose(new Map(placement.added.portalsOf(place).map((portal) => [portal.id, portal])), address.portal, `a portal of ${quote(name)}`);
+      choose(
+        new Map(placement.added.portalsOf(place).map((portal) => [portal.id, portal])),
+        address.portal,
+        `a portal of ${quote(name)}`,
+      );
     return null;
   }
 

@@ -24,7 +24,7 @@ function best(matches: readonly Match[], text: string): Match[] {
 
 function textsOf(entity: Entity): [field: string, value: unknown][] {
   const fields = sections.flatMap((section) => (isFields(entity[section]) ? Object.entries(entity[section]) : []));
-  return [['identity', entity.player?.identity], ...fields, ['party', entity.traits.party], ['id', entity.id]];
+  return [['identity', entity.player?.identity], ['party', entity.traits.party], ...fields, ['id', entity.id]];
 }
 
 /** One host's share. */

@@ -30,8 +30,8 @@ function renderWorkers({ status, selection, workloads }: Model, select: HTMLSele
 function subjectOf({ selection: { address: at, description }, actor }: Model): [string | null, string | null] {
   if (!description) return [null, null];
   if (typeOf(at) === 'session') {
-    const isIn = actor !== undefined && ['Playing', 'Reconnecting'].includes(stateOf(actor));
-    return [isIn ? (description as SessionDescription).pawn : null, nameOf(at)];
+    const { state, pawn } = description as SessionDescription;
+    return [['Playing', 'Reconnecting'].includes(actor ? stateOf(actor) : state) ? pawn : null, nameOf(at)];
   }
   if (typeOf(at) !== 'entity') return [null, null];
   const { id, host, location, identity } = description as Described;

@@ -54,7 +54,7 @@ export function doorControls(model: Model, at: string): Child[] {
     return input;
   };
   const parties = field('Party', 'Party, or a player’s identity', true);
-  const members = field('Members', 'Members, if not the party’s players', false);
+  const members = field('Members', 'Members (optional)', false);
   const close = party !== undefined && button('Close', () => model.order(target, 'sys.close', { party }));
   const onsubmit = submitter(() => open(model, target, party ?? parties.value, members.value));
   const buttons = buttonRow(members, element('button', { className: 'primary' }, 'Open'), close);

@@ -12,7 +12,7 @@ export function renderMachine({ actor }: Model): void {
   show(byId('chart-title'), [actor?.first.sessionId, path, actor?.endedAt], () =>
     actor
       ? [readable(actor.first.address), dim(`  on ${actor.first.host} · ${path}${actor.endedAt ? ' · ended' : ''}`)]
-      : ['State chart'],
+      : [],
   );
   rebuild(chart, [actor?.first.definition, room], () => [
     actor ? drawChart(actor.first.definition, room) : dim('Choose a live actor to see its state chart.'),

@@ -22,7 +22,9 @@ export class Model {
   /** Why the last poll of it failed. */
   trouble = '';
 
-  problems: Problems | undefined;
+  problems: Problems = { problems: [], silent: [] };
+  /** False until they have come, and while their poll fails. */
+  knowsProblems = false;
   scopeKey = '';
   map = noMap;
   mappedAt = 0;
@@ -93,7 +95,9 @@ export class Model {
   }
 
   async pollProblems(): Promise<void> {
-    this.problems = await ask<Problems>('mesh', 'sys.problems', undefined, 4);
+    const problems = await ask<Problems>('mesh', 'sys.problems', undefined, 4).catch(() => undefined);
+    this.knowsProblems = problems !== undefined;
+    this.problems = problems ?? this.problems;
   }
 
   async pollMap(): Promise<void> {

@@ -1,7 +1,20 @@
 import type { ProblemGroup } from '../../api/host.ts';
 import { address } from '../../api/index.ts';
 import { linkAddress, nameOf, readable, typeOf } from './addresses.ts';
-import { ago, button, byId, type Child, clockTime, count, dim, element, keyed, show, stateLabel } from './dom.ts';
+import {
+  ago,
+  button,
+  byId,
+  type Child,
+  clockTime,
+  count,
+  dim,
+  element,
+  keyed,
+  setText,
+  show,
+  stateLabel,
+} from './dom.ts';
 import { entityLink, linkTo } from './links.ts';
 import type { Model } from './model.ts';
 import type { SendForm } from './send-form.ts';
@@ -62,8 +75,8 @@ function standingCards(model: Model, sendForm: SendForm): HTMLElement[] {
 }
 
 export function renderProblems(model: Model, sendForm: SendForm): void {
-  const { problems = [], silent = [] } = model.problems ?? {};
-  const isKnown = model.problems !== undefined && !model.isStale;
+  const { problems, silent } = model.problems;
+  const isKnown = model.knowsProblems && !model.isStale;
   const containers = model.map.containers.map(({ deadLetters, linkErrors }) => [deadLetters, linkErrors]);
   byId('clear-problems').hidden = problems.length === 0;
   // The second is there for "how long ago".
@@ -71,8 +84,9 @@ export function renderProblems(model: Model, sendForm: SendForm): void {
     // In the order in which they began, so that two that keep happening do not keep changing places.
     const groups = problems.toSorted((a, b) => b.firstAt - a.firstAt).map((group) => groupCard(model, group));
     const cards = [...standingCards(model, sendForm), ...groups];
+    setText(byId('problem-count'), cards.length > 0 ? String(cards.length) : '');
     return [
-      !isKnown && dim('Not known while the mesh does not answer.'),
+      !isKnown && dim('Not known until the mesh answers.'),
       isKnown && silent.length > 0 && element('p', { className: 'why' }, `No answer from ${silent.join(', ')}.`),
       isKnown && silent.length + cards.length === 0 && dim('No errors, quarantines or dead letters.'),
       ...cards,

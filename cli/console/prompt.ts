@@ -30,7 +30,7 @@ export function prompt({ title, text, fields, action, isDangerous, ...work }: Pr
   }
   const form = element(
     'form',
-    { onsubmit: submitter(submit) },
+    { onsubmit: submitter(submit), oninput: () => (failure.textContent = '') },
     element('h2', {}, title),
     element('p', {}, text),
     ...fields.map(({ label }, index) => element('label', {}, label, inputs[index])),

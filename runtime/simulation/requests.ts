@@ -40,6 +40,9 @@ export interface Share {
   readonly departures: readonly string[];
 }
 
+/** For the error when there is no payload. `spawn` checks one that there is. */
+const spawnFields = ['kind', 'position', 'velocity', 'rotation', 'party', 'state', 'ownerState', 'serverState'];
+
 export const notFound = (id: string): Outcome =>
   failure(new SeamlineError('NotFound', `There is no entity ${quote(id)}. It has despawned, or never existed.`));
 
@@ -80,7 +83,7 @@ export class Requests {
     [
       'sys.spawn',
       (self, payload) => {
-        const { kind, ...init } = checkFields(payload, "sys.spawn's payload");
+        const { kind, ...init } = checkFields(payload, "sys.spawn's payload", payload ? undefined : spawnFields);
         return { id: self.spawn(kind as string, init) };
       },
     ],

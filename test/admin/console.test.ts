@@ -4,15 +4,17 @@ import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import type { Browser, Page } from 'playwright-core';
-import { defineEntity, defineWorld, grid } from 'seamline';
+import { defineEntity, defineWorld } from 'seamline';
 import { connect } from 'seamline/client';
 import { connectMesh } from 'seamline/host';
 import { build } from 'vite';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import town from '../../examples/town/server.ts';
 import { launchChromium } from '../support/chromium.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
+import { natsForTest } from '../transport/nats-fixtures.ts';
 import { adminOf, hostForTest, terminal } from './fixtures.ts';
 import { door, secret, world } from './keep.ts';
 
@@ -49,6 +51,11 @@ async function clickMap(page: Page, x: number, z: number) {
   await page.locator('#map').click({ position: { x: width / 2 + x * scale, y: height / 2 + z * scale } });
 }
 
+async function look(page: Page, text: string) {
+  await page.getByLabel('Find').fill(text);
+  await page.keyboard.press('Enter');
+}
+
 async function send(page: Page, to: string, name: string, payload = '') {
   for (const [label, text] of Object.entries({ Address: to, Message: name, Payload: payload }))
     await page.getByLabel(label, { exact: true }).fill(text);
@@ -69,6 +76,10 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   await sees(page, '#subject', crate);
   await send(page, `entity/${crate}`, 'deposit', '7');
   await sees(page, '#facts', /north-west.*"gold": 7/s);
+  await page.locator('#facts code').click();
+  await mesh.ask(`entity/${crate}`, 'deposit', 1);
+  await sees(page, '#facts', '"gold": 8');
+  expect(await page.evaluate('getSelection().toString()')).toBe(crate);
   await send(page, `entity/${crate}`, 'depsit', '7');
   await sees(page, '#answer.bad', 'The choices are "deposit"');
 
@@ -86,12 +97,13 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   const party = '<img src=x onerror=alert(1)>';
   await send(page, door, 'sys.open', JSON.stringify({ party }));
   await page.locator('#tree button', { hasText: `door · ${party}` }).click();
+  await page.getByRole('tab', { name: 'Activity' }).click();
   for (const place of ['#subject', '#chart-title', '#facts', '#activity', '#answer', '#scope option'])
     await page.locator(place, { hasText: party }).first().waitFor({ state: 'attached' });
   expect(await page.locator('img').count()).toBe(0);
   await shoot(page, 'markup');
   await press(page, 'Close');
-  await lit(page, 'Closed');
+  await sees(page, '#facts', 'StateClosed');
 
   for (let index = 0; index < 120; index++) {
     const container = `container/${index % 3 ? 'south' : 'north'}-${index % 2 ? 'west' : 'east'}` as const;
@@ -102,7 +114,17 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   }
   const client = await connect(world, { url: `${dev.url.replace('http', 'ws')}/play` });
   onTestFinished(() => client.close());
-  await sees(page, '#activity', /sheep \w+ → /);
+  await sees(page, '#activity', /sheep \w+ [\w-]+ → /);
+  await press(page, 'Pause');
+  await sees(page, '#activity-held', 'Paused');
+  const paused = await page.locator('#activity').textContent();
+  await sees(page, '#activity-held', /with \d\d+ new events/);
+  expect(await page.locator('#activity').textContent()).toBe(paused);
+  await shoot(page, 'activity');
+  await press(page, 'Resume');
+  await page.getByLabel('Filter the activity').fill('player logged');
+  await sees(page, '#activity', /^[\d:]+handoverplayer \w+ logged in at south-west$/);
+  await page.getByRole('tab', { name: 'State chart' }).click();
   await page.locator('#tree button', { hasText: 'session/' }).click();
   await lit(page, 'Playing');
   await shoot(page, 'session');
@@ -117,11 +139,13 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   await page.getByRole('group', { name: owner }).waitFor({ state: 'detached' });
   await shoot(page, 'killed');
 
-  const heir = await page.getByLabel('Host to move to').inputValue();
+  const heir = 'host-4';
+  await press(page, 'Add host');
+  await page.getByLabel('Host to move to').selectOption(heir);
+  await press(page, 'Add host');
+  await page.locator('#move-to option[value="host-5"]').waitFor({ state: 'attached' });
   await press(page, 'Move');
   await sees(page, '#chart-title', `on ${heir} · Running`);
-  await press(page, 'Add host');
-  await page.getByRole('group', { name: 'host-4' }).waitFor();
   await press(page.getByRole('group', { name: heir }), 'Drain');
   await page.getByRole('group', { name: heir }).waitFor({ state: 'detached' });
   await sees(page, row(`:not([data-host="${heir}"])`));
@@ -133,9 +157,34 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   await press(page, '1 dead letter');
   await sees(page, '#answer', gone);
 
-  await page.getByLabel('Filter by address').fill('container/south');
+  await page.getByLabel('Find').fill('container/south');
   await page.locator('#tree button[title="container/north-east"]').first().waitFor({ state: 'detached' });
   await sees(page, '#tree', 'container/south-east');
+
+  const mistakes = {
+    'container/nort-east': 'There is no container "nort-east". The choices are',
+    'portal/north-east/dor': '"dor" is not a portal',
+    [`entity/${gone}`]: 'There is no entity',
+    'entity/crat:1': '"crat" is not a kind',
+    'session/nobody': 'has never logged in',
+    'host/host-9': 'host-9',
+  };
+  for (const [mistake, why] of Object.entries(mistakes)) {
+    await look(page, mistake);
+    await page.locator('#facts .why', { hasText: 'It does not exist.' }).filter({ hasText: why }).waitFor();
+  }
+
+  await look(page, '');
+  dev.child.kill('SIGSTOP');
+  await sees(page, '#stale', /does not answer.*This is how things stood at/);
+  await sees(page, '#problems', 'Not known');
+  expect(await page.locator('#hosts').textContent()).not.toMatch(/Serving|Leading/);
+  await shoot(page, 'frozen');
+  dev.child.kill('SIGCONT');
+  await sees(page, '#hosts', 'Leading');
+  await page.locator('#stale').waitFor({ state: 'hidden' });
+  dev.child.kill('SIGKILL');
+  await sees(page, '#stale', 'If it was restarted');
   expect(surprises).toEqual([]);
 }, 120_000);
 
@@ -163,61 +212,169 @@ test('a quarantined container is shown with its reason, and can be released', as
   await until('it to be tried again', async () => (await epoch()) > quarantinedIn);
 });
 
-test('a loan shows on its lender while it lasts, and then in the activity and the metrics', async () => {
-  const purse = z.object({ gold: z.int().min(0).default(10) });
-  let isHeld = true;
+test('in the town, an operator finds a player, opens and closes their door, and teleports, kicks and erases them', async () => {
+  const host = await hostForTest({ admin: true }, town as any);
+  const client = await connect(town.world, { url: `${host.url!.replace('http', 'ws')}/play` });
+  onTestFinished(() => client.close());
+  const pawn = client.me.id;
+  const describePawn = (): Promise<any> => host.ask(`entity/${pawn}`, 'sys.describe');
+  const { identity } = await describePawn();
+  const { page, surprises } = await openConsole(host.admin!.consoleUrl);
+  const dialog = page.getByRole('dialog');
+  await look(page, identity);
+  await sees(page, '#subject', pawn);
+
+  // Out of the range at which the town itself holds the door for them.
+  await press(page, 'Teleport…');
+  await dialog.getByLabel('Position').fill('-30, up');
+  await press(dialog, 'Teleport');
+  await sees(page, 'dialog [role=alert]', 'must be three numbers');
+  await dialog.getByLabel('Position').fill('-30, -1.3, -30');
+  await shoot(page, 'teleport');
+  await press(dialog, 'Teleport');
+  await sees(page, '#facts', /town-0-0.*"doorsHeld": \[\]/s);
+
+  const vault = 'portal/town-2-2/vault';
+  const link = (): Promise<any> => host.ask(vault, 'sys.describe', { party: identity });
+  await until('the town to close it', async () => (await link()).state === 'Closed');
+  await look(page, vault);
+  await page.getByLabel('Party', { exact: true }).fill(identity);
+  await press(page, 'Open');
+  await lit(page, 'Open');
+  expect(await link()).toMatchObject({ state: 'Open', members: [pawn] });
+  await press(page, 'Close');
+  await sees(page, '#facts', /In the doorway.*plot \w{5}/s);
+  await shoot(page, 'doorway');
+
+  await look(page, `session/${identity}`);
+  await press(page, 'Kick…');
+  await press(dialog, 'Kick');
+  await until('the player to be offline', async () => (await describePawn()).host === null);
+  await look(page, identity);
+  await sees(page, '#found', `${identity}Offline`);
+  await sees(page, '#facts', /Offline.*"coins": 10/s);
+  expect(await page.getByRole('button', { name: /Teleport|Kick/ }).count()).toBe(0);
+  await shoot(page, 'offline');
+
+  await press(page, 'Erase…');
+  await press(dialog, 'Erase');
+  await sees(page, 'dialog [role=alert]', 'nothing was erased');
+  await dialog.getByLabel('Type their identity').fill(identity);
+  await shoot(page, 'erase');
+  //ERASE
+  expect(surprises).toEqual([]);
+});
+
+const markup = '<img src=x onerror=alert(1)>';
+
+/** Endless land in which everything that can fail does. */
+function troubled() {
+  const purse = z.object({ gold: z.int().min(0).default(10), name: z.string().default('') });
+  const control = { isHeld: true, asked: 0 };
   const bank = defineWorld({
+    pawn: 'player',
+    unloadSeconds: 600,
+    endless: { id: 'yard', size: [40, 20, 40], activeRadius: 30 },
+    interest: { viewRadius: 20, exitMargin: 2 },
     entities: {
+      player: defineEntity({ state: purse, commands: { say: z.string() } }),
       crate: defineEntity({ state: purse, messages: { pay: z.object({ to: z.array(z.string()), gold: z.int() }) } }),
       guild: defineEntity({ keyed: true, state: purse }),
     },
-    containers: grid({ id: 'yard', cells: [2, 1], size: [20, 20, 20] }),
+    scopes: { cellar: { containers: [{ id: 'cellar', center: [0, 0, 0], size: [9, 9, 9] }] } },
   });
-  let asked = 0;
   function pay(self, { to, gold }) {
     for (const payee of self.borrow(to)) {
       payee.state.gold += gold;
       self.state.gold -= gold;
     }
     // Each run wants one more loan, so it keeps waiting, and holds those that it has.
-    if (isHeld) self.borrow(`guild:${asked++}`);
+    if (control.isHeld) self.borrow(`guild:${control.asked++}`);
   }
-  const host = await hostForTest(
-    { admin: true },
-    bank.implement({ entities: { crate: { messages: { pay } } } }) as any,
-  );
+  const fail = (message: string): never => {
+    throw new Error(message);
+  };
+  const game = bank.implement({
+    firstJoin: () => ({ container: 'yard-0-0', state: { name: 'Ann Shirley' } }),
+    populate: ({ id }) => void (id === 'yard-1-0' && fail('no room for the well')),
+    loadContent: () => fail('the cellar is flooded'),
+    entities: {
+      player: { tick: (self) => fail(`${self.id} is lost`), commands: { say: (_, text) => fail(text) } },
+      crate: { messages: { pay } },
+    },
+  }) as any;
+  return { game, control };
+}
+
+test('over NATS, one console shows the problems, costs, loans and frozen land of two hosts', async () => {
+  const { game, control } = troubled();
+  const nats = { servers: (await natsForTest()).servers };
+  const [host, west] = await Promise.all([
+    hostForTest({ nats, name: 'east', admin: true }, game),
+    hostForTest({ nats, name: 'west' }, game),
+  ]);
+  const client: any = await connect(game.world, { url: `${west.url!.replace('http', 'ws')}/play` });
+  onTestFinished(() => client.close());
   const spawn = async (at) => (await host.ask(`container/${at}`, 'sys.spawn', { kind: 'crate' })).id;
   const [payer, payee] = [await spawn('yard-0-0'), await spawn('yard-1-0')];
-  const short = (id) => `crate ${id.slice(27, 32)}`;
+  await spawn('yard-3-0');
+  host.ask('container/cellar', 'sys.describe').catch(() => {});
+  for (const name of ['west', 'east']) {
+    await host.ask('mesh', 'sys.move', { container: 'yard-0-0', host: name });
+    await until('the move', async () => (await host.ask('container/yard-0-0', 'sys.describe')).host === name);
+    await expect(client.command('say', markup)).rejects.toThrow();
+  }
+
   const { page, surprises } = await openConsole(host.admin!.consoleUrl);
-  await page.getByLabel('Filter by address').fill(`entity/${payee}`);
-  await page.keyboard.press('Enter');
-  await sees(page, '#facts', '"gold": 10');
+  await sees(page, '.problem', /×2player\.say failed.*<img src=x.* on east.* on west/s);
+  await sees(page, '.problem', /player\.tick failed.*is lost/s);
+  await sees(page, '.problem', /×1populate failed.*no room for the well.*container\/yard-1-0 on/s);
+  await sees(page, '.problem', /loadContent failed.*the cellar is flooded.*container\/cellar on/s);
+  const say = page.locator('.problem', { hasText: 'player.say' });
+  await say.locator('summary').click();
+  await expect(say.locator('pre').innerText()).resolves.toContain('console.test.ts');
+  expect(await page.locator('img').count()).toBe(0);
+  await sees(page, '#summary', /2 hosts.* \d+ frozen/);
+  await look(page, 'yard-3-0');
+  await sees(page, '#facts', 'StateFrozen');
+  await look(page, 'shirl');
+  await sees(page, '#found', 'Onlinename: Ann Shirley');
+  await sees(page, '#subject', client.me.id);
+  await page.getByRole('tab', { name: 'Costs' }).click();
+  await sees(page, '#costs tr', /^playertick\d/);
+  await shoot(page, 'problems');
+  await press(page, 'Clear');
+  await say.waitFor({ state: 'detached' });
+
+  const short = (id) => `crate ${id.slice(27, 32)}`;
+  await page.getByRole('tab', { name: 'Activity' }).click();
+  await look(page, `entity/${payee}`);
+  await sees(page, '#facts', payee);
   expect(await page.locator('#facts').textContent()).not.toContain('Lent to');
 
+  await send(page, `entity/${payer}`, 'pay');
+  await sees(page, '#answer.bad', 'It needs { to, gold }');
   await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: [payee], gold: 3 }));
   await sees(page, '#facts', `Lent to${short(payer)}`);
-  await shoot(page, 'lent');
   await press(page.locator('#facts'), short(payer));
-  isHeld = false;
+  control.isHeld = false;
   await sees(page, '#subject', payer);
   await sees(page, '#facts', '"gold": 7');
   await sees(page, '#activity', `${short(payer)} borrowed ${short(payee)}`);
 
-  const guild = 'guild:<img src=x onerror=alert(1)>';
-  await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: [guild], gold: 8 }));
-  await sees(page, '#activity', `Undone: ${short(payer)} borrowed ${guild}`);
-  await send(
-    page,
-    `entity/${payer}`,
-    'pay',
-    JSON.stringify({ to: ['a', 'b', 'c', 'd'].map((key) => `guild:${key}`), gold: 1 }),
-  );
+  await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: [`guild:${markup}`], gold: 8 }));
+  await sees(page, '#activity', `${short(payer)} was undone after it borrowed guild:${markup}`);
+  const guilds = ['a', 'b', 'c', 'd'].map((key) => `guild:${key}`);
+  await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: guilds, gold: 1 }));
   await sees(page, '#activity', `${short(payer)} borrowed 4 entities`);
-  await shoot(page, 'loans');
   const { url, token } = host.admin!;
-  const metrics = await (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } })).text();
-  expect(metrics).toMatch(/^seamline_loan_seconds_count 3$[^]*^seamline_loans_undone_total 1$/m);
+  const scrape = async () => (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } })).text();
+  expect(await scrape()).toMatch(/^seamline_loan_seconds_count 3$[^]*^seamline_loans_undone_total 1$/m);
+  const ticks = async () =>
+    Number(/^seamline_handler_calls_total\{host="east",kind="player",handler="tick"\} (\d+)/m.exec(await scrape())![1]);
+  const before = await ticks();
+  await until('scrapes alone to keep handlers timed', async () => (await ticks()) > before + 5);
+  //PATCH
   expect(surprises).toEqual([]);
 });
 
@@ -247,7 +404,7 @@ test("the inspector's page opens only on a click that names it, and gets nothing
   onTestFinished(() => client.close());
 
   const { page, surprises } = await openConsole(host.admin!.url);
-  await sees(page, '#notice', 'needs the admin token');
+  await sees(page, '#stale', 'needs the admin token');
   await page.goto(host.admin!.consoleUrl);
   await sees(page, '#tree', 'session/');
   expect(await page.getByRole('button', { name: /Kill|Add host/ }).count()).toBe(0);

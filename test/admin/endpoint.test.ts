@@ -129,3 +129,37 @@ test('a host follows a limited number of filters', async () => {
     hosts: [{ name: 'host-1' }, { name: 'host-2' }],
   });
 });
+
+test('handlers are timed only while somebody asks', async () => {
+  const { mesh, nodes, ask } = await staffed(hall());
+  const crate = await mesh.spawn(yard, 'crate');
+  const steer = () => mesh.ask(`entity/${crate}`, 'steer', [0, 0, 0]);
+  const timed = () => nodes.flatMap(({ context }) => context.profiler.totals.map(({ calls }) => calls));
+  await steer();
+  expect(timed()).toEqual([]);
+
+  mesh.virtual.clock.setTimeout(() => void nodes[0].asker.ask(`entity/${crate}`, 'steer', [0, 0, 0]), 500);
+  expect(await ask('mesh', 'sys.profile', { seconds: 2 })).toEqual([
+    { kind: 'crate', handler: 'steer', callsPerSecond: expect.closeTo(0.5, 1), msPerSecond: 0 },
+  ]);
+  await mesh.run(1.1);
+  await steer();
+  expect(timed()).toEqual([1]);
+  await expect(ask('mesh', 'sys.profile', { seconds: 20 })).rejects.toThrow('a longer timeoutSeconds');
+});
+
+test('an error for a missing payload names its fields', async () => {
+  const { mesh, ask } = await staffed(hall());
+  const crate = `entity/${await mesh.spawn(yard, 'crate')}`;
+  const needs = [
+    [crate, 'sys.teleport', '{ location, container, scopeKey, part, afresh, position }'],
+    [crate, 'sys.kick', '{ reason }'],
+    [yard, 'sys.spawn', '{ kind, position, '],
+    [door, 'sys.open', '{ party, members }'],
+    [door, 'sys.addMember', '{ party, pawn }'],
+    ['mesh', 'sys.move', '{ container, host }'],
+    ['mesh', 'sys.find', '{ text }'],
+  ];
+  for (const [to, name, fields] of needs) await expect(ask(to, name)).rejects.toThrow(fields);
+  expect(mesh.takeProblems()).toHaveLength(2);
+});

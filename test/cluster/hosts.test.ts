@@ -32,8 +32,10 @@ async function setUp() {
     onTestFinished(() => client.close());
     return (): Promise<number> => client.command('add');
   };
-  const get = async (path: string) =>
-    (await fetch(admin + path, { headers: { authorization: `Bearer ${token}` } })).text();
+  const get = async (path: string, body?: string) =>
+    (
+      await fetch(admin + path, { method: body ? 'POST' : 'GET', body, headers: { authorization: `Bearer ${token}` } })
+    ).text();
   const restart = () => seamline('restart', '--admin-url', admin, '--admin-token', token);
   return { game, write, start, play, get, restart, lines };
 }
@@ -58,6 +60,8 @@ test('two hosts share the ports, outlive deaths and freezes, and leave a folder 
   await until('both to be replaced', () => host.hostNames.join() === 'm-3,m-4');
   expect(lines).toContain('[m] error: The host m-2 has died. It was frozen for 3 s, so it was killed.');
   expect(await get('/metrics')).toContain('seamline_host_deaths_total{host="m"} 2');
+  const problems = await get('/ask', JSON.stringify({ to: 'mesh', name: 'sys.problems' }));
+  expect(problems).toContain('The host m-2 has died. It was frozen');
 
   // The hosts share its output, so that ends only when they have too.
   await host.end('SIGKILL');

@@ -164,9 +164,10 @@ test.each([
 ])('with something parked %d m to the side of the centre, the link closes after %d s', async (x, seconds) => {
   const mesh = await meshOf(hall());
   await open(mesh, 'a');
-  await mesh.spawn(yard, 'crate', { position: [x, 0, -1.9] });
+  const parked = await mesh.spawn(yard, 'crate', { position: [x, 0, -1.9] });
   const closedAt = mesh.now();
   await mesh.ask(door, 'sys.close', { party: 'a' });
+  expect((await linkOf(mesh, 'a')).occupants).toEqual(seconds > 0 ? [parked] : []);
   await mesh.until(async () => (await linkOf(mesh, 'a')).state === 'Closed');
   expect(mesh.now() - closedAt).toBeCloseTo(seconds, 0.5);
 });

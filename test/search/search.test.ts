@@ -1,4 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { AdminEndpoint } from '../../actors/admin/admin-endpoint.ts';
+import { ProblemLog } from '../../actors/admin/problem-log.ts';
 import { sessionKey } from '../../runtime/base/actor-key.ts';
 import { serverDatabase } from '../../transport/sql/server.ts';
 import type { Database } from '../../transport/sql/sink.ts';
@@ -64,6 +66,12 @@ describe.each(['PGlite', 'a server'])('on %s', { timeout: 120_000 }, (kind) => {
     ]);
     await mesh.tell('listing:board', 'rank');
     expect(await mesh.rows('select tags from listing')).toEqual([{ tags: ['al', 'cyrus'] }]);
+
+    // The console finds them by a part of their text, which is no pattern.
+    const [endpoint] = mesh.virtual.serving.map(({ node }) => new AdminEndpoint(node, new ProblemLog('', () => 0)));
+    const find = (text) => mesh.settle(endpoint.ask('mesh', 'sys.find', { text }));
+    expect(await find('YRU')).toMatchObject({ matches: [{ identity: 'cyrus', loaded: false }], error: null });
+    expect(await find("%'")).toEqual({ matches: [], searched: ['player', 'listing'], error: null });
   });
 
   test('fields are typed columns, and any text is data', async () => {
