@@ -42,7 +42,7 @@ export interface Host<W extends Contract> extends Scripting<W> {
   stop(): Promise<void>;
 }
 
-/** Runs a host in this program. It resolves once the host has joined the mesh and is serving. */
+/** Runs a host in this program. It resolves once the host has joined the mesh and is serving, or waits on standby with a patch that fits. */
 export async function startHost<W extends Contract>(game: Game<W>, options: HostOptions = {}): Promise<Host<W>> {
   const model = gameModelOf(game, "startHost's first argument");
   const running = await openHostProcess(options, { killable: false, lineTo: (hosts) => hosts });

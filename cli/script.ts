@@ -6,7 +6,7 @@ import { address, type HostStatus, type MeshStatus, SeamlineError } from '../api
 import { explain } from './explain.ts';
 import { flag, type NatsFlags, natsOptionsOf, wholeNumber, withNatsFlags } from './flags.ts';
 import { printable } from './log.ts';
-import { statusText } from './status-text.ts';
+import { releaseText, statusText } from './status-text.ts';
 
 type Ask = Awaited<ReturnType<typeof openLine>>['ask'];
 
@@ -71,8 +71,11 @@ async function isDraining(ask: Ask, name: string, isRetry = false): Promise<bool
 
 async function restart(ask: Ask): Promise<void> {
   try {
+    const before = (await ask('mesh', 'sys.describe').catch(() => ({}))) as Partial<MeshStatus>;
     const { hosts } = (await ask('mesh', 'sys.restart', undefined, { timeoutSeconds: 300 })) as { hosts: string[] };
     console.log(`The hosts are now ${printable(hosts.join(', '))}.`);
+    const status = (await ask('mesh', 'sys.describe')) as MeshStatus;
+    if (status.release !== before.release || status.patch?.state === 'Waiting') console.log(releaseText(status));
   } catch (error) {
     if (!(error instanceof SeamlineError) || error.code !== 'UnknownName') throw error;
     throw new Error('seamline restart needs the admin side of a seamline host that was started with --hosts.');

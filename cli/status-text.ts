@@ -8,15 +8,24 @@ function table(head: readonly string[], rows: readonly (readonly (string | numbe
   return padded.map((row) => row.join('  ').trimEnd()).join('\n');
 }
 
-export function statusText({ hosts, containers, instances }: MeshStatus): string {
+export function releaseText({ release, patch }: MeshStatus): string {
+  const running = `The release ${release} is in charge.`;
+  if (!patch) return running;
+  const changes = patch.changes.length > 0 ? `, which changes ${patch.changes.join('; ')},` : '';
+  return `${running}\n${printable(`The patch ${patch.release}${changes} is ${patch.state}: ${patch.detail}`)}`;
+}
+
+export function statusText(status: MeshStatus): string {
+  const { hosts, containers, instances, patch } = status;
   const hostTable = table(
-    ['HOST', 'STATE', 'ROLES', 'CONTAINERS', 'PLAYERS'],
+    ['HOST', 'STATE', 'ROLES', 'CONTAINERS', 'PLAYERS', 'RELEASE'],
     hosts.map((host) => [
       host.name,
       host.leading ? `${host.state}, leading` : host.state,
       host.roles.join(','),
       host.containers,
       host.clients,
+      host.release,
     ]),
   );
   const containerTable = table(
@@ -35,5 +44,6 @@ export function statusText({ hosts, containers, instances }: MeshStatus): string
     ['INSTANCE', 'STATE'],
     instances.map(({ scopeKey, state }) => [scopeKey, state]),
   );
-  return [hostTable, containerTable, ...(instances.length > 0 ? [instanceTable] : [])].join('\n\n');
+  const parts = [hostTable, patch && releaseText(status), containerTable, instances.length > 0 && instanceTable];
+  return parts.filter(Boolean).join('\n\n');
 }

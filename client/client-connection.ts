@@ -26,6 +26,7 @@ export interface ConnectionOptions {
   readonly urls: readonly string[];
   readonly token: string | (() => string | Promise<string>) | undefined;
   readonly timeoutSeconds: number;
+  readonly contract: string;
 }
 
 export interface ConnectionListener {
@@ -144,6 +145,7 @@ export class ClientConnection {
           turn: this.#platform.turn,
           confirmed: this.#listener.confirmed(),
           wantsProgress: true,
+          contract: this.#options.contract,
         },
       ];
       if (attempt !== this.#attempt) return;

@@ -10,7 +10,7 @@ import { Stepper } from './prediction/stepper.ts';
 import { isPredictable } from './prediction/subject.ts';
 import type { Client, ConnectOptions } from './types.ts';
 
-const optionNames = ['url', 'token', 'loadContent', 'interpolationMs', 'timeoutSeconds', 'predict', 'signal'];
+const optionNames = ['url', 'token', 'loadContent', 'interpolationMs', 'timeoutSeconds', 'predict', 'reload', 'signal'];
 
 export async function connectOn<W extends Contract>(
   platform: Platform,
@@ -25,6 +25,7 @@ export async function connectOn<W extends Contract>(
   checkNumber(interpolationMs, 'interpolationMs', 0, 5000);
   checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, 86_400);
   checkFlag(options.predict, 'predict');
+  checkFlag(options.reload, 'reload');
   const { signal } = options;
   if (signal !== undefined && typeof signal?.throwIfAborted !== 'function')
     throw new SeamlineError('BadValue', `signal must be an AbortSignal, but it is ${quote(signal)}.`);
@@ -41,7 +42,12 @@ export async function connectOn<W extends Contract>(
   const client = new LiveClient(model, options, platform, stepper, cells);
   const close = (): void => client.close();
   signal?.addEventListener('abort', close);
-  void client.closed.then(() => signal?.removeEventListener('abort', close));
+  const reloads = options.reload ? platform.reloads : undefined;
+  void client.closed.then(({ reason }) => {
+    signal?.removeEventListener('abort', close);
+    if (reason === 'Incompatible') reloads?.reload();
+  });
   await client.ready.finally(() => signal?.throwIfAborted());
+  reloads?.forget();
   return client as unknown as Client<W>;
 }

@@ -7,6 +7,7 @@ import { resolveInterior } from '../runtime/schema/interior.ts';
 import { cellIn } from '../runtime/schema/land.ts';
 import { type ContainerInfo, infoOf, type Location, readSavedLocation, resolveIn } from '../runtime/schema/location.ts';
 import type { WorldModel } from '../runtime/schema/model.ts';
+import { outOfDate, pageContractOf, pageMisfit } from '../runtime/schema/page-contract.ts';
 import { parse } from '../runtime/schema/validate.ts';
 import type { Frame } from '../transport/wire/frame-reader.ts';
 import type { Notice } from '../transport/wire/play-protocol.ts';
@@ -59,6 +60,7 @@ export class LiveClient {
   readonly #connection: ClientConnection;
   readonly #localPlayer: LocalPlayer;
   readonly #cells: DrawnCells | undefined;
+  readonly #predictsCharacter: boolean;
   #isLeaving = false;
 
   constructor(
@@ -79,6 +81,7 @@ export class LiveClient {
     };
     this.#localPlayer = new LocalPlayer(world, platform, this.#timeline, () => this.#connection, stepper, prediction);
     this.#replicas = new Replicas(world, this.#timeline, this.#listeners, this.#localPlayer);
+    this.#predictsCharacter = stepper?.colliders !== undefined;
     this.#cells = cells;
     cells?.start(
       () => (this.status === 'playing' ? this.me : undefined),
@@ -107,7 +110,7 @@ export class LiveClient {
     });
     this.#connection = new ClientConnection(
       platform,
-      { urls: [url].flat(), token, timeoutSeconds },
+      { urls: [url].flat(), token, timeoutSeconds, contract: pageContractOf(world).digest },
       {
         receive: (message) => this.#receive(message),
         confirmed: () => this.#commands.confirmed,
@@ -272,6 +275,9 @@ export class LiveClient {
       if (!this.#commands.isEmpty) this.#flush();
     } else if (message.type === 'welcome') {
       this.#welcome(message);
+    } else if (message.type === 'contract') {
+      const misfit = pageMisfit(pageContractOf(this.#world).terms, message.terms, this.#predictsCharacter);
+      if (misfit) this.#connection.end({ reason: 'Incompatible', message: outOfDate(misfit) });
     } else if (message.type === 'done') {
       this.#commands.settle(message.outcomes);
       this.#flush();

@@ -33,6 +33,8 @@ export interface Platform {
   /** For a `connect` that begins now: its place among those of this page. */
   readonly turn?: Hello['turn'];
   guests?(url: string): GuestStore;
+  /** Only in a browser. `forget` is called once the page plays. */
+  readonly reloads?: { reload(): void; forget(): void };
 }
 
 type WebSocketClass = new (url: string) => Pick<WebSocket, 'binaryType' | 'addEventListener' | 'send' | 'close'>;

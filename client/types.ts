@@ -37,6 +37,8 @@ export interface ConnectOptions {
   readonly predict?: boolean;
   /** Until the pawn is first in view; 10 if left out. After that the client keeps trying. */
   readonly timeoutSeconds?: number;
+  /** Reloads the page if it closes as `Incompatible`, as after a patch that it does not fit. At most three times in a row. */
+  readonly reload?: boolean;
   /** Closes the client. If `connect` has not resolved yet, it rejects with the signal's reason. */
   readonly signal?: AbortSignal;
 }

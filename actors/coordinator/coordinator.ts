@@ -1,6 +1,8 @@
 import type { Actor, AnyActorRef } from 'xstate';
 import { coordinatorKey } from '../../runtime/base/actor-key.ts';
+import type { SeamlineError } from '../../runtime/base/error.ts';
 import { type Heartbeat, heartbeatMs } from '../../runtime/placement/failure-detector.ts';
+import type { Patching } from '../../runtime/placement/patching.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import type { HostState } from '../../runtime/schema/status.ts';
 import { sleep } from '../../transport/clock/clock.ts';
@@ -9,8 +11,9 @@ import type { HostContext } from '../shared/host-context.ts';
 import { storedTime } from '../shared/stored-time.ts';
 import { beatsAfterFailure, beatsPerRank, type CoordinatorEvent, coordinatorMachine } from './coordinator-machine.ts';
 import { Leadership, type LeadershipContext } from './leadership.ts';
+import { checkSuccession, type SuccessionContext } from './succession.ts';
 
-type Context = LeadershipContext & Pick<HostContext, 'exclusive' | 'reportError' | 'journals'>;
+type Context = LeadershipContext & SuccessionContext & Pick<HostContext, 'exclusive' | 'reportError' | 'journals'>;
 
 const claimMs = 10_000;
 
@@ -39,6 +42,10 @@ export class Coordinator {
     return this.#leadership?.tables;
   }
 
+  get patching(): Patching | undefined {
+    return this.#leadership?.patching;
+  }
+
   /** False again after a while, in case this host has lost the store and another has not. */
   get isClaiming(): boolean {
     if (!this.#journal || this.leading) return false;
@@ -48,6 +55,7 @@ export class Coordinator {
   /** When all hosts stop together the coordinator goes last, so that it records what they gave back. */
   get mayLeave(): boolean {
     if (!this.#leadership) return true;
+    if (this.patching!.switch) return false;
     const others = this.context.detector.alive.filter(({ id }) => id !== this.context.id);
     return this.#leadership.isSettled && (others.length === 0 || others.some(({ state }) => state === 'Serving'));
   }
@@ -73,12 +81,13 @@ export class Coordinator {
 
   /** Turns each heartbeat that this host hears into events for the election, or into work for the leader. */
   hear(beat: Heartbeat, state: HostState): void {
-    const { id, detector, journals, clock } = this.context;
+    const { id, detector, journals, clock, releases } = this.context;
     if (this.#actor!.getSnapshot().status === 'error') this.start(-beatsAfterFailure);
     if (beat.leading && beat.id !== id && beat.leading.generation > (this.#journal?.generation ?? Infinity)) {
       this.#send({ type: 'deposed' });
     }
-    if (state === 'Withdrawn' || journals.health.isLostAlone) return this.#send({ type: 'deposed' });
+    const isAside = state === 'Standby' || releases.isSuperseded;
+    if (isAside || state === 'Withdrawn' || journals.health.isLostAlone) return this.#send({ type: 'deposed' });
     const isOwn = beat.id === id && beat.periodic;
     if (this.#actor!.getSnapshot().matches('Leading')) return this.#leadership!.hear(beat, isOwn);
     if (!isOwn) return;
@@ -88,9 +97,15 @@ export class Coordinator {
       if (this.#actor!.getSnapshot().can({ type: 'filled' })) this.#send({ type: 'filled' });
       return;
     }
-    const fit = detector.alive.filter((host) => host.state !== 'Draining' && host.hasStore);
+    const fit = detector.alive.filter(
+      (host) => host.state !== 'Draining' && host.hasStore && host.standby?.fits !== false,
+    );
     const rank = fit.findIndex((host) => host.id === id);
     this.#send({ type: 'vacancy', rank: rank < 0 ? fit.length : rank, now: clock.now() });
+  }
+
+  hearStranger(beat: Heartbeat): void {
+    if (this.leading) this.#leadership!.apply(() => this.patching!.hear(beat));
   }
 
   async claim(): Promise<void> {
@@ -100,6 +115,7 @@ export class Coordinator {
     const journal = (this.#journal = context.journals.open(coordinatorKey));
     await journal.claim();
     const image = await journal.replay();
+    await checkSuccession(context, journal, image);
     // A newcomer that is behind skips ahead if nobody is serving, so it first waits to hear anybody who is.
     if (!context.exclusive && !loop.isRunning && storedTime(image, game.world, loop.time) > loop.time)
       await sleep(clock, beatsPerRank * heartbeatMs);
@@ -121,7 +137,9 @@ export class Coordinator {
   }
 
   report(error: unknown): void {
-    this.context.reportError('mesh', 'The coordinator has stopped', error);
+    // A host whose code does not fit says so as it stops.
+    if ((error as SeamlineError).code !== 'Incompatible')
+      this.context.reportError('mesh', 'The coordinator has stopped', error);
     this.failed(error as Error);
   }
 

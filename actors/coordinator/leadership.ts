@@ -3,17 +3,19 @@ import { type ActorKey, containerKey, coordinatorKey, formerShardKeys } from '..
 import { address } from '../../runtime/base/address.ts';
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { limits } from '../../runtime/base/limits.ts';
-import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
+import { type Image, Ledger, type Table } from '../../runtime/durable/ledger.ts';
 import { isHurried } from '../../runtime/messaging/message.ts';
 import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
 import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
 import type { Status } from '../../runtime/placement/feed.ts';
 import { clockToleranceMs, Horizon } from '../../runtime/placement/horizon.ts';
 import { InstanceRows } from '../../runtime/placement/instance-rows.ts';
+import { Patching } from '../../runtime/placement/patching.ts';
 import { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import { Planner } from '../../runtime/placement/planner.ts';
 import { Populator } from '../../runtime/placement/populator.ts';
 import { Quarantine } from '../../runtime/placement/quarantine.ts';
+import { type ReleaseRow, releaseTable, succeed } from '../../runtime/placement/release.ts';
 import { SplitPolicy } from '../../runtime/placement/split-policy.ts';
 import { Splitter } from '../../runtime/placement/splitter.ts';
 import type { Envelope } from '../../runtime/simulation/envelope.ts';
@@ -55,12 +57,14 @@ export class Leadership {
   readonly instances: InstanceRows;
   readonly archive: Archive;
   readonly orders: Orders;
+  readonly patching: Patching;
   /** Everything that arrives together is placed together and shares a commit. */
   readonly decideSoon: () => void;
   /** Undefined until its first commit has landed. */
   published: Heartbeat['leading'];
   readonly generation: number;
   readonly #splitPolicy: SplitPolicy;
+  readonly #releaseRows: Table<'current', ReleaseRow>;
   readonly #feed: Feed;
   readonly #committer: Committer;
   readonly #horizon: Horizon;
@@ -114,6 +118,21 @@ export class Leadership {
     this.instances = new InstanceRows(this.tables, this.ledger);
     this.archive = new Archive(context, this);
     this.orders = new Orders(this);
+    this.#releaseRows = this.ledger.table(releaseTable);
+    this.patching = new Patching({
+      ...context,
+      generation: this.generation,
+      tables: this.tables,
+      planner: this.planner,
+      rows: this.#releaseRows,
+      now: () => context.clock.now(),
+      afterCommit: (output) => this.ledger.afterCommit(output),
+      changed: () => {
+        context.news.tell();
+        this.decideSoon();
+      },
+      report: (level, message) => context.report(level, 'mesh', message),
+    });
     this.#feed = new Feed(context, this);
     this.tables.onLease.push((_, before, lease) => this.#count(before, lease));
     this.#channel = new ReliableChannel<Envelope>(coordinatorKey, this.ledger, context.channelPorts, {
@@ -137,6 +156,11 @@ export class Leadership {
       context.listenAs(coordinatorKey, (signal) => this.#receive(signal)),
     );
     if (!tables.secrets.get('signingKey')) tables.secrets.set('signingKey', context.entropy() + context.entropy());
+    const { own, newest } = context.releases;
+    const stored = this.#releaseRows.get('current');
+    if (stored?.release.id !== own.id || stored.reign.era < newest!.era)
+      this.#releaseRows.set('current', succeed(stored, own, newest?.era));
+    const { reign } = this.#releaseRows.get('current')!;
     // A container that is new must be populated, and one that has changed may have entities to pass on.
     const known = new Set(tables.places.rows.keys());
     for (const key of tables.adoptWorld()) {
@@ -152,6 +176,7 @@ export class Leadership {
       if (tables.places.get(key) && !tables.places.get(key)!.removed) this.#wakeLater(key);
     this.orders.resume();
     this.ledger.afterCommit(() => {
+      context.releases.note(reign);
       this.published ??= { generation: this.generation, failovers: 0, moves: 0 };
       context.news.tell();
       context.starts.announce(coordinatorKey);
@@ -264,7 +289,8 @@ export class Leadership {
       this.planner.hearCosts(request.host, request.costs);
       return this.#splitPolicy.hear(request.host, request.costs, request.details);
     }
-    if (request.type === 'feed') this.#feed.receive(request.host, request);
+    if (request.type === 'offer') this.patching.offer(request.round, request.release);
+    else if (request.type === 'feed') this.#feed.receive(request.host, request);
     else if (request.type === 'wake') {
       // A host that has yet to hear of the lease asks in any case, which must not stop an instance from retiring.
       const { key } = request;
@@ -289,6 +315,7 @@ export class Leadership {
     if (this.#isStopped) return;
     const { tables } = this;
     if (this.scopes.review()) this.decideSoon();
+    if (this.published) this.patching.review();
     this.planner.place();
     if (!this.isFull) tables.flags.delete('isFull');
     else if (!tables.flags.get('isFull')) tables.flags.set('isFull', true);

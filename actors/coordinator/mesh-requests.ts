@@ -14,7 +14,10 @@ import { sharedSheet } from '../../runtime/topology/rows.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
 
-export type RequestsContext = Pick<HostContext, 'id' | 'name' | 'game' | 'detector' | 'placement' | 'time'>;
+export type RequestsContext = Pick<
+  HostContext,
+  'id' | 'name' | 'game' | 'detector' | 'placement' | 'time' | 'releases'
+>;
 
 /** Answers scripts' asks to the mesh and to its instances. */
 export class MeshRequests {
@@ -177,7 +180,7 @@ export class MeshRequests {
   /** Retired instances, and the containers with no box, are left out while they are unloaded. */
   #status(): MeshStatus {
     const { tables, scopes } = this.leader;
-    const { detector, id } = this.context;
+    const { detector, id, releases } = this.context;
     const isListed = (key: ActorKey): boolean => {
       const { size, removed } = tables.places.get(key)!;
       const isMinor = size[0] === 0 || removed || tables.instanceOf(key) !== undefined;
@@ -190,10 +193,13 @@ export class MeshRequests {
     const computed = [...new Set(live)].filter(isShown);
     return {
       coordinator: this.context.name,
-      hosts: detector.alive.map(({ name, roles, state, clients, ...beat }) => ({
+      release: releases.own.id,
+      patch: this.leader.patching.status,
+      hosts: [...detector.alive, ...releases.others.alive].map(({ name, roles, state, release, clients, ...beat }) => ({
         name,
         roles,
-        state,
+        state: beat.standby ? 'Standby' : state,
+        release,
         clients,
         leading: beat.id === id,
         containers: tables.heldBy.get(beat.id)?.size ?? 0,

@@ -1,5 +1,6 @@
 import type { AnyActorRef } from 'xstate';
 import { type ActorKey, sessionKey } from '../../runtime/base/actor-key.ts';
+import { outOfDate, pageContractOf } from '../../runtime/schema/page-contract.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import { encodeNotice } from '../../transport/wire/frame-writer.ts';
@@ -16,7 +17,7 @@ import { FrameBarrier } from './frame-barrier.ts';
 export type GatewayContext = Omit<SessionContext, 'tracker'> &
   TrackerContext &
   AuthenticatorContext &
-  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'journals' | 'senders'>;
+  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'journals' | 'senders' | 'releases'>;
 
 const pollMs = 100;
 /** A tick's timer is never exact, and a poll should not wait for the next one on that account. */
@@ -160,16 +161,21 @@ export class Gateway {
   }
 
   async #greet(connection: Connection, socket: Socket, hello: Hello, acceptedAt: number): Promise<void> {
-    const { game } = this.context;
+    const { game, releases } = this.context;
     if (hello.protocol !== protocolVersion) {
       const message = `The client speaks protocol ${hello.protocol}, and the server ${protocolVersion}. Reload the page.`;
       return connection.close('Incompatible', message);
     }
     if (!game.world.pawn)
       return connection.close('Incompatible', 'This world has no pawn for a player. Set pawn in defineWorld.');
+    // A page of release 0.4.0 cannot judge for itself, and knows nothing of endless land.
+    const misfit = releases.reign!.oldPages ?? (game.world.lands.size > 0 ? 'the endless land is new' : undefined);
+    if (hello.contract === undefined && misfit) return connection.close('Incompatible', outOfDate(misfit));
     const { client, token, resume, turn, began = 0, confirmed = 0 } = hello;
     const who = await this.#authenticator.identify(socket, token);
     if ('fault' in who) return connection.close(who.reason ?? 'Unauthorized', who.fault);
+    const { digest, terms } = pageContractOf(game.world);
+    if (hello.contract !== undefined && hello.contract !== digest) connection.notify({ type: 'contract', terms });
     if (connection.isOpen)
       this.#admit({ connection, client, resume, turn, began: resume ? began : acceptedAt, confirmed, ...who });
   }

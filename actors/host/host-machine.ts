@@ -12,6 +12,7 @@ const strandedBeats = 50;
 
 export type HostEvent =
   | { type: 'joined' | 'drain' | 'handedOver' | 'released' | 'close' }
+  | { type: 'otherRelease' | 'fits' | 'turnCame' }
   | { type: 'storeLost' | 'gatewayFound' | 'storeBack' | 'cutOff' | 'reconnected' }
   | { type: 'refused'; reason: Error }
   | ChildFailed;
@@ -28,6 +29,9 @@ export const hostMachine = setup({
     setCutOff: ({ context }) => context.work.gateway.setCutOff(true),
     clearCutOff: ({ context }) => context.work.gateway.setCutOff(false),
     join: ({ context }) => context.work.join(),
+    standBy: ({ context }) => context.work.patch.standBy(),
+    endStandby: ({ context }) => context.work.patch.endStandby(),
+    keepRefusal: assign(({ event }) => (event.type === 'refused' ? { refusal: event.reason } : {})),
     serve: ({ context }) => context.work.serve(),
     withdraw: ({ context }) =>
       context.work.announce(
@@ -43,7 +47,7 @@ export const hostMachine = setup({
 }).createMachine({
   id: 'host',
   context: { refusal: null, cutOffBeats: 0 } as { work: HostWork; refusal: null; cutOffBeats: number },
-  entry: assign(({ event }) => inputOf(event)),
+  entry: [assign(({ event }) => inputOf(event)), 'join'],
   initial: 'Joining',
   on: {
     close: '.Stopped',
@@ -55,12 +59,23 @@ export const hostMachine = setup({
   },
   states: {
     Joining: {
-      entry: 'join',
       on: {
         joined: { target: 'Serving', actions: 'serve' },
         drain: 'Stopped',
-        refused: { target: 'Stopped', actions: assign({ refusal: ({ event }) => event.reason }) },
+        refused: { target: 'Stopped', actions: 'keepRefusal' },
+        otherRelease: 'Standby',
       },
+    },
+    /** The mesh runs another release. This host simulates nothing, and passes players and asks on to it. */
+    Standby: {
+      entry: 'standBy',
+      initial: 'Trying',
+      on: {
+        turnCame: { target: 'Joining', actions: 'endStandby' },
+        drain: 'Stopped',
+        refused: { target: 'Stopped', actions: 'keepRefusal' },
+      },
+      states: { Trying: { on: { fits: 'Ready' } }, Ready: {} },
     },
     Serving: { on: { drain: 'Draining', storeLost: 'Withdrawn' } },
     /** The coordinator takes its containers, if another worker has the store. */

@@ -18,6 +18,7 @@ import { FeedClient } from './feed-client.ts';
 import type { hostMachine } from './host-machine.ts';
 import { LeaseReconciler } from './lease-reconciler.ts';
 import { Membership } from './membership.ts';
+import { PatchWork } from './patch-work.ts';
 
 /** Periodic work is done within a tick, which saves a timer and finds its data in the CPU's cache. */
 const periodMs = { subscriptions: 100, reconciler: 200, interests: 1000, sweep: 2500 };
@@ -28,6 +29,7 @@ export class HostWork {
   readonly reconciler: LeaseReconciler;
   readonly coordinator: Coordinator;
   readonly search: Search;
+  readonly patch: PatchWork;
   actor!: Actor<typeof hostMachine>;
   readonly #membership: Membership;
   readonly #feed: FeedClient;
@@ -39,8 +41,11 @@ export class HostWork {
     this.#feed = new FeedClient(context, this.reconciler);
     this.gateway = new Gateway(context);
     this.search = new Search(context, context.sink);
+    this.patch = new PatchWork(context, this);
     this.#membership = new Membership(context, () => ({
-      state: this.state,
+      state: this.state === 'Standby' ? 'Joining' : this.state,
+      standby: this.patch.news,
+      switch: this.coordinator.patching?.switch,
       leading: this.coordinator.leading,
       claiming: this.coordinator.isClaiming,
       clients: this.gateway.clientCount,
@@ -50,7 +55,7 @@ export class HostWork {
 
   get state(): HostState {
     const { value } = this.actor.getSnapshot();
-    return typeof value === 'string' ? value : 'Withdrawn' in value ? 'Withdrawn' : 'Draining';
+    return typeof value === 'string' ? value : (Object.keys(value)[0] as HostState);
   }
 
   /** Every actor on this host, parents first. */
@@ -71,24 +76,31 @@ export class HostWork {
     const { context, coordinator } = this;
     const membership = this.#membership;
     const checkJoined = (): void => {
-      if (this.state === 'Joining' && this.#feed.hasPlacement) this.actor.send({ type: 'joined' });
+      if (this.state === 'Joining' && this.#feed.hasPlacement && context.releases.isInCharge)
+        this.actor.send({ type: 'joined' });
     };
     this.#cleanup.add(
       context.listen<HostOrder>(subjects.host(context.id), (order) => this.#obey(order)),
       membership.incompatible.listen((reason) => this.actor.send({ type: 'refused', reason })),
       membership.heartbeats.listen(({ leading }) => leading && this.#feed.hearLeader(leading.generation)),
+      membership.heartbeats.listen(() => this.patch.review()),
       membership.heartbeats.listen((beat) => coordinator.hear(beat, this.state)),
+      membership.heartbeats.listen(checkJoined),
+      membership.strangers.listen((beat) => coordinator.hearStranger(beat)),
+      membership.strangers.listen(() => this.patch.review()),
       context.placementChanged.listen(() => context.clock.soon(checkJoined)),
       every(context.clock, heartbeatMs, () =>
         context.guard('Checking the store and the bus', () => this.#checkHealth()),
       ),
     );
     coordinator.start();
+    this.patch.start();
     context.clock.soon(() => membership.start());
   }
 
   serve(): void {
     const { context, reconciler, gateway } = this;
+    context.releases.reign = context.releases.newest;
     const recheck = coalesce(context.clock, () =>
       [...context.expectant].forEach((one) => context.expectant.has(one) && one.recheck()),
     );
@@ -132,6 +144,7 @@ export class HostWork {
     this.#cleanup.run();
     this.context.loop.stop();
     this.gateway.stop();
+    this.patch.stop();
     this.reconciler.stop();
     this.context.subscriptions.stop();
     this.context.starts.stop();
@@ -146,6 +159,7 @@ export class HostWork {
     const { journals, detector, exclusive, roles } = this.context;
     const { peers } = detector;
     this.#feed.poll();
+    this.patch.relay.poll();
     const isDeaf = detector.isDeaf(this.context.clock.now());
     // What the others last said of the store is out of date if this host no longer hears them.
     journals.poll(isDeaf ? [] : peers);
@@ -192,14 +206,18 @@ export class HostWork {
   #checkDrained(): void {
     const { context, reconciler, gateway, actor } = this;
     const hasHeirs = context.detector.alive.some(({ state, roles }) => state === 'Serving' && roles.includes('worker'));
-    if (reconciler.isEmpty || !hasHeirs) actor.send({ type: 'handedOver' });
+    // A release that waits to take over is an heir too, and its switch stops the containers.
+    if (reconciler.isEmpty || !(hasHeirs || this.patch.hasSuccessor)) actor.send({ type: 'handedOver' });
     const isHeard = !reconciler.hasReturns || !context.detector.leader;
+    // Asks that came during a switch are answered by the new release.
+    if (context.releases.isSuperseded && !context.asker.isIdle) return;
     if (reconciler.isEmpty && isHeard && gateway.isEmpty && this.coordinator.mayLeave) actor.send({ type: 'released' });
   }
 
   #obey(order: HostOrder): void {
     if (order.type === 'feed') this.#feed.receive(order);
     else if (order.type === 'retire') this.reconciler.retire(order.key);
+    else if (order.type === 'find') this.context.activator.activate(order.key);
     else if (this.context.loop.isRunning) this.gateway.activate(order.key);
   }
 
@@ -209,6 +227,7 @@ export class HostWork {
       return failure(unknownMessage(message, 'a host', ['sys.describe', 'sys.drain']));
     const { name, roles } = this.context;
     const containers = this.reconciler.actors.length;
-    return { value: { name, roles, state: this.state, containers, clients: this.gateway.clientCount } };
+    const release = this.context.releases.own.id;
+    return { value: { name, roles, state: this.state, release, containers, clients: this.gateway.clientCount } };
   }
 }

@@ -16,7 +16,7 @@ export class HostNode {
   readonly context: HostContext;
   readonly work: HostWork;
   readonly asker: Asker;
-  /** Rejects if the mesh refuses the host. */
+  /** Resolves once it serves, or is a standby whose code fits. Rejects if the mesh refuses the host. */
   readonly ready: Promise<void>;
   readonly stopped: Promise<void>;
 
@@ -33,18 +33,30 @@ export class HostNode {
     work.actor = actor;
     this.asker = this.context.asker;
     this.stopped = toPromise(actor).then(() => this.asker.stop());
-    this.ready = waitFor(actor, (snapshot) => !snapshot.matches('Joining')).then(({ status, context }) => {
-      if (status !== 'active')
-        throw context.refusal ?? new SeamlineError('Stopped', 'The host was stopped before it had joined.');
-    });
+    this.ready = waitFor(actor, (now) => !now.matches('Joining') && !now.matches({ Standby: 'Trying' })).then(
+      ({ status, context }) => {
+        if (status !== 'active')
+          throw context.refusal ?? new SeamlineError('Stopped', 'The host was stopped before it had joined.');
+      },
+    );
+    void Promise.all([this.ready, this.stopped]).then(
+      () => this.refusal && this.context.report('error', actor.id, this.refusal.message),
+      () => {},
+    );
     actor.start();
   }
 
-  /** Why a host that is serving should be sent no players, if there is a reason. */
+  /** Why it has stopped, if the mesh would not have it. */
+  get refusal(): Error | null {
+    return this.work.actor.getSnapshot().context.refusal;
+  }
+
+  /** Why a host that is serving or on standby should be sent no players, if there is a reason. */
   get unreadiness(): string | undefined {
     const { detector, clock, id, journals } = this.context;
     if (clock.now() - (detector.beatOf(id)?.sentAt ?? 0) > maxSilenceMs) return 'Cut off from the bus';
     if (journals.health.isLost) return 'Cut off from the store';
+    if (this.work.patch.isAside) return this.work.patch.relay.targets.length > 0 ? undefined : 'No host is serving';
     return detector.leader ? undefined : 'No coordinator';
   }
 

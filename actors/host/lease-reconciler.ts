@@ -36,6 +36,7 @@ export class LeaseReconciler implements StatusSource {
   #costedAt = 0;
   #ticks = 0;
   #isClosing = false;
+  #isPaused = false;
 
   /** `changed` is called when the coordinator has a status to hear of. */
   constructor(
@@ -131,6 +132,13 @@ export class LeaseReconciler implements StatusSource {
     for (const { actor } of this.#held.values()) actor.send({ type: 'drain', reason: 'stop' });
   }
 
+  /** While the mesh switches to another release, every container is committed and given back. */
+  pause(isPaused: boolean): void {
+    if (isPaused === this.#isPaused) return;
+    this.#isPaused = isPaused;
+    if (isPaused) for (const { actor } of this.#held.values()) actor.send({ type: 'drain', reason: 'stop' });
+  }
+
   stop(): void {
     this.#isClosing = true;
     for (const { actor } of this.#held.values()) actor.send({ type: 'fenced' });
@@ -153,6 +161,8 @@ export class LeaseReconciler implements StatusSource {
       }
       return;
     }
+    if (this.#isPaused && lease.host === id && this.#returns.get(key)?.epoch !== lease.epoch)
+      this.#returns.set(key, { key, epoch: lease.epoch, reason: 'released', wakeAt: 0 });
     const returned = this.#returns.get(key);
     if (lease.host === id && returned?.epoch === lease.epoch)
       return this.context.request({ type: 'return', host: id, returned });

@@ -1,6 +1,5 @@
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { type Heartbeat, heartbeatMs, meshProtocol } from '../../runtime/placement/failure-detector.ts';
-import { fingerprintOf } from '../../runtime/placement/fingerprint.ts';
 import { hasPrecedence, Namesakes } from '../../runtime/placement/namesakes.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
@@ -10,13 +9,13 @@ import { handlerLimitMs } from '../shared/supervisor.ts';
 import { Cleanup, type Topic } from '../shared/topic.ts';
 
 type Context = MeshView &
-  Pick<HostContext, 'id' | 'name' | 'roles' | 'game' | 'clock' | 'supervisor' | 'guard' | 'report' | 'topic'> &
+  Pick<HostContext, 'id' | 'name' | 'roles' | 'clock' | 'supervisor' | 'guard' | 'report' | 'topic'> &
   Pick<HostContext, 'journals' | 'listen' | 'publish'>;
 
 /** The hosts next in line to lead, which every host hears, so that an election need not have all of them speak. */
 const deputies = 2;
 
-export type Vitals = Pick<Heartbeat, 'state' | 'leading' | 'claiming' | 'clients'>;
+export type Vitals = Pick<Heartbeat, 'state' | 'leading' | 'claiming' | 'clients' | 'standby' | 'switch'>;
 
 /**
  * A host's heartbeats, and those of the others. Every host hears the coordinator, its deputies, and any host that is not
@@ -25,8 +24,9 @@ export type Vitals = Pick<Heartbeat, 'state' | 'leading' | 'claiming' | 'clients
 export class Membership {
   /** After each heartbeat that is heard, this host's own included. */
   readonly heartbeats: Topic<Heartbeat>;
+  /** The same for hosts of other releases. */
+  readonly strangers: Topic<Heartbeat>;
   readonly incompatible: Topic<SeamlineError>;
-  readonly #world: Heartbeat['world'];
   readonly #namesakes: Namesakes;
   readonly #cleanup = new Cleanup();
   readonly #beatSoon: () => void;
@@ -38,10 +38,10 @@ export class Membership {
     private readonly vitals: () => Vitals,
   ) {
     this.heartbeats = context.topic();
+    this.strangers = context.topic();
     this.incompatible = context.topic();
     this.#beatSoon = coalesce(context.clock, () => this.#beat(false));
     this.#namesakes = new Namesakes({ id: context.id, name: context.name });
-    this.#world = fingerprintOf(context.game.world);
   }
 
   start(): void {
@@ -71,12 +71,13 @@ export class Membership {
   }
 
   #publish(periodic: boolean, vitals: Vitals): void {
-    const { id, name, roles, clock, time, journals } = this.context;
+    const { id, name, roles, clock, time, journals, releases } = this.context;
     const isQuiet = this.#mayBeQuiet(vitals);
     if (isQuiet && !periodic) return;
     const beat: Heartbeat = {
       protocol: meshProtocol,
-      world: this.#world,
+      release: releases.own.id,
+      reign: releases.newest,
       id,
       name,
       roles,
@@ -111,17 +112,27 @@ export class Membership {
   }
 
   #hear(beat: Heartbeat): void {
-    const { id, detector, clock } = this.context;
-    const difference = this.#differenceFrom(beat);
-    if (difference) return this.#object(beat, difference);
+    const { id, detector, clock, releases } = this.context;
+    if (beat.protocol !== meshProtocol) return this.#object(beat);
+    releases.note(beat.reign);
+    if (beat.release !== releases.own.id) return this.#hearStranger(beat);
     if (this.#namesakes.hear(beat, detector.isNewcomer)) this.#objectToName(beat);
     const isNew = !detector.beatOf(beat.id);
-    if (beat.id === id && beat.periodic) detector.echo(beat.sentAt, clock.now());
+    if (beat.id === id && beat.periodic)
+      for (const each of [detector, releases.others]) each.echo(beat.sentAt, clock.now());
     detector.hear(beat);
     if (isNew && beat.id !== id) this.#beatSoon();
     if (beat.id !== id) this.#keepTime(beat);
     this.#chooseSubjects();
     this.heartbeats.tell(beat);
+  }
+
+  #hearStranger(beat: Heartbeat): void {
+    const { releases, time, loop } = this.context;
+    if (!releases.others.beatOf(beat.id)) this.#beatSoon();
+    releases.others.hear(beat);
+    if (!loop.isRunning && !releases.isInCharge && releases.others.leader === beat) time.hear(beat.time, false);
+    this.strangers.tell(beat);
   }
 
   #keepTime(beat: Heartbeat): void {
@@ -134,13 +145,6 @@ export class Membership {
     else if (!leader && !loop.isRunning) time.hear(beat.time, false);
   }
 
-  #differenceFrom({ protocol, world }: Heartbeat): string | undefined {
-    if (protocol !== meshProtocol)
-      return `its Seamline speaks protocol ${quote(protocol)}, and this one ${meshProtocol}`;
-    const parts = Object.keys(this.#world).filter((part) => world[part] !== this.#world[part]);
-    return parts.length > 0 ? `its world has different ${parts.join(', and different ')}` : undefined;
-  }
-
   #objectToName({ name }: Heartbeat): void {
     const clash = `Another host in the mesh has the name ${quote(name)}`;
     const advice = 'Give each host its own name, or leave the name out.';
@@ -150,11 +154,11 @@ export class Membership {
     this.context.report('error', `host/${name}`, `${clash}. ${cause} ${advice}`);
   }
 
-  #object(beat: Heartbeat, difference: string): void {
+  #object(beat: Heartbeat): void {
     if (!hasPrecedence(beat, this.context.id)) return;
     const message =
-      `This host cannot join the mesh, because the host ${quote(beat.name)} is in it and ${difference}. ` +
-      'Run the same code on every host. To change these, stop every host first, or use another mesh name.';
+      `This host cannot join the mesh, because the host ${quote(beat.name)} is in it and its Seamline speaks ` +
+      `protocol ${quote(beat.protocol)}, and this one ${meshProtocol}. To upgrade Seamline, stop every host first.`;
     this.incompatible.tell(new SeamlineError('Incompatible', message));
   }
 }

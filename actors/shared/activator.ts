@@ -5,7 +5,10 @@ import { entryName } from '../../transport/store/replay.ts';
 import { decodeRecord, hostOf } from '../../transport/wire/journal-record.ts';
 import type { HostContext } from './host-context.ts';
 
-type Context = Pick<HostContext, 'id' | 'clock' | 'store' | 'order' | 'request' | 'detector' | 'placement'>;
+type Context = Pick<
+  HostContext,
+  'id' | 'clock' | 'store' | 'order' | 'request' | 'detector' | 'placement' | 'releases'
+>;
 
 const wakeGapMs = 100;
 const probeLifeMs = 400;
@@ -88,7 +91,10 @@ export class Activator {
     const context = this.context;
     const last = await context.store.last(key);
     const record = last && decodeRecord(last.bytes, () => entryName(key, last.sequence));
-    if (record && isSessionKey(key)) {
+    // Only a host of the release in charge can tell where the session is, and start it.
+    const incumbent = context.releases.incumbents.find(({ leading }) => leading);
+    if (record && isSessionKey(key) && incumbent) context.order(incumbent.id, { type: 'find', key });
+    else if (record && isSessionKey(key)) {
       const holder = hostOf(record);
       const { state, clients } = context.detector.beatOf(holder) ?? {};
       const isGone = context.detector.isDead(holder) || (state === 'Withdrawn' && clients === 0);

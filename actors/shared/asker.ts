@@ -69,6 +69,10 @@ export class Asker {
     );
   }
 
+  get isIdle(): boolean {
+    return this.#pending.size === 0;
+  }
+
   async ask(text: unknown, name: unknown, payload?: unknown, options: AskOptions = {}): Promise<unknown> {
     const { clock, game } = this.context;
     const askedAt = clock.now();

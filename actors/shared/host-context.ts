@@ -7,6 +7,8 @@ import { ObserverIndex } from '../../runtime/interest/observer-index.ts';
 import { deadAfterBeats, FailureDetector } from '../../runtime/placement/failure-detector.ts';
 import type { FeedPacket, Report, Update } from '../../runtime/placement/feed.ts';
 import type { Costs, Return } from '../../runtime/placement/planner.ts';
+import { type Release, releaseOf } from '../../runtime/placement/release.ts';
+import { Releases } from '../../runtime/placement/releases.ts';
 import type { Details } from '../../runtime/placement/split-policy.ts';
 import { ReplicaStore } from '../../runtime/replication/replica-store.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
@@ -63,10 +65,12 @@ export type CoordinatorRequest =
   | { readonly type: 'wake'; readonly key: ActorKey }
   | ({ readonly type: 'feed'; readonly host: string } & FeedPacket<Report>)
   | { readonly type: 'costs'; readonly host: string; readonly costs: Costs; readonly details?: Details }
+  | { readonly type: 'offer'; readonly round: string; readonly release: Release }
   | { readonly type: 'return'; readonly host: string; readonly returned: Return };
 
 export type HostOrder =
-  ({ readonly type: 'feed' } & FeedPacket<Update>) | { readonly type: 'rouse' | 'retire'; readonly key: ActorKey };
+  | ({ readonly type: 'feed' } & FeedPacket<Update>)
+  | { readonly type: 'rouse' | 'find' | 'retire'; readonly key: ActorKey };
 
 export interface ChildFailed {
   readonly type: 'xstate.error.actor.*';
@@ -160,6 +164,7 @@ function createMeshView({ id, game, clock, exclusive, topic }: Environment) {
   return {
     placement: new PlacementView(game.world),
     detector: new FailureDetector(id, exclusive ? 1 : deadAfterBeats),
+    releases: new Releases(id, releaseOf(game.world)),
     time,
     loop: new TickLoop(clock, time, game.world.tickRate),
     /** An actor that `starts` watches has started somewhere. */
@@ -172,7 +177,7 @@ function createMeshView({ id, game, clock, exclusive, topic }: Environment) {
 
 /** Sending to other actors and hosts, and hearing from them. */
 function createMessaging(context: Environment & MeshView, findRunning: FindRunning) {
-  const { bus, clock, loop } = context;
+  const { bus, clock, loop, releases } = context;
   const publish = (subject: string, message: unknown): void => bus.publish(subject, pack(message));
   const request = (request: CoordinatorRequest): void => publish(subjects.coordinator, request);
   const order = (host: string, order: HostOrder): void => publish(subjects.host(host), order);
@@ -196,7 +201,11 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
 
   /** Subscribes an actor to both of its subjects. */
   function listenAs(key: ActorKey, receive: (signal: Signal) => void): () => void {
-    const stops = [subjects.inbox(key), subjects.handover(key)].map((subject) => listen(subject, receive));
+    // A host that a patch has left behind may not know it yet. An ask is checked like any script's.
+    const ifCurrent = (signal: Signal & { readonly era?: number }): void => {
+      if (signal.type === 'ask' || (signal.era ?? 0) === (releases.reign ?? releases.newest)?.era) receive(signal);
+    };
+    const stops = [subjects.inbox(key), subjects.handover(key)].map((subject) => listen(subject, ifCurrent));
     return () => stops.forEach((stop) => stop());
   }
 
@@ -209,7 +218,8 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
       return courier.carry(findRunning(to)!.receive, signal);
     if (isMail) activator.wake(to);
     const carriesEntity = isMail && signal.letters.some((envelope) => envelope.type === 'handover');
-    publish(carriesEntity ? subjects.handover(to) : subjects.inbox(to), signal);
+    const era = (releases.reign ?? releases.newest)?.era;
+    publish(carriesEntity ? subjects.handover(to) : subjects.inbox(to), era ? { ...signal, era } : signal);
   }
 
   /** What any actor's mail needs of its host. */

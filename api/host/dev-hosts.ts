@@ -1,13 +1,19 @@
 import { withMoreChoices } from '../../actors/admin/admin-endpoint.ts';
 import type { About } from '../../actors/admin/protocol.ts';
+import { Trial } from '../../actors/release/trial.ts';
 import { parseAddress } from '../../runtime/base/address.ts';
-import { choices, messageOf, quote, SeamlineError } from '../../runtime/base/error.ts';
+import { choices, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { readStored } from '../../runtime/entity/record.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
 import type { Ask, Line } from '../../transport/admin/line.ts';
 import type { LocalHosts } from './local-hosts.ts';
 
 export const maxDevHosts = 16;
+
+function advise(error: unknown): never {
+  if (!(error instanceof SeamlineError) || !['StoredData', 'Incompatible'].includes(error.code)) throw error;
+  throw new SeamlineError(error.code, `${error.message} To start from an empty world, restart with --fresh.`);
+}
 
 /** The hosts of `seamline dev`, which also take messages that add one or kill one. */
 export class DevHosts implements Line {
@@ -26,10 +32,10 @@ export class DevHosts implements Line {
     return this.#inTurn(async () => {
       const running = this.hosts.all.filter(({ state }) => state === 'Serving').map(({ node }) => node.name);
       const names = running.length > 0 ? running : Array.from({ length: this.count }, () => this.#nextName());
-      this.#checkFit(game);
+      await this.#checkFit(game).catch(advise);
       this.#game = game;
       await this.hosts.drain();
-      await Promise.all(names.map((name) => this.hosts.add(game, name)));
+      await Promise.all(names.map((name) => this.hosts.add(game, name))).catch(advise);
     });
   }
 
@@ -46,17 +52,16 @@ export class DevHosts implements Line {
 
   readonly listen: Line['listen'] = (type, hear) => this.hosts.listen(type, hear);
 
-  /** Code that cannot load the entities in play would have their containers quarantined, so it is refused instead. */
-  #checkFit(game: GameModel): void {
-    const works = this.hosts.all.flatMap(({ node }) =>
+  /** The hosts are all replaced at once, so the new code is tried while the old can still play on. */
+  async #checkFit(game: GameModel): Promise<void> {
+    const { all } = this.hosts;
+    if (all.length > 0) await new Trial({ ...all[0].node.context, game }).examine('doubted');
+    // Some of these are not committed yet.
+    const works = all.flatMap(({ node }) =>
       node.work.reconciler.actors.map((actor) => actor.getSnapshot().context.work),
     );
-    try {
-      for (const { sim } of works)
-        for (const entity of sim?.entities.byId.values() ?? []) readStored(game, entity.toRecord());
-    } catch (error) {
-      throw new SeamlineError('StoredData', `${messageOf(error)} To start from an empty world, restart with --fresh.`);
-    }
+    for (const { sim } of works)
+      for (const entity of sim?.entities.byId.values() ?? []) readStored(game, entity.toRecord());
   }
 
   async #add(): Promise<{ name: string }> {

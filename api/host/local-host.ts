@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { waitFor } from 'xstate';
 import { AdminEndpoint } from '../../actors/admin/admin-endpoint.ts';
 import type { ProblemLog } from '../../actors/admin/problem-log.ts';
 import { HostNode } from '../../actors/host/host.ts';
@@ -46,7 +47,7 @@ const entropy = (): string => randomBytes(16).toString('hex');
 export class LocalHost {
   readonly node: HostNode;
   readonly endpoint: AdminEndpoint;
-  /** Resolves once it is serving. */
+  /** Resolves once it is serving, or on standby. */
   readonly ready: Promise<void>;
   /** Resolves once it has stopped or been killed, and has let go of its connections. */
   readonly ended: Promise<void>;
@@ -96,11 +97,11 @@ export class LocalHost {
 
   /** Why it should be sent no players, if there is a reason. */
   get unreadiness(): string | undefined {
-    return this.state === 'Serving' ? this.node.unreadiness : this.state;
+    return this.state === 'Serving' || this.state === 'Standby' ? this.node.unreadiness : this.state;
   }
 
   accept(socket: Socket): void {
-    this.node.work.gateway.accept(this.#process?.socket(socket) ?? socket);
+    this.node.work.patch.accept(this.#process?.socket(socket) ?? socket);
   }
 
   kill(): void {
@@ -110,8 +111,17 @@ export class LocalHost {
   }
 
   async #serveScripts(scripts: ScriptService): Promise<void> {
-    await scripts.serve(this.endpoint.ask.bind(this.endpoint));
     const { work, context } = this.node;
+    // A standby cannot answer every request, so it leaves them to the hosts that serve.
+    if (work.state !== 'Serving') {
+      const serving = waitFor(work.actor, (snapshot) => snapshot.matches('Serving'));
+      const failed = (error: unknown): void => context.reportError(context.address, 'It cannot serve scripts', error);
+      return void serving.then(
+        () => this.#serveScripts(scripts).catch(failed),
+        () => {},
+      );
+    }
+    await scripts.serve(this.endpoint.ask.bind(this.endpoint));
     // A request that came now might outlast the host. The last host has nobody to leave them to.
     work.actor.subscribe((snapshot) => {
       const hasHeirs = context.detector.alive.some(({ id, state }) => id !== context.id && state === 'Serving');

@@ -43,10 +43,10 @@ export class LocalHosts implements Line {
     return { ended: this.#keep(await this.#start(game, name), game, name) };
   }
 
-  /** Gives a client's socket to the next host that is serving. */
+  /** Gives a client's socket to the next host that is serving or on standby. */
   accept(direct: Socket): void {
     const socket = this.lag ? lagged(direct, this.lag, systemClock, Math.random) : direct;
-    const serving = this.all.filter(({ state }) => state === 'Serving');
+    const serving = this.all.filter(({ state }) => state === 'Serving' || state === 'Standby');
     if (serving.length > 0) serving[this.#turn++ % serving.length].accept(socket);
     else socket.close();
   }
@@ -54,7 +54,10 @@ export class LocalHosts implements Line {
   readonly ask: Ask = async (to, name, payload, options) => {
     if (this.#restarts.size > 0) await this.#awaitRestart(timeoutMsOf(options ?? {}));
     const { all } = this;
-    const host = all.find(({ state }) => state === 'Serving') ?? all.find(({ state }) => state !== 'Joining');
+    const host =
+      all.find(({ state }) => state === 'Serving') ??
+      all.find(({ state }) => state !== 'Joining') ??
+      all.find(({ node }) => node.work.patch.hasStoodBy);
     if (!host) throw new SeamlineError('Stopped', 'No host is serving.');
     return host.endpoint.ask(to, name, payload, options);
   };

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Child } from './child.ts';
+import { takesPlayers } from './protocol.ts';
 
 /** Connections that may wait for a host. Past this the oldest is closed, and its client tries again. */
 const maxWaiting = 4096;
@@ -34,7 +35,9 @@ export class Dispatcher {
     clearTimeout(this.#timer);
     if (this.#waiting.length === 0) return;
     this.#timer = setTimeout(() => this.#invite(), patienceMs);
-    const free = [...this.children].filter((child) => child.pulse.state === 'Serving' && !this.#invited.has(child));
+    const willing = [...this.children].filter(({ pulse }) => takesPlayers(pulse));
+    const serving = willing.filter(({ pulse }) => pulse.state === 'Serving');
+    const free = (serving.length > 0 ? serving : willing).filter((child) => !this.#invited.has(child));
     if (free.length > 0) void this.#feed(free[this.#turn++ % free.length]);
   }
 
@@ -42,7 +45,7 @@ export class Dispatcher {
   async #feed(child: Child): Promise<void> {
     this.#invited.add(child);
     const isServing = await child.links.control.call<boolean>('isServing').catch(() => false);
-    while (isServing && child.pulse.state === 'Serving' && this.#waiting.length > 0) {
+    while (isServing && takesPlayers(child.pulse) && this.#waiting.length > 0) {
       const socket = this.#waiting.shift()!;
       if (!(await child.hand(socket))) {
         this.accept(socket);

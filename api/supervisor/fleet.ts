@@ -1,5 +1,6 @@
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
 import { type Clock, sleep } from '../../transport/clock/clock.ts';
+import { type Pulse, pulseMs } from './protocol.ts';
 
 /** What a fleet needs of a host process. */
 export interface Member {
@@ -7,6 +8,7 @@ export interface Member {
   readonly joined: Promise<void>;
   /** Gives what ended it, or nothing if it drained. */
   readonly ended: Promise<string | undefined>;
+  readonly pulse: Pulse;
   stop(): Promise<unknown>;
 }
 
@@ -22,6 +24,8 @@ const maxBackoffMs = 10_000;
 /** A host that has served for this long was not in a crash loop. */
 const steadyMs = 10_000;
 const maxFailedStarts = 5;
+/** Standbys that no switch has come for by then are waiting for other machines, or for the old hosts to drain. */
+const standbyPulses = 6;
 
 /** Keeps a number of host processes running, and replaces them all on request. */
 export class Fleet<M extends Member> {
@@ -82,6 +86,7 @@ export class Fleet<M extends Member> {
     try {
       while (fresh.length < this.options.size) fresh.push(this.#spawn());
       await Promise.all(fresh.map(({ joined }) => joined));
+      await this.#awaitSwitch(fresh);
     } catch (error) {
       await Promise.all(fresh.map((member) => member.stop()));
       throw error;
@@ -90,6 +95,18 @@ export class Fleet<M extends Member> {
     for (const member of fresh) void this.#keep(member, () => !this.#isStopped && generation === this.#generation);
     await this.#drain([...this.members].filter((member) => !fresh.includes(member)));
     return fresh.map(({ name }) => name);
+  }
+
+  /** With a patch, the old hosts must be there to play on until its last check has passed. */
+  async #awaitSwitch(fresh: readonly M[]): Promise<void> {
+    let refusal: string | undefined;
+    for (const { ended } of fresh) void ended.then((fault) => (refusal ??= fault));
+    const isWaiting = ({ pulse }: M): boolean => pulse.state === 'Standby' || pulse.state === 'Joining';
+    for (let idle = 0; idle < standbyPulses && fresh.some(isWaiting); ) {
+      await sleep(this.options.clock, pulseMs);
+      if (refusal !== undefined) throw new SeamlineError('Refused', refusal);
+      idle = fresh.some(({ pulse }) => pulse.isSwitching) ? 0 : idle + 1;
+    }
   }
 
   async #drain(members: readonly M[]): Promise<void> {
@@ -127,6 +144,8 @@ export class Fleet<M extends Member> {
         failedStarts = 0;
         const joinedAt = clock.now();
         const fault = await member.ended;
+        // A patch drains the old hosts before its restart has ended.
+        if (fault === undefined) await this.#turn.catch(() => {});
         if (!isWanted()) return;
         if (fault === undefined || clock.now() - joinedAt >= steadyMs) backoffMs = 0;
         if (fault === undefined) {

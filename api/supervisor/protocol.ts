@@ -10,4 +10,10 @@ export interface Pulse {
   readonly state: HostState;
   /** Why it should be sent no players, if there is a reason. */
   readonly unreadiness: string | undefined;
+  /** The mesh is switching to its release. */
+  readonly isSwitching?: boolean;
 }
+
+/** A standby passes them on to the release in charge. */
+export const takesPlayers = ({ state, unreadiness }: Pulse): boolean =>
+  state === 'Serving' || (state === 'Standby' && unreadiness === undefined);

@@ -11,7 +11,7 @@ import { gameModelOf } from '../game-model.ts';
 import { noPage, openHostProcess } from '../host-process.ts';
 import type { Backend } from '../host/backend.ts';
 import type { HostOptions } from '../host/options.ts';
-import { type Pulse, pipes, pulseMs } from './protocol.ts';
+import { type Pulse, pipes, pulseMs, takesPlayers } from './protocol.ts';
 
 /** What a host process makes of its supervisor's settings. */
 export interface Prepared {
@@ -49,18 +49,21 @@ async function serve(links: Links, { game, options, joined }: Prepared, drain: P
   const { hosts, metrics } = running;
   const pulse = (): Pulse => {
     const [host] = hosts.all;
-    return host ? { state: host.state, unreadiness: host.unreadiness } : { state: 'Stopped', unreadiness: 'Stopped' };
+    if (!host) return { state: 'Stopped', unreadiness: 'Stopped' };
+    return { state: host.state, unreadiness: host.unreadiness, isSwitching: host.node.work.patch.isSwitching };
   };
-  control.on('isServing', () => pulse().state === 'Serving');
+  control.on('isServing', () => takesPlayers(pulse()));
   bulk.on('ask', (_value, request) => answer(request, hosts.ask));
   bulk.on('figures', () => metrics!.figures(hosts.all));
   void drain.then(() => running.close());
   try {
     const { ended } = await hosts.add(gameModelOf(game, 'The game'), options.name);
+    const [{ node }] = hosts.all;
     void joined().then(() => running.close());
     control.tell('pulse', pulse());
     setInterval(() => control.tell('pulse', pulse()), pulseMs).unref();
     await ended;
+    if (node.refusal) throw node.refusal;
   } finally {
     await running.close();
   }

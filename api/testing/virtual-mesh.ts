@@ -177,7 +177,7 @@ export class VirtualMesh {
         }
         const line = new VirtualLine(this.clock, listener, host.process, options.latencyMs ?? 0);
         options.dialled?.(line, host.node.name);
-        this.clock.soon(() => host.process.enter(() => host.node.work.gateway.accept(line.socket)));
+        this.clock.soon(() => host.process.enter(() => host.node.work.patch.accept(line.socket)));
         return line;
       },
     };

@@ -16,7 +16,15 @@ export type Workload = ContainerStatus | PieceStatus;
 export class Model {
   readonly actors = new ActorBook();
   about: About | undefined;
-  status: MeshStatus = { coordinator: '', hosts: [], containers: [], unpopulated: 0, instances: [] };
+  status: MeshStatus = {
+    release: '',
+    patch: null,
+    coordinator: '',
+    hosts: [],
+    containers: [],
+    unpopulated: 0,
+    instances: [],
+  };
   /** When the status last came, by `Date.now`. */
   heardAt: number | undefined;
   /** Why the last poll of it failed. */

@@ -8,7 +8,7 @@ const canvas = document.querySelector('canvas')!;
 const pen = canvas.getContext('2d')!;
 const pixelsPerMetre = canvas.width / 24;
 
-const client = await connect(world, { url: '/play' }).catch((error: Error) => {
+const client = await connect(world, { url: '/play', reload: true }).catch((error: Error) => {
   status.textContent = error.message;
   throw error;
 });

@@ -1,5 +1,6 @@
 import { choices, quote, SeamlineError } from '../base/error.ts';
 import type { HostStatus } from '../schema/status.ts';
+import type { Reign } from './release.ts';
 
 /** Changes whenever hosts of two releases cannot work together, as when one writes journals that the other cannot read. */
 export const meshProtocol = 3;
@@ -12,10 +13,30 @@ const forgottenAfterBeats = 300;
 /** The coordinator's word is taken for this long after it was last heard, which covers an election. */
 const trustedBeats = 16;
 
+/** A switch to another release. Containers are stopped in its last two steps. */
+export interface Switch {
+  readonly release: string;
+  readonly step: 'reading' | 'settling' | 'stopping' | 'checking';
+  /** The standby that tries the journals, once for each `round`. */
+  readonly examiner: string;
+  readonly round: string;
+  /** The old release has no worker left. */
+  readonly isUrgent: boolean;
+}
+
 export interface Heartbeat extends Omit<HostStatus, 'containers'> {
   readonly protocol: number;
-  /** Hashes of the parts of the world that hosts must agree on, by the part's name. */
-  readonly world: Readonly<Record<string, string>>;
+  /** The latest that this host knows of. */
+  readonly reign?: Reign;
+  /** From a host whose release waits to take over. Its state is Joining. */
+  readonly standby?: {
+    readonly fits: boolean;
+    readonly tried: number;
+    readonly changes?: readonly string[];
+    readonly refusal?: string;
+  };
+  /** From the coordinator's host. */
+  readonly switch?: Switch;
   /** New with each start of a process. */
   readonly id: string;
   readonly hasStore: boolean;

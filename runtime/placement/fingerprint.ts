@@ -7,7 +7,7 @@ const hash = (value: unknown): string =>
 
 const known = new WeakMap<WorldModel, Record<string, string>>();
 
-/** What the hosts of one mesh must agree on. Handlers and interest settings may differ, as in a rolling restart. */
+/** The world's layout, which the stored places are brought into line with whenever it has changed. */
 export function fingerprintOf(world: WorldModel): Record<string, string> {
   if (!known.has(world)) known.set(world, hashParts(world));
   return known.get(world)!;

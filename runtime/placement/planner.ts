@@ -42,6 +42,8 @@ export type Costs = Readonly<Record<ActorKey, number>>;
 
 /** The coordinator's decisions: who runs what, after a wake, a failure, a drain or a change in load. */
 export class Planner {
+  /** No container is given a host, while the mesh switches to another release. */
+  isPaused = false;
   /** Containers that need a host. */
   readonly #wanted = new Set<ActorKey>();
   /** What the owners of those that run have said of them. */
@@ -71,12 +73,13 @@ export class Planner {
   }
 
   get workers(): Heartbeat[] {
-    const fit = ({ id, roles, state, hasStore }: Heartbeat): boolean =>
+    const fit = ({ id, roles, state, hasStore, standby }: Heartbeat): boolean =>
+      standby?.fits !== false &&
       roles.includes('worker') &&
       hasStore &&
       (state === 'Serving' || state === 'Joining') &&
       this.detector.isLively(id);
-    return this.detector.alive.filter(fit);
+    return this.isPaused ? [] : this.detector.alive.filter(fit);
   }
 
   costOf(key: ActorKey): number {

@@ -6,6 +6,8 @@ export interface HostStatus {
   readonly name: string;
   readonly roles: readonly Role[];
   readonly state: HostState;
+  /** A hash of its world's contract and layout. */
+  readonly release: string;
   readonly containers: number;
   readonly clients: number;
 }
@@ -39,7 +41,20 @@ export interface ScopeStatus {
   readonly containers: readonly ContainerStatus[];
 }
 
+export interface PatchStatus {
+  readonly release: string;
+  /** What differs from the release in charge, such as "the kind chest". */
+  readonly changes: readonly string[];
+  readonly state: 'Trying' | 'Waiting' | 'Switching' | 'Refused';
+  /** Its progress, what it waits for, or why it was refused. */
+  readonly detail: string;
+}
+
 export interface MeshStatus {
+  /** The release in charge. */
+  readonly release: string;
+  /** Another whose hosts have joined, or that was refused in the last 10 minutes. */
+  readonly patch: PatchStatus | null;
   /** The name of the host that leads. */
   readonly coordinator: string;
   readonly hosts: readonly (HostStatus & { readonly leading: boolean })[];
@@ -51,5 +66,5 @@ export interface MeshStatus {
 
 export type Role = 'worker' | 'gateway';
 
-/** A host is Withdrawn while it has lost the store and others have not. */
-export type HostState = 'Joining' | 'Serving' | 'Withdrawn' | 'Draining' | 'Stopped';
+/** A host is Withdrawn while it has lost the store and others have not, and on Standby while its release waits to take over. */
+export type HostState = 'Joining' | 'Standby' | 'Serving' | 'Withdrawn' | 'Draining' | 'Stopped';

@@ -1,13 +1,17 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { until } from '../support/until.ts';
 import { natsRig } from './playing.ts';
 import { seamline } from './seamline.ts';
 
 const otherWorld = fileURLToPath(new URL('other-world.mjs', import.meta.url));
 
-test('a host with another world is refused with the reason, and the mesh is none the worse', async () => {
+test('a host whose world does not fit is refused with the reason, and the mesh is none the worse', async () => {
   const rig = await natsRig({ nodes: 1, hosts: 1 });
   await rig.hosts[0].start();
+  await rig.asking((ask) =>
+    until('entities to be stored', async () => (await ask('mesh', 'sys.describe')).unpopulated === 0),
+  );
 
   // Its name would put it first in line for the lead.
   const { code, output } = await seamline(
@@ -22,11 +26,14 @@ test('a host with another world is refused with the reason, and the mesh is none
   );
 
   expect(code).toBe(1);
-  expect(output).toMatch(/cannot join the mesh, because the host "host-1" is in it and its world has different/);
-  expect(output).toMatch(/tick rate.*containers or portals/);
+  expect(output).toMatch(
+    /does not fit the stored world, so the running release plays on.*kind is no longer in the world/,
+  );
   expect(output).not.toContain('is serving');
   const status = await rig.asking((ask) => ask('mesh', 'sys.describe'));
   expect(status.hosts.map(({ name }) => name)).toEqual(['host-1', 'probe']);
+  expect(status.patch.state).toBe('Refused');
+  expect(status.patch.changes.join()).toMatch(/tick rate.*containers or portals/);
   expect(status.containers).toHaveLength(6);
   expect(rig.tap).toMatchObject({ coordinator: 'host-1', elections: 0 });
   expect(rig.crashes).toEqual([]);

@@ -163,7 +163,7 @@ test('a rolling restart drops nobody’s pawn, and nobody sees another leave', a
   expect(clients.map(({ me }) => me.ownerState.log)).toEqual(clients.map(() => ['host-1', 'host-2', 'host-3']));
 });
 
-test('a host with another world, or another protocol, is refused with the reason', async () => {
+test('a host with another protocol is refused with the reason', async () => {
   const speaksNext = onBus((bus, { host }) => ({
     subscribe: (subject, receive) =>
       bus.subscribe(subject, (bytes) => {
@@ -174,10 +174,6 @@ test('a host with another world, or another protocol, is refused with the reason
   }));
   const mesh = await meshOf(meadow(), { hosts: 1, wrap: speaksNext });
   const join = (name, game) => mesh.settle(mesh.virtual.addHost(name, undefined, game['~model']).node.ready);
-  await expect(join('faster', meadow({ tickRate: 30 }))).rejects.toThrow(
-    /"host-1" is in it and its world has different tick rate/,
-  );
-  await expect(join('wider', wide())).rejects.toThrow(/different containers or portals/);
   await expect(join('newer', meadow())).rejects.toThrow(/speaks protocol 4, and this one 3/);
   await mesh.run(2);
   expect((await mesh.status()).hosts.map(({ name }) => name)).toEqual(['host-1']);

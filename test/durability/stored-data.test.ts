@@ -8,6 +8,7 @@ import { decodeRecord } from '../../transport/wire/journal-record.ts';
 import { storedWorld } from '../sim/census.ts';
 import { onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
+import { forgetRelease } from '../support/no-release.ts';
 
 const room = { id: 'room', center: [0, 0, 0], size: [20, 20, 20] };
 const first = { state: z.object({ gold: z.int() }) };
@@ -30,10 +31,12 @@ async function stored() {
   await mesh.stop();
   let startMs = mesh.now() * 1000;
   const { store } = mesh.virtual;
+  const start = (next, options = {}) => meshOf(next, { hosts: 1, store, startMs: (startMs += 1e6), ...options });
   return {
     id,
     store,
-    open: (next, options = {}) => meshOf(next, { hosts: 1, store, startMs: (startMs += 1e6), ...options }),
+    start,
+    open: (next, options = {}) => forgetRelease(mesh.virtual).then(() => start(next, options)),
   };
 }
 
@@ -50,8 +53,9 @@ test.each([
   ['a new field with no default', { chest: { state: z.object({ gold: z.int(), lock: z.int() }) } }, /state\.lock: /],
   ['a removed kind', { chest: null }, /its kind is no longer in the world/],
   ['a version with no migration', { chest: { ...first, version: 2 } }, /no migration to version 2/],
-])('%s stops the container and loses nothing', async (_, change, message) => {
-  const { id, open } = await stored();
+])('%s does not start, or in a world of 0.4.0 stops the container, and loses nothing', async (_, change, message) => {
+  const { id, start, open } = await stored();
+  await expect(start(game(change))).rejects.toThrow(message);
   const changed = await open(game(change));
   await expect(changed.ask('container/room', 'sys.entities')).rejects.toThrow(message);
   expect(changed.takeProblems()[0]).toContain(id);
@@ -86,7 +90,8 @@ test('migrations run in turn, once, for entities in the world and pawns that are
 });
 
 test('an offline pawn that no longer fits is refused its login, and kept', async () => {
-  const { open } = await stored();
+  const { start, open } = await stored();
+  await expect(start(game({ hero: renamed }))).rejects.toThrow(/does not start. The stored entity "hero:/);
   const changed = await open(game({ hero: renamed }));
   await expect(changed.connect({ identity: 'ann' })).rejects.toThrow(/could not make or load the pawn/);
   expect(changed.takeProblems()).toEqual([expect.stringContaining('state.gold, which is 1, is not in the schema')]);

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { refit } from '../../runtime/schema/payload.ts';
 import { meshOf } from '../support/mesh.ts';
+import { forgetRelease } from '../support/no-release.ts';
 
 const first = z.object({ amount: z.int() });
 
@@ -52,6 +53,7 @@ async function stored(crop, payload) {
   const open = (next) => meshOf(next, { hosts: 1, store: mesh.virtual.store, startMs: (startMs += 1e6) });
   return {
     open,
+    forget: () => forgetRelease(mesh.virtual),
     async play(schema, options = {}) {
       const seen: any[] = [];
       const next = await open(game(schema, seen, options));
@@ -113,6 +115,8 @@ test.each([
   ['a field that would be coerced', z.object({ amount: z.coerce.string() }), /would be changed by the schema to "5"/],
 ])('%s is refused with the cause, and nothing is lost', async (_, schema, message) => {
   const world = await stored(first, { amount: 5 });
+  await expect(world.open(game(schema, []))).rejects.toThrow(message);
+  await world.forget();
   const changed = await world.open(game(schema, []));
   await expect(changed.ask('container/farm', 'sys.entities')).rejects.toThrow(message);
   await expect(changed.connect({ identity: 'ann' })).rejects.toThrow(/could not make or load the pawn/);

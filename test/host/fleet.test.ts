@@ -15,7 +15,8 @@ async function startFleet(size: number) {
       clock.setTimeout(() => (isBroken ? end('A typo.') : resolve()), 100);
       void ended.then((fault) => reject(new Error(fault)));
     });
-    return { name: `h${startedAt.push(clock.now())}`, joined, ended, end, stop: async () => end(undefined) };
+    const pulse = { state: 'Serving', unreadiness: undefined } as const;
+    return { name: `h${startedAt.push(clock.now())}`, pulse, joined, ended, end, stop: async () => end(undefined) };
   };
   const fleet = new Fleet({ size, clock, spawn, log() {} });
   const pass = (ms: number) => clock.runUntil(clock.now() + ms);

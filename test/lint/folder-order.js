@@ -9,7 +9,7 @@ const orders = {
     'base math schema durable messaging topology placement entity replication interest simulation systems session *',
   'runtime/systems': 'carriers portals physics navigation *',
   transport: 'clock wire socket admin bus store sql nats process *',
-  actors: 'shared link container scope coordinator session gateway search admin host *',
+  actors: 'shared link container scope release coordinator session gateway search admin host *',
   client: 'listeners.ts controls.ts prediction *',
   api: 'host admin * supervisor testing testing.ts',
   cli: 'console *',

@@ -21,5 +21,7 @@ export const subjects = {
   search: 'entity.search',
   searchReceipts: (host: string): string => `entity.search.receipt.${host}`,
   searchAnswers: (host: string): string => `entity.search.answer.${host}`,
+  /** Players' sockets, between hosts of two releases. */
+  relay: (host: string): string => `entity.relay.${host}`,
   announcements: 'entity.announce',
 } as const;

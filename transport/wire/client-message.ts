@@ -12,7 +12,7 @@ function text(value: unknown, what: string): string | undefined {
 }
 
 function helloOf(fields: Readonly<Record<string, unknown>>): Hello {
-  const { protocol, client, token, resume, began = 0, turn, confirmed = 0, wantsProgress } = fields;
+  const { protocol, client, token, resume, began = 0, turn, confirmed = 0, wantsProgress, contract } = fields;
   const order = turn === undefined ? undefined : checkList(turn, 'turn', 2);
   return {
     protocol: count(protocol, 'protocol'),
@@ -23,6 +23,7 @@ function helloOf(fields: Readonly<Record<string, unknown>>): Hello {
     turn: order && [checkName(order[0], "turn's page"), count(order[1], "turn's count")],
     confirmed: count(confirmed, 'confirmed'),
     wantsProgress: wantsProgress === true,
+    contract: text(contract, 'contract'),
   };
 }
 

@@ -4,6 +4,7 @@
 //   a frame   its tick, its pawn's lag, the length of its tracks, the tracks, then its ops in MessagePack if it has any
 
 import type { CommandOutcome } from '../../runtime/entity/record.ts';
+import type { PageTerms } from '../../runtime/schema/page-contract.ts';
 import type { LinkName } from '../../runtime/simulation/signal.ts';
 
 /** Changes whenever a host and a client of two releases cannot work together. */
@@ -32,6 +33,8 @@ export interface Hello {
   readonly confirmed?: number;
   /** It takes long messages in parts, and word that its login is under way. */
   readonly wantsProgress?: boolean;
+  /** The digest of its page contract. A page of release 0.4.0 sends none. */
+  readonly contract?: string;
 }
 
 export type ClientMessage =
@@ -74,6 +77,8 @@ export type Notice =
   /** The store has gone back to before these commands, which were answered. */
   | { readonly type: 'lost'; readonly first: number; readonly last: number }
   | { readonly type: 'waiting' }
+  /** Before the welcome, to a page with another contract, which judges whether it still fits. */
+  | { readonly type: 'contract'; readonly terms: PageTerms }
   | { readonly type: 'part'; readonly bytes: Uint8Array; readonly offset: number; readonly total: number }
   | { readonly type: 'done'; readonly outcomes: readonly CommandOutcome[] }
   | { readonly type: 'announce'; readonly name: string; readonly payload: unknown }

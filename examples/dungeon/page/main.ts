@@ -5,7 +5,7 @@ import { drawEachFrame } from './map.ts';
 import { say, showPanels } from './panels.ts';
 
 try {
-  const client = await connect(world, { url: '/play' });
+  const client = await connect(world, { url: '/play', reload: true });
   showPanels(client);
   listenToControls(client);
   drawEachFrame(client, document.querySelector('canvas')!);

@@ -5,7 +5,7 @@ import { showHud, showStatus } from './hud.ts';
 import { View } from './view.ts';
 
 try {
-  const client = await connect(world, { url: '/play' });
+  const client = await connect(world, { url: '/play', reload: true });
   const view = new View(document.querySelector('canvas')!, client);
   bindControls(client);
   showHud(client);
