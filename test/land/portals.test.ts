@@ -1,6 +1,7 @@
 import { defineEntity, limits } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { cellKeyOf } from '../../runtime/topology/cells.ts';
 import { meshOf } from '../support/mesh.ts';
 import { caves, mouth, walkInto, walkOut } from './caves.ts';
 import { loaded } from './wilds.ts';
@@ -242,4 +243,31 @@ test('bad portals are refused, a second with an id is ignored, and a container h
   await act(mesh, ann, addMany(limits.portalsPerContainer - 1));
   await mesh.run(1);
   expect(ann.portals).toHaveLength(limits.portalsPerContainer);
+});
+
+test('the oldest exit in a container gives way, and comes back when its link is opened again', async () => {
+  const { game, act } = caves();
+  const mesh = await meshOf(game);
+  const ann = await mesh.connect();
+  const exits = () => [...mesh.virtual.serving[0].node.context.placement.added.rowsOf(cellKeyOf('deep-10-0')).values()];
+  const isHeld = (id) => exits().some(({ spec }) => spec.id === id);
+  const fill = (column, count) => (self) => {
+    for (let index = 0; index < count; index++) {
+      const position = [100 * column + 20, 0, 0];
+      const portal = self.addPortal({ ...mouth, id: `cave:wild-${column}-0.${index}`, position, far: below });
+      portal.open('all');
+      portal.close('all');
+    }
+  };
+  for (const column of [0, 1, 2, 3, 4]) await act(mesh, ann, fill(column, column ? limits.exitsPerContainer / 4 : 1));
+  await mesh.run(0.5);
+  await mesh.ask('container/deep-10-0', 'sys.entities');
+  await mesh.run(1);
+  expect([exits().length, isHeld('cave:wild-0-0.0')]).toEqual([limits.exitsPerContainer, false]);
+  await mesh.ask('portal/wild-0-0/cave:wild-0-0.0', 'sys.open', { party: 'all' });
+  await walkInto(mesh, ann, 'under', [10, 0, 0]);
+  expect([exits().length, isHeld('cave:wild-0-0.0')]).toEqual([limits.exitsPerContainer, true]);
+  await mesh.ask(`entity/${ann.me.id}`, 'sys.teleport', { position: [1000, 0, 3] });
+  await walkInto(mesh, ann, '', [0, 0, -10]);
+  expect(ann.me.container.id).toBe('wild-0-0');
 });
