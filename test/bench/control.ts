@@ -53,6 +53,7 @@ class Meter {
       store,
       clock: {
         now: () => clock.now(),
+        stopwatch: () => clock.stopwatch(),
         setTimeout: (run, ms) => clock.setTimeout(timed(run), ms),
         clearTimeout: (timer) => clock.clearTimeout(timer),
         soon: (run) => clock.soon(timed(run)),
