@@ -124,7 +124,7 @@ function createEnvironment(options: HostContextOptions, root: () => AnyActorRef)
     id,
     address,
     random: seededRandom(entropy()),
-    pathfinder: new Pathfinder(options.game.world.tickRate, options.holdTime),
+    pathfinder: new Pathfinder(options.game.world.tickRate, clock, options.holdTime),
     profiler: new Profiler(clock),
     journals: new StoreMonitor(store, clock, id, (message) => report('warn', address, message)),
     report,

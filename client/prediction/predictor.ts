@@ -1,4 +1,4 @@
-import { airborne } from '../../runtime/entity/footing.ts';
+import { airborne, standing } from '../../runtime/entity/footing.ts';
 import type { PortalWindow } from '../../runtime/interest/windows.ts';
 import { turnOf } from '../../runtime/math/frame.ts';
 import {
@@ -227,8 +227,10 @@ export class Predictor {
     const isAlike =
       guess !== undefined && guess.scopeKey === truth.scopeKey && distance(guess.velocity, velocity) < 0.1;
     if (isAlike) return { ...truth, velocity: guess.velocity, drive: drive ?? guess.drive, footing: guess.footing };
-    const grounded = Math.abs(velocity[1]) < 0.05 || (guess?.footing.grounded === true && velocity[1] <= 0);
-    const footing = grounded ? { rise: 0, grounded } : { ...airborne, rise: velocity[1] };
+    // On a slope it rises or sinks as it runs, so only the ground can tell. A jump's first tick may be near the ground too.
+    const isJumping = velocity[1] > 0 && guess?.footing.grounded === false && guess.footing.rise > 0;
+    const grounded = Math.abs(velocity[1]) < 0.05 || (!isJumping && this.#stepper.isOnGround(truth, kind));
+    const footing = grounded ? standing : { ...airborne, rise: velocity[1] };
     return { ...truth, velocity, drive: drive ?? [velocity[0], 0, velocity[2]], footing };
   }
 

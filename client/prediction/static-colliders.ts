@@ -53,7 +53,7 @@ export class StaticColliders {
 
   walk(
     solid: Solid,
-    { scopeKey, position, drive, footing, sweepFrom }: Moment,
+    { scopeKey, position, drive, footing, sweepFrom }: Omit<Moment, 'rotation' | 'velocity'>,
     doors: readonly Door[],
   ): ReturnType<Walker['walk']> {
     const ground = this.#at(scopeKey, position);
@@ -81,10 +81,9 @@ export class StaticColliders {
       (each) => each.scopeKey === scopeKey && distance(each.terrain.origin, position) < groundMetres / 2,
     );
     if (known) return known;
-    const { physics, tickRate } = this.#world;
     const terrain = new Terrain(this.#landscape, scopeKey, position.map(Math.round) as unknown as Vec3, groundMetres);
-    const statics = { source: this.#statics.in(scopeKey), origin: terrain.origin };
-    const ground = { scopeKey, terrain, walker: new Walker(terrain.world, physics!.gravity, 1 / tickRate, statics) };
+    const walker = new Walker(terrain, 1 / this.#world.tickRate, this.#statics.in(scopeKey));
+    const ground = { scopeKey, terrain, walker };
     if (this.#all.push(ground) > maxGrounds) this.#all.shift()!.terrain.free();
     return ground;
   }

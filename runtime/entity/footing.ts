@@ -6,3 +6,4 @@ export interface Footing {
 }
 
 export const airborne: Footing = { rise: 0, grounded: false };
+export const standing: Footing = { rise: 0, grounded: true };

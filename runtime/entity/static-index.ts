@@ -5,15 +5,20 @@ import type { KindModel } from '../schema/model.ts';
 import type { BodyModel, Solid } from '../schema/physics-spec.ts';
 import { bodyOf } from '../schema/static-shape.ts';
 
-/** A static body as it now is, in its scope's frame. */
-export interface StaticBody {
+/** A solid that stands still, in its scope's frame: a static body, or a piece of geometry. */
+export interface Block {
+  readonly model: { readonly solid: Solid };
+  readonly position: Vec3;
+  readonly rotation: Quat;
+  readonly bounds: Box;
+}
+
+/** A static body as it now is. */
+export interface StaticBody extends Block {
   readonly id: string;
   readonly kind: KindModel;
   readonly state: Fields;
   readonly model: BodyModel;
-  readonly position: Vec3;
-  readonly rotation: Quat;
-  readonly bounds: Box;
 }
 
 export interface StaticSource {
@@ -59,17 +64,20 @@ export const isSameBody = (a: StaticBody, b: StaticBody): boolean =>
     isClose(a.position, b.position) &&
     isClose(a.rotation, b.rotation));
 
-function spanOf({ center, size }: Box): [west: number, east: number, south: number, north: number] {
-  const at = (axis: number, side: number): number =>
-    Math.floor((center[axis] + (side * size[axis]) / 2) / squareMetres);
-  return [at(0, -1), at(0, 1), at(2, -1), at(2, 1)];
+const edgeOf = ({ center, size }: Box, axis: number, side: number): number =>
+  Math.floor((center[axis] + (side * size[axis]) / 2) / squareMetres);
+
+function spanOf(box: Box): [west: number, east: number, south: number, north: number] {
+  return [edgeOf(box, 0, -1), edgeOf(box, 0, 1), edgeOf(box, 2, -1), edgeOf(box, 2, 1)];
 }
+
+const keyOf = (column: number, row: number): number => column * 2 ** 26 + row;
 
 /** Solid static bodies by where they are. Unlike a `CellIndex` it is edited in place, and holds each by its extent. */
 export class StaticIndex implements StaticSource {
   version = 0;
   readonly #bodies = new Map<string, StaticBody>();
-  readonly #squares = new Map<string, Square>();
+  readonly #squares = new Map<number, Square>();
   readonly #vast: Square = { column: 0, row: 0, bodies: new Map(), changedAt: 0 };
 
   get size(): number {
@@ -95,10 +103,19 @@ export class StaticIndex implements StaticSource {
   }
 
   within(box: Box): StaticBody[] {
-    const found = new Set<StaticBody>();
-    for (const { bodies } of this.#squaresIn(box))
-      for (const body of bodies.values()) if (touches(body.bounds, box, 0)) found.add(body);
-    return [...found];
+    const found: StaticBody[] = [];
+    const [west, south] = [edgeOf(box, 0, -1), edgeOf(box, 2, -1)];
+    for (const square of this.#squaresIn(box)) {
+      for (const body of square.bodies.values()) {
+        if (!touches(body.bounds, box, 0)) continue;
+        // One that is in several squares is taken from the first that it shares with the box.
+        const isFirst =
+          square.column === Math.max(west, edgeOf(body.bounds, 0, -1)) &&
+          square.row === Math.max(south, edgeOf(body.bounds, 2, -1));
+        if (isFirst || square === this.#vast) found.push(body);
+      }
+    }
+    return found;
   }
 
   /** A square that empties is forgotten, which lowers the count. Any other change raises the latest. */
@@ -118,7 +135,7 @@ export class StaticIndex implements StaticSource {
     }
     for (let column = west; column <= east; column++) {
       for (let row = south; row <= north; row++) {
-        const square = this.#squares.get(`${column} ${row}`);
+        const square = this.#squares.get(keyOf(column, row));
         if (square) found.push(square);
       }
     }
@@ -135,7 +152,7 @@ export class StaticIndex implements StaticSource {
     }
     for (let column = west; column <= east; column++) {
       for (let row = south; row <= north; row++) {
-        const key = `${column} ${row}`;
+        const key = keyOf(column, row);
         const square = this.#squares.get(key) ?? { column, row, bodies: new Map(), changedAt };
         edit(square.bodies);
         if (isChange) square.changedAt = changedAt;

@@ -2,8 +2,9 @@ import { messageOf, quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { checkList } from '../base/value.ts';
 import type { Box } from '../math/box.ts';
+import type { Vec3 } from '../math/vector.ts';
 import { checkPiece } from '../schema/check-physics.ts';
-import { type CellIndexes, cellOf, cellsIn, type LandModel, landOf } from '../schema/land.ts';
+import { cellAt, type CellIndexes, cellOf, cellsIn, type LandModel, landOf } from '../schema/land.ts';
 import type { WorldModel } from '../schema/model.ts';
 import type { PieceModel, PieceSpec } from '../schema/physics-spec.ts';
 import { boundsOf, boxOutOf, frameOf } from './bounds.ts';
@@ -15,6 +16,7 @@ const aheadMetres = 64;
 /** One more cell is generated in a tick for each so many that wait. */
 const backlogPerCell = 64;
 const maxErrors = 16;
+const closedMetres = 1e5;
 
 /** What `endless.geometry` gave for a cell, less any bad pieces. */
 export interface Generated {
@@ -22,6 +24,8 @@ export interface Generated {
   /** The same pieces as the game wrote them, where these are kept. */
   readonly specs: readonly PieceSpec[];
   readonly bytes: number;
+  /** A mistake may have cost it its ground. Its one piece is then a column that keeps bodies out. */
+  readonly isClosed: boolean;
 }
 
 interface Entry {
@@ -55,6 +59,7 @@ export class CellGeometry {
   readonly #errors: SeamlineError[] = [];
   #spareBytes = 0;
   #builtAtTick = -1;
+  #hasClosed = false;
 
   constructor(
     readonly world: WorldModel,
@@ -70,6 +75,12 @@ export class CellGeometry {
 
   at(scopeKey: string, indexes: CellIndexes): Generated {
     return this.#generated(this.#entryOf(scopeKey, indexes));
+  }
+
+  /** For a point whose surroundings have been generated. Nothing falls in a closed cell. */
+  isClosedAt(scopeKey: string, point: Vec3): boolean {
+    const land = this.#hasClosed ? landOf(this.world, scopeKey) : undefined;
+    return land !== undefined && this.at(scopeKey, cellAt(land, point)).isClosed;
   }
 
   /** The pieces of each cell that may have one in the box. A piece can reach into the cells next to its own. */
@@ -155,35 +166,47 @@ export class CellGeometry {
     }
   }
 
-  /** A bad piece is left out, and the cell keeps the others. */
+  /** A bad piece is left out, and the cell keeps the others if one of them can be its ground. */
   #generate({ land, column, row }: Entry): Generated {
     const cell = cellOf(land, column, row);
-    const pieces: PieceModel[] = [];
+    let pieces: PieceModel[] = [];
     const specs: PieceSpec[] = [];
-    let error: SeamlineError | undefined;
-    const guarded = (outcome: string, work: () => void): void => {
+    const mistakes: unknown[] = [];
+    const guarded = (work: () => void): void => {
       try {
         work();
       } catch (cause) {
-        const message = `endless.geometry failed for the cell ${quote(cell.id)}, ${outcome}: ${messageOf(cause)}`;
-        error ??= new SeamlineError('HandlerFailed', message, { cause });
+        mistakes.push(cause);
       }
     };
-    guarded('which therefore has no geometry', () => {
-      checkList(
-        land.geometry ? land.geometry(cellOf(land, column, row)) : [],
-        'Its result',
-        limits.geometryPieces,
-      ).forEach((spec, index) =>
-        guarded('and a piece is left out', () => {
+    guarded(() => {
+      const given = land.geometry ? land.geometry(cellOf(land, column, row)) : [];
+      checkList(given, 'Its result', limits.geometryPieces).forEach((spec, index) =>
+        guarded(() => {
           pieces.push(checkWithin(checkPiece(spec, `${cell.id}[${index}]`), cell));
           if (this.keepsSpecs) specs.push(spec as PieceSpec);
         }),
       );
     });
-    if (error && this.#errors.length < maxErrors) this.#errors.push(error);
-    return { pieces, specs, bytes: pieces.reduce((sum, piece) => sum + bytesOf(piece), 0) };
+    const isClosed = mistakes.length > 0 && !pieces.some((piece) => spans(piece, cell));
+    if (isClosed) {
+      this.#hasClosed = true;
+      pieces = [checkPiece({ box: [cell.size[0], closedMetres, cell.size[2]], position: cell.center }, cell.id)];
+    }
+    if (mistakes.length > 0 && this.#errors.length < maxErrors) {
+      const [cause] = mistakes;
+      const outcome = isClosed ? 'which therefore has no geometry and is closed to bodies' : 'and a piece is left out';
+      const message = `endless.geometry failed for the cell ${quote(cell.id)}, ${outcome}: ${messageOf(cause)}`;
+      this.#errors.push(new SeamlineError('HandlerFailed', message, { cause }));
+    }
+    const bytes = pieces.reduce((sum, piece) => sum + bytesOf(piece), 0);
+    return { pieces, specs: isClosed ? [] : specs, bytes, isClosed };
   }
+}
+
+function spans(piece: PieceModel, cell: Box): boolean {
+  const { center, size } = boxOutOf(frameOf(piece), boundsOf(piece));
+  return [0, 2].every((axis) => size[axis] - 2 * Math.abs(center[axis] - cell.center[axis]) >= cell.size[axis] - 1e-3);
 }
 
 function checkWithin(piece: PieceModel, cell: Box): PieceModel {

@@ -122,6 +122,8 @@ for (let index = 0; index < monsters; index++) {
 }
 
 const nodes = [...virtual.hosts.values()].map(({ node }): any => node);
+// A real host holds paths to their budget by its clock, which a virtual one does not have.
+for (const { context } of nodes) context.pathfinder.clock = { stopwatch: () => performance.now() };
 const lastSeen = new Map<string, Vec3>();
 let [throughWalls, metres] = [0, 0];
 function checkWolves() {

@@ -62,7 +62,12 @@ test('bodies that come down fast on land that nobody has seen are stopped by it,
 });
 
 test.each([
-  ['throws', () => JSON.parse('{').hills, /"wild-1-0", which therefore has no geometry: .*JSON/, 0],
+  [
+    'throws',
+    () => JSON.parse('{').hills,
+    /"wild-1-0", which therefore has no geometry and is closed to bodies: .*JSON/,
+    0,
+  ],
   ['gives no list', () => ({ box: [1, 1, 1] }), /"wild-1-0", which .*: Its result must be an array/, 0],
   ['gives a bad piece', (cell) => [...flat(cell), { radius: NaN }], /left out: wild-1-0\[1\]\.radius/, 1],
   ['forgets the centre', (cell) => [{ box: [99, 9, 9] }, ...flat(cell)], /"wild-1-0\[0\]" reaches beyond.*center/, 1],
@@ -80,6 +85,64 @@ test.each([
   expect(client.me.position[1]).toBeCloseTo(0.92);
   expect([drawn.get('wild-0-0'), drawn.get('wild-1-0')]).toEqual([1, kept]);
   expect([errors, mesh.takeProblems()]).toEqual([[expect.stringMatching(message)], [expect.stringMatching(message)]]);
+});
+
+test.each([
+  ['throws', () => JSON.parse('{')],
+  ['gives bad heights', (cell) => [hillsOf(cell, 4, () => NaN), { radius: 1, position: cell.center }]],
+])('bodies are kept out of a cell whose geometry %s, and nothing in it falls', async (_, broken) => {
+  const raised = (cell) => [hillsOf(cell, 4, () => (cell.column > 1 ? 9 : 0))];
+  const mesh = await meshOf(wilds((cell) => (cell.id === 'wild-1-0' ? broken : raised)(cell)));
+  const client = await mesh.connect({ predict: true });
+  client.onError(() => {});
+  const put = (position, velocity) => as(mesh, client.me.id, (self) => self.spawn('crate', { position, velocity }));
+  const [thrown, within] = [await put([28, 1, 9], [20, 0, 0]), await put([64, 5, 0], [0, 0, 0])];
+  client.input({ x: 12 });
+  await mesh.run(4);
+  expect(client.me.position).toEqual([expect.closeTo(31.58), expect.closeTo(0.92), expect.closeTo(0)]);
+  expect((await mesh.describe(thrown)).position[1]).toBeCloseTo(0.5, 1);
+  expect((await mesh.describe(within)).position).toEqual([64, 5, 0]);
+
+  await as(mesh, client.me.id, (self) => self.teleport([70, 2, 0]));
+  await mesh.run(1);
+  expect(client.me.position[1]).toBeCloseTo(2);
+  await mesh.run(2);
+  expect([client.me.position[0] > 100, client.me.position[1]]).toEqual([true, expect.closeTo(9.92)]);
+  expect(mesh.takeProblems()).toContainEqual(expect.stringContaining('closed to bodies'));
+});
+
+test('a body that is put under the ground is lifted onto it, unless it has a floor there', async () => {
+  const cellar = (cell) => (cell.id === 'wild-0-1' ? [{ box: [9, 1, 9], position: [0, -0.5, 64] }] : []);
+  const mesh = await meshOf(wilds((cell) => [hillsOf(cell, 4, () => 40), ...cellar(cell)]));
+  const client = await mesh.connect({ predict: true });
+  client.input({});
+  const crate = await as(mesh, client.me.id, (self) => self.spawn('crate', { position: [70, 0, 0] }));
+  const heights: number[] = [];
+  for (const position of [undefined, [9, 0, 9], [-500, 39, 0], [0, 3, 64]]) {
+    if (position) await as(mesh, client.me.id, (self) => self.teleport(position));
+    await mesh.run(1.5);
+    heights.push(client.me.position[1]);
+  }
+  expect(heights).toEqual([40.92, 40.92, 40.92, 0.92].map((y) => expect.closeTo(y)));
+  expect((await mesh.describe(crate)).position[1]).toBeCloseTo(40.5, 1);
+});
+
+test('a runner who is corrected on a slope is not taken to be in the air', async () => {
+  const mesh = await meshOf(wilds((cell) => [hillsOf(cell, 32, (x) => 20 + 4 * Math.sin(x / 5))]));
+  const client = await mesh.connect({ predict: true, latencyMs: 100 });
+  client.input({});
+  await mesh.run(2);
+  const corrections: number[] = [];
+  client.onCorrection((metres) => corrections.push(metres));
+  client.input({ x: 6 });
+  for (let push = 0; push < 12; push++) {
+    await mesh.run(0.45);
+    await as(mesh, client.me.id, (self) =>
+      self.teleport([self.position[0] + 0.1, self.position[1] + 0.08 * Math.cos(self.position[0] / 5), 0]),
+    );
+  }
+  expect(corrections.length).toBeGreaterThanOrEqual(10);
+  expect(Math.max(...corrections)).toBeLessThan(0.15);
 });
 
 test('a page is told of the cells around its pawn, nearest first, a few in a tick, and does not flap', async () => {

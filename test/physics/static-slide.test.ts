@@ -1,10 +1,14 @@
-import { expect, test } from 'vitest';
+import { defineEntity, defineWorld } from 'seamline';
+import { expect, onTestFinished, test } from 'vitest';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { staticBodyOf, StaticIndex } from '../../runtime/entity/static-index.ts';
 import { add, distance, identity, multiply, subtract, yaw } from '../../runtime/math/vector.ts';
-import { loadRapier, rapier } from '../../runtime/systems/physics/rapier.ts';
+import { Landscape } from '../../runtime/systems/physics/landscape.ts';
+import { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 import { gapTo } from '../../runtime/systems/physics/solid.ts';
+import { Terrain } from '../../runtime/systems/physics/terrain.ts';
 import { Walker } from '../../runtime/systems/physics/walker.ts';
+import { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
 
 await loadRapier();
 
@@ -15,21 +19,30 @@ const hulls: any = {
 };
 const tilt = (radians): any => [0, 0, Math.sin(radians / 2), Math.cos(radians / 2)];
 
+const sources = ['static bodies', 'geometry'];
+
 /** Gives a function that walks one tick, in a Rapier world with this origin. */
-function yard(boxes, origin: any = [0, 0, 0]) {
+function yard(source, given, origin: any = [0, 0, 0]) {
+  const floor = [
+    [0, -1, 0],
+    [60, 2, 60],
+  ];
+  const boxes = [floor, ...given].map(([position, box, rotation = identity]) => ({ position, box, rotation }));
   const index = new StaticIndex();
-  [
-    [
-      [0, -1, 0],
-      [60, 2, 60],
-    ],
-    ...boxes,
-  ].forEach(([position, size, rotation = identity], id) => {
-    const body = { solid: { half: size.map((metres) => metres / 2), radius: 0 }, friction: 0, restitution: 0 };
+  boxes.forEach(({ position, box, rotation }, id) => {
+    const body = { solid: { half: box.map((metres) => metres / 2), radius: 0 }, friction: 0, restitution: 0 };
     index.set(staticBodyOf(`${id}`, { body } as any, {}, position, rotation));
   });
-  const world = new rapier.World({ x: 0, y: 0, z: 0 });
-  const walker = new Walker(world, 9.81, 1 / 30, { source: index, origin });
+  const world = defineWorld({
+    entities: { ball: defineEntity({ body: { radius: 1 } }) },
+    containers: [{ id: 'box', center: [0, 0, 0], size: [9, 9, 9] }],
+    geometry: source === 'geometry' ? boxes : [],
+  })['~model'];
+  const terrain = new Terrain(new Landscape(world.physics!, new CellGeometry(world)), '', origin, 200);
+  onTestFinished(() => terrain.free());
+  terrain.plotAt([0, 0, 0], 30);
+  terrain.reveal();
+  const walker = new Walker(terrain, 1 / 30, source === 'geometry' ? undefined : index);
   const walk = (solid, { position, footing }, drive) => {
     const step = walker.walk(solid, subtract(position, origin), drive, footing, false);
     return { position: add(position, step.moved), footing: step.footing };
@@ -42,9 +55,9 @@ const standing = (solid, x, z): any => ({
   footing: { rise: 0, grounded: true },
 });
 
-test.each(Object.keys(hulls))(
-  'a %s that runs and jumps among walls at all angles enters none, in any world',
-  (name) => {
+test.each([...Object.keys(hulls).map((name) => [name, sources[0]]), ['capsule', sources[1]]])(
+  'a %s that runs and jumps among walls of %s at all angles enters none, in any world',
+  (name, source) => {
     const solid = hulls[name];
     const random = seededRandom(name);
     const between = (low, high) => low + (high - low) * random();
@@ -58,7 +71,7 @@ test.each(Object.keys(hulls))(
       [0.1, 5, between(1, 6)],
       multiply(yaw(between(0, 7)), tilt(index % 3 ? 0 : between(-0.5, 0.5))),
     ]);
-    const [host, page] = [yard([...fence, ...walls]), yard([...fence, ...walls], [37, -1, -53])];
+    const [host, page] = [yard(source, [...fence, ...walls]), yard(source, [...fence, ...walls], [37, -1, -53])];
     let [state, drive, travelled]: any = [standing(solid, 0, 0), [0, 0, 0], 0];
     for (let tick = 0; tick < 2000; tick++) {
       const speed = tick % 200 === 0 ? 60 : 8;
@@ -93,9 +106,11 @@ test.each([
   ['a ledge of 0.6 m', stairs(0.6, 1), false],
   ['a roof that slopes to the ground', [[[8, 0, 0], [20, 0.2, 4], tilt(-0.3)]], false],
 ])('walking at %s', (_, boxes, climbs) => {
-  const { walk } = yard(boxes);
-  let state = standing(hulls.capsule, 0, 0);
-  for (let tick = 0; tick < 40; tick++) state = walk(hulls.capsule, state, [6, 0, 0]);
-  if (climbs) expect(state.position[1]).toBeGreaterThan(3.3);
-  else expect([state.position[0] < 2.5, state.position[1]]).toEqual([true, expect.closeTo(0.92, 3)]);
+  for (const source of sources) {
+    const { walk } = yard(source, boxes);
+    let state = standing(hulls.capsule, 0, 0);
+    for (let tick = 0; tick < 40; tick++) state = walk(hulls.capsule, state, [6, 0, 0]);
+    if (climbs) expect(state.position[1]).toBeGreaterThan(3.3);
+    else expect([state.position[0] < 2.5, state.position[1]]).toEqual([true, expect.closeTo(0.92, 3)]);
+  }
 });

@@ -15,7 +15,7 @@ export type Point = [x: number, y: number, z: number];
 
 /**
  * Work that is done in slices. After each it gives about how many microseconds that took, worked out from its size,
- * since a clock would make no two runs alike. It gives `later` if it can do no more in this tick.
+ * so that runs on a virtual clock are alike. It gives `later` if it can do no more in this tick.
  */
 export type Work<Result> = Generator<number, Result, void>;
 export const later = -1;

@@ -30,6 +30,7 @@ export class Pathfinder {
   /** `hold` keeps a virtual clock still while the library loads, so that a test's walk always starts in the same tick. */
   constructor(
     private readonly tickRate: number,
+    private readonly clock: { stopwatch(): number },
     private readonly hold?: (loading: Promise<void>) => void,
   ) {
     this.#budget = Math.min(limits.pathMsPerTick * 1000, 1e6 / tickRate / 5);
@@ -68,8 +69,9 @@ export class Pathfinder {
   /** Any container calls it in its step, and they all draw on the tick's budget. */
   run(tick: number): void {
     if (tick !== this.#tick) {
-      // A slice that ran over is paid for in the next tick.
-      this.#left = this.#budget + (tick === this.#tick + 1 ? Math.min(0, this.#left) : 0);
+      // A slice that ran over is paid for in the next tick, but a pause of the whole process must not stop walks for long.
+      const debt = tick === this.#tick + 1 ? Math.min(this.#budget, Math.max(0, -this.#left)) : 0;
+      this.#left = this.#budget - debt;
       this.#tick = tick;
       for (const job of this.#resting.splice(0)) if (this.#jobs.has(job)) this.#turns.add(job);
       this.cache.trim((tick * 1000) / this.tickRate);
@@ -90,11 +92,14 @@ export class Pathfinder {
 
   #take(job: Job): void {
     this.#running = job;
-    for (const until = this.#left - turnMicroseconds; this.#left > Math.max(0, until); ) {
+    const [left, startedAt] = [this.#left, this.clock.stopwatch()];
+    for (let estimate = 0; this.#left > Math.max(0, left - turnMicroseconds); ) {
       const { done, value } = job.work.next();
+      // Code that has yet to be compiled, or a slow machine, takes many times the estimate.
+      estimate += done || value === later ? 0 : value;
+      this.#left = left - Math.max(estimate, 1000 * (this.clock.stopwatch() - startedAt));
       if (done) return void this.#jobs.delete(job);
       if (value === later) return void this.#resting.push(job);
-      this.#left -= value;
     }
     this.#turns.add(job);
   }

@@ -6,6 +6,7 @@ import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../..
 import type { Uses } from '../../simulation/parts.ts';
 import type { Portal } from '../../topology/face.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
+import { Burial } from './burial.ts';
 import { Doorways, type DoorwaysDeps } from './doorways.ts';
 import { Dozing } from './dozing.ts';
 import { figureOf, mayMeet } from './figure.ts';
@@ -34,6 +35,7 @@ export class Bodies {
   readonly own = new Map<Entity, Presence>();
   readonly seams: Seams;
   readonly #late: LateBodies;
+  readonly #burial: Burial | undefined;
   readonly #dozing: Dozing;
   readonly #doorways: Doorways;
   readonly #remoteBodies: RemoteBodies;
@@ -67,6 +69,7 @@ export class Bodies {
     const impacts = new Impacts(deps, seams.auras.touch, (entity, change) => this.#kick(entity, change));
     this.#remoteBodies = new RemoteBodies(deps, this.#tiles, this.#doorways, impacts);
     this.#statics = deps.statics && new TileStatics(deps, deps.statics, this.#tiles, this.own);
+    this.#burial = Burial.isPossibleIn(deps) ? new Burial(deps) : undefined;
     this.#dozing = new Dozing(world.tickRate);
     this.#late = new LateBodies(deps, setting, this.own, seams, {
       walk: (entity, drive) => this.#walk(entity, drive),
@@ -103,7 +106,15 @@ export class Bodies {
     this.seams.add(entity);
     this.#touches.add(entity);
     this.#dozing.add(entity);
+    this.#burial?.placed.add(entity);
     if (groupOf(entity.kind.body!) === Group.solid) this.#newSolids.add(entity);
+  }
+
+  /** After `add`, for a body that was handed over. */
+  arrive(entity: Entity, isOverSeam: boolean): void {
+    this.seams.arrive(entity, isOverSeam);
+    // One that is falling past an overhang must fall on.
+    if (isOverSeam && entity.velocity[1] !== 0) this.#burial?.placed.delete(entity);
   }
 
   remove(entity: Entity): void {
@@ -114,6 +125,7 @@ export class Bodies {
     this.#late.forget(entity);
     this.#dozing.forget(entity);
     this.#newSolids.delete(entity);
+    this.#burial?.placed.delete(entity);
     this.seams.remove(entity);
   }
 
@@ -143,6 +155,7 @@ export class Bodies {
 
   /** One tick of a character's movement. */
   #walk(entity: Entity, drive: Vec3): void {
+    this.#burial?.noticeJump(entity, this.own.get(entity)!);
     const { body, tile } = this.#presenceOf(entity);
     if (tile.terrain.hasUnseen) tile.revealAt(entity.position, this.#tiles.rangeOf(entity));
     const isShutOut = this.#doorways.approach(entity);
@@ -156,6 +169,7 @@ export class Bodies {
     if (footing.grounded !== entity.footing?.grounded) this.deps.entities.save(entity);
     entity.footing = footing;
     entity.position = add(entity.position, moved);
+    this.#burial?.review(entity);
     entity.velocity = scale(moved, 1 / this.#dt);
     this.#setActive(entity, !footing.grounded || drive.some((part) => part !== 0));
     // Neither a teleport nor the ticks that it made up are a kick, so only this step is swept.
@@ -260,7 +274,9 @@ export class Bodies {
   #prepare(entity: Entity): void {
     const { type } = entity.kind.body!;
     if (type === 'character') return this.#late.walk(entity, this.seams.waiting.has(entity));
-    this.#presenceOf(entity);
+    if (type === 'dynamic') this.#burial?.noticeJump(entity, this.own.get(entity)!);
+    const { body } = this.#presenceOf(entity);
+    if (type === 'dynamic') this.#burial?.prepare(entity, body);
     if (type === 'dynamic') this.#doorways.approach(entity);
     if (entity.isPushed || (type !== 'dynamic' && entity.isMoving)) this.#push(entity);
   }

@@ -140,7 +140,7 @@ export class CatchUp {
       .setRotation(toRotation(rotation))
       .setLinvel(...velocity)
       .setCcdEnabled(needsSweep(model, distance(velocity, zero) * this.#dt));
-    const meets = groups(groupOf(model), Group.terrain | Group.underside | Group.static | bodyGroups | Group.trigger);
+    const meets = groups(groupOf(model), Group.terrain | Group.underside | Group.block | bodyGroups | Group.trigger);
     cast.set(id, { figure, presence: createPresence(tile, id, model, description, meets) });
   }
 

@@ -57,7 +57,7 @@ export class Doorways {
     const lane = standing && !standing.verdict.refusal ? this.laneOf(standing.face, standing.verdict.link) : 0;
     return groups(
       groupOf(entity.kind.body!),
-      Group.terrain | Group.underside | Group.static | bodyGroups | Group.trigger | door | lane,
+      Group.terrain | Group.underside | Group.block | bodyGroups | Group.trigger | door | lane,
     );
   }
 

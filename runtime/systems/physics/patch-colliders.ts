@@ -1,5 +1,6 @@
 import { SeamlineError } from '../../base/error.ts';
 import { limits } from '../../base/limits.ts';
+import { BoxIndex } from '../../math/box-index.ts';
 import { type Frame, intoFrame, outOfFrame } from '../../math/frame.ts';
 import { multiply, type Quat, rotate, subtract, type Vec3, zero } from '../../math/vector.ts';
 import { type Form, type HeightField, type PieceModel, wholeMetres } from '../../schema/physics-spec.ts';
@@ -50,6 +51,8 @@ interface Loaded {
 
 /** The colliders of the patches that are in use in one Rapier world, whose coordinates are relative to `origin`. */
 export class PatchColliders {
+  /** Those that are blocks. */
+  readonly solids = new BoxIndex<Patch>();
   readonly #loaded = new Map<Patch, Loaded>();
   /** By collider. */
   readonly #names = new Map<number, string>();
@@ -70,6 +73,7 @@ export class PatchColliders {
   take(patches: readonly Patch[]): Patch[] {
     const added = patches.filter((patch) => !this.#loaded.has(patch));
     for (const patch of added) this.#loaded.set(patch, { users: 0, bytes: 0, isCropped: false, colliders: [] });
+    for (const patch of added) if (patch.block) this.solids.add(patch);
     for (const patch of patches) this.#loaded.get(patch)!.users++;
     try {
       for (const patch of added) this.#load(patch, this.#loaded.get(patch)!);
@@ -83,7 +87,10 @@ export class PatchColliders {
   give(patches: readonly Patch[]): void {
     for (const patch of patches) {
       const loaded = this.#loaded.get(patch)!;
-      if (--loaded.users === 0 && this.#loaded.delete(patch)) this.#unload(loaded);
+      if (--loaded.users > 0) continue;
+      this.#loaded.delete(patch);
+      this.solids.delete(patch);
+      this.#unload(loaded);
     }
   }
 
@@ -124,7 +131,7 @@ export class PatchColliders {
     const surfaces =
       'heights' in form && this.neighboursOf && !isCoarse(form)
         ? surfacesOf(piece, form, frame, this.neighboursOf(patch))
-        : [{ ...frame, form, groups: groups(Group.terrain, bodyGroups) }];
+        : [{ ...frame, form, groups: groups(patch.block ? Group.block : Group.terrain, bodyGroups) }];
     for (const surface of surfaces) {
       const part = loaded.isCropped
         ? crop(surface.form, intoFrame(surface, zero), [radius, radius, radius])

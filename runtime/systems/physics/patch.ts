@@ -1,3 +1,4 @@
+import type { Block } from '../../entity/static-index.ts';
 import { type Box, touches } from '../../math/box.ts';
 import { outOfFrame } from '../../math/frame.ts';
 import { lengthOf, type Vec3 } from '../../math/vector.ts';
@@ -27,11 +28,15 @@ interface Share {
 export class Patch implements Box {
   readonly center: Vec3;
   readonly size: Vec3;
+  /** If it is a box, a sphere or a capsule. */
+  readonly block: Block | undefined;
   readonly #whole: PieceModel;
   #content: Share | Patch[];
 
   constructor(whole: PieceModel, share = shareOf(whole)) {
     ({ center: this.center, size: this.size } = boxOutOf(frameOf(whole), share.bounds));
+    const { form, position, rotation } = whole;
+    this.block = 'solid' in form ? { model: form, position, rotation, bounds: this } : undefined;
     this.#whole = whole;
     this.#content = share;
   }

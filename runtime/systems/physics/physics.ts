@@ -90,7 +90,7 @@ export class Physics implements System {
   }
 
   arrived(entity: Entity, arrival: Arrival | undefined): void {
-    this.#seamsOf(entity)?.arrive(entity, !arrival);
+    if (this.#seamsOf(entity)) this.#bodies!.arrive(entity, !arrival);
   }
 
   /** What rested on it must fall, even in a container that is not loaded. */

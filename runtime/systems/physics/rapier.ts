@@ -40,8 +40,8 @@ export const Group = {
   trigger: 32,
   /** The back and the skirt of a height field, which only dynamic bodies need. */
   underside: 64,
-  /** Static bodies, which a character meets without Rapier. */
-  static: 128,
+  /** Static bodies and solid geometry, along which a character slides without Rapier. */
+  block: 128,
   firstLane: 256,
 } as const;
 

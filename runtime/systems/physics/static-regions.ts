@@ -96,7 +96,7 @@ export class StaticRegions {
         .setRotation(toRotation(rotation))
         .setFriction(model.friction)
         .setRestitution(model.restitution)
-        .setCollisionGroups(groups(Group.static, Group.pushable | Group.solid)),
+        .setCollisionGroups(groups(Group.block, Group.pushable | Group.solid)),
     );
     this.#placed.set(id, { body, collider });
     this.ids.set(collider.handle, id);

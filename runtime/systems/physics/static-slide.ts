@@ -1,13 +1,17 @@
-import type { StaticBody } from '../../entity/static-index.ts';
+import type { Block } from '../../entity/static-index.ts';
 import { nearestPoint, type Support } from '../../math/gjk.ts';
 import { add, inverse, lengthOf, rotate, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 
 // Rapier's shape casts are in f32, and now and then miss a wall that a character slides along, or stick on it, in one
-// world and not in another. So static bodies are met here, in f64, where a host and a page get the same answer.
+// world and not in another. So static bodies, and the boxes, spheres and capsules of geometry, are met here, in f64,
+// where a host and a page get the same answer.
 
 /** An upright convex shape about the origin: all that is within `rounding` of its core. */
 export interface Rounded {
-  readonly core: Support;
+  /** The core's half extents. */
+  readonly half: Vec3;
+  /** The core is a cylinder, which may have no width, and not a box. */
+  readonly isRound: boolean;
   readonly rounding: number;
 }
 
@@ -35,24 +39,44 @@ const maxPushes = 8;
 const minRecoveryMetres = 0.01;
 const settledMetres = 1e-6;
 
-export const cornerOf = (half: Vec3, [x, y, z]: Vec3): Vec3 => [
+const cornerOf = (half: Vec3, [x, y, z]: Vec3): Vec3 => [
   x < 0 ? -half[0] : half[0],
   y < 0 ? -half[1] : half[1],
   z < 0 ? -half[2] : half[2],
 ];
 
-/** Nothing if the hull's core is in the body, which then does not stop it. */
-function contactOf(
-  { core, rounding }: Rounded,
-  at: Vec3,
-  { model, position, rotation }: StaticBody,
-): Contact | undefined {
-  const { half, radius } = model.solid;
-  const [offset, back] = [subtract(at, position), inverse(rotation)];
-  const support: Support = (way) => add(add(offset, core(way)), rotate(rotation, cornerOf(half, rotate(back, way))));
-  const between = nearestPoint(support, offset);
+function furthestIn({ half, isRound }: Rounded, way: Vec3): Vec3 {
+  if (!isRound) return cornerOf(half, way);
+  const stretch = half[0] / (Math.sqrt(way[0] * way[0] + way[2] * way[2]) || 1);
+  return [way[0] * stretch, way[1] < 0 ? -half[1] : half[1], way[2] * stretch];
+}
+
+const beyond = (metres: number, extent: number): number => metres - Math.max(-extent, Math.min(extent, metres));
+
+/** The shortest way from a block's core to the hull's. */
+function wayBetween(hull: Rounded, at: Vec3, { model, position, rotation }: Block): Vec3 {
+  const { half } = model.solid;
+  const offset = subtract(at, position);
+  const back = inverse(rotation);
+  if (!hull.isRound || rotation[0] !== 0 || rotation[2] !== 0) {
+    const support: Support = (way) =>
+      add(add(offset, furthestIn(hull, way)), rotate(rotation, cornerOf(half, rotate(back, way))));
+    return nearestPoint(support, offset);
+  }
+  // Most hulls are round and most blocks upright, and these need no search.
+  const local = rotate(back, offset);
+  const x = beyond(local[0], half[0]);
+  const z = beyond(local[2], half[2]);
+  const share = Math.max(0, 1 - hull.half[0] / (Math.sqrt(x * x + z * z) || 1));
+  return rotate(rotation, [x * share, beyond(local[1], half[1] + hull.half[1]), z * share]);
+}
+
+/** Nothing if the hull's core is in the block, which then does not stop it. */
+function contactOf(hull: Rounded, at: Vec3, block: Block): Contact | undefined {
+  const { radius } = block.model.solid;
+  const between = wayBetween(hull, at, block);
   const metres = lengthOf(between);
-  return metres > radius ? { gap: metres - radius - rounding, normal: scale(between, 1 / metres) } : undefined;
+  return metres > radius ? { gap: metres - radius - hull.rounding, normal: scale(between, 1 / metres) } : undefined;
 }
 
 /** A floor lifts the hull and a wall turns it aside, so that it neither slips on a ramp nor climbs what is too steep. */
@@ -64,12 +88,12 @@ function wayOut(normal: Vec3, depth: number, isRising: boolean, { minUpness }: S
 }
 
 /**
- * Moves a hull among static bodies, in steps too short to take its core into one, and pushes it out after each. It is
+ * Moves a hull among blocks, in steps too short to take its core into one, and pushes it out after each. It is
  * never pushed further from a body than it began, so one that is built on it does not throw it. From a wall that it began
  * partly in, it backs off by up to `recovery`, if there is room.
  */
 export function slideAmong(
-  bodies: readonly StaticBody[],
+  bodies: readonly Block[],
   hull: Rounded,
   from: Vec3,
   wanted: Vec3,

@@ -44,9 +44,9 @@ export class Statics implements System, StaticSource {
   /** `scopeKey` is that of another scope, for a query through a portal. */
   within(box: Box, scopeKey = this.deps.place.scopeKey): StaticBody[] {
     const { replicas, place } = this.deps;
-    const others = replicas.statics.in(scopeKey).within(box);
-    const own = scopeKey === place.scopeKey ? this.#own.within(box) : [];
-    return others.length === 0 ? own : [...own, ...others.filter(({ id }) => this.#isElsewhere(id))];
+    const found = scopeKey === place.scopeKey ? this.#own.within(box) : [];
+    for (const body of replicas.statics.in(scopeKey).within(box)) if (this.#isElsewhere(body.id)) found.push(body);
+    return found;
   }
 
   stampOf(box: Box): number {
@@ -119,8 +119,7 @@ export class Statics implements System, StaticSource {
   /** This container's own stream is a tick behind what it knows itself. */
   #isElsewhere(id: string): boolean {
     const { replicas, entities, place } = this.deps;
-    const replica = replicas.find(id);
-    if (!replica || entities.byId.has(id) || this.#sent.has(id)) return false;
-    return replica.place.key !== place.key || replicas.destinationOf(replica) !== undefined;
+    const replica = entities.byId.has(id) || this.#sent.has(id) ? undefined : replicas.find(id);
+    return replica !== undefined && (replica.place.key !== place.key || replicas.destinationOf(replica) !== undefined);
   }
 }

@@ -1,3 +1,4 @@
+import type { Block } from '../../entity/static-index.ts';
 import { type Box, cubeAround, holds, touches } from '../../math/box.ts';
 import { outOfFrame } from '../../math/frame.ts';
 import { add, distance, identity, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
@@ -11,7 +12,7 @@ import { besideCrack, bodyGroups, Group, groups, rapier, type Rapier, toRotation
 
 const everywhere = { x: 1e9, y: 1e9, z: 1e9 };
 const apertureThickness = 0.2;
-const onlyTerrain = groups(0xffff, Group.terrain);
+const onlyTerrain = groups(0xffff, Group.terrain | Group.block);
 /** Plots are centred on a grid of this spacing, so that bodies which are near each other share one. */
 const plotMetres = 16;
 /** A plot reaches at least this far beyond what was asked for. */
@@ -66,6 +67,10 @@ export class Terrain {
     return this.#colliders.radius;
   }
 
+  get gravity(): number {
+    return this.landscape.gravity;
+  }
+
   get isEmpty(): boolean {
     return this.#plots.size === 0;
   }
@@ -92,6 +97,15 @@ export class Terrain {
     }
     plot.idleSince = undefined;
     return plot;
+  }
+
+  /** The boxes, spheres and capsules that are loaded. */
+  blocksNear(box: Box, margin: number): Block[] {
+    return this.#colliders.solids.near(box, margin).map(({ block }) => block!);
+  }
+
+  isClosedAt(position: Vec3): boolean {
+    return this.landscape.cells.isClosedAt(this.scopeKey, position);
   }
 
   /** Makes sure that rays and characters find what is loaded within `range` of the point. */

@@ -45,18 +45,13 @@ export class Tile {
   readonly #center: Vec3;
 
   constructor(
-    { physics, landscape, statics, tickRate, scopeKey, center }: TileSetting,
+    { landscape, statics, tickRate, scopeKey, center }: TileSetting,
     readonly origin: Vec3,
     radius: number,
   ) {
     this.#center = center;
     this.terrain = new Terrain(landscape, scopeKey, add(center, origin), radius, { hasUndersides: true });
-    this.walker = new Walker(
-      this.terrain.world,
-      physics.gravity,
-      1 / tickRate,
-      statics && { source: statics, origin: this.terrain.origin },
-    );
+    this.walker = new Walker(this.terrain, 1 / tickRate, statics);
     this.jitterSleep = new JitterSleep(this.terrain.world, tickRate);
     this.terrain.world.timestep = 1 / tickRate;
   }

@@ -1,11 +1,12 @@
-import type { Footing } from '../../entity/footing.ts';
+import { type Footing, standing } from '../../entity/footing.ts';
 import type { StaticBody, StaticSource } from '../../entity/static-index.ts';
-import { touches } from '../../math/box.ts';
+import { type Box, touches } from '../../math/box.ts';
 import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Solid } from '../../schema/physics-spec.ts';
 import { besideCrack, fromVector, Group, groups, rapier, type Rapier, toVector } from './rapier.ts';
 import { type Ground, groundOf } from './static-ground.ts';
-import { cornerOf, type Rounded, type Slide, slideAmong } from './static-slide.ts';
+import { type Rounded, type Slide, slideAmong } from './static-slide.ts';
+import type { Terrain } from './terrain.ts';
 
 /** The gap that a character keeps from what it touches. */
 export const skinMetres = 0.02;
@@ -22,9 +23,8 @@ const stillMetres = 0.001;
 /** Where a character feels for the ground, as parts of its width: under its middle first. */
 const feet: readonly Vec3[] = [zero, besideCrack, [0.7, 0, 0], [-0.7, 0, 0], [0, 0, 0.7], [0, 0, -0.7]];
 const down = { x: 0, y: -1, z: 0 };
-const floors = groups(Group.character, Group.terrain | Group.solid);
+const floors = groups(Group.character, Group.terrain | Group.block | Group.solid);
 const rules = { skin: skinMetres, minUpness: Math.cos(maxSlopeRadians) };
-const standing: Footing = { rise: 0, grounded: true };
 
 /** The highest step that a character of this shape climbs. */
 export const legsOf = ({ half, radius }: Solid): number => Math.min(stepHeight, (half[1] + radius) / 2);
@@ -32,7 +32,7 @@ export const legsOf = ({ half, radius }: Solid): number => Math.min(stepHeight, 
 /** A character's shape without its legs. */
 interface Hull {
   readonly collider: Rapier.Collider;
-  /** The same, for static bodies, and the half extents of its bounds. */
+  /** The same, for blocks, and the half extents of its bounds. */
   readonly rounded: Rounded;
   readonly half: Vec3;
   readonly legs: number;
@@ -43,15 +43,9 @@ interface Hull {
 
 /** A capsule as it is, and a box or a cylinder with its edges rounded. */
 function roundedOf(extents: Vec3, radius: number, trunk: number): Rounded {
-  if (radius > 0 && trunk > 0) return { core: ([, y]) => [0, y < 0 ? -trunk : trunk, 0], rounding: radius };
-  const rounding = Math.min(...extents) / 2;
-  const half = subtract(extents, [rounding, rounding, rounding]);
-  if (radius === 0) return { core: (way) => cornerOf(half, way), rounding };
-  const core: Rounded['core'] = ([x, y, z]) => {
-    const stretch = half[0] / (Math.hypot(x, z) || 1);
-    return [x * stretch, y < 0 ? -half[1] : half[1], z * stretch];
-  };
-  return { core, rounding };
+  const isRound = radius > 0;
+  const rounding = isRound && trunk > 0 ? radius : Math.min(...extents) / 2;
+  return { half: subtract(extents, [rounding, rounding, rounding]), isRound, rounding };
 }
 
 /**
@@ -64,18 +58,16 @@ export class Walker {
   readonly #hulls = new Map<Solid, Hull>();
 
   constructor(
-    private readonly world: Rapier.World,
-    private readonly gravity: number,
+    private readonly terrain: Terrain,
     private readonly dt: number,
-    /** `origin` is this world's, in the bodies' frame. */
-    private readonly statics?: { readonly source: StaticSource; readonly origin: Vec3 },
+    private readonly statics: StaticSource | undefined,
   ) {
-    this.#controller = world.createCharacterController(skinMetres);
+    this.#controller = terrain.world.createCharacterController(skinMetres);
     this.#controller.setMaxSlopeClimbAngle(maxSlopeRadians);
     this.#controller.setMinSlopeSlideAngle(maxSlopeRadians);
   }
 
-  /** One tick's movement from `position`, in the world's coordinates. */
+  /** One tick's movement from `position`, in the coordinates of the terrain's world. */
   walk(
     solid: Solid,
     position: Vec3,
@@ -83,9 +75,11 @@ export class Walker {
     footing: Footing,
     isShutOut: boolean,
   ): { moved: Vec3; footing: Footing } {
-    const dt = this.dt;
+    const { dt, terrain } = this;
+    if (terrain.isClosedAt(add(terrain.origin, position)))
+      return { moved: [drive[0] * dt, 0, drive[2] * dt], footing: standing };
     const hull = this.#hullOf(solid);
-    const rise = Math.max(-maxFallSpeed, footing.rise - this.gravity * dt);
+    const rise = Math.max(-maxFallSpeed, footing.rise - terrain.gravity * dt);
     const up = drive[1] + rise;
     const keepsGround = footing.grounded && up <= 0;
     const stoppedBy = groups(Group.character, Group.terrain | Group.solid | (isShutOut ? Group.aperture : 0));
@@ -109,16 +103,18 @@ export class Walker {
     if (!this.statics) return [];
     const margin = metres + 2 * skinMetres + recoverySpeed * this.dt;
     const size = scale(add(half, [margin, margin + 2 * legs, margin]), 2);
-    return this.statics.source.within({ center: add(this.statics.origin, position), size });
+    return this.statics.within({ center: add(this.terrain.origin, position), size });
   }
 
-  /** Static bodies and all else deflect it in turn, until one of them lets the other's result stand. */
+  /** Blocks and all else deflect it in turn, until one of them lets the other's result stand. */
   #slide(hull: Hull, [x, y, z]: Vec3, wanted: Vec3, stoppedBy: number, near: readonly StaticBody[]): Slide {
     const middle: Vec3 = [x, y + hull.legs / 2, z];
     hull.collider.setTranslation(toVector(middle));
-    const from = add(this.statics?.origin ?? zero, middle);
+    const from = add(this.terrain.origin, middle);
     const margin = lengthOf(wanted) + skinMetres;
-    const around = near.filter(({ bounds }) => touches(bounds, { center: from, size: scale(hull.half, 2) }, margin));
+    const box = { center: from, size: scale(hull.half, 2) };
+    const around = this.terrain.blocksNear(box, margin);
+    for (const body of near) if (touches(body.bounds, box, margin)) around.push(body);
     let slide: Slide = { moved: wanted, isPropped: false };
     for (let round = 0; round < maxRounds; round++) {
       // The floor that it walks on is out of its reach, and would cost more than all else.
@@ -160,10 +156,13 @@ export class Walker {
   }
 
   #groundUnder(from: Vec3, range: number, near: readonly StaticBody[]): Ground | undefined {
-    const hit = this.world.castRayAndGetNormal(new rapier.Ray(toVector(from), down), range, true, undefined, floors);
+    const { world, origin } = this.terrain;
+    const hit = world.castRayAndGetNormal(new rapier.Ray(toVector(from), down), range, true, undefined, floors);
     let ground = hit ? { metres: hit.timeOfImpact, upness: Math.abs(hit.normal.y) } : undefined;
+    const start = add(origin, from);
+    const ray: Box = { center: [start[0], start[1] - range / 2, start[2]], size: [0, range, 0] };
     for (const body of near)
-      ground = groundOf(body, add(this.statics!.origin, from), ground?.metres ?? range) ?? ground;
+      if (touches(body.bounds, ray, skinMetres)) ground = groundOf(body, start, ground?.metres ?? range) ?? ground;
     return ground;
   }
 
@@ -177,7 +176,7 @@ export class Walker {
     const round = (): Rapier.ColliderDesc =>
       trunk > 0 ? shapes.capsule(trunk, radius) : shapes.cylinder(trunk + radius, radius);
     const shape = radius === 0 ? shapes.cuboid(half[0], trunk, half[2]) : round();
-    const collider = this.world.createCollider(shape.setCollisionGroups(0).setEnabled(false));
+    const collider = this.terrain.world.createCollider(shape.setCollisionGroups(0).setEnabled(false));
     const extents: Vec3 = [half[0] + radius, trunk + radius, half[2] + radius];
     hull = {
       collider,
