@@ -128,6 +128,30 @@ export const scriptCommands = [
       "replace the processes of seamline host --hosts, loading the game's code afresh",
     ),
   ).action((flags: RouteFlags) => withMesh(flags, restart)),
+  withRouteFlags(
+    new Command('erase')
+      .description("erase a player for good, online or not, after the game's erase hook")
+      .argument('<identity>', 'as authenticate gave it, or guest-…')
+      .option('--force', "leave out the game's hook"),
+  ).action((identity: string, flags: RouteFlags & { force?: boolean }) =>
+    withMesh(flags, async (ask) => {
+      await ask(address('session', identity), 'sys.erase', { force: flags.force }, { timeoutSeconds: 60 });
+      console.log(`${printable(identity)} is erased.`);
+    }),
+  ),
+  withRouteFlags(
+    new Command('rotate-key')
+      .description("sign guests' tokens with a new key")
+      .option('--honour-days <days>', 'how long older tokens are still accepted and renewed', wholeNumber(0, 365), 365)
+      .addOption(new Option('--revoke', 'accept no older token: every guest loses their pawn').conflicts('honourDays')),
+  ).action((flags: RouteFlags & { honourDays: number; revoke?: boolean }) =>
+    withMesh(flags, async (ask) => {
+      const honourDays = flags.revoke ? 0 : flags.honourDays;
+      await ask('mesh', 'sys.rotateKey', { honourDays });
+      const fate = honourDays > 0 ? `accepted and renewed for up to ${honourDays} days` : 'revoked';
+      console.log(`Tokens are signed with a new key. Older ones are ${fate}.`);
+    }),
+  ),
   new Command('console')
     .description('print the link to the console of a mesh on this machine')
     .addOption(gameFlag())

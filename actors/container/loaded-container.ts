@@ -1,4 +1,5 @@
 import type { AnyActorRef } from 'xstate';
+import { isSessionKey } from '../../runtime/base/actor-key.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
@@ -151,12 +152,13 @@ export class LoadedContainer {
   }
 
   /**
-   * There is no end to cells, so one that unloads has its peers forget it, all but the few cells beside it.
+   * There is no end to cells, so one that unloads has its peers forget it, all but the few cells beside it. Any other
+   * container parts from the sessions that it has lately heard from, whose own farewells would load it again.
    * Returns whether there is nothing more to wait for.
    */
   part(): boolean {
     const { place, channel } = this.parts;
-    if (place.cell) channel.part((key) => !areAdjacent(place.key, key));
+    channel.part((key, isRecent) => (place.cell ? !areAdjacent(place.key, key) : isRecent && isSessionKey(key)));
     if (channel.unacknowledged === 0) return true;
     this.#isPassing = true;
     this.dueAt = 0;
@@ -175,6 +177,8 @@ export class LoadedContainer {
     if (now >= this.#housekeepingAt) {
       this.#housekeepingAt = now + Math.min(housekeepingMs, parts.world.unloadSeconds * 500);
       this.stream.forgetAbsent();
+      // One that was loaded only for a farewell must not wake others with its own.
+      if (isStepping && (parts.channel.isUsed || this.stream.isKept)) sim.shed();
     }
     if (isStepping) {
       sim.step();
@@ -246,7 +250,7 @@ export class LoadedContainer {
   async release(retired: boolean): Promise<void> {
     this.halt();
     this.sim.suspend({ tick: retired ? this.steppedTick : this.parts.clock.tick, retired });
-    await this.#committer.flush();
+    await this.#committer.flush(retired || this.isIdle);
     this.isReleased = this.#committer.isSettled;
   }
 

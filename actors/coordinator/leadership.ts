@@ -32,6 +32,7 @@ import type { CoordinatorRequest, Environment, MeshView, Messaging } from '../sh
 import { reply } from '../shared/reply.ts';
 import { isStamped, storedTime } from '../shared/stored-time.ts';
 import { Cleanup } from '../shared/topic.ts';
+import { Erasures, type ErasuresContext } from './erasures.ts';
 import { Feed } from './feed.ts';
 import { MeshRequests, type RequestsContext } from './mesh-requests.ts';
 import { Orders } from './orders.ts';
@@ -40,6 +41,7 @@ export type LeadershipContext = CommitterContext &
   ScopesContext &
   ArchiveContext &
   RequestsContext &
+  ErasuresContext &
   Pick<
     Environment & Messaging & MeshView,
     'entropy' | 'report' | 'channelPorts' | 'listen' | 'listenAs' | 'publish' | 'news' | 'starts'
@@ -58,6 +60,7 @@ export class Leadership {
   readonly archive: Archive;
   readonly orders: Orders;
   readonly patching: Patching;
+  readonly erasures: Erasures;
   /** Everything that arrives together is placed together and shares a commit. */
   readonly decideSoon: () => void;
   /** Undefined until its first commit has landed. */
@@ -133,6 +136,7 @@ export class Leadership {
       },
       report: (level, message) => context.report(level, 'mesh', message),
     });
+    this.erasures = new Erasures(context, this);
     this.#feed = new Feed(context, this);
     this.tables.onLease.push((_, before, lease) => this.#count(before, lease));
     this.#channel = new ReliableChannel<Envelope>(coordinatorKey, this.ledger, context.channelPorts, {
@@ -189,6 +193,7 @@ export class Leadership {
     this.#cleanup.run();
     this.scopes.stop();
     this.archive.stop();
+    this.erasures.stop();
   }
 
   /** `isRound` marks this host's own periodic heartbeat, on which leases are looked over. */
@@ -239,9 +244,11 @@ export class Leadership {
       for (const key of this.planner.review(this.context.time.now())) this.wake(key);
     }
     if (isRound) {
-      this.#channel.retransmit(this.context.time.now());
       this.#splitPolicy.review(this.context.time.now());
       this.splitter.review(this.context.time.now());
+      this.#channel.shed();
+      this.#channel.retransmit(this.context.clock.now());
+      this.erasures.review();
       this.scopes.round();
       this.archive.review();
       this.#feed.review();
@@ -306,6 +313,8 @@ export class Leadership {
 
   #receive(signal: Signal): void {
     if (signal.type === 'mail') this.#channel.receive(signal);
+    if (signal.type === 'receipt') this.#channel.acknowledge(signal);
+    if (signal.type === 'erased') this.erasures.end(signal.key, signal.at, signal.outcome);
     if (signal.type === 'ask')
       this.#requests.serve(signal, (answer) => this.ledger.afterCommit(() => reply(this.context, signal, answer)));
     this.decideSoon();

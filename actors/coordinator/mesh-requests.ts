@@ -11,12 +11,13 @@ import { activation, checkRoom, type Layout, removal, runtimeContainer } from '.
 import { isComputed } from '../../runtime/topology/places.ts';
 import { boundsOf, parsePieceName } from '../../runtime/topology/quadtree.ts';
 import { sharedSheet } from '../../runtime/topology/rows.ts';
+import { readKeys, rotated, writeKeys } from '../../runtime/topology/signing-keys.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { Leadership } from './leadership.ts';
 
 export type RequestsContext = Pick<
   HostContext,
-  'id' | 'name' | 'game' | 'detector' | 'placement' | 'time' | 'releases'
+  'id' | 'name' | 'game' | 'detector' | 'placement' | 'time' | 'releases' | 'entropy'
 >;
 
 /** Answers scripts' asks to the mesh and to its instances. */
@@ -34,6 +35,7 @@ export class MeshRequests {
   serve(ask: Ask, reply: (answer: Answer) => void): void {
     const { archive } = this.leader;
     const { address, payload } = ask;
+    if (address.type === 'session') return this.leader.erasures.serve(ask, (outcome) => reply({ outcome }));
     const about = isFields(payload) && address.type === 'mesh' ? payload : {};
     const name = address.type === 'container' || address.type === 'portal' ? address.name : about.container;
     const id = typeof name === 'string' ? parsePieceName(name).id : '';
@@ -80,6 +82,10 @@ export class MeshRequests {
       this.#keyOf(container);
       return this.leader.orders.obey(removal(this.#layout, container));
     }
+    if (name === 'sys.rotateKey') {
+      const keys = rotated(readKeys(tables.secrets), payload, this.context.entropy, time.now());
+      return writeKeys(tables.secrets, keys);
+    }
     if (name === 'sys.release')
       return quarantine.unquarantine(this.#keyOf(checkFields(payload, 'The payload', ['container']).container));
     if (name === 'sys.split' || name === 'sys.merge') {
@@ -102,6 +108,7 @@ export class MeshRequests {
         'sys.split',
         'sys.merge',
         'sys.allowSplit',
+        'sys.rotateKey',
       ]);
     const { container, host } = checkFields(payload, 'The payload', ['container', 'host']);
     const key = this.#keyOf(container);

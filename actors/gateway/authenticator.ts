@@ -1,6 +1,7 @@
 import { quote } from '../../runtime/base/error.ts';
 import { checkName, type Fields } from '../../runtime/base/value.ts';
 import { checkClaims } from '../../runtime/schema/claims.ts';
+import { guestTokenMs } from '../../runtime/topology/signing-keys.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import type { CloseReason } from '../../transport/wire/play-protocol.ts';
 import type { Login } from '../session/login.ts';
@@ -13,7 +14,8 @@ export type AuthenticatorContext = Pick<
 >;
 
 type Identified =
-  Pick<Login, 'identity' | 'claims' | 'token'> | { readonly fault: string; readonly reason?: CloseReason };
+  | Pick<Login, 'identity' | 'claims' | 'token' | 'tokenUntil'>
+  | { readonly fault: string; readonly reason?: CloseReason };
 
 /** Finds who is behind a token: by the game's `authenticate`, or else as a guest. */
 export class Authenticator {
@@ -60,9 +62,9 @@ export class Authenticator {
     const who =
       given === undefined
         ? { identity: `guest-${entropy().slice(0, 20)}` }
-        : readGuestToken(placement.signingKey!, given, time.now());
+        : readGuestToken(placement.signingKeys, given, time.now());
     if ('fault' in who) return who;
-    const token = issueGuestToken(placement.signingKey!, who.identity, time.now());
-    return { ...who, token, claims: checkClaims(game.world, undefined) };
+    const token = issueGuestToken(placement.signingKeys, who.identity, time.now());
+    return { ...who, token, tokenUntil: time.now() + guestTokenMs, claims: checkClaims(game.world, undefined) };
   }
 }

@@ -18,6 +18,8 @@ export interface Login extends Start {
   readonly confirmed: number;
   /** For a guest: the token to come back with. */
   readonly token?: string;
+  /** When that expires, in mesh time. */
+  readonly tokenUntil?: number;
 }
 
 /** The least by which one start follows another. */

@@ -4,6 +4,7 @@ import type { SessionWork } from './session-work.ts';
 
 export type SessionEvent =
   | { type: 'connected' | 'disconnected' | 'loggedIn' | 'embodied' | 'logout' | 'returned' | 'idle' | 'drain' }
+  | { type: 'erase' | 'spared' | 'parted' }
   | { type: 'fenced'; byLogin: boolean }
   | { type: 'lost'; error: unknown };
 
@@ -17,9 +18,14 @@ export const sessionMachine = setup({
     context: {} as { work: SessionWork },
     events: {} as SessionEvent,
   },
-  actors: { claim: step((work) => work.claim()), flush: step((work) => work.flush()) },
+  actors: {
+    claim: step((work) => work.claim()),
+    flush: step((work) => work.flush()),
+    remove: step((work) => work.remove()),
+  },
   guards: {
     hasLogin: ({ context }) => context.work.hasLogin,
+    isErasing: ({ context }) => context.work.isErasing,
     isPawnHere: ({ context }) => context.work.isPawnHere,
   },
   actions: {
@@ -28,6 +34,7 @@ export const sessionMachine = setup({
     welcome: ({ context }) => context.work.welcome(),
     startLeaving: ({ context }) => context.work.startLeaving(),
     startLingering: ({ context }) => context.work.startLingering(),
+    startErasing: ({ context }) => context.work.startErasing(),
     endActivity: ({ context }) => context.work.endActivity(),
     close: ({ context, event }) => context.work.close(event),
   },
@@ -39,6 +46,7 @@ export const sessionMachine = setup({
   initial: 'Joining',
   on: {
     connected: '.Joining.LoggingIn',
+    erase: '.Erasing',
     drain: '.Closing',
     fenced: '.Closed',
     lost: '.Closed',
@@ -51,10 +59,14 @@ export const sessionMachine = setup({
           invoke: {
             src: 'claim',
             input,
-            onDone: [{ guard: 'hasLogin', target: 'LoggingIn' }, '#session.Offline'],
+            onDone: [
+              { guard: 'isErasing', target: '#session.Erasing' },
+              { guard: 'hasLogin', target: 'LoggingIn' },
+              '#session.Offline',
+            ],
             onError: '#session.Closed',
           },
-          on: { connected: {} },
+          on: { connected: {}, erase: {} },
         },
         LoggingIn: {
           entry: 'logIn',
@@ -80,10 +92,29 @@ export const sessionMachine = setup({
       always: { guard: 'isPawnHere', target: 'Offline' },
       on: { returned: 'Offline' },
     },
-    Offline: { entry: 'startLingering', exit: 'endActivity', on: { idle: 'Closed' } },
+    Offline: { entry: 'startLingering', exit: 'endActivity', on: { idle: 'Closed', parted: 'Erasing.Removing' } },
+    /** A login that comes meanwhile waits, and then starts afresh in a new session. */
+    Erasing: {
+      initial: 'Tidying',
+      on: { connected: {}, erase: {} },
+      states: {
+        Tidying: {
+          entry: 'startErasing',
+          exit: 'endActivity',
+          on: {
+            parted: 'Removing',
+            spared: [{ guard: 'hasLogin', target: '#session.Joining.LoggingIn' }, '#session.Offline'],
+          },
+        },
+        Removing: {
+          invoke: { src: 'remove', input, onDone: '#session.Closed', onError: '#session.Closed' },
+          on: { drain: {} },
+        },
+      },
+    },
     Closing: {
       invoke: { src: 'flush', input, onDone: 'Closed' },
-      on: { connected: {}, drain: {} },
+      on: { connected: {}, erase: {}, drain: {} },
     },
     /** No longer on this host. Its state is all in its journal. */
     Closed: { type: 'final', entry: 'close' },

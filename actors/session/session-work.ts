@@ -20,6 +20,7 @@ export type SessionContext = LoadedContext &
 const lingerMs = 5000;
 /** How long a pawn may be out of sight before the session checks that it has not been fenced. */
 const fenceCheckMs = { connected: 1500, disconnected: 7500 };
+const erased = 'The player has been erased.';
 const replaced = 'The same player has connected from somewhere else.';
 
 /** A try that a client gave up on can still reach a session late. That client must then come back, and not stop for good. */
@@ -45,6 +46,8 @@ export class SessionWork {
   /** A login that is not committed yet. Once it is, it becomes the controller. */
   #login: Login | undefined;
   #controller: PlayerController | undefined;
+  /** The client that is to be told of its player's erasure. */
+  #dismissed: PlayerConnection | undefined;
   #activity: Activity | undefined;
   /** A first login waits to hear about the instance that `firstJoin` named. */
   #isLoginDue = false;
@@ -72,6 +75,10 @@ export class SessionWork {
     return !this.#loaded?.state.account || this.#loaded.state.isPawnHere;
   }
 
+  get isErasing(): boolean {
+    return this.#loaded?.state.erasure.order !== undefined;
+  }
+
   get reconnectMs(): number {
     return this.context.game.world.reconnectSeconds * 1000;
   }
@@ -90,11 +97,12 @@ export class SessionWork {
 
   async claim(): Promise<void> {
     const context = this.context;
-    await this.#journal.claim();
+    // Mail must not bring back a journal that has just been removed.
+    await this.#journal.claim(undefined, this.hasLogin);
     const loaded = new LoadedSession(context, this.key, this.#journal, await this.#journal.replay(), {
       stateName: () => {
         const { value } = this.actor.getSnapshot();
-        return typeof value === 'string' ? value : 'Joining';
+        return typeof value === 'string' ? value : Object.keys(value)[0];
       },
       returned: () => this.actor.send({ type: 'returned' }),
       kicked: (reason) => {
@@ -120,12 +128,14 @@ export class SessionWork {
     assert(login && loaded, 'a session logs a client in only after it has claimed its journal');
     const { state, latestStart } = loaded;
     const { connection, identity, client, resume } = login;
-    const refuse = (reason: 'Replaced' | 'Kicked' | 'ServerError', message: string): void => {
+    const refuse = (reason: 'Replaced' | 'Kicked' | 'Erased' | 'ServerError', message: string): void => {
       connection.close(reason, message);
       this.#login = undefined;
       this.actor.send({ type: this.#controller ? 'loggedIn' : 'disconnected' });
     };
     if (this.#isOutdated(login, latestStart)) return refuse('Replaced', replaced);
+    // With no erasure since it began, the store has gone back to before its first login, and it may play on.
+    if (resume && !state.account && login.began <= this.context.placement.erasedAt) return refuse('Erased', erased);
     if (resume && state.account?.client === client && state.account.kicked !== undefined)
       return refuse('Kicked', state.account.kicked);
     const start = startAfter(login, latestStart);
@@ -141,7 +151,7 @@ export class SessionWork {
     dismiss(this.#detach(), isAnother);
     const account = state.account!;
     loaded.commit(() => {
-      if (this.#login !== login) return;
+      if (this.#login !== login || this.isErasing) return;
       this.#login = undefined;
       if (!connection.isOpen) return this.actor.send({ type: 'disconnected' });
       assert(!this.#controller, 'a pawn has one controller at a time');
@@ -175,13 +185,8 @@ export class SessionWork {
 
   /** Asks the pawn's container to send the pawn back, and repeats that until it comes. */
   startLeaving(): void {
-    const { state } = this.#loaded!;
-    const ask = (): void => {
-      // A controller does the asking itself. Without one no stream shows the pawn, so its reported place has to do.
-      if (this.#controller || !state.pawnAt) return;
-      const { pawn: id, login, client, claims = {} } = state.account!;
-      this.context.send(state.pawnAt, { type: 'play', id, login, client, claims, presence: 'leaving' });
-    };
+    // A controller does the asking itself.
+    const ask = (): unknown => this.#controller ?? this.#loaded!.recallPawn();
     this.#controller?.setLeaving(true);
     this.#activity = { poll: ask, stop: () => this.#controller?.setLeaving(false) };
     ask();
@@ -197,9 +202,36 @@ export class SessionWork {
     this.#activity = {
       poll: (now) => {
         this.#unfencedAt = now;
-        if (now - loaded.usedAt > lingerMs && loaded.isQuiet) this.actor.send({ type: 'idle' });
+        if (now - loaded.usedAt <= lingerMs) return;
+        loaded.state.channel.part();
+        // A login that was refused has left a journal with no player.
+        if (loaded.isQuiet) this.actor.send({ type: loaded.state.account ? 'idle' : 'parted' });
       },
     };
+  }
+
+  /** Closes the client once the order is committed, and works through the erasure. */
+  startErasing(): void {
+    const loaded = this.#loaded!;
+    const connection = (this.#dismissed = this.#detach());
+    this.#isLoginDue = false;
+    this.context.expectant.delete(this);
+    loaded.commit(() => connection?.close('Erased', erased));
+    this.#activity = {
+      poll: (now) => {
+        const end = loaded.advanceErasure(() => this.#placer.place(loaded.state, now));
+        if (!loaded.state.isPawnHere) this.#placer.cancel();
+        if (end) this.actor.send({ type: end });
+      },
+    };
+  }
+
+  async remove(): Promise<void> {
+    this.#stopListening?.();
+    const loaded = this.#loaded!;
+    this.#loaded = undefined;
+    await this.#journal.remove();
+    loaded.reportErased();
   }
 
   endActivity(): void {
@@ -218,7 +250,7 @@ export class SessionWork {
     this.context.expectant.delete(this);
     this.#journal.close();
     this.#placer.cancel();
-    const connection = this.#detach();
+    const connection = this.#detach() ?? this.#dismissed;
     if (isFault) {
       this.context.reportError(this.actor.id, 'It has stopped', error);
       for (const each of [connection, this.#login?.connection])
@@ -226,6 +258,8 @@ export class SessionWork {
     } else {
       dismiss(connection, 'byLogin' in event && event.byLogin);
     }
+    // Two logins that wait on two hosts would take the session from each other for ever.
+    if (this.isErasing) dismiss(this.#login?.connection, false);
     this.ended(this.#login);
   }
 
@@ -315,6 +349,9 @@ export class SessionWork {
       if (signal.generation > this.#journal.generation) this.actor.send({ type: 'fenced', byLogin: signal.byLogin });
     } else if (signal.type === 'superseded') {
       if (signal.login > (loaded.state.account?.login ?? 0)) this.actor.send({ type: 'fenced', byLogin: false });
+    } else if (signal.type === 'erase') {
+      const isIdle = this.actor.getSnapshot().matches('Offline');
+      if (loaded.hearErase(signal.order, isIdle)) this.actor.send({ type: 'erase' });
     } else if (signal.type === 'done' || signal.type === 'lost' || signal.type === 'warm') {
       this.#controller?.hear(signal);
     } else {

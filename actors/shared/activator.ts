@@ -17,6 +17,8 @@ interface Probe {
   readonly until: number;
   readonly result: Promise<Existence>;
   exists?: Existence;
+  /** When the store was asked for that answer. */
+  askedAt?: number;
 }
 
 /** Finds out whether an actor exists, and has it started if it is unloaded or offline. */
@@ -53,13 +55,16 @@ export class Activator {
     else this.wake(key);
   }
 
-  /** Undefined while the store is being asked. */
-  exists(key: ActorKey): Existence | undefined {
-    return key === coordinatorKey || this.context.placement.places.has(key) || this.#probe(key).exists;
+  /** Undefined while the store is being asked. An erased player may have come back, so an old no does not count. */
+  exists(key: ActorKey, since: number): Existence | undefined {
+    if (key === coordinatorKey || this.context.placement.places.has(key)) return true;
+    const { exists, askedAt = 0 } = this.#probe(key);
+    return exists === true || askedAt >= since || !isSessionKey(key) ? exists : undefined;
   }
 
   /** True also if the store cannot say. */
-  mayExist(key: ActorKey): Promise<Existence> {
+  mayExist(key: ActorKey, isFresh = false): Promise<Existence> {
+    if (isFresh) this.#probes.delete(key);
     return this.#probe(key).result;
   }
 
@@ -77,8 +82,9 @@ export class Activator {
     const probe: Probe = {
       until: now + probeLifeMs,
       exists: known?.exists,
+      askedAt: known?.askedAt,
       result: this.#look(key).then(
-        (exists) => (probe.exists = exists),
+        (exists) => Object.assign(probe, { exists, askedAt: now }).exists,
         () => true,
       ),
     };

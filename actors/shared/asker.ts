@@ -111,7 +111,7 @@ export class Asker {
       throw new SeamlineError('LimitReached', `${maxUnsettled} asks are unanswered.`);
     const { key, timeoutSeconds = 10 } = checkFields(options, "ask's options", ['key', 'timeoutSeconds']);
     const address = parseAddress(text);
-    const first = this.#firstStop(address);
+    const first = address.type === 'session' && name === 'sys.erase' ? coordinatorKey : this.#firstStop(address);
     const details = {
       text: text as string,
       address,

@@ -11,6 +11,10 @@ export type CommitterContext = Pick<HostContext, 'clock' | 'random' | 'meter' | 
 const intervalMs = 900;
 /** A commit that has been out this long means that the store is stalled. */
 const stallMs = 500;
+/** A snapshot that is larger than either goes out in slices, between which ticks run. */
+const maxSlice = { rows: 4096, bytes: 512 * 1024 };
+/** How long the state of a player who has left may stay in old entries. It rises with the cost of a snapshot. */
+const residueMs = { least: 10_000, perByte: 1, most: 86_400_000 };
 
 export interface CommitListener {
   /** After the gated output is released. */
@@ -28,6 +32,7 @@ export class Committer {
   #regularAt: number;
   #isHurried = false;
   #isLost = false;
+  #isFlushing = false;
 
   constructor(
     private readonly context: CommitterContext,
@@ -59,7 +64,14 @@ export class Committer {
   get dueAt(): number {
     if (this.ledger.urgent) return 0;
     const { clock, loop } = this.context;
-    return this.ledger.hasWork ? clock.now() + this.#regularAt - loop.time : Infinity;
+    return clock.now() + (this.ledger.hasWork ? this.#regularAt : this.#scrubAt) - loop.time;
+  }
+
+  /** When a snapshot is due, to trim away the residue of players. */
+  get #scrubAt(): number {
+    const { least, perByte, most } = residueMs;
+    const since = this.ledger.residueSince ?? Infinity;
+    return since + Math.min(most, Math.max(least, this.journal.snapshotBytes * perByte));
   }
 
   /** Call it at the end of each tick. An idle actor writes nothing. */
@@ -67,7 +79,7 @@ export class Committer {
     if (this.#flight || this.#isLost) return;
     const now = this.context.loop.time;
     if (this.ledger.urgent) this.#commitSooner(now);
-    else if (now >= this.#regularAt && this.ledger.hasWork) this.#commitRegular(now);
+    else if (now >= this.#regularAt && (this.ledger.hasWork || now >= this.#scrubAt)) this.#commitRegular(now);
   }
 
   /** For output that should not wait for a tick. */
@@ -76,10 +88,16 @@ export class Committer {
     this.#commitSoon();
   }
 
-  /** Resolves once everything is committed, or nothing more can be. */
-  async flush(): Promise<void> {
-    while (!this.#isLost && !this.isSettled) {
-      if (!this.#flight) this.#commit(true);
+  /**
+   * Resolves once everything is committed, or nothing more can be. A snapshot in slices is left to the next owner.
+   * With `isUnloading` there may be none for long, so that is finished, and no residue is left.
+   */
+  async flush(isUnloading = false): Promise<void> {
+    const { ledger } = this;
+    const mustSnapshot = (): boolean => isUnloading && (ledger.isSlicing || ledger.residueSince !== undefined);
+    this.#isFlushing = true;
+    while (!this.#isLost && (!this.isSettled || mustSnapshot())) {
+      if (!this.#flight) this.#commit(true, mustSnapshot());
       await this.#flight;
     }
   }
@@ -95,13 +113,26 @@ export class Committer {
     this.#commit(true);
   }
 
-  #commit(withPoses: boolean): void {
+  /** How many rows of a snapshot one record may have. */
+  #sliceRows(rowCount: number): number {
+    return Math.min(maxSlice.rows, Math.ceil((rowCount * maxSlice.bytes) / Math.max(1, this.journal.snapshotBytes)));
+  }
+
+  #commit(withPoses: boolean, mustSnapshot = false): void {
     assert(!this.#flight, 'an actor has one commit in flight at a time');
     const { clock, meter, loop } = this.context;
-    const isSnapshot = this.ledger.hasWork && this.journal.wantsSnapshot;
-    const { changes, gated } = this.ledger.take(isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows');
-    this.#isHurried = false;
-    const isEmpty = !isSnapshot && changes.rows.length === 0 && !changes.pending && !changes.poses && !changes.glides;
+    const { ledger, journal } = this;
+    const isDue =
+      mustSnapshot || ledger.isSlicing || (ledger.hasWork && journal.wantsSnapshot) || loop.time >= this.#scrubAt;
+    const rowCount = isDue ? Math.max(1, ledger.rowCount) : 0;
+    const sliceRows = this.#sliceRows(rowCount);
+    const isSnapshot = isDue && !ledger.isSlicing && sliceRows >= rowCount;
+    const isSlice = isDue && !isSnapshot && (mustSnapshot || !this.#isFlushing);
+    const extent = isSnapshot ? 'snapshot' : withPoses ? 'rows and poses' : 'rows';
+    const { changes, gated } = ledger.take(extent, isSlice ? sliceRows : 0);
+    this.#isHurried = isSlice && ledger.isSlicing && !this.#isFlushing;
+    const isEmpty =
+      !isSnapshot && !isSlice && changes.rows.length === 0 && !changes.pending && !changes.poses && !changes.glides;
     this.#flightAt = clock.now();
     const time = Math.max(loop.time, this.ledger.committedAt);
     const written = isEmpty

@@ -228,7 +228,7 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
     tick: (): number => loop.tick,
     send,
     activate: (key: ActorKey): void => activator.activate(key),
-    exists: (key: ActorKey) => activator.exists(key),
+    exists: (key: ActorKey, since: number) => activator.exists(key, since),
   };
   return {
     activator,

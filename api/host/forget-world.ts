@@ -27,7 +27,8 @@ export async function prepareDevFolder(folder: string, fresh: boolean): Promise<
     const isDevOnly = writer === nobody || (writer !== undefined && marked.includes(writer));
     const keptIn = fresh && !isDevOnly ? setAside(folder) : undefined;
     if (fresh)
-      for (const name of [dataFiles.journals, dataFiles.journalsLock]) fs.rmSync(join(folder, name), { force: true });
+      for (const name of [dataFiles.journals, dataFiles.journalsLock, dataFiles.seal])
+        fs.rmSync(join(folder, name), { force: true });
     if (fresh || isDevOnly) fs.writeFileSync(mark, fresh ? thisWriter : `${thisWriter}\n${writer}`);
     else fs.rmSync(mark, { force: true });
     return keptIn;

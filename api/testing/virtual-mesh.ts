@@ -139,7 +139,7 @@ export class VirtualMesh {
   /** A token with which a client is the guest `identity`. */
   tokenFor(identity: string): string {
     const { placement, time } = this.serving[0].node.context;
-    return issueGuestToken(placement.signingKey!, identity, time.now());
+    return issueGuestToken(placement.signingKeys, identity, time.now());
   }
 
   /** A token that logs in with these claims, whatever the game's `authenticate` would say. */

@@ -65,6 +65,8 @@ export const limits = {
   answers: 10_000,
   answerBytes: 16 * 1024 * 1024,
   answerSeconds: 600,
+  /** Asks to erase a player, in that time. */
+  erasures: 100_000,
   /** What `authenticate` says of one login. */
   claimsBytes: 8192,
   /** How long a teleport into an instance waits for it to start, and for the player's client to load it. */

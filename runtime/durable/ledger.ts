@@ -18,6 +18,8 @@ export interface PoseDeltaRecord {
 /** The body of one commit or snapshot. */
 export interface Changes extends PoseDeltaRecord {
   readonly rows: readonly Row[];
+  /** The commits from a `first` to a `last` write every row again, and so are a snapshot in slices. */
+  readonly slice?: 'first' | 'last';
 }
 
 /** A map whose changes go into the next commit. After changing a value in place, `touch` its key. */
@@ -62,6 +64,15 @@ export class Table<K extends RowKey, V> {
     }
     this.#dirty = undefined;
   }
+
+  /** Each row that it has now, as that is when its turn comes. Rows that are added meanwhile come last. */
+  *rewrite(): Generator<Row> {
+    let left = this.map.size;
+    for (const [key, value] of this.map) {
+      if (left-- === 0) return;
+      yield [this.name, key, this.save(value, true)];
+    }
+  }
 }
 
 /** Rows by table, as a journal's replay leaves them. */
@@ -85,6 +96,10 @@ export interface PoseDeltaSource {
   takePoseDelta(withMotion: boolean): PoseDeltaRecord;
 }
 
+function* rewriteAll(tables: readonly Pick<Table<RowKey, unknown>, 'rewrite'>[]): Generator<Row> {
+  for (const table of tables) yield* table.rewrite();
+}
+
 /** One actor's durable state, and its output gate. */
 export class Ledger {
   dirty = false;
@@ -95,11 +110,35 @@ export class Ledger {
   /** The mesh time of the latest commit that has landed. It never falls, whoever the owner is. */
   committedAt: number;
   poseDelta: PoseDeltaSource | undefined;
-  readonly #tables: Pick<Table<RowKey, unknown>, 'collect'>[] = [];
+  readonly #tables: Pick<Table<RowKey, unknown>, 'collect' | 'rewrite' | 'rows'>[] = [];
+  readonly #residue: Table<'since', number>;
+  /** The rest of a snapshot that is being taken in slices. */
+  #slices: Generator<Row> | undefined;
+  /** `residueSince` as those slices began. */
+  #sliced: number | undefined;
   #gated: (() => void)[] = [];
 
   constructor(private readonly image: Image) {
     this.committedAt = (image.get('clock')?.get('now') as number | undefined) ?? 0;
+    this.#residue = this.table('residue');
+  }
+
+  get rowCount(): number {
+    return this.#tables.reduce((sum, table) => sum + table.rows.size, 0);
+  }
+
+  get isSlicing(): boolean {
+    return this.#slices !== undefined;
+  }
+
+  /** Since when old entries of the journal may hold the state of a player who has left. A snapshot ends that. */
+  get residueSince(): number | undefined {
+    return this.#residue.get('since');
+  }
+
+  noteResidue(): void {
+    if (this.residueSince === undefined || this.isSlicing)
+      this.#residue.set('since', Math.max(this.committedAt, (this.#sliced ?? 0) + 1));
   }
 
   get hasWork(): boolean {
@@ -126,16 +165,41 @@ export class Ledger {
     this.urgent ||= urgent;
   }
 
-  /** Hands over what the next record holds. The rows are live objects, to be encoded before anything else runs. */
-  take(extent: 'rows' | 'rows and poses' | 'snapshot'): { changes: Changes; gated: (() => void)[] } {
+  /**
+   * Hands over what the next record holds. The rows are live objects, to be encoded before anything else runs.
+   * `sliceRows` starts or continues a snapshot in slices.
+   */
+  take(extent: 'rows' | 'rows and poses' | 'snapshot', sliceRows = 0): { changes: Changes; gated: (() => void)[] } {
     const rows: Row[] = [];
+    if (extent === 'snapshot') this.#residue.delete('since');
     if (extent === 'rows and poses') this.poseDelta?.beforePoses();
     for (const table of this.#tables) table.collect(rows, extent === 'snapshot');
+    const slice = sliceRows > 0 ? this.#takeSlice(rows, sliceRows) : undefined;
     const { pending, poses, glides } = this.poseDelta?.takePoseDelta(extent !== 'rows') ?? {};
     const gated = this.#gated;
     this.#gated = [];
     this.dirty = this.urgent = false;
     this.commits++;
-    return { changes: { rows, pending, poses, glides }, gated };
+    return { changes: { rows, pending, poses, glides, ...(slice && { slice }) }, gated };
+  }
+
+  #takeSlice(into: Row[], count: number): Changes['slice'] {
+    const isFirst = !this.#slices;
+    if (isFirst) this.#sliced = this.residueSince;
+    const slices = (this.#slices ??= rewriteAll(this.#tables));
+    for (let left = count; left > 0; left--) {
+      const { value, done } = slices.next();
+      if (!done) into.push(value);
+      else if (!isFirst) return this.#endSlices(into);
+    }
+    return isFirst ? 'first' : undefined;
+  }
+
+  /** The residue is cleared only now, since an owner that stops halfway has trimmed nothing. */
+  #endSlices(into: Row[]): 'last' {
+    this.#slices = undefined;
+    if (this.residueSince === this.#sliced) this.#residue.delete('since');
+    this.#residue.collect(into, false);
+    return 'last';
   }
 }

@@ -58,7 +58,7 @@ export class PoseDelta {
   }
 }
 
-type Rows = ReadonlyMap<number, { readonly pose: readonly number[] }>;
+type Rows = Pick<ReadonlyMap<number, { readonly pose: readonly number[] }>, 'get'>;
 
 export function applyPoses(rows: Rows, bytes: Uint8Array): void {
   // The copy gives the doubles their alignment.

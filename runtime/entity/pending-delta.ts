@@ -37,18 +37,28 @@ export function writePending(list: unknown[], { slot, pending }: Entity): void {
 
 type Origin = true | string | undefined;
 type Particulars = [Origin, Pending['given'], Pending['every'], Pending['version'], index?: number];
-type Rows = Map<number, WritableRecord>;
+type Rows = Pick<Map<number, Pick<WritableRecord, 'pose' | 'pending'>>, 'get'>;
 
-/** Replays one record. It runs no game code. */
-export function applyChanges(image: Image, changes: Changes): void {
-  for (const [table, slot, value] of changes.rows) {
+/** Stands in for the entities' rows, and gives a throwaway one for each that is missing. */
+const orBlank = (rows: Rows | undefined): Rows => ({ get: (slot) => rows?.get(slot) ?? { pose: [], pending: [] } });
+
+/**
+ * Replays one record. It runs no game code. An image `isPartial` while it is built from a snapshot in slices: changes to
+ * a row that it lacks are then left out, since a later slice has all of that row.
+ */
+export function applyChanges(image: Image, changes: Changes, isPartial = false): void {
+  const isApplicable = ([table, slot, value]: Changes['rows'][number]): boolean =>
+    table !== 'entities' || !(value as Row | undefined)?.keepsPending || image.get(table)?.has(slot) === true;
+  const applicable = isPartial ? changes.rows.filter(isApplicable) : changes.rows;
+  for (const [table, slot, value] of applicable) {
     const row = value as Row | undefined;
     if (table !== 'entities' || !row?.keepsPending) continue;
     delete row.keepsPending;
     row.pending = (image.get(table) as Rows).get(slot as number)!.pending;
   }
-  applyRows(image, changes.rows);
-  const rows = image.get('entities') as Rows;
+  applyRows(image, applicable);
+  const stored = image.get('entities') as Rows;
+  const rows = isPartial ? orBlank(stored) : stored;
   if (changes.pending) applyPending(rows, changes.pending);
   if (changes.poses) applyPoses(rows, changes.poses);
   if (changes.glides) applyCoasting(rows, ...changes.glides);

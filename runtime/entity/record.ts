@@ -74,6 +74,8 @@ export interface Traits {
   /** The hooks that have yet to run, because a handler of this entity is waiting. `portal` is the id of a portal's. */
   readonly hooks?: readonly { readonly name: string; readonly detail?: unknown; readonly portal?: string }[];
   readonly lien?: Lien;
+  /** A pawn that is in the world only for its `erase` hook. `failure` is why that threw. */
+  readonly erasure?: { readonly reason: 'asked' | 'expired'; readonly failure?: string };
   /** When its waiting handler first asked for a loan. */
   readonly waitingSince?: number;
   /** Only in a handover: the ticks that its dynamic body has waited, and has yet to make up. */

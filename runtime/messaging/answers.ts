@@ -46,6 +46,13 @@ function remember(answers: Answers, ticket: Ticket, outcome: Outcome, now: numbe
   known.outcomes[ticket.number] = outcome;
 }
 
+/** Returns whether it has changed `answers`. */
+export function forgetExpired(answers: Answers, now: number): boolean {
+  const expired = Object.keys(answers).filter((asker) => answers[asker].until < now);
+  for (const asker of expired) delete answers[asker];
+  return expired.length > 0;
+}
+
 /** Runs `work` unless it has run for this ticket. Changes `answers` in place. */
 export function answerOnce(answers: Answers, ticket: Ticket, now: number, work: () => Outcome): Outcome {
   const earlier = recall(answers, ticket);

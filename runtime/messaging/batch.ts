@@ -22,6 +22,8 @@ export interface Batch<Envelope> {
 export interface Farewell {
   readonly type: 'farewell';
   readonly applied: number;
+  /** The highest stamp of any batch that carried the sender's earlier envelopes. */
+  readonly stamp?: number;
 }
 
 export interface Ack {

@@ -10,8 +10,8 @@ export interface ChannelPorts<Envelope> {
   readonly send: (to: ActorKey, signal: Batch<Envelope> | Ack) => void;
   /** Asks for an actor that may be unloaded or offline to be brought up. */
   readonly activate: (key: ActorKey) => void;
-  /** Whether the actor exists; nothing while that is being found out. */
-  readonly exists: (key: ActorKey) => Existence | undefined;
+  /** Whether the actor exists; nothing while that is being found out. A no was true at some time after `since`. */
+  readonly exists: (key: ActorKey, since: number) => Existence | undefined;
 }
 
 export interface Recipient<Envelope> {
@@ -20,6 +20,8 @@ export interface Recipient<Envelope> {
   returned(envelope: Envelope, to: ActorKey, hasHeir: boolean): void;
   /** Whether anybody waits for it. The rest ride on the regular commits. */
   isHurried(envelope: Envelope): boolean;
+  /** The envelope has left the outbox. */
+  settled?(envelope: Envelope): void;
   /** May write an envelope that has to come first. */
   beforeWrite?(to: ActorKey): void;
 }

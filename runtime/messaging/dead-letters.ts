@@ -2,6 +2,7 @@ import type { Problem } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
 import type { DeadLetter, Returned } from '../schema/protocol.ts';
+import type { DeadLetterNews } from './message.ts';
 import { weightOf } from './weight.ts';
 
 /** The log names each message once in this long. */
@@ -11,13 +12,14 @@ const quietMs = 60_000;
 export class DeadLetters {
   readonly #table: Table<number, DeadLetter>;
   readonly #quietUntil = new Map<string, number>();
+  readonly #announced = new Set<string>();
   /** Rows are numbered in turn, from `#oldest` to before `#next`. */
   #oldest = Infinity;
   #next = 1;
   #bytes = 0;
 
   constructor(
-    ledger: Ledger,
+    private readonly ledger: Ledger,
     private readonly report: (problem: Problem) => void,
   ) {
     this.#table = ledger.table('dead');
@@ -30,7 +32,23 @@ export class DeadLetters {
   }
 
   get all(): DeadLetter[] {
-    return [...this.#table.rows.values()];
+    return [...this.#table.rows].sort(([a], [b]) => a - b).map(([, letter]) => letter);
+  }
+
+  purge({ id, isLate }: DeadLetterNews): void {
+    this.#announced.delete(id);
+    for (const [number, letter] of this.#table.rows) {
+      if (letter.from !== id && (isLate || letter.to !== id)) continue;
+      this.#bytes -= weightOf(letter);
+      this.#table.delete(number);
+      this.ledger.noteResidue();
+    }
+  }
+
+  /** Whether a pawn's session has yet to be told that letters of the pawn's are kept here. It is then taken as told. */
+  isNews(id: string): boolean {
+    if (this.#announced.size >= 2 * limits.deadLetters) this.#announced.clear();
+    return this.#announced.size < this.#announced.add(id).size;
   }
 
   add({ message, to, payload, reason }: Returned, from: string | undefined, time: number): void {

@@ -66,10 +66,18 @@ export interface Disowned {
   readonly before: number;
 }
 
-export type DirectoryMail = LocationUpdate | Adoption | Disowned;
+/** `buried` tells a pawn's session of dead letters from it or to it. `purge` has them deleted when it is erased. */
+export interface DeadLetterNews<Type = 'buried' | 'purge'> {
+  readonly type: Type;
+  readonly id: string;
+  /** The pawn was erased before they were buried. What others have sent it since is theirs, and stays. */
+  readonly isLate?: true;
+}
+
+export type DirectoryMail = LocationUpdate | Adoption | Disowned | DeadLetterNews<'buried'> | DeadLetterNews<'purge'>;
 
 export const isDirectoryMail = (mail: { readonly type: string }): mail is DirectoryMail =>
-  mail.type === 'whereabouts' || mail.type === 'adopt' || mail.type === 'disowned';
+  ['whereabouts', 'adopt', 'disowned', 'buried', 'purge'].includes(mail.type);
 
 /** Nobody waits for a location update, so it rides on the regular commits. */
 export const isHurried = ({ type }: { readonly type: string }): boolean => type !== 'whereabouts';

@@ -33,6 +33,12 @@ export class Peer<Envelope extends object> {
   isMet = false;
   /** Our farewell is the last thing that either has said, but for a farewell of its own. */
   isParting = false;
+  /** The minute in which either last said anything. It is 0 in a row that release 0.4.0 stored. */
+  usedAt = 0;
+  /** The stamp of our latest commit when it last acknowledged anything. */
+  settledAt: number | undefined;
+  /** When we began to ask whether it exists, and the last envelope that a no would send back. */
+  inquiry: { readonly since: number; readonly last: number } | undefined;
 
   /** `base` is the number before that of the first envelope to it. */
   constructor(base: number) {

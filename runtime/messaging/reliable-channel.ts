@@ -17,7 +17,10 @@ const windowBytes = 4 * batchBytes;
 /** How many envelopes to one peer each life of an instance has numbers for, before they run into the next life's. */
 const numbersPerLife = 2 ** 28;
 
-type PeerRow = [written: number, applied: number, isMet?: false];
+/** A peer that has been silent for this many minutes is told farewell, and so many may be waited for at once. */
+const shedding = { minutes: 10, atOnce: 128, rowsPerRound: 4096 };
+
+type PeerRow = [written: number, applied: number, isMet?: boolean, usedAt?: number];
 
 const isFarewell = (envelope: object): envelope is Farewell => (envelope as Farewell).type === 'farewell';
 
@@ -32,6 +35,8 @@ export class ReliableChannel<Envelope extends object> {
   readonly #peers: Table<ActorKey, Peer<Envelope>>;
   readonly #forgotten: Table<'number' | 'stamp', number>;
   readonly #outbox: Table<string, Envelope>;
+  /** No earlier owner's stamp is higher. */
+  readonly #loadedAt: number;
   readonly #waiting = new Map<ActorKey, Peer<Envelope>>();
   /**
    * Only mail restarts a session whose host has died. So while a session has envelopes to send, it withholds its acks
@@ -41,6 +46,9 @@ export class ReliableChannel<Envelope extends object> {
   /** No peer's `resendAt` is earlier. */
   #retransmitAt = 0;
   #bytes = 0;
+  #shedding: Iterator<[ActorKey, Peer<Envelope>]> | undefined;
+  /** It has sent or had something other than a farewell, since it was loaded. */
+  isUsed = false;
 
   constructor(
     readonly key: ActorKey,
@@ -48,10 +56,11 @@ export class ReliableChannel<Envelope extends object> {
     private readonly ports: ChannelPorts<Envelope>,
     private readonly recipient: Recipient<Envelope>,
   ) {
+    this.#loadedAt = ledger.committedAt;
     this.#outbox = ledger.table('outbox');
     this.#forgotten = ledger.table('forgotten');
     this.#peers = ledger.table<ActorKey, Peer<Envelope>, PeerRow>('peers', {
-      save: ({ written, applied, isMet }) => (isMet ? [written, applied] : [written, applied, false]),
+      save: ({ written, applied, isMet, usedAt }) => [written, applied, isMet, usedAt],
       load: (row, to) => this.#restorePeer(to, row),
     });
     if (this.unacknowledged > 0) this.#withholdAcks();
@@ -86,18 +95,31 @@ export class ReliableChannel<Envelope extends object> {
   }
 
   /** Says farewell to the peers that have all their mail, or to those that `isFor` picks. Call it until `isParted`. */
-  part(isFor: (key: ActorKey) => boolean = () => true): void {
-    for (const [key, peer] of this.#peers.rows) {
-      if (peer.queue.length > 0 || !isFor(key)) continue;
-      this.write(key, { type: 'farewell', applied: peer.applied } satisfies Farewell as Envelope);
-      peer.isParting = true;
-      peer.isMet = false;
+  part(isFor: (key: ActorKey, isRecent: boolean) => boolean = () => true): void {
+    for (const [key, peer] of this.#peers.rows)
+      if (peer.queue.length === 0 && isFor(key, !this.#isSilent(peer))) this.#sayFarewell(key, peer);
+  }
+
+  /** Says farewell to some of the peers that have long been silent. Each call goes on from where the last stopped. */
+  shed(isFor: (key: ActorKey) => boolean = () => true): void {
+    let room = shedding.atOnce - [...this.#waiting.values()].filter(({ isParting }) => isParting).length;
+    this.#shedding ??= this.#peers.rows.entries();
+    for (let left = shedding.rowsPerRound; left > 0 && room > 0; left--) {
+      const next = this.#shedding.next();
+      if (next.done) return void (this.#shedding = undefined);
+      const [key, peer] = next.value;
+      if (peer.queue.length > 0 || !this.#isSilent(peer) || !isFor(key)) continue;
+      this.#sayFarewell(key, peer);
+      room--;
     }
   }
 
-  /** For an actor whose earlier lives may have been removed, journal and all, before the mesh time `now`. */
-  renew(life: number, now: number): void {
-    this.#raise('number', life * numbersPerLife);
+  /**
+   * For an actor whose earlier lives may have been removed, journal and all, before the mesh time `now`. One that has no
+   * count of its lives numbers its envelopes from the time, in microseconds.
+   */
+  renew(life: number | undefined, now: number): void {
+    this.#raise('number', life === undefined ? Math.floor(now) * 1000 : life * numbersPerLife);
     this.#raise('stamp', now);
   }
 
@@ -107,6 +129,7 @@ export class ReliableChannel<Envelope extends object> {
     this.#withholdAcks();
     this.#bytes += peer.enqueue(envelope);
     peer.isParting = false;
+    this.isUsed ||= !isFarewell(envelope);
     this.#outbox.set(`${to}/${++peer.written}`, envelope);
     this.#peers.touch(to);
     this.#waiting.set(to, peer);
@@ -136,6 +159,7 @@ export class ReliableChannel<Envelope extends object> {
       if (isFarewell(envelope)) this.#settle(from, peer, envelope.applied);
       else {
         peer.isParting = false;
+        this.isUsed = true;
         this.recipient.open(envelope, from);
       }
     }
@@ -143,7 +167,8 @@ export class ReliableChannel<Envelope extends object> {
     if (fresh.length === 0) return;
     this.#peers.touch(from);
     this.#afterCommit(from, peer);
-    if (isFarewell(fresh.at(-1)!) && peer.queue.length === 0) this.#forget(from, peer, stamp);
+    const last = fresh.at(-1)!;
+    if (isFarewell(last) && peer.queue.length === 0) this.#forget(from, peer, last.stamp ?? stamp);
   }
 
   acknowledge({ from, applied, committed, stamp, doubts, pieces = 0 }: Ack): void {
@@ -192,6 +217,18 @@ export class ReliableChannel<Envelope extends object> {
     this.#transmit(to, peer);
   }
 
+  #isSilent({ usedAt }: Peer<Envelope>): boolean {
+    return this.ports.now() / 60_000 >= usedAt + shedding.minutes + 1;
+  }
+
+  /** The stamp is as old as it can be, since the peer will doubt every stranger that has not committed after it. */
+  #sayFarewell(key: ActorKey, peer: Peer<Envelope>): void {
+    const farewell: Farewell = { type: 'farewell', applied: peer.applied, stamp: peer.settledAt ?? this.#loadedAt };
+    this.write(key, farewell as Envelope);
+    peer.isParting = true;
+    peer.isMet = false;
+  }
+
   /** Lets go of the envelopes up to number `last`, and returns them. */
   #settle(key: ActorKey, peer: Peer<Envelope>, last: number): Envelope[] {
     const count = Math.min(last, peer.sendable) - peer.acknowledged;
@@ -199,7 +236,10 @@ export class ReliableChannel<Envelope extends object> {
     for (let index = 1; index <= count; index++) this.#outbox.delete(`${key}/${peer.acknowledged + index}`);
     this.#bytes -= peer.totals[count] - peer.totals[0];
     peer.totals.splice(0, count);
+    peer.settledAt = this.ledger.committedAt;
+    peer.inquiry = undefined;
     const done = peer.queue.splice(0, count);
+    for (const envelope of done) this.recipient.settled?.(envelope);
     if (peer.queue.length > 0) return done;
     this.#waiting.delete(key);
     peer.resendAt = Infinity;
@@ -210,6 +250,7 @@ export class ReliableChannel<Envelope extends object> {
   /** `stamp` is that of the peer's commit in which it had no more use for what it had sent. */
   #forget(key: ActorKey, peer: Peer<Envelope>, stamp?: number): void {
     this.#peers.delete(key);
+    if (isSessionKey(key) && !isSessionKey(this.key)) this.ledger.noteResidue();
     this.#raise('number', peer.written);
     if (stamp !== undefined) this.#raise('stamp', stamp);
   }
@@ -227,6 +268,7 @@ export class ReliableChannel<Envelope extends object> {
 
   /** One callback for each peer and commit, so that envelopes committed together share a batch and an ack. */
   #afterCommit(key: ActorKey, peer: Peer<Envelope>): void {
+    peer.usedAt = Math.floor(this.ports.now() / 60_000);
     if (peer.gated?.commit !== this.ledger.commits) {
       const marks = { commit: this.ledger.commits, written: 0, applied: 0 };
       peer.gated = marks;
@@ -285,12 +327,14 @@ export class ReliableChannel<Envelope extends object> {
    * acted on any envelope that is still here, since one that has says farewell first. So these can be taken back.
    */
   #confirm(to: ActorKey, peer: Peer<Envelope>): boolean {
-    const exists = peer.isMet || this.ports.exists(to);
+    if (peer.isMet) return true;
+    const { since, last } = (peer.inquiry ??= { since: this.ports.now(), last: peer.sendable });
+    const exists = this.ports.exists(to, since);
     if (exists === true) return true;
     this.#resendAt(peer, this.ports.now() + firstResendMs);
-    if (exists === undefined || peer.sendable < peer.written) return false;
-    this.#forget(to, peer);
-    for (const envelope of this.#settle(to, peer, peer.written))
+    if (exists === undefined) return false;
+    if (last === peer.written) this.#forget(to, peer);
+    for (const envelope of this.#settle(to, peer, last))
       if (!isFarewell(envelope)) this.recipient.returned(envelope, to, exists === 'gone');
     return false;
   }
@@ -333,14 +377,15 @@ export class ReliableChannel<Envelope extends object> {
     return peer;
   }
 
-  #restorePeer(key: ActorKey, [written, applied, isMet]: PeerRow): Peer<Envelope> {
+  #restorePeer(key: ActorKey, [written, applied, isMet, usedAt = 0]: PeerRow): Peer<Envelope> {
     const peer = new Peer<Envelope>(written);
     peer.applied = peer.committed = applied;
     let acknowledged = written;
     while (this.#outbox.get(`${key}/${acknowledged}`)) acknowledged--;
     for (let number = acknowledged + 1; number <= written; number++)
       this.#bytes += peer.enqueue(this.#outbox.get(`${key}/${number}`)!);
-    peer.isMet = isMet === undefined && (acknowledged > 0 || applied > 0);
+    peer.isMet = isMet ?? (acknowledged > 0 || applied > 0);
+    peer.usedAt = usedAt;
     if (peer.queue.length > 0) {
       peer.resendAt = 0;
       this.#waiting.set(key, peer);

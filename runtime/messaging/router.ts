@@ -8,6 +8,7 @@ import { DeadLetters } from './dead-letters.ts';
 import { isLoanAnswer, isLoanMail, type LoanMail } from './loan.ts';
 import {
   type Addressed,
+  type DeadLetterNews,
   type Delivered,
   type DirectoryMail,
   type Disowned,
@@ -144,6 +145,7 @@ export class Router {
 
   /** For mail to an actor that does not exist, or no longer does. */
   takeBack(mail: { readonly type: string }, to: ActorKey, hasHeir: boolean): void {
+    if (mail.type === 'buried') return this.#dead.purge({ ...(mail as DeadLetterNews), isLate: true });
     if (isLoanAnswer(mail) && mail.type === 'lent') this.route({ type: 'return', to: mail.id, loan: mail.loan });
     if (mail.type === 'whereabouts' && hasHeir) {
       this.#orphans.hear({ home: to, before: bornAt((mail as LocationUpdate).id) + 1 });
@@ -198,7 +200,14 @@ export class Router {
   }
 
   bury(returned: Returned, from: string | undefined): void {
-    if (!this.residents.forward?.(returned, from)) this.#dead.add(returned, from, this.residents.now());
+    if (this.residents.forward?.(returned, from)) return;
+    this.#dead.add(returned, from, this.residents.now());
+    for (const id of [from, returned.to]) {
+      if (id === undefined) continue;
+      const home = homeOf(this.world, id);
+      if (isSessionKey(home) && home !== this.channel.key && this.#dead.isNews(id))
+        this.channel.write(home, { type: 'buried', id });
+    }
   }
 
   /** Call it after the handover is written, so that mail which follows the pointer arrives behind the entity. */
@@ -224,6 +233,8 @@ export class Router {
   }
 
   hear(mail: DirectoryMail, from: ActorKey): void {
+    if (mail.type === 'purge') return this.#dead.purge(mail);
+    if (mail.type === 'buried') return;
     if (mail.type === 'disowned') return this.#orphans.hear(mail);
     if (mail.type === 'adopt') return this.#away.set(mail.id, { at: mail.at, epoch: mail.epoch });
     if (this.redirect(mail.id, from)) this.#tellHome(mail);

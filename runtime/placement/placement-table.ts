@@ -41,7 +41,8 @@ export class PlacementTable {
   readonly places: SheetTable<PlaceRow>;
   readonly scopes: SheetTable<ScopeRow>;
   readonly secrets: SheetTable<string>;
-  readonly flags: SheetTable<true>;
+  /** `erasedAt` is the mesh time of the latest order to erase a player. */
+  readonly flags: SheetTable<true | number>;
   /** The scope of each container that has always-relevant entities. */
   readonly beacons: SheetTable<string>;
   /** How many containers there are outside instances, not counting those that are computed or removed. */

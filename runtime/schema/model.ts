@@ -93,6 +93,7 @@ export const hookNames = [
   'tick',
   'login',
   'logout',
+  'erase',
   'undeliverable',
   'visibleTo',
   'touched',

@@ -64,7 +64,7 @@ export interface ContainerDescription extends ContainerInfo {
 }
 
 export interface SessionDescription {
-  readonly state: 'Joining' | 'Playing' | 'Reconnecting' | 'Leaving' | 'Offline' | 'Closing';
+  readonly state: 'Joining' | 'Playing' | 'Reconnecting' | 'Leaving' | 'Offline' | 'Erasing' | 'Closing';
   readonly pawn: string | null;
   readonly host: string;
 }
@@ -107,7 +107,16 @@ type PortalProtocol<W extends Contract> = {
   'sys.setFixedFarSide': Call<FixedFarSide, undefined>;
 } & Record<`sys.${'add' | 'remove'}${'Member' | 'Observer'}`, Call<{ party: string; pawn: Id<PawnName<W>> }, boolean>>;
 
+interface SessionProtocol {
+  'sys.describe': Call<undefined, SessionDescription>;
+  'sys.deadLetters': Call<undefined, DeadLetter[]>;
+  /** `force` leaves out the game's `erase` hook. */
+  'sys.erase': Call<{ force?: boolean } | undefined, undefined>;
+}
+
 interface MeshProtocol {
+  /** Tokens that earlier keys signed are honoured for `honourDays`, or 365. With 0 they are revoked at once. */
+  'sys.rotateKey': Call<{ honourDays?: number } | undefined, undefined>;
   'sys.describe': Call<undefined, MeshStatus>;
   'sys.createContainer': Call<{ name: string; center: Vec3; size: Vec3; scopeKey?: string }, { id: `rt_${string}` }>;
   'sys.removeContainer': Call<{ container: string }, undefined>;
@@ -130,7 +139,7 @@ export type Protocol<W extends Contract, A> = A extends `entity/${infer K extend
       : A extends `scope/${string}`
         ? Record<'sys.describe' | 'sys.activate' | 'sys.discard', Call<undefined, ScopeStatus>>
         : A extends `session/${string}`
-          ? { 'sys.describe': Call<undefined, SessionDescription>; 'sys.deadLetters': Call<undefined, DeadLetter[]> }
+          ? SessionProtocol
           : A extends `host/${string}`
             ? Record<'sys.describe' | 'sys.drain', Call<undefined, HostStatus>>
             : MeshProtocol;

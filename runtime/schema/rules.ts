@@ -60,6 +60,8 @@ export type Behaviour<W extends Contract, K extends KindName<W>> = {
   /** When a pawn enters the world, and just before it leaves. A reconnection is neither. */
   login?: (self: Self<W, K>) => undefined;
   logout?: (self: Self<W, K>) => undefined;
+  /** A pawn's last handler, as its player is erased. It ends with its companions when this returns. */
+  erase?: (self: Self<W, K>, erasure: { readonly reason: 'asked' | 'expired' }) => undefined;
   /** A message that it sent could not be delivered, or its handler threw. */
   undeliverable?: (self: Self<W, K>, mail: Returned<W>) => undefined;
   /** Its teleport into an instance is called off, and it stays where it is. */

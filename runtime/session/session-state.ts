@@ -30,6 +30,7 @@ import type { GameModel } from '../schema/model.ts';
 import type { Envelope, Handover } from '../simulation/envelope.ts';
 import type { Place } from '../topology/place.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
+import { Erasure } from './erasure.ts';
 import { storedLendable } from './stored-lendable.ts';
 
 export interface SessionPorts extends ChannelPorts<Envelope> {
@@ -41,9 +42,11 @@ export interface SessionPorts extends ChannelPorts<Envelope> {
   kicked(reason: string): void;
 }
 
-interface Account {
+export interface Account {
   readonly identity: string;
   readonly pawn: string;
+  /** The mesh time of the first login. */
+  readonly since?: number;
   readonly login: number;
   /** The latest login's. No other may resume. */
   readonly client: string;
@@ -51,6 +54,8 @@ interface Account {
   readonly claims?: Fields;
   /** Why that client may not resume either. */
   readonly kicked?: string;
+  /** When the latest guest token expires, in mesh time. Null once the game has authenticated the player. */
+  readonly guestUntil?: number | null;
   /** While the pawn is here: where it goes back to, and the life of that scope when it left. */
   readonly saved?: { readonly location: Location; readonly life: number };
 }
@@ -69,6 +74,7 @@ export class SessionState {
   readonly channel: ReliableChannel<Envelope>;
   readonly router: Router;
   readonly lender: Lender;
+  readonly erasure: Erasure;
   readonly #meta: Table<'account', Account>;
   readonly #stored: Table<string, EntityRecord>;
   /** The weight of what waits for each stored entity that has had mail. */
@@ -102,6 +108,7 @@ export class SessionState {
       answer: (to, answer) => this.channel.write(to, answer),
       now: () => ports.now(),
     });
+    this.erasure = new Erasure(game, ledger, this, this.#stored);
   }
 
   get account(): Account | undefined {
@@ -169,11 +176,13 @@ export class SessionState {
   }
 
   /** Throws, and changes nothing, if the game cannot make the player's pawn or load it. False means to try again soon. */
-  logIn(identity: string, claims: Fields, client: string): boolean {
+  logIn(identity: string, claims: Fields, client: string, tokenUntil: number | undefined): boolean {
     for (const record of this.#stored.rows.values()) readStored(this.game, record);
     const account = this.account ?? this.#enrol(identity, claims);
-    if (account) this.#meta.set('account', { ...account, login: account.login + 1, client, claims, kicked: undefined });
-    return account !== undefined;
+    if (!account) return false;
+    const guestUntil = account.guestUntil === null ? null : (tokenUntil ?? null);
+    this.#meta.set('account', { ...account, login: account.login + 1, client, claims, kicked: undefined, guestUntil });
+    return true;
   }
 
   /**
@@ -192,13 +201,16 @@ export class SessionState {
 
   /** Hands the pawn and its companions to the world. */
   dispatch({ place, position }: Landing): void {
-    const account = this.account!;
-    const pawn = this.#stored.get(account.pawn)!;
+    const erasure = this.erasure.send();
+    // What its last client said on the way out must not reach a pawn that is sent to be erased.
+    const account = erasure ? { ...this.account!, login: this.account!.login + 1 } : this.account!;
+    const stored = this.#stored.get(account.pawn)!;
+    const pawn = erasure ? { ...stored, traits: { ...stored.traits, erasure } } : stored;
     const shift = position ? subtract(position, positionIn(pawn.pose)) : zero;
     const { login, client, claims } = account;
     const commands = pawn.player!.client === client ? {} : { applied: 0, outcomes: [] };
     const player: Player = { ...pawn.player!, ...commands, login, client, claims, silentMs: 0, lastInput: 0 };
-    const companions = [...this.#stored.rows.values()].filter((record) => record !== pawn);
+    const companions = [...this.#stored.rows.values()].filter((record) => record !== stored);
     const entities = [{ ...pawn, player }, ...companions].map((record) => ({
       ...record,
       epoch: record.epoch + 1,
@@ -252,7 +264,8 @@ export class SessionState {
     this.#stored.set(id, record);
     const location = locationIn(place, position, rotationIn(record.pose));
     const saved = { location, life: this.ports.placement.lifeOf(place.scopeKey) };
-    return { identity, pawn: id, login: 0, client: '', saved };
+    const since = (this.ports.tick() * 1000) / this.game.world.tickRate;
+    return { identity, pawn: id, since, login: 0, client: '', saved };
   }
 
   #isDropped(id: string, message: string): boolean {
@@ -261,6 +274,7 @@ export class SessionState {
 
   #open(envelope: Envelope, from: ActorKey): void {
     if (isEntityMail(envelope)) this.router.route(envelope);
+    else if (envelope.type === 'buried') this.erasure.noteBuried(envelope.id, from);
     else if (isDirectoryMail(envelope)) this.router.hear(envelope, from);
     else if (envelope.type === 'handover') this.#receive(envelope);
     else if (envelope.type === 'kick') {
@@ -277,6 +291,7 @@ export class SessionState {
       for (const row of outgoing) this.router.outgoing.add(row);
     }
     for (const { id, epoch } of entities) this.router.arrived(id, epoch);
+    this.erasure.returned();
     this.ports.returned();
   }
 }

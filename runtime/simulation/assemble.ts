@@ -18,7 +18,8 @@ import { Clearance } from './clearance.ts';
 import { ContainerSelf } from './container-self.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { EntitySelf } from './entity-self.ts';
-import type { Envelope } from './envelope.ts';
+import { type Envelope, holdsPawn } from './envelope.ts';
+import { EraseHook } from './erase-hook.ts';
 import { FormerShard } from './former-shard.ts';
 import { FrozenMail } from './frozen-mail.ts';
 import { Handovers } from './handovers.ts';
@@ -102,6 +103,7 @@ export function assemble(
       else if (isDirectoryMail(envelope)) router.hear(envelope, from);
       else for (const system of systems) system.open?.(envelope, from);
     },
+    settled: (envelope) => holdsPawn(world, envelope) && ledger.noteResidue(),
     beforeWrite: (to) => former?.bequeath(to),
     returned: (envelope, to, hasHeir) =>
       envelope.type === 'handover' ? handovers.takeBack(envelope) : router.takeBack(envelope, to, hasHeir),
@@ -196,6 +198,7 @@ export function assemble(
   const summons: Summons = new Summons({ release: (entity, to) => handovers.release(entity, to), ...earlier });
   if (place.shape === 'box') systems.push(siblings, summons);
   const handovers = new Handovers({ overhang, summons, ...earlier });
+  systems.push(new EraseHook({ handovers, ...earlier }));
   const motion = new Motion({ handovers, overhang, ...earlier });
   const requests = new Requests(earlier);
   return { handovers, motion, requests, inheritance, clearance, summons, ...earlier };

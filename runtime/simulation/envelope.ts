@@ -1,10 +1,12 @@
-import type { ActorKey } from '../base/actor-key.ts';
+import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
 import type { Arrival } from '../entity/entity.ts';
 import type { EntityRecord } from '../entity/record.ts';
 import type { Answers } from '../messaging/answers.ts';
 import type { LoanAnswer } from '../messaging/loan.ts';
 import type { DirectoryMail, Disowned, EntityMail } from '../messaging/message.ts';
+import { homeOf } from '../schema/entity-id.ts';
 import type { Location } from '../schema/location.ts';
+import type { WorldModel } from '../schema/model.ts';
 import type { PortalRequest } from '../schema/portal-link.ts';
 import type { ExitRow } from '../topology/added-portals.ts';
 import type { Returned } from '../schema/protocol.ts';
@@ -43,3 +45,10 @@ export type Envelope =
   /** From a piece to its whole, which keeps them all. */
   | { readonly type: 'deadLetter'; readonly returned: Returned; readonly from: string | undefined }
   | { readonly type: 'kick'; readonly reason: string };
+
+/** Whether it carries a pawn's state. */
+export function holdsPawn(world: WorldModel, envelope: Envelope): boolean {
+  if (envelope.type === 'handover') return envelope.entities.some(({ player }) => player);
+  const lent = envelope.type === 'lent' ? envelope.id : envelope.type === 'return' && envelope.lent && envelope.to;
+  return typeof lent === 'string' && isSessionKey(homeOf(world, lent));
+}

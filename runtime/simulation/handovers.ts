@@ -210,7 +210,7 @@ export class Handovers {
         });
       for (const system of deps.systems) system.arrived?.(entity, arrival);
       if (!arrival && deps.land.isFrozen) deps.frozenMail.rouse(entity);
-      if (login && entity.player) deps.dispatcher.hook(entity, 'login');
+      if (login && entity.player && !entity.traits.erasure) deps.dispatcher.hook(entity, 'login');
       if (entity.player && deps.placement.isDiscarded(deps.place.scopeKey)) deps.players.evict(entity);
     }
     // They were on their way when their instance was discarded.
@@ -339,7 +339,7 @@ export class Handovers {
     const deps = this.deps;
     if (!deps.ports.commitsFlow() || deps.channel.isFull(goal.to) || pawn.traits.hooks) return false;
     this.#clearGoal(pawn);
-    if (!deps.dispatcher.tryHook(pawn, 'logout')) {
+    if (!pawn.traits.erasure && !deps.dispatcher.tryHook(pawn, 'logout')) {
       pawn.traits = { ...pawn.traits, goal };
       deps.waits.defer(
         pawn,

@@ -1,4 +1,4 @@
-import { isSessionKey } from '../base/actor-key.ts';
+import { type ActorKey, isSessionKey } from '../base/actor-key.ts';
 import { attempt, choose, failure, mustWait, type Outcome, SeamlineError } from '../base/error.ts';
 import { firstBatch } from '../base/first-batch.ts';
 import { limits } from '../base/limits.ts';
@@ -28,6 +28,10 @@ export class Players {
 
   get count(): number {
     return this.#pawns.size;
+  }
+
+  get sessions(): Set<ActorKey> {
+    return new Set(Array.from(this.#pawns, ({ id }) => homeOf(this.deps.world, id)));
   }
 
   add(pawn: Entity): void {

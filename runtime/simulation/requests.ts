@@ -3,7 +3,7 @@ import { checkFields, isFields, noFields } from '../base/value.ts';
 import type { Entity } from '../entity/entity.ts';
 import { newRecord } from '../entity/record.ts';
 import { identity, zero } from '../math/vector.ts';
-import { answerOnce, type Answers } from '../messaging/answers.ts';
+import { answerOnce, type Answers, forgetExpired } from '../messaging/answers.ts';
 import { kindOf } from '../schema/entity-id.ts';
 import { infoOf } from '../schema/location.ts';
 import type { Handler, KindModel } from '../schema/model.ts';
@@ -150,6 +150,11 @@ export class Requests {
       entities: [...entities.byId.values()].map(describe),
       departures: [...siblings.departures.keys()],
     };
+  }
+
+  forgetOldAnswers(): void {
+    const answers = this.#answers;
+    if (forgetExpired(answers, this.deps.clock.now)) this.deps.meta.set('answers', answers);
   }
 
   #portal(id: string): Portal {

@@ -87,6 +87,15 @@ export interface Watch {
   readonly needsSnapshot: boolean;
 }
 
+/** From the coordinator to a session, again and again until that answers or its journal is gone. */
+export interface EraseOrder {
+  /** In mesh time. It is not for a player who first came after that. */
+  readonly at: number;
+  /** `expired` leaves it to the session to check that. */
+  readonly reason: 'asked' | 'expired';
+  readonly force?: true;
+}
+
 /** What actors send each other on the bus. Unlike the envelopes inside a batch, any of these may be lost. */
 export type Signal =
   | Batch<Envelope>
@@ -103,6 +112,9 @@ export type Signal =
   | { readonly type: 'done'; readonly client: string; readonly outcomes: readonly CommandOutcome[] }
   /** These commands were answered, but the store has gone back to before them. */
   | { readonly type: 'lost'; readonly client: string; readonly first: number; readonly last: number }
+  | { readonly type: 'erase'; readonly order: EraseOrder }
+  /** The session is done with the order of that time. */
+  | { readonly type: 'erased'; readonly key: ActorKey; readonly at: number; readonly outcome: Outcome }
   /** A newer activation, or login, has the session. */
   | { readonly type: 'claimed'; readonly generation: number; readonly byLogin: boolean }
   | { readonly type: 'superseded'; readonly login: number }

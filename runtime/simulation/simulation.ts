@@ -141,6 +141,14 @@ export class Simulation {
     ledger.urgent = true;
   }
 
+  /** Forgets peers and askers that have long been silent. A pawn's session is kept, and says its own farewell. */
+  shed(): void {
+    const { channel, players, requests } = this.parts;
+    let sessions: Set<ActorKey> | undefined;
+    channel.shed((key) => !(sessions ??= players.sessions).has(key));
+    requests.forgetOldAnswers();
+  }
+
   hearWarmth(warmth: Warmth): void {
     (warmth.link.portal === noPortal ? this.parts.entries : this.parts.portals).hear(warmth);
   }

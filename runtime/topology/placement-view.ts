@@ -19,6 +19,7 @@ import { Places } from './places.ts';
 import { HeldLeases, HeldSheets } from './replica-rows.ts';
 import { type PlaceRow, type ScopeRow, sharedSheet, sheetFor, type ViewUpdate } from './rows.ts';
 import { Splits } from './splits.ts';
+import { readKeys, type SigningKeys } from './signing-keys.ts';
 
 /** Any container may have entities this far outside its box, such as the companions of one that is on the border. */
 export const strayMetres = 10;
@@ -95,8 +96,13 @@ export class PlacementView {
     return this.#table('doors');
   }
 
-  get signingKey(): string | undefined {
-    return this.#table<string>('secrets').get('signingKey');
+  /** When a player was last ordered to be erased, in mesh time. */
+  get erasedAt(): number {
+    return this.#table<number>('flags').get('erasedAt') ?? 0;
+  }
+
+  get signingKeys(): SigningKeys {
+    return readKeys(this.#table<string>('secrets'));
   }
 
   /** Whether this host has heard all about the scope. If not, it asks. */

@@ -3,10 +3,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { defineEntity, defineWorld } from 'seamline';
-import { connect } from 'seamline/client';
 import { z } from 'zod';
-import { DevHosts } from '../../dist/api/host/dev-hosts.js';
-import { openHostProcess } from '../../dist/api/host-process.js';
+import { cpuMs, failover, heapMB, openHost, start } from './host-parts.mjs';
 
 const names = ['part', 'data', 'trees', 'from', 'cells', 'caves'];
 const { values: options } = parseArgs({ options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
@@ -46,60 +44,14 @@ const game = world.implement({
   entities: { player: { commands: { ping() {}, go: (self, to) => self.teleport(to) } } },
 });
 
-async function open(hosts) {
-  const lineTo = (local) => new DevHosts(local, hosts);
-  const running = await openHostProcess({ data: options.data, port: 0 }, { killable: true, lineTo });
-  await running.line.run(game['~model']);
-  const ask = (to, name, payload) => running.line.ask(to, name, payload, { timeoutSeconds: 60 });
-  const logIn = (token) => connect(world, { url: `${running.url}/play`, token, predict: false, timeoutSeconds: 60 });
-  return { ask, logIn, close: () => running.close() };
-}
-
-async function heapMB() {
-  // What the first collection finds dead is finalised in a later turn.
-  globalThis.gc();
-  await sleep(100);
-  globalThis.gc();
-  const { heapUsed, arrayBuffers } = process.memoryUsage();
-  return Math.round((heapUsed + arrayBuffers) / 1e5) / 10;
-}
+const open = () => openHost(game, { data: options.data });
 
 const parts = {
-  /** From the start of the process until a player has been shown their first tree. */
-  async start() {
-    const mesh = await open(1);
-    const client = await mesh.logIn('ann');
-    while (client.all('tree').length === 0) await sleep(2);
-    const startMs = performance.now();
-    const { user, system } = process.cpuUsage();
-    const result = {
-      startMs,
-      startCpuMs: (user + system) / 1000,
-      heapMB: await heapMB(),
-      rssMB: process.memoryUsage.rss() / 1e6,
-    };
-    await client.logout();
-    await mesh.close();
-    return result;
-  },
-
-  /** From killing the host of a player's cell, which also leads, until that player's command is acknowledged. */
-  async failover() {
-    const mesh = await open(1);
-    const client = await mesh.logIn('ann');
-    await mesh.ask('mesh', 'sys.addHost');
-    await sleep(500);
-    const killedAt = performance.now();
-    await mesh.ask('host/host-1', 'sys.kill');
-    await client.command('ping');
-    const failoverMs = performance.now() - killedAt;
-    await client.logout();
-    await mesh.close();
-    return { failoverMs };
-  },
+  start: async () => start(await open(), 'ann', 'tree'),
+  failover: async () => failover(await open(), 'ann'),
 
   async visit() {
-    const mesh = await open(1);
+    const mesh = await open();
     const [first, last] = [options.from, options.cells].map((cells) => Math.ceil(Number(cells) / cellsPerVisit));
     let next = first;
     const explore = async (_, index) => {
@@ -123,8 +75,7 @@ const parts = {
     while ((await mesh.ask('mesh', 'sys.describe')).containers.length > 0) await sleep(500);
     // What a host remembers of recent wakes and senders is swept by then.
     await sleep(21_000);
-    const { user, system } = process.cpuUsage();
-    const result = { populates, heapMB: await heapMB(), cpuSeconds: Math.round((user + system) / 1e6) };
+    const result = { populates, heapMB: await heapMB(), cpuSeconds: Math.round(cpuMs() / 1000) };
     await mesh.close();
     return result;
   },

@@ -1,17 +1,16 @@
 // Endless land on the embedded store. It times a new world's first login, has players visit 1,000 cells and then
 // `--cells`, and at each size measures a host's memory, its start and a failover. Each part has a process of its own.
 
-import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { isCellKey } from '../../runtime/base/actor-key.ts';
 import { dataFiles } from '../../transport/store/data-folder.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import { journalNames } from '../../transport/store/store.ts';
-import { quantile, report, round } from './report.ts';
+import { partsOf } from './parts.ts';
+import { report, round } from './report.ts';
 
 const { values: options } = parseArgs({
   options: {
@@ -39,25 +38,11 @@ async function stored(data: string) {
 
 async function measure() {
   const data = mkdtempSync(join(tmpdir(), 'seamline-bench-'));
-  const run = (part: string, ...more: string[]) => {
-    const program = ['--expose-gc', fileURLToPath(new URL('land-parts.mjs', import.meta.url))];
-    const given = ['--part', part, '--data', data, '--trees', options.trees, '--caves', options.caves, ...more];
-    return JSON.parse(
-      execFileSync(process.execPath, [...program, ...given], { stdio: ['ignore', 'pipe', 2] }).toString(),
-    );
-  };
-  const medians = (part: string) => {
-    const runs = Array.from({ length: Number(options.repeats) }, () => run(part));
-    const median = (field) =>
-      round(
-        quantile(
-          runs.map((each) => each[field]),
-          0.5,
-        ),
-        1,
-      );
-    return Object.fromEntries(Object.keys(runs[0]).map((field) => [field, median(field)]));
-  };
+  const { run, medians } = partsOf(
+    'land-parts.mjs',
+    ['--data', data, '--trees', options.trees, '--caves', options.caves],
+    Number(options.repeats),
+  );
   const grow = async (from: number, to: number) => {
     const visit = run('visit', '--from', String(from), '--cells', String(to));
     return { visit, ...(await stored(data)), ...medians('start'), ...medians('failover') };

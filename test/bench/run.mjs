@@ -20,6 +20,7 @@ const others = [
   'loans',
   'split',
   'backup',
+  'ageing',
 ];
 const [name, ...options] = process.argv.slice(2);
 /** It holds every host of a large mesh in one process. */

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect } from 'seamline/client';
 import { importWorld, startHost } from 'seamline/host';
+import { readArchive } from '../../transport/store/archive-file.ts';
 import { seamline } from '../cluster/seamline.ts';
 import { commandFaults, type PlayerRecord } from './checkers.ts';
 import { game, startingGold, world } from './game.mjs';
@@ -33,9 +34,14 @@ export class Backups {
       acknowledged: [...acknowledged],
       troubles: [],
     }));
+    const erased = [...(this.load.leavers?.erased ?? [])];
     const { code, output } = await seamline('export', file, ...this.rig.storeFlags);
-    if (code === 0) this.#taken.push({ file, players });
-    else this.#failures.push(`An export failed: ${output}`);
+    if (code !== 0) return void this.#failures.push(`An export failed: ${output}`);
+    this.#taken.push({ file, players });
+    for await (const line of readArchive(file)) {
+      const text = JSON.stringify(line);
+      for (const secret of erased) if (text.includes(secret)) this.#failures.push(`A later export has the ${secret}.`);
+    }
   }
 
   /** Restores at most that many, evenly spread and with the last among them, and deletes them all. */

@@ -23,7 +23,7 @@ export async function takeCensus(ask: Ask, parties: readonly string[], accountId
     );
     entities.push(
       ...held
-        .filter(({ kind }) => kind !== 'bank')
+        .filter(({ kind }) => kind !== 'bank' && kind !== 'registry')
         .map(({ id, kind, epoch, serverState }) => ({ id, kind, container, epoch, serverState })),
     );
     deadLetters.push(...letters);

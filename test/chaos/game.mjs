@@ -36,12 +36,15 @@ export const world = defineWorld({
   tasks: { appraise: { payload: z.int(), reply: z.int() } },
   entities: {
     player: defineEntity({
+      // Traders pay only those who have played, so that a guest who is erased takes no coins along.
+      state: z.object({ hasPlayed: z.boolean().default(false) }),
       // `steps` has the numbers of the commands applied, in the order applied, as runs: [first, last].
       serverState: z.object({
         ...purse,
         ...account,
         steps: z.array(z.tuple([z.int(), z.int()])).default([]),
         crossings: count,
+        secret: z.string().default(''),
       }),
       input: z.object({ x: z.number().min(-10).max(10), z: z.number().min(-10).max(10) }),
       move(body, input) {
@@ -50,6 +53,7 @@ export const world = defineWorld({
       commands: {
         step: z.object({ number: z.int(), to: payee.optional() }),
         visit: {},
+        hide: z.string(),
         trade: { payload: z.array(accountId), reply: z.record(z.string(), z.int()) },
         audit: { payload: z.array(accountId), reply: z.array(z.int()) },
       },
@@ -77,6 +81,8 @@ export const world = defineWorld({
         rest: {},
       },
     }),
+    /** Lists the pawns whose `erase` hooks have run. */
+    registry: defineEntity({ keyed: true, serverState: z.object({ erased: z.array(z.string()).default([]) }) }),
     bank: defineEntity({ keyed: true, serverState: z.object(account) }),
     /** Lives for about as long as a payment takes to be sent to it, so that some come back. */
     wisp: defineEntity({ serverState: z.object({ maker: traderId }), messages: { coins: z.int(), fade: {} } }),
@@ -166,6 +172,7 @@ export const game = world.implement({
     player: {
       commands: {
         step(self, { number, to }) {
+          self.state.hasPlayed = true;
           const { steps } = self.serverState;
           const last = steps.at(-1);
           self.serverState.steps =
@@ -173,6 +180,10 @@ export const game = world.implement({
           if (to) pay(self, to);
         },
         visit: (self) => self.open('door', { party: self.identity, members: [self.id] }),
+        hide(self, secret) {
+          self.serverState.secret = secret;
+          self.teleport({ scopeKey: `vault/${self.identity}`, part: 'room' }, [0, 0, 0]);
+        },
         trade(self, others) {
           const gains = passRound(self, others, 'gold');
           // After the writes, so that there is something to undo.
@@ -185,6 +196,11 @@ export const game = world.implement({
         },
       },
       messages: { coins },
+      erase(self) {
+        const { serverState } = self.borrow('registry:town');
+        serverState.erased = [...serverState.erased, self.id];
+        self.discard(`vault/${self.identity}`);
+      },
       undeliverable,
     },
     trader: {
@@ -197,7 +213,8 @@ export const game = world.implement({
         rest,
         beat(self, { number, wisp }) {
           if (!fired(self, number)) return;
-          const to = wisp ?? pick(self, [...self.near('trader', 15), ...self.near('player', 15)])?.id;
+          const players = self.near('player', 15).filter(({ state }) => state.hasPlayed);
+          const to = wisp ?? pick(self, [...self.near('trader', 15), ...players])?.id;
           if (to) pay(self, to);
           if (self.random() < 0.05) {
             self.serverState.swapsSet++;

@@ -7,6 +7,7 @@ import { Bot } from './bot.ts';
 import { type Ask, takeCensus } from './census.ts';
 import { audit, type Census, total } from './checkers.ts';
 import { banks, cells, runnerParties, world } from './game.mjs';
+import type { Leavers } from './leavers.ts';
 import { Lookout } from './lookout.ts';
 import type { Rig } from './rig.ts';
 import { TradeLog } from './trades.ts';
@@ -18,6 +19,7 @@ const settleMs = 20_000;
 export class Load {
   readonly npcs: string[] = [];
   readonly bots: Bot[] = [];
+  leavers: Leavers | undefined;
   readonly trades = new TradeLog();
   /** By the name of its gateway. */
   readonly lookouts = new Map<string, Lookout>();
@@ -112,9 +114,13 @@ export class Load {
       // A pawn whose login was cut short waits in its session's outbox, until its player or an ask wakes the session.
       ...pawns.map((id) => ask(`entity/${id}`, 'sys.describe')),
     ]);
-    const census = await this.#settledCensus(ask);
+    const found = await this.#settledCensus(ask);
     const lookouts = [...this.lookouts.values()].map(({ client }) => client.me.id);
     const expected = [...this.npcs, ...lookouts, ...pawns];
+    // An export may have been taken while a leaver was in the world.
+    const isLeaver = ({ id, kind, serverState }) =>
+      kind === 'player' && serverState.steps.length === 0 && !expected.includes(id);
+    const census = { ...found, entities: found.entities.filter((entity) => !this.leavers || !isLeaver(entity)) };
     const sum = (of: (bot: Bot) => number) => this.bots.reduce((count, bot) => count + of(bot), 0);
     const work = {
       entities: census.entities.length,

@@ -1,10 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { openLine } from '../../api/admin/connect-mesh.ts';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
 import { until } from '../support/until.ts';
 import { Backups } from './backups.ts';
 import { replicasAgree } from './checkers.ts';
 import { type FaultName, Faults } from './faults.ts';
 import { Gauges } from './gauges.ts';
+import { Leavers } from './leavers.ts';
 import { Load } from './load.ts';
 import type { EmbeddedRig, NatsRig, Rig } from './rig.ts';
 
@@ -44,13 +46,16 @@ export async function endure(rig: Rig, load: Load, { log, seconds }: Plan, abuse
     pauseMs = 7300
   )
     await backups.take();
+  await load.leavers?.rest();
   await load.restBots().catch(note);
   const verdict = await rig.asking((ask) => load.audit(ask)).catch(note);
+  const left = load.leavers && (await rig.asking((ask) => load.leavers!.audit(ask)).catch(note));
+  failures.push(...(left?.violations ?? []));
   const { violations: inExports, ...exported } = await backups.audit(Math.ceil(seconds / 40));
   const violations = [...rig.crashes, ...failures, ...(verdict?.violations ?? []), ...inExports];
   return {
     counts: verdict?.counts,
-    work: verdict && { ...verdict.work, ...exported },
+    work: verdict && { ...verdict.work, ...exported, erasures: left?.erasures },
     timeouts: load.trades.timeouts.length,
     violations,
   };
@@ -78,6 +83,11 @@ export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly Fau
   let readings: ReturnType<Gauges['stop']> | undefined;
   try {
     await load.start(plan);
+    load.leavers = new Leavers(
+      rig.hosts.map(({ url }) => url),
+      await openLine({ nats: { servers: rig.nats.servers } }),
+    );
+    load.leavers.start();
     const verdict = await endure(rig, load, plan, async () => {
       const gauges = new Gauges(rig);
       const endAt = performance.now() + seconds * 1000;

@@ -96,8 +96,8 @@ test('a socket that says nothing is closed after 5 s, and one past the limit at 
 
 test('an expired token, another mesh’s token and another protocol are each refused', async () => {
   const [mesh, other] = [await meshOf(meadow(), { hosts: 1 }), await meshOf(meadow(), { hosts: 1, seed: 2 })];
-  const { signingKey } = mesh.virtual.serving[0].node.context.placement;
-  const expired = issueGuestToken(signingKey, 'ann', (mesh.now() - 366 * 86_400) * 1000);
+  const { signingKeys } = mesh.virtual.serving[0].node.context.placement;
+  const expired = issueGuestToken(signingKeys, 'ann', (mesh.now() - 366 * 86_400) * 1000);
   const refusal = async (fields) => (await (await raw(mesh, hello(fields))).last()).message;
   expect(await refusal({ token: expired })).toMatch(/expired/);
   expect(await refusal({ token: other.virtual.tokenFor('ann') })).toMatch(/not issued by this world/);

@@ -32,8 +32,9 @@ function walk(machine: AnyStateMachine, factSets: object[], variants: (type: str
   const events = machine.events.flatMap((type) => variants(type).map((fields) => ({ type, ...fields })));
   const runs = factSets.flatMap((facts) => {
     const serializeState = ({ value, context }) => JSON.stringify([value, context.reason]);
+    const stopWhen = ({ status }) => status === 'done';
     // A guard may answer otherwise later, so each path is found with the facts that it is then run with.
-    const paths = getShortestPaths(machine, { input: { work: workOf(facts) }, events, serializeState });
+    const paths = getShortestPaths(machine, { input: { work: workOf(facts) }, events, serializeState, stopWhen });
     return paths.flatMap(({ state, steps }) =>
       events
         .filter((event) => state.status === 'active' && state._nodes.some((node) => node.transitions.has(event.type)))
@@ -103,7 +104,10 @@ test('on every path, a container claims, restores and starts in order, and close
 });
 
 test('on every path, a session claims first, ends each activity before the next, and closes once', () => {
-  for (const run of walk(sessionMachine, bothWays('hasLogin', 'isPawnHere'), () => [{}])) {
+  const facts = bothWays('hasLogin', 'isPawnHere').flatMap((each) =>
+    [false, true].map((isErasing) => ({ ...each, isErasing })),
+  );
+  for (const run of walk(sessionMachine, facts, () => [{}])) {
     const { calls, value, name } = run;
     expectOneClose(run);
     expect(calls.lastIndexOf('claim'), name).toBe(0);
@@ -116,7 +120,12 @@ test('on every path, a session claims first, ends each activity before the next,
       expect(activity === undefined, name).toBe(call !== 'endActivity');
       activity = call === 'endActivity' ? undefined : call;
     }
-    const expected = { Placing: 'startPlacing', Leaving: 'startLeaving', Offline: 'startLingering' };
-    expect(activity, name).toBe(expected[value.Joining ?? value]);
+    const expected = {
+      Placing: 'startPlacing',
+      Leaving: 'startLeaving',
+      Offline: 'startLingering',
+      Tidying: 'startErasing',
+    };
+    expect(activity, name).toBe(expected[value.Joining ?? value.Erasing ?? value]);
   }
 });

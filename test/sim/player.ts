@@ -76,8 +76,8 @@ export abstract class Player {
       this.arrived();
       run.count('logins');
     } catch (error) {
-      // An older socket's resume can still be on its way, and be the newer login.
-      if ((error as Error).cause !== 'Replaced') throw error;
+      // An older socket's resume can still be on its way, and be the newer login. An erasure ends a login too.
+      if (!['Replaced', 'Erased'].includes((error as Error).cause as string)) throw error;
     }
   }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { open } from 'lmdb';
 import { expect, test } from 'vitest';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
+import { breakSeal } from '../../transport/store/seal.ts';
 import { surveyStore, thisWriter } from '../../transport/store/stamp.ts';
 import { listJournals } from '../../transport/store/store.ts';
 import { encodeRecord } from '../../transport/wire/journal-record.ts';
@@ -145,4 +146,18 @@ test('only its user can read a store, old or new, and a folder with other things
   chmodSync(folder, 0o755);
   await reopen();
   expect(modes()[0]).toBe(0o755);
+});
+
+test('a clean stop spares the next start its check, until something else writes to the file', async () => {
+  const folder = await filledFolder();
+  const survey = surveyStore(fileIn(folder));
+  expect([breakSeal(folder), breakSeal(folder)]).toEqual([survey, undefined]);
+  await contentsOf(folder);
+  const store = await openLmdbStore(folder);
+  expect(breakSeal(folder)).toBeUndefined();
+  await store.append('last', 0, new Uint8Array(1));
+  await store.close();
+  expect(surveyStore(fileIn(folder)).writer).toBe(thisWriter);
+  writeFileSync(fileIn(folder), readFileSync(fileIn(folder)));
+  expect(breakSeal(folder)).toBeUndefined();
 });

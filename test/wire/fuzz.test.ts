@@ -150,8 +150,9 @@ test('a location, in either form, is read or refused', async () => {
 });
 
 test('a guest token that is changed names nobody', async () => {
-  const token = issueGuestToken('key', 'guest-1', 0);
-  await fuzz(texts([token]), 500, (text) => expect('identity' in readGuestToken('key', text, 0)).toBe(text === token));
+  const keys = { current: { number: 1, secret: 'key' }, former: [{ number: 0, secret: 'old', until: 1 }] };
+  const token = issueGuestToken(keys, 'guest-1', 0);
+  await fuzz(texts([token]), 500, (text) => expect('identity' in readGuestToken(keys, text, 0)).toBe(text === token));
 });
 
 test('an address is read or refused', async () => {

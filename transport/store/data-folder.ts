@@ -6,6 +6,7 @@ import { open } from 'lmdb';
 export const dataFiles = {
   journals: 'journals.mdb',
   journalsLock: 'journals.mdb-lock',
+  seal: 'journals.mdb-seal',
   owner: 'owner.mdb',
   ownerLock: 'owner.mdb-lock',
   devMark: 'dev-only',

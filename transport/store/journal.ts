@@ -10,6 +10,8 @@ import { maxEntryBytes, type Store, StoreFailure } from './store.ts';
 const partBytes = maxEntryBytes - 1024;
 const pageEntries = 256;
 const maxRetryMs = 500;
+/** What reading an entry costs a replay, whatever its size, as bytes of a snapshot. */
+const entryBytes = 4096;
 const noBody = new Uint8Array(0);
 
 /** Another activation has the journal, or this one has been closed. */
@@ -50,14 +52,24 @@ export class Journal {
   #epoch = 0;
   #closed = false;
   #backlog = backlogAfter(0);
+  /** Where a snapshot in slices began, and its size so far. */
+  #slices: { readonly first: number; bytes: number } | undefined;
 
   constructor(private readonly options: JournalOptions) {}
 
-  /** A replay should not read many times the state's size, nor many entries, which JetStream gives one at a time. */
+  /**
+   * A replay should not read many times the state's size, nor many entries, which JetStream gives one at a time.
+   * Each limit rises with that size, so that snapshots cost a fixed share of what is written.
+   */
   get wantsSnapshot(): boolean {
     const { snapshotBytes, bytes, entries } = this.#backlog;
     const growth = bytes / Math.max(4096, snapshotBytes);
-    return growth > 8 || (entries > 64 && growth > 1) || entries > 512;
+    return growth > 8 || (entries > 64 && growth > 1) || entries > Math.max(512, snapshotBytes / entryBytes);
+  }
+
+  /** The size of the last snapshot. */
+  get snapshotBytes(): number {
+    return this.#backlog.snapshotBytes;
   }
 
   get isClosed(): boolean {
@@ -89,14 +101,14 @@ export class Journal {
     return replay.image;
   }
 
-  /** With no epoch, it takes the next. */
-  async claim(epoch?: number): Promise<void> {
+  /** With no epoch, it takes the next. Unless `mayCreate`, a journal that does not exist gives `Fenced`. */
+  async claim(epoch?: number, mayCreate = true): Promise<void> {
     const { store, name } = this.options;
     while (this.generation === 0) {
       const last = await this.#retrying(() => store.last(name));
       const lastEpoch = last ? decodeRecord(last.bytes, () => entryName(name, last.sequence)).epoch : 0;
       // It was removed under this claim, which must not bring it back.
-      if (!last && this.#end > 0) throw new Fenced();
+      if (!last && (this.#end > 0 || !mayCreate)) throw new Fenced();
       if (epoch !== undefined && lastEpoch > epoch) throw new Fenced(lastEpoch);
       this.#epoch = epoch ?? lastEpoch + 1;
       this.#end = last?.sequence ?? 0;
@@ -130,10 +142,14 @@ export class Journal {
     const body = pack(changes);
     const { store, name, onRetry } = this.options;
     const first = await this.#appendParts(type, body);
-    if (type === 'commit') return body.length;
-    this.#backlog = backlogAfter(body.length);
+    if (type === 'snapshot' || changes.slice === 'first') this.#slices = { first, bytes: 0 };
+    const snapshot = this.#slices;
+    if (snapshot) snapshot.bytes += body.length;
+    if (!snapshot || (type === 'commit' && changes.slice !== 'last')) return body.length;
+    this.#slices = undefined;
+    this.#backlog = backlogAfter(snapshot.bytes);
     // The next snapshot's trim covers for one that fails.
-    store.trim(name, first).catch(onRetry);
+    store.trim(name, snapshot.first).catch(onRetry);
     return body.length;
   }
 

@@ -8,6 +8,7 @@ import { createStoreFile, dataFiles, keepPrivate } from './data-folder.ts';
 import { FolderInUse, lockFolder } from './folder-lock.ts';
 import { checkKeys } from './key-check.ts';
 import { Damage } from './lmdb-file.ts';
+import { breakSeal, seal } from './seal.ts';
 import { Stamper, stampKey, surveyStore } from './stamp.ts';
 import {
   checkEntry,
@@ -51,7 +52,7 @@ export async function openLmdbStore(folder: string): Promise<Store> {
     await mkdir(path, { recursive: true });
     unlock = await lockFolder(path);
     if (!existsSync(file)) await createStoreFile(file);
-    const survey = surveyStore(file);
+    const survey = breakSeal(path) ?? surveyStore(file);
     database = open({
       path: file,
       noSubdir: true,
@@ -168,6 +169,7 @@ class LmdbStore implements Store {
     return (this.#closing ??= (async () => {
       await this.#writing;
       await this.database.close();
+      await seal(this.folder, this.stamper.survey);
       await this.unlock();
     })());
   }

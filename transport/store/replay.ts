@@ -1,5 +1,5 @@
 import { messageOf, SeamlineError } from '../../runtime/base/error.ts';
-import type { Image } from '../../runtime/durable/ledger.ts';
+import type { Changes, Image } from '../../runtime/durable/ledger.ts';
 import { applyChanges } from '../../runtime/entity/pending-delta.ts';
 import { decodeChanges, decodeRecord, type JournalRecord, needsBackup } from '../wire/journal-record.ts';
 import type { Entry } from './store.ts';
@@ -19,6 +19,8 @@ export class Replay {
   /** Why the image cannot be trusted. A later snapshot mends it, since entries before one may be trimmed at any time. */
   fault: SeamlineError | undefined;
   #parts: Uint8Array[] = [];
+  /** The bytes of a snapshot in slices, so far. */
+  #slicedBytes: number | undefined;
 
   constructor(private readonly journal: string) {}
 
@@ -32,14 +34,16 @@ export class Replay {
       const record = decodeRecord(bytes, where);
       this.epoch = record.epoch;
       // What was fed before a journal's first entry belongs to a removed journal of the same name.
-      if (record.previous === 0) [this.image, this.fault] = [new Map(), undefined];
+      if (record.previous === 0) [this.image, this.fault, this.#slicedBytes] = [new Map(), undefined, undefined];
       else if (record.previous !== expected) {
         this.#parts = [];
+        this.#slicedBytes = undefined;
         this.fault ??= needsBackup(`${where()} follows entry ${record.previous}, which is missing`);
       }
       this.#assemble(record);
     } catch (error) {
       this.#parts = [];
+      this.#slicedBytes = undefined;
       this.fault ??=
         error instanceof SeamlineError
           ? error
@@ -58,8 +62,20 @@ export class Replay {
     if (type === 'snapshot') {
       this.image = new Map();
       this.fault = undefined;
+      this.#slicedBytes = undefined;
       this.backlog = backlogAfter(whole.length);
     }
-    if (!this.fault) applyChanges(this.image, decodeChanges(whole));
+    this.#apply(decodeChanges(whole), whole.length);
+  }
+
+  #apply(changes: Changes, bytes: number): void {
+    if (changes.slice === 'first') this.#slicedBytes = 0;
+    if (changes.slice === 'first' && this.fault) this.image = new Map();
+    if (!this.fault || this.#slicedBytes !== undefined) applyChanges(this.image, changes, this.fault !== undefined);
+    if (this.#slicedBytes === undefined) return;
+    this.#slicedBytes += bytes;
+    if (changes.slice !== 'last') return;
+    this.backlog = backlogAfter(this.#slicedBytes);
+    this.fault = this.#slicedBytes = undefined;
   }
 }

@@ -56,10 +56,22 @@ export class Stamper {
   /** With and without the transaction that is being put together. */
   #keySum: number;
   #committedSum: number;
+  #hasFailed = false;
+  #writer: string | undefined;
 
-  constructor({ transaction, keySum }: Survey) {
+  constructor({ transaction, keySum, writer }: Survey) {
+    this.#writer = writer;
     this.#transaction = transaction;
     this.#keySum = this.#committedSum = keySum;
+  }
+
+  /** What a survey would find now. It names no writer if that is in doubt. */
+  get survey(): Survey {
+    return {
+      transaction: this.#transaction,
+      keySum: this.#committedSum,
+      writer: this.#hasFailed ? undefined : this.#writer,
+    };
   }
 
   add(key: Key): void {
@@ -81,11 +93,13 @@ export class Stamper {
 
   commit(): void {
     this.#transaction++;
+    this.#writer = thisWriter;
     this.#committedSum = this.#keySum;
   }
 
   /** If the transaction landed after all, the count falls behind, and later stamps are ignored rather than wrong. */
   abort(): void {
+    this.#hasFailed = true;
     this.#keySum = this.#committedSum;
   }
 }

@@ -52,6 +52,7 @@ export type CloseReason =
   | 'LoggedOut'
   | 'Replaced'
   | 'Kicked'
+  | 'Erased'
   | 'Unauthorized'
   | 'Incompatible'
   | 'BadMessage'

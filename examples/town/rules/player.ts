@@ -23,6 +23,8 @@ export const player: Behaviour<Town, 'player'> = {
     self.cancel('lookAround');
     releaseDoors(self);
   },
+  // A guest's vault is theirs alone. Their pet goes with them, as a companion.
+  erase: (self) => self.discard(`vault/${self.identity!}`),
   tick(self) {
     if (self.ownerState.host !== self.host) self.ownerState.host = self.host;
   },

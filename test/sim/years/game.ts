@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid } from '../../../api/index.ts';
 import { denKinds, denRules, denTemplates, populateDen, visit } from './dens.ts';
+import { secretOf } from './erasures.ts';
 
 export const fields = ['f-0-0', 'f-1-0'];
 
@@ -18,12 +19,18 @@ export const world = defineWorld({
   entities: {
     player: defineEntity({
       state,
+      serverState: z.object({ secret: z.string().default('') }),
       search: true,
       commands: { pay: z.string(), mint: z.null(), cross: z.string(), visit: z.string() },
     }),
     purse: defineEntity({ state, search: true, messages: { turn: z.null() } }),
     ...denKinds,
-    bank: defineEntity({ state, search: true, keyed: true }),
+    bank: defineEntity({
+      state,
+      serverState: z.object({ estates: z.array(z.string()).default([]) }),
+      search: true,
+      keyed: true,
+    }),
   },
   templates: denTemplates,
   containers: grid({ id: 'f', cells: [2, 1], size: [10, 10, 10] }),
@@ -51,6 +58,12 @@ export const game = world.implement({
   entities: {
     ...denRules,
     player: {
+      spawned: (self) => void (self.serverState.secret = secretOf(self.id)),
+      erase(self) {
+        pay(self, 'bank:town', self.state.coins);
+        const { serverState } = self.borrow('bank:town');
+        serverState.estates = [...serverState.estates, self.id];
+      },
       commands: {
         pay: (self, to) => void pay(self, to),
         mint: (self) => void self.spawn('purse', { position: self.position, state: { coins: 0 } }),

@@ -4,6 +4,7 @@ import { Player } from '../player.ts';
 import type { Run } from '../run.ts';
 import type { Findings, Scenario, ScenarioKind } from '../scenario.ts';
 import { dens, discardDens, forgotten, petMail } from './dens.ts';
+import { Erasures, estatesIn, sessionsForgotten } from './erasures.ts';
 import { fields, game, world } from './game.ts';
 import { SearchTables } from './search.ts';
 
@@ -38,19 +39,29 @@ function coins({ stored }: Findings) {
   const gain = stored.entities
     .filter(({ state }) => state?.coins !== undefined)
     .reduce((sum, { id, state }) => sum + state.coins - (id.startsWith('purse:') ? 0 : 10), 0);
-  return gain === 0 ? [] : [`${gain} coins have come from nowhere`];
+  const excess = gain - 10 * estatesIn(stored).length;
+  return excess === 0 ? [] : [`${excess} coins have come from nowhere`];
 }
 
 function create(run: Run): Scenario {
   const tables = new SearchTables(run);
+  const erasures = new Erasures(run);
   const pawns = new Set<string>();
   return {
     game: () => game,
     players: () => ['ann', 'bob'].map((identity, index) => new Farmer(run, identity, index, pawns)),
-    script: () => discardDens(run),
+    script: () => Promise.all([discardDens(run), erasures.order()]),
+    findings: () => erasures.findings(),
     movable: () => fields,
     sink: (clock) => tables.sinkOn(clock),
-    checkers: { coins, forgotten, petMail, searchEqual: (findings) => tables.equal(findings) },
+    checkers: {
+      coins,
+      erased: (findings) => erasures.check(findings),
+      sessionsForgotten,
+      forgotten,
+      petMail,
+      searchEqual: (findings) => tables.equal(findings),
+    },
     invariants: { searchCommitted: (findings) => tables.committed(findings) },
     verdicts: { searchOrder: () => tables.faults },
     faults: { databaseDown: () => tables.goDown(), databaseEmptied: () => tables.empty() },

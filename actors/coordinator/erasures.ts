@@ -1,0 +1,135 @@
+import { type ActorKey, sessionKey } from '../../runtime/base/actor-key.ts';
+import { attempt, failure, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
+import { checkFields } from '../../runtime/base/value.ts';
+import type { Ledger, Table } from '../../runtime/durable/ledger.ts';
+import { limits } from '../../runtime/base/limits.ts';
+import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
+import type { Ask, EraseOrder } from '../../runtime/simulation/signal.ts';
+import type { HostContext } from '../shared/host-context.ts';
+import { GuestSweep, type SweepContext } from './guest-sweep.ts';
+
+export type ErasuresContext = SweepContext & Pick<HostContext, 'activator' | 'send'>;
+
+/** A script's ask, which is remembered so that a repeat cannot erase a player who has since started afresh. */
+interface Asked {
+  readonly key: ActorKey;
+  readonly at: number;
+  readonly outcome?: Outcome;
+}
+
+const repeatMs = 250;
+/** So many sessions are worked on at once, and the sweep adds to them only while there are fewer. */
+const atOnce = 256;
+
+/** Sees each erasure through. A session has no lease, so after a crash nothing else would start it again. */
+export class Erasures {
+  readonly #orders: Table<ActorKey, EraseOrder>;
+  readonly #asks: Table<string, Asked>;
+  /** By session: the asks that have no outcome yet, and how to answer those that have been sent to this leader. */
+  readonly #waiting = new Map<ActorKey, Map<string, ((outcome: Outcome) => void) | undefined>>();
+  /** When each committed order is next sent. The one that was sent last is at the end. */
+  readonly #due = new Map<ActorKey, number>();
+  readonly #sweep: GuestSweep;
+
+  constructor(
+    private readonly context: ErasuresContext,
+    private readonly leader: {
+      readonly ledger: Ledger;
+      readonly tables: PlacementTable;
+      apply(work: () => void): void;
+    },
+  ) {
+    this.#orders = leader.ledger.table('erasures');
+    this.#asks = leader.ledger.table('erasureAsks');
+    for (const key of this.#orders.rows.keys()) this.#due.set(key, 0);
+    for (const [ticket, { key, outcome }] of this.#asks.rows) if (!outcome) this.#waitersOf(key).set(ticket, undefined);
+    this.#sweep = new GuestSweep(context, leader, (key) => {
+      if (!this.#orders.get(key)) this.#order(key, { at: context.time.now(), reason: 'expired' });
+    });
+  }
+
+  /** Answers `sys.erase` when the player is gone. */
+  serve({ address, payload, ticket: { asker, number } }: Ask, reply: (outcome: Outcome) => void): void {
+    const { name: identity } = address as { name: string };
+    const key = sessionKey(identity);
+    const ticket = `${key} ${asker} ${number}`;
+    const answer = (exists: unknown): void => {
+      const known = this.#asks.get(ticket);
+      const never = `${quote(identity)} has never logged in, or has been erased.`;
+      if (!known && !exists) return reply(failure(new SeamlineError('NotFound', never)));
+      const taken = known ? {} : attempt(() => this.#take(ticket, key, payload));
+      const outcome = taken.error ? taken : known?.outcome;
+      if (outcome) reply(outcome);
+      else this.#waitersOf(key).set(ticket, reply);
+    };
+    if (this.#asks.get(ticket)) return answer(true);
+    void this.context.activator.mayExist(key, true).then((exists) => this.leader.apply(() => answer(exists)));
+  }
+
+  /** Call it once a round. */
+  review(): void {
+    const now = this.context.time.now();
+    if (this.#orders.rows.size < atOnce) this.#sweep.step();
+    for (const [ticket, { at, outcome }] of this.#asks.rows) {
+      if (at + limits.answerSeconds * 1000 > now) break;
+      if (outcome) this.#asks.delete(ticket);
+    }
+    let room = atOnce;
+    for (const [key, dueAt] of this.#due) {
+      if (dueAt > now || room-- === 0) break;
+      this.#send(key);
+    }
+  }
+
+  end(key: ActorKey, at: number, outcome: Outcome): void {
+    if (this.#orders.get(key)?.at !== at) return;
+    this.#orders.delete(key);
+    this.#due.delete(key);
+    for (const [ticket, reply] of this.#waiting.get(key) ?? []) {
+      this.#asks.set(ticket, { ...this.#asks.get(ticket)!, outcome });
+      reply?.(outcome);
+    }
+    this.#waiting.delete(key);
+  }
+
+  stop(): void {
+    this.#sweep.stop();
+  }
+
+  #take(ticket: string, key: ActorKey, payload: unknown): void {
+    const { force = false } = checkFields(payload ?? {}, "sys.erase's payload", ['force']);
+    if (typeof force !== 'boolean')
+      throw new SeamlineError('BadValue', `force must be true or false, but it is ${quote(force)}.`);
+    if (this.#asks.rows.size >= limits.erasures)
+      throw new SeamlineError(
+        'LimitReached',
+        `${limits.erasures} erasures were asked for in ${limits.answerSeconds} s. Try again later.`,
+      );
+    const earlier = this.#orders.get(key);
+    const at = Math.max(this.context.time.now(), (earlier?.at ?? 0) + 1);
+    this.#asks.set(ticket, { key, at });
+    this.#order(key, { at, reason: 'asked', ...((force || earlier?.force) && { force: true }) });
+  }
+
+  #order(key: ActorKey, order: EraseOrder): void {
+    this.#orders.set(key, order);
+    if (order.reason === 'asked') this.leader.tables.flags.set('erasedAt', order.at);
+    this.#due.delete(key);
+    this.leader.ledger.afterCommit(() => this.#orders.get(key) === order && this.#send(key));
+  }
+
+  /** Looking for a session's journal also starts the session. */
+  #send(key: ActorKey): void {
+    const { activator, send, time } = this.context;
+    const order = this.#orders.get(key)!;
+    this.#due.delete(key);
+    this.#due.set(key, time.now() + repeatMs);
+    send(key, { type: 'erase', order });
+    void activator.mayExist(key, true).then((exists) => exists || this.leader.apply(() => this.end(key, order.at, {})));
+  }
+
+  #waitersOf(key: ActorKey): Map<string, ((outcome: Outcome) => void) | undefined> {
+    if (!this.#waiting.has(key)) this.#waiting.set(key, new Map());
+    return this.#waiting.get(key)!;
+  }
+}
