@@ -92,6 +92,12 @@ export class AdminEndpoint {
     this.#calls.stop();
   }
 
+  /** Those of other releases too, so that a patch's standby is seen, and its own console shows the mesh. */
+  get #hosts(): Heartbeat[] {
+    const { detector, releases } = this.node.context;
+    return [...detector.alive, ...releases.others.alive];
+  }
+
   #about(): About {
     const { tickRate, pawn, kinds } = this.node.context.game.world;
     const messages = [...kinds.values()].map((kind) => [kind.name, [...kind.messages.keys()]] as const);
@@ -100,7 +106,7 @@ export class AdminEndpoint {
 
   async #actors(name: string, payload: unknown, timeoutMs: number): Promise<unknown> {
     const prefix = checkPrefix(checkFields(payload, 'The payload', ['address']).address);
-    const host = this.node.context.detector.named(name);
+    const host = this.#hosts.findLast((beat) => beat.name === name) ?? this.node.context.detector.named(name);
     return valueOf(await this.#calls.call(host, 'sys.actors', prefix, timeoutMs));
   }
 
@@ -108,8 +114,7 @@ export class AdminEndpoint {
     const { placement } = this.node.context;
     const { scopeKey: given = '' } = checkFields(payload, 'The payload', ['scopeKey']);
     const scopeKey = given === '' ? '' : checkName(given, 'scopeKey');
-    await this.#learn(() => placement.knows(scopeKey));
-    if (!placement.hasScope(scopeKey)) {
+    if ((await this.#learn(() => placement.knows(scopeKey))) && !placement.hasScope(scopeKey)) {
       const known = new Set([...placement.places.values()].map((place) => place.scopeKey));
       throw new SeamlineError('NotFound', `There is no scope ${quote(scopeKey)}. ${choices(known)}`);
     }
@@ -143,8 +148,9 @@ export class AdminEndpoint {
     return null;
   }
 
-  /** A host is sent an instance's rows only once it has looked for them. */
+  /** A host is sent an instance's rows only once it has looked for them, and a standby is sent none. */
   async #learn(knows: () => boolean): Promise<boolean> {
+    if (!this.node.context.releases.isInCharge) return false;
     for (let tries = 0; tries < 100 && !knows(); tries++) await sleep(this.node.context.clock, 20);
     return knows();
   }
@@ -176,7 +182,7 @@ export class AdminEndpoint {
   }
 
   #rollCall(name: string, payload: unknown): Promise<{ host: Heartbeat; isSilent: boolean; value: unknown }[]> {
-    const calls = this.node.context.detector.alive.map(async (host) => {
+    const calls = this.#hosts.map(async (host) => {
       const outcome = await this.#calls.call(host, name, payload, rollCallMs);
       const isSilent = outcome.error?.code === 'Timeout';
       return { host, isSilent, value: isSilent ? null : valueOf(outcome) };

@@ -8,7 +8,10 @@ import type { CallsContext } from './calls.ts';
 export interface ObservedHost {
   readonly name: string;
   readonly context: CallsContext &
-    Pick<HostContext, 'game' | 'bus' | 'time' | 'placement' | 'clock' | 'search' | 'detector' | 'profiler'>;
+    Pick<
+      HostContext,
+      'game' | 'bus' | 'time' | 'placement' | 'clock' | 'search' | 'detector' | 'profiler' | 'releases'
+    >;
   readonly asker: Pick<Asker, 'ask'>;
   readonly work: { readonly actor: AnyActorRef; readonly actors: AnyActorRef[]; readonly simulations: Assembly[] };
 }

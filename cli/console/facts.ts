@@ -155,11 +155,11 @@ function portalFacts(model: Model, at: string): Child[] {
 function actorFacts(model: Model): Child[] {
   const { actor } = model;
   const { address: at, description } = model.selection;
-  if (!actor && !description) return [];
-  const { containers: _, ...described } = (description ?? {}) as Record<string, unknown>;
+  const host = model.status.hosts.find(({ name }) => address('host', name) === at);
+  if (!actor && !description && !host) return [];
+  const { containers: _, ...described } = (host ? {} : (description ?? {})) as Record<string, unknown>;
   // One that is not live is shown as it was described when it was selected.
   const { pawn, scopeKey, state, host: hostName, ...rest } = actor ? (actor.snapshot.context ?? {}) : described;
-  const host = model.status.hosts.find(({ name }) => address('host', name) === at);
   return [
     table([
       ['Identity', typeOf(at) === 'session' && code(nameOf(at))],
@@ -167,6 +167,7 @@ function actorFacts(model: Model): Child[] {
       ['Host', hostLink(model, actor?.first.host ?? (hostName as string | undefined))],
       ['Coordinator', at === 'mesh' && hostLink(model, model.status.coordinator)],
       ['Roles', host?.roles.join(', ')],
+      ['Release', host && code(host.release)],
       ['Pawn', typeof pawn === 'string' && entityLink(model, pawn)],
       ['Map', typeof scopeKey === 'string' && scopeLink(model, scopeKey)],
       ...Object.entries(rest).map(([name, value]): Row => [name, value !== null && JSON.stringify(value)]),
@@ -178,9 +179,11 @@ function actorFacts(model: Model): Child[] {
 export function factsOf(model: Model): Child[] {
   const { address: at, failure } = model.selection;
   const type = typeOf(at);
-  if (failure?.isMissing && !model.actor)
+  // A host of another release answers no ask, and is known all the same.
+  const isKnown = model.actor !== undefined || model.status.hosts.some(({ name }) => address('host', name) === at);
+  if (failure?.isMissing && !isKnown)
     return [element('p', { className: 'why' }, element('strong', {}, 'It does not exist. '), failure.message)];
-  if (failure && type !== 'container' && !model.actor)
+  if (failure && type !== 'container' && !isKnown)
     return [element('p', { className: 'why' }, `${failure.message} `, againButton(model))];
   if (type === 'container') return containerFacts(model, nameOf(at));
   if (type !== 'entity' && type !== 'portal') return actorFacts(model);

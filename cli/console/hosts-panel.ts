@@ -3,7 +3,7 @@ import { button, byId, count, dim, element, keyed, show, stateLabel } from './do
 import type { Model } from './model.ts';
 
 export function renderHosts(model: Model): void {
-  const { hosts } = model.status;
+  const { hosts, release: current } = model.status;
   const containers = model.workloads;
   const isDev = model.about?.dev;
   // With every host killed, there is nobody to say whether this is `seamline dev`.
@@ -12,8 +12,8 @@ export function renderHosts(model: Model): void {
     const cost = containers.reduce((sum, container) => sum + (container.host === host.name ? container.cost : 0), 0);
     return { ...host, load: `${Math.round(cost / 10)}% load` };
   });
-  show(byId('hosts'), [cards, isDev, model.isStale], () =>
-    cards.map(({ name, state, leading, containers: held, clients, load }) => {
+  show(byId('hosts'), [cards, current, isDev, model.isStale], () =>
+    cards.map(({ name, state, leading, containers: held, clients, load, release }) => {
       const at = address('host', name);
       const drain = (): void => {
         if (isDev || confirm(`Drain ${name}? It hands everything over, and its process ends.`))
@@ -30,8 +30,9 @@ export function renderHosts(model: Model): void {
           title,
           stateLabel(model.isStale ? 'Unknown' : leading && state === 'Serving' ? 'Leading' : state),
         ),
-        element('span', { className: 'buttons' }, button('Drain', drain), kill),
-        dim(`${count(held, 'container')} · ${count(clients, 'player')} · ${load}`),
+        element('span', { className: 'buttons' }, state !== 'Standby' && button('Drain', drain), kill),
+        state !== 'Standby' && dim(`${count(held, 'container')} · ${count(clients, 'player')} · ${load}`),
+        release !== current && dim(`Release ${release}`),
       );
       card.style.setProperty('--colour', model.colourOf(name));
       return keyed(name, card);

@@ -13,6 +13,7 @@ import { MapView } from './map-view.ts';
 import { Model } from './model.ts';
 import { renderProblems } from './problems-panel.ts';
 import { offerQueries } from './query-panel.ts';
+import { renderRelease } from './release-panel.ts';
 import { SendForm } from './send-form.ts';
 import { offerStately } from './stately.ts';
 import { renderTree } from './tree.ts';
@@ -31,6 +32,7 @@ function render(): void {
   model.actors.sweep(model.actor);
   renderHeader(model);
   renderHosts(model);
+  renderRelease(model);
   renderTree(model, filter.value.trim());
   renderMachine(model);
   renderDetails(model, sendForm);

@@ -261,14 +261,17 @@ test('in the town, an operator finds a player, opens and closes their door, and 
   await sees(page, 'dialog [role=alert]', 'nothing was erased');
   await dialog.getByLabel('Type their identity').fill(identity);
   await shoot(page, 'erase');
-  //ERASE
+  await press(dialog, 'Erase');
+  await sees(page, '#notice', `Erased ${identity}`);
+  await look(page, `session/${identity}`);
+  await sees(page, '#facts', 'It does not exist');
   expect(surprises).toEqual([]);
-});
+}, 120_000);
 
 const markup = '<img src=x onerror=alert(1)>';
 
 /** Endless land in which everything that can fail does. */
-function troubled() {
+function troubled(kinds = {}) {
   const purse = z.object({ gold: z.int().min(0).default(10), name: z.string().default('') });
   const control = { isHeld: true, asked: 0 };
   const bank = defineWorld({
@@ -280,6 +283,7 @@ function troubled() {
       player: defineEntity({ state: purse, commands: { say: z.string() } }),
       crate: defineEntity({ state: purse, messages: { pay: z.object({ to: z.array(z.string()), gold: z.int() }) } }),
       guild: defineEntity({ keyed: true, state: purse }),
+      ...kinds,
     },
     scopes: { cellar: { containers: [{ id: 'cellar', center: [0, 0, 0], size: [9, 9, 9] }] } },
   });
@@ -306,7 +310,7 @@ function troubled() {
   return { game, control };
 }
 
-test('over NATS, one console shows the problems, costs, loans and frozen land of two hosts', async () => {
+test('over NATS, one console shows the problems, costs, loans, frozen land and patch of two hosts', async () => {
   const { game, control } = troubled();
   const nats = { servers: (await natsForTest()).servers };
   const [host, west] = await Promise.all([
@@ -374,9 +378,25 @@ test('over NATS, one console shows the problems, costs, loans and frozen land of
     Number(/^seamline_handler_calls_total\{host="east",kind="player",handler="tick"\} (\d+)/m.exec(await scrape())![1]);
   const before = await ticks();
   await until('scrapes alone to keep handlers timed', async () => (await ticks()) > before + 5);
-  //PATCH
+
   expect(surprises).toEqual([]);
-});
+
+  const patched = troubled({ chest: defineEntity({}) }).game;
+  const standby = await hostForTest({ nats, name: 'north', admin: true }, patched);
+  const { release, patch } = await until('a patch', async () => {
+    const status = await host.ask('mesh', 'sys.describe');
+    return status.patch && status;
+  });
+  await sees(page, '#release', RegExp(`Release ${release}.*Patch to ${patch!.release}.*1 of 3 workers.*kind chest`));
+  await sees(page, '#hosts', RegExp(`northStandby.*Release ${patch!.release}`));
+  await look(page, 'north');
+  await sees(page, '#facts', `Release${patch!.release}`);
+  await shoot(page, 'patch');
+  await page.goto(standby.admin!.consoleUrl);
+  await sees(page, '.problem', 'player.tick failed');
+  await sees(page, '#summary', /3 hosts.* [1-9]\d* entities/);
+  await sees(page, '#tree', 'container/yard-0-0');
+}, 120_000);
 
 /** A page like Stately's: the package's own receiver, keeping what it hears. */
 async function serveReceiver() {

@@ -14,6 +14,9 @@ const { id } = await mesh.ask('container/yard', 'sys.spawn', { kind: 'crate' });
 (await mesh.ask(`entity/${id}`, 'deposit', 5)) satisfies number;
 (await mesh.ask('mesh', 'sys.describe')).hosts[0].name satisfies string;
 (await mesh.ask('mesh', 'sys.map')).omitted satisfies number;
+(await mesh.ask('mesh', 'sys.problems')).problems[0].count satisfies number;
+(await mesh.ask('mesh', 'sys.profile', { seconds: 5 }))[0].msPerSecond satisfies number;
+(await mesh.ask('mesh', 'sys.find', { text: 'ann' })).matches[0].identity satisfies string | null;
 await mesh.subscribe('crossed', ({ portal }) => portal satisfies string);
 const host = await startHost(world.implement({ entities: { crate: { messages: { deposit: () => 1 } } } }));
 (await host.ask('host/one', 'sys.actors')).actors[0].definition satisfies string;
@@ -24,6 +27,8 @@ await mesh.ask(`entity/${id}`, 'depsit', 5);
 await mesh.ask(`entity/${id}`, 'deposit', 'five');
 // @ts-expect-error A message of another actor.
 await mesh.ask('mesh', 'sys.kill');
+// @ts-expect-error Nothing to find.
+await mesh.ask('mesh', 'sys.find');
 // @ts-expect-error A wrong type of event.
 await mesh.subscribe('crossing', () => {});
 // @ts-expect-error A field of another type of event.
