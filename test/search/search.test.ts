@@ -71,7 +71,7 @@ describe.each(['PGlite', 'a server'])('on %s', { timeout: 120_000 }, (kind) => {
     const [endpoint] = mesh.virtual.serving.map(({ node }) => new AdminEndpoint(node, new ProblemLog('', () => 0)));
     const find = (text) => mesh.settle(endpoint.ask('mesh', 'sys.find', { text }));
     expect(await find('YRU')).toMatchObject({ matches: [{ identity: 'cyrus', loaded: false }], error: null });
-    expect(await find("%'")).toEqual({ matches: [], searched: ['player', 'listing'], error: null });
+    expect(await find("%'")).toEqual({ matches: [], searched: ['listing', 'player'], error: null });
   });
 
   test('fields are typed columns, and any text is data', async () => {
