@@ -144,7 +144,8 @@ export class MapView {
     pen.setLineDash(state === 'Running' && (!isPiece || container.phase === 'Open') ? [] : [5, 4]);
     pen.stroke();
     if (mapped?.frozen) this.#hatch(left, top, width, height);
-    if (width > 64 && height > 42) {
+    const isCovered = (): boolean => model.workloads.some((other) => other.id === `${id}${isPiece ? '' : '#'}0`);
+    if (width > 64 && height > 42 && !isCovered()) {
       pen.clip();
       const work = mapped?.frozen ? 'Frozen' : `${cost} ms/s`;
       const doing = state === 'Running' ? [count(mapped?.entities ?? 0, 'entity', 'entities'), work] : [state];

@@ -35,6 +35,7 @@ export const cubeAround = (center: Vec3, radius: number): Box => ({
 
 /** Whether any of the line from `from` to `to` is in the box, grown by `margin`. */
 export function crosses(box: Box, from: Vec3, to: Vec3, margin: number): boolean {
+  if (from === to) return holds(box, from, margin);
   let [enter, exit] = [0, 1];
   for (let axis = 0; axis < 3; axis++) {
     const [start, step, half] = [from[axis] - box.center[axis], to[axis] - from[axis], box.size[axis] / 2 + margin];

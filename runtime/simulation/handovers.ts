@@ -13,6 +13,7 @@ import type { Handover } from './envelope.ts';
 import type { Overhang } from './overhang.ts';
 import type { Uses } from './parts.ts';
 import { staysInWhole } from './siblings.ts';
+import { catchUpSeconds } from './step-clock.ts';
 import type { Summons } from './summons.ts';
 import type { Claim } from './system.ts';
 
@@ -42,9 +43,6 @@ type Deps = Uses<
 
 /** How far past a border an entity must be to change container, so that one on the line does not flap. */
 export const hysteresisMetres = 0.35;
-
-/** An entity that comes late makes up at most this much. It is more than a replica coasts, so none steps back. */
-export const catchUpSeconds = 0.5;
 
 export interface Traveller {
   readonly entity: Entity;

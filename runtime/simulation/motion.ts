@@ -4,9 +4,10 @@ import { Habit } from '../entity/entity-table.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
 import { add, scale } from '../math/vector.ts';
 import type { Handler } from '../schema/model.ts';
-import { catchUpSeconds, hysteresisMetres } from './handovers.ts';
+import { hysteresisMetres } from './handovers.ts';
 import type { Overhang } from './overhang.ts';
 import type { Uses } from './parts.ts';
+import { catchUpSeconds } from './step-clock.ts';
 
 type Deps = Uses<
   | 'entities'

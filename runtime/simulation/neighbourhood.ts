@@ -42,6 +42,7 @@ export class Neighbourhood {
   readonly #needed = new Map<ActorKey, number>();
   /** When each neighbour was last told to fetch each container. */
   readonly #forewarned = new Map<ActorKey, Map<ActorKey, number>>();
+  readonly #current = { tick: 0, packets: -1, places: new Set<Place>() };
   #map: ScopeMap | undefined;
   #addedVersion = 0;
   /** The containers whose streams may tell of an added portal within reach. */
@@ -155,26 +156,46 @@ export class Neighbourhood {
       const message = `A look of ${radius} m takes in over ${maxPlacesInLook} containers. Look up to ${limits.queryMetres} m.`;
       throw new SeamlineError('LimitReached', message);
     }
-    // Its own stream is what shows an entity that has left here and not yet arrived.
-    this.isCurrent(place.key);
     if (scopeKey === place.scopeKey) this.#forewarn(ahead, from);
-    if (ahead.filter(({ key }) => this.isCurrent(key)).length === ahead.length) return ahead;
+    if (this.#areCurrent(ahead)) return ahead;
     const needed = others(radius);
     this.require(needed);
     return needed;
   }
 
+  /** A crowd asks about the same few containers again and again, and a yes holds until the next tick or packet. */
+  #areCurrent(places: readonly Place[]): boolean {
+    const { place, clock, replicas } = this.deps;
+    const known = this.#current;
+    if (known.tick !== clock.tick || known.packets !== replicas.packets) {
+      known.tick = clock.tick;
+      known.packets = replicas.packets;
+      known.places.clear();
+      // Its own stream is what shows an entity that has left here and not yet arrived.
+      this.isCurrent(place.key);
+    }
+    let areAll = true;
+    for (const other of places) {
+      if (known.places.has(other)) continue;
+      if (this.isCurrent(other.key)) known.places.add(other);
+      else areAll = false;
+    }
+    return areAll;
+  }
+
   /** A looker near a border may soon be over it. The container there fetches what it will then look into. */
   #forewarn(looked: readonly Place[], eye: Vec3): void {
     const { place, world, clock, ports } = this.deps;
+    const { now } = clock;
     for (const next of looked) {
       if (next.shape !== 'box' || !holds(next.bounds, eye, world.ghostMargin)) continue;
-      const told = this.#forewarned.get(next.key) ?? new Map<ActorKey, number>();
-      this.#forewarned.set(next.key, told);
-      const isNews = ({ key }: Place): boolean => clock.now - (told.get(key) ?? -Infinity) > forewarnMs;
-      if (!looked.some(isNews)) continue;
+      let told = this.#forewarned.get(next.key);
+      if (!told) this.#forewarned.set(next.key, (told = new Map()));
+      let isNews = false;
+      for (const { key } of looked) isNews ||= now - (told.get(key) ?? -Infinity) > forewarnMs;
+      if (!isNews) continue;
       const keys = [place.key, ...looked.map(({ key }) => key)];
-      for (const key of keys) told.set(key, clock.now);
+      for (const key of keys) told.set(key, now);
       ports.send(next.key, { type: 'fetch', keys });
     }
   }

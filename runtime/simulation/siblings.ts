@@ -6,6 +6,7 @@ import type { Place } from '../topology/place.ts';
 import type { Envelope } from './envelope.ts';
 import type { Uses } from './parts.ts';
 import type { Wanted } from './ports.ts';
+import { catchUpSeconds } from './step-clock.ts';
 import type { System } from './system.ts';
 
 type Deps = Uses<'entities' | 'channel' | 'router'>;
@@ -14,6 +15,9 @@ type Deps = Uses<'entities' | 'channel' | 'router'>;
 const emptyMs = 2000;
 /** How long it remembers an entity that went to a sibling. A script's roll call of them all must take less. */
 export const departureMs = 5000;
+
+/** So many may go to siblings in any tick. */
+const minShifts = 8;
 
 const corners = [
   [-1, -1],
@@ -81,9 +85,16 @@ export class Siblings implements System {
     return other !== undefined && other.key !== this.deps.place.key && other.whole.key === this.deps.place.whole.key;
   }
 
-  /** A crowd goes over a few ticks, so that no one tick or commit is long. */
+  /**
+   * A crowd goes over a few ticks, so that no one tick or commit is long. An overloaded host is behind, and those who leave it
+   * make up those ticks on arrival. That is kept to half of the work of a tick here, or the sibling would fall silent.
+   */
   get mayShift(): boolean {
-    return this.#shifts < limits.pieceHandoversPerTick;
+    if (this.#shifts < minShifts) return true;
+    const { entities, clock, ports, world } = this.deps;
+    const lateSeconds = Math.min(catchUpSeconds, (ports.meshTime() - clock.now) / 1000);
+    const owedTicks = this.#shifts * Math.floor(lateSeconds * world.tickRate);
+    return this.#shifts < limits.pieceHandoversPerTick && owedTicks < entities.byId.size / 2;
   }
 
   noteDeparture(entity: Entity, to: ActorKey): void {

@@ -4,8 +4,8 @@ import type { Entity } from '../entity/entity.ts';
 import { shiftPending } from '../entity/pending.ts';
 import { holds } from '../math/box.ts';
 import type { Assembly } from './assemble.ts';
-import { catchUpSeconds } from './handovers.ts';
 import { noPortal, type Warmth } from './signal.ts';
+import { catchUpSeconds } from './step-clock.ts';
 
 /** How often a container does what need not be done every tick. */
 const choreMs = 250;

@@ -28,3 +28,6 @@ export class StepClock {
     return (tick * 1000) / this.tickRate;
   }
 }
+
+/** An entity that comes late makes up at most this much. It is more than a replica coasts, so none steps back. */
+export const catchUpSeconds = 0.5;

@@ -38,6 +38,25 @@ export function buildPlace(world: WorldModel, key: ActorKey, row: PlaceRow, laye
 }
 
 export function buildPiece(whole: Place, path: string): Place {
-  const own = { key: pieceKey(whole.key, path), path, name: pieceName(whole.id, path), bounds: boundsOf(whole, path) };
-  return { ...whole, ...own, portals: [], ignoredPortals: [] };
+  const { id, scopeKey, center, size, cell, layer, shape, template, part, removed } = whole;
+  // Field by field, in the same order: with a spread, V8 would give it another shape, and every use of a place a slow look-up.
+  return {
+    key: pieceKey(whole.key, path),
+    whole,
+    path,
+    name: pieceName(id, path),
+    bounds: boundsOf(whole, path),
+    id,
+    scopeKey,
+    center,
+    size,
+    cell,
+    layer,
+    shape,
+    template,
+    part,
+    removed,
+    portals: [],
+    ignoredPortals: [],
+  };
 }

@@ -39,7 +39,7 @@ export class Splits {
     const pieces = row.pieces
       .flatMap((piece) => {
         const place = this.places.get(pieceKey(whole.key, piece.path));
-        return place ? { ...piece, place } : [];
+        return place ? { path: piece.path, phase: piece.phase, since: piece.since, place } : [];
       })
       .sort((a, b) => b.path.length - a.path.length);
     this.#known.set(whole, { row, pieces, doorsteps: doorstepsOf(whole) });
@@ -83,11 +83,10 @@ export class Splits {
     return whole;
   }
 
-  /** Adds those of their pieces that pass the test. */
-  withPieces(wholes: Place[], test: (piece: Piece) => boolean): Place[] {
-    if (this.rows.size === 0) return wholes;
-    return wholes.concat(
-      wholes.flatMap((whole) => this.piecesOf(whole).flatMap((one) => (test(one) ? one.place : []))),
-    );
+  /** Adds to the list those of their pieces that pass the test. Every query comes here. */
+  withPieces(places: Place[], test: (piece: Piece) => boolean): Place[] {
+    for (let index = 0, count = this.rows.size > 0 ? places.length : 0; index < count; index++)
+      for (const piece of this.piecesOf(places[index])) if (test(piece)) places.push(piece.place);
+    return places;
   }
 }

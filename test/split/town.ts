@@ -7,7 +7,7 @@ import { meshOf } from '../support/mesh.ts';
 export const town = 'container/town';
 export const middle = [1000, 0, -500] as const;
 export const townBox = { id: 'town', center: middle, size: [128, 40, 128] };
-export const tickRate = 10;
+const tickRate = 10;
 
 const scripts: ((self) => unknown)[] = [];
 
@@ -19,8 +19,12 @@ const state = z.object({ pokes: z.int().default(0), cost: z.number().default(0) 
 const handlers = { script: (self, index) => scripts[index](self), poke: (self) => void (self.state.pokes += 1) };
 
 /** A walker costs its `state.cost` in ms a second, or what `costOf` says. A stone costs nothing. */
-export function townGame({ world = {}, rules = {}, costOf = (self) => self.state.cost }: any = {}) {
-  const log = { populated: [] as string[], ticks: new Map<string, number>(), spend: (_: number) => {} };
+export function townGame({ world = {}, rules = {}, costOf = (self) => self.state.cost, looks = 0 }: any = {}) {
+  const log = {
+    populated: [] as string[],
+    ticks: new Map<string, number>(),
+    spend: (_ms: number, _host?: string) => {},
+  };
   const game = defineWorld({
     tickRate,
     unloadSeconds: 5,
@@ -43,9 +47,10 @@ export function townGame({ world = {}, rules = {}, costOf = (self) => self.state
       stone: { messages: handlers },
       walker: {
         messages: handlers,
-        tick(self) {
+        tick(self, dt) {
+          if (looks) self.near('walker', looks);
           log.ticks.set(self.id, (log.ticks.get(self.id) ?? 0) + 1);
-          log.spend(costOf(self) / tickRate);
+          log.spend(costOf(self) * dt, self.host);
         },
       },
     },
@@ -54,8 +59,8 @@ export function townGame({ world = {}, rules = {}, costOf = (self) => self.state
   return { game: game as any, log };
 }
 
-export async function townOf({ world, rules, costOf, ...options }: any = {}) {
-  const { game, log } = townGame({ world, rules, costOf });
+export async function townOf({ world, rules, costOf, looks, ...options }: any = {}) {
+  const { game, log } = townGame({ world, rules, costOf, looks });
   const mesh = await meshOf(game, options);
   log.spend = (ms) => mesh.virtual.clock.spend(ms);
   return Object.assign(withSplits(mesh), { log });

@@ -1,7 +1,7 @@
 import type { Entity } from '../../entity/entity.ts';
 import { type Vec3, zero } from '../../math/vector.ts';
-import { catchUpSeconds } from '../../simulation/handovers.ts';
 import type { Uses } from '../../simulation/parts.ts';
+import { catchUpSeconds } from '../../simulation/step-clock.ts';
 import { CatchUp, type Scene } from './catch-up.ts';
 import { rapier, toVector } from './rapier.ts';
 import type { Seams } from './seams.ts';

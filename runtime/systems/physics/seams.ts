@@ -3,7 +3,7 @@ import { Habit } from '../../entity/entity-table.ts';
 import type { Entity } from '../../entity/entity.ts';
 import { holds } from '../../math/box.ts';
 import { lengthOf, type Vec3 } from '../../math/vector.ts';
-import { catchUpSeconds } from '../../simulation/handovers.ts';
+import { catchUpSeconds } from '../../simulation/step-clock.ts';
 import { type Auras, aurasOf, type Reaches, reachesOf } from './auras.ts';
 import { FigureIndex, figureOf, isDynamic, rangeOf } from './figure.ts';
 import { Gathering, type GatheringDeps } from './gathering.ts';
