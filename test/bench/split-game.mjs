@@ -7,7 +7,7 @@ import { z } from 'zod';
 export const coinsEach = 10;
 /** The crowd is off the middle of the square, at one member to 20 m². */
 export const gathering = [150, 0, -100];
-export const radiusOf = (members) => Math.sqrt((20 * members) / Math.PI);
+const radiusOf = (members) => Math.sqrt((20 * members) / Math.PI);
 
 let ticks = 0;
 if (process.env.BENCH_PRINTS) setInterval(() => console.log(`ticks ${process.pid} ${ticks}`), 100).unref();
@@ -29,7 +29,7 @@ export const world = defineWorld({
         left: z.int().default(0),
         coins: z.int().default(0),
       }),
-      messages: { admit: z.object({ count: z.int(), radius: z.number() }), dismiss: {}, left: z.int() },
+      messages: { admit: z.object({ count: z.int(), inside: z.int() }), dismiss: {}, left: z.int() },
     }),
   },
 });
@@ -39,9 +39,15 @@ export default world.implement({
   entities: {
     usher: {
       messages: {
-        admit(self, { count, radius }) {
+        // In a ring around those who are inside already.
+        admit(self, { count, inside }) {
+          const radius = radiusOf(inside + count);
           const members = Array.from({ length: count }, () => {
-            const [away, angle, heading] = [radius * Math.sqrt(self.random()), 7 * self.random(), 7 * self.random()];
+            const [away, angle, heading] = [
+              radiusOf(inside + count * self.random()),
+              7 * self.random(),
+              7 * self.random(),
+            ];
             return self.spawn('member', {
               position: [gathering[0] + away * Math.cos(angle), 0, gathering[2] + away * Math.sin(angle)],
               velocity: [Math.cos(heading), 0, Math.sin(heading)],

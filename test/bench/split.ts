@@ -11,12 +11,15 @@ import { connect } from 'seamline/client';
 import { freePorts } from '../support/free-port.ts';
 import { SeamlineProcess } from '../support/processes.ts';
 import { report, round } from './report.ts';
-import { coinsEach, radiusOf, world } from './split-game.mjs';
+import { coinsEach, world } from './split-game.mjs';
 
-const { values } = parseArgs({ options: { members: { type: 'string', default: '4000' } } });
-const members = Number(values.members);
+const { values } = parseArgs({ options: { members: { type: 'string' } } });
+const ushers: string[] = [];
+let members = 0;
 const [tickRate, viewRadius, membersPerUsher] = [30, 30, 1000];
 const [splitSeconds, mostSpread, leastTickRate, mergeSeconds] = [10, 0.2, 0.95 * tickRate, 60];
+/** Unless its size is given, the crowd grows until it runs this slowly on one host. */
+const slowTickRate = 0.9 * tickRate;
 const token = 'the-benchmark-token';
 
 const data = mkdtempSync(join(tmpdir(), 'seamline-bench-'));
@@ -70,9 +73,19 @@ async function secondsUntil(isDone: () => Promise<boolean>, most: number, since 
   return null;
 }
 
+async function growTo(size: number) {
+  while (members < Math.round(size)) {
+    ushers.push(`entity/${(await ask('container/square', 'sys.spawn', { kind: 'usher' })).id}`);
+    const count = Math.min(membersPerUsher, Math.round(size) - members);
+    await ask(ushers.at(-1)!, 'admit', { count, inside: members });
+    members += count;
+  }
+  await sleep(1000);
+}
+
 async function play() {
   await running.printed(/is serving/);
-  const client: any = await connect(world, { url: `ws://127.0.0.1:${port}` });
+  const client: any = await connect(world, { url: `ws://127.0.0.1:${port}/play` });
   let [leaves, isWatching] = [0, true];
   client.onLeave('member', ({ position }) => {
     if (isWatching && distance(position, client.me.position) < viewRadius) leaves++;
@@ -80,14 +93,11 @@ async function play() {
 
   // The crowd comes while splitting is forbidden, to show what it does to one host.
   await ask('mesh', 'sys.allowSplit', { container: 'square', allow: false });
-  const ushers: string[] = [];
-  for (let admitted = 0; admitted < members; admitted += membersPerUsher) {
-    ushers.push(`entity/${(await ask('container/square', 'sys.spawn', { kind: 'usher' })).id}`);
-    const count = Math.min(membersPerUsher, members - admitted);
-    await ask(ushers.at(-1)!, 'admit', { count, radius: radiusOf(members) });
-  }
-  await sleep(4000);
-  const whole = await measure(4);
+  await growTo(Number(values.members ?? membersPerUsher));
+  await sleep(5000);
+  if (!values.members) await growTo((members * 1000) / (await square()).cost);
+  let whole = await measure(3);
+  while (!values.members && whole.tickRate >= slowTickRate) whole = await growTo(1.08 * members).then(() => measure(3));
 
   await ask('mesh', 'sys.allowSplit', { container: 'square', allow: null });
   const allowedAt = performance.now();
@@ -105,7 +115,9 @@ async function play() {
   isWatching = false;
   for (const usher of ushers) await ask(usher, 'dismiss');
   const mergedAfter = await secondsUntil(async () => (await square()).pieces.length === 0, mergeSeconds);
-  const tallies = await Promise.all(ushers.map(async (usher) => (await ask(usher, 'sys.describe')).serverState));
+  const tally = () => Promise.all(ushers.map(async (usher) => (await ask(usher, 'sys.describe')).serverState));
+  await secondsUntil(async () => sum((await tally()).map(({ left }) => left)) === members, 10);
+  const tallies = await tally();
   const isPlaying = client.status === 'playing';
   client.close();
   return {
