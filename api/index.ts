@@ -59,6 +59,7 @@ export type {
   HostStatus,
   MeshStatus,
   PiecePhase,
+  PatchStatus,
   PieceStatus,
   ScopeState,
   ScopeStatus,

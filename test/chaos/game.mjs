@@ -29,7 +29,7 @@ const chain = { timersSet: count, timersFired: count, timersStray: count, restin
 /** The numbers of the tasks whose results are awaited, and counts of the results that were and were not. */
 const errands = { tasksOpen: z.array(z.int()).default([]), tasksDone: count, tasksStray: count };
 
-export const world = defineWorld({
+const spec = {
   pawn: 'player',
   containers: cells,
   templates: { vault: { containers: [{ id: 'room', center: [0, 0, 20], size: [40, 20, 40] }] } },
@@ -94,7 +94,9 @@ export const world = defineWorld({
     /** One to a container, always moving, which shows clients who runs that container. */
     beacon: defineEntity({ state: z.object({ host: z.string().default('') }) }),
   },
-});
+};
+
+export const world = defineWorld(spec);
 
 const pick = (self, list) => list[Math.floor(self.random() * list.length)];
 
@@ -165,7 +167,7 @@ function orbit(self, [centerX, , centerZ], radius, speed) {
   self.velocity = [(x * outward - z * speed) / distance, 0, (z * outward + x * speed) / distance];
 }
 
-export const game = world.implement({
+const rules = {
   firstJoin: () => ({ container: 'field-0-0', position: [0, 0, -4] }),
   tasks: { appraise: (number) => delay(300, number) },
   entities: {
@@ -292,4 +294,16 @@ export const game = world.implement({
       },
     },
   },
-});
+};
+
+export const game = world.implement(rules);
+
+/** A release that has a kind and a container of its own, or one whose traders need a migration that it lacks. */
+export function patched(number, fits = true) {
+  const trader = fits ? spec.entities.trader : defineEntity({ ...spec.entities.trader, version: 2 });
+  return defineWorld({
+    ...spec,
+    containers: [...cells, { id: `annex-${number}`, center: [0, 0, 500], size: [10, 10, 10] }],
+    entities: { ...spec.entities, trader, [`relic${number}`]: defineEntity({}) },
+  }).implement(rules);
+}

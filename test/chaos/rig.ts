@@ -33,11 +33,11 @@ export abstract class Rig {
     await Promise.all(this.hosts.map((host) => host.end('SIGKILL')));
   }
 
-  protected async layOut(names: readonly string[], flags: readonly string[]): Promise<void> {
+  protected async layOut(names: readonly string[], flags: readonly string[], file = gameFile): Promise<void> {
     const store = flags.findIndex((flag) => flag === '--nats' || flag === '--data');
     this.storeFlags = flags.slice(store, store + 2);
     const ports = await freePorts(names.length);
-    this.hosts = names.map((name, index) => new HostProcess(name, ports[index], [gameFile, ...flags]));
+    this.hosts = names.map((name, index) => new HostProcess(name, ports[index], [file, ...flags]));
     for (const host of this.hosts)
       host.onCrash = ({ code, output }) => this.crashes.push(`${host.name} ended with ${code}: ${output.slice(-1500)}`);
   }

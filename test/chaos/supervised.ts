@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { connectMesh } from 'seamline/host';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
+import { seamline } from '../cluster/seamline.ts';
 import { freePorts } from '../support/free-port.ts';
 import { until } from '../support/until.ts';
 import { world } from './game.mjs';
@@ -13,16 +16,32 @@ const token = 'the-chaos-run-token';
 
 /** `seamline host --hosts 3`. */
 export class SupervisedRig extends EmbeddedRig {
+  readonly #file = join(this.data, 'server.mjs');
   #url = '';
 
   override async prepare(): Promise<void> {
     const [port] = await freePorts(1);
     this.#url = `http://127.0.0.1:${port}`;
     const admin = ['--admin-port', String(port), '--admin-token', token];
-    await this.layOut(['machine'], ['--data', this.data, '--hosts', String(size), '--freeze-timeout', '5', ...admin]);
+    this.deploy('game');
+    await this.layOut(
+      ['machine'],
+      ['--data', this.data, '--hosts', String(size), '--freeze-timeout', '5', ...admin],
+      this.#file,
+    );
   }
 
-  async status(): Promise<{ coordinator: string; hosts: { name: string; state: string }[] }> {
+  /** Puts new code in place. */
+  deploy(game: string): void {
+    const source = new URL('game.mjs', import.meta.url).href;
+    writeFileSync(this.#file, `import { game, patched } from '${source}';\nexport default ${game};\n`);
+  }
+
+  restart() {
+    return seamline('restart', '--admin-url', this.#url, '--admin-token', token);
+  }
+
+  async status(): Promise<{ coordinator: string; release: string; hosts: { name: string; state: string }[] }> {
     const mesh: any = await connectMesh(world, { admin: { url: this.#url, token } });
     return mesh.ask('mesh', 'sys.describe').finally(() => mesh.close());
   }
@@ -48,11 +67,33 @@ function faultsOf(rig: SupervisedRig, random: Random) {
     machine.signal('SIGHUP');
     return gone(machine.hostNames);
   };
+  let patches = 0;
+  const patch = async (meanwhile?: () => Promise<unknown>) => {
+    const { release } = await until('a status', () => rig.status());
+    rig.deploy(`patched(${++patches})`);
+    await Promise.all([restart(), meanwhile?.()]);
+    await until('the patch to be in charge', async () => (await rig.status()).release !== release, 60_000);
+  };
   return {
     killHost: () => strike('SIGKILL', anyHost()),
     freezeCoordinator: async () => strike('SIGSTOP', await coordinator()),
     pauseHost: (name = anyHost()) => pause((signal) => machine.signalHost(name, signal)),
     restart,
+    patch: () => patch(),
+    async refusedPatch() {
+      rig.deploy('patched(0, false)');
+      const { code, output } = await rig.restart();
+      rig.deploy(patches > 0 ? `patched(${patches})` : 'game');
+      if (code !== 1 || !output.includes('no migration to version 2'))
+        throw new Error(`A misfit was let in: ${output}`);
+    },
+    async killDuringPatch() {
+      const victim = await coordinator();
+      await patch(async () => {
+        await until('a standby', () => machine.hostNames.length > size || !machine.hostNames.includes(victim), 60_000);
+        await strike('SIGKILL', victim);
+      });
+    },
     killCoordinator: async () => strike('SIGKILL', await coordinator()),
     pauseSupervisor: () => pause((signal) => machine.signal(signal)),
     killEveryHost: () => strike('SIGKILL', ...machine.hostNames),

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from 'seamline/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePorts } from '../support/free-port.ts';
@@ -15,7 +16,7 @@ async function setUp() {
   const folder = tempFolder();
   const game = join(folder, 'server.mjs');
   const write = (source: string) =>
-    writeFileSync(game, `import { counter } from '${new URL('counter.mjs', import.meta.url).href}';\n${source}`);
+    writeFileSync(game, `import { counter, tally } from '${new URL('counter.mjs', import.meta.url).href}';\n${source}`);
   write('export default counter(1);');
   const [port, adminPort] = await freePorts(2);
   const admin = `http://127.0.0.1:${adminPort}`;
@@ -92,6 +93,37 @@ test('a restart loads the code afresh, and code that does not start leaves the o
     code: 1,
     output: expect.stringMatching(/^seamline: A typo\.\n.*server\.mjs:2/),
   });
+}, 120_000);
+
+test('a restart patches the world, refuses a patch that does not fit, and rolls one back', async () => {
+  const { write, start, play, restart, lines } = await setUp();
+  const host = await start('--hosts', '2');
+  const add = await play(host.url);
+  let [count, longestMs, isOver] = [0, 0, false];
+  const playing = (async () => {
+    for (let at = performance.now(); !isOver; at = performance.now()) {
+      expect(await add()).toBe(++count);
+      longestMs = Math.max(longestMs, performance.now() - at);
+      await delay(20);
+    }
+  })();
+
+  write('export default counter(1, { version: 2 });');
+  expect(await restart()).toEqual({
+    code: 1,
+    output: expect.stringMatching(/old hosts play on.*no migration to version 2/),
+  });
+  const inCharge = /^The hosts are now m-\d+, m-\d+\.\nThe release \w{8} is in charge\.\n$/;
+  for (const more of ['{ events: { tallied: tally } }', '{}']) {
+    write(`export default counter(1, ${more});`);
+    expect(await restart()).toEqual({ code: 0, output: expect.stringMatching(inCharge) });
+  }
+  isOver = true;
+  await playing;
+  console.log(`The slowest of ${count} commands took ${Math.round(longestMs)} ms.`);
+  expect(host.hostNames).toEqual(['m-7', 'm-8']);
+  expect(await host.end('SIGTERM')).toMatchObject({ code: 0 });
+  expect(lines.filter((line) => /has died|did not finish|quarantined/.test(line))).toEqual([]);
 }, 120_000);
 
 test('with --nats, the hosts join that mesh', async () => {

@@ -100,6 +100,10 @@ export class Run {
     return this.mesh.clock.now() > startMs + playMs;
   }
 
+  get hasLastingFault() {
+    return this.#lasting !== undefined;
+  }
+
   count(what: string) {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
   }

@@ -10,7 +10,7 @@ export const fields = ['f-0-0', 'f-1-0'];
 /** `changes` only ever rises, so that a copy of the state shows how old it is. */
 const state = z.object({ coins: z.int().default(10), changes: z.int().default(0) });
 
-export const world = defineWorld({
+export const spec: any = {
   tickRate: 10,
   unloadSeconds: 2,
   reconnectSeconds: 2,
@@ -34,7 +34,10 @@ export const world = defineWorld({
   },
   templates: denTemplates,
   containers: grid({ id: 'f', cells: [2, 1], size: [10, 10, 10] }),
-}) as any;
+};
+
+/** What pages are built with. Hosts have more kinds, which patches.ts adds. */
+export const world = defineWorld(spec) as any;
 
 const spotIn = (containerId) => ({ scopeKey: '', containerId, localPosition: [0, 0, 0], localRotation: [0, 0, 0, 1] });
 
@@ -51,7 +54,7 @@ function pay(self, to: string, coins = 1) {
   return true;
 }
 
-export const game = world.implement({
+export const rules = {
   authenticate: () => null,
   firstJoin: () => ({ container: fields[0] }),
   populate: populateDen,
@@ -83,4 +86,4 @@ export const game = world.implement({
       },
     },
   },
-});
+};

@@ -5,7 +5,8 @@ import type { Run } from '../run.ts';
 import type { Findings, Scenario, ScenarioKind } from '../scenario.ts';
 import { dens, discardDens, forgotten, petMail } from './dens.ts';
 import { Erasures, estatesIn, sessionsForgotten } from './erasures.ts';
-import { fields, game, world } from './game.ts';
+import { fields, world } from './game.ts';
+import { Patches } from './patches.ts';
 import { SearchTables } from './search.ts';
 
 class Farmer extends Player {
@@ -47,10 +48,11 @@ function create(run: Run): Scenario {
   const tables = new SearchTables(run);
   const erasures = new Erasures(run);
   const pawns = new Set<string>();
+  const patches = new Patches(run);
   return {
-    game: () => game,
+    game: () => patches.game,
     players: () => ['ann', 'bob'].map((identity, index) => new Farmer(run, identity, index, pawns)),
-    script: () => Promise.all([discardDens(run), erasures.order()]),
+    script: () => Promise.all([discardDens(run), erasures.order(), patches.operate()]),
     findings: () => erasures.findings(),
     movable: () => fields,
     sink: (clock) => tables.sinkOn(clock),
@@ -58,15 +60,20 @@ function create(run: Run): Scenario {
       coins,
       erased: (findings) => erasures.check(findings),
       sessionsForgotten,
+      tripsKept: (findings) => patches.tripsKept(findings),
       forgotten,
       petMail,
       searchEqual: (findings) => tables.equal(findings),
     },
     invariants: { searchCommitted: (findings) => tables.committed(findings) },
-    verdicts: { searchOrder: () => tables.faults },
+    verdicts: {
+      sideBySide: () => patches.sideBySide,
+      misfitRan: () => patches.misfitRan,
+      searchOrder: () => tables.faults,
+    },
     faults: { databaseDown: () => tables.goDown(), databaseEmptied: () => tables.empty() },
     gentleFaults: ['databaseDown', 'databaseEmptied'],
-    reports: /The search database cannot be written/,
+    reports: /The search database cannot be written|is refused, and this one plays on|does not fit the stored world/,
   };
 }
 
