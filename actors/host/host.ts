@@ -56,6 +56,7 @@ export class HostNode {
     const { detector, clock, id, journals } = this.context;
     if (clock.now() - (detector.beatOf(id)?.sentAt ?? 0) > maxSilenceMs) return 'Cut off from the bus';
     if (journals.health.isLost) return 'Cut off from the store';
+    if (this.work.patch.news?.fits === false) return 'Joining';
     if (this.work.patch.isAside) return this.work.patch.relay.targets.length > 0 ? undefined : 'No host is serving';
     return detector.leader ? undefined : 'No coordinator';
   }

@@ -1,6 +1,7 @@
 import { type ActorKey, isSessionKey } from '../../runtime/base/actor-key.ts';
 import { messageOf } from '../../runtime/base/error.ts';
 import { type EntityRecord, readStored, type Sections } from '../../runtime/entity/record.ts';
+import { heirOf } from '../../runtime/messaging/orphans.ts';
 import { homeOf, kindOf } from '../../runtime/schema/entity-id.ts';
 import type { Place } from '../../runtime/topology/place.ts';
 import { sleep } from '../../transport/clock/clock.ts';
@@ -121,8 +122,11 @@ export class Copier {
     let despawned: Set<string> | undefined;
     for (const id of tail.rows!.keys()) {
       if (found.has(id)) continue;
-      const home = (despawned ??= tail.despawned).has(id) ? undefined : await read(homeOf(this.context.game.world, id));
-      if (home && (home.fault || home.knows(id))) unsettled.add(tail.key);
+      const home = homeOf(this.context.game.world, id);
+      const isKnownTo = (one: Tail): boolean => one.fault !== undefined || one.knows(id);
+      const mayLive = !(despawned ??= tail.despawned).has(id);
+      // The containers of a discarded instance leave their entities to an heir.
+      if (mayLive && (isKnownTo(await read(home)) || isKnownTo(await read(heirOf(home))))) unsettled.add(tail.key);
       else gone.push(id);
     }
     return gone;

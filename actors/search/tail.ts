@@ -61,9 +61,12 @@ export class Tail {
     return (this.#table<[written: number, applied: number]>('peers').get(from)?.[1] ?? 0) >= number;
   }
 
-  /** For an entity whose home this is. */
+  /** For an entity whose home, or whose home's heir, this is. */
   knows(id: string): boolean {
-    this.#ids ??= new Set(this.records.map((record) => record.id));
+    this.#ids ??= new Set([
+      ...this.records.map((record) => record.id),
+      ...[...this.#table<Envelope>('outbox').values()].flatMap((mail) => (mail.type === 'adopt' ? mail.id : [])),
+    ]);
     return this.#ids.has(id) || this.#table('away').has(id);
   }
 

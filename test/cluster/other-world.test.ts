@@ -1,6 +1,5 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { until } from '../support/until.ts';
 import { natsRig } from './playing.ts';
 import { seamline } from './seamline.ts';
 
@@ -9,9 +8,7 @@ const otherWorld = fileURLToPath(new URL('other-world.mjs', import.meta.url));
 test('a host whose world does not fit is refused with the reason, and the mesh is none the worse', async () => {
   const rig = await natsRig({ nodes: 1, hosts: 1 });
   await rig.hosts[0].start();
-  await rig.asking((ask) =>
-    until('entities to be stored', async () => (await ask('mesh', 'sys.describe')).unpopulated === 0),
-  );
+  await rig.asking((ask) => ask('container/field-0-0', 'sys.spawn', { kind: 'beacon' }));
 
   // Its name would put it first in line for the lead.
   const { code, output } = await seamline(

@@ -1,6 +1,7 @@
 // A patch that renames a field and adds a container, one that must be refused, and old code that comes back.
 
 import { z } from 'zod';
+import type { HostNode } from '../../../actors/host/host.ts';
 import { defineEntity, defineWorld } from '../../../api/index.ts';
 import { sleep } from '../../../transport/clock/clock.ts';
 import type { Run } from '../run.ts';
@@ -16,7 +17,7 @@ const deceivers = ['pauses', 'partitions', 'lossStorms', 'delayStorms', 'repeatS
 
 export class Patches {
   readonly sideBySide: string[] = [];
-  readonly misfitRan: string[] = [];
+  readonly #misfits: HostNode[] = [];
   readonly #games = new Map<Code, unknown>();
   #next: Code = 'old';
   #hasPatchRun = false;
@@ -34,7 +35,10 @@ export class Patches {
     const { run } = this;
     const wait = (maxSeconds: number) => sleep(run.mesh.clock, Math.ceil(1000 * maxSeconds * run.random()));
     await wait(6);
-    if (run.random() < 0.5 && this.#isCourierStored) this.#start('misfit');
+    if (run.random() < 0.5 && this.#isCourierStored) {
+      for (const _ of run.mesh.serving) this.#misfits.push(this.#start('misfit'));
+      await wait(1);
+    }
     if (run.random() < 0.25) return;
     const isOneAtATime = run.random() < 0.5;
     const old = [...run.mesh.hosts.values()].filter(({ node }) => node.context.game === this.game['~model']);
@@ -58,17 +62,21 @@ export class Patches {
       : [`${made} trips were made, and ${reported} reported, of ${trips}`];
   }
 
+  misfitServed() {
+    return this.#misfits.filter(({ context }) => context.releases.reign).map(({ name }) => `${name} served`);
+  }
+
   #start(code: Code) {
     const next = this.#next;
     this.#next = code;
     const { node } = this.run.addHost();
     this.#next = next;
     node.ready.catch(({ code }) => code === 'Incompatible' && this.run.count('refusals'));
+    return node;
   }
 
   #note(code: Code, host: string, sender = code) {
     const { run } = this;
-    if (code === 'misfit') this.misfitRan.push(`${host} ran it`);
     if (code === 'patched' && !this.#hasPatchRun) run.count('patches');
     this.#hasPatchRun ||= code === 'patched';
     if (code !== 'old' || !this.#hasPatchRun) return;

@@ -68,7 +68,7 @@ function create(run: Run): Scenario {
     invariants: { searchCommitted: (findings) => tables.committed(findings) },
     verdicts: {
       sideBySide: () => patches.sideBySide,
-      misfitRan: () => patches.misfitRan,
+      misfitServed: () => patches.misfitServed(),
       searchOrder: () => tables.faults,
     },
     faults: { databaseDown: () => tables.goDown(), databaseEmptied: () => tables.empty() },

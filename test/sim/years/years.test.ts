@@ -1,4 +1,5 @@
 import { vi } from 'vitest';
+import { PatchWork } from '../../../actors/host/patch-work.ts';
 import { Records } from '../../../actors/scope/records.ts';
 import { Search } from '../../../actors/search/search.ts';
 import { Tail } from '../../../actors/search/tail.ts';
@@ -6,13 +7,39 @@ import { Ledger } from '../../../runtime/durable/ledger.ts';
 import { ReliableChannel } from '../../../runtime/messaging/reliable-channel.ts';
 import { Router } from '../../../runtime/messaging/router.ts';
 import { Erasure } from '../../../runtime/session/erasure.ts';
+import { Lifecycle } from '../../../runtime/simulation/lifecycle.ts';
+import { StoredFit } from '../../../runtime/simulation/stored-fit.ts';
 import { plant, testBugs, testSeeds } from '../plant.ts';
 import { years } from './scenario.ts';
 import { SearchTables } from './search.ts';
 
-testSeeds(years, 3, { discards: 3, erasures: 2, handovers: 30, searchRows: 60, searchDeletions: 3 });
+testSeeds(years, 3, { patches: 1, discards: 3, erasures: 2, handovers: 30, searchRows: 60, searchDeletions: 3 });
 
 testBugs(years, [
+  [
+    'misfitServed',
+    'nothing that is stored is tried',
+    () => plant(StoredFit.prototype, 'check', () => {}),
+    { only: 'moves' },
+  ],
+  [
+    'tripsKept',
+    'a migrated count is wrong',
+    () =>
+      plant(Lifecycle.prototype, 'admit', (admit, record, transit) =>
+        admit(record.version === 2 ? { ...record, serverState: { paces: 29 } } : record, transit),
+      ),
+    { only: 'moves' },
+  ],
+  [
+    'sideBySide',
+    'hosts take every release for their own',
+    () =>
+      vi.spyOn(PatchWork.prototype, 'start').mockImplementation(function (this: any) {
+        this.context.releases.own = { ...this.context.releases.own, id: 'same' };
+      }),
+    { only: 'moves' },
+  ],
   [
     'erased',
     'old entries keep an erased pawn',
