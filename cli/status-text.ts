@@ -21,10 +21,10 @@ export function statusText(status: MeshStatus): string {
     ['HOST', 'STATE', 'ROLES', 'CONTAINERS', 'PLAYERS', 'RELEASE'],
     hosts.map((host) => [
       host.name,
-      host.leading ? `${host.state}, leading` : host.state,
+      [host.state, host.leading && 'leading', host.speed < 1 && 'overloaded'].filter(Boolean).join(', '),
       host.roles.join(','),
       host.containers,
-      host.clients,
+      host.queued > 0 ? `${host.clients}, ${host.queued} queued` : host.clients,
       host.release,
     ]),
   );

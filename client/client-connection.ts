@@ -7,6 +7,7 @@ import {
   protocolVersion,
   retriedReasons,
 } from '../transport/wire/play-protocol.ts';
+import { safely } from './listeners.ts';
 import { type GuestStore, type Line, type Platform, randomName } from './platform.ts';
 
 /** Frames come every tick, so a gateway that is silent this long is gone, whatever the socket says. */
@@ -26,6 +27,7 @@ export interface ConnectionOptions {
   readonly urls: readonly string[];
   readonly token: string | (() => string | Promise<string>) | undefined;
   readonly timeoutSeconds: number;
+  readonly onQueue: ((position: number) => void) | undefined;
   readonly contract: string;
 }
 
@@ -61,6 +63,10 @@ export class ClientConnection {
   #isWelcome = false;
   #hasPlayed = false;
   #began: number | undefined;
+  #ticket: string | undefined;
+  /** In the queue, or 0. */
+  #position = 0;
+  #hasArrived = false;
   #isEnded = false;
 
   constructor(platform: Platform, options: ConnectionOptions, listener: ConnectionListener) {
@@ -80,9 +86,16 @@ export class ClientConnection {
   }
 
   start(): void {
-    const { urls, token, timeoutSeconds } = this.#options;
+    const { urls, token } = this.#options;
     this.#dial();
     if (token === undefined) this.#guests = this.#platform.guests?.(urls[0]);
+    this.#startWaiting();
+  }
+
+  #startWaiting(): void {
+    const { urls, timeoutSeconds } = this.#options;
+    this.#position = 0;
+    if (this.#hasArrived) return;
     this.#giveUpTimer = this.#platform.setTimeout(() => {
       const message = `No gateway at ${urls.join(' or ')} let the client in within ${timeoutSeconds} s: ${this.#lastTrouble}`;
       this.end({ reason: 'Unreachable', message });
@@ -91,6 +104,7 @@ export class ClientConnection {
 
   /** The pawn is in view, and from now on the client never gives up. */
   arrived(): void {
+    this.#hasArrived = true;
     this.#platform.clearTimeout(this.#giveUpTimer);
   }
 
@@ -142,6 +156,7 @@ export class ClientConnection {
           token,
           resume: this.#hasPlayed,
           began: this.#began,
+          ticket: this.#ticket,
           turn: this.#platform.turn,
           confirmed: this.#listener.confirmed(),
           wantsProgress: true,
@@ -167,6 +182,8 @@ export class ClientConnection {
 
   #take(message: Frame | Notice): void {
     if (message.type === 'bye') return this.#bye(message);
+    if (message.type === 'queued') return this.#queued(message);
+    if (this.#position > 0) this.#startWaiting();
     // A login may have to wait for a failover, or for an instance to load.
     if (message.type === 'waiting') return this.#expect(this.#roundTripMs + silenceMs);
     if (message.type === 'welcome') {
@@ -180,6 +197,17 @@ export class ClientConnection {
     }
     if (this.#isWelcome) this.#deadline = this.#platform.now() + silenceMs;
     this.#listener.receive(message);
+  }
+
+  /** Time in the queue does not count towards `timeoutSeconds`. */
+  #queued({ position, ticket, token }: Extract<Notice, { type: 'queued' }>): void {
+    const isNews = position !== this.#position;
+    this.#position = position;
+    this.#ticket = ticket ?? this.#ticket;
+    this.guestToken ??= token;
+    this.#platform.clearTimeout(this.#giveUpTimer);
+    this.#expect(this.#roundTripMs + silenceMs);
+    if (isNews) safely(() => this.#options.onQueue?.(position));
   }
 
   /** The last part of a message gives that message. The others only show that the link is alive. */
@@ -224,6 +252,7 @@ export class ClientConnection {
     const wasWelcome = this.#isWelcome;
     const rounds = Math.floor(++this.#failures / (this.#options.urls.length + 1));
     this.#lastTrouble = trouble;
+    if (this.#position > 0) this.#startWaiting();
     this.#hangUp();
     // The jitter keeps a gateway's clients from all coming to the next at once.
     const delayMs = Math.min(maxRetryMs, 50 * 2 ** rounds) * (0.5 + this.#platform.random());

@@ -10,7 +10,17 @@ import { Stepper } from './prediction/stepper.ts';
 import { isPredictable } from './prediction/subject.ts';
 import type { Client, ConnectOptions } from './types.ts';
 
-const optionNames = ['url', 'token', 'loadContent', 'interpolationMs', 'timeoutSeconds', 'predict', 'reload', 'signal'];
+const optionNames = [
+  'url',
+  'token',
+  'loadContent',
+  'interpolationMs',
+  'timeoutSeconds',
+  'predict',
+  'reload',
+  'onQueue',
+  'signal',
+];
 
 export async function connectOn<W extends Contract>(
   platform: Platform,
@@ -26,7 +36,9 @@ export async function connectOn<W extends Contract>(
   checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, 86_400);
   checkFlag(options.predict, 'predict');
   checkFlag(options.reload, 'reload');
-  const { signal } = options;
+  const { signal, onQueue } = options;
+  if (onQueue !== undefined && typeof onQueue !== 'function')
+    throw new SeamlineError('BadValue', `onQueue must be a function, but it is ${quote(onQueue)}.`);
   if (signal !== undefined && typeof signal?.throwIfAborted !== 'function')
     throw new SeamlineError('BadValue', `signal must be an AbortSignal, but it is ${quote(signal)}.`);
   const model = world['~model'];

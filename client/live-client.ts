@@ -46,6 +46,7 @@ class Reply extends Promise<unknown> {
 export class LiveClient {
   identity = '';
   status: ClientStatus = 'reconnecting';
+  speed = 1;
   readonly closed: Promise<Closure>;
   /** Resolves with the first frame that has the pawn. */
   readonly ready: Promise<void>;
@@ -110,7 +111,7 @@ export class LiveClient {
     });
     this.#connection = new ClientConnection(
       platform,
-      { urls: [url].flat(), token, timeoutSeconds, contract: pageContractOf(world).digest },
+      { urls: [url].flat(), token, timeoutSeconds, onQueue: options.onQueue, contract: pageContractOf(world).digest },
       {
         receive: (message) => this.#receive(message),
         confirmed: () => this.#commands.confirmed,
@@ -231,6 +232,10 @@ export class LiveClient {
     return this.#listeners.on('status', callback);
   }
 
+  onSpeed(callback: () => void): Off {
+    return this.#listeners.on('speed', callback);
+  }
+
   onCorrection(callback: () => void): Off {
     return this.#listeners.on('correction', callback);
   }
@@ -291,6 +296,8 @@ export class LiveClient {
     } else if (message.type === 'pong') {
       if (message.time) this.#clock.hear(message.time, message.sentAt);
       this.#localPlayer.pong(message.sentAt);
+    } else if (message.type === 'speed') {
+      this.#setSpeed(message.speed);
     } else if (message.type === 'badInput') {
       this.#report(new SeamlineError('BadValue', message.message));
     }
@@ -302,10 +309,15 @@ export class LiveClient {
       return this.#connection.end({ reason: 'Incompatible', message });
     }
     this.identity = name;
+    this.#setSpeed(1);
     this.#localPlayer.restart();
     this.#replicas.restart(pawn);
     this.#commands.rewind();
     this.#flush();
+  }
+
+  #setSpeed(speed: number): void {
+    if (speed !== this.speed) this.#listeners.emit('speed', (this.speed = speed));
   }
 
   #flush(): void {

@@ -35,10 +35,12 @@ export interface ConnectOptions {
   readonly interpolationMs?: number;
   /** Whether the player's own pawn, or the carrier that it drives, runs ahead of the server by its `move`. True if left out. */
   readonly predict?: boolean;
-  /** Until the pawn is first in view; 10 if left out. After that the client keeps trying. */
+  /** Until the pawn is first in view; 10 if left out. Time in the queue does not count. After that the client keeps trying. */
   readonly timeoutSeconds?: number;
   /** Reloads the page if it closes as `Incompatible`, as after a patch that it does not fit. At most three times in a row. */
   readonly reload?: boolean;
+  /** While the world is full: the player's place in the queue, whenever it changes. 1 is next. */
+  readonly onQueue?: (position: number) => void;
   /** Closes the client. If `connect` has not resolved yet, it rejects with the signal's reason. */
   readonly signal?: AbortSignal;
 }
@@ -105,6 +107,8 @@ export interface Client<W extends Contract> {
   /** A guest's proof of identity. A page keeps it by itself, in the browser's storage. */
   readonly token: string | undefined;
   readonly status: ClientStatus;
+  /** 1, or less while a host is overloaded and the player's part of the world runs slow. */
+  readonly speed: number;
   /** Resolves, with the reason, when the client has stopped for good. */
   readonly closed: Promise<Closure>;
   /** Of the newest frame. */
@@ -146,6 +150,8 @@ export interface Client<W extends Contract> {
   on<E extends Names<W['events']>>(name: E, callback: (payload: Out<W['events'][E]>) => void): Off;
   onFrame(callback: (tick: number) => void): Off;
   onStatus(callback: (status: ClientStatus) => void): Off;
+  /** When `speed` changes. */
+  onSpeed(callback: (speed: number) => void): Off;
   /** Each time that the server has put the predicted pawn somewhere else, with by how much. It is smoothed over. */
   onCorrection(callback: (metres: number) => void): Off;
   /** Refused input, failed commands that nobody awaits, and answered ones that the store has lost. Else to the console. */

@@ -1,6 +1,7 @@
 import type { Actor, AnyActorRef } from 'xstate';
 import { coordinatorKey } from '../../runtime/base/actor-key.ts';
 import type { SeamlineError } from '../../runtime/base/error.ts';
+import { inLine } from '../../runtime/placement/clusters.ts';
 import { type Heartbeat, heartbeatMs } from '../../runtime/placement/failure-detector.ts';
 import type { Patching } from '../../runtime/placement/patching.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
@@ -97,7 +98,7 @@ export class Coordinator {
       if (this.#actor!.getSnapshot().can({ type: 'filled' })) this.#send({ type: 'filled' });
       return;
     }
-    const fit = detector.alive.filter(
+    const fit = inLine(detector.alive).filter(
       (host) => host.state !== 'Draining' && host.hasStore && host.standby?.fits !== false,
     );
     const rank = fit.findIndex((host) => host.id === id);

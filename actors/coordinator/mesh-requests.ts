@@ -17,7 +17,7 @@ import type { Leadership } from './leadership.ts';
 
 export type RequestsContext = Pick<
   HostContext,
-  'id' | 'name' | 'game' | 'detector' | 'placement' | 'time' | 'releases' | 'entropy'
+  'id' | 'name' | 'game' | 'detector' | 'placement' | 'time' | 'releases' | 'entropy' | 'capacity' | 'site'
 >;
 
 /** Answers scripts' asks to the mesh and to its instances. */
@@ -208,12 +208,19 @@ export class MeshRequests {
         state: beat.standby ? 'Standby' : state,
         release,
         clients,
+        load: beat.usage.load,
+        speed: beat.usage.speed,
+        queued: beat.usage.queued,
+        cluster: beat.site.cluster ?? null,
         leading: beat.id === id,
         containers: tables.heldBy.get(beat.id)?.size ?? 0,
       })),
       containers: [...[...tables.places.rows.keys()].filter(isListed), ...computed].map((key) =>
         this.#containerStatus(key),
       ),
+      isFull: this.context.capacity.room.isFull,
+      wantedHosts: this.context.capacity.room.wantedHosts,
+      journalCluster: this.context.site?.().journals ?? null,
       unpopulated: this.leader.populator.backlog,
       instances: [...tables.scopes.rows.keys()]
         .map((scopeKey) => ({ scopeKey, state: scopes.stateOf(scopeKey) }))

@@ -43,7 +43,7 @@ export class Connection implements SocketListener, PlayerConnection {
   isOpen = true;
   readonly flow: Flow;
   readonly #messagesPerSecond: number;
-  #stage: 'hello' | 'login' | 'play' = 'hello';
+  #stage: 'hello' | 'login' | 'queue' | 'play' = 'hello';
   #stageAt: number;
   #messageCredit = 0;
   #byteCredit = 0;
@@ -53,6 +53,7 @@ export class Connection implements SocketListener, PlayerConnection {
   #reassureAt = Infinity;
   #staged: Uint8Array | undefined;
   #isBackedUp = false;
+  #speed = 1;
   /** The last message, if it was an input. An input holds until the next, so the same one again says nothing. */
   #input: string | undefined;
   #inputHeardBy: ConnectionListener | undefined;
@@ -71,6 +72,28 @@ export class Connection implements SocketListener, PlayerConnection {
     socket.listen(this);
   }
 
+  get isQueued(): boolean {
+    return this.#stage === 'queue';
+  }
+
+  /** A login's time starts again when it leaves the queue. */
+  setQueued(isQueued: boolean): void {
+    this.#stage = isQueued ? 'queue' : 'login';
+    this.#stageAt = this.context.clock.now();
+    this.#reassureAt = isQueued || !this.#wantsProgress ? Infinity : this.#stageAt;
+  }
+
+  setSpeed(speed: number): void {
+    if (this.#stage !== 'play' || speed === this.#speed) return;
+    this.#speed = speed;
+    this.inform({ type: 'speed', speed });
+  }
+
+  /** For what a page of release 0.4.0 would not understand. */
+  inform(notice: Notice): void {
+    if (this.#wantsProgress) this.notify(notice);
+  }
+
   isStalled(now: number): boolean {
     const isLate = this.flow.lateMs(now) > guards.stalledSeconds * 1000;
     this.#isBackedUp &&= this.socket.bufferedBytes > guards.stalledBytes;
@@ -79,6 +102,7 @@ export class Connection implements SocketListener, PlayerConnection {
 
   welcome(notice: Extract<Notice, { type: 'welcome' }>): void {
     this.#stage = 'play';
+    this.#speed = 1;
     this.#reassureAt = Infinity;
     this.notify(notice);
   }

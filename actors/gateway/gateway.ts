@@ -1,5 +1,6 @@
 import type { AnyActorRef } from 'xstate';
 import { type ActorKey, sessionKey } from '../../runtime/base/actor-key.ts';
+import { limits } from '../../runtime/base/limits.ts';
 import { outOfDate, pageContractOf } from '../../runtime/schema/page-contract.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
@@ -13,13 +14,18 @@ import { Cleanup } from '../shared/topic.ts';
 import { Authenticator, type AuthenticatorContext } from './authenticator.ts';
 import { Connection } from './connection.ts';
 import { FrameBarrier } from './frame-barrier.ts';
+import { LoginQueue, type QueueContext } from './login-queue.ts';
 
 export type GatewayContext = Omit<SessionContext, 'tracker'> &
   TrackerContext &
   AuthenticatorContext &
-  Pick<HostContext, 'listen' | 'address' | 'maxClients' | 'supervisor' | 'journals' | 'senders' | 'releases'>;
+  QueueContext &
+  Pick<HostContext, 'listen' | 'address' | 'pace' | 'supervisor' | 'journals' | 'senders' | 'releases'>;
 
 const pollMs = 100;
+const speedPollMs = 1000;
+/** Pages are told the speed in steps of a twentieth. */
+const speedSteps = 20;
 /** A tick's timer is never exact, and a poll should not wait for the next one on that account. */
 const earlyMs = 5;
 
@@ -44,23 +50,31 @@ export class Gateway {
   readonly #barrier: FrameBarrier;
   readonly #sessionContext: SessionContext;
   readonly #authenticator: Authenticator;
+  readonly #queue: LoginQueue;
   #isAdmitting = false;
   #isCutOff = false;
   #pollAt = 0;
+  #speedsAt = 0;
+  #wasSlow = false;
   #acceptedAt = 0;
 
   constructor(private readonly context: GatewayContext) {
     this.#sessionContext = { ...context, tracker: new Tracker(context) };
     this.#authenticator = new Authenticator(context);
+    this.#queue = new LoginQueue(context, (login) => this.#admit(login));
     this.#barrier = new FrameBarrier(
       context,
-      () => this.#connections.size > 0,
+      () => this.clientCount > 0,
       (tick) => this.#writeFrames(tick),
     );
   }
 
   get clientCount(): number {
-    return this.#connections.size;
+    return this.#connections.size - this.#queue.length;
+  }
+
+  get queuedCount(): number {
+    return this.#queue.length;
   }
 
   get isEmpty(): boolean {
@@ -83,17 +97,21 @@ export class Gateway {
   }
 
   accept(socket: Socket): void {
-    const { maxClients } = this.context;
+    // Beside its own clients and its queue, it has room for those of a gateway that has died, and their queue.
+    const maxSockets = 2 * (this.context.maxClients + limits.queuedLogins);
     const began = (this.#acceptedAt = Math.max(this.context.time.now(), this.#acceptedAt + instantMs));
     const connection: Connection = new Connection(
       this.context,
       socket,
       (hello) => void this.#greet(connection, socket, hello, began).catch((error) => connection.fail(error)),
-      () => this.#connections.delete(connection),
+      () => {
+        this.#connections.delete(connection);
+        this.#queue.leave(connection);
+      },
     );
     if (!this.#isAdmitting || this.#isCutOff) connection.close('Moved', 'This gateway is not serving.');
-    else if (this.#connections.size >= maxClients)
-      connection.close('Busy', `This gateway has its limit of ${maxClients} clients.`);
+    else if (this.#connections.size >= maxSockets)
+      connection.close('Busy', `This gateway has its limit of ${maxSockets} sockets.`);
     else this.#connections.add(connection);
   }
 
@@ -114,6 +132,8 @@ export class Gateway {
     const hasStore = !this.context.journals.health.isLost;
     serveEach(this.#connections, (connection) => connection.poll(now, hasStore));
     serveEach(this.#sessions.values(), (session) => session.poll(now));
+    this.#queue.poll(now);
+    if (now >= this.#speedsAt) this.#tellSpeeds(now);
   }
 
   resendTo(key: ActorKey): void {
@@ -143,8 +163,25 @@ export class Gateway {
     for (const { actor } of this.#sessions.values()) actor.send({ type: 'fenced', byLogin: false });
   }
 
+  /** A player's world runs at the speed of the pawn's host, or of this one if that is slower. */
+  #tellSpeeds(now: number): void {
+    const { capacity, pace, placement } = this.context;
+    const { speeds } = capacity.room;
+    const isSlow = pace.reading.speed < 1 || Object.keys(speeds).length > 0;
+    this.#speedsAt = now + speedPollMs;
+    if (!isSlow && !this.#wasSlow) return;
+    this.#wasSlow = isSlow;
+    serveEach(this.#sessions.values(), ({ player }) => {
+      const host = player?.pawnAt && placement.leases.get(player.pawnAt)?.host;
+      const speed = Math.min(pace.reading.speed, speeds[host ?? ''] ?? 1);
+      const steps = Math.max(1, Math.min(speedSteps - 1, Math.round(speed * speedSteps)));
+      player?.connection.setSpeed(speed < 1 ? steps / speedSteps : 1);
+    });
+  }
+
   #writeFrames(tick: number): void {
-    const { observers, clock } = this.context;
+    const { observers, clock, pace } = this.context;
+    const startedAt = clock.stopwatch();
     const now = clock.now();
     const frame = (session: SessionWork): void => session.frame(tick, now);
     this.#sessionContext.tracker.update(now);
@@ -158,6 +195,7 @@ export class Gateway {
     observers.endFrame(tick);
     // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
     serveEach(this.#connections, (connection) => connection.flush());
+    pace.charge(clock.stopwatch() - startedAt);
   }
 
   async #greet(connection: Connection, socket: Socket, hello: Hello, acceptedAt: number): Promise<void> {
@@ -176,8 +214,8 @@ export class Gateway {
     if ('fault' in who) return connection.close(who.reason ?? 'Unauthorized', who.fault);
     const { digest, terms } = pageContractOf(game.world);
     if (hello.contract !== undefined && hello.contract !== digest) connection.notify({ type: 'contract', terms });
-    if (connection.isOpen)
-      this.#admit({ connection, client, resume, turn, began: resume ? began : acceptedAt, confirmed, ...who });
+    const login = { connection, client, resume, turn, began: resume ? began : acceptedAt, confirmed, ...who };
+    if (connection.isOpen) await this.#queue.enter(login, hello);
   }
 
   #admit(login: Login): void {

@@ -18,10 +18,13 @@ import { FeedClient } from './feed-client.ts';
 import type { hostMachine } from './host-machine.ts';
 import { LeaseReconciler } from './lease-reconciler.ts';
 import { Membership } from './membership.ts';
+import { Overload } from './overload.ts';
 import { PatchWork } from './patch-work.ts';
 
 /** Periodic work is done within a tick, which saves a timer and finds its data in the CPU's cache. */
 const periodMs = { subscriptions: 100, reconciler: 200, interests: 1000, sweep: 2500 };
+/** After a tick this long, the other hosts are told before the next that heartbeats will be late. */
+const longTickMs = 300;
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
@@ -35,6 +38,7 @@ export class HostWork {
   readonly #feed: FeedClient;
   readonly #cleanup = new Cleanup();
   #polledAt = 0;
+  #checkedAt = Infinity;
 
   constructor(readonly context: HostContext) {
     this.reconciler = new LeaseReconciler(context, () => this.#feed.flushSoon());
@@ -49,6 +53,9 @@ export class HostWork {
       leading: this.coordinator.leading,
       claiming: this.coordinator.isClaiming,
       clients: this.gateway.clientCount,
+      usage: { ...context.pace.reading, queued: this.gateway.queuedCount, maxClients: context.maxClients },
+      room: this.coordinator.leading && context.capacity.room,
+      site: context.site?.() ?? {},
     }));
     this.coordinator = new Coordinator(context, (error) => this.actor.send({ type: 'refused', reason: error }));
   }
@@ -75,6 +82,7 @@ export class HostWork {
   join(): void {
     const { context, coordinator } = this;
     const membership = this.#membership;
+    const overload = new Overload(context);
     const checkJoined = (): void => {
       if (this.state === 'Joining' && this.#feed.hasPlacement && context.releases.isInCharge)
         this.actor.send({ type: 'joined' });
@@ -84,6 +92,7 @@ export class HostWork {
       membership.incompatible.listen((reason) => this.actor.send({ type: 'refused', reason })),
       membership.heartbeats.listen(({ leading }) => leading && this.#feed.hearLeader(leading.generation)),
       membership.heartbeats.listen(() => this.patch.review()),
+      membership.heartbeats.listen((beat) => overload.hear(beat)),
       membership.heartbeats.listen((beat) => coordinator.hear(beat, this.state)),
       membership.heartbeats.listen(checkJoined),
       membership.strangers.listen((beat) => coordinator.hearStranger(beat)),
@@ -160,12 +169,16 @@ export class HostWork {
     const { peers } = detector;
     this.#feed.poll();
     this.patch.relay.poll();
-    const isDeaf = detector.isDeaf(this.context.clock.now());
+    const now = this.context.clock.now();
+    const isDeaf = detector.isDeaf(now);
+    // A host that was busy all this while has had no chance to listen, which is no reason to send its clients away.
+    const hasListenedInVain = detector.isDeaf(Math.min(now, this.#checkedAt + heartbeatMs));
+    this.#checkedAt = now;
     // What the others last said of the store is out of date if this host no longer hears them.
     journals.poll(isDeaf ? [] : peers);
     const wasCutOff = this.actor.getSnapshot().context.cutOffBeats > 0;
     const isAlone = journals.health.isLost && peers.length === 0 && (detector.hasLostHosts || wasCutOff);
-    const isCutOff = !exclusive && (isAlone || isDeaf);
+    const isCutOff = !exclusive && (isAlone || hasListenedInVain);
     if (isCutOff || wasCutOff) this.actor.send({ type: isCutOff ? 'cutOff' : 'reconnected' });
     if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });
     if (this.state !== 'Withdrawn') return;
@@ -178,11 +191,16 @@ export class HostWork {
     const { context } = this;
     const startedAt = context.clock.now();
     const now = (context.loop.tick * 1000) / context.game.world.tickRate;
+    if (context.loop.tookMs >= longTickMs) context.publish(subjects.stalled, context.id);
+    context.pace.charge(context.loop.tookMs);
+    context.pace.tick(context.time.now(), this.#isLoading);
     this.#poll(now);
     if (this.state === 'Stopped') return;
     context.guard('Ticking the containers', () => this.reconciler.tick(now));
     context.guard('Waiting for the frames', () => this.gateway.expectFrames(startedAt));
   }
+
+  readonly #isLoading = (): boolean => this.reconciler.actors.length > this.reconciler.running.size;
 
   #poll(now: number): void {
     const { context, reconciler, gateway } = this;

@@ -1,4 +1,5 @@
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
+import { inLine } from '../../runtime/placement/clusters.ts';
 import { type Heartbeat, heartbeatMs, meshProtocol } from '../../runtime/placement/failure-detector.ts';
 import { hasPrecedence, Namesakes } from '../../runtime/placement/namesakes.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
@@ -15,7 +16,10 @@ type Context = MeshView &
 /** The hosts next in line to lead, which every host hears, so that an election need not have all of them speak. */
 const deputies = 2;
 
-export type Vitals = Pick<Heartbeat, 'state' | 'leading' | 'claiming' | 'clients' | 'standby' | 'switch'>;
+export type Vitals = Pick<
+  Heartbeat,
+  'state' | 'leading' | 'claiming' | 'clients' | 'usage' | 'room' | 'site' | 'standby' | 'switch'
+>;
 
 /**
  * A host's heartbeats, and those of the others. Every host hears the coordinator, its deputies, and any host that is not
@@ -96,7 +100,7 @@ export class Membership {
     const { id, name, detector, journals } = this.context;
     if (state !== 'Serving' || leading || claiming || journals.health.isLost || !detector.isTrusting) return false;
     const { alive } = detector;
-    const line = alive.filter((beat) => beat.state === 'Serving' && beat.hasStore && !beat.leading);
+    const line = inLine(alive).filter((beat) => beat.state === 'Serving' && beat.hasStore && !beat.leading);
     const hasNamesake = alive.some((beat) => beat.name === name && beat.id !== id);
     return !hasNamesake && line.findIndex((beat) => beat.id === id) >= deputies;
   }

@@ -15,6 +15,8 @@ export interface PlayerConnection {
   /** Whether the client has stopped reading. One on a slow link has not. */
   isStalled(now: number): boolean;
   welcome(notice: Extract<Notice, { type: 'welcome' }>): void;
+  /** Tells the client, if it has changed. */
+  setSpeed(speed: number): void;
   notify(notice: Notice): void;
   send(bytes: Uint8Array): void;
   /** The frame goes out with the other clients' frames, or before whatever is sent next. */

@@ -79,6 +79,11 @@ export class SessionWork {
     return this.#loaded?.state.erasure.order !== undefined;
   }
 
+  /** While a client is connected: its socket, and the container that last reported having its pawn. */
+  get player(): { connection: PlayerConnection; pawnAt: ActorKey | undefined } | undefined {
+    return this.#controller && { connection: this.#controller.connection, pawnAt: this.#loaded!.state.pawnAt };
+  }
+
   get reconnectMs(): number {
     return this.context.game.world.reconnectSeconds * 1000;
   }

@@ -4,6 +4,8 @@ import { messageOf, type Problem } from '../../runtime/base/error.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import type { Fields } from '../../runtime/base/value.ts';
 import { ObserverIndex } from '../../runtime/interest/observer-index.ts';
+import { Capacity } from '../../runtime/placement/capacity.ts';
+import type { Site } from '../../runtime/placement/clusters.ts';
 import { deadAfterBeats, FailureDetector } from '../../runtime/placement/failure-detector.ts';
 import type { FeedPacket, Report, Update } from '../../runtime/placement/feed.ts';
 import type { Costs, Return } from '../../runtime/placement/planner.ts';
@@ -28,6 +30,7 @@ import { Activator } from './activator.ts';
 import { Asker } from './asker.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
+import { Pace } from './pace.ts';
 import { Profiler } from './profiler.ts';
 import { RecentSenders } from './recent-senders.ts';
 import { SearchClient } from './search-client.ts';
@@ -50,6 +53,8 @@ export interface HostContextOptions {
   /** No other process can have the store, so owners from an earlier run need not be waited for. */
   readonly exclusive: boolean;
   readonly maxClients: number;
+  /** Among NATS clusters, as it is now. */
+  readonly site?: () => Site;
   readonly report: (problem: Problem) => void;
   readonly meter: Meter;
   readonly supervisor: Supervisor;
@@ -167,6 +172,8 @@ function createMeshView({ id, game, clock, exclusive, topic }: Environment) {
     releases: new Releases(id, releaseOf(game.world)),
     time,
     loop: new TickLoop(clock, time, game.world.tickRate),
+    pace: new Pace(game.world.tickRate),
+    capacity: new Capacity(),
     /** An actor that `starts` watches has started somewhere. */
     up: topic<ActorKey>(),
     placementChanged: topic<PlacementChange>(),

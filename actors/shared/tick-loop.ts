@@ -8,6 +8,8 @@ const maxBacklogMs = 250;
  * So for a while after one, the host may fall further behind, and catches up instead.
  */
 const afterSkip = { forMs: 5000, maxBacklogMs: 1500 };
+/** After a tick that overran, sockets, the store and heartbeats get this share of the excess, before the next begins. */
+const rest = { share: 0.25, maxMs: 100 };
 const slackMs = 0.01;
 
 /** Ticks are numbered from mesh time, so all hosts run the same tick at about the same moment. */
@@ -15,6 +17,8 @@ export class TickLoop {
   /** The latest, which is running or has run. */
   tick = 0;
   isRunning = false;
+  /** How long the last one took. */
+  tookMs = 0;
   readonly #tickMs: number;
   #timer: unknown;
   #skippedTo = -Infinity;
@@ -37,15 +41,19 @@ export class TickLoop {
     this.tick = this.#dueTick();
     const fire = (): void => {
       const due = this.#dueTick();
+      let restMs = 0;
       if (due > this.tick) {
         const isRecovering = (due - this.#skippedTo) * this.#tickMs < afterSkip.forMs;
         const skips = (due - this.tick) * this.#tickMs > (isRecovering ? afterSkip.maxBacklogMs : maxBacklogMs);
         this.tick = skips ? (this.#skippedTo = due) : this.tick + 1;
+        const startedAt = this.clock.stopwatch();
         run();
+        this.tookMs = this.clock.stopwatch() - startedAt;
+        restMs = Math.min(rest.maxMs, (this.tookMs - this.#tickMs) * rest.share);
       }
       // Even a tick that is overdue goes through a timer, so that sockets and the store are served between two.
       const waitMs = Math.ceil((this.tick + 1) * this.#tickMs - this.meshTime.now() - slackMs);
-      if (this.isRunning) this.#timer = this.clock.setTimeout(fire, Math.max(1, waitMs));
+      if (this.isRunning) this.#timer = this.clock.setTimeout(fire, Math.max(1, waitMs, Math.floor(restMs)));
     };
     fire();
   }

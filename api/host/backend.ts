@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Problem } from '../../runtime/base/error.ts';
+import type { Site } from '../../runtime/placement/clusters.ts';
 import { heartbeatMs } from '../../runtime/placement/failure-detector.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
@@ -13,6 +14,7 @@ export interface Backend {
   readonly store: Store;
   /** No other process can be using the store. */
   readonly exclusive: boolean;
+  readonly site?: () => Site;
   connect(): Promise<Bus>;
   /** Nothing where no other process can reach the bus. */
   connectScripts(): Promise<ScriptService | undefined>;
@@ -53,6 +55,7 @@ export async function openBackend(
   return {
     store,
     exclusive: false,
+    site: () => store.site,
     connect: () => openNatsBus(options, { report, stamps: store.history }),
     connectScripts: () => openScriptService(options, report),
     onRollback: (listener) => void (store.history.onRollback = listener),

@@ -72,6 +72,7 @@ export class LocalHost {
       meter,
       entropy,
       exclusive: backend.exclusive,
+      site: backend.site,
       bus: meteredBus(mortal?.bus(bus) ?? bus, meter),
       store: mortal?.store(backend.store) ?? backend.store,
       clock: mortal?.clock(systemClock) ?? systemClock,

@@ -7,6 +7,7 @@ import type { Platform } from '../../client/platform.ts';
 import { choose, type Problem, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
 import { checkName, type Fields } from '../../runtime/base/value.ts';
+import type { Site } from '../../runtime/placement/clusters.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import { checkClaims } from '../../runtime/schema/claims.ts';
 import type { GameModel } from '../../runtime/schema/model.ts';
@@ -37,11 +38,12 @@ export interface VirtualMeshOptions {
   readonly store?: Store;
   readonly startMs?: number;
   readonly maxClients?: number;
+  readonly siteOf?: (host: string) => Site;
   /** Gives each host its way to the search tables, in place of an embedded database. */
   readonly sink?: (clock: Clock, mesh: VirtualMesh) => Sink;
   readonly supervisor?: (host: string) => Supervisor;
   /** Puts faults between a host and the world. */
-  readonly wrap?: (adapters: Adapters, host: string) => Adapters;
+  readonly wrap?: (adapters: Adapters, host: string, clock: VirtualClock) => Adapters;
 }
 
 export interface VirtualHost {
@@ -93,7 +95,7 @@ export class VirtualMesh {
     if (this.hosts.has(name)) throw new SeamlineError('BadOption', `A host named ${quote(name)} is running already.`);
     const { wrap, report, meter = {}, maxClients = 10_000 } = this.options;
     const plain: Adapters = { clock: this.clock, bus: this.#broker.connect(), store: this.store };
-    const { clock, bus, store } = wrap?.(plain, name) ?? plain;
+    const { clock, bus, store } = wrap?.(plain, name, this.clock) ?? plain;
     const process = new KillableProcess(this.clock);
     const node = new HostNode({
       game,
@@ -105,6 +107,7 @@ export class VirtualMesh {
       entropy: () => Array.from({ length: 32 }, () => Math.floor(this.random() * 16).toString(16)).join(''),
       exclusive: false,
       maxClients,
+      site: () => this.options.siteOf?.(name) ?? {},
       report: (problem) => process.state !== 'dead' && report(problem, name),
       meter,
       supervisor: this.options.supervisor?.(name) ?? unsupervised,

@@ -10,7 +10,9 @@ export function renderHosts(model: Model): void {
   byId('add-host').hidden = !(isDev ?? model.trouble.startsWith('No host'));
   const cards = hosts.map((host) => {
     const cost = containers.reduce((sum, container) => sum + (container.host === host.name ? container.cost : 0), 0);
-    return { ...host, load: `${Math.round(cost / 10)}% load` };
+    const { speed, queued, cluster } = host;
+    const notes = [speed < 1 && `slowed to ${Math.round(speed * 100)}%`, queued > 0 && `${queued} queued`, cluster];
+    return { ...host, load: [`${Math.round(cost / 10)}% load`, ...notes].filter(Boolean).join(' · ') };
   });
   show(byId('hosts'), [cards, current, isDev, model.isStale], () =>
     cards.map(({ name, state, leading, containers: held, clients, load, release }) => {

@@ -22,6 +22,9 @@ export class Model {
     coordinator: '',
     hosts: [],
     containers: [],
+    isFull: false,
+    wantedHosts: 0,
+    journalCluster: null,
     unpopulated: 0,
     instances: [],
   };

@@ -8,12 +8,15 @@ const canvas = document.querySelector('canvas')!;
 const pen = canvas.getContext('2d')!;
 const pixelsPerMetre = canvas.width / 24;
 
-const client = await connect(world, { url: '/play', reload: true }).catch((error: Error) => {
+const onQueue = (position: number): void =>
+  void (status.textContent = `The world is full. You are number ${position} in the queue.`);
+const client = await connect(world, { url: '/play', reload: true, onQueue }).catch((error: Error) => {
   status.textContent = error.message;
   throw error;
 });
 status.textContent = client.status;
 client.onStatus((now) => (status.textContent = now));
+client.onSpeed((speed) => (status.textContent = speed < 1 ? 'The world is crowded, and runs slow.' : client.status));
 void client.closed.then(({ message }) => (status.textContent = message));
 
 const held = new Set<string>();

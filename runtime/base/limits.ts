@@ -71,6 +71,8 @@ export const limits = {
   claimsBytes: 8192,
   /** How long a teleport into an instance waits for it to start, and for the player's client to load it. */
   teleportSeconds: 60,
+  /** At one gateway. */
+  queuedLogins: 10_000,
   commandsInFlight: 64,
   queuedInputs: 64,
   /** Those that are added at run time, and the far faces that such portals have in one container outside instances. */

@@ -63,6 +63,8 @@ class Book<L extends Load> {
  * sums, so placing a container costs as much as there are hosts, however many containers there are.
  */
 export class Balance<L extends Load = Load> {
+  /** The hosts of other clusters, whose containers are left out of the share of `hosts`. */
+  elsewhere: readonly string[] = [];
   readonly #loads = new Map<ActorKey, L>();
   readonly #books = new Map<string, Book<L>>();
   readonly #emptyBook = new Book<L>();
@@ -82,6 +84,18 @@ export class Balance<L extends Load = Load> {
 
   get(key: ActorKey): L | undefined {
     return this.#loads.get(key);
+  }
+
+  all(): Iterator<L, undefined> {
+    return this.#loads.values();
+  }
+
+  hasAny(host: string): boolean {
+    return this.#books.has(host);
+  }
+
+  costOn(host: string): number {
+    return this.#bookOf(host).cost;
   }
 
   /** The host's containers that have a measured cost. */
@@ -135,10 +149,13 @@ export class Balance<L extends Load = Load> {
   }
 
   #survey(): void {
+    const others = this.elsewhere.map((host) => this.#bookOf(host));
+    const cost = others.reduce((rest, book) => rest - book.cost, this.#cost);
+    const boxes = others.reduce((rest, book) => rest - book.boxes, this.#boxes);
     // Each container counts for something, so that a quiet world is spread evenly and a noisy cost moves nothing.
-    this.#baseMs = Math.min(10, (200 * this.hosts.length) / this.#boxes);
+    this.#baseMs = Math.min(10, (200 * this.hosts.length) / boxes);
     this.#isBusy = this.hosts.some((host) => this.#bookOf(host).cost >= busyMs);
-    this.#share = ((this.#isBusy ? this.#cost : 0) + this.#boxes * this.#baseMs) / this.hosts.length;
+    this.#share = ((this.#isBusy ? cost : 0) + boxes * this.#baseMs) / this.hosts.length;
   }
 
   /** Each host with its figure, the lowest first. */

@@ -1,5 +1,7 @@
 import { choices, quote, SeamlineError } from '../base/error.ts';
 import type { HostStatus } from '../schema/status.ts';
+import type { Room, Usage } from './capacity.ts';
+import type { Site } from './clusters.ts';
 import type { Reign } from './release.ts';
 
 /** Changes whenever hosts of two releases cannot work together, as when one writes journals that the other cannot read. */
@@ -40,6 +42,10 @@ export interface Heartbeat extends Omit<HostStatus, 'containers'> {
   /** New with each start of a process. */
   readonly id: string;
   readonly hasStore: boolean;
+  readonly usage: Usage;
+  readonly site: Site;
+  /** From the coordinator's host. */
+  readonly room?: Room;
   /** False for one sent early, to spread some news. */
   readonly periodic: boolean;
   /** By the host's own clock, and in mesh time. */

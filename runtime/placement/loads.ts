@@ -5,11 +5,12 @@ import {
   isPieceKey,
   isShardKey,
   parseCellKey,
+  pieceKey,
   wholeKeyOf,
 } from '../base/actor-key.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import { sharedSheet } from '../topology/rows.ts';
-import type { Load } from './balance.ts';
+import type { KinLoad } from './clusters.ts';
 import type { PlacementTable } from './placement-table.ts';
 
 export interface LoadSource {
@@ -20,7 +21,7 @@ export interface LoadSource {
 }
 
 /** A container that has a host or needs one, for as long as it does. */
-export class ContainerLoad implements Load {
+export class ContainerLoad implements KinLoad {
   cost = 0;
   readonly follows: boolean;
   readonly isShard: boolean;
@@ -46,6 +47,17 @@ export class ContainerLoad implements Load {
 
   partners(): ActorKey[] {
     return this.isShard ? [] : this.#around().filter((other) => other !== this.key);
+  }
+
+  kin(): ActorKey[] {
+    const { tables } = this.source;
+    const wholes = new Set([
+      wholeKeyOf(this.key),
+      ...(this.#instance === undefined ? [] : tables.partsOf(this.#instance)),
+    ]);
+    const piecesOf = (whole: ActorKey): ActorKey[] =>
+      tables.splits.get(whole)?.pieces.map(({ path }) => pieceKey(whole, path)) ?? [];
+    return [...wholes].flatMap((whole) => [whole, ...piecesOf(whole)]);
   }
 
   #around(): ActorKey[] {

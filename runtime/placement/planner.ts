@@ -2,6 +2,7 @@ import type { ActorKey } from '../base/actor-key.ts';
 import type { Lease, Moving, Owned } from '../topology/lease.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import { Balance } from './balance.ts';
+import { Clusters } from './clusters.ts';
 import { CrashLoopIsolation, quarantineStrikes } from './crash-loop-isolation.ts';
 import type { FailureDetector, Heartbeat } from './failure-detector.ts';
 import type { Status } from './feed.ts';
@@ -53,6 +54,7 @@ export class Planner {
   readonly #restUntil = new Map<ActorKey, number>();
   /** Every container that has a host or needs one. It is kept in step with the leases. */
   readonly #balance = new Balance<ContainerLoad>();
+  readonly #clusters = new Clusters(this.#balance);
   readonly #source: LoadSource;
   /** The hosts that have told their costs. */
   readonly #reported = new Set<string>();
@@ -192,15 +194,15 @@ export class Planner {
     const workers = this.#wanted.size > 0 ? this.workers : [];
     if (workers.length === 0) return;
     const { tables } = this;
-    const balance = this.#balanceOver(workers);
+    const clusters = this.#clusters.over(workers);
     const isolation = new CrashLoopIsolation();
     for (const { host, strikes } of tables.unsettled.values()) isolation.add(host, strikes);
-    const wanted = [...this.#wanted].map((key) => balance.get(key) ?? this.#addLoad(key, null));
+    const wanted = [...this.#wanted].map((key) => this.#balance.get(key) ?? this.#addLoad(key, null));
     for (const load of inStrips(tables, wanted)) {
       const { strikes, failedOn } = tables.leaseOf(load.key);
       const full = isolation.fullFor(strikes);
-      const untried = failedOn && balance.place(load, new Set([...(full ?? []), ...failedOn]));
-      const host = untried ?? balance.place(load, full);
+      const untried = failedOn && clusters.place(load, new Set([...(full ?? []), ...failedOn]));
+      const host = untried ?? clusters.place(load, full);
       if (host === undefined) continue;
       isolation.add(host, strikes);
       this.#grant(load.key, host);
@@ -219,11 +221,6 @@ export class Planner {
 
   #addLoad(key: ActorKey, host: string | null): ContainerLoad {
     return this.#balance.add(new ContainerLoad(this.#source, key, host, this.#round));
-  }
-
-  #balanceOver(workers: readonly Heartbeat[]): Balance<ContainerLoad> {
-    this.#balance.hosts = workers.map(({ id }) => id);
-    return this.#balance;
   }
 
   #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeirs: boolean): void {
@@ -286,10 +283,7 @@ export class Planner {
     if (workers.length < 2 || this.#wanted.size > 0 || this.#movesInFlight > 0) return;
     // A new coordinator would take a host that has not reported yet for an idle one.
     if (!workers.every(({ id }) => this.#reported.has(id))) return;
-    const balance = this.#balanceOver(workers);
-    for (let moves = 0; moves < maxBalancingMoves; moves++) {
-      const load = balance.nextMove();
-      if (!load) return;
+    for (const load of this.#clusters.over(workers).moves(maxBalancingMoves, now)) {
       this.#restUntil.set(load.key, now + restMs);
       this.#grant(load.key, load.host!);
     }
@@ -299,13 +293,13 @@ export class Planner {
     const draining = this.detector.alive.filter(({ state }) => state === 'Draining');
     const workers = draining.length > 0 ? this.workers : [];
     if (workers.length === 0) return;
-    const balance = this.#balanceOver(workers);
+    const clusters = this.#clusters.over(workers);
     let room = maxMovesInFlight - this.#movesInFlight;
     for (const { id } of draining) {
       for (const key of this.tables.heldBy.get(id) ?? []) {
         if (this.tables.leaseOf(key).state !== 'Owned') continue;
         if (room-- <= 0) return;
-        this.#grant(key, balance.place(balance.get(key)!)!);
+        this.#grant(key, clusters.place(this.#balance.get(key)!)!);
       }
     }
   }

@@ -2,6 +2,7 @@ import { type ActorKey, pathOf, pieceKey, wholeKeyOf } from '../base/actor-key.t
 import { limits } from '../base/limits.ts';
 import type { LoadMap, PieceRow } from '../topology/rows.ts';
 import { chooseCut } from './choose-cut.ts';
+import { crowdedMs } from './clusters.ts';
 import type { PlacementTable } from './placement-table.ts';
 import type { Costs, Planner } from './planner.ts';
 import type { Splitter } from './splitter.ts';
@@ -104,18 +105,22 @@ export class SplitPolicy {
 
   readonly #costOf = (key: ActorKey): number => this.#reportOf(key)?.costs[key] ?? 0;
 
-  /** Pairs the busiest host with the idlest, the next with the next, and so on. */
+  /** Pairs the busiest host with the idlest, the next with the next, and so on, within a cluster while that has room. */
   #split(now: number): void {
     const onTrial = new Set([...this.#trials.values()].flatMap(({ hosts }) => hosts));
     const hosts = [...this.#reports.values()]
       .filter(({ host }) => !onTrial.has(host))
       .sort((a, b) => a.total - b.total);
     const overRounds = new Map<string, number>();
-    while (hosts.length > 1) {
-      const [idle, busy] = [hosts[0], hosts.pop()!];
-      if (busy.total < busyMs || idle.total >= roomyMs || busy.total - idle.total < minGap * busy.total) break;
+    const clusters = new Map(this.planner.workers.map(({ id, site }) => [id, site.cluster]));
+    while (hosts.length > 1 && hosts.at(-1)!.total >= busyMs) {
+      const busy = hosts.pop()!;
+      const isNear = ({ host }: Report): boolean => clusters.get(host) === clusters.get(busy.host);
+      const maySpill = [...this.#reports.values()].filter(isNear).every(({ total }) => total >= crowdedMs);
+      const idle = maySpill ? hosts[0] : hosts.find(isNear);
+      if (!idle || idle.total >= roomyMs || busy.total - idle.total < minGap * busy.total) continue;
       const rounds = (this.#overRounds.get(busy.host) ?? 0) + 1;
-      if (rounds >= patienceRounds && this.#relieve(busy, idle, now)) hosts.shift();
+      if (rounds >= patienceRounds && this.#relieve(busy, idle, now)) hosts.splice(hosts.indexOf(idle), 1);
       else overRounds.set(busy.host, rounds);
     }
     this.#overRounds = overRounds;

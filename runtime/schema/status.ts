@@ -50,6 +50,17 @@ export interface PatchStatus {
   readonly detail: string;
 }
 
+export interface HostLoad {
+  /** The share of a core that it takes to run every tick. It is above 1 for a host that cannot. */
+  readonly load: number;
+  /** 1, or the share of its ticks that it runs while it is overloaded. */
+  readonly speed: number;
+  /** Logins that wait for room. */
+  readonly queued: number;
+  /** The NATS cluster that it is connected to. */
+  readonly cluster: string | null;
+}
+
 export interface MeshStatus {
   /** The release in charge. */
   readonly release: string;
@@ -57,8 +68,14 @@ export interface MeshStatus {
   readonly patch: PatchStatus | null;
   /** The name of the host that leads. */
   readonly coordinator: string;
-  readonly hosts: readonly (HostStatus & { readonly leading: boolean })[];
+  readonly hosts: readonly (HostStatus & HostLoad & { readonly leading: boolean })[];
   readonly containers: readonly ContainerStatus[];
+  /** Hosts are overloaded and none has room to spare, so new logins wait. */
+  readonly isFull: boolean;
+  /** How many hosts the load wants, for an autoscaler. */
+  readonly wantedHosts: number;
+  /** The NATS cluster that holds the journals. */
+  readonly journalCluster: string | null;
   /** New containers that wait for their turn to be populated. */
   readonly unpopulated: number;
   readonly instances: readonly Pick<ScopeStatus, 'scopeKey' | 'state'>[];

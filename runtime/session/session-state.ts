@@ -2,7 +2,7 @@ import type { ActorKey } from '../base/actor-key.ts';
 import { choices, failure, type Outcome, type Problem, quote, SeamlineError } from '../base/error.ts';
 import type { Random } from '../base/random.ts';
 import { checkFields, type Fields, freeze, noFields } from '../base/value.ts';
-import type { Ledger, Table } from '../durable/ledger.ts';
+import type { Image, Ledger, Table } from '../durable/ledger.ts';
 import { lastMessageAt, waiting } from '../entity/pending.ts';
 import {
   type EntityRecord,
@@ -58,6 +58,12 @@ export interface Account {
   readonly guestUntil?: number | null;
   /** While the pawn is here: where it goes back to, and the life of that scope when it left. */
   readonly saved?: { readonly location: Location; readonly life: number };
+}
+
+/** Whether a session's journal shows its pawn in the world, or this client as the last to have been let in. */
+export function isPlayer(image: Image, client: string): boolean {
+  const account = image.get('meta')?.get('account') as Account | undefined;
+  return account !== undefined && (account.saved === undefined || account.client === client);
 }
 
 export interface Landing {

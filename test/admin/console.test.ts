@@ -10,13 +10,13 @@ import { connectMesh } from 'seamline/host';
 import { build } from 'vite';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import town from '../../examples/town/server.ts';
 import { launchChromium } from '../support/chromium.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 import { natsForTest } from '../transport/nats-fixtures.ts';
 import { adminOf, hostForTest, terminal } from './fixtures.ts';
 import { door, secret, world } from './keep.ts';
+import town from '../../examples/town/server.ts';
 
 let browser: Browser;
 beforeAll(async () => {

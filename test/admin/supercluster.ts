@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { makeCertificate } from '../support/certificates.ts';
+import { openDelayProxy } from '../support/delay-proxy.ts';
 import { freePorts } from '../support/free-port.ts';
 import { NatsNode } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
@@ -16,9 +17,17 @@ export function documentedAccounts(): string {
   return `HOST_PASSWORD: "${passwords.host}"\nSCRIPT_PASSWORD: "${passwords.script}"\n${accounts}`;
 }
 
+/** Where the servers keep their files, and what ends them. */
+export interface Lifetime {
+  readonly folder: string;
+  readonly atEnd: (end: () => Promise<void> | void) => void;
+}
+
 /** Clusters of these sizes, joined by gateways, until the running test ends. Every connection has TLS and a password. */
-export async function startSupercluster<Name extends string>(sizes: Record<Name, number>) {
-  const folder = tempFolder();
+export async function startSupercluster<Name extends string>(
+  sizes: Record<Name, number>,
+  { delayMs = 0, folder = tempFolder(), atEnd = onTestFinished }: Partial<Lifetime> & { delayMs?: number } = {},
+) {
   const { certFile, keyFile } = makeCertificate(folder, 'nats');
   const tls = `tls { cert_file: "${certFile}", key_file: "${keyFile}", ca_file: "${certFile}", verify: true }`;
   const names = Object.keys(sizes) as Name[];
@@ -26,14 +35,20 @@ export async function startSupercluster<Name extends string>(sizes: Record<Name,
   const ports = await freePorts(4 * seats.length);
   const servers = seats.map((seat) => {
     const [client, monitor, route, gateway] = ports.splice(0, 4);
-    return { ...seat, name: `${seat.cluster}-${seat.index}`, client, monitor, route, gateway };
+    return { ...seat, name: `${seat.cluster}-${seat.index}`, client, monitor, route, listen: gateway, gateway };
   });
+  // A server gives out its proxy's address as its own, or the others would learn the short way from it.
+  for (const server of delayMs > 0 ? servers : []) {
+    const proxy = await openDelayProxy(server.listen, delayMs);
+    atEnd(() => proxy.close());
+    server.gateway = proxy.port;
+  }
   const urls = (cluster: Name, kind: 'route' | 'gateway') =>
     JSON.stringify(
       servers.filter((one) => one.cluster === cluster).map((one) => `nats://${kind}:pass@127.0.0.1:${one[kind]}`),
     );
 
-  const nodes = servers.map(({ cluster, name, client, monitor, route, gateway }) => {
+  const nodes = servers.map(({ cluster, name, client, monitor, route, listen, gateway }) => {
     const others = names
       .filter((other) => other !== cluster)
       .map((other) => `{ name: ${other}, urls: ${urls(other, 'gateway')} }`);
@@ -52,14 +67,15 @@ export async function startSupercluster<Name extends string>(sizes: Record<Name,
       }
       gateway {
         ${tls}
-        name: ${cluster}, listen: "127.0.0.1:${gateway}", gateways: [${others.join(', ')}]
+        name: ${cluster}, listen: "127.0.0.1:${listen}", advertise: "127.0.0.1:${gateway}"
+        gateways: [${others.join(', ')}]
         authorization { user: gateway, password: pass }
       }
       ${documentedAccounts()}`,
     );
     return new NatsNode(name, `nats://127.0.0.1:${client}`, monitor, file);
   });
-  onTestFinished(async () => {
+  atEnd(async () => {
     await Promise.all(nodes.map((node) => node.kill()));
   });
   await Promise.all(nodes.map((node) => node.restart()));

@@ -14,6 +14,7 @@ const others = [
   'bodies',
   'base',
   'chase',
+  'clusters',
   'hosts',
   'keyed',
   'land',

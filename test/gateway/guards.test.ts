@@ -80,18 +80,24 @@ test('a flood of input moves a pawn no faster, and ends in a close', async () =>
   });
 });
 
-test('a socket that says nothing is closed after 5 s, and one past the limit at once', async () => {
+test('a socket that says nothing is closed after 5 s, and takes no seat', async () => {
   const mesh = await meshOf(meadow(), { hosts: 1, maxClients: 1 });
   const silent = await raw(mesh, null);
-  expect(await (await raw(mesh)).last()).toMatchObject({
-    reason: 'Busy',
-    message: expect.stringContaining('limit of 1 clients'),
-  });
+  expect((await (await raw(mesh)).last()).type).toBe('welcome');
   await mesh.run(4);
   expect(silent.notices).toEqual([]);
   await mesh.run(1);
   expect(silent.notices).toMatchObject([{ message: 'No hello came within 5 s.' }]);
-  expect((await (await raw(mesh)).last()).type).toBe('welcome');
+});
+
+test('a socket past the limit is closed at once', async () => {
+  const mesh = await meshOf(meadow(), { hosts: 1, maxClients: 1 });
+  for (let count = 0; count < 20_002; count++)
+    mesh.virtual.platform().dial('*', { opened() {}, message() {}, closed() {} });
+  expect(await (await raw(mesh)).last()).toMatchObject({
+    reason: 'Busy',
+    message: expect.stringContaining('limit of 20002 sockets'),
+  });
 });
 
 test('an expired token, another mesh’s token and another protocol are each refused', async () => {

@@ -6,7 +6,7 @@ import { TickLoop } from '../../actors/shared/tick-loop.ts';
 function skipsWith(costOf) {
   let now = 1_000_000;
   let timer;
-  const clock: any = { now: () => now, setTimeout: (run, ms) => (timer = { run, at: now + ms }) };
+  const clock: any = { now: () => now, stopwatch: () => now, setTimeout: (run, ms) => (timer = { run, at: now + ms }) };
   const loop = new TickLoop(clock, new MeshTime(clock), 20);
   const skips: number[] = [];
   let [last, count] = [0, 0];

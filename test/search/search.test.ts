@@ -1,17 +1,17 @@
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { AdminEndpoint } from '../../actors/admin/admin-endpoint.ts';
 import { ProblemLog } from '../../actors/admin/problem-log.ts';
 import { sessionKey } from '../../runtime/base/actor-key.ts';
 import { serverDatabase } from '../../transport/sql/server.ts';
 import type { Database } from '../../transport/sql/sink.ts';
 import { sqlSink } from '../../transport/sql/sql-sink.ts';
-import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { exportWorld, importWorld } from '../../transport/store/archive.ts';
-import { join } from 'node:path';
-import { z } from 'zod';
-import { tempFolder } from '../support/temp-folder.ts';
+import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { meshOf } from '../support/mesh.ts';
 import { startPostgres } from '../support/postgres.ts';
+import { tempFolder } from '../support/temp-folder.ts';
 import { bazaar } from './bazaar.ts';
 
 let server: Awaited<ReturnType<typeof startPostgres>>;

@@ -6,7 +6,6 @@ import { loadLand } from '../../client/load-land.ts';
 import { loadPhysics } from '../../client/prediction/load-physics.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { sleep } from '../../transport/clock/clock.ts';
-import '../support/frozen-mail.ts';
 import { storedWorld } from './census.ts';
 import { Exports } from './export.ts';
 import { faults, gentleFaults } from './faults.ts';
@@ -15,6 +14,7 @@ import { liveness } from './liveness.ts';
 import type { Player } from './player.ts';
 import type { Findings, Scenario, ScenarioKind } from './scenario.ts';
 import { Weather } from './weather.ts';
+import '../support/frozen-mail.ts';
 
 const hostCount = 3;
 export const startMs = 1_893_456_000_000;
@@ -75,7 +75,13 @@ export class Run {
     this.mesh = new VirtualMesh(this.scenario.game('')['~model'], {
       seed,
       startMs,
-      wrap: this.weather.wrap,
+      wrap: (plain, host, clock) => {
+        const adapters = this.weather.wrap(plain, host);
+        return this.scenario.wrap?.(adapters, host, clock) ?? adapters;
+      },
+      maxClients: this.scenario.maxClients,
+      // In every third seed, the odd hosts are in another cluster than the journals.
+      siteOf: (host) => (seed % 3 === 0 ? { cluster: /[13579]$/.test(host) ? 'west' : 'east', journals: 'east' } : {}),
       sink: this.scenario.sink,
       meter: {
         event: ({ type }) =>

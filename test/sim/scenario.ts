@@ -21,6 +21,9 @@ export interface Scenario {
   game(host: string): { '~model': any };
   /** A host's way to the search tables, if the game has any. */
   readonly sink?: VirtualMeshOptions['sink'];
+  readonly maxClients?: number;
+  /** Goes between each host and the weather. */
+  readonly wrap?: VirtualMeshOptions['wrap'];
   /** Puts something in the store before the first host starts. */
   prepare?(): Promise<unknown>;
   /** Each of them plays until the run halts. */

@@ -1,4 +1,5 @@
 import { land } from './land/scenario.ts';
+import { rush } from './rush/scenario.ts';
 import type { ScenarioKind } from './scenario.ts';
 import { streets } from './streets/scenario.ts';
 import { years } from './years/scenario.ts';
@@ -7,4 +8,5 @@ export const scenarios: Record<string, ScenarioKind> = {
   streets,
   land,
   years,
+  rush,
 };

@@ -1,4 +1,5 @@
 import { headers } from 'nats';
+import type { Site } from '../../runtime/placement/clusters.ts';
 import { keptRemovals, type Log, removalNotice, removalsName } from '../store/log.ts';
 import {
   checkEntry,
@@ -60,6 +61,7 @@ export class JetStreamStore implements Store {
   readonly #triedPlaces = new Map<string, number>();
   /** The size of a read is not known until it comes, so the recent ones stand for it. */
   #readBytes = maxEntryBytes;
+  #cluster: string | undefined;
 
   constructor(
     private readonly api: JetStreamApi,
@@ -79,6 +81,12 @@ export class JetStreamStore implements Store {
         throw new Error('JetStream has a new leader. Try again.');
       },
     );
+  }
+
+  get site(): Site {
+    // A client forgets its server while it reconnects.
+    this.#cluster = this.api.connection.info?.cluster ?? this.#cluster;
+    return { cluster: this.#cluster, journals: this.#probe.cluster };
   }
 
   async append(journal: string, after: number, bytes: Uint8Array): Promise<number | undefined> {

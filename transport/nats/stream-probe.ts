@@ -19,6 +19,8 @@ export interface Group {
 export class StreamProbe {
   /** Whether its leader, when last asked, was one that checks an append's place as it stores it: 2.10 or later. */
   fencesBySequence = false;
+  /** The cluster that held the stream, when last asked. */
+  cluster: string | undefined;
   readonly name: string;
   readonly #barriers: string;
   #isReplicated = false;
@@ -56,6 +58,7 @@ export class StreamProbe {
     // Servers have told their time here since 2.10.
     this.fencesBySequence = reply.ts !== undefined;
     this.#clockOffsetMs = (reply.ts ? Date.parse(reply.ts) : Date.now()) - askedAt;
+    this.cluster = reply.cluster?.name;
     this.#isReplicated = reply.config.num_replicas > 1;
     const unsafe = unsafeSettings(reply.config);
     if (this.setup.access === 'write') this.#complain(unsafe);

@@ -18,6 +18,7 @@ function helloOf(fields: Readonly<Record<string, unknown>>): Hello {
     protocol: count(protocol, 'protocol'),
     client: checkName(client, 'client'),
     token: text(token, 'token'),
+    ticket: text(fields.ticket, 'ticket'),
     resume: resume === true,
     began: moment(began, 'began'),
     turn: order && [checkName(order[0], "turn's page"), count(order[1], "turn's count")],

@@ -29,6 +29,8 @@ export interface Hello {
   readonly began?: number;
   /** Orders the logins of one page, however long each takes to arrive. */
   readonly turn?: readonly [page: string, count: number];
+  /** From a gateway at which it was in the queue. */
+  readonly ticket?: string;
   /** The client has had the outcomes of its commands up to this one. */
   readonly confirmed?: number;
   /** It takes long messages in parts, and word that its login is under way. */
@@ -80,6 +82,10 @@ export type Notice =
   | { readonly type: 'waiting' }
   /** Before the welcome, to a page with another contract, which judges whether it still fits. */
   | { readonly type: 'contract'; readonly terms: PageTerms }
+  /** Now and then while a login waits for room. With the latest `ticket`, it keeps its place at any gateway. */
+  | { readonly type: 'queued'; readonly position: number; readonly ticket?: string; readonly token?: string }
+  /** The share of its speed at which the pawn's part of the world runs. It is 1 after a welcome. */
+  | { readonly type: 'speed'; readonly speed: number }
   | { readonly type: 'part'; readonly bytes: Uint8Array; readonly offset: number; readonly total: number }
   | { readonly type: 'done'; readonly outcomes: readonly CommandOutcome[] }
   | { readonly type: 'announce'; readonly name: string; readonly payload: unknown }

@@ -26,6 +26,7 @@ export function showHud(client: Client<Town>): void {
   client.onFrame(() => write('container', me.location.containerId));
   showStatus(client.status);
   client.onStatus(showStatus);
+  client.onSpeed((speed) => showStatus(speed < 1 ? `slowed to ${Math.round(speed * 100)}%` : client.status));
   void client.closed.then(({ message }) => showStatus(message));
 
   watchHosts(client, (colours) => {

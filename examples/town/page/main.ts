@@ -5,7 +5,8 @@ import { showHud, showStatus } from './hud.ts';
 import { View } from './view.ts';
 
 try {
-  const client = await connect(world, { url: '/play', reload: true });
+  const onQueue = (position: number): void => showStatus(`number ${position} in the queue`);
+  const client = await connect(world, { url: '/play', reload: true, onQueue });
   const view = new View(document.querySelector('canvas')!, client);
   bindControls(client);
   showHud(client);
