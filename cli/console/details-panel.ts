@@ -10,20 +10,22 @@ import type { SendForm } from './send-form.ts';
 
 function moveForm(model: Model, at: string, deadLetters: Child): Child {
   const hosts = element('select', { id: 'move-to', ariaLabel: 'Host to move to' });
+  hosts.oninput = () => (hosts.dataset.chosen = hosts.value);
   const onsubmit = submitter(() => model.order('mesh', 'sys.move', { container: nameOf(at), host: hosts.value }));
   return element('form', { className: 'buttons', onsubmit }, hosts, element('button', {}, 'Move'), deadLetters);
 }
 
-/** The options are changed in place, so that the chosen one stays chosen while hosts come and go. */
+/** A host that was chosen stays chosen, even if it has left: another must never take its place unnoticed. */
 function renderWorkers({ status, selection, workloads }: Model, select: HTMLSelectElement): void {
   const container = workloads.find(({ id }) => id === nameOf(selection.address));
-  const workers = status.hosts
+  const others = status.hosts
     .filter(({ name, state, roles }) => state === 'Serving' && roles.includes('worker') && name !== container?.host)
     .map(({ name }) => name);
-  const chosen = select.value;
-  show(select, workers, () => workers.map((value) => keyed(value, element('option', { value }, value))));
-  if (select.value !== chosen && workers.includes(chosen)) select.value = chosen;
-  select.form!.querySelector('button')!.disabled = workers.length === 0;
+  const { chosen } = select.dataset;
+  const names = [...new Set([...others, chosen ?? []].flat())].sort();
+  show(select, names, () => names.map((value) => keyed(value, element('option', { value }, value))));
+  if (chosen !== undefined && select.value !== chosen) select.value = chosen;
+  select.form!.querySelector('button')!.disabled = names.length === 0;
 }
 
 /** The entity that the selection stands for, if it is in the world, and its player. */

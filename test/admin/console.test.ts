@@ -1,66 +1,23 @@
 import { once } from 'node:events';
-import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
-import type { Browser, Page } from 'playwright-core';
 import { defineEntity, defineWorld } from 'seamline';
 import { connect } from 'seamline/client';
 import { connectMesh } from 'seamline/host';
 import { build } from 'vite';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { launchChromium } from '../support/chromium.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 import { natsForTest } from '../transport/nats-fixtures.ts';
+import { clickMap, lit, look, openConsole, press, sees, send, shareBrowser, shoot } from './console-page.ts';
 import { adminOf, hostForTest, terminal } from './fixtures.ts';
 import { door, secret, world } from './keep.ts';
+import { troubled } from './troubled.ts';
 import town from '../../examples/town/server.ts';
 
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchChromium(['--disable-gpu']);
-  mkdirSync('test-output', { recursive: true });
-});
-afterAll(() => browser.close());
-
-async function openConsole(url: string) {
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
-  onTestFinished(() => context.close());
-  const page = await context.newPage();
-  const surprises: string[] = [];
-  page.on('pageerror', (error) => surprises.push(String(error)));
-  page.on('dialog', (dialog) => void (surprises.push(dialog.message()), dialog.dismiss()));
-  page.on('request', (request) => request.url().startsWith(new URL(url).origin) || surprises.push(request.url()));
-  await page.goto(url);
-  return { page, surprises };
-}
-
-const sees = (page: Page, selector: string, hasText?: string | RegExp) =>
-  page.locator(selector, { hasText }).first().waitFor();
-const lit = (page: Page, state: string) => sees(page, `#chart .active[data-state="${state}"]`);
-const press = (within: Pick<Page, 'getByRole'>, name: string) =>
-  within.getByRole('button', { name, exact: true }).click();
-const shoot = (page: Page, name: string) => page.screenshot({ path: `test-output/console-${name}.png` });
-
-/** Clicks the map at a place in the world, which is 120 m square. */
-async function clickMap(page: Page, x: number, z: number) {
-  const { width, height } = (await page.locator('#map').boundingBox())!;
-  const scale = (Math.min(width, height) - 68) / 120;
-  await page.locator('#map').click({ position: { x: width / 2 + x * scale, y: height / 2 + z * scale } });
-}
-
-async function look(page: Page, text: string) {
-  await page.getByLabel('Find').fill(text);
-  await page.keyboard.press('Enter');
-}
-
-async function send(page: Page, to: string, name: string, payload = '') {
-  for (const [label, text] of Object.entries({ Address: to, Message: name, Payload: payload }))
-    await page.getByLabel(label, { exact: true }).fill(text);
-  await press(page, 'Send');
-}
+shareBrowser();
 
 test('an operator opens a door, kills a host, and watches the world recover', async () => {
   const dev = await terminal().start('dev');
@@ -139,11 +96,13 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   await page.getByRole('group', { name: owner }).waitFor({ state: 'detached' });
   await shoot(page, 'killed');
 
-  const heir = 'host-4';
+  // The last of the choices, since a list that is built anew starts at its first.
   await press(page, 'Add host');
+  await sees(page, '#hosts', /host-4Serving/);
+  const heir = (await page.locator('#move-to option').last().textContent())!;
   await page.getByLabel('Host to move to').selectOption(heir);
   await press(page, 'Add host');
-  await page.locator('#move-to option[value="host-5"]').waitFor({ state: 'attached' });
+  await sees(page, '#hosts', /host-5Serving/);
   await press(page, 'Move');
   await sees(page, '#chart-title', `on ${heir} · Running`);
   await press(page.getByRole('group', { name: heir }), 'Drain');
@@ -189,16 +148,17 @@ test('an operator opens a door, kills a host, and watches the world recover', as
 }, 120_000);
 
 test('a quarantined container is shown with its reason, and can be released', async () => {
-  const gameWith = (gold) =>
+  const gameWith = (fits: boolean) =>
     defineWorld({
-      entities: { crate: defineEntity({ state: z.object({ gold }) }) },
+      // A refinement is no part of a release, so this code starts, and only then meets what does not fit.
+      entities: { crate: defineEntity({ state: z.object({ gold: z.number().refine(() => fits) }) }) },
       containers: [{ id: 'yard', center: [0, 0, 0], size: [9, 9, 9] }],
     }).implement({}) as any;
   const data = tempFolder();
-  const before = await hostForTest({ data }, gameWith(z.number()));
+  const before = await hostForTest({ data }, gameWith(true));
   await before.ask('container/yard', 'sys.spawn', { kind: 'crate', state: { gold: 5 } });
   await before.stop();
-  const host = await hostForTest({ data, admin: true }, gameWith(z.string()));
+  const host = await hostForTest({ data, admin: true }, gameWith(false));
   await expect(host.ask('container/yard', 'sys.describe')).rejects.toMatchObject({ code: 'Quarantined' });
 
   const { page } = await openConsole(host.admin!.consoleUrl);
@@ -269,46 +229,6 @@ test('in the town, an operator finds a player, opens and closes their door, and 
 }, 120_000);
 
 const markup = '<img src=x onerror=alert(1)>';
-
-/** Endless land in which everything that can fail does. */
-function troubled(kinds = {}) {
-  const purse = z.object({ gold: z.int().min(0).default(10), name: z.string().default('') });
-  const control = { isHeld: true, asked: 0 };
-  const bank = defineWorld({
-    pawn: 'player',
-    unloadSeconds: 600,
-    endless: { id: 'yard', size: [40, 20, 40], activeRadius: 30 },
-    interest: { viewRadius: 20, exitMargin: 2 },
-    entities: {
-      player: defineEntity({ state: purse, commands: { say: z.string() } }),
-      crate: defineEntity({ state: purse, messages: { pay: z.object({ to: z.array(z.string()), gold: z.int() }) } }),
-      guild: defineEntity({ keyed: true, state: purse }),
-      ...kinds,
-    },
-    scopes: { cellar: { containers: [{ id: 'cellar', center: [0, 0, 0], size: [9, 9, 9] }] } },
-  });
-  function pay(self, { to, gold }) {
-    for (const payee of self.borrow(to)) {
-      payee.state.gold += gold;
-      self.state.gold -= gold;
-    }
-    // Each run wants one more loan, so it keeps waiting, and holds those that it has.
-    if (control.isHeld) self.borrow(`guild:${control.asked++}`);
-  }
-  const fail = (message: string): never => {
-    throw new Error(message);
-  };
-  const game = bank.implement({
-    firstJoin: () => ({ container: 'yard-0-0', state: { name: 'Ann Shirley' } }),
-    populate: ({ id }) => void (id === 'yard-1-0' && fail('no room for the well')),
-    loadContent: () => fail('the cellar is flooded'),
-    entities: {
-      player: { tick: (self) => fail(`${self.id} is lost`), commands: { say: (_, text) => fail(text) } },
-      crate: { messages: { pay } },
-    },
-  }) as any;
-  return { game, control };
-}
 
 test('over NATS, one console shows the problems, costs, loans, frozen land and patch of two hosts', async () => {
   const { game, control } = troubled();
