@@ -152,13 +152,14 @@ export class LoadedContainer {
   }
 
   /**
-   * There is no end to cells, so one that unloads has its peers forget it, all but the few cells beside it. Any other
-   * container parts from the sessions that it has lately heard from, whose own farewells would load it again.
+   * There is no end to cells or to removed containers, so one that unloads has its peers forget it, all but the few cells
+   * beside it. Any other parts from the sessions that it has lately heard from, whose own farewells would load it again.
    * Returns whether there is nothing more to wait for.
    */
   part(): boolean {
     const { place, channel } = this.parts;
-    channel.part((key, isRecent) => (place.cell ? !areAdjacent(place.key, key) : isRecent && isSessionKey(key)));
+    const isForgotten = place.cell !== undefined || (place.removed && place.shape === 'box');
+    channel.part((key, isRecent) => (isForgotten ? !areAdjacent(place.key, key) : isRecent && isSessionKey(key)));
     if (channel.unacknowledged === 0) return true;
     this.#isPassing = true;
     this.dueAt = 0;

@@ -62,6 +62,10 @@ export class Feed {
     return [...(this.#following.get(sheet) ?? [])].some((follower) => follower.awaits(sheet));
   }
 
+  isFollowed(key: ActorKey): boolean {
+    return this.#following.has(key);
+  }
+
   receive(host: string, { generation, session, packet }: FeedPacket<Report>): void {
     if (generation !== this.owner.generation) return;
     // A host joins once it has the tables. One whose name is taken does not count as alive, and gets none.

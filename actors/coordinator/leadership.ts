@@ -224,6 +224,10 @@ export class Leadership {
     return this.scopes.has(scopeKey) || this.#feed.isSending(scopeKey);
   }
 
+  isFollowed(key: ActorKey): boolean {
+    return this.#feed.isFollowed(key);
+  }
+
   apply(work: () => void): void {
     if (this.#isStopped) return;
     this.#guarded(work);

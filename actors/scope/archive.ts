@@ -9,6 +9,7 @@ import { sharedSheet } from '../../runtime/topology/rows.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { forgottenRow, Records, type RecordsContext } from './records.ts';
+import { RemovedPlaces } from './removed-places.ts';
 
 export type ArchiveContext = RecordsContext & Pick<HostContext, 'clock' | 'reportError'>;
 
@@ -19,6 +20,8 @@ export interface ArchiveOwner {
   readonly ledger: Ledger;
   /** Whether it has an actor, or a host is owed its rows. */
   isNeeded(scopeKey: string): boolean;
+  /** Whether some host reads the container's lease. */
+  isFollowed(key: ActorKey): boolean;
   /** Runs work that changes the tables, and then commits, unless the coordinator has stood down. */
   apply(work: () => void): void;
 }
@@ -30,15 +33,19 @@ const maxJobs = 256;
 const maxClearing = 64;
 /** So that a round stays short when an old world has many instances to put away. */
 const maxLooks = 2048;
+/** Removed containers are looked over once in this many rounds, and so many are put away each time. */
+const removed = { rounds: 16, most: 1024 };
 const maxWaiting = 256;
 const retryMs = { first: 1000, max: 60_000 };
 
 /**
  * Moves an instance's rows from the coordinator's tables to the store when it has retired, and back when it is wanted.
- * For one that is discarded, it has each container clear itself, and then removes the journals.
+ * For one that is discarded, it has each container clear itself, and then removes the journals. The row of a removed
+ * container goes to the store and comes back in the same way.
  */
 export class Archive {
   readonly #records: Records;
+  readonly #removed: RemovedPlaces;
   readonly #barriers: Table<'count', number>;
   /** Instances that may be ready to leave the tables, each with the round of its last touch. The oldest is first. */
   readonly #touched = new Map<string, number>();
@@ -60,6 +67,7 @@ export class Archive {
     const { tables, ledger } = owner;
     this.#barriers = ledger.table('barriers');
     this.#records = new Records(context, () => this.#barrier());
+    this.#removed = new RemovedPlaces(tables, (key) => owner.planner.isWanted(key) || owner.isFollowed(key));
     for (const sheet of tables.sheets.names()) this.touch(sheet);
     tables.sheets.onChange.push((sheet) => this.touch(sheet));
     tables.onLease.push((key, _, { host }) => {
@@ -111,14 +119,19 @@ export class Archive {
     if (!isListedKey(listed) || this.owner.tables.places.get(listed)) return work();
     if (!this.#wait(listed, work, isRepeated)) return;
     void this.#persist(`Looking for the container ${listed}`, async () => {
-      const scopeKey = await this.#records.scopeOf(listed);
-      this.owner.apply(() => this.withScope(scopeKey ?? sharedSheet, () => this.#release(listed)));
+      const found = await this.#records.find(listed);
+      this.owner.apply(() => {
+        // It may have been created again meanwhile.
+        if (typeof found === 'object' && !this.owner.tables.places.get(listed)) this.owner.tables.putPlace(found);
+        this.withScope(typeof found === 'string' ? found : sharedSheet, () => this.#release(listed));
+      });
     });
   }
 
   /** Call it once a heartbeat. */
   review(): void {
     const due = ++this.#round - quietRounds;
+    if (this.#round % removed.rounds === 0 && !this.#jobs.has(sharedSheet)) this.#putAwayRemoved();
     let looks = 0;
     for (const [scopeKey, round] of this.#touched) {
       if (round > due || looks++ === maxLooks || this.#jobs.size >= maxJobs) return;
@@ -166,6 +179,17 @@ export class Archive {
     if (isDiscarded) tables.scopes.set(scopeKey, { ...scope, stage: 'closing' });
     const job = (): Promise<void> => (isDiscarded ? this.#forget(scopeKey, scope.life) : this.#save(scopeKey));
     void this.#persist(`Putting away the instance ${scopeKey}`, job).then(() => this.#jobs.delete(scopeKey));
+  }
+
+  #putAwayRemoved(): void {
+    const keys = this.#removed.look().slice(0, removed.most);
+    if (keys.length === 0) return;
+    const rows = keys.map((key) => this.owner.tables.places.get(key)!);
+    this.#jobs.add(sharedSheet);
+    void this.#persist('Putting away removed containers', async () => {
+      await this.#records.saveRemoved(rows);
+      this.owner.apply(() => this.#removed.unusedAmong(keys).forEach((key) => this.#removed.drop(key)));
+    }).then(() => this.#jobs.delete(sharedSheet));
   }
 
   #isNeeded(scopeKey: string): boolean {

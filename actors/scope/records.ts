@@ -1,7 +1,7 @@
 import { type ActorKey, containerKey } from '../../runtime/base/actor-key.ts';
 import { diff } from '../../runtime/base/patch.ts';
 import type { Row } from '../../runtime/durable/ledger.ts';
-import type { ScopeRow } from '../../runtime/topology/rows.ts';
+import type { PlaceRow, ScopeRow } from '../../runtime/topology/rows.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { Marks } from './marks.ts';
@@ -35,9 +35,16 @@ export class Records {
     this.#marks = new Marks(context.journals, barrier);
   }
 
-  /** The instance that has this listed container. */
-  scopeOf(key: ActorKey): Promise<string | undefined> {
+  /** The instance that has this listed container, or the row of one that was removed from outside any. */
+  find(key: ActorKey): Promise<string | PlaceRow | undefined> {
     return this.#read(pointerOf(key));
+  }
+
+  async saveRemoved(rows: readonly PlaceRow[]): Promise<void> {
+    const pointers = rows.map(({ id }) => this.context.journals.open(pointerOf(containerKey(id))));
+    await Promise.all(pointers.map((pointer) => pointer.claim()));
+    await this.barrier();
+    await Promise.all(pointers.map((pointer, index) => write(pointer, rows[index])));
   }
 
   async load(scopeKey: string): Promise<readonly Row[]> {

@@ -162,6 +162,11 @@ export class PlacementTable {
     return [...new Set([...(this.#doorsInto.get(scopeKey) ?? [])].map((key) => this.#doors.get(key)!.container))];
   }
 
+  /** The containers that have a door row. */
+  withDoors(): Set<ActorKey> {
+    return new Set(Array.from(this.#doors.rows.values(), ({ container }) => container));
+  }
+
   /** The keys of the door rows in the shared sheet whose portals stand in this instance. */
   exitsOf(scopeKey: string): string[] {
     return [...(this.#exits.get(scopeKey) ?? [])];

@@ -134,6 +134,7 @@ export abstract class Actions {
     const deps = this.#deps;
     const saved = readSavedLocation(location);
     awaitScope(deps, saved.scopeKey);
+    awaitContainer(deps, saved.containerId);
     const place = deps.placement.resolve(saved);
     if (place) return infoOf(place);
     return resolveInterior(deps.world, saved, (id) => {

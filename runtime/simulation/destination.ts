@@ -37,7 +37,7 @@ export function destinationOf(
     return { ...goal, rotation: checkRotation(location.localRotation, 'localRotation') };
   }
   if (location) awaitScope(deps, location.scopeKey);
-  else awaitContainer(deps, to as string);
+  awaitContainer(deps, location?.containerId ?? (to as string));
   const place = location ? placement.resolve(location) : placement.byId(to as string);
   if (!place || place.shape === 'shard' || placement.isDiscarded(place.scopeKey)) {
     const where = location ? `${quote(location.containerId)} in the scope ${quote(location.scopeKey)}` : quote(to);

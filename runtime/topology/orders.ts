@@ -40,10 +40,13 @@ export function runtimeContainer(placement: Layout, value: unknown): PlaceRow {
   return { id, scopeKey, ...box };
 }
 
+/** Outside an instance, only a container that was made at run time has such an id. */
+export const isCreated = (id: string): boolean => /^rt_\d+$/.test(id);
+
 /** Checks a request to remove a container. One that is not known may be on its way, ahead of this order. */
 export function removal(placement: Layout, id: unknown): Extract<MeshOrder, { type: 'removeContainer' }> {
   const known = placement.byId(checkName(id, "The container's id"));
-  if (/^rt_\d+$/.test(id as string) && !known?.template)
+  if (isCreated(id as string) && !known?.template)
     return { type: 'removeContainer', id: id as string, scopeKey: known?.scopeKey };
   throw new SeamlineError('NotAllowed', `${quote(id)} was not made by createContainer, so it cannot be removed.`);
 }

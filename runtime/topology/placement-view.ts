@@ -1,4 +1,12 @@
-import { type ActorKey, cellKey, containerKey, formerShardOf, isPieceKey, parseCellKey } from '../base/actor-key.ts';
+import {
+  type ActorKey,
+  cellKey,
+  containerKey,
+  formerShardOf,
+  isPieceKey,
+  listedKeyOf,
+  parseCellKey,
+} from '../base/actor-key.ts';
 import { diff } from '../base/patch.ts';
 import { addTo, removeFrom } from '../base/sets.ts';
 import { applyRows, type Image, type Row } from '../durable/ledger.ts';
@@ -317,6 +325,9 @@ export class PlacementView {
       change.scopes.add(before.scopeKey);
       this.places.unlist(key);
     }
+    // It has gone to the store, and still exists for whoever was reading it.
+    if (!row && before?.removed && this.#entryOf(before.scopeKey).isShared)
+      for (const topic of this.interests.topics()) if (listedKeyOf(topic) === key) this.interests.ask(topic);
     if (!row) return;
     const place = this.places.list(key, row);
     const entry = this.#entryOf(place.scopeKey);

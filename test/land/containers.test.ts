@@ -87,3 +87,38 @@ test('a script removes an unloaded container from frozen land, and a look never 
   expect((await entitiesIn(mesh, 'wild-3-0')).map(({ kind }) => kind)).toEqual(['stone']);
   await expect(mesh.ask('mesh', 'sys.removeContainer', { container: 'rt_1' })).rejects.toThrow('no container "rt_1"');
 });
+
+test('removed containers leave the tables, and still serve mail, saved locations and a login', async () => {
+  const mesh = await meshOf(wilds().game);
+  const { tables } = mesh.virtual;
+  const client = await mesh.connect({ identity: 'ann' });
+  const sizes = () =>
+    [tables, ...[...mesh.virtual.hosts.values()].map(({ node }) => node.context.placement)].map(
+      ({ places }) => places.size ?? places.rows.size,
+    );
+  const before = sizes();
+  const ids: string[] = [];
+  for (let index = 0; index < 5; index++) {
+    const spec = { name: `hut ${index}`, center: [10 * index, 0, 20], size: [9, 9, 9] };
+    ids.push((await mesh.ask('mesh', 'sys.createContainer', spec)).id);
+  }
+  await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { container: ids[1], position: [1, 0, 1] });
+  await mesh.run(1);
+  const wolf = await wolfIn(mesh, ids[2]);
+  const { location } = await mesh.describe(await wolfIn(mesh, ids[3]));
+  await mesh.settle(client.logout());
+  for (const container of ids) await mesh.ask('mesh', 'sys.removeContainer', { container });
+  const emptied = () => mesh.until(() => sizes().join() === before.join(), 90);
+  await emptied();
+  expect([...tables.leased(), ...tables.overhangs.rows.keys()].filter((key) => !tables.placeOf(key))).toEqual([]);
+
+  const { me } = await mesh.connect({ identity: 'ann' });
+  await mesh.run(1);
+  expect([me.position, me.location.containerId]).toEqual([[11, 0, 21], 'wild-0-0']);
+  await mesh.ask(`entity/${me.id}`, 'visit', location);
+  await mesh.run(1);
+  expect(me.position).toEqual([30, 0, 20]);
+  await mesh.ask(`entity/${wolf}`, 'poke');
+  expect((await mesh.describe(wolf)).state.pokes).toBe(1);
+  await emptied();
+});

@@ -14,7 +14,7 @@ export function wilds({ populate, ...settings }: any = {}) {
       player: defineEntity({
         input: z.object({ x: z.number() }),
         move: (body, { x }) => void (body.velocity = [x, 0, 0]),
-        messages: { tell: z.object({ to: z.string(), name: z.string() }) },
+        messages: { tell: z.object({ to: z.string(), name: z.string() }), visit: z.any() },
       }),
       wolf: defineEntity({
         state: z.object({ pokes: z.int().default(0) }),
@@ -38,7 +38,12 @@ export function wilds({ populate, ...settings }: any = {}) {
       else cell.spawn('wolf');
     },
     entities: {
-      player: { messages: { tell: (self, { to, name }) => self.send(to, name) } },
+      player: {
+        messages: {
+          tell: (self, { to, name }) => self.send(to, name),
+          visit: (self, location) => self.teleport(location),
+        },
+      },
       wolf: {
         spawned: (self) => self.every(0.5, 'think'),
         messages: {
