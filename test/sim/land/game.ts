@@ -1,3 +1,4 @@
+import { cartCommands, cartRules } from './carts.ts';
 import { caveCommands, caveRules } from './caves.ts';
 import { groundRules, populateGround } from './ground.ts';
 import { pathRules, type Patrols, populatePaths } from './paths.ts';
@@ -10,6 +11,7 @@ export interface Witness {
   readonly hasBodies: boolean;
   readonly hasWalls: boolean;
   thought(containerId: string): void;
+  driven(): void;
   fell(what: string): void;
   crossed(scopeKey: string): void;
   misfit: (text: string) => void;
@@ -33,12 +35,14 @@ export const gameOf = (witness: Witness) =>
     portals: caveRules((scopeKey) => witness.crossed(scopeKey)),
     entities: {
       ...groundRules((what) => witness.fell(what)),
+      cart: cartRules(() => witness.driven()),
       wall: wallRules(witness.misfit),
       player: {
         // A crash can undo a wolf that a client has already been shown.
         undeliverable: (self) => void (self.serverState.pokes -= 1),
         commands: {
           ...caveCommands,
+          ...cartCommands,
           ping() {},
           poke(self, wolf) {
             self.send(wolf as `wolf:${string}`, 'poke');

@@ -18,11 +18,21 @@ import { Admission } from '../../../runtime/systems/portals/admission.ts';
 import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { land } from './scenario.ts';
 
-testSeeds(land, 3, { splits: 3, merges: 2, arrivals: 2, wallsSeen: 20, handovers: 30, denEntries: 1 });
+testSeeds(land, 3, { splits: 3, merges: 2, arrivals: 2, wallsSeen: 20, handovers: 30, denEntries: 1, drivenTicks: 20 });
 
 const pretend = (prototype, getter, value) => () => void vi.spyOn(prototype, getter, 'get').mockReturnValue(value);
 
 testBugs(land, [
+  [
+    'driving',
+    'a cart keeps a driver who has got off',
+    () =>
+      plant(Carriers.prototype, 'leave', (leave, rider) => {
+        const { driven } = rider;
+        leave(rider);
+        if (driven) driven.traits = { ...driven.traits, driver: rider.id };
+      }),
+  ],
   [
     'portalsStored',
     'a removed portal leaves its exit standing',

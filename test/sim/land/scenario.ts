@@ -7,6 +7,7 @@ import { Player } from '../player.ts';
 import { Recuts } from '../recuts.ts';
 import type { Run } from '../run.ts';
 import type { Scenario, ScenarioKind } from '../scenario.ts';
+import { driving } from './carts.ts';
 import { caveReports, delve, portalsStored, wayOut } from './caves.ts';
 import { madeForPlayers, pokes, populatedOnce, razed } from './checkers.ts';
 import { gameOf } from './game.ts';
@@ -28,6 +29,7 @@ class Settler extends Player {
       const command = delve(run, client);
       return command && void this.command(...command);
     }
+    if (run.seed % 3 === 2 && run.random() < 0.2) return void this.command(run.pick(['mount', 'mount', 'dismount']));
     const draw = run.random();
     if (draw < 0.15) client.input({ x: run.pick([-20, 20]) });
     else if (draw < 0.3) void this.command('build', run.pick([0, 1, 2, 3]));
@@ -51,7 +53,7 @@ export class Land implements Scenario {
   readonly reports = new RegExp(`could not find a path: it waited|${caveReports.source}`, 'i');
   readonly #strayThoughts = new Set<string>();
   readonly #falls = new Set<string>();
-  readonly invariants = { madeForPlayers, wallsStored, walking };
+  readonly invariants = { driving, madeForPlayers, wallsStored, walking };
   readonly checkers = {
     populatedOnce,
     pokes,
@@ -82,6 +84,7 @@ export class Land implements Scenario {
       hasWalls: this.run.seed % 3 === 2,
       fell: (what) => void this.#falls.add(what),
       crossed: (scopeKey) => this.run.count(scopeKey === 'den/all' ? 'denEntries' : 'otherCrossings'),
+      driven: () => this.run.count('drivenTicks'),
       misfit: this.walls.misfit,
       patrols: {
         // Each host that starts builds their tiles again.

@@ -1,11 +1,10 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { z } from 'zod';
+import { cart, steering } from './carts.ts';
 import { groundKinds, hills } from './ground.ts';
 import { pathKinds } from './paths.ts';
 import { wall } from './walls.ts';
 
-/** Players keep close to the line z = 0, within this distance of the origin. */
-export const roamMetres = 70;
 export const cellSize = [40, 20, 80] as const;
 
 export const world = defineWorld({
@@ -20,13 +19,21 @@ export const world = defineWorld({
   entities: {
     ...groundKinds,
     wall,
+    cart,
     player: defineEntity({
       serverState: z.object({ pokes: z.int().default(0) }),
-      input: z.object({ x: z.number() }),
-      move(body, { x }) {
-        body.velocity = [body.position[0] * Math.sign(x) < roamMetres ? x : 0, 0, 0];
+      ...steering,
+      commands: {
+        ping: {},
+        poke: z.string(),
+        build: z.int(),
+        raze: {},
+        mount: {},
+        dismount: {},
+        dig: z.int(),
+        fill: z.string(),
+        surface: {},
       },
-      commands: { ping: {}, poke: z.string(), build: z.int(), raze: {}, dig: z.int(), fill: z.string(), surface: {} },
     }),
     ...pathKinds,
     /** Each container is populated with one. It looks over every border, and in the end walks out of the running land. */
