@@ -94,7 +94,7 @@ export class Handovers {
 
   #claimOn(entity: Entity): Claim {
     const { systems, place, siblings } = this.deps;
-    if (entity.traits.pinned) return place.path ? { to: place.whole, members: [entity] } : 'stay';
+    if (entity.traits.pinned && !place.removed) return place.path ? { to: place.whole, members: [entity] } : 'stay';
     const isLeaving = place.removed || siblings.isLeaving;
     for (const system of systems) {
       const claim = isLeaving ? undefined : system.claim?.(entity, this.#newOwner);

@@ -105,6 +105,7 @@ test('removed containers leave the tables, and still serve mail, saved locations
   await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { container: ids[1], position: [1, 0, 1] });
   await mesh.run(1);
   const wolf = await wolfIn(mesh, ids[2]);
+  await mesh.ask(`entity/${wolf}`, 'pin');
   const { location } = await mesh.describe(await wolfIn(mesh, ids[3]));
   await mesh.settle(client.logout());
   for (const container of ids) await mesh.ask('mesh', 'sys.removeContainer', { container });
@@ -119,6 +120,6 @@ test('removed containers leave the tables, and still serve mail, saved locations
   await mesh.run(1);
   expect(me.position).toEqual([30, 0, 20]);
   await mesh.ask(`entity/${wolf}`, 'poke');
-  expect((await mesh.describe(wolf)).state.pokes).toBe(1);
+  expect(await mesh.describe(wolf)).toMatchObject({ state: { pokes: 1 }, location: { containerId: 'wild-0-0' } });
   await emptied();
 });

@@ -21,6 +21,7 @@ export function wilds({ populate, ...settings }: any = {}) {
         messages: {
           think: {},
           poke: {},
+          pin: {},
           howl: {},
           keep: z.boolean(),
           look: { payload: z.number(), reply: z.array(z.any()) },
@@ -52,6 +53,7 @@ export function wilds({ populate, ...settings }: any = {}) {
             log.thoughts.push(self.location.containerId);
           },
           poke: (self) => void (self.state.pokes += 1),
+          pin: (self) => void (self.pinned = true),
           howl(self) {
             const others = self.near('wolf', 120);
             log.howls.push(self.location.containerId);
