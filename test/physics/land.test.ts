@@ -20,6 +20,10 @@ test.each([
 });
 
 const flat = (cell) => [hillsOf(cell, 4, () => 0)];
+const steering = {
+  input: z.object({ x: z.number().default(0) }),
+  move: (body, { x }) => void (body.velocity = [x, 0, 0]),
+};
 const wilds = (geometry, more = {}) =>
   defineWorld({
     pawn: 'player',
@@ -29,11 +33,11 @@ const wilds = (geometry, more = {}) =>
     entities: {
       player: defineEntity({
         body: { radius: 0.4, height: 1.8 },
-        input: z.object({ x: z.number().default(0) }),
-        move: (body, { x }) => void (body.velocity = [x, 0, 0]),
+        ...steering,
         serverState: log,
         messages,
       }),
+      cart: defineEntity({ body: { box: [2, 1, 3] }, interior: { size: [2, 2, 2] }, ...steering }),
       crate: defineEntity({ body: { box: [1, 1, 1] } }),
     },
     ...more,
@@ -143,6 +147,20 @@ test('a runner who is corrected on a slope is not taken to be in the air', async
   }
   expect(corrections.length).toBeGreaterThanOrEqual(10);
   expect(Math.max(...corrections)).toBeLessThan(0.15);
+});
+
+test('a wide cart is driven fast over hills, and is predicted', async () => {
+  const mesh = await meshOf(wilds((cell) => [hillsOf(cell)]));
+  const client = await mesh.connect({ predict: true, latencyMs: 50 });
+  client.input({});
+  await as(mesh, client.me.id, (self) => self.drive(self.spawn('cart', { position: [0, 2, 0] })));
+  await mesh.run(2);
+  let worst = 0;
+  client.onCorrection((metres) => (worst = Math.max(worst, metres)));
+  client.input({ x: 25 });
+  await mesh.run(6);
+  expect(client.me.position[0]).toBeGreaterThan(140);
+  expect(worst).toBeLessThan(0.1);
 });
 
 test('a page is told of the cells around its pawn, nearest first, a few in a tick, and does not flap', async () => {

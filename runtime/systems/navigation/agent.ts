@@ -1,5 +1,5 @@
 import type { BodyModel } from '../../schema/physics-spec.ts';
-import { legsOf, skinMetres } from '../physics/walker.ts';
+import { legsOf, skinMetres } from '../physics/hull.ts';
 
 /** The room that a walker needs, in metres. */
 export interface Agent {

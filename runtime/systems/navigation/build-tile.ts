@@ -1,4 +1,4 @@
-import { maxSlopeRadians } from '../physics/walker.ts';
+import { maxSlopeRadians } from '../physics/hull.ts';
 import { navcat, type Navcat, type Work } from './navcat.ts';
 import { boxOf, cellMetres, erosionOf, layerMetres, middleOf, type Piece, type Space, tileMetres } from './space.ts';
 import { levelSurface, surfacesIn, voxelise } from './voxels.ts';

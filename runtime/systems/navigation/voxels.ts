@@ -1,7 +1,7 @@
 import type { Box } from '../../math/box.ts';
 import type { Vec3 } from '../../math/vector.ts';
+import { maxSlopeRadians } from '../physics/hull.ts';
 import { trianglesIn } from '../physics/triangles.ts';
-import { maxSlopeRadians } from '../physics/walker.ts';
 import { navcat, type Navcat, type Work } from './navcat.ts';
 import { layerMetres, type Piece } from './space.ts';
 

@@ -5,12 +5,12 @@ import { add, distance, identity, type Vec3, zero } from '../../math/vector.ts';
 import { landOf } from '../../schema/land.ts';
 import type { PieceModel } from '../../schema/physics-spec.ts';
 import type { Setting, Uses } from '../../simulation/parts.ts';
+import { skinMetres } from './hull.ts';
 import { type Landscape, landscapeOf } from './landscape.ts';
 import { fromVector, type Rapier } from './rapier.ts';
 import { extentAlong } from './solid.ts';
 import type { Presence } from './tile.ts';
 import { trianglesIn } from './triangles.ts';
-import { skinMetres } from './walker.ts';
 
 /** Ground is looked for this far above and below. */
 const rangeMetres = 8192;

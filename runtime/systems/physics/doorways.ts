@@ -6,11 +6,11 @@ import { depthPoint, inwardOf, isAbreast } from '../../topology/face-sweep.ts';
 import { type Face, inBand } from '../../topology/face.ts';
 import type { Admission, Verdict } from '../portals/admission.ts';
 import type { Crossings } from '../portals/crossings.ts';
+import { skinMetres } from './hull.ts';
 import { bodyGroups, Group, groupOf, groups } from './rapier.ts';
 import { extentAlong } from './solid.ts';
 import type { Presence } from './tile.ts';
 import type { Tiles } from './tiles.ts';
-import { skinMetres } from './walker.ts';
 
 export type DoorwaysDeps = Uses<'publisher' | 'neighbourhood'> & {
   readonly admission: Admission;

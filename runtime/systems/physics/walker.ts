@@ -1,20 +1,17 @@
 import { type Footing, standing } from '../../entity/footing.ts';
 import type { StaticBody, StaticSource } from '../../entity/static-index.ts';
 import { type Box, touches } from '../../math/box.ts';
-import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
+import { add, distance, lengthOf, scale, type Vec3, zero } from '../../math/vector.ts';
 import type { Solid } from '../../schema/physics-spec.ts';
+import { createHull, type Hull, maxSlopeRadians, skinMetres } from './hull.ts';
 import { besideCrack, fromVector, Group, groups, rapier, type Rapier, toVector } from './rapier.ts';
 import { type Ground, groundOf } from './static-ground.ts';
-import { type Rounded, type Slide, slideAmong } from './static-slide.ts';
+import { type Slide, slideAmong } from './static-slide.ts';
 import type { Terrain } from './terrain.ts';
 
-/** The gap that a character keeps from what it touches. */
-export const skinMetres = 0.02;
 const maxRounds = 4;
 /** How fast a character backs out of a static body that it is partly in. */
 const recoverySpeed = 1.5;
-const stepHeight = 0.35;
-export const maxSlopeRadians = (50 * Math.PI) / 180;
 /** Ground whose normal points up by more than this may be the tread of a stair. */
 const levelCosine = 0.999;
 const maxFallSpeed = 55;
@@ -26,26 +23,11 @@ const down = { x: 0, y: -1, z: 0 };
 const floors = groups(Group.character, Group.terrain | Group.block | Group.solid);
 const rules = { skin: skinMetres, minUpness: Math.cos(maxSlopeRadians) };
 
-/** The highest step that a character of this shape climbs. */
-export const legsOf = ({ half, radius }: Solid): number => Math.min(stepHeight, (half[1] + radius) / 2);
-
-/** A character's shape without its legs. */
-interface Hull {
-  readonly collider: Rapier.Collider;
-  /** The same, for blocks, and the half extents of its bounds. */
-  readonly rounded: Rounded;
-  readonly half: Vec3;
-  readonly legs: number;
-  /** From the character's centre to the ground that it stands on. */
-  readonly stature: number;
-  readonly width: number;
-}
-
-/** A capsule as it is, and a box or a cylinder with its edges rounded. */
-function roundedOf(extents: Vec3, radius: number, trunk: number): Rounded {
-  const isRound = radius > 0;
-  const rounding = isRound && trunk > 0 ? radius : Math.min(...extents) / 2;
-  return { half: subtract(extents, [rounding, rounding, rounding]), isRound, rounding };
+/** Whether the ground under its middle is so gentle and even that it cannot reach the hull's rim. */
+function isClear({ reach, sink }: Hull, ground: Ground, [x, y, z]: Vec3): boolean {
+  if (y > stillMetres) return false;
+  const gradient = Math.sqrt(Math.max(0, 1 / ground.upness ** 2 - 1));
+  return reach * gradient <= sink && ground.metres <= gradient * Math.sqrt(x * x + z * z) + stillMetres;
 }
 
 /**
@@ -85,11 +67,20 @@ export class Walker {
     const stoppedBy = groups(Group.character, Group.terrain | Group.solid | (isShutOut ? Group.aperture : 0));
     const wanted: Vec3 = [drive[0] * dt, keepsGround ? 0 : up * dt, drive[2] * dt];
     const near = this.#staticsNear(hull, position, lengthOf(wanted));
-    const slide = this.#slide(hull, position, wanted, stoppedBy, near);
+    let slide = this.#slide(hull, position, wanted, stoppedBy, near);
+    if (keepsGround && slide.moved[1] > stillMetres && hull.rim.length > 0) {
+      // It has brushed the slope, which Rapier does not do alike in every world. A step along the slope does not.
+      const lift = slide.moved[1] + hull.legs / 2;
+      const drop = this.#dropOnRim(hull, add(position, [wanted[0], lift, wanted[2]]), hull.legs, near, undefined);
+      if (drop !== undefined) slide = this.#slide(hull, position, [wanted[0], lift - drop, wanted[2]], stoppedBy, near);
+    }
     const { moved: slid } = slide;
     const isPropped = up <= 0 && slide.isPropped && slid[1] > -stillMetres;
     const isHeld = Math.hypot(drive[0] * dt - slid[0], drive[2] * dt - slid[2]) > stillMetres;
-    const drop = this.#dropTo(hull, add(position, slid), keepsGround ? hull.legs : 0, isHeld, near);
+    const [at, slack] = [add(position, slid), keepsGround ? hull.legs : 0];
+    const middle = this.#dropTo(hull, at, slack, isHeld, near);
+    const drop =
+      middle && isClear(hull, middle, slid) ? middle.metres : this.#dropOnRim(hull, at, slack, near, middle?.metres);
     if (drop === undefined || (up > 0 && drop >= 0)) {
       const hitCeiling = up > 0 && slid[1] < (up * dt) / 2;
       return { moved: slid, footing: isPropped ? standing : { rise: hitCeiling ? 0 : rise, grounded: false } };
@@ -142,7 +133,7 @@ export class Walker {
     slack: number,
     isHeld: boolean,
     near: readonly StaticBody[],
-  ): number | undefined {
+  ): Ground | undefined {
     let tread: number | undefined;
     for (const foot of feet) {
       const hit = this.#groundUnder([x + foot[0] * width, y, z + foot[2] * width], stature + slack, near);
@@ -150,9 +141,26 @@ export class Walker {
       const [drop, isLevel] = [hit.metres - stature, hit.upness > levelCosine];
       if (tread !== undefined) tread = isLevel && drop < tread - skinMetres && drop > -legs - skinMetres ? drop : tread;
       else if (isLevel && slack > 0 && (isHeld || drop > skinMetres)) tread = drop;
-      else return drop;
+      else return { metres: drop, upness: hit.upness };
     }
-    return tread;
+    return tread === undefined ? undefined : { metres: tread, upness: 1 };
+  }
+
+  /** A wide hull would be in the slope if its middle stood on it, and could not move. So its rim holds it up. */
+  #dropOnRim(
+    { stature, legs, rim, sink }: Hull,
+    at: Vec3,
+    slack: number,
+    near: readonly StaticBody[],
+    drop: number | undefined,
+  ): number | undefined {
+    for (const point of rim) {
+      const hit = this.#groundUnder(add(at, point), stature - sink + slack, near);
+      // What is level and higher than its legs is a ledge.
+      if (!hit || hit.upness < rules.minUpness || (hit.upness > levelCosine && hit.metres < stature - legs)) continue;
+      drop = Math.min(drop ?? Infinity, hit.metres - stature + sink);
+    }
+    return drop;
   }
 
   #groundUnder(from: Vec3, range: number, near: readonly StaticBody[]): Ground | undefined {
@@ -167,26 +175,7 @@ export class Walker {
   }
 
   #hullOf(solid: Solid): Hull {
-    let hull = this.#hulls.get(solid);
-    if (hull) return hull;
-    const { half, radius } = solid;
-    const legs = legsOf(solid);
-    const trunk = half[1] - legs / 2;
-    const shapes = rapier.ColliderDesc;
-    const round = (): Rapier.ColliderDesc =>
-      trunk > 0 ? shapes.capsule(trunk, radius) : shapes.cylinder(trunk + radius, radius);
-    const shape = radius === 0 ? shapes.cuboid(half[0], trunk, half[2]) : round();
-    const collider = this.terrain.world.createCollider(shape.setCollisionGroups(0).setEnabled(false));
-    const extents: Vec3 = [half[0] + radius, trunk + radius, half[2] + radius];
-    hull = {
-      collider,
-      rounded: roundedOf(extents, radius, trunk),
-      half: extents,
-      legs,
-      stature: half[1] + radius + skinMetres,
-      width: Math.min(half[0], half[2]) + radius,
-    };
-    this.#hulls.set(solid, hull);
-    return hull;
+    if (!this.#hulls.has(solid)) this.#hulls.set(solid, createHull(this.terrain.world, solid));
+    return this.#hulls.get(solid)!;
   }
 }
