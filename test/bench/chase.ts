@@ -122,8 +122,13 @@ for (let index = 0; index < monsters; index++) {
 }
 
 const nodes = [...virtual.hosts.values()].map(({ node }): any => node);
-// A real host holds paths to their budget by its clock, which a virtual one does not have.
-for (const { context } of nodes) context.pathfinder.clock = { stopwatch: () => performance.now() };
+// A real host holds paths to their budget by its clock. A virtual one is given what the slices were timed at.
+let [timed, timedMs] = [0, 0];
+function slicesSoFar(): number {
+  while (timed < sliceMs.length) timedMs += sliceMs[timed++];
+  return timedMs;
+}
+for (const { context } of nodes) context.pathfinder.clock = { stopwatch: slicesSoFar };
 const lastSeen = new Map<string, Vec3>();
 let [throughWalls, metres] = [0, 0];
 function checkWolves() {

@@ -1,4 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { Pathfinder } from '../../runtime/systems/navigation/pathfinder.ts';
 import { limits } from '../../runtime/base/limits.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { intoFrame } from '../../runtime/math/frame.ts';
@@ -375,4 +376,20 @@ describe('tiles', () => {
     await mesh.run(302);
     expect(cache.size).toBe(0);
   });
+});
+
+test('work that takes far longer than its estimate is held to the budget by the clock', async () => {
+  let ms = 0;
+  let loading: Promise<void> | undefined;
+  const pathfinder = new Pathfinder(20, { stopwatch: () => ms }, (promise) => (loading = promise));
+  function* work() {
+    for (;;) {
+      ms += 2;
+      yield 100;
+    }
+  }
+  pathfinder.add({ work: work(), failed: () => {} });
+  await loading;
+  pathfinder.run(1);
+  expect(ms).toBe(10);
 });

@@ -23,7 +23,9 @@ export const cartCommands = {
 };
 
 export const cartRules = (driven: () => void) => ({
-  tick: ({ velocity }) => void (velocity[0] !== 0 && driven()),
+  tick({ velocity }) {
+    if (velocity[0] !== 0) driven();
+  },
 });
 
 /** A cart and its driver change containers in one commit, and a cart that has none stands still. */
