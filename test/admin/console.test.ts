@@ -256,7 +256,7 @@ test('over NATS, one console shows the problems, costs, loans, frozen land and p
   await sees(page, '.problem', /loadContent failed.*the cellar is flooded.*container\/cellar on/s);
   const say = page.locator('.problem', { hasText: 'player.say' });
   await say.locator('summary').click();
-  await expect(say.locator('pre').innerText()).resolves.toContain('console.test.ts');
+  await expect(say.locator('pre').innerText()).resolves.toContain('troubled.ts');
   expect(await page.locator('img').count()).toBe(0);
   await sees(page, '#summary', /2 hosts.* \d+ frozen/);
   await look(page, 'yard-3-0');
