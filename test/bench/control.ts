@@ -56,6 +56,7 @@ class Meter {
         stopwatch: () => clock.stopwatch(),
         setTimeout: (run, ms) => clock.setTimeout(timed(run), ms),
         clearTimeout: (timer) => clock.clearTimeout(timer),
+        stopwatch: () => clock.stopwatch(),
         soon: (run) => clock.soon(timed(run)),
       },
       bus: {
