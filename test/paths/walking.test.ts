@@ -378,7 +378,7 @@ describe('tiles', () => {
   });
 });
 
-test('work that takes far longer than its estimate is held to the budget by the clock', async () => {
+it('work that takes far longer than its estimate is held to the budget by the clock', async () => {
   let ms = 0;
   let loading: Promise<void> | undefined;
   const pathfinder = new Pathfinder(20, { stopwatch: () => ms }, (promise) => (loading = promise));

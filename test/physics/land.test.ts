@@ -1,6 +1,9 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { Predictor } from '../../client/prediction/predictor.ts';
+import { loadRapier, StaticColliders } from '../../client/prediction/static-colliders.ts';
+import { Stepper } from '../../client/prediction/stepper.ts';
 import { loadedGeometryBytes } from '../../runtime/systems/physics/patch-colliders.ts';
 import { as, handlers, log, messages } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -131,22 +134,20 @@ test('a body that is put under the ground is lifted onto it, unless it has a flo
   expect((await mesh.describe(crate)).position[1]).toBeCloseTo(40.5, 1);
 });
 
-test('a runner who is corrected on a slope is not taken to be in the air', async () => {
-  const mesh = await meshOf(wilds((cell) => [hillsOf(cell, 32, (x) => 20 + 4 * Math.sin(x / 5))]));
-  const client = await mesh.connect({ predict: true, latencyMs: 100 });
-  client.input({});
-  await mesh.run(2);
-  const corrections: number[] = [];
-  client.onCorrection((metres) => corrections.push(metres));
-  client.input({ x: 6 });
-  for (let push = 0; push < 12; push++) {
-    await mesh.run(0.45);
-    await as(mesh, client.me.id, (self) =>
-      self.teleport([self.position[0] + 0.1, self.position[1] + 0.08 * Math.cos(self.position[0] / 5), 0]),
-    );
-  }
-  expect(corrections.length).toBeGreaterThanOrEqual(10);
-  expect(Math.max(...corrections)).toBeLessThan(0.15);
+test.each([
+  ['runs uphill', 0, 4.5, true],
+  ['runs downhill', 0, -4.5, true],
+  ['has jumped', 0.15, 4.5, false],
+  ['is about to land', 0.15, -4.5, false],
+])('a prediction that starts from a pawn that %s has its footing', async (_, height, rise, grounded) => {
+  await loadRapier();
+  const { world } = wilds((cell) => [hillsOf(cell, 4, (x) => x / 2)])['~model'];
+  const stepper = new Stepper(world, new StaticColliders(world));
+  const predictor = new Predictor(world, stepper, {} as never, () => 7, {} as never);
+  const pose = { rotation: [0, 0, 0, 1], velocity: [2 * rise, rise, 0], positionAt: () => [6, 3.92 + height, 1] };
+  predictor.reconcile({ kind: world.pawn, scopeKey: '', tick: 7, ...pose } as never, 7, 0, undefined);
+  expect(predictor.latest.footing).toEqual({ grounded, rise: grounded ? 0 : rise });
+  predictor.free();
 });
 
 test('a wide cart is driven fast over hills, and is predicted', async () => {
