@@ -56,7 +56,6 @@ class Meter {
         stopwatch: () => clock.stopwatch(),
         setTimeout: (run, ms) => clock.setTimeout(timed(run), ms),
         clearTimeout: (timer) => clock.clearTimeout(timer),
-        stopwatch: () => clock.stopwatch(),
         soon: (run) => clock.soon(timed(run)),
       },
       bus: {

@@ -9,7 +9,7 @@ test('transactions need no simulation, and each handler starts with an empty tal
   const transactions = new Transactions({
     waits: {},
     borrowing: {},
-    ports: { report: ({ message }) => reports.push(message) },
+    ports: { profiler: {}, report: ({ message }) => reports.push(message) },
   } as any);
   const run = (name: string, then = () => {}) =>
     transactions.run('self', undefined, name, (self) => {
