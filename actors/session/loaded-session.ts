@@ -114,8 +114,10 @@ export class LoadedSession {
     if (signal.type !== 'mail' && signal.type !== 'ask') return;
     // A container that kept writing would never be parted from. Two sessions must not wait for each other, though.
     if (signal.type === 'mail' && this.state.erasure.isSealed && !isSessionKey(signal.from)) return;
-    // Those who watch an offline pawn keep asking where it is, which must not keep its session loaded.
-    if (signal.type === 'mail' || signal.name !== 'sys.locate') this.usedAt = this.context.clock.now();
+    // Those who watch an offline pawn keep asking where it is, which must not keep its session loaded. Nor may a farewell.
+    const isUse =
+      signal.type === 'mail' ? (signal.letters[0]?.type as string) !== 'farewell' : signal.name !== 'sys.locate';
+    if (isUse) this.usedAt = this.context.clock.now();
     if (signal.type === 'mail') this.state.channel.receive(signal);
     else this.#serve(signal);
     if (this.ledger.urgent) this.committer.hurry();

@@ -138,6 +138,19 @@ test('the hook can set a companion free, and a watcher is told that the pawn has
   expect((await mesh.describe(pet)).location.containerId).toBe('f-2-0');
 });
 
+test.each([bequeath, undefined])(
+  'a watch on an offline pawn ends when that is erased, with the hook %o',
+  async (hook) => {
+    const { mesh, client, pawn } = await played(game(hook));
+    const bob = await mesh.connect({ identity: 'bob' });
+    await as(mesh, bob.me.id, (self) => self.watch(pawn));
+    await client.logout();
+    await mesh.run(20);
+    await erase(mesh);
+    await mesh.until(() => as(mesh, bob.me.id, (self) => self.watching.length === 0), 20);
+  },
+);
+
 test('a login during an erasure starts afresh, and a repeat of the ask spares it', async () => {
   const { mesh, client, pawn } = await played(game(bequeath));
   const { asker } = mesh.virtual.serving[0].node.context;

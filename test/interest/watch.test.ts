@@ -152,6 +152,8 @@ test('a watched pawn leaves when it logs out, costs its journal nothing, and is 
   await bob.logout();
   await mesh.run(1);
   expect(ada.get(id)).toBeUndefined();
+  // By then the session has said its farewells.
+  await mesh.run(7);
   const session = homeOf(game['~model'].world, id);
   expect(
     await journaled(

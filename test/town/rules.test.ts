@@ -214,3 +214,13 @@ test('no wall or floor stands in the way of a door', async () => {
     expect(await mesh.ask(address, 'sys.validate')).toEqual([]);
   }
 });
+
+test('an erased player takes their pet and their vault along', async () => {
+  const { mesh, goTo, vaultDoor } = await startTown();
+  const [x, , z] = doors.vault.position;
+  await goTo([x, z - 5]);
+  await mesh.until(async () => (await vaultDoor()) === 'Open');
+  await mesh.ask('session/ann', 'sys.erase');
+  expect(await mesh.ask('scope/vault/ann', 'sys.describe')).toMatchObject({ discarded: true });
+  expect((await censusOf(mesh)).filter(({ kind }) => kind === 'pet' || kind === 'player')).toEqual([]);
+});
