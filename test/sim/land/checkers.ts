@@ -40,7 +40,12 @@ export function pokes({ stored }: Stored): string[] {
 
 export function razed({ stored }: Stored): string[] {
   const places = stored.journals.find(({ name }) => name === 'mesh').image.get('places');
+  const archived = (key) =>
+    stored.journals
+      .find(({ name }) => name === `p${key.slice(1)}`)
+      ?.image.get('archive')
+      ?.get('value');
   return stored.entities
-    .filter(({ at }) => places.get(wholeKeyOf(at))?.removed)
+    .filter(({ at }) => (places.get(wholeKeyOf(at)) ?? archived(wholeKeyOf(at)))?.removed)
     .map(({ id }) => `${id} is in a removed container`);
 }
