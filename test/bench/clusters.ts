@@ -13,8 +13,10 @@ const { values } = parseArgs({
 const [delayMs, crossings] = [Number(values.delay), Number(values.crossings)];
 const folder = mkdtempSync(join(tmpdir(), 'seamline-bench-'));
 const endings: (() => unknown)[] = [];
-const timesOf = (handovers: { ms: number }[]) => {
-  const times = handovers.map(({ ms }) => ms);
+/** Handovers are timed in mesh time, which in the west is behind by the delay of the coordinator's heartbeats. */
+const lagOf = (host: string) => (host.startsWith('west') ? delayMs : 0);
+const timesOf = (handovers: { ms: number }[], from: string, to: string) => {
+  const times = handovers.map(({ ms }) => ms + lagOf(to) - lagOf(from));
   return { medianMs: round(quantile(times, 0.5), 1), maxMs: round(Math.max(...times), 1) };
 };
 
@@ -35,9 +37,18 @@ try {
     const before = await leases();
     const { handovers, upsets } = await far.shuttle(right, crossings);
     faults = [...faults, ...upsets, ...((await leases()) === before ? [] : ['a failover'])];
-    result[`${left} to ${right}`] = timesOf(handovers.filter(({ from }) => from === 'south-west'));
-    result[`${right} to ${left}`] = timesOf(handovers.filter(({ from }) => from === 'south-east'));
+    result[`${left} to ${right}`] = timesOf(
+      handovers.filter(({ from }) => from === 'south-west'),
+      left,
+      right,
+    );
+    result[`${right} to ${left}`] = timesOf(
+      handovers.filter(({ from }) => from === 'south-east'),
+      right,
+      left,
+    );
   }
+  if (lagOf((await far.status()).coordinator) > 0) faults.push('the coordinator is in the west');
   Object.assign(result, { faults, problems: [...far.problems] });
 } finally {
   for (const end of endings.reverse()) await end();

@@ -1,0 +1,33 @@
+import { join } from 'node:path';
+import { connect } from 'seamline/client';
+import { build } from 'vite';
+import { expect, onTestFinished, test } from 'vitest';
+import { launchChromium } from '../support/chromium.ts';
+import { startHostProcess } from '../support/processes.ts';
+import { checkout } from '../support/shell.ts';
+import { tempFolder } from '../support/temp-folder.ts';
+
+test.each(['starter', 'town'])(
+  'the %s shows its place in the queue, and then plays',
+  { timeout: 120_000 },
+  async (name) => {
+    const [root, outDir] = [join(checkout, 'examples', name), tempFolder()];
+    await build({ root, logLevel: 'error', build: { outDir, minify: false, target: 'esnext' } });
+    const host = await startHostProcess(root, ['--max-clients', '1', '--page', outDir, '--data', tempFolder()]);
+    onTestFinished(async () => void (await host.stop('SIGKILL')));
+    const browser = await launchChromium();
+    onTestFinished(() => browser.close());
+    const { world } = await import(join(root, 'world.ts'));
+    const seated = await connect(world, { url: host.url.replace('http', 'ws'), predict: false, timeoutSeconds: 60 });
+    onTestFinished(() => seated.close());
+
+    const page = await browser.newPage({ viewport: { width: 400, height: 240 } });
+    const status = () => expect.poll(() => page.textContent('#status'), { timeout: 40_000 });
+    await page.goto(`http://${new URL(host.url).host}`);
+    await status().toMatch(/number 1 in the queue/);
+    await page.locator('#status').scrollIntoViewIfNeeded();
+    await page.screenshot({ path: `test-output/${name}-queue.png` });
+    seated.close();
+    await status().toBe('playing');
+  },
+);
