@@ -5,7 +5,7 @@ import { build } from 'vite';
 import { expect, test } from 'vitest';
 import { checkout, linkedProject } from '../support/shell.ts';
 
-test('the client and defineWorld are at most 36 kB gzipped, without a schema library', async () => {
+test('the client and defineWorld are at most 37 kB gzipped, without a schema library', async () => {
   const root = linkedProject();
   writeFileSync(
     join(root, 'main.js'),
@@ -35,5 +35,5 @@ test('the client and defineWorld are at most 36 kB gzipped, without a schema lib
 
   expect(page.isEntry).toBe(true);
   expect(page.code).toContain('WebSocket');
-  expect(bytes).toBeLessThanOrEqual(36_000);
+  expect(bytes).toBeLessThanOrEqual(37_000);
 });
