@@ -229,7 +229,7 @@ export class Predictor {
     if (isAlike) return { ...truth, velocity: guess.velocity, drive: drive ?? guess.drive, footing: guess.footing };
     // On a slope it rises or sinks as it runs, so only the ground can tell. A jump's first tick may be near the ground too.
     const isJumping = velocity[1] > 0 && guess?.footing.grounded === false && guess.footing.rise > 0;
-    const grounded = Math.abs(velocity[1]) < 0.05 || (!isJumping && this.#stepper.isOnGround(truth, kind));
+    const grounded = Math.abs(velocity[1]) < 0.05 || (!isJumping && this.#stepper.colliders?.isOnGround(truth, kind));
     const footing = grounded ? standing : { ...airborne, rise: velocity[1] };
     return { ...truth, velocity, drive: drive ?? [velocity[0], 0, velocity[2]], footing };
   }

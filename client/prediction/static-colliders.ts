@@ -1,7 +1,8 @@
+import { standing } from '../../runtime/entity/footing.ts';
 import { staticBodyOf } from '../../runtime/entity/static-index.ts';
 import { StaticScopes } from '../../runtime/entity/static-scopes.ts';
-import { distance, lengthOf, subtract, type Vec3 } from '../../runtime/math/vector.ts';
-import type { WorldModel } from '../../runtime/schema/model.ts';
+import { distance, lengthOf, subtract, type Vec3, zero } from '../../runtime/math/vector.ts';
+import type { KindModel, WorldModel } from '../../runtime/schema/model.ts';
 import { reachOf, type Solid } from '../../runtime/schema/physics-spec.ts';
 import { approachDistance } from '../../runtime/schema/portal-constants.ts';
 import { Landscape } from '../../runtime/systems/physics/landscape.ts';
@@ -18,6 +19,8 @@ export { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 /** A Rapier world reaches this far around the pawn, which is given another when it has gone half as far. */
 const groundMetres = 128;
 const maxGrounds = 4;
+/** More than a track's rounding, on the steepest slope. */
+const hoverMetres = 0.04;
 
 interface Ground {
   readonly scopeKey: string;
@@ -70,6 +73,12 @@ export class StaticColliders {
     ground.terrain.plotAt(position, range);
     if (ground.terrain.hasUnseen) ground.terrain.reveal();
     return ground.walker.walk(solid, subtract(position, ground.terrain.origin), drive, footing, shut !== undefined);
+  }
+
+  isOnGround({ scopeKey, position }: Pick<Moment, 'scopeKey' | 'position'>, { body }: KindModel): boolean {
+    if (body?.type !== 'character') return false;
+    const { moved, footing } = this.walk(body.solid, { scopeKey, position, drive: zero, footing: standing }, []);
+    return footing.grounded && moved[1] > -hoverMetres;
   }
 
   free(): void {

@@ -1,7 +1,7 @@
-import { airborne, type Footing, standing } from '../../runtime/entity/footing.ts';
+import { airborne, type Footing } from '../../runtime/entity/footing.ts';
 import { checkRotation, checkVelocity } from '../../runtime/math/check.ts';
 import { carry, outOfFrame, turnOf } from '../../runtime/math/frame.ts';
-import { add, multiply, normalise, type Quat, rotate, scale, type Vec3, zero } from '../../runtime/math/vector.ts';
+import { add, multiply, normalise, type Quat, rotate, scale, type Vec3 } from '../../runtime/math/vector.ts';
 import { withinInterior } from '../../runtime/schema/interior.ts';
 import type { Body, WorldModel } from '../../runtime/schema/model.ts';
 import type { Crossing } from '../../runtime/schema/portal-link.ts';
@@ -10,9 +10,6 @@ import { safely } from '../listeners.ts';
 import type { Door } from './doors.ts';
 import type { StaticColliders } from './static-colliders.ts';
 import type { Subject } from './subject.ts';
-
-/** More than a track's rounding, on the steepest slope. */
-const groundMetres = 0.04;
 
 /** The pawn at the end of a tick, in the frame of its scope. */
 export interface Moment {
@@ -73,13 +70,6 @@ export class Stepper {
     const met = meetFaces(doors, start, after.position, moved, ([reach]) => ({ reach, through: reach.face.crossing }));
     if (!met) return after;
     return met.through ? through(after, met.reach, met.resweep) : { ...after, ...stopAt(met.reach, after.velocity) };
-  }
-
-  isOnGround({ scopeKey, position }: Pick<Moment, 'scopeKey' | 'position'>, { body }: Subject['kind']): boolean {
-    if (body?.type !== 'character') return false;
-    const still = { scopeKey, position, drive: zero, footing: standing };
-    const { moved, footing } = this.colliders!.walk(body.solid, still, []);
-    return footing.grounded && moved[1] > -groundMetres;
   }
 
   free(): void {
