@@ -2,6 +2,9 @@ import { defineEntity, defineWorld, grid } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { sessionKey } from '../../runtime/base/actor-key.ts';
+import { rowsOf } from '../../runtime/durable/ledger.ts';
+import { systemClock } from '../../transport/clock/system-clock.ts';
+import { Journal } from '../../transport/store/journal.ts';
 import { listJournals } from '../../transport/store/store.ts';
 import { storedWorld } from '../sim/census.ts';
 import { as, handlers, log, messages, note } from '../support/hall.ts';
@@ -228,6 +231,25 @@ test('a guest goes when their token has expired, but not one who has played sinc
   expect((await bank(mesh)).serverState.log).toEqual(['expired', 'expired']);
   mesh = await daysLater(mesh, 300, theGame);
   expect(await sessions(mesh)).toEqual([sessionKey('adopted')]);
+});
+
+test('a guest whose token an earlier release did not record gets a whole year, and no other identity is touched', async () => {
+  const [theGame, guest] = [game(), `guest-${'a'.repeat(20)}`];
+  let mesh = await meshOf(theGame, { hosts: 1 });
+  for (const identity of [guest, 'member']) await (await mesh.connect({ identity })).logout();
+  await mesh.stop();
+  const { store } = mesh.virtual;
+  for (const name of [...(await sessions(mesh)), 'mesh']) {
+    const journal = new Journal({ store, clock: systemClock, name, activation: 'earlier', onRetry() {} });
+    await journal.claim();
+    const image = await journal.replay();
+    image.delete('sweeps');
+    delete (image.get('meta')?.get('account') as any)?.guestUntil;
+    await journal.write('snapshot', { rows: rowsOf(image) });
+  }
+  for (const days of [1000, 364]) mesh = await daysLater(mesh, days, theGame);
+  expect(await sessions(mesh)).toHaveLength(2);
+  expect(await sessions(await daysLater(mesh, 2, theGame))).toEqual([sessionKey('member')]);
 });
 
 test('an earlier key’s tokens are honoured and renewed for the stated time, or revoked', async () => {
