@@ -66,7 +66,7 @@ function describe(world: WorldModel): Release {
   const parts: Record<string, unknown> = {
     'the tick rate': world.tickRate,
     'the pawn': layout.pawn,
-    'containers or portals': layout['containers or portals'],
+    'containers or portals': [layout['containers or portals'], world.runtimePortals],
     templates: layout.templates,
     'the endless land': terms['the endless land'],
     'the geometry': terms['the geometry'],
