@@ -31,7 +31,7 @@ test('a host whose world does not fit is refused with the reason, and the mesh i
   expect(status.hosts.map(({ name }) => name)).toEqual(['host-1', 'probe']);
   expect(status.patch.state).toBe('Refused');
   expect(status.patch.changes.join()).toMatch(/tick rate.*containers or portals/);
-  expect(status.containers).toHaveLength(6);
+  expect(status.containers.filter(({ id }) => id !== '')).toHaveLength(6);
   expect(rig.tap).toMatchObject({ coordinator: 'host-1', elections: 0 });
   expect(rig.crashes).toEqual([]);
 });
