@@ -1,7 +1,7 @@
 // Players drive carts along their way, over borders and into the huts that come and go.
 
-import { defineEntity } from 'seamline';
 import { z } from 'zod';
+import { defineEntity } from '../../../api/index.ts';
 import type { Findings } from '../scenario.ts';
 
 /** Players keep close to the line z = 0, within this distance of the origin. */

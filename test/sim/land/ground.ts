@@ -1,6 +1,6 @@
 // Hills under the land, with a goat that walks and a boulder that is thrown to and fro over its borders.
 
-import { type Cell, defineEntity } from 'seamline';
+import { type Cell, defineEntity } from '../../../api/index.ts';
 
 /** Below the players and the wolves, who have no bodies. */
 const heightAt = (x: number, z: number) => -4 + Math.sin(x / 9) + 0.5 * Math.cos(z / 13);

@@ -1,6 +1,6 @@
 // Two rovers patrol across a border, and round a gate that opens and shuts in front of a fence.
 
-import { defineEntity } from 'seamline';
+import { defineEntity } from '../../../api/index.ts';
 import type { Findings } from '../scenario.ts';
 
 const posts = [14, 26].map((x) => [x, -4, -20]);

@@ -1,8 +1,8 @@
 // A few containers are populated with a wall, which keeps switching and changing its length, often to reach over a border.
 // Its state says what it should be, so whoever holds that state can tell whether the body agrees.
 
-import { defineEntity } from 'seamline';
 import { z } from 'zod';
+import { defineEntity } from '../../../api/index.ts';
 import type { Run } from '../run.ts';
 import type { Findings } from '../scenario.ts';
 

@@ -1,5 +1,5 @@
-import { defineEntity, defineWorld } from 'seamline';
 import { z } from 'zod';
+import { defineEntity, defineWorld } from '../../../api/index.ts';
 import { cart, steering } from './carts.ts';
 import { groundKinds, hills } from './ground.ts';
 import { pathKinds } from './paths.ts';
