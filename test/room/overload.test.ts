@@ -73,6 +73,14 @@ test('a host whose tick outlasts the failure timeout keeps its containers', asyn
   expect(mesh.takeProblems()).toEqual([expect.stringMatching(/^This host is overloaded/)]);
 });
 
+test('a host that is too busy to hear itself for long does not take itself for cut off', async () => {
+  const mesh = await millsOf({ hosts: 1, fields: 1 });
+  const { lines } = await mesh.wire();
+  mesh.costOf = () => 7000;
+  await mesh.run(50);
+  expect([lines.length, mesh.takeProblems().length]).toEqual([1, 2]);
+});
+
 test('only the pages whose pawn or gateway is on the slow host are told', async () => {
   const mesh = await millsOf({ settings: { split: false } });
   await mesh.move('f-0-0', 'host-1');

@@ -14,7 +14,9 @@ test.each(['starter', 'town'])(
     const [root, outDir] = [join(checkout, 'examples', name), tempFolder()];
     await build({ root, logLevel: 'error', build: { outDir, minify: false, target: 'esnext' } });
     const host = await startHostProcess(root, ['--max-clients', '1', '--page', outDir, '--data', tempFolder()]);
-    onTestFinished(async () => void (await host.stop('SIGKILL')));
+    onTestFinished(async () => {
+      await host.stop('SIGKILL');
+    });
     const browser = await launchChromium();
     onTestFinished(() => browser.close());
     const { world } = await import(join(root, 'world.ts'));
