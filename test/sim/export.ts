@@ -121,7 +121,11 @@ export class Exports {
     if (!this.#taken) return [];
     const { journals, cut } = this.#taken;
     const truth = this.#log.worldAt(cut);
-    const find = (world: Archived[], wanted: string) => world.find(([name]) => name === wanted);
+    // The order of a journal's tables depends on which snapshot its replay began with.
+    const find = (world: Archived[], wanted: string) => {
+      const [, epoch, rows] = world.find(([name]) => name === wanted) ?? [];
+      return { epoch, rows: rows?.toSorted(([a], [b]) => a.localeCompare(b)) };
+    };
     return [...new Set([...truth, ...journals].map(([name]) => name))]
       .filter((name) => !isDeepStrictEqual(find(journals, name), find(truth, name)))
       .map((name) => `exports: the journal ${name} is not as it was at the export's moment`);
