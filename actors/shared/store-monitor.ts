@@ -55,10 +55,11 @@ export class StoreMonitor {
 
   /** Call it once a heartbeat, with the latest heartbeats of the other hosts. */
   poll(others: readonly Heartbeat[]): void {
-    const serving = others.filter(({ state }) => state === 'Serving');
+    // A newcomer counts, since it cannot join for as long as a coordinator with no store holds on.
+    const heirs = others.filter(({ state }) => state === 'Serving' || state === 'Joining');
     const call = this.health.advance({
-      haveStore: serving.some(({ hasStore }) => hasStore),
-      doubtStore: serving.some(({ hasStore }) => !hasStore),
+      withStore: heirs.filter(({ hasStore }) => hasStore).map(({ id }) => id),
+      doubtStore: heirs.some(({ hasStore }) => !hasStore),
     });
     if (call === 'read') this.#store.last(probeJournal).catch(ignore);
     if (call === 'write') this.#probeWrites().catch(ignore);

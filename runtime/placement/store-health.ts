@@ -9,7 +9,8 @@ export type StoreCall = 'read' | 'write';
 /** Whether the store answers this host, and whether it answers others while it does not. */
 export class StoreHealth {
   #round = 0;
-  #aloneFor = 0;
+  /** By each other host, the rounds in a row in which it had the store and this one did not. */
+  #aloneFor = new Map<string, number>();
   readonly #probedAt = { read: 0, write: 0 };
   readonly #answeredAt = { read: 0, write: 0 };
   /** The round of the first call since the last answer. A store can take reads and no writes. */
@@ -21,7 +22,7 @@ export class StoreHealth {
 
   /** Another host could do this one's work. */
   get isLostAlone(): boolean {
-    return this.isLost && this.#aloneFor >= aloneRounds;
+    return this.isLost && [...this.#aloneFor.values()].some((rounds) => rounds >= aloneRounds);
   }
 
   asked(call: StoreCall): void {
@@ -34,9 +35,10 @@ export class StoreHealth {
   }
 
   /** Starts a round, and gives the call to test the store with, if any. Writes are tested only when in doubt. */
-  advance(others: { readonly haveStore: boolean; readonly doubtStore: boolean }): StoreCall | undefined {
+  advance(others: { readonly withStore: readonly string[]; readonly doubtStore: boolean }): StoreCall | undefined {
     const round = ++this.#round;
-    this.#aloneFor = this.isLost && others.haveStore ? this.#aloneFor + 1 : 0;
+    const luckier = this.isLost ? others.withStore : [];
+    this.#aloneFor = new Map(luckier.map((id) => [id, (this.#aloneFor.get(id) ?? 0) + 1]));
     const doubtsWrites = others.doubtStore || round - this.#askedAt.write >= probeRounds;
     const call = doubtsWrites && round - this.#answeredAt.write >= probeRounds ? 'write' : 'read';
     if (round - Math.max(this.#probedAt[call], this.#answeredAt[call]) < probeRounds) return undefined;
