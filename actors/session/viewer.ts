@@ -89,9 +89,11 @@ export class Viewer {
 
   /** Watches where the pawn is or may be, and what is around it if it has been seen. */
   seek(containers: readonly ActorKey[]): void {
-    const replica = this.context.replicas.find(this.pawn);
-    const replanned =
-      replica && this.#replan(replica, replica.positionAt(this.context.loop.tick), this.context.clock.now());
+    const { replicas, clock } = this.context;
+    const replica = replicas.find(this.pawn);
+    // As last heard. With no frames being written, nothing has halted the tracks of a stream that fell silent.
+    const heardAt = replica && (replicas.streams.get(replica.place.key)?.heardAtTick ?? replica.track.tick);
+    const replanned = replica && this.#replan(replica, replica.positionAt(heardAt!), clock.now());
     if (!replanned && !diff(this.#sought, containers)) return;
     this.#sought = containers;
     this.#watch();
