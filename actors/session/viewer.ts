@@ -92,7 +92,8 @@ export class Viewer {
     const { replicas, clock } = this.context;
     const replica = replicas.find(this.pawn);
     // As last heard. With no frames being written, nothing has halted the tracks of a stream that fell silent.
-    const heardAt = replica && (replicas.streams.get(replica.place.key)?.heardAtTick ?? replica.track.tick);
+    const heardAt =
+      replica && ((!replica.isLost && replicas.streams.get(replica.place.key)?.tick) || replica.track.tick);
     const replanned = replica && this.#replan(replica, replica.positionAt(heardAt!), clock.now());
     if (!replanned && !diff(this.#sought, containers)) return;
     this.#sought = containers;

@@ -35,8 +35,8 @@ export class ReliableChannel<Envelope extends object> {
   readonly #peers: Table<ActorKey, Peer<Envelope>>;
   readonly #forgotten: Table<'number' | 'stamp', number>;
   readonly #outbox: Table<string, Envelope>;
-  /** No earlier owner's stamp is higher. */
-  readonly #loadedAt: number;
+  /** No batch of an earlier owner, or for a peer that is now forgotten, has a higher stamp. */
+  #quietSince: number;
   readonly #waiting = new Map<ActorKey, Peer<Envelope>>();
   /**
    * Only mail restarts a session whose host has died. So while a session has envelopes to send, it withholds its acks
@@ -56,7 +56,7 @@ export class ReliableChannel<Envelope extends object> {
     private readonly ports: ChannelPorts<Envelope>,
     private readonly recipient: Recipient<Envelope>,
   ) {
-    this.#loadedAt = ledger.committedAt;
+    this.#quietSince = ledger.committedAt;
     this.#outbox = ledger.table('outbox');
     this.#forgotten = ledger.table('forgotten');
     this.#peers = ledger.table<ActorKey, Peer<Envelope>, PeerRow>('peers', {
@@ -223,7 +223,7 @@ export class ReliableChannel<Envelope extends object> {
 
   /** The stamp is as old as it can be, since the peer will doubt every stranger that has not committed after it. */
   #sayFarewell(key: ActorKey, peer: Peer<Envelope>): void {
-    const farewell: Farewell = { type: 'farewell', applied: peer.applied, stamp: peer.settledAt ?? this.#loadedAt };
+    const farewell: Farewell = { type: 'farewell', applied: peer.applied, stamp: peer.settledAt ?? this.#quietSince };
     this.write(key, farewell as Envelope);
     peer.isParting = true;
     peer.isMet = false;
@@ -250,6 +250,7 @@ export class ReliableChannel<Envelope extends object> {
   /** `stamp` is that of the peer's commit in which it had no more use for what it had sent. */
   #forget(key: ActorKey, peer: Peer<Envelope>, stamp?: number): void {
     this.#peers.delete(key);
+    this.#quietSince = Math.max(this.#quietSince, peer.settledAt ?? 0);
     if (isSessionKey(key) && !isSessionKey(this.key)) this.ledger.noteResidue();
     this.#raise('number', peer.written);
     if (stamp !== undefined) this.#raise('stamp', stamp);

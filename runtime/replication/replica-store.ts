@@ -10,7 +10,7 @@ import { ChangeLog } from './change-log.ts';
 import type { Emitted } from './packet.ts';
 import type { Replica } from './replica.ts';
 import type { StreamReplica } from './stream-replica.ts';
-import { coastSeconds, copyTrack, haltedAt, type Track, unitsPerMetre } from './track.ts';
+import { copyTrack, haltedAt, haltTick, type Track, unitsPerMetre } from './track.ts';
 
 /** How long an entity stays visible between streams: long enough for its destination to fail over. */
 const handoverSeconds = 5;
@@ -185,8 +185,8 @@ export class ReplicaStore {
   beginFrame(tick: number): void {
     for (const stream of this.streams.values()) stream.age(tick);
     for (const [replica, { atTick, untilTick }] of this.#lost) {
-      const coasted = tick - atTick > coastSeconds * this.world.tickRate;
-      if (coasted && !replica.track.isStill) this.steer(replica, haltedAt(replica.track, tick));
+      const haltAt = haltTick(atTick, this.world.tickRate);
+      if (tick >= haltAt && !replica.track.isStill) this.steer(replica, haltedAt(replica.track, haltAt));
       if (tick > untilTick) this.remove(replica);
     }
   }

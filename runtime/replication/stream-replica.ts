@@ -10,7 +10,7 @@ import type { Place } from '../topology/place.ts';
 import { type Blow, type Entered, type News, type Packet, type PacketHeader, transitTicks } from './packet.ts';
 import type { ReplicaStore } from './replica-store.ts';
 import { Replica } from './replica.ts';
-import { coastSeconds, haltedAt } from './track.ts';
+import { coastSeconds, haltedAt, haltTick } from './track.ts';
 
 /** A container that stays silent in mid-motion for this long is not coming back soon, and its entities vanish. */
 const abandonSeconds = 15;
@@ -123,7 +123,8 @@ export class StreamReplica {
     const silentSeconds = (nowTick - this.heardAtTick) / this.replicas.world.tickRate;
     if (!this.moving || silentSeconds <= coastSeconds) return;
     if (silentSeconds > abandonSeconds) return this.clear();
-    if (!this.#halted) this.#retrack((replica) => haltedAt(replica.told, nowTick));
+    if (!this.#halted)
+      this.#retrack((replica) => haltedAt(replica.told, haltTick(this.heardAtTick, this.replicas.world.tickRate)));
     this.#halted = true;
   }
 

@@ -199,3 +199,7 @@ export function strayingTick(track: Track, poses: Float64Array, at: number, tick
 
 /** How long a track is trusted with no word from whoever simulates its entity. */
 export const coastSeconds = 0.25;
+
+/** Where that trust ends, even for a host that was paused and finds out much later. */
+export const haltTick = (heardAtTick: number, tickRate: number): number =>
+  heardAtTick + Math.floor(coastSeconds * tickRate) + 1;

@@ -56,10 +56,13 @@ test('a migration whose result a timer has acted on is not run again', async () 
       },
     });
   const store = new MemoryStore();
+  const serials: number[] = [];
   for (const [start, version] of [1, 2, 2].entries()) {
     const mesh = await meshOf(game(version), { hosts: 1, store, startMs: (start + 1) * 1e6 });
     await mesh.run(3);
     await mesh.stop();
+    serials.push((await storedWorld(store)).ofKind('clock')[0].state.serial);
   }
-  expect(runs).toBe(1);
+  // The first run is the trial of the new release, whose result is thrown away.
+  expect([runs, serials]).toEqual([2, [0, 2, 2]]);
 });

@@ -73,7 +73,9 @@ test('one that throws, or gives the wrong type, is reported and tried again with
   });
   await act('save');
   await mesh.run(3);
-  expect(calls).toEqual([1, 2, 3].map((attempt) => ({ payload: 7, key: calls[0].key, attempt })));
+  expect(calls).toEqual(
+    [1, 2, 3].map((attempt) => ({ payload: 7, key: calls[0].key, attempt, query: expect.any(Function) })),
+  );
   expect(await diary()).toEqual(['at last']);
   expect(mesh.takeProblems()).toEqual([
     expect.stringContaining('the database is down'),

@@ -146,7 +146,7 @@ test('the numbers by which a client knows containers are used again', () => {
     { note: (op) => op[0] === FrameOpType.container && notes.push(op[1]) } as never,
     null!,
   );
-  for (let count = 0; count < 3000; count++) writer.introduce({} as never, { place: {} } as never);
+  for (let count = 0; count < 3000; count++) writer.introduce({} as never, { place: { whole: {} } } as never);
   expect([notes.length, Math.max(...notes)]).toEqual([3000, 1023]);
 });
 

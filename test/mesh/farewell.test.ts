@@ -37,7 +37,7 @@ function pair(seed: number) {
 }
 
 test('actors that keep parting and meeting again get each envelope once and in order, and end with no rows', () => {
-  for (let seed = 1; seed <= 50; seed++) {
+  for (let seed = 1; seed <= 400; seed++) {
     const { a, b, step, random } = pair(seed);
     for (let round = 0; round < 400; round++) {
       for (const [one, to] of [

@@ -12,6 +12,8 @@ function addNamesake({ virtual }, name) {
 
 test.each(['host-1', 'host-2'])('a second %s is refused, and nothing moves', async (name) => {
   const mesh = await meshOf(meadow());
+  // Until the hosts have reported their load, the status is still changing.
+  await mesh.run(3);
   const before = await mesh.status();
   await expect(mesh.settle(addNamesake(mesh, name))).rejects.toThrow(`Another host in the mesh has the name "${name}"`);
   await mesh.run(2);
