@@ -6,7 +6,7 @@ import type { Sight } from '../entity/sight.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
 import type { AddedRow } from '../topology/added-portals.ts';
 import { type Blow, type Emitted, type Entered, type Left, type News, type TrackSink, transitTicks } from './packet.ts';
-import { coastSeconds, copyTrack, follow, haltedAt, noTrack, startTrack, strayingTick, type Track } from './track.ts';
+import { copyTrack, follow, haltedAt, haltTick, noTrack, startTrack, strayingTick, type Track } from './track.ts';
 
 /** What the stream last said of an entity, besides its track. */
 type Shown = { -readonly [Field in 'state' | 'ownerState' | 'priority' | 'doorway' | 'aboard']: Entity[Field] } & {
@@ -235,9 +235,8 @@ export class Publisher {
     const track = this.#tracks[entity.slot]!;
     if (entity.status === 'present') return this.entities.straysAt[entity.slot] === Infinity;
     // One that waits for its handover's commit stays visible, but must not coast on for as long as the store stalls.
-    if (!track.isStill && (tick - entity.leftAtTick) * this.dt > coastSeconds) {
-      this.#replaceTrack(entity, haltedAt(track, tick), sink);
-    }
+    const haltAt = haltTick(entity.leftAtTick, 1 / this.dt);
+    if (!track.isStill && tick >= haltAt) this.#replaceTrack(entity, haltedAt(track, haltAt), sink);
     return track.isStill;
   }
 
