@@ -121,10 +121,10 @@ export class Exports {
     if (!this.#taken) return [];
     const { journals, cut } = this.#taken;
     const truth = this.#log.worldAt(cut);
-    // The order of a journal's tables depends on which snapshot its replay began with.
+    // The order of a journal's rows depends on which snapshot its replay began with.
     const find = (world: Archived[], wanted: string) => {
       const [, epoch, rows] = world.find(([name]) => name === wanted) ?? [];
-      return { epoch, rows: rows?.toSorted(([a], [b]) => a.localeCompare(b)) };
+      return { epoch, rows: new Map(rows?.map(([table, key, value]) => [`${table} ${key}`, value])) };
     };
     return [...new Set([...truth, ...journals].map(([name]) => name))]
       .filter((name) => !isDeepStrictEqual(find(journals, name), find(truth, name)))
