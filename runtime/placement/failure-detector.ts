@@ -10,6 +10,8 @@ export const meshProtocol = 3;
 export const heartbeatMs = 200;
 /** A host is given up after this many of our own heartbeats have come back without one of its. */
 export const deadAfterBeats = 6;
+/** The same when ours come back late or unevenly, as they do if every tick is long. */
+const deadAfterUnsteadyBeats = 3 * deadAfterBeats;
 const doubtedAfterBeats = 3;
 const forgottenAfterBeats = 300;
 /** The coordinator's word is taken for this long after it was last heard, which covers an election. */
@@ -75,7 +77,8 @@ export const isNewcomer = ({ state, leading }: Heartbeat): boolean => state === 
 export class FailureDetector {
   /** Own heartbeats that have come back promptly, in a row. */
   listened = 0;
-  readonly #hosts = new Map<string, { beat: Heartbeat; missed: number }>();
+  /** Since each was heard: `missed` counts own heartbeats that were steady in a row, and `unheard` counts all. */
+  readonly #hosts = new Map<string, { beat: Heartbeat; missed: number; unheard: number }>();
   readonly #vouched = new Map<string, Heartbeat>();
   /** Own heartbeats since another host's that leads. */
   #leaderlessBeats = Infinity;
@@ -145,7 +148,7 @@ export class FailureDetector {
 
   hear(beat: Heartbeat): void {
     if (beat.sentAt < (this.beatOf(beat.id)?.sentAt ?? -Infinity)) return;
-    this.#hosts.set(beat.id, { beat, missed: 0 });
+    this.#hosts.set(beat.id, { beat, missed: 0, unheard: 0 });
     const own = this.beatOf(this.self);
     if (!own || this.isNewcomer || own.leading || own.claiming) this.#leaderlessBeats = Infinity;
     else if (beat.leading) this.#leaderlessBeats = 0;
@@ -164,7 +167,7 @@ export class FailureDetector {
   /** Gives a host that is alive but held up `ms` more to be heard from. Its next heartbeat ends that. */
   excuse(id: string, ms: number): void {
     const host = this.#hosts.get(id);
-    if (host && !this.isDead(id)) host.missed = -ms / heartbeatMs;
+    if (host && !this.isDead(id)) host.missed = host.unheard = -ms / heartbeatMs;
   }
 
   /** For this host's periodic heartbeats only. */
@@ -175,6 +178,7 @@ export class FailureDetector {
     this.#echoedAt = now;
     this.listened = isSteady ? this.listened + 1 : 0;
     for (const [id, host] of this.#hosts) {
+      if (++host.unheard >= deadAfterUnsteadyBeats) host.missed = Math.max(host.missed, deadAfterBeats);
       // One that was given up stays so, but any other gets a full timeout again.
       host.missed = isSteady || host.missed >= deadAfterBeats ? host.missed + 1 : Math.min(0, host.missed);
       if (host.missed > forgottenAfterBeats) this.#hosts.delete(id);
@@ -190,7 +194,7 @@ export class FailureDetector {
   #trust(): void {
     for (const [id, beat] of this.isTrusting ? this.#vouched : []) {
       const known = this.beatOf(id);
-      this.#hosts.set(id, { beat: known && known.sentAt > beat.sentAt ? known : beat, missed: 0 });
+      this.#hosts.set(id, { beat: known && known.sentAt > beat.sentAt ? known : beat, missed: 0, unheard: 0 });
     }
   }
 
