@@ -126,8 +126,9 @@ export class LoadedSession {
   #serve(ask: Ask): void {
     const { address, name } = ask;
     const isRead = address.type === 'entity' && name === 'sys.describe';
-    // The asker sends it again, by when this host knows the instance that the pawn's position is relative to.
-    if (isRead && !this.context.placement.knows(this.state.account?.saved?.location.scopeKey ?? '')) return;
+    const location = this.state.account?.saved?.location;
+    // The asker sends it again, by when this host knows the container that the pawn's position is relative to.
+    if (isRead && location && !this.context.placement.knowsLocation(location)) return;
     if (isRead && this.state.lender.readAfterLoan(address.name, keyOfAsk(ask), () => this.#serve(ask))) return;
     const answer = this.#answer(ask);
     this.ledger.afterCommit(() => reply(this.context, ask, answer));

@@ -199,7 +199,7 @@ export class SessionState {
     const { placement } = this.ports;
     const { saved, identity, claims = noFields } = this.account!;
     const location = readSavedLocation(saved!.location);
-    if (!placement.knows(location.scopeKey) || !placement.knowsId(location.containerId)) return undefined;
+    if (!placement.knowsLocation(location)) return undefined;
     const place = placement.resolve(location);
     const isUsable = place && saved!.life === placement.lifeOf(place.scopeKey) && !placement.quarantined.has(place.key);
     return trustSaved && isUsable ? { place } : this.#start(identity, claims);

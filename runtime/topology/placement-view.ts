@@ -130,6 +130,11 @@ export class PlacementView {
     return typeof id !== 'string' || !id.startsWith('rt_') || this.knowsKey(cellKeyOf(id) ?? containerKey(id));
   }
 
+  /** Whether `resolve` can be trusted with it. */
+  knowsLocation({ scopeKey, containerId }: Location): boolean {
+    return this.knows(scopeKey) && this.knowsId(containerId);
+  }
+
   beaconsIn(scopeKey: string): ActorKey[] {
     return [...(this.#beacons.get(scopeKey) ?? [])];
   }

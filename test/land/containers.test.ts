@@ -102,7 +102,8 @@ test('removed containers leave the tables, and still serve mail, saved locations
     const spec = { name: `hut ${index}`, center: [10 * index, 0, 20], size: [9, 9, 9] };
     ids.push((await mesh.ask('mesh', 'sys.createContainer', spec)).id);
   }
-  await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { container: ids[1], position: [1, 0, 1] });
+  const pawn = client.me.id;
+  await mesh.ask(`entity/${pawn}`, 'sys.teleport', { container: ids[1], position: [1, 0, 1] });
   await mesh.run(1);
   const wolf = await wolfIn(mesh, ids[2]);
   await mesh.ask(`entity/${wolf}`, 'pin');
@@ -113,6 +114,8 @@ test('removed containers leave the tables, and still serve mail, saved locations
   await emptied();
   expect([...tables.leased(), ...tables.overhangs.rows.keys()].filter((key) => !tables.placeOf(key))).toEqual([]);
 
+  expect((await mesh.describe(pawn)).position).toEqual([11, 0, 21]);
+  await emptied();
   const { me } = await mesh.connect({ identity: 'ann' });
   await mesh.run(1);
   expect([me.position, me.location.containerId]).toEqual([[11, 0, 21], 'wild-0-0']);
