@@ -55,11 +55,13 @@ export class Activator {
     else this.wake(key);
   }
 
-  /** Undefined while the store is being asked. An erased player may have come back, so an old no does not count. */
+  /** Undefined while that is being found out. An erased player may have come back, so an old no does not count. */
   exists(key: ActorKey, since: number): Existence | undefined {
-    if (key === coordinatorKey || this.context.placement.places.has(key)) return true;
+    const { placement } = this.context;
+    if (key === coordinatorKey || placement.places.has(key)) return true;
     const { exists, askedAt = 0 } = this.#probe(key);
-    return exists === true || askedAt >= since || !isSessionKey(key) ? exists : undefined;
+    // A container that has yet to run has no journal, so only the coordinator can confirm a no.
+    return exists === true || (isSessionKey(key) ? askedAt >= since : placement.knowsKey(key)) ? exists : undefined;
   }
 
   /** True also if the store cannot say. */

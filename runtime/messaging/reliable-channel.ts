@@ -96,6 +96,8 @@ export class ReliableChannel<Envelope extends object> {
 
   /** Says farewell to the peers that have all their mail, or to those that `isFor` picks. Call it until `isParted`. */
   part(isFor: (key: ActorKey, isRecent: boolean) => boolean = () => true): void {
+    // A farewell is also an ack, so a session withholds it too.
+    if (isSessionKey(this.key) && [...this.#waiting.values()].some(({ isParting }) => !isParting)) return;
     for (const [key, peer] of this.#peers.rows)
       if (peer.queue.length === 0 && isFor(key, !this.#isSilent(peer))) this.#sayFarewell(key, peer);
   }

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { Activator } from '../../actors/shared/activator.ts';
+import { containerKey, sessionKey } from '../../runtime/base/actor-key.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { Ledger } from '../../runtime/durable/ledger.ts';
 import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
@@ -57,4 +59,58 @@ test('actors that keep parting and meeting again get each envelope once and in o
     expect([a.opened, b.opened], `seed ${seed}`).toEqual([upTo(b.sent), upTo(a.sent)]);
     expect([a.channel.isParted, b.channel.isParted], `seed ${seed}`).toEqual([true, true]);
   }
+});
+
+/** One actor, whose packets go nowhere. */
+function alone(key: string, exists: (key: string, since: number) => any = () => true) {
+  const ledger = new Ledger(new Map());
+  const [sent, returned]: any[][] = [[], []];
+  const ports = {
+    now: () => 1,
+    tick: () => 0,
+    send: (to, signal) => sent.push({ to, ...signal }),
+    activate() {},
+    exists,
+  };
+  const recipient = { open() {}, returned: (envelope) => void returned.push(envelope), isHurried: () => true };
+  const channel = new ReliableChannel<any>(key, ledger, ports, recipient);
+  const commit = () => ledger.take('rows').gated.forEach((release) => release());
+  return { channel, sent, returned, commit };
+}
+
+test('a session with mail to deliver says no farewell to the container whose resends would restart it', () => {
+  const { channel, sent, commit } = alone(sessionKey('ann'));
+  const farewells = () => {
+    channel.part();
+    commit();
+    return sent.filter(({ letters }) => letters?.[0].type === 'farewell').map(({ to }) => to);
+  };
+  channel.receive({ type: 'mail', from: 'a', tick: 0, floor: 0, stamp: 1, first: 1, letters: [{ count: 1 }] });
+  channel.write('b', { count: 1 });
+  expect(farewells()).toEqual([]);
+  channel.acknowledge({ type: 'receipt', from: 'b', applied: 1, committed: 1, stamp: 1 });
+  expect(farewells()).toEqual(['a', 'b']);
+});
+
+test.each([
+  ['is sent if the coordinator lists it', true],
+  ['comes back if the coordinator does not', false],
+])('mail for a container with no journal, which this host has not heard of, %s', async (_, isListed) => {
+  let hasAnswered = false;
+  const activator = new Activator({
+    clock: { now: () => 1 },
+    store: { last: async () => undefined },
+    releases: { incumbents: [] },
+    placement: { places: { has: () => hasAnswered && isListed }, knowsKey: () => hasAnswered },
+  } as any);
+  const key = containerKey('rt_1');
+  const { channel, sent, returned, commit } = alone('a', (to, since) => activator.exists(to, since));
+  channel.write(key, { type: 'handover' });
+  commit();
+  await activator.mayExist(key);
+  channel.resend(key);
+  expect([sent, returned]).toEqual([[], []]);
+  hasAnswered = true;
+  channel.resend(key);
+  expect([sent.length, returned.length]).toEqual(isListed ? [1, 0] : [0, 1]);
 });
