@@ -44,7 +44,6 @@ export class Vicinity {
     const plan = this.#plan;
     const { placement, replicas } = this.context;
     const splits = placement.splits.version;
-    // A new piece is subscribed to at once, since entities that are in sight are about to go there.
     const isNear =
       plan?.scopeKey === scopeKey &&
       plan.splits === splits &&
@@ -73,6 +72,11 @@ export class Vicinity {
       streams.size === this.streams.size && [...streams].every(([key, keep]) => this.streams.get(key) === keep);
     if (!isSame) this.streams = streams;
     return !isSame || isAnyPlanNews;
+  }
+
+  /** The same, from where the eye last was. */
+  replanInPlace(now: number): boolean {
+    return this.#plan !== undefined && this.replan(this.#plan.scopeKey, this.#plan.at, now);
   }
 
   #haveFacesChanged({ scopeKey, at }: Plan): boolean {

@@ -25,7 +25,7 @@ import type { Tracker } from './tracker.ts';
 import { Vicinity } from './vicinity.ts';
 import { WatchList } from './watch-list.ts';
 
-export type ViewerContext = Pick<Replication, 'replicas' | 'subscriptions' | 'frames' | 'observers'> &
+export type ViewerContext = Pick<Replication, 'replicas' | 'subscriptions' | 'frames' | 'observers' | 'recut'> &
   Pick<HostContext, 'game' | 'clock' | 'meter' | 'reportError' | 'placement' | 'loop'> & {
     readonly tracker: Tracker;
   };
@@ -43,6 +43,7 @@ export class Viewer {
   readonly #aroundPawn: Vicinity;
   #aroundViewpoint: Vicinity | undefined;
   readonly #subscriptions: SubscriptionSet;
+  readonly #stopListening: () => void;
   readonly #surveyTicks: number;
   readonly #phase: number;
   readonly #predictsStatics: boolean;
@@ -76,6 +77,7 @@ export class Viewer {
     this.#phase = Math.floor(this.#view.number / clientsPerBatch);
     this.#predictsStatics = staticRangeOf(world) > 0;
     this.#creditBytes = world.interest.bytesPerSecond;
+    this.#stopListening = context.recut.listen(() => this.#followPieces());
   }
 
   get heldCount(): number {
@@ -165,6 +167,7 @@ export class Viewer {
 
   close(): void {
     this.#isClosed = true;
+    this.#stopListening();
     this.#subscriptions.clear();
     this.watchList.set(undefined);
     this.#view.close();
@@ -254,6 +257,13 @@ export class Viewer {
   #replan({ place }: Replica, eye: Vec3, now: number): boolean {
     // What lies behind a window may have changed with the map.
     return this.#aroundPawn.replan(place.scopeKey, eye, now, this.#windows.length > 0);
+  }
+
+  /** Entities in sight may go to a new piece before the next survey, and are waited for only if it is subscribed to. */
+  #followPieces(): void {
+    const now = this.context.clock.now();
+    const changes = [this.#aroundPawn, this.#aroundViewpoint].map((vicinity) => vicinity?.replanInPlace(now));
+    if (changes.includes(true) || this.#windows.length > 0) this.#watch();
   }
 
   #watch(): void {

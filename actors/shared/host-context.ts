@@ -267,5 +267,9 @@ function createReplication(context: Environment & MeshView & Messaging) {
   const subscriptions: StreamSubscriptions = new StreamSubscriptions({ ...context, replicas, heard });
   /** The containers and sessions that wait for such news, or for news of placement. */
   const expectant = new Set<{ recheck(): void }>();
-  return { replicas, frames, heard, expectant, subscriptions, observers: new ObserverIndex(replicas, frames) };
+  /** Some container's pieces have changed. Placement changes far more often, and every client listens to this. */
+  const recut = context.topic<void>();
+  let { version } = context.placement.splits;
+  context.placementChanged.listen(() => version !== (version = context.placement.splits.version) && recut.tell());
+  return { replicas, frames, heard, recut, expectant, subscriptions, observers: new ObserverIndex(replicas, frames) };
 }

@@ -217,3 +217,19 @@ test('a portal that an entity in a piece adds stands in the container, and leads
     expect.stringMatching(/^wild-0-0#/),
   ]);
 });
+
+test('a gateway subscribes to the pieces in sight as soon as it hears of them, so that none of their entities leaves', async () => {
+  const mesh = await townOf({ hosts: 3, world: { tickRate: 30 } });
+  for (let count = 0; count < 3; count++) await mesh.connect();
+  await mesh.run(1);
+  const gateways = mesh.virtual.serving.map(({ node }) => node.work).filter(({ gateway }) => gateway.clientCount > 0);
+  const subscribed: boolean[] = [];
+  for (const { context } of gateways) {
+    context.placementChanged.listen(() => {
+      const pieces = context.placement.splits.piecesOf(context.placement.byId('town'));
+      subscribed.push(...pieces.map(({ place }) => context.replicas.streams.has(place.key)));
+    });
+  }
+  await mesh.split();
+  expect(new Set(subscribed)).toEqual(new Set([true]));
+});
