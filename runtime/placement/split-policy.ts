@@ -80,8 +80,12 @@ export class SplitPolicy {
 
   hear(host: string, costs: Costs, details: Details = {}): void {
     this.#reports.set(host, { host, costs, details, total: sum(Object.values(costs)) });
-    for (const [key, { emptied }] of Object.entries(details))
-      if (emptied !== undefined && this.tables.leaseOf(key).host === host) this.splitter.hearEmptied(key, emptied);
+    for (const [key, { emptied }] of Object.entries(details)) {
+      const lease = this.tables.leaseOf(key);
+      // In a planned move the old owner runs the piece for as long as the new one takes to get ready.
+      if (emptied !== undefined && (lease.host === host || lease.from === host))
+        this.splitter.hearEmptied(key, emptied);
+    }
   }
 
   review(now: number): void {

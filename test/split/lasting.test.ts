@@ -129,3 +129,17 @@ test('a long, thin container is cut only across', async () => {
   await expect(split('town#1')).rejects.toThrow('There is no container "town#1"');
   await expect(split('')).rejects.toThrow('cannot be split: it has no box');
 });
+
+test('a piece merges while it waits to move to a host whose loader hangs', async () => {
+  let hangs = false;
+  const scopes = { below: { containers: [{ id: 'cave', center: [0, 0, 0], size: [64, 40, 64] }] } };
+  const loadContent = () => (hangs ? new Promise(() => {}) : undefined);
+  const mesh = await townOf({ hosts: 1, world: { scopes }, rules: { loadContent } });
+  const ids = await mesh.crowd({ container: 'cave', metres: 50 });
+  await mesh.split('cave');
+  hangs = true;
+  await mesh.addHost();
+  await mesh.ask('mesh', 'sys.move', { container: 'cave#0', host: mesh.hosts.at(-1) });
+  await mesh.merge('cave');
+  expect(mesh.holdings()).toEqual({ cave: ids });
+});
