@@ -23,6 +23,8 @@ const alarmLeadMs = 1000;
 /** A cost that is reported this soon after a container has loaded is taken as it is. Later ones are averaged. */
 const firstReportRounds = 2;
 const negligibleMs = 0.01;
+/** How long a host whose loader hangs is the last choice for a container that needs content. */
+const hungMs = 600_000;
 
 /** What a host tells the coordinator of a container that it has stopped running. */
 export type Return = {
@@ -52,6 +54,8 @@ export class Planner {
   readonly #upSince = new Map<ActorKey, number>();
   readonly #held = new Set<ActorKey>();
   readonly #restUntil = new Map<ActorKey, number>();
+  /** The hosts that have given up on some content, and run nothing that needed any. */
+  readonly #hungUntil = new Map<string, number>();
   /** Every container that has a host or needs one. It is kept in step with the leases. */
   readonly #balance = new Balance<ContainerLoad>();
   readonly #clusters = new Clusters(this.#balance);
@@ -108,6 +112,7 @@ export class Planner {
     const [key, epoch, , isBeacon = false] = status;
     if (tables.leaseOf(key).host !== host) return;
     this.#statuses.set(key, status);
+    if (this.#hungUntil.has(host) && this.#hasContent(key)) this.#hungUntil.delete(host);
     if (epoch === 0 || isBeacon === tables.beacons.rows.has(key)) return;
     if (isBeacon) tables.beacons.set(key, tables.placeOf(key)!.scopeKey ?? '');
     else tables.beacons.delete(key);
@@ -183,6 +188,7 @@ export class Planner {
       this.#round++;
       for (const host of this.#reported) if (!detector.beatOf(host)) this.#reported.delete(host);
       for (const [key, until] of this.#restUntil) if (until <= now) this.#restUntil.delete(key);
+      for (const [host, until] of this.#hungUntil) if (until <= now) this.#hungUntil.delete(host);
       this.#rebalance(now);
     }
     this.#drain();
@@ -199,14 +205,30 @@ export class Planner {
     for (const { host, strikes } of tables.unsettled.values()) isolation.add(host, strikes);
     const wanted = [...this.#wanted].map((key) => this.#balance.get(key) ?? this.#addLoad(key, null));
     for (const load of inStrips(tables, wanted)) {
-      const { strikes, failedOn } = tables.leaseOf(load.key);
-      const full = isolation.fullFor(strikes);
-      const untried = failedOn && clusters.place(load, new Set([...(full ?? []), ...failedOn]));
-      const host = untried ?? clusters.place(load, full);
+      const { strikes } = tables.leaseOf(load.key);
+      const host = this.#choose(clusters, load, isolation.fullFor(strikes));
       if (host === undefined) continue;
       isolation.add(host, strikes);
       this.#grant(load.key, host);
     }
+  }
+
+  /** Never one of `full`. A host that cannot load content has few containers, so the balance alone would favour it. */
+  #choose(clusters: Clusters<ContainerLoad>, load: ContainerLoad, full?: ReadonlySet<string>): string | undefined {
+    const { failedOn = [] } = this.tables.leaseOf(load.key);
+    const hung = this.#needsContent(load.key) ? [...this.#hungUntil.keys()] : [];
+    const without = (hosts: readonly string[]): string | undefined =>
+      hosts.length > 0 ? clusters.place(load, new Set([...(full ?? []), ...hosts])) : undefined;
+    return without([...failedOn, ...hung]) ?? without(failedOn) ?? clusters.place(load, full);
+  }
+
+  /** The public world has none. */
+  #needsContent(key: ActorKey): boolean {
+    return Boolean(this.tables.placeOf(key)?.scopeKey);
+  }
+
+  #hasContent(key: ActorKey): boolean {
+    return this.#needsContent(key) && this.isUp(key);
   }
 
   #follow(key: ActorKey, { host, wakeAt }: Lease): void {
@@ -259,6 +281,8 @@ export class Planner {
   #passOn(key: ActorKey, lease: Owned | Moving, now: number): void {
     const { host, failedOn = [] } = lease;
     this.#restUntil.set(key, now + orderedRestMs);
+    const held = [...(this.tables.heldBy.get(host) ?? [])];
+    if (!held.some((other) => this.#hasContent(other))) this.#hungUntil.set(host, now + hungMs);
     if (this.#canRevert(lease)) return this.tables.changeLease(key, { type: 'revert' });
     // When it has failed on every host, the round begins again.
     const earlier = failedOn.includes(host) ? [] : failedOn.filter((id) => !this.detector.isDead(id));
@@ -299,7 +323,7 @@ export class Planner {
       for (const key of this.tables.heldBy.get(id) ?? []) {
         if (this.tables.leaseOf(key).state !== 'Owned') continue;
         if (room-- <= 0) return;
-        this.#grant(key, clusters.place(this.#balance.get(key)!)!);
+        this.#grant(key, this.#choose(clusters, this.#balance.get(key)!)!);
       }
     }
   }

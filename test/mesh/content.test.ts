@@ -40,3 +40,17 @@ test('a move to a host whose loader hangs is called off, and the container runs 
   expect((await mesh.describe(id)).position[0]).toBeCloseTo(3.1, 1);
   expect(mesh.takeProblems()).toEqual([gaveUp]);
 });
+
+test('a host whose loader hangs is given no more containers that need content', async () => {
+  let calls = 0;
+  const templates = { vault: { containers: [{ id: 'room', center: [0, 0, 0], size: [9, 9, 9] }] } };
+  const loadContent = () => (++calls === 1 ? never() : undefined);
+  const mesh = await meshOf(meadow({ tickRate: 10, scopes, templates, unloadSeconds: 1e6 }, { loadContent }));
+  const { host } = await cave(mesh);
+  await mesh.run(26);
+  for (const key of ['a', 'b', 'c', 'd']) await mesh.ask(`scope/vault%2F${key}`, 'sys.activate', { template: 'vault' });
+  await mesh.run(2);
+  const rooms = (await mesh.status()).containers.filter(({ part }) => part === 'room');
+  expect(rooms.map((room) => room.host)).toEqual(Array(4).fill(mesh.hosts.find((name) => name !== host)));
+  expect(mesh.takeProblems()).toEqual([gaveUp]);
+});
