@@ -5,7 +5,11 @@ import { defineConfig } from 'vitest/config';
 const api = fileURLToPath(new URL('./api/', import.meta.url));
 
 /** Their tests use real servers, processes or pages, and each file gets a process of its own. */
-const real = 'test/{admin,cluster,dungeon,gateway,host,lint,package,search,support,town,transport,types}/**/*.test.ts';
+const real = [
+  'test/{admin,cluster,dungeon,gateway,host,lint,package,search,support,town,transport,types}/**/*.test.ts',
+  'test/game/own-server.test.ts',
+  'test/patch/reload.test.ts',
+];
 
 export default defineConfig({
   resolve: {
@@ -17,11 +21,11 @@ export default defineConfig({
   },
   test: {
     projects: [
-      { extends: true, test: { name: 'real', include: [real], globalSetup: ['test/support/global-setup.ts'] } },
+      { extends: true, test: { name: 'real', include: real, globalSetup: ['test/support/global-setup.ts'] } },
       // Loading the product again for each of the other files would take longer than most of them run.
       {
         extends: true,
-        test: { name: 'virtual', include: ['test/**/*.test.ts'], exclude: [real], isolate: false, restoreMocks: true },
+        test: { name: 'virtual', include: ['test/**/*.test.ts'], exclude: real, isolate: false, restoreMocks: true },
       },
     ],
     // Many tests wait on real processes, so a small machine should not run them one at a time.

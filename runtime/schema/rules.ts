@@ -49,7 +49,7 @@ export type StoredSections = Readonly<
     Record<'pending' | 'tasks', readonly { readonly name: string; readonly payload?: unknown }[]>
 >;
 
-/** Why a walk has ended short of its goal. docs/reference.md describes each. */
+/** Why a walk has ended short of its goal. docs/land.md describes each. */
 export type WalkFailure = 'unreachable' | 'noGround' | 'blocked' | 'tooFar' | 'interrupted' | 'error';
 
 export type Behaviour<W extends Contract, K extends KindName<W>> = {
