@@ -47,10 +47,11 @@ export class Coordinator {
     return this.#leadership?.patching;
   }
 
-  /** False again after a while, in case this host has lost the store and another has not. */
+  /** False again after a while with no progress, in case this host has lost the store and another has not. */
   get isClaiming(): boolean {
     if (!this.#journal || this.leading) return false;
-    return this.context.clock.now() - this.#actor!.getSnapshot().context.claimedAt < claimMs;
+    const { clock, releases } = this.context;
+    return clock.now() - Math.max(this.#actor!.getSnapshot().context.claimedAt, releases.triedAt) < claimMs;
   }
 
   /** When all hosts stop together the coordinator goes last, so that it records what they gave back. */

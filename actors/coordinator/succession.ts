@@ -7,7 +7,7 @@ import { misfit } from '../release/standby.ts';
 import { releaseRowIn, Trial, type TrialContext } from '../release/trial.ts';
 import type { HostContext } from '../shared/host-context.ts';
 
-export type SuccessionContext = TrialContext & Pick<HostContext, 'releases' | 'exclusive' | 'news'>;
+export type SuccessionContext = TrialContext & Pick<HostContext, 'exclusive' | 'news'>;
 
 /** A newcomer is answered at once, so a host that is alive has had three chances to be heard by then. */
 const hearingBeats = 2;

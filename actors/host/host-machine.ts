@@ -13,9 +13,12 @@ const strandedBeats = 50;
 export type HostEvent =
   | { type: 'joined' | 'drain' | 'handedOver' | 'released' | 'close' }
   | { type: 'otherRelease' | 'fits' | 'turnCame' }
-  | { type: 'storeLost' | 'gatewayFound' | 'storeBack' | 'cutOff' | 'reconnected' }
+  | { type: 'storeLost' | 'gatewayFound' | 'storeBack' | 'reconnected' }
+  | { type: 'cutOff'; beats: number }
   | { type: 'refused'; reason: Error }
   | ChildFailed;
+
+const beatsIn = (event: HostEvent): number => (event.type === 'cutOff' ? event.beats : 0);
 
 export const hostMachine = setup({
   types: {
@@ -23,9 +26,9 @@ export const hostMachine = setup({
     context: {} as { work: HostWork; refusal: Error | null; cutOffBeats: number },
     events: {} as HostEvent,
   },
-  guards: { isCutOffTooLong: ({ context }) => context.cutOffBeats + 1 >= strandedBeats },
+  guards: { isCutOffTooLong: ({ context, event }) => context.cutOffBeats + beatsIn(event) >= strandedBeats },
   actions: {
-    countCutOff: assign({ cutOffBeats: ({ context }) => context.cutOffBeats + 1 }),
+    countCutOff: assign({ cutOffBeats: ({ context, event }) => context.cutOffBeats + beatsIn(event) }),
     setCutOff: ({ context }) => context.work.gateway.setCutOff(true),
     clearCutOff: ({ context }) => context.work.gateway.setCutOff(false),
     join: ({ context }) => context.work.join(),

@@ -25,6 +25,8 @@ import { PatchWork } from './patch-work.ts';
 const periodMs = { subscriptions: 100, reconciler: 200, interests: 1000, sweep: 2500 };
 /** After a tick this long, the other hosts are told before the next that heartbeats will be late. */
 const longTickMs = 300;
+/** The most heartbeats that one late check counts for, so that no single one can find the store lost. */
+const maxBeatsPerCheck = 4;
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
@@ -39,6 +41,7 @@ export class HostWork {
   readonly #cleanup = new Cleanup();
   #polledAt = 0;
   #checkedAt = Infinity;
+  #checkGapMs = 0;
 
   constructor(readonly context: HostContext) {
     this.reconciler = new LeaseReconciler(context, () => this.#feed.flushSoon());
@@ -165,21 +168,25 @@ export class HostWork {
   }
 
   #checkHealth(): void {
-    const { journals, detector, exclusive, roles } = this.context;
+    const { journals, detector, exclusive, roles, releases } = this.context;
     const { peers } = detector;
     this.#feed.poll();
     this.patch.relay.poll();
     const now = this.context.clock.now();
-    const isDeaf = detector.isDeaf(now);
     // A host that was busy all this while has had no chance to listen, which is no reason to send its clients away.
     const hasListenedInVain = detector.isDeaf(Math.min(now, this.#checkedAt + heartbeatMs));
+    // One late check is a pause, and counts for one heartbeat. Late ones in a row are overload, under which time passes.
+    const gapMs = now - this.#checkedAt;
+    const beats = Math.min(maxBeatsPerCheck, Math.max(1, Math.round(Math.min(gapMs, this.#checkGapMs) / heartbeatMs)));
+    this.#checkGapMs = gapMs;
     this.#checkedAt = now;
     // What the others last said of the store is out of date if this host no longer hears them.
-    journals.poll(isDeaf ? [] : peers);
+    if (hasListenedInVain) journals.poll(beats, [], []);
+    else journals.poll(beats, peers, releases.others.peers);
     const wasCutOff = this.actor.getSnapshot().context.cutOffBeats > 0;
     const isAlone = journals.health.isLost && peers.length === 0 && (detector.hasLostHosts || wasCutOff);
     const isCutOff = !exclusive && (isAlone || hasListenedInVain);
-    if (isCutOff || wasCutOff) this.actor.send({ type: isCutOff ? 'cutOff' : 'reconnected' });
+    if (isCutOff || wasCutOff) this.actor.send(isCutOff ? { type: 'cutOff', beats } : { type: 'reconnected' });
     if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });
     if (this.state !== 'Withdrawn') return;
     const hasHeir = peers.some((peer) => peer.state === 'Serving' && peer.hasStore && peer.roles.includes('gateway'));

@@ -61,6 +61,12 @@ export class HostNode {
     return detector.leader ? undefined : 'No coordinator';
   }
 
+  /** For a host that has yet to join: its trial is being answered, or it waits for that of a host which takes the lead. */
+  get isProgressing(): boolean {
+    const { clock, releases, detector } = this.context;
+    return clock.now() - releases.triedAt < maxSilenceMs || detector.peers.some(({ claiming }) => claiming);
+  }
+
   /** Hands its clients and containers to other hosts, or commits them if there are none, and then stops. */
   drain(): Promise<void> {
     this.work.actor.send({ type: 'drain' });

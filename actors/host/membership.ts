@@ -86,6 +86,7 @@ export class Membership {
       name,
       roles,
       hasStore: !journals.health.isLost,
+      ...(journals.health.isLostAlone && { givesWay: true }),
       periodic,
       sentAt: clock.now(),
       time: time.now(),

@@ -5,7 +5,7 @@ import { Fenced } from '../../transport/store/journal.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { type Extent, Trial, type TrialContext } from './trial.ts';
 
-type Context = TrialContext & Pick<HostContext, 'id' | 'releases' | 'request' | 'news'>;
+type Context = TrialContext & Pick<HostContext, 'id' | 'request' | 'news'>;
 
 export const misfit = (cause: unknown, outcome: string): SeamlineError =>
   new SeamlineError('Incompatible', `This code does not fit the stored world, so ${outcome}. ${messageOf(cause)}`, {

@@ -11,7 +11,7 @@ import { Replay } from '../../transport/store/replay.ts';
 import { journalNames } from '../../transport/store/store.ts';
 import type { HostContext } from '../shared/host-context.ts';
 
-export type TrialContext = Pick<HostContext, 'game' | 'store' | 'clock'>;
+export type TrialContext = Pick<HostContext, 'game' | 'store' | 'clock' | 'releases'>;
 
 /** How much to read besides the running containers: `some` is all if there is doubt, and otherwise what time allows. */
 export type Extent = 'running' | 'doubted' | 'some';
@@ -104,6 +104,7 @@ export class Trial {
     while (!this.#isClosed) {
       try {
         const result = await work();
+        this.context.releases.triedAt = this.context.clock.now();
         if (!this.#isClosed) return result;
       } catch (error) {
         if (error instanceof SeamlineError) throw error;

@@ -53,13 +53,16 @@ export class StoreMonitor {
     });
   }
 
-  /** Call it once a heartbeat, with the latest heartbeats of the other hosts. */
-  poll(others: readonly Heartbeat[]): void {
+  /** Call it as `beats` pass, with the latest heartbeats of the other hosts of this release, and of other releases. */
+  poll(beats: number, peers: readonly Heartbeat[], strangers: readonly Heartbeat[]): void {
     // A newcomer counts, since it cannot join for as long as a coordinator with no store holds on.
-    const heirs = others.filter(({ state }) => state === 'Serving' || state === 'Joining');
-    const call = this.health.advance({
+    const isActive = ({ state }: Heartbeat): boolean => state === 'Serving' || state === 'Joining';
+    // So does a standby whose code fits, since no switch can be committed for it.
+    const successors = strangers.filter(({ state, standby }) => state === 'Joining' && standby?.fits !== false);
+    const heirs = [...peers.filter(isActive), ...successors];
+    const call = this.health.advance(beats, {
       withStore: heirs.filter(({ hasStore }) => hasStore).map(({ id }) => id),
-      doubtStore: heirs.some(({ hasStore }) => !hasStore),
+      doubtStore: [...peers, ...strangers].some((beat) => isActive(beat) && !beat.hasStore),
     });
     if (call === 'read') this.#store.last(probeJournal).catch(ignore);
     if (call === 'write') this.#probeWrites().catch(ignore);

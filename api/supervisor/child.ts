@@ -14,6 +14,7 @@ export interface Launch {
   readonly freezeSeconds: number;
 }
 
+/** From its start or its last progress, since the trial of a large stored world may take any time. */
 const startSeconds = 60;
 /** A drain takes at most 25 s, and service managers allow 30. */
 const drainSeconds = 28;
@@ -35,6 +36,7 @@ export class Child {
   #pulse: Pulse = { state: 'Joining', unreadiness: 'Joining' };
   /** Time is counted in the supervisor's own timer, so that its own pause condemns nobody. */
   #age = 0;
+  #progressedAt = 0;
   #heardAt = 0;
   #heardBytes = 0;
   #stoppedAt: number | undefined;
@@ -74,6 +76,7 @@ export class Child {
     this.joined.catch(() => {});
     this.links.control.on('settings', () => launch.settings);
     this.links.control.on<string>('failed', (why) => (this.#fault ??= why));
+    this.links.control.on('progress', () => (this.#progressedAt = this.#age));
     this.links.control.on('taken', () => this.#taken?.(true));
   }
 
@@ -114,6 +117,6 @@ export class Child {
     const hasJoined = this.joinedAt !== undefined;
     allow(this.#stoppedAt, hasJoined ? drainSeconds : abandonSeconds, 'had not stopped after');
     if (hasJoined) allow(this.#heardAt, this.launch.freezeSeconds, 'was frozen for');
-    else allow(0, startSeconds, 'had not joined after');
+    else allow(this.#progressedAt, startSeconds, 'had not joined, and made no progress for');
   }
 }

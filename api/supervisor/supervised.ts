@@ -56,8 +56,10 @@ async function serve(links: Links, { game, options, joined }: Prepared, drain: P
   bulk.on('ask', (_value, request) => answer(request, hosts.ask));
   bulk.on('figures', () => metrics!.figures(hosts.all));
   void drain.then(() => running.close());
+  const joining = setInterval(() => hosts.all[0]?.node.isProgressing && control.tell('progress'), pulseMs).unref();
   try {
     const { ended } = await hosts.add(gameModelOf(game, 'The game'), options.name);
+    clearInterval(joining);
     const [{ node }] = hosts.all;
     void joined().then(() => running.close());
     control.tell('pulse', pulse());
@@ -65,6 +67,7 @@ async function serve(links: Links, { game, options, joined }: Prepared, drain: P
     await ended;
     if (node.refusal) throw node.refusal;
   } finally {
+    clearInterval(joining);
     await running.close();
   }
   control.tell('pulse', pulse());

@@ -44,6 +44,8 @@ export interface Heartbeat extends Omit<HostStatus, 'containers'> {
   /** New with each start of a process. */
   readonly id: string;
   readonly hasStore: boolean;
+  /** It has lost the store for long, and leaves the world to hosts that have it. */
+  readonly givesWay?: boolean;
   readonly usage: Usage;
   readonly site: Site;
   /** From the coordinator's host. */

@@ -10,6 +10,8 @@ export class Releases {
   newest: Reign | undefined;
   /** The one that this host began to serve in. */
   reign: Reign | undefined;
+  /** When the store last answered a trial of this host's own release. */
+  triedAt = -Infinity;
 
   constructor(
     private readonly self: string,
@@ -42,7 +44,7 @@ export class Releases {
     if (this.isInCharge) return false;
     const isAhead = (beat: Heartbeat): boolean =>
       beat.state === 'Joining' && !beat.standby && hasPrecedence(beat, this.self);
-    return this.incumbents.length > 0 || this.others.alive.some(isAhead);
+    return [...this.incumbents, ...this.others.alive.filter(isAhead)].some(({ givesWay }) => !givesWay);
   }
 
   note(reign: Reign | undefined): void {

@@ -1,4 +1,4 @@
-/** In rounds of one heartbeat, so that a pause of the host itself counts for one. */
+/** In rounds of one heartbeat. A pause of the host itself counts for one. */
 const probeRounds = 5;
 const lostRounds = 10;
 /** Longer than the other hosts take to notice an outage that is theirs too, or this one to notice its end. */
@@ -34,11 +34,14 @@ export class StoreHealth {
     this.#answeredAt[call] = this.#round;
   }
 
-  /** Starts a round, and gives the call to test the store with, if any. Writes are tested only when in doubt. */
-  advance(others: { readonly withStore: readonly string[]; readonly doubtStore: boolean }): StoreCall | undefined {
-    const round = ++this.#round;
+  /** Lets rounds pass, and gives the call to test the store with, if any. Writes are tested only when in doubt. */
+  advance(
+    rounds: number,
+    others: { readonly withStore: readonly string[]; readonly doubtStore: boolean },
+  ): StoreCall | undefined {
+    const round = (this.#round += rounds);
     const luckier = this.isLost ? others.withStore : [];
-    this.#aloneFor = new Map(luckier.map((id) => [id, (this.#aloneFor.get(id) ?? 0) + 1]));
+    this.#aloneFor = new Map(luckier.map((id) => [id, (this.#aloneFor.get(id) ?? 0) + rounds]));
     const doubtsWrites = others.doubtStore || round - this.#askedAt.write >= probeRounds;
     const call = doubtsWrites && round - this.#answeredAt.write >= probeRounds ? 'write' : 'read';
     if (round - Math.max(this.#probedAt[call], this.#answeredAt[call]) < probeRounds) return undefined;

@@ -40,11 +40,11 @@ test('a host sends its clients away after 50 heartbeats cut off, and can be clos
   const work = { join() {}, serve() {}, stop: vi.fn(), gateway: { setCutOff: vi.fn() } };
   const actor = createActor(hostMachine, { input: { work: work as never } }).start();
   actor.send({ type: 'joined' });
-  for (let beat = 1; beat < 50; beat++) actor.send({ type: 'cutOff' });
+  for (let beat = 1; beat < 50; beat++) actor.send({ type: 'cutOff', beats: 1 });
   expect(work.gateway.setCutOff).not.toHaveBeenCalled();
-  actor.send({ type: 'cutOff' });
+  actor.send({ type: 'cutOff', beats: 1 });
   actor.send({ type: 'reconnected' });
-  actor.send({ type: 'cutOff' });
+  actor.send({ type: 'cutOff', beats: 1 });
   expect(work.gateway.setCutOff.mock.calls).toEqual([[true], [false]]);
   expect(actor.getSnapshot().value).toBe('Serving');
   actor.send({ type: 'close' });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { sleep } from '../../transport/clock/clock.ts';
+import { onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
 import { type Changes, farm } from './farm.ts';
 
@@ -264,4 +265,59 @@ test('a host that was frozen through the switch stops when it wakes, and harms n
   mesh.resumeHost('host-2');
   expect((await finish()).problems).toEqual([]);
   expect(mesh.hosts).toEqual(['new-1']);
+});
+
+/** The store does not answer the writes of the hosts in `cut`. */
+async function withOutage() {
+  const cut = new Set<string>();
+  const wrap = onStore((store, { host, clock }) => ({
+    async append(...args) {
+      while (cut.has(host)) await sleep(clock, 100);
+      return store.append(...args);
+    },
+  }));
+  const mesh = await meshOf(farm(), { hosts: 2, wrap });
+  const walker = await mesh.spawn('container/land-0-0', 'walker', { velocity: [0, 0, 0.1] });
+  await mesh.ask(`entity/${walker}`, 'pay');
+  await mesh.settle(mesh.virtual.addHost('new', undefined, farm({ adds: true })['~model']).node.ready);
+  return { mesh, cut, walker };
+}
+
+test('a standby takes over from a release whose hosts have all lost the store', async () => {
+  const { mesh, cut, walker } = await withOutage();
+  cut.add('host-1').add('host-2');
+  await mesh.run(16);
+  expect((await mesh.status()).hosts).toMatchObject([{ name: 'new', state: 'Serving', leading: true }]);
+  expect(await mesh.ask(`entity/${walker}`, 'pay')).toBe(2);
+  mesh.takeProblems();
+});
+
+test('a standby that has lost the store too goes on waiting', async () => {
+  const { mesh, cut } = await withOutage();
+  cut.add('host-1').add('host-2').add('new');
+  await mesh.run(16);
+  cut.clear();
+  await mesh.run(3);
+  expect((await mesh.status()).hosts.map(({ state }) => state)).toEqual(['Serving', 'Serving', 'Standby']);
+  expect(mesh.takeProblems()).toEqual([]);
+});
+
+test('hosts that start together on a world whose trial is long leave it to the first, and show progress', async () => {
+  const wrap = onStore((store, { host, clock }) => ({
+    async list(cursor = '0') {
+      await sleep(clock, 1000);
+      return Number(cursor) < 30 && host !== 'host-1' ? { names: [], next: `${Number(cursor) + 1}` } : store.list();
+    },
+  }));
+  const mesh = await meshOf(farm(), { hosts: 1, wrap });
+  await mesh.drainHost('host-1');
+  const game = farm({ removesHens: true })['~model'];
+  const nodes = ['new-1', 'new-2'].map((name) => mesh.virtual.addHost(name, undefined, game).node);
+  await mesh.run(25);
+  expect(nodes.map(({ work, isProgressing }) => [work.state, work.coordinator.isClaiming, isProgressing])).toEqual([
+    ['Joining', true, true],
+    ['Joining', false, true],
+  ]);
+  await mesh.run(10);
+  expect(nodes.map(({ work }) => work.state)).toEqual(['Serving', 'Serving']);
 });
