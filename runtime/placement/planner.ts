@@ -269,10 +269,14 @@ export class Planner {
   }
 
   #strike(key: ActorKey, lease: Owned | Moving, failure: 'host' | 'container', cause: string, now: number): void {
-    const { setbacks } = lease;
-    const strikes = (lease.strikes ?? 0) + 1;
+    const { host, setbacks, victims: blamed = [] } = lease;
+    // Across a partition, coordinators take the lead from each other, and each gives up the other's hosts every time.
+    const dead = blamed.filter((id) => id !== host && !this.detector.isLively(id));
+    const strikes = (lease.strikes ?? 0) - (blamed.length - dead.length) + 1;
+    const victims = failure === 'host' ? [...dead, host] : dead;
     const isRelapse = failure === 'container' && setbacks !== undefined;
-    if (strikes < quarantineStrikes && !isRelapse) return this.tables.changeLease(key, { type: 'crash' });
+    if (strikes < quarantineStrikes && !isRelapse)
+      return this.tables.changeLease(key, { type: 'crash', strikes, victims });
     const history = setbacks ? 'It failed again' : `${strikes} owners in a row lost it`;
     this.quarantine.impose(key, failure, `${history} within ${probationMs / 1000} s. The last time, ${cause}.`, now);
   }

@@ -2,7 +2,7 @@ import { assert } from '../base/assert.ts';
 import type { LeaseRow, QuarantineRow } from './rows.ts';
 
 /** What has gone wrong since the container last ran for a while. */
-type Failures = Pick<LeaseRow, 'strikes' | 'setbacks' | 'failedOn'>;
+type Failures = Pick<LeaseRow, 'strikes' | 'victims' | 'setbacks' | 'failedOn'>;
 
 /** A field of another state reads as undefined, so `lease.from` needs no narrowing first. */
 type Variant<Fields> = Readonly<Fields & { epoch: number }> &
@@ -21,11 +21,12 @@ export type LeaseEvent =
   | { readonly type: 'grant'; readonly host: string }
   | { readonly type: 'release'; readonly wakeAt?: number }
   | { readonly type: 'outrank'; readonly by: number }
+  | { readonly type: 'crash'; readonly strikes: number; readonly victims?: readonly string[] }
   | { readonly type: 'stall'; readonly failedOn: readonly string[] }
   | { readonly type: 'quarantine'; readonly quarantine: QuarantineRow }
   | { readonly type: 'reschedule'; readonly change: Partial<QuarantineRow> }
   | { readonly type: 'retry'; readonly host: string; readonly strikes: number }
-  | { readonly type: 'wake' | 'arrive' | 'revert' | 'passProbation' | 'crash' | 'lift' | 'unquarantine' };
+  | { readonly type: 'wake' | 'arrive' | 'revert' | 'passProbation' | 'lift' | 'unquarantine' };
 
 export const neverLeased: Unloaded = { state: 'Unloaded', host: null, epoch: 0 };
 
@@ -38,8 +39,8 @@ export function transition(lease: Lease, event: LeaseEvent, epoch: number): Leas
 }
 
 function successor(lease: Lease, event: LeaseEvent, epoch: number): Lease | undefined {
-  const { strikes, setbacks, failedOn } = lease;
-  const failures = { strikes, setbacks, failedOn };
+  const { strikes, victims, setbacks, failedOn } = lease;
+  const failures = { strikes, victims, setbacks, failedOn };
   /** With a `wakeAt` of 0, the coordinator finds it a host at once. */
   const waiting = { state: 'Unloaded', host: null, epoch, wakeAt: 0 } as const;
 
@@ -76,7 +77,7 @@ function successor(lease: Lease, event: LeaseEvent, epoch: number): Lease | unde
     case 'release':
       return { ...waiting, wakeAt: event.wakeAt };
     case 'crash':
-      return { ...waiting, ...failures, strikes: (strikes ?? 0) + 1 };
+      return { ...waiting, ...failures, strikes: event.strikes, victims: event.victims };
     // Its content did not load in time.
     case 'stall':
       return { ...waiting, ...setBack, failedOn: event.failedOn };

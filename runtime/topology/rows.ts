@@ -70,6 +70,8 @@ export interface LeaseRow {
   readonly strikes?: number;
   /** How often it has been quarantined or has stalled since it last ran for a while. Each time, the next try is given longer. */
   readonly setbacks?: number;
+  /** The hosts whose deaths are among its strikes. */
+  readonly victims?: readonly string[];
   /** The hosts that could not load its content since then. */
   readonly failedOn?: readonly string[];
   readonly quarantine?: QuarantineRow;

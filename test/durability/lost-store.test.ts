@@ -129,3 +129,27 @@ test('when the bus is down with the store, no host takes the others’ last hear
   expect((await mesh.describe(id)).position[2]).toBeCloseTo(2.7, 1);
   expect(mesh.takeProblems().filter((message) => message.includes('others have not'))).toEqual([]);
 });
+
+test('coordinators that take the lead from each other across a partition make no container a suspect', async () => {
+  let isParted = false;
+  const wrap = onBus((real, { host }) => ({
+    publish: (subject, bytes) => real.publish(isParted ? `${host}.${subject}` : subject, bytes),
+    subscribe(subject, receive) {
+      const stops = [subject, `${host}.${subject}`].map((each) => real.subscribe(each, receive));
+      return () => stops.forEach((stop) => stop());
+    },
+  }));
+  const mesh = await meshOf(meadow({ unloadSeconds: 1e6 }), { hosts: 2, wrap });
+  await mesh.spawn(west, 'walker', { velocity: [0, 0, 0.1] });
+  isParted = true;
+  let most = 0;
+  for (let step = 0; step < 80; step++) {
+    await mesh.run(0.1);
+    for (const { node } of mesh.virtual.hosts.values())
+      for (const { strikes = 0 } of node.work.coordinator.tables?.owned.values() ?? []) most = Math.max(most, strikes);
+  }
+  isParted = false;
+  await mesh.run(3);
+  expect(most).toBe(1);
+  mesh.takeProblems();
+});

@@ -20,7 +20,7 @@ const whileHeld = (from: 'Owned' | 'Moving', host: string): Row[] => [
   [from, { type: 'outrank', by: 20 }, { state: 'Owned', host, epoch: 21 }],
   [from, { type: 'release' }, { state: 'Unloaded', host: null, epoch: 9 }],
   [from, { type: 'release', wakeAt: 70 }, { ...waiting, wakeAt: 70 }],
-  [from, { type: 'crash' }, { ...waiting, ...failures, strikes: 3 }],
+  [from, { type: 'crash', strikes: 3, victims: ['a'] }, { ...waiting, ...failures, strikes: 3, victims: ['a'] }],
   [from, { type: 'stall', failedOn: [host] }, { ...waiting, setbacks: 2, failedOn: [host] }],
   [from, { type: 'quarantine', quarantine }, { ...leases.Quarantined, epoch: 9, setbacks: 2 }],
 ];
@@ -60,5 +60,5 @@ test('every transition that the table lacks breaks an assertion, as an epoch tha
       expect(() => transition(lease, event, 9)).toThrow(`${lease.state} has no transition for "${event.type}"`);
     }
   }
-  expect(() => transition(leases.Owned, { type: 'crash' }, 5)).toThrow('epoch never falls');
+  expect(() => transition(leases.Owned, { type: 'crash', strikes: 1 }, 5)).toThrow('epoch never falls');
 });
