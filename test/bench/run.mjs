@@ -22,6 +22,8 @@ const others = [
   'split',
   'backup',
   'ageing',
+  'control',
+  'stream',
 ];
 const [name, ...options] = process.argv.slice(2);
 /** It holds every host of a large mesh in one process. */

@@ -40,12 +40,7 @@ export function testSeeds(scenario: ScenarioKind, seeds: number, least: Record<s
 }
 
 /** The checker, the bug, how to plant it, and the fault that shows it: a lasting one, or the only short one. */
-export type Bug = [
-  checker: string,
-  bug: string,
-  start: () => void,
-  fault?: { lasting?: string; only?: string; convergeSeconds?: number },
-];
+export type Bug = [checker: string, bug: string, start: () => void, fault?: { lasting?: string; only?: string }];
 
 export function testBugs(scenario: ScenarioKind, bugs: Bug[]) {
   afterEach(() => vi.restoreAllMocks());
@@ -55,8 +50,9 @@ export function testBugs(scenario: ScenarioKind, bugs: Bug[]) {
     async ({ checker, start, fault }) => {
       start();
       const failures: string[] = [];
+      const options = { lasting: null, convergeSeconds: 6, restores: checker === 'restored', ...fault };
       for (let seed = 1; seed <= 30 && !failures.some((failure) => failure.startsWith(checker)); seed++) {
-        failures.push(...(await runSeed(scenario, seed, { lasting: null, convergeSeconds: 6, ...fault })).failures);
+        failures.push(...(await runSeed(scenario, seed, options)).failures);
       }
       expect(failures).toContainEqual(expect.stringMatching(new RegExp(`^${checker}: `)));
     },

@@ -32,6 +32,8 @@ interface RunOptions {
   readonly trace?: (line: string) => void;
   /** How long the mesh has to settle, after the last fault has ended. */
   readonly convergeSeconds?: number;
+  /** False leaves out the play on a restored export. */
+  readonly restores?: boolean;
 }
 
 export class Run {
@@ -164,7 +166,7 @@ export class Run {
     ]);
   }
 
-  async run(convergeSeconds: number) {
+  async run({ convergeSeconds = 60, restores = true }: RunOptions) {
     const { mesh, scenario } = this;
     await scenario.prepare?.();
     await mesh.settle(Promise.all(Array.from({ length: hostCount }, () => this.addHost().node.ready)));
@@ -192,7 +194,7 @@ export class Run {
     for (const [name, verdict] of Object.entries(scenario.verdicts ?? {}))
       found.push(...(await mesh.settle(Promise.resolve(verdict()))).map((fault) => `${name}: ${fault}`));
     found.push(...this.exports.check());
-    if (this.failures.length + found.length === 0)
+    if (restores && this.failures.length + found.length === 0)
       found.push(...((await scenario.checkExport?.()) ?? []).map((fault) => `restored: ${fault}`));
     const recovery = this.#lasting && { fault: this.#lasting.name, seconds: this.#recoverySeconds };
     const digest = createHash('sha256')
@@ -280,7 +282,7 @@ export async function runSeed(kind: ScenarioKind, seed: number, options: RunOpti
   await loadLand();
   const run = new Run(kind, seed, options);
   try {
-    return await run.run(options.convergeSeconds ?? 60);
+    return await run.run(options);
   } catch (error) {
     const failures = [...run.failures, `errors: ${(error as Error).stack}`];
     return { failures, counts: run.counts, recovery: undefined, digest: '' };

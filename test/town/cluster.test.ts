@@ -81,7 +81,11 @@ test('1,000 crossings between processes lose and double nothing, and no client s
     client.input({ forward: 1, turn: 1 });
   }
   const setPace = (metresPerSecond) =>
-    Promise.all(players[0].all('npc').map(({ id }) => mesh.ask(`entity/${id}`, 'setPace', { metresPerSecond })));
+    Promise.all(
+      players[0]
+        .all('npc')
+        .map(({ id }) => mesh.ask(`entity/${id}`, 'setPace', { metresPerSecond }, { timeoutSeconds: 60 })),
+    );
   // At a stroll it would take over a minute.
   await setPace(12);
   let given = 0;

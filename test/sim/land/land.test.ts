@@ -18,7 +18,7 @@ import { Admission } from '../../../runtime/systems/portals/admission.ts';
 import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { land } from './scenario.ts';
 
-testSeeds(land, 3, { splits: 3, merges: 2, arrivals: 2, wallsSeen: 20, handovers: 30, denEntries: 1, drivenTicks: 20 });
+testSeeds(land, 6, { splits: 3, merges: 2, arrivals: 2, wallsSeen: 20, handovers: 30, denEntries: 1, drivenTicks: 20 });
 
 const pretend = (prototype, getter, value) => () => void vi.spyOn(prototype, getter, 'get').mockReturnValue(value);
 
@@ -45,6 +45,7 @@ testBugs(land, [
       plant(Admission.prototype, 'linkFor', (linkFor, entity, face) =>
         face.portal.added.isGone() ? { link: null, refusal: 'LinkNotOpen' } : linkFor(entity, face),
       ),
+    { only: 'repeatStorms' },
   ],
   [
     'unseen',

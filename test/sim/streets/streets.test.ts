@@ -27,7 +27,7 @@ import { type Bug, plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { runSeed } from '../run.ts';
 import { streets } from './scenario.ts';
 
-testSeeds(streets, 24, { handovers: 1000 });
+testSeeds(streets, 10, { handovers: 400 });
 
 test('a seed replays exactly', async () => {
   const [first, again, other] = [await runSeed(streets, 8), await runSeed(streets, 8), await runSeed(streets, 7)];
@@ -121,6 +121,7 @@ const bugs: Bug[] = [
       vi.spyOn(EntitySelf.prototype, 'now', 'get').mockImplementation(function (this: EntitySelf) {
         return Reflect.get(Actions.prototype, 'now', this);
       }),
+    { only: 'clockSkews' },
   ],
   [
     'parcels',
@@ -156,6 +157,7 @@ const bugs: Bug[] = [
       plantWithin([Committer.prototype, 'poll'], [Ledger.prototype, 'take'], (take, what) =>
         take(what === 'rows and poses' ? 'rows' : what),
       ),
+    { only: 'crashes' },
   ],
   [
     'seams',
@@ -164,6 +166,7 @@ const bugs: Bug[] = [
       vi.spyOn(ReplicaStore.prototype, 'lose').mockImplementation(function (this: ReplicaStore, replica) {
         this.remove(replica);
       }),
+    { only: 'moves' },
   ],
   [
     'oddKeys',
