@@ -293,8 +293,10 @@ export class Planner {
     this.tables.changeLease(key, { type: 'stall', failedOn: [...earlier, host] });
   }
 
+  /** An old host that has never been heard may have stopped before this one started, and would be taken for crashed. */
   #canRevert(lease: Owned | Moving): boolean {
-    return lease.state === 'Moving' && !this.detector.isDead(lease.from);
+    const { detector } = this;
+    return lease.state === 'Moving' && detector.beatOf(lease.from) !== undefined && !detector.isDead(lease.from);
   }
 
   #grant(key: ActorKey, host: string): void {
