@@ -4,8 +4,11 @@ import type { Findings } from '../scenario.ts';
 
 type Stored = Pick<Findings, 'stored'>;
 
-/** Players stay within two columns of the origin, and land is made up to 55 m ahead of them. */
-const maxColumn = 3;
+/**
+ * Players stay within two columns of the origin, and land is made up to 55 m ahead of them. A passenger who walks
+ * forward in a moving cart goes up to twice as fast, which makes it 95 m.
+ */
+const maxColumn = ({ stored }: Stored): number => (stored.ofKind('cart').length > 0 ? 4 : 3);
 
 const populated = ({ stored }: Stored): string[] =>
   stored.journals.filter(({ image }) => image.get('meta')?.get('populated')).map(({ name }) => name);
@@ -24,7 +27,9 @@ export function populatedOnce(findings: Stored): string[] {
 export const madeForPlayers = (findings: Stored): string[] =>
   populated(findings).flatMap((key) => {
     const cell = parseCellKey(key);
-    return cell && (cell.row !== 0 || Math.abs(cell.column) > maxColumn) ? [`${key} was made with no player near`] : [];
+    return cell && (cell.row !== 0 || Math.abs(cell.column) > maxColumn(findings))
+      ? [`${key} was made with no player near`]
+      : [];
   });
 
 /** A poke that a crash has left in a frozen wolf's queue is handled on the thaw. */
