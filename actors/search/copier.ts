@@ -30,6 +30,10 @@ type Read = (key: ActorKey) => Promise<Tail>;
 /** The store failed, and not the database. */
 export class Unread extends Error {}
 
+function throwUnread(cause: unknown): never {
+  throw new Unread(messageOf(cause), { cause });
+}
+
 /**
  * Copies journals into the mirror, one batch at a time. Each row that a batch writes was true at some moment within
  * that batch, and so no row ever goes back, with no versions or tombstones to keep.
@@ -87,9 +91,7 @@ export class Copier {
       this.#tails.delete(key);
     }
     this.#tails.set(key, tail);
-    await tail.refresh(this.context.store).catch((cause: unknown) => {
-      throw new Unread(messageOf(cause), { cause });
-    });
+    await tail.refresh(this.context.store).catch(throwUnread);
     if (tail.fault) this.warnOnce('journal', `Search leaves out a journal's changes: ${tail.fault.message}`);
     return tail;
   }
@@ -105,11 +107,16 @@ export class Copier {
     };
     for (const tail of tails) {
       for (const record of tail.records) if (isSearched(record)) add(record, tail, tail.key);
-      for (const { to, number, records } of tail.shipments) {
+      for (const shipment of tail.shipments) {
+        const { to, number, records } = shipment;
         if (!records.some(isSearched)) continue;
         const receiver = await read(to);
-        if (receiver.fault || receiver.hasTaken(tail.key, number)) continue;
+        const isTaken = receiver.hasTaken(tail.key, number);
+        if (receiver.fault || isTaken) continue;
         unsettled.add(tail.key);
+        // The two may have said farewell between the readings, but not while the sender has the envelope.
+        if (isTaken === undefined && !(await tail.stillShips(this.context.store, shipment).catch(throwUnread)))
+          continue;
         for (const record of records) if (isSearched(record)) add(record, tail, to);
       }
     }

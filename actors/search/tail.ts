@@ -57,8 +57,18 @@ export class Tail {
     return new Set([...ids, ...this.#table('lingering').keys()]);
   }
 
-  hasTaken(from: ActorKey, number: number): boolean {
-    return (this.#table<[written: number, applied: number]>('peers').get(from)?.[1] ?? 0) >= number;
+  /** Undefined if it has no count of that sender's mail, which it may have taken and then forgotten. */
+  hasTaken(from: ActorKey, number: number): boolean | undefined {
+    const applied = this.#table<[written: number, applied: number]>('peers').get(from)?.[1];
+    return applied ? applied >= number : undefined;
+  }
+
+  /** Whether the journal has the envelope even now. This copy stays as it is. */
+  async stillShips(store: Store, { to, number }: Shipment): Promise<boolean> {
+    if (markOf(await store.last(this.key)) === this.mark) return true;
+    const fresh = new Tail(this.key);
+    await fresh.refresh(store);
+    return fresh.#table('outbox').has(`${to}/${number}`);
   }
 
   /** For an entity whose home, or whose home's heir, this is. */
@@ -88,10 +98,14 @@ export class Tail {
     // A trim that overtakes the reading leaves a gap, which the snapshot behind it mends.
     while (replay.sequence < last.sequence || replay.fault) {
       const entries = await store.read(this.key, replay.sequence, pageEntries);
-      if (entries.length === 0) return;
+      if (entries.length === 0) break;
       for (const entry of entries) replay.feed(entry);
       this.mark = markOf(entries.at(-1));
     }
+    if (replay.sequence >= last.sequence) return;
+    // It was removed during the reading, and what has been read is out of date.
+    this.#replay = new Replay(this.key);
+    this.mark = undefined;
   }
 
   #table<V>(name: string): ReadonlyMap<string, V> {
