@@ -26,6 +26,10 @@ export interface Farewell {
   readonly stamp?: number;
 }
 
+export const isFarewell = (envelope: object): envelope is Farewell => (envelope as Farewell).type === 'farewell';
+export const endsInFarewell = (envelopes: readonly object[]): boolean =>
+  envelopes.length > 0 && isFarewell(envelopes.at(-1)!);
+
 export interface Ack {
   readonly type: 'receipt';
   readonly from: ActorKey;
@@ -37,6 +41,8 @@ export interface Ack {
   readonly stamp: number;
   /** The stamp of a batch that it turned away. The sender must commit again to be heard. */
   readonly doubts?: number;
+  /** It has dropped its row for the sender. */
+  readonly hasForgotten?: boolean;
   /** How many pieces of the next envelope it holds. */
   readonly pieces?: number;
 }

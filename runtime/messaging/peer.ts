@@ -5,6 +5,11 @@ import { sizeOf } from './weight.ts';
 /** The first resend of an envelope that someone waits for. Later ones back off to `slowResendMs`. */
 export const firstResendMs = 100;
 
+/** How many envelopes to one peer each life of an instance has numbers for, before they run into the next life's. */
+export const numbersPerLife = 2 ** 28;
+
+export type PeerRow = [written: number, applied: number, isMet?: boolean, usedAt?: number];
+
 /** How the mail stands between an actor and one other. */
 export class Peer<Envelope extends object> {
   /** The number of the last envelope written to it. */
@@ -33,6 +38,8 @@ export class Peer<Envelope extends object> {
   isMet = false;
   /** Our farewell is the last thing that either has said, but for a farewell of its own. */
   isParting = false;
+  /** The last thing that it said was farewell, or may have been. */
+  mayHaveLeft = false;
   /** The minute in which either last said anything. It is 0 in a row that release 0.4.0 stored. */
   usedAt = 0;
   /** The stamp of our latest commit when it last acknowledged anything. */

@@ -1,9 +1,9 @@
 import { type ActorKey, formerShardOf, isSessionKey } from '../base/actor-key.ts';
 import { assert } from '../base/assert.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
-import type { Ack, Batch, Farewell } from './batch.ts';
+import { type Ack, type Batch, endsInFarewell, type Farewell, isFarewell } from './batch.ts';
 import type { ChannelPorts, Recipient } from './channel-ports.ts';
-import { firstResendMs, Peer } from './peer.ts';
+import { firstResendMs, numbersPerLife, Peer, type PeerRow } from './peer.ts';
 import { type Backlog, isOverLimit } from './weight.ts';
 
 /** Longer than the receiver's commit interval, after which its ack is due. */
@@ -14,15 +14,8 @@ const batchBytes = 1024 * 1024;
 /** No more is sent until the receiver has acted on some of it, so that a resend cannot swamp a link. */
 const windowBytes = 4 * batchBytes;
 
-/** How many envelopes to one peer each life of an instance has numbers for, before they run into the next life's. */
-const numbersPerLife = 2 ** 28;
-
 /** A peer that has been silent for this many minutes is told farewell, and so many may be waited for at once. */
 const shedding = { minutes: 10, atOnce: 128, rowsPerRound: 4096 };
-
-type PeerRow = [written: number, applied: number, isMet?: boolean, usedAt?: number];
-
-const isFarewell = (envelope: object): envelope is Farewell => (envelope as Farewell).type === 'farewell';
 
 /**
  * Exactly-once, ordered mail between this actor and each other one, over a bus that may lose, repeat or delay.
@@ -157,7 +150,9 @@ export class ReliableChannel<Envelope extends object> {
     for (const envelope of fresh) {
       peer.applied++;
       peer.incoming = undefined;
-      peer.isMet = !isFarewell(envelope);
+      peer.mayHaveLeft = isFarewell(envelope);
+      // Mail that crosses our farewell does not keep its sender from forgetting us.
+      peer.isMet = !peer.mayHaveLeft && !endsInFarewell(peer.queue);
       if (isFarewell(envelope)) this.#settle(from, peer, envelope.applied);
       else {
         peer.isParting = false;
@@ -173,13 +168,15 @@ export class ReliableChannel<Envelope extends object> {
     if (isFarewell(last) && peer.queue.length === 0) this.#forget(from, peer, last.stamp ?? stamp);
   }
 
-  acknowledge({ from, applied, committed, stamp, doubts, pieces = 0 }: Ack): void {
+  acknowledge({ from, applied, committed, stamp, doubts, hasForgotten, pieces = 0 }: Ack): void {
     const peer = this.#waiting.get(from);
     if (!peer) return;
     if (doubts !== undefined) return this.#vouch(from, doubts);
     const done = this.#settle(from, peer, committed);
     if (done.length > 0) peer.isMet = !isFarewell(done.at(-1)!);
     if (peer.isParting && peer.queue.length === 0) return this.#forget(from, peer, stamp);
+    // Its mail crossed our farewell, and yet it has no row for us, so it will say no farewell of its own.
+    if (endsInFarewell(done) && (hasForgotten || peer.mayHaveLeft)) this.part((key) => key === from);
     let progressed = done.length > 0 || applied > peer.seen;
     const { outgoing } = peer;
     if (outgoing && applied >= outgoing.number) peer.outgoing = undefined;
@@ -356,6 +353,7 @@ export class ReliableChannel<Envelope extends object> {
       applied,
       committed: isWithheld ? 0 : committed,
       stamp: this.ledger.committedAt,
+      ...(this.#peers.get(to) !== peer && { hasForgotten: true }),
     } as const;
     this.ports.send(to, incoming ? { ...ack, pieces: incoming.length } : ack);
   }
@@ -389,6 +387,7 @@ export class ReliableChannel<Envelope extends object> {
       this.#bytes += peer.enqueue(this.#outbox.get(`${key}/${number}`)!);
     peer.isMet = isMet ?? (acknowledged > 0 || applied > 0);
     peer.usedAt = usedAt;
+    peer.mayHaveLeft = endsInFarewell(peer.queue);
     if (peer.queue.length > 0) {
       peer.resendAt = 0;
       this.#waiting.set(key, peer);

@@ -61,6 +61,22 @@ test('actors that keep parting and meeting again get each envelope once and in o
   }
 });
 
+test('an actor whose farewell was crossed by mail keeps no row for one that has forgotten it', () => {
+  for (let seed = 1; seed <= 400; seed++) {
+    const { a, b, step, random } = pair(seed);
+    for (let round = 0; round < 20; round++) {
+      if (random() < 0.3) a.channel.write('b', { count: a.sent++ });
+      for (const { channel } of [a, b]) if (random() < 0.3) channel.part();
+      step(0.2);
+    }
+    for (let round = 0; round < 200; round++) {
+      a.channel.part();
+      step(0);
+    }
+    expect([b.opened.length, a.channel.isParted, b.channel.isParted], `seed ${seed}`).toEqual([a.sent, true, true]);
+  }
+});
+
 /** One actor, whose packets go nowhere. */
 function alone(key: string, exists: (key: string, since: number) => any = () => true) {
   const ledger = new Ledger(new Map());
