@@ -100,6 +100,7 @@ export class Committer {
       if (!this.#flight) this.#commit(true, mustSnapshot());
       await this.#flight;
     }
+    if (isUnloading && !this.#isLost) await this.journal.trimmed;
   }
 
   /** A commit that cannot wait stands in for a regular one that is near, which it might otherwise keep out. */

@@ -33,6 +33,23 @@ test('a large journal takes more entries before its next snapshot', async () => 
   expect([await entriesUntilSnapshot(100_000), await entriesUntilSnapshot(4096 * 2000)]).toEqual([513, 2001]);
 });
 
+test.each(['its owner', 'the next owner'])('a trim that fails is made by %s', async (by) => {
+  const store = new MemoryStore();
+  const trim = store.trim.bind(store);
+  store.trim = () => Promise.reject(new Error('The store timed out.'));
+  let journal = await write(store, key, [['meta', 'name', 'yard']]);
+  const [, snapshot] = await store.read(key, 0, 2);
+  store.trim = trim;
+  if (by === 'the next owner') {
+    journal.close();
+    journal = journalOn(store, key);
+    await journal.claim();
+    await journal.replay();
+  }
+  await journal.trimmed;
+  expect(await store.read(key, 0, 1)).toEqual([snapshot]);
+});
+
 test('a large snapshot goes out in slices, and what is left after the trim replays to the same state', async () => {
   const store = new MemoryStore();
   const whole = new Replay(key);

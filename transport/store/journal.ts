@@ -47,6 +47,9 @@ export class Journal {
   generation = 0;
   /** That claim is its first entry. */
   isNew = false;
+  /** Resolves when the latest trim has ended. */
+  trimmed: Promise<void> = Promise.resolve();
+  #trimBelow = 0;
   #replay: Replay | undefined;
   #end = 0;
   #epoch = 0;
@@ -125,6 +128,8 @@ export class Journal {
     if (replay.sequence !== this.generation) throw new Fenced();
     if (replay.fault) throw replay.fault;
     this.#backlog = replay.backlog;
+    // The last owner may have stopped between a snapshot and its trim.
+    if (replay.obsoleteBelow > 0) this.#trim(replay.obsoleteBelow);
     this.options.observer?.replayed(replay.image);
     return replay.image;
   }
@@ -140,7 +145,6 @@ export class Journal {
   async #write(type: 'commit' | 'snapshot', changes: Changes): Promise<number> {
     assert(this.generation > 0, 'a journal is claimed before it is written');
     const body = pack(changes);
-    const { store, name, onRetry } = this.options;
     const first = await this.#appendParts(type, body);
     if (type === 'snapshot' || changes.slice === 'first') this.#slices = { first, bytes: 0 };
     const snapshot = this.#slices;
@@ -148,9 +152,19 @@ export class Journal {
     if (!snapshot || (type === 'commit' && changes.slice !== 'last')) return body.length;
     this.#slices = undefined;
     this.#backlog = backlogAfter(snapshot.bytes);
-    // The next snapshot's trim covers for one that fails.
-    store.trim(name, snapshot.first).catch(onRetry);
+    this.#trim(snapshot.first);
     return body.length;
+  }
+
+  /** It is tried until it succeeds, since old entries may hold an erased player, and no other snapshot may come. */
+  #trim(sequence: number): void {
+    const { store, name, onRetry } = this.options;
+    this.#trimBelow = sequence;
+    this.trimmed = this.#retrying(async () => {
+      if (this.#trimBelow === sequence) await store.trim(name, sequence);
+    }).catch((error: unknown) => {
+      if (!(error instanceof Fenced)) onRetry(error);
+    });
   }
 
   /** Starts a journal that does not exist with a snapshot, which serves as the claim. */

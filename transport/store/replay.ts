@@ -18,7 +18,11 @@ export class Replay {
   backlog = backlogAfter(0);
   /** Why the image cannot be trusted. A later snapshot mends it, since entries before one may be trimmed at any time. */
   fault: SeamlineError | undefined;
+  /** Where the last whole snapshot begins, if entries before it were fed. Otherwise 0. */
+  obsoleteBelow = 0;
   #parts: Uint8Array[] = [];
+  /** Where the current record and the current slices begin, or 0 at the first entry fed. */
+  readonly #starts = { record: 0, slices: 0 };
   /** The bytes of a snapshot in slices, so far. */
   #slicedBytes: number | undefined;
 
@@ -40,6 +44,7 @@ export class Replay {
         this.#slicedBytes = undefined;
         this.fault ??= needsBackup(`${where()} follows entry ${record.previous}, which is missing`);
       }
+      if (record.part === 0) this.#starts.record = expected === 0 ? 0 : sequence;
       this.#assemble(record);
     } catch (error) {
       this.#parts = [];
@@ -64,18 +69,20 @@ export class Replay {
       this.fault = undefined;
       this.#slicedBytes = undefined;
       this.backlog = backlogAfter(whole.length);
+      this.obsoleteBelow = this.#starts.record;
     }
     this.#apply(decodeChanges(whole), whole.length);
   }
 
   #apply(changes: Changes, bytes: number): void {
-    if (changes.slice === 'first') this.#slicedBytes = 0;
+    if (changes.slice === 'first') [this.#slicedBytes, this.#starts.slices] = [0, this.#starts.record];
     if (changes.slice === 'first' && this.fault) this.image = new Map();
     if (!this.fault || this.#slicedBytes !== undefined) applyChanges(this.image, changes, this.fault !== undefined);
     if (this.#slicedBytes === undefined) return;
     this.#slicedBytes += bytes;
     if (changes.slice !== 'last') return;
     this.backlog = backlogAfter(this.#slicedBytes);
+    this.obsoleteBelow = this.#starts.slices;
     this.fault = this.#slicedBytes = undefined;
   }
 }
