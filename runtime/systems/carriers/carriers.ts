@@ -113,6 +113,9 @@ export class Carriers implements System, Riding {
     this.#letGo(rider);
     rider.seat = rider.aboard = undefined;
     rider.drive = rider.kind.body?.type === 'character' ? zero : undefined;
+    // With no input, `move` does not run, so nothing would take the carrier's speed from the pawn.
+    const { player, kind } = rider;
+    if (player && player.input === undefined && kind.move && kind.body?.type !== 'dynamic') rider.halt();
     rider.unplaced = true;
     for (const system of this.deps.systems) system.added?.(rider);
     this.deps.publisher.place(rider, undefined);
