@@ -81,9 +81,9 @@ export default world.implement({
         if (self.random() < dt) self.serverState.walked += 1;
         ticks++;
       },
-      undeliverable: (self) => void self.state.coins++,
+      undeliverable: (self) => void (self.state.coins += 1),
       messages: {
-        coin: (self) => void self.state.coins++,
+        coin: (self) => void (self.state.coins += 1),
         give(self) {
           const [other] = self.near('member', 6);
           self.after(2, 'give');

@@ -381,7 +381,7 @@ describe('tiles', () => {
 it('work that takes far longer than its estimate is held to the budget by the clock', async () => {
   let ms = 0;
   let loading: Promise<void> | undefined;
-  const pathfinder = new Pathfinder(20, { stopwatch: () => ms }, (promise) => (loading = promise));
+  const pathfinder = new Pathfinder(20, { stopwatch: () => ms }, (promise) => void (loading = promise));
   function* work() {
     for (;;) {
       ms += 2;
