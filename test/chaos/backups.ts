@@ -36,6 +36,8 @@ export class Backups {
     }));
     const erased = [...(this.load.leavers?.erased ?? [])];
     const { code, output } = await seamline('export', file, ...this.rig.storeFlags);
+    // One fault stops every NATS server, and an export that starts just then is right to say so.
+    if (code !== 0 && /Could not reach NATS.*CONNECTION_REFUSED/.test(output)) return;
     if (code !== 0) return void this.#failures.push(`An export failed: ${output}`);
     this.#taken.push({ file, players });
     for await (const line of readArchive(file)) {

@@ -16,11 +16,17 @@ export async function takeCensus(ask: Ask, parties: readonly string[], accountId
   const deadLetters: unknown[] = [];
   let unsentMail = 0;
   for (const container of containers.sort()) {
-    const [held, letters, { outbox }] = await Promise.all(
+    const answers = await Promise.all(
       ['sys.entities', 'sys.deadLetters', 'sys.describe'].map((name) =>
         ask(`container/${encodeURIComponent(container)}`, name),
       ),
-    );
+    ).catch(async (error) => {
+      // An erased guest's vault is listed until it has been cleared, which may be in the middle of the census.
+      const { scopeKey } = listed.find(({ id }) => id === container) ?? {};
+      if (!scopeKey || !(await ask(`scope/${encodeURIComponent(scopeKey)}`, 'sys.describe')).discarded) throw error;
+    });
+    if (!answers) continue;
+    const [held, letters, { outbox }] = answers;
     entities.push(
       ...held
         .filter(({ kind }) => kind !== 'bank' && kind !== 'registry')
