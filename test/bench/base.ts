@@ -4,8 +4,7 @@
 import { parseArgs } from 'node:util';
 import { defineEntity, defineWorld, grid, type Vec3 } from 'seamline';
 import { createTestMesh } from 'seamline/testing';
-import { z } from 'zod';
-import { pieces } from './base-pieces.ts';
+import { piece, pieces, runner } from './base-pieces.ts';
 import { quantile, report, round } from './report.ts';
 
 const { values } = parseArgs({ options: { rounds: { type: 'string', default: '30' } } });
@@ -15,15 +14,8 @@ const world = defineWorld({
   tickRate,
   pawn: 'player',
   entities: {
-    player: defineEntity({
-      body: { radius: 0.4, height: 1.8 },
-      input: z.object({ x: z.number(), z: z.number() }),
-      move: (body, input) => void (body.velocity = [input.x, 0, input.z]),
-    }),
-    piece: defineEntity({
-      state: z.object({ size: z.tuple([z.number(), z.number(), z.number()]) }),
-      body: { type: 'static', shape: ({ size }) => ({ box: size }), maxSize: 8 },
-    }),
+    player: defineEntity(runner),
+    piece,
   },
   containers: grid({ id: 'land', cells: [2, 2], size: [64, 40, 64], center: [0, 0, 0] }),
   geometry: [{ box: [400, 2, 400], position: [0, -1, 0] }],

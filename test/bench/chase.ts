@@ -10,7 +10,7 @@ import { seededRandom } from '../../runtime/base/random.ts';
 import { crosses } from '../../runtime/math/box.ts';
 import { Pathfinder } from '../../runtime/systems/navigation/pathfinder.ts';
 import { TileCache } from '../../runtime/systems/navigation/tile-cache.ts';
-import { pieces } from './base-pieces.ts';
+import { piece, pieces, runner } from './base-pieces.ts';
 import { quantile, report, round } from './report.ts';
 
 const { values } = parseArgs({
@@ -31,16 +31,8 @@ const game = defineWorld({
   tickRate,
   pawn: 'player',
   entities: {
-    player: defineEntity({
-      body: { radius: 0.4, height: 1.8 },
-      input: z.object({ x: z.number(), z: z.number() }),
-      move: (body, input) => void (body.velocity = [input.x, 0, input.z]),
-      messages: { flee: {} },
-    }),
-    piece: defineEntity({
-      state: z.object({ size: z.tuple([z.number(), z.number(), z.number()]) }),
-      body: { type: 'static', shape: ({ size }) => ({ box: size }), maxSize: 8 },
-    }),
+    player: defineEntity({ ...runner, messages: { flee: {} } }),
+    piece,
     door: defineEntity({ body: { type: 'static', box: [2, 3, 0.2] }, messages: { swing: {} } }),
     wolf: defineEntity({
       body: { type: 'character', radius: 0.4, height: 1 },
