@@ -90,7 +90,7 @@ export type KeyedReplica<W extends Contract, K extends KindName<W>> = Pick<
   'id' | 'kind' | 'state' | 'on' | 'watch'
 >;
 
-type Held<W extends Contract, K extends KindName<W>> = K extends Placed<W> ? Replica<W, K> : KeyedReplica<W, K>;
+export type Held<W extends Contract, K extends KindName<W>> = K extends Placed<W> ? Replica<W, K> : KeyedReplica<W, K>;
 
 export type AnyReplica<W extends Contract> = { [K in Placed<W>]: Replica<W, K> }[Placed<W>];
 

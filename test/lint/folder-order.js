@@ -10,7 +10,7 @@ const orders = {
   'runtime/systems': 'carriers portals physics navigation *',
   transport: 'clock wire socket admin bus store sql nats process *',
   actors: 'shared link container scope release coordinator session gateway search admin host *',
-  client: 'listeners.ts controls.ts prediction *',
+  client: 'listeners.ts controls.ts prediction * react',
   api: 'host admin * supervisor testing testing.ts',
   cli: 'console *',
 };
