@@ -65,6 +65,7 @@ class Loadtest {
   readonly #timers: NodeJS.Timeout[] = [];
   readonly #times = { join: createHistogram(), gap: createHistogram(), command: createHistogram() };
   readonly #causes = new Map<string, number>();
+  readonly #logins: Promise<unknown>[] = [];
   #bytes = 0;
   #frames = 0;
   #reconnects = 0;
@@ -86,15 +87,23 @@ class Loadtest {
     const report = this.#report();
     this.#isOver = true;
     for (const timer of this.#timers) clearInterval(timer);
-    await Promise.race([sleep(logoutMs), Promise.all([...this.#clients.keys()].map((client) => client.logout()))]);
+    const logOut = (): Promise<unknown> => Promise.all([...this.#clients.keys()].map((client) => client.logout()));
+    // A bot that was still logging in would otherwise be left in the world.
+    await Promise.race([sleep(logoutMs), Promise.all(this.#logins).then(logOut)]);
     for (const client of this.#clients.keys()) client.close();
     return report;
   }
 
   async #play(index: number, delayMs: number): Promise<void> {
-    const { urls, token } = this.options;
     await sleep(delayMs);
     if (this.#isOver) return;
+    const login = this.#logIn(index);
+    this.#logins.push(login);
+    await login;
+  }
+
+  async #logIn(index: number): Promise<void> {
+    const { urls, token } = this.options;
     const askedAt = performance.now();
     try {
       const url = urls.map((_, offset) => urls[(index + offset) % urls.length]);

@@ -1,9 +1,15 @@
 import { existsSync } from 'node:fs';
 import type { Server } from 'node:http';
 import { join } from 'node:path';
+import { devMarker, type PageTools } from '../api/dev/page-tools.ts';
 
 /** Serves the game's `index.html` through Vite, if it has one. Returns the function that stops that. */
-export async function serveDevPage(server: Server, folder: string, data: string): Promise<() => Promise<void>> {
+export async function serveDevPage(
+  server: Server,
+  folder: string,
+  data: string,
+  tools: PageTools,
+): Promise<() => Promise<void>> {
   if (!existsSync(join(folder, 'index.html'))) {
     server.on('request', (_, response) =>
       response.writeHead(404, { 'content-type': 'text/plain' }).end('This game has no index.html.\n'),
@@ -18,6 +24,7 @@ export async function serveDevPage(server: Server, folder: string, data: string)
     appType: 'mpa',
     logLevel: 'warn',
     clearScreen: false,
+    plugins: [{ name: devMarker, transformIndexHtml: () => [{ tag: 'meta', attrs: { name: devMarker } }] }],
     server: {
       middlewareMode: true,
       hmr: { server },
@@ -25,6 +32,8 @@ export async function serveDevPage(server: Server, folder: string, data: string)
       fs: { deny: ['.env', '.env.*', '*.{crt,pem,key,creds}', '**/.git/**', ...secret] },
     },
   });
-  server.on('request', vite.middlewares);
+  server.on('request', (request, response) =>
+    tools.serve(request, response, () => vite.middlewares(request, response)),
+  );
   return () => vite.close();
 }

@@ -1,6 +1,9 @@
-import { createServer } from 'node:http';
+import { type ChildProcess, fork } from 'node:child_process';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join, resolve } from 'node:path';
 import { Command } from 'commander';
+import { PageTools } from '../api/dev/page-tools.ts';
 import { openHostProcess } from '../api/host-process.ts';
 import { DevHosts, maxDevHosts } from '../api/host/dev-hosts.ts';
 import { listen } from '../api/host/listen.ts';
@@ -23,6 +26,15 @@ interface DevFlags extends AdminFlags {
   readonly data?: string;
   readonly postgres?: string;
   readonly fresh?: boolean;
+}
+
+function startBots(entry: string, server: Server, count: number): ChildProcess {
+  const { address, family, port } = server.address() as AddressInfo;
+  const host = ['0.0.0.0', '::'].includes(address) ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
+  // With this process's options, a debugger's port would be asked for twice.
+  return fork(new URL('./dev-bots.js', import.meta.url), [entry, `ws://${host}:${port}/play`, String(count)], {
+    execArgv: [],
+  });
 }
 
 async function dev(path: string, flags: DevFlags): Promise<void> {
@@ -53,9 +65,14 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   const { latency, jitter } = flags;
   if (latency + jitter > 0) running.hosts.lag = { latencyMs: latency, jitterMs: jitter };
   const startHosts = (game: Game<Contract>): Promise<void> => running.line.run(game['~model']);
+  const tools = new PageTools(
+    running.line,
+    (count) => startBots(found.entry, server, count),
+    (text) => textLog('warn', text),
+  );
   let stopPage: (() => Promise<void>) | undefined;
   try {
-    stopPage = await serveDevPage(server, found.folder, data);
+    stopPage = await serveDevPage(server, found.folder, data, tools);
     const url = await listen(server, flags.port, flags.bind);
     const stopping = stopRequested();
     await startHosts(first);
@@ -69,6 +86,7 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
     await stopping;
   } finally {
     await reloader.stop();
+    await tools.close();
     await running.close();
     await stopPage?.();
   }

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { type Bot, type LoadReport, runLoadtest } from '../api/loadtest.ts';
+import { type LoadReport, type LoadtestOptions, runLoadtest } from '../api/loadtest.ts';
 import { list, wholeNumber } from './flags.ts';
 import { findGame, importUserModule } from './load-game.ts';
 import { stopRequested } from './signals.ts';
@@ -34,18 +34,30 @@ function summaryOf(report: LoadReport): string {
   ].join('\n');
 }
 
-async function loadtest(path: string, { url, script, json, ...flags }: LoadtestFlags): Promise<void> {
+/** The game or world that the bots are to play, and what their script exports. */
+export async function loadBots(
+  path: string,
+  script: string | undefined,
+): Promise<{ readonly subject: unknown } & Pick<LoadtestOptions, 'bot' | 'token'>> {
   const { entry } = findGame(path);
   const exported = await importUserModule(entry);
   const scripted = script === undefined ? {} : await importUserModule(findGame(script).entry);
   if (script !== undefined && typeof scripted.default !== 'function') {
     throw new Error(`${script} must export a bot as its default: (client, { index, random, every }) => { … }`);
   }
-  const report = await runLoadtest(exported.game ?? exported.default ?? exported.world, {
+  return {
+    subject: exported.game ?? exported.default ?? exported.world,
+    bot: scripted.default as LoadtestOptions['bot'],
+    token: scripted.token as LoadtestOptions['token'],
+  };
+}
+
+async function loadtest(path: string, { url, script, json, ...flags }: LoadtestFlags): Promise<void> {
+  const { subject, ...scripted } = await loadBots(path, script);
+  const report = await runLoadtest(subject, {
     ...flags,
+    ...scripted,
     urls: url,
-    bot: scripted.default as Bot | undefined,
-    token: scripted.token as ((index: number) => string) | undefined,
     stopped: stopRequested(),
     onProgress: (progress) => console.error(progressOf(progress)),
   });

@@ -1,6 +1,8 @@
 export { SeamlineError } from '../runtime/base/error.ts';
 export type { NearbyPortal, PortalWindow } from '../runtime/interest/windows.ts';
 export type { ContentRequest } from '../transport/wire/play-protocol.ts';
+export type { MeshRegion, MeshView } from '../transport/wire/dev-protocol.ts';
+export { type DevTools, devTools } from './dev-tools.ts';
 export type { Off } from './listeners.ts';
 export type {
   AnyReplica,

@@ -39,9 +39,21 @@ export class DevHosts implements Line {
     });
   }
 
+  /** Starts another host, or given its name, one that was killed. */
+  add(given?: string): Promise<{ name: string }> {
+    return this.#inTurn(async () => {
+      if (!this.#game) throw new SeamlineError('Stopped', 'The game has not started yet.');
+      if (this.hosts.all.length >= maxDevHosts)
+        throw new SeamlineError('LimitReached', `seamline dev runs at most ${maxDevHosts} hosts.`);
+      const name = given ?? this.#nextName();
+      await this.hosts.add(this.#game, name);
+      return { name };
+    });
+  }
+
   readonly ask: Ask = async (to, name, payload, options) => {
     const address = parseAddress(to);
-    if (address.type === 'mesh' && name === 'sys.addHost') return this.#inTurn(() => this.#add());
+    if (address.type === 'mesh' && name === 'sys.addHost') return this.add();
     await this.#settled;
     if (address.type === 'host' && name === 'sys.kill') return this.#kill(address.name);
     const value = await this.hosts.ask(to, name, payload, options).catch((error: unknown) => {
@@ -62,15 +74,6 @@ export class DevHosts implements Line {
     );
     for (const { sim } of works)
       for (const entity of sim?.entities.byId.values() ?? []) readStored(game, entity.toRecord());
-  }
-
-  async #add(): Promise<{ name: string }> {
-    if (!this.#game) throw new SeamlineError('Stopped', 'The game has not started yet.');
-    if (this.hosts.all.length >= maxDevHosts)
-      throw new SeamlineError('LimitReached', `seamline dev runs at most ${maxDevHosts} hosts.`);
-    const name = this.#nextName();
-    await this.hosts.add(this.#game, name);
-    return { name };
   }
 
   #kill(name: string): void {

@@ -11,7 +11,7 @@ const orders = {
   transport: 'clock wire socket admin bus store sql nats process *',
   actors: 'shared link container scope release coordinator session gateway search admin host *',
   client: 'listeners.ts controls.ts prediction * react',
-  api: 'host admin * supervisor testing testing.ts',
+  api: 'host admin dev * supervisor testing testing.ts',
   cli: 'console *',
 };
 

@@ -1,0 +1,1 @@
+export default (client) => client.command('admit');
