@@ -22,6 +22,9 @@ export class LiveReplica {
   ownerState: Fields = noFields;
   epoch = 0;
   container!: ContainerInfo;
+  /** The gateway's latest track, which the next is a change from. */
+  told: Track = noTrack;
+  /** A straight one: `told`, or its tangent at the newest frame. */
   track: Track = noTrack;
   carrier: string | null = null;
   solid: boolean;
@@ -98,6 +101,14 @@ export class LiveReplica {
     const rotation = multiply(inverse(frame.rotation), this.track.rotation);
     const position = intoFrame(frame, this.latestPosition);
     return makeLocation(this.container.scopeKey, interiorId(carrier.id), position, rotation);
+  }
+
+  /** Draws it along `told`, from the tick `first` to that of the newest frame. An arc is drawn as a line for each tick. */
+  retrace(first: number, shown: number): void {
+    const { told } = this;
+    const last = told.isCurved ? Math.max(first, this.#timeline.tick) : first;
+    for (let tick = Math.min(last, Math.max(first, Math.floor(shown))); tick <= last; tick++)
+      this.path.extend((this.track = told.at(tick)), this.container.center, shown);
   }
 
   on(name: string, callback: (payload: unknown) => void): Off {

@@ -32,6 +32,7 @@ export class Replicas {
   #news: Pick<PawnNews, 'crossing' | 'doors'> = {};
   #byHandle: (LiveReplica | undefined)[] = [];
   #numbered: ContainerInfo[] = [];
+  readonly #curving = new Set<LiveReplica>();
   #carriedOver = new Set<LiveReplica>();
   #framesToCarry = 0;
   /** The static bodies that this frame has told of. */
@@ -93,10 +94,13 @@ export class Replicas {
     for (const note of notes) this.#before(note);
     for (let handle = tracks.next(); handle >= 0; handle = tracks.next()) {
       const replica = this.#byHandle[handle]!;
-      replica.track = tracks.read(replica.track);
-      replica.path.extend(replica.track, replica.container.center, shown);
+      replica.told = tracks.read(replica.told);
+      replica.retrace(replica.told.tick, shown);
+      if (replica.told.isCurved) this.#curving.add(replica);
+      else this.#curving.delete(replica);
       this.#notice(replica);
     }
+    for (const replica of this.#curving) if (replica.track.tick < tick) replica.retrace(replica.track.tick + 1, shown);
     for (const note of notes) this.#after(note);
     if (this.#ownerState !== ownerBefore)
       this.#patch(this.me!, 'ownerState', diff(this.me!.ownerState, this.#ownerState));
@@ -192,6 +196,7 @@ export class Replicas {
   #leave(replica: LiveReplica): void {
     this.byId.delete(replica.id);
     this.#carriedOver.delete(replica);
+    this.#curving.delete(replica);
     this.#notice(replica);
     this.#callbacks.push(() => {
       replica.listeners.emit('leave');

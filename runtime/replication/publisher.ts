@@ -5,8 +5,10 @@ import { type Arrival, type Entity, poseLength } from '../entity/entity.ts';
 import type { Sight } from '../entity/sight.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
 import type { AddedRow } from '../topology/added-portals.ts';
+import { follow, strayingTick } from './follow.ts';
 import { type Blow, type Emitted, type Entered, type Left, type News, type TrackSink, transitTicks } from './packet.ts';
-import { copyTrack, follow, haltedAt, haltTick, noTrack, startTrack, strayingTick, type Track } from './track.ts';
+import { copyTrack, haltedAt, haltTick, noTrack, startTrack, type Track } from './track.ts';
+import { TurnMeter } from './turn-meter.ts';
 
 /** What the stream last said of an entity, besides its track. */
 type Shown = { -readonly [Field in 'state' | 'ownerState' | 'priority' | 'doorway' | 'aboard']: Entity[Field] } & {
@@ -24,6 +26,7 @@ export class Publisher {
   /** By slot. An entity with no track has yet to be shown. */
   readonly #tracks: (Track | undefined)[] = [];
   readonly #shown: (Shown | undefined)[] = [];
+  readonly #meter = new TurnMeter();
   /** Entities to look at besides the awake ones. */
   readonly #touched: Entity[] = [];
   /** The bodies that the stream has said are anchored, since its last snapshot. */
@@ -42,7 +45,7 @@ export class Publisher {
     private readonly dt: number,
   ) {}
 
-  /** Whether any track has a velocity. */
+  /** Whether any track has a velocity or a spin. */
   get moving(): boolean {
     return this.#movingCount > 0;
   }
@@ -243,7 +246,7 @@ export class Publisher {
   /** For an entity whose pose has been written to, or whose track's rounding may have added up. */
   #steer(entity: Entity, tick: number, sink: TrackSink): void {
     const { poses, straysAt } = this.entities;
-    const { slot, isMoving } = entity;
+    const { slot, isMoving, kind, updateInterval } = entity;
     const at = slot * poseLength;
     const track = this.#tracks[entity.slot]!;
     const isHere = entity.status === 'present';
@@ -253,9 +256,13 @@ export class Publisher {
       return void (straysAt[slot] = Infinity);
     }
     const posedAt = isHere ? tick - entity.behind : entity.leftAtTick;
-    const mayWait = entity.awakeIndex >= 0 && (isMoving || track.isStill);
-    if (mayWait && entity.traits.driver === undefined && (tick + slot) % entity.updateInterval !== 0) return;
-    let next = follow(track, poses, at, posedAt, this.dt);
+    const mayWait = updateInterval > 1 && entity.awakeIndex >= 0 && (isMoving || track.isStill);
+    if (mayWait && entity.traits.driver === undefined && (tick + slot) % updateInterval !== 0) return;
+    // Physics and prediction carry an entity on from its track's velocity, which must be the latest that there is.
+    const mayCurve = kind.body === undefined && kind.move === undefined && updateInterval === 1;
+    let next = follow(track, poses, at, posedAt, this.dt, mayCurve ? this.#meter : undefined);
+    // Nothing steers an entity while it is between containers.
+    if (!isHere && next.isCurved) next = startTrack(poses, at, posedAt, this.dt, false);
     // An entity that has kept its pose for a tick gets an exact track. One that spins on the spot keeps rounded ones.
     const wasWritten = straysAt[slot] === 0;
     const isResting = !isMoving && next === track && restsAt(track, poses, at);

@@ -10,13 +10,15 @@ import { ChangeLog } from './change-log.ts';
 import type { Emitted } from './packet.ts';
 import type { Replica } from './replica.ts';
 import type { StreamReplica } from './stream-replica.ts';
-import { copyTrack, haltedAt, haltTick, type Track, unitsPerMetre } from './track.ts';
+import { advance, copyTrack, haltedAt, haltTick, Track, unitsPerMetre } from './track.ts';
 
 /** How long an entity stays visible between streams: long enough for its destination to fail over. */
 const handoverSeconds = 5;
 /** For one that a snapshot no longer has, which may have left in the packets that were missed. */
 const missingSeconds = 1;
 const lineLength = 8;
+
+const tangent = new Track();
 
 interface Lost {
   readonly atTick: number;
@@ -52,7 +54,7 @@ export class ReplicaStore {
   layers = new Int32Array(0);
   /** The index of its priority, plus `special` if its kind has its own radius or rule for who sees it. */
   classes = new Uint8Array(0);
-  /** Origin, step and start tick of each track, in the scope's frame. */
+  /** Origin, step, start tick and turn of each track, in the scope's frame. An arc's is its tangent where last located. */
   #lines = new Float64Array(0);
   /** x, y and z of each slot, as of the last `locate`. */
   positions = new Float64Array(0);
@@ -212,6 +214,10 @@ export class ReplicaStore {
     const { positions } = this;
     const lines = this.#lines;
     const at = slot * lineLength;
+    if (lines[at + 7] !== 0 && lines[at + 6] !== tick) {
+      const replica = this.bySlot[slot];
+      if (replica) this.#lay(replica, advance(replica.track, tick, tangent));
+    }
     const ticks = tick - lines[at + 6];
     positions[3 * slot] = lines[at] + lines[at + 3] * ticks;
     positions[3 * slot + 1] = lines[at + 1] + lines[at + 4] * ticks;
@@ -235,6 +241,11 @@ export class ReplicaStore {
     const { track } = replica;
     if (replica.slot < 0) return;
     if (replica.past) this.#remember(replica.past, track, replica.place);
+    this.#lay(replica, track);
+    this.#lines[replica.slot * lineLength + 7] = track.turn;
+  }
+
+  #lay(replica: Replica, track: Track): void {
     const lines = this.#lines;
     const { center } = replica.place;
     const at = replica.slot * lineLength;

@@ -1,12 +1,15 @@
 import { normalise, type Quat, type Vec3 } from '../math/vector.ts';
 
 export const unitsPerMetre = 8192;
-const rotationUnits = 1024;
-/** 3.9 mm on each axis, so a replica is within 7 mm of its entity at every tick that it is current for. */
-const toleranceUnits = 32;
+export const rotationUnits = 1024;
+/**
+ * A rate is the tangent of a quarter of the angle turned in a tick, in these units. Unlike an angle, that gives a
+ * rotation by arithmetic alone, which comes out the same to the last bit in every engine and language.
+ */
+export const rateUnits = 2 ** 17;
 
 /**
- * Dead reckoning: an entity's straight line from `tick` on, in whole units local to its container. Whoever holds a track
+ * Dead reckoning: an entity's line or arc from `tick` on, in whole units local to its container. Whoever holds a track
  * knows the pose at every later tick, so nothing is sent until the entity strays from it. A host copies each new track
  * into the entity's first, since objects that lived for seconds would all reach the collector's old generation.
  */
@@ -23,22 +26,36 @@ export class Track {
   ry = 0;
   rz = 0;
   rw = rotationUnits;
-  /** The pose unrounded, on a spawn, a teleport and at rest. */
+  /** The rates at which the step, and the rotation, turn about the vertical. */
+  turn = 0;
+  spin = 0;
+  /** The pose unrounded, on a spawn, a teleport and at rest. Such a track is straight. */
   exact: { readonly position: Vec3; readonly rotation: Quat } | undefined = undefined;
 
   get isStill(): boolean {
-    return this.dx === 0 && this.dy === 0 && this.dz === 0;
+    return this.dx === 0 && this.dy === 0 && this.dz === 0 && this.spin === 0;
+  }
+
+  get isCurved(): boolean {
+    return this.turn !== 0 || this.spin !== 0;
   }
 
   get isResting(): boolean {
     return this.exact !== undefined && this.isStill;
   }
 
+  /** A straight track with the pose and the velocity that this one has at `tick`. */
+  at(tick: number): Track {
+    return this.isCurved ? advance(this, tick, new Track()) : this;
+  }
+
+  /** At its start, as `velocity` is. */
   get rotation(): Quat {
     return this.exact?.rotation ?? normalise([this.rx, this.ry, this.rz, this.rw]);
   }
 
   positionAt(tick: number): Vec3 {
+    if (this.turn !== 0) return advance(this, Math.ceil(tick), scratch).positionAt(tick);
     const start = this.exact?.position;
     const x = start ? start[0] : this.x / unitsPerMetre;
     const y = start ? start[1] : this.y / unitsPerMetre;
@@ -78,6 +95,8 @@ export function copyTrack(from: Track, to = new Track()): Track {
   to.ry = from.ry;
   to.rz = from.rz;
   to.rw = from.rw;
+  to.turn = from.turn;
+  to.spin = from.spin;
   to.exact = from.exact;
   return to;
 }
@@ -94,31 +113,109 @@ export const sameTrack = (a: Track, b: Track): boolean =>
   a.ry === b.ry &&
   a.rz === b.rz &&
   a.rw === b.rw &&
+  a.turn === b.turn &&
+  a.spin === b.spin &&
   a.exact === b.exact;
 
 /** Stands where the track is at `tick`. */
 export function haltedAt(track: Track, tick: number): Track {
   if (track.isStill) return track;
-  const halted = copyTrack(track);
-  const steps = Math.max(0, tick - track.tick);
-  halted.tick += steps;
-  halted.x += track.dx * steps;
-  halted.y += track.dy * steps;
-  halted.z += track.dz * steps;
+  const halted = advance(track, Math.max(tick, track.tick), new Track());
   halted.dx = halted.dy = halted.dz = 0;
-  halted.exact = undefined;
   return halted;
 }
 
 /** Unlike Math.round it never gives -0, which would make V8 box every track's fields. */
-const round = (value: number): number => Math.floor(value + 0.5);
+export const round = (value: number): number => Math.floor(value + 0.5);
 
 /** What a track is written against when its reader holds none. */
 export const noTrack = new Track();
 
-/** Where a track leads if its step changed in the last tick, as it does for anything that steers. */
-export const expected = (start: number, oldStep: number, newStep: number, ticks: number): number =>
-  start + oldStep * (ticks - 1) + newStep;
+const scratch = new Track();
+/** The cosine and the sine that `turnBy` last worked out. */
+const rotor = new Float64Array(2);
+
+/** Turns by half of a rate's angle, `count` times, by repeated squaring. */
+function turnBy(rate: number, count: number): void {
+  const tangent = rate / rateUnits;
+  let c = (1 - tangent * tangent) / (1 + tangent * tangent);
+  let s = (2 * tangent) / (1 + tangent * tangent);
+  let cosine = 1;
+  let sine = 0;
+  for (let rest = count | 0; rest > 0; rest >>= 1) {
+    if (rest & 1) {
+      const turned = cosine * c - sine * s;
+      sine = cosine * s + sine * c;
+      cosine = turned;
+    }
+    const squared = c * c - s * s;
+    s = 2 * c * s;
+    c = squared;
+  }
+  rotor[0] = cosine;
+  rotor[1] = sine;
+}
+
+/** Moves a track on by some ticks, as if it had these rates. The result is straight, and `to` may be `from`. */
+function moveOn(from: Track, ticks: number, turn: number, spin: number, to: Track): Track {
+  const { x, z, dx, dz, rx, ry, rz, rw } = from;
+  to.y = from.y + from.dy * ticks;
+  to.dy = from.dy;
+  if (turn === 0 || ticks <= 0) {
+    to.x = x + dx * ticks;
+    to.z = z + dz * ticks;
+    to.dx = dx;
+    to.dz = dz;
+  } else {
+    turnBy(turn, 2 * ticks);
+    const turnedX = dx * rotor[0] + dz * rotor[1];
+    const turnedZ = dz * rotor[0] - dx * rotor[1];
+    // The steps are a geometric series, and this is its sum.
+    const tangent = turn / rateUnits;
+    const radius = (1 - tangent * tangent) / (4 * tangent);
+    to.x = x + round((turnedX - dx) / 2 - (turnedZ - dz) * radius);
+    to.z = z + round((turnedZ - dz) / 2 + (turnedX - dx) * radius);
+    to.dx = round(turnedX);
+    to.dz = round(turnedZ);
+  }
+  if (spin === 0 || ticks <= 0) {
+    to.rx = rx;
+    to.ry = ry;
+    to.rz = rz;
+    to.rw = rw;
+  } else {
+    turnBy(spin, ticks);
+    to.rx = round(rx * rotor[0] + rz * rotor[1]);
+    to.ry = round(ry * rotor[0] + rw * rotor[1]);
+    to.rz = round(rz * rotor[0] - rx * rotor[1]);
+    to.rw = round(rw * rotor[0] - ry * rotor[1]);
+  }
+  to.turn = to.spin = 0;
+  to.exact = undefined;
+  return to;
+}
+
+/** Makes `to` the straight, rounded track that starts where `track` is at a whole tick. */
+export function advance(track: Track, tick: number, to: Track): Track {
+  moveOn(track, tick - track.tick, track.turn, track.spin, to).tick = tick;
+  return to;
+}
+
+/**
+ * Makes `to` what a reader who holds `from` expects of a track with this start and these rates: that the change came
+ * in the last tick, as it does for anything that steers. Its position lacks that tick's step, which is still to be told.
+ */
+export function expectAfter(from: Track, tick: number, turn: number, spin: number, to: Track): Track {
+  const { x, y, z } = moveOn(from, from === noTrack ? 0 : tick - 1 - from.tick, from.turn, from.spin, to);
+  if (turn !== 0 || spin !== 0) moveOn(to, 1, turn, spin, to);
+  to.tick = tick;
+  to.x = x;
+  to.y = y;
+  to.z = z;
+  to.turn = turn;
+  to.spin = spin;
+  return to;
+}
 
 /** The track of the pose at `at`. */
 export function startTrack(poses: Float64Array, at: number, tick: number, dt: number, exact: boolean): Track {
@@ -131,70 +228,6 @@ export function startTrack(poses: Float64Array, at: number, tick: number, dt: nu
   track.dy = round(poses[at + 4] * dt * unitsPerMetre);
   track.dz = round(poses[at + 5] * dt * unitsPerMetre);
   return track;
-}
-
-/** Leaves out a correction too small to matter, which saves its byte. */
-const settle = (guess: number, actual: number): number =>
-  Math.abs(actual - guess) <= toleranceUnits / 2 ? guess : round(actual);
-
-/** `track` if the pose at `at` is still on it, or else the next track. This is on the hot path. */
-export function follow(track: Track, poses: Float64Array, at: number, tick: number, dt: number): Track {
-  const ticks = tick - track.tick;
-  const perTick = dt * unitsPerMetre;
-  const x = poses[at] * unitsPerMetre;
-  const y = poses[at + 1] * unitsPerMetre;
-  const z = poses[at + 2] * unitsPerMetre;
-  const dx = round(poses[at + 3] * perTick);
-  const dy = round(poses[at + 4] * perTick);
-  const dz = round(poses[at + 5] * perTick);
-  const rx = round(Math.fround(poses[at + 6]) * rotationUnits);
-  const ry = round(Math.fround(poses[at + 7]) * rotationUnits);
-  const rz = round(Math.fround(poses[at + 8]) * rotationUnits);
-  const rw = round(Math.fround(poses[at + 9]) * rotationUnits);
-  if (
-    dx === track.dx &&
-    dy === track.dy &&
-    dz === track.dz &&
-    rx === track.rx &&
-    ry === track.ry &&
-    rz === track.rz &&
-    rw === track.rw &&
-    Math.abs(track.x + dx * ticks - x) <= toleranceUnits &&
-    Math.abs(track.y + dy * ticks - y) <= toleranceUnits &&
-    Math.abs(track.z + dz * ticks - z) <= toleranceUnits
-  ) {
-    return track;
-  }
-  const next = new Track();
-  next.tick = tick;
-  next.x = settle(expected(track.x, track.dx, dx, ticks), x);
-  next.y = settle(expected(track.y, track.dy, dy, ticks), y);
-  next.z = settle(expected(track.z, track.dz, dz, ticks), z);
-  next.dx = dx;
-  next.dy = dy;
-  next.dz = dz;
-  next.rx = rx;
-  next.ry = ry;
-  next.rz = rz;
-  next.rw = rw;
-  return next;
-}
-
-function leeway(poses: Float64Array, at: number, tracked: number, step: number, dt: number): number {
-  const error = poses[at] * unitsPerMetre - tracked;
-  const errorPerTick = poses[at + 3] * dt * unitsPerMetre - step;
-  return (toleranceUnits - Math.sign(errorPerTick) * error) / Math.abs(errorPerTick);
-}
-
-/** The first tick at which the rounding of the track's step could have carried it out of tolerance. */
-export function strayingTick(track: Track, poses: Float64Array, at: number, tick: number, dt: number): number {
-  const ticks = tick - track.tick;
-  const least = Math.min(
-    leeway(poses, at, track.x + track.dx * ticks, track.dx, dt),
-    leeway(poses, at + 1, track.y + track.dy * ticks, track.dy, dt),
-    leeway(poses, at + 2, track.z + track.dz * ticks, track.dz, dt),
-  );
-  return tick + Math.max(1, Math.min(1000, Math.floor(least) + 1));
 }
 
 /** How long a track is trusted with no word from whoever simulates its entity. */

@@ -26,15 +26,17 @@ export interface Other {
 }
 
 /** Its vectors are copies, and are not frozen, since that would cost more than the rest of a query. */
-export const otherOf = (replica: Replica, tick: number, tickRate: number): Other =>
-  Object.freeze({
+export function otherOf(replica: Replica, tick: number, tickRate: number): Other {
+  const track = replica.track.at(tick);
+  return Object.freeze({
     id: replica.id,
     kind: replica.kind.name,
     position: replica.positionAt(tick),
-    velocity: replica.track.velocity(tickRate),
-    rotation: [...replica.track.rotation] as const,
+    velocity: track.velocity(tickRate),
+    rotation: [...track.rotation] as const,
     state: replica.state,
   });
+}
 
 const localOther = ({ id, kind, velocity, rotation, state }: Entity, position: Vec3): Other =>
   Object.freeze({ id, kind: kind.name, position, velocity, rotation, state });

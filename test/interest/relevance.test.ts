@@ -24,7 +24,7 @@ test('a priority’s own tiers replace its row and no other', () => {
   expect([bands('Low', own), bands('Normal', own)]).toEqual([[3, 9, 9, 0, 0], bands('Normal')]);
 });
 
-/** Spinners turn on every tick, so each tick has an update that a client may or may not get. */
+/** Spinners turn back and forth, which no track foresees, so each tick has an update that a client may or may not get. */
 function fair(world = {}, rules = {}) {
   const state = z.object({
     hidden: z.boolean().default(false),
@@ -34,7 +34,7 @@ function fair(world = {}, rules = {}) {
   const kind = { state, messages: { set: z.record(z.string(), z.any()) } };
   const behaviour = {
     tick(self) {
-      if (self.state.spins) self.rotation = yaw((self.now % 100) * 3);
+      if (self.state.spins) self.rotation = yaw((self.now % 100) * 3 + (Math.round(self.now * 30) % 2));
     },
     messages: {
       set(self, { state, ...rest }) {

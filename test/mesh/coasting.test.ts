@@ -35,7 +35,15 @@ test.each([
 });
 
 test('an entity that waits for its handover is not published as coasting through a pause', () => {
-  const entity: any = { slot: 0, status: 'leaving', leftAtTick: 0, awakeIndex: -1, isMoving: true, traits: {} };
+  const entity: any = {
+    slot: 0,
+    status: 'leaving',
+    leftAtTick: 0,
+    awakeIndex: -1,
+    isMoving: true,
+    traits: {},
+    kind: {},
+  };
   const publisher = new Publisher({ poses, slots: [entity], straysAt: new Float64Array(1) } as any, dt);
   const told = new Track();
   const sink = { track: (_slot, _from, to) => void copyTrack(to, told) };

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { SeamlineError } from 'seamline';
 import { expect, test } from 'vitest';
-import { follow, noTrack, startTrack, strayingTick } from '../../runtime/replication/track.ts';
+import { follow, strayingTick } from '../../runtime/replication/follow.ts';
+import { noTrack, startTrack } from '../../runtime/replication/track.ts';
 import { ByteReader, ByteWriter } from '../../transport/wire/bytes.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';

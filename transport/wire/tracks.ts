@@ -1,29 +1,25 @@
-// A run of tracks. Each is:
-//   signed    its slot or handle, less the one before
-//   unsigned  a mask of the fields that follow, with the usual ones in its first byte
-//   signed    how many ticks before the message's tick it starts
-//   signed    each changed step, position and rotation field, as a difference from what the reader expects
-//   or, if exact, its position as three f64 and its rotation as four f32, after the steps
+// A run of tracks, each as its differences from what the reader expects. docs/protocol.md has the format.
 
 import type { TrackSink, TrackSource } from '../../runtime/replication/packet.ts';
-import { expected, noTrack, Track } from '../../runtime/replication/track.ts';
+import { expectAfter, noTrack, Track } from '../../runtime/replication/track.ts';
 import { ByteReader, ByteWriter } from './bytes.ts';
 
+// The bits of a track's mask, with the usual ones in its first byte.
 const dx = 1;
 const dz = 2;
-const ry = 4;
-const rw = 8;
+const yaw = 4;
+const turn = 8;
 const x = 16;
 const z = 32;
 const age = 64;
 const dy = 128;
 const y = 256;
-const rx = 512;
-const rz = 1024;
+const tilt = 512;
+const spin = 1024;
 const exact = 2048;
 /** It is written against no track, whatever the reader holds. */
 const afresh = 4096;
-export const maxTrackBytes = 128;
+export const maxTrackBytes = 160;
 
 export class TrackWriter implements TrackSink {
   readonly out = new ByteWriter();
@@ -49,32 +45,45 @@ export class TrackWriter implements TrackSink {
   }
 }
 
+const scratch = new Track();
+
+/** What faces the way that it goes has one rate for both. */
+const expectedSpin = (from: Track, newTurn: number): number => (from.spin === from.turn ? newTurn : from.spin);
+
 export function writeTrack(out: ByteWriter, tick: number, from: Track, to: Track): void {
-  const ticks = from === noTrack ? 0 : to.tick - from.tick;
-  const offX = to.x - expected(from.x, from.dx, to.dx, ticks);
-  const offY = to.y - expected(from.y, from.dy, to.dy, ticks);
-  const offZ = to.z - expected(from.z, from.dz, to.dz, ticks);
-  let mask = (to.dx === from.dx ? 0 : dx) | (to.dy === from.dy ? 0 : dy) | (to.dz === from.dz ? 0 : dz);
+  const guess = expectAfter(from, to.tick, to.turn, to.spin, scratch);
+  const offSpin = to.spin - expectedSpin(from, to.turn);
+  const offX = to.x - guess.x - to.dx;
+  const offY = to.y - guess.y - to.dy;
+  const offZ = to.z - guess.z - to.dz;
+  let mask = (to.dx === guess.dx ? 0 : dx) | (to.dy === guess.dy ? 0 : dy) | (to.dz === guess.dz ? 0 : dz);
   mask |= (to.tick === tick ? 0 : age) | (from === noTrack ? afresh : 0);
+  mask |= (to.turn === from.turn ? 0 : turn) | (offSpin ? spin : 0);
   if (to.exact) {
     mask |= exact;
   } else {
     mask |= (offX ? x : 0) | (offY ? y : 0) | (offZ ? z : 0);
-    mask |= (to.rx === from.rx ? 0 : rx) | (to.ry === from.ry ? 0 : ry);
-    mask |= (to.rz === from.rz ? 0 : rz) | (to.rw === from.rw ? 0 : rw);
+    mask |= to.ry === guess.ry && to.rw === guess.rw ? 0 : yaw;
+    mask |= to.rx === guess.rx && to.rz === guess.rz ? 0 : tilt;
   }
   out.unsigned(mask);
   if (mask & age) out.signed(tick - to.tick);
-  if (mask & dx) out.signed(to.dx - from.dx);
-  if (mask & dy) out.signed(to.dy - from.dy);
-  if (mask & dz) out.signed(to.dz - from.dz);
+  if (mask & turn) out.signed(to.turn - from.turn);
+  if (mask & spin) out.signed(offSpin);
+  if (mask & dx) out.signed(to.dx - guess.dx);
+  if (mask & dy) out.signed(to.dy - guess.dy);
+  if (mask & dz) out.signed(to.dz - guess.dz);
   if (mask & x) out.signed(offX);
   if (mask & y) out.signed(offY);
   if (mask & z) out.signed(offZ);
-  if (mask & rx) out.signed(to.rx - from.rx);
-  if (mask & ry) out.signed(to.ry - from.ry);
-  if (mask & rz) out.signed(to.rz - from.rz);
-  if (mask & rw) out.signed(to.rw - from.rw);
+  if (mask & yaw) {
+    out.signed(to.ry - guess.ry);
+    out.signed(to.rw - guess.rw);
+  }
+  if (mask & tilt) {
+    out.signed(to.rx - guess.rx);
+    out.signed(to.rz - guess.rz);
+  }
   if (!to.exact) return;
   for (const part of to.exact.position) out.float64(part);
   for (const part of to.exact.rotation) out.float32(part);
@@ -83,23 +92,28 @@ export function writeTrack(out: ByteWriter, tick: number, from: Track, to: Track
 function readTrack(input: ByteReader, tick: number, held: Track): Track {
   const mask = input.unsigned();
   const from = mask & afresh ? noTrack : held;
-  const to = new Track();
-  to.tick = mask & age ? tick - input.signed() : tick;
-  to.dx = from.dx + (mask & dx ? input.signed() : 0);
-  to.dy = from.dy + (mask & dy ? input.signed() : 0);
-  to.dz = from.dz + (mask & dz ? input.signed() : 0);
+  const start = mask & age ? tick - input.signed() : tick;
+  const newTurn = from.turn + (mask & turn ? input.signed() : 0);
+  const newSpin = expectedSpin(from, newTurn) + (mask & spin ? input.signed() : 0);
+  const to = expectAfter(from, start, newTurn, newSpin, new Track());
+  if (mask & dx) to.dx += input.signed();
+  if (mask & dy) to.dy += input.signed();
+  if (mask & dz) to.dz += input.signed();
   if (mask & exact) {
     const position = [input.float64(), input.float64(), input.float64()] as const;
     return to.pin(position, [input.float32(), input.float32(), input.float32(), input.float32()]);
   }
-  const ticks = from === noTrack ? 0 : to.tick - from.tick;
-  to.x = expected(from.x, from.dx, to.dx, ticks) + (mask & x ? input.signed() : 0);
-  to.y = expected(from.y, from.dy, to.dy, ticks) + (mask & y ? input.signed() : 0);
-  to.z = expected(from.z, from.dz, to.dz, ticks) + (mask & z ? input.signed() : 0);
-  to.rx = from.rx + (mask & rx ? input.signed() : 0);
-  to.ry = from.ry + (mask & ry ? input.signed() : 0);
-  to.rz = from.rz + (mask & rz ? input.signed() : 0);
-  to.rw = from.rw + (mask & rw ? input.signed() : 0);
+  to.x += to.dx + (mask & x ? input.signed() : 0);
+  to.y += to.dy + (mask & y ? input.signed() : 0);
+  to.z += to.dz + (mask & z ? input.signed() : 0);
+  if (mask & yaw) {
+    to.ry += input.signed();
+    to.rw += input.signed();
+  }
+  if (mask & tilt) {
+    to.rx += input.signed();
+    to.rz += input.signed();
+  }
   return to;
 }
 
