@@ -86,8 +86,9 @@ test("the manual's code compiles, and does what its pages say", { timeout: 120_0
     );
   }
   cpSync(join(root, 'tutorial', 'tsconfig.json'), join(root, 'tsconfig.json'));
+  writeFileSync(join(root, 'tutorial', 'panels.tsx'), /^```tsx\n([^]*?)^```$/m.exec(read('docs', 'react.md'))![1]);
 
-  await run(root, tsc);
+  expect(await run(root, tsc, '--jsx', 'react-jsx', '--listFiles')).toContain('panels.tsx');
   const vitest = join(checkout, 'node_modules', '.bin', 'vitest');
   expect(await run(root, vitest, 'run', '--no-isolate', '--testTimeout=60000')).toMatch(/Tests +13 passed/);
 });
