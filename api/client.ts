@@ -11,7 +11,11 @@ export * from '../client/exports.ts';
 /** Logs a player in, and resolves once their pawn is in view. From then on the client resumes by itself. */
 export const connect = <W extends Contract>(world: World<W>, options: ConnectOptions): Promise<Client<W>> =>
   connectOn(
-    { ...platformWith(WebSocket, (url) => new BrowserGuests(url, addressOf(url))), reloads: pageReloads },
+    {
+      ...platformWith(WebSocket, (url) => new BrowserGuests(url, addressOf(url))),
+      reloads: pageReloads,
+      isPatient: true,
+    },
     world,
     options,
   );

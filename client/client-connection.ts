@@ -16,6 +16,7 @@ const dialMs = 2000;
 /** For the game's token function. */
 const tokenMs = 35_000;
 const maxRetryMs = 2000;
+const defaultTimeoutSeconds = 10;
 
 export interface Closure {
   /** `Unreachable` if no gateway let the client in before `timeoutSeconds`, and `Closed` after `close()`. */
@@ -26,7 +27,7 @@ export interface Closure {
 export interface ConnectionOptions {
   readonly urls: readonly string[];
   readonly token: string | (() => string | Promise<string>) | undefined;
-  readonly timeoutSeconds: number;
+  readonly timeoutSeconds: number | undefined;
   readonly onQueue: ((position: number) => void) | undefined;
   readonly contract: string;
 }
@@ -93,12 +94,14 @@ export class ClientConnection {
   }
 
   #startWaiting(): void {
-    const { urls, timeoutSeconds } = this.#options;
+    const { urls, timeoutSeconds = defaultTimeoutSeconds } = this.#options;
+    const keepsTrying = this.#platform.isPatient && this.#options.timeoutSeconds === undefined;
     this.#position = 0;
     if (this.#hasArrived) return;
     this.#giveUpTimer = this.#platform.setTimeout(() => {
       const message = `No gateway at ${urls.join(' or ')} let the client in within ${timeoutSeconds} s: ${this.#lastTrouble}`;
-      this.end({ reason: 'Unreachable', message });
+      if (keepsTrying) console.warn(`${message} It keeps trying.`);
+      else this.end({ reason: 'Unreachable', message });
     }, timeoutSeconds * 1000);
   }
 

@@ -71,7 +71,7 @@ export class LiveClient {
     stepper: Stepper | undefined,
     cells: DrawnCells | undefined,
   ) {
-    const { url, token, timeoutSeconds = 10, interpolationMs = Math.max(100, 2000 / world.tickRate) } = options;
+    const { url, token, timeoutSeconds, interpolationMs = Math.max(100, 2000 / world.tickRate) } = options;
     this.#world = world;
     this.#platform = platform;
     this.#options = options;

@@ -33,6 +33,8 @@ export interface Platform {
   /** For a `connect` that begins now: its place among those of this page. */
   readonly turn?: Hello['turn'];
   guests?(url: string): GuestStore;
+  /** Whether a first connection is tried for ever by default. A script should fail, but a player would only have to reload. */
+  readonly isPatient?: boolean;
   /** Only in a browser. `forget` is called once the page plays. */
   readonly reloads?: { reload(): void; forget(): void };
 }

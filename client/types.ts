@@ -35,7 +35,7 @@ export interface ConnectOptions {
   readonly interpolationMs?: number;
   /** Whether the player's own pawn, or the carrier that it drives, runs ahead of the server by its `move`. True if left out. */
   readonly predict?: boolean;
-  /** Until the pawn is first in view; 10 if left out. Time in the queue does not count. After that the client keeps trying. */
+  /** Until the pawn is first in view, but for time in the queue. If left out, a page never gives up, and Node does after 10. */
   readonly timeoutSeconds?: number;
   /** Reloads the page if it closes as `Incompatible`, as after a patch that it does not fit. At most three times in a row. */
   readonly reload?: boolean;
