@@ -35,7 +35,8 @@ client.input(() => ({
 
 client.me.watch('name', (name) => (nameField.value = name));
 nameField.addEventListener('change', () => {
-  if (nameField.reportValidity()) void client.command('rename', nameField.value);
+  if (!nameField.reportValidity()) return;
+  void client.command('rename', nameField.value);
   nameField.blur();
 });
 

@@ -20,7 +20,8 @@ test('a player takes a coin, and another sees the score', async () => {
 test('a player keeps their name when the host under them dies', async () => {
   const mesh = await createTestMesh(game, { hosts: 2 });
   const ada = await mesh.connect();
-  await mesh.settle(ada.command('rename', 'Ada'));
+  await mesh.settle(ada.command('rename', ' Ada '));
+  await expect(mesh.settle(ada.command('rename', '   '))).rejects.toMatchObject({ code: 'BadValue' });
 
   mesh.killHost((await mesh.ask('container/west', 'sys.describe')).host);
 

@@ -7,7 +7,7 @@ export const edge = 10;
 const speed = 6;
 
 const axis = z.number().min(-1).max(1);
-const name = z.string().min(1).max(16);
+const name = z.string().trim().min(1).max(16);
 
 const player = defineEntity({
   state: z.object({ name: name.default('Newcomer'), score: z.int().default(0) }),
