@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Server } from 'node:http';
 import { join } from 'node:path';
 import { devMarker, type PageTools } from '../api/dev/page-tools.ts';
+import type { Plugin } from 'vite';
 
 /** Serves the game's `index.html` through Vite, if it has one. Returns the function that stops that. */
 export async function serveDevPage(
@@ -9,6 +10,7 @@ export async function serveDevPage(
   folder: string,
   data: string,
   tools: PageTools,
+  plugin: Plugin,
 ): Promise<() => Promise<void>> {
   if (!existsSync(join(folder, 'index.html'))) {
     server.on('request', (_, response) =>
@@ -24,7 +26,7 @@ export async function serveDevPage(
     appType: 'mpa',
     logLevel: 'warn',
     clearScreen: false,
-    plugins: [{ name: devMarker, transformIndexHtml: () => [{ tag: 'meta', attrs: { name: devMarker } }] }],
+    plugins: [plugin, { name: devMarker, transformIndexHtml: () => [{ tag: 'meta', attrs: { name: devMarker } }] }],
     server: {
       middlewareMode: true,
       hmr: { server },

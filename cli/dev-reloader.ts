@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import type { Contract, Game } from '../api/index.ts';
+import type { Sources } from './dev-sources.ts';
 import { explain } from './explain.ts';
 import { type GameFolder, loadGame } from './load-game.ts';
 
@@ -27,6 +28,11 @@ function changedAt(file: string): number | undefined {
   }
 }
 
+export interface Version {
+  readonly game: Game<Contract>;
+  readonly sources: Sources;
+}
+
 /** Loads a game, and loads it again whenever one of its files is saved. */
 export class Reloader {
   /** With when each last changed. `watchFile` takes its first look later, and misses a save before that. */
@@ -36,13 +42,16 @@ export class Reloader {
 
   constructor(private readonly found: GameFolder) {}
 
-  async load(): Promise<Game<Contract>> {
+  async load(): Promise<Version> {
     const loaded = new Set<string>();
     try {
-      return await loadGame(this.found, (file) => {
+      const game = await loadGame(this.found, (file) => {
         loaded.add(file);
         this.#watch(file);
       });
+      const sources = new Map([...loaded].map((file) => [file, readFileSync(file, 'utf8')]));
+      // A save during the load may have given text that the game was not made from.
+      return this.#takeChanges() ? await this.load() : { game, sources };
     } catch (error) {
       if (error instanceof Error) this.#awaitMissing(error as NodeJS.ErrnoException);
       for (const file of loaded) if (/\.m?js$/.test(file)) await checkSyntax(file);
@@ -51,7 +60,7 @@ export class Reloader {
   }
 
   /** `apply` is given each later version that loads. */
-  follow(apply: (game: Game<Contract>) => Promise<void>): void {
+  follow(apply: (version: Version) => Promise<void>): void {
     this.#following = this.#poll(apply);
   }
 
@@ -79,13 +88,13 @@ export class Reloader {
     return before.some(([file, at]) => this.#files.get(file) !== at);
   }
 
-  async #poll(apply: (game: Game<Contract>) => Promise<void>): Promise<void> {
+  async #poll(apply: (version: Version) => Promise<void>): Promise<void> {
     for (; !this.#isStopped; await delay(pollMs)) {
       if (!this.#takeChanges()) continue;
       try {
-        const game = await this.load();
+        const version = await this.load();
         if (this.#isStopped) return;
-        await apply(game);
+        await apply(version);
         console.log('Reloaded.');
       } catch (error) {
         console.error(`The new code was not loaded, and the old code plays on.\n${explain(error)}`);

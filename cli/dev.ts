@@ -7,11 +7,11 @@ import { PageTools } from '../api/dev/page-tools.ts';
 import { openHostProcess } from '../api/host-process.ts';
 import { DevHosts, maxDevHosts } from '../api/host/dev-hosts.ts';
 import { listen } from '../api/host/listen.ts';
-import type { Contract, Game } from '../api/index.ts';
 import { announce } from './announce.ts';
 import { tuneCollector } from './collector.ts';
 import { serveDevPage } from './dev-page.ts';
-import { Reloader } from './dev-reloader.ts';
+import { Reloader, type Version } from './dev-reloader.ts';
+import { RunningSources } from './dev-sources.ts';
 import { type AdminFlags, adminOptionsOf, flag, portFlag, postgresFlag, wholeNumber, withAdminFlags } from './flags.ts';
 import { findGame } from './load-game.ts';
 import { textLog } from './log.ts';
@@ -64,7 +64,11 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   );
   const { latency, jitter } = flags;
   if (latency + jitter > 0) running.hosts.lag = { latencyMs: latency, jitterMs: jitter };
-  const startHosts = (game: Game<Contract>): Promise<void> => running.line.run(game['~model']);
+  const shared = new RunningSources();
+  const startHosts = async ({ game, sources }: Version): Promise<void> => {
+    await running.line.run(game['~model']);
+    await shared.adopt(sources);
+  };
   const tools = new PageTools(
     running.line,
     (count) => startBots(found.entry, server, count),
@@ -72,7 +76,7 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   );
   let stopPage: (() => Promise<void>) | undefined;
   try {
-    stopPage = await serveDevPage(server, found.folder, data, tools);
+    stopPage = await serveDevPage(server, found.folder, data, tools, shared.plugin);
     const url = await listen(server, flags.port, flags.bind);
     const stopping = stopRequested();
     await startHosts(first);

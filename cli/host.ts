@@ -68,6 +68,7 @@ async function host(path: string, flags: HostFlags): Promise<void> {
   }
   const subject = hosts ? 'The supervisor' : 'The host';
   log('info', `${subject} ${name} is serving${url ? ` players at ${url}/play` : ''}.`, { url });
+  if (url && flags.page) log('info', `Play at ${url}`, { url });
   try {
     await Promise.race([stopping.then(() => log('info', 'Handing over, and then stopping.')), running.stopped]);
   } finally {

@@ -37,6 +37,7 @@ async function openBrowser() {
 }
 
 test('a game made from the packed package type-checks and passes its tests', async () => {
+  expect(readdirSync(join(game, 'node_modules'))).not.toContain('react');
   await run(game, 'npm', 'run', 'typecheck');
   expect(await run(game, 'npm', 'test')).toMatch(/Tests +2 passed/);
 });
@@ -104,7 +105,7 @@ test('its Dockerfile and compose file serve it over TLS, through a restart, a ba
   expect(await restored.exec('host-1', 'seamline', 'send', `entity/${pawn}`, 'sys.describe')).toContain('Anna');
 });
 
-test('two tabs play it, through a reload and a syntax error', { timeout: 120_000 }, async () => {
+test('two tabs play it through reloads and typos, and it has the console', { timeout: 180_000 }, async () => {
   const dev = start(game, 'npm', 'start', '--', '--port', '0');
   onTestFinished(() => dev.stop());
   const [, url] = await dev.prints(/Play at (\S+)/);
@@ -155,23 +156,37 @@ test('two tabs play it, through a reload and a syntax error', { timeout: 120_000
   await rename(ada, 'Lovelace');
   await bob.getByText(/^lovelace: [1-9]/).waitFor();
 
-  // The page loads world.ts too, so both tabs reload, and each comes back as the same player.
+  // The page loads world.ts too. A typo there reaches neither an open tab nor one that loads now.
+  let loads = 0;
+  ada.on('load', () => loads++);
+  for (const [from, to] of [
+    ['score: z.int()', 'score: z.itn()'],
+    ['z.itn()', 'z.itn('],
+  ]) {
+    save('world.ts', from, to);
+    await dev.prints(/old code plays on[^]*world\.ts:\d+:\d+/);
+  }
+  await bob.reload();
+  await bob.getByText('playing').waitFor();
+  await rename(ada, '   ');
+  await rename(bob, 'Bobby');
+  await ada.getByText(/^bobby/).waitFor();
+  await bob.getByText(/^lovelace: [1-9]/).waitFor();
+  expect(loads).toBe(0);
+
+  // Once it is mended both tabs reload, and each comes back as the same player.
   const reloads = [ada, bob].map((page) => page.waitForEvent('load'));
-  save('world.ts', 'score: z.int().default(0)', 'score: z.int().default(0), lives: z.int().default(3)');
+  save('world.ts', 'score: z.itn(.default(0)', 'score: z.int().default(0), lives: z.int().default(3)');
   await Promise.all([...reloads, dev.prints(/Reloaded/)]);
   await expect.poll(() => ada.getByLabel('Your name').inputValue(), { timeout: 30_000 }).toBe('lovelace');
   await bob.getByText(/^lovelace: [1-9]/).waitFor();
   expect(await bob.locator('li').count()).toBe(2);
+  expect(await (await fetch(`${url}/world.ts`)).text()).toContain('lives');
   expect(pageErrors).toEqual([]);
   expect(dev.output).not.toMatch(/^(warn|error) /m);
-});
 
-test('the console is served from the installed package', async () => {
-  const dev = start(game, 'npm', 'start', '--', '--port', '0');
-  onTestFinished(() => dev.stop());
-  const [, url] = await dev.prints(/Console at (\S+)/);
-  const page = await (await openBrowser()).newPage();
-  await page.goto(url);
+  const page = await context.newPage();
+  await page.goto(/Console at (\S+)/.exec(dev.output)![1]);
   expect(await page.title()).toBe('Seamline console');
   // Only its script, talking to the mesh, can know this name.
   await page.getByText('host-3').first().waitFor();
@@ -181,7 +196,7 @@ test('its page builds, and seamline host serves it', async () => {
   await run(game, 'npm', 'run', 'build');
   const host = start(game, 'npx', '--no', 'seamline', 'host', '--page', 'dist', '--port', '0', '--log-format', 'text');
   onTestFinished(() => host.stop());
-  const [url] = await host.prints(/http:\/\/[\d.:]+/);
+  const [, url] = await host.prints(/Play at (\S+)/);
   const page = await (await openBrowser()).newPage();
   await page.goto(url);
   await page
