@@ -43,7 +43,8 @@ export class Entity {
   drive: Vec3 | undefined;
   spin: Vec3 | undefined;
   footing: Footing | undefined;
-  seenAt: number | undefined;
+  /** The latest time that it has read. Always a number, so that V8 changes it in place. */
+  seenAt = 0;
 
   /** One that is `leaving` is in a handover that is not yet committed: visible, but no longer simulated. */
   status: 'present' | 'leaving' | 'gone' = 'present';
@@ -103,7 +104,7 @@ export class Entity {
     this.drive = record.seat || type === 'character' ? (record.drive ?? velocityIn(record.pose)) : undefined;
     this.spin = record.spin;
     this.footing = record.footing;
-    this.seenAt = record.seenAt;
+    this.seenAt = record.seenAt ?? 0;
     this.unplaced = record.unborn === true;
   }
 
@@ -140,6 +141,13 @@ export class Entity {
 
   set position(value: Vec3) {
     this.#write(0, value);
+  }
+
+  /** In a frame in which its container's origin is at x, y and z. */
+  positionFrom(x: number, y: number, z: number): Vec3 {
+    const { poses } = this.table;
+    const at = this.slot * poseLength;
+    return [x + poses[at], y + poses[at + 1], z + poses[at + 2]];
   }
 
   get velocity(): Vec3 {

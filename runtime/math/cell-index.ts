@@ -1,8 +1,9 @@
 import { grown } from '../base/grown.ts';
+import { Extent } from './extent.ts';
 
 const layerStride = 0x9e37;
-/** `query` sorts again once more points than this have been added. Until then each is a candidate for every query. */
-const maxUnsorted = 64;
+/** `query` sorts once more points than this have been added. Until then it tests each, which is quicker for so few. */
+const maxUnsorted = 128;
 
 /**
  * Numbered points, sorted by their cell on the ground plane, so that a search reads memory in order. The cells wrap
@@ -15,7 +16,7 @@ export class CellIndex {
   labels = new Int32Array(0);
   /** The result of `search`: the start and the end of each run of candidates. */
   runs = new Int32Array(0);
-  /** The result of `query`: the numbers of the candidates. */
+  /** The result of `query`: the numbers of the points. */
   found = new Int32Array(0);
   #side = 0;
   #starts = new Int32Array(0);
@@ -25,36 +26,53 @@ export class CellIndex {
   #positions = new Float64Array(0);
   #addedCount = 0;
   #sortedCount = 0;
+  #extent = new Extent();
 
   constructor(private readonly cellMetres: number) {}
 
   reset(): void {
     this.#addedCount = this.#sortedCount = 0;
+    this.#extent = new Extent();
   }
 
   add(point: number, x: number, z: number): void {
-    this.#added = grown(this.#added, this.#addedCount + 1);
-    this.#positions = grown(this.#positions, 3 * point + 3);
+    if (this.#addedCount === this.#added.length) {
+      this.#added = grown(this.#added, this.#addedCount + 1);
+      this.found = grown(this.found, this.#added.length);
+    }
+    if (3 * point >= this.#positions.length - 2) this.#positions = grown(this.#positions, 3 * point + 3);
     this.#added[this.#addedCount++] = point;
     this.#positions[3 * point] = x;
     this.#positions[3 * point + 2] = z;
+    this.#extent.include(x, 0, z, 0);
   }
 
-  /** Returns how many candidates it put in `found`. */
+  /** Puts in `found` the points that are within `radius` on the ground plane, and returns how many they are. */
   query(x: number, z: number, radius: number): number {
+    if (!this.#extent.holds(x, 0, z, radius)) return 0;
     const total = this.#addedCount;
-    if (total - this.#sortedCount > (this.#sortedCount > 0 ? maxUnsorted : 0)) {
+    if (total - this.#sortedCount > maxUnsorted) {
       this.build(this.#added.subarray(0, total), this.#positions);
       this.#sortedCount = total;
     }
-    const { runs, labels } = this;
-    const found = (this.found = grown(this.found, total));
-    const length = total > 0 ? this.search(0, x, z, Math.min(radius, 1e10)) : 0;
+    const { runs, labels, points, found } = this;
+    const added = this.#added;
+    const positions = this.#positions;
+    const length = this.#sortedCount > 0 ? this.search(0, x, z, Math.min(radius, 1e10)) : 0;
+    const squared = radius * radius;
     let count = 0;
     for (let run = 0; run < length; run += 2) {
-      for (let at = runs[run]; at < runs[run + 1]; at++) found[count++] = labels[2 * at];
+      for (let at = runs[run]; at < runs[run + 1]; at++) {
+        const east = points[3 * at] - x;
+        const north = points[3 * at + 2] - z;
+        if (east * east + north * north <= squared) found[count++] = labels[2 * at];
+      }
     }
-    for (let index = this.#sortedCount; index < total; index++) found[count++] = this.#added[index];
+    for (let index = this.#sortedCount; index < total; index++) {
+      const east = positions[3 * added[index]] - x;
+      const north = positions[3 * added[index] + 2] - z;
+      if (east * east + north * north <= squared) found[count++] = added[index];
+    }
     return count;
   }
 

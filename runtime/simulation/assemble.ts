@@ -5,7 +5,7 @@ import type { Ledger } from '../durable/ledger.ts';
 import { EntityTable } from '../entity/entity-table.ts';
 import type { Entity } from '../entity/entity.ts';
 import type { EntityRecord } from '../entity/record.ts';
-import { add, type Vec3 } from '../math/vector.ts';
+import type { Vec3 } from '../math/vector.ts';
 import { isLoanAnswer } from '../messaging/loan.ts';
 import { isDirectoryMail, isEntityMail, isHurried } from '../messaging/message.ts';
 import { ReliableChannel } from '../messaging/reliable-channel.ts';
@@ -72,7 +72,8 @@ export function assemble(
   const { world } = game;
   const { placement, replicas } = ports;
   const clock = new StepClock(ports, world.tickRate);
-  const positionOf = (entity: Entity): Vec3 => add(place.center, entity.position);
+  const [x, y, z] = place.center;
+  const positionOf = (entity: Entity): Vec3 => entity.positionFrom(x, y, z);
   // Spread last, below: V8 gives an object that begins with a spread a shape of its own, and slow look-ups.
   const setting: Setting = {
     game,
@@ -158,7 +159,7 @@ export function assemble(
   };
 
   const borrowing: Borrowing = new Borrowing({ waits, ...stores, ...setting });
-  const transactions = new Transactions({ loadMapper, entities, changed, systems, waits, borrowing, ...setting });
+  const transactions = new Transactions({ loadMapper, entities, changed, waits, borrowing, ...setting });
   const newSelf = (entity: Entity): EntitySelf => new EntitySelf(earlier, entity);
   const containerSelf = (): ContainerSelf => self;
   const dispatcher: Dispatcher = new Dispatcher({ game, entities, transactions, waits, newSelf, containerSelf });

@@ -10,9 +10,6 @@ import { Actions, type SelfDeps } from './actions.ts';
 import { placed, setTrait, unpinned } from './entity-guards.ts';
 import type { Found, Sensing } from './system.ts';
 
-/** A copy, since freezing boxes an array's numbers, and V8 then boxes those of every array made in the same place. */
-const frozen = (vector: Vec3): Vec3 => Object.freeze([vector[0], vector[1], vector[2]] as const);
-
 /** The part of an entity's `self` that has to do with space: its pose, how it moves and rides, and what it can sense. */
 export abstract class BodySelf extends Actions {
   readonly #deps: SelfDeps;
@@ -24,9 +21,8 @@ export abstract class BodySelf extends Actions {
     this.#entity = entity;
   }
 
-  // Vectors are frozen so that `self.velocity[0] = 1` fails, where it would otherwise change a copy.
   get position(): Vec3 {
-    return frozen(this.#deps.positionOf(this.#entity));
+    return this.#give('position', this.#deps.positionOf(this.#entity));
   }
 
   set position(_: Vec3) {
@@ -34,7 +30,8 @@ export abstract class BodySelf extends Actions {
   }
 
   get velocity(): Vec3 {
-    return frozen(this.#entity.drive ?? this.#entity.velocity);
+    const { drive } = this.#entity;
+    return this.#give('velocity', drive ? [drive[0], drive[1], drive[2]] : this.#entity.velocity);
   }
 
   set velocity(value: Vec3) {
@@ -50,8 +47,8 @@ export abstract class BodySelf extends Actions {
   }
 
   get rotation(): Quat {
-    const [x, y, z, w] = this.#entity.seat?.rotation ?? this.#entity.rotation;
-    return Object.freeze([x, y, z, w] as const);
+    const seated = this.#entity.seat?.rotation;
+    return this.#give('rotation', seated ? [seated[0], seated[1], seated[2], seated[3]] : this.#entity.rotation);
   }
 
   set rotation(value: Quat) {
@@ -63,8 +60,9 @@ export abstract class BodySelf extends Actions {
   }
 
   get spin(): Vec3 {
-    for (const system of this.#deps.systems) system.beforeRecord?.(this.#entity);
-    return frozen(this.#entity.spin ?? zero);
+    this.#deps.entities.physics?.readSpin(this.#entity);
+    const spin = this.#entity.spin ?? zero;
+    return this.#give('spin', [spin[0], spin[1], spin[2]]);
   }
 
   set spin(value: Vec3) {
@@ -112,7 +110,7 @@ export abstract class BodySelf extends Actions {
 
   get walkingTo(): Vec3 | null {
     const { walk } = this.#entity.traits;
-    return walk ? frozen(walk.to) : null;
+    return walk ? this.#give('walkingTo', [walk.to[0], walk.to[1], walk.to[2]]) : null;
   }
 
   get carrier(): string | null {
@@ -178,6 +176,10 @@ export abstract class BodySelf extends Actions {
 
   #setTrait<T extends keyof Traits>(name: T, value: Traits[T]): void {
     setTrait(this.#deps, this, this.#entity, name, value);
+  }
+
+  #give<V extends Vec3 | Quat>(name: string, copy: V): V {
+    return this.#deps.transactions.copies.give(name, copy);
   }
 
   #steered(): Entity {

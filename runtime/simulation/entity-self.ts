@@ -50,7 +50,7 @@ export class EntitySelf extends BodySelf {
   /** Hosts' clocks differ a little, so after a handover it may stand still for a moment. It never goes back. */
   override get now(): number {
     const entity = this.#entity;
-    return (entity.seenAt = Math.max(entity.seenAt ?? 0, this.#deps.clock.now)) / 1000;
+    return (entity.seenAt = Math.max(entity.seenAt, this.#deps.clock.now)) / 1000;
   }
 
   get epoch(): number {

@@ -140,7 +140,7 @@ export class Handovers {
       assert(entity.status === 'present', 'only an entity that is here is handed over');
       entity.sweepFrom = sweepFrom;
       for (const system of deps.systems) system.departing?.(entity, manner ? undefined : to);
-      for (const system of deps.systems) system.beforeRecord?.(entity);
+      deps.entities.physics?.readSpin(entity);
       const record = entity.toRecord();
       record.epoch++;
       record.pose = pose;

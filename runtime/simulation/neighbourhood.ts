@@ -1,6 +1,5 @@
 import type { ActorKey } from '../base/actor-key.ts';
-import { quote, SeamlineError } from '../base/error.ts';
-import { limits } from '../base/limits.ts';
+import { quote } from '../base/error.ts';
 import { type Box, distanceToBox, holds, touches, volume } from '../math/box.ts';
 import type { Vec3 } from '../math/vector.ts';
 import { facesNear } from '../topology/added-portals.ts';
@@ -18,9 +17,6 @@ type Deps = Uses<'entities' | 'channel' | 'systems' | 'waits'>;
 const lingerMs = 3000;
 /** The same for one that game code has looked into, so that a look now and then does not wait each time. */
 const maxLookLingerSeconds = 30;
-const forewarnMs = 1000;
-/** A look beyond `limits.queryMetres` may take in this many containers. */
-const maxPlacesInLook = 4096;
 /** A box that lies over more cells than this fetches each only when it has a use for it. */
 const maxCellNeighbours = 64;
 /** More than the smallest cells have within reach. A box that lies over more knows the portals that its pawns see. */
@@ -40,9 +36,6 @@ export class Neighbourhood {
   /** Those that an entity here can reach in a step or two. */
   faces: readonly Face[] = [];
   readonly #needed = new Map<ActorKey, number>();
-  /** When each neighbour was last told to fetch each container. */
-  readonly #forewarned = new Map<ActorKey, Map<ActorKey, number>>();
-  readonly #current = { tick: 0, packets: -1, places: new Set<Place>() };
   #map: ScopeMap | undefined;
   #addedVersion = 0;
   /** The containers whose streams may tell of an added portal within reach. */
@@ -142,64 +135,6 @@ export class Neighbourhood {
     this.deps.waits.miss(`the container ${quote(absent[0].id)}`);
   }
 
-  /**
-   * For a query: the other containers that can have an entity's middle within `radius` of a line. Game code waits until
-   * their streams are current. Those within `ghostMargin` more are fetched, so that a looker who moves need not wait.
-   */
-  lookAlong(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
-    const { placement, place, world } = this.deps;
-    const others = (metres: number): Place[] =>
-      placement.reaching(scopeKey, from, to, metres).filter(({ key }) => key !== place.key);
-    const ahead = others(radius + world.ghostMargin);
-    if (ahead.length === 0) return ahead;
-    if (radius > limits.queryMetres && ahead.length > maxPlacesInLook) {
-      const message = `A look of ${radius} m takes in over ${maxPlacesInLook} containers. Look up to ${limits.queryMetres} m.`;
-      throw new SeamlineError('LimitReached', message);
-    }
-    if (scopeKey === place.scopeKey) this.#forewarn(ahead, from);
-    if (this.#areCurrent(ahead)) return ahead;
-    const needed = others(radius);
-    this.require(needed);
-    return needed;
-  }
-
-  /** A crowd asks about the same few containers again and again, and a yes holds until the next tick or packet. */
-  #areCurrent(places: readonly Place[]): boolean {
-    const { place, clock, replicas } = this.deps;
-    const known = this.#current;
-    if (known.tick !== clock.tick || known.packets !== replicas.packets) {
-      known.tick = clock.tick;
-      known.packets = replicas.packets;
-      known.places.clear();
-      // Its own stream is what shows an entity that has left here and not yet arrived.
-      this.isCurrent(place.key);
-    }
-    let areAll = true;
-    for (const other of places) {
-      if (known.places.has(other)) continue;
-      if (this.isCurrent(other.key)) known.places.add(other);
-      else areAll = false;
-    }
-    return areAll;
-  }
-
-  /** A looker near a border may soon be over it. The container there fetches what it will then look into. */
-  #forewarn(looked: readonly Place[], eye: Vec3): void {
-    const { place, world, clock, ports } = this.deps;
-    const { now } = clock;
-    for (const next of looked) {
-      if (next.shape !== 'box' || !holds(next.bounds, eye, world.ghostMargin)) continue;
-      let told = this.#forewarned.get(next.key);
-      if (!told) this.#forewarned.set(next.key, (told = new Map()));
-      let isNews = false;
-      for (const { key } of looked) isNews ||= now - (told.get(key) ?? -Infinity) > forewarnMs;
-      if (!isNews) continue;
-      const keys = [place.key, ...looked.map(({ key }) => key)];
-      for (const key of keys) told.set(key, now);
-      ports.send(next.key, { type: 'fetch', keys });
-    }
-  }
-
   /** Whether a handover to the container may start now. If not, it is asked for. */
   isReachable(key: ActorKey): boolean {
     const { ports, channel, place, replicas } = this.deps;
@@ -239,7 +174,6 @@ export class Neighbourhood {
     const isActive = now < this.#activeUntil && place.shape !== 'shard';
     if (isChoreTime) {
       for (const [key, until] of this.#needed) if (until < now) this.#changed = this.#needed.delete(key);
-      if (this.#needed.size === 0) this.#forewarned.clear();
       if (place.shape === 'outside') this.#followStrays();
     }
     for (const system of deps.systems) if (system.wantsChanged?.()) this.#changed = true;

@@ -3,7 +3,7 @@ import type { Fields } from '../base/value.ts';
 import { type Entity, poseLength } from '../entity/entity.ts';
 import type { CellIndex } from '../math/cell-index.ts';
 import { KindGrids } from '../math/kind-grids.ts';
-import { add, distance, type Quat, subtract, type Vec3 } from '../math/vector.ts';
+import { type Quat, subtract, type Vec3 } from '../math/vector.ts';
 import type { Replica } from '../replication/replica.ts';
 import { checkId } from '../schema/entity-id.ts';
 import type { KindModel } from '../schema/model.ts';
@@ -11,6 +11,7 @@ import type { Place } from '../topology/place.ts';
 import { everywhereMetres } from '../topology/placement-view.ts';
 import type { Locator } from './locator.ts';
 import { type Ranked, roundingMetres, sortNearestFirst } from './nearest-first.ts';
+import { Outlook } from './outlook.ts';
 import type { Uses } from './parts.ts';
 
 type Deps = Uses<'entities' | 'publisher' | 'neighbourhood' | 'waits' | 'router'> & { readonly locator: Locator };
@@ -26,12 +27,12 @@ export interface Other {
 }
 
 /** Its vectors are copies, and are not frozen, since that would cost more than the rest of a query. */
-export function otherOf(replica: Replica, tick: number, tickRate: number): Other {
+export function otherOf(replica: Replica, tick: number, tickRate: number, position = replica.positionAt(tick)): Other {
   const track = replica.track.at(tick);
   return Object.freeze({
     id: replica.id,
     kind: replica.kind.name,
-    position: replica.positionAt(tick),
+    position,
     velocity: track.velocity(tickRate),
     rotation: [...track.rotation] as const,
     state: replica.state,
@@ -40,6 +41,14 @@ export function otherOf(replica: Replica, tick: number, tickRate: number): Other
 
 const localOther = ({ id, kind, velocity, rotation, state }: Entity, position: Vec3): Other =>
   Object.freeze({ id, kind: kind.name, position, velocity, rotation, state });
+
+/** Apart from `distance`, which V8 runs slowly once it has been given a frozen vector. */
+function between(a: Vec3, b: Vec3): number {
+  const x = a[0] - b[0];
+  const y = a[1] - b[1];
+  const z = a[2] - b[2];
+  return Math.sqrt(x * x + y * y + z * z);
+}
 
 type Seen = Ranked & { readonly other: Other };
 
@@ -57,7 +66,11 @@ export class ProximityQuery {
   /** No slot from this one on has ever been in a grid. */
   #slotsGridded = 0;
 
-  constructor(private readonly deps: Deps) {}
+  readonly #outlook: Outlook;
+
+  constructor(private readonly deps: Deps) {
+    this.#outlook = new Outlook(deps);
+  }
 
   /** A grid is built on the first look after anything has moved, so a game that never looks never pays. */
   invalidate(): void {
@@ -83,50 +96,41 @@ export class ProximityQuery {
     else if (grid) this.#addLocal(grid, entity);
   }
 
-  /** As the neighbourhood's, but it also waits for entities that were between two streams when those were fetched. */
+  /** The other containers that a query along the line must look into. It waits for them as `Outlook` does. */
   lookAlong(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
-    const { neighbourhood, placement, replicas, publisher, place, clock, waits } = this.deps;
     this.tidy();
-    const places = neighbourhood.lookAlong(scopeKey, from, to, radius);
-    if (places.length === 0) return places;
-    const isEarly = ({ key }: Place): boolean => {
-      const stream = replicas.streams.get(key);
-      return stream?.synced ? clock.tick < stream.wholeAtTick : key === place.key && publisher.isSending(clock.tick);
-    };
-    if (!isEarly(place) && !places.some(isEarly)) return places;
-    const needed = placement.reaching(scopeKey, from, to, radius);
-    const early = needed.some(({ key }) => key !== place.key) ? needed.find(isEarly) : undefined;
-    if (early) waits.miss(`the container ${quote(early.id)}`);
-    return places;
+    return this.#outlook.along(scopeKey, from, to, radius).map(({ place }) => place);
   }
 
   /** Nearest first. */
   near(looker: Entity, kind: KindModel, radius: number): Other[] {
     const { place, replicas, entities, clock } = this.deps;
-    const local = looker.position;
-    const eye = add(place.center, local);
-    const places = this.lookAlong(place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
+    const { poses } = entities;
+    const x = poses[looker.slot * poseLength];
+    const z = poses[looker.slot * poseLength + 2];
+    const eye = this.deps.positionOf(looker);
+    this.tidy();
+    const prospects = this.#outlook.along(place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
     const reach = radius + roundingMetres;
     const seen: Seen[] = [];
     const own = this.#own.of(kind);
-    for (let index = own.query(local[0], local[2], reach) - 1; index >= 0; index--) {
+    for (let index = own.query(x, z, reach + roundingMetres) - 1; index >= 0; index--) {
       const entity = entities.slots[own.found[index]];
       if (entity === looker || entity?.kind !== kind || !this.#isVisible(entity)) continue;
-      const position = add(place.center, entity.position);
-      const away = distance(eye, position);
-      if (away <= reach) seen.push({ id: entity.id, position, distance: away, other: localOther(entity, position) });
+      const position = this.deps.positionOf(entity);
+      const distance = between(eye, position);
+      if (distance <= reach) seen.push({ id: entity.id, position, distance, other: localOther(entity, position) });
     }
-    for (const { key, center } of places) {
-      const stream = replicas.streams.get(key);
+    for (const { stream, originX, originZ } of prospects) {
       const grid = stream?.gridOf(kind, clock.posedTick);
-      const count = grid?.query(eye[0] - center[0], eye[2] - center[2], reach) ?? 0;
+      const count = grid?.query(eye[0] - originX, eye[2] - originZ, reach + roundingMetres) ?? 0;
       for (let index = 0; index < count; index++) this.#consider(stream!.bySlot[grid!.found[index]]!, eye, reach, seen);
     }
     // A command can run between ticks, when packets may have come since the grid was built.
     if (this.#packets !== replicas.packets) this.#forgetInTransit();
-    const between = this.#between.of(kind);
-    for (let index = between.query(local[0], local[2], reach) - 1; index >= 0; index--)
-      this.#consider(this.#inTransit[between.found[index]], eye, reach, seen);
+    const transit = this.#between.of(kind);
+    for (let index = transit.query(x, z, reach + roundingMetres) - 1; index >= 0; index--)
+      this.#consider(this.#inTransit[transit.found[index]], eye, reach, seen);
     return sortNearestFirst(seen).map(({ other }) => other);
   }
 
@@ -165,9 +169,9 @@ export class ProximityQuery {
 
   #consider(ghost: Replica, eye: Vec3, reach: number, seen: Seen[]): void {
     const position = ghost.positionAt(this.deps.clock.posedTick);
-    const away = distance(eye, position);
-    if (away <= reach && this.isElsewhere(ghost))
-      seen.push({ id: ghost.id, position, distance: away, other: this.#ghostOther(ghost) });
+    const distance = between(eye, position);
+    if (distance <= reach && this.isElsewhere(ghost))
+      seen.push({ id: ghost.id, position, distance, other: this.#ghostOther(ghost, position) });
   }
 
   #forgetInTransit(): void {
@@ -210,7 +214,7 @@ export class ProximityQuery {
     return localOther(entity, this.deps.positionOf(entity));
   }
 
-  #ghostOther(replica: Replica): Other {
-    return otherOf(replica, this.deps.clock.posedTick, this.deps.world.tickRate);
+  #ghostOther(replica: Replica, position?: Vec3): Other {
+    return otherOf(replica, this.deps.clock.posedTick, this.deps.world.tickRate, position);
   }
 }

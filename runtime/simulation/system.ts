@@ -37,13 +37,11 @@ export interface System {
   changed?(entity: Entity): void;
   /** `homeOf` gives the container that an entity's position puts it in, unless that is this one. */
   claim?(entity: Entity, homeOf: (entity: Entity) => Place | undefined): Claim | undefined;
-  /** Before `beforeRecord`, for an entity that is handed over. `to` is given if it only goes over a seam. */
+  /** For an entity that is handed over, before its record is taken. `to` is given if it only goes over a seam. */
   departing?(entity: Entity, to: ActorKey | undefined): void;
   /** Before `removed`, for an entity that goes for good. */
   despawning?(entity: Entity): void;
   removed?(entity: Entity): void;
-  /** Writes to the entity what the system holds of it, before that is read, saved for an undo or handed over. */
-  beforeRecord?(entity: Entity): void;
   /** After the handlers, and before velocities are integrated. */
   move?(isChoreTime: boolean): void;
   /** After velocities are integrated, and before handovers. */

@@ -8,8 +8,9 @@ import type { Portal } from '../topology/face.ts';
 import { Draws } from './draws.ts';
 import { MotionUndo } from './motion-undo.ts';
 import type { Uses } from './parts.ts';
+import { VectorCopies } from './vector-copies.ts';
 
-type Deps = Uses<'loadMapper' | 'entities' | 'changed' | 'systems' | 'waits' | 'borrowing'>;
+type Deps = Uses<'loadMapper' | 'entities' | 'changed' | 'waits' | 'borrowing'>;
 
 /** What the running handler has asked for so far. No queue holds it until the handler returns. */
 class Tally {
@@ -43,6 +44,7 @@ export class Transactions {
   depth = 0;
   /** The weight of the events and announcements of one tick. */
   readonly events = { tick: 0, bytes: 0 };
+  readonly copies = new VectorCopies();
   #subject: unknown;
   #tally: Tally | undefined;
   #draws: Draws | undefined;
@@ -81,6 +83,7 @@ export class Transactions {
     if (entity && this.deps.loadMapper.isSampling) return this.#timed(subject, entity, name, handler, detail);
     this.#subject = subject;
     this.#tally = undefined;
+    this.copies.forget();
     if (this.spawned.length > 0) this.spawned.length = 0;
     const { waits, borrowing } = this.deps;
     this.#draws = entity && waits.drawsOf(entity, name)?.rewind();
@@ -91,6 +94,7 @@ export class Transactions {
       value = handler(subject, detail);
       if (waits.missing !== undefined) return this.#undo(entity, name, undefined);
       if (value !== undefined) refuseAsync(value, name);
+      this.copies.check();
       if (this.#before) this.#checkState(entity!, this.#before);
       if (borrowing.isActive) borrowing.check();
     } catch (error) {
@@ -126,7 +130,7 @@ export class Transactions {
     this.expect(subject);
     if (this.#isSteered) return;
     this.#isSteered = true;
-    for (const system of this.deps.systems) system.beforeRecord?.(entity);
+    this.deps.entities.physics?.readSpin(entity);
     this.#motionUndo.save(entity, this.deps.entities.poses);
   }
 

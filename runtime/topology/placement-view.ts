@@ -26,8 +26,8 @@ import type { Place } from './place.ts';
 import { Places } from './places.ts';
 import { HeldLeases, HeldSheets } from './replica-rows.ts';
 import { type PlaceRow, type ScopeRow, sharedSheet, sheetFor, type ViewUpdate } from './rows.ts';
-import { Splits } from './splits.ts';
 import { readKeys, type SigningKeys } from './signing-keys.ts';
+import { Splits } from './splits.ts';
 
 /** Any container may have entities this far outside its box, such as the companions of one that is on the border. */
 export const strayMetres = 10;
@@ -81,6 +81,8 @@ export class PlacementView {
   /** By scope, the containers that have always-relevant entities. */
   readonly #beacons = new Map<string, Set<ActorKey>>();
   #layers = 0;
+  /** Rises with each change to the layout. Leases do not count. */
+  version = 0;
 
   constructor(private readonly world: WorldModel) {
     this.added = new AddedPortals(world, (key) => this.places.get(key));
@@ -178,6 +180,7 @@ export class PlacementView {
       const before = this.#table(table).get(key);
       if (!diff(before, value)) continue;
       applyRows(this.#image, [row]);
+      this.version++;
       if (table === 'overhangs' && value) this.overhangs.set(key, value as number);
       else if (table === 'overhangs') this.overhangs.delete(key);
       if (table === 'beacons' && value === undefined) removeFrom(this.#beacons, before as string, key);
@@ -290,20 +293,30 @@ export class PlacementView {
 
   /** The containers that can have an entity's middle within `radius` of the line from `from` to `to`. */
   reaching(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
-    const size = [0, 1, 2].map((axis) => Math.abs(to[axis] - from[axis])) as unknown as Vec3;
-    const boxes = this.#wholesTouching(scopeKey, { center: lerp(from, to, 0.5), size }, radius + strayMetres);
-    const isNear = ({ bounds }: Place): boolean => crosses(bounds, from, to, radius + strayMetres);
+    const size = [0, 1, 2].map((axis) => Math.abs(to[axis] - from[axis]) + 2 * radius) as unknown as Vec3;
+    return this.reachingBox(scopeKey, { center: lerp(from, to, 0.5), size }).filter(({ key, bounds }) =>
+      crosses(bounds, from, to, radius + this.overhangOf(key)),
+    );
+  }
+
+  /** The containers that can have an entity's middle in the area. */
+  reachingBox(scopeKey: string, area: Box): Place[] {
     // One that is opening has no entities yet, and queries should not wait for it to load.
     const places = this.splits.withPieces(
-      boxes.filter(isNear),
-      ({ place, phase }) => phase !== 'Opening' && isNear(place),
+      this.#wholesTouching(scopeKey, area, strayMetres),
+      ({ place, phase }) => phase !== 'Opening' && touches(place.bounds, area, strayMetres),
     );
     for (const [key, metres] of this.overhangs) {
       const place = this.places.get(key);
-      if (place?.scopeKey === scopeKey && !places.includes(place) && crosses(place.bounds, from, to, radius + metres))
+      if (place?.scopeKey === scopeKey && !places.includes(place) && touches(place.bounds, area, metres))
         places.push(place);
     }
     return places;
+  }
+
+  /** How far outside its bounds the container may have entities. */
+  overhangOf(key: ActorKey): number {
+    return Math.max(strayMetres, this.overhangs.get(key) ?? 0);
   }
 
   #facesOf({ boxes, doors }: ScopeEntry): Face[] {

@@ -56,7 +56,7 @@ test.each([
 
 test.each([
   ['a nested write', (self) => self.serverState.log.push('x'), /not extensible/],
-  ['a write into a vector', (self) => (self.velocity[0] = 1), /read only/],
+  ['a write into a vector', (self) => (self.velocity[0] = 7), /self\.velocity\[0\] is read only/],
   ['a value of the wrong type', (self) => (self.state.label = 7), /self\.state\.label: .*expected string/],
   [
     'a field that is not declared',

@@ -57,10 +57,6 @@ export class Physics implements System {
     this.#bodies?.remove(entity);
   }
 
-  beforeRecord(entity: Entity): void {
-    this.#bodies?.readSpin(entity);
-  }
-
   move(isChoreTime: boolean): void {
     this.#bodies?.step(isChoreTime);
   }

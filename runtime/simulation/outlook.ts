@@ -1,0 +1,172 @@
+import { quote, SeamlineError } from '../base/error.ts';
+import { limits } from '../base/limits.ts';
+import { crosses } from '../math/box.ts';
+import { Extent } from '../math/extent.ts';
+import type { Vec3 } from '../math/vector.ts';
+import type { StreamReplica } from '../replication/stream-replica.ts';
+import type { Place } from '../topology/place.ts';
+import type { Uses } from './parts.ts';
+
+type Deps = Uses<'neighbourhood' | 'publisher' | 'waits'>;
+
+const forewarnMs = 1000;
+/** A look beyond `limits.queryMetres` may take in this many containers. */
+const maxPlacesInLook = 4096;
+/** A survey takes in `spareMetres` more than a look needs, and grows for later ones. A wider one serves only its own look. */
+const survey = { spareMetres: 16, widestMetres: 512, lastsMs: 1000 };
+
+/** Another container that a look from here may reach. */
+export class Prospect {
+  readonly bounds: Extent;
+  /** Of its own frame, in its scope's. */
+  readonly originX: number;
+  readonly originZ: number;
+  /** As of the last look that reached it. */
+  stream: StreamReplica | undefined = undefined;
+  /** The `Outlook`'s moment at which its stream was last found current. */
+  currentAt = -1;
+  /** When it was last told to fetch each container. */
+  told: Map<Place, number> | undefined = undefined;
+
+  constructor(
+    readonly place: Place,
+    readonly overhang: number,
+  ) {
+    this.bounds = Extent.of(place.bounds);
+    [this.originX, , this.originZ] = place.center;
+  }
+}
+
+/** Which containers a query reaches, and whether it must wait for them. A crowd asks about the same few again and again. */
+export class Outlook {
+  #area = new Extent();
+  #prospects: readonly Prospect[] = [];
+  #scopeKey = '';
+  #version = -1;
+  #surveyedAt = -Infinity;
+  /** Rises with each tick and packet, between which no stream changes. */
+  #moment = 0;
+  #tick = -1;
+  #packets = -1;
+  #own: StreamReplica | undefined;
+
+  constructor(private readonly deps: Deps) {}
+
+  /**
+   * The other containers that can have an entity's middle within `radius` of a line. Game code waits until their streams
+   * are current, and for entities that were between two streams when those were fetched. Containers within `ghostMargin`
+   * more are fetched, so that a looker who moves need not wait, and may be among those given.
+   */
+  along(scopeKey: string, from: Vec3, to: Vec3, radius: number): readonly Prospect[] {
+    const { place, world, neighbourhood, clock } = this.deps;
+    const ahead = this.#within(scopeKey, from, to, radius + world.ghostMargin);
+    if (ahead.length === 0) return ahead;
+    if (radius > limits.queryMetres && ahead.length > maxPlacesInLook) {
+      const message = `A look of ${radius} m takes in over ${maxPlacesInLook} containers. Look up to ${limits.queryMetres} m.`;
+      throw new SeamlineError('LimitReached', message);
+    }
+    if (scopeKey === place.scopeKey) this.#forewarn(ahead, from);
+    const areCurrent = this.#areCurrent(ahead);
+    let isEarly = this.#isOwnEarly;
+    for (const { stream } of ahead) isEarly ||= isEarlyIn(stream, clock.tick);
+    if (areCurrent && !isEarly) return ahead;
+    const needed = this.#within(scopeKey, from, to, radius);
+    neighbourhood.require(needed.map((prospect) => prospect.place));
+    if (needed.length > 0) this.#awaitArrivals(scopeKey, from, to, radius);
+    return needed;
+  }
+
+  get #isOwnEarly(): boolean {
+    const { clock, publisher } = this.deps;
+    return this.#own?.synced ? isEarlyIn(this.#own, clock.tick) : publisher.isSending(clock.tick);
+  }
+
+  #awaitArrivals(scopeKey: string, from: Vec3, to: Vec3, radius: number): void {
+    const { placement, replicas, place, clock, waits } = this.deps;
+    const early = placement
+      .reaching(scopeKey, from, to, radius)
+      .find(({ key }) => (key === place.key ? this.#isOwnEarly : isEarlyIn(replicas.streams.get(key), clock.tick)));
+    if (early) waits.miss(`the container ${quote(early.id)}`);
+  }
+
+  #within(scopeKey: string, from: Vec3, to: Vec3, radius: number): Prospect[] {
+    const x = from[0];
+    const y = from[1];
+    const z = from[2];
+    const isKnown =
+      scopeKey === this.#scopeKey &&
+      this.#version === this.deps.placement.version &&
+      this.deps.clock.timeOf(this.deps.clock.tick) - this.#surveyedAt < survey.lastsMs;
+    const area = this.#area;
+    if (!isKnown || !area.holds(x, y, z, -radius) || (to !== from && !area.holds(to[0], to[1], to[2], -radius)))
+      this.#survey(scopeKey, from, to, radius, isKnown);
+    const found: Prospect[] = [];
+    for (const prospect of this.#prospects) {
+      const margin = radius + prospect.overhang;
+      if (to === from ? prospect.bounds.holds(x, y, z, margin) : crosses(prospect.place.bounds, from, to, margin))
+        found.push(prospect);
+    }
+    return found;
+  }
+
+  #survey(scopeKey: string, from: Vec3, to: Vec3, radius: number, mayGrow: boolean): void {
+    const { placement, place, clock } = this.deps;
+    if (!mayGrow) {
+      this.#area = new Extent();
+      this.#surveyedAt = clock.timeOf(clock.tick);
+    }
+    for (const end of [from, to]) this.#area.include(...end, radius + survey.spareMetres);
+    const { box } = this.#area;
+    if (Math.max(box.size[0], box.size[2]) > survey.widestMetres) {
+      if (mayGrow) return this.#survey(scopeKey, from, to, radius, false);
+      this.#surveyedAt = -Infinity;
+    }
+    this.#scopeKey = scopeKey;
+    this.#version = placement.version;
+    const told = new Map(this.#prospects.map((prospect) => [prospect.place, prospect.told]));
+    this.#prospects = placement
+      .reachingBox(scopeKey, box)
+      .filter(({ key }) => key !== place.key)
+      .map((other) => Object.assign(new Prospect(other, placement.overhangOf(other.key)), { told: told.get(other) }));
+  }
+
+  #areCurrent(prospects: readonly Prospect[]): boolean {
+    const { place, clock, replicas, neighbourhood } = this.deps;
+    if (this.#tick !== clock.tick || this.#packets !== replicas.packets) {
+      this.#tick = clock.tick;
+      this.#packets = replicas.packets;
+      this.#moment++;
+      // Its own stream is what shows an entity that has left here and not yet arrived.
+      neighbourhood.isCurrent(place.key);
+      this.#own = replicas.streams.get(place.key);
+    }
+    let areAll = true;
+    for (const prospect of prospects) {
+      if (prospect.currentAt === this.#moment) continue;
+      if (neighbourhood.isCurrent(prospect.place.key)) prospect.currentAt = this.#moment;
+      else areAll = false;
+      prospect.stream = replicas.streams.get(prospect.place.key);
+    }
+    return areAll;
+  }
+
+  /** A looker near a border may soon be over it. The container there fetches what it will then look into. */
+  #forewarn(looked: readonly Prospect[], eye: Vec3): void {
+    const { place, world, clock, ports } = this.deps;
+    for (const next of looked) {
+      if (!next.bounds.holds(eye[0], eye[1], eye[2], world.ghostMargin) || next.place.shape !== 'box') continue;
+      const { now } = clock;
+      const told = (next.told ??= new Map());
+      let isNews = false;
+      for (const other of looked) isNews ||= now - (told.get(other.place) ?? -Infinity) > forewarnMs;
+      if (!isNews) continue;
+      for (const [other, time] of told) if (now - time > forewarnMs) told.delete(other);
+      for (const other of looked) told.set(other.place, now);
+      ports.send(next.place.key, { type: 'fetch', keys: [place.key, ...looked.map((other) => other.place.key)] });
+    }
+  }
+}
+
+/** Whether an entity that left just ahead of the stream's snapshot may still be in no stream. */
+const isEarlyIn = (stream: StreamReplica | undefined, tick: number): boolean =>
+  stream !== undefined && stream.synced && tick < stream.wholeAtTick;
