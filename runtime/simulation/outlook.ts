@@ -35,6 +35,13 @@ export class Prospect {
     this.bounds = Extent.of(place.bounds);
     [this.originX, , this.originZ] = place.center;
   }
+
+  /** Whether it can have an entity's middle within `radius` of the line. */
+  isWithin(from: Vec3, to: Vec3, radius: number): boolean {
+    const margin = radius + this.overhang;
+    if (from === to) return this.bounds.holds(from[0], from[1], from[2], margin);
+    return crosses(this.place.bounds, from, to, margin);
+  }
 }
 
 /** Which containers a query reaches, and whether it must wait for them. A crowd asks about the same few again and again. */
@@ -70,7 +77,7 @@ export class Outlook {
     let isEarly = this.#isOwnEarly;
     for (const { stream } of ahead) isEarly ||= isEarlyIn(stream, clock.tick);
     if (areCurrent && !isEarly) return ahead;
-    const needed = this.#within(scopeKey, from, to, radius);
+    const needed = ahead.filter((prospect) => prospect.isWithin(from, to, radius));
     neighbourhood.require(needed.map((prospect) => prospect.place));
     if (needed.length > 0) this.#awaitArrivals(scopeKey, from, to, radius);
     return needed;
@@ -90,22 +97,15 @@ export class Outlook {
   }
 
   #within(scopeKey: string, from: Vec3, to: Vec3, radius: number): Prospect[] {
-    const x = from[0];
-    const y = from[1];
-    const z = from[2];
     const isKnown =
       scopeKey === this.#scopeKey &&
       this.#version === this.deps.placement.version &&
       this.deps.clock.timeOf(this.deps.clock.tick) - this.#surveyedAt < survey.lastsMs;
     const area = this.#area;
-    if (!isKnown || !area.holds(x, y, z, -radius) || (to !== from && !area.holds(to[0], to[1], to[2], -radius)))
-      this.#survey(scopeKey, from, to, radius, isKnown);
+    const isInside = area.holds(from[0], from[1], from[2], -radius) && area.holds(to[0], to[1], to[2], -radius);
+    if (!isKnown || !isInside) this.#survey(scopeKey, from, to, radius, isKnown);
     const found: Prospect[] = [];
-    for (const prospect of this.#prospects) {
-      const margin = radius + prospect.overhang;
-      if (to === from ? prospect.bounds.holds(x, y, z, margin) : crosses(prospect.place.bounds, from, to, margin))
-        found.push(prospect);
-    }
+    for (const prospect of this.#prospects) if (prospect.isWithin(from, to, radius)) found.push(prospect);
     return found;
   }
 
