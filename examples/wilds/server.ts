@@ -4,13 +4,13 @@ import { cart } from './rules/carts.ts';
 import { cave, party } from './rules/caves.ts';
 import { guild } from './rules/guilds.ts';
 import { populate, resource, sky } from './rules/land.ts';
-import { player } from './rules/player.ts';
+import { bedOf, player } from './rules/player.ts';
 import { board, tasks } from './rules/trade.ts';
 import { wolf } from './rules/wolves.ts';
 import { world } from './world.ts';
 
 export default world.implement({
-  firstJoin: () => ({ container: 'wild-0-0', position: [0, 0.92, 0] }),
+  firstJoin: (identity) => ({ container: 'wild-0-0', position: bedOf(identity) }),
   populate,
   entities: { player, resource, piece, plot, banner, wolf, cart, guild, party, board, sky },
   portals: { cave },

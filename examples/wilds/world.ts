@@ -10,7 +10,7 @@ const text = (maxLength: number) =>
     .string()
     .trim()
     .max(maxLength)
-    .regex(/[\p{L}\p{N}\p{P}\p{S}]/u, 'Write something.');
+    .regex(/[^\s\p{C}\p{Default_Ignorable_Code_Point}]/u, 'Write something.');
 const name = text(16);
 const count = z.int().min(0).default(0);
 const point = z.tuple([z.number(), z.number(), z.number()]).readonly();

@@ -20,6 +20,9 @@ const beds = Array.from({ length: 60 }, (_, index): Vec3 => {
   return [metres * Math.sin(2.4 * index), 0.92, metres * Math.cos(2.4 * index)];
 });
 
+export const bedOf = (identity: string): Vec3 =>
+  beds[identity.split('').reduce((hash, letter) => (31 * hash + letter.charCodeAt(0)) % beds.length, 0)]!;
+
 const pick = <T>(self: Player, choices: T[]): T => choices[Math.floor(self.random() * choices.length)]!;
 
 function wakeInCamp(self: Player): undefined {
@@ -36,7 +39,7 @@ export const player: Behaviour<Wilds, 'player'> = {
     self.watch('board:richest');
     self.every(0.5, 'pulse');
     self.every(4, 'heal');
-    wakeInCamp(self);
+    if (self.near('player', 1).length > 0) wakeInCamp(self);
   },
   login(self) {
     if (self.state.guild) self.send(self.state.guild, 'came', personOf(self));
