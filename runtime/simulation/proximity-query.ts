@@ -9,9 +9,9 @@ import { checkId } from '../schema/entity-id.ts';
 import type { KindModel } from '../schema/model.ts';
 import type { Place } from '../topology/place.ts';
 import { everywhereMetres } from '../topology/placement-view.ts';
+import { BroadPhase } from './broad-phase.ts';
 import type { Locator } from './locator.ts';
 import { type Ranked, roundingMetres, sortNearestFirst } from './nearest-first.ts';
-import { Outlook } from './outlook.ts';
 import type { Uses } from './parts.ts';
 
 type Deps = Uses<'entities' | 'publisher' | 'neighbourhood' | 'waits' | 'router'> & { readonly locator: Locator };
@@ -66,10 +66,10 @@ export class ProximityQuery {
   /** No slot from this one on has ever been in a grid. */
   #slotsGridded = 0;
 
-  readonly #outlook: Outlook;
+  readonly #broadPhase: BroadPhase;
 
   constructor(private readonly deps: Deps) {
-    this.#outlook = new Outlook(deps);
+    this.#broadPhase = new BroadPhase(deps);
   }
 
   /** A grid is built on the first look after anything has moved, so a game that never looks never pays. */
@@ -96,10 +96,10 @@ export class ProximityQuery {
     else if (grid) this.#addLocal(grid, entity);
   }
 
-  /** The other containers that a query along the line must look into. It waits for them as `Outlook` does. */
+  /** The other containers that a query along the line must look into. It waits for them as `BroadPhase` does. */
   lookAlong(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
     this.tidy();
-    return this.#outlook.along(scopeKey, from, to, radius).map(({ place }) => place);
+    return this.#broadPhase.along(scopeKey, from, to, radius).map(({ place }) => place);
   }
 
   /** Nearest first. */
@@ -110,7 +110,7 @@ export class ProximityQuery {
     const z = poses[looker.slot * poseLength + 2];
     const eye = this.deps.positionOf(looker);
     this.tidy();
-    const prospects = this.#outlook.along(place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
+    const candidates = this.#broadPhase.along(place.scopeKey, eye, eye, Math.min(radius, everywhereMetres));
     const reach = radius + roundingMetres;
     const seen: Seen[] = [];
     const own = this.#own.of(kind);
@@ -121,7 +121,7 @@ export class ProximityQuery {
       const distance = between(eye, position);
       if (distance <= reach) seen.push({ id: entity.id, position, distance, other: localOther(entity, position) });
     }
-    for (const { stream, originX, originZ } of prospects) {
+    for (const { stream, originX, originZ } of candidates) {
       const grid = stream?.gridOf(kind, clock.posedTick);
       const count = grid?.query(eye[0] - originX, eye[2] - originZ, reach + roundingMetres) ?? 0;
       for (let index = 0; index < count; index++) this.#consider(stream!.bySlot[grid!.found[index]]!, eye, reach, seen);

@@ -16,14 +16,14 @@ const maxPlacesInLook = 4096;
 const survey = { spareMetres: 16, widestMetres: 512, lastsMs: 1000 };
 
 /** Another container that a look from here may reach. */
-export class Prospect {
+export class Candidate {
   readonly bounds: Extent;
   /** Of its own frame, in its scope's. */
   readonly originX: number;
   readonly originZ: number;
   /** As of the last look that reached it. */
   stream: StreamReplica | undefined = undefined;
-  /** The `Outlook`'s moment at which its stream was last found current. */
+  /** The `BroadPhase`'s moment at which its stream was last found current. */
   currentAt = -1;
   /** When it was last told to fetch each container. */
   told: Map<Place, number> | undefined = undefined;
@@ -45,9 +45,9 @@ export class Prospect {
 }
 
 /** Which containers a query reaches, and whether it must wait for them. A crowd asks about the same few again and again. */
-export class Outlook {
+export class BroadPhase {
   #area = new Extent();
-  #prospects: readonly Prospect[] = [];
+  #candidates: readonly Candidate[] = [];
   #scopeKey = '';
   #version = -1;
   #surveyedAt = -Infinity;
@@ -64,7 +64,7 @@ export class Outlook {
    * are current, and for entities that were between two streams when those were fetched. Containers within `ghostMargin`
    * more are fetched, so that a looker who moves need not wait, and may be among those given.
    */
-  along(scopeKey: string, from: Vec3, to: Vec3, radius: number): readonly Prospect[] {
+  along(scopeKey: string, from: Vec3, to: Vec3, radius: number): readonly Candidate[] {
     const { place, world, neighbourhood, clock } = this.deps;
     const ahead = this.#within(scopeKey, from, to, radius + world.ghostMargin);
     if (ahead.length === 0) return ahead;
@@ -77,8 +77,8 @@ export class Outlook {
     let isEarly = this.#isOwnEarly;
     for (const { stream } of ahead) isEarly ||= isEarlyIn(stream, clock.tick);
     if (areCurrent && !isEarly) return ahead;
-    const needed = ahead.filter((prospect) => prospect.isWithin(from, to, radius));
-    neighbourhood.require(needed.map((prospect) => prospect.place));
+    const needed = ahead.filter((candidate) => candidate.isWithin(from, to, radius));
+    neighbourhood.require(needed.map((candidate) => candidate.place));
     if (needed.length > 0) this.#awaitArrivals(scopeKey, from, to, radius);
     return needed;
   }
@@ -96,7 +96,7 @@ export class Outlook {
     if (early) waits.miss(`the container ${quote(early.id)}`);
   }
 
-  #within(scopeKey: string, from: Vec3, to: Vec3, radius: number): Prospect[] {
+  #within(scopeKey: string, from: Vec3, to: Vec3, radius: number): Candidate[] {
     const isKnown =
       scopeKey === this.#scopeKey &&
       this.#version === this.deps.placement.version &&
@@ -104,8 +104,8 @@ export class Outlook {
     const area = this.#area;
     const isInside = area.holds(from[0], from[1], from[2], -radius) && area.holds(to[0], to[1], to[2], -radius);
     if (!isKnown || !isInside) this.#survey(scopeKey, from, to, radius, isKnown);
-    const found: Prospect[] = [];
-    for (const prospect of this.#prospects) if (prospect.isWithin(from, to, radius)) found.push(prospect);
+    const found: Candidate[] = [];
+    for (const candidate of this.#candidates) if (candidate.isWithin(from, to, radius)) found.push(candidate);
     return found;
   }
 
@@ -123,14 +123,14 @@ export class Outlook {
     }
     this.#scopeKey = scopeKey;
     this.#version = placement.version;
-    const told = new Map(this.#prospects.map((prospect) => [prospect.place, prospect.told]));
-    this.#prospects = placement
+    const told = new Map(this.#candidates.map((candidate) => [candidate.place, candidate.told]));
+    this.#candidates = placement
       .reachingBox(scopeKey, box)
       .filter(({ key }) => key !== place.key)
-      .map((other) => Object.assign(new Prospect(other, placement.overhangOf(other.key)), { told: told.get(other) }));
+      .map((other) => Object.assign(new Candidate(other, placement.overhangOf(other.key)), { told: told.get(other) }));
   }
 
-  #areCurrent(prospects: readonly Prospect[]): boolean {
+  #areCurrent(candidates: readonly Candidate[]): boolean {
     const { place, clock, replicas, neighbourhood } = this.deps;
     if (this.#tick !== clock.tick || this.#packets !== replicas.packets) {
       this.#tick = clock.tick;
@@ -141,17 +141,17 @@ export class Outlook {
       this.#own = replicas.streams.get(place.key);
     }
     let areAll = true;
-    for (const prospect of prospects) {
-      if (prospect.currentAt === this.#moment) continue;
-      if (neighbourhood.isCurrent(prospect.place.key)) prospect.currentAt = this.#moment;
+    for (const candidate of candidates) {
+      if (candidate.currentAt === this.#moment) continue;
+      if (neighbourhood.isCurrent(candidate.place.key)) candidate.currentAt = this.#moment;
       else areAll = false;
-      prospect.stream = replicas.streams.get(prospect.place.key);
+      candidate.stream = replicas.streams.get(candidate.place.key);
     }
     return areAll;
   }
 
   /** A looker near a border may soon be over it. The container there fetches what it will then look into. */
-  #forewarn(looked: readonly Prospect[], eye: Vec3): void {
+  #forewarn(looked: readonly Candidate[], eye: Vec3): void {
     const { place, world, clock, ports } = this.deps;
     for (const next of looked) {
       if (!next.bounds.holds(eye[0], eye[1], eye[2], world.ghostMargin) || next.place.shape !== 'box') continue;
