@@ -1,4 +1,5 @@
 import { messageOf } from '../runtime/base/error.ts';
+import { encodeClientMessage } from '../transport/wire/client-writer.ts';
 import { decodeFromGateway, type Frame } from '../transport/wire/frame-reader.ts';
 import {
   type ClientMessage,
@@ -113,7 +114,7 @@ export class ClientConnection {
 
   /** Dropped while there is no socket. What matters is sent again after the next welcome. */
   send(message: ClientMessage): void {
-    if (this.#isWelcome) this.#line?.send(JSON.stringify(message));
+    if (this.#isWelcome) this.#line?.send(encodeClientMessage(message));
   }
 
   end(closure: Closure): void {
@@ -162,12 +163,11 @@ export class ClientConnection {
           ticket: this.#ticket,
           turn: this.#platform.turn,
           confirmed: this.#listener.confirmed(),
-          wantsProgress: true,
           contract: this.#options.contract,
         },
       ];
       if (attempt !== this.#attempt) return;
-      this.#line!.send(JSON.stringify(hello));
+      this.#line!.send(encodeClientMessage(hello));
       this.#expect(this.#roundTripMs + silenceMs);
     } catch (error) {
       if (attempt === this.#attempt) this.#retry(`the token function failed: ${messageOf(error)}`);

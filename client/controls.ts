@@ -1,16 +1,20 @@
 import { SeamlineError } from '../runtime/base/error.ts';
+import { encodedBytes } from '../runtime/base/size.ts';
 import { parse, type Schema } from '../runtime/schema/validate.ts';
 import { type ClientMessage, maxClientMessageBytes } from '../transport/wire/play-protocol.ts';
 import { safely } from './listeners.ts';
 
 export function sizeOf(value: unknown, what: string): number {
-  const bytes = new TextEncoder().encode(JSON.stringify(value)).length;
+  const bytes = encodedBytes(value);
   if (bytes < maxClientMessageBytes - 1024) return bytes;
   throw new SeamlineError(
     'LimitReached',
     `${what} is ${bytes} bytes, and a client's message must be under ${maxClientMessageBytes}.`,
   );
 }
+
+/** An input may be any object with the right fields, such as a vector of a graphics library. */
+const plain = (input: unknown): unknown => JSON.parse(JSON.stringify(input) ?? 'null');
 
 /** What the player holds down: sampled each tick, and sent when it changes. */
 export class Controls {
@@ -43,14 +47,14 @@ export class Controls {
       if (text === this.#sentText) return;
       this.#sentText = text;
       this.#value = this.#check(input);
-      this.#send(['input', tick, input]);
+      this.#send(['input', tick, plain(input)]);
     });
     return this.#value;
   }
 
   #check(input: unknown): unknown {
     const value = parse(this.#schema, input, 'input');
-    sizeOf(input, 'input');
+    sizeOf(plain(input), 'input');
     return value;
   }
 }

@@ -156,9 +156,8 @@ export class LiveClient {
         throw new SeamlineError('Stopped', `${name} cannot be sent: the client has closed.`);
       const { pawn } = this.#world;
       parse(choose(pawn!.commands, name, `a command of ${pawn!.name}`).payload, payload, `${name}'s payload`);
-      resolve(
-        this.#commands.add(name, seal(payload, 'payload'), sizeOf(payload, `${name}'s payload`), this.#timeline.shown),
-      );
+      const sealed = seal(payload, 'payload');
+      resolve(this.#commands.add(name, sealed, sizeOf(sealed, `${name}'s payload`), this.#timeline.shown));
     });
     this.#flush();
     const judge = (error: SeamlineError): unknown => reply.isAwaited || this.status === 'closed' || this.#report(error);

@@ -2,7 +2,7 @@ import { quote, SeamlineError } from '../runtime/base/error.ts';
 import type { Hello } from '../transport/wire/play-protocol.ts';
 
 export interface Line {
-  send(text: string): void;
+  send(bytes: Uint8Array): void;
   close(): void;
 }
 
@@ -69,7 +69,7 @@ export function platformWith(Socket: WebSocketClass, guests?: Platform['guests']
       socket.addEventListener('close', () => listener.closed());
       // A close always follows an error, and says as much.
       socket.addEventListener('error', () => {});
-      return socket;
+      return socket as Line;
     },
     now: () => performance.now(),
     setTimeout: (run, delayMs) => setTimeout(run, delayMs),

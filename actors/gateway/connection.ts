@@ -49,14 +49,10 @@ export class Connection implements SocketListener, PlayerConnection {
   #byteCredit = 0;
   #creditedAt: number;
   #pingAt: number;
-  #wantsProgress = false;
   #reassureAt = Infinity;
   #staged: Uint8Array | undefined;
   #isBackedUp = false;
   #speed = 1;
-  /** The last message, if it was an input. An input holds until the next, so the same one again says nothing. */
-  #input: string | undefined;
-  #inputHeardBy: ConnectionListener | undefined;
 
   constructor(
     private readonly context: Context,
@@ -80,18 +76,13 @@ export class Connection implements SocketListener, PlayerConnection {
   setQueued(isQueued: boolean): void {
     this.#stage = isQueued ? 'queue' : 'login';
     this.#stageAt = this.context.clock.now();
-    this.#reassureAt = isQueued || !this.#wantsProgress ? Infinity : this.#stageAt;
+    this.#reassureAt = isQueued ? Infinity : this.#stageAt;
   }
 
   setSpeed(speed: number): void {
     if (this.#stage !== 'play' || speed === this.#speed) return;
     this.#speed = speed;
-    this.inform({ type: 'speed', speed });
-  }
-
-  /** For what a page of release 0.4.0 would not understand. */
-  inform(notice: Notice): void {
-    if (this.#wantsProgress) this.notify(notice);
+    this.notify({ type: 'speed', speed });
   }
 
   isStalled(now: number): boolean {
@@ -163,9 +154,9 @@ export class Connection implements SocketListener, PlayerConnection {
     this.close('ServerError', "The server could not serve this client. The server's log says why.");
   }
 
-  message(text: string): void {
+  message(bytes: Uint8Array): void {
     try {
-      if (this.isOpen) this.#read(text);
+      if (this.isOpen) this.#read(bytes);
     } catch (error) {
       this.fail(error);
     }
@@ -182,29 +173,25 @@ export class Connection implements SocketListener, PlayerConnection {
     this.listener?.closed();
   }
 
-  #read(text: string): void {
-    if (!this.#charge(text.length)) {
+  #read(bytes: Uint8Array): void {
+    if (!this.#charge(bytes.length)) {
       const rate = `${this.#messagesPerSecond} messages or ${guards.bytesPerSecond} bytes a second`;
       return this.close('RateLimited', `The client sent more than ${rate}.`);
     }
-    this.flow.received(text.length);
-    if (text === this.#input && this.listener === this.#inputHeardBy) return;
+    this.flow.received(bytes.length);
     let message: ClientMessage;
     try {
-      message = decodeClientMessage(text);
+      message = decodeClientMessage(bytes);
     } catch (error) {
       return this.close('BadMessage', messageOf(error));
     }
     if ((message[0] === 'hello') !== (this.#stage === 'hello')) {
       return this.close('BadMessage', 'The first message, and only the first, must be a hello.');
     }
-    this.#input = message[0] === 'input' ? text : undefined;
-    this.#inputHeardBy = this.listener;
-    if (message[0] !== 'hello') return this.listener?.message(message, text.length);
+    if (message[0] !== 'hello') return this.listener?.message(message, bytes.length);
     this.#stage = 'login';
     this.#stageAt = this.context.clock.now();
-    this.#wantsProgress = message[1].wantsProgress === true;
-    if (this.#wantsProgress) this.#reassureAt = this.#stageAt + reassureMs;
+    this.#reassureAt = this.#stageAt + reassureMs;
     // The link is still empty, so this measures the bare round trip.
     this.#ping(this.#stageAt);
     this.greet(message[1]);
@@ -212,7 +199,7 @@ export class Connection implements SocketListener, PlayerConnection {
 
   #write(bytes: Uint8Array): void {
     if (!this.isOpen) return;
-    if (bytes.length <= partBytes || !this.#wantsProgress) this.socket.send(bytes);
+    if (bytes.length <= partBytes) this.socket.send(bytes);
     else for (const part of encodeParts(bytes)) this.socket.send(part);
     this.flow.sent(bytes.length);
     if (this.flow.needsPing) this.#ping(this.context.clock.now());

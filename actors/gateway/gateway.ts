@@ -1,7 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import { type ActorKey, sessionKey } from '../../runtime/base/actor-key.ts';
 import { limits } from '../../runtime/base/limits.ts';
-import { outOfDate, pageContractOf } from '../../runtime/schema/page-contract.ts';
+import { pageContractOf } from '../../runtime/schema/page-contract.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import type { Socket } from '../../transport/socket/socket.ts';
 import { encodeNotice } from '../../transport/wire/frame-writer.ts';
@@ -20,7 +20,7 @@ export type GatewayContext = Omit<SessionContext, 'tracker'> &
   TrackerContext &
   AuthenticatorContext &
   QueueContext &
-  Pick<HostContext, 'listen' | 'address' | 'pace' | 'supervisor' | 'journals' | 'senders' | 'releases'>;
+  Pick<HostContext, 'listen' | 'address' | 'pace' | 'supervisor' | 'journals' | 'senders'>;
 
 const pollMs = 100;
 const speedPollMs = 1000;
@@ -199,16 +199,13 @@ export class Gateway {
   }
 
   async #greet(connection: Connection, socket: Socket, hello: Hello, acceptedAt: number): Promise<void> {
-    const { game, releases } = this.context;
+    const { game } = this.context;
     if (hello.protocol !== protocolVersion) {
       const message = `The client speaks protocol ${hello.protocol}, and the server ${protocolVersion}. Reload the page.`;
       return connection.close('Incompatible', message);
     }
     if (!game.world.pawn)
       return connection.close('Incompatible', 'This world has no pawn for a player. Set pawn in defineWorld.');
-    // A page of release 0.4.0 cannot judge for itself, and knows nothing of endless land.
-    const misfit = releases.reign!.oldPages ?? (game.world.lands.size > 0 ? 'the endless land is new' : undefined);
-    if (hello.contract === undefined && misfit) return connection.close('Incompatible', outOfDate(misfit));
     const { client, token, resume, turn, began = 0, confirmed = 0 } = hello;
     const who = await this.#authenticator.identify(socket, token);
     if ('fault' in who) return connection.close(who.reason ?? 'Unauthorized', who.fault);

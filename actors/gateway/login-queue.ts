@@ -75,7 +75,8 @@ export class LoginQueue {
     const index = this.#waiters.findIndex(({ login }) => login.connection === connection);
     const [{ login, since }] = this.#waiters.splice(index, 1);
     this.#byClient.delete(login.client);
-    this.#keepPlace(login.client, since);
+    this.#absent.delete(login.client);
+    this.#absent.set(login.client, { since, until: this.context.clock.now() + keptMs });
   }
 
   poll(now: number): void {
@@ -120,7 +121,7 @@ export class LoginQueue {
     this.admit(login);
   }
 
-  #enqueue(login: Arrival, { ticket, wantsProgress }: Hello): void {
+  #enqueue(login: Arrival, { ticket }: Hello): void {
     const { clock, time, placement } = this.context;
     const { client, connection } = login;
     // Its last socket may be half open.
@@ -136,11 +137,6 @@ export class LoginQueue {
       last.close('Busy', `The world is full, and so is the queue of ${limits.queuedLogins} logins. Try again later.`);
       if (last === connection) return;
     }
-    if (!wantsProgress && kept === undefined) {
-      // A page of release 0.4.0 cannot show a position. It comes straight back, and has this to say if it gives up.
-      this.#keepPlace(client, since);
-      return connection.close('Busy', `The world is full, and you are number ${index + 1} in the queue.`);
-    }
     const now = clock.now();
     const lookAt = now + (kept === undefined ? look.firstMs : look.againMs);
     const waiter = { login, since, tellAt: 0, ticketAt: 0, lookAt };
@@ -148,11 +144,6 @@ export class LoginQueue {
     this.#byClient.set(client, connection);
     connection.setQueued(true);
     this.#tell(waiter, index + 1, now);
-  }
-
-  #keepPlace(client: string, since: number): void {
-    this.#absent.delete(client);
-    this.#absent.set(client, { since, until: this.context.clock.now() + keptMs });
   }
 
   #letIn(seconds: number): void {
@@ -179,11 +170,11 @@ export class LoginQueue {
     const { placement, time } = this.context;
     const { client, connection, token } = waiter.login;
     waiter.tellAt = now + tellMs;
-    if (now < waiter.ticketAt) return connection.inform({ type: 'queued', position });
+    if (now < waiter.ticketAt) return connection.notify({ type: 'queued', position });
     waiter.ticketAt = now + ticketMs / 3;
     const ticket = issueTicket(placement.signingKeys.current.secret, client, waiter.since, time.now());
     // A guest that has to dial again must not count as another new one.
-    connection.inform({ type: 'queued', position, ticket, token });
+    connection.notify({ type: 'queued', position, ticket, token });
   }
 
   /** The coordinator speaks for a mesh that is full. */

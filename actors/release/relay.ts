@@ -7,7 +7,6 @@ type Context = Pick<HostContext, 'id' | 'releases' | 'listen' | 'publish' | 'max
 
 type Event =
   | readonly ['open' | 'close' | 'ping' | 'pong' | 'admitGuest']
-  | readonly ['text', string]
   | readonly ['bytes', Uint8Array]
   | readonly ['admitted', boolean];
 
@@ -63,7 +62,7 @@ export class Relay {
     const admit = async (): Promise<void> => send(['admitted', await socket.admitGuest()]);
     send(['open']);
     socket.listen({
-      message: (text) => send(['text', text]),
+      message: (bytes) => send(['bytes', bytes]),
       pong: () => send(['pong']),
       closed: () => send(['close']),
     });
@@ -92,7 +91,7 @@ export class Relay {
     let listener: SocketListener | undefined;
     let admitted: ((isAdmitted: boolean) => void) | undefined;
     const send = this.#open(id, peer, ([type, value]) => {
-      if (type === 'text') listener?.message(value);
+      if (type === 'bytes') listener?.message(value);
       else if (type === 'pong') listener?.pong();
       else if (type === 'admitted') admitted?.(value);
       else if (type === 'close') listener?.closed();

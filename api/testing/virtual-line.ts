@@ -42,8 +42,8 @@ export class VirtualLine implements Line {
     };
   }
 
-  send(text: string): void {
-    this.#up((gateway) => gateway.message(text), text.length);
+  send(bytes: Uint8Array): void {
+    this.#up((gateway) => gateway.message(bytes), bytes.length);
   }
 
   close(): void {

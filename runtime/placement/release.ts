@@ -3,7 +3,7 @@
 import { digest } from '../base/digest.ts';
 import type { Call, KindModel, WorldModel } from '../schema/model.ts';
 import { type Outline, outlineOf } from '../schema/outline.ts';
-import { pageContractOf, pageMisfit, type PageTerms } from '../schema/page-contract.ts';
+import { pageContractOf, type PageTerms } from '../schema/page-contract.ts';
 import { fingerprintOf } from './fingerprint.ts';
 
 export interface StoredKind {
@@ -26,8 +26,6 @@ export interface Reign {
   readonly release: string;
   /** Rises with each patch, a rollback included. */
   readonly era: number;
-  /** The first change that a page which sends no contract may not have survived. */
-  readonly oldPages?: string;
 }
 
 /** In the coordinator's journal. Committing it is what switches the mesh. */
@@ -99,9 +97,8 @@ export function changesBetween(before: Release, after: Release): string[] {
 /** The row that puts `release` in charge. `heard` is the highest era that any host has spoken of. */
 export function succeed(row: ReleaseRow | undefined, release: Release, heard = -1): ReleaseRow {
   if (!row) return { reign: { release: release.id, era: heard + 1 }, release, former: [] };
-  const oldPages = row.reign.oldPages ?? pageMisfit(row.release.page, release.page);
   return {
-    reign: { release: release.id, era: Math.max(row.reign.era, heard) + 1, ...(oldPages && { oldPages }) },
+    reign: { release: release.id, era: Math.max(row.reign.era, heard) + 1 },
     release,
     former: [row.release.id, ...row.former].filter((id) => id !== release.id).slice(0, maxFormer),
   };

@@ -6,12 +6,11 @@ import { issueGuestToken } from '../../actors/gateway/guest-token.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
+import { hello, message as encode } from '../support/raw-client.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 
-const hello = (fields = {}) => JSON.stringify(['hello', { protocol: 1, client: 'raw', resume: false, ...fields }]);
-
 /** A socket with no SDK behind it. `notices` has all that the gateway has said besides frames. */
-async function raw(mesh, greeting: string | null = hello()) {
+async function raw(mesh, greeting: Uint8Array | null = hello()) {
   const notices: any[] = [];
   const message = (bytes) => {
     const decoded = decodeFromGateway(bytes);
@@ -21,35 +20,40 @@ async function raw(mesh, greeting: string | null = hello()) {
     .platform()
     .dial('*', { opened: () => greeting && line.send(greeting), message, closed() {} });
   await mesh.step(3);
-  return { notices, send: (text) => line.send(text), last: () => mesh.step(2).then(() => notices.at(-1)) };
+  return { notices, send: (bytes) => line.send(bytes), last: () => mesh.step(2).then(() => notices.at(-1)) };
 }
 
 test.each([
-  ['not JSON', /not JSON/],
-  ['{"type":"input"}', /must be an array/],
-  ['["teleport"]', /"teleport" is not a type/],
-  ['["input",0,{"x":1e999}]', /input\.x is Infinity/],
-  ['["input",-1,{}]', /tick must be a whole number/],
-  [`["input",0,${'['.repeat(20_000)}${']'.repeat(20_000)}]`, /nested over 32 deep/],
-  ['["command",1,0,0,"note",{"__proto__":{}}]', /cannot be stored under that key/],
+  [Buffer.from('[not JSON'), /not JSON/],
+  [Buffer.from('["input",0,{"x":1}]'), /Only a hello is JSON/],
+  [Buffer.from('{"type":"input"}'), /not one MessagePack value/],
+  [Buffer.from('80', 'hex'), /must be an array/],
+  [Buffer.from('9109', 'hex'), /9 is not a type/],
+  [Buffer.from('930000ddffffffff', 'hex'), /cut off/],
+  [Buffer.from('930000d47200', 'hex'), /type 0xd4/],
+  [Buffer.from('930000810101', 'hex'), /key that is not text/],
+  [Buffer.from(`930000${'91'.repeat(20_000)}00`, 'hex'), /nested over 32 deep/],
+  [encode('input', 0, { x: Infinity }), /input\.x is Infinity/],
+  [encode('input', -1, {}), /tick must be a whole number/],
+  [encode('command', 1, 0, 0, 'note', JSON.parse('{"__proto__":{}}')), /cannot be stored under that key/],
   [hello(), /only the first/],
-])('a malformed message closes the connection with the cause (%#)', async (text, message) => {
+])('a malformed message closes the connection with the cause (%#)', async (bytes, message) => {
   const mesh = await meshOf(meadow(), { hosts: 1 });
   const socket = await raw(mesh);
-  socket.send(text);
+  socket.send(bytes);
   expect(await socket.last()).toEqual({ type: 'bye', reason: 'BadMessage', message: expect.stringMatching(message) });
 });
 
 test('input and commands that do not fit are refused, and the player plays on', async () => {
   const mesh = await meshOf(meadow(), { hosts: 1 });
   const socket = await raw(mesh);
-  socket.send('["input",0,{"x":999}]');
+  socket.send(encode('input', 0, { x: 999 }));
   expect(await socket.last()).toEqual({ type: 'badInput', message: expect.stringMatching(/input\.x: /) });
-  socket.send('["command",1,0,0,"note",7]');
+  socket.send(encode('command', 1, 0, 0, 'note', 7));
   expect((await socket.last()).outcomes).toEqual([
     [1, { error: { code: 'BadValue', message: expect.stringMatching(/note's payload/) } }],
   ]);
-  socket.send('["command",2,1,0,"note","fine"]');
+  socket.send(encode('command', 2, 1, 0, 'note', 'fine'));
   expect((await socket.last()).outcomes).toEqual([[2, { value: 1 }]]);
 });
 
@@ -59,7 +63,7 @@ test('a client reaches only its own pawn’s commands: no message, no built-in, 
   const socket = await raw(mesh);
   const before = await mesh.census();
   ['coin', 'sys.teleport', 'constructor', `entity/${other.me.id}`].forEach((name, index) =>
-    socket.send(JSON.stringify(['command', index + 1, 0, 0, name])),
+    socket.send(encode('command', index + 1, 0, 0, name)),
   );
   await mesh.step(2);
   const errors = socket.notices.flatMap(({ outcomes = [] }) => outcomes).map(([, { error }]) => error.code);
@@ -70,10 +74,10 @@ test('a client reaches only its own pawn’s commands: no message, no built-in, 
 test('a flood of input moves a pawn no faster, and ends in a close', async () => {
   const mesh = await meshOf(meadow(), { hosts: 1 });
   const socket = await raw(mesh);
-  for (let count = 0; count < 200; count++) socket.send(`["input",0,{"x":1,"z":${count / 1e6}}]`);
+  for (let count = 0; count < 200; count++) socket.send(encode('input', 0, { x: 1, z: count / 1e6 }));
   await mesh.run(1);
   expect((await mesh.ask(west, 'sys.entities'))[0].position[0]).toBeCloseTo(-4, 6);
-  for (let count = 0; count < 300; count++) socket.send('["input",0,{"x":1}]');
+  for (let count = 0; count < 300; count++) socket.send(encode('input', 0, { x: 1 }));
   expect(await socket.last()).toMatchObject({
     reason: 'RateLimited',
     message: expect.stringContaining('140 messages'),

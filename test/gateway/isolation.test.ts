@@ -8,6 +8,7 @@ import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
+import { hello, message as encode } from '../support/raw-client.ts';
 
 const boom = () => {
   throw new Error('boom');
@@ -56,14 +57,14 @@ test('commands that nobody answers are repeated a few at a time, and only so man
   await mesh.move(west.split('/')[1], 'host-1');
   const notices: any[] = [];
   const line = mesh.virtual.platform().dial('host-2', {
-    opened: () => line.send(JSON.stringify(['hello', { protocol: 1, client: 'raw', resume: false }])),
+    opened: () => line.send(hello()),
     message: (received) => notices.push(decodeFromGateway(received)),
     closed() {},
   });
   await mesh.run(1);
   isDeaf = true;
   const send = async (number) => {
-    line.send(JSON.stringify(['command', number, 0, 0, 'note', 'n'.repeat(60_000)]));
+    line.send(encode('command', number, 0, 0, 'note', 'n'.repeat(60_000)));
     await mesh.run(0.25);
   };
   for (let number = 1; number <= 17; number++) await send(number);

@@ -6,7 +6,6 @@ import { startHost } from 'seamline/host';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { connectOn } from '../../client/connect.ts';
-import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { meshOf } from '../support/mesh.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
@@ -126,18 +125,6 @@ test('replicas outlast a reconnection whose view takes many seconds to come', as
 test('the timeout runs until the pawn is in view', async () => {
   const joining = join(signs({ count: 0, ownSize: 200_000 }), kbit256, { timeoutSeconds: 3 });
   await expect(joining).rejects.toMatchObject({ code: 'Timeout', message: expect.stringContaining('into view') });
-});
-
-test('a client that does not ask for parts gets whole frames', async () => {
-  const mesh = await meshOf(signs({ count: 1, size: 50_000 }), { hosts: 1 });
-  const types = new Set<string>();
-  const line = mesh.virtual.platform().dial('*', {
-    opened: () => line.send(JSON.stringify(['hello', { protocol: 1, client: 'old', resume: false }])),
-    message: (bytes) => types.add(`${decodeFromGateway(bytes).type}${bytes.length > 50_000 ? ' with the sign' : ''}`),
-    closed() {},
-  });
-  await mesh.run(1);
-  expect([...types]).toEqual(['welcome', 'frame with the sign', 'frame']);
 });
 
 test('over a real socket at 256 kbit/s, an entity that takes longer than the silence limit arrives', async () => {

@@ -23,7 +23,8 @@ async function echoing(settings = {}) {
     report: ({ message }) => problems.push(message),
     accept: (socket) =>
       socket.listen({
-        message(text) {
+        message(bytes) {
+          const text = String(bytes);
           if (text === 'boom') throw new Error('a bug');
           if (text !== 'guest') return socket.send(Buffer.from(text));
           void Promise.resolve(socket.admitGuest()).then((isAdmitted) => socket.send(Buffer.from(String(isAdmitted))));

@@ -1,11 +1,10 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import * as mini from 'zod/mini';
 import { defineEntity, defineWorld } from '../../api/index.ts';
-import { connectOn } from '../../client/connect.ts';
 import { releaseOf } from '../../runtime/placement/release.ts';
 import { pageContractOf, pageMisfit } from '../../runtime/schema/page-contract.ts';
 import { meshOf } from '../support/mesh.ts';
+import * as mini from 'zod/mini';
 
 const floor = { box: [40, 1, 40], position: [0, -1.5, 0] };
 const fields = { gold: z.int().default(7), mood: z.enum(['glad', 'sad']).default('glad') };
@@ -99,35 +98,29 @@ test('a release is the same with a random default or a recursive schema, and ano
   expect(idOf({ xp: z.int().optional() })).not.toBe(idOf());
 });
 
-/** A mesh with an open page, and a page of 0.4.0, whose hello has no contract. */
+/** A mesh with an open page that predicts, and a bot that does not. */
 async function patched(change) {
   const gameOf = (world) => {
     const commands = Object.fromEntries([...world['~model'].pawn.commands.keys()].map((name) => [name, () => 1]));
     return world.implement({ firstJoin: () => ({ container: 'hall' }), entities: { player: { commands } } });
   };
   const mesh = await meshOf(gameOf(worldOf()), { hosts: 1 });
-  const plain = mesh.virtual.platform();
-  const dial = (url, listener) => {
-    const line = plain.dial(url, listener);
-    return { send: (text) => line.send(text.replace(/,"contract":"\w+"/, '')), close: () => line.close() };
-  };
-  const old: any = await mesh.settle(connectOn({ ...plain, dial }, worldOf(), { url: '*', predict: false }));
   const [page, bot] = [await mesh.connect({ predict: true }), await mesh.connect()];
   await mesh.settle(mesh.virtual.addHost('new', undefined, gameOf(worldOf(change))['~model']).node.ready);
   await mesh.run(2);
   expect(mesh.takeProblems()).toEqual([expect.stringContaining('has switched')]);
-  return { mesh, page, bot, old };
+  return { mesh, page, bot };
 }
 
 test('open pages play on after additions, beside a kind that they have never heard of', async () => {
   const dragon = defineEntity({ state: z.object({ hp: z.int().default(1) }), body: { radius: 1 } });
-  const { mesh, page, old } = await patched({
+  const { mesh, page, bot } = await patched({
     player: { state: z.object({ ...fields, xp: z.int().default(0) }) },
     kinds: { crate: defineEntity({}), dragon },
   });
   const id = await mesh.spawn('container/hall', 'dragon', { position: [3, 0, 0] });
   await mesh.run(1);
-  for (const client of [page, old]) {
+  for (const client of [page, bot]) {
     expect(await mesh.settle(client.command('dig', { tool: 'pick' }))).toBe(1);
     expect([client.status, client.me.state.gold, client.get(id).position[0]]).toEqual([
       'playing',
@@ -138,9 +131,9 @@ test('open pages play on after additions, beside a kind that they have never hea
 });
 
 test('open pages are closed when a command goes, with what changed', async () => {
-  const { page, old } = await patched({ player: { commands: { mine: {} } } });
+  const { page, bot } = await patched({ player: { commands: { mine: {} } } });
   const message = 'This page does not fit the game: player.commands.dig is gone. Reload the page.';
-  for (const client of [page, old]) expect(await client.closed).toEqual({ reason: 'Incompatible', message });
+  for (const client of [page, bot]) expect(await client.closed).toEqual({ reason: 'Incompatible', message });
 });
 
 test('new geometry closes only a client that predicts against it', async () => {

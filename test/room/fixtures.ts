@@ -2,6 +2,7 @@ import { connectOn } from '../../client/connect.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { Cpus } from '../support/cpus.ts';
 import { meshOf } from '../support/mesh.ts';
+import { hello } from '../support/raw-client.ts';
 import { millGame, millWorld } from './mills.ts';
 
 /** Set `mesh.costOf` to load it. Unless `isTimed`, costs are measured but take no time. */
@@ -28,10 +29,10 @@ export async function millsOf({ fields = 2, settings, costOf = () => 0, isTimed 
   }
 
   /** A socket with no SDK behind it. Gives the gateway's notices. */
-  function greet(hello) {
+  function greet(fields) {
     const notices: any[] = [];
     const line = mesh.virtual.platform().dial('*', {
-      opened: () => line.send(JSON.stringify(['hello', { protocol: 1, resume: false, ...hello }])),
+      opened: () => line.send(hello(fields)),
       message: (bytes) => decodeFromGateway(bytes).type !== 'frame' && notices.push(decodeFromGateway(bytes)),
       closed() {},
     });

@@ -71,7 +71,7 @@ test('a place outlasts a cut socket and a dead gateway', async () => {
 test('neither a claim to be coming back nor a made-up ticket gets ahead', async () => {
   const { mesh, queue } = await fullHouse();
   await queue('ann');
-  const hello = { wantsProgress: true, resume: true, began: 1 };
+  const hello = { resume: true, began: 1 };
   const first = mesh.greet({ ...hello, client: 'x', ticket: '1:99999999999999:x' });
   await mesh.run(0.3);
   const second = mesh.greet({ ...hello, client: 'y', ticket: first[0].ticket.replace(/^[^:]+/, '1') });
@@ -110,24 +110,9 @@ test('the timeout runs again once the queue is gone', async () => {
   expect(ann.error).toMatchObject({ code: 'Timeout' });
 });
 
-test('a page of release 0.4.0 is told why it waits, keeps its place, and is sent nothing new', async () => {
-  const { mesh, players, queue } = await fullHouse();
-  const first = mesh.greet({ client: 'old' });
-  await mesh.run(0.3);
-  const ann = await queue('ann');
-  const second = mesh.greet({ client: 'old' });
-  await mesh.run(5);
-  players[0].client.close();
-  await mesh.run(2);
-  expect(first).toEqual([{ type: 'bye', reason: 'Busy', message: expect.stringContaining('number 1 in the queue') }]);
-  expect([second.map(({ type }) => type), ann.positions]).toEqual([['welcome'], [1, 2, 1]]);
-});
-
 test('the queue holds its limit, turns the next away, and still lets a player back', async () => {
   const { mesh, players } = await fullHouse();
-  const all = Array.from({ length: limits.queuedLogins + 1 }, (_, index) =>
-    mesh.greet({ client: `c${index}`, wantsProgress: true }),
-  );
+  const all = Array.from({ length: limits.queuedLogins + 1 }, (_, index) => mesh.greet({ client: `c${index}` }));
   await mesh.run(0.3);
   expect(all.slice(-2).map(([notice]) => notice)).toMatchObject([
     { position: limits.queuedLogins },

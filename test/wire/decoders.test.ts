@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { SeamlineError } from 'seamline';
 import { expect, test } from 'vitest';
+import { encodedBytes } from '../../runtime/base/size.ts';
 import { follow, strayingTick } from '../../runtime/replication/follow.ts';
 import { noTrack, startTrack } from '../../runtime/replication/track.ts';
 import { ByteReader, ByteWriter } from '../../transport/wire/bytes.ts';
@@ -8,6 +9,8 @@ import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { decodeRecord, encodeRecord } from '../../transport/wire/journal-record.ts';
 import { assemble, EncodedPacket } from '../../transport/wire/packet.ts';
+import { pack, unpack } from '../../transport/wire/pack.ts';
+import { packPlain, unpackPlain } from '../../transport/wire/plain-pack.ts';
 import { TrackReader, TrackWriter } from '../../transport/wire/tracks.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
@@ -63,14 +66,14 @@ test('a reader of tracks stays within 7 mm of any motion, looked at only when it
 });
 
 test('whatever a client sends is either a well-formed message or a clear error', () => {
-  const type = fc.constantFrom('hello', 'input', 'command', 'warm', 'ping', 'logout');
   const shaped = fc
-    .tuple(type, fc.array(fc.oneof(fc.nat(), fc.jsonValue()), { maxLength: 5 }))
-    .map(([first, rest]) => JSON.stringify([first, ...rest]));
+    .tuple(fc.nat(5), fc.array(fc.oneof(fc.nat(), fc.jsonValue()), { maxLength: 5 }))
+    .map(([first, rest]) => packPlain([first, ...rest]));
+  const json = fc.jsonValue().map((fields) => Buffer.from(JSON.stringify(['hello', fields])));
   let accepted = 0;
-  const property = fc.property(fc.oneof(fc.string({ unit: 'binary' }), fc.json(), shaped), (text) => {
+  const property = fc.property(fc.oneof(fc.uint8Array(), json, shaped), (bytes) => {
     try {
-      expect(['hello', 'input', 'command', 'warm', 'ping', 'logout']).toContain(decodeClientMessage(text)[0]);
+      expect(['hello', 'input', 'command', 'warm', 'ping', 'logout']).toContain(decodeClientMessage(bytes)[0]);
       accepted++;
     } catch (error) {
       expect(error).toBeInstanceOf(SeamlineError);
@@ -78,6 +81,22 @@ test('whatever a client sends is either a well-formed message or a clear error',
   });
   fc.assert(property, seeded(4000));
   expect(accepted).toBeGreaterThan(100);
+});
+
+test("a client's values are MessagePack as a library reads and writes it, of the size that limits count", () => {
+  const edges = [31, 32, 127, 128, 255, 256, 32_768, 65_535, 65_536, 2 ** 31, 2 ** 32, 2 ** 53 - 1, 0.1];
+  const long = [31, 32, 255, 256, 65_536].flatMap((length) => ['a'.repeat(length), Array(length).fill(1)]);
+  const wide = Object.fromEntries(Array.from({ length: 16 }, (_, index) => [`é${index}`, index]));
+  const random = fc.sample(fc.json({ maxDepth: 3 }), seeded(300)).filter((text) => !text.includes('__proto__'));
+  const values = [...edges.flatMap((edge) => [edge, -edge, -edge - 1]), ...long, wide];
+  for (const text of [...random, ...values.map((value) => JSON.stringify(value))]) {
+    const value = JSON.parse(text);
+    const bytes = packPlain(value);
+    const read = [unpack(bytes), unpackPlain(bytes), unpackPlain(pack(value))].map((each) => JSON.stringify(each));
+    expect([...read, bytes.length]).toEqual([text, text, text, encodedBytes(value)]);
+  }
+  const others = ['ca3fc00000', 'cf0000000700000001', 'd3fffffffffffffffe'];
+  expect(others.map((hex) => unpackPlain(Buffer.from(hex, 'hex')))).toEqual([1.5, 7 * 2 ** 32 + 1, -2]);
 });
 
 test('any change to a journal record is noticed', () => {

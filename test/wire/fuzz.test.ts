@@ -98,20 +98,22 @@ test('an archive is imported, or refused with nothing written', async () => {
 });
 
 test("a client's message is read or refused", async () => {
+  const hello = ['hello', { protocol: 2, client: 'c', token: 't', resume: true, began: 1, turn: ['page', 1] }];
   const messages = [
-    ['hello', { protocol: 1, client: 'c', token: 't', resume: true, began: 1, turn: ['page', 1], confirmed: 0 }],
-    ['command', 1, 0, 5.5, 'note', { list: [1, { a: 'b' }] }],
-    ['input', 7, { x: 1 }],
-    ['warm', 1, 'error'],
-    ['ping', 1],
+    [1, 1, 0, 5.5, 'note', { list: [1, { a: 'b' }] }],
+    [0, 7, { x: 1 }],
+    [3, 1, 'error'],
+    [2, 1],
   ];
-  const deep = `["input",1,${'['.repeat(20_000)}${']'.repeat(20_000)}]`;
   const inputs = fc.oneof(
-    texts(messages.map((each) => JSON.stringify(each))),
-    bent(messages).map((each) => JSON.stringify(each) ?? ''),
+    mangled([Buffer.from(JSON.stringify(hello))]),
+    bent([hello]).map((each) => Buffer.from(JSON.stringify(each) ?? '')),
+    packed(messages),
   );
-  await fuzz(inputs, 1000, refusing('BadValue', decodeClientMessage));
-  expect(() => decodeClientMessage(deep)).toThrow('nested over 32 deep');
+  await fuzz(inputs, 1500, refusing('BadValue', decodeClientMessage));
+  const nested = (depth) => Buffer.from(`930001${'91'.repeat(depth)}00`, 'hex');
+  expect(decodeClientMessage(nested(32))[0]).toBe('input');
+  for (const depth of [33, 20_000]) expect(() => decodeClientMessage(nested(depth))).toThrow('nested over 32 deep');
 });
 
 test('any admin request gets a reply, and leaves the mesh well', async () => {

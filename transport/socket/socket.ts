@@ -1,5 +1,5 @@
 export interface SocketListener {
-  message(text: string): void;
+  message(bytes: Uint8Array): void;
   /** The client has read everything that was sent before the ping. */
   pong(): void;
   closed(): void;
@@ -25,7 +25,7 @@ export const relayed = (socket: Socket, relay: (tell: () => void) => void, close
   admitGuest: () => socket.admitGuest(),
   listen: (listener) =>
     socket.listen({
-      message: (text) => relay(() => listener.message(text)),
+      message: (bytes) => relay(() => listener.message(bytes)),
       pong: () => relay(() => listener.pong()),
       closed: () => {
         closed?.();

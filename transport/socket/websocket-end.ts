@@ -46,7 +46,7 @@ export class WebSocketEnd implements Socket {
     ws.on('message', (data) => {
       if (ws.readyState !== ws.OPEN) return;
       this.#overhead.giveBack((data as Buffer).length + maxHeaderBytes);
-      this.guard(() => listener.message((data as Buffer).toString()));
+      this.guard(() => listener.message(data as Buffer));
     });
     ws.on('pong', () => ws.readyState === ws.OPEN && this.guard(() => listener.pong()));
     ws.on('close', () => this.guard(() => listener.closed()));

@@ -1,6 +1,9 @@
 import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { checkFields, checkList, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
-import type { ClientMessage, Hello } from './play-protocol.ts';
+import { unpackPlain } from './plain-pack.ts';
+import { type ClientMessage, type Hello, messageTypes } from './play-protocol.ts';
+
+const openingBracket = 0x5b;
 
 const count = (value: unknown, what: string): number => checkNumber(value, what, 0, Number.MAX_SAFE_INTEGER, true);
 
@@ -12,7 +15,7 @@ function text(value: unknown, what: string): string | undefined {
 }
 
 function helloOf(fields: Readonly<Record<string, unknown>>): Hello {
-  const { protocol, client, token, resume, began = 0, turn, confirmed = 0, wantsProgress, contract } = fields;
+  const { protocol, client, token, resume, began = 0, turn, confirmed = 0, contract } = fields;
   const order = turn === undefined ? undefined : checkList(turn, 'turn', 2);
   return {
     protocol: count(protocol, 'protocol'),
@@ -23,20 +26,27 @@ function helloOf(fields: Readonly<Record<string, unknown>>): Hello {
     began: moment(began, 'began'),
     turn: order && [checkName(order[0], "turn's page"), count(order[1], "turn's count")],
     confirmed: count(confirmed, 'confirmed'),
-    wantsProgress: wantsProgress === true,
     contract: text(contract, 'contract'),
   };
 }
 
-/** Checks everything about a client's message that does not depend on the game. Throws only a SeamlineError. */
-export function decodeClientMessage(json: string): ClientMessage {
+function decodeHello(bytes: Uint8Array): ClientMessage {
   let parsed: unknown;
   try {
-    parsed = JSON.parse(json);
+    parsed = JSON.parse(new TextDecoder().decode(bytes));
   } catch {
     throw new SeamlineError('BadValue', 'The message is not JSON.');
   }
-  const [type, first, second, third, fourth, fifth] = checkList(parsed, 'The message', 6);
+  const [type, fields] = checkList(parsed, 'The message', 6);
+  if (type === 'hello') return [type, helloOf(checkFields(fields, 'hello'))];
+  throw new SeamlineError('BadValue', `Only a hello is JSON. Send ${quote(type)} in MessagePack.`);
+}
+
+/** Checks everything about a client's message that does not depend on the game. Throws only a SeamlineError. */
+export function decodeClientMessage(bytes: Uint8Array): ClientMessage {
+  if (bytes[0] === openingBracket) return decodeHello(bytes);
+  const [number, first, second, third, fourth, fifth] = checkList(unpackPlain(bytes), 'The message', 6);
+  const type = typeof number === 'number' ? messageTypes[number] : undefined;
   if (type === 'input') return [type, count(first, "The input's tick"), seal(second, 'input')];
   if (type === 'command') {
     const numbers = [count(first, "The command's number"), count(second, 'confirmed')] as const;
@@ -52,6 +62,5 @@ export function decodeClientMessage(json: string): ClientMessage {
   if (type === 'warm')
     return [type, count(first, 'The request'), text(second, 'The error')?.slice(0, 300).toWellFormed()];
   if (type === 'logout') return [type];
-  if (type === 'hello') return [type, helloOf(checkFields(first, 'hello'))];
-  throw new SeamlineError('BadValue', `${quote(type)} is not a type of message.`);
+  throw new SeamlineError('BadValue', `${quote(number)} is not a type of message.`);
 }

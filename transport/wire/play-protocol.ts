@@ -1,14 +1,11 @@
-// What a gateway and a client say to each other. The client sends JSON text, whose parser has no extensions for a
-// stranger to abuse. The gateway sends binary:
-//   a notice  0, then MessagePack
-//   a frame   its tick, its pawn's lag, the length of its tracks, the tracks, then its ops in MessagePack if it has any
+// What a gateway and a client say to each other. docs/protocol.md describes it, and must change with it.
 
 import type { CommandOutcome } from '../../runtime/entity/record.ts';
 import type { PageTerms } from '../../runtime/schema/page-contract.ts';
 import type { LinkName } from '../../runtime/simulation/signal.ts';
 
 /** Changes whenever a host and a client of two releases cannot work together. */
-export const protocolVersion = 1;
+export const protocolVersion = 2;
 
 export const maxClientMessageBytes = 64 * 1024;
 
@@ -33,9 +30,7 @@ export interface Hello {
   readonly ticket?: string;
   /** The client has had the outcomes of its commands up to this one. */
   readonly confirmed?: number;
-  /** It takes long messages in parts, and word that its login is under way. */
-  readonly wantsProgress?: boolean;
-  /** The digest of its page contract. A page of release 0.4.0 sends none. */
+  /** The digest of its page contract, if it wants to be told of another. */
   readonly contract?: string;
 }
 
@@ -46,6 +41,9 @@ export type ClientMessage =
   | readonly [type: 'ping', sentAt: number]
   | readonly [type: 'warm', request: number, error?: string]
   | readonly [type: 'logout'];
+
+/** On the wire a message's type is its index here. A hello is JSON, so that any two releases can tell that they differ. */
+export const messageTypes = ['input', 'command', 'ping', 'warm', 'logout'] as const;
 
 /** Why a gateway ended a connection. A client tries again after the first three, and gives up after the rest. */
 export const retriedReasons = ['Moved', 'Busy', 'TooSlow'] as const;

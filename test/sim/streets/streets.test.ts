@@ -256,9 +256,11 @@ const bugs: Bug[] = [
     'liveness',
     'a large frame goes down a slow link in one piece',
     () =>
-      plant(Connection.prototype, 'message', (read, text) =>
-        read(text.replace('"wantsProgress":true', '"wantsProgress":false')),
-      ),
+      vi.spyOn(Connection.prototype, 'stage').mockImplementation(function (this: any, frame) {
+        if (!this.isOpen) return;
+        this.socket.send(frame);
+        this.flow.sent(frame.length);
+      }),
     { lasting: 'clockSetBack' },
   ],
 ];

@@ -4,31 +4,41 @@ import { once } from 'node:events';
 import { WebSocket } from 'ws';
 import { connectOn } from '../../../../dist/client/connect.js';
 import { platformWith } from '../../../../dist/client/platform.js';
+import { encodeClientMessage } from '../../../../dist/transport/wire/client-writer.js';
+import { decodeFromGateway } from '../../../../dist/transport/wire/frame-reader.js';
 import { protocolVersion } from '../../../../dist/transport/wire/play-protocol.js';
-import { HOST, toYawByte } from '../common/workload.mjs';
+import { HOST, TICK_HZ, toYawByte } from '../common/workload.mjs';
 import { crowdWorld } from './game.mjs';
 
-function bot(line) {
+/** How often the SDK asks the time, when it does not predict. */
+const PING_MS = 5000;
+
+function bot(send) {
   let commands = 0;
+  const ping = () => send(['ping', performance.now()]);
+  ping();
+  setInterval(ping, PING_MS);
   return {
-    sendInput: (heading) => line.send(`["input",0,${heading}]`),
+    sendInput: (heading) => send(['input', 0, heading]),
     // Its last hit was a second ago, and has long been answered.
-    sendHit: () => line.send(`["command",${commands + 1},${commands++},0,"hit"]`),
+    sendHit: () => send(['command', commands + 1, commands++, (Date.now() * TICK_HZ) / 1000 - 2, 'hit']),
   };
 }
 
 async function count(url, token, onFrame) {
   const socket = new WebSocket(url);
+  const send = (message) => socket.send(encodeClientMessage(message));
   await once(socket, 'open');
-  socket.send(JSON.stringify(['hello', { protocol: protocolVersion, client: token, token, resume: false }]));
+  send(['hello', { protocol: protocolVersion, client: token, token, resume: false }]);
   let last;
   socket.on('close', () => {
     console.error(`A bot was disconnected. Its last frame: ${JSON.stringify(String(last))}`);
     process.exit(1);
   });
-  [last] = await once(socket, 'message');
+  do [last] = await once(socket, 'message');
+  while (decodeFromGateway(last).type !== 'welcome');
   socket.on('message', (frame) => onFrame((last = frame).length));
-  return bot(socket);
+  return bot(send);
 }
 
 function readEntities(client) {
