@@ -192,7 +192,7 @@ export class Gateway {
       (session) => serve(session, frame),
       (session) => session.actor.send({ type: 'fenced', byLogin: false }),
     );
-    observers.endFrame(tick);
+    observers.endFrame();
     // Writes that follow each other closely cost the kernel a fraction of what they do with work in between.
     serveEach(this.#connections, (connection) => connection.flush());
     pace.charge(clock.stopwatch() - startedAt);

@@ -129,7 +129,7 @@ export class Viewer {
   }
 
   frame(tick: number, now: number, replica: Replica | undefined): void {
-    const { replicas, game, frames } = this.context;
+    const { replicas, game, frames, observers } = this.context;
     const { bytesPerSecond } = game.world.interest;
     const hasMoved =
       replica !== this.#replica &&
@@ -139,7 +139,10 @@ export class Viewer {
         replica?.place.layer !== this.#replica.place.layer);
     const linksChanged = this.#linkChanges !== replicas.linkChanges && this.#aroundPawn.faces.length > 0;
     const isSurvey =
-      hasMoved || linksChanged || tick !== this.#lastTick + 1 || (tick + this.#phase) % this.#surveyTicks === 0;
+      hasMoved ||
+      linksChanged ||
+      tick !== this.#lastTick + 1 ||
+      (observers.beat + this.#phase) % this.#surveyTicks === 0;
     // A skipped frame leaves nothing queued: the next one is worked out from what the client was last sent.
     if (this.#isClosed || this.connection.isStalled(now)) return;
     const { flow } = this.connection;

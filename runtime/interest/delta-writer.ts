@@ -13,8 +13,12 @@ import type { StateOps } from './state-ops.ts';
 export interface FrameSink extends TrackSink {
   /** The bytes in the frame so far. */
   readonly length: number;
-  share(number: number, tick: number, from: Track, to: Track): void;
-  sharedTrack(slot: number, number: number): void;
+  /** Starts a change that many of a tick's frames will have. Indexes start from 0 in each tick, and rise by one. */
+  share(index: number): void;
+  shareTrack(slot: number, tick: number, from: Track, to: Track): void;
+  shareOp(bytes: Uint8Array): void;
+  /** Puts the shared changes from `first` to before `end` in the frame. */
+  copyShared(first: number, end: number): void;
   note(op: FrameOp): void;
   /** For an op that many frames will have. */
   encode(op: FrameOp): Uint8Array;

@@ -78,6 +78,7 @@ export class KnownSet implements Member {
     const slot = this.slots[index];
     this.slots[index] = this.slots[--this.length];
     this.row.held[slot] &= ~this.bit;
+    this.observers.withdraw(this.number, slot);
     if (this.halted.size > 0) this.halted.delete(slot);
   }
 
@@ -120,6 +121,7 @@ export class KnownSet implements Member {
 
   #open(baseline: Baseline): void {
     this.row.behind[baseline.slot] |= this.bit;
+    this.observers.withdraw(this.number, baseline.slot);
     this.baselines.push(baseline);
   }
 }

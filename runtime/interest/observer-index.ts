@@ -1,11 +1,14 @@
+import { lowestBit, transpose } from '../base/bits.ts';
 import { grown } from '../base/grown.ts';
 import { beatOf } from '../replication/beat.ts';
 import type { ReplicaStore } from '../replication/replica-store.ts';
 import type { FrameSink } from './delta-writer.ts';
+import { SharedNews } from './shared-news.ts';
 import { StateOps } from './state-ops.ts';
 
 const clientsPerRow = 32;
-const newsLength = 3;
+
+const square = new Int32Array(32);
 
 /** Bit sets for 32 clients: an integer for each slot of the replica store, with one bit for each client. */
 export class Row {
@@ -32,18 +35,22 @@ export interface Member {
  */
 export class ObserverIndex {
   readonly stateOps = new StateOps((op) => this.sink.encode(op));
-  /** For each changed entity: its slot, the number of its shared track or -1, and the beat of its last track. */
-  news = new Int32Array(0);
-  /** For each client, a linked list of its changed entities. A link is an index in `news`, then the next link or -1. */
-  links = new Int32Array(0);
-  #heads = new Int32Array(0);
+  readonly news: SharedNews;
+  /** For each client, `news.words` integers, with a bit for each of the frame's changes that it must be told of. */
+  pending = new Int32Array(0);
+  /** Of the frame that is being written. */
+  beat = 0;
+  /** By client: 1 from the start of a frame until its changes are taken. */
+  #isDue = new Uint8Array(0);
   readonly #rows: Row[] = [];
   readonly #members: (Member | undefined)[] = [];
 
   constructor(
     readonly replicas: ReplicaStore,
     readonly sink: FrameSink,
-  ) {}
+  ) {
+    this.news = new SharedNews(replicas, sink, this.stateOps);
+  }
 
   join(member: Member): { readonly number: number; readonly row: Row; readonly bit: number } {
     const free = this.#members.indexOf(undefined);
@@ -51,8 +58,8 @@ export class ObserverIndex {
     const row = (this.#rows[Math.floor(number / clientsPerRow)] ??= new Row());
     row.fit(this.replicas.bySlot.length);
     this.#members[number] = member;
-    this.#heads = grown(this.#heads, number + 1);
-    this.#heads[number] = -1;
+    this.#isDue = grown(this.#isDue, number + 1);
+    this.#isDue[number] = 0;
     this.replicas.changes.isKept = true;
     return { number, row, bit: 1 << (number % clientsPerRow) };
   }
@@ -61,70 +68,72 @@ export class ObserverIndex {
   leave(number: number): void {
     const members = this.#members;
     members[number] = undefined;
-    this.#heads[number] = -1;
+    this.#isDue[number] = 0;
     while (members.length > 0 && !members.at(-1)) members.pop();
     this.#rows.length = Math.ceil(members.length / clientsPerRow);
     this.replicas.changes.isKept = members.length > 0;
   }
 
-  /** The head of a client's list of changes. A second call in the same frame gets -1. */
+  /** Where a client's changes start in `pending`. A second call in the same frame gets -1. */
   take(number: number): number {
-    const head = this.#heads[number];
-    this.#heads[number] = -1;
-    return head;
+    const isDue = this.#isDue[number] === 1;
+    this.#isDue[number] = 0;
+    return isDue ? number * this.news.words : -1;
+  }
+
+  /** Takes a client's changes, and gives the slot of each. */
+  takeEach(number: number, visit: (slot: number) => void): void {
+    const { slots, words } = this.news;
+    const first = this.take(number);
+    for (let word = 0; first >= 0 && word < words; word++)
+      for (let bits = this.pending[first + word]; bits !== 0; bits &= bits - 1)
+        visit(slots[32 * word + lowestBit(bits)]);
+  }
+
+  /** For an entity that the client has ceased to hold, or has fallen behind on, since the frame began. */
+  withdraw(number: number, slot: number): void {
+    const index = this.#isDue[number] === 1 ? this.news.indexOf(slot) : -1;
+    if (index >= 0) this.pending[number * this.news.words + (index >> 5)] &= ~(1 << index);
   }
 
   beginFrame(tick: number): void {
-    const { replicas } = this;
+    const { replicas, news } = this;
+    this.beat = beatOf(tick);
     replicas.beginFrame(tick);
-    this.#gather(tick);
-    let links = 0;
-    for (let index = 0; index < this.#rows.length; index++) {
-      this.#rows[index].fit(replicas.bySlot.length);
-      links = this.#fanOut(this.#rows[index], index * clientsPerRow, links);
-    }
+    news.gather();
+    this.pending = grown(this.pending, this.#rows.length * clientsPerRow * news.words);
+    for (const row of this.#rows) row.fit(replicas.bySlot.length);
+    for (let word = 0; word < news.words; word++) news.encode(word, this.#fanOut(word), tick);
+    if (news.words > 0) this.#isDue.fill(1, 0, this.#members.length);
   }
 
-  endFrame(tick: number): void {
-    for (let number = 0; number < this.#members.length; number++) {
-      for (let link = this.take(number); link >= 0; link = this.links[link + 1])
-        this.#members[number]!.miss(this.news[this.links[link]]);
-    }
-    this.replicas.changes.clear(beatOf(tick));
+  endFrame(): void {
+    this.#members.forEach((member, number) => {
+      if (member && this.#isDue[number] === 1) this.takeEach(number, (slot) => member.miss(slot));
+    });
+    this.#isDue.fill(0);
+    this.replicas.changes.clear(this.beat);
     this.stateOps.clear();
     this.replicas.endFrame();
   }
 
-  #gather(tick: number): void {
-    const { changes } = this.replicas;
-    changes.sort();
-    const news = (this.news = grown(this.news, newsLength * changes.count));
-    for (let index = 0, shared = 0; index < changes.count; index++) {
-      const slot = changes.slots[index];
-      const { replica, track, isMajor } = changes.of(slot)!;
-      if (!isMajor) this.sink.share(shared, tick, track, replica!.track);
-      news[newsLength * index] = slot;
-      news[newsLength * index + 1] = isMajor ? -1 : shared++;
-      news[newsLength * index + 2] = replica!.steeredAt;
-    }
-  }
-
-  #fanOut({ held, behind }: Row, first: number, lengthBefore: number): number {
-    const { news } = this;
-    const heads = this.#heads;
-    let length = lengthBefore;
-    // Backwards, so that each list is in ascending order of slot, which a frame writes in the fewest bytes.
-    for (let at = newsLength * (this.replicas.changes.count - 1); at >= 0; at -= newsLength) {
-      if (length + 2 * clientsPerRow > this.links.length) this.links = grown(this.links, length + 2 * clientsPerRow);
-      const { links } = this;
-      for (let bits = held[news[at]] & ~behind[news[at]]; bits !== 0; bits &= bits - 1) {
-        const number = first + 31 - Math.clz32(bits & -bits);
-        links[length] = at;
-        links[length + 1] = heads[number];
-        heads[number] = length;
-        length += 2;
+  /** Finds the holders of 32 changes, and returns the changes that have any. */
+  #fanOut(word: number): number {
+    const { pending } = this;
+    const { slots, words, count } = this.news;
+    const length = Math.min(32, count - 32 * word);
+    let wanted = 0;
+    for (let number = 0; number < this.#rows.length; number++) {
+      const { held, behind } = this.#rows[number];
+      let any = 0;
+      for (let index = 0; index < 32; index++) {
+        const slot = index < length ? slots[32 * word + index] : -1;
+        any |= square[index] = slot < 0 ? 0 : held[slot] & ~behind[slot];
       }
+      if (any !== 0) transpose(square);
+      for (let client = 0; client < clientsPerRow; client++)
+        wanted |= pending[(number * clientsPerRow + client) * words + word] = square[client];
     }
-    return length;
+    return wanted;
   }
 }

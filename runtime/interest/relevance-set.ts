@@ -2,6 +2,7 @@ import { grown } from '../base/grown.ts';
 import { distanceToBox, touches } from '../math/box.ts';
 import { ReplicaStore } from '../replication/replica-store.ts';
 import type { Replica } from '../replication/replica.ts';
+import type { WorldModel } from '../schema/model.ts';
 import { divisorAt, priorities, type Tiers, tiersOf } from '../schema/relevance.ts';
 import type { KnownSet } from './known-set.ts';
 import type { Reach } from './reach.ts';
@@ -10,6 +11,13 @@ import { rangeOf, type Viewpoint } from './viewpoint.ts';
 const divisorsOf = ({ nearDivisor, midDivisor, farDivisor }: Tiers): number[] => [nearDivisor, midDivisor, farDivisor];
 const maskOf = (tiers: readonly Tiers[], test: (divisors: number[]) => boolean): number =>
   tiers.reduce((mask, row, index) => mask | (Number(test(divisorsOf(row))) << index), 0);
+
+/** A bit for each priority that gets every update at any distance. */
+export const fullRatePriorities = (interest: WorldModel['interest']): number =>
+  maskOf(
+    priorities.map((priority) => tiersOf(priority, interest)),
+    (divisors) => divisors.every((divisor) => divisor === 1),
+  );
 
 // By slot, the mark of the last survey that found it in range. Surveys run one at a time, so all clients share this.
 let surveyed = new Uint8Array(0);
@@ -26,7 +34,6 @@ export class RelevanceSet {
   /** Where a predicted pawn may soon be. The client holds the static bodies in it, however short its view. */
   reach: Reach | undefined;
   readonly #tiers: readonly Tiers[];
-  /** A bit for each priority that gets every update at any distance. */
   readonly #fullRate: number;
   /** A bit for each priority whose divisor is never 0. */
   readonly #neverHalted: number;
@@ -37,7 +44,7 @@ export class RelevanceSet {
     private readonly maySee: (replica: Replica) => boolean,
   ) {
     this.#tiers = priorities.map((priority) => tiersOf(priority, replicas.world.interest));
-    this.#fullRate = maskOf(this.#tiers, (divisors) => divisors.every((divisor) => divisor === 1));
+    this.#fullRate = fullRatePriorities(replicas.world.interest);
     this.#neverHalted = maskOf(this.#tiers, (divisors) => !divisors.includes(0));
   }
 

@@ -1,4 +1,5 @@
-import { beatOf, isSameWindow } from '../replication/beat.ts';
+import { countBits, lowestBit } from '../base/bits.ts';
+import { isSameWindow } from '../replication/beat.ts';
 import type { Emitted } from '../replication/packet.ts';
 import { ReplicaStore } from '../replication/replica-store.ts';
 import type { Replica } from '../replication/replica.ts';
@@ -7,13 +8,12 @@ import { DeltaWriter } from './delta-writer.ts';
 import { type Baseline, KnownSet } from './known-set.ts';
 import type { ObserverIndex } from './observer-index.ts';
 import { RelevanceSet } from './relevance-set.ts';
+import { smallChangeBytes } from './shared-news.ts';
 
 /** Past this many new entities in a frame, a survey is cheaper than looking each one up. */
 const maxArrivals = 32;
 /** A high estimate of a track's size, to tell whether all motion fits the budget. The budget is charged real sizes. */
 const trackBytes = 10;
-/** A change of state up to this size skips the ranking, until half of the frame's budget is used. */
-const smallChangeBytes = 128;
 /** By the index of its priority: what an entity's distance is multiplied by when it is ranked. */
 const remoteness = [1, 0.25, 2, 4];
 
@@ -66,14 +66,15 @@ export class View {
     const { baselines } = this.#known;
     const isSurvey = wantsSurvey || this.#mustSurvey || arrivals.length > maxArrivals;
     this.#mustSurvey = false;
-    this.#beat = beatOf(tick);
+    this.#beat = this.observers.beat;
     this.#allowanceBytes = allowanceBytes;
     if (isSurvey) this.relevance.survey(tick, this.#left);
     else for (let index = 0; index < arrivals.length; index++) this.relevance.consider(arrivals[index], tick);
 
     const first = this.observers.take(this.#known.number);
-    const fitsBudget = this.#motionBytes(first) <= allowanceBytes;
-    this.#sendSharedTracks(first, tick, isSurvey, fitsBudget);
+    const motionBytes = trackBytes * (baselines.length + this.#countChanges(first));
+    const fitsBudget = motionBytes <= allowanceBytes;
+    if (first >= 0) this.#sendShared(first, tick, motionBytes);
     this.backlog = 0;
     if (baselines.length === 0) return;
     for (let index = 0; index < baselines.length; index++) {
@@ -93,11 +94,9 @@ export class View {
 
   /** In place of `write`, when nothing can be sent. Unlike a frame that is just skipped, it loses no events. */
   hold(tick: number): void {
-    const { links, news } = this.observers;
     const known = this.#known;
     if (this.relevance.pawnSlot >= 0) this.relevance.consider(this.relevance.pawnSlot, tick);
-    for (let link = this.observers.take(known.number); link >= 0; link = links[link + 1])
-      known.markBehind(news[links[link]]);
+    this.observers.takeEach(known.number, (slot) => known.markBehind(slot));
     for (const baseline of known.baselines) this.#withhold(baseline, tick);
   }
 
@@ -105,30 +104,63 @@ export class View {
     this.#known.leave();
   }
 
-  #motionBytes(first: number): number {
-    const { links } = this.observers;
-    let bytes = trackBytes * this.#known.baselines.length;
-    for (let link = first; link >= 0; link = links[link + 1]) bytes += trackBytes;
-    return bytes;
+  #countChanges(first: number, among?: Int32Array): number {
+    const { pending, news } = this.observers;
+    let count = 0;
+    for (let word = 0; first >= 0 && word < news.words; word++)
+      count += countBits(pending[first + word] & (among ? among[word] : -1));
+    return count;
   }
 
   /**
-   * The fast path, and most of any frame: if only a track changed and the client has the previous one, the client gets
-   * bytes that were encoded once for all clients. Any other change gives the entity a baseline, for `#compare`.
+   * The fast path, and most of any frame: a client that is up to date on an entity gets the bytes that were encoded once
+   * for all clients. A change that is not shared, or not due, gives the entity a baseline, for `#compare`.
    */
-  #sendSharedTracks(first: number, tick: number, isSurvey: boolean, fitsBudget: boolean): void {
+  #sendShared(first: number, tick: number, motionBytes: number): void {
     const known = this.#known;
-    const { links, news, sink } = this.observers;
+    const { pending, news, sink } = this.observers;
+    const { words, slots, shared, rationed, restated, stateBytes } = news;
+    const fitsBudget = motionBytes <= this.#allowanceBytes;
+    // Through a window, an entity's state is sent only after a check that it is still within that.
+    const takesState =
+      stateBytes > 0 &&
+      this.relevance.viewpoints.length === 1 &&
+      2 * (motionBytes + stateBytes * this.#countChanges(first, restated)) <= this.#allowanceBytes;
     const hasHalted = known.halted.size > 0;
-    for (let link = first; link >= 0; link = links[link + 1]) {
-      const at = links[link];
-      const slot = news[at];
-      if (isSurvey && (!known.has(slot) || known.isBehind(slot))) continue;
-      const divisor = fitsBudget && news[at + 1] >= 0 ? this.relevance.divisorOf(slot, tick) : 0;
-      const isOpen = divisor === 1 || (divisor > 1 && !isSameWindow(news[at + 2], this.#beat, slot, divisor));
-      if (isOpen && !(hasHalted && known.halted.has(slot))) sink.sharedTrack(slot, news[at + 1]);
-      else known.markBehind(slot);
+    let runStart = 0;
+    let runEnd = 0;
+    for (let word = 0; word < words; word++) {
+      const changes = pending[first + word];
+      if (changes === 0) continue;
+      const usable = fitsBudget ? shared[word] & (takesState ? -1 : ~restated[word]) : 0;
+      let ready = hasHalted ? 0 : changes & usable & ~rationed[word];
+      for (let rest = changes & ~ready; rest !== 0; rest &= rest - 1) {
+        const bit = rest & -rest;
+        const index = 32 * word + lowestBit(rest);
+        const isHalted = hasHalted && known.halted.has(slots[index]);
+        if (usable & bit && !isHalted && (!(rationed[word] & bit) || this.#isDue(index, tick))) ready |= bit;
+        else known.markBehind(slots[index]);
+      }
+      while (ready !== 0) {
+        // Adding its lowest bit clears a run of bits, and sets the one after it.
+        const past = (ready + (ready & -ready)) | 0;
+        const start = 32 * word + lowestBit(ready);
+        if (start !== runEnd) {
+          sink.copyShared(runStart, runEnd);
+          runStart = start;
+        }
+        runEnd = 32 * word + lowestBit(past);
+        ready &= past;
+      }
     }
+    sink.copyShared(runStart, runEnd);
+  }
+
+  /** Whether the entity's distance lets a shared track through. */
+  #isDue(index: number, tick: number): boolean {
+    const { slots, steeredAt } = this.observers.news;
+    const divisor = this.relevance.divisorOf(slots[index], tick);
+    return divisor === 1 || (divisor > 1 && !isSameWindow(steeredAt[index], this.#beat, slots[index], divisor));
   }
 
   /** Sends the difference from the baseline, or queues it for ranking. Returns whether the baseline is still needed. */
@@ -188,9 +220,9 @@ export class View {
   }
 
   #mayWait({ awaitsWindow, steeredAt, slot, divisor }: Baseline): boolean {
-    return (
-      awaitsWindow && isSameWindow(steeredAt, this.#beat, slot, divisor) && !this.#replicas.changes.of(slot)?.isMajor
-    );
+    if (!awaitsWindow || !isSameWindow(steeredAt, this.#beat, slot, divisor)) return false;
+    const change = this.#replicas.changes.of(slot);
+    return !change || (!change.isMajor && change.state === change.replica!.state);
   }
 
   /** The track to send in this frame, if any. */

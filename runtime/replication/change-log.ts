@@ -10,7 +10,7 @@ export class Change {
   replica: Replica | undefined = undefined;
   state: Fields = noFields;
   readonly track = new Track();
-  /** More has changed than its track, so no client may be kept waiting for it. */
+  /** More has changed than its track and its state, or it has come to rest. */
   isMajor = false;
   isSteered = false;
 }

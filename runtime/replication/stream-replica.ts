@@ -145,7 +145,7 @@ export class StreamReplica {
     const replicas = this.replicas;
     for (const [slot, state, ownerState, priority, doorway, aboard] of news.changed ?? []) {
       const replica = this.bySlot[slot]!;
-      replicas.changes.record(replica, true);
+      replicas.changes.record(replica, Boolean(ownerState ?? priority ?? aboard) || doorway !== replica.doorway);
       if (state) replica.state = applyPatch(replica.state, state) as Fields;
       if (ownerState) replica.ownerState = applyPatch(replica.ownerState, ownerState) as Fields;
       if (priority) replica.priority = priority;

@@ -41,21 +41,23 @@ export class ByteWriter {
     this.length += 8;
   }
 
+  append(bytes: Uint8Array): void {
+    this.reserve(bytes.length);
+    this.#bytes.set(bytes, this.length);
+    this.length += bytes.length;
+  }
+
   appendFrom(other: ByteWriter, start: number, end: number): void {
-    const bytes = this.#bytes;
-    const source = other.#bytes;
-    let { length } = this;
-    for (let index = start; index < end; index++) bytes[length++] = source[index];
-    this.length = length;
+    this.reserve(end - start);
+    this.length = other.copyTo(this.#bytes, this.length, start, end);
   }
 
   /** Returns where the copy ends. Most are short, and a view to copy from would cost more than the loop. */
-  copyTo(target: Uint8Array, at: number): number {
+  copyTo(target: Uint8Array, at: number, start = 0, end = this.length): number {
     const bytes = this.#bytes;
-    const { length } = this;
-    if (length > 128) target.set(this.written, at);
-    else for (let index = 0; index < length; index++) target[at + index] = bytes[index];
-    return at + length;
+    if (end - start > 64) target.set(bytes.subarray(start, end), at);
+    else for (let index = start; index < end; index++) target[at - start + index] = bytes[index];
+    return at + end - start;
   }
 }
 

@@ -5,7 +5,7 @@ import type { Track } from '../../runtime/replication/track.ts';
 import { ByteWriter } from './bytes.ts';
 import { pack, packBriefly } from './pack.ts';
 import { type Notice, partBytes } from './play-protocol.ts';
-import { maxTrackBytes, TrackWriter, writeTrack } from './tracks.ts';
+import { TrackWriter, writeTrack } from './tracks.ts';
 
 export const encodeNotice = (notice: Notice): Uint8Array => Buffer.concat([Uint8Array.of(0), pack(notice)]);
 
@@ -19,38 +19,67 @@ export function* encodeParts(message: Uint8Array): Generator<Uint8Array> {
 const shortArray = 0x90;
 const longArray = 0xdd;
 
-/** Writes the frames of play-protocol.ts, one after another. */
+/** Writes frames, one after another. */
 export class FrameWriter extends TrackWriter implements FrameSink {
   /** Each is packed as it comes, so that the frame's size is known while there is still a choice. */
-  #ops = new Uint8Array(0);
-  #opBytes = 0;
+  readonly #ops = new ByteWriter();
   #opCount = 0;
   readonly #head = new ByteWriter();
-  readonly #shared = new ByteWriter();
-  #starts = new Int32Array(0);
+  readonly #sharedTracks = new TrackWriter();
+  readonly #sharedOps = new ByteWriter();
+  /** Three numbers for each shared change, and for their end: how many tracks, ops and bytes of ops come before it. */
+  #before = new Int32Array(0);
+  #changeCount = 0;
+  /** Three for each shared track: its slot, and where its bytes start and end, less the step to that slot. */
+  #spans = new Int32Array(0);
 
   get length(): number {
-    return this.out.length + this.#opBytes;
+    return this.out.length + this.#ops.length;
   }
 
-  /** Encodes a track that many frames of this tick will have. Numbers start from 0 in each tick, and rise by one. */
-  share(number: number, tick: number, from: Track, to: Track): void {
-    const shared = this.#shared;
-    if (number === 0) shared.length = 0;
-    this.#starts = grown(this.#starts, number + 2);
-    shared.reserve(maxTrackBytes);
-    writeTrack(shared, tick, from, to);
-    this.#starts[number + 1] = shared.length;
+  share(index: number): void {
+    if (index === 0) this.#sharedOps.length = this.#sharedTracks.out.length = 0;
+    this.#changeCount = index + 1;
+    if (this.#before.length < 3 * index + 6) this.#before = grown(this.#before, 3 * index + 6);
+    for (let at = 3 * index; at < 3 * index + 3; at++) this.#before[at + 3] = this.#before[at];
+  }
+
+  shareTrack(slot: number, tick: number, from: Track, to: Track): void {
+    const shared = this.#sharedTracks;
+    const at = 3 * this.#before[3 * this.#changeCount]++;
+    if (this.#spans.length < at + 3) this.#spans = grown(this.#spans, at + 3);
+    shared.name(slot);
+    this.#spans[at] = slot;
+    this.#spans[at + 1] = shared.out.length;
+    writeTrack(shared.out, tick, from, to);
+    this.#spans[at + 2] = shared.out.length;
+  }
+
+  shareOp(packed: Uint8Array): void {
+    this.#sharedOps.append(packed);
+    this.#before[3 * this.#changeCount + 1]++;
+    this.#before[3 * this.#changeCount + 2] = this.#sharedOps.length;
+  }
+
+  copyShared(first: number, end: number): void {
+    if (first === end) return;
+    const before = this.#before;
+    const spans = this.#spans;
+    const firstSpan = 3 * before[3 * first];
+    const lastSpan = 3 * before[3 * end] - 3;
+    if (firstSpan <= lastSpan) {
+      this.name(spans[firstSpan]);
+      this.out.appendFrom(this.#sharedTracks.out, spans[firstSpan + 1], spans[lastSpan + 2]);
+      this.slot = spans[lastSpan];
+    }
+    const opCount = before[3 * end + 1] - before[3 * first + 1];
+    if (opCount > 0) this.#ops.appendFrom(this.#sharedOps, before[3 * first + 2], before[3 * end + 2]);
+    this.#opCount += opCount;
   }
 
   override begin(tick: number): this {
-    this.#opBytes = this.#opCount = 0;
+    this.#ops.length = this.#opCount = 0;
     return super.begin(tick);
-  }
-
-  sharedTrack(slot: number, number: number): void {
-    this.name(slot);
-    this.out.appendFrom(this.#shared, this.#starts[number], this.#starts[number + 1]);
   }
 
   note(op: FrameOp): void {
@@ -62,9 +91,7 @@ export class FrameWriter extends TrackWriter implements FrameSink {
   }
 
   encodedOp(packed: Uint8Array): void {
-    this.#ops = grown(this.#ops, this.#opBytes + packed.length);
-    this.#ops.set(packed, this.#opBytes);
-    this.#opBytes += packed.length;
+    this.#ops.append(packed);
     this.#opCount++;
   }
 
@@ -80,7 +107,7 @@ export class FrameWriter extends TrackWriter implements FrameSink {
     if (count === 0) return frame;
     frame[end] = count < 16 ? shortArray + count : longArray;
     if (count >= 16) frame.writeUInt32BE(count, end + 1);
-    frame.set(this.#ops.subarray(0, this.#opBytes), frame.length - this.#opBytes);
+    this.#ops.copyTo(frame, frame.length - this.#ops.length);
     return frame;
   }
 }

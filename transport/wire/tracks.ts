@@ -19,15 +19,16 @@ const spin = 1024;
 const exact = 2048;
 /** It is written against no track, whatever the reader holds. */
 const afresh = 4096;
-export const maxTrackBytes = 160;
+const maxTrackBytes = 160;
 
 export class TrackWriter implements TrackSink {
   readonly out = new ByteWriter();
   #tick = 0;
-  #slot = 0;
+  /** The last that was named, which the next is written as a step from. */
+  slot = 0;
 
   begin(tick: number): this {
-    this.out.length = this.#slot = 0;
+    this.out.length = this.slot = 0;
     this.#tick = tick;
     return this;
   }
@@ -38,10 +39,10 @@ export class TrackWriter implements TrackSink {
   }
 
   /** Starts a track, and makes room for it. */
-  protected name(slot: number): void {
+  name(slot: number): void {
     this.out.reserve(maxTrackBytes);
-    this.out.signed(slot - this.#slot);
-    this.#slot = slot;
+    this.out.signed(slot - this.slot);
+    this.slot = slot;
   }
 }
 

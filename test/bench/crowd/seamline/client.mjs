@@ -35,9 +35,13 @@ async function count(url, token, onFrame) {
     console.error(`A bot was disconnected. Its last frame: ${JSON.stringify(String(last))}`);
     process.exit(1);
   });
-  do [last] = await once(socket, 'message');
-  while (decodeFromGateway(last).type !== 'welcome');
-  socket.on('message', (frame) => onFrame((last = frame).length));
+  let isWelcome = false;
+  await new Promise((resolve) =>
+    socket.on('message', (bytes) => {
+      onFrame((last = bytes).length);
+      if (!isWelcome && (isWelcome = decodeFromGateway(bytes).type === 'welcome')) resolve();
+    }),
+  );
   return bot(send);
 }
 
