@@ -3,7 +3,7 @@ import { facesInSight } from '../../runtime/interest/windows.ts';
 import { distance, type Vec3 } from '../../runtime/math/vector.ts';
 import type { Wanted } from '../../runtime/simulation/ports.ts';
 import type { Face } from '../../runtime/topology/face.ts';
-import type { ScopeMap } from '../../runtime/topology/placement-view.ts';
+import type { ScopeMap } from '../../runtime/topology/scope-layout.ts';
 import type { HostContext } from '../shared/host-context.ts';
 
 type Context = Pick<HostContext, 'game' | 'placement' | 'replicas'>;
@@ -51,7 +51,7 @@ export class Vicinity {
       !this.#haveFacesChanged(plan);
     if (isNear && now < plan.until) return false;
     const map = placement.scope(scopeKey);
-    const alwaysRelevant = placement.beaconsIn(scopeKey);
+    const alwaysRelevant = placement.alwaysRelevantIn(scopeKey);
     if (isNear && map === plan.map && alwaysRelevant.length === 0 && !plan.hadAlwaysRelevant) {
       plan.until = now + replanMs;
       return false;

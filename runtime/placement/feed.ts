@@ -10,7 +10,7 @@ import type { Roster } from './failure-detector.ts';
 export const pageItems = 512;
 
 /** `epoch` is that of the lease that the container is running under, or 0. */
-export type Status = readonly [key: ActorKey, epoch: number, isIdle?: boolean, isBeacon?: boolean];
+export type Status = readonly [key: ActorKey, epoch: number, isIdle?: boolean, hasAlwaysRelevant?: boolean];
 
 /** From a host. */
 export interface Report {

@@ -44,7 +44,7 @@ export class PlacementTable {
   /** `erasedAt` is the mesh time of the latest order to erase a player. */
   readonly flags: SheetTable<true | number>;
   /** The scope of each container that has always-relevant entities. */
-  readonly beacons: SheetTable<string>;
+  readonly alwaysRelevant: SheetTable<string>;
   /** How many containers there are outside instances, not counting those that are computed or removed. */
   standing = 0;
   /** The leases that name a host. */
@@ -93,7 +93,7 @@ export class PlacementTable {
     this.overhangs = sheets.table('overhangs', (key) => this.sheetOf(key));
     this.splits = sheets.table('splits', (key) => this.sheetOf(key));
     this.splitRules = sheets.table('splitRules', (key) => this.sheetOf(key));
-    this.beacons = sheets.table('beacons', (_, scopeKey) => this.sheetFor(scopeKey));
+    this.alwaysRelevant = sheets.table('beacons', (_, scopeKey) => this.sheetFor(scopeKey));
     // A world from before this table may have entities outside every box. That container corrects the guess.
     const outside = containerKey('');
     if (this.overhangs.get(outside) === undefined)
@@ -268,7 +268,7 @@ export class PlacementTable {
     this.#index(key, lease);
     if (isComputed(key) && lease.state === 'Unloaded' && lease.wakeAt === undefined) this.dropLease(key);
     else this.#leaseRows.set(key, leaseToRow(lease));
-    if (lease.host === null) this.beacons.delete(key);
+    if (lease.host === null) this.alwaysRelevant.delete(key);
     for (const listener of this.onLease) listener(key, before, lease);
   }
 

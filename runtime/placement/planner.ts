@@ -109,13 +109,13 @@ export class Planner {
 
   hearStatus(host: string, status: Status): void {
     const { tables } = this;
-    const [key, epoch, , isBeacon = false] = status;
+    const [key, epoch, , hasAlwaysRelevant = false] = status;
     if (tables.leaseOf(key).host !== host) return;
     this.#statuses.set(key, status);
     if (this.#hungUntil.has(host) && this.#hasContent(key)) this.#hungUntil.delete(host);
-    if (epoch === 0 || isBeacon === tables.beacons.rows.has(key)) return;
-    if (isBeacon) tables.beacons.set(key, tables.placeOf(key)!.scopeKey ?? '');
-    else tables.beacons.delete(key);
+    if (epoch === 0 || hasAlwaysRelevant === tables.alwaysRelevant.rows.has(key)) return;
+    if (hasAlwaysRelevant) tables.alwaysRelevant.set(key, tables.placeOf(key)!.scopeKey ?? '');
+    else tables.alwaysRelevant.delete(key);
   }
 
   /** Undoes `wake`. */

@@ -10,22 +10,22 @@ import {
 import { diff } from '../base/patch.ts';
 import { addTo, removeFrom } from '../base/sets.ts';
 import { applyRows, type Image, type Row } from '../durable/ledger.ts';
-import { BoxIndex } from '../math/box-index.ts';
 import { type Box, crosses, cubeAround, distanceToBox, touches, volume } from '../math/box.ts';
 import { lerp, type Vec3 } from '../math/vector.ts';
-import { cellAt, cellsIn, type Lattice } from '../schema/land.ts';
+import { cellAt, cellsIn } from '../schema/land.ts';
 import { type Location, resolveIn } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { AddedPortals } from './added-portals.ts';
 import { buildPlace } from './build-place.ts';
 import { cellKeyOf } from './cells.ts';
-import { type DoorRow, facesOf } from './doors.ts';
-import { type Face, farFace, nearFace, type Portal } from './face.ts';
+import type { DoorRow } from './doors.ts';
+import type { Portal } from './face.ts';
 import { Interests, isScopeTopic } from './interests.ts';
 import type { Place } from './place.ts';
 import { Places } from './places.ts';
 import { HeldLeases, HeldSheets } from './replica-rows.ts';
 import { type PlaceRow, type ScopeRow, sharedSheet, sheetFor, type ViewUpdate } from './rows.ts';
+import { ScopeLayout, type ScopeMap } from './scope-layout.ts';
 import { readKeys, type SigningKeys } from './signing-keys.ts';
 import { Splits } from './splits.ts';
 
@@ -34,28 +34,9 @@ export const strayMetres = 10;
 /** The overhang of the outside, while it has any entity. */
 export const everywhereMetres = 1e12;
 
-/** One scope's space. A change to the scope makes a new one, so holders can compare by identity. */
-export interface ScopeMap {
-  /** Those that are listed, and so not its cells. The index is changed in place. */
-  readonly boxes: BoxIndex<Place>;
-  readonly faces: readonly Face[];
-}
-
 export interface PlacementChange {
   readonly leases: Set<ActorKey>;
   readonly scopes: Set<string>;
-}
-
-interface ScopeEntry {
-  readonly layer: number;
-  readonly isShared: boolean;
-  readonly places: Map<ActorKey, Place>;
-  readonly doors: Map<string, DoorRow>;
-  readonly boxes: BoxIndex<Place>;
-  /** Its endless land, and the key of the row that lists it. */
-  land?: Lattice & { readonly key: ActorKey };
-  faces?: readonly Face[];
-  map?: ScopeMap;
 }
 
 /**
@@ -75,11 +56,11 @@ export class PlacementView {
   readonly #image: Image = new Map();
   readonly splits = new Splits(this.#table('splits'), this.places);
   readonly #sheets = new HeldSheets();
-  readonly #scopes = new Map<string, ScopeEntry>();
+  readonly #scopes = new Map<string, ScopeLayout>();
   /** The door rows of each container's portals. */
   readonly #doorsFrom = new Map<ActorKey, Map<string, DoorRow>>();
   /** By scope, the containers that have always-relevant entities. */
-  readonly #beacons = new Map<string, Set<ActorKey>>();
+  readonly #alwaysRelevant = new Map<string, Set<ActorKey>>();
   #layers = 0;
   /** Rises with each change to the layout. Leases do not count. */
   version = 0;
@@ -137,8 +118,8 @@ export class PlacementView {
     return this.knows(scopeKey) && this.knowsId(containerId);
   }
 
-  beaconsIn(scopeKey: string): ActorKey[] {
-    return [...(this.#beacons.get(scopeKey) ?? [])];
+  alwaysRelevantIn(scopeKey: string): ActorKey[] {
+    return [...(this.#alwaysRelevant.get(scopeKey) ?? [])];
   }
 
   update({ sheets, leases }: ViewUpdate): PlacementChange {
@@ -165,7 +146,7 @@ export class PlacementView {
     for (const key of interests.topics()) hold(key);
     // A way back needs its portal's container. Two instances with doors to each other must not hold each other for good.
     const isInUse = ({ far }: DoorRow): boolean =>
-      this.#entryOf(far.scopeKey).isShared || interests.isFresh(far.scopeKey);
+      this.#layoutOf(far.scopeKey).isShared || interests.isFresh(far.scopeKey);
     for (const { container } of [...this.doors.values()].filter(isInUse)) hold(container);
     for (const topic of interests.sweep()) {
       if (!isScopeTopic(topic)) this.leases.put(topic, undefined);
@@ -183,14 +164,14 @@ export class PlacementView {
       this.version++;
       if (table === 'overhangs' && value) this.overhangs.set(key, value as number);
       else if (table === 'overhangs') this.overhangs.delete(key);
-      if (table === 'beacons' && value === undefined) removeFrom(this.#beacons, before as string, key);
-      else if (table === 'beacons') addTo(this.#beacons, value as string, key);
+      if (table === 'beacons' && value === undefined) removeFrom(this.#alwaysRelevant, before as string, key);
+      else if (table === 'beacons') addTo(this.#alwaysRelevant, value as string, key);
       if (table === 'splits' || (table === 'overhangs' && isPieceKey(key))) this.#changeSplit(key, change);
       if (table === 'scopes') change.scopes.add(key);
       if (table === 'places') this.#putPlace(key, value as PlaceRow | undefined, change);
       if (table === 'doors') this.#putDoor(key, (value ?? before) as DoorRow, value !== undefined, change);
     }
-    for (const scopeKey of change.scopes) this.#entryOf(scopeKey).map = undefined;
+    for (const scopeKey of change.scopes) this.#layoutOf(scopeKey).invalidateMap();
     this.added.retry();
     return change;
   }
@@ -224,17 +205,16 @@ export class PlacementView {
   }
 
   layerOf(scopeKey: string): number {
-    return this.#entry(scopeKey).layer;
+    return this.#usedLayoutOf(scopeKey).layer;
   }
 
-  /** Those that are listed. */
+  /** The scope's listed containers, without cells or pieces. */
   placesIn(scopeKey: string): Place[] {
-    return [...this.#entry(scopeKey).places.values()];
+    return [...this.#usedLayoutOf(scopeKey).places.values()];
   }
 
   scope(scopeKey: string): ScopeMap {
-    const entry = this.#entry(scopeKey);
-    return (entry.map ??= { boxes: entry.boxes, faces: (entry.faces ??= this.#facesOf(entry)) });
+    return this.#usedLayoutOf(scopeKey).map;
   }
 
   hasScope(scopeKey: string): boolean {
@@ -253,7 +233,7 @@ export class PlacementView {
   }
 
   #wholesTouching(scopeKey: string, area: Box, margin: number): Place[] {
-    const { boxes, land } = this.#entry(scopeKey);
+    const { boxes, land } = this.#usedLayoutOf(scopeKey);
     const near = boxes.near(area, margin);
     if (!land) return near;
     const cells = cellsIn(land, area.center, area.size[0] / 2 + margin, area.size[2] / 2 + margin);
@@ -267,7 +247,7 @@ export class PlacementView {
       const gain = owner ? volume(owner) - volume(place) : 1;
       if (gain > 0 || (gain === 0 && place.id < owner!.id)) owner = place;
     }
-    const { land } = this.#entry(scopeKey);
+    const { land } = this.#usedLayoutOf(scopeKey);
     if (!owner && land) return this.places.get(cellKey(land.key, ...cellAt(land, point)));
     return owner ?? (scopeKey === '' ? this.places.byId('') : undefined);
   }
@@ -319,14 +299,9 @@ export class PlacementView {
     return Math.max(strayMetres, this.overhangs.get(key) ?? 0);
   }
 
-  #facesOf({ boxes, doors }: ScopeEntry): Face[] {
-    const farFaces = [...doors.values()].flatMap((door) => {
-      const place = this.places.get(door.container);
-      const portal =
-        place && (door.spec ? this.added.build(place, door.spec) : this.added.portalOf(place, door.portal));
-      return portal ? facesOf(door).map((far) => farFace(portal, far)) : [];
-    });
-    return [...boxes.all.flatMap((place) => place.portals.map(nearFace)), ...farFaces];
+  #portalOf({ container, portal, spec }: DoorRow): Portal | undefined {
+    const place = this.places.get(container);
+    return place && (spec ? this.added.build(place, spec) : this.added.portalOf(place, portal));
   }
 
   #putPlace(key: ActorKey, row: PlaceRow | undefined, change: PlacementChange): void {
@@ -335,30 +310,22 @@ export class PlacementView {
     for (const holder of holders)
       for (const { far } of this.#doorsFrom.get(holder)?.values() ?? []) this.#changeFaces(far.scopeKey, change);
     if (before) {
-      const entry = this.#entryOf(before.scopeKey);
-      entry.places.delete(key);
-      entry.boxes.delete(before);
-      if (entry.land?.key === key) entry.land = undefined;
-      if (before.portals.length > 0) entry.faces = undefined;
+      this.#layoutOf(before.scopeKey).remove(before);
       change.scopes.add(before.scopeKey);
       this.places.unlist(key);
     }
-    // It has gone to the store, and still exists for whoever was reading it.
-    if (!row && before?.removed && this.#entryOf(before.scopeKey).isShared)
+    // The coordinator has archived this removed container. Whoever was reading it asks for it back.
+    if (!row && before?.removed && this.#layoutOf(before.scopeKey).isShared)
       for (const topic of this.interests.topics()) if (listedKeyOf(topic) === key) this.interests.ask(topic);
     if (!row) return;
     const place = this.places.list(key, row);
-    const entry = this.#entryOf(place.scopeKey);
-    entry.places.set(key, place);
-    if (place.shape === 'box' && !place.removed) entry.boxes.add(place);
-    if (row.cells && !place.removed) entry.land = { ...row.cells, key };
-    if (place.portals.length > 0) entry.faces = undefined;
+    this.#layoutOf(place.scopeKey).add(place, row.cells);
     change.scopes.add(place.scopeKey);
   }
 
   #putDoor(key: string, door: DoorRow, isThere: boolean, change: PlacementChange): void {
     const from = this.#doorsFrom.get(door.container) ?? new Map<string, DoorRow>();
-    for (const doors of [from, this.#entryOf(door.far.scopeKey).doors]) {
+    for (const doors of [from, this.#layoutOf(door.far.scopeKey).doors]) {
       if (isThere) doors.set(key, door);
       else doors.delete(key);
     }
@@ -374,7 +341,7 @@ export class PlacementView {
   }
 
   #changeFaces(scopeKey: string, change: PlacementChange): void {
-    this.#entryOf(scopeKey).faces = undefined;
+    this.#layoutOf(scopeKey).invalidateFaces();
     change.scopes.add(scopeKey);
   }
 
@@ -384,24 +351,26 @@ export class PlacementView {
     if (this.#scopes.get(scopeKey)?.doors.size === 0) this.#scopes.delete(scopeKey);
   }
 
+  /** Keeps this host following the scope's sheet, and gives the key back. */
   #use(scopeKey = ''): string {
     this.knows(scopeKey);
     return scopeKey;
   }
 
-  #entry(scopeKey: string): ScopeEntry {
-    const entry = this.#entryOf(scopeKey);
-    if (!entry.isShared) this.interests.use(scopeKey);
-    return entry;
+  /** The same as `#layoutOf`, but it counts as a use of the scope. */
+  #usedLayoutOf(scopeKey: string): ScopeLayout {
+    const layout = this.#layoutOf(scopeKey);
+    if (!layout.isShared) this.interests.use(scopeKey);
+    return layout;
   }
 
-  #entryOf(scopeKey: string): ScopeEntry {
-    let entry = this.#scopes.get(scopeKey);
-    if (entry) return entry;
+  #layoutOf(scopeKey: string): ScopeLayout {
+    let layout = this.#scopes.get(scopeKey);
+    if (layout) return layout;
     const isShared = sheetFor(this.world, scopeKey) === sharedSheet;
-    entry = { layer: this.#layers++, isShared, places: new Map(), doors: new Map(), boxes: new BoxIndex() };
-    this.#scopes.set(scopeKey, entry);
-    return entry;
+    layout = new ScopeLayout(this.#layers++, isShared, (door) => this.#portalOf(door));
+    this.#scopes.set(scopeKey, layout);
+    return layout;
   }
 
   #table<V>(name: string): Map<string, V> {

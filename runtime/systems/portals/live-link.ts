@@ -6,7 +6,7 @@ import type { Wanted } from '../../simulation/ports.ts';
 import type { Warmth } from '../../simulation/signal.ts';
 import { type Face, farFace, inBand, nearFace, placesBehind, type Portal } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
-import type { ScopeMap } from '../../topology/placement-view.ts';
+import type { ScopeMap } from '../../topology/scope-layout.ts';
 import { isToInstance, usesExits } from './far-sides.ts';
 import { farReadiness, isRetired, waitingFor } from './readiness.ts';
 import { Warmup } from './warmup.ts';

@@ -1,10 +1,6 @@
 import { coordinatorKey } from '../../base/actor-key.ts';
-import { address } from '../../base/address.ts';
 import { attempt, choose, quote, SeamlineError } from '../../base/error.ts';
-import { limits } from '../../base/limits.ts';
-import { diff } from '../../base/patch.ts';
 import { freeze } from '../../base/value.ts';
-import type { Table } from '../../durable/ledger.ts';
 import { bandDepth } from '../../schema/portal-constants.ts';
 import type { PortalHandle } from '../../schema/portal-handle.ts';
 import {
@@ -30,6 +26,7 @@ import { Additions } from './additions.ts';
 import type { Admission } from './admission.ts';
 import { FarSides, isToInstance, usesExits } from './far-sides.ts';
 import { Handle, type HandleDeps } from './handle.ts';
+import { linkKey, LinkTable, noLinks } from './link-table.ts';
 import { type LinkSetup, LiveLink, type StartLink } from './live-link.ts';
 import { Membership, withObserver, withoutMember, withoutObserver } from './membership.ts';
 import { portalMessages } from './messages.ts';
@@ -44,30 +41,25 @@ type Deps = Uses<
   readonly startLink: StartLink;
 };
 
-const noLinks: Links = new Map();
-const rowKey = (portal: string, party: string): string => JSON.stringify([portal, party]);
 /** How long a link in frozen land is worked on after an order. */
 const orderedMs = 15_000;
 
 /** Keeps the links of the portals that stand in a container, and carries out the orders for them. */
 export class PortalLinks implements System, Portals {
   readonly #handleDeps: HandleDeps;
-  readonly #rows: Table<string, PortalLink>;
+  readonly #table: LinkTable;
   readonly #farSides: FarSides;
   readonly #additions: Additions;
   readonly #membership: Membership;
-  readonly #links = new Map<string, Map<string, PortalLink>>();
   readonly #live = new Map<string, LiveLink>();
   /** Live links that are not simply open. */
   readonly #changing = new Set<LiveLink>();
-  /** For `linkChanged`, which runs at the end of the tick. */
-  #announcements: PortalLink[] = [];
   #orderedAt = -Infinity;
   #wasResting = false;
 
   constructor(private readonly deps: Deps) {
     this.#handleDeps = { world: deps.world, portals: this, solids: deps.solids };
-    this.#rows = deps.ledger.table('links');
+    this.#table = new LinkTable(deps);
     this.#additions = new Additions(deps);
     this.#membership = new Membership(deps);
     this.#farSides = new FarSides({
@@ -79,9 +71,6 @@ export class PortalLinks implements System, Portals {
       linksOf: (portal) => this.linksOf(portal),
       write: (door) => deps.channel.write(coordinatorKey, { type: 'door', door }),
     });
-    // Links that release 0.4.0 stored lack some fields.
-    for (const link of this.#rows.rows.values())
-      this.#index(freeze({ ...nobody, ...link, address: address('portal', deps.place.id, link.portal) }));
   }
 
   get isInUse(): boolean {
@@ -93,7 +82,7 @@ export class PortalLinks implements System, Portals {
   }
 
   get isBusy(): boolean {
-    return (this.#changing.size > 0 && !this.#isResting) || this.#announcements.length > 0;
+    return (this.#changing.size > 0 && !this.#isResting) || this.#table.announcements.length > 0;
   }
 
   get addedRows(): AddedRows {
@@ -110,12 +99,12 @@ export class PortalLinks implements System, Portals {
   }
 
   get all(): PortalLink[] {
-    return [...this.#links.values()].flatMap((links) => [...links.values()]);
+    return this.#table.all;
   }
 
   /** A portal's links: the truth if it stands here, and otherwise what its container's stream has said. */
   linksOf({ place, id }: Portal): Links {
-    if (place.key === this.deps.place.key) return this.#links.get(id) ?? noLinks;
+    if (place.key === this.deps.place.key) return this.#table.of(id);
     return this.deps.replicas.streams.get(place.key)?.linksOf(id) ?? noLinks;
   }
 
@@ -126,7 +115,7 @@ export class PortalLinks implements System, Portals {
   }
 
   occupantsOf(portal: Portal, party: string): string[] {
-    const live = this.#live.get(rowKey(portal.id, party));
+    const live = this.#live.get(linkKey(portal.id, party));
     return live?.link.state === 'Closing' ? live.occupants() : [];
   }
 
@@ -148,7 +137,7 @@ export class PortalLinks implements System, Portals {
     for (const link of this.all) {
       const portal = this.#portal(link.portal);
       if (link.state === 'Closed') continue;
-      if (!portal) this.#store({ ...link, state: 'Closed' });
+      if (!portal) this.#table.put({ ...link, state: 'Closed' });
       else this.#start(portal, link.party, link.state === 'Open' && !wasReleased ? 'Preparing' : link.state);
     }
     for (const portal of this.deps.place.portals) this.#farSides.restore(portal);
@@ -207,25 +196,25 @@ export class PortalLinks implements System, Portals {
     }
     const link = this.linksOf(portal).get(order.party);
     if (!hasEffect(order, link)) return false;
-    const live = this.#live.get(rowKey(portal.id, order.party))!;
+    const live = this.#live.get(linkKey(portal.id, order.party))!;
     if (order.action === 'open') this.#open(portal, order.party, order.members);
     else if (order.action === 'close') this.#close(live);
-    else if (order.action === 'addMember') this.#store(this.#membership.withMembers(portal, link!, [order.pawn]));
-    else if (order.action === 'addObserver') this.#store(withObserver(link!, order.pawn));
-    else if (order.action === 'removeObserver') this.#store(withoutObserver(link!, order.pawn));
+    else if (order.action === 'addMember') this.#table.put(this.#membership.withMembers(portal, link!, [order.pawn]));
+    else if (order.action === 'addObserver') this.#table.put(withObserver(link!, order.pawn));
+    else if (order.action === 'removeObserver') this.#table.put(withoutObserver(link!, order.pawn));
     else {
       live.warmup.forget(order.pawn);
-      this.#store(withoutMember(link!, order.pawn));
+      this.#table.put(withoutMember(link!, order.pawn));
     }
-    this.#live.get(rowKey(portal.id, order.party))?.check();
+    this.#live.get(linkKey(portal.id, order.party))?.check();
     this.deps.neighbourhood.refresh(false);
     return true;
   }
 
   hear(warmth: Warmth): void {
-    const live = this.#live.get(rowKey(warmth.link.portal, warmth.link.party));
+    const live = this.#live.get(linkKey(warmth.link.portal, warmth.link.party));
     if (!live) return;
-    this.#store({ ...live.link, warm: live.hear(warmth) });
+    this.#table.put({ ...live.link, warm: live.hear(warmth) });
     live.check();
   }
 
@@ -238,16 +227,16 @@ export class PortalLinks implements System, Portals {
   endStep(isChoreTime: boolean): void {
     if (this.isInUse) {
       for (const live of isChoreTime ? this.#live.values() : this.#changing) {
-        this.#store(this.#membership.withArrivals(live.portal, live.link));
+        this.#table.put(this.#membership.withArrivals(live.portal, live.link));
         live.check();
       }
     }
     for (const id of this.#additions.going) if (this.#liveAt(id).length === 0) this.#forget(id);
-    if (this.#announcements.length === 0) return;
-    const deps = this.deps;
-    for (const link of this.#announcements.splice(0)) {
-      const hook = portalHooksOf(deps.game, link.portal)?.linkChanged;
-      if (hook) deps.dispatcher.asContainer('linkChanged', hook, link);
+    if (this.#table.announcements.length === 0) return;
+    const { game, dispatcher } = this.deps;
+    for (const link of this.#table.announcements.splice(0)) {
+      const hook = portalHooksOf(game, link.portal)?.linkChanged;
+      if (hook) dispatcher.asContainer('linkChanged', hook, link);
     }
   }
 
@@ -280,13 +269,13 @@ export class PortalLinks implements System, Portals {
     const { placement } = deps;
     if (activates && !placement.instances.has(far.scopeKey)) checkRoom(placement);
     const link = this.#membership.withMembers(portal, base, members);
-    if (!known) this.#makeRoom(portal);
-    this.#store(link);
+    if (!known) this.#table.makeRoom(portal.id);
+    this.#table.put(link);
 
     if (activates && (!isLive(known) || placement.isDiscarded(far.scopeKey))) {
       deps.channel.write(coordinatorKey, activation(deps.world, far.scopeKey));
     }
-    if (isLive(known)) return this.#live.get(rowKey(portal.id, party))!.actor?.send({ type: 'open' });
+    if (isLive(known)) return this.#live.get(linkKey(portal.id, party))!.actor?.send({ type: 'open' });
     this.#farSides.publish(portal, far);
     this.#start(portal, party, 'Preparing');
   }
@@ -301,7 +290,7 @@ export class PortalLinks implements System, Portals {
     const { link } = live;
     if (link.state === 'Open') {
       const finishing = live.straddlers().filter((id) => this.deps.admission.mayUse(id, live.portal, link));
-      this.#store({ ...link, finishing });
+      this.#table.put({ ...link, finishing });
     }
     live.actor?.send({ type: 'close' });
   }
@@ -324,30 +313,15 @@ export class PortalLinks implements System, Portals {
     const portal = this.#portal(id);
     const fixed = portal && this.fixedFarSideOf(portal);
     if (fixed && usesExits(this.deps.world, portal, fixed)) this.#additions.tellOfExit(portal, fixed, false);
-    for (const link of this.#links.get(id)?.values() ?? []) this.#drop(link);
-    this.#links.delete(id);
+    this.#table.dropAll(id);
     this.#additions.forget(id);
-  }
-
-  #drop(link: PortalLink): void {
-    this.#links.get(link.portal)!.delete(link.party);
-    this.#rows.delete(rowKey(link.portal, link.party));
-    this.deps.publisher.forgetLink(link);
-  }
-
-  #makeRoom(portal: Portal): void {
-    const links = this.#links.get(portal.id);
-    if (!links || links.size < limits.linksPerPortal) return;
-    const oldest = [...links.values()].find((link) => link.state === 'Closed');
-    if (!oldest) throw new SeamlineError('LimitReached', `A portal may have ${limits.linksPerPortal} live links.`);
-    this.#drop(oldest);
   }
 
   #start(portal: Portal, party: string, initial: LinkSetup['initial']): void {
     const live: LiveLink = new LiveLink(this.deps, portal, party, this.linksOf(portal), () =>
       this.#farSides.publish(portal, live.link.far),
     );
-    this.#live.set(rowKey(portal.id, party), live);
+    this.#live.set(linkKey(portal.id, party), live);
     live.actor = this.deps.startLink({
       address: portal.address,
       party,
@@ -371,29 +345,11 @@ export class PortalLinks implements System, Portals {
     const link = { ...live.link, state, wait, progress, error };
     if (state === 'Preparing' || state === 'Closing') this.#changing.add(live);
     else this.#changing.delete(live);
-    if (state !== 'Closed') return this.#store(state === 'Closing' ? link : { ...link, finishing: [] });
-    this.#store({ ...link, ...nobody });
-    this.#live.delete(rowKey(link.portal, link.party));
+    if (state !== 'Closed') return this.#table.put(state === 'Closing' ? link : { ...link, finishing: [] });
+    this.#table.put({ ...link, ...nobody });
+    this.#live.delete(linkKey(link.portal, link.party));
     if (!isToInstance(live.portal, link)) this.#farSides.publish(live.portal, link.far);
     this.deps.neighbourhood.change();
-  }
-
-  #store(link: PortalLink): void {
-    const deps = this.deps;
-    const before = this.#links.get(link.portal)?.get(link.party);
-    if (!diff(before, link)) return;
-    this.#index(freeze(link));
-    this.#rows.set(rowKey(link.portal, link.party), link);
-    deps.publisher.link(link);
-    const told = (of: PortalLink | undefined): unknown => of && [of.state, of.wait, of.error, of.members, of.observers];
-    if (!diff(told(before), told(link))) return;
-    this.#announcements.push(link);
-    deps.ports.observe({ type: 'link', portal: link.address, link });
-  }
-
-  #index(link: PortalLink): void {
-    if (!this.#links.has(link.portal)) this.#links.set(link.portal, new Map());
-    this.#links.get(link.portal)!.set(link.party, link);
   }
 
   #portal(id: string): Portal | undefined {
