@@ -51,7 +51,7 @@ export function parseCellKey(key: ActorKey): { land: ActorKey; column: number; r
 }
 
 /** Keyed entities live in this many containers that have no place. Stored worlds depend on the number. */
-export const shardCount = 16_384;
+const shardCount = 16_384;
 
 /** A shard's key is `k` and its number, and so tells all that there is to know of it. */
 export const isShardKey = (key: ActorKey): boolean =>

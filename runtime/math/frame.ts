@@ -11,6 +11,11 @@ export interface Passage {
   readonly to: Frame;
 }
 
+export const frameOf = ({ position, rotation }: { readonly position: Vec3; readonly rotation: Quat }): Frame => ({
+  origin: position,
+  rotation,
+});
+
 export const intoFrame = (frame: Frame, point: Vec3): Vec3 =>
   rotate(inverse(frame.rotation), subtract(point, frame.origin));
 

@@ -4,6 +4,8 @@ export type Quat = readonly [x: number, y: number, z: number, w: number];
 export const zero: Vec3 = Object.freeze([0, 0, 0] as const);
 export const identity: Quat = Object.freeze([0, 0, 0, 1] as const);
 
+export const vectorOf = (part: (axis: 0 | 1 | 2) => number): Vec3 => [part(0), part(1), part(2)];
+
 export const add = (a: Vec3, b: Vec3): Vec3 => [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
 export const subtract = (a: Vec3, b: Vec3): Vec3 => [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
 export const scale = (a: Vec3, by: number): Vec3 => [a[0] * by, a[1] * by, a[2] * by];

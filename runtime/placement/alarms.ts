@@ -1,4 +1,5 @@
 import type { ActorKey } from '../base/actor-key.ts';
+import { addTo, removeFrom } from '../base/sets.ts';
 
 const slotMs = 200;
 
@@ -17,8 +18,7 @@ export class Alarms {
   set(key: ActorKey, time: number | undefined): void {
     const before = this.#slotOf.get(key);
     if (before !== undefined) {
-      const keys = this.#slots.get(before);
-      if (keys?.delete(key) && keys.size === 0) this.#slots.delete(before);
+      removeFrom(this.#slots, before, key);
       this.#due.delete(key);
       this.#slotOf.delete(key);
     }
@@ -26,7 +26,7 @@ export class Alarms {
     const slot = Math.floor(time / slotMs);
     this.#slotOf.set(key, slot);
     if (slot <= this.#reached) this.#due.add(key);
-    else this.#slots.set(slot, (this.#slots.get(slot) ?? new Set<ActorKey>()).add(key));
+    else addTo(this.#slots, slot, key);
   }
 
   /** Those that are due by `time`, or just after. They stay due until they are set again. */

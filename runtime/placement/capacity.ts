@@ -1,3 +1,4 @@
+import { sumOf } from '../base/sum.ts';
 import type { HostStatus, Role } from '../schema/status.ts';
 
 export interface Pacing {
@@ -38,9 +39,6 @@ const target = { load: 0.6, seats: 0.9 };
 /** For how long more hosts, or fewer, must have been wanted before the number changes. */
 const settleMs = { up: 10_000, down: 300_000 };
 
-const sum = <T>(items: readonly T[], of: (item: T) => number): number =>
-  items.reduce((total, item) => total + of(item), 0);
-
 /** Whether the mesh has room. The coordinator judges it, and goes on from what it last heard of the one before. */
 export class Capacity {
   room: Room = { isFull: false, load: 0, speeds: {}, freeSeats: 0, wantedHosts: 0 };
@@ -57,7 +55,7 @@ export class Capacity {
     const measured = serving.filter(({ usage }) => !usage.isStarting);
     const groups = (['worker', 'gateway'] satisfies Role[]).map((role) => {
       const hosts = measured.filter(({ roles }) => roles.includes(role));
-      const load = sum(hosts, ({ usage }) => Math.min(1, usage.load)) / Math.max(1, hosts.length);
+      const load = sumOf(hosts, ({ usage }) => Math.min(1, usage.load)) / Math.max(1, hosts.length);
       return { load, isSlow: hosts.some(({ usage }) => usage.speed < 1) };
     });
     const load = Math.max(...groups.map((group) => group.load));
@@ -67,7 +65,7 @@ export class Capacity {
       isFull: staysFull || groups.some((group) => group.isSlow && group.load >= fullLoad),
       load: measured.length > 0 ? Math.round(load * 100) / 100 : this.room.load,
       speeds: Object.fromEntries(alive.flatMap(({ id, usage }) => (usage.speed < 1 ? [[id, usage.speed]] : []))),
-      freeSeats: sum(gateways, ({ clients, usage }) => Math.max(0, usage.maxClients - clients - usage.queued)),
+      freeSeats: sumOf(gateways, ({ clients, usage }) => Math.max(0, usage.maxClients - clients - usage.queued)),
       wantedHosts: this.#wanted(measured, gateways, serving.length, now),
     };
   }
@@ -76,8 +74,8 @@ export class Capacity {
     const { wantedHosts } = this.room;
     // A mesh that is starting is content with the hosts that it has been given.
     if (measured.length === 0) return Math.max(wantedHosts, serving);
-    const byLoad = sum(measured, ({ usage }) => usage.load) / target.load;
-    const bySeats = sum(gateways, ({ clients, usage }) => (clients + usage.queued) / usage.maxClients) / target.seats;
+    const byLoad = sumOf(measured, ({ usage }) => usage.load) / target.load;
+    const bySeats = sumOf(gateways, ({ clients, usage }) => (clients + usage.queued) / usage.maxClients) / target.seats;
     const need = Math.max(1, Math.ceil(byLoad), Math.ceil(bySeats));
     const sign = Math.sign(need - wantedHosts);
     const trend = this.#trend?.sign === sign ? this.#trend : (this.#trend = { sign, since: now, nearest: need });

@@ -1,4 +1,5 @@
 import type { ActorKey } from '../base/actor-key.ts';
+import { sumOf } from '../base/sum.ts';
 import type { Balance, Load } from './balance.ts';
 
 /** Where a host is among NATS clusters. Both are missing where there are none. */
@@ -186,4 +187,4 @@ export class Clusters<L extends KinLoad> {
   }
 }
 
-const costOf = (loads: readonly Load[]): number => loads.reduce((sum, { cost }) => sum + cost, 0);
+const costOf = (loads: readonly Load[]): number => sumOf(loads, ({ cost }) => cost);

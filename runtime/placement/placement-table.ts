@@ -4,6 +4,7 @@ import { diff } from '../base/patch.ts';
 import { addTo, removeFrom } from '../base/sets.ts';
 import type { Ledger, Table } from '../durable/ledger.ts';
 import { zero } from '../math/vector.ts';
+import { authoredLands } from '../schema/land.ts';
 import { containerKind } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { cellKeyOf, checkStoredLand, landRow } from '../topology/cells.ts';
@@ -191,8 +192,8 @@ export class PlacementTable {
       center,
       size,
     }));
-    const lands = [...world.lands].filter(([key]) => !(key.endsWith('/') && world.templates.has(key.slice(0, -1))));
-    const current = [...authored, outside, ...lands.map(([scopeKey, land]) => landRow(land, scopeKey))];
+    const lands = authoredLands(world).map(([scopeKey, land]) => landRow(land, scopeKey));
+    const current = [...authored, outside, ...lands];
     const stored = [...this.places.rows.values()].filter(({ scopeKey = '' }) => !this.scopes.get(scopeKey));
     const instances = [...this.scopes.rows.keys()].flatMap((scopeKey) => this.adoptInstance(scopeKey));
     // One that is retired loads all its containers when it is next activated.

@@ -27,18 +27,17 @@ const negligibleMs = 0.01;
 const hungMs = 600_000;
 
 /** What a host tells the coordinator of a container that it has stopped running. */
-export type Return = {
-  readonly key: ActorKey;
-  readonly epoch: number;
-} /** `cleared` is the life of its instance, if that is discarded and nothing needs its journal any more. */ & (
+export type Return = { readonly key: ActorKey; readonly epoch: number } & ReturnReason;
+
+type ReturnReason =
+  /** `cleared` is the life of its instance, if that is discarded and nothing needs its journal any more. */
   | { readonly reason: 'released'; readonly wakeAt?: number; readonly cleared?: number }
   /** `broken` is for its stored data, `refused` for a store that takes no more, and `crashed` for any other error. */
   | { readonly reason: 'broken' | 'refused' | 'crashed'; readonly message: string }
   /** Its content did not load in time. */
   | { readonly reason: 'stuck' }
   /** Its journal has a higher epoch than its lease. */
-  | { readonly reason: 'outranked'; readonly by: number }
-);
+  | { readonly reason: 'outranked'; readonly by: number };
 
 /** Milliseconds of work a second, for those of a host's containers that do any to speak of. */
 export type Costs = Readonly<Record<ActorKey, number>>;

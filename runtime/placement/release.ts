@@ -1,6 +1,7 @@
 // A release is a world's contract and layout: all that hosts must agree on. Rules and interest settings are no part of it.
 
 import { digest } from '../base/digest.ts';
+import { memoise } from '../base/memoise.ts';
 import type { Call, KindModel, WorldModel } from '../schema/model.ts';
 import { type Outline, outlineOf } from '../schema/outline.ts';
 import { pageContractOf, type PageTerms } from '../schema/page-contract.ts';
@@ -78,12 +79,7 @@ function describe(world: WorldModel): Release {
   return { id: digest(digests).slice(0, 8), parts: digests, kinds, page: terms };
 }
 
-const known = new WeakMap<WorldModel, Release>();
-
-export function releaseOf(world: WorldModel): Release {
-  if (!known.has(world)) known.set(world, describe(world));
-  return known.get(world)!;
-}
+export const releaseOf = memoise(describe);
 
 /** The names of the parts that differ. */
 export function changesBetween(before: Release, after: Release): string[] {

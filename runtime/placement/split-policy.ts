@@ -1,5 +1,6 @@
 import { type ActorKey, pathOf, pieceKey, wholeKeyOf } from '../base/actor-key.ts';
 import { limits } from '../base/limits.ts';
+import { sumOf } from '../base/sum.ts';
 import type { LoadMap, PieceRow } from '../topology/rows.ts';
 import { chooseCut } from './choose-cut.ts';
 import { crowdedMs } from './clusters.ts';
@@ -59,8 +60,6 @@ interface Trial {
   readonly at: number;
 }
 
-const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
-
 /** Decides when to split a container, and when to merge it. It goes by each host's latest costs, and not by averages. */
 export class SplitPolicy {
   readonly #reports = new Map<string, Report>();
@@ -79,7 +78,7 @@ export class SplitPolicy {
   ) {}
 
   hear(host: string, costs: Costs, details: Details = {}): void {
-    this.#reports.set(host, { host, costs, details, total: sum(Object.values(costs)) });
+    this.#reports.set(host, { host, costs, details, total: sumOf(Object.values(costs), (ms) => ms) });
     for (const [key, { emptied }] of Object.entries(details)) {
       const lease = this.tables.leaseOf(key);
       // In a planned move the old owner runs the piece for as long as the new one takes to get ready.
@@ -152,7 +151,7 @@ export class SplitPolicy {
       // Balancing goes by averages, which are wrong until the trial is over.
       for (const key of pieces) planner.hold(key, idle.host);
       planner.hold(source, busy.host);
-      const shedMs = sum(cut.map(([, ms]) => ms));
+      const shedMs = sumOf(cut, ([, ms]) => ms);
       this.#trials.set(whole, { source, pieces, hosts: [busy.host, idle.host], cost, entities, shedMs, at: now });
       return true;
     }
@@ -169,10 +168,10 @@ export class SplitPolicy {
     const isUpset = keys.some((key) => !trial.hosts.includes(tables.leaseOf(key).host ?? ''));
     if (rows.length < pieces.length || isUpset) return true;
     const openMs = rows.every(({ phase }) => phase === 'Open') ? now - Math.max(...rows.map(({ since }) => since)) : 0;
-    const entities = sum(keys.map((key) => this.#reportOf(key)?.details[key]?.entities ?? 0));
+    const entities = sumOf(keys, (key) => this.#reportOf(key)?.details[key]?.entities ?? 0);
     // A crowd that is still gathering would have cost more by now in any case.
     const uncutMs = trial.cost * Math.max(1, entities / trial.entities);
-    const gainMs = uncutMs - Math.max(this.#costOf(source), sum(pieces.map(this.#costOf)));
+    const gainMs = uncutMs - Math.max(this.#costOf(source), sumOf(pieces, this.#costOf));
     if (openMs >= trialMs.first && gainMs >= minGain * Math.min(trial.shedMs, trial.cost - trial.shedMs)) {
       splitter.amend(whole, { notBefore: undefined, failures: undefined });
     } else if (openMs >= trialMs.last || (openMs === 0 && now - trial.at >= trialMs.opening)) {
@@ -188,7 +187,7 @@ export class SplitPolicy {
     const { tables, splitter } = this;
     const quietSince = new Map<ActorKey, number>();
     for (const [whole, { pieces }] of tables.splits.rows) {
-      const isCalm = sum(splitter.familyOf(whole).map(this.#costOf)) < quietMs.family;
+      const isCalm = sumOf(splitter.familyOf(whole), this.#costOf) < quietMs.family;
       const open = pieces.filter(({ phase }) => phase === 'Open');
       for (const { path, heldUntil = 0 } of open) {
         const key = pieceKey(whole, path);

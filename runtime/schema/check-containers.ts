@@ -3,6 +3,7 @@ import { limits } from '../base/limits.ts';
 import { checkFields, checkFlag, checkList, checkName, checkNumber, type Fields } from '../base/value.ts';
 import { checkRotation, checkSize, checkVector } from '../math/check.ts';
 import { identity } from '../math/vector.ts';
+import { authoredLands } from './land.ts';
 import { containerKind } from './location.ts';
 import { mistake } from './mistake.ts';
 import type { ContainerModel, PortalModel, WorldModel } from './model.ts';
@@ -32,8 +33,9 @@ export interface FarSides {
   readonly scopes: readonly string[];
 }
 
-export function farSidesOf({ containers, lands, templates }: WorldModel): FarSides {
-  const landed = [...lands.keys()].filter((key) => !(key.endsWith('/') && templates.has(key.slice(0, -1))));
+export function farSidesOf(world: WorldModel): FarSides {
+  const { containers, templates } = world;
+  const landed = authoredLands(world).map(([scopeKey]) => scopeKey);
   const scopes = new Set([...[...containers.values()].map(({ scopeKey }) => scopeKey), ...landed]);
   return { templates: [...templates.keys()], scopes: [...scopes].filter(Boolean) };
 }

@@ -1,4 +1,4 @@
-import { outOfFrame } from '../math/frame.ts';
+import { frameOf, outOfFrame } from '../math/frame.ts';
 import type { Quat, Vec3 } from '../math/vector.ts';
 import { type ContainerInfo, type Location, resolveIn } from './location.ts';
 import type { KindModel, WorldModel } from './model.ts';
@@ -20,7 +20,7 @@ export function resolveInterior(
   const carrier = id.includes('#') ? see(id.slice(id.indexOf('#') + 1)) : undefined;
   const interior = carrier && id.startsWith(`${carrier.kind}#`) ? world.kinds.get(carrier.kind)?.interior : undefined;
   if (!carrier || !interior) return undefined;
-  const center = outOfFrame({ origin: carrier.position, rotation: carrier.rotation }, interior.center);
+  const center = outOfFrame(frameOf(carrier), interior.center);
   return resolveIn({ id, scopeKey: carrier.scopeKey, center, size: interior.size }, location);
 }
 

@@ -1,6 +1,7 @@
 import { instanceContainerId } from '../base/ids.ts';
 import type { Vec3 } from '../math/vector.ts';
 import type { ContainerInfo, Location } from './location.ts';
+import type { WorldModel } from './model.ts';
 import type { PieceSpec } from './physics-spec.ts';
 
 /** One square of endless land. Columns run along +x and rows along +z, and either may be negative. */
@@ -36,12 +37,13 @@ export type CellIndexes = readonly [column: number, row: number];
 const maxCellsEachWay = 64;
 
 /** `lands` is by scope key, and for a template by its name and a slash. */
-export function landOf(
-  { lands }: { readonly lands: ReadonlyMap<string, LandModel> },
-  scopeKey: string,
-): LandModel | undefined {
+export function landOf({ lands }: Pick<WorldModel, 'lands'>, scopeKey: string): LandModel | undefined {
   return lands.get(scopeKey) ?? (scopeKey.includes('/') ? lands.get(`${scopeKey.split('/')[0]}/`) : undefined);
 }
+
+/** The lands of the public world and of the authored scopes, by scope key. Those of templates are left out. */
+export const authoredLands = ({ lands, templates }: Pick<WorldModel, 'lands' | 'templates'>): [string, LandModel][] =>
+  [...lands].filter(([key]) => !(key.endsWith('/') && templates.has(key.slice(0, -1))));
 
 /** What the ids of a scope's cells start with, as containers. Each instance needs its own. */
 export const cellPrefix = (land: Lattice, scopeKey: string, isInstance: boolean): string =>
@@ -64,7 +66,7 @@ export const cellOf = ({ id, size }: Lattice, column: number, row: number): Cell
 
 /** The cell that a location names, for a page, which has no list of places. */
 export function cellIn(
-  world: Parameters<typeof landOf>[0],
+  world: Pick<WorldModel, 'lands'>,
   { scopeKey, containerId: id }: Location,
 ): ContainerInfo | undefined {
   const [land, cell] = [landOf(world, scopeKey), parseCellId(id)];

@@ -1,5 +1,6 @@
 import { digest } from '../base/digest.ts';
 import { attempt } from '../base/error.ts';
+import { memoise } from '../base/memoise.ts';
 import { cellOf } from './land.ts';
 import type { WorldModel } from './model.ts';
 import { type Outline, outlineOf, refusal, surprise } from './outline.ts';
@@ -19,9 +20,7 @@ export interface PageContract {
 /** Only a page that predicts a character relies on this. */
 const geometry = 'the geometry';
 
-const known = new WeakMap<WorldModel, PageContract>();
-
-/** Its generator is a function, whose text differs between a page and a host, so it is judged by two of its cells. */
+/** A land's `geometry` function has different text in a page's bundle and on a host, so two of its cells stand for it. */
 function landsOf({ lands }: WorldModel): unknown {
   return [...lands].map(([scopeKey, land]) => {
     const sample = (column: number, row: number): unknown =>
@@ -59,13 +58,10 @@ function termsOf(world: WorldModel): PageTerms {
   return terms;
 }
 
-export function pageContractOf(world: WorldModel): PageContract {
-  if (!known.has(world)) {
-    const terms = termsOf(world);
-    known.set(world, { terms, digest: digest(terms) });
-  }
-  return known.get(world)!;
-}
+export const pageContractOf = memoise((world: WorldModel): PageContract => {
+  const terms = termsOf(world);
+  return { terms, digest: digest(terms) };
+});
 
 /** Why a page that was built with the first terms cannot play on hosts that have the second, if it cannot. */
 export function pageMisfit(page: PageTerms, hosts: PageTerms, predictsCharacter = true): string | undefined {

@@ -1,9 +1,7 @@
 import type { Box } from '../math/box.ts';
 import { type Frame, outOfFrame } from '../math/frame.ts';
-import { add, rotate, type Vec3, zero } from '../math/vector.ts';
+import { add, rotate, type Vec3, vectorOf, zero } from '../math/vector.ts';
 import type { Mesh, PieceModel } from '../schema/physics-spec.ts';
-
-export const vectorOf = (part: (axis: 0 | 1 | 2) => number): Vec3 => [part(0), part(1), part(2)];
 
 /** The least box that holds the triangles. */
 export function boxAround({ vertices, indices }: Mesh): Box {
@@ -30,11 +28,6 @@ export function boxOutOf(frame: Frame, { center, size }: Box): Box {
   };
   return { center: outOfFrame(frame, center), size: add(add(edge(0), edge(1)), edge(2)) };
 }
-
-export const frameOf = ({ position, rotation }: Pick<PieceModel, 'position' | 'rotation'>): Frame => ({
-  origin: position,
-  rotation,
-});
 
 /** A box that holds the piece, in its own frame. */
 export function boundsOf({ form, reach }: PieceModel): Box {

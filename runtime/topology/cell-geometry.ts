@@ -1,13 +1,15 @@
 import { messageOf, quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
+import { sumOf } from '../base/sum.ts';
 import { checkList } from '../base/value.ts';
 import type { Box } from '../math/box.ts';
+import { frameOf } from '../math/frame.ts';
 import type { Vec3 } from '../math/vector.ts';
 import { checkPiece } from '../schema/check-physics.ts';
 import { cellAt, type CellIndexes, cellOf, cellsIn, type LandModel, landOf } from '../schema/land.ts';
 import type { WorldModel } from '../schema/model.ts';
 import type { PieceModel, PieceSpec } from '../schema/physics-spec.ts';
-import { boundsOf, boxOutOf, frameOf } from './bounds.ts';
+import { boundsOf, boxOutOf } from './bounds.ts';
 
 /** Cells that nothing holds are kept up to both of these, in case they are needed again. */
 const spare = { cells: 256, bytes: 32 * 1024 * 1024 };
@@ -199,7 +201,7 @@ export class CellGeometry {
       const message = `endless.geometry failed for the cell ${quote(cell.id)}, ${outcome}: ${messageOf(cause)}`;
       this.#errors.push(new SeamlineError('HandlerFailed', message, { cause }));
     }
-    const bytes = pieces.reduce((sum, piece) => sum + bytesOf(piece), 0);
+    const bytes = sumOf(pieces, bytesOf);
     return { pieces, specs: isClosed ? [] : specs, bytes, isClosed };
   }
 }

@@ -1,5 +1,5 @@
 import { type Frame, intoFrame, outOfFrame } from '../math/frame.ts';
-import { add, dot, lerp, rotate, scale, subtract, type Vec3 } from '../math/vector.ts';
+import { add, dot, lerp, rotate, scale, subtract, type Vec3, vectorOf } from '../math/vector.ts';
 import { crossDepth } from '../schema/portal-constants.ts';
 
 // The geometry of passing a face. The server and a predicting client both use it, and so cross on the same tick.
@@ -95,6 +95,6 @@ export function stopAt({ face, at }: Reach<Opening>, velocity: Vec3): { position
   return {
     position: outOfFrame(face.frame, [at[0], at[1], -crossDepth * face.inward]),
     // What rounding leaves of a head-on velocity would keep the entity awake for ever.
-    velocity: along.map((part) => (Math.abs(part) < 1e-9 ? 0 : part)) as unknown as Vec3,
+    velocity: vectorOf((axis) => (Math.abs(along[axis]) < 1e-9 ? 0 : along[axis])),
   };
 }

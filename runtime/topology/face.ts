@@ -1,6 +1,6 @@
 import { address } from '../base/address.ts';
 import type { Frame } from '../math/frame.ts';
-import { add, identity, normalise, type Quat, type Vec3, zero } from '../math/vector.ts';
+import { identity, normalise, type Quat, type Vec3, vectorOf, zero } from '../math/vector.ts';
 import type { PortalModel } from '../schema/model.ts';
 import { approachDistance, bandDepth, originResolution } from '../schema/portal-constants.ts';
 import type { FarSide, Links, PortalLink } from '../schema/portal-link.ts';
@@ -31,14 +31,14 @@ export const nobody = { members: [], observers: [], undecided: [], warm: {}, fin
 const roundTo = (value: number, step: number): number => Math.round(value / step) / Math.round(1 / step) + 0;
 
 export function placePortal(place: Place, spec: PortalModel): Portal {
-  const origin = add(place.center, spec.position).map((metres) => roundTo(metres, originResolution));
+  const origin = vectorOf((axis) => roundTo(place.center[axis] + spec.position[axis], originResolution));
   const rotation = normalise(spec.rotation).map((part) => roundTo(part, 1e-6));
   return {
     id: spec.id,
     address: address('portal', place.id, spec.id),
     place,
     spec,
-    near: { origin: origin as unknown as Vec3, rotation: normalise(rotation as unknown as Quat) },
+    near: { origin, rotation: normalise(rotation as unknown as Quat) },
   };
 }
 

@@ -11,7 +11,7 @@ import { diff } from '../base/patch.ts';
 import { addTo, removeFrom } from '../base/sets.ts';
 import { applyRows, type Image, type Row } from '../durable/ledger.ts';
 import { type Box, crosses, cubeAround, distanceToBox, touches, volume } from '../math/box.ts';
-import { lerp, type Vec3 } from '../math/vector.ts';
+import { lerp, type Vec3, vectorOf } from '../math/vector.ts';
 import { cellAt, cellsIn } from '../schema/land.ts';
 import { type Location, resolveIn } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
@@ -273,7 +273,7 @@ export class PlacementView {
 
   /** The containers that can have an entity's middle within `radius` of the line from `from` to `to`. */
   reaching(scopeKey: string, from: Vec3, to: Vec3, radius: number): Place[] {
-    const size = [0, 1, 2].map((axis) => Math.abs(to[axis] - from[axis]) + 2 * radius) as unknown as Vec3;
+    const size = vectorOf((axis) => Math.abs(to[axis] - from[axis]) + 2 * radius);
     return this.reachingBox(scopeKey, { center: lerp(from, to, 0.5), size }).filter(({ key, bounds }) =>
       crosses(bounds, from, to, radius + this.overhangOf(key)),
     );

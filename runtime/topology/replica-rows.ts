@@ -25,6 +25,7 @@ export class HeldLeases {
   }
 
   get(key: ActorKey): Lease | undefined {
+    // Only containers, cells and shards have leases, and their keys start with these letters.
     if (key.length > 0 && 'cek'.includes(key[0])) this.interests.use(key);
     return this.#leases.get(key);
   }
@@ -56,7 +57,8 @@ export class HeldSheets {
       unseen?.delete(id);
       if (value === undefined) return this.#remove(sheet, id);
       addTo(this.#ids, sheet, id);
-      return this.#sheetOf.set(id, sheet);
+      this.#sheetOf.set(id, sheet);
+      return true;
     });
     return ends ? [...changes, ...this.#removeAll(sheet, unseen)] : changes;
   }

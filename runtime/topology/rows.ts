@@ -1,4 +1,5 @@
 import type { ActorKey } from '../base/actor-key.ts';
+import { memoise } from '../base/memoise.ts';
 import type { Row } from '../durable/ledger.ts';
 import type { Box } from '../math/box.ts';
 import type { Cell, Lattice } from '../schema/land.ts';
@@ -10,18 +11,14 @@ import type { PiecePhase } from '../schema/status.ts';
 
 export const sharedSheet = '';
 
-const authoredScopes = new WeakMap<WorldModel, ReadonlySet<string>>();
+const authoredScopesOf = memoise(
+  ({ containers, lands }: WorldModel) =>
+    new Set([...[...containers.values()].map((one) => one.scopeKey), ...lands.keys()]),
+);
 
 /** The sheet that has a scope's rows. */
-export function sheetFor(world: WorldModel, scopeKey: string): string {
-  if (!scopeKey.includes('/')) return sharedSheet;
-  let authored = authoredScopes.get(world);
-  if (!authored) {
-    authored = new Set([...[...world.containers.values()].map((one) => one.scopeKey), ...world.lands.keys()]);
-    authoredScopes.set(world, authored);
-  }
-  return authored.has(scopeKey) ? sharedSheet : scopeKey;
-}
+export const sheetFor = (world: WorldModel, scopeKey: string): string =>
+  scopeKey.includes('/') && !authoredScopesOf(world).has(scopeKey) ? scopeKey : sharedSheet;
 
 export const rowId = (table: string, key: string): string => `${table} ${key}`;
 export const rowKeyOf = (id: string): [table: string, key: string] => [

@@ -3,7 +3,7 @@ import { limits } from '../../base/limits.ts';
 import { diff } from '../../base/patch.ts';
 import type { Entity } from '../../entity/entity.ts';
 import { type Attachment, type Goal, immovable } from '../../entity/record.ts';
-import { type Frame, intoFrame, outOfFrame } from '../../math/frame.ts';
+import { frameOf, intoFrame, outOfFrame } from '../../math/frame.ts';
 import { add, inverse, multiply, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import { checkId } from '../../schema/entity-id.ts';
 import { interiorId, withinInterior } from '../../schema/interior.ts';
@@ -14,8 +14,6 @@ import type { Riding, System } from '../../simulation/system.ts';
 import type { Place } from '../../topology/place.ts';
 
 type Deps = Uses<'entities' | 'publisher' | 'changed' | 'systems' | 'transactions' | 'neighbourhood' | 'proximity'>;
-
-const frameOf = ({ position, rotation }: Entity): Frame => ({ origin: position, rotation });
 
 /**
  * Entities that ride in others. A rider's seat, in its carrier's frame, is the truth, and its pose in the container
@@ -161,12 +159,13 @@ export class Carriers implements System, Riding {
     const place = (rider: Entity): void => {
       const carrier = this.carrierOf(rider);
       if (!carrier?.kind.interior) return this.leave(rider);
-      if (placed.size === placed.add(rider).size) return;
+      if (placed.has(rider)) return;
+      placed.add(rider);
       if (carrier.seat) place(carrier);
       this.#walk(rider);
       const before = rider.position;
       this.#follow(rider, carrier);
-      // After a handover it makes up ticks, or stands somewhere new, and neither is a speed.
+      // Its first step after a handover is a jump to where its carrier now is, which is no measure of its speed.
       const step = scale(subtract(rider.position, before), this.deps.world.tickRate);
       rider.velocity = rider.hasFollowed ? step : carrier.velocity;
       rider.hasFollowed = true;

@@ -1,8 +1,10 @@
 import { SeamlineError } from '../../base/error.ts';
 import { limits } from '../../base/limits.ts';
+import { memoise } from '../../base/memoise.ts';
 import type { StaticBody } from '../../entity/static-index.ts';
 import type { Area } from '../../entity/walk.ts';
 import { type Box, cubeAround } from '../../math/box.ts';
+import { frameOf } from '../../math/frame.ts';
 import { lengthOf, scale, type Vec3 } from '../../math/vector.ts';
 import type { StepClock } from '../../simulation/step-clock.ts';
 import { castAt, gapTo } from '../physics/solid.ts';
@@ -28,28 +30,22 @@ interface Content {
 /** Asking again is what keeps the streams of other containers' static bodies coming. */
 export const refreshMs = 1000;
 
-const hashes = new WeakMap<StaticBody, number>();
-
 /** FNV-1a of its shape and pose, to the millimetre. */
-function hashOf(body: StaticBody): number {
-  let hash = hashes.get(body);
-  if (hash !== undefined) return hash;
+const hashOf = memoise((body: StaticBody): number => {
   const { half, radius } = body.model.solid;
-  hash = 0x811c9dc5;
+  let hash = 0x811c9dc5;
   for (const number of [...body.position, ...body.rotation, ...half, radius]) {
     hash = Math.imul(hash ^ Math.round(1024 * number), 0x01000193);
     hash ^= hash >>> 15;
   }
-  hashes.set(body, hash);
   return hash;
-}
+});
 
 const pieceOf = ({ model, position, rotation }: StaticBody): Piece => ({
   form: { solid: model.solid },
   position,
   rotation,
 });
-const poseOf = ({ position, rotation }: StaticBody) => ({ origin: position, rotation });
 
 /** The geometry and the static bodies that a container's walkers go around, wherever those are simulated. */
 export class Obstacles {
@@ -86,7 +82,7 @@ export class Obstacles {
     if (this.hasGeometry) return true;
     const depth = limits.walkClimbMetres;
     const below = yield* this.#bodiesIn({ center: [point[0], point[1] - depth / 2, point[2]], size: [0, depth, 0] });
-    return below.some((body) => castAt(body.model.solid, poseOf(body), point, [0, -1, 0], 0, depth) !== undefined);
+    return below.some((body) => castAt(body.model.solid, frameOf(body), point, [0, -1, 0], 0, depth) !== undefined);
   }
 
   *at(space: Space, x: number, z: number): Work<Content> {
@@ -125,8 +121,8 @@ export class Obstacles {
   stops(from: Vec3, step: Vec3, radius: number): boolean {
     const range = lengthOf(step);
     const meets = (body: StaticBody): boolean =>
-      gapTo(body.model.solid, poseOf(body), from) > 0 &&
-      castAt(body.model.solid, poseOf(body), from, scale(step, 1 / range), radius, range) !== undefined;
+      gapTo(body.model.solid, frameOf(body), from) > 0 &&
+      castAt(body.model.solid, frameOf(body), from, scale(step, 1 / range), radius, range) !== undefined;
     return range > 0 && this.deps.statics?.within(cubeAround(from, range + radius)).some(meets) === true;
   }
 

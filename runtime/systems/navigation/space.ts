@@ -1,7 +1,6 @@
 import type { Box } from '../../math/box.ts';
+import { add, type Vec3, vectorOf } from '../../math/vector.ts';
 import type { PieceModel } from '../../schema/physics-spec.ts';
-import { add, type Vec3 } from '../../math/vector.ts';
-import { vectorOf } from '../../topology/bounds.ts';
 import type { Agent } from './agent.ts';
 
 export const tileMetres = 8;

@@ -1,5 +1,5 @@
 import type { Box } from '../../math/box.ts';
-import type { Vec3 } from '../../math/vector.ts';
+import { vectorOf } from '../../math/vector.ts';
 import { maxSlopeRadians } from '../physics/hull.ts';
 import { trianglesIn } from '../physics/triangles.ts';
 import { navcat, type Navcat, type Work } from './navcat.ts';
@@ -38,7 +38,7 @@ function shaved(piece: Piece): Piece {
   if (!('solid' in piece.form)) return piece;
   const { half, radius } = piece.form.solid;
   const less = (metres: number): number => Math.max(metres / 2, metres - shaveMetres);
-  const solid = { half: half.map(less) as unknown as Vec3, radius: less(radius) };
+  const solid = { half: vectorOf((axis) => less(half[axis])), radius: less(radius) };
   return { ...piece, form: { solid } };
 }
 

@@ -54,7 +54,6 @@ export class Bodies {
   constructor(private readonly deps: BodiesDeps) {
     const { world, place } = deps;
     const setting = {
-      physics: world.physics!,
       landscape: landscapeOf(deps),
       tickRate: world.tickRate,
       scopeKey: place.scopeKey,
@@ -222,7 +221,7 @@ export class Bodies {
       }
     }
     this.#newSolids.clear();
-    for (const tile of unaware) tile.reveal();
+    for (const tile of unaware) tile.terrain.reveal();
   }
 
   #enter(entity: Entity, tile: Tile): void {

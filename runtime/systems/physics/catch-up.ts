@@ -1,5 +1,5 @@
 import type { Entity } from '../../entity/entity.ts';
-import { add, distance, lerp, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
+import { add, distance, lengthOf, lerp, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
 import type { Auras } from './auras.ts';
 import { advanced, type Figure, type FigureIndex, isDynamic, mayMeet, type OwnFigure, rangeOf } from './figure.ts';
 import { mayMeetGhost } from './gathering.ts';
@@ -124,7 +124,7 @@ export class CatchUp {
     const seconds = ticks * this.#dt;
     const straight = advanced(figure, -seconds);
     if (!isDynamic(figure) || Math.abs(figure.velocity[1]) < fallingSpeed) return straight;
-    const lost: Vec3 = [0, this.setting.physics.gravity * seconds, 0];
+    const lost: Vec3 = [0, this.setting.landscape.gravity * seconds, 0];
     const position = subtract(straight.position, scale(lost, seconds / 2));
     return { ...figure, position, velocity: add(figure.velocity, lost) };
   }
@@ -139,7 +139,7 @@ export class CatchUp {
       .setTranslation(...subtract(position, tile.origin))
       .setRotation(toRotation(rotation))
       .setLinvel(...velocity)
-      .setCcdEnabled(needsSweep(model, distance(velocity, zero) * this.#dt));
+      .setCcdEnabled(needsSweep(model, lengthOf(velocity) * this.#dt));
     const meets = groups(groupOf(model), Group.terrain | Group.underside | Group.block | bodyGroups | Group.trigger);
     cast.set(id, { figure, presence: createPresence(tile, id, model, description, meets) });
   }
@@ -153,13 +153,13 @@ export class CatchUp {
     const position = add(tile.origin, fromVector(body.translation()));
     const velocity = fromVector(body.linvel());
     actor.figure = { ...figure, position, velocity, rotation: [x, y, z, w] };
-    body.enableCcd(needsSweep(figure.model, distance(velocity, zero) * this.#dt));
+    body.enableCcd(needsSweep(figure.model, lengthOf(velocity) * this.#dt));
   }
 
   #tileFor(late: readonly OwnFigure[], ticks: number): Tile {
     const seconds = (ticks + 1) * this.#dt;
     // What is struck may go twice as fast as what struck it.
-    const aura = { seconds: 2 * seconds, metres: 8 + Math.abs(this.setting.physics.gravity) * seconds ** 2 };
+    const aura = { seconds: 2 * seconds, metres: 8 + Math.abs(this.setting.landscape.gravity) * seconds ** 2 };
     const { position: first } = late[0];
     const covers = (tile: Tile): boolean => late.every((figure) => tile.covers(figure.position, rangeOf(figure, aura)));
     if (this.#tile && covers(this.#tile)) return this.#tile;

@@ -1,5 +1,5 @@
 import type { Entity } from '../../entity/entity.ts';
-import { distance, type Quat, type Vec3, zero } from '../../math/vector.ts';
+import { distance, lengthOf, type Quat, type Vec3 } from '../../math/vector.ts';
 import { fromVector, type Rapier } from './rapier.ts';
 import type { Presence } from './tile.ts';
 
@@ -54,8 +54,8 @@ export class JitterSleep {
   #isStuck(entity: Entity, body: Rapier.RigidBody, tick: number): boolean {
     const isSlow =
       entity.isActive &&
-      distance(entity.velocity, zero) < jitter.metresPerSecond &&
-      distance(fromVector(body.angvel()), zero) < jitter.radiansPerSecond;
+      lengthOf(entity.velocity) < jitter.metresPerSecond &&
+      lengthOf(fromVector(body.angvel())) < jitter.radiansPerSecond;
     if (!isSlow) {
       this.forget(entity);
       return false;

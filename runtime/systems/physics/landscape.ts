@@ -1,3 +1,4 @@
+import { memoise } from '../../base/memoise.ts';
 import { BoxIndex } from '../../math/box-index.ts';
 import type { Box } from '../../math/box.ts';
 import { add } from '../../math/vector.ts';
@@ -7,12 +8,7 @@ import { CellGeometry } from '../../topology/cell-geometry.ts';
 import { Patch } from './patch.ts';
 
 /** By list of pieces, which is a scope's or a cell's. */
-const indexes = new WeakMap<readonly PieceModel[], BoxIndex<Patch>>();
-
-function indexOf(pieces: readonly PieceModel[]): BoxIndex<Patch> {
-  if (!indexes.has(pieces)) indexes.set(pieces, new BoxIndex(pieces.map((piece) => new Patch(piece))));
-  return indexes.get(pieces)!;
-}
+const indexOf = memoise((pieces: readonly PieceModel[]) => new BoxIndex(pieces.map((piece) => new Patch(piece))));
 
 /** Finds the geometry in a box of any scope, authored and generated alike. */
 export class Landscape {

@@ -1,5 +1,5 @@
 import { type Frame, intoFrame } from '../../math/frame.ts';
-import { identity, inverse, multiply, type Vec3, zero } from '../../math/vector.ts';
+import { identity, inverse, multiply, vectorOf, zero } from '../../math/vector.ts';
 import type { Solid } from '../../schema/physics-spec.ts';
 import { colliderOf, toRotation, toVector } from './rapier.ts';
 
@@ -9,7 +9,7 @@ const slackMetres = 0.02;
 const less = (metres: number): number => Math.max(metres / 2, metres - slackMetres);
 
 const shrunk = ({ half, radius }: Solid): Solid =>
-  radius > 0 ? { half, radius: less(radius) } : { half: half.map(less) as unknown as Vec3, radius };
+  radius > 0 ? { half, radius: less(radius) } : { half: vectorOf((axis) => less(half[axis])), radius };
 
 /** Whether two solids share more than a sliver. It is worked out in the frame of the first, where f32 is exact enough. */
 export const intersect = (a: Solid, poseOfA: Frame, b: Solid, poseOfB: Frame): boolean =>

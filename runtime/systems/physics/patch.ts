@@ -1,9 +1,9 @@
 import type { Block } from '../../entity/static-index.ts';
 import { type Box, touches } from '../../math/box.ts';
-import { outOfFrame } from '../../math/frame.ts';
-import { lengthOf, type Vec3 } from '../../math/vector.ts';
+import { frameOf, outOfFrame } from '../../math/frame.ts';
+import { lengthOf, type Vec3, vectorOf } from '../../math/vector.ts';
 import { type HeightField, type Mesh, type PieceModel, wholeMetres } from '../../schema/physics-spec.ts';
-import { boundsOf, boxAround, boxOutOf, frameOf, vectorOf } from '../../topology/bounds.ts';
+import { boundsOf, boxAround, boxOutOf } from '../../topology/bounds.ts';
 import { type Part, type Span, squaresOf } from './pieces.ts';
 
 /** Rapier takes up to a millisecond to build a patch of either size. */

@@ -1,6 +1,5 @@
-import { add, lerp, type Vec3, zero } from '../../math/vector.ts';
+import { add, lerp, type Vec3, vectorOf, zero } from '../../math/vector.ts';
 import { type Form, type HeightField, type Mesh, wholeMetres } from '../../schema/physics-spec.ts';
-import { vectorOf } from '../../topology/bounds.ts';
 
 // Rapier works out a contact in f32, in the piece's own frame. So of a vast piece it is given only what is near.
 

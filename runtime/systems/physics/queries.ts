@@ -3,8 +3,8 @@ import { freeze } from '../../base/value.ts';
 import type { Entity } from '../../entity/entity.ts';
 import type { StaticBody } from '../../entity/static-index.ts';
 import { crosses, cubeAround } from '../../math/box.ts';
-import { carry, type Frame, type Passage, turnOf } from '../../math/frame.ts';
-import { add, distance, identity, lerp, rotate, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
+import { carry, type Frame, frameOf, type Passage, turnOf } from '../../math/frame.ts';
+import { add, distance, identity, lerp, rotate, scale, type Vec3, vectorOf, zero } from '../../math/vector.ts';
 import type { Replica } from '../../replication/replica.ts';
 import type { KindModel } from '../../schema/model.ts';
 import { type BodyModel, reachOf, type Solid } from '../../schema/physics-spec.ts';
@@ -135,6 +135,7 @@ export class Queries {
     this.#terrains.clear();
   }
 
+  /** The part of a cast that lies in one scope. `before` is how far it has come already. */
   #leg(query: Query, scopeKey: string, from: Vec3, direction: Vec3, range: number, before: number): Cast {
     let clearance = this.#terrain(scopeKey, from).clearance(from, direction, query.radius, range);
     for (const each of this.#statics(scopeKey, from, add(from, scale(direction, clearance)), query.radius)) {
@@ -188,7 +189,7 @@ export class Queries {
     if (!statics) return [];
     const margin = radius + roundingMetres;
     proximity.lookAlong(scopeKey, from, to, radius + statics.reach);
-    const size = subtract(to, from).map((metres) => Math.abs(metres) + 2 * margin) as unknown as Vec3;
+    const size = vectorOf((axis) => Math.abs(to[axis] - from[axis]) + 2 * margin);
     const around = statics.within({ center: lerp(from, to, 0.5), size }, scopeKey);
     return around.filter(({ bounds }) => crosses(bounds, from, to, margin));
   }
@@ -238,7 +239,7 @@ export class Queries {
 
   #terrain(scopeKey: string, point: Vec3): Terrain {
     const landscape = landscapeOf(this.deps);
-    const origin = point.map((metres) => Math.round(metres / terrainSpacing) * terrainSpacing) as unknown as Vec3;
+    const origin = vectorOf((axis) => Math.round(point[axis] / terrainSpacing) * terrainSpacing);
     const key = `${origin.join()} ${landscape.keyOf(scopeKey)}`;
     if (!this.#terrains.has(key)) {
       if (this.#terrains.size >= maxTerrains) this.free();
@@ -249,14 +250,9 @@ export class Queries {
 }
 
 /** As with geometry, a sphere that starts out touching the body is stopped only if it goes towards it. */
-function stopAt(
-  { model, position, rotation }: StaticBody,
-  from: Vec3,
-  direction: Vec3,
-  radius: number,
-  range: number,
-): number {
-  const pose = { origin: position, rotation };
+function stopAt(body: StaticBody, from: Vec3, direction: Vec3, radius: number, range: number): number {
+  const { model } = body;
+  const pose = frameOf(body);
   const along = castAt(model.solid, pose, from, direction, radius, range) ?? range;
   if (along > 0 || radius === 0) return along;
   const closing = gapTo(model.solid, pose, from) - gapTo(model.solid, pose, add(from, scale(direction, 0.01)));
@@ -267,7 +263,7 @@ function candidateOf({ id, kind, model, state, position, rotation }: StaticBody,
   return { id, kind: kind.name, model, state, scopeKey, position, velocity: zero, rotation };
 }
 
-const poseOf = ({ position, rotation, model }: Candidate): Passage['from'] => ({
+const poseOf = ({ position, rotation, model }: Candidate): Frame => ({
   origin: position,
   rotation: model.type === 'character' ? identity : rotation,
 });

@@ -14,7 +14,7 @@ import { type Ghost, Surroundings, type SurroundingsDeps } from './surroundings.
 export type SeamsDeps = SurroundingsDeps & GatheringDeps & KnocksDeps;
 
 /** How long a body waits for another container, before it goes on without it. */
-export const maxWaitSeconds = 2;
+const maxWaitSeconds = 2;
 
 /**
  * What makes a seam change nothing for a container's bodies. Mostly a pile is gathered before any of it touches. A body

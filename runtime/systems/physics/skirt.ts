@@ -1,6 +1,5 @@
-import { intoFrame } from '../../math/frame.ts';
+import { frameOf, intoFrame } from '../../math/frame.ts';
 import type { HeightField, PieceModel } from '../../schema/physics-spec.ts';
-import { frameOf } from '../../topology/bounds.ts';
 import type { Part } from './pieces.ts';
 
 // Rapier smooths the edges within a height field, but a sliding body catches on its rim. So where another field takes

@@ -1,7 +1,6 @@
 import type { StaticBody } from '../../entity/static-index.ts';
 import { intoFrame } from '../../math/frame.ts';
-import { add, dot, inverse, lengthOf, rotate, scale, type Vec3 } from '../../math/vector.ts';
-import { vectorOf } from '../../topology/bounds.ts';
+import { add, dot, inverse, lengthOf, rotate, scale, type Vec3, vectorOf } from '../../math/vector.ts';
 import { castAt } from './solid.ts';
 
 /** What a ray that points down has met. */

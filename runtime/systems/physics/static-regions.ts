@@ -1,6 +1,6 @@
 import { isSameBody, type StaticBody, type StaticSource } from '../../entity/static-index.ts';
 import { type Box, cubeAround } from '../../math/box.ts';
-import { subtract, type Vec3 } from '../../math/vector.ts';
+import { subtract, type Vec3, vectorOf } from '../../math/vector.ts';
 import { colliderOf, Group, groups, type Rapier, toRotation } from './rapier.ts';
 
 const regionMetres = 16;
@@ -46,7 +46,7 @@ export class StaticRegions {
     const key = keyOf(position);
     if ((this.#regions.get(key)?.margin ?? -1) >= range) return false;
     const margin = Math.max(minMarginMetres, 2 ** Math.ceil(Math.log2(range)));
-    const center = position.map((metres) => Math.round(metres / regionMetres) * regionMetres) as unknown as Vec3;
+    const center = vectorOf((axis) => Math.round(position[axis] / regionMetres) * regionMetres);
     const region = { box: cubeAround(center, regionMetres / 2 + margin), margin, stamp: 0, ids: [] };
     this.#regions.set(key, region);
     return this.#load(region).length > 0;

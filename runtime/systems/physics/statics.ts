@@ -2,12 +2,11 @@ import type { ActorKey } from '../../base/actor-key.ts';
 import type { Entity } from '../../entity/entity.ts';
 import { type StaticBody, staticBodyOf, StaticIndex, type StaticSource } from '../../entity/static-index.ts';
 import type { Box } from '../../math/box.ts';
-import { lengthOf } from '../../math/vector.ts';
+import { lengthOf, type Vec3 } from '../../math/vector.ts';
 import { reachOf } from '../../schema/physics-spec.ts';
 import { isStatic, staticReachOf } from '../../schema/static-shape.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import type { System } from '../../simulation/system.ts';
-import type { Place } from '../../topology/place.ts';
 
 type Deps = Uses<'entities' | 'neighbourhood'>;
 
@@ -59,7 +58,7 @@ export class Statics implements System, StaticSource {
   isKnownIn({ center, size }: Box): boolean {
     const { neighbourhood, replicas, placement, place } = this.deps;
     // Around its upright axis, since a sphere around a tall box would take in far too many.
-    const end = (side: number): Box['center'] => [center[0], center[1] + (side * size[1]) / 2, center[2]];
+    const end = (side: number): Vec3 => [center[0], center[1] + (side * size[1]) / 2, center[2]];
     const radius = lengthOf([size[0], 0, size[2]]) / 2 + this.reach;
     const places = placement.reaching(place.scopeKey, end(-1), end(1), radius).filter(({ key }) => key !== place.key);
     for (const { key } of places) neighbourhood.need(key);
@@ -107,13 +106,9 @@ export class Statics implements System, StaticSource {
   /** What rested on it must fall, even in a container that is not loaded. */
   #rouse(body: StaticBody | undefined): void {
     if (!body || this.#loadReach < 0) return;
-    for (const { key } of this.#around(body.position, reachOf(body.model.solid) + this.#loadReach))
-      this.deps.neighbourhood.need(key);
-  }
-
-  #around(point: Box['center'], radius: number): Place[] {
     const { neighbourhood, place } = this.deps;
-    return neighbourhood.within(point, radius).filter(({ key }) => key !== place.key);
+    for (const { key } of neighbourhood.within(body.position, reachOf(body.model.solid) + this.#loadReach))
+      if (key !== place.key) neighbourhood.need(key);
   }
 
   /** This container's own stream is a tick behind what it knows itself. */

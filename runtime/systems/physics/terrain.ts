@@ -1,9 +1,8 @@
 import type { Block } from '../../entity/static-index.ts';
 import { type Box, cubeAround, holds, touches } from '../../math/box.ts';
 import { outOfFrame } from '../../math/frame.ts';
-import { add, distance, identity, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
+import { add, distance, identity, scale, subtract, type Vec3, vectorOf, zero } from '../../math/vector.ts';
 import type { PieceModel } from '../../schema/physics-spec.ts';
-import { vectorOf } from '../../topology/bounds.ts';
 import type { Opening } from '../../topology/face-sweep.ts';
 import type { Landscape } from './landscape.ts';
 import { PatchColliders } from './patch-colliders.ts';
@@ -180,7 +179,10 @@ export class Terrain {
     const tunnel = new rapier.Cuboid(inset(aperture.halfWidth), inset(aperture.halfHeight), inset(depth / 2));
     const center = toVector(subtract(outOfFrame(frame, [0, 0, (inward * depth) / 2]), this.origin));
     const found = new Set<string>();
-    const note = ({ handle }: Rapier.Collider): boolean => found.add(this.#colliders.nameOf(handle)).size > 0;
+    const note = ({ handle }: Rapier.Collider): boolean => {
+      found.add(this.#colliders.nameOf(handle));
+      return true;
+    };
     this.world.intersectionsWithShape(center, toRotation(frame.rotation), tunnel, note, undefined, onlyTerrain);
     return [...found].sort();
   }

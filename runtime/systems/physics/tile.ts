@@ -1,7 +1,7 @@
 import type { Entity } from '../../entity/entity.ts';
 import type { StaticSource } from '../../entity/static-index.ts';
 import { add, distance, lengthOf, subtract, type Vec3 } from '../../math/vector.ts';
-import type { BodyModel, PhysicsModel } from '../../schema/physics-spec.ts';
+import type { BodyModel } from '../../schema/physics-spec.ts';
 import { JitterSleep } from './jitter-sleep.ts';
 import type { Landscape } from './landscape.ts';
 import { colliderOf, rapier, type Rapier, toVector } from './rapier.ts';
@@ -20,7 +20,6 @@ export interface Presence {
 }
 
 export interface TileSetting {
-  readonly physics: PhysicsModel;
   readonly landscape: Landscape;
   readonly statics: StaticSource | undefined;
   readonly tickRate: number;
@@ -58,11 +57,6 @@ export class Tile {
 
   get isBusy(): boolean {
     return this.isDisturbed || this.activeCount > 0;
-  }
-
-  /** Makes new colliders known to rays and characters, which Rapier does only in a step, with no time passing. */
-  reveal(): void {
-    this.terrain.reveal();
   }
 
   /** Keeps the geometry within `range` of a body loaded, until it is asked for elsewhere or the body is destroyed. */

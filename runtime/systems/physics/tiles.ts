@@ -1,6 +1,6 @@
 import type { Entity } from '../../entity/entity.ts';
 import { CellIndex } from '../../math/cell-index.ts';
-import { distance, identity, lengthOf, type Vec3 } from '../../math/vector.ts';
+import { distance, identity, lengthOf, type Vec3, vectorOf } from '../../math/vector.ts';
 import { reachOf, wholeMetres } from '../../schema/physics-spec.ts';
 import type { Opening } from '../../topology/face-sweep.ts';
 import { gapTo } from './solid.ts';
@@ -56,7 +56,8 @@ export class Tiles {
 
   /** The tile whose cube holds the entity. */
   homeOf(entity: Entity): Tile {
-    const origin = entity.position.map((metres) => Math.round(metres / tileMetres) * tileMetres + 0) as unknown as Vec3;
+    const { position } = entity;
+    const origin = vectorOf((axis) => Math.round(position[axis] / tileMetres) * tileMetres + 0);
     let tile = this.all.get(origin.join());
     if (!tile) {
       const radius = lengthOf(origin) === 0 ? this.#homeRadius : cornerMetres;
@@ -65,7 +66,7 @@ export class Tiles {
       tile.terrain.setApertures(this.#apertures);
       tile.terrain.step();
     }
-    tile.cover(entity.position, this.rangeOf(entity));
+    tile.cover(position, this.rangeOf(entity));
     return tile;
   }
 
@@ -119,7 +120,9 @@ export class Tiles {
         const count = grid.query(member.position[0], member.position[2], member.reach + longest);
         for (let index = 0; index < count; index++) {
           const other = members[grid.found[index]];
-          if (!grouped.has(other) && mayTouch(member, other)) grouped.add(group[group.push(other) - 1]);
+          if (grouped.has(other) || !mayTouch(member, other)) continue;
+          grouped.add(other);
+          group.push(other);
         }
       }
       const tile = this.#tileFor(group);

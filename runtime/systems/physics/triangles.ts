@@ -1,8 +1,8 @@
 import type { Box } from '../../math/box.ts';
 import { outOfFrame } from '../../math/frame.ts';
-import { inverse, scale, subtract, type Vec3, zero } from '../../math/vector.ts';
+import { inverse, scale, subtract, type Vec3, vectorOf, zero } from '../../math/vector.ts';
 import type { Form, Mesh, PieceModel, Solid } from '../../schema/physics-spec.ts';
-import { boxOutOf, vectorOf } from '../../topology/bounds.ts';
+import { boxOutOf } from '../../topology/bounds.ts';
 import { crop, meshOf } from './pieces.ts';
 
 const boxFaces = [
@@ -62,6 +62,10 @@ export function trianglesIn(
     return within ? [(within.form as Mesh).vertices] : [];
   });
   const all = new Float32Array(parts.reduce((sum, { length }) => sum + length, 0));
-  parts.reduce((at, part) => (all.set(part, at), at + part.length), 0);
+  let at = 0;
+  for (const part of parts) {
+    all.set(part, at);
+    at += part.length;
+  }
   return all;
 }

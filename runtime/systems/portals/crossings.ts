@@ -4,7 +4,7 @@ import { Habit } from '../../entity/entity-table.ts';
 import { type Arrival, type Entity, poseLength } from '../../entity/entity.ts';
 import { poseOf } from '../../entity/record.ts';
 import { cubeAround } from '../../math/box.ts';
-import { carry, outOfFrame, type Passage, turnOf } from '../../math/frame.ts';
+import { carry, type Frame, outOfFrame, type Passage, turnOf } from '../../math/frame.ts';
 import { add, distance, multiply, normalise, rotate, scale, subtract, type Vec3 } from '../../math/vector.ts';
 import { approachDistance, crossDepth } from '../../schema/portal-constants.ts';
 import type { Crossing, PortalLink, PortalRefusal } from '../../schema/portal-link.ts';
@@ -270,7 +270,8 @@ export class Crossings implements System {
     const deps = this.deps;
     const { portal } = face;
     const exit = otherFace(face, link);
-    const frameOf = ({ frame }: Face): Passage['from'] => ({ origin: frame.origin, rotation: frame.rotation });
+    // A far face's frame has its scope's key too, which is no part of a passage.
+    const frameOf = ({ frame }: Face): Frame => ({ origin: frame.origin, rotation: frame.rotation });
     const passage: Passage = { from: frameOf(face), to: frameOf(exit) };
     const crossing: Crossing = freeze({
       portal: portal.address,

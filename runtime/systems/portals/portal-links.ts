@@ -242,7 +242,8 @@ export class PortalLinks implements System, Portals {
 
   wantsChanged(): boolean {
     const was = this.#wasResting;
-    return was !== (this.#wasResting = this.#live.size > 0 && this.#isResting);
+    this.#wasResting = this.#live.size > 0 && this.#isResting;
+    return was !== this.#wasResting;
   }
 
   addWanted(wanted: Wanted): void {
