@@ -9,7 +9,7 @@ import type { Answer, Ask } from '../../runtime/simulation/signal.ts';
 import { cellKeyOf } from '../../runtime/topology/cells.ts';
 import { activation, checkRoom, type Layout, removal, runtimeContainer } from '../../runtime/topology/orders.ts';
 import { isComputed } from '../../runtime/topology/places.ts';
-import { boundsOf, parsePieceName } from '../../runtime/topology/quadtree.ts';
+import { boundsAt, parsePieceName } from '../../runtime/topology/quadtree.ts';
 import { sharedSheet } from '../../runtime/topology/rows.ts';
 import { readKeys, rotated, writeKeys } from '../../runtime/topology/signing-keys.ts';
 import type { HostContext } from '../shared/host-context.ts';
@@ -168,7 +168,7 @@ export class MeshRequests {
     const { tables, planner } = this.leader;
     const row = tables.placeOf(key)!;
     const { scopeKey = '', part = null } = row;
-    const { center, size } = boundsOf(row, pathOf(key));
+    const { center, size } = boundsAt(row, pathOf(key));
     const { state, host, epoch, quarantine } = tables.leaseOf(key);
     return {
       id: tables.nameOf(key),

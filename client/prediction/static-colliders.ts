@@ -5,9 +5,9 @@ import { distance, lengthOf, subtract, type Vec3, zero } from '../../runtime/mat
 import type { KindModel, WorldModel } from '../../runtime/schema/model.ts';
 import { reachOf, type Solid } from '../../runtime/schema/physics-spec.ts';
 import { approachDistance } from '../../runtime/schema/portal-constants.ts';
+import { CharacterController } from '../../runtime/systems/physics/character-controller.ts';
 import { Landscape } from '../../runtime/systems/physics/landscape.ts';
 import { Terrain } from '../../runtime/systems/physics/terrain.ts';
-import { Walker } from '../../runtime/systems/physics/walker.ts';
 import { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
 import { depthPoint, distanceTo } from '../../runtime/topology/face-sweep.ts';
 import type { Door } from './doors.ts';
@@ -25,7 +25,7 @@ const hoverMetres = 0.04;
 interface Ground {
   readonly scopeKey: string;
   readonly terrain: Terrain;
-  readonly walker: Walker;
+  readonly controller: CharacterController;
   shut?: Door;
 }
 
@@ -58,7 +58,7 @@ export class StaticColliders {
     solid: Solid,
     { scopeKey, position, drive, footing, sweepFrom }: Omit<Moment, 'rotation' | 'velocity'>,
     doors: readonly Door[],
-  ): ReturnType<Walker['walk']> {
+  ): ReturnType<CharacterController['walk']> {
     const ground = this.#at(scopeKey, position);
     const away = (door: Door): number => distanceTo(door, position);
     const [nearest] = doors.filter((door) => away(door) <= approachDistance).sort((a, b) => away(a) - away(b));
@@ -72,7 +72,7 @@ export class StaticColliders {
     const range = reachOf(solid) + Math.min(groundMetres, lengthOf(drive) / this.#world.tickRate) + 4;
     ground.terrain.plotAt(position, range);
     if (ground.terrain.hasUnseen) ground.terrain.reveal();
-    return ground.walker.walk(solid, subtract(position, ground.terrain.origin), drive, footing, shut !== undefined);
+    return ground.controller.walk(solid, subtract(position, ground.terrain.origin), drive, footing, shut !== undefined);
   }
 
   isOnGround({ scopeKey, position }: Pick<Moment, 'scopeKey' | 'position'>, { body }: KindModel): boolean {
@@ -91,8 +91,8 @@ export class StaticColliders {
     );
     if (known) return known;
     const terrain = new Terrain(this.#landscape, scopeKey, position.map(Math.round) as unknown as Vec3, groundMetres);
-    const walker = new Walker(terrain, 1 / this.#world.tickRate, this.#statics.in(scopeKey));
-    const ground = { scopeKey, terrain, walker };
+    const controller = new CharacterController(terrain, 1 / this.#world.tickRate, this.#statics.in(scopeKey));
+    const ground = { scopeKey, terrain, controller };
     if (this.#all.push(ground) > maxGrounds) this.#all.shift()!.terrain.free();
     return ground;
   }

@@ -8,12 +8,12 @@ import type { PortalLink, PortalState } from '../schema/portal-link.ts';
 import { facesNear } from '../topology/added-portals.ts';
 import type { Opening } from '../topology/face-sweep.ts';
 import {
+  apertureReach,
   type Face,
   inWindow,
   linksThrough,
   otherFace,
   placesBehind,
-  reachOf,
   wayOutOf,
   windowReach,
 } from '../topology/face.ts';
@@ -73,7 +73,7 @@ const shutRangeMetres = 24;
 
 export const shutFaces = (faces: readonly Face[], windows: readonly PortalWindow[], position: Vec3): Opening[] =>
   faces
-    .filter(({ frame, portal }) => distance(frame.origin, position) <= shutRangeMetres + reachOf(portal.spec))
+    .filter(({ frame, portal }) => distance(frame.origin, position) <= shutRangeMetres + apertureReach(portal.spec))
     .filter(({ frame }) => !windows.some(({ passable, face }) => passable && distance(face.origin, frame.origin) === 0))
     .map(({ frame: { origin, rotation }, inward, aperture }) => ({ frame: { origin, rotation }, inward, aperture }));
 

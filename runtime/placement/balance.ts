@@ -7,11 +7,11 @@ export interface Load {
   host: string | null;
   /** Measured milliseconds of work a second. */
   cost: number;
-  /** An instance, a shard or the outside, which counts only by its cost when the boxes are spread. */
+  /** An instance, a shard or the outside. These count only by their cost, and the rest by their number too. */
   readonly follows: boolean;
   /** Shards come and go in thousands, and mostly cost memory. They are spread by their number, apart from the rest. */
   readonly isShard?: boolean;
-  /** Cells of endless land load one by one as players walk, and are kept in patches at some cost in evenness. */
+  /** Cells of endless land load one by one as players walk. They stay with their neighbours, even if less evenly. */
   readonly isCell?: boolean;
   readonly movable: boolean;
   /** Its neighbours, and the containers at the other ends of its portals. */
@@ -32,18 +32,18 @@ const shardTolerance = 4;
 const maxShareOfGap = 0.6;
 /** The same for a heavy container, by cost alone. Its cost would have to be far out for it to be moved back. */
 const heavyShareOfGap = { min: 0.1, max: 0.8 };
-/** How many cells over its share a host takes, rather than break up a patch. */
-const patchCells = 12;
+/** How many cells over its share a host takes, rather than part neighbouring cells. */
+const spareCells = 12;
 /** One search for a move gives up after looking at this many containers. */
 const maxLooks = 4096;
 
-/** The sums of one host's containers, or of all. */
-class Book<L extends Load> {
+/** The running sums of one host's containers. */
+class Tally<L extends Load> {
   readonly loads = new Set<L>();
   /** Those with a measured cost. */
   readonly costly = new Set<L>();
   cost = 0;
-  /** Those that do not follow. */
+  /** How many are not `follows`. */
   boxes = 0;
   shards = 0;
 
@@ -66,8 +66,8 @@ export class Balance<L extends Load = Load> {
   /** The hosts of other clusters, whose containers are left out of the share of `hosts`. */
   elsewhere: readonly string[] = [];
   readonly #loads = new Map<ActorKey, L>();
-  readonly #books = new Map<string, Book<L>>();
-  readonly #emptyBook = new Book<L>();
+  readonly #tallies = new Map<string, Tally<L>>();
+  readonly #emptyTally = new Tally<L>();
   #cost = 0;
   #boxes = 0;
   #baseMs = 0;
@@ -91,16 +91,16 @@ export class Balance<L extends Load = Load> {
   }
 
   hasAny(host: string): boolean {
-    return this.#books.has(host);
+    return this.#tallies.has(host);
   }
 
   costOn(host: string): number {
-    return this.#bookOf(host).cost;
+    return this.#tallyOf(host).cost;
   }
 
   /** The host's containers that have a measured cost. */
   costlyOn(host: string): L[] {
-    return [...this.#bookOf(host).costly];
+    return [...this.#tallyOf(host).costly];
   }
 
   add(load: L): L {
@@ -122,20 +122,20 @@ export class Balance<L extends Load = Load> {
 
   /** With its partners if there is room, and otherwise on the least busy host. Never on one in `avoid`. */
   place(load: L, avoid?: ReadonlySet<string>): string | undefined {
-    this.#survey();
+    this.#updateShare();
     const slack = load.follows ? togetherMs : -this.#weight(load) / 2;
-    const patchSlack = load.isCell ? Math.max(patchCells * this.#baseMs, (tolerance * this.#share) / 2) : slack;
+    const cellSlack = load.isCell ? Math.max(spareCells * this.#baseMs, (tolerance * this.#share) / 2) : slack;
     // In a quiet mesh an instance adds nothing to a total, so the host with the lowest would get them all.
     const isWeightless = load.follows && !load.isShard && !this.#isBusy;
     const pulls = this.#pulls(load);
     let best: { host: string; rank: number[] } | undefined;
     for (const host of this.hosts) {
       if (avoid?.has(host)) continue;
-      const book = this.#bookOf(host);
+      const tally = this.#tallyOf(host);
       const total = this.#total(host);
-      const pull = load.isShard ? -book.shards : (pulls.get(host) ?? 0);
-      const hasRoom = total <= this.#share + (pull > 0 ? patchSlack : slack);
-      const rank = [hasRoom ? -pull : Infinity, isWeightless && hasRoom ? 0 : total, book.loads.size];
+      const pull = load.isShard ? -tally.shards : (pulls.get(host) ?? 0);
+      const hasRoom = total <= this.#share + (pull > 0 ? cellSlack : slack);
+      const rank = [hasRoom ? -pull : Infinity, isWeightless && hasRoom ? 0 : total, tally.loads.size];
       const differs = best ? rank.findIndex((value, index) => value !== best!.rank[index]) : 0;
       if (!best || rank[differs] < best.rank[differs]) best = { host, rank };
     }
@@ -144,17 +144,17 @@ export class Balance<L extends Load = Load> {
 
   /** The next move from the busiest host to the least busy, if one is worth making. */
   nextMove(): L | undefined {
-    this.#survey();
+    this.#updateShare();
     return this.#moveHeavy() ?? this.#moveLight() ?? this.#moveShard();
   }
 
-  #survey(): void {
-    const others = this.elsewhere.map((host) => this.#bookOf(host));
-    const cost = others.reduce((rest, book) => rest - book.cost, this.#cost);
-    const boxes = others.reduce((rest, book) => rest - book.boxes, this.#boxes);
+  #updateShare(): void {
+    const others = this.elsewhere.map((host) => this.#tallyOf(host));
+    const cost = others.reduce((rest, tally) => rest - tally.cost, this.#cost);
+    const boxes = others.reduce((rest, tally) => rest - tally.boxes, this.#boxes);
     // Each container counts for something, so that a quiet world is spread evenly and a noisy cost moves nothing.
     this.#baseMs = Math.min(10, (200 * this.hosts.length) / boxes);
-    this.#isBusy = this.hosts.some((host) => this.#bookOf(host).cost >= busyMs);
+    this.#isBusy = this.hosts.some((host) => this.#tallyOf(host).cost >= busyMs);
     this.#share = ((this.#isBusy ? cost : 0) + boxes * this.#baseMs) / this.hosts.length;
   }
 
@@ -165,18 +165,18 @@ export class Balance<L extends Load = Load> {
 
   /** Gives a host that has joined its share of the shards that stay in use. It never undoes a move made for cost. */
   #moveShard(): L | undefined {
-    const hosts = this.#ranked((host) => this.#bookOf(host).shards);
+    const hosts = this.#ranked((host) => this.#tallyOf(host).shards);
     const [[emptiest, fewest], [fullest, most]] = [hosts[0], hosts.at(-1)!];
     if (most - fewest <= Math.max(shardTolerance, tolerance * most)) return undefined;
-    if (this.#isBusy && this.#bookOf(emptiest).cost > this.#bookOf(fullest).cost) return undefined;
-    for (const load of this.#bookOf(fullest).loads)
+    if (this.#isBusy && this.#tallyOf(emptiest).cost > this.#tallyOf(fullest).cost) return undefined;
+    for (const load of this.#tallyOf(fullest).loads)
       if (load.isShard && load.movable && !this.#isHeavy(load)) return this.change(load, { host: emptiest });
     return undefined;
   }
 
   /** Heavy containers are spread first and by cost alone, or light ones would fill the gap that they need. */
   #moveHeavy(): L | undefined {
-    const hosts = this.#ranked((host) => this.#bookOf(host).cost);
+    const hosts = this.#ranked((host) => this.#tallyOf(host).cost);
     const [idlest, least] = hosts[0];
     for (const [busy, total] of hosts.slice(1).reverse()) {
       const gap = total - least;
@@ -198,12 +198,12 @@ export class Balance<L extends Load = Load> {
     for (const [busy, total] of hosts.slice(1).reverse()) {
       const gap = total - least;
       if (gap <= tolerance * this.#share || looks >= maxLooks) return undefined;
-      const costGap = this.#bookOf(busy).cost - this.#bookOf(idlest).cost;
+      const costGap = this.#tallyOf(busy).cost - this.#tallyOf(idlest).cost;
       let best: { load: L; gain: number } | undefined;
-      for (const load of this.#bookOf(busy).loads) {
+      for (const load of this.#tallyOf(busy).loads) {
         if (looks++ >= maxLooks && best) break;
         const weight = this.#weight(load);
-        const minGap = load.follows ? togetherMs : load.isCell ? 2 * patchCells * this.#baseMs : 0;
+        const minGap = load.follows ? togetherMs : load.isCell ? 2 * spareCells * this.#baseMs : 0;
         if (gap <= minGap || weight > gap * maxShareOfGap || weight < gap / 500) continue;
         if ((this.#isHeavy(load) && load.cost > costGap) || !load.movable) continue;
         const pulls = this.#pulls(load);
@@ -219,18 +219,18 @@ export class Balance<L extends Load = Load> {
     this.#cost += sign * load.cost;
     if (!load.follows) this.#boxes += sign;
     if (load.host === null) return;
-    const book = this.#books.get(load.host) ?? new Book<L>();
-    book.count(load, sign);
-    if (book.loads.size > 0) this.#books.set(load.host, book);
-    else this.#books.delete(load.host);
+    const tally = this.#tallies.get(load.host) ?? new Tally<L>();
+    tally.count(load, sign);
+    if (tally.loads.size > 0) this.#tallies.set(load.host, tally);
+    else this.#tallies.delete(load.host);
   }
 
-  #bookOf(host: string): Book<L> {
-    return this.#books.get(host) ?? this.#emptyBook;
+  #tallyOf(host: string): Tally<L> {
+    return this.#tallies.get(host) ?? this.#emptyTally;
   }
 
   #total(host: string): number {
-    const { cost, boxes } = this.#bookOf(host);
+    const { cost, boxes } = this.#tallyOf(host);
     return (this.#isBusy ? cost : 0) + boxes * this.#baseMs;
   }
 

@@ -28,7 +28,7 @@ const emptyMs = 50;
 const minGainMs = 100;
 /** For how long a cluster must have been crowded before it spills, and welcoming before anything comes back. */
 const patienceMs = { spill: 5000, back: 20_000 };
-/** In one round. */
+/** The most containers that one round looks at, and that it gathers. */
 const maxLooks = 2048;
 const maxGatherings = 8;
 
@@ -43,8 +43,9 @@ export class Clusters<L extends KinLoad> {
   #hosts = new Map<string, string[]>();
   #clusterOf = new Map<string | null | undefined, string>();
   #home = '';
-  /** Since when each has been crowded, or welcoming. */
-  #moods = new Map<string, { isCrowded: boolean; since: number }>();
+  /** By cluster: since when it has been above `crowdedMs`, or below `welcomingMs`. */
+  #pressures = new Map<string, { isCrowded: boolean; since: number }>();
+  /** Where `#gather` goes on from in the next round. */
   #unseen: Iterator<L, undefined> | undefined;
 
   constructor(private readonly balance: Balance<L>) {}
@@ -79,7 +80,7 @@ export class Clusters<L extends KinLoad> {
   /** The moves of one round: between clusters if any are due, and otherwise up to `count` within each. */
   *moves(count: number, now: number): Generator<L> {
     const crossing = this.#hosts.size > 1 ? this.#cross(now) : [];
-    if (this.#hosts.size < 2) this.#moods.clear();
+    if (this.#hosts.size < 2) this.#pressures.clear();
     yield* crossing;
     for (const name of crossing.length > 0 ? [] : this.#hosts.keys()) {
       for (let moves = 0, load; moves < count && (load = this.#within(name).nextMove()); moves++) yield load;
@@ -87,16 +88,18 @@ export class Clusters<L extends KinLoad> {
   }
 
   #cross(now: number): L[] {
-    const before = this.#moods;
-    this.#moods = new Map();
+    const before = this.#pressures;
+    this.#pressures = new Map();
     for (const name of this.#hosts.keys()) {
       const isCrowded = this.#mean(name) > crowdedMs;
-      const mood = before.get(name);
+      const pressure = before.get(name);
       if (isCrowded || this.#mean(name) < welcomingMs)
-        this.#moods.set(name, mood?.isCrowded === isCrowded ? mood : { isCrowded, since: now });
+        this.#pressures.set(name, pressure?.isCrowded === isCrowded ? pressure : { isCrowded, since: now });
     }
     const settled = (isCrowded: boolean, ms: number): string[] =>
-      [...this.#moods].flatMap(([name, mood]) => (mood.isCrowded === isCrowded && now - mood.since >= ms ? name : []));
+      [...this.#pressures].flatMap(([name, pressure]) =>
+        pressure.isCrowded === isCrowded && now - pressure.since >= ms ? name : [],
+      );
     const spilt = settled(true, patienceMs.spill).flatMap((name) => this.#spill(name));
     return spilt.length > 0 ? spilt : this.#gather(settled(false, patienceMs.back));
   }

@@ -1,4 +1,4 @@
-// What passes between the coordinator and one host, in order and for certain, for as long as it leads and the host is up.
+// What passes between the coordinator and one host, reliably and in order, while the one leads and the other is up.
 
 import type { ActorKey } from '../base/actor-key.ts';
 import type { PipePacket } from '../messaging/pipe.ts';

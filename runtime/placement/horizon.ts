@@ -2,7 +2,7 @@ import type { Ledger, Table } from '../durable/ledger.ts';
 
 /** An idle mesh writes one row this often, and a restart with the clock set back skips at most this much. */
 const spanMs = 30_000;
-/** For the next row to be committed in. */
+/** The time that the next row has to be committed in. */
 const marginMs = 1000;
 /** Machines' clocks may differ by less than this with nothing wrong. */
 export const clockToleranceMs = 5000;

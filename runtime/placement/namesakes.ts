@@ -3,13 +3,13 @@ import { type Heartbeat, isNewcomer } from './failure-detector.ts';
 /** A host that has crashed may still have a heartbeat or two on their way. */
 const beatsAsProof = 3;
 
-/** Tells a running host that has this one's name from one that had it until it crashed. */
+/** Finds out whether another host with this one's name is running, or is only this host's crashed predecessor. */
 export class Namesakes {
   #heard = { id: '', sentAt: -Infinity, count: 0 };
 
   constructor(private readonly self: Pick<Heartbeat, 'id' | 'name'>) {}
 
-  /** True once for each that proves to be alive and has the better right. One that is draining is waited for. */
+  /** True, once, when such a host has proved to be alive and has precedence. One that is draining is waited for. */
   hear(beat: Heartbeat, isSelfNew: boolean): boolean {
     const { id, name, state, periodic, sentAt } = beat;
     if (name !== this.self.name || id === this.self.id || !periodic || state === 'Draining') return false;

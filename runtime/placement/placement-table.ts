@@ -60,8 +60,9 @@ export class PlacementTable {
   readonly quarantined = new Map<ActorKey, QuarantineRow>();
   readonly #leaseRows: Table<ActorKey, LeaseRow>;
   readonly #leases = new Map<ActorKey, Lease>();
+  /** How far outside its box each container may have entities, in metres. */
   readonly overhangs: SheetTable<number>;
-  /** Both are by the key of a whole. */
+  /** These two are by the key of a whole. */
   readonly splits: SheetTable<SplitRow>;
   readonly splitRules: SheetTable<SplitRule>;
   readonly #doors: SheetTable<DoorRow>;

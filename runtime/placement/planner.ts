@@ -97,7 +97,7 @@ export class Planner {
     return host !== null && this.#statuses.get(key)?.[1] === epoch && !this.detector.isDead(host);
   }
 
-  /** Whether it runs in an instance that it has no use for. */
+  /** Whether its owner has said that it is idle, so that its instance may retire. */
   isIdle(key: ActorKey): boolean {
     return this.#statuses.get(key)?.[2] === true;
   }
@@ -166,7 +166,7 @@ export class Planner {
     if (this.tables.leaseOf(key).host !== host) this.#grant(key, host);
   }
 
-  /** Its earlier costs no longer count. */
+  /** Ends a `hold`. `cost` replaces its average, which is out of date. */
   letGo(key: ActorKey, cost: number): void {
     this.#held.delete(key);
     const load = this.#balance.get(key);
@@ -221,7 +221,7 @@ export class Planner {
     return without([...failedOn, ...hung]) ?? without(failedOn) ?? clusters.place(load, full);
   }
 
-  /** The public world has none. */
+  /** Whether `loadContent` runs for it, as it does in every scope but the public world. */
   #needsContent(key: ActorKey): boolean {
     return Boolean(this.tables.placeOf(key)?.scopeKey);
   }
@@ -230,6 +230,7 @@ export class Planner {
     return this.#needsContent(key) && this.isUp(key);
   }
 
+  /** Keeps the balance in step with a lease. */
   #follow(key: ActorKey, { host, wakeAt }: Lease): void {
     const load = this.#balance.get(key);
     if (host !== null) this.#wanted.delete(key);
@@ -244,10 +245,10 @@ export class Planner {
     return this.#balance.add(new ContainerLoad(this.#source, key, host, this.#round));
   }
 
-  #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeirs: boolean): void {
+  #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasWorkers: boolean): void {
     const beat = this.detector.beatOf(lease.host);
     const isDead = this.detector.isDead(lease.host);
-    if (isDead || (beat?.state === 'Withdrawn' && hasHeirs)) {
+    if (isDead || (beat?.state === 'Withdrawn' && hasWorkers)) {
       this.#upSince.delete(key);
       if (this.#canRevert(lease)) return this.tables.changeLease(key, { type: 'revert' });
       if (!isDead || beat?.state === 'Stopped') return this.tables.changeLease(key, { type: 'release', wakeAt: 0 });
@@ -267,6 +268,7 @@ export class Planner {
     }
   }
 
+  /** Counts a failure against the container, and quarantines it after too many. */
   #strike(key: ActorKey, lease: Owned | Moving, failure: 'host' | 'container', cause: string, now: number): void {
     const { host, setbacks, victims: blamed = [] } = lease;
     // Across a partition, coordinators take the lead from each other, and each gives up the other's hosts every time.

@@ -50,7 +50,7 @@ interface Report {
 }
 
 /** A cut that has yet to show its worth. */
-interface Trial {
+interface TrialCut {
   readonly source: ActorKey;
   readonly pieces: readonly ActorKey[];
   readonly hosts: readonly string[];
@@ -66,7 +66,7 @@ export class SplitPolicy {
   /** For how many rounds in a row each host has been too busy, while another had room. */
   #overRounds = new Map<string, number>();
   /** By whole. */
-  readonly #trials = new Map<ActorKey, Trial>();
+  readonly #trials = new Map<ActorKey, TrialCut>();
   #quietSince = new Map<ActorKey, number>();
   #reviewedAt = -Infinity;
   #sweptAt = -Infinity;
@@ -159,7 +159,7 @@ export class SplitPolicy {
   }
 
   /** Returns whether the trial is over. */
-  #judge(whole: ActorKey, trial: Trial, now: number): boolean {
+  #judge(whole: ActorKey, trial: TrialCut, now: number): boolean {
     const { tables, splitter } = this;
     const { source, pieces } = trial;
     const isOnTrial = (path: string): boolean => pieces.includes(pieceKey(whole, path));
@@ -191,8 +191,8 @@ export class SplitPolicy {
       const open = pieces.filter(({ phase }) => phase === 'Open');
       for (const { path, heldUntil = 0 } of open) {
         const key = pieceKey(whole, path);
-        const heir = pieceKey(whole, this.#around(path, open));
-        const isTogether = tables.leaseOf(key).host === tables.leaseOf(heir).host;
+        const parent = pieceKey(whole, this.#parentOf(path, open));
+        const isTogether = tables.leaseOf(key).host === tables.leaseOf(parent).host;
         if (now < heldUntil || !(isCalm || isTogether || this.#costOf(key) < quietMs.piece)) continue;
         const since = this.#quietSince.get(key) ?? now;
         quietSince.set(key, since);
@@ -203,7 +203,7 @@ export class SplitPolicy {
   }
 
   /** The path of the piece that this one was carved out of, which is empty for the whole. */
-  #around(path: string, pieces: readonly PieceRow[]): string {
+  #parentOf(path: string, pieces: readonly PieceRow[]): string {
     const around = pieces.map((piece) => piece.path).filter((other) => other !== path && path.startsWith(other));
     return around.sort().at(-1) ?? '';
   }

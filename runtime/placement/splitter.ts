@@ -3,7 +3,7 @@ import { attempt, messageOf, quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { diff } from '../base/patch.ts';
 import type { WorldModel } from '../schema/model.ts';
-import { boundsOf, pieceName, quadrantsOf } from '../topology/quadtree.ts';
+import { boundsAt, pieceName, quadrantsOf } from '../topology/quadtree.ts';
 import type { PieceRow, SplitRule } from '../topology/rows.ts';
 import type { PlacementTable } from './placement-table.ts';
 import type { Planner } from './planner.ts';
@@ -91,7 +91,7 @@ export class Splitter {
   orderSplit(key: ActorKey, now: number): string[] {
     const [whole, path] = [wholeKeyOf(key), pathOf(key)];
     const row = this.ports.tables.placeOf(key)!;
-    const paths = quadrantsOf(boundsOf(row, path)).map((digit) => path + digit);
+    const paths = quadrantsOf(boundsAt(row, path)).map((digit) => path + digit);
     const small = `no piece is under ${limits.minPieceMetres} m along x or z`;
     const refusal = this.refusalOf(whole) ?? (paths.length === 0 && small);
     const name = quote(pieceName(row.id, path));
@@ -102,7 +102,7 @@ export class Splitter {
         `${name} cannot be split: a container may have ${limits.piecesPerContainer} pieces.`,
       );
     this.open(whole, paths, now, now + orderedMs);
-    this.#tend(whole, now);
+    this.#advance(whole, now);
     return paths.map((each) => pieceName(row.id, each));
   }
 
@@ -135,10 +135,10 @@ export class Splitter {
 
   /** Call it once a heartbeat. */
   review(now: number): void {
-    for (const whole of this.ports.tables.splits.rows.keys()) this.#tend(whole, now);
+    for (const whole of this.ports.tables.splits.rows.keys()) this.#advance(whole, now);
   }
 
-  #tend(whole: ActorKey, now: number): void {
+  #advance(whole: ActorKey, now: number): void {
     const { tables, planner } = this.ports;
     const { center, size, scopeKey = '' } = tables.placeOf(whole)!;
     // The pieces of a discarded instance empty themselves, as all its containers do.

@@ -1,4 +1,5 @@
-/** In rounds of one heartbeat. A pause of the host itself counts for one. */
+// A round is one heartbeat. A pause of the host itself, however long, counts as one.
+
 const probeRounds = 5;
 const lostRounds = 10;
 /** Longer than the other hosts take to notice an outage that is theirs too, or this one to notice its end. */

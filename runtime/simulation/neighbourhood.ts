@@ -3,7 +3,7 @@ import { quote } from '../base/error.ts';
 import { type Box, distanceToBox, holds, touches, volume } from '../math/box.ts';
 import type { Vec3 } from '../math/vector.ts';
 import { facesNear } from '../topology/added-portals.ts';
-import { type Face, reachOf } from '../topology/face.ts';
+import { apertureReach, type Face } from '../topology/face.ts';
 import type { Place } from '../topology/place.ts';
 import { everywhereMetres } from '../topology/placement-view.ts';
 import type { ScopeMap } from '../topology/scope-layout.ts';
@@ -89,7 +89,7 @@ export class Neighbourhood {
     const { place, placement } = this.deps;
     if (place.shape === 'outside') return facesNear(placement, '', place, everywhereMetres);
     return facesNear(placement, place.scopeKey, place, faceRangeMetres).filter(
-      ({ frame, portal }) => distanceToBox(place, frame.origin) <= faceRangeMetres + reachOf(portal.spec),
+      ({ frame, portal }) => distanceToBox(place, frame.origin) <= faceRangeMetres + apertureReach(portal.spec),
     );
   }
 

@@ -10,7 +10,7 @@ import type { Handler, KindModel } from '../schema/model.ts';
 import type { ContainerDescription } from '../schema/protocol.ts';
 import { parseStored } from '../schema/validate.ts';
 import type { Portal } from '../topology/face.ts';
-import { boundsOf } from '../topology/quadtree.ts';
+import { boundsAt } from '../topology/quadtree.ts';
 import type { ContainerSelf } from './container-self.ts';
 import type { EntitySelf } from './entity-self.ts';
 import type { Uses } from './parts.ts';
@@ -254,7 +254,7 @@ export class Requests {
     const { place, placement, entities, channel, players } = this.deps;
     return {
       ...(place.path
-        ? { id: place.name, scopeKey: place.scopeKey, ...boundsOf(infoOf(place), place.path) }
+        ? { id: place.name, scopeKey: place.scopeKey, ...boundsAt(infoOf(place), place.path) }
         : infoOf(place)),
       host: this.deps.ports.host,
       entities: entities.byId.size,

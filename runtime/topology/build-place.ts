@@ -3,7 +3,7 @@ import type { Box } from '../math/box.ts';
 import type { WorldModel } from '../schema/model.ts';
 import { placePortal, type Portal } from './face.ts';
 import type { Place } from './place.ts';
-import { boundsOf, pieceName } from './quadtree.ts';
+import { boundsAt, pieceName } from './quadtree.ts';
 import type { PlaceRow } from './rows.ts';
 
 type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
@@ -45,7 +45,7 @@ export function buildPiece(whole: Place, path: string): Place {
     whole,
     path,
     name: pieceName(id, path),
-    bounds: boundsOf(whole, path),
+    bounds: boundsAt(whole, path),
     id,
     scopeKey,
     center,

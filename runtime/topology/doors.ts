@@ -2,7 +2,7 @@ import type { ActorKey } from '../base/actor-key.ts';
 import type { PortalModel } from '../schema/model.ts';
 import type { FarSide } from '../schema/portal-link.ts';
 
-/** Tells every host where a portal's ways back are in one far scope. It is overwritten, and never deleted. */
+/** Tells hosts where a portal's ways back are in one far scope. It is overwritten, and goes only with an instance. */
 export interface DoorRow {
   readonly container: ActorKey;
   readonly portal: string;

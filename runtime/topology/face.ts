@@ -26,6 +26,7 @@ export interface Face extends Opening {
   readonly scopeKey: string;
 }
 
+/** The lists of a link that has no members. */
 export const nobody = { members: [], observers: [], undecided: [], warm: {}, finishing: [] };
 
 const roundTo = (value: number, step: number): number => Math.round(value / step) / Math.round(1 / step) + 0;
@@ -108,11 +109,11 @@ export const inWindow = (face: Face, point: Vec3): boolean =>
   isWithin(face, point, face.portal.spec.windowMargin, face.portal.spec.windowDepth, approachDistance);
 
 /** The radius about the face's origin of the aperture grown by `margin` and `depth`. */
-export const reachOf = ({ aperture }: PortalModel, margin = 0, depth = 0): number =>
+export const apertureReach = ({ aperture }: PortalModel, margin = 0, depth = 0): number =>
   Math.hypot(aperture.halfWidth + margin, aperture.halfHeight + margin, depth);
 
 export const windowReach = (spec: PortalModel): number =>
-  reachOf(spec, spec.windowMargin, Math.max(spec.windowDepth, approachDistance));
+  apertureReach(spec, spec.windowMargin, Math.max(spec.windowDepth, approachDistance));
 
 /** The containers that must run for someone to come out of this face, or look out of it. */
 export const placesBehind = (placement: PlacementView, face: Face): Place[] =>

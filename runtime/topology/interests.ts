@@ -6,7 +6,7 @@ export const isScopeTopic = (topic: Topic): boolean => topic.includes('/');
 /** A topic is dropped after this many sweeps with no use. */
 const lingerSweeps = 3;
 
-/** What a host has lately read of the coordinator's tables, and so hears of. */
+/** A host's subscriptions to the coordinator's tables. A topic is subscribed to for as long as it is being read. */
 export class Interests {
   /** Topics that the coordinator has yet to be told of: true to follow, false to stop. */
   readonly untold = new Map<Topic, boolean>();

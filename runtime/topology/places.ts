@@ -46,12 +46,12 @@ export class Places {
     private readonly missed: (key: ActorKey) => void,
   ) {}
 
-  /** How many are listed. */
+  /** How many places are listed. */
   get size(): number {
     return this.#listed.size;
   }
 
-  /** Those that are listed. */
+  /** The listed places. */
   values(): Iterable<Place> {
     return this.#listed.values();
   }
@@ -62,7 +62,7 @@ export class Places {
     return isKnown;
   }
 
-  /** Without asking for one that is not here. For a cell or a piece, it is what that is computed from. */
+  /** For a cell or a piece, the place that it is computed from. Unlike `get`, this never asks the coordinator. */
   listed(key: ActorKey): Place | undefined {
     return this.#listed.get(key) ?? this.#listed.get(listedKeyOf(key));
   }

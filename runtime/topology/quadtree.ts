@@ -26,7 +26,8 @@ export function quadrantOf(box: Box, digit: number): Box {
   return { center: [x, center[1], z], size: [width, size[1], depth] };
 }
 
-export const boundsOf = ({ center, size }: Box, path = ''): Box =>
+/** The part of the box that a path names. */
+export const boundsAt = ({ center, size }: Box, path = ''): Box =>
   path.split('').reduce<Box>((box, digit) => quadrantOf(box, Number(digit)), { center, size });
 
 /** What operators call a container or a piece. No container's own id ends so. */

@@ -2,7 +2,7 @@ import { type ActorKey, isPieceKey, pathOf, pieceKey, wholeKeyOf } from '../base
 import { type Box, cubeAround, holds } from '../math/box.ts';
 import type { Vec3 } from '../math/vector.ts';
 import { approachDistance } from '../schema/portal-constants.ts';
-import { reachOf } from './face.ts';
+import { apertureReach } from './face.ts';
 import type { Place } from './place.ts';
 import type { Places } from './places.ts';
 import type { PieceRow, SplitRow } from './rows.ts';
@@ -15,9 +15,9 @@ const none: readonly Piece[] = [];
 /** For rounding, where two pieces meet. */
 const lapMetres = 1e-6;
 
-/** The ground before a container's authored portals, which it keeps when it is split, since their links are in it. */
+/** The ground around a container's authored portals. The whole keeps it when it is split, since it has their links. */
 export const doorstepsOf = ({ portals }: Place): Box[] =>
-  portals.map(({ near, spec }) => cubeAround(near.origin, reachOf(spec) + approachDistance));
+  portals.map(({ near, spec }) => cubeAround(near.origin, apertureReach(spec) + approachDistance));
 
 /** Which containers are split, and into what. A piece is carved out of its whole, which keeps all that no piece has. */
 export class Splits {

@@ -3,7 +3,7 @@
 
 import { parseArgs } from 'node:util';
 import { createTestMesh } from 'seamline/testing';
-import { loadedGeometryBytes } from '../../dist/runtime/systems/physics/patch-colliders.js';
+import { loadedGeometryBytes } from '../../dist/runtime/systems/physics/chunk-colliders.js';
 import { hills, outAndBack } from '../physics/hills.ts';
 import { report, round } from './report.ts';
 

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { Predictor } from '../../client/prediction/predictor.ts';
 import { loadRapier, StaticColliders } from '../../client/prediction/static-colliders.ts';
 import { Stepper } from '../../client/prediction/stepper.ts';
-import { loadedGeometryBytes } from '../../runtime/systems/physics/patch-colliders.ts';
+import { loadedGeometryBytes } from '../../runtime/systems/physics/chunk-colliders.ts';
 import { as, handlers, log, messages } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
 import { heightAt, hills, hillsOf, outAndBack } from './hills.ts';

@@ -7,7 +7,7 @@ import { Landscape } from '../../runtime/systems/physics/landscape.ts';
 import { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 import { gapTo } from '../../runtime/systems/physics/solid.ts';
 import { Terrain } from '../../runtime/systems/physics/terrain.ts';
-import { Walker } from '../../runtime/systems/physics/walker.ts';
+import { CharacterController } from '../../runtime/systems/physics/character-controller.ts';
 import { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
 
 await loadRapier();
@@ -42,9 +42,9 @@ function yard(source, given, origin: any = [0, 0, 0]) {
   onTestFinished(() => terrain.free());
   terrain.plotAt([0, 0, 0], 30);
   terrain.reveal();
-  const walker = new Walker(terrain, 1 / 30, source === 'geometry' ? undefined : index);
+  const controller = new CharacterController(terrain, 1 / 30, source === 'geometry' ? undefined : index);
   const walk = (solid, { position, footing }, drive) => {
-    const step = walker.walk(solid, subtract(position, origin), drive, footing, false);
+    const step = controller.walk(solid, subtract(position, origin), drive, footing, false);
     return { position: add(position, step.moved), footing: step.footing };
   };
   return { walk, bodies: index.within({ center: [0, 0, 0], size: [99, 99, 99] }) };

@@ -6,7 +6,7 @@ import { limits } from '../../runtime/base/limits.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import { cubeAround } from '../../runtime/math/box.ts';
 import { Landscape } from '../../runtime/systems/physics/landscape.ts';
-import { loadedGeometryBytes } from '../../runtime/systems/physics/patch-colliders.ts';
+import { loadedGeometryBytes } from '../../runtime/systems/physics/chunk-colliders.ts';
 import { Group, groups, loadRapier, rapier } from '../../runtime/systems/physics/rapier.ts';
 import { Terrain } from '../../runtime/systems/physics/terrain.ts';
 import { trianglesIn } from '../../runtime/systems/physics/triangles.ts';

@@ -72,7 +72,7 @@ export function* buildTile(
     ...details,
     polys,
     vertices: placed(vertices),
-    // The library puts these one layer too high.
+    // Navcat puts these one layer too high.
     detailVertices: placed(detailVertices, -layerMetres),
     bounds: placed(mesh.bounds) as TileData['bounds'],
     tileX: x,

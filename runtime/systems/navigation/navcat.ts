@@ -10,7 +10,7 @@ export async function loadNavcat(): Promise<void> {
   navcat = await import('navcat');
 }
 
-/** The library's vectors are mutable. */
+/** Navcat's vectors are mutable. */
 export type Point = [x: number, y: number, z: number];
 
 /**

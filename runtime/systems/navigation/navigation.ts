@@ -48,15 +48,16 @@ function geometryOf(setting: Setting): ObstaclesDeps['geometryIn'] {
 /** Steers the entities that walk, before they move. */
 export class Navigation implements System, Walking {
   readonly #walkers = new Map<Entity, Walker>();
-  /** These two are set when the first walker comes. */
+  /** Made when the first walker comes. */
   #obstacles: Obstacles | undefined;
-  #leave: (() => void) | undefined;
+  /** Ends its share in the host's tiles, which also begins with the first walker. */
+  #leavePathfinder: (() => void) | undefined;
 
   constructor(private readonly deps: Deps) {}
 
   /** Tiles that nobody uses any more have to be freed. */
   get hasChores(): boolean {
-    return this.#leave !== undefined && this.deps.pathfinder.cache.size > 0;
+    return this.#leavePathfinder !== undefined && this.deps.pathfinder.cache.size > 0;
   }
 
   walkOf(entity: Entity, position: unknown, speed: unknown): Walk {
@@ -90,7 +91,7 @@ export class Navigation implements System, Walking {
     };
     const { clock, statics } = this.deps;
     this.#obstacles ??= new Obstacles({ clock, statics, geometryIn: geometryOf(this.deps) });
-    this.#leave ??= this.deps.pathfinder.join();
+    this.#leavePathfinder ??= this.deps.pathfinder.join();
     this.#walkers.set(entity, new Walker(this.deps, this.#obstacles, entity, failed));
   }
 
@@ -129,8 +130,8 @@ export class Navigation implements System, Walking {
   free(): void {
     for (const walker of this.#walkers.values()) walker.cancel();
     this.#walkers.clear();
-    this.#leave?.();
-    this.#leave = undefined;
+    this.#leavePathfinder?.();
+    this.#leavePathfinder = undefined;
   }
 
   /** Visits each walk, and ends those for which `visit` gives an outcome. */

@@ -18,7 +18,8 @@ const draping = { everyMetres: 0.5, withinMetres: 0.05 };
 /** A goal is often another entity's position, which is about this far over its floor. */
 const goalSlackMetres = 1;
 
-export interface Traveller {
+/** Whoever a path is planned for. */
+export interface Seeker {
   readonly scopeKey: string;
   readonly agent: Agent;
   /** Physics keeps it on the ground. */
@@ -70,21 +71,21 @@ function slope(corners: readonly Vec3[], from: number, to: number): Vec3[] {
   ]);
 }
 
-/** For a traveller that has walked on during its search: the path from where it is now, unless it sees none of it. */
+/** For a seeker that has walked on during its search: the path from where it is now, unless it sees none of it. */
 function* rejoin(survey: Survey, here: Spot | undefined, corners: readonly Spot[]): Work<Spot[] | undefined> {
   for (let joint = Math.min(2, corners.length - 1); here && joint >= 0; joint--)
     if (yield* sees(survey, here, corners[joint])) return [here, ...corners.slice(joint)];
   return undefined;
 }
 
-/** Gives nothing if the traveller has gone too far meanwhile. */
-function* planOn(survey: Survey, traveller: Traveller, to: Vec3): Work<Route | 'noGround' | undefined> {
-  const { agent, isAfoot, obstacles } = traveller;
+/** Gives nothing if the seeker has gone too far meanwhile. */
+function* planOn(survey: Survey, seeker: Seeker, to: Vec3): Work<Route | 'noGround' | undefined> {
+  const { agent, isAfoot, obstacles } = seeker;
   const { plane, origin } = survey.space;
   const level = (point: Vec3): Vec3 => (plane === undefined ? point : [point[0], plane, point[2]]);
   const floorUnder = (position: Vec3): Work<Spot | undefined> =>
     survey.locate(level(add(position, [0, -agent.stature, 0])), agent.step);
-  const [from, target] = [subtract(traveller.position(), origin), subtract(to, origin)];
+  const [from, target] = [subtract(seeker.position(), origin), subtract(to, origin)];
   const start = yield* floorUnder(from);
   const goal = start && (yield* survey.locate(level(target), goalSlackMetres));
   if (!start || !goal) return 'noGround';
@@ -92,7 +93,7 @@ function* planOn(survey: Survey, traveller: Traveller, to: Vec3): Work<Route | '
   const { area } = survey;
   const stamp = yield* obstacles.stampOf(survey.space, area, (x, z) => survey.stampAt(x, z));
 
-  const position = subtract(traveller.position(), origin);
+  const position = subtract(seeker.position(), origin);
   const hasMoved = flatDistance(position, from) > 0;
   const corners = hasMoved ? yield* rejoin(survey, yield* floorUnder(position), path.corners) : path.corners;
   if (!corners) return undefined;
@@ -111,18 +112,13 @@ function* planOn(survey: Survey, traveller: Traveller, to: Vec3): Work<Route | '
   };
 }
 
-/** The way from where the traveller is to `to`, or why there is none. */
-export function* plan(
-  cache: TileCache,
-  mayGrow: () => boolean,
-  traveller: Traveller,
-  to: Vec3,
-): Work<Route | WalkFailure> {
-  const { scopeKey, agent, obstacles } = traveller;
+/** The way from where the seeker is to `to`, or why there is none. */
+export function* plan(cache: TileCache, mayGrow: () => boolean, seeker: Seeker, to: Vec3): Work<Route | WalkFailure> {
+  const { scopeKey, agent, obstacles } = seeker;
   for (;;) {
     yield 60;
-    const hasGround = yield* obstacles.hasGroundUnder(traveller.position());
-    const from = traveller.position();
+    const hasGround = yield* obstacles.hasGroundUnder(seeker.position());
+    const from = seeker.position();
     if (!isWithinRange(from, to)) return 'tooFar';
     const origin = originOf(from);
     const plane = hasGround ? undefined : Math.round(4 * (from[1] - origin[1] - agent.stature)) / 4 + 0;
@@ -131,7 +127,7 @@ export function* plan(
     const bounds: Area = [edge(0, -1), edge(2, -1), edge(0, 1), edge(2, 1)];
     const survey = new Survey(cache, obstacles, { scopeKey, agent, origin, plane }, bounds, mayGrow);
     try {
-      const outcome = yield* planOn(survey, traveller, to);
+      const outcome = yield* planOn(survey, seeker, to);
       if (outcome) return outcome;
     } finally {
       survey.release();

@@ -19,7 +19,8 @@ function* findCorridor(survey: Survey, start: Spot, goal: Spot): Work<Navcat.Nod
   const { navMesh, filter } = survey;
   const query = navcat.createSlicedNodePathQuery();
   navcat.initSlicedFindNodePath(navMesh, query, start.ref, goal.ref, start.point, goal.point, filter);
-  // A player in a shut hut would otherwise have each wolf search all the land around, twice a second.
+  // A flood fill from the goal ends the search early if the goal is shut in. Otherwise a player in a shut hut would
+  // have each wolf search all the land around, twice a second.
   const island = new Set([goal.ref]);
   const shore = island.values();
   let mayBeShutIn = true;
@@ -41,6 +42,7 @@ function* findCorridor(survey: Survey, start: Spot, goal: Spot): Work<Navcat.Nod
   return path.length > 0 ? path : [start.ref];
 }
 
+/** Whether the straight way between the two is clear. */
 export function* sees(survey: Survey, from: Spot, to: Spot): Work<boolean> {
   yield* survey.loadAlong(from.point, to.point, rayMetres);
   yield 3 * stepMicroseconds;

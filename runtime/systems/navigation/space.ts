@@ -7,7 +7,7 @@ export const tileMetres = 8;
 /** A power of two, so that tiles meet exactly. */
 export const cellMetres = 1 / 8;
 export const layerMetres = 1 / 16;
-/** The library's voxels are 8,191 layers tall. */
+/** Navcat's voxels are 8,191 layers tall. */
 export const tallMetres = 510;
 const originMetres: Vec3 = [2048, 64, 2048];
 
@@ -17,7 +17,7 @@ export type Piece = Pick<PieceModel, 'form' | 'position' | 'rotation'>;
 export interface Space {
   readonly scopeKey: string;
   readonly agent: Agent;
-  /** Its points and its tiles are counted from here, since the library takes points 5 m apart to be one at 5,000 km. */
+  /** Points and tiles are counted from here, since 5,000 km out navcat confuses points that are 5 m apart. */
   readonly origin: Vec3;
   /** Where there is no ground: the height of a level floor that stands in for it. */
   readonly plane?: number;

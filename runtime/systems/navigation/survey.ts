@@ -20,7 +20,7 @@ const costWeight = 0.85;
 export class Survey {
   readonly filter: Navcat.QueryFilter;
   readonly #tiles = new Map<number, Tile>();
-  /** The library's ids of those that have polygons. */
+  /** Navcat's ids of those that have polygons. */
   readonly #ids = new Set<number>();
   #navMesh: Navcat.NavMesh | undefined;
 

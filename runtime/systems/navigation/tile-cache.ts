@@ -13,7 +13,7 @@ export interface Tile {
   readonly x: number;
   readonly z: number;
   readonly stamp: number;
-  /** Its layer in the library's mesh, which joins it to every version of its neighbours. */
+  /** Its layer in navcat's mesh, which joins it to every version of its neighbours. */
   readonly layer: number;
   /** Unless it is still being built, or has nothing to walk on. */
   built?: Navcat.NavMeshTile;
@@ -133,7 +133,7 @@ export class TileCache {
     this.#tiles.delete(tile);
     this.#builds.delete(tile);
     navcat.removeTile(mesh.navMesh, x, z, layer);
-    // The library would remember for ever each place that has had a tile.
+    // Navcat would remember for ever each place that has had a tile.
     delete mesh.navMesh.tilePositionToSequenceCounter[`${x},${z},${layer}`];
     const others = mesh.versions.get(`${x},${z}`)!.filter((each) => each !== tile);
     if (others.length > 0) mesh.versions.set(`${x},${z}`, others);
@@ -142,7 +142,7 @@ export class TileCache {
   }
 }
 
-/** The way to each neighbour of a tile, by half of the library's number for that side. */
+/** The way to each neighbour of a tile, by half of navcat's number for that side. */
 export const sides = [
   [1, 0],
   [0, 1],

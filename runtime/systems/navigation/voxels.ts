@@ -12,7 +12,7 @@ const trianglesPerSlice = 256;
 /** Some of a piece's triangles, relative to the middle of the tile's box. */
 export interface Surface {
   readonly corners: Float32Array;
-  /** For each triangle: the library's mark for whether it can be stood on. */
+  /** For each triangle: navcat's mark for whether it can be stood on. */
   readonly areas: Uint8Array;
   /** The most that any of them rises in a metre. */
   readonly gradient: number;
@@ -71,7 +71,7 @@ export function* voxelise(
   const lift = shaveMetres / 2;
   const newField = (): Navcat.Heightfield =>
     navcat.createHeightfield(width, width, [-half, lift - tall, -half, half, lift + tall, half], cell, layerMetres);
-  // The library makes a steep face walkable if a floor is added under it afterwards, so what is steep goes in last.
+  // Navcat makes a steep face walkable if a floor is added under it afterwards, so what is steep goes in last.
   const [floors, steep, scratch] = [newField(), newField(), newField()];
   const context = navcat.BuildContext.create();
   const add = (to: Navcat.Heightfield, column: number, min: number, { max, area }: Navcat.HeightfieldSpan): boolean =>

@@ -9,7 +9,7 @@ import { flatDistance, type Gait, isAt, offRoute, stepAlong } from './follow.ts'
 import type { Work } from './navcat.ts';
 import { type Obstacles, refreshMs } from './obstacles.ts';
 import type { Job, Pathfinder } from './pathfinder.ts';
-import { plan, type Traveller } from './plan.ts';
+import { plan, type Seeker } from './plan.ts';
 
 export type WalkerDeps = Uses<'entities'> & { readonly pathfinder: Pathfinder };
 
@@ -30,7 +30,7 @@ export const isAlike = (old: Vec3, to: Vec3, position: Vec3): boolean =>
   distance(old, to) <= 2 + distance(position, to) / 2;
 
 /** What a container keeps for an entity that walks. All that must outlast a handover is in the entity's `Walk`. */
-export class Walker implements Traveller {
+export class Walker implements Seeker {
   readonly agent: Agent;
   readonly isAfoot: boolean;
   /** With its goal, if it is a search and not only a check of the route. */

@@ -3,7 +3,10 @@ import { type BodyModel, reachOf } from '../../schema/physics-spec.ts';
 import type { Aura } from './figure.ts';
 import { Group, groupOf } from './rapier.ts';
 
-/** Each holds the one before it, with room for two containers' views of one body to differ. */
+/**
+ * How far ahead bodies look for each other. Each aura holds the one before, with room for two containers' views of a
+ * body to differ.
+ */
 export interface Auras {
   /** Two bodies may touch in the next step. */
   readonly touch: Aura;
@@ -25,7 +28,7 @@ export function aurasOf({ tickRate, physics }: WorldModel): Auras {
   };
 }
 
-/** How far from its middle the largest body reaches that is of each sort; -Infinity if the world has none. */
+/** For each sort of body: how far the world's largest reaches from its middle, or -Infinity if there is none. */
 export interface Reaches {
   readonly any: number;
   readonly stopsDynamic: number;

@@ -6,16 +6,16 @@ import { add, distance, lengthOf, scale, subtract, type Vec3, zero } from '../..
 import type { Uses } from '../../simulation/parts.ts';
 import type { Portal } from '../../topology/face.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
-import { Burial } from './burial.ts';
 import { Doorways, type DoorwaysDeps } from './doorways.ts';
-import { Dozing } from './dozing.ts';
 import { figureOf, mayMeet } from './figure.ts';
+import { GroundSnap } from './ground-snap.ts';
 import { Impacts } from './impacts.ts';
 import { landscapeOf } from './landscape.ts';
 import { LateBodies } from './late-bodies.ts';
 import { fromVector, Group, groupOf, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 import { RemoteBodies } from './remote-bodies.ts';
 import { Seams, type SeamsDeps } from './seams.ts';
+import { SettlingBodies } from './settling-bodies.ts';
 import { needsSweep } from './solid.ts';
 import { TileStatics } from './tile-statics.ts';
 import { createPresence, destroyPresence, type Presence, type Tile, type TileSetting } from './tile.ts';
@@ -35,8 +35,8 @@ export class Bodies {
   readonly own = new Map<Entity, Presence>();
   readonly seams: Seams;
   readonly #late: LateBodies;
-  readonly #burial: Burial | undefined;
-  readonly #dozing: Dozing;
+  readonly #groundSnap: GroundSnap | undefined;
+  readonly #settling: SettlingBodies;
   readonly #doorways: Doorways;
   readonly #remoteBodies: RemoteBodies;
   readonly #touches: Touches;
@@ -68,8 +68,8 @@ export class Bodies {
     const impacts = new Impacts(deps, seams.auras.touch, (entity, change) => this.#kick(entity, change));
     this.#remoteBodies = new RemoteBodies(deps, this.#tiles, this.#doorways, impacts);
     this.#statics = deps.statics && new TileStatics(deps, deps.statics, this.#tiles, this.own);
-    this.#burial = Burial.isPossibleIn(deps) ? new Burial(deps) : undefined;
-    this.#dozing = new Dozing(world.tickRate);
+    this.#groundSnap = GroundSnap.isPossibleIn(deps) ? new GroundSnap(deps) : undefined;
+    this.#settling = new SettlingBodies(world.tickRate);
     this.#late = new LateBodies(deps, setting, this.own, seams, {
       walk: (entity, drive) => this.#walk(entity, drive),
       spinOf: (entity) => (this.readSpin(entity), entity.spin ?? zero),
@@ -104,8 +104,8 @@ export class Bodies {
     entity.isPushed = true;
     this.seams.add(entity);
     this.#touches.add(entity);
-    this.#dozing.add(entity);
-    this.#burial?.placed.add(entity);
+    this.#settling.add(entity);
+    this.#groundSnap?.placed.add(entity);
     if (groupOf(entity.kind.body!) === Group.solid) this.#newSolids.add(entity);
   }
 
@@ -113,7 +113,7 @@ export class Bodies {
   arrive(entity: Entity, isOverSeam: boolean): void {
     this.seams.arrive(entity, isOverSeam);
     // One that is falling past an overhang must fall on.
-    if (isOverSeam && entity.velocity[1] !== 0) this.#burial?.placed.delete(entity);
+    if (isOverSeam && entity.velocity[1] !== 0) this.#groundSnap?.placed.delete(entity);
   }
 
   remove(entity: Entity): void {
@@ -122,16 +122,16 @@ export class Bodies {
     this.#doorways.forget(entity);
     this.#touches.forget(entity);
     this.#late.forget(entity);
-    this.#dozing.forget(entity);
+    this.#settling.forget(entity);
     this.#newSolids.delete(entity);
-    this.#burial?.placed.delete(entity);
+    this.#groundSnap?.placed.delete(entity);
     this.seams.remove(entity);
   }
 
-  /** Reads what is not read every tick, before the entity is journaled, handed over or asked for it. */
+  /** Spin is not read from Rapier every tick, but only before the entity is journaled, handed over or asked for it. */
   readSpin(entity: Entity): void {
     const presence = entity.kind.body?.type === 'dynamic' && !entity.isPushed ? this.own.get(entity) : undefined;
-    if (presence && !this.#dozing.has(entity)) entity.spin = fromVector(presence.body.angvel(vector));
+    if (presence && !this.#settling.has(entity)) entity.spin = fromVector(presence.body.angvel(vector));
   }
 
   /** The journal's packed poses have no spin, so a commit that takes poses takes moving bodies whole. */
@@ -154,11 +154,11 @@ export class Bodies {
 
   /** One tick of a character's movement. */
   #walk(entity: Entity, drive: Vec3): void {
-    this.#burial?.noticeJump(entity, this.own.get(entity)!);
+    this.#groundSnap?.noticeJump(entity, this.own.get(entity)!);
     const { body, tile } = this.#presenceOf(entity);
     if (tile.terrain.hasUnseen) tile.revealAt(entity.position, this.#tiles.rangeOf(entity));
     const isShutOut = this.#doorways.approach(entity);
-    const { moved, footing } = tile.walker.walk(
+    const { moved, footing } = tile.controller.walk(
       entity.kind.body!.solid,
       subtract(entity.position, tile.origin),
       drive,
@@ -168,7 +168,7 @@ export class Bodies {
     if (footing.grounded !== entity.footing?.grounded) this.deps.entities.save(entity);
     entity.footing = footing;
     entity.position = add(entity.position, moved);
-    this.#burial?.review(entity);
+    this.#groundSnap?.review(entity);
     entity.velocity = scale(moved, 1 / this.#dt);
     this.#setActive(entity, !footing.grounded || drive.some((part) => part !== 0));
     // Neither a teleport nor the ticks that it made up are a kick, so only this step is swept.
@@ -208,7 +208,7 @@ export class Bodies {
     if (isChoreTime) tiles.prune(this.deps.clock.now, (tile) => this.#remoteBodies.leave(tile));
   }
 
-  /** It also makes any new collider that is near a character known to it, or it would walk or fall through for a tick. */
+  /** Also reveals any new collider that is near a character, which would otherwise walk or fall through it for a tick. */
   #placeGhosts(): void {
     const { surroundings, gathering, figures, auras } = this.seams;
     const added = this.#remoteBodies.placeGhosts(surroundings.ghosts.values(), gathering.obstacles);
@@ -273,9 +273,9 @@ export class Bodies {
   #prepare(entity: Entity): void {
     const { type } = entity.kind.body!;
     if (type === 'character') return this.#late.walk(entity, this.seams.waiting.has(entity));
-    if (type === 'dynamic') this.#burial?.noticeJump(entity, this.own.get(entity)!);
+    if (type === 'dynamic') this.#groundSnap?.noticeJump(entity, this.own.get(entity)!);
     const { body } = this.#presenceOf(entity);
-    if (type === 'dynamic') this.#burial?.prepare(entity, body);
+    if (type === 'dynamic') this.#groundSnap?.prepare(entity, body);
     if (type === 'dynamic') this.#doorways.approach(entity);
     if (entity.isPushed || (type !== 'dynamic' && entity.isMoving)) this.#push(entity);
   }
@@ -292,7 +292,7 @@ export class Bodies {
   #push(entity: Entity): void {
     const { body, tile } = this.own.get(entity)!;
     entity.isPushed = false;
-    this.#dozing.review(entity);
+    this.#settling.review(entity);
     tile.jitterSleep.forget(entity);
     tile.isDisturbed = true;
     body.setTranslation(tile.vectorOf(entity.position), true);
@@ -342,7 +342,7 @@ export class Bodies {
       if (entity?.kind.body!.type !== 'dynamic' || (this.#late.parked.size > 0 && this.#late.parked.has(entity)))
         return;
       count++;
-      if (this.#dozing.has(entity) && this.#dozing.step(entity, tile.own.get(entity)!)) return;
+      if (this.#settling.has(entity) && this.#settling.step(entity, tile.own.get(entity)!)) return;
       const { slot } = entity;
       const at = slot * poseLength;
       body.translation(vector);

@@ -16,7 +16,7 @@ const minRadiusMetres = 32;
 const fallingSpeed = 0.5;
 
 /** What a late body may meet, as it is before this tick's movement. */
-export interface Scene {
+export interface CatchUpPorts {
   readonly own: FigureIndex<OwnFigure>;
   readonly ghosts: FigureIndex<Ghost>;
   /** The ticks that each late body has to make up. It is left with those that could not be. */
@@ -33,7 +33,7 @@ export interface Scene {
   brush(entity: Entity, ids: readonly string[]): void;
 }
 
-interface Actor {
+interface Participant {
   figure: Figure | OwnFigure;
   readonly presence: Presence;
 }
@@ -55,28 +55,29 @@ export class CatchUp {
   }
 
   /** The bodies should be within a few hundred metres of each other. */
-  run(late: readonly OwnFigure[], scene: Scene): void {
-    const { owed } = scene;
+  run(late: readonly OwnFigure[], ports: CatchUpPorts): void {
+    const { owed } = ports;
     let ticks = Math.max(...late.map(({ entity }) => owed.get(entity)!));
     const tile = this.#tileFor(late, ticks);
-    const cast = new Map<string, Actor>();
+    const participants = new Map<string, Participant>();
     const step = { seconds: 2 * this.#dt, metres: 1 };
     const { statics, center } = this.setting;
     this.#regions ??= statics && new StaticRegions(tile.terrain.world, add(center, tile.origin), statics, tile.ids);
     this.#regions?.refresh();
     for (; ticks > 0; ticks--) {
       for (const figure of late)
-        if (owed.get(figure.entity) === ticks && !cast.has(figure.id)) this.#enter(tile, cast, figure, scene);
-      if (!this.#widen(tile, cast, ticks, scene)) break;
-      for (const { figure, presence } of cast.values())
+        if (owed.get(figure.entity) === ticks && !participants.has(figure.id))
+          this.#enter(tile, participants, figure, ports);
+      if (!this.#widen(tile, participants, ticks, ports)) break;
+      for (const { figure, presence } of participants.values())
         if (isDynamic(figure)) tile.ground(presence.body, figure.position, rangeOf(figure, step));
       tile.terrain.step();
-      for (const actor of cast.values()) this.#read(actor, scene);
+      for (const participant of participants.values()) this.#read(participant, ports);
     }
-    for (const { figure, presence } of cast.values()) {
+    for (const { figure, presence } of participants.values()) {
       if (isDynamic(figure) && 'entity' in figure) {
         const { entity, position, rotation, velocity } = figure;
-        scene.moves(entity);
+        ports.moves(entity);
         Object.assign(entity, { position, rotation, velocity, spin: fromVector(presence.body.angvel()) });
         entity.isPushed = true;
         if (ticks > 0) owed.set(entity, ticks);
@@ -96,23 +97,23 @@ export class CatchUp {
   }
 
   /** Brings in all that the next step may touch. Returns false if one of those is not here, or may not move yet. */
-  #widen(tile: Tile, cast: Map<string, Actor>, ticks: number, scene: Scene): boolean {
+  #widen(tile: Tile, participants: Map<string, Participant>, ticks: number, ports: CatchUpPorts): boolean {
     const { touch } = this.auras;
-    for (const { figure } of cast.values()) {
+    for (const { figure } of participants.values()) {
       if (!isDynamic(figure) || !('entity' in figure)) continue;
       this.#regions?.cover(add(this.setting.center, figure.position), rangeOf(figure, touch));
-      for (const other of scene.own.near(figure)) {
-        if (cast.has(other.id)) continue;
-        const then = this.#rewound(other, ticks - (scene.owed.get(other.entity) ?? 0));
+      for (const other of ports.own.near(figure)) {
+        if (participants.has(other.id)) continue;
+        const then = this.#rewound(other, ticks - (ports.owed.get(other.entity) ?? 0));
         if (!mayMeet(figure, then, touch)) continue;
-        if (isDynamic(other) && scene.isWaiting(other.entity)) return false;
-        this.#enter(tile, cast, then, scene);
+        if (isDynamic(other) && ports.isWaiting(other.entity)) return false;
+        this.#enter(tile, participants, then, ports);
       }
-      for (const ghost of scene.ghosts.near(figure)) {
-        if (cast.has(ghost.id) || ghost.model.type === 'trigger') continue;
+      for (const ghost of ports.ghosts.near(figure)) {
+        if (participants.has(ghost.id) || ghost.model.type === 'trigger') continue;
         const then = isDynamic(ghost) ? { ...ghost, velocity: zero } : this.#rewound(ghost, ticks);
-        if (!isDynamic(ghost) || scene.isObstacle(ghost)) {
-          if (mayMeet(figure, then, touch)) this.#enter(tile, cast, then, scene);
+        if (!isDynamic(ghost) || ports.isObstacle(ghost)) {
+          if (mayMeet(figure, then, touch)) this.#enter(tile, participants, then, ports);
         } else if (mayMeetGhost(figure, ghost, touch)) return false;
       }
     }
@@ -129,11 +130,11 @@ export class CatchUp {
     return { ...figure, position, velocity: add(figure.velocity, lost) };
   }
 
-  #enter(tile: Tile, cast: Map<string, Actor>, figure: Figure | OwnFigure, scene: Scene): void {
+  #enter(tile: Tile, participants: Map<string, Participant>, figure: Figure | OwnFigure, ports: CatchUpPorts): void {
     const { id, model, position, rotation, velocity } = figure;
     const description =
       isDynamic(figure) && 'entity' in figure
-        ? rapier.RigidBodyDesc.dynamic().setAngvel(toVector(scene.spinOf(figure.entity)))
+        ? rapier.RigidBodyDesc.dynamic().setAngvel(toVector(ports.spinOf(figure.entity)))
         : rapier.RigidBodyDesc.kinematicVelocityBased();
     description
       .setTranslation(...subtract(position, tile.origin))
@@ -141,18 +142,18 @@ export class CatchUp {
       .setLinvel(...velocity)
       .setCcdEnabled(needsSweep(model, lengthOf(velocity) * this.#dt));
     const meets = groups(groupOf(model), Group.terrain | Group.underside | Group.block | bodyGroups | Group.trigger);
-    cast.set(id, { figure, presence: createPresence(tile, id, model, description, meets) });
+    participants.set(id, { figure, presence: createPresence(tile, id, model, description, meets) });
   }
 
-  #read(actor: Actor, scene: Scene): void {
-    const { figure, presence } = actor;
+  #read(participant: Participant, ports: CatchUpPorts): void {
+    const { figure, presence } = participant;
     if (!('entity' in figure)) return;
-    if (figure.entity.behaviour.touched) scene.brush(figure.entity, touchedBy(presence, figure.model));
+    if (figure.entity.behaviour.touched) ports.brush(figure.entity, touchedBy(presence, figure.model));
     const { body, tile } = presence;
     const { x, y, z, w } = body.rotation();
     const position = add(tile.origin, fromVector(body.translation()));
     const velocity = fromVector(body.linvel());
-    actor.figure = { ...figure, position, velocity, rotation: [x, y, z, w] };
+    participant.figure = { ...figure, position, velocity, rotation: [x, y, z, w] };
     body.enableCcd(needsSweep(figure.model, lengthOf(velocity) * this.#dt));
   }
 

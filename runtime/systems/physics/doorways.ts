@@ -23,7 +23,7 @@ const minPushSpeed = 0.05;
 /** The collision group of a link's proxies. */
 type LaneOf = (face: Face, link: PortalLink) => number;
 
-interface Standing {
+interface Approach {
   readonly entity: Entity;
   readonly face: Face;
   readonly verdict: Verdict;
@@ -33,8 +33,8 @@ interface Standing {
 
 /** Makes each aperture solid for the bodies that are not admitted to it, by the face that each is nearest. */
 export class Doorways {
-  readonly #standings = new Map<Entity, Standing>();
-  readonly #refused: [Entity, Standing][] = [];
+  readonly #approaches = new Map<Entity, Approach>();
+  readonly #refused: [Entity, Approach][] = [];
   #faces: readonly Face[];
 
   constructor(
@@ -46,15 +46,15 @@ export class Doorways {
     this.#faces = deps.neighbourhood.faces;
   }
 
-  /** The faces that some body here is admitted to, each with its link. */
-  get passages(): Standing[] {
-    return [...this.#standings.values()].filter(({ verdict }) => !verdict.refusal);
+  /** The bodies here that are admitted to a face, each with that face and its link. */
+  get passages(): Approach[] {
+    return [...this.#approaches.values()].filter(({ verdict }) => !verdict.refusal);
   }
 
   groupsOf(entity: Entity): number {
-    const standing = this.#standings.get(entity);
-    const door = standing?.isShutOut ? Group.aperture : 0;
-    const lane = standing && !standing.verdict.refusal ? this.laneOf(standing.face, standing.verdict.link) : 0;
+    const approach = this.#approaches.get(entity);
+    const door = approach?.isShutOut ? Group.aperture : 0;
+    const lane = approach && !approach.verdict.refusal ? this.laneOf(approach.face, approach.verdict.link) : 0;
     return groups(
       groupOf(entity.kind.body!),
       Group.terrain | Group.underside | Group.block | bodyGroups | Group.trigger | door | lane,
@@ -68,7 +68,7 @@ export class Doorways {
       this.#faces = faces;
       this.tiles.setApertures(faces);
     }
-    if (isChoreTime) for (const entity of this.#standings.keys()) if (entity.awakeIndex < 0) this.approach(entity);
+    if (isChoreTime) for (const entity of this.#approaches.keys()) if (entity.awakeIndex < 0) this.approach(entity);
   }
 
   /** Call it before the body moves. Returns whether an aperture is solid for it. */
@@ -76,15 +76,15 @@ export class Doorways {
     const deps = this.deps;
     if (this.#faces.length === 0) return false;
     const face = deps.crossings.nearestFace(entity);
-    if (!face && !this.#standings.has(entity)) return false;
+    if (!face && !this.#approaches.has(entity)) return false;
     const position = deps.positionOf(entity);
     const verdict = face && deps.admission.judge(entity, face);
     const isShutOut = verdict?.refusal !== undefined && !entity.sweepFrom && depthPoint(face!, position)[2] < 0;
-    const standing = face && { entity, face, verdict: verdict!, isShutOut };
-    if (standing) this.#standings.set(entity, standing);
-    else this.#standings.delete(entity);
-    if (entity.kind.body!.type === 'dynamic') entity.stepFrom = standing && position;
-    this.#tell(entity, standing && !verdict!.refusal && inBand(face, position) ? verdict!.link.party : undefined);
+    const approach = face && { entity, face, verdict: verdict!, isShutOut };
+    if (approach) this.#approaches.set(entity, approach);
+    else this.#approaches.delete(entity);
+    if (entity.kind.body!.type === 'dynamic') entity.stepFrom = approach && position;
+    this.#tell(entity, approach && !verdict!.refusal && inBand(face, position) ? verdict!.link.party : undefined);
 
     const { collider, body, tile } = this.own.get(entity)!;
     const wanted = this.groupsOf(entity);
@@ -93,7 +93,7 @@ export class Doorways {
       body.wakeUp();
       tile.isDisturbed = true;
     }
-    if (standing?.isShutOut && this.#isAboutToHit(entity, face!)) this.#refused.push([entity, standing]);
+    if (approach?.isShutOut && this.#isAboutToHit(entity, face!)) this.#refused.push([entity, approach]);
     return isShutOut;
   }
 
@@ -104,7 +104,7 @@ export class Doorways {
   }
 
   forget(entity: Entity): void {
-    this.#standings.delete(entity);
+    this.#approaches.delete(entity);
     this.#tell(entity, undefined);
   }
 

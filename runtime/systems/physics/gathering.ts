@@ -39,15 +39,16 @@ export interface Meeting {
  * never swap. The pile stays there until none of it is in that container's box, and then leaves whole.
  */
 export class Gathering {
-  /** Those whose piles are not together yet. */
+  /** The meetings in piles that are not in one container yet. */
   meetings: Meeting[] = [];
   /** The ids of ghosts that may meet a body here, and cannot be gathered with it. */
   readonly obstacles = new Set<string>();
   /** Own bodies that must go to another container in this tick. */
   readonly leavers: Entity[] = [];
   readonly #claims = new Map<Entity, Claim>();
-  /** Each with the time until which that holds. */
+  /** The bodies in piles that are too large, each with the time at which its pile is counted again. */
   readonly #crowded = new Map<Entity, number>();
+  /** The bodies that are kept outside the box, each with the time at which it is next asked whether it has parted. */
   readonly #held = new Map<Entity, number>();
   readonly #everyone: FigureIndex<Member>;
 
@@ -60,7 +61,6 @@ export class Gathering {
     this.#everyone = new FigureIndex(auras.keep);
   }
 
-  /** Those that are kept outside the container's box. */
   get held(): Iterable<Entity> {
     return this.#held.keys();
   }
@@ -70,7 +70,7 @@ export class Gathering {
     this.#held.delete(entity);
   }
 
-  /** A body that was sent here to meet another is given the time to be seen to. */
+  /** Keeps a body that was sent here to meet another, so that it is not sent straight back. */
   welcome(entity: Entity): void {
     this.#held.set(entity, this.deps.clock.now + 1000 * holdSeconds);
   }

@@ -69,7 +69,7 @@ export class Impacts {
     private readonly kick: (entity: Entity, change: Vec3) => void,
   ) {}
 
-  /** Gives bodies here the blows that were meant for them. */
+  /** Applies the changes of velocity that the near side has worked out for bodies here. */
   take(blows: Iterable<Blow>): void {
     const { entities, publisher, clock, world } = this.deps;
     const isStale = (tick: number): boolean => clock.tick - tick > answerSeconds * world.tickRate;

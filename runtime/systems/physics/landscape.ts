@@ -5,10 +5,10 @@ import { add } from '../../math/vector.ts';
 import type { PhysicsModel, PieceModel } from '../../schema/physics-spec.ts';
 import type { Setting } from '../../simulation/parts.ts';
 import { CellGeometry } from '../../topology/cell-geometry.ts';
-import { Patch } from './patch.ts';
+import { Chunk } from './chunk.ts';
 
 /** By list of pieces, which is a scope's or a cell's. */
-const indexOf = memoise((pieces: readonly PieceModel[]) => new BoxIndex(pieces.map((piece) => new Patch(piece))));
+const indexOf = memoise((pieces: readonly PieceModel[]) => new BoxIndex(pieces.map((piece) => new Chunk(piece))));
 
 /** Finds the geometry in a box of any scope, authored and generated alike. */
 export class Landscape {
@@ -27,26 +27,26 @@ export class Landscape {
   }
 
   /** Their order depends on the box alone. With no `overhang`, the cells that do not touch the box are left out. */
-  patchesIn(scopeKey: string, box: Box, { overhang = true } = {}): Patch[] {
-    const found: Patch[] = [];
+  chunksIn(scopeKey: string, box: Box, { overhang = true } = {}): Chunk[] {
+    const found: Chunk[] = [];
     for (const pieces of [
       this.physics.geometry.get(this.keyOf(scopeKey)) ?? [],
       ...this.cells.around(scopeKey, box, overhang),
     ])
-      if (pieces.length > 0) for (const patch of indexOf(pieces).near(box, 0.01)) patch.collect(box, found);
+      if (pieces.length > 0) for (const chunk of indexOf(pieces).near(box, 0.01)) chunk.collect(box, found);
     return found;
   }
 
-  /** The other height fields that touch a patch. */
-  fieldsBeside(scopeKey: string, patch: Patch): PieceModel[] {
-    const box = { center: patch.center, size: add(patch.size, [0.1, 0.1, 0.1]) };
-    const near = this.patchesIn(scopeKey, box, { overhang: false });
-    return near.filter((other) => other !== patch && other.isField).map(({ piece }) => piece);
+  /** The other height fields that touch a chunk. */
+  fieldsBeside(scopeKey: string, chunk: Chunk): PieceModel[] {
+    const box = { center: chunk.center, size: add(chunk.size, [0.1, 0.1, 0.1]) };
+    const near = this.chunksIn(scopeKey, box, { overhang: false });
+    return near.filter((other) => other !== chunk && other.isField).map(({ piece }) => piece);
   }
 
   /** A large mesh or height field comes in parts, and a mesh's parts may share triangles. */
   piecesIn(scopeKey: string, box: Box): PieceModel[] {
-    return this.patchesIn(scopeKey, box).map(({ piece }) => piece);
+    return this.chunksIn(scopeKey, box).map(({ piece }) => piece);
   }
 }
 

@@ -2,15 +2,14 @@ import type { Entity } from '../../entity/entity.ts';
 import { type Vec3, zero } from '../../math/vector.ts';
 import type { Uses } from '../../simulation/parts.ts';
 import { catchUpSeconds } from '../../simulation/step-clock.ts';
-import { CatchUp, type Scene } from './catch-up.ts';
+import { CatchUp, type CatchUpPorts } from './catch-up.ts';
 import { rapier, toVector } from './rapier.ts';
 import type { Seams } from './seams.ts';
 import type { Presence, Tile, TileSetting } from './tile.ts';
 
 type Deps = Uses<'entities' | 'neighbourhood'>;
 
-/** What is done to a body for it. */
-export interface Hands extends Pick<Scene, 'spinOf' | 'brush'> {
+export interface LateBodiesPorts extends Pick<CatchUpPorts, 'spinOf' | 'brush'> {
   /** One tick of a character's movement. */
   walk(entity: Entity, drive: Vec3): void;
 }
@@ -34,7 +33,7 @@ export class LateBodies {
     setting: TileSetting,
     private readonly own: ReadonlyMap<Entity, Presence>,
     private readonly seams: Seams,
-    private readonly hands: Hands,
+    private readonly ports: LateBodiesPorts,
   ) {
     this.#catchUp = new CatchUp(setting, seams.auras);
   }
@@ -59,9 +58,9 @@ export class LateBodies {
     }
     if (drives && this.#unwalked.delete(entity)) {
       this.#starts.set(entity, this.deps.positionOf(entity));
-      for (const drive of drives) this.hands.walk(entity, drive);
+      for (const drive of drives) this.ports.walk(entity, drive);
     }
-    this.hands.walk(entity, entity.drive!);
+    this.ports.walk(entity, entity.drive!);
   }
 
   /** Call it before the bodies are given to Rapier. */
@@ -75,7 +74,7 @@ export class LateBodies {
     }
   }
 
-  /** Call it after that, and before the step. */
+  /** Call it once Rapier has been given the bodies, and before its step. */
   finish(): void {
     const { neighbourhood, entities } = this.deps;
     for (const entity of this.seams.waiting) if (entity.kind.body!.type === 'dynamic') this.#park(entity);
@@ -89,14 +88,14 @@ export class LateBodies {
 
   #makeUpTicks(tiles: Iterable<Tile>): void {
     const { owed, waiting, figures, gathering, ghostIndex } = this.seams;
-    const scene: Scene = {
+    const catchUpPorts: CatchUpPorts = {
       own: figures.index,
       ghosts: ghostIndex,
       owed,
       isWaiting: (entity) => waiting.has(entity) || this.#starts.has(entity),
       isObstacle: ({ id }) => gathering.obstacles.has(id),
-      spinOf: (entity) => this.hands.spinOf(entity),
-      brush: (entity, ids) => this.hands.brush(entity, ids),
+      spinOf: (entity) => this.ports.spinOf(entity),
+      brush: (entity, ids) => this.ports.brush(entity, ids),
       moves: (entity) => {
         this.#starts.set(entity, this.deps.positionOf(entity));
         this.deps.entities.wake(entity);
@@ -105,9 +104,9 @@ export class LateBodies {
     this.#caughtUpAt = this.deps.clock.now;
     this.#catchUp.prune(this.#caughtUpAt);
     for (const tile of tiles) {
-      const late = [...owed.keys()].filter((entity) => tile.own.has(entity) && !scene.isWaiting(entity));
-      const cast = late.map((entity) => figures.of(entity));
-      if (cast.length > 0) this.#catchUp.run(cast, scene);
+      const late = [...owed.keys()].filter((entity) => tile.own.has(entity) && !catchUpPorts.isWaiting(entity));
+      const lateFigures = late.map((entity) => figures.of(entity));
+      if (late.length > 0) this.#catchUp.run(lateFigures, catchUpPorts);
     }
     // These have come to a body that is not here yet.
     for (const entity of owed.keys())
@@ -122,7 +121,7 @@ export class LateBodies {
     // Its track would otherwise run on, and the container that it waits for would take it to have passed.
     this.deps.entities.markMoved(entity.slot);
     if (!this.parked.has(entity)) {
-      entity.spin = this.hands.spinOf(entity);
+      entity.spin = this.ports.spinOf(entity);
       body.setBodyType(rapier.RigidBodyType.KinematicVelocityBased, false);
       this.parked.add(entity);
     }

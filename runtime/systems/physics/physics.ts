@@ -18,8 +18,9 @@ import { sensingOf } from './sensing.ts';
 
 type Deps = BodiesDeps & QueriesDeps & Uses<'players'> & { readonly linksOf: (portal: Portal) => Links };
 
-/** Containers are watched in advance for bodies that reach this far, and so much more. */
+/** A container watches its neighbours in advance for solid bodies that reach up to this far from their middles. */
 const maxWallMetres = 64;
+/** It watches so much further, for a character that is outside its box or about to be. */
 const walkInMetres = strayMetres + 4;
 
 /** A container's bodies and its queries of them, as a system. */
@@ -29,7 +30,7 @@ export class Physics implements System {
   /** Made when the first body comes. */
   #bodies: Bodies | undefined;
   #keepsHistory = false;
-  /** Those behind its faces that this host has asked about. */
+  /** The scopes behind its faces that this host has asked about, and not yet heard of. */
   #unknownScopes: readonly string[] = [];
   #linkChanges = 0;
   #surveys = 0;
@@ -91,7 +92,7 @@ export class Physics implements System {
 
   /** What rested on it must fall, even in a container that is not loaded. */
   despawning(entity: Entity): void {
-    this.#seamsOf(entity)?.surroundings.rouse(entity);
+    this.#seamsOf(entity)?.surroundings.loadAround(entity);
   }
 
   open(envelope: Envelope, from: ActorKey): void {

@@ -18,8 +18,8 @@ import { depthPoint, firstReached, isAbreast } from '../../topology/face-sweep.t
 import { type Face, otherFace, placesBehind } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
 import type { Admission } from '../portals/admission.ts';
+import { intersect } from './intersect.ts';
 import { landscapeOf } from './landscape.ts';
-import { intersect } from './obstacles.ts';
 import { castAt, gapTo } from './solid.ts';
 import type { Statics } from './statics.ts';
 import { Terrain } from './terrain.ts';

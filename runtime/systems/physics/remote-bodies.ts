@@ -15,7 +15,7 @@ import type { Replica } from '../../replication/replica.ts';
 import type { StreamReplica } from '../../replication/stream-replica.ts';
 import { reachOf } from '../../schema/physics-spec.ts';
 import type { PortalLink } from '../../schema/portal-link.ts';
-import type { Uses } from '../../simulation/parts.ts';
+import type { Setting } from '../../simulation/parts.ts';
 import { type Face, inBand, otherFace, placesBehind, type Portal } from '../../topology/face.ts';
 import type { ProxyCounts } from '../portals/readiness.ts';
 import type { Doorways } from './doorways.ts';
@@ -25,8 +25,6 @@ import { bodyGroups, Group, groupOf, groups, rapier, toRotation, toVector } from
 import type { Ghost } from './surroundings.ts';
 import { createPresence, destroyPresence, type Presence, type Tile } from './tile.ts';
 import type { Tiles } from './tiles.ts';
-
-type Deps = Uses<never>;
 
 const laneCount = 8;
 /** Less than this is the stream's rounding. Taken for motion, it has bodies on two hosts wake each other for ever. */
@@ -64,7 +62,7 @@ export class RemoteBodies {
   #hasPassages = false;
 
   constructor(
-    private readonly deps: Deps,
+    private readonly deps: Setting,
     private readonly tiles: Tiles,
     private readonly doorways: Doorways,
     private readonly impacts: Impacts,
@@ -85,8 +83,8 @@ export class RemoteBodies {
   }
 
   forget(id: string): void {
-    const ghost = this.#all.get(id);
-    if (ghost && this.#all.delete(id)) for (const copy of ghost.copies.values()) destroyPresence(copy);
+    for (const copy of this.#all.get(id)?.copies.values() ?? []) destroyPresence(copy);
+    this.#all.delete(id);
   }
 
   /** For a tile that is being freed. */

@@ -32,7 +32,7 @@ export class Seams {
   /** The ticks that dynamic bodies have to make up. */
   readonly owed = new Map<Entity, number>();
   readonly #reaches: Reaches;
-  /** For how many ticks on end each body has had a reason to wait. */
+  /** For how many ticks in a row each body has had a reason to wait. */
   #waits = new Map<Entity, number>();
   /** Bodies that have been spawned, or have come, since the last step. */
   readonly #new = new Set<Entity>();
@@ -145,7 +145,7 @@ export class Seams {
     return this.surroundings.isBlind(figure.position, rangeOf(figure, aura), reach);
   }
 
-  /** The same for anything that it may be touching. */
+  /** Whether it may be touching a body of a container that has yet to be heard from. */
   isBlind(entity: Entity): boolean {
     const figure = figureOf(entity);
     return this.surroundings.isBlind(figure.position, rangeOf(figure, this.auras.touch), this.#reaches.any);

@@ -1,6 +1,6 @@
 import { frameOf, intoFrame } from '../../math/frame.ts';
 import type { HeightField, PieceModel } from '../../schema/physics-spec.ts';
-import type { Part } from './pieces.ts';
+import type { Part } from './crop.ts';
 
 // Rapier smooths the edges within a height field, but a sliding body catches on its rim. So where another field takes
 // over, dynamic bodies are given one more row of that, sunk a little, which buries the rim.

@@ -75,7 +75,7 @@ export class Statics implements System, StaticSource {
     if (!isStatic(entity.kind) || entity.status !== 'present') return;
     const [before, version] = [this.#own.get(entity.id), this.#own.version];
     this.#index(entity);
-    if (this.#own.version !== version) this.#rouse(before);
+    if (this.#own.version !== version) this.#loadAround(before);
   }
 
   departing({ id, kind, epoch }: Entity, to: ActorKey | undefined): void {
@@ -84,7 +84,7 @@ export class Statics implements System, StaticSource {
 
   removed({ id, kind }: Entity): void {
     if (!isStatic(kind) || this.#sent.has(id)) return;
-    this.#rouse(this.#own.get(id));
+    this.#loadAround(this.#own.get(id));
     this.#own.delete(id);
   }
 
@@ -104,7 +104,7 @@ export class Statics implements System, StaticSource {
   }
 
   /** What rested on it must fall, even in a container that is not loaded. */
-  #rouse(body: StaticBody | undefined): void {
+  #loadAround(body: StaticBody | undefined): void {
     if (!body || this.#loadReach < 0) return;
     const { neighbourhood, place } = this.deps;
     for (const { key } of neighbourhood.within(body.position, reachOf(body.model.solid) + this.#loadReach))

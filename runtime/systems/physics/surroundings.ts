@@ -25,15 +25,15 @@ export interface Ghost extends Figure {
   readonly isAnchored: boolean;
 }
 
-/** The bounds of some own bodies' auras. */
-interface Patch {
+/** The own bodies in one square of the ground, as the box around their auras. */
+interface BodyGroup {
   readonly low: number[];
   readonly high: number[];
-  isStirring: boolean;
+  needsNeighbours: boolean;
 }
 
 /** Bodies are taken together by squares of this side, so that the containers around are not looked up for each. */
-const patchMetres = 32;
+const groupMetres = 32;
 /** A body that has been sent away stands in for its ghost for at most this long. */
 const transitSeconds = 2;
 const recallSeconds = 0.5;
@@ -65,14 +65,14 @@ export class Surroundings {
     for (const { index, body } of deps.world.kinds.values()) this.#reachOfKind[index] = body ? reachOf(body.solid) : 0;
   }
 
-  /** `isStirring` says whether a body needs the containers around it to be loaded. `also` are watched in any case. */
-  survey(own: Iterable<Entity>, isStirring: (entity: Entity) => boolean, also: Iterable<ActorKey>): void {
-    const patches = this.#patchesOf(own, isStirring);
-    this.#watch(patches, also);
+  /** `needsNeighbours` says whether the containers around a body must be loaded. `also` are watched in any case. */
+  survey(own: Iterable<Entity>, needsNeighbours: (entity: Entity) => boolean, also: Iterable<ActorKey>): void {
+    const groups = this.#groupsOf(own, needsNeighbours);
+    this.#watch(groups, also);
     const before = this.ghosts;
     this.ghosts = new Map();
     const take = (ghost: Ghost | undefined): void => {
-      if (ghost && patches.some((patch) => overlaps(patch, ghost.position, rangeOf(ghost, this.#ahead))))
+      if (ghost && groups.some((group) => overlaps(group, ghost.position, rangeOf(ghost, this.#ahead))))
         this.ghosts.set(ghost.id, ghost);
     };
     const { center } = this.deps.place;
@@ -82,7 +82,7 @@ export class Surroundings {
       const position = subtract(replica.positionAt(tick - 1), center);
       const travel = lengthOf(track.velocity(this.deps.world.tickRate)) * this.#ahead.seconds;
       const range = reachOf(replica.kind.body!.solid) + travel + this.#ahead.metres;
-      const ghost = patches.some((patch) => overlaps(patch, position, range)) && this.#ghostOf(replica);
+      const ghost = groups.some((group) => overlaps(group, position, range)) && this.#ghostOf(replica);
       if (!ghost) continue;
       this.ghosts.set(ghost.id, ghost);
       this.#recall(replica, ghost, before.get(ghost.id)?.heardAt ?? this.#surveyedAt - 1);
@@ -109,7 +109,7 @@ export class Surroundings {
   }
 
   /** Loads the containers whose bodies may be touching this one. */
-  rouse({ position, kind }: Entity): void {
+  loadAround({ position, kind }: Entity): void {
     for (const { key } of this.#around(position, reachOf(kind.body!.solid) + this.reaches.any))
       this.deps.neighbourhood.need(key);
   }
@@ -124,36 +124,36 @@ export class Surroundings {
   }
 
   /** For every body on every tick, so it reads their poses in place. */
-  #patchesOf(own: Iterable<Entity>, isStirring: (entity: Entity) => boolean): Patch[] {
+  #groupsOf(own: Iterable<Entity>, needsNeighbours: (entity: Entity) => boolean): BodyGroup[] {
     const { poses } = this.deps.entities;
     const { seconds, metres } = this.#ahead;
-    const patches = new Map<number, Patch>();
+    const groups = new Map<number, BodyGroup>();
     for (const entity of own) {
       const at = entity.slot * poseLength;
-      const key = Math.round(poses[at] / patchMetres) * 2 ** 26 + Math.round(poses[at + 2] / patchMetres);
-      let patch = patches.get(key);
-      if (!patch)
-        patches.set(key, (patch = { low: [...entity.position], high: [...entity.position], isStirring: false }));
-      patch.isStirring ||= isStirring(entity);
+      const key = Math.round(poses[at] / groupMetres) * 2 ** 26 + Math.round(poses[at + 2] / groupMetres);
+      let group = groups.get(key);
+      if (!group)
+        groups.set(key, (group = { low: [...entity.position], high: [...entity.position], needsNeighbours: false }));
+      group.needsNeighbours ||= needsNeighbours(entity);
       const speed = Math.sqrt(poses[at + 3] ** 2 + poses[at + 4] ** 2 + poses[at + 5] ** 2);
       const travel = seconds * (entity.drive ? Math.max(speed, lengthOf(entity.drive)) : speed);
       const range = this.#reachOfKind[entity.kind.index] + travel + metres;
       for (let axis = 0; axis < 3; axis++) {
-        patch.low[axis] = Math.min(patch.low[axis], poses[at + axis] - range);
-        patch.high[axis] = Math.max(patch.high[axis], poses[at + axis] + range);
+        group.low[axis] = Math.min(group.low[axis], poses[at + axis] - range);
+        group.high[axis] = Math.max(group.high[axis], poses[at + axis] + range);
       }
     }
-    return [...patches.values()];
+    return [...groups.values()];
   }
 
-  #watch(patches: readonly Patch[], also: Iterable<ActorKey>): void {
+  #watch(groups: readonly BodyGroup[], also: Iterable<ActorKey>): void {
     const watched = new Set(also);
-    for (const patch of patches) {
-      const [low, high] = [patch.low, patch.high] as unknown as Vec3[];
+    for (const group of groups) {
+      const [low, high] = [group.low, group.high] as unknown as Vec3[];
       const radius = lengthOf(subtract(high, low)) / 2 + this.reaches.any;
       for (const { key } of this.#around(scale(add(low, high), 0.5), radius)) {
         watched.add(key);
-        if (patch.isStirring) this.deps.neighbourhood.need(key);
+        if (group.needsNeighbours) this.deps.neighbourhood.need(key);
       }
     }
     const keys = [...watched];
@@ -176,7 +176,7 @@ export class Surroundings {
     for (const key of this.watched) yield* this.deps.replicas.streams.get(key)?.bodies ?? [];
   }
 
-  /** A container that sleeps skips ticks, and packets can come two at a time. */
+  /** Notes where the ghost was after `since`. A sleeping container skips ticks, and packets can come two at a time. */
   #recall({ past, track }: Replica, ghost: Ghost, since: number): void {
     if (track.isStill && track.tick <= since) return;
     const { place, world } = this.deps;
@@ -221,5 +221,5 @@ export class Surroundings {
   }
 }
 
-const overlaps = ({ low, high }: Patch, position: Vec3, range: number): boolean =>
+const overlaps = ({ low, high }: BodyGroup, position: Vec3, range: number): boolean =>
   position.every((metres, axis) => metres + range >= low[axis] && metres - range <= high[axis]);

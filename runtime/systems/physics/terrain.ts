@@ -4,9 +4,9 @@ import { outOfFrame } from '../../math/frame.ts';
 import { add, distance, identity, scale, subtract, type Vec3, vectorOf, zero } from '../../math/vector.ts';
 import type { PieceModel } from '../../schema/physics-spec.ts';
 import type { Opening } from '../../topology/face-sweep.ts';
+import { ChunkColliders } from './chunk-colliders.ts';
+import type { Chunk } from './chunk.ts';
 import type { Landscape } from './landscape.ts';
-import { PatchColliders } from './patch-colliders.ts';
-import type { Patch } from './patch.ts';
 import { besideCrack, bodyGroups, Group, groups, rapier, type Rapier, toRotation, toVector } from './rapier.ts';
 
 const everywhere = { x: 1e9, y: 1e9, z: 1e9 };
@@ -27,7 +27,7 @@ export interface Plot extends Box {
   users: number;
   /** When `prune` first found it unused. */
   idleSince: number | undefined;
-  readonly patches: readonly Patch[];
+  readonly chunks: readonly Chunk[];
   readonly release: () => void;
 }
 
@@ -42,10 +42,10 @@ export const serves = (plot: Plot, position: Vec3, range: number): boolean =>
  */
 export class Terrain {
   readonly world: Rapier.World;
-  readonly #colliders: PatchColliders;
+  readonly #colliders: ChunkColliders;
   readonly #plots = new Map<string, Plot>();
   /** Loaded since the last step, which is when Rapier makes a collider known to queries. */
-  #unseen: Patch[] = [];
+  #unseen: Chunk[] = [];
   #openings: readonly Opening[] = [];
   #apertures: Rapier.Collider[] = [];
 
@@ -58,8 +58,8 @@ export class Terrain {
     { hasUndersides = false } = {},
   ) {
     this.world = new rapier.World({ x: 0, y: -landscape.gravity, z: 0 });
-    const neighboursOf = (patch: Patch): PieceModel[] => landscape.fieldsBeside(scopeKey, patch);
-    this.#colliders = new PatchColliders(this.world, origin, radius, hasUndersides ? neighboursOf : undefined);
+    const neighboursOf = (chunk: Chunk): PieceModel[] => landscape.fieldsBeside(scopeKey, chunk);
+    this.#colliders = new ChunkColliders(this.world, origin, radius, hasUndersides ? neighboursOf : undefined);
   }
 
   get radius(): number {
@@ -89,10 +89,10 @@ export class Terrain {
     const cube = cubeFor(position, range);
     let plot = this.#plots.get(keyOf(cube));
     if (!plot) {
-      const patches = this.landscape.patchesIn(this.scopeKey, cube);
-      this.#unseen.push(...this.#colliders.take(patches));
+      const chunks = this.landscape.chunksIn(this.scopeKey, cube);
+      this.#unseen.push(...this.#colliders.acquire(chunks));
       const release = this.landscape.cells.hold(this.scopeKey, cube);
-      this.#plots.set(keyOf(cube), (plot = { ...cube, users: 0, idleSince: undefined, patches, release }));
+      this.#plots.set(keyOf(cube), (plot = { ...cube, users: 0, idleSince: undefined, chunks, release }));
     }
     plot.idleSince = undefined;
     return plot;
@@ -109,7 +109,7 @@ export class Terrain {
 
   /** Makes sure that rays and characters find what is loaded within `range` of the point. */
   revealAt(position: Vec3, range: number): void {
-    if (this.hasUnseen && this.#unseen.some((patch) => touches(patch, cubeAround(position, range), 0))) this.reveal();
+    if (this.hasUnseen && this.#unseen.some((chunk) => touches(chunk, cubeAround(position, range), 0))) this.reveal();
   }
 
   step(): void {
@@ -135,7 +135,7 @@ export class Terrain {
     for (const [key, plot] of this.#plots) {
       if (plot.users > 0 || nowMs - (plot.idleSince ??= nowMs) < unusedMs) continue;
       this.#plots.delete(key);
-      this.#colliders.give(plot.patches);
+      this.#colliders.release(plot.chunks);
       plot.release();
     }
     return this.#plots.size < before;

@@ -2,17 +2,18 @@ import type { Entity } from '../../entity/entity.ts';
 import type { StaticSource } from '../../entity/static-index.ts';
 import { add, distance, lengthOf, subtract, type Vec3 } from '../../math/vector.ts';
 import type { BodyModel } from '../../schema/physics-spec.ts';
+import { CharacterController } from './character-controller.ts';
 import { JitterSleep } from './jitter-sleep.ts';
 import type { Landscape } from './landscape.ts';
 import { colliderOf, rapier, type Rapier, toVector } from './rapier.ts';
 import { type Plot, serves, Terrain } from './terrain.ts';
-import { Walker } from './walker.ts';
 
 /** Within half of this from an origin, f32 resolves 0.015 mm. */
 export const tileMetres = 512;
 /** A tile reaches this far beyond where bodies are expected. */
 export const marginMetres = 64;
 
+/** A body as it is in one tile's Rapier world. */
 export interface Presence {
   readonly tile: Tile;
   readonly body: Rapier.RigidBody;
@@ -31,12 +32,12 @@ export interface TileSetting {
 /** One Rapier world, for a container's bodies near one point. Positions given to it are local to the container. */
 export class Tile {
   readonly terrain: Terrain;
-  readonly walker: Walker;
+  readonly controller: CharacterController;
   readonly jitterSleep: JitterSleep;
   readonly own = new Map<Entity, Presence>();
   /** The id of the entity behind each collider, own or remote. */
   readonly ids = new Map<number, string>();
-  /** Has the next step run, to take in a change. */
+  /** Something has changed, so the next step must run even if every body sleeps. */
   isDisturbed = true;
   activeCount = 0;
   /** The geometry that is kept loaded for each body. */
@@ -50,7 +51,7 @@ export class Tile {
   ) {
     this.#center = center;
     this.terrain = new Terrain(landscape, scopeKey, add(center, origin), radius, { hasUndersides: true });
-    this.walker = new Walker(this.terrain, 1 / tickRate, statics);
+    this.controller = new CharacterController(this.terrain, 1 / tickRate, statics);
     this.jitterSleep = new JitterSleep(this.terrain.world, tickRate);
     this.terrain.world.timestep = 1 / tickRate;
   }
@@ -71,7 +72,7 @@ export class Tile {
     this.isDisturbed ||= this.terrain.hasUnseen;
   }
 
-  /** For a character that is about to walk. Only one that has just come here has need of it. */
+  /** Makes geometry that has just been loaded known to a character that is about to walk there. */
   revealAt(local: Vec3, range: number): void {
     this.terrain.revealAt(add(this.#center, local), range);
   }
@@ -91,11 +92,12 @@ export class Tile {
     return Math.max(Math.abs(x - origin[0]), Math.abs(y - origin[1]), Math.abs(z - origin[2])) - tileMetres / 2;
   }
 
-  /** Whether all that is within `range` of the point is within its reach. */
+  /** Whether it reaches everything within `range` of the point. */
   covers(position: Vec3, range: number): boolean {
     return lengthOf(subtract(position, this.origin)) + range <= this.terrain.radius;
   }
 
+  /** Widens its reach, if need be, until it `covers` that. */
   cover(position: Vec3, range: number): void {
     if (this.covers(position, range)) return;
     this.terrain.widen(1.25 * (distance(position, this.origin) + range) + marginMetres);

@@ -1,7 +1,7 @@
 import type { Entity } from '../../entity/entity.ts';
 import { type BodyModel, reachOf } from '../../schema/physics-spec.ts';
 import type { Uses } from '../../simulation/parts.ts';
-import { advanced, type Figure, figureOf, type FigureIndex, mayMeet, type OwnFigure } from './figure.ts';
+import { advanced, type Figure, type FigureIndex, figureOf, mayMeet, type OwnFigure } from './figure.ts';
 import { colliderOf, type Rapier, toRotation, toVector } from './rapier.ts';
 import type { Ghost } from './surroundings.ts';
 import type { Presence } from './tile.ts';
@@ -9,7 +9,7 @@ import type { Presence } from './tile.ts';
 type Deps = Uses<'entities' | 'dispatcher'>;
 
 /** What `Touches` needs to know of the bodies on both sides of the container's seams. */
-export interface Beyond {
+export interface TouchesPorts {
   readonly ghosts: FigureIndex<Ghost>;
   readonly figures: FigureIndex<OwnFigure>;
   isGhost(id: string): boolean;
@@ -71,7 +71,7 @@ export class Touches {
   constructor(
     private readonly deps: Deps,
     private readonly own: ReadonlyMap<Entity, Presence>,
-    private readonly beyond: Beyond,
+    private readonly ports: TouchesPorts,
   ) {
     this.#isWanted = deps.game.behaviours.some(({ touched }) => touched);
   }
@@ -90,10 +90,10 @@ export class Touches {
     this.#brushes.set(entity, new Set([...(this.#brushes.get(entity) ?? []), ...ids]));
   }
 
-  /** For a body that was somewhere in a tick which this container did not look at. What stands still there is told. */
+  /** `passer` is where a body was in a tick that this container missed. Any still body that it touched there is told. */
   pass(passer: Figure): void {
     if (!this.#isWanted) return;
-    for (const figure of this.beyond.figures.near(passer)) {
+    for (const figure of this.ports.figures.near(passer)) {
       const { id, entity, model } = figure;
       const presence = entity.behaviour.touched && id !== passer.id && this.own.get(entity);
       if (presence && model.type !== 'dynamic' && !entity.isMoving && touches(figure, presence, passer))
@@ -103,7 +103,7 @@ export class Touches {
 
   step(): void {
     if (!this.#isWanted) return;
-    const listeners = [...this.own].filter(([entity]) => entity.behaviour.touched && !this.beyond.isWaiting(entity));
+    const listeners = [...this.own].filter(([entity]) => entity.behaviour.touched && !this.ports.isWaiting(entity));
     // Handlers add and remove bodies, so all the looking comes first.
     const found = listeners.map(([entity, presence]) => [entity, this.#touching(entity, presence)] as const);
     for (const [entity, now] of found) {
@@ -128,11 +128,11 @@ export class Touches {
   }
 
   #touching(entity: Entity, presence: Presence): string[] {
-    const { beyond } = this;
+    const { ports } = this;
     const isDynamic = entity.kind.body!.type === 'dynamic';
     const before = entity.traits.touching ?? [];
     // A dynamic body is stopped by a ghost's collider, so that is what it touches.
-    const near = touchedBy(presence, entity.kind.body!).filter((id) => isDynamic || !beyond.isGhost(id));
+    const near = touchedBy(presence, entity.kind.body!).filter((id) => isDynamic || !ports.isGhost(id));
     const ghosts = this.#ghostsAt(entity, presence).filter(
       ({ id, model }) => !isDynamic || (model.type === 'dynamic' && before.includes(id)),
     );
@@ -142,15 +142,15 @@ export class Touches {
   /** Each is taken where its container last said that it was. A guess could touch what the body itself never did. */
   #ghostsAt(entity: Entity, presence: Presence): Ghost[] {
     const figure = figureOf(entity);
-    return this.beyond.ghosts.near(figure).filter((ghost) => touches(figure, presence, advanced(ghost, -ghost.age)));
+    return this.ports.ghosts.near(figure).filter((ghost) => touches(figure, presence, advanced(ghost, -ghost.age)));
   }
 
   /** A contact does not end just because the other's container is not loaded. */
   #stillUnseen(entity: Entity): readonly string[] {
     const ids = this.#unseen.get(entity);
     if (!ids) return [];
-    const isUnseen = (id: string): boolean => !this.deps.entities.byId.has(id) && !this.beyond.isGhost(id);
-    const left = this.beyond.isBlind(entity) ? ids.filter(isUnseen) : [];
+    const isUnseen = (id: string): boolean => !this.deps.entities.byId.has(id) && !this.ports.isGhost(id);
+    const left = this.ports.isBlind(entity) ? ids.filter(isUnseen) : [];
     if (left.length > 0) this.#unseen.set(entity, left);
     else this.#unseen.delete(entity);
     return left;

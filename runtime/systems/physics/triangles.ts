@@ -3,7 +3,7 @@ import { outOfFrame } from '../../math/frame.ts';
 import { inverse, scale, subtract, type Vec3, vectorOf, zero } from '../../math/vector.ts';
 import type { Form, Mesh, PieceModel, Solid } from '../../schema/physics-spec.ts';
 import { boxOutOf } from '../../topology/bounds.ts';
-import { crop, meshOf } from './pieces.ts';
+import { crop, meshOf } from './crop.ts';
 
 const boxFaces = [
   0, 4, 6, 0, 6, 2, 1, 3, 7, 1, 7, 5, 0, 1, 5, 0, 5, 4, 2, 6, 7, 2, 7, 3, 0, 2, 3, 0, 3, 1, 4, 5, 7, 4, 7, 6,

@@ -35,22 +35,22 @@ export function woundAlike(mesh: Mesh): Mesh {
     unpaired.delete(key);
   });
 
-  const transactions = new Int8Array(corners.length / 3);
-  for (let seed = 0; seed < transactions.length; seed++) {
-    if (transactions[seed] !== 0) continue;
-    transactions[seed] = 1;
+  // For each triangle: 1 if it stays as it is, -1 if it is turned over, and 0 until it is reached.
+  const sides = new Int8Array(corners.length / 3);
+  for (let seed = 0; seed < sides.length; seed++) {
+    if (sides[seed] !== 0) continue;
+    sides[seed] = 1;
     const surface = [seed];
     for (const triangle of surface) {
       for (let edge = 3 * triangle; edge < 3 * triangle + 3; edge++) {
         const neighbour = Math.floor(across[edge] / 3);
-        if (neighbour < 0 || transactions[neighbour] !== 0) continue;
-        transactions[neighbour] =
-          corners[across[edge]] === corners[edge] ? -transactions[triangle] : transactions[triangle];
+        if (neighbour < 0 || sides[neighbour] !== 0) continue;
+        sides[neighbour] = corners[across[edge]] === corners[edge] ? -sides[triangle] : sides[triangle];
         surface.push(neighbour);
       }
     }
   }
   const wound = (corner: number): number =>
-    corners[transactions[Math.floor(corner / 3)] > 0 ? corner : corner + 2 - 2 * (corner % 3)];
+    corners[sides[Math.floor(corner / 3)] > 0 ? corner : corner + 2 - 2 * (corner % 3)];
   return { vertices: mesh.vertices, indices: Uint32Array.from(corners, (_, corner) => wound(corner)) };
 }

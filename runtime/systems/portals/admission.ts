@@ -16,6 +16,7 @@ const unasked = Symbol('no partyOf');
 const isPassable = (link: PortalLink, face: Face, id: string): boolean =>
   link.state === 'Open' || (link.state === 'Closing' && (face.inward < 0 || link.finishing.includes(id)));
 
+/** The most links that `likelyLinks` gives for an entity that has none of its own. */
 const maxGuesses = 8;
 
 /** A pawn that was given no party goes by the link that it is a member of, and otherwise by its identity. */

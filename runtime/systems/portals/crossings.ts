@@ -14,7 +14,7 @@ import type { Uses } from '../../simulation/parts.ts';
 import type { System, SystemParts } from '../../simulation/system.ts';
 import { facesNear } from '../../topology/added-portals.ts';
 import { distanceTo, inwardOf, meetFaces, type Reach, stopAt } from '../../topology/face-sweep.ts';
-import { type Face, otherFace, reachOf } from '../../topology/face.ts';
+import { apertureReach, type Face, otherFace } from '../../topology/face.ts';
 import type { Place } from '../../topology/place.ts';
 import type { Admission, Verdict } from './admission.ts';
 import { companionRefusal, companionsOf } from './companions.ts';
@@ -128,7 +128,7 @@ export class Crossings implements System {
     this.#spheres = Float64Array.from(
       this.#faces.flatMap(({ frame, portal }) => [
         ...subtract(frame.origin, place.center),
-        reachOf(portal.spec) + approachDistance,
+        apertureReach(portal.spec) + approachDistance,
       ]),
     );
   }
@@ -177,7 +177,7 @@ export class Crossings implements System {
     const isVia = (face: Face): number => Number(face.portal.address === entity.traits.via);
     const near: { face: Face; away: number }[] = [];
     for (const face of facesNear(deps.placement, deps.place.scopeKey, cubeAround(position, stride), approachDistance)) {
-      const range = reachOf(face.portal.spec) + approachDistance + stride;
+      const range = apertureReach(face.portal.spec) + approachDistance + stride;
       if (Math.abs(face.frame.origin[0] - position[0]) > range) continue;
       if (distance(face.frame.origin, position) <= range) near.push({ face, away: distanceTo(face, position) });
     }

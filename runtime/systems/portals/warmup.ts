@@ -5,7 +5,7 @@ import { ready, waitingFor } from './readiness.ts';
 /** A member whose session says nothing for this long has no client, and does not hold the others back. */
 const awayMs = 5000;
 const askColdMs = 200;
-/** Readiness is standing, and a member who logs in again has to warm again. */
+/** A warm member is still asked, since one who logs in again has to warm again. */
 const askWarmMs = 1000;
 
 interface Member {
@@ -14,7 +14,7 @@ interface Member {
   error: string | null;
 }
 
-/** The asking of one link's members to get ready. It is not journaled: a new owner asks again. */
+/** Asks one link's members to load its far side. It is not journaled: a new owner asks again. */
 export class Warmup {
   readonly #members = new Map<string, Member>();
 

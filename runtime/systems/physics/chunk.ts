@@ -4,9 +4,9 @@ import { frameOf, outOfFrame } from '../../math/frame.ts';
 import { lengthOf, type Vec3, vectorOf } from '../../math/vector.ts';
 import { type HeightField, type Mesh, type PieceModel, wholeMetres } from '../../schema/physics-spec.ts';
 import { boundsOf, boxAround, boxOutOf } from '../../topology/bounds.ts';
-import { type Part, type Span, squaresOf } from './pieces.ts';
+import { type Part, type Span, squaresOf } from './crop.ts';
 
-/** Rapier takes up to a millisecond to build a patch of either size. */
+/** Rapier takes up to a millisecond to build a chunk of either size. */
 const maxTriangles = 512;
 const maxSquares = 64 * 64;
 /** The triangles this near to a cut go to both of its sides, so that rounding cannot open a crack there. */
@@ -25,13 +25,13 @@ interface Share {
  * A piece of geometry, or some of it. A large one is halved, and halved again, but only where it is looked at. So a
  * Rapier world is given what is near of a mesh or a height field, and never a copy of it all.
  */
-export class Patch implements Box {
+export class Chunk implements Box {
   readonly center: Vec3;
   readonly size: Vec3;
   /** If it is a box, a sphere or a capsule. */
   readonly block: Block | undefined;
   readonly #whole: PieceModel;
-  #content: Share | Patch[];
+  #content: Share | Chunk[];
 
   constructor(whole: PieceModel, share = shareOf(whole)) {
     ({ center: this.center, size: this.size } = boxOutOf(frameOf(whole), share.bounds));
@@ -45,7 +45,7 @@ export class Patch implements Box {
     return 'heights' in this.#whole.form;
   }
 
-  /** Of a patch that `collect` gave. It is made anew each time, so that a large piece is not in memory twice. */
+  /** Of a chunk that `collect` gave. It is made anew each time, so that a large piece is not in memory twice. */
   get piece(): PieceModel {
     const share = this.#content as Share;
     const part = share.part();
@@ -54,13 +54,13 @@ export class Patch implements Box {
     return { ...this.#whole, form: part.form, position, reach: lengthOf(share.bounds.size) / 2 };
   }
 
-  /** Adds the small patches of it that touch the box. */
-  collect(box: Box, found: Patch[]): void {
+  /** Adds the small chunks of it that touch the box. */
+  collect(box: Box, found: Chunk[]): void {
     if (!touches(this, box, lapMetres)) return;
     if (!Array.isArray(this.#content)) {
       const halves = this.#content.halve();
       if (!halves) return void found.push(this);
-      this.#content = halves.map((half) => new Patch(this.#whole, half));
+      this.#content = halves.map((half) => new Chunk(this.#whole, half));
     }
     for (const half of this.#content) half.collect(box, found);
   }

@@ -4,8 +4,8 @@ import { BoxIndex } from '../../math/box-index.ts';
 import { type Frame, intoFrame, outOfFrame } from '../../math/frame.ts';
 import { multiply, type Quat, rotate, subtract, type Vec3, zero } from '../../math/vector.ts';
 import { type Form, type HeightField, type PieceModel, wholeMetres } from '../../schema/physics-spec.ts';
-import type { Patch } from './patch.ts';
-import { crop, isCoarse, undersideOf } from './pieces.ts';
+import type { Chunk } from './chunk.ts';
+import { crop, isCoarse, undersideOf } from './crop.ts';
 import { bodyGroups, colliderOf, Group, groups, rapier, type Rapier, toRotation } from './rapier.ts';
 import { skirted } from './skirt.ts';
 import { woundAlike } from './winding.ts';
@@ -49,11 +49,11 @@ interface Loaded {
   colliders: Rapier.Collider[];
 }
 
-/** The colliders of the patches that are in use in one Rapier world, whose coordinates are relative to `origin`. */
-export class PatchColliders {
-  /** Those that are blocks. */
-  readonly solids = new BoxIndex<Patch>();
-  readonly #loaded = new Map<Patch, Loaded>();
+/** The colliders of the chunks that are in use in one Rapier world, whose coordinates are relative to `origin`. */
+export class ChunkColliders {
+  /** The boxes, spheres and capsules among them. */
+  readonly solids = new BoxIndex<Chunk>();
+  readonly #loaded = new Map<Chunk, Loaded>();
   /** By collider. */
   readonly #names = new Map<number, string>();
 
@@ -61,48 +61,48 @@ export class PatchColliders {
     private readonly world: Rapier.World,
     private readonly origin: Vec3,
     public radius: number,
-    /** Given if the world has dynamic bodies: the height fields that touch a patch. */
-    private readonly neighboursOf: ((patch: Patch) => PieceModel[]) | undefined,
+    /** Given if the world has dynamic bodies: the height fields that touch a chunk. */
+    private readonly neighboursOf: ((chunk: Chunk) => PieceModel[]) | undefined,
   ) {}
 
   nameOf(handle: number): string {
     return this.#names.get(handle)!;
   }
 
-  /** Returns those that had to be loaded. If it throws, it has taken none. */
-  take(patches: readonly Patch[]): Patch[] {
-    const added = patches.filter((patch) => !this.#loaded.has(patch));
-    for (const patch of added) this.#loaded.set(patch, { users: 0, bytes: 0, isCropped: false, colliders: [] });
-    for (const patch of added) if (patch.block) this.solids.add(patch);
-    for (const patch of patches) this.#loaded.get(patch)!.users++;
+  /** Returns those that had to be loaded. If it throws, it has acquired none. */
+  acquire(chunks: readonly Chunk[]): Chunk[] {
+    const added = chunks.filter((chunk) => !this.#loaded.has(chunk));
+    for (const chunk of added) this.#loaded.set(chunk, { users: 0, bytes: 0, isCropped: false, colliders: [] });
+    for (const chunk of added) if (chunk.block) this.solids.add(chunk);
+    for (const chunk of chunks) this.#loaded.get(chunk)!.users++;
     try {
-      for (const patch of added) this.#load(patch, this.#loaded.get(patch)!);
+      for (const chunk of added) this.#load(chunk, this.#loaded.get(chunk)!);
     } catch (error) {
-      this.give(patches);
+      this.release(chunks);
       throw error;
     }
     return added;
   }
 
-  give(patches: readonly Patch[]): void {
-    for (const patch of patches) {
-      const loaded = this.#loaded.get(patch)!;
+  release(chunks: readonly Chunk[]): void {
+    for (const chunk of chunks) {
+      const loaded = this.#loaded.get(chunk)!;
       if (--loaded.users > 0) continue;
-      this.#loaded.delete(patch);
-      this.solids.delete(patch);
+      this.#loaded.delete(chunk);
+      this.solids.delete(chunk);
       this.#unload(loaded);
     }
   }
 
-  /** Returns the patches that had to be loaded again. */
-  widen(radius: number): Patch[] {
+  /** Returns the chunks that had to be loaded again. */
+  widen(radius: number): Chunk[] {
     this.radius = radius;
     const cropped = [...this.#loaded].filter(([, { isCropped }]) => isCropped);
-    for (const [patch, loaded] of cropped) {
+    for (const [chunk, loaded] of cropped) {
       this.#unload(loaded);
-      this.#load(patch, loaded);
+      this.#load(chunk, loaded);
     }
-    return cropped.map(([patch]) => patch);
+    return cropped.map(([chunk]) => chunk);
   }
 
   /** For a world that is being freed. */
@@ -120,9 +120,9 @@ export class PatchColliders {
     loaded.bytes = 0;
   }
 
-  #load(patch: Patch, loaded: Loaded): void {
+  #load(chunk: Chunk, loaded: Loaded): void {
     const { radius } = this;
-    const { piece } = patch;
+    const { piece } = chunk;
     const { position, rotation } = piece;
     const form = 'vertices' in piece.form ? woundAlike(piece.form) : piece.form;
     if ('vertices' in form && form.indices.length === 0) return;
@@ -130,8 +130,8 @@ export class PatchColliders {
     const frame = { origin: subtract(position, this.origin), rotation };
     const surfaces =
       'heights' in form && this.neighboursOf && !isCoarse(form)
-        ? surfacesOf(piece, form, frame, this.neighboursOf(patch))
-        : [{ ...frame, form, groups: groups(patch.block ? Group.block : Group.terrain, bodyGroups) }];
+        ? surfacesOf(piece, form, frame, this.neighboursOf(chunk))
+        : [{ ...frame, form, groups: groups(chunk.block ? Group.block : Group.terrain, bodyGroups) }];
     for (const surface of surfaces) {
       const part = loaded.isCropped
         ? crop(surface.form, intoFrame(surface, zero), [radius, radius, radius])

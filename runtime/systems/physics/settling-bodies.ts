@@ -10,7 +10,7 @@ const settling = { metres: 0.01, metresPerSecond: 0.3, seconds: 3 };
  * A body that was asleep is awake to Rapier when it is loaded or handed over, so that it falls if its support has gone.
  * While it only settles, its entity sleeps on. Otherwise it would load the containers around, whose bodies would too.
  */
-export class Dozing {
+export class SettlingBodies {
   /** Each with the steps that it has left. */
   readonly #bodies = new Map<Entity, number>();
 
@@ -34,7 +34,7 @@ export class Dozing {
     if (this.has(entity) && (entity.isActive || !isAtRest(entity))) this.forget(entity);
   }
 
-  /** For one that Rapier has just stepped. Returns whether it still dozes. */
+  /** For one that Rapier has just stepped. Returns whether it is still only settling. */
   step(entity: Entity, { body, tile }: Presence): boolean {
     const left = this.#bodies.get(entity)! - 1;
     const isSettling =

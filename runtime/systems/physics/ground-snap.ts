@@ -28,7 +28,7 @@ function floorsOf(piece: PieceModel, column: Box): number[] {
  * A game can hardly know the height of generated ground wherever it puts a body, and a new release may raise it. So a body
  * that is put under the ground of endless land, where it would fall for ever, is lifted onto it.
  */
-export class Burial {
+export class GroundSnap {
   /** The bodies that have been put somewhere, and have yet to be looked at. */
   readonly placed = new Set<Entity>();
   readonly #landscape: Landscape;

@@ -35,8 +35,8 @@ function isClear({ reach, sink }: Hull, ground: Ground, [x, y, z]: Vec3): boolea
  * above the ground, which is found by a ray: Rapier's shape casts are out by centimetres against a large floor, and
  * would make a walker stumble, but its rays are exact.
  */
-export class Walker {
-  readonly #controller: Rapier.KinematicCharacterController;
+export class CharacterController {
+  readonly #kinematic: Rapier.KinematicCharacterController;
   readonly #hulls = new Map<Solid, Hull>();
 
   constructor(
@@ -44,9 +44,9 @@ export class Walker {
     private readonly dt: number,
     private readonly statics: StaticSource | undefined,
   ) {
-    this.#controller = terrain.world.createCharacterController(skinMetres);
-    this.#controller.setMaxSlopeClimbAngle(maxSlopeRadians);
-    this.#controller.setMinSlopeSlideAngle(maxSlopeRadians);
+    this.#kinematic = terrain.world.createCharacterController(skinMetres);
+    this.#kinematic.setMaxSlopeClimbAngle(maxSlopeRadians);
+    this.#kinematic.setMinSlopeSlideAngle(maxSlopeRadians);
   }
 
   /** One tick's movement from `position`, in the coordinates of the terrain's world. */
@@ -97,7 +97,7 @@ export class Walker {
     return this.statics.within({ center: add(this.terrain.origin, position), size });
   }
 
-  /** Blocks and all else deflect it in turn, until one of them lets the other's result stand. */
+  /** Slides along blocks in f64 and along everything else in Rapier, in turn, until Rapier accepts the result. */
   #slide(hull: Hull, [x, y, z]: Vec3, wanted: Vec3, stoppedBy: number, near: readonly StaticBody[]): Slide {
     const middle: Vec3 = [x, y + hull.legs / 2, z];
     hull.collider.setTranslation(toVector(middle));
@@ -115,9 +115,9 @@ export class Walker {
         bodies.length > 0
           ? slideAmong(bodies, hull.rounded, from, slide.moved, rules, round === 0 ? recoverySpeed * this.dt : 0)
           : slide;
-      this.#controller.computeColliderMovement(hull.collider, toVector(first.moved), undefined, stoppedBy);
-      const moved = fromVector(this.#controller.computedMovement());
-      slide = { moved, isPropped: slide.isPropped || first.isPropped || this.#controller.computedGrounded() };
+      this.#kinematic.computeColliderMovement(hull.collider, toVector(first.moved), undefined, stoppedBy);
+      const moved = fromVector(this.#kinematic.computedMovement());
+      slide = { moved, isPropped: slide.isPropped || first.isPropped || this.#kinematic.computedGrounded() };
       if (around.length === 0 || distance(moved, first.moved) < stillMetres) return slide;
     }
     return { ...slide, moved: zero };
