@@ -6,7 +6,7 @@ const api = fileURLToPath(new URL('./api/', import.meta.url));
 
 /** Their tests use real servers, processes or pages, and each file gets a process of its own. */
 const real = [
-  'test/{admin,cluster,dev,dungeon,gateway,host,lint,package,search,support,town,transport,types}/**/*.test.ts',
+  'test/{admin,cluster,dev,gateway,host,lint,package,search,support,town,transport,types}/**/*.test.ts',
   'test/game/own-server.test.ts',
   'test/patch/reload.test.ts',
 ];

@@ -16,8 +16,8 @@ function extract(): string {
 }
 
 /** A recipe on three hosts, with its players a metre from the border, on alternate sides and gateways. */
-async function play(recipe: string, count: number, seed: number) {
-  const mesh = await meshOf((await import(join(extract(), `${recipe}.ts`))).default, { hosts: 3, seed });
+async function play(recipe: string, count: number, seed: number, gameOf = (exported) => exported.default) {
+  const mesh = await meshOf(gameOf(await import(join(extract(), `${recipe}.ts`))), { hosts: 3, seed });
   await mesh.move('west', 'host-2');
   await mesh.move('east', 'host-3');
   const players: any[] = [];
@@ -54,6 +54,113 @@ test('the recipes compile', async () => {
   expect(await run(folder, tsc, '--listFiles')).toMatch(/\/trade\.ts$/m);
 });
 
+describe('an offer', () => {
+  const purse = (gems, gold) => ({ gems, gold, offers: [] });
+  const [unsold, sold] = [
+    [purse(1, 10), purse(1, 10)],
+    [purse(0, 13), purse(2, 7)],
+  ];
+
+  async function offering(count = 2, seed = 1) {
+    const played = await play('offer', count, seed);
+    const [ada, bob] = played.players;
+    const offer = async (to = bob) => {
+      await played.race([ada, 'offer', { to: to.me.id, price: 3 }]);
+      return to.me.ownerState.offers[0];
+    };
+    const purses = () => Promise.all([ada, bob].map(async ({ me }) => (await played.mesh.describe(me.id)).ownerState));
+    return { ...played, ada, bob, offer, purses };
+  }
+
+  // The whole sale takes under eight ticks, so a host dies at each of its steps.
+  const deaths = ['host-2', 'host-3'].flatMap((host) =>
+    Array.from({ length: 9 }, (_, ticks) => [host, ticks] as const),
+  );
+
+  test.each(deaths)('is taken up once when %s is killed %d ticks into it', async (host, ticks) => {
+    const { mesh, ada, bob, purses } = await offering(2, 3 * ticks + 2);
+    // A crash can roll an offer back and deliver it again between two frames. An acceptance in between is refused, and
+    // the buyer, who still sees the offer, tries again.
+    const accept = (offer) => bob.command('accept', offer).catch(() => bob.me.ownerState.offers.forEach(accept));
+    bob.me.watchOwner('offers', (offers) => offers.forEach(accept));
+    const offered = ada.command('offer', { to: bob.me.id, price: 3 });
+    await mesh.step(ticks);
+    if (ticks === 0) expect(bob.me.ownerState).toEqual(unsold[1]);
+    if (ticks === 8) expect([ada.me.ownerState, bob.me.ownerState]).toEqual(sold);
+    mesh.killHost(host);
+    await mesh.settle(offered);
+    await mesh.run(35);
+    expect([await purses(), [ada.me.ownerState, bob.me.ownerState]]).toEqual([sold, sold]);
+  });
+
+  test('lapses at no cost, and an acceptance that races that gives both their due or both their own', async () => {
+    const ends = new Set();
+    for (let late = -4; late <= 1; late++) {
+      const { mesh, bob, offer, race, purses } = await offering();
+      const made = await offer();
+      await mesh.step(Math.round((made.endsAt - mesh.now()) * 30) + late);
+      const [end] = await race([bob, 'accept', made]);
+      expect(await purses()).toEqual(end === 'done' ? sold : unsold);
+      ends.add(end);
+    }
+    expect([...ends]).toEqual(['done', 'That offer has ended.']);
+  });
+
+  test('is made once, sells a gem to one of two buyers, and pays a seller who has logged out', async () => {
+    const { mesh, players, ada, bob, offer, race } = await offering(3);
+    expect(await race([ada, 'offer', { to: 'player:nobody', price: 1 }])).toEqual(['They are not here.']);
+    await offer();
+    const accepts = [
+      [bob, 'accept', await offer()],
+      [players[2], 'accept', await offer(players[2])],
+    ] as [any, string, object][];
+    expect(bob.me.ownerState.offers).toHaveLength(1);
+    await ada.logout();
+    const ends = await race(...accepts);
+    expect(ends.toSorted()).toEqual(['The gem is gone.', 'done']);
+    expect(accepts.map(([{ me }]) => me.ownerState.gold)).toEqual(ends.map((end) => (end === 'done' ? 7 : 10)));
+    expect((await mesh.connect({ identity: 'p0' })).me.ownerState).toEqual(sold[0]);
+  });
+});
+
+test('a party has four seats, spends one key, keeps others out, and frees the seat of one who has gone', async () => {
+  const { mesh, players, race, stored } = await play('party', 5, 1);
+  const [ada, bob, , , eve] = players;
+  const members = () => bob.get('party:Owls/100%').state.members;
+  const join = (client) => [client, 'join', 'Owls/100%'] as [any, string, string];
+  const walkIn = async (...clients) => {
+    for (const { me } of clients)
+      await mesh.ask(`entity/${me.id}`, 'sys.teleport', { container: 'east', position: [-49, 0, 0] });
+    await mesh.run(1);
+    for (const client of clients) client.input({ z: 1 });
+    await mesh.run(2);
+    for (const client of clients) client.input({ z: 0 });
+    return clients.map(({ me }) => me.scopeKey);
+  };
+  await race(...players.slice(0, 4).map(join));
+  expect(await race(join(eve))).toEqual(['It is full.']);
+  expect((await race([ada, 'unlock'], [bob, 'unlock'])).toSorted()).toEqual(['It is open already.', 'done']);
+  expect(ada.me.ownerState.keys + bob.me.ownerState.keys).toBe(1);
+  expect(await walkIn(ada, eve)).toEqual(['vault/Owls/100%', '']);
+  expect(await race([ada, 'leave'])).toEqual(['Leave the vault first.']);
+
+  ada.close();
+  await mesh.until(() => members().length === 3, 120);
+  expect(await race(join(eve))).toEqual(['done']);
+  expect(await walkIn(eve)).toEqual(['vault/Owls/100%']);
+  const back = await mesh.connect({ identity: 'p0' });
+  await mesh.until(() => back.me.scopeKey === '');
+
+  for (const client of players.slice(1)) await client.logout();
+  await mesh.run(6);
+  expect(await stored('party')).toEqual([]);
+  const again = await mesh.connect({ identity: 'p2' });
+  await race(join(again));
+  expect(await walkIn(again)).toEqual(['']);
+  await race([again, 'unlock']);
+  expect(await walkIn(again)).toEqual(['vault/Owls/100%']);
+});
+
 describe.each([1, 2])('with seed %d', (seed) => {
   test('a trade needs the same terms from both, and happens once', async () => {
     const { players, race } = await play('trade', 2, seed);
@@ -79,6 +186,27 @@ describe.each([1, 2])('with seed %d', (seed) => {
     await race(trade(ada, bob, 'rope', 'axe'));
     const [, end] = await race([ada, 'withdraw'], trade(bob, ada, 'axe', 'rope'));
     expect(bags()).toEqual({ offered: swapped, swapped: players.map(() => ({ axe: 1, rope: 1, gem: 0 })) }[end]);
+  });
+
+  test('two last blows drop one potion, which one player gets, and which is not drunk for nothing', async () => {
+    const { players, race, stored } = await play('fight', 2, seed);
+    const both = (name) => race(...players.map((client) => [client, name] as [any, string]));
+    const late = new Set();
+    for (const { me } of players) me.on('tooLate', () => late.add(me.id));
+    expect(await both('drink')).toEqual(['You are not hurt.', 'You are not hurt.']);
+    await both('strike');
+    await both('strike');
+    expect(await stored('loot')).toHaveLength(1);
+    const grabs = await both('take');
+    // One who is late enough sees that it has gone.
+    if (seed === 2) late.add(players[grabs.indexOf('Nothing to take.')].me.id);
+    else expect(grabs).toEqual(['done', 'done']);
+    expect(late.size).toBe(1);
+    const ends = await both('drink');
+    expect(ends).toEqual(players.map(({ me }) => (late.has(me.id) ? 'You have no potion.' : 'done')));
+    expect(players.map(({ me }) => me.ownerState)).toEqual(
+      ends.map((end) => ({ health: end === 'done' ? 10 : 9, potions: 0 })),
+    );
   });
 
   test('only those who open a chest see it, and one of them gets its gem', async () => {
@@ -171,7 +299,9 @@ describe.each([1, 2])('with seed %d', (seed) => {
   });
 
   test('a leaderboard has the ten best, after a reload and a crash too', async () => {
-    const { mesh, players } = await play('board', 12, seed);
+    const rows = new Map();
+    const save = async (key, row) => rows.set(key, row);
+    const { mesh, players } = await play('board', 12, seed, ({ createGame }) => createGame(save));
     const { asker } = mesh.virtual.host('host-1').node;
     const earned = [1, 2].flatMap(() =>
       players.map(({ me }, index) => asker.ask(`entity/${me.id}`, 'earn', index + 1)),
@@ -184,5 +314,6 @@ describe.each([1, 2])('with seed %d', (seed) => {
     players[0] = await mesh.connect({ identity: 'p0' });
     await mesh.run(0.5);
     for (const client of players) expect(client.get('board:points').state.top).toEqual(top.slice(0, 10));
+    expect([...rows.values()].filter(({ points }) => points === 24)).toEqual([top[0]]);
   });
 });

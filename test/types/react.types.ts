@@ -28,7 +28,7 @@ const world = defineWorld({ entities: { player, guild }, pawn: 'player', contain
 
 const connection = useConnection(world, { url: '/play' });
 // @ts-expect-error there is no client until it plays
-void connection.client.me;
+connection.client.close();
 if (connection.status !== 'playing') throw new Error(connection.status);
 const { client } = connection;
 
