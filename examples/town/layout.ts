@@ -17,6 +17,12 @@ export const standingY = (kind: keyof typeof middleHeights): number => groundY +
 /** It passes through four containers. */
 export const cartLoop = { x: 0, z: -6, radius: 10 };
 
+/** Where new players stand: rows of four, 2 m apart, facing the doors. */
+export const arrivalSpots = Array.from(
+  { length: 28 },
+  (_, index): Vec3 => [2 + 2 * (index % 4), standingY('player'), -4 - 2 * Math.floor(index / 4)],
+);
+
 /** Where the crates start, beside the vault's door: x, how many are below it, and z. */
 export const crateSpots: readonly Vec3[] = [
   [6, 0, 8.4],
@@ -43,7 +49,7 @@ export const areaOf = (scopeKey: string): Area => (scopeKey === '' ? 'town' : (s
 export const rooms = { vault: { halfWidth: 7, depth: 16 }, garden: { halfWidth: 14, depth: 28 } };
 
 /** The building behind each door in the town. */
-export const gatehouse = { halfWidth: 3.5, depth: 5 };
+export const gatehouse = { halfWidth: 3.5, depth: 5, height: 8.3 };
 
 const elbowMetres = 0.5;
 

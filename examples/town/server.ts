@@ -2,18 +2,17 @@
 import type { Vec3 } from 'seamline';
 import { cartLoop, cellMetres, crateSpots, isClear, middleHeights, standingY } from './layout.ts';
 import { cart } from './rules/cart.ts';
-import { crate } from './rules/crate.ts';
+import { crate, restock, wearOut } from './rules/crate.ts';
 import { door } from './rules/doors.ts';
 import { npc } from './rules/npc.ts';
 import { pet } from './rules/pet.ts';
 import { player } from './rules/player.ts';
-import { scatter } from './scatter.ts';
 import { world } from './world.ts';
 
 const npcsPerCell = 20;
 
 export default world.implement({
-  firstJoin: (identity) => ({ container: 'town-2-1', position: [-9 + 4 * scatter(identity), standingY('player'), 6] }),
+  firstJoin: () => ({ container: 'town-2-1', position: [-8, standingY('player'), 6] }),
 
   populate(cell) {
     if (cell.scopeKey !== '') return;
@@ -42,9 +41,10 @@ export default world.implement({
     plot: {
       tick(self) {
         if (self.state.host !== self.host) self.state.host = self.host;
+        restock(self);
       },
     },
   },
 
-  portals: { vault: door, garden: door },
+  portals: { vault: { ...door, crossed: wearOut }, garden: { ...door, crossed: wearOut } },
 });

@@ -63,6 +63,7 @@ const crate = defineEntity({
   body: { box: [crateMetres, crateMetres, crateMetres] },
   messages: {
     claim: z.object({ party: z.string() }),
+    crumble: {},
     fling: z.object({ party: z.string(), velocity: vector, spin: vector }),
   },
 });
@@ -71,13 +72,20 @@ const crate = defineEntity({
 const cart = defineEntity({ interior: { size: [1.6, 0.01, 3.2], center: [0, middleHeights.player, 0] } });
 
 /** One stands in the middle of each container of the town, and tells everyone which host runs it. */
-const plot = defineEntity({ state: z.object({ host: z.string() }), alwaysRelevant: true });
+const plot = defineEntity({
+  state: z.object({ host: z.string() }),
+  serverState: z.object({ restocksAt: z.number().default(0) }),
+  alwaysRelevant: true,
+});
+
+/** There is one, `usher:town`, which knows whose turn it is among the spots for new players. */
+const usher = defineEntity({ keyed: true, serverState: z.object({ next: z.int().default(0) }) });
 
 /** Its window is wide and deep enough to show the whole town to someone who looks back out. */
 const doorway = { position: [0, 0, 0], aperture, windowMargin: 50, windowDepth: 50 } as const;
 
 export const world = defineWorld({
-  entities: { player, npc, pet, crate, cart, plot },
+  entities: { player, npc, pet, crate, cart, plot, usher },
   pawn: 'player',
   // More than anyone's reach, so that a seam makes no difference to it.
   ghostMargin: 6,

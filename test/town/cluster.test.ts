@@ -1,29 +1,34 @@
 import { connect } from 'seamline/client';
 import { startHost } from 'seamline/host';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { crateSpots } from '../../examples/town/layout.ts';
 import { recipientFor } from '../../examples/town/recipient.ts';
 import game from '../../examples/town/server.ts';
 import { startNats } from '../support/nats.ts';
 import { SeamlineProcess, startHostProcess } from '../support/processes.ts';
-import { until } from '../support/until.ts';
+import { until as untilWithin } from '../support/until.ts';
 import { censusOf, coinsOf, idsOf } from './census.ts';
 
-const patient = { timeout: 30_000, interval: 100 };
+// Seven processes and six clients share the machine with other tests.
+const patient = { timeout: 120_000, interval: 100 };
+const until = (what, probe) => untilWithin(what, probe, patient.timeout);
+vi.setConfig({ testTimeout: 360_000, hookTimeout: 360_000 });
+
 const names = ['a', 'b', 'c'];
 const clients = [];
 let nats, mesh;
 let hosts = [];
 
 async function join(host) {
-  const client = await connect(game.world, { url: host.url });
+  const client = await connect(game.world, { url: host.url, predict: false, timeoutSeconds: 120 });
   clients.push(client);
   await until('the whole town to be in view', () => client.all('plot').length === 16 && petOf(client));
   return client;
 }
 
 const petOf = (client) => client.all('pet').find(({ state }) => state.owner === client.me.id);
-const hostOf = async (id) => (await mesh.ask(`entity/${id}`, 'sys.describe')).host;
+const ask = (to, name, payload?) => mesh.ask(to, name, payload, { timeoutSeconds: 120 });
+const hostOf = async (id) => (await ask(`entity/${id}`, 'sys.describe')).host;
 
 beforeAll(async () => {
   nats = await startNats({ nodes: 3 });
@@ -32,14 +37,10 @@ beforeAll(async () => {
     names.map((name) => startHostProcess('examples/town', ['--nats', servers, '--name', name])),
   );
   mesh = await startHost(game, { nats: servers, name: 'test', roles: ['gateway'], port: 0 });
-  await until(
-    'the town to be spread over the three hosts',
-    async () => {
-      const cells = (await mesh.ask('mesh', 'sys.describe')).containers.filter(({ id }) => id.startsWith('town-'));
-      return cells.every(({ state }) => state === 'Running') && new Set(cells.map(({ host }) => host)).size === 3;
-    },
-    60_000,
-  );
+  await until('the town to be spread over the three hosts', async () => {
+    const cells = (await ask('mesh', 'sys.describe')).containers.filter(({ id }) => id.startsWith('town-'));
+    return cells.every(({ state }) => state === 'Running') && new Set(cells.map(({ host }) => host)).size === 3;
+  });
 });
 
 afterAll(async () => {
@@ -77,29 +78,21 @@ test('1,000 crossings between processes lose and double nothing, and no client s
   for (const [index, client] of players.entries()) {
     for (const kind of ['player', 'npc', 'pet', 'cart']) client.onLeave(kind, ({ id }) => despawns.push(id));
     // Each circles a corner where four containers meet, away from the doors.
-    await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { position: [20 * (index % 3) - 22.3, 0, -20] });
+    await ask(`entity/${client.me.id}`, 'sys.teleport', { position: [20 * (index % 3) - 22.3, 0, -20] });
     client.input({ forward: 1, turn: 1 });
   }
   const setPace = (metresPerSecond) =>
-    Promise.all(
-      players[0]
-        .all('npc')
-        .map(({ id }) => mesh.ask(`entity/${id}`, 'setPace', { metresPerSecond }, { timeoutSeconds: 60 })),
-    );
+    Promise.all(players[0].all('npc').map(({ id }) => ask(`entity/${id}`, 'setPace', { metresPerSecond })));
   // At a stroll it would take over a minute.
   await setPace(12);
   let given = 0;
-  await until(
-    '1,000 crossings, 30 of them by pawns, and 50 gifts',
-    async () => {
-      for (const client of players) {
-        const to = recipientFor(client)?.id;
-        if (to && (await client.command('give', { to })) === 'given') given++;
-      }
-      return crossings.player + crossings.npc >= 1000 && crossings.player >= 30 && given >= 50;
-    },
-    120_000,
-  );
+  await until('1,000 crossings, 30 of them by pawns, and 50 gifts', async () => {
+    for (const client of players) {
+      const to = recipientFor(client)?.id;
+      if (to && (await client.command('give', { to })) === 'given') given++;
+    }
+    return crossings.player + crossings.npc >= 1000 && crossings.player >= 30 && given >= 50;
+  });
   for (const client of players) client.input({});
   await setPace(0);
 
@@ -110,18 +103,18 @@ test('1,000 crossings between processes lose and double nothing, and no client s
 
   // The same checks notice an entity that really goes.
   const victim = players[0].all('npc').find(({ state }) => state.coins > 0).id;
-  await mesh.ask(`entity/${victim}`, 'sys.despawn');
+  await ask(`entity/${victim}`, 'sys.despawn');
   await expect.poll(() => despawns, patient).toEqual(players.map(() => victim));
   expect(idsOf(await censusOf(mesh))).toEqual(ids.filter((id) => id !== victim));
   await Promise.all(players.map((client) => client.logout()));
   for (const host of hosts) expect(host.output).not.toMatch(/"level":"error"/);
-}, 180_000);
+});
 
 test('a player and their pet go through the vault door to another process, and back', async () => {
   const client = await join(hosts[0]);
   const [{ me }, pet] = [client, petOf(client)];
   const scopeKey = `vault/${client.identity}`;
-  await mesh.ask(`entity/${me.id}`, 'sys.teleport', { position: [10, 0, 6] });
+  await ask(`entity/${me.id}`, 'sys.teleport', { position: [10, 0, 6] });
   const isOpen = () => client.windows.some((window) => window.scopeKey === scopeKey && window.state === 'Open');
   await until(
     'the vault to open',
@@ -130,10 +123,10 @@ test('a player and their pet go through the vault door to another process, and b
 
   // Both are pinned by an operator's move, or balancing could bring the door's container over to the vault's host.
   const [near, far] = names;
-  await mesh.ask('mesh', 'sys.move', { container: 'town-2-2', host: near });
+  await ask('mesh', 'sys.move', { container: 'town-2-2', host: near });
   await expect.poll(() => hostOf(me.id), patient).toBe(near);
-  const hall = async () => (await mesh.ask(`scope/${scopeKey}`, 'sys.describe')).containers[0];
-  await mesh.ask('mesh', 'sys.move', { container: (await hall()).id, host: far });
+  const hall = async () => (await ask(`scope/${scopeKey}`, 'sys.describe')).containers[0];
+  await ask('mesh', 'sys.move', { container: (await hall()).id, host: far });
   await expect.poll(hall, patient).toMatchObject({ host: far, state: 'Running' });
   await until('the vault to be open after the moves', isOpen);
 

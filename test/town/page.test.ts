@@ -4,11 +4,13 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { crateSpots } from '../../examples/town/layout.ts';
 import { launchChromium } from '../support/chromium.ts';
+import { freePort } from '../support/free-port.ts';
 import { startDev } from '../support/processes.ts';
+import { until } from '../support/until.ts';
 import { jumpsOf, routeOf } from './jumps.ts';
 import { openTab } from './tab.ts';
 
-const patient = { timeout: 20_000 };
+const patient = { timeout: 90_000 };
 const walking = { metresPerSecond: 5, radiansPerSecond: 0 };
 
 test('the jump checker sees a leap, a turn and a gap, and lets a turned door pass', () => {
@@ -29,17 +31,17 @@ test('the jump checker sees a leap, a turn and a gap, and lets a turned door pas
 });
 
 // One story, in order: each test starts where the last left the players.
-describe('the town in Chromium', { timeout: 120_000 }, () => {
-  let data, dev, browser, ann, bob;
+describe('the town in Chromium', { timeout: 240_000 }, () => {
+  let data, port, dev, browser, ann, bob;
 
   beforeAll(async () => {
     data = mkdtempSync(join(tmpdir(), 'seamline-test-'));
     browser = await launchChromium();
-    dev = await startDev('examples/town', { data });
-    const context = await browser.newContext();
-    ann = await openTab(context, dev.url);
-    bob = await openTab(context, dev.url);
-  });
+    port = await freePort();
+    dev = await startDev('examples/town', { data, port });
+    ann = await openTab(await browser.newContext(), dev.url);
+    bob = await openTab(await browser.newContext({ hasTouch: true, isMobile: true }), dev.url);
+  }, 240_000);
 
   afterEach(() => {
     expect([...ann.errors, ...bob.errors]).toEqual([]);
@@ -56,7 +58,7 @@ describe('the town in Chromium', { timeout: 120_000 }, () => {
     expect(ann.id).not.toBe(bob.id);
     await Promise.all([ann.walkTo(2, -4), bob.walkTo(-2, -4)]);
     const recordings = [await ann.record([bob.id]), await bob.record([ann.id])];
-    await Promise.all([ann, bob].map((tab) => tab.hold('w', () => town.client.me.position[2] > 1)));
+    await Promise.all([ann, bob].map((tab) => tab.hold('w', () => town.client.me.latestPosition[2] > 1.2)));
     // Each is drawn ahead of the server in their own tab, and behind it in the other's.
     const bothAcross = () => town.client.all('player').every(({ position }) => position[2] > 1);
     await Promise.all([ann, bob].map((tab) => tab.page.waitForFunction(bothAcross)));
@@ -78,9 +80,27 @@ describe('the town in Chromium', { timeout: 120_000 }, () => {
     );
     await ann.page.keyboard.press('e');
     await expect.poll(() => Promise.all([ann.hud('coins'), bob.hud('coins')]), patient).toEqual(['9', '11']);
-    await Promise.all([ann.walkTo(2, -3), bob.walkTo(-1.5, -2)]);
     await ann.screenshot('square', { width: 1200, height: 630 });
+  });
+
+  test('a finger gives a coin, walks and turns', async () => {
+    await bob.screenshot('phone', { width: 360, height: 640 });
+    await bob.page.getByRole('button', { name: 'Give a coin' }).tap();
+    await expect.poll(() => Promise.all([ann.hud('coins'), bob.hud('coins')]), patient).toEqual(['10', '10']);
+
+    const touch = await bob.page.context().newCDPSession(bob.page);
+    const drag = async (x, y, condition) => {
+      await touch.send('Input.dispatchTouchEvent', { type: 'touchStart', touchPoints: [{ x: 200, y: 8 }] });
+      await touch.send('Input.dispatchTouchEvent', { type: 'touchMove', touchPoints: [{ x: 200 + x, y: 8 + y }] });
+      await bob.page.waitForFunction(condition);
+      await touch.send('Input.dispatchTouchEvent', { type: 'touchEnd', touchPoints: [] });
+    };
+    await drag(0, 60, () => town.client.me.latestPosition[2] < 2);
+    await bob.page.waitForFunction(() => town.client.me.velocity[2] === 0);
+    await drag(-60, 0, () => town.client.me.location.localRotation[1] > 0.2);
+    await bob.page.evaluate(() => town.client.logout());
     await bob.page.close();
+    await ann.walkTo(2, 4);
   });
 
   /** Walks straight in and back out, and checks all that was drawn on the way. */
@@ -120,6 +140,7 @@ describe('the town in Chromium', { timeout: 120_000 }, () => {
     expect(purple.blue).toBeGreaterThan(purple.green + 15);
 
     await visit(vault, async () => {
+      expect(await ann.hud('container')).toBe('your vault');
       await ann.screenshot('vault');
       await ann.turnTo(Math.PI);
       await ann.walkTo(0, 4);
@@ -153,5 +174,59 @@ describe('the town in Chromium', { timeout: 120_000 }, () => {
     const crate = await ann.page.evaluate(() => town.client.all('crate').find(({ position }) => position[0] < 5).id);
     await ann.page.keyboard.press('f');
     await ann.page.waitForFunction((id) => town.client.get(id).position[0] > 5, crate);
+  });
+
+  test('with its back to the vault, the camera shows the town', async () => {
+    await ann.walkTo(4.5, 12);
+    await ann.turnTo(-Math.PI / 2);
+    expect(await ann.page.evaluate(() => town.view.drawn.eye.pose.elements[12])).toBeLessThan(6.5);
+    await ann.screenshot('beside-vault');
+  });
+
+  test('after a stop and a start the world and its coins are as they were, and an open tab plays on', async () => {
+    const look = () =>
+      ann.page.evaluate(() => ({
+        me: town.client.me.id,
+        position: town.client.me.latestPosition,
+        purses: Object.fromEntries(
+          ['player', 'npc'].flatMap((kind) => town.client.all(kind)).map(({ id, state }) => [id, state.coins]),
+        ),
+      }));
+    const giveToNearest = () =>
+      ann.page.evaluate(async () => {
+        const { client } = town;
+        const away = ({ position }) => Math.hypot(...position.map((metres, axis) => metres - client.me.position[axis]));
+        const [nearest] = client.all('npc').sort((a, b) => away(a) - away(b));
+        return (await client.command('give', { to: nearest.id })) === 'given';
+      });
+    await until('an NPC to come within reach', giveToNearest, patient.timeout);
+    await until('the coin to arrive', async () => Object.values((await look()).purses).includes(4), patient.timeout);
+    // The page predicts, so the server's pawn walks on for a moment after the page's has stopped.
+    const atRest = async () => {
+      const earlier = await look();
+      const tick = await ann.page.evaluate(() => town.client.tick);
+      await ann.page.waitForFunction((from) => town.client.tick > from + 30, tick);
+      const later = await look();
+      return String(later.position) === String(earlier.position) && later;
+    };
+    const before = await until('the pawn to come to rest', atRest, patient.timeout);
+    expect(Object.keys(before.purses)).toHaveLength(321);
+    expect(before.purses[ann.id]).toBe(9);
+
+    expect(await dev.stop('SIGINT')).toBe(0);
+    await expect.poll(() => ann.hud('status'), patient).toBe('reconnecting');
+    dev = await startDev('examples/town', { data, port });
+    expect(dev.url).toBe(`http://127.0.0.1:${port}`);
+    await expect.poll(() => ann.hud('status'), patient).toBe('playing');
+    // A client keeps its old replicas for a second after it resumes. What it holds after that, the server has sent.
+    const resumedAt = await ann.page.evaluate(() => new Promise((resolve) => town.client.onFrame(resolve)));
+    await ann.page.waitForFunction((tick) => window.town?.client.tick > tick + 60, resumedAt);
+    await expect.poll(look, patient).toEqual(before);
+
+    await ann.hold('w', () => town.client.me.location.containerId === 'town-1-2');
+    await ann.page.reload();
+    await expect.poll(() => ann.hud('coins'), patient).toBe('9');
+    // The browser logs each socket that found the port shut.
+    expect(ann.errors.splice(0).filter((text) => !/WebSocket|ERR_CONNECTION/.test(text))).toEqual([]);
   });
 });

@@ -1,7 +1,8 @@
-import { distance } from 'seamline';
+import { distance, rotate, yaw } from 'seamline';
 import { createTestMesh } from 'seamline/testing';
 import { expect, onTestFinished, test } from 'vitest';
-import { cartLoop, doors, standingY } from '../../examples/town/layout.ts';
+import { cartLoop, doors, gatehouse, groundY, standingY } from '../../examples/town/layout.ts';
+import { eyeBehind } from '../../examples/town/page/camera.ts';
 import game from '../../examples/town/server.ts';
 import { censusOf } from './census.ts';
 
@@ -32,6 +33,56 @@ async function startTown(options = {}) {
   };
   return { mesh, ann, goTo, walk, vaultDoor, putCrate };
 }
+
+test('new players start apart, also when they come at once', async () => {
+  const { mesh, ann } = await startTown();
+  await Promise.all(Array.from({ length: 9 }, () => mesh.connect()));
+  await mesh.step(15);
+  const spots = ann.all('player').map(({ latestPosition }) => latestPosition);
+  expect(spots.map((spot) => spots.filter((other) => distance(spot, other) < 1.5).length)).toEqual(Array(10).fill(1));
+});
+
+test('the camera stays out of the gatehouses, wherever the player stands and looks', () => {
+  const inside = [];
+  for (const { position, heading } of Object.values(doors)) {
+    const toDoor = ([x, y, z]) => rotate(yaw(-heading), [x - position[0], y, z - position[2]]);
+    const isWithin = ([x, y, z], margin) =>
+      Math.abs(x) < gatehouse.halfWidth + margin &&
+      z > 0.01 - margin &&
+      z < gatehouse.depth + margin &&
+      y < groundY + gatehouse.height;
+    for (let x = -14; x <= 14; x++)
+      for (let z = -14; z <= 14; z++)
+        for (let turn = 0; turn < 6.2; turn += Math.PI / 4) {
+          const me = {
+            position: [position[0] + x, standingY('player'), position[2] + z],
+            rotation: yaw(turn),
+            scopeKey: '',
+          };
+          const eye = eyeBehind(me, []).pose.elements.slice(12, 15);
+          if (!isWithin(toDoor(me.position), 0.4) && isWithin(toDoor(eye), 0)) inside.push([me.position, turn]);
+        }
+  }
+  expect(inside).toEqual([]);
+});
+
+test('a crate that is left in a vault is replaced, and in the end crumbles', async () => {
+  const { mesh, ann, goTo } = await startTown();
+  const crates = () =>
+    ann
+      .all('crate')
+      .map(({ scopeKey }) => scopeKey)
+      .sort();
+  await goTo([10, 4]);
+  await mesh.ask(`entity/${ann.all('crate')[0].id}`, 'sys.teleport', { position: [10, standingY('crate'), 5.5] });
+  await mesh.step(10);
+  expect(await mesh.settle(ann.command('throw'))).toBe('thrown');
+  await mesh.until(() => crates().length === 7, 15);
+  expect(crates()).toEqual(['', '', '', '', '', '', 'vault/ann']);
+  const { id } = ann.all('crate').find(({ scopeKey }) => scopeKey !== '');
+  await mesh.until(() => !ann.get(id), 60);
+  expect(crates()).toEqual(['', '', '', '', '', '']);
+});
 
 test('a coin for someone who has just gone comes back', async () => {
   const { mesh, ann, goTo } = await startTown();

@@ -2,14 +2,22 @@ import { mkdirSync } from 'node:fs';
 
 const small = { width: 400, height: 240 };
 
-/** One player's tab. It is kept small, because its pixels are drawn in software. */
+/** One player's tab. Its pixels are drawn in software, so it is kept small, and paints only when a test looks. */
 export async function openTab(context, url) {
   const page = await context.newPage();
   const errors: string[] = [];
   page.on('pageerror', (error) => errors.push(error.message));
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+  page.setDefaultTimeout(90_000);
+  await page.addInitScript(paintOnRequest);
   await page.setViewportSize(small);
   await page.goto(url);
+  const painting = async (look) => {
+    await page.evaluate(() => (window.isPainting = true));
+    const seen = await look();
+    await page.evaluate(() => (window.isPainting = false));
+    return seen;
+  };
   await page.waitForFunction(() => window.town?.view.drawn);
 
   return {
@@ -35,18 +43,32 @@ export async function openTab(context, url) {
     },
 
     /** The mean colour of a patch of the canvas, given in fractions of its size. */
-    colourAt: (patch) => page.evaluate(colourAt, patch),
+    colourAt: (patch) => painting(() => page.evaluate(colourAt, patch)),
 
     async screenshot(name, size = { width: 800, height: 450 }) {
       mkdirSync('test-output', { recursive: true });
       await page.setViewportSize(size);
-      await page.screenshot({ path: `test-output/town-${name}.png` });
+      await painting(async () => {
+        await page.evaluate(() => new Promise(requestAnimationFrame));
+        await page.screenshot({ path: `test-output/town-${name}.png` });
+      });
       await page.setViewportSize(small);
     },
   };
 }
 
 // The functions below run in the page.
+
+/** The page still works out every frame, which is what `record` reads. */
+export function paintOnRequest() {
+  const gl = WebGL2RenderingContext.prototype;
+  for (const name of ['clear', 'drawArrays', 'drawArraysInstanced', 'drawElements']) {
+    const paint = gl[name];
+    gl[name] = function (...details) {
+      if (window.isPainting) paint.apply(this, details);
+    };
+  }
+}
 
 /** Presses keys in ever shorter bursts, by the predicted pose, and ends once the server has the pawn there too. */
 async function steer(goal) {

@@ -2,7 +2,7 @@ import type { Client } from 'seamline/client';
 import { Color, Matrix4, Vector3 } from 'three';
 import { middleHeights } from '../layout.ts';
 import { recipientFor } from '../recipient.ts';
-import { scatter } from '../scatter.ts';
+import { scatter } from './scatter.ts';
 import type { Town } from '../world.ts';
 import { type Doorway, inDoorway, matrixOf } from './doorways.ts';
 import type { ModelName } from './models.ts';

@@ -1,4 +1,5 @@
-import type { Client } from 'seamline/client';
+import type { Client, OwnReplica } from 'seamline/client';
+import { areaOf } from '../layout.ts';
 import type { Town } from '../world.ts';
 import { watchHosts } from './hosts.ts';
 
@@ -8,6 +9,12 @@ let noticeTimer: number | undefined;
 function write(id: string, text: string): void {
   const element = document.getElementById(id)!;
   if (element.textContent !== text) element.textContent = text;
+}
+
+/** The ids of an instance's containers and of a cart's deck are made up, and tell a player nothing. */
+function placeOf({ carrier, scopeKey, location }: OwnReplica<Town>): string {
+  if (carrier) return 'the cart';
+  return areaOf(scopeKey) === 'vault' ? 'your vault' : location.containerId;
 }
 
 export const showStatus = (text: string): void => write('status', text);
@@ -20,10 +27,17 @@ export function showNotice(text: string): void {
 
 export function showHud(client: Client<Town>): void {
   const { me } = client;
+  // On a phone the legend would cover the picture, so it folds away at the first touch.
+  document
+    .querySelector('canvas')!
+    .addEventListener('touchstart', () => (document.querySelector('details')!.open = false), {
+      once: true,
+      passive: true,
+    });
   me.watch('coins', (coins) => write('coins', String(coins)));
   me.watchOwner('host', (host) => write('host', host));
   me.on('paid', () => showNotice('Someone handed you a coin.'));
-  client.onFrame(() => write('container', me.location.containerId));
+  client.onFrame(() => write('container', placeOf(me)));
   showStatus(client.status);
   client.onStatus(showStatus);
   client.onSpeed((speed) => showStatus(speed < 1 ? `slowed to ${Math.round(speed * 100)}%` : client.status));

@@ -1,11 +1,14 @@
 // A crate may be on another host than the player beside it, so the player only ever sends it messages.
-import { type Behaviour, type Id, rotate, type Self } from 'seamline';
+import { type Behaviour, distance, type Id, type PortalRules, rotate, type Self, type Vec3 } from 'seamline';
+import { crateSpots, doors, standingY, townRadius } from '../layout.ts';
 import type { Town } from '../world.ts';
 import { partyOf } from './doors.ts';
 
 type Player = Self<Town, 'player'>;
 
 const armMetres = 2;
+const restockSeconds = 10;
+const crumbleSeconds = 60;
 
 /** With several parties' links open, a door must know whose vault a crate is bound for. */
 export function claim(self: Player, crate: Id<'crate'>): undefined {
@@ -26,8 +29,29 @@ export function throwCrate(self: Player): 'thrown' | 'noCrate' {
   return 'thrown';
 }
 
+/** The plot at the vault's door counts the town's crates, and replaces one that has gone through a door. */
+export function restock(self: Self<Town, 'plot'>): void {
+  if (self.now < self.serverState.restocksAt || distance(self.position, doors.vault.position) > 1) return;
+  self.serverState.restocksAt = self.now + restockSeconds;
+  const crates = self.near('crate', 2 * townRadius);
+  if (crates.length >= crateSpots.length) return;
+  const inTheWay = [...crates, ...self.near('player', 10)];
+  const position = crateSpots
+    .map(([x, , z]): Vec3 => [x, standingY('crate'), z])
+    .find((spot) => inTheWay.every((other) => distance(other.position, spot) > 1.3));
+  if (position) self.spawn('crate', { position });
+}
+
+/** A crate that has left the town does not last, or replacements would pile up. */
+export const wearOut: PortalRules<Town>['crossed'] = (self) => {
+  if (self.kind !== 'crate') return;
+  self.cancel('crumble');
+  self.after(crumbleSeconds, 'crumble');
+};
+
 export const crate: Behaviour<Town, 'crate'> = {
   messages: {
+    crumble: (self) => self.despawn(),
     claim(self, { party }) {
       self.party = party;
     },

@@ -1,12 +1,12 @@
 // A pet walks after its player. Being one of the player's `companions` takes it through doors, and offline.
-import { type Behaviour, distance, rotate, type Self, yaw } from 'seamline';
+import { type Behaviour, distance, rotate, type Self, type Vec3, yaw } from 'seamline';
 import { standingY } from '../layout.ts';
 import type { Town } from '../world.ts';
 
 const maxMetresPerSecond = 8;
 
-export function adoptPet(self: Self<Town, 'player'>): undefined {
-  const position = [self.position[0], standingY('pet'), self.position[2]] as const;
+export function adoptPet(self: Self<Town, 'player'>, [x, , z]: Vec3): undefined {
+  const position = [x, standingY('pet'), z] as const;
   self.companions = [self.spawn('pet', { position, state: { owner: self.id } })];
 }
 

@@ -1,5 +1,6 @@
 import type { Behaviour, Id, Self } from 'seamline';
 import { reachMetres, type Town } from '../world.ts';
+import { findRoom } from './arrival.ts';
 import { boardOrLeave } from './cart.ts';
 import { receiveCoin, sendCoin, takeCoinBack } from './coins.ts';
 import { claim, throwCrate } from './crate.ts';
@@ -15,7 +16,7 @@ function lookAround(self: Self<Town, 'player'>): undefined {
 }
 
 export const player: Behaviour<Town, 'player'> = {
-  spawned: adoptPet,
+  spawned: (self) => adoptPet(self, findRoom(self)),
   login(self) {
     self.after(0, 'lookAround');
   },
