@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { cp, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
+import { connect } from 'nats';
 import { tether } from '../cluster/tether.ts';
 import { freePorts } from './free-port.ts';
 import { natsProgram } from './nats-program.ts';
@@ -25,6 +26,8 @@ export interface NatsCluster {
   readonly nodes: readonly NatsNode[];
   /** Waits until a running node leads the stream that holds the journals of `mesh`. */
   streamLeader(mesh?: string): Promise<NatsNode>;
+  /** Has leaders step down until that node leads the default mesh's stream. */
+  elect(node: NatsNode): Promise<void>;
   /** That stream as its leader reports it. */
   stream(mesh?: string): Promise<StreamReport>;
   /** Ends every node and deletes their data. */
@@ -199,6 +202,18 @@ async function layOut(setup: NatsSetup): Promise<NatsCluster> {
     servers: nodes.map((node) => node.url),
     nodes,
     streamLeader: async (mesh) => (await lead(mesh)).node,
+    async elect(wanted) {
+      const operator = await connect({ servers: wanted.url });
+      // A request is sent only once the last has been answered. One that came late would depose the winner.
+      for (let leader; (leader = (await lead()).node) !== wanted; ) {
+        const reply = await operator
+          .request('$JS.API.STREAM.LEADER.STEPDOWN.seamline-default', '', { timeout: 10_000 })
+          .catch(() => undefined);
+        if (reply?.json<{ success?: true }>().success)
+          await until('another leader', async () => (await lead()).node !== leader, 3000).catch(() => {});
+      }
+      await operator.close();
+    },
     stream: async (mesh) => (await lead(mesh)).stream,
     async stop() {
       await Promise.all(nodes.map((node) => node.kill()));

@@ -5,13 +5,17 @@ import { Journal } from '../../transport/store/journal.ts';
 import { type Store, StoreFailure } from '../../transport/store/store.ts';
 import type { NatsNode } from '../support/nats.ts';
 import { until } from '../support/until.ts';
-import { busForTest, natsForTest, storeForTest, streamsForTest } from './nats-fixtures.ts';
+import { busForTest, natsForTest, reporting, storeForTest, streamsForTest } from './nats-fixtures.ts';
 import { bytesOf, listen, readAll, settle, textOf } from './talk.ts';
 
 async function subjectsByConnection(node: NatsNode) {
   const report = await node.monitor<{ connections: { name: string; subscriptions_list?: string[] }[] }>('connz?subs=1');
   return Object.fromEntries(report.connections.map(({ name, subscriptions_list }) => [name, subscriptions_list]));
 }
+
+/** Starts the journal if it is empty, and gives its last entry. On a busy machine, any one request can time out. */
+const lastEntry = (store: Store, journal: string, first: Uint8Array) =>
+  until('an entry', async () => (await store.last(journal)) ?? void (await store.append(journal, 0, first)));
 
 test('racing writers never fork a journal, though the leader of a new three-node cluster is killed', async () => {
   const nats = await natsForTest({ nodes: 3 });
@@ -47,7 +51,7 @@ test('racing writers never fork a journal, though the leader of a new three-node
   race.abort();
   await writers;
 
-  const entries = await readAll(stores[nats.nodes.indexOf(leader)], 'a');
+  const entries = await until('the journal', () => readAll(stores[nats.nodes.indexOf(leader)], 'a'));
   const predecessors = entries.map(({ bytes }) => Number.parseInt(textOf(bytes), 10));
   expect(predecessors).toEqual([0, ...entries.slice(0, -1).map(({ sequence }) => sequence)]);
   const stored = new Map(entries.map(({ sequence, bytes }) => [sequence, textOf(bytes)]));
@@ -60,15 +64,15 @@ test('racing writers never fork a journal, though the leader of a new three-node
 test('a server that is killed after refused appends and trims comes back with the same entries', async () => {
   const nats = await natsForTest({ nodes: 3 });
   const store = await storeForTest({ servers: nats.servers });
-  await store.append('kept', 0, bytesOf('x'));
+  await lastEntry(store, 'kept', bytesOf('x'));
   const leader = await nats.streamLeader();
   const follower = nats.nodes.find((node) => node !== leader)!;
   let end = 0;
   // The server that is killed must have trims on its disk, and not only in its memory.
   while (end < 200 || ((await follower.stream())?.state.num_deleted ?? 0) < 100) {
     await Promise.allSettled([0, 1, 2].map((rival) => store.append('a', end, bytesOf(`${rival}`))));
-    end = (await store.last('a'))!.sequence;
-    await store.trim('a', end);
+    end = (await lastEntry(store, 'a', bytesOf('x'))).sequence;
+    await until('a trim', () => store.trim('a', end).then(() => true));
   }
   const states = async () => {
     const streams = await Promise.all(nats.nodes.map((node) => node.stream()));
@@ -96,25 +100,22 @@ test('a server that is killed after refused appends and trims comes back with th
   await expectEntries({ kept: 1, a: 1 });
 
   await follower.restart();
-  await until('an append', () => store.append('b', 0, bytesOf('x')).then(() => store.last('b')));
+  await lastEntry(store, 'b', bytesOf('x'));
   await expectEntries({ kept: 1, a: 1, b: 1 });
-  expect((await store.last('a'))?.sequence).toBe(end);
+  expect((await until('the journal', () => store.last('a'))).sequence).toBe(end);
 });
 
 test('one full server of three is no StoreFailure, and the journal goes on under another leader', async () => {
   const small = 3_000_000;
   const nats = await natsForTest({ nodes: 3, maxStorageBytes: [small, 1e9, 1e9] });
-  const store = await storeForTest({ servers: nats.servers });
-  const operator = await connect({ servers: nats.servers });
+  // The worst case: once it is full, this server's own answer comes before the leader's.
+  const [servers] = nats.servers;
+  const store = await storeForTest({ servers });
+  // A full leader refuses one write and steps down. That must be the journal's, and not that of a routine check.
+  store.history.stop();
+  const operator = await connect({ servers });
   onTestFinished(() => operator.close());
-  await until(
-    'the small server to lead',
-    async () => {
-      if ((await nats.streamLeader()) === nats.nodes[0]) return true;
-      await operator.request('$JS.API.STREAM.LEADER.STEPDOWN.seamline-default');
-    },
-    50_000,
-  );
+  await nats.elect(nats.nodes[0]);
   const retried: string[] = [];
   const journal = new Journal({
     store,
@@ -127,13 +128,24 @@ test('one full server of three is no StoreFailure, and the journal goes on under
   for (let n = 0; n < 10; n++) await journal.write('commit', { rows: [['meta', 'x', 'x'.repeat(small / 6)]] });
   expect(retried.join()).toContain('One server is out of storage');
   expect(await until('the journal', () => readAll(store, 'a'))).toHaveLength(11);
+
+  await until('the full server to say that there is no leader', async () => {
+    const reply = await operator.request('$JS.API.STREAM.MSG.GET.seamline-default', JSON.stringify({ seq: 1 }));
+    return reply.json<any>().error?.err_code === 10008;
+  });
+  await journal.write('snapshot', { rows: [] });
+  await journal.trimmed;
+  const setup = reporting();
+  const newcomer = await storeForTest({ servers }, setup);
+  for (const each of [store, newcomer]) expect(await until('the journal', () => readAll(each, 'a'))).toHaveLength(1);
+  expect(setup.messages).toContainEqual(expect.stringContaining('a server says that it has none'));
 }, 120_000);
 
 test.each([1, 3])('an append that a full stream refused leaves its place open, with %i replicas', async (nodes) => {
   const { servers } = await natsForTest({ nodes });
   const store = await storeForTest({ servers });
   const streams = await streamsForTest(servers);
-  const end = (await store.append('a', 0, new Uint8Array(5000)))!;
+  const end = (await lastEntry(store, 'a', new Uint8Array(5000))).sequence;
   await streams.update('seamline-default', { max_bytes: 8000 });
   await expect(store.append('a', end, new Uint8Array(5000))).rejects.toThrow(StoreFailure);
   await streams.update('seamline-default', { max_bytes: -1 });
@@ -145,8 +157,14 @@ test.each([1, 3])('an append that a full stream refused leaves its place open, w
       if (outcome.status === 'fulfilled' && outcome.value) landed.push(outcome.value);
     return landed.length > 0;
   });
-  for (const rival of rivals) expect(await rival.append('a', end, bytesOf('late'))).toBeUndefined();
-  expect((await readAll(store, 'a')).map(({ sequence }) => sequence)).toEqual([end, ...landed]);
+  for (const rival of rivals) {
+    const late = await until('an answer', async () => ({ sequence: await rival.append('a', end, bytesOf('late')) }));
+    expect(late.sequence).toBeUndefined();
+  }
+  expect((await until('the journal', () => readAll(store, 'a'))).map(({ sequence }) => sequence)).toEqual([
+    end,
+    ...landed,
+  ]);
   expect(landed).toHaveLength(1);
 });
 

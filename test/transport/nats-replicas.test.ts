@@ -68,7 +68,7 @@ async function withStaleFollower() {
   await fill(host.store, 3);
   const leader = await nats.streamLeader();
   const stale = nats.nodes.find((node) => node !== leader)!;
-  const { sequence } = (await host.store.last('a'))!;
+  const { sequence } = await until('the last entry', () => host.store.last('a'));
   await until('the follower to have it', async () => (await endOf(stale))! >= sequence);
   await dropEntry(stale, sequence);
   const operator = await connect({ servers: nats.servers });

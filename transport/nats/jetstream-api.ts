@@ -1,4 +1,7 @@
 import type { MsgHdrs, NatsConnection } from 'nats';
+import type { Report } from './connect.ts';
+import { Dissent } from './dissent.ts';
+import type { JournalStream } from './journal-stream.ts';
 import { bytesReceived, canSend, excusePings } from './socket.ts';
 
 export interface ApiError {
@@ -65,6 +68,7 @@ const decoder = new TextDecoder();
 /** Requests to JetStream on one connection. It tells a slow link from a silent server, and gives up only on that. */
 export class JetStreamApi {
   readonly #flights = new Set<Flight>();
+  readonly #dissent: Dissent;
   #count = 0;
   #uploadBytes = 0;
   /** Since the last tick. */
@@ -72,7 +76,13 @@ export class JetStreamApi {
   #received = 0;
   #ticker: NodeJS.Timeout | undefined;
 
-  constructor(readonly connection: NatsConnection) {}
+  constructor(
+    readonly connection: NatsConnection,
+    stream: JournalStream,
+    report: Report,
+  ) {
+    this.#dissent = new Dissent(this, stream, report);
+  }
 
   /** Rejects when no answer comes, which says nothing about whether the request took effect. */
   async request<Body>(subject: string, payload: Uint8Array | string, headers?: MsgHdrs): Promise<ApiReply<Body>> {
@@ -102,7 +112,9 @@ export class JetStreamApi {
   }
 
   call<Body>(endpoint: string, body?: object): Promise<ApiReply<Body>> {
-    return this.request(`$JS.API.${endpoint}`, body ? JSON.stringify(body) : '');
+    const ask = (): Promise<ApiReply<Body>> => this.request(`$JS.API.${endpoint}`, body ? JSON.stringify(body) : '');
+    const isRead = /^STREAM\.(INFO|MSG\.GET)\./.test(endpoint);
+    return isRead || endpoint.startsWith('STREAM.PURGE.') ? this.#dissent.outlast(ask, isRead) : ask();
   }
 
   /** Only the stream's leader answers this, unlike a direct get. */

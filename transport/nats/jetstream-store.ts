@@ -14,7 +14,13 @@ import {
 import { connectNats, meshName, type NatsOptions } from './connect.ts';
 import { History } from './history.ts';
 import { apiErrors, JetStreamApi, type MessageQuery, type StoredMessage, tombstoneHeader } from './jetstream-api.ts';
-import { checkReplicas, ensureJournalStream, type JournalStream, type StreamSetup } from './journal-stream.ts';
+import {
+  checkReplicas,
+  ensureJournalStream,
+  type JournalStream,
+  journalStreamOf,
+  type StreamSetup,
+} from './journal-stream.ts';
 import { LeaderCheck } from './leader-check.ts';
 import { ReplicaRepair } from './replica-repair.ts';
 import { closeNats } from './socket.ts';
@@ -40,9 +46,10 @@ export async function openJetStreamStore(
   setup: StreamSetup = { access: 'write', report() {} },
 ): Promise<JetStreamStore> {
   checkReplicas(options.replicas);
-  const api = new JetStreamApi(await connectNats(options, 'store', setup.report));
+  const mesh = meshName(options);
+  const api = new JetStreamApi(await connectNats(options, 'store', setup.report), journalStreamOf(mesh), setup.report);
   try {
-    return new JetStreamStore(api, await ensureJournalStream(api, meshName(options), options.replicas, setup), setup);
+    return new JetStreamStore(api, await ensureJournalStream(api, mesh, options.replicas, setup), setup);
   } catch (error) {
     await closeNats(api.connection);
     throw error;

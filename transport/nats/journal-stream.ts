@@ -13,6 +13,11 @@ export interface JournalStream {
   readonly prefix: string;
 }
 
+export const journalStreamOf = (mesh: string): JournalStream => ({
+  name: `seamline-${mesh}`,
+  prefix: `seamline.${mesh}.journal.`,
+});
+
 export interface StreamSetup {
   readonly access: Access;
   readonly report: Report;
@@ -53,7 +58,7 @@ export async function ensureJournalStream(
 ): Promise<JournalStream> {
   const { connection } = api;
   checkServer(connection);
-  const stream: JournalStream = { name: `seamline-${mesh}`, prefix: `seamline.${mesh}.journal.` };
+  const stream = journalStreamOf(mesh);
   const wanted = replicas ?? (connection.info?.cluster ? 3 : 1);
   const start = performance.now();
   let maxBytes: number | undefined;
