@@ -21,6 +21,7 @@ const others = [
   'loans',
   'split',
   'backup',
+  'patch',
   'ageing',
   'control',
   'stream',

@@ -7,8 +7,9 @@ import { connect } from 'seamline/client';
 import { importWorld, startHost } from 'seamline/host';
 import { readArchive } from '../../transport/store/archive-file.ts';
 import { seamline } from '../cluster/seamline.ts';
+import type { Ask } from './census.ts';
 import { commandFaults, type PlayerRecord } from './checkers.ts';
-import { game, startingGold, world } from './game.mjs';
+import { startingGold, world } from './game.mjs';
 import type { Load } from './load.ts';
 import type { Rig } from './rig.ts';
 
@@ -35,9 +36,10 @@ export class Backups {
       troubles: [],
     }));
     const erased = [...(this.load.leavers?.erased ?? [])];
+    const startedAt = performance.now();
     const { code, output } = await seamline('export', file, ...this.rig.storeFlags);
     // One fault stops every NATS server, and an export that starts just then is right to say so.
-    if (code !== 0 && /Could not reach NATS.*CONNECTION_REFUSED/.test(output)) return;
+    if (code !== 0 && this.rig.storeDownAt > startedAt && output.includes('Could not reach NATS')) return;
     if (code !== 0) return void this.#failures.push(`An export failed: ${output}`);
     this.#taken.push({ file, players });
     for await (const line of readArchive(file)) {
@@ -63,17 +65,17 @@ export class Backups {
     const { load } = this;
     const data = `${file}.data`;
     await importWorld(file, { data });
-    const host: any = await startHost(game, { data, port: 0, onProblem: () => {} });
+    const host: any = await startHost(this.rig.game, { data, port: 0, onProblem: () => {} });
     const clients: { close(): void }[] = [];
     try {
       // A census finds only the pawns that are in containers.
-      for (const { token } of [...load.bots, ...[...load.lookouts.values()].map(({ client }) => client)])
+      for (const { token } of [...load.bots, ...load.watchers])
         clients.push(
           await connect(world, { url: `${host.url.replace('http', 'ws')}/play`, token, timeoutSeconds: 60 }),
         );
-      const { violations, census } = await load.audit((to, name, payload) =>
-        host.ask(to, name, payload, { timeoutSeconds: 20 }),
-      );
+      const ask: Ask = (to, name, payload) => host.ask(to, name, payload, { timeoutSeconds: 20 });
+      const { violations, census } = await load.audit(ask);
+      violations.push(...((await load.leavers?.auditVaults(ask)) ?? []));
       const gold = census.accounts.reduce((sum, { serverState }) => sum + serverState.gold, 0);
       const goldDelta = gold - load.trades.accounts.length * startingGold;
       return [

@@ -3,8 +3,10 @@ import { connect, millis, nanos } from 'nats';
 import type { Random } from '../../runtime/base/random.ts';
 import type { HostProcess } from '../cluster/seamline.ts';
 import { until } from '../support/until.ts';
-import type { Load } from './load.ts';
+import type { Lookout } from './lookout.ts';
+import { rollPatch } from './patch.ts';
 import type { NatsRig } from './rig.ts';
+import type { Stalls } from './stalls.ts';
 
 const streamName = 'seamline-default';
 const shortWindowMs = 3000;
@@ -20,21 +22,46 @@ export const faultNames = [
   'outlastWindow',
   'killHostAndStreamLeader',
   'restartNats',
+  'patch',
+  'killDuringPatch',
 ] as const;
 
 export type FaultName = (typeof faultNames)[number];
+
+/** What the faults need to know of the game that is played. */
+export interface Play {
+  /** Resolves once everyone has been served anew. */
+  recovered(): Promise<void>;
+  /** As a player sees them who can use every gateway. */
+  readonly stalls: Stalls;
+  /** By gateway. Without them, failovers are not timed. */
+  readonly lookouts?: ReadonlyMap<string, Pick<Lookout, 'motion' | 'containersOn'>>;
+}
+
+/** Every fault once, in a seeded order, and then again in another. Outlasting the window once is enough. */
+export function* deal(names: readonly FaultName[], random: Random): Generator<FaultName> {
+  // Even the shortest run measures a failover and a patch.
+  yield* (['killHost', 'patch'] as const).filter((name) => names.includes(name));
+  for (let deck = names; deck.length > 0; deck = deck.filter((name) => name !== 'outlastWindow')) {
+    const shuffled = deck.map((name) => ({ name, rank: random() })).sort((a, b) => a.rank - b.rank);
+    yield* shuffled.map(({ name }) => name);
+  }
+}
 
 /** What can be done to a cluster. Each fault starts on a healthy one, and has undone itself when it resolves. */
 export class Faults implements Record<FaultName, () => Promise<void>> {
   /** SIGKILLs, of hosts and of NATS servers. */
   kills = 0;
   readonly failoverMs: number[] = [];
+  /** Of the patches that met no other fault. */
+  readonly patchPauseMs: number[] = [];
   duplicateWindow: { streamSeconds: number; usedSeconds: number; pausedSeconds: number } | null = null;
+  #struckPatches = 0;
 
   /** `maxPauseMs` is the longest that the run can spare for `outlastWindow`. */
   constructor(
     private readonly rig: NatsRig,
-    private readonly load: Load,
+    private readonly load: Play,
     private readonly random: Random,
     private readonly log: (line: string) => void,
     private readonly maxPauseMs = 0,
@@ -110,9 +137,31 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
     const { nodes } = this.rig.nats;
     this.log('SIGKILL every NATS server');
     this.kills += nodes.length;
+    this.rig.storeDownAt = Infinity;
     await Promise.all(nodes.map((node) => node.kill()));
     await delay(this.#between(200, 3000));
     for (const node of nodes) await node.restart();
+    this.rig.storeDownAt = performance.now();
+  }
+
+  async patch(): Promise<void> {
+    this.load.stalls.reset();
+    await rollPatch(this.rig, this.log);
+    await this.load.recovered();
+    this.patchPauseMs.push(Math.round(this.load.stalls.longestMs));
+    this.log(`play stood still for ${this.patchPauseMs.at(-1)} ms at most`);
+  }
+
+  /** Each in turn, as the switch begins: an old host, the stream's leader, and a host of the new release. */
+  killDuringPatch(): Promise<void> {
+    const turn = this.#struckPatches++ % 3;
+    return rollPatch(this.rig, this.log, async (patched, old) => {
+      await delay(this.#between(0, 400));
+      if (turn === 1) return this.killStreamLeader();
+      const victim = turn === 0 ? old[0] : patched[Math.floor(this.random() * patched.length)];
+      await this.#kill(victim);
+      if (turn === 2) await victim.start();
+    });
   }
 
   /** Resolves once every replica of the stream is up to date, and everyone plays. */
@@ -137,8 +186,10 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
 
   /** The time from `strike` until the last of the host's containers moves again on the last of the other gateways. */
   async #takeOver(host: HostProcess, strike: () => unknown): Promise<number | undefined> {
-    const lookouts = [...this.load.lookouts].filter(([name]) => name !== host.name).map(([, lookout]) => lookout);
-    const containers = lookouts[0].containersOn(host.name);
+    const lookouts = [...(this.load.lookouts ?? [])]
+      .filter(([name]) => name !== host.name)
+      .map(([, lookout]) => lookout);
+    const containers = lookouts[0]?.containersOn(host.name) ?? [];
     const struckAt = performance.now();
     await strike();
     if (containers.length === 0) return undefined;
@@ -183,9 +234,9 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
 
   /** A host that runs part of the grid: not the coordinator's, unless that runs it all. */
   #owner(): HostProcess {
-    const [lookout] = this.load.lookouts.values();
+    const [lookout] = this.load.lookouts?.values() ?? [];
     const owners = this.rig.hosts.filter(
-      (host) => host !== this.#coordinator() && lookout.containersOn(host.name).length > 0,
+      (host) => host !== this.#coordinator() && lookout?.containersOn(host.name).length !== 0,
     );
     return owners[Math.floor(this.random() * owners.length)] ?? this.#coordinator();
   }

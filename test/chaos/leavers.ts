@@ -3,6 +3,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from 'seamline/client';
 import type { RemoteLine } from '../../transport/admin/line.ts';
+import { until } from '../support/until.ts';
 import type { Ask } from './census.ts';
 import { world } from './game.mjs';
 
@@ -60,6 +61,20 @@ export class Leavers {
       const { reason } = await client.closed;
       if (isOnline && reason !== 'Erased') this.#troubles.push(`${identity} was closed as ${reason}`);
     }
+  }
+
+  /** For a restored world, where an erasure may be under way. A census passes over discarded vaults, so each must be explained. */
+  async auditVaults(ask: Ask): Promise<string[]> {
+    const violations: string[] = [];
+    for (const { identity, pawn } of this.#guests) {
+      if (!(await ask(`scope/${encodeURIComponent(`vault/${identity}`)}`, 'sys.describe')).discarded) continue;
+      const ranOnce = async () =>
+        (await ask('entity/registry:town', 'sys.describe')).serverState.erased.filter((id) => id === pawn).length === 1;
+      await until('the erase hook', ranOnce).catch(() =>
+        violations.push(`the vault of ${identity} is discarded, but its erase hook has not run once`),
+      );
+    }
+    return violations;
   }
 
   async audit(ask: Ask) {

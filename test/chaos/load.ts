@@ -10,6 +10,7 @@ import { banks, cells, runnerParties, world } from './game.mjs';
 import type { Leavers } from './leavers.ts';
 import { Lookout } from './lookout.ts';
 import type { Rig } from './rig.ts';
+import type { Stalls } from './stalls.ts';
 import { TradeLog } from './trades.ts';
 
 const recoveryMs = 45_000;
@@ -23,6 +24,8 @@ export class Load {
   readonly trades = new TradeLog();
   /** By the name of its gateway. */
   readonly lookouts = new Map<string, Lookout>();
+  /** A lookout that goes to another gateway when its own stops, as a player does. */
+  #roamer: Lookout | undefined;
 
   constructor(
     private readonly rig: Rig,
@@ -33,6 +36,19 @@ export class Load {
   async start({ bots, traders }: { bots: number; traders: number }): Promise<void> {
     await this.rig.open((ask) => this.#populate(ask, traders));
     await this.#play(bots);
+  }
+
+  async postRoamer(): Promise<void> {
+    this.#roamer = await Lookout.post(this.rig.hosts.map(({ url }) => url));
+  }
+
+  get stalls(): Stalls {
+    return this.#roamer!.stalls;
+  }
+
+  /** The clients that only look. */
+  get watchers(): any[] {
+    return [...this.lookouts.values(), this.#roamer].flatMap((lookout) => lookout?.client ?? []);
   }
 
   async #populate(ask: Ask, traders: number): Promise<void> {
@@ -81,6 +97,7 @@ export class Load {
     const laggards = () => [
       ...this.bots.filter((bot) => bot.servedAt < since).map((bot) => `the bot ${bot.identity}`),
       ...[...this.lookouts].filter(([, each]) => !each.seesAllMoveAfter(since)).map(([name]) => `${name}'s lookout`),
+      ...(this.#roamer?.seesAllMoveAfter(since) === false ? ['the roaming lookout'] : []),
     ];
     await until('play to go on', () => laggards().length === 0, recoveryMs).catch(() => {
       throw new Error(`Play had not gone on after ${recoveryMs / 1000} s for ${laggards().join(', ')}.`);
@@ -115,7 +132,7 @@ export class Load {
       ...pawns.map((id) => ask(`entity/${id}`, 'sys.describe')),
     ]);
     const found = await this.#settledCensus(ask);
-    const lookouts = [...this.lookouts.values()].map(({ client }) => client.me.id);
+    const lookouts = this.watchers.map(({ me }) => me.id);
     const expected = [...this.npcs, ...lookouts, ...pawns];
     // An export may have been taken while a leaver was in the world.
     const isLeaver = ({ id, kind, serverState }) =>
@@ -143,7 +160,7 @@ export class Load {
 
   close(): void {
     for (const bot of this.bots) bot.close();
-    for (const { client } of this.lookouts.values()) client.close();
+    for (const client of this.watchers) client.close();
   }
 
   /** A census is not taken at one instant, so it counts only when two agree that are further apart than any timer. */

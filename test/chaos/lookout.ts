@@ -1,5 +1,6 @@
 import { connect } from 'seamline/client';
 import { cells, world } from './game.mjs';
+import { Stalls } from './stalls.ts';
 
 /** A client that stands still on one gateway and notes when each container's beacon really moves. */
 export class Lookout {
@@ -7,6 +8,7 @@ export class Lookout {
   readonly motion = new Map<string, { host: string; since: number; last: number }>();
   /** The traders that left its view before it first had to reconnect. */
   readonly vanished: string[] = [];
+  readonly stalls = new Stalls();
   readonly #velocities = new Map<string, string>();
 
   constructor(readonly client: any) {
@@ -15,7 +17,7 @@ export class Lookout {
     client.onStatus((status) => status !== 'playing' && stop());
   }
 
-  static async post(url: string): Promise<Lookout> {
+  static async post(url: string | string[]): Promise<Lookout> {
     return new Lookout(await connect(world, { url, timeoutSeconds: 60 }));
   }
 
@@ -35,6 +37,7 @@ export class Lookout {
       const before = this.#velocities.get(id);
       this.#velocities.set(id, String(velocity));
       if (before === undefined || before === String(velocity) || Math.hypot(...velocity) === 0) continue;
+      this.stalls.note(id);
       const known = this.motion.get(id);
       this.motion.set(id, { host: state.host, since: known?.host === state.host ? known!.since : now, last: now });
     }

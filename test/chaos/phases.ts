@@ -1,13 +1,14 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { openLine } from '../../api/admin/connect-mesh.ts';
-import { type Random, seededRandom } from '../../runtime/base/random.ts';
+import { seededRandom } from '../../runtime/base/random.ts';
 import { until } from '../support/until.ts';
 import { Backups } from './backups.ts';
 import { replicasAgree } from './checkers.ts';
-import { type FaultName, Faults } from './faults.ts';
+import { deal, type FaultName, Faults } from './faults.ts';
 import { Gauges } from './gauges.ts';
 import { Leavers } from './leavers.ts';
 import { Load } from './load.ts';
+import { longPauses } from './patch.ts';
 import type { EmbeddedRig, NatsRig, Rig } from './rig.ts';
 
 export interface Plan {
@@ -18,16 +19,6 @@ export interface Plan {
   /** Goes past `seconds` if that is what it takes to do every fault once. */
   readonly isThorough: boolean;
   readonly log: (line: string) => void;
-}
-
-/** Every fault once, in a seeded order, and then again in another. Outlasting the window once is enough. */
-function* deal(names: readonly FaultName[], random: Random): Generator<FaultName> {
-  // Even the shortest run measures a failover.
-  if (names.includes('killHost')) yield 'killHost';
-  for (let deck = names; deck.length > 0; deck = deck.filter((name) => name !== 'outlastWindow')) {
-    const shuffled = deck.map((name) => ({ name, rank: random() })).sort((a, b) => a.rank - b.rank);
-    yield* shuffled.map(({ name }) => name);
-  }
 }
 
 /** Runs `abuse`, and checks the world even if that fails, since what is stuck is best explained by what is missing. */
@@ -62,7 +53,7 @@ export async function endure(rig: Rig, load: Load, { log, seconds }: Plan, abuse
 }
 
 /** The hosts go first, so that the stream stands still. */
-async function compareReplicas({ hosts, nats }: NatsRig): Promise<string[]> {
+export async function compareReplicas({ hosts, nats }: NatsRig): Promise<string[]> {
   await Promise.all(hosts.map((host) => host.end('SIGKILL')));
   let states: unknown;
   const agree = async () =>
@@ -83,6 +74,7 @@ export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly Fau
   let readings: ReturnType<Gauges['stop']> | undefined;
   try {
     await load.start(plan);
+    await load.postRoamer();
     load.leavers = new Leavers(
       rig.hosts.map(({ url }) => url),
       await openLine({ nats: { servers: rig.nats.servers } }),
@@ -113,8 +105,9 @@ export async function clusterPhase(rig: NatsRig, plan: Plan, names: readonly Fau
     });
     load.close();
     verdict.violations.push(...(await compareReplicas(rig)));
-    const { kills, failoverMs, duplicateWindow } = faults;
-    return { ...verdict, ...readings!, faults: done, kills, failoverMs, duplicateWindow };
+    const { kills, failoverMs, patchPauseMs, duplicateWindow } = faults;
+    verdict.violations.push(...longPauses(patchPauseMs));
+    return { ...verdict, ...readings!, faults: done, kills, failoverMs, patchPauseMs, duplicateWindow };
   } finally {
     load.close();
   }

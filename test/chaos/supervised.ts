@@ -1,5 +1,3 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { connectMesh } from 'seamline/host';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
@@ -16,25 +14,13 @@ const token = 'the-chaos-run-token';
 
 /** `seamline host --hosts 3`. */
 export class SupervisedRig extends EmbeddedRig {
-  readonly #file = join(this.data, 'server.mjs');
   #url = '';
 
   override async prepare(): Promise<void> {
     const [port] = await freePorts(1);
     this.#url = `http://127.0.0.1:${port}`;
     const admin = ['--admin-port', String(port), '--admin-token', token];
-    this.deploy('game');
-    await this.layOut(
-      ['machine'],
-      ['--data', this.data, '--hosts', String(size), '--freeze-timeout', '5', ...admin],
-      this.#file,
-    );
-  }
-
-  /** Puts new code in place. */
-  deploy(game: string): void {
-    const source = new URL('game.mjs', import.meta.url).href;
-    writeFileSync(this.#file, `import { game, patched } from '${source}';\nexport default ${game};\n`);
+    await this.layOut(['machine'], ['--data', this.data, '--hosts', String(size), '--freeze-timeout', '5', ...admin]);
   }
 
   restart() {
@@ -67,10 +53,9 @@ function faultsOf(rig: SupervisedRig, random: Random) {
     machine.signal('SIGHUP');
     return gone(machine.hostNames);
   };
-  let patches = 0;
   const patch = async (meanwhile?: () => Promise<unknown>) => {
     const { release } = await until('a status', () => rig.status());
-    rig.deploy(`patched(${++patches})`);
+    rig.deploy(++rig.patches);
     await Promise.all([restart(), meanwhile?.()]);
     await until('the patch to be in charge', async () => (await rig.status()).release !== release, 60_000);
   };
@@ -81,9 +66,9 @@ function faultsOf(rig: SupervisedRig, random: Random) {
     restart,
     patch: () => patch(),
     async refusedPatch() {
-      rig.deploy('patched(0, false)');
+      rig.deploy(0, false);
       const { code, output } = await rig.restart();
-      rig.deploy(patches > 0 ? `patched(${patches})` : 'game');
+      rig.deploy(rig.patches);
       if (code !== 1 || !output.includes('no migration to version 2'))
         throw new Error(`A misfit was let in: ${output}`);
     },

@@ -81,6 +81,12 @@ export class HostProcess {
     });
   }
 
+  /** From now on it may end by itself, as after a patch. Resolves once it has. */
+  async ending(): Promise<Ending | undefined> {
+    this.#isEnding = true;
+    return this.#running?.ended;
+  }
+
   /** Resolves once the process is gone. */
   async end(signal: 'SIGKILL' | 'SIGTERM'): Promise<Ending | undefined> {
     this.#isEnding = true;
