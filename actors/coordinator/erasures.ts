@@ -7,13 +7,13 @@ import type { PlacementTable } from '../../runtime/placement/placement-table.ts'
 import type { Ask, EraseOrder } from '../../runtime/simulation/signal.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { GuestSweep, type SweepContext } from './guest-sweep.ts';
+import type { RunTime } from './run-time.ts';
 
-export type ErasuresContext = SweepContext & Pick<HostContext, 'activator' | 'send'>;
+export type ErasuresContext = SweepContext & Pick<HostContext, 'time' | 'activator' | 'send'>;
 
 /** A script's ask, which is remembered so that a repeat cannot erase a player who has since started afresh. */
 interface Asked {
   readonly key: ActorKey;
-  readonly at: number;
   readonly outcome?: Outcome;
 }
 
@@ -29,6 +29,8 @@ export class Erasures {
   readonly #waiting = new Map<ActorKey, Map<string, ((outcome: Outcome) => void) | undefined>>();
   /** When each committed order is next sent. The one that was sent last is at the end. */
   readonly #due = new Map<ActorKey, number>();
+  /** When each ask may be forgotten, by this host's own clock, since mesh time can jump. */
+  readonly #keptUntil = new Map<string, number>();
   readonly #sweep: GuestSweep;
 
   constructor(
@@ -36,15 +38,19 @@ export class Erasures {
     private readonly leader: {
       readonly ledger: Ledger;
       readonly tables: PlacementTable;
+      readonly runTime: RunTime;
+      readonly archive: { readonly strays: { watch(): void } };
       apply(work: () => void): void;
     },
   ) {
     this.#orders = leader.ledger.table('erasures');
     this.#asks = leader.ledger.table('erasureAsks');
     for (const key of this.#orders.rows.keys()) this.#due.set(key, 0);
+    for (const ticket of this.#asks.rows.keys()) this.#keep(ticket);
     for (const [ticket, { key, outcome }] of this.#asks.rows) if (!outcome) this.#waitersOf(key).set(ticket, undefined);
     this.#sweep = new GuestSweep(context, leader, (key) => {
-      if (!this.#orders.get(key)) this.#order(key, { at: context.time.now(), reason: 'expired' });
+      if (!this.#orders.get(key))
+        this.#order(key, { at: context.time.now(), reason: 'expired', runTime: leader.runTime.now });
     });
   }
 
@@ -70,9 +76,11 @@ export class Erasures {
   review(): void {
     const now = this.context.time.now();
     if (this.#orders.rows.size < atOnce) this.#sweep.step();
-    for (const [ticket, { at, outcome }] of this.#asks.rows) {
-      if (at + limits.answerSeconds * 1000 > now) break;
-      if (outcome) this.#asks.delete(ticket);
+    for (const [ticket, until] of this.#keptUntil) {
+      if (until > this.context.clock.now()) break;
+      if (!this.#asks.get(ticket)!.outcome) continue;
+      this.#asks.delete(ticket);
+      this.#keptUntil.delete(ticket);
     }
     let room = atOnce;
     for (const [key, dueAt] of this.#due) {
@@ -83,6 +91,7 @@ export class Erasures {
 
   end(key: ActorKey, at: number, outcome: Outcome): void {
     if (this.#orders.get(key)?.at !== at) return;
+    this.leader.archive.strays.watch();
     this.#orders.delete(key);
     this.#due.delete(key);
     for (const [ticket, reply] of this.#waiting.get(key) ?? []) {
@@ -107,8 +116,13 @@ export class Erasures {
       );
     const earlier = this.#orders.get(key);
     const at = Math.max(this.context.time.now(), (earlier?.at ?? 0) + 1);
-    this.#asks.set(ticket, { key, at });
+    this.#asks.set(ticket, { key });
+    this.#keep(ticket);
     this.#order(key, { at, reason: 'asked', ...((force || earlier?.force) && { force: true }) });
+  }
+
+  #keep(ticket: string): void {
+    this.#keptUntil.set(ticket, this.context.clock.now() + limits.answerSeconds * 1000);
   }
 
   #order(key: ActorKey, order: EraseOrder): void {

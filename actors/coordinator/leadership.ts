@@ -36,6 +36,7 @@ import { Erasures, type ErasuresContext } from './erasures.ts';
 import { Feed } from './feed.ts';
 import { MeshRequests, type RequestsContext } from './mesh-requests.ts';
 import { Orders } from './orders.ts';
+import { RunTime } from './run-time.ts';
 
 export type LeadershipContext = CommitterContext &
   ScopesContext &
@@ -61,6 +62,7 @@ export class Leadership {
   readonly orders: Orders;
   readonly patching: Patching;
   readonly erasures: Erasures;
+  readonly runTime: RunTime;
   /** Everything that arrives together is placed together and shares a commit. */
   readonly decideSoon: () => void;
   /** Undefined until its first commit has landed. */
@@ -136,8 +138,10 @@ export class Leadership {
       },
       report: (level, message) => context.report(level, 'mesh', message),
     });
+    this.runTime = new RunTime(this.tables.flags, context.clock);
     this.erasures = new Erasures(context, this);
     this.#feed = new Feed(context, this);
+    this.runTime.start(isStamped(image) ? writtenAt : context.time.now());
     this.tables.onLease.push((_, before, lease) => this.#count(before, lease));
     this.#channel = new ReliableChannel<Envelope>(coordinatorKey, this.ledger, context.channelPorts, {
       isHurried,
@@ -252,6 +256,7 @@ export class Leadership {
       this.splitter.review(this.context.time.now());
       this.#channel.shed();
       this.#channel.retransmit(this.context.clock.now());
+      this.runTime.advance();
       this.erasures.review();
       this.scopes.round();
       this.archive.review();

@@ -83,7 +83,7 @@ export class MeshRequests {
       return this.leader.orders.obey(removal(this.#layout, container));
     }
     if (name === 'sys.rotateKey') {
-      const keys = rotated(readKeys(tables.secrets), payload, this.context.entropy, time.now());
+      const keys = rotated(readKeys(tables.secrets), payload, this.context.entropy, this.leader.runTime.now);
       return writeKeys(tables.secrets, keys);
     }
     if (name === 'sys.release')

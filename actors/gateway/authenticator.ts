@@ -10,7 +10,7 @@ import { issueGuestToken, readGuestToken } from './guest-token.ts';
 
 export type AuthenticatorContext = Pick<
   HostContext,
-  'game' | 'options' | 'address' | 'report' | 'reportError' | 'placement' | 'time' | 'entropy'
+  'game' | 'options' | 'address' | 'report' | 'reportError' | 'placement' | 'entropy'
 >;
 
 type Identified =
@@ -58,13 +58,13 @@ export class Authenticator {
         "This address has reached its limit of new guests. The host's guestsPerAddress sets that, and behind a proxy it needs trustProxy.";
       return { reason: 'Busy', fault };
     }
-    const { game, placement, time, entropy } = this.context;
+    const { game, placement, entropy } = this.context;
     const who =
       given === undefined
         ? { identity: `guest-${entropy().slice(0, 20)}` }
-        : readGuestToken(placement.signingKeys, given, time.now());
+        : readGuestToken(placement.signingKeys, given, placement.runTime);
     if ('fault' in who) return who;
-    const token = issueGuestToken(placement.signingKeys, who.identity, time.now());
-    return { ...who, token, tokenUntil: time.now() + guestTokenMs, claims: checkClaims(game.world, undefined) };
+    const token = issueGuestToken(placement.signingKeys, who.identity, placement.runTime);
+    return { ...who, token, tokenUntil: placement.runTime + guestTokenMs, claims: checkClaims(game.world, undefined) };
   }
 }

@@ -1,8 +1,8 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import { guestTokenMs, type SigningKey, type SigningKeys } from '../../runtime/topology/signing-keys.ts';
+import { guestTokenMs, runTimeStepMs, type SigningKey, type SigningKeys } from '../../runtime/topology/signing-keys.ts';
 
-/** By then every gateway has heard of a new key. */
-const newKeyMs = 60_000;
+/** By then every gateway has heard of a new key. Another gateway may be a step ahead. */
+const newKeyMs = 2 * runTimeStepMs;
 
 /** The first key's tokens do not name it. */
 function sign({ number, secret }: SigningKey, claim: string): string {

@@ -10,8 +10,9 @@ import { sleep } from '../../transport/clock/clock.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import { forgottenRow, Records, type RecordsContext } from './records.ts';
 import { RemovedPlaces } from './removed-places.ts';
+import { type StrayContext, StraySweep } from './stray-sweep.ts';
 
-export type ArchiveContext = RecordsContext & Pick<HostContext, 'clock' | 'reportError'>;
+export type ArchiveContext = RecordsContext & StrayContext & Pick<HostContext, 'reportError'>;
 
 export interface ArchiveOwner {
   readonly tables: PlacementTable;
@@ -44,6 +45,7 @@ const retryMs = { first: 1000, max: 60_000 };
  * container goes to the store and comes back in the same way.
  */
 export class Archive {
+  readonly strays: StraySweep;
   readonly #records: Records;
   readonly #removed: RemovedPlaces;
   readonly #barriers: Table<'count', number>;
@@ -67,6 +69,7 @@ export class Archive {
     const { tables, ledger } = owner;
     this.#barriers = ledger.table('barriers');
     this.#records = new Records(context, () => this.#barrier());
+    this.strays = new StraySweep(context, owner, () => this.#barrier());
     this.#removed = new RemovedPlaces(tables, (key) => owner.planner.isWanted(key) || owner.isFollowed(key));
     for (const sheet of tables.sheets.names()) this.touch(sheet);
     tables.sheets.onChange.push((sheet) => this.touch(sheet));
@@ -130,6 +133,7 @@ export class Archive {
 
   /** Call it once a heartbeat. */
   review(): void {
+    this.strays.step();
     const due = ++this.#round - quietRounds;
     if (this.#round % removed.rounds === 0 && !this.#jobs.has(sharedSheet)) this.#putAwayRemoved();
     let looks = 0;
@@ -165,6 +169,7 @@ export class Archive {
 
   stop(): void {
     this.#isStopped = true;
+    this.strays.stop();
   }
 
   /** Whatever stands in the way touches the instance again when it ends, or else this does. */
@@ -214,6 +219,7 @@ export class Archive {
     const { tables, instances } = this.owner;
     await this.#records.remove(scopeKey, life, instances.usedIn(scopeKey), tables.partsOf(scopeKey));
     this.owner.apply(() => {
+      this.strays.watch();
       this.#empty.add(scopeKey);
       instances.remove(scopeKey);
       tables.scopes.set(scopeKey, forgottenRow(scopeKey, life));

@@ -12,6 +12,8 @@ const recordOf = (scopeKey: string): string => `i${containerKey(scopeKey).slice(
 /** A container's key is a hash, so mail for it can find its instance only through this. */
 const pointerOf = (key: ActorKey): string => `p${key.slice(1)}`;
 
+export const isRecordName = (name: string): boolean => /^[ip][0-9a-v]{16}$/.test(name);
+
 const placesIn = (rows: readonly Row[]): ActorKey[] =>
   rows.filter(([table]) => table === 'places').map(([, key]) => key as ActorKey);
 

@@ -18,7 +18,7 @@ export interface Login extends Start {
   readonly confirmed: number;
   /** For a guest: the token to come back with. */
   readonly token?: string;
-  /** When that expires, in mesh time. */
+  /** When that expires, in run time. */
   readonly tokenUntil?: number;
 }
 

@@ -141,8 +141,8 @@ export class VirtualMesh {
 
   /** A token with which a client is the guest `identity`. */
   tokenFor(identity: string): string {
-    const { placement, time } = this.serving[0].node.context;
-    return issueGuestToken(placement.signingKeys, identity, time.now());
+    const { placement } = this.serving[0].node.context;
+    return issueGuestToken(placement.signingKeys, identity, placement.runTime);
   }
 
   /** A token that logs in with these claims, whatever the game's `authenticate` would say. */

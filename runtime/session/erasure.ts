@@ -68,7 +68,8 @@ export class Erasure {
     const { account } = this.session;
     if (!account || (account.since ?? 0) > order.at) return {};
     const { guestUntil = 0 } = account;
-    if (order.reason === 'expired' && (!isOffline || guestUntil === null || guestUntil > order.at)) return {};
+    if (order.reason === 'expired' && (!isOffline || guestUntil === null || guestUntil > (order.runTime ?? 0)))
+      return {};
     this.#progress.set('order', order);
     return undefined;
   }

@@ -54,7 +54,7 @@ export interface Account {
   readonly claims?: Fields;
   /** Why that client may not resume either. */
   readonly kicked?: string;
-  /** When the latest guest token expires, in mesh time. Null once the game has authenticated the player. */
+  /** When the latest guest token expires, in run time. Null once the game has authenticated the player. */
   readonly guestUntil?: number | null;
   /** While the pawn is here: where it goes back to, and the life of that scope when it left. */
   readonly saved?: { readonly location: Location; readonly life: number };

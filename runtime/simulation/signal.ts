@@ -93,6 +93,8 @@ export interface EraseOrder {
   readonly at: number;
   /** `expired` leaves it to the session to check that. */
   readonly reason: 'asked' | 'expired';
+  /** With `expired`: it is not for a guest whose token outlasts this run time. */
+  readonly runTime?: number;
   readonly force?: true;
 }
 

@@ -92,6 +92,11 @@ export class PlacementView {
     return this.#table<number>('flags').get('erasedAt') ?? 0;
   }
 
+  /** The time by which tokens and keys run out. It stands still while the world is not running. */
+  get runTime(): number {
+    return this.#table<number>('flags').get('runTime') ?? 0;
+  }
+
   get signingKeys(): SigningKeys {
     return readKeys(this.#table<string>('secrets'));
   }

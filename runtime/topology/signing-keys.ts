@@ -7,6 +7,8 @@ export const dayMs = 86_400_000;
 const guestTokenDays = 365;
 /** Each login gives a fresh token, so only a guest who stays away this long loses their pawn. */
 export const guestTokenMs = guestTokenDays * dayMs;
+/** Run time, in which tokens and keys run out, advances in steps of this size. */
+export const runTimeStepMs = 600_000;
 const maxFormerKeys = 400;
 
 export interface SigningKey {
@@ -17,7 +19,7 @@ export interface SigningKey {
 
 export interface SigningKeys {
   readonly current: SigningKey;
-  /** Each is honoured until that mesh time. */
+  /** Each is honoured until that run time. */
   readonly former: readonly (SigningKey & { readonly until: number })[];
 }
 

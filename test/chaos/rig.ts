@@ -21,7 +21,7 @@ export interface GameModule {
   readonly url: string;
   readonly game: any;
   /** A release of its own for each number from 1, which fits what the others stored. */
-  patched(number: number, fits?: boolean): any;
+  readonly patched: (number: number, fits?: boolean) => any;
 }
 
 /** The processes under test: hosts on NATS, or one host on the embedded store. */

@@ -9,6 +9,7 @@ import { listJournals } from '../../transport/store/store.ts';
 import { storedWorld } from '../sim/census.ts';
 import { as, handlers, log, messages, note } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
+import { addRunTime } from '../support/run-time.ts';
 import { journalsWith } from '../support/traces.ts';
 
 const state = z.object({ coins: z.int().default(10), secret: z.string().default('') });
@@ -203,10 +204,11 @@ test('dead letters from the pawn and to it go, wherever they are', async () => {
   expect(await journalsWith(mesh.virtual.store, 'last words')).toEqual([]);
 });
 
-/** Every host is stopped meanwhile. */
-async function daysLater(mesh, days, theGame?) {
+/** Of those days, the world has run for `daysRun`. */
+async function daysLater(mesh, days, theGame?, daysRun = days) {
   await mesh.stop();
   const { store, clock } = mesh.virtual;
+  await addRunTime(store, daysRun);
   const later = await meshOf(theGame, { store, hosts: 1, startMs: clock.now() + days * 86_400_000 });
   await later.run(5);
   return later;
@@ -231,6 +233,44 @@ test('a guest goes when their token has expired, but not one who has played sinc
   expect((await bank(mesh)).serverState.log).toEqual(['expired', 'expired']);
   mesh = await daysLater(mesh, 300, theGame);
   expect(await sessions(mesh)).toEqual([sessionKey('adopted')]);
+});
+
+test('a clock that is years ahead, or an old export, ends no guest, no token and no earlier key', async () => {
+  const theGame = game(bequeath);
+  let mesh = await meshOf(theGame, { hosts: 1 });
+  const guest = await mesh.connect();
+  const pawn = guest.me.id;
+  await guest.logout();
+  await mesh.ask('mesh', 'sys.rotateKey', { honourDays: 30 });
+  mesh = await daysLater(mesh, 3650, theGame, 0);
+  await mesh.run(10);
+  expect(await sessions(mesh)).toEqual([sessionKey(guest.identity)]);
+  expect((await mesh.connect({ token: guest.token })).me.id).toBe(pawn);
+});
+
+test('a guest expires in a running world, whose run time keeps pace with the clock', async () => {
+  const theGame = game(bequeath);
+  let mesh = await meshOf(theGame, { hosts: 1 });
+  const guest = await mesh.connect();
+  await guest.logout();
+  mesh = await daysLater(mesh, 365 - 5 / (24 * 60), theGame);
+  await mesh.run(585);
+  expect(await sessions(mesh)).toHaveLength(1);
+  await mesh.run(20);
+  expect(await sessions(mesh)).toEqual([]);
+  await expect(mesh.connect({ token: guest.token })).rejects.toThrow('has expired');
+});
+
+test('a repeat of an erasure spares the player’s new pawn, though the clock has jumped', async () => {
+  const theGame = game();
+  let mesh = await meshOf(theGame, { hosts: 1 });
+  const eraseOnce = () => mesh.ask('session/annabel', 'sys.erase', undefined, { key: 'once' });
+  await mesh.connect({ identity: 'annabel' });
+  await eraseOnce();
+  await (await mesh.connect({ identity: 'annabel' })).logout();
+  mesh = await daysLater(mesh, 400, theGame, 0);
+  await eraseOnce();
+  expect(await sessions(mesh)).toHaveLength(1);
 });
 
 test('a guest whose token an earlier release did not record gets a whole year, and no other identity is touched', async () => {

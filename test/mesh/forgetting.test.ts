@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { containerKey } from '../../runtime/base/actor-key.ts';
+import { containerKey, sessionKey } from '../../runtime/base/actor-key.ts';
 import { instanceContainerId } from '../../runtime/base/ids.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import { Journal } from '../../transport/store/journal.ts';
@@ -173,4 +173,35 @@ test('the instances that release 0.4.0 kept in its tables are put away, and the 
   expect(await journals(mesh)).toHaveLength(5);
   expect(await mesh.ask(`container/${instanceContainerId('vault/0', 'room')}`, 'sys.entities')).toEqual([]);
   expect(await mesh.ask('scope/vault/7', 'sys.describe')).toMatchObject({ discarded: true });
+});
+
+test('a first claim that lands after its journal was removed is swept away, and no other journal is', async () => {
+  const { mesh } = await visited();
+  const { store } = mesh.virtual;
+  const claim = async (name) => {
+    const journal = new Journal({ store, clock: systemClock, name, activation: 'late', onRetry() {} });
+    await journal.claim();
+    return journal;
+  };
+  const before = await journals(mesh);
+  await mesh.ask(scope, 'sys.discard');
+  await mesh.until(async () => !(await journals(mesh)).includes(key));
+  const strays = [key, `p${key.slice(1)}`, `i${'0'.repeat(16)}`, sessionKey('erased')];
+  for (const name of strays) await claim(name);
+
+  // One has data under a later claim. The other gets data just as it is being removed.
+  const [written, slow] = [containerKey('written'), containerKey('slow')];
+  await (await claim(written)).write('commit', { rows: [['meta', 'x', 1]] });
+  await claim(written);
+  const owner = await claim(slow);
+  const remove = store.remove.bind(store);
+  store.remove = async (name, last) => {
+    if (name === slow) await owner.write('commit', { rows: [['meta', 'x', 1]] });
+    return remove(name, last);
+  };
+  await mesh.run(30);
+  const names = await listJournals(store);
+  expect(names.filter((name) => strays.includes(name))).toEqual([]);
+  expect(names).toEqual(expect.arrayContaining([written, slow, ...before.filter((name) => name !== key)]));
+  expect((await owner.read()).get('meta')?.get('x')).toBe(1);
 });

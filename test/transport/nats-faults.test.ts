@@ -15,7 +15,7 @@ async function subjectsByConnection(node: NatsNode) {
 
 /** Starts the journal if it is empty, and gives its last entry. On a busy machine, any one request can time out. */
 const lastEntry = (store: Store, journal: string, first: Uint8Array) =>
-  until('an entry', async () => (await store.last(journal)) ?? void (await store.append(journal, 0, first)));
+  until('an entry', () => store.append(journal, 0, first).then(() => store.last(journal)));
 
 test('racing writers never fork a journal, though the leader of a new three-node cluster is killed', async () => {
   const nats = await natsForTest({ nodes: 3 });

@@ -104,6 +104,19 @@ export class Journal {
     return replay.image;
   }
 
+  /** Where it ends, if it holds nothing but claims. */
+  async endIfBlank(): Promise<number | undefined> {
+    const { store, name } = this.options;
+    for (let end = 0; ; ) {
+      const [entry] = await this.#retrying(() => store.read(name, end, 1));
+      if (!entry) return end || undefined;
+      const { type, previous } = decodeRecord(entry.bytes, () => entryName(name, entry.sequence));
+      // After a trim between two reads, the next entry does not follow the last.
+      if (type !== 'claim' || previous !== end) return undefined;
+      end = entry.sequence;
+    }
+  }
+
   /** With no epoch, it takes the next. Unless `mayCreate`, a journal that does not exist gives `Fenced`. */
   async claim(epoch?: number, mayCreate = true): Promise<void> {
     const { store, name } = this.options;

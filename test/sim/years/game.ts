@@ -15,7 +15,7 @@ export const spec: any = {
   unloadSeconds: 2,
   reconnectSeconds: 2,
   pawn: 'player',
-  claims: z.object({ login: z.int() }),
+  claims: z.object({ login: z.int().default(0) }),
   entities: {
     player: defineEntity({
       state,
@@ -55,7 +55,6 @@ function pay(self, to: string, coins = 1) {
 }
 
 export const rules = {
-  authenticate: () => null,
   firstJoin: () => ({ container: fields[0] }),
   populate: populateDen,
   entities: {

@@ -6,6 +6,7 @@ import type { Findings, Scenario, ScenarioKind } from '../scenario.ts';
 import { dens, discardDens, forgotten, petMail } from './dens.ts';
 import { Erasures, estatesIn, sessionsForgotten } from './erasures.ts';
 import { fields, world } from './game.ts';
+import { clockSetAhead, Guest } from './guests.ts';
 import { Patches } from './patches.ts';
 import { SearchTables } from './search.ts';
 
@@ -49,10 +50,11 @@ function create(run: Run): Scenario {
   const erasures = new Erasures(run);
   const pawns = new Set<string>();
   const patches = new Patches(run);
+  const guest = new Guest(run);
   return {
     game: () => patches.game,
     players: () => ['ann', 'bob'].map((identity, index) => new Farmer(run, identity, index, pawns)),
-    script: () => Promise.all([discardDens(run), erasures.order(), patches.operate()]),
+    script: () => Promise.all([discardDens(run), erasures.order(), patches.operate(), guest.visit()]),
     findings: () => erasures.findings(),
     movable: () => fields,
     sink: (clock) => tables.sinkOn(clock),
@@ -69,6 +71,7 @@ function create(run: Run): Scenario {
     verdicts: {
       sideBySide: () => patches.sideBySide,
       misfitServed: () => patches.misfitServed(),
+      guestKept: () => guest.isKept(),
       searchOrder: () => tables.faults,
     },
     faults: { databaseDown: () => tables.goDown(), databaseEmptied: () => tables.empty() },
@@ -77,4 +80,4 @@ function create(run: Run): Scenario {
   };
 }
 
-export const years: ScenarioKind = { create };
+export const years: ScenarioKind = { create, lastingFaults: { clockSetAhead } };

@@ -1,4 +1,5 @@
 import { vi } from 'vitest';
+import { RunTime } from '../../../actors/coordinator/run-time.ts';
 import { PatchWork } from '../../../actors/host/patch-work.ts';
 import { Records } from '../../../actors/scope/records.ts';
 import { Search } from '../../../actors/search/search.ts';
@@ -45,6 +46,15 @@ testBugs(years, [
     'old entries keep an erased pawn',
     () => plant(Ledger.prototype, 'noteResidue', () => {}),
     { only: 'crashes', convergeSeconds: 20 },
+  ],
+  [
+    'guestKept',
+    'guests expire by the clock',
+    () =>
+      vi.spyOn(RunTime.prototype, 'advance').mockImplementation(function (this: any) {
+        if (this.clock.now() - this.now > 86_400_000) this.flags.set('runTime', this.clock.now());
+      }),
+    { only: 'moves', lasting: 'clockSetAhead' },
   ],
   [
     'sessionsForgotten',

@@ -1,0 +1,47 @@
+// A guest who comes once and stays away, while a host's clock may be years ahead.
+
+import { connectOn } from '../../../client/connect.ts';
+import { sleep } from '../../../transport/clock/clock.ts';
+import type { LastingFault } from '../lasting.ts';
+import type { Run } from '../run.ts';
+import { world } from './game.ts';
+
+export const clockSetAhead: LastingFault = {
+  async start(run) {
+    run.clockErrorMs = 86_400_000 * run.pick([366, 3650]);
+    // Only a coordinator's clock, or one that a restart goes on from, becomes mesh time.
+    for (const { process } of run.mesh.hosts.values()) process.kill();
+    await sleep(run.mesh.clock, 100);
+    for (let count = 0; count < 3; count++) run.addHost();
+    run.clockErrorMs = 0;
+  },
+};
+
+export class Guest {
+  #first: { token: string; pawn: string } | undefined;
+
+  constructor(private readonly run: Run) {}
+
+  async visit() {
+    const client = await this.#connect(this.run.mesh.tokenFor('absentee'));
+    this.#first = { token: client.token, pawn: client.me.id };
+    await client.logout();
+  }
+
+  /** Their token still gives them their pawn. */
+  async isKept() {
+    if (!this.#first) return [];
+    const { token, pawn } = this.#first;
+    return this.#connect(token).then(
+      ({ me }) => (me.id === pawn ? [] : [`the guest's ${pawn} is gone`]),
+      ({ message }) => [`the guest was refused: ${message}`],
+    );
+  }
+
+  #connect(token: string): Promise<any> {
+    const { run } = this;
+    const plain = run.mesh.platform();
+    const platform = { ...plain, dial: (_, listener) => plain.dial(run.pickHost()?.node.name ?? '*', listener) };
+    return connectOn(platform, world, { url: 'a', token, timeoutSeconds: 120 });
+  }
+}
