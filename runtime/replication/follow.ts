@@ -4,12 +4,12 @@ import { advance, expectAfter, rotationUnits, round, Track, unitsPerMetre } from
 import type { TurnMeter } from './turn-meter.ts';
 
 /** 3.9 mm on each axis, so a replica is within 7 mm of its entity at every tick that it is current for. */
-const toleranceUnits = 32;
+export const toleranceUnits = 32;
 
 const scratch = new Track();
 
 /** What does not turn is rounded to the nearest unit. What turns was rounded at its start too, and may be a unit out. */
-const isNear = (tracked: number, actual: number, rate: number): boolean =>
+export const isNear = (tracked: number, actual: number, rate: number): boolean =>
   rate === 0 ? tracked === round(actual) : Math.abs(tracked - actual) <= 1;
 
 /** Each leaves out a correction too small to matter, which saves its byte. */

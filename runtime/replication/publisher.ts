@@ -5,6 +5,7 @@ import { type Arrival, type Entity, poseLength } from '../entity/entity.ts';
 import type { Sight } from '../entity/sight.ts';
 import type { PortalLink } from '../schema/portal-link.ts';
 import type { AddedRow } from '../topology/added-portals.ts';
+import { Arcs } from './arcs.ts';
 import { follow, strayingTick } from './follow.ts';
 import { type Blow, type Emitted, type Entered, type Left, type News, type TrackSink, transitTicks } from './packet.ts';
 import { copyTrack, haltedAt, haltTick, noTrack, startTrack, type Track } from './track.ts';
@@ -27,6 +28,7 @@ export class Publisher {
   readonly #tracks: (Track | undefined)[] = [];
   readonly #shown: (Shown | undefined)[] = [];
   readonly #meter = new TurnMeter();
+  readonly #arcs: Arcs;
   /** Entities to look at besides the awake ones. */
   readonly #touched: Entity[] = [];
   /** The bodies that the stream has said are anchored, since its last snapshot. */
@@ -43,7 +45,9 @@ export class Publisher {
   constructor(
     private readonly entities: EntityTable,
     private readonly dt: number,
-  ) {}
+  ) {
+    this.#arcs = new Arcs(this.#meter, dt);
+  }
 
   /** Whether any track has a velocity or a spin. */
   get moving(): boolean {
@@ -137,12 +141,15 @@ export class Publisher {
   changes(tick: number, sink: TrackSink | undefined): News | undefined {
     this.isWatched &&= sink !== undefined;
     if (sink && this.isWatched) {
-      const { awake, awakeCount, slots, straysAt } = this.entities;
+      const { awake, awakeCount, slots, poses, straysAt } = this.entities;
       // After ticks that the host skipped, every track has run ahead of its entity.
       if (tick > this.#tick + 1 && this.moving) straysAt.fill(0);
       if (this.#touched.length > 0) this.#showTouched(tick, sink);
       for (let index = 0; index < awakeCount; index++) {
-        if (straysAt[awake[index]] <= tick) this.#steer(slots[awake[index]]!, tick, sink);
+        const slot = awake[index];
+        if (straysAt[slot] > tick) continue;
+        if (!this.isFrozen && this.#arcs.holds(slot, poses, tick)) straysAt[slot] = tick + 1;
+        else this.#steer(slots[slot]!, tick, sink);
       }
     } else {
       while (this.#touched.length > 0) this.#touched.pop()!.isTouched = false;
@@ -289,6 +296,7 @@ export class Publisher {
     sink.track(entity.slot, track, next);
     this.#movingCount += Number(track.isStill) - Number(next.isStill);
     copyTrack(next, track);
+    this.#arcs.start(entity.slot, track);
   }
 
   /** With a track, the entity counts as shown just as it is now. */
@@ -298,6 +306,7 @@ export class Publisher {
     while (tracks.length <= slot) this.#shown[tracks.push(undefined) - 1] = undefined;
     if (this.isWatched) this.#movingCount += Number(track?.isStill === false) - Number(tracks[slot]?.isStill === false);
     tracks[slot] = track;
+    this.#arcs.start(slot, track);
     this.#shown[slot] = track && { state, ownerState, priority, doorway, aboard, passable: traits.passable };
   }
 

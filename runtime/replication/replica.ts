@@ -2,7 +2,7 @@ import { type Fields, freeze, noFields } from '../base/value.ts';
 import type { Arrival } from '../entity/entity.ts';
 import type { Aboard } from '../entity/record.ts';
 import type { Sight } from '../entity/sight.ts';
-import { add, type Vec3 } from '../math/vector.ts';
+import type { Vec3 } from '../math/vector.ts';
 import type { KindModel } from '../schema/model.ts';
 import type { Priority } from '../schema/relevance.ts';
 import type { Place } from '../topology/place.ts';
@@ -67,6 +67,8 @@ export class Replica {
 
   /** In its scope's frame. */
   positionAt(tick: number): Vec3 {
-    return add(this.place.center, this.track.positionAt(tick));
+    const { center } = this.place;
+    const local = this.track.positionAt(tick);
+    return [center[0] + local[0], center[1] + local[1], center[2] + local[2]];
   }
 }

@@ -128,6 +128,9 @@ export function haltedAt(track: Track, tick: number): Track {
 /** Unlike Math.round it never gives -0, which would make V8 box every track's fields. */
 export const round = (value: number): number => Math.floor(value + 0.5);
 
+/** Ticks are doubles, and so would their difference be, with the same effect. */
+const ticksBetween = (earlier: number, later: number): number => (later - earlier) | 0;
+
 /** What a track is written against when its reader holds none. */
 export const noTrack = new Track();
 
@@ -159,11 +162,11 @@ function turnBy(rate: number, count: number): void {
 /** Moves a track on by some ticks, as if it had these rates. The result is straight, and `to` may be `from`. */
 function moveOn(from: Track, ticks: number, turn: number, spin: number, to: Track): Track {
   const { x, z, dx, dz, rx, ry, rz, rw } = from;
-  to.y = from.y + from.dy * ticks;
+  to.y = round(from.y + from.dy * ticks);
   to.dy = from.dy;
   if (turn === 0 || ticks <= 0) {
-    to.x = x + dx * ticks;
-    to.z = z + dz * ticks;
+    to.x = round(x + dx * ticks);
+    to.z = round(z + dz * ticks);
     to.dx = dx;
     to.dz = dz;
   } else {
@@ -197,7 +200,7 @@ function moveOn(from: Track, ticks: number, turn: number, spin: number, to: Trac
 
 /** Makes `to` the straight, rounded track that starts where `track` is at a whole tick. */
 export function advance(track: Track, tick: number, to: Track): Track {
-  moveOn(track, tick - track.tick, track.turn, track.spin, to).tick = tick;
+  moveOn(track, ticksBetween(track.tick, tick), track.turn, track.spin, to).tick = tick;
   return to;
 }
 
@@ -206,7 +209,7 @@ export function advance(track: Track, tick: number, to: Track): Track {
  * in the last tick, as it does for anything that steers. Its position lacks that tick's step, which is still to be told.
  */
 export function expectAfter(from: Track, tick: number, turn: number, spin: number, to: Track): Track {
-  const { x, y, z } = moveOn(from, from === noTrack ? 0 : tick - 1 - from.tick, from.turn, from.spin, to);
+  const { x, y, z } = moveOn(from, from === noTrack ? 0 : ticksBetween(from.tick, tick) - 1, from.turn, from.spin, to);
   if (turn !== 0 || spin !== 0) moveOn(to, 1, turn, spin, to);
   to.tick = tick;
   to.x = x;

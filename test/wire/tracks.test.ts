@@ -2,6 +2,7 @@ import { defineEntity, defineWorld, yaw } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { multiply } from '../../runtime/math/vector.ts';
+import { Arcs } from '../../runtime/replication/arcs.ts';
 import { follow } from '../../runtime/replication/follow.ts';
 import { noTrack, startTrack } from '../../runtime/replication/track.ts';
 import { TurnMeter } from '../../runtime/replication/turn-meter.ts';
@@ -19,14 +20,18 @@ const off = (a: readonly number[], b: ArrayLike<number>) => a.map((part, axis) =
 function bytesOf(motion: (tick: number) => { heading; speed?; rotation? }, meter?: TurnMeter): number {
   const pose = Float64Array.of(30, 0, -20, 0, 0, 0, 0, 0, 0, 1);
   let [sent, held, bytes] = [noTrack, noTrack, 0];
+  const arcs = new Arcs(meter!, dt);
   const worst = { metres: 0, step: 0, rotation: 0 };
   for (let count = 0; count < 1000; count++) {
     const tick = 3e10 + count;
     const { heading, speed = 1.5, rotation = yaw(heading) } = motion(count);
     pose.set([Math.sin(heading) * speed, 0, Math.cos(heading) * speed, ...rotation], 3);
     for (const axis of [0, 2]) pose[axis] += pose[3 + axis] * dt;
+    const holds = meter && arcs.holds(0, pose, tick);
     const next = count === 0 ? startTrack(pose, 0, tick, dt, true) : follow(sent, pose, 0, tick, dt, meter);
+    if (meter) expect(holds).toBe(next === sent && sent.isCurved);
     if (next !== sent) {
+      arcs.start(0, next);
       const writer = new TrackWriter().begin(tick);
       writer.track(0, sent, (sent = next));
       const tracks = new TrackReader(new ByteReader(assemble(new ByteWriter(), writer.out, undefined)), tick);
