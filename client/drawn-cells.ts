@@ -1,7 +1,9 @@
 import type { SeamlineError } from '../runtime/base/error.ts';
 import { limits } from '../runtime/base/limits.ts';
-import { checkFields, checkNumber } from '../runtime/base/value.ts';
+import { checkFields, checkFlag, checkNumber } from '../runtime/base/value.ts';
+import type { PortalWindow } from '../runtime/interest/windows.ts';
 import { distanceToBox } from '../runtime/math/box.ts';
+import { intoFrame } from '../runtime/math/frame.ts';
 import type { Vec3 } from '../runtime/math/vector.ts';
 import { cellId, type CellIndexes, cellOf, cellsNear, type LandModel, landOf } from '../runtime/schema/land.ts';
 import type { WorldModel } from '../runtime/schema/model.ts';
@@ -18,14 +20,20 @@ const surveyMetres = 8;
 const budget = { ms: 4, cells: 4 };
 
 type Viewer = Readonly<{ scopeKey: string; position: Vec3 }>;
+type Sight = Readonly<{ me: Viewer; windows: readonly PortalWindow[] }>;
+type Wanted = readonly [scopeKey: string, land: LandModel, indexes: CellIndexes];
+
+/** Instances of one template have cells of the same ids. */
+const keyOf = ([scopeKey, land, indexes]: Wanted): string => `${cellId(land.id, ...indexes)} ${scopeKey}`;
 
 interface Watcher {
   readonly callback: (cell: DrawnCell) => unknown;
-  /** By id: each cell that it has been given, and what it returned. */
+  /** By key: each cell that it has been given, and what it returned. */
   readonly shown: Map<string, readonly [DrawnCell, unknown]>;
   readonly radius: number;
+  readonly looksThroughWindows: boolean;
   /** Those that it is yet to be given, the nearest last; and where the pawn was when they were chosen. */
-  pending: CellIndexes[];
+  pending: Wanted[];
   spot: string;
 }
 
@@ -43,11 +51,11 @@ export class DrawnCells {
     this.geometry = new CellGeometry(world, true);
   }
 
-  start(viewerNow: () => Viewer | undefined, report: (error: SeamlineError) => void): void {
+  start(sightNow: () => Sight | undefined, report: (error: SeamlineError) => void): void {
     this.#timer = this.platform.setTimeout(() => {
-      this.start(viewerNow, report);
-      const viewer = viewerNow();
-      if (viewer) this.#show(viewer);
+      this.start(sightNow, report);
+      const sight = sightNow();
+      if (sight) this.#show(sight);
       this.geometry.buildAhead(this.#ticks++);
       for (const error of this.geometry.takeErrors()) report(error);
     }, 1000 / this.world.tickRate);
@@ -55,9 +63,10 @@ export class DrawnCells {
 
   watch(callback: Watcher['callback'], options: unknown): Off {
     const { interest } = this.world;
-    const given = checkFields(options, "onCell's options", ['radius']).radius;
-    const radius = checkNumber(given ?? interest.viewRadius + interest.exitMargin, 'radius', 0, 2e6);
-    const watcher: Watcher = { callback, radius, shown: new Map(), pending: [], spot: '' };
+    const given = checkFields(options, "onCell's options", ['radius', 'windows']);
+    const looksThroughWindows = checkFlag(given.windows, 'windows');
+    const radius = checkNumber(given.radius ?? interest.viewRadius + interest.exitMargin, 'radius', 0, 2e6);
+    const watcher: Watcher = { callback, radius, looksThroughWindows, shown: new Map(), pending: [], spot: '' };
     this.#watchers.add(watcher);
     return () => {
       this.#watchers.delete(watcher);
@@ -69,19 +78,20 @@ export class DrawnCells {
     this.platform.clearTimeout(this.#timer);
   }
 
-  #show(viewer: Viewer): void {
+  #show({ me, windows }: Sight): void {
     const until = this.platform.now() + budget.ms;
-    const { scopeKey } = viewer;
-    const land = landOf(this.world, scopeKey);
+    const here = { scopeKey: me.scopeKey, position: me.position };
+    const beyond = windows.map(({ scopeKey, pose }) => ({ scopeKey, position: intoFrame(pose, here.position) }));
     for (const watcher of this.#watchers) {
-      survey(watcher, viewer, land);
+      survey(watcher, watcher.looksThroughWindows ? [here, ...beyond] : [here], this.world);
       for (let count = 0; count < budget.cells && watcher.pending.length > 0; count++) {
         if (!this.#watchers.has(watcher) || (count > 0 && this.platform.now() > until)) break;
-        const indexes = watcher.pending.pop()!;
-        const cell = { ...cellOf(land!, ...indexes), scopeKey, geometry: this.geometry.at(scopeKey, indexes).specs };
+        const wanted = watcher.pending.pop()!;
+        const [scopeKey, land, indexes] = wanted;
+        const cell = { ...cellOf(land, ...indexes), scopeKey, geometry: this.geometry.at(scopeKey, indexes).specs };
         let undo: unknown;
         safely(() => (undo = watcher.callback(cell)));
-        watcher.shown.set(cell.id, [cell, undo]);
+        watcher.shown.set(keyOf(wanted), [cell, undo]);
         // A callback may stop its own watch.
         if (!this.#watchers.has(watcher)) takeBack(watcher, () => true);
       }
@@ -89,19 +99,39 @@ export class DrawnCells {
   }
 }
 
-function survey(watcher: Watcher, { scopeKey, position }: Viewer, land: LandModel | undefined): void {
-  const spot = `${Math.round(position[0] / surveyMetres)} ${Math.round(position[2] / surveyMetres)} ${scopeKey}`;
+function survey(watcher: Watcher, viewers: readonly Viewer[], world: WorldModel): void {
+  const spot = viewers
+    .map(
+      ({ scopeKey, position: [x, , z] }) =>
+        `${Math.round(x / surveyMetres)} ${Math.round(z / surveyMetres)} ${scopeKey}`,
+    )
+    .join();
   if (spot === watcher.spot) return;
   watcher.spot = spot;
-  const radius = land ? Math.min(watcher.radius, limits.cellsInRadius * Math.min(land.size[0], land.size[2])) : 0;
-  const isFar = (cell: DrawnCell): boolean =>
-    distanceToBox(cell, [position[0], 0, position[2]]) > radius + 2 * marginMetres;
-  takeBack(watcher, (cell) => cell.scopeKey !== scopeKey || isFar(cell));
-  const near = land ? cellsNear(land, position, radius + marginMetres) : [];
-  watcher.pending = near.filter((indexes) => !watcher.shown.has(cellId(land!.id, ...indexes))).reverse();
+  const views = viewers.flatMap((viewer) => {
+    const land = landOf(world, viewer.scopeKey);
+    if (!land) return [];
+    return {
+      ...viewer,
+      land,
+      radius: Math.min(watcher.radius, limits.cellsInRadius * Math.min(land.size[0], land.size[2])),
+    };
+  });
+  takeBack(watcher, (cell) =>
+    views.every(
+      ({ scopeKey, position, radius }) =>
+        cell.scopeKey !== scopeKey || distanceToBox(cell, [position[0], 0, position[2]]) > radius + 2 * marginMetres,
+    ),
+  );
+  const near = views.flatMap(({ scopeKey, land, position, radius }) =>
+    cellsNear(land, position, radius + marginMetres).map((indexes): Wanted => [scopeKey, land, indexes]),
+  );
+  // Two windows can look on the same cells.
+  const unique = [...new Map(near.map((wanted) => [keyOf(wanted), wanted]))];
+  watcher.pending = unique.flatMap(([key, wanted]) => (watcher.shown.has(key) ? [] : [wanted])).reverse();
 }
 
 function takeBack({ shown }: Watcher, isGone: (cell: DrawnCell) => boolean): void {
-  for (const [cell, undo] of shown.values())
-    if (isGone(cell) && shown.delete(cell.id) && typeof undo === 'function') safely(() => undo());
+  for (const [key, [cell, undo]] of shown)
+    if (isGone(cell) && shown.delete(key) && typeof undo === 'function') safely(() => undo());
 }

@@ -85,7 +85,7 @@ export class LiveClient {
     this.#predictsCharacter = stepper?.colliders !== undefined;
     this.#cells = cells;
     cells?.start(
-      () => (this.status === 'playing' ? this.me : undefined),
+      () => (this.status === 'playing' ? this : undefined),
       (error) => this.#report(error),
     );
     this.#commands = new Commands(

@@ -138,9 +138,12 @@ export interface Client<W extends Contract> {
   /**
    * For each cell of endless land that comes near enough to be seen, nearest first, and a few in each tick. A function
    * that it returns is called when that cell is left behind, or when you stop listening. `radius` is the world's
-   * `interest.viewRadius` if left out.
+   * `interest.viewRadius` if left out. With `windows`, the land that is seen through portals comes too.
    */
-  onCell(callback: (cell: DrawnCell) => unknown, options?: { readonly radius?: number }): Off;
+  onCell(
+    callback: (cell: DrawnCell) => unknown,
+    options?: { readonly radius?: number; readonly windows?: boolean },
+  ): Off;
   /** For an entity that is in view on both sides. Turn your camera's heading by `turn` when it is `me`. */
   onCrossed(callback: (entity: AnyReplica<W>, crossing: Crossing & { readonly turn: Quat }) => void): Off;
   onWindows(callback: (windows: readonly PortalWindow[]) => void): Off;

@@ -1,4 +1,4 @@
-import { defineEntity, defineWorld } from 'seamline';
+import { defineEntity, defineWorld, yaw } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { Predictor } from '../../client/prediction/predictor.ts';
@@ -200,4 +200,31 @@ test('a page is told of the cells around its pawn, nearest first, a few in a tic
   off();
   expect([drawn.size, far.size]).toEqual([0, 9]);
   expect(() => client.onCell(() => {}, { radius: -1 })).toThrow(/radius/);
+});
+
+test('a page that asks is told of the land behind a window, and keeps its cells when it walks through', async () => {
+  const mine = { containers: [], endless: { id: 'mine', size: [200, 99, 200], geometry: flat } };
+  const door = { id: 'door', position: [5, 2, 0], rotation: yaw(Math.PI / 2) };
+  const far = { scope: 'mine', origin: [1000, 2, 0], rotation: door.rotation };
+  const yard = { id: 'yard', center: [0, 0, 0], size: [20, 20, 20], portals: [{ ...door, far }] };
+  const mesh = await meshOf(wilds(flat, { scopes: { mine }, containers: [yard] }));
+  const client = await mesh.connect();
+  const [both, own] = [new Set(), new Set()];
+  let changes = 0;
+  client.onCell(({ id }) => (changes++, both.add(id), () => (changes++, both.delete(id))), { windows: true });
+  client.onCell(({ id }) => (own.add(id), () => own.delete(id)));
+  await mesh.run(3);
+  await mesh.ask('portal/yard/door', 'sys.open', { party: client.identity, members: [client.me.id] });
+  await mesh.until(() => client.windows[0]?.passable && both.has('mine-5-0'), 10);
+  expect([both.size, own.size]).toEqual([10, 9]);
+
+  const before = changes;
+  client.input({ x: 4 });
+  await mesh.until(() => client.me.scopeKey === 'mine', 10);
+  client.input({});
+  await mesh.run(1);
+  expect([changes, [...own]]).toEqual([before, ['mine-5-0']]);
+  await mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { container: 'mine-0-0', position: [0, 1, 0] });
+  await mesh.run(2);
+  expect([...both]).toEqual(['mine-0-0']);
 });
