@@ -16,7 +16,7 @@ const [entry, url, count] = process.argv.slice(2);
 const script = ['bot.ts', 'bot.js', 'bot.mjs'].map((name) => join(findGame(entry).folder, name)).find(existsSync);
 const { subject, bot, token } = await loadBots(entry, script);
 
-const placed = new EventEmitter();
+const placed = new EventEmitter().setMaxListeners(0);
 process.on('message', (placing: Placing) => placed.emit(placing.pawn, placing));
 
 const startInPlace: Bot = async (client, tools) => {

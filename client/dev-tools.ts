@@ -8,7 +8,7 @@ export interface DevTools {
   readonly mesh: () => Promise<MeshView>;
   /** Ends a host as a crash would. It starts again a few seconds later. */
   readonly killHost: (name: string) => Promise<void>;
-  /** Starts bots around the player, and splits the container under them. Resolves once they have all come. */
+  /** Starts bots around the player, and splits the container under them. Some may still be coming when it resolves. */
   readonly callCrowd: (options?: { readonly bots?: number; readonly radius?: number }) => Promise<void>;
   /** Erases the bots, and merges the container. */
   readonly dismissCrowd: () => Promise<void>;

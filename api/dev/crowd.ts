@@ -1,5 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
-import { on, once } from 'node:events';
+import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { address } from '../../runtime/base/address.ts';
 import { SeamlineError } from '../../runtime/base/error.ts';
@@ -39,11 +39,13 @@ export interface CrowdOrder {
 const spiralRadians = Math.PI * (3 - Math.sqrt(5));
 
 const pollMs = 100;
+/** Before each cut, so that the player sees the crowd come, and then each cut in its turn. */
+const cutPauseMs = 1500;
 
 /** Bots in a process of their own, gathered around a player. They are tidied away when that process ends. */
 export class Crowd {
-  /** Resolves once all have come and the land is cut, or the crowd was dismissed first. */
-  readonly gathered: Promise<void>;
+  /** Resolves once the land is cut, or the crowd was dismissed first. */
+  readonly split: Promise<void>;
   /** Resolves once the guests are erased and the container is merging. */
   readonly gone: Promise<void>;
   readonly #arrivals: Arrival[] = [];
@@ -54,11 +56,15 @@ export class Crowd {
     private readonly ask: Ask,
     private readonly bots: ChildProcess,
     private readonly order: CrowdOrder,
-    warn: (error: unknown) => void,
+    private readonly warn: (error: unknown) => void,
   ) {
-    bots.on('message', (arrival: Arrival) => this.#arrivals.push(arrival));
-    this.gathered = this.#gather();
-    this.gone = Promise.allSettled([once(bots, 'close'), this.gathered]).then(() => this.#tidy(warn));
+    const ended = once(bots, 'close');
+    bots.on('message', (arrival: Arrival) => {
+      const count = this.#arrivals.push(arrival);
+      this.#place(arrival, count).catch((error: unknown) => this.#isDismissed || warn(error));
+    });
+    this.split = Promise.race([once(bots, 'message'), ended]).then(() => this.#cutTwice());
+    this.gone = Promise.allSettled([ended, this.split]).then(() => this.#tidy());
   }
 
   get size(): number {
@@ -71,17 +77,11 @@ export class Crowd {
     return this.gone;
   }
 
-  async #gather(): Promise<void> {
-    const { bots } = this.order;
-    let count = 0;
-    for await (const [arrival] of on(this.bots, 'message', { close: ['close'] })) {
-      if (this.#isDismissed) return;
-      await this.#place(arrival as Arrival, ++count);
-      if (count === Math.ceil(bots / 2)) await this.#cut();
-      if (count === bots) return this.#cut();
-    }
-    if (!this.#isDismissed)
-      throw new SeamlineError('Stopped', 'The bots have stopped. The terminal of seamline dev says why.');
+  /** It does not wait for all the bots, of which some may be in the queue of a full world. */
+  async #cutTwice(): Promise<void> {
+    if (this.size === 0 && !this.#isDismissed)
+      throw new SeamlineError('Stopped', 'No bot could log in. The terminal of seamline dev says why.');
+    for (let cuts = 0; cuts < 2 && !this.#isDismissed; cuts++) await delay(cutPauseMs).then(() => this.#cut());
   }
 
   #findPlayer(): Promise<Whereabouts> {
@@ -124,7 +124,8 @@ export class Crowd {
     }
   }
 
-  async #tidy(warn: (error: unknown) => void): Promise<void> {
+  async #tidy(): Promise<void> {
+    const { warn } = this;
     const guests = this.#arrivals.flatMap(({ guest }) => guest ?? []);
     await Promise.all(
       guests.map((guest) => this.ask(address('session', guest), 'sys.erase', {}, { timeoutSeconds: 60 }).catch(warn)),

@@ -98,16 +98,16 @@ export class PageTools {
   async #callCrowd(query: Query): Promise<void> {
     const order = {
       pawn: checkName(query.pawn, 'pawn'),
-      bots: checkNumber(Number(query.bots ?? 40), 'bots', 1, maxBots, true),
+      bots: checkNumber(Number(query.bots ?? 24), 'bots', 1, maxBots, true),
       radius: checkNumber(Number(query.radius ?? 20), 'radius', 0, maxRadiusMetres),
     };
     if (this.#crowd) throw new SeamlineError('NotAllowed', 'There is a crowd already. Dismiss that one first.');
     const crowd = new Crowd(this.hosts.ask, this.startBots(order.bots), order, (error) =>
-      this.warn(`The crowd was not all tidied away: ${messageOf(error)}`),
+      this.warn(`In the crowd: ${messageOf(error)}`),
     );
     this.#crowd = crowd;
     void crowd.gone.then(() => (this.#crowd = undefined));
-    await crowd.gathered.catch(async (error: unknown) => {
+    await crowd.split.catch(async (error: unknown) => {
       await crowd.dismiss();
       throw error;
     });
