@@ -17,13 +17,14 @@ export function heightAt(x: number, z: number): number {
 }
 
 /** How thick the woods are, from 0 on a stony heath to 1. */
-export const woodsAt = (x: number, z: number): number => clamp(0.55 + noise(x / 110 + 40, z / 110));
+export const woodsAt = (x: number, z: number): number => clamp(0.55 + noise(x / 110 + 54, z / 110));
 
 export const isInCamp = ([x, , z]: Vec3): boolean => Math.hypot(x, z) < campMetres;
 
-/** From 0 at sunrise, through 0.75 at sunset, to 1. `dawnAt` is in the state of `sky:sun`. */
+export const sunset = 0.75;
+/** From 0 at sunrise, through `sunset`, to 1. `dawnAt` is in the state of `sky:sun`. */
 export const timeOfDay = (now: number, dawnAt: number): number => ((now - dawnAt) / daySeconds) % 1;
-export const isNight = (now: number, dawnAt: number): boolean => timeOfDay(now, dawnAt) > 0.75;
+export const isNight = (now: number, dawnAt: number): boolean => timeOfDay(now, dawnAt) > sunset;
 
 /** The middle of the cave's doorway, in the camp. The way in is along +z. */
 export const caveMouth: Vec3 = [0, 2, 16];
