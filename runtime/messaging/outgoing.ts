@@ -43,11 +43,11 @@ export class Outgoing {
     }
   }
 
-  /** Whether the sender has a run in flight: to `to`, or with none, to anybody. */
   get isEmpty(): boolean {
     return this.#table.rows.size === 0;
   }
 
+  /** Whether the sender has a run in flight: to `to`, or with none, to anybody. */
   has(from: string, to?: string): boolean {
     const lanes = this.#lanes.size > 0 ? this.#lanes.get(from) : undefined;
     return lanes !== undefined && (to === undefined || lanes.has(to));

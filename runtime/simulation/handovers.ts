@@ -122,9 +122,9 @@ export class Handovers {
     if (!this.deps.overhang.makeRoom(owner, positions)) return false;
     this.send(
       owner.key,
-      group.map((member) => ({
+      group.map((member, index) => ({
         entity: member,
-        pose: poseOf(add(member.position, offset), member.velocity, member.rotation),
+        pose: poseOf(positions[index], member.velocity, member.rotation),
         sweepFrom: member.sweepFrom,
       })),
     );

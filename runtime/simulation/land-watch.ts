@@ -126,7 +126,7 @@ export class LandWatch {
       for (const point of this.#course(entity, stepMetres)) {
         const square = point.map((metres) => Math.floor(metres / squareMetres)).join();
         const known = squares.get(square);
-        if (known) known.margin = Math.max(known.margin, Math.hypot(...add(point, scale(known.point, -1))));
+        if (known) known.margin = Math.max(known.margin, distance(point, known.point));
         else squares.set(square, { point, margin: 0 });
       }
     }
