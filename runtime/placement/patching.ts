@@ -24,6 +24,7 @@ export interface PatchingPorts {
 const maxPauseMs = 5000;
 const retryMs = 10_000;
 const refusalShownMs = 600_000;
+const refusalsRemembered = 256;
 
 const count = (hosts: readonly Heartbeat[], role: Role): number =>
   hosts.filter(({ roles }) => roles.includes(role)).length;
@@ -42,7 +43,9 @@ export class Patching {
   /** A commit must land before the next step. */
   #isCommitting = false;
   #offer: { readonly round: string; readonly release: Release } | undefined;
-  #refused: { readonly host: string; readonly status: PatchStatus; readonly until: number } | undefined;
+  #refused: { readonly status: PatchStatus; readonly until: number } | undefined;
+  /** The hosts whose refusals have been reported. Each repeats its own in every heartbeat. */
+  #lastRefused: readonly string[] = [];
 
   constructor(private readonly ports: PatchingPorts) {}
 
@@ -61,9 +64,10 @@ export class Patching {
 
   /** For a heartbeat of another release. */
   hear({ id, name, release, standby }: Heartbeat): void {
-    if (!standby?.refusal || this.#refused?.host === id) return;
+    if (!standby?.refusal || this.#lastRefused.includes(id)) return;
+    this.#lastRefused = [id, ...this.#lastRefused].slice(0, refusalsRemembered);
     const status = { release, changes: standby.changes ?? [], state: 'Refused', detail: standby.refusal } as const;
-    this.#refused = { host: id, status, until: this.ports.now() + refusalShownMs };
+    this.#refused = { status, until: this.ports.now() + refusalShownMs };
     this.ports.report(
       'error',
       `The release ${release} of ${name} is refused, and this one plays on. ${standby.refusal}`,

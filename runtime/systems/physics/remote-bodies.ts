@@ -56,7 +56,7 @@ export class RemoteBodies {
   readonly #all = new Map<string, RemoteBody>();
   /** A proxy meets only the bodies that are admitted to its own link. */
   readonly #lanes = new Map<string, number>();
-  readonly #droppedCounts = new Map<string, number>();
+  readonly #droppedCounts = new WeakMap<Portal, number>();
   #dropped = new Set<string>();
   #steps = 0;
   #hasPassages = false;
@@ -72,9 +72,9 @@ export class RemoteBodies {
     return this.#hasPassages;
   }
 
-  countsOf({ address }: Portal): ProxyCounts {
-    const proxyCount = [...this.#all.values()].filter(({ portal }) => portal === address).length;
-    return { proxyCount, proxiesDropped: this.#droppedCounts.get(address) ?? 0 };
+  countsOf(portal: Portal): ProxyCounts {
+    const proxyCount = [...this.#all.values()].filter((remote) => remote.portal === portal.address).length;
+    return { proxyCount, proxiesDropped: this.#droppedCounts.get(portal) ?? 0 };
   }
 
   /** The collision group of a link's proxies, or 0 if it has none. */
@@ -138,7 +138,8 @@ export class RemoteBodies {
       const group = count < spec.maxProxiesPerPortal ? this.#takeLane(lane) : undefined;
       if (group === undefined) {
         dropped.add(key);
-        if (!this.#dropped.has(key)) this.#droppedCounts.set(address, (this.#droppedCounts.get(address) ?? 0) + 1);
+        if (!this.#dropped.has(key))
+          this.#droppedCounts.set(face.portal, (this.#droppedCounts.get(face.portal) ?? 0) + 1);
         continue;
       }
       counts.set(address, count + 1);
