@@ -60,7 +60,7 @@ export class Connection implements SocketListener, PlayerConnection {
     private readonly greet: (hello: Hello) => void,
     private readonly ended: () => void,
   ) {
-    this.flow = new Flow(context.clock);
+    this.flow = new Flow(context.clock, 1000 / context.game.world.tickRate);
     this.#messagesPerSecond = context.game.world.tickRate + guards.spareMessagesPerSecond;
     this.#stageAt = context.clock.now();
     this.#creditedAt = this.#stageAt - savedSeconds * 1000;
@@ -127,6 +127,7 @@ export class Connection implements SocketListener, PlayerConnection {
   }
 
   poll(now: number, hasStore: boolean): void {
+    this.flow.polled(now);
     const waitedSeconds = (now - this.#stageAt) / 1000;
     if (this.#stage === 'hello' && waitedSeconds > guards.helloSeconds) {
       this.close('Busy', `No hello came within ${guards.helloSeconds} s.`);

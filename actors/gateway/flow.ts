@@ -10,6 +10,8 @@ const queuedMs = 100;
 const maxGrowth = 16;
 /** A ping is given time to get through at this rate, which is a little under 256 kbit/s. */
 const slowestBytesPerMs = 24;
+/** How often a gateway polls its connections, at the first tick after. */
+export const pollMs = 100;
 /** Past the window by this much, the client is taken not to be reading. */
 export const maxExcessBytes = 1024 * 1024;
 
@@ -19,6 +21,9 @@ interface Ping {
   readonly bytes: number;
   readonly since: number;
   dueAt: number;
+  /** How long this host has since been too busy to hear a pong, and when it last could. */
+  deafMs: number;
+  polledAt: number;
 }
 
 /**
@@ -33,7 +38,10 @@ export class Flow {
   #pongAt = 0;
   #roundTripMs = Infinity;
 
-  constructor(private readonly clock: Pick<Clock, 'now'>) {}
+  constructor(
+    private readonly clock: Pick<Clock, 'now'>,
+    private readonly tickMs: number,
+  ) {}
 
   /** For the next frame. Half a window at a time keeps the link busy while a pong comes back. */
   get room(): number {
@@ -72,25 +80,35 @@ export class Flow {
     if (this.#ping) this.#ping.dueAt += bytes / slowestBytesPerMs;
   }
 
+  /** A late poll means a busy host. Taking that for a slow link would ration every client, which costs it more still. */
+  polled(now: number): void {
+    const ping = this.#ping;
+    if (!ping) return;
+    ping.deafMs += Math.max(0, now - ping.polledAt - Math.ceil(pollMs / this.tickMs) * this.tickMs);
+    ping.polledAt = now;
+  }
+
   pinged(): void {
     const now = this.clock.now();
     const bytes = this.#unacknowledged;
     const dueAt = now + Math.min(bytes, maxExcessBytes) / slowestBytesPerMs;
-    this.#ping = { at: now, bytes, since: this.#since ?? now, dueAt };
+    this.#ping = { at: now, bytes, since: this.#since ?? now, dueAt, deafMs: 0, polledAt: now };
     this.#since = undefined;
   }
 
   ponged(): void {
     if (!this.#ping) return;
     const now = this.clock.now();
-    const { at, bytes, since } = this.#ping;
+    this.polled(now);
+    const { at, bytes, since, deafMs } = this.#ping;
     const { least, resting, most } = windowBytes;
     const window = this.#window;
     // A delay that outlasts the smallest window is a longer route, and not a queue.
     const roundTripMs = (this.#roundTripMs = Math.min(now - at, this.#roundTripMs + (window === least ? 20 : 0)));
     const spentMs = Math.max(1, now - Math.max(since + roundTripMs, this.#pongAt));
     const fitting = bytes * Math.min(maxGrowth, (2 * roundTripMs + queueMs) / spentMs);
-    const floor = now - at - roundTripMs > queuedMs ? window / 4 : Math.max(window, Math.min(resting, 2 * window));
+    const wasQueued = now - at - roundTripMs - deafMs > queuedMs;
+    const floor = wasQueued ? window / 4 : Math.max(window, Math.min(resting, 2 * window));
     this.#window = Math.min(most, Math.max(least, floor, fitting));
     this.#unacknowledged -= bytes;
     this.#pongAt = now;

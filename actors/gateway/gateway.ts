@@ -13,6 +13,7 @@ import type { HostContext } from '../shared/host-context.ts';
 import { Cleanup } from '../shared/topic.ts';
 import { Authenticator, type AuthenticatorContext } from './authenticator.ts';
 import { Connection } from './connection.ts';
+import { pollMs } from './flow.ts';
 import { FrameBarrier } from './frame-barrier.ts';
 import { LoginQueue, type QueueContext } from './login-queue.ts';
 
@@ -22,7 +23,6 @@ export type GatewayContext = Omit<SessionContext, 'tracker'> &
   QueueContext &
   Pick<HostContext, 'listen' | 'address' | 'pace' | 'supervisor' | 'journals' | 'senders'>;
 
-const pollMs = 100;
 const speedPollMs = 1000;
 /** Pages are told the speed in steps of a twentieth. */
 const speedSteps = 20;

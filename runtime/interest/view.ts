@@ -121,11 +121,13 @@ export class View {
     const { pending, news, sink } = this.observers;
     const { words, slots, shared, rationed, restated, stateBytes } = news;
     const fitsBudget = motionBytes <= this.#allowanceBytes;
+    // State leaves half of the budget to the entities that are waiting, if any are.
+    const stateRoom = this.#allowanceBytes / (known.baselines.length > 0 ? 2 : 1) - motionBytes;
     // Through a window, an entity's state is sent only after a check that it is still within that.
     const takesState =
       stateBytes > 0 &&
       this.relevance.viewpoints.length === 1 &&
-      2 * (motionBytes + stateBytes * this.#countChanges(first, restated)) <= this.#allowanceBytes;
+      stateBytes * this.#countChanges(first, restated) <= stateRoom;
     const hasHalted = known.halted.size > 0;
     let runStart = 0;
     let runEnd = 0;

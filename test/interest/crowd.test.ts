@@ -89,3 +89,43 @@ test.each([
   }
   expect(held).toBeGreaterThan(400);
 });
+
+test('in a brawl, every frame has each turn and each change of state of all that its client holds', async () => {
+  const truths = new Map<string, unknown>();
+  const game = defineWorld({
+    tickRate: 10,
+    pawn: 'player',
+    entities: { player: defineEntity({}), gnat: defineEntity({ state: z.object({ hp: z.int().default(0) }) }) },
+    containers: [{ id: 'ring', center: [0, 0, 0], size: [200, 20, 200] }],
+    interest: { viewRadius: 25, midDivisor: 1, farDivisor: 1 },
+  }).implement({
+    firstJoin: (identity) => ({ container: 'ring', position: [Number(identity), 0, 0] }),
+    populate(ring) {
+      for (let count = 0; count < 150; count++) ring.spawn('gnat', { position: [ring.random() * 60 - 10, 0, 0] });
+    },
+    entities: {
+      gnat: {
+        tick(self) {
+          if (self.random() < 0.7) self.velocity = [self.random() - 0.5, 0, self.random() - 0.5];
+          if (self.random() < 0.3) self.state.hp++;
+          truths.set(`${self.id} ${Math.round(self.now * 10)}`, [self.state.hp, self.velocity[0]]);
+        },
+      },
+    },
+  });
+  const mesh = await meshOf(game, { hosts: 1 });
+  const tally = { right: 0, wrong: 0 };
+  const clients: any[] = [];
+  for (let number = 0; number < 34; number++) clients.push((await mesh.wire({ identity: String(number) })).client);
+  for (const client of clients) {
+    client.onFrame((tick) => {
+      for (const { id, state, velocity } of client.all('gnat')) {
+        const [hp, speed] = truths.get(`${id} ${tick}`) as number[];
+        tally[state.hp === hp && Math.abs(velocity[0] - speed) < 0.001 ? 'right' : 'wrong']++;
+      }
+    });
+  }
+  await mesh.run(1);
+  expect(tally.wrong).toBe(0);
+  expect(tally.right).toBeGreaterThan(30_000);
+});
