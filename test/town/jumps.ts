@@ -2,7 +2,7 @@ import { distance, rotate, yaw } from 'seamline';
 import { areaOf, doors } from '../../examples/town/layout.ts';
 
 const tickRate = 30;
-/** Replicas are drawn three ticks late, and a stall can use that up within one frame. */
+/** Replicas are drawn three ticks late, and a stall can use that up within one frame. A longer stall is measured. */
 const slackSeconds = 0.12;
 
 /** Where a pose would be if the rooms stood in the town, behind their doors. */
@@ -19,7 +19,8 @@ export function jumpsOf(frames, id, { metresPerSecond, radiansPerSecond = Infini
     const before = frames[index];
     if (!before.poses[id] || !frame.poses[id]) return [`frame ${index}: not drawn`];
     const [from, to] = [inTown(before.poses[id]), inTown(frame.poses[id])];
-    const seconds = Math.max((frame.at - before.at) / 1000, (frame.tick - before.tick) / tickRate) + slackSeconds;
+    const slack = Math.max(slackSeconds, (frame.silenceMs ?? 0) / 1000);
+    const seconds = Math.max((frame.at - before.at) / 1000, (frame.tick - before.tick) / tickRate) + slack;
     const metres = distance(from.position, to.position);
     const radians = Math.acos(Math.cos(to.heading - from.heading));
     const isJump = metres > metresPerSecond * seconds || radians > radiansPerSecond * seconds + 0.01;

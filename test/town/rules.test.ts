@@ -80,7 +80,7 @@ test('a crate that is left in a vault is replaced, and in the end crumbles', asy
   await mesh.until(() => crates().length === 7, 15);
   expect(crates()).toEqual(['', '', '', '', '', '', 'vault/ann']);
   const { id } = ann.all('crate').find(({ scopeKey }) => scopeKey !== '');
-  await mesh.until(() => !ann.get(id), 60);
+  await mesh.until(() => !ann.get(id), 30);
   expect(crates()).toEqual(['', '', '', '', '', '']);
 });
 

@@ -109,6 +109,11 @@ async function steer(goal) {
 
 async function record(ids) {
   const frames = [];
+  // A busy machine can hold up the server or this tab, and what is drawn then has that time to make up.
+  const gaps = [{ at: performance.now(), ms: 0 }];
+  const stopHearing = town.client.onFrame(() =>
+    gaps.push({ at: performance.now(), ms: performance.now() - gaps.at(-1).at }),
+  );
   const sample = () => {
     const { at, eye, figures } = town.view.drawn;
     const poseOf = ({ scopeKey, pose: { elements } }) => ({
@@ -121,7 +126,8 @@ async function record(ids) {
       const figure = figures.find((figure) => figure.id === id);
       poses[id] = figure && { ...poseOf(figure), container: town.client.get(id)?.location.containerId };
     }
-    frames.push({ at, tick: town.client.tick, poses });
+    const silenceMs = Math.max(0, ...gaps.filter((gap) => gap.at > at - 1000).map(({ ms }) => ms));
+    frames.push({ at, tick: town.client.tick, silenceMs, poses });
     request = requestAnimationFrame(sample);
   };
   let request = requestAnimationFrame(sample);
@@ -130,6 +136,7 @@ async function record(ids) {
   window.stopRecording = async () => {
     await new Promise(requestAnimationFrame);
     cancelAnimationFrame(request);
+    stopHearing();
     return frames;
   };
 }

@@ -8,7 +8,7 @@ type Player = Self<Town, 'player'>;
 
 const armMetres = 2;
 const restockSeconds = 10;
-const crumbleSeconds = 60;
+const crumbleSeconds = 30;
 
 /** With several parties' links open, a door must know whose vault a crate is bound for. */
 export function claim(self: Player, crate: Id<'crate'>): undefined {
