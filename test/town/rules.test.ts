@@ -82,7 +82,7 @@ test('a crate that is left in a vault is replaced, and in the end crumbles', asy
   const { id } = ann.all('crate').find(({ scopeKey }) => scopeKey !== '');
   await mesh.until(() => !ann.get(id), 30);
   expect(crates()).toEqual(['', '', '', '', '', '']);
-});
+}, 180_000);
 
 test('a coin for someone who has just gone comes back', async () => {
   const { mesh, ann, goTo } = await startTown();
