@@ -3,7 +3,7 @@
 import { distance, SeamlineError, type Vec3 } from 'seamline';
 import type { Client } from 'seamline/client';
 import type { Bot } from 'seamline/testing';
-import { goods, type PieceType, pieces, type ResourceType, reachMetres } from './catalog.ts';
+import { goods, type Items, type PieceType, pieces, type ResourceType, reachMetres, resources } from './catalog.ts';
 import { caveMouth } from './terrain.ts';
 import type { Wilds } from './world.ts';
 
@@ -14,11 +14,11 @@ interface Step {
   readonly act?: () => Promise<unknown>;
 }
 
-const patienceSeconds = 15;
+const patienceSeconds = 12;
 const spot = (x: number, z: number, withinMetres = 1): Step => ({ to: { latestPosition: [x, 0, z] }, withinMetres });
 
 /** Chooses what to do next from what the client sees, so a settler that logs in again carries on. */
-function plan(client: Client<Wilds>, random: () => number): Step[] {
+function plan(client: Client<Wilds>, random: () => number, fights: boolean): Step[] {
   const { me } = client;
   const { claim } = me.ownerState;
   const pick = <T>(choices: readonly T[]): T => choices[Math.floor(random() * choices.length)]!;
@@ -35,12 +35,12 @@ function plan(client: Client<Wilds>, random: () => number): Step[] {
 
   function build(type: PieceType): Step[] {
     const [x, y, z] = claim!.center;
-    const { wood = 0, stone = 0, ore = 0 }: Record<string, number> = pieces[type].cost;
-    if (me.ownerState.wood < wood) return gather('tree');
-    if (me.ownerState.stone < stone) return gather('rock');
-    if (me.ownerState.ore < ore) return gather('vein');
+    const cost: Items = pieces[type].cost;
+    const sources = (['tree', 'rock', 'vein'] as const).filter(
+      (source) => me.ownerState[resources[source].item] < (cost[resources[source].item] ?? 0),
+    );
     const at: Vec3 = [x + 14 * random() - 7, y, z + 14 * random() - 7];
-    return [{ ...spot(at[0], at[2], 5), act: () => client.command('build', { type, at }) }];
+    return [...sources.flatMap(gather), { ...spot(at[0], at[2], 5), act: () => client.command('build', { type, at }) }];
   }
 
   function sell(): Step[] {
@@ -80,21 +80,23 @@ function plan(client: Client<Wilds>, random: () => number): Step[] {
 
   const wolf = nearest(client.all('wolf').filter(({ state }) => state.isHunting));
   if (me.carrier) return [{ act: () => client.command('alight') }];
+  // A settler that does not fight tries to make friends, and so finds out what fainting costs.
   if (wolf && distance(wolf.latestPosition, me.latestPosition) < 8)
-    return [{ to: wolf, act: () => client.command('strike', wolf.id) }];
+    return [{ to: wolf, act: fights ? () => client.command('strike', wolf.id) : undefined }];
   if (me.scopeKey !== '') {
-    const loot = gather('chest');
-    return loot.length > 0 ? loot : [spot(0, 3), spot(0, -2.5)];
+    const loot = [gather('chest'), gather('vein')].find((steps) => steps.length > 0);
+    return loot ?? [spot(0, 3), spot(0, -2.5)];
   }
   if (!claim) {
-    const [angle, metres] = [2 * Math.PI * random(), 28 + 16 * random()];
+    const [angle, metres] = [2 * Math.PI * random(), 32 + 12 * random()];
     return [{ ...spot(metres * Math.sin(angle), metres * Math.cos(angle), 3), act: () => client.command('claim') }];
   }
   if (!ownStall?.state.offer && random() < 0.7) return sell();
-  return pick([buy, buy, buy, sell, () => build(pick(['wall', 'door', 'floor'])), tend, drive, chat, explore])();
+  const extend = (): Step[] => build(pick(['wall', 'door', 'floor']));
+  return pick([buy, buy, sell, extend, extend, tend, drive, chat, explore])();
 }
 
-const settler: Bot<Wilds> = (client, { random, every }) => {
+const settler: Bot<Wilds> = (client, { index, random, every }) => {
   let steps: Step[] = [];
   let [startedAt, scopeKey, isActing] = [client.now, client.me.scopeKey, false];
 
@@ -113,12 +115,13 @@ const settler: Bot<Wilds> = (client, { random, every }) => {
   every(0.4, async () => {
     if (isActing) return;
     if (steps.length === 0 || scopeKey !== client.me.scopeKey || client.now > startedAt + patienceSeconds)
-      [steps, startedAt, scopeKey] = [plan(client, random), client.now, client.me.scopeKey];
+      [steps, startedAt, scopeKey] = [plan(client, random, index % 4 !== 3), client.now, client.me.scopeKey];
     if (way()) return;
     isActing = true;
     try {
       await steps[0]?.act?.();
       steps.shift();
+      startedAt = client.now;
     } catch (error) {
       // Somebody else was quicker.
       steps = [];
