@@ -8,6 +8,8 @@ import { faultNames } from './faults.ts';
 import { clusterPhase, embeddedPhase } from './phases.ts';
 import { EmbeddedRig, NatsRig } from './rig.ts';
 import { SupervisedRig, supervisedPhase } from './supervised.ts';
+import { wildsPhase } from './wilds/phase.ts';
+import { WildsRig } from './wilds/rig.ts';
 
 /** A shorter run is all warm-up, so its memory and stored bytes are reported but not judged. */
 const levelSeconds = 300;
@@ -19,7 +21,7 @@ function faultList(text: string): string[] {
   throw new InvalidArgumentError(`Give "none", or some of these with commas between: ${allFaults.join(', ')}.`);
 }
 
-const { seconds, seed, faults, bots, traders } = new Command('npm run chaos --')
+const { game, seconds, seed, faults, bots, traders } = new Command('npm run chaos --')
   .description('Runs three hosts and three NATS servers under load and faults, then checks that nothing was lost.')
   .option(
     '--seconds <number>',
@@ -33,6 +35,9 @@ const { seconds, seed, faults, bots, traders } = new Command('npm run chaos --')
       .argParser(faultList)
       .default(allFaults, 'all'),
   )
+  .addOption(
+    new Option('--game <name>', 'the wilds are played on NATS only').choices(['traders', 'wilds']).default('traders'),
+  )
   .option('--bots <number>', 'clients that play', wholeNumber(1, 1000), 12)
   .option('--traders <number>', 'NPCs that cross seams and pay each other', wholeNumber(1, 10_000), 48)
   .parse()
@@ -40,7 +45,11 @@ const { seconds, seed, faults, bots, traders } = new Command('npm run chaos --')
 
 const log = (line: string) => console.error(`${(performance.now() / 1000).toFixed(1).padStart(6)}  ${line}`);
 const plan = { seed, seconds, bots, traders, log, isThorough: faults !== allFaults };
-const [onNats, onEmbedded, onSupervised] = [new NatsRig(), new EmbeddedRig(), new SupervisedRig()];
+const [onNats, onEmbedded, onSupervised] = [
+  game === 'wilds' ? new WildsRig() : new NatsRig(),
+  new EmbeddedRig(),
+  new SupervisedRig(),
+];
 const rigs = [onNats, onEmbedded, onSupervised];
 const stop = () => Promise.all(rigs.map((rig) => rig.stop()));
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
@@ -49,6 +58,7 @@ async function run() {
   await Promise.all(rigs.map((rig) => rig.prepare()));
   for (const host of rigs.flatMap(({ hosts }) => hosts)) host.onLine = (line) => log(`  ${host.name}: ${line}`);
   const natsFaults = faults.filter((name) => name !== 'killEmbedded' && name !== 'hosts');
+  if (game === 'wilds') return { seed, seconds, ...(await wildsPhase(onNats, plan, natsFaults)) };
   const { counts, violations, kills, ...cluster } = await clusterPhase(onNats, plan, natsFaults);
   const { failovers, moves, elections } = onNats.tap;
   await onNats.stop();
