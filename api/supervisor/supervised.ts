@@ -11,7 +11,8 @@ import { gameModelOf } from '../game-model.ts';
 import { noPage, openHostProcess } from '../host-process.ts';
 import type { Backend } from '../host/backend.ts';
 import type { HostOptions } from '../host/options.ts';
-import { type Pulse, pipes, pulseMs, takesPlayers } from './protocol.ts';
+import { dieWithParent } from './orphan-check.ts';
+import { pipes, type Pulse, pulseMs, takesPlayers } from './protocol.ts';
 
 /** What a host process makes of its supervisor's settings. */
 export interface Prepared {
@@ -86,6 +87,7 @@ export async function runSupervised(
   let isEnding = false;
   // Without its supervisor it can commit nothing, and its players must be free to find the next one.
   void control.closed.then(() => isEnding || process.exit(1));
+  dieWithParent();
   const drain = new Promise<undefined>((resolve) => control.on('drain', () => resolve(undefined)));
   try {
     const prepared = await Promise.race([control.call<never>('settings').then(prepare), drain]);

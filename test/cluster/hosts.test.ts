@@ -71,6 +71,23 @@ test('two hosts share the ports, outlive deaths and freezes, and leave a folder 
   expect(await alone.end('SIGTERM')).toMatchObject({ code: 0 });
 }, 120_000);
 
+test('a frozen host ends with its supervisor', async () => {
+  const { write, start, lines } = await setUp();
+  // It thaws by itself after the test's time limit, so that a failure leaves no process behind.
+  write(`import { writeSync } from 'node:fs';
+    process.on('SIGUSR2', () => {
+      writeSync(1, 'Frozen.\\n');
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 70_000);
+    });
+    export default counter(1);`);
+  const host = await start('--hosts', '1');
+  host.signalHost('m-1', 'SIGUSR2');
+  await until('the host to freeze', () => lines.includes('Frozen.'));
+
+  // The host shares its output, so that ends only when the host has too.
+  expect(await host.end('SIGKILL')).toMatchObject({ code: null });
+}, 60_000);
+
 test('a restart loads the code afresh, and code that does not start leaves the old hosts playing', async () => {
   const { game, write, start, play, restart, lines } = await setUp();
   const host = await start('--hosts', '1');
