@@ -233,7 +233,10 @@ export class HostWork {
     const hasHeirs = context.detector.alive.some(({ state, roles }) => state === 'Serving' && roles.includes('worker'));
     // A release that waits to take over is an heir too, and its switch stops the containers.
     if (reconciler.isEmpty || !(hasHeirs || this.patch.hasSuccessor)) actor.send({ type: 'handedOver' });
-    const isHeard = !reconciler.hasReturns || !context.detector.leader;
+    // The next coordinator may never have heard of this host, and would take a lease that it still holds for a crash.
+    // So with no coordinator it waits for the election, unless it could not win that itself.
+    const mayBeHeard = context.detector.leader || !(context.releases.isSuperseded || context.journals.health.isLost);
+    const isHeard = !reconciler.hasReturns || !mayBeHeard;
     // Asks that came during a switch are answered by the new release.
     if (context.releases.isSuperseded && !context.asker.isIdle) return;
     if (reconciler.isEmpty && isHeard && gateway.isEmpty && this.coordinator.mayLeave) actor.send({ type: 'released' });
