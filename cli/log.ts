@@ -18,6 +18,10 @@ export const logLevels = ['info', 'warn', 'error'] as const;
 export const printable = (text: string): string =>
   text.replaceAll(/\p{Cc}/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
 
+/** The same for text that may have several lines, or quote source code. */
+export const printableLines = (text: string): string =>
+  text.replaceAll('\r\n', '\n').replaceAll(/[^\n\t]+/g, printable);
+
 const prefixedLog =
   (prefix: string): Log =>
   (level, message, { address, cause } = {}) => {

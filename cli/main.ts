@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { explain } from './explain.ts';
+import { printableLines } from './log.ts';
 import { checkNodeVersion } from './node-version.ts';
 import { manifest } from './package.ts';
 
@@ -9,7 +10,7 @@ try {
   const { program } = await import('./program.ts');
   await program.parseAsync();
 } catch (error) {
-  console.error(`seamline: ${explain(error)}`);
+  console.error(`seamline: ${printableLines(explain(error))}`);
   process.exitCode = 1;
 }
 // A game's own timers and connections must not keep a stopped host alive.

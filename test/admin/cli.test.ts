@@ -39,6 +39,8 @@ test('status, send, drain and connectMesh find the dev mesh by themselves', asyn
     expect.stringContaining('The choices are "host-1", "host-2", "host-3"'),
   ]);
 
+  expect((await run('send', `entity/${id}`, 'fail')).err).toContain('forged\\x1b[2J');
+
   expect((await run('drain', owner)).out).toContain(`${owner} has stopped.`);
   const { out: table } = await run('status');
   expect(table).toMatch(/^north-west +- +host-\d +[\d.]+ +Running$/m);

@@ -56,7 +56,7 @@ export const game = world.implement({
         },
         fail() {
           release();
-          throw new Error('it broke\nerror mesh: forged');
+          throw new Error('it broke\nerror mesh: forged\x1b[2J');
         },
         post(self, to) {
           self.send(to as never, 'fail' as never);
