@@ -74,7 +74,7 @@ export async function openHostProcess<L extends Line>(
   };
   const meter = bothMeters(guardedMeter(options.meter ?? {}, report), metrics?.meter ?? {});
   const backend = shared?.backend ?? (await openBackend(options, report));
-  const supervisor = new Watchdog(processInterrupter(), () => systemClock.now(), report);
+  const watchdog = new Watchdog(processInterrupter(), () => systemClock.now(), report);
   const stopLogging = logStrayErrors(report);
   const database = searchDatabase(options.postgres);
   const hosts = new LocalHosts(backend, {
@@ -84,7 +84,7 @@ export async function openHostProcess<L extends Line>(
     report,
     problems,
     meter,
-    supervisor,
+    watchdog,
     killable,
   });
   const line = lineTo(hosts);
@@ -112,7 +112,7 @@ export async function openHostProcess<L extends Line>(
     stopSockets?.();
     own?.close();
     own?.closeAllConnections();
-    supervisor.stop();
+    watchdog.stop();
     stopLogging();
     await backend.store.close();
   };

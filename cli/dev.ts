@@ -44,7 +44,7 @@ async function dev(path: string, flags: DevFlags): Promise<void> {
   const reloader = new Reloader(found);
   const first = await reloader.load();
   // Every command loads this file, and a host on NATS has no use for LMDB.
-  const { prepareDevFolder } = await import('../api/host/forget-world.ts');
+  const { prepareDevFolder } = await import('../api/host/dev-folder.ts');
   const keptIn = await prepareDevFolder(data, flags.fresh === true);
   if (keptIn !== undefined) {
     console.log(

@@ -1,16 +1,15 @@
 import { Command } from 'commander';
-import type { QueryResult } from '../api/index.ts';
-import { SeamlineError } from '../api/index.ts';
+import { type QueryResult, SeamlineError } from '../api/index.ts';
 import { wholeNumber } from './flags.ts';
-import { printable } from './log.ts';
 import { type RouteFlags, withMesh, withRouteFlags } from './script.ts';
+import { table } from './table.ts';
+
+const maxColumnWidth = 60;
 
 function tableText({ columns, rows }: QueryResult): string {
-  const cell = (value: unknown): string => printable(typeof value === 'string' ? value : JSON.stringify(value));
-  const lines = [columns, ...rows.map((row) => columns.map((name) => row[name]))].map((line) => line.map(cell));
-  const widths = columns.map((_, index) => Math.min(60, Math.max(...lines.map((line) => line[index].length))));
-  const padded = lines.map((line) => line.map((text, index) => text.padEnd(widths[index])).join('  '));
-  return [...padded.map((line) => line.trimEnd()), `(${rows.length} ${rows.length === 1 ? 'row' : 'rows'})`].join('\n');
+  const cell = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+  const cells = rows.map((row) => columns.map((name) => cell(row[name])));
+  return `${table(columns, cells, maxColumnWidth)}\n(${rows.length} ${rows.length === 1 ? 'row' : 'rows'})`;
 }
 
 export const searchCommands = [

@@ -1,12 +1,6 @@
 import type { MeshStatus } from '../api/index.ts';
 import { printable } from './log.ts';
-
-function table(head: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
-  const lines = [head, ...rows].map((row) => row.map((cell) => printable(String(cell))));
-  const widths = head.map((_, column) => lines.reduce((widest, row) => Math.max(widest, row[column].length), 0));
-  const padded = lines.map((row) => row.map((cell, column) => cell.padEnd(widths[column])));
-  return padded.map((row) => row.join('  ').trimEnd()).join('\n');
-}
+import { table } from './table.ts';
 
 export function releaseText({ release, patch }: MeshStatus): string {
   const running = `The release ${release} is in charge.`;

@@ -6,9 +6,9 @@ import { checkId } from '../../runtime/schema/entity-id.ts';
 import type { AskOptions } from '../../runtime/schema/protocol.ts';
 import { timeoutMsOf } from '../../transport/admin/line.ts';
 import { sleep } from '../../transport/clock/clock.ts';
-import { Calls } from './calls.ts';
-import { checkInterest, checkPrefix, Feed, interestSeconds } from './feed.ts';
+import { checkInterest, checkPrefix, EventPublisher, interestSeconds } from './event-publisher.ts';
 import { find, findLoaded } from './find.ts';
+import { HostRpc } from './host-rpc.ts';
 import { joinMaps, mapHost } from './map.ts';
 import type { ObservedHost } from './observed-host.ts';
 import { peek, type Peekable } from './peek.ts';
@@ -27,7 +27,7 @@ import type {
 } from './protocol.ts';
 
 /** A question to all hosts waits no longer for one that may have died. */
-const rollCallMs = 500;
+const broadcastMs = 500;
 const maxProfileSeconds = 60;
 
 /** Extends an `UnknownName` error with the messages that a layer above the actor adds. */
@@ -40,8 +40,8 @@ export function withMoreChoices(error: unknown, names: readonly string[]): unkno
 
 /** Where scripts' asks come into the mesh. It answers the operators' messages, and passes on the rest. */
 export class AdminEndpoint {
-  readonly feed: Feed;
-  readonly #calls: Calls;
+  readonly events: EventPublisher;
+  readonly #rpc: HostRpc;
   readonly #meshMessages = new Map<string, (payload: unknown, timeoutMs: number) => unknown>([
     ['sys.about', () => this.#about()],
     ['sys.map', (payload) => this.#map(payload ?? {})],
@@ -60,18 +60,18 @@ export class AdminEndpoint {
     log: ProblemLog,
   ) {
     const { profiler, id, clock } = node.context;
-    const feed = (this.feed = new Feed(node));
+    const events = (this.events = new EventPublisher(node));
     const answers = new Map<string, (payload: never) => unknown>([
-      ['sys.actors', (prefix: string) => feed.inspector.list(prefix)],
+      ['sys.actors', (prefix: string) => events.inspector.list(prefix)],
       ['sys.map', (scopeKey: string) => mapHost(node.work.simulations, scopeKey)],
       ['sys.peek', (address: Peekable) => peek(node.work.simulations, address)],
-      ['sys.subscribe', (interest: Required<Interest>) => feed.renew(interest)],
+      ['sys.subscribe', (interest: Required<Interest>) => events.renew(interest)],
       ['sys.find', (text: string) => findLoaded(node.work.simulations, text)],
       ['sys.problems', () => [log.id, log.list(node.name)]],
       ['sys.clearProblems', () => log.clear()],
       ['sys.profile', (keepOnMs: number) => read(profiler, id, clock.now(), keepOnMs)],
     ]);
-    this.#calls = new Calls(node.context, (name, payload) => choose(answers, name, 'a question')(payload as never));
+    this.#rpc = new HostRpc(node.context, (name, payload) => choose(answers, name, 'a question')(payload as never));
   }
 
   async ask(to: string, name: string, payload?: unknown, options: AskOptions = {}): Promise<unknown> {
@@ -87,9 +87,9 @@ export class AdminEndpoint {
   }
 
   stop(): void {
-    this.feed.stop();
+    this.events.stop();
     this.node.context.profiler.stop();
-    this.#calls.stop();
+    this.#rpc.stop();
   }
 
   /** Those of other releases too, so that a patch's standby is seen, and its own console shows the mesh. */
@@ -107,7 +107,7 @@ export class AdminEndpoint {
   async #actors(name: string, payload: unknown, timeoutMs: number): Promise<unknown> {
     const prefix = checkPrefix(checkFields(payload, 'The payload', ['address']).address);
     const host = this.#hosts.findLast((beat) => beat.name === name) ?? this.node.context.detector.named(name);
-    return valueOf(await this.#calls.call(host, 'sys.actors', prefix, timeoutMs));
+    return valueOf(await this.#rpc.call(host, 'sys.actors', prefix, timeoutMs));
   }
 
   async #map(payload: unknown): Promise<ScopeMap> {
@@ -164,7 +164,7 @@ export class AdminEndpoint {
     // The hosts of one process share a log.
     const logs = new Map<string, ProblemGroup[]>();
     const silent: string[] = [];
-    for (const { host, isSilent, value } of await this.#rollCall('sys.problems', null)) {
+    for (const { host, isSilent, value } of await this.#broadcast('sys.problems', null)) {
       if (isSilent) silent.push(host.name);
       else logs.set(...(value as [string, ProblemGroup[]]));
     }
@@ -176,14 +176,14 @@ export class AdminEndpoint {
     const ms = 1000 * checkNumber(seconds, 'seconds', 0.1, maxProfileSeconds);
     if (ms >= timeoutMs)
       throw new SeamlineError('BadValue', `To profile for ${ms / 1000} s, give the ask a longer timeoutSeconds.`);
-    const before = await this.#callAll('sys.profile', ms + 2 * rollCallMs);
+    const before = await this.#callAll('sys.profile', ms + 2 * broadcastMs);
     await sleep(this.node.context.clock, ms);
     return costsBetween(before as Reading[], (await this.#callAll('sys.profile', 0)) as Reading[]);
   }
 
-  #rollCall(name: string, payload: unknown): Promise<{ host: Heartbeat; isSilent: boolean; value: unknown }[]> {
+  #broadcast(name: string, payload: unknown): Promise<{ host: Heartbeat; isSilent: boolean; value: unknown }[]> {
     const calls = this.#hosts.map(async (host) => {
-      const outcome = await this.#calls.call(host, name, payload, rollCallMs);
+      const outcome = await this.#rpc.call(host, name, payload, broadcastMs);
       const isSilent = outcome.error?.code === 'Timeout';
       return { host, isSilent, value: isSilent ? null : valueOf(outcome) };
     });
@@ -192,11 +192,11 @@ export class AdminEndpoint {
 
   /** The answers of the hosts that have one in time. */
   async #callAll(name: string, payload: unknown): Promise<unknown[]> {
-    return (await this.#rollCall(name, payload)).flatMap(({ value }) => value ?? []);
+    return (await this.#broadcast(name, payload)).flatMap(({ value }) => value ?? []);
   }
 
   async #subscribe(payload: unknown): Promise<Subscribed> {
-    const answers = await this.#rollCall('sys.subscribe', checkInterest(payload));
+    const answers = await this.#broadcast('sys.subscribe', checkInterest(payload));
     const hosts = answers.map(({ host, value }) => ({ name: host.name, id: host.id, number: value as number | null }));
     return { seconds: interestSeconds, hosts };
   }

@@ -5,6 +5,7 @@ import type { Entity } from '../../runtime/entity/entity.ts';
 import { sections } from '../../runtime/entity/record.ts';
 import type { SessionDescription } from '../../runtime/schema/protocol.ts';
 import type { Assembly } from '../../runtime/simulation/assemble.ts';
+import { identifier } from '../../transport/sql/schema.ts';
 import { storable, type Table, tablesOf } from '../../transport/sql/tables.ts';
 import type { ObservedHost } from './observed-host.ts';
 import type { Found, Match } from './protocol.ts';
@@ -43,17 +44,15 @@ export function findLoaded(sims: readonly Assembly[], text: string): Match[] {
   return best(matches, text);
 }
 
-const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
-
 async function findRows({ context }: ObservedHost, table: Table, text: string, timeoutMs: number): Promise<Match[]> {
   const columns = table.columns.filter(
     ({ name, type, section }) => type === 'text' && (section || name === 'identity' || name === 'key'),
   );
   if (columns.length === 0) return [];
   const identity = table.kind === context.game.world.pawn?.name ? 't.identity' : 'null';
-  const pairs = columns.map(({ name }, index) => `(${index}, t.${quoted(name)})`).join(', ');
+  const pairs = columns.map(({ name }, index) => `(${index}, t.${identifier(name)})`).join(', ');
   const sql = `select t.id, ${identity} as identity, f.field, f.value
-    from ${quoted(table.name)} t, lateral (values ${pairs}) f (field, value)
+    from ${identifier(table.name)} t, lateral (values ${pairs}) f (field, value)
     where length(f.value) <= ${maxValueLength} and strpos(lower(f.value), lower($1)) > 0
     order by length(f.value) limit ${maxMatches}`;
   const { rows } = await context.search.query({ sql, params: [storable(text)] }, timeoutMs);

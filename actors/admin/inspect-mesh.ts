@@ -1,7 +1,7 @@
 import { address as addressOf } from '../../runtime/base/address.ts';
 import type { Line } from '../../transport/admin/line.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
-import { checkPrefix } from './feed.ts';
+import { checkPrefix } from './event-publisher.ts';
 import type { ActorList, InspectedState, InspectionEvent, Subscribed } from './protocol.ts';
 import { subscribe } from './subscribe.ts';
 

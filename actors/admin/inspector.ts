@@ -5,9 +5,9 @@ import { definitionOf, redactEvent, redactState } from './redact.ts';
 
 /** The version of `@statelyai/inspect` whose protocol this is. Its receivers drop events that have none. */
 const protocolVersion = '0.7.2';
-export const maxListedActors = 2000;
+const maxListedActors = 2000;
 /** Past this a host drops events, and its watchers see the gap and fetch its actors again. */
-export const maxEventsPerSecond = 5000;
+const maxEventsPerSecond = 5000;
 
 /** Turns what one host's machines do into inspection events. */
 export class Inspector {

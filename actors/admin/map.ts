@@ -5,7 +5,7 @@ import type { Portal } from '../../runtime/topology/face.ts';
 import type { PlacementView } from '../../runtime/topology/placement-view.ts';
 import type { MapEntity, MapPortal, ScopeMap } from './protocol.ts';
 
-export const maxMappedEntities = 2000;
+const maxMappedEntities = 2000;
 
 const maxLinkErrors = 5;
 

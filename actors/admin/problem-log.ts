@@ -26,7 +26,7 @@ function stackOf(cause: unknown): string | null {
   return frames && clip(frames.join('\n'), maxStackLength);
 }
 
-/** `later` speaks for both. */
+/** Joins two groups of one problem, keeping the later one's message and stack. */
 function join(earlier: ProblemGroup, later: ProblemGroup): ProblemGroup {
   const others = earlier.places.filter(
     (place) => !later.places.some(({ address, host }) => address === place.address && host === place.host),

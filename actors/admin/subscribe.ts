@@ -1,9 +1,9 @@
 import type { Line } from '../../transport/admin/line.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
-import { checkEventType } from './feed.ts';
+import { checkEventType } from './event-publisher.ts';
 import type { EventType, Subscribed } from './protocol.ts';
 
-/** Far oftener than interest lapses, because it is also how a host that has just joined hears of it. */
+/** Much more often than a subscription lapses, because a renewal is also how a host that has just joined hears of it. */
 const renewMs = 1000;
 
 export interface Subscriber<E> {

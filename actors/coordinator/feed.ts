@@ -33,7 +33,7 @@ export class Feed {
   /** Each host's latest session, even one that was given up. */
   readonly #sessions = new Map<string, number>();
   readonly #following = new Map<Topic, Set<Follower>>();
-  /** Those that may be owed something, in turn. */
+  /** The followers that may have rows to be sent, in the order that they are served. */
   readonly #owed = new Set<Follower>();
   /** The row that each of the shared sheet's latest versions changed. */
   readonly #recent: string[] = [];
@@ -74,7 +74,7 @@ export class Feed {
     if (session === this.#sessions.get(host)) this.#followers.get(host)?.pipe.receive(packet!);
   }
 
-  /** Has a serving host that it once took for dead begin afresh. */
+  /** Tells a host that has no feed, as when it was wrongly taken for dead, to open a new one. */
   recall(host: string): void {
     if (!this.#followers.has(host))
       this.context.order(host, { type: 'feed', generation: this.owner.generation, session: 0 });
@@ -153,7 +153,7 @@ export class Feed {
     }
     for (const topic of unfollow) {
       follower.topics.delete(topic);
-      follower.forgive(topic);
+      follower.cancel(topic);
       removeFrom(this.#following, topic, follower);
     }
     for (const topic of follow) {

@@ -39,7 +39,7 @@ export class Follower {
     this.#sheets.set(sheet, { isWhole: true });
   }
 
-  /** With no id, it is only to hear that it is up to date. */
+  /** With no id, the host is sent no row, only word that its copy of the sheet is up to date. */
   oweRow(sheet: string, id?: string): void {
     const owed = this.#sheets.get(sheet) ?? { ids: new Set(), isWhole: false };
     this.#sheets.set(sheet, owed);
@@ -50,7 +50,7 @@ export class Follower {
     this.#leases.add(key);
   }
 
-  forgive(topic: Topic): void {
+  cancel(topic: Topic): void {
     this.#sheets.delete(topic);
   }
 

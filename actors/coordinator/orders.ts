@@ -13,7 +13,7 @@ export class Orders {
     this.#waiting = leader.ledger.table('orders');
   }
 
-  /** For those that the last coordinator left. */
+  /** Takes up the orders that the last coordinator left waiting. */
   resume(): void {
     for (const scopeKey of this.#waiting.rows.keys()) this.#awaitScope(scopeKey);
   }

@@ -9,8 +9,8 @@ import { type Hello, protocolVersion } from '../../transport/wire/play-protocol.
 import { instantMs, type Login } from '../session/login.ts';
 import { type SessionContext, SessionWork } from '../session/session-work.ts';
 import { Tracker, type TrackerContext } from '../session/tracker.ts';
+import { Cleanup } from '../shared/cleanup.ts';
 import type { HostContext } from '../shared/host-context.ts';
-import { Cleanup } from '../shared/topic.ts';
 import { Authenticator, type AuthenticatorContext } from './authenticator.ts';
 import { Connection } from './connection.ts';
 import { pollMs } from './flow.ts';
@@ -21,7 +21,7 @@ export type GatewayContext = Omit<SessionContext, 'tracker'> &
   TrackerContext &
   AuthenticatorContext &
   QueueContext &
-  Pick<HostContext, 'listen' | 'address' | 'pace' | 'supervisor' | 'journals' | 'senders'>;
+  Pick<HostContext, 'listen' | 'address' | 'pace' | 'watchdog' | 'journals' | 'senders'>;
 
 const speedPollMs = 1000;
 /** Pages are told the speed in steps of a twentieth. */
@@ -187,7 +187,7 @@ export class Gateway {
     this.#sessionContext.tracker.update(now);
     observers.beginFrame(tick);
     // A frame runs the game's `visibleTo`. If that has to be cut off, the client comes back for a fresh view.
-    this.context.supervisor.each(
+    this.context.watchdog.each(
       this.#sessions.values(),
       (session) => serve(session, frame),
       (session) => session.actor.send({ type: 'fenced', byLogin: false }),

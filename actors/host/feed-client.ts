@@ -1,4 +1,5 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { take } from '../../runtime/base/first-batch.ts';
 import { Pipe } from '../../runtime/messaging/pipe.ts';
 import { type FeedPacket, pageItems, type Report, type Status, type Update } from '../../runtime/placement/feed.ts';
 import { coalesce } from '../shared/coalesce.ts';
@@ -12,12 +13,6 @@ export interface StatusSource {
   statusOf(key: ActorKey): Status;
   /** For a coordinator that knows nothing of this host. */
   retell(): void;
-}
-
-function take<T>(items: Iterable<T>): T[] {
-  const page: T[] = [];
-  for (const item of items) if (page.push(item) === pageItems) break;
-  return page;
 }
 
 /** A host's end of the feed: it says what it reads and how its containers are, and keeps its placement view in step. */
@@ -83,7 +78,7 @@ export class FeedClient {
   #apply(update: Update): void {
     const { detector, placement, placementChanged } = this.context;
     if (update.roster) return detector.takeRoster(update.roster);
-    // Between two versions it has neither.
+    // A page with no version leaves the shared sheet half updated, so a new coordinator must send all of it.
     this.#version = update.version ?? -1;
     this.#hasShared ||= update.version !== undefined;
     placementChanged.tell(placement.update(update));
@@ -92,8 +87,8 @@ export class FeedClient {
   #flush(): void {
     const { untold } = this.context.placement.interests;
     while (this.#pipe?.hasRoom && (this.#isNew || untold.size + this.statuses.untold.size > 0)) {
-      const topics = take(untold);
-      const keys = take(this.statuses.untold);
+      const topics = take(untold, pageItems);
+      const keys = take(this.statuses.untold, pageItems);
       for (const [topic] of topics) untold.delete(topic);
       for (const key of keys) this.statuses.untold.delete(key);
       const [follow, unfollow] = [true, false].map((is) =>

@@ -10,23 +10,22 @@ import { every } from '../../transport/clock/clock.ts';
 import { Coordinator } from '../coordinator/coordinator.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { Search } from '../search/search.ts';
+import { Cleanup } from '../shared/cleanup.ts';
 import { coalesce } from '../shared/coalesce.ts';
 import type { HostContext, HostOrder } from '../shared/host-context.ts';
 import { hostKey, reply } from '../shared/reply.ts';
-import { Cleanup } from '../shared/topic.ts';
 import { FeedClient } from './feed-client.ts';
+import { HealthCheck } from './health-check.ts';
 import type { hostMachine } from './host-machine.ts';
 import { LeaseReconciler } from './lease-reconciler.ts';
 import { Membership } from './membership.ts';
-import { Overload } from './overload.ts';
+import { OverloadMonitor } from './overload-monitor.ts';
 import { PatchWork } from './patch-work.ts';
 
 /** Periodic work is done within a tick, which saves a timer and finds its data in the CPU's cache. */
 const periodMs = { subscriptions: 100, reconciler: 200, interests: 1000, sweep: 2500 };
 /** After a tick this long, the other hosts are told before the next that heartbeats will be late. */
 const longTickMs = 300;
-/** The most heartbeats that one late check counts for, so that no single one can find the store lost. */
-const maxBeatsPerCheck = 4;
 
 /** What a host does in each of its machine's states. */
 export class HostWork {
@@ -40,8 +39,6 @@ export class HostWork {
   readonly #feed: FeedClient;
   readonly #cleanup = new Cleanup();
   #polledAt = 0;
-  #checkedAt = Infinity;
-  #checkGapMs = 0;
 
   constructor(readonly context: HostContext) {
     this.reconciler = new LeaseReconciler(context, () => this.#feed.flushSoon());
@@ -85,7 +82,13 @@ export class HostWork {
   join(): void {
     const { context, coordinator } = this;
     const membership = this.#membership;
-    const overload = new Overload(context);
+    const overload = new OverloadMonitor(context);
+    const health = new HealthCheck(context, this);
+    const checkHealth = (): void => {
+      this.#feed.poll();
+      this.patch.relay.poll();
+      health.check();
+    };
     const checkJoined = (): void => {
       if (this.state === 'Joining' && this.#feed.hasPlacement && context.releases.isInCharge)
         this.actor.send({ type: 'joined' });
@@ -101,9 +104,7 @@ export class HostWork {
       membership.strangers.listen((beat) => coordinator.hearStranger(beat)),
       membership.strangers.listen(() => this.patch.review()),
       context.placementChanged.listen(() => context.clock.soon(checkJoined)),
-      every(context.clock, heartbeatMs, () =>
-        context.guard('Checking the store and the bus', () => this.#checkHealth()),
-      ),
+      every(context.clock, heartbeatMs, () => context.guard('Checking the store and the bus', checkHealth)),
     );
     coordinator.start();
     this.patch.start();
@@ -167,37 +168,10 @@ export class HostWork {
     this.#membership.stop();
   }
 
-  #checkHealth(): void {
-    const { journals, detector, exclusive, roles, releases } = this.context;
-    const { peers } = detector;
-    this.#feed.poll();
-    this.patch.relay.poll();
-    const now = this.context.clock.now();
-    // A host that was busy all this while has had no chance to listen, which is no reason to send its clients away.
-    const hasListenedInVain = detector.isDeaf(Math.min(now, this.#checkedAt + heartbeatMs));
-    // One late check is a pause, and counts for one heartbeat. Late ones in a row are overload, under which time passes.
-    const gapMs = now - this.#checkedAt;
-    const beats = Math.min(maxBeatsPerCheck, Math.max(1, Math.round(Math.min(gapMs, this.#checkGapMs) / heartbeatMs)));
-    this.#checkGapMs = gapMs;
-    this.#checkedAt = now;
-    // What the others last said of the store is out of date if this host no longer hears them.
-    if (hasListenedInVain) journals.poll(beats, [], []);
-    else journals.poll(beats, peers, releases.others.peers);
-    const wasCutOff = this.actor.getSnapshot().context.cutOffBeats > 0;
-    const isAlone = journals.health.isLost && peers.length === 0 && (detector.hasLostHosts || wasCutOff);
-    const isCutOff = !exclusive && (isAlone || hasListenedInVain);
-    if (isCutOff || wasCutOff) this.actor.send(isCutOff ? { type: 'cutOff', beats } : { type: 'reconnected' });
-    if (this.state === 'Serving' && journals.health.isLostAlone) this.actor.send({ type: 'storeLost' });
-    if (this.state !== 'Withdrawn') return;
-    const hasHeir = peers.some((peer) => peer.state === 'Serving' && peer.hasStore && peer.roles.includes('gateway'));
-    if (!journals.health.isLost) this.actor.send({ type: 'storeBack' });
-    else if (hasHeir || !roles.includes('gateway')) this.actor.send({ type: 'gatewayFound' });
-  }
-
   #tick(): void {
     const { context } = this;
     const startedAt = context.clock.now();
-    const now = (context.loop.tick * 1000) / context.game.world.tickRate;
+    const now = context.loop.time;
     if (context.loop.tookMs >= longTickMs) context.publish(subjects.stalled, context.id);
     context.pace.charge(context.loop.tookMs);
     context.pace.tick(context.time.now(), this.#isLoading);
@@ -230,9 +204,11 @@ export class HostWork {
 
   #checkDrained(): void {
     const { context, reconciler, gateway, actor } = this;
-    const hasHeirs = context.detector.alive.some(({ state, roles }) => state === 'Serving' && roles.includes('worker'));
-    // A release that waits to take over is an heir too, and its switch stops the containers.
-    if (reconciler.isEmpty || !(hasHeirs || this.patch.hasSuccessor)) actor.send({ type: 'handedOver' });
+    const canHandOver = context.detector.alive.some(
+      ({ state, roles }) => state === 'Serving' && roles.includes('worker'),
+    );
+    // A release that waits to take over is waited for too, since its switch stops the containers.
+    if (reconciler.isEmpty || !(canHandOver || this.patch.hasSuccessor)) actor.send({ type: 'handedOver' });
     // The next coordinator may never have heard of this host, and would take a lease that it still holds for a crash.
     // So with no coordinator it waits for the election, unless it could not win that itself.
     const mayBeHeard = context.detector.leader || !(context.releases.isSuperseded || context.journals.health.isLost);

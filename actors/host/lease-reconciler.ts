@@ -11,13 +11,14 @@ import { Content } from '../container/content.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { StatusSource } from './feed-client.ts';
 
-type Context = ContainerContext & Pick<HostContext, 'request' | 'senders' | 'supervisor'>;
+type Context = ContainerContext & Pick<HostContext, 'request' | 'senders' | 'watchdog'>;
 
 /** After being fenced under a lease that still names this host: time for the coordinator's news to arrive. */
 const restartMs = 200;
 const costWindowMs = 1000;
 const minCostMs = 0.2;
 
+/** What a container's status says besides its epoch: 1 if its instance is idle, and 2 if it has an always-relevant entity. */
 const flagsOf = (work: ContainerWork): number =>
   Number(work.isIdleInstance) + (work.sim!.entities.alwaysRelevantCount > 0 ? 2 : 0);
 
@@ -89,7 +90,7 @@ export class LeaseReconciler implements StatusSource {
   tick(now: number): void {
     this.#ticks++;
     // A step that was cut off has left the container's memory in doubt, so it starts again from its journal, here.
-    this.context.supervisor.each(
+    this.context.watchdog.each(
       this.running.values(),
       (work) => work.dueAt <= now && work.tick(),
       (work) => work.lost(new Fenced()),

@@ -4,13 +4,14 @@ import { type Heartbeat, heartbeatMs, meshProtocol } from '../../runtime/placeme
 import { hasPrecedence, Namesakes } from '../../runtime/placement/namesakes.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
+import { Cleanup } from '../shared/cleanup.ts';
 import { coalesce } from '../shared/coalesce.ts';
+import type { Emitter } from '../shared/emitter.ts';
+import { handlerLimitMs } from '../shared/handler-watchdog.ts';
 import type { HostContext, MeshView } from '../shared/host-context.ts';
-import { handlerLimitMs } from '../shared/supervisor.ts';
-import { Cleanup, type Topic } from '../shared/topic.ts';
 
 type Context = MeshView &
-  Pick<HostContext, 'id' | 'name' | 'roles' | 'clock' | 'supervisor' | 'guard' | 'report' | 'topic'> &
+  Pick<HostContext, 'id' | 'name' | 'roles' | 'clock' | 'watchdog' | 'guard' | 'report' | 'createEmitter'> &
   Pick<HostContext, 'journals' | 'listen' | 'publish'>;
 
 /** The hosts next in line to lead, which every host hears, so that an election need not have all of them speak. */
@@ -27,10 +28,10 @@ export type Vitals = Pick<
  */
 export class Membership {
   /** After each heartbeat that is heard, this host's own included. */
-  readonly heartbeats: Topic<Heartbeat>;
+  readonly heartbeats: Emitter<Heartbeat>;
   /** The same for hosts of other releases. */
-  readonly strangers: Topic<Heartbeat>;
-  readonly incompatible: Topic<SeamlineError>;
+  readonly strangers: Emitter<Heartbeat>;
+  readonly incompatible: Emitter<SeamlineError>;
   readonly #namesakes: Namesakes;
   readonly #cleanup = new Cleanup();
   readonly #beatSoon: () => void;
@@ -41,9 +42,9 @@ export class Membership {
     private readonly context: Context,
     private readonly vitals: () => Vitals,
   ) {
-    this.heartbeats = context.topic();
-    this.strangers = context.topic();
-    this.incompatible = context.topic();
+    this.heartbeats = context.createEmitter();
+    this.strangers = context.createEmitter();
+    this.incompatible = context.createEmitter();
     this.#beatSoon = coalesce(context.clock, () => this.#beat(false));
     this.#namesakes = new Namesakes({ id: context.id, name: context.name });
   }
@@ -55,7 +56,7 @@ export class Membership {
       context.listen<Heartbeat>(subjects.echo(context.id), (beat) => this.#hear(beat)),
       () => this.#stopHearingQuiet?.(),
       context.listen<string>(subjects.stalled, (id) => context.detector.excuse(id, handlerLimitMs)),
-      context.supervisor.onStall(() => context.publish(subjects.stalled, context.id)),
+      context.watchdog.onStall(() => context.publish(subjects.stalled, context.id)),
       context.news.listen(this.#beatSoon),
       every(context.clock, heartbeatMs, () => this.#beat(true)),
     );
@@ -118,16 +119,16 @@ export class Membership {
 
   #hear(beat: Heartbeat): void {
     const { id, detector, clock, releases } = this.context;
-    if (beat.protocol !== meshProtocol) return this.#object(beat);
+    if (beat.protocol !== meshProtocol) return this.#refuseProtocol(beat);
     releases.note(beat.reign);
     if (beat.release !== releases.own.id) return this.#hearStranger(beat);
-    if (this.#namesakes.hear(beat, detector.isNewcomer)) this.#objectToName(beat);
+    if (this.#namesakes.hear(beat, detector.isNewcomer)) this.#reportNameClash(beat);
     const isNew = !detector.beatOf(beat.id);
     if (beat.id === id && beat.periodic)
       for (const each of [detector, releases.others]) each.echo(beat.sentAt, clock.now());
     detector.hear(beat);
     if (isNew && beat.id !== id) this.#beatSoon();
-    if (beat.id !== id) this.#keepTime(beat);
+    if (beat.id !== id) this.#syncTime(beat);
     this.#chooseSubjects();
     this.heartbeats.tell(beat);
   }
@@ -140,7 +141,7 @@ export class Membership {
     this.strangers.tell(beat);
   }
 
-  #keepTime(beat: Heartbeat): void {
+  #syncTime(beat: Heartbeat): void {
     const { id, detector, time, loop } = this.context;
     const { leader } = detector;
     if (leader === beat) return time.hear(beat.time, loop.isRunning);
@@ -150,7 +151,7 @@ export class Membership {
     else if (!leader && !loop.isRunning) time.hear(beat.time, false);
   }
 
-  #objectToName({ name }: Heartbeat): void {
+  #reportNameClash({ name }: Heartbeat): void {
     const clash = `Another host in the mesh has the name ${quote(name)}`;
     const advice = 'Give each host its own name, or leave the name out.';
     if (this.context.detector.isNewcomer)
@@ -159,7 +160,7 @@ export class Membership {
     this.context.report('error', `host/${name}`, `${clash}. ${cause} ${advice}`);
   }
 
-  #object(beat: Heartbeat): void {
+  #refuseProtocol(beat: Heartbeat): void {
     if (!hasPrecedence(beat, this.context.id)) return;
     const message =
       `This host cannot join the mesh, because the host ${quote(beat.name)} is in it and its Seamline speaks ` +

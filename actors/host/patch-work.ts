@@ -97,7 +97,7 @@ export class PatchWork {
     }
   }
 
-  /** A refusal stays, for the last heartbeat. */
+  /** It keeps `#standby`, so that the host's last heartbeat can say why its release was refused. */
   stop(): void {
     this.#standby?.stop();
     this.relay.stop();

@@ -10,9 +10,9 @@ type Event =
   | readonly ['bytes', Uint8Array]
   | readonly ['admitted', boolean];
 
-type Packet = readonly [from: string, line: string, number: number, event: Event];
+type Packet = readonly [from: string, tunnel: string, number: number, event: Event];
 
-interface Line {
+interface Tunnel {
   readonly peer: string;
   sent: number;
   received: number;
@@ -27,7 +27,7 @@ const maxBufferedBytes = 16 * 1024 * 1024;
  * address takes players all through a patch. A lost packet closes its socket, and the client resumes.
  */
 export class Relay {
-  readonly #lines = new Map<string, Line>();
+  readonly #tunnels = new Map<string, Tunnel>();
   #count = 0;
   #stopListening: (() => void) | undefined;
 
@@ -51,7 +51,7 @@ export class Relay {
   forward(socket: Socket): void {
     const { id: self, maxClients, random } = this.context;
     const { targets } = this;
-    if (targets.length === 0 || this.#lines.size >= maxClients) return socket.close();
+    if (targets.length === 0 || this.#tunnels.size >= maxClients) return socket.close();
     const id = `${self} ${++this.#count}`;
     const send = this.#open(id, targets[Math.floor(random() * targets.length)].id, ([type, value]) => {
       if (type === 'bytes') socket.send(value);
@@ -71,20 +71,20 @@ export class Relay {
   /** Call it once a heartbeat. */
   poll(): void {
     const { others } = this.context.releases;
-    for (const [id, { peer }] of this.#lines) if (others.beatOf(peer) && others.isDead(peer)) this.#cut(id);
+    for (const [id, { peer }] of this.#tunnels) if (others.beatOf(peer) && others.isDead(peer)) this.#cut(id);
   }
 
   stop(): void {
     this.#stopListening?.();
-    for (const id of this.#lines.keys()) this.#cut(id);
+    for (const id of this.#tunnels.keys()) this.#cut(id);
   }
 
   #receive([from, id, number, event]: Packet): void {
-    if (event[0] === 'open' && !this.#lines.has(id)) this.#answer(from, id);
-    const line = this.#lines.get(id);
-    if (!line || number <= line.received) return;
-    if (number > ++line.received || event[0] === 'close') this.#cut(id);
-    else line.hear(event);
+    if (event[0] === 'open' && !this.#tunnels.has(id)) this.#answer(from, id);
+    const tunnel = this.#tunnels.get(id);
+    if (!tunnel || number <= tunnel.received) return;
+    if (number > ++tunnel.received || event[0] === 'close') this.#cut(id);
+    else tunnel.hear(event);
   }
 
   #answer(peer: string, id: string): void {
@@ -110,21 +110,21 @@ export class Relay {
     });
   }
 
-  #open(id: string, peer: string, hear: Line['hear']): (event: Event) => void {
-    this.#lines.set(id, { peer, sent: 0, received: 0, hear });
+  #open(id: string, peer: string, hear: Tunnel['hear']): (event: Event) => void {
+    this.#tunnels.set(id, { peer, sent: 0, received: 0, hear });
     return (event) => this.#send(id, event);
   }
 
   #send(id: string, event: Event): void {
-    const line = this.#lines.get(id);
-    if (!line) return;
-    if (event[0] === 'close') this.#lines.delete(id);
-    this.context.publish(subjects.relay(line.peer), [this.context.id, id, ++line.sent, event] satisfies Packet);
+    const tunnel = this.#tunnels.get(id);
+    if (!tunnel) return;
+    if (event[0] === 'close') this.#tunnels.delete(id);
+    this.context.publish(subjects.relay(tunnel.peer), [this.context.id, id, ++tunnel.sent, event] satisfies Packet);
   }
 
   #cut(id: string): void {
-    const line = this.#lines.get(id)!;
+    const tunnel = this.#tunnels.get(id)!;
     this.#send(id, ['close']);
-    line.hear(['close']);
+    tunnel.hear(['close']);
   }
 }

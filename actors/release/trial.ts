@@ -13,7 +13,10 @@ import type { HostContext } from '../shared/host-context.ts';
 
 export type TrialContext = Pick<HostContext, 'game' | 'store' | 'clock' | 'releases'>;
 
-/** How much to read besides the running containers: `some` is all if there is doubt, and otherwise what time allows. */
+/**
+ * Which journals to check. `running`: those of the running containers. `doubted`: all of them too, if the stored data
+ * may not fit. `some`: the same, and otherwise as many as can be read in `sampleMs`.
+ */
 export type Extent = 'running' | 'doubted' | 'some';
 
 const sampleMs = 10_000;
@@ -37,7 +40,7 @@ export class Trial {
 
   constructor(
     private readonly context: TrialContext,
-    private readonly keeps = false,
+    private readonly keepsReplays = false,
   ) {}
 
   /** Rejects with a `StoredData` error that names a misfit, or with `Fenced` once it is closed. */
@@ -81,22 +84,18 @@ export class Trial {
   async #check(key: ActorKey, isRunning: boolean): Promise<void> {
     const replay = this.#kept.get(key) ?? new Replay(key);
     const before = replay.sequence;
-    if (isRunning && this.keeps) this.#kept.set(key, replay);
+    if (isRunning && this.keepsReplays) this.#kept.set(key, replay);
     await this.#catchUp(key, replay);
     this.tried++;
     // Damage stops an actor under any release.
     if (replay.sequence !== before && !replay.fault) this.#fit!.check(replay.image, isRunning);
   }
 
-  /** Its owner may go on writing, so it reads up to where the journal ended at first, and on to a snapshot after a trim. */
+  /** Its owner may go on writing, so this reads only up to where the journal ends now. */
   async #catchUp(key: ActorKey, replay: Replay): Promise<Replay> {
     const { store } = this.context;
     const end = (await this.#retrying(() => store.last(key)))?.sequence ?? 0;
-    while (replay.sequence < end || replay.fault) {
-      const entries = await this.#retrying(() => store.read(key, replay.sequence, 256));
-      if (entries.length === 0) break;
-      for (const entry of entries) replay.feed(entry);
-    }
+    await replay.catchUp((after, limit) => this.#retrying(() => store.read(key, after, limit)), end);
     return replay;
   }
 

@@ -72,7 +72,7 @@ export const scopeMachine = setup({
     },
     /** It has no actor from here until it is next activated. */
     Retired: { type: 'final' },
-    /** Its coordinator has stood down. */
+    /** It was discarded, or its coordinator has stood down. */
     Abandoned: { type: 'final' },
   },
 });

@@ -16,10 +16,10 @@ const checksPerTurn = 256;
 
 /** The coordinator's children: an actor for each instance that is not retired. Only those with news are looked at. */
 export class Scopes {
-  /** How many containers those have, each as counted when it was activated. */
+  /** How many containers the active instances have, each instance as counted when it was activated. */
   containers = 0;
   readonly #actors = new Map<string, ScopeActor>();
-  /** To be checked as soon as may be, and on the next round. */
+  /** The instances to check at once, and those to check on the next round. */
   readonly #due = new Set<string>();
   readonly #dueNext = new Set<string>();
   readonly #failed: string[] = [];

@@ -28,10 +28,10 @@ interface Found {
 type Read = (key: ActorKey) => Promise<Tail>;
 
 /** The store failed, and not the database. */
-export class Unread extends Error {}
+export class ReadFailure extends Error {}
 
-function throwUnread(cause: unknown): never {
-  throw new Unread(messageOf(cause), { cause });
+export function throwReadFailure(cause: unknown): never {
+  throw new ReadFailure(messageOf(cause), { cause });
 }
 
 /**
@@ -91,7 +91,7 @@ export class Copier {
       this.#tails.delete(key);
     }
     this.#tails.set(key, tail);
-    await tail.refresh(this.context.store).catch(throwUnread);
+    await tail.refresh(this.context.store).catch(throwReadFailure);
     if (tail.fault) this.warnOnce('journal', `Search leaves out a journal's changes: ${tail.fault.message}`);
     return tail;
   }
@@ -115,7 +115,7 @@ export class Copier {
         if (receiver.fault || isTaken) continue;
         unsettled.add(tail.key);
         // The two may have said farewell between the readings, but not while the sender has the envelope.
-        if (isTaken === undefined && !(await tail.stillShips(this.context.store, shipment).catch(throwUnread)))
+        if (isTaken === undefined && !(await tail.stillShips(this.context.store, shipment).catch(throwReadFailure)))
           continue;
         for (const record of records) if (isSearched(record)) add(record, tail, to);
       }

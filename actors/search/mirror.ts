@@ -1,9 +1,10 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { messageOf } from '../../runtime/base/error.ts';
+import { take } from '../../runtime/base/first-batch.ts';
 import { searchLimits, type Sink } from '../../transport/sql/sink.ts';
 import type { Table } from '../../transport/sql/tables.ts';
 import type { HostContext } from '../shared/host-context.ts';
-import { Copier, type CopierContext, Unread } from './copier.ts';
+import { Copier, type CopierContext, ReadFailure } from './copier.ts';
 import { sweep } from './sweep.ts';
 
 export type MirrorContext = CopierContext & Pick<HostContext, 'id' | 'report'>;
@@ -146,7 +147,7 @@ export class Mirror {
         await this.#rest(sweeping || this.#changed.size > 0 ? 0 : this.isWhole ? checkMs : newsMs);
       } catch (error) {
         // The hosts report a store that does not answer.
-        if (!(error instanceof Unread)) throw error;
+        if (!(error instanceof ReadFailure)) throw error;
         if (sweeping) this.sweepSoon();
         await sweeping?.return(undefined);
         sweeping = undefined;
@@ -157,8 +158,7 @@ export class Mirror {
   }
 
   async #copyChanged(copier: Copier, isCheck: boolean): Promise<void> {
-    const taken: [ActorKey, number][] = [];
-    for (const entry of this.#changed) if (taken.push(entry) === journalsPerBatch) break;
+    const taken = take(this.#changed, journalsPerBatch);
     const keys = taken.map(([key]) => key);
     for (const key of keys) this.#changed.delete(key);
     this.#copyingSince = taken[0]?.[1] ?? Infinity;

@@ -1,12 +1,13 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { failure, type Outcome, SeamlineError } from '../../runtime/base/error.ts';
+import { take } from '../../runtime/base/first-batch.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { every } from '../../transport/clock/clock.ts';
 import { searchLimits, type Sink } from '../../transport/sql/sink.ts';
 import { type Table, tablesOf } from '../../transport/sql/tables.ts';
+import { Cleanup } from '../shared/cleanup.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { SearchAnswer, SearchAsk } from '../shared/search-client.ts';
-import { Cleanup } from '../shared/topic.ts';
 import { watchJournal } from './changes.ts';
 import { Mirror, type MirrorContext, newsMs } from './mirror.ts';
 import { holdsEntities } from './sweep.ts';
@@ -39,7 +40,8 @@ export class Search {
   #generation = (): number | undefined => undefined;
   #term = { generation: undefined as number | undefined, since: 0 };
   #changes = 0;
-  #lostAt = 0;
+  /** The change at which `#untold` grew too large and was emptied. It is 0 once the mirror has heard of that. */
+  #overflowedAt = 0;
   #hosts: readonly string[] = [];
   #leading: { readonly generation: number; readonly mirror: Mirror; readonly stopListening: () => void } | undefined;
 
@@ -60,27 +62,25 @@ export class Search {
     const { clock, game, journals, listen, id } = this.context;
     if (this.#tables.length === 0 || !this.sink) return;
     this.#generation = generation;
-    journals.observe = (key) => (holdsEntities(key) ? watchJournal(game.world, () => this.touch(key)) : undefined);
+    journals.observe = (key) => (holdsEntities(key) ? watchJournal(game.world, () => this.#touch(key)) : undefined);
     this.#cleanup.add(
       listen<number>(subjects.searchReceipts(id), (number) => this.#told(number)),
       every(clock, newsMs, () => this.context.guard('Search', () => this.#poll())),
     );
   }
 
-  /** Call it after any change to a journal that its owner did not write, such as its removal. */
-  touch(key: ActorKey): void {
-    if (this.#tables.length === 0) return;
-    this.#untold.delete(key);
-    this.#untold.set(key, ++this.#changes);
-    if (this.#untold.size <= searchLimits.journals) return;
-    this.#untold.clear();
-    this.#lostAt = this.#changes;
-  }
-
   stop(): void {
     this.#cleanup.run();
     this.#lead(undefined);
     this.context.search.stop();
+  }
+
+  #touch(key: ActorKey): void {
+    this.#untold.delete(key);
+    this.#untold.set(key, ++this.#changes);
+    if (this.#untold.size <= searchLimits.journals) return;
+    this.#untold.clear();
+    this.#overflowedAt = this.#changes;
   }
 
   #poll(): void {
@@ -101,15 +101,14 @@ export class Search {
   }
 
   #tell(): void {
-    const keys: ActorKey[] = [];
-    for (const key of this.#untold.keys()) if (keys.push(key) === keysPerNews) break;
-    const number = keys.length > 0 ? this.#untold.get(keys.at(-1)!)! : this.#lostAt;
-    const news: News = { type: 'news', from: this.context.id, number, keys, isLossy: this.#lostAt > 0 };
+    const keys = take(this.#untold.keys(), keysPerNews);
+    const number = keys.length > 0 ? this.#untold.get(keys.at(-1)!)! : this.#overflowedAt;
+    const news: News = { type: 'news', from: this.context.id, number, keys, isLossy: this.#overflowedAt > 0 };
     if (number > 0) this.context.publish(subjects.search, news);
   }
 
   #told(number: number): void {
-    if (number >= this.#lostAt) this.#lostAt = 0;
+    if (number >= this.#overflowedAt) this.#overflowedAt = 0;
     for (const [key, changed] of this.#untold) {
       if (changed > number) return;
       this.#untold.delete(key);
@@ -126,7 +125,7 @@ export class Search {
       for (const { ask } of this.#asks.values()) this.#serve(mirror, ask);
     });
     const stopListening = this.context.listen<News | SearchAsk>(subjects.search, (message) => {
-      // A host that has just been deposed must neither answer from old rows nor take news that its heir needs.
+      // A host that has just been deposed must neither answer from old rows nor take news that the next coordinator needs.
       if (this.#generation() !== generation) return;
       if (message.type === 'ask') return this.#serve(mirror, message);
       mirror.hear(message.keys);

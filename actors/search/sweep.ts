@@ -1,25 +1,20 @@
 import { type ActorKey, coordinatorKey } from '../../runtime/base/actor-key.ts';
-import { messageOf } from '../../runtime/base/error.ts';
 import type { Writer } from '../../transport/sql/sink.ts';
 import { journalNames, type Store } from '../../transport/store/store.ts';
 import { probeJournal } from '../shared/store-monitor.ts';
-import { Unread } from './copier.ts';
+import { throwReadFailure } from './copier.ts';
 import { markOf } from './tail.ts';
 
 const namesPerPage = 64;
 
-/** Whether it is the journal of a container or a session. */
+/** False for the two journals that change often and never hold an entity. */
 export const holdsEntities = (name: string): boolean => name !== coordinatorKey && name !== probeJournal;
-
-function unread(cause: unknown): never {
-  throw new Unread(messageOf(cause), { cause });
-}
 
 async function* journalsIn(store: Store): AsyncGenerator<string> {
   try {
     for await (const name of journalNames(store)) if (holdsEntities(name)) yield name;
   } catch (error) {
-    unread(error);
+    throwReadFailure(error);
   }
 }
 
@@ -28,7 +23,7 @@ export async function* sweep(store: Store, writer: Writer): AsyncGenerator<Actor
   for (let page = await writer.marksAfter(''); page.length > 0; page = await writer.marksAfter(page.at(-1)![0])) {
     for (let start = 0; start < page.length; start += namesPerPage) {
       const marks = page.slice(start, start + namesPerPage);
-      const lasts = await Promise.all(marks.map(([name]) => store.last(name))).catch(unread);
+      const lasts = await Promise.all(marks.map(([name]) => store.last(name))).catch(throwReadFailure);
       yield marks.flatMap(([name, mark], index) => (mark === markOf(lasts[index]) ? [] : name));
     }
   }

@@ -5,8 +5,6 @@ import { Replay } from '../../transport/store/replay.ts';
 import type { Entry, Store } from '../../transport/store/store.ts';
 import { entitiesIn, entityTables } from './changes.ts';
 
-const pageEntries = 256;
-
 /** With the entry's checksum, since a restored world uses the same sequences for other entries. */
 export const markOf = (entry: Entry | undefined): string | undefined =>
   entry && `${entry.sequence}:${entry.bytes.subarray(1, 5).join('.')}`;
@@ -95,13 +93,8 @@ export class Tail {
 
   async #read(store: Store, last: Entry): Promise<void> {
     const replay = this.#replay;
-    // A trim that overtakes the reading leaves a gap, which the snapshot behind it mends.
-    while (replay.sequence < last.sequence || replay.fault) {
-      const entries = await store.read(this.key, replay.sequence, pageEntries);
-      if (entries.length === 0) break;
-      for (const entry of entries) replay.feed(entry);
-      this.mark = markOf(entries.at(-1));
-    }
+    const fed = await replay.catchUp((after, limit) => store.read(this.key, after, limit), last.sequence);
+    if (fed) this.mark = markOf(fed);
     if (replay.sequence >= last.sequence) return;
     // It was removed during the reading, and what has been read is out of date.
     this.#replay = new Replay(this.key);

@@ -12,6 +12,8 @@ type Context = Pick<
 
 const wakeGapMs = 100;
 const probeLifeMs = 400;
+/** How long an expired probe is kept, so that its answer can stand in while the next is under way. */
+const keepMs = 2500;
 
 interface Probe {
   readonly until: number;
@@ -55,7 +57,10 @@ export class Activator {
     else this.wake(key);
   }
 
-  /** Undefined while that is being found out. An erased player may have come back, so an old no does not count. */
+  /**
+   * Whether the actor has a journal, or undefined while that is being found out. An erased player may have come back,
+   * so a session counts as missing only if the store was asked at `since` or later.
+   */
   exists(key: ActorKey, since: number): Existence | undefined {
     const { placement } = this.context;
     if (key === coordinatorKey || placement.places.has(key)) return true;
@@ -73,7 +78,7 @@ export class Activator {
   sweep(): void {
     const now = this.context.clock.now();
     for (const recent of [this.#wakes, this.#probes]) {
-      for (const [key, { until }] of recent) if (until < now - 2500) recent.delete(key);
+      for (const [key, { until }] of recent) if (until < now - keepMs) recent.delete(key);
     }
   }
 

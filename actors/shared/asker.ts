@@ -1,8 +1,7 @@
 import { type ActorKey, coordinatorKey, isSessionKey, isShardKey, sessionKey } from '../../runtime/base/actor-key.ts';
 import { address as addressOf, type Address, parseAddress } from '../../runtime/base/address.ts';
 import { failure, type Outcome, quote, SeamlineError, valueOf } from '../../runtime/base/error.ts';
-import { limits } from '../../runtime/base/limits.ts';
-import { checkFields, checkName, checkNumber, seal } from '../../runtime/base/value.ts';
+import { checkName, seal } from '../../runtime/base/value.ts';
 import { heirHop, heirOf } from '../../runtime/messaging/orphans.ts';
 import { checkId, homeOf, kindOf } from '../../runtime/schema/entity-id.ts';
 import type { WorldModel } from '../../runtime/schema/model.ts';
@@ -11,11 +10,12 @@ import type { Whereabouts } from '../../runtime/simulation/locator.ts';
 import { describeUnborn, notFound } from '../../runtime/simulation/requests.ts';
 import { departureMs } from '../../runtime/simulation/siblings.ts';
 import type { Ask } from '../../runtime/simulation/signal.ts';
+import { timeoutMsOf } from '../../transport/admin/line.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
+import { Cleanup } from './cleanup.ts';
 import type { HostContext } from './host-context.ts';
+import { isShare, joinShares } from './join-shares.ts';
 import { hostKey, type Reply } from './reply.ts';
-import { isShare, rollCall } from './roll-call.ts';
-import { Cleanup } from './topic.ts';
 
 type Context = Pick<
   HostContext,
@@ -23,7 +23,7 @@ type Context = Pick<
 >;
 
 const resendMs = 300;
-/** For an entity that is between containers. */
+/** How soon to ask again for an entity that is between two containers. */
 const transitMs = 10;
 const maxUnsettled = 10_000;
 
@@ -82,7 +82,7 @@ export class Asker {
     const rest = (): AskOptions => ({
       timeoutSeconds: Math.max(0.001, timeoutSeconds - (clock.now() - askedAt) / 1000),
     });
-    const whole = await rollCall(name as string, answer, game.world.pawn?.name, (to, what, detail) =>
+    const whole = await joinShares(name as string, answer, game.world.pawn?.name, (to, what, detail) =>
       this.#ask(to, what, detail, rest(), true),
     );
     return clock.now() - askedAt < departureMs ? whole : this.ask(text, name, payload, rest());
@@ -109,7 +109,8 @@ export class Asker {
     if (this.#isStopped) throw new SeamlineError('Stopped', 'The host has stopped.');
     if (this.#pending.size >= maxUnsettled)
       throw new SeamlineError('LimitReached', `${maxUnsettled} asks are unanswered.`);
-    const { key, timeoutSeconds = 10 } = checkFields(options, "ask's options", ['key', 'timeoutSeconds']);
+    const timeoutMs = timeoutMsOf(options);
+    const { key } = options;
     const address = parseAddress(text);
     const first = address.type === 'session' && name === 'sys.erase' ? coordinatorKey : this.#firstStop(address);
     const details = {
@@ -119,9 +120,7 @@ export class Asker {
       name: checkName(name, "The message's name"),
       payload: seal(payload, 'The payload'),
       key: key === undefined ? undefined : checkName(key, 'key'),
-      deadline:
-        this.context.clock.now() +
-        1000 * checkNumber(timeoutSeconds, 'timeoutSeconds', 0.001, limits.answerSeconds / 2),
+      deadline: this.context.clock.now() + timeoutMs,
     };
     const outcome = await new Promise<Outcome>((settle) => {
       const pending: Pending = { ...details, id: ++this.#count, first, target: first, hop: 0, settle };

@@ -28,7 +28,7 @@ export class Committer {
   readonly #commitSoon: () => void;
   #flight: Promise<void> | undefined;
   #flightAt = 0;
-  /** In the ticks' time, since a host that catches up shows more play than its clock has counted. */
+  /** When the next regular commit is due, in the ticks' time: a host that catches up runs ticks faster than its clock. */
   #regularAt: number;
   #isHurried = false;
   #isLost = false;
@@ -103,7 +103,7 @@ export class Committer {
     if (isUnloading && !this.#isLost) await this.journal.trimmed;
   }
 
-  /** A commit that cannot wait stands in for a regular one that is near, which it might otherwise keep out. */
+  /** An urgent commit counts as the regular one if that is due soon, or a run of urgent ones could keep poses unsaved. */
   #commitSooner(now: number): void {
     if (now >= this.#regularAt - intervalMs / 2) this.#commitRegular(now);
     else this.#commit(false);

@@ -28,18 +28,18 @@ import { FrameWriter } from '../../transport/wire/frame-writer.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
 import { Activator } from './activator.ts';
 import { Asker } from './asker.ts';
+import { Emitter } from './emitter.ts';
+import type { HandlerWatchdog } from './handler-watchdog.ts';
 import { MeshTime } from './mesh-time.ts';
 import type { Meter } from './meter.ts';
 import { Pace } from './pace.ts';
 import { Profiler } from './profiler.ts';
 import { RecentSenders } from './recent-senders.ts';
 import { SearchClient } from './search-client.ts';
-import { Starts } from './starts.ts';
+import { StartNotices } from './start-notices.ts';
 import { StoreMonitor } from './store-monitor.ts';
 import { StreamSubscriptions } from './stream-subscriptions.ts';
-import type { Supervisor } from './supervisor.ts';
 import { TickLoop } from './tick-loop.ts';
-import { Topic } from './topic.ts';
 
 export interface HostContextOptions {
   readonly game: GameModel;
@@ -57,7 +57,7 @@ export interface HostContextOptions {
   readonly site?: () => Site;
   readonly report: (problem: Problem) => void;
   readonly meter: Meter;
-  readonly supervisor: Supervisor;
+  readonly watchdog: HandlerWatchdog;
   /** For the kinds that have `search`. */
   readonly sink?: Sink;
   /** Only in a test mesh: who is behind each token that it has made up. */
@@ -134,8 +134,8 @@ function createEnvironment(options: HostContextOptions, root: () => AnyActorRef)
     journals: new StoreMonitor(store, clock, id, (message) => report('warn', address, message)),
     report,
     reportError,
-    topic: <T>(): Topic<T> =>
-      new Topic((error) => reportError(address, 'A listener failed, and the host goes on', error)),
+    createEmitter: <T>(): Emitter<T> =>
+      new Emitter((error) => reportError(address, 'A listener failed, and the host goes on', error)),
 
     /** Runs one part of the host's work, whose failure is no reason to leave the others undone. */
     guard(part: string, work: () => void): void {
@@ -164,7 +164,7 @@ function createEnvironment(options: HostContextOptions, root: () => AnyActorRef)
 }
 
 /** What this host knows of the mesh: who is up, who runs what, and the time. */
-function createMeshView({ id, game, clock, exclusive, topic }: Environment) {
+function createMeshView({ id, game, clock, exclusive, createEmitter }: Environment) {
   const time = new MeshTime(clock);
   return {
     placement: new PlacementView(game.world),
@@ -175,10 +175,10 @@ function createMeshView({ id, game, clock, exclusive, topic }: Environment) {
     pace: new Pace(game.world.tickRate),
     capacity: new Capacity(),
     /** An actor that `starts` watches has started somewhere. */
-    up: topic<ActorKey>(),
-    placementChanged: topic<PlacementChange>(),
+    up: createEmitter<ActorKey>(),
+    placementChanged: createEmitter<PlacementChange>(),
     /** This host's heartbeat would now say something that the coordinator waits for. */
-    news: topic<void>(),
+    news: createEmitter<void>(),
   };
 }
 
@@ -190,10 +190,11 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
   const order = (host: string, order: HostOrder): void => publish(subjects.host(host), order);
   /** Whether the container runs here under its latest lease, and so needs no bus to be reached. */
   const isLocal = (key: ActorKey): boolean => findRunning(key)?.isSuperseded === false;
+  const currentEra = (): number | undefined => (releases.reign ?? releases.newest)?.era;
   const activator: Activator = new Activator({ ...context, request, order });
   const courier = new Courier(clock);
   const senders = new RecentSenders();
-  const starts = new Starts(bus, (key) => context.up.tell(key));
+  const starts = new StartNotices(bus, (key) => context.up.tell(key));
 
   /** Anyone with the right to publish can put anything on a subject, and that must not end the process. */
   function listen<T>(subject: string, receive: (message: T) => void): () => void {
@@ -210,7 +211,7 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
   function listenAs(key: ActorKey, receive: (signal: Signal) => void): () => void {
     // A host that a patch has left behind may not know it yet. An ask is checked like any script's.
     const ifCurrent = (signal: Signal & { readonly era?: number }): void => {
-      if (signal.type === 'ask' || (signal.era ?? 0) === (releases.reign ?? releases.newest)?.era) receive(signal);
+      if (signal.type === 'ask' || (signal.era ?? 0) === currentEra()) receive(signal);
     };
     const stops = [subjects.inbox(key), subjects.handover(key)].map((subject) => listen(subject, ifCurrent));
     return () => stops.forEach((stop) => stop());
@@ -225,7 +226,7 @@ function createMessaging(context: Environment & MeshView, findRunning: FindRunni
       return courier.carry(findRunning(to)!.receive, signal);
     if (isMail) activator.wake(to);
     const carriesEntity = isMail && signal.letters.some((envelope) => envelope.type === 'handover');
-    const era = (releases.reign ?? releases.newest)?.era;
+    const era = currentEra();
     publish(carriesEntity ? subjects.handover(to) : subjects.inbox(to), era ? { ...signal, era } : signal);
   }
 
@@ -263,13 +264,17 @@ function createReplication(context: Environment & MeshView & Messaging) {
   );
   const frames = new FrameWriter();
   /** A stream has been synced, or has told how its container is getting on. */
-  const heard = context.topic<ActorKey>();
+  const heard = context.createEmitter<ActorKey>();
   const subscriptions: StreamSubscriptions = new StreamSubscriptions({ ...context, replicas, heard });
   /** The containers and sessions that wait for such news, or for news of placement. */
   const expectant = new Set<{ recheck(): void }>();
-  /** Some container's pieces have changed. Placement changes far more often, and every client listens to this. */
-  const recut = context.topic<void>();
+  /** A container has been split or merged. Placement changes far more often, and every client listens to this. */
+  const recut = context.createEmitter<void>();
   let { version } = context.placement.splits;
-  context.placementChanged.listen(() => version !== (version = context.placement.splits.version) && recut.tell());
+  context.placementChanged.listen(() => {
+    if (version === context.placement.splits.version) return;
+    version = context.placement.splits.version;
+    recut.tell();
+  });
   return { replicas, frames, heard, recut, expectant, subscriptions, observers: new ObserverIndex(replicas, frames) };
 }

@@ -12,13 +12,13 @@ export interface HandlerTotal {
   ms: number;
 }
 
-/** Times one host's handlers, for as long as somebody keeps asking. Otherwise it has not even a timer. */
+/** Times one host's handlers, for as long as somebody keeps asking. While nobody does, it costs nothing. */
 export class Profiler implements HandlerTimer {
   isOn = false;
   /** Of all the time for which it has been on. */
   readonly totals: HandlerTotal[] = [];
   readonly #byKind = new Map<string, Map<string, HandlerTotal>>();
-  /** Leaving this out of the clock keeps a handler from being charged for those that run inside it. */
+  /** All the time charged so far. It is subtracted from the clock, so a handler is not charged for those nested in it. */
   #chargedMs = 0;
   #until = 0;
   #timer: unknown;

@@ -1,4 +1,5 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
+import { addTo } from '../../runtime/base/sets.ts';
 
 /**
  * Which of this host's actors have lately sent mail to each actor. Unacknowledged mail is sent again every two seconds,
@@ -9,7 +10,7 @@ export class RecentSenders {
   #previous = new Map<ActorKey, Set<ActorKey>>();
 
   add(to: ActorKey, from: ActorKey): void {
-    if (!this.#current.get(to)?.add(from)) this.#current.set(to, new Set([from]));
+    addTo(this.#current, to, from);
   }
 
   to(key: ActorKey): Set<ActorKey> {

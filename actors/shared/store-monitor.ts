@@ -54,15 +54,15 @@ export class StoreMonitor {
   }
 
   /** Call it as `beats` pass, with the latest heartbeats of the other hosts of this release, and of other releases. */
-  poll(beats: number, peers: readonly Heartbeat[], strangers: readonly Heartbeat[]): void {
+  poll(beats: number, peers: readonly Heartbeat[], otherReleases: readonly Heartbeat[]): void {
     // A newcomer counts, since it cannot join for as long as a coordinator with no store holds on.
     const isActive = ({ state }: Heartbeat): boolean => state === 'Serving' || state === 'Joining';
     // So does a standby whose code fits, since no switch can be committed for it.
-    const successors = strangers.filter(({ state, standby }) => state === 'Joining' && standby?.fits !== false);
-    const heirs = [...peers.filter(isActive), ...successors];
+    const successors = otherReleases.filter(({ state, standby }) => state === 'Joining' && standby?.fits !== false);
+    const candidates = [...peers.filter(isActive), ...successors];
     const call = this.health.advance(beats, {
-      withStore: heirs.filter(({ hasStore }) => hasStore).map(({ id }) => id),
-      doubtStore: [...peers, ...strangers].some((beat) => isActive(beat) && !beat.hasStore),
+      withStore: candidates.filter(({ hasStore }) => hasStore).map(({ id }) => id),
+      doubtStore: [...peers, ...otherReleases].some((beat) => isActive(beat) && !beat.hasStore),
     });
     if (call === 'read') this.#store.last(probeJournal).catch(ignore);
     if (call === 'write') this.#probeWrites().catch(ignore);

@@ -11,7 +11,7 @@ import type { HostContext } from './host-context.ts';
 type Context = Pick<HostContext, 'id' | 'game' | 'clock' | 'reportError' | 'activator' | 'bus' | 'isLocal' | 'send'> &
   Pick<HostContext, 'detector' | 'loop' | 'placement' | 'placementChanged' | 'up' | 'starts' | 'heard' | 'replicas'>;
 
-/** A subscription is renewed this often, and a container forgets one that has not been for `watchLifeMs`. */
+/** A subscription is renewed this often, and a container forgets one that has not been renewed for `subscriptionLifeMs`. */
 const renewMs = 5000;
 export const subscriptionLifeMs = 16_000;
 const retryMs = 150;
@@ -21,7 +21,7 @@ const lingerMs = 2000;
 
 class Subscription {
   holders = 0;
-  /** How many of them want more than the stream, by what they want. */
+  /** How many of the holders want the container kept loaded, seen or running. */
   readonly keepers = { passive: 0, keep: 0, see: 0, run: 0 };
   stream: StreamReplica | undefined;
   unsubscribe: (() => void) | undefined;
@@ -74,7 +74,7 @@ export class SubscriptionSet {
 
 /** Subscribes to the streams that anything on this host needs, once each, and keeps their replicas in step. */
 export class StreamSubscriptions {
-  /** Is given each packet, to `apply` when its time has come. */
+  /** Is given each packet. A gateway replaces it, to hold a packet back until its frame and only then `apply` it. */
   take = (stream: StreamReplica, packet: Packet): void => this.apply(stream, packet);
   readonly #subscriptions = new Map<ActorKey, Subscription>();
 

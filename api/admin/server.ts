@@ -28,7 +28,7 @@ export interface AdminServer {
 }
 
 /** The hosts behind an admin port. */
-export interface Administered {
+export interface AdminTarget {
   readonly line: Line;
   /** For each host, why it should be sent no players, if there is a reason. */
   unreadiness(): (string | undefined)[];
@@ -72,7 +72,7 @@ function readinessOf(reasons: readonly (string | undefined)[]): Refusal {
 }
 
 /** The admin side: a server of its own, so that nothing on the players' port leads here. */
-export async function serveAdmin(given: AdminOptions | boolean, hosts: Administered): Promise<AdminServer> {
+export async function serveAdmin(given: AdminOptions | boolean, hosts: AdminTarget): Promise<AdminServer> {
   const { line } = hosts;
   const options = typeof given === 'object' ? given : {};
   const { port = 0, bind = '127.0.0.1', token = randomBytes(24).toString('base64url'), hostnames = [] } = options;

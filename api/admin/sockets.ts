@@ -23,7 +23,7 @@ export class AdminSockets {
     const source = this.#sourceOf(url);
     if (!source) return { status: 404, text: `The sockets are /inspect and /events/<${eventTypes.join(', ')}>.` };
     if (this.#server.clients.size >= maxSockets) return { status: 503, text: `${maxSockets} sockets are open.` };
-    this.#server.handleUpgrade(request, stream, head, (socket) => this.#pour(source, socket));
+    this.#server.handleUpgrade(request, stream, head, (socket) => this.#stream(source, socket));
     return undefined;
   }
 
@@ -40,7 +40,7 @@ export class AdminSockets {
     return type && ((send) => line.listen(type, send));
   }
 
-  #pour(source: Source, socket: WebSocket): void {
+  #stream(source: Source, socket: WebSocket): void {
     const closed = new Promise((resolve) => socket.on('error', () => {}).on('close', resolve));
     const send = (event: unknown): void =>
       socket.bufferedAmount > maxUnsentBytes ? socket.terminate() : socket.send(JSON.stringify(event));

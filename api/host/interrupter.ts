@@ -28,7 +28,7 @@ const threadSource = `
   poll();`;
 
 /**
- * Lets the thread look at, and end, synchronous work that does not return.
+ * Watches synchronous work on the main thread, and can end work that does not return.
  * V8 can end running JavaScript only from another thread, and then unwinds to the nearest inspector call. So work
  * runs inside one, which costs about 20 µs, and a second thread interrupts through the inspector when it runs long.
  */

@@ -17,7 +17,7 @@ import { bothMeters, meteredBus } from './meters.ts';
 import type { Watchdog } from './watchdog.ts';
 
 export interface LocalHostSettings extends Pick<HostContextOptions, 'roles' | 'maxClients' | 'meter' | 'sink'> {
-  readonly supervisor: Watchdog;
+  readonly watchdog: Watchdog;
   readonly report: (problem: Problem, host?: string) => void;
   readonly problems: ProblemLog;
   /** Lets `kill` end a host as if its process had died. One on a shared store always can be. */
@@ -62,23 +62,23 @@ export class LocalHost {
     game: GameModel,
     name: string,
   ) {
-    const mortal = (this.#process = killable || !backend.exclusive ? new KillableProcess(systemClock) : undefined);
-    const meter = bothMeters(settings.meter, { event: (event) => this.endpoint.feed.tell(event) });
+    const process = (this.#process = killable || !backend.exclusive ? new KillableProcess(systemClock) : undefined);
+    const meter = bothMeters(settings.meter, { event: (event) => this.endpoint.events.tell(event) });
     const node = (this.node = new HostNode({
       ...settings,
-      game: wrapGame(game, (handler, label) => settings.supervisor.wrap(handler, label)),
+      game: wrapGame(game, (handler, label) => settings.watchdog.wrap(handler, label)),
       name,
       report: (problem) => settings.report(problem, name),
       meter,
       entropy,
       exclusive: backend.exclusive,
       site: backend.site,
-      bus: meteredBus(mortal?.bus(bus) ?? bus, meter),
-      store: mortal?.store(backend.store) ?? backend.store,
-      clock: mortal?.clock(systemClock) ?? systemClock,
+      bus: meteredBus(process?.bus(bus) ?? bus, meter),
+      store: process?.store(backend.store) ?? backend.store,
+      clock: process?.clock(systemClock) ?? systemClock,
     }));
     this.endpoint = new AdminEndpoint(node, problems);
-    const killed = (this.killed = new Promise<void>((resolve) => mortal?.onKill(resolve)));
+    const killed = (this.killed = new Promise<void>((resolve) => process?.onKill(resolve)));
     const cutShort = killed.then(() =>
       Promise.reject(new SeamlineError('Stopped', 'The host was stopped before it had joined.')),
     );
@@ -125,8 +125,8 @@ export class LocalHost {
     await scripts.serve(this.endpoint.ask.bind(this.endpoint));
     // A request that came now might outlast the host. The last host has nobody to leave them to.
     work.actor.subscribe((snapshot) => {
-      const hasHeirs = context.detector.alive.some(({ id, state }) => id !== context.id && state === 'Serving');
-      if (snapshot.matches('Draining') && hasHeirs) scripts.withdraw();
+      const canHandOver = context.detector.alive.some(({ id, state }) => id !== context.id && state === 'Serving');
+      if (snapshot.matches('Draining') && canHandOver) scripts.withdraw();
     });
   }
 }

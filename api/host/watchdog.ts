@@ -1,6 +1,6 @@
 import { url as debuggerUrl } from 'node:inspector';
 import { getHeapStatistics } from 'node:v8';
-import { handlerLimitMs, type Supervisor } from '../../actors/shared/supervisor.ts';
+import { handlerLimitMs, type HandlerWatchdog } from '../../actors/shared/handler-watchdog.ts';
 import { address } from '../../runtime/base/address.ts';
 import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
 import type { Handler } from '../../runtime/schema/model.ts';
@@ -17,7 +17,7 @@ const barMs = 60_000;
 const maxBarred = 16;
 
 /** One of the game's functions, and what it has done wrong. */
-interface Site {
+interface WatchedHandler {
   readonly label: string;
   /** By entity id: when it may run again. Only while the handler is under suspicion. */
   barred: Map<string, number> | undefined;
@@ -37,10 +37,10 @@ interface Observed {
 const idOf = (subject: unknown): string => String((subject as { id?: unknown } | undefined)?.id ?? subject);
 
 /** Names slow handlers, and cuts off those that run or allocate without end. */
-export class Watchdog implements Supervisor {
+export class Watchdog implements HandlerWatchdog {
   readonly stop: () => void;
   readonly #stallListeners = new Set<() => void>();
-  #site: Site | undefined;
+  #watched: WatchedHandler | undefined;
   #subject: unknown;
   #calls = 0;
   #observed: Observed | undefined;
@@ -57,12 +57,12 @@ export class Watchdog implements Supervisor {
 
   /** The same handler, under watch. `label` is its name in the log, such as `player.dig`. */
   wrap(handler: Handler, label: string): Handler {
-    const site: Site = { label, barred: undefined, suspectUntil: 0 };
+    const watched: WatchedHandler = { label, barred: undefined, suspectUntil: 0 };
     return (subject, first, second, third) => {
       // Called by another handler, as a portal's policy can be, it runs on that one's time.
-      if (this.#site) return handler(subject, first, second, third);
-      if (this.#isInBatch && !site.barred) return this.#call(site, handler, subject, first, second, third);
-      return this.#callAlone(site, subject, () => this.#call(site, handler, subject, first, second, third));
+      if (this.#watched) return handler(subject, first, second, third);
+      if (this.#isInBatch && !watched.barred) return this.#call(watched, handler, subject, first, second, third);
+      return this.#callAlone(watched, subject, () => this.#call(watched, handler, subject, first, second, third));
     };
   }
 
@@ -79,7 +79,7 @@ export class Watchdog implements Supervisor {
     };
     while (!next.done && !this.interrupter.run(rest)) {
       this.#isInBatch = false;
-      this.#tell('error', this.#site!, this.#subject, `${this.#convict()}. What it interrupted starts again`);
+      this.#tell('error', this.#watched!, this.#subject, `${this.#markSuspect()}. What it interrupted starts again`);
       cutOff(next.value);
       next = iterator.next();
     }
@@ -90,62 +90,69 @@ export class Watchdog implements Supervisor {
     return () => this.#stallListeners.delete(listener);
   }
 
-  #call(site: Site, handler: Handler, subject: unknown, first: unknown, second: unknown, third: unknown): unknown {
+  #call(
+    watched: WatchedHandler,
+    handler: Handler,
+    subject: unknown,
+    first: unknown,
+    second: unknown,
+    third: unknown,
+  ): unknown {
     this.#calls++;
     this.#subject = subject;
-    this.#site = site;
+    this.#watched = watched;
     try {
       return handler(subject, first, second, third);
     } finally {
-      this.#site = undefined;
-      if (this.#observed) this.#finish(site, this.#observed);
+      this.#watched = undefined;
+      if (this.#observed) this.#finish(watched, this.#observed);
     }
   }
 
-  #finish(site: Site, { fault, ms }: Observed): void {
-    this.#site = fault === undefined ? undefined : site;
+  #finish(watched: WatchedHandler, { fault, ms }: Observed): void {
+    this.#watched = fault === undefined ? undefined : watched;
     // The order to cut it off is on its way, and must not land in whatever runs next.
     if (fault !== undefined) for (;;);
     this.#observed = undefined;
     if (ms < slowMs) return;
     const took = `took over ${(Math.floor(ms / slowMs) * slowMs) / 1000} s, and its host did nothing else meanwhile`;
-    this.#tell('warn', site, this.#subject, `${took}. Split the work up with self.after, or move it into a task`);
+    this.#tell('warn', watched, this.#subject, `${took}. Split the work up with self.after, or move it into a task`);
   }
 
   /** With nothing else to interrupt, a handler that is cut off simply fails, as if it had thrown. */
-  #callAlone(site: Site, subject: unknown, call: () => unknown): unknown {
-    if (site.barred && this.#isBarred(site, idOf(subject))) {
+  #callAlone(watched: WatchedHandler, subject: unknown, call: () => unknown): unknown {
+    if (watched.barred && this.#isBarred(watched, idOf(subject))) {
       throw new SeamlineError('LimitReached', `it had to be cut off, so it is not run again for ${barMs / 1000} s.`);
     }
     let result: unknown;
     if (this.interrupter.run(() => void (result = call()))) return result;
-    const fault = this.#convict();
-    site.barred!.set(idOf(subject), this.now() + barMs);
+    const fault = this.#markSuspect();
+    watched.barred!.set(idOf(subject), this.now() + barMs);
     throw new SeamlineError('LimitReached', `it ${fault}.`);
   }
 
-  #isBarred(site: Site, id: string): boolean {
+  #isBarred(watched: WatchedHandler, id: string): boolean {
     const now = this.now();
-    const barred = site.barred!;
+    const barred = watched.barred!;
     for (const [other, until] of barred) if (until <= now) barred.delete(other);
-    if (site.suspectUntil <= now) site.barred = undefined;
+    if (watched.suspectUntil <= now) watched.barred = undefined;
     return barred.has(id) || barred.size >= maxBarred;
   }
 
   /** Puts the handler that has just been cut off under suspicion, and says what it did. */
-  #convict(): string {
-    const site = this.#site!;
+  #markSuspect(): string {
+    const watched = this.#watched!;
     const { fault } = this.#observed!;
-    site.barred ??= new Map();
-    site.suspectUntil = this.now() + suspectMs;
-    this.#site = this.#observed = undefined;
+    watched.barred ??= new Map();
+    watched.suspectUntil = this.now() + suspectMs;
+    this.#watched = this.#observed = undefined;
     return `${fault}, and was cut off. Look for a loop that never ends`;
   }
 
   /** Runs in the middle of other code. Only if that is a handler is the host's own state at rest. */
   #check(busyMs: number): boolean {
-    const site = this.#site;
-    if (!site) return false;
+    const watched = this.#watched;
+    if (!watched) return false;
     const now = this.now();
     if (busyMs >= stallMs && busyMs < handlerLimitMs && now - this.#stalledAt >= stallMs) {
       this.#stalledAt = now;
@@ -156,7 +163,7 @@ export class Watchdog implements Supervisor {
       this.#observed = { call: this.#calls, since: now, heapBytes: heapBytes + bufferBytes, ms: 0 };
     }
     const observed = this.#observed;
-    const limitMs = site.barred ? slowMs : handlerLimitMs;
+    const limitMs = watched.barred ? slowMs : handlerLimitMs;
     const limitBytes = Math.max(limit - observed.heapBytes, limit / 4) / 4;
     observed.ms = now - observed.since;
     // A handler that waits at a breakpoint is not at fault.
@@ -165,7 +172,7 @@ export class Watchdog implements Supervisor {
     return observed.fault !== undefined;
   }
 
-  #tell(level: Problem['level'], { label }: Site, subject: unknown, what: string): void {
+  #tell(level: Problem['level'], { label }: WatchedHandler, subject: unknown, what: string): void {
     const { id, kind, size } = (subject ?? {}) as { id?: string; kind?: string; size?: unknown };
     const at = id === undefined || !(kind ?? size) ? 'mesh' : address(kind ? 'entity' : 'container', id);
     this.report({ level, address: at, message: `${label} ${what}.` });

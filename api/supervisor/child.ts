@@ -1,9 +1,9 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { messageOf } from '../../runtime/base/error.ts';
-import { Link } from '../../transport/process/link.ts';
-import type { Links } from '../../transport/process/linked-bus.ts';
-import { type Pulse, pipes, pulseMs } from './protocol.ts';
+import type { IpcChannels } from '../../transport/process/ipc-bus.ts';
+import { IpcChannel } from '../../transport/process/ipc-channel.ts';
+import { pipes, type Pulse, pulseMs } from './protocol.ts';
 
 export interface Launch {
   /** A program that calls `runSupervised`, and its arguments. */
@@ -26,7 +26,7 @@ const takeMs = 30_000;
 
 /** One host process, as its supervisor sees it. */
 export class Child {
-  readonly links: Links;
+  readonly channels: IpcChannels;
   /** Rejects with the reason if it ends before it has joined. */
   readonly joined: Promise<void>;
   /** Gives what ended it, or nothing if it drained. */
@@ -34,7 +34,7 @@ export class Child {
   joinedAt: number | undefined;
   readonly #process: ChildProcess;
   #pulse: Pulse = { state: 'Joining', unreadiness: 'Joining' };
-  /** Time is counted in the supervisor's own timer, so that its own pause condemns nobody. */
+  /** In pulses of the supervisor's own timer, so that a pause of the supervisor does not count against the host. */
   #age = 0;
   #progressedAt = 0;
   #heardAt = 0;
@@ -54,7 +54,7 @@ export class Child {
     }));
     child.on('error', (error) => (this.#fault ??= messageOf(error)));
     const [control, bulk] = [pipes.control, pipes.bulk].map((fd) => (child.stdio as unknown[])[fd] as Socket);
-    this.links = { control: new Link(control, failed), bulk: new Link(bulk, failed) };
+    this.channels = { control: new IpcChannel(control, failed), bulk: new IpcChannel(bulk, failed) };
     const timer = setInterval(() => this.#check(control.bytesRead), pulseMs);
     this.ended = new Promise((resolve) =>
       child.once('close', (code, signal) => {
@@ -66,7 +66,7 @@ export class Child {
       }),
     );
     this.joined = new Promise((resolve, reject) => {
-      this.links.control.on<Pulse>('pulse', (pulse) => {
+      this.channels.control.on<Pulse>('pulse', (pulse) => {
         this.#pulse = pulse;
         this.joinedAt ??= performance.now();
         resolve();
@@ -74,10 +74,10 @@ export class Child {
       void this.ended.then((fault) => reject(new Error(fault)));
     });
     this.joined.catch(() => {});
-    this.links.control.on('settings', () => launch.settings);
-    this.links.control.on<string>('failed', (why) => (this.#fault ??= why));
-    this.links.control.on('progress', () => (this.#progressedAt = this.#age));
-    this.links.control.on('taken', () => this.#taken?.(true));
+    this.channels.control.on('settings', () => launch.settings);
+    this.channels.control.on<string>('failed', (why) => (this.#fault ??= why));
+    this.channels.control.on('progress', () => (this.#progressedAt = this.#age));
+    this.channels.control.on('taken', () => this.#taken?.(true));
   }
 
   get pulse(): Pulse {
@@ -99,7 +99,7 @@ export class Child {
   }
 
   stop(): Promise<string | undefined> {
-    if (this.#stoppedAt === undefined) this.links.control.tell('drain');
+    if (this.#stoppedAt === undefined) this.channels.control.tell('drain');
     this.#stoppedAt ??= this.#age;
     return this.ended;
   }

@@ -44,7 +44,7 @@ export class Dispatcher {
   /** A socket that has been sent cannot be taken back, so a host gets one only when it has just shown that it is awake. */
   async #feed(child: Child): Promise<void> {
     this.#invited.add(child);
-    const isServing = await child.links.control.call<boolean>('isServing').catch(() => false);
+    const isServing = await child.channels.control.call<boolean>('isServing').catch(() => false);
     while (isServing && takesPlayers(child.pulse) && this.#waiting.length > 0) {
       const socket = this.#waiting.shift()!;
       if (!(await child.hand(socket))) {

@@ -5,7 +5,7 @@ import { type Problem, SeamlineError } from '../../runtime/base/error.ts';
 import { askThrough, unanswered } from '../../transport/admin/line.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { type Figures, Metrics } from '../admin/metrics.ts';
-import type { Administered } from '../admin/server.ts';
+import type { AdminTarget } from '../admin/server.ts';
 import { hearEvents } from '../host/hear-events.ts';
 import type { Child } from './child.ts';
 import type { Fleet } from './fleet.ts';
@@ -30,7 +30,7 @@ interface Setup {
 }
 
 /** One admin side for all the hosts of a fleet. */
-export function administerFleet(fleet: Fleet<Child>, { name, bus, report, problems }: Setup): Administered {
+export function administerFleet(fleet: Fleet<Child>, { name, bus, report, problems }: Setup): AdminTarget {
   const own = new Metrics();
   own.countDeaths(() => fleet.deaths);
   const joined = (): Child[] => [...fleet.members].filter(({ joinedAt }) => joinedAt !== undefined);
@@ -41,7 +41,7 @@ export function administerFleet(fleet: Fleet<Child>, { name, bus, report, proble
       hosts.find(({ pulse }) => pulse.state === 'Serving') ??
       hosts[0];
     if (!host) throw new SeamlineError('Stopped', 'No host is serving.');
-    return within(timeoutMs, host.links.bulk.call<Uint8Array>('ask', undefined, request));
+    return within(timeoutMs, host.channels.bulk.call<Uint8Array>('ask', undefined, request));
   });
   return {
     line: {
@@ -60,7 +60,7 @@ export function administerFleet(fleet: Fleet<Child>, { name, bus, report, proble
     unreadiness: () => [...fleet.members].map(({ pulse }) => pulse.unreadiness),
     async metrics() {
       const scrapes = joined().map((host) =>
-        within(scrapeMs, host.links.bulk.call<Figures>('figures')).then(
+        within(scrapeMs, host.channels.bulk.call<Figures>('figures')).then(
           (figures) => [[host.name, figures] as const],
           () => [],
         ),

@@ -3,10 +3,10 @@ import { Socket } from 'node:net';
 import type { Contract } from '../../runtime/schema/contract.ts';
 import type { Game } from '../../runtime/schema/define-world.ts';
 import { answer } from '../../transport/admin/line.ts';
-import { Link } from '../../transport/process/link.ts';
-import { LinkedBroker, type Links } from '../../transport/process/linked-bus.ts';
-import { linkedLimits } from '../../transport/process/linked-limits.ts';
-import { linkedStore } from '../../transport/process/linked-store.ts';
+import { IpcBroker, type IpcChannels } from '../../transport/process/ipc-bus.ts';
+import { IpcChannel } from '../../transport/process/ipc-channel.ts';
+import { ipcLimits } from '../../transport/process/ipc-limits.ts';
+import { ipcStore } from '../../transport/process/ipc-store.ts';
 import { gameModelOf } from '../game-model.ts';
 import { noPage, openHostProcess } from '../host-process.ts';
 import type { Backend } from '../host/backend.ts';
@@ -22,10 +22,10 @@ export interface Prepared {
   readonly joined: () => Promise<void>;
 }
 
-function backendOn(links: Links): Backend {
-  const broker = new LinkedBroker(links);
+function backendOn(channels: IpcChannels): Backend {
+  const broker = new IpcBroker(channels);
   return {
-    store: linkedStore(links.bulk),
+    store: ipcStore(channels.bulk),
     exclusive: false,
     connect: async () => broker.connect(),
     connectScripts: async () => undefined,
@@ -33,8 +33,12 @@ function backendOn(links: Links): Backend {
   };
 }
 
-async function serve(links: Links, { game, options, joined }: Prepared, drain: Promise<unknown>): Promise<void> {
-  const { control, bulk } = links;
+async function serve(
+  channels: IpcChannels,
+  { game, options, joined }: Prepared,
+  drain: Promise<unknown>,
+): Promise<void> {
+  const { control, bulk } = channels;
   const { port: _, bind: __, page = noPage, ...rest } = options;
   const server = createServer(page);
   // Node starts to time out requests that never finish only at this event.
@@ -45,7 +49,7 @@ async function serve(links: Links, { game, options, joined }: Prepared, drain: P
     control.flush();
     if (socket) server.emit('connection', socket);
   });
-  const shared = { backend: options.nats === undefined ? backendOn(links) : undefined, limits: linkedLimits(control) };
+  const shared = { backend: options.nats === undefined ? backendOn(channels) : undefined, limits: ipcLimits(control) };
   const running = await openHostProcess({ ...rest, server }, { killable: false, lineTo: (hosts) => hosts, shared });
   const { hosts, metrics } = running;
   const pulse = (): Pulse => {
@@ -83,7 +87,7 @@ export async function runSupervised(
     queueMicrotask(() => {
       throw cause;
     });
-  const [control, bulk] = [pipes.control, pipes.bulk].map((fd) => new Link(new Socket({ fd }), rethrow));
+  const [control, bulk] = [pipes.control, pipes.bulk].map((fd) => new IpcChannel(new Socket({ fd }), rethrow));
   let isEnding = false;
   // Without its supervisor it can commit nothing, and its players must be free to find the next one.
   void control.closed.then(() => isEnding || process.exit(1));

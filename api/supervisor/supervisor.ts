@@ -3,9 +3,9 @@ import { ProblemLog } from '../../actors/admin/problem-log.ts';
 import { messageOf, type Problem } from '../../runtime/base/error.ts';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
-import { serveBus } from '../../transport/process/linked-bus.ts';
-import { serveLimits } from '../../transport/process/linked-limits.ts';
-import { serveStore } from '../../transport/process/linked-store.ts';
+import { serveBus } from '../../transport/process/ipc-bus.ts';
+import { serveLimits } from '../../transport/process/ipc-limits.ts';
+import { serveStore } from '../../transport/process/ipc-store.ts';
 import { AddressLimits } from '../../transport/socket/address-limits.ts';
 import type { AdminAccess, AdminServer } from '../admin/server.ts';
 import { openBackend } from '../host/backend.ts';
@@ -22,7 +22,7 @@ export interface SupervisorOptions extends Launch, Pick<FleetOptions<Child>, 'si
 }
 
 export interface Supervisor {
-  /** With as yet no hosts. */
+  /** It has no hosts until `start` is called. */
   readonly fleet: Pick<Fleet<Child>, 'start' | 'restart' | 'failed'>;
   readonly admin: AdminAccess | null;
   /** Null with no gateway role. */
@@ -55,11 +55,11 @@ export async function openSupervisor(options: HostOptions, setup: SupervisorOpti
   let named = 0;
   const spawn = (): Child => {
     const child = new Child(`${setup.name}-${++named}`, setup, failed);
-    const { control, bulk } = child.links;
+    const { control, bulk } = child.channels;
     serveLimits(control, limits);
     if (!embedded) return child;
     serveStore(bulk, embedded.store);
-    for (const link of [control, bulk]) void embedded.connect().then((bus) => serveBus(link, bus));
+    for (const channel of [control, bulk]) void embedded.connect().then((bus) => serveBus(channel, bus));
     return child;
   };
   const fleet = new Fleet({ size: setup.size, log, clock: systemClock, spawn });

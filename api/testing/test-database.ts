@@ -2,7 +2,7 @@ import type { VirtualClock } from '../../transport/clock/virtual-clock.ts';
 import { EmbeddedDatabase } from '../../transport/sql/embedded.ts';
 import type { Database } from '../../transport/sql/sink.ts';
 
-/** PGlite takes seconds to start, so a stopped mesh leaves its database to the next, which sweeps it as any other. */
+/** PGlite takes seconds to start, so a stopped mesh leaves its database to the next, whose first sweep replaces the rows. */
 let spare: Database | undefined;
 
 /** An embedded database that takes no virtual time. */

@@ -1,8 +1,8 @@
 import { issueGuestToken } from '../../actors/gateway/guest-token.ts';
 import { HostNode } from '../../actors/host/host.ts';
+import { noWatchdog } from '../../actors/shared/handler-watchdog.ts';
 import type { HostContextOptions } from '../../actors/shared/host-context.ts';
 import type { Meter } from '../../actors/shared/meter.ts';
-import { type Supervisor, unsupervised } from '../../actors/shared/supervisor.ts';
 import type { Platform } from '../../client/platform.ts';
 import { choose, type Problem, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
@@ -41,7 +41,6 @@ export interface VirtualMeshOptions {
   readonly siteOf?: (host: string) => Site;
   /** Gives each host its way to the search tables, in place of an embedded database. */
   readonly sink?: (clock: Clock, mesh: VirtualMesh) => Sink;
-  readonly supervisor?: (host: string) => Supervisor;
   /** Puts faults between a host and the world. */
   readonly wrap?: (adapters: Adapters, host: string, clock: VirtualClock) => Adapters;
 }
@@ -110,7 +109,7 @@ export class VirtualMesh {
       site: () => this.options.siteOf?.(name) ?? {},
       report: (problem) => process.state !== 'dead' && report(problem, name),
       meter,
-      supervisor: this.options.supervisor?.(name) ?? unsupervised,
+      watchdog: noWatchdog,
       sink: this.options.sink?.(process.clock(clock), this) ?? sqlSink(this.database),
       testLogins: this.#logins,
       holdTime: (loading) => void this.clock.hold(loading),
@@ -171,7 +170,7 @@ export class VirtualMesh {
       random: this.random,
       dial: (url, listener) => {
         const gateways = [...this.hosts.values()].filter(
-          ({ node }) => node.context.options.roles.includes('gateway') && (url === '*' || node.name === url),
+          ({ node }) => node.context.roles.includes('gateway') && (url === '*' || node.name === url),
         );
         const host = gateways[Math.floor(this.random() * gateways.length)];
         if (!host) {

@@ -1,5 +1,5 @@
 import type { SessionDescription } from '../../api/index.ts';
-import { stateOf } from './actor-book.ts';
+import { stateOf } from './actor-registry.ts';
 import { nameOf, readable, typeOf } from './addresses.ts';
 import { button, buttonRow, byId, type Child, element, keyed, rebuild, setText, show, submitter } from './dom.ts';
 import { doorControls } from './door-controls.ts';

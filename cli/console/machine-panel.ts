@@ -1,4 +1,4 @@
-import { statePath } from './actor-book.ts';
+import { statePath } from './actor-registry.ts';
 import { readable } from './addresses.ts';
 import { drawChart } from './chart-drawing.ts';
 import { byId, dim, logLine, rebuild, show } from './dom.ts';

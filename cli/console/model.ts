@@ -1,6 +1,6 @@
 import type { About, Problems, ScopeMap } from '../../api/host.ts';
 import type { ContainerStatus, MeshStatus, PieceStatus } from '../../api/index.ts';
-import { ActorBook, type KnownActor } from './actor-book.ts';
+import { ActorRegistry, type KnownActor } from './actor-registry.ts';
 import { ask, isAboutNothing } from './admin.ts';
 import { Selection } from './selection.ts';
 
@@ -14,7 +14,7 @@ export type Workload = ContainerStatus | PieceStatus;
 
 /** What the page knows of the mesh, and what it is looking at. */
 export class Model {
-  readonly actors = new ActorBook();
+  readonly actors = new ActorRegistry();
   about: About | undefined;
   status: MeshStatus = {
     release: '',

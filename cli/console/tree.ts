@@ -1,5 +1,5 @@
 import type { ContainerStatus } from '../../api/index.ts';
-import { type KnownActor, stateOf } from './actor-book.ts';
+import { type KnownActor, stateOf } from './actor-registry.ts';
 import { addressTypes, nameOf, readable, splitLink, typeOf } from './addresses.ts';
 import { byId, dim, element, keyed, show, stateLabel } from './dom.ts';
 import type { Model } from './model.ts';

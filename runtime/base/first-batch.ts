@@ -5,3 +5,10 @@ export function firstBatch<T>(items: readonly T[], maxBytes: number, bytesOf: (i
   const over = items.findIndex((item) => (bytes += bytesOf(item)) > maxBytes);
   return items.slice(0, over < 0 ? undefined : Math.max(1, over));
 }
+
+/** The first `count` items, without going through the rest. */
+export function take<T>(items: Iterable<T>, count: number): T[] {
+  const taken: T[] = [];
+  for (const item of items) if (taken.push(item) === count) break;
+  return taken;
+}

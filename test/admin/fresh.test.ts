@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { open } from 'lmdb';
 import { expect, test } from 'vitest';
-import { maxWorldsSetAside, prepareDevFolder } from '../../api/host/forget-world.ts';
+import { maxWorldsSetAside, prepareDevFolder } from '../../api/host/dev-folder.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { hostForTest, terminal } from './fixtures.ts';

@@ -49,7 +49,7 @@ const allowedImports = [
   ['test', '../actors/host.ts'],
   ['runtime/systems/physics', '../portals/admission.ts'],
   ['runtime/systems/physics', '../../simulation/simulation.ts'],
-  ['actors/host', '../admin/feed.ts'],
+  ['actors/host', '../admin/event-publisher.ts'],
   ['actors/shared', '../../runtime/session/session-state.ts'],
   ['api/testing', '../host/options.ts'],
 ];

@@ -7,7 +7,7 @@ import { maxMessageBytes } from '../../transport/bus/subject.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';
 import { until } from '../support/until.ts';
-import { busThroughLinks } from './linked.ts';
+import { busThroughLinks } from './ipc.ts';
 import { bytesOf, listen, settle } from './talk.ts';
 
 let nats: NatsCluster;

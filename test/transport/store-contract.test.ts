@@ -8,7 +8,7 @@ import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { listJournals, maxEntryBytes, type Store, StoreFailure } from '../../transport/store/store.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
-import { storeThroughLink } from './linked.ts';
+import { storeThroughLink } from './ipc.ts';
 import { bytesOf, readAll, textOf } from './talk.ts';
 
 let nats: NatsCluster;

@@ -10,7 +10,7 @@ import { decodeLocation, encodeLocation } from '../../runtime/schema/location-co
 import { makeLocation, readSavedLocation } from '../../runtime/schema/location.ts';
 import { decode, encode } from '../../transport/admin/encoding.ts';
 import { answer } from '../../transport/admin/line.ts';
-import { Joiner, Splitter } from '../../transport/bus/message-parts.ts';
+import { Reassembler, Fragmenter } from '../../transport/bus/message-parts.ts';
 import { importWorld } from '../../transport/store/archive.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { Replay } from '../../transport/store/replay.ts';
@@ -137,11 +137,11 @@ test('any admin request gets a reply, and leaves the mesh well', async () => {
 });
 
 test('stray parts take no more memory than they have, and spoil no later message', async () => {
-  const joiner = new Joiner();
+  const reassembler = new Reassembler();
   const message = Buffer.alloc(90, 7);
-  const parts = Array.from(new Splitter().split(message, 50));
-  await fuzz(mangled(parts), 1000, (part) => joiner.add(1, part));
-  expect(parts.map((part) => joiner.add(1, part)).at(-1)).toEqual(message);
+  const parts = Array.from(new Fragmenter().split(message, 50));
+  await fuzz(mangled(parts), 1000, (part) => reassembler.add(1, part));
+  expect(parts.map((part) => reassembler.add(1, part)).at(-1)).toEqual(message);
 });
 
 test('a location, in either form, is read or refused', async () => {

@@ -6,7 +6,7 @@ import { maxMessageBytes } from './subject.ts';
 const headerBytes = 20;
 
 /** Cuts up messages that are too large for a broker. */
-export class Splitter {
+export class Fragmenter {
   readonly #sender = randomBytes(8);
   #messageNumber = 0;
 
@@ -38,7 +38,7 @@ const maxUnfinishedBytes = 4 * maxMessageBytes;
 const roomFor = (size: number): number => Math.max(size, 64 * 1024);
 
 /** Puts messages back together. A sender's parts arrive in order, so one that is missing drops its message. */
-export class Joiner {
+export class Reassembler {
   readonly #unfinished = new Map<string, Unfinished>();
   #unfinishedBytes = 0;
 

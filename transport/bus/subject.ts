@@ -1,5 +1,5 @@
 /** Far under the 4 KiB protocol line at which a NATS server closes the connection. */
-export const maxSubjectLength = 1024;
+const maxSubjectLength = 1024;
 
 /** The largest message that any bus carries. */
 export const maxMessageBytes = 64 * 1024 * 1024;

@@ -25,3 +25,6 @@ export const subjects = {
   relay: (host: string): string => `entity.relay.${host}`,
   announcements: 'entity.announce',
 } as const;
+
+/** Heartbeats and leases. A bus carries them apart from the rest, so that they never queue behind replication. */
+export const isOwnershipSubject = (subject: string): boolean => subject.split('.', 1)[0] === 'ownership';

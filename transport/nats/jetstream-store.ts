@@ -26,7 +26,7 @@ import { ReplicaRepair } from './replica-repair.ts';
 import { closeNats } from './socket.ts';
 import { StreamLog } from './stream-log.ts';
 import { StreamProbe } from './stream-probe.ts';
-import { Window } from './window.ts';
+import { WeightedSemaphore } from './weighted-semaphore.ts';
 
 const maxRemembered = 16_384;
 /** How many stretches of a journal are read at once. */
@@ -60,8 +60,8 @@ export class JetStreamStore implements Store {
   readonly history: History;
   readonly log: Log;
   readonly #probe: StreamProbe;
-  readonly #reads = new Window(windowBytes);
-  readonly #writes = new Window(windowBytes);
+  readonly #reads = new WeightedSemaphore(windowBytes);
+  readonly #writes = new WeightedSemaphore(windowBytes);
   /** How far each journal is known to reach. Around an election, a leader that is behind can answer a read. */
   readonly #knownEnds = new Map<string, number>();
   /** For each journal whose latest append was not acknowledged, the place that it was for. */
@@ -271,7 +271,11 @@ export class JetStreamStore implements Store {
   }
 
   /** Makes a request when there is room for it, and only while the stream is known not to have gone back in time. */
-  async #send<T extends Entry>(window: Window, cost: () => number, request: EntryRequest<T>): Promise<T | undefined> {
+  async #send<T extends Entry>(
+    window: WeightedSemaphore,
+    cost: () => number,
+    request: EntryRequest<T>,
+  ): Promise<T | undefined> {
     const { history } = this;
     const { session } = history;
     for (;;) {

@@ -1,9 +1,9 @@
 import { headers, type NatsConnection, type Subscription } from 'nats';
 import { messageOf } from '../../runtime/base/error.ts';
 import type { Bus } from '../bus/bus.ts';
-import { Joiner, Splitter } from '../bus/message-parts.ts';
+import { Fragmenter, Reassembler } from '../bus/message-parts.ts';
 import { checkMessageSize, subjectCache } from '../bus/subject.ts';
-import { subjects } from '../bus/subjects.ts';
+import { isOwnershipSubject, subjects } from '../bus/subjects.ts';
 import { connectNats, meshName, type NatsOptions, type Report } from './connect.ts';
 import { canSend, closeNats, sendNow } from './socket.ts';
 
@@ -41,10 +41,10 @@ export async function openNatsBus(options: NatsOptions, setup: NatsBusSetup = { 
 }
 
 function busOn(mesh: string, ownership: NatsConnection, bulk: NatsConnection, { stamps, report }: NatsBusSetup): Bus {
-  const splitter = new Splitter();
-  const joiner = new Joiner();
+  const fragmenter = new Fragmenter();
+  const reassembler = new Reassembler();
   const routeOf = subjectCache((subject) => ({
-    connection: subject.split('.', 1)[0] === 'ownership' ? ownership : bulk,
+    connection: isOwnershipSubject(subject) ? ownership : bulk,
     natsSubject: `seamline.${mesh}.${subject}`,
     /** Between hosts, and not for scripts. */
     isInternal: !subject.startsWith('script.'),
@@ -62,7 +62,7 @@ function busOn(mesh: string, ownership: NatsConnection, bulk: NatsConnection, { 
         if (subject === subjects.stalled) sendNow(connection);
         return;
       }
-      for (const part of splitter.split(bytes, maxPayload - partHeaderAllowance)) {
+      for (const part of fragmenter.split(bytes, maxPayload - partHeaderAllowance)) {
         connection.publish(natsSubject, part, { reply, headers: partHeaders });
       }
     },
@@ -76,7 +76,7 @@ function busOn(mesh: string, ownership: NatsConnection, bulk: NatsConnection, { 
           try {
             if (isInternal && message.reply && stamps?.admit(message.reply) === false) return;
             const isPart = message.headers?.has(partHeader);
-            const bytes = isPart ? joiner.add(subscription.getID(), message.data) : message.data;
+            const bytes = isPart ? reassembler.add(subscription.getID(), message.data) : message.data;
             if (bytes) receive(bytes);
           } catch (cause) {
             // Thrown on, it would stop the client's parser and leave the connection deaf.

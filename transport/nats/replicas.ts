@@ -16,7 +16,7 @@ export type Start =
   | { readonly deliver_policy: 'by_start_sequence'; readonly opt_start_seq: number }
   | { readonly deliver_policy: 'last'; readonly filter_subject: string };
 
-export type Sighting = (replica: string, entry: Entry | undefined) => void;
+export type ReplicaVisitor = (replica: string, entry: Entry | undefined) => void;
 
 export const holdsSameBytes = (a: Entry, b: Entry): boolean => Buffer.compare(a.bytes, b.bytes) === 0;
 
@@ -31,7 +31,7 @@ export class Replicas {
   ) {}
 
   /** Tells what some replicas have at `start`, and ends early once `see` has had enough. Rejects only if it is not allowed. */
-  look(start: Start, see: Sighting, isEnough: () => boolean): Promise<void> {
+  look(start: Start, see: ReplicaVisitor, isEnough: () => boolean): Promise<void> {
     return new Promise((resolve, reject) => {
       const looks = Array.from({ length: looksPerRound }, () =>
         this.#lookOnce(start, see).then(
@@ -43,7 +43,7 @@ export class Replicas {
     });
   }
 
-  async #lookOnce(start: Start, see: Sighting): Promise<void> {
+  async #lookOnce(start: Start, see: ReplicaVisitor): Promise<void> {
     const { api, stream } = this;
     const config = {
       ...start,

@@ -3,7 +3,7 @@ import { quote, SeamlineError } from '../../runtime/base/error.ts';
 import { decode } from '../admin/encoding.ts';
 import { askThrough, type RemoteLine, unanswered } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';
-import { Joiner } from '../bus/message-parts.ts';
+import { Reassembler } from '../bus/message-parts.ts';
 import { connectNats, meshName, type NatsOptions } from './connect.ts';
 import { partHeader, partHeaders } from './nats-bus.ts';
 import { closeNats } from './socket.ts';
@@ -15,7 +15,7 @@ export async function openNatsLine(options: NatsOptions): Promise<RemoteLine> {
   const connection = await connectNats(options, 'script');
   const mesh = meshName(options);
   const askSubject = `seamline.${mesh}.${adminSubjects.ask}`;
-  const joiner = new Joiner();
+  const reassembler = new Reassembler();
   const waiting = new Set<(error: Error) => void>();
   const failAll = (error: Error): void => waiting.forEach((fail) => fail(error));
   const closed = (): Error => new SeamlineError('Stopped', 'The connection to the mesh is closed.');
@@ -47,7 +47,7 @@ export async function openNatsLine(options: NatsOptions): Promise<RemoteLine> {
             const message = `No host of the mesh ${quote(mesh)} is on this NATS cluster. Start one, or check the mesh's name.`;
             return end(new SeamlineError('Stopped', message));
           }
-          const whole = marks?.has(partHeader) ? joiner.add(inbox.getID(), data) : data;
+          const whole = marks?.has(partHeader) ? reassembler.add(inbox.getID(), data) : data;
           if (whole) end(whole);
         },
       });

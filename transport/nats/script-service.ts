@@ -3,7 +3,7 @@ import { failure, SeamlineError } from '../../runtime/base/error.ts';
 import { encode, formatOf } from '../admin/encoding.ts';
 import { answer, type Ask } from '../admin/line.ts';
 import { adminSubjects } from '../admin/subjects.ts';
-import { Splitter } from '../bus/message-parts.ts';
+import { Fragmenter } from '../bus/message-parts.ts';
 import { connectNats, meshName, type NatsOptions, type Report } from './connect.ts';
 import { partHeader, partHeaderAllowance, partHeaders } from './nats-bus.ts';
 import { canSend, closeNats } from './socket.ts';
@@ -22,7 +22,7 @@ const isReserved = (subject: string): boolean => /^(seamline\.|\$)/.test(subject
 /** Answers plain NATS requests. Any one host of the mesh gets each, and routes it as it would its own ask. */
 export async function openScriptService(options: NatsOptions, report: Report): Promise<ScriptService> {
   const connection = await connectNats(options, 'scripts', report);
-  const splitter = new Splitter();
+  const fragmenter = new Fragmenter();
 
   const respond = (request: Msg, reply: Uint8Array): void => {
     if (connection.isClosed() || !canSend(connection, reply.length)) return;
@@ -32,7 +32,7 @@ export async function openScriptService(options: NatsOptions, report: Report): P
       const message = `It was answered, but the reply has ${reply.length} bytes, and NATS carries ${maxPayload}. Raise max_payload, or use connectMesh.`;
       return void request.respond(encode(failure(new SeamlineError('LimitReached', message)), formatOf(request.data)));
     }
-    for (const part of splitter.split(reply, maxPayload - partHeaderAllowance))
+    for (const part of fragmenter.split(reply, maxPayload - partHeaderAllowance))
       request.respond(part, { headers: partHeaders });
   };
 

@@ -26,7 +26,7 @@ export interface MirrorRow extends Placed {
   readonly json: string;
 }
 
-/** The entry of a journal that its rows are true to. Null if that is not known, so that it is read again. */
+/** Names the journal's last entry when its rows were copied. Null if that is not known, so that it is read again. */
 export type Mark = string | null;
 
 export interface Batch {

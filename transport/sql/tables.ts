@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
 import { attempt, choices, quote, SeamlineError } from '../../runtime/base/error.ts';
 import { isFields, ownField } from '../../runtime/base/value.ts';
-import { type Section, type Sections, sections } from '../../runtime/entity/record.ts';
+import { type Section, sections, type Sections } from '../../runtime/entity/record.ts';
 import type { KindModel, WorldModel } from '../../runtime/schema/model.ts';
 import type { Schema } from '../../runtime/schema/validate.ts';
 
@@ -27,7 +27,7 @@ export interface Table {
 }
 
 /** The columns that are not the game's own. */
-export interface Whereabouts {
+export interface BuiltInColumns {
   readonly id: string;
   readonly key: string;
   readonly scope: string | null;
@@ -133,9 +133,9 @@ function toStorable(_: string, value: unknown): unknown {
 }
 
 /** With no `state`, the game's own columns are null. */
-export function rowOf({ columns }: Table, whereabouts: Whereabouts, state: Sections | undefined): string {
+export function rowOf({ columns }: Table, builtIn: BuiltInColumns, state: Sections | undefined): string {
   const valueOf = ({ name, section, field }: Column): unknown => {
-    if (!section) return whereabouts[name as keyof Whereabouts];
+    if (!section) return builtIn[name as keyof BuiltInColumns];
     return state && field !== undefined ? ownField(state[section], field) : state?.[section];
   };
   const row = Object.fromEntries(columns.map((column) => [column.name, valueOf(column) ?? null]));

@@ -13,9 +13,7 @@ const batch = { journals: 2000, bytes: 8 * 1024 * 1024 };
 
 export async function replayOf(store: Store, name: string): Promise<Replay> {
   const replay = new Replay(name);
-  for (let entries; (entries = await store.read(name, replay.sequence, 256)).length > 0; ) {
-    for (const entry of entries) replay.feed(entry);
-  }
+  await replay.catchUp((after, limit) => store.read(name, after, limit));
   if (replay.fault) throw replay.fault;
   return replay;
 }

@@ -4,11 +4,10 @@ import type { Changes, Image } from '../../runtime/durable/ledger.ts';
 import { type Clock, sleep } from '../clock/clock.ts';
 import { decodeRecord, encodeRecord, type JournalRecord } from '../wire/journal-record.ts';
 import { pack } from '../wire/pack.ts';
-import { backlogAfter, entryName, Replay } from './replay.ts';
+import { backlogAfter, entryName, pageEntries, Replay } from './replay.ts';
 import { maxEntryBytes, type Store, StoreFailure } from './store.ts';
 
 const partBytes = maxEntryBytes - 1024;
-const pageEntries = 256;
 const maxRetryMs = 500;
 /** What reading an entry costs a replay, whatever its size, as bytes of a snapshot. */
 const entryBytes = 4096;
@@ -95,11 +94,7 @@ export class Journal {
   async read(): Promise<Image> {
     const { store, name } = this.options;
     const replay = new Replay(name);
-    for (
-      let entries;
-      (entries = await this.#retrying(() => store.read(name, replay.sequence, pageEntries))).length > 0;
-    )
-      for (const entry of entries) replay.feed(entry);
+    await replay.catchUp((after, limit) => this.#retrying(() => store.read(name, after, limit)));
     if (replay.fault) throw replay.fault;
     return replay.image;
   }

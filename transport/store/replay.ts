@@ -4,6 +4,8 @@ import { applyChanges } from '../../runtime/entity/pending-delta.ts';
 import { decodeChanges, decodeRecord, type JournalRecord, needsBackup } from '../wire/journal-record.ts';
 import type { Entry } from './store.ts';
 
+export const pageEntries = 256;
+
 export const entryName = (journal: string, sequence: number): string => `Entry ${sequence} of the journal ${journal}`;
 
 /** What has been written since the last snapshot, by which a journal's owner decides when to write the next. */
@@ -54,6 +56,21 @@ export class Replay {
           ? error
           : new SeamlineError('StoredData', `${where()} cannot be replayed: ${messageOf(error)}`);
     }
+  }
+
+  /**
+   * Feeds it pages of entries until it has reached `end`, or there are no more. Gives the last entry that it was fed.
+   * It reads on past `end` while it has a fault, since a trim that overtakes it leaves a gap that a later snapshot mends.
+   */
+  async catchUp(read: (after: number, limit: number) => Promise<Entry[]>, end = Infinity): Promise<Entry | undefined> {
+    let last: Entry | undefined;
+    while (this.sequence < end || this.fault) {
+      const entries = await read(this.sequence, pageEntries);
+      if (entries.length === 0) break;
+      for (const entry of entries) this.feed(entry);
+      last = entries.at(-1);
+    }
+    return last;
   }
 
   /** A record counts only once its last part has landed. One that a crash cut short is followed by a claim. */

@@ -3,9 +3,9 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 import type { Bus } from '../../transport/bus/bus.ts';
 import type { MemoryBroker } from '../../transport/bus/memory-bus.ts';
-import { Link } from '../../transport/process/link.ts';
-import { LinkedBroker, serveBus } from '../../transport/process/linked-bus.ts';
-import { linkedStore, serveStore } from '../../transport/process/linked-store.ts';
+import { IpcChannel } from '../../transport/process/ipc-channel.ts';
+import { IpcBroker, serveBus } from '../../transport/process/ipc-bus.ts';
+import { ipcStore, serveStore } from '../../transport/process/ipc-store.ts';
 import type { Store } from '../../transport/store/store.ts';
 
 /** Both ends of a link, on a real socket. */
@@ -17,7 +17,7 @@ export async function linkPair() {
   server.close();
   onTestFinished(() => [hostPipe, supervisorPipe].forEach((pipe) => pipe.destroy()));
   const [host, supervisor] = [hostPipe, supervisorPipe].map(
-    (pipe) => new Link(pipe, (cause) => void Promise.reject(cause as Error)),
+    (pipe) => new IpcChannel(pipe, (cause) => void Promise.reject(cause as Error)),
   );
   return { host, supervisor, hostPipe, supervisorPipe };
 }
@@ -25,11 +25,11 @@ export async function linkPair() {
 export async function busThroughLinks(broker: MemoryBroker): Promise<Bus> {
   const [control, bulk] = await Promise.all([linkPair(), linkPair()]);
   for (const { supervisor } of [control, bulk]) serveBus(supervisor, broker.connect());
-  return new LinkedBroker({ control: control.host, bulk: bulk.host }).connect();
+  return new IpcBroker({ control: control.host, bulk: bulk.host }).connect();
 }
 
 export async function storeThroughLink(store: Store): Promise<Store> {
   const { host, supervisor } = await linkPair();
   serveStore(supervisor, store);
-  return { ...linkedStore(host), close: () => store.close() };
+  return { ...ipcStore(host), close: () => store.close() };
 }

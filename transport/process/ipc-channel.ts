@@ -18,7 +18,7 @@ const busy = (): Error => new Error('Another process of this host is not keeping
 const gone = (): Error => new Error('Another process of this host has ended.');
 
 /** Messages and calls over a pipe between two processes, in order. Those of one turn share a write. */
-export class Link {
+export class IpcChannel {
   readonly closed: Promise<void>;
   readonly #handlers = new Map<string, Handler>();
   readonly #calls = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();

@@ -2,7 +2,7 @@
 export const handlerLimitMs = 5000;
 
 /** Keeps game code that never returns from taking its host with it. */
-export interface Supervisor {
+export interface HandlerWatchdog {
   /**
    * Runs `work` on each item. If a handler has to be cut off, the rest of that item's work is cut off with it and no
    * `finally` runs, so `cutOff` must discard whatever the work was changing. The other items go on.
@@ -13,7 +13,7 @@ export interface Supervisor {
 }
 
 /** For a virtual mesh, where handlers take no time. */
-export const unsupervised: Supervisor = {
+export const noWatchdog: HandlerWatchdog = {
   each(items, work) {
     for (const item of items) work(item);
   },

@@ -5,7 +5,7 @@ interface Waiting {
 }
 
 /** Limits the cost of the work that is under way. The rest waits its turn, and a lone piece may cost anything. */
-export class Window {
+export class WeightedSemaphore {
   #used = 0;
   #first: Waiting | undefined;
   #last: Waiting | undefined;

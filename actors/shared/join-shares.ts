@@ -28,7 +28,7 @@ async function find(id: string, container: string, ask: Ask): Promise<Described 
  * Answers `sys.entities` or `sys.describe` for a container that is split, from the whole's share and those of its pieces.
  * They answer at different moments, so an entity on its way between two may be in both or in neither.
  */
-export async function rollCall(name: string, own: Share, pawnKind: string | undefined, ask: Ask): Promise<unknown> {
+export async function joinShares(name: string, own: Share, pawnKind: string | undefined, ask: Ask): Promise<unknown> {
   const { id: container, pieces } = own.description;
   const theirs = pieces.map((piece) => ask(address('container', piece), name, { isShare: true }).catch(unlessGone));
   const shares = [own, ...(await Promise.all(theirs)).filter(isShare)];

@@ -3,7 +3,7 @@ import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
 import { adminSubjects } from '../../transport/admin/subjects.ts';
 import type { HostContext } from '../shared/host-context.ts';
 
-export type CallsContext = Pick<HostContext, 'id' | 'clock' | 'listen' | 'publish'>;
+export type RpcContext = Pick<HostContext, 'id' | 'clock' | 'listen' | 'publish'>;
 
 type Message =
   | { readonly id: number; readonly from: string; readonly name: string; readonly payload: unknown }
@@ -12,13 +12,13 @@ type Message =
 const maxUnsettled = 10_000;
 
 /** Questions from one host to another. They change nothing that lasts, so each is sent once and none is journaled. */
-export class Calls {
+export class HostRpc {
   readonly #pending = new Map<number, (outcome: Outcome) => void>();
   readonly #stopListening: () => void;
   #count = 0;
 
   constructor(
-    private readonly context: CallsContext,
+    private readonly context: RpcContext,
     answer: (name: string, payload: unknown) => unknown,
   ) {
     this.#stopListening = context.listen<Message>(adminSubjects.endpoint(context.id), (message) => {

@@ -4,7 +4,7 @@ import type { HostContext } from '../shared/host-context.ts';
 type Context = Pick<HostContext, 'id' | 'address' | 'clock' | 'detector' | 'pace' | 'capacity' | 'report'>;
 
 /** Keeps this host's view of the mesh's room, and logs the start and the end of an overload. */
-export class Overload {
+export class OverloadMonitor {
   #isSlow = false;
 
   constructor(private readonly context: Context) {}

@@ -5,10 +5,10 @@ import { subjects } from '../../transport/bus/subjects.ts';
 /** Longer than the gap between two resends of mail. */
 const lifeSweeps = 3;
 
-const nothing = new Uint8Array(1);
+const notice = new Uint8Array(1);
 
-/** News that an actor has started, which goes only to the hosts that have lately had to do with that actor. */
-export class Starts {
+/** News that an actor has started, which goes only to the hosts that have lately sent to it or watched it. */
+export class StartNotices {
   readonly #watched = new Map<ActorKey, { readonly stop: () => void; sweeps: number }>();
 
   constructor(
@@ -17,7 +17,7 @@ export class Starts {
   ) {}
 
   announce(key: ActorKey): void {
-    this.bus.publish(subjects.up(key), nothing);
+    this.bus.publish(subjects.up(key), notice);
   }
 
   /** Call it before sending to the actor. Then either that arrives, or this host hears when the actor starts. */

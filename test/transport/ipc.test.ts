@@ -1,15 +1,15 @@
 import { expect, test } from 'vitest';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
-import { maxUnsentBytes } from '../../transport/process/link.ts';
-import { serveBus } from '../../transport/process/linked-bus.ts';
-import { linkedLimits, serveLimits } from '../../transport/process/linked-limits.ts';
-import { linkedStore, serveStore } from '../../transport/process/linked-store.ts';
+import { maxUnsentBytes } from '../../transport/process/ipc-channel.ts';
+import { serveBus } from '../../transport/process/ipc-bus.ts';
+import { ipcLimits, serveLimits } from '../../transport/process/ipc-limits.ts';
+import { ipcStore, serveStore } from '../../transport/process/ipc-store.ts';
 import { AddressLimits } from '../../transport/socket/address-limits.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { maxEntryBytes } from '../../transport/store/store.ts';
 import { until } from '../support/until.ts';
-import { busThroughLinks, linkPair } from './linked.ts';
+import { busThroughLinks, linkPair } from './ipc.ts';
 import { bytesOf, settle } from './talk.ts';
 
 test('a process that has stopped reading costs a bounded queue, and the others miss nothing', async () => {
@@ -41,16 +41,16 @@ test('an append that a death cuts short is not made, and its place is free for a
   const write = dying.hostPipe.write.bind(dying.hostPipe);
   dying.hostPipe.write = (bytes: Uint8Array) => write(bytes.subarray(0, -1), () => dying.hostPipe.end());
 
-  await expect(linkedStore(dying.host).append('a', 0, new Uint8Array(maxEntryBytes))).rejects.toThrow('has ended');
+  await expect(ipcStore(dying.host).append('a', 0, new Uint8Array(maxEntryBytes))).rejects.toThrow('has ended');
   expect(await store.last('a')).toBeUndefined();
-  expect(await linkedStore(other.host).append('a', 0, bytesOf('x'))).toBeGreaterThan(0);
+  expect(await ipcStore(other.host).append('a', 0, bytesOf('x'))).toBeGreaterThan(0);
 });
 
 test('of appends from several processes to one place, one wins', async () => {
   const store = new MemoryStore();
   const pairs = await Promise.all([1, 2, 3].map(linkPair));
   for (const { supervisor } of pairs) serveStore(supervisor, store);
-  const outcomes = await Promise.all(pairs.map(({ host }) => linkedStore(host).append('a', 0, bytesOf('x'))));
+  const outcomes = await Promise.all(pairs.map(({ host }) => ipcStore(host).append('a', 0, bytesOf('x'))));
   expect(outcomes.filter((sequence) => sequence !== undefined)).toHaveLength(1);
 });
 
@@ -59,7 +59,7 @@ test("limits by address count all processes together, and a dead one's connectio
   const limits = new AddressLimits({ connectionsPerAddress: 2, guestsPerAddress: 1 }, () => now);
   const pairs = [await linkPair(), await linkPair()];
   for (const { supervisor } of pairs) serveLimits(supervisor, limits);
-  const [a, b] = pairs.map(({ host }) => linkedLimits(host));
+  const [a, b] = pairs.map(({ host }) => ipcLimits(host));
   expect([await a.admitGuest('x'), await b.admitGuest('x')]).toEqual([true, false]);
 
   const [, disconnect] = [await a.connect('x'), await b.connect('x')];

@@ -1,5 +1,5 @@
-/** News within one host, told at once to whoever listens. A listener that throws keeps it from no other. */
-export class Topic<T> {
+/** An event within one host. Listeners are called at once, and one that throws does not stop the others. */
+export class Emitter<T> {
   readonly #listeners = new Set<(news: T) => void>();
 
   constructor(private readonly failed: (error: unknown) => void) {}
@@ -17,18 +17,5 @@ export class Topic<T> {
         this.failed(error);
       }
     }
-  }
-}
-
-/** Collects the functions that undo subscriptions and timers, to call them together. */
-export class Cleanup {
-  readonly #stops: (() => void)[] = [];
-
-  add(...stops: (() => void)[]): void {
-    this.#stops.push(...stops);
-  }
-
-  run(): void {
-    for (const stop of this.#stops.splice(0)) stop();
   }
 }

@@ -26,7 +26,7 @@ const eventName = (type: string): string =>
   type.replace(/^xstate\.after\.([^.]+).*/, 'after $1').replace(/^(?:xstate|seamline)\.(\w+).*/, '$1');
 
 /** The actors of every host, as the inspection events tell of them. */
-export class ActorBook {
+export class ActorRegistry {
   readonly all = new Map<string, KnownActor>();
 
   hear(event: InspectionEvent): void {

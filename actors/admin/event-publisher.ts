@@ -21,10 +21,10 @@ export function checkInterest(payload: unknown): Required<Interest> {
   return { types: checkList(types, 'types', 16).map(checkEventType), address: checkPrefix(address) };
 }
 
-/** Publishes one host's events for as long as scripts keep asking for them. Otherwise it has not even a timer. */
-export class Feed {
+/** Publishes one host's events for as long as scripts keep asking for them. While none does, it costs nothing. */
+export class EventPublisher {
   readonly inspector: Inspector;
-  /** Each with the timer that ends it. */
+  /** The event types and the address prefixes that are wanted, each with the timer that ends it. */
   readonly #types = new Map<string, unknown>();
   readonly #filters = new Map<string, unknown>();
 

@@ -10,7 +10,7 @@ import { lockFolder } from '../../transport/store/folder-lock.ts';
 import { unlessDamaged } from '../../transport/store/lmdb-file.ts';
 import { surveyStore, thisWriter } from '../../transport/store/stamp.ts';
 
-/** These are never deleted, so beyond this many it is `--fresh` that gives way. */
+/** Worlds that were set aside are never deleted, so `--fresh` is refused once there are this many. */
 export const maxWorldsSetAside = 10;
 
 /**
