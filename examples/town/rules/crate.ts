@@ -33,6 +33,8 @@ export function throwCrate(self: Player): 'thrown' | 'noCrate' {
 export function restock(self: Self<Town, 'plot'>): void {
   if (self.now < self.serverState.restocksAt || distance(self.position, doors.vault.position) > 1) return;
   self.serverState.restocksAt = self.now + restockSeconds;
+  // A look across the whole town is costly, and needless while the crates are all at home.
+  if (self.near('crate', 7).length >= crateSpots.length) return;
   const crates = self.near('crate', 2 * townRadius);
   if (crates.length >= crateSpots.length) return;
   const inTheWay = [...crates, ...self.near('player', 10)];
