@@ -9,6 +9,7 @@ const real = [
   'test/{admin,cluster,dev,gateway,host,lint,package,search,support,town,transport,types}/**/*.test.ts',
   'test/game/own-server.test.ts',
   'test/patch/reload.test.ts',
+  'test/wilds/page.test.ts',
 ];
 
 export default defineConfig({
