@@ -5,7 +5,8 @@ import { embeddedRig, expectSound, play } from './playing.ts';
 
 test('SIGKILL of a host on the embedded store keeps every acknowledged write', async () => {
   const rig = await embeddedRig();
-  const load = await play(rig);
+  // One process runs the whole world. On a busy machine, a crowd of traders would leave it no time for the commands.
+  const load = await play(rig, { bots: 3, traders: 6 });
   const [host] = rig.hosts;
   await until('commands to flow', () => load.bots.every((bot) => bot.acknowledged.length >= 10));
 

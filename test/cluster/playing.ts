@@ -18,10 +18,10 @@ export async function embeddedRig(): Promise<EmbeddedRig> {
 }
 
 /** Starts the rig's hosts, with the chaos game in full swing on them. */
-export async function play(rig: Rig): Promise<Load> {
+export async function play(rig: Rig, size = { bots: 6, traders: 48 }): Promise<Load> {
   const load = new Load(rig, 'test');
   onTestFinished(() => load.close());
-  await load.start({ bots: 6, traders: 48 });
+  await load.start(size);
   return load;
 }
 

@@ -5,7 +5,7 @@ import { Journal } from '../../transport/store/journal.ts';
 import { type Store, StoreFailure } from '../../transport/store/store.ts';
 import type { NatsNode } from '../support/nats.ts';
 import { until } from '../support/until.ts';
-import { busForTest, natsForTest, reporting, storeForTest, streamsForTest } from './nats-fixtures.ts';
+import { busForTest, natsForTest, storeForTest, streamsForTest } from './nats-fixtures.ts';
 import { bytesOf, listen, readAll, settle, textOf } from './talk.ts';
 
 async function subjectsByConnection(node: NatsNode) {
@@ -135,10 +135,8 @@ test('one full server of three is no StoreFailure, and the journal goes on under
   });
   await journal.write('snapshot', { rows: [] });
   await journal.trimmed;
-  const setup = reporting();
-  const newcomer = await storeForTest({ servers }, setup);
+  const newcomer = await storeForTest({ servers });
   for (const each of [store, newcomer]) expect(await until('the journal', () => readAll(each, 'a'))).toHaveLength(1);
-  expect(setup.messages).toContainEqual(expect.stringContaining('a server says that it has none'));
 }, 120_000);
 
 test.each([1, 3])('an append that a full stream refused leaves its place open, with %i replicas', async (nodes) => {

@@ -151,6 +151,8 @@ class LmdbStore implements Store {
       this.#raiseFloor(last);
       return 0;
     });
+    // It is committed now, so reads see it.
+    if (this.#ends.get(journal) === 0) this.#ends.delete(journal);
     return end === 0;
   }
 
