@@ -107,8 +107,8 @@ export class LiveReplica {
   retrace(first: number, shown: number): void {
     const { told } = this;
     const last = told.isCurved ? Math.max(first, this.#timeline.tick) : first;
-    for (let tick = Math.min(last, Math.max(first, Math.floor(shown))); tick <= last; tick++)
-      this.path.extend((this.track = told.at(tick)), this.container.center, shown);
+    for (let back = Math.max(0, last - Math.max(first, Math.floor(shown))); back >= 0; back--)
+      this.path.extend((this.track = told.at(last - back)), this.container.center, shown);
   }
 
   on(name: string, callback: (payload: unknown) => void): Off {

@@ -10,15 +10,13 @@ import { ChangeLog } from './change-log.ts';
 import type { Emitted } from './packet.ts';
 import type { Replica } from './replica.ts';
 import type { StreamReplica } from './stream-replica.ts';
-import { advance, copyTrack, haltedAt, haltTick, Track, unitsPerMetre } from './track.ts';
+import { copyTrack, haltedAt, haltTick, type Track, tangentAt, unitsPerMetre } from './track.ts';
 
 /** How long an entity stays visible between streams: long enough for its destination to fail over. */
 const handoverSeconds = 5;
 /** For one that a snapshot no longer has, which may have left in the packets that were missed. */
 const missingSeconds = 1;
 const lineLength = 8;
-
-const tangent = new Track();
 
 interface Lost {
   readonly atTick: number;
@@ -216,7 +214,7 @@ export class ReplicaStore {
     const at = slot * lineLength;
     if (lines[at + 7] !== 0 && lines[at + 6] !== tick) {
       const replica = this.bySlot[slot];
-      if (replica) this.#lay(replica, advance(replica.track, tick, tangent));
+      if (replica) this.#lay(replica, tangentAt(replica.track, tick));
     }
     const ticks = tick - lines[at + 6];
     positions[3 * slot] = lines[at] + lines[at + 3] * ticks;

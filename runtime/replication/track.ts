@@ -55,7 +55,7 @@ export class Track {
   }
 
   positionAt(tick: number): Vec3 {
-    if (this.turn !== 0) return advance(this, Math.ceil(tick), scratch).positionAt(tick);
+    if (this.turn !== 0) return tangentAt(this, Math.ceil(tick)).positionAt(tick);
     const start = this.exact?.position;
     const x = start ? start[0] : this.x / unitsPerMetre;
     const y = start ? start[1] : this.y / unitsPerMetre;
@@ -202,6 +202,12 @@ function moveOn(from: Track, ticks: number, turn: number, spin: number, to: Trac
 export function advance(track: Track, tick: number, to: Track): Track {
   moveOn(track, ticksBetween(track.tick, tick), track.turn, track.spin, to).tick = tick;
   return to;
+}
+
+/** As `advance`, for those who need no rotation. Valid until the next call. */
+export function tangentAt(track: Track, tick: number): Track {
+  moveOn(track, ticksBetween(track.tick, tick), track.turn, 0, scratch).tick = tick;
+  return scratch;
 }
 
 /**
