@@ -1,5 +1,6 @@
 import { address, distance, type Id, type Vec3 } from 'seamline';
 import { describe, expect, test } from 'vitest';
+import settler from '../../examples/wilds/settler.ts';
 import { daySeconds, isNight, timeOfDay } from '../../examples/wilds/terrain.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
 import {
@@ -23,8 +24,6 @@ import {
   wait,
   walk,
 } from './virtual-wilds.ts';
-import game from '../../examples/wilds/server.ts';
-import settler from '../../examples/wilds/settler.ts';
 
 playTheWilds();
 

@@ -2,10 +2,9 @@ import { address, distance, type Id, type Vec3 } from 'seamline';
 import { createTestMesh, type TestMesh } from 'seamline/testing';
 import { afterAll, afterEach, beforeAll, expect } from 'vitest';
 import { type ResourceType, swingSeconds } from '../../examples/wilds/catalog.ts';
+import game from '../../examples/wilds/server.ts';
 import { heightAt } from '../../examples/wilds/terrain.ts';
 import type { Wilds } from '../../examples/wilds/world.ts';
-import game from '../../examples/wilds/server.ts';
-import settler from '../../examples/wilds/settler.ts';
 
 export type Player = Awaited<ReturnType<TestMesh<Wilds>['connect']>>;
 
