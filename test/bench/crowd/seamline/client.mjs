@@ -63,7 +63,7 @@ async function decode(url, token, onFrame, onView) {
     };
     return platform.dial(to, { ...listener, message });
   };
-  const client = await connectOn({ ...platform, dial }, crowdWorld({}), { url, token });
+  const client = await connectOn({ ...platform, dial }, crowdWorld({}), { url, token, timeoutSeconds: 60 });
   client.onFrame((tick) => onView(tick, () => readEntities(client)));
   return { sendInput: (heading) => client.input(heading), sendHit: () => void client.command('hit') };
 }
