@@ -8,7 +8,7 @@ const cli = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const maxLogLength = 16_384;
 
 /** Without SEAMLINE_NATS and its like, which would point these processes at somebody's real mesh. */
-const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('SEAMLINE_')));
+const env = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('SEAMLINE_')));
 
 export interface Ending {
   /** Null if a signal ended it. */
@@ -18,7 +18,7 @@ export interface Ending {
 }
 
 function launch(args: readonly string[], onLine: (line: string) => void) {
-  const child = tether(spawn(process.execPath, [cli, ...args], { env, stdio: ['ignore', 'pipe', 'pipe'] }));
+  const child = tether(spawn(process.execPath, [cli, ...args], { env: env(), stdio: ['ignore', 'pipe', 'pipe'] }));
   let output = '';
   for (const input of [child.stdout, child.stderr]) {
     createInterface({ input }).on('line', (line) => {

@@ -111,7 +111,8 @@ const hunt = defineWorld({
       tick(self) {
         const [x, , z] = self.velocity;
         const ticks = ++self.state.ticks;
-        const heading = Math.atan2(x, z) + (self.random() < 0.05 ? 2 : ticks % 80 < 40 ? 0.06 : Math.sin(ticks / 9) / 9);
+        const heading =
+          Math.atan2(x, z) + (self.random() < 0.05 ? 2 : ticks % 80 < 40 ? 0.06 : Math.sin(ticks / 9) / 9);
         self.velocity = [Math.sin(heading) * 4, 0, Math.cos(heading) * 4];
         self.rotation = yaw(heading);
         if (self.random() < 0.1) self.state.howls = [...self.state.howls.slice(-3), ticks];
