@@ -39,13 +39,13 @@ describe('the wilds under seamline dev', { timeout: 240_000 }, () => {
     annsBrowser = await browser.newContext(desktop);
     ann = await openTab(annsBrowser, dev.url, errors);
     bob = await openTab(await browser.newContext(phone), dev.url, errors);
-    // Where players start is left to chance, and so is what grows outside the camp.
+    // Where players start is left to chance, and so is what grows and prowls outside the camp.
     await mesh.ask(`entity/${ann.id}`, 'sys.teleport', { position: [5, 1, 3] });
     await mesh.ask(`entity/${bob.id}`, 'sys.teleport', { position: [3, 1, -2] });
     const inTheWay = await ann.until(() => {
       const all = wilds.client.all('resource');
       const isNearSite = ({ position: [x, , z] }) => Math.hypot(x - 18, z - 17) < 7;
-      return all.length > 40 && all.filter(isNearSite).map(({ id }) => id);
+      return all.length > 40 && [...all.filter(isNearSite), ...wilds.client.all('wolf')].map(({ id }) => id);
     });
     for (const id of await inTheWay.jsonValue()) await mesh.ask(`entity/${id}`, 'sys.despawn');
   }, 240_000);
@@ -116,6 +116,9 @@ describe('the wilds under seamline dev', { timeout: 240_000 }, () => {
   });
 
   test('Bob walks into the cave and out, and his camera stays out of the rock', async () => {
+    // He sees the cave's wolf through the doorway. On a slow machine it would have time to take his wood.
+    const wolf = await bob.until(() => wilds.client.all('wolf').find(({ scopeKey }) => scopeKey !== '')?.id);
+    await mesh.ask(`entity/${await wolf.jsonValue()}`, 'sys.despawn');
     await bob.until(() => wilds.client.windows[0]?.passable);
     await bob.walk([0, 14], [0, 17]);
     expect(await bob.page.evaluate(() => wilds.client.me.scopeKey)).toBe(`cave/party:${bob.id}`);
@@ -187,9 +190,21 @@ describe('the wilds under seamline dev', { timeout: 240_000 }, () => {
     });
   });
 
-  test('land that is left behind is freed', async () => {
+  test('Ann drives a cart, and is on the board of the richest', async () => {
     await bob.page.close();
     await ann.page.keyboard.press('m');
+    await mesh.ask(`entity/${ann.id}`, 'sys.teleport', { container: 'wild-0-0', position: [-4, 1, -8.5] });
+    await ann.button('Drive the cart').dblclick();
+    await ann.button('Get off').waitFor();
+    await ann.page.keyboard.down('w');
+    await ann.until(() => wilds.client.get(wilds.client.me.carrier).latestPosition[2] > -8);
+    await ann.page.keyboard.up('w');
+    await ann.page.keyboard.press('r');
+    await expect.poll(() => ann.page.locator('.board li').first().textContent(), patient).toMatch(/^<i>Ann<\/i> +29$/);
+  });
+
+  test('land that is left behind is freed', async () => {
+    await ann.hold('Get off');
     await ann.page.evaluate(() => {
       const { renderer } = wilds.view;
       const { render } = renderer;

@@ -120,5 +120,5 @@ async function keyTo([x, z]) {
     for (const code of codes) dispatchEvent(new KeyboardEvent('keyup', { code }));
     for (const end = client.tick + 4; client.tick < end; ) await pause(10);
   }
-  throw new Error(`Could not walk to ${[x, z]} from ${client.me.position}.`);
+  throw new Error(`Could not walk to ${x}, ${z} from ${client.me.position}.`);
 }

@@ -61,6 +61,14 @@ export function Game({ client }: Playing) {
   const shared = { client, close: () => setPanel(null) };
 
   useKey('Escape', shared.close);
+  useEffect(
+    () =>
+      client.me.watch(
+        'health',
+        (health, before = 0) => health < before && tell({ text: 'A wolf bites you!', isBad: true }),
+      ),
+    [client, tell],
+  );
   useEvent(client, 'player', 'fainted', () => tell({ text: 'The wolves got you, and half your goods.', isBad: true }));
   useEvent(client, 'player', 'sold', ({ buyer, count, item }) =>
     tell({ text: `${buyer} bought ${count} ${item} from you.` }),

@@ -5,7 +5,7 @@ import type { Controls } from '../controls.ts';
 import { deedOf, type Tool } from '../deeds.ts';
 import { type Playing, type Tell, useKey } from './parts.tsx';
 
-/** From one deed to the next. It is longer than a double click, and than the rules' own pace. */
+/** From one deed to the next on the same thing. It is longer than a double click, and than the rules' own pace. */
 const restMs = 500;
 
 interface Props extends Playing {
@@ -20,13 +20,15 @@ export function Action({ client, controls, tool, tell, showStall }: Props) {
   const label = useClient(client, () => deedOf(client, controls.heading, tool)?.label);
   const [isPending, setPending] = useState(false);
   const [isHeld, setHeld] = useState(false);
-  const readyAt = useRef(0);
+  const last = useRef({ subject: '', readyAt: 0 });
 
   async function act(isRepeat: boolean): Promise<void> {
     const deed = deedOf(client, controls.heading, tool);
     const startedAt = performance.now();
-    if (!deed || startedAt < readyAt.current || (isRepeat && !deed.repeats)) return;
-    readyAt.current = Infinity;
+    if (!deed || (isRepeat && !deed.repeats)) return;
+    const subject = deed.target?.id ?? client.me.carrier ?? deed.label;
+    if (subject === last.current.subject && startedAt < last.current.readyAt) return;
+    const begun = (last.current = { subject, readyAt: Infinity });
     setPending(true);
     try {
       const { news, stall } = (await deed.run()) ?? {};
@@ -35,8 +37,8 @@ export function Action({ client, controls, tool, tell, showStall }: Props) {
     } catch (error) {
       tell({ text: (error as Error).message, isBad: true });
     }
-    readyAt.current = startedAt + restMs;
-    setPending(false);
+    begun.readyAt = startedAt + restMs;
+    if (begun === last.current) setPending(false);
   }
 
   function press(): void {

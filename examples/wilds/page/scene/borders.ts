@@ -34,7 +34,7 @@ export function areasOf(client: Client<Wilds>, mesh: MeshView | undefined, isBui
       center,
       size,
       colour: new Color(colourOfHost(host)),
-      strength: 0.6,
+      strength: host === null ? 0.9 : 0.55,
       borderMetres: 2.6,
     }));
   }

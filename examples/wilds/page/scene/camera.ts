@@ -9,7 +9,6 @@ import { groundAt } from './borders.ts';
 
 /** How far the camera keeps from what is solid, whose drawn faces are rougher than its box. */
 const clearMetres = 0.35;
-const overview = { pitch: 0.72, metres: 46 };
 const steepest = 1.5;
 
 const boxAt = (middle: Vec3, size: Vec3): Box3 =>
@@ -31,7 +30,7 @@ export class Camera extends PerspectiveCamera {
 
   follow(client: Client<Wilds>, controls: Controls, isOverview: boolean, seconds: number): void {
     const { position, scopeKey } = client.me;
-    const wanted = isOverview ? overview : controls;
+    const wanted = isOverview ? { pitch: Math.min(1.3, controls.pitch + 0.18), metres: 4 * controls.metres } : controls;
     const boxes = this.#obstacles(client);
     this.subject.set(position[0], position[1] + 0.7, position[2]);
     const rayAt = (pitch: number): Ray =>
@@ -53,7 +52,7 @@ export class Camera extends PerspectiveCamera {
 
   /** Whether a ball would hide the player, or fill the picture. */
   isBlockedBy(middle: Vector3, radius: number): boolean {
-    const sightLine = new Line3(this.position, this.subject.clone().lerp(this.position, 0.3));
+    const sightLine = new Line3(this.position, this.subject.clone().lerp(this.position, Math.min(1, 3 / this.metres)));
     const nearest = sightLine.closestPointToPoint(middle, true, new Vector3());
     return nearest.distanceTo(middle) < radius || this.position.distanceTo(middle) < radius + 3;
   }

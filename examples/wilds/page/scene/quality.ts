@@ -13,7 +13,7 @@ const isLow = query.has('quality') ? query.get('quality') === 'low' : isSoftware
 /** The page's address can choose, as in `?quality=high` or `?fps=10`. */
 export const quality = {
   antialias: !isLow,
-  maxPixels: isLow ? 500_000 : 4_000_000,
-  shadowPixels: isLow ? 1024 : 2048,
-  framesPerSecond: Number(query.get('fps')) || (isLow ? 20 : Infinity),
+  maxPixels: isLow ? 420_000 : 4_000_000,
+  hasShadows: !isLow,
+  framesPerSecond: Number(query.get('fps')) || (isLow ? 15 : Infinity),
 };

@@ -90,14 +90,11 @@ export class Sky extends Group {
   readonly #light = new DirectionalLight();
   readonly #ambient = new HemisphereLight('white', '#77806a');
 
-  constructor(
-    private readonly stage: Stage,
-    shadowPixels: number,
-  ) {
+  constructor(private readonly stage: Stage) {
     super();
     const { shadow } = this.#light;
     this.#light.castShadow = true;
-    shadow.mapSize.setScalar(shadowPixels);
+    shadow.mapSize.setScalar(2048);
     Object.assign(shadow.camera, {
       left: -shadowMetres,
       right: shadowMetres,

@@ -48,7 +48,7 @@ export class View {
   readonly renderer = new WebGLRenderer({ antialias: quality.antialias });
   readonly #wilds = new Stage();
   readonly #cave = createCave();
-  readonly #sky = new Sky(this.#wilds, quality.shadowPixels);
+  readonly #sky = new Sky(this.#wilds);
   readonly #land = new Land();
   readonly #borders = new Borders();
   readonly #preview = new Preview();
@@ -70,7 +70,7 @@ export class View {
   ) {
     const { renderer } = this;
     renderer.autoClear = false;
-    renderer.shadowMap.enabled = true;
+    renderer.shadowMap.enabled = quality.hasShadows;
     parent.replaceChildren(renderer.domElement, this.#labels.element);
     this.#wilds.add(this.#land, this.#preview);
     this.#figures = new Figures(client, this.camera, this.#stageOf);
