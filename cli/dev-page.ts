@@ -23,6 +23,8 @@ export async function serveDevPage(
   const secret = ['**/.seamline/**', `${normalizePath(data)}/**`];
   const vite = await createServer({
     root: folder,
+    // Games in one package would otherwise share it, and each remove the files that the other is serving.
+    cacheDir: join(folder, 'node_modules', '.vite'),
     appType: 'mpa',
     logLevel: 'warn',
     clearScreen: false,
