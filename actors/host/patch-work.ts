@@ -72,6 +72,8 @@ export class PatchWork {
   }
 
   endStandby(): void {
+    const { replays } = this.#standby!;
+    if (replays) this.context.journals.offer(replays);
     this.#standby!.stop();
     this.#standby = undefined;
     this.context.news.tell();

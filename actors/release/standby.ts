@@ -37,6 +37,11 @@ export class Standby {
     return { fits: this.#fits, tried: this.#first.tried, changes: this.#changes, refusal: this.#refusal };
   }
 
+  /** The running containers as it has read them for a switch, if it is not still reading. */
+  get replays(): Trial['replays'] | undefined {
+    return this.#exam?.isBusy === false ? this.#exam.trial.replays : undefined;
+  }
+
   /** Whether it should go on to join, or to take over a world that has no hosts left. */
   get isOver(): boolean {
     const { releases } = this.context;

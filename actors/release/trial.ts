@@ -43,6 +43,10 @@ export class Trial {
     private readonly keepsReplays = false,
   ) {}
 
+  get replays(): Map<ActorKey, Replay> {
+    return this.#kept;
+  }
+
   /** Rejects with a `StoredData` error that names a misfit, or with `Fenced` once it is closed. */
   async examine(extent: Extent): Promise<void> {
     const { game, clock, store } = this.context;

@@ -4,9 +4,12 @@ import type { Heartbeat } from '../../runtime/placement/failure-detector.ts';
 import { type StoreCall, StoreHealth } from '../../runtime/placement/store-health.ts';
 import type { Clock } from '../../transport/clock/clock.ts';
 import { Journal, type JournalObserver } from '../../transport/store/journal.ts';
+import type { Replay } from '../../transport/store/replay.ts';
 import { type Store, StoreFailure } from '../../transport/store/store.ts';
 
 const warningGapMs = 10_000;
+/** By then a replay that has not been taken up is of a container that went to another host. */
+const offerMs = 10_000;
 /** It holds no rows, and all hosts share it. */
 export const probeJournal = 'probe';
 
@@ -20,6 +23,7 @@ export class StoreMonitor {
   #activations = 0;
   #quietUntil = 0;
   #probe: Journal | undefined;
+  #offer: { readonly replays: Map<string, Replay>; readonly until: number } | undefined;
 
   constructor(
     store: Store,
@@ -43,7 +47,10 @@ export class StoreMonitor {
 
   open(name: string, onRetry = (error: unknown): void => this.#failed(error)): Journal {
     const activation = `${this.host}/${++this.#activations}`;
+    const replay = this.#offer?.replays.get(name);
+    this.#offer?.replays.delete(name);
     return new Journal({
+      replay,
       store: this.#store,
       clock: this.clock,
       name,
@@ -53,8 +60,14 @@ export class StoreMonitor {
     });
   }
 
+  /** Journals that are opened soon go on from these, which spares reading them again while the world stands still. */
+  offer(replays: Map<string, Replay>): void {
+    this.#offer = { replays, until: this.clock.now() + offerMs };
+  }
+
   /** Call it as `beats` pass, with the latest heartbeats of the other hosts of this release, and of other releases. */
   poll(beats: number, peers: readonly Heartbeat[], otherReleases: readonly Heartbeat[]): void {
+    if (this.#offer && this.clock.now() > this.#offer.until) this.#offer = undefined;
     // A newcomer counts, since it cannot join for as long as a coordinator with no store holds on.
     const isActive = ({ state }: Heartbeat): boolean => state === 'Serving' || state === 'Joining';
     // So does a standby whose code fits, since no switch can be committed for it.

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { containerKey } from '../../runtime/base/actor-key.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -320,4 +321,24 @@ test('hosts that start together on a world whose trial is long leave it to the f
   ]);
   await mesh.run(10);
   expect(nodes.map(({ work }) => work.state)).toEqual(['Serving', 'Serving']);
+});
+
+test('the host that examined the running containers does not read them again after the switch', async () => {
+  const land = [0, 1, 2].map((column) => containerKey(`land-${column}-0`));
+  let hasSwitched = false;
+  const readAgain: string[] = [];
+  const wrap = onStore((store, { host }) => ({
+    read(name, after, limit) {
+      if (host === 'new-1' && hasSwitched && after === 0 && land.includes(name)) readAgain.push(name);
+      return store.read(name, after, limit);
+    },
+    append(name, after, bytes) {
+      hasSwitched ||= host === 'new-1' && name === 'mesh';
+      return store.append(name, after, bytes);
+    },
+  }));
+  const { start, finish } = await playing({ hosts: 1, players: false, wrap });
+  await start('new-1', { renames: true });
+  expectSmooth(await finish());
+  expect({ hasSwitched, readAgain }).toEqual({ hasSwitched: true, readAgain: [] });
 });

@@ -32,6 +32,8 @@ export interface JournalObserver {
 
 export interface JournalOptions {
   readonly observer?: JournalObserver;
+  /** What has been read of it already. */
+  readonly replay?: Replay;
   readonly store: Store;
   readonly clock: Clock;
   readonly name: string;
@@ -57,7 +59,9 @@ export class Journal {
   /** Where a snapshot in slices began, and its size so far. */
   #slices: { readonly first: number; bytes: number } | undefined;
 
-  constructor(private readonly options: JournalOptions) {}
+  constructor(private readonly options: JournalOptions) {
+    this.#replay = options.replay;
+  }
 
   /**
    * A replay should not read many times the state's size, nor many entries, which JetStream gives one at a time.
