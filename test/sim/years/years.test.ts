@@ -2,8 +2,8 @@ import { vi } from 'vitest';
 import { RunTime } from '../../../actors/coordinator/run-time.ts';
 import { PatchWork } from '../../../actors/host/patch-work.ts';
 import { Records } from '../../../actors/scope/records.ts';
-import { Search } from '../../../actors/search/search.ts';
 import { Tail } from '../../../actors/search/tail.ts';
+import { StoreMonitor } from '../../../actors/shared/store-monitor.ts';
 import { Ledger } from '../../../runtime/durable/ledger.ts';
 import { ReliableChannel } from '../../../runtime/messaging/reliable-channel.ts';
 import { Router } from '../../../runtime/messaging/router.ts';
@@ -93,7 +93,13 @@ testBugs(years, [
   [
     'searchEqual',
     'a session’s changes are not told',
-    () => plant(Search.prototype, 'touch', (touch, key) => key.startsWith('s') || touch(key)),
+    () =>
+      plant(StoreMonitor.prototype, 'open', (open, name, onRetry) => {
+        const journal = open(name, onRetry);
+        if (name.startsWith('s')) journal.options.observer = undefined;
+        return journal;
+      }),
+    { only: 'moves' },
   ],
   [
     'searchOrder',
