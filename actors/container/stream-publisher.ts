@@ -4,6 +4,7 @@ import { LocalPacket } from '../../runtime/replication/local-packet.ts';
 import type { News, Packet, PacketHeader, TrackSink } from '../../runtime/replication/packet.ts';
 import type { Track } from '../../runtime/replication/track.ts';
 import type { Assembly } from '../../runtime/simulation/assemble.ts';
+import { seamTickOf } from '../../runtime/simulation/envelope.ts';
 import { type Interest, interests, type Watch } from '../../runtime/simulation/signal.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { encodePacket } from '../../transport/wire/packet.ts';
@@ -16,7 +17,7 @@ export type PublisherContext = Pick<
   'id' | 'clock' | 'bus' | 'courier' | 'loop' | 'replicas' | 'subscriptions'
 >;
 
-type Source = Pick<Assembly, 'clock' | 'entities' | 'publisher' | 'portals'>;
+type Source = Pick<Assembly, 'clock' | 'entities' | 'publisher' | 'portals' | 'channel'>;
 
 /** An empty packet follows the last before a silence, so that a watcher who lost that one finds out. */
 const trailMs = 250;
@@ -41,6 +42,7 @@ export class StreamPublisher implements TrackSink {
   #trailAt = Infinity;
   #wasMoving = false;
   #wasRefusing = false;
+  #inFlightSince = Infinity;
 
   constructor(
     private readonly context: PublisherContext,
@@ -98,8 +100,15 @@ export class StreamPublisher implements TrackSink {
     const refusing = !commitsFlow || sim.entities.byId.size >= limits.entitiesPerContainer;
     const wasTracking = publisher.isWatched;
     const news = publisher.changes(tick, this.#begin(tick));
+    const wasInFlightSince = this.#inFlightSince;
+    this.#inFlightSince = sim.channel.leastInFlight(seamTickOf);
     const isEventful =
-      publisher.moving || this.#wasMoving || refusing !== this.#wasRefusing || this.#hasTracks || news !== undefined;
+      this.#inFlightSince !== wasInFlightSince ||
+      publisher.moving ||
+      this.#wasMoving ||
+      refusing !== this.#wasRefusing ||
+      this.#hasTracks ||
+      news !== undefined;
     if (wasTracking && (isEventful || this.#pending !== 'nothing' || now >= this.#trailAt || type === 'closed')) {
       this.#number++;
       this.#send(type, publisher.moving, refusing, news);
@@ -136,7 +145,8 @@ export class StreamPublisher implements TrackSink {
     return this;
   }
 
-  #send(type: PacketHeader['type'], moving: boolean, refusing: boolean, news: News | undefined): void {
+  #send(type: PacketHeader['type'], moving: boolean, refusing: boolean, told: News | undefined): void {
+    const news = this.#inFlightSince === Infinity ? told : { ...told, inFlightSince: this.#inFlightSince };
     const { loop, courier, bus } = this.context;
     const header = { type, generation: this.generation, number: this.#number, tick: loop.tick, moving, refusing };
     if (this.#local) courier.carry(this.#showHere, this.#local.finish(header, news));

@@ -4,6 +4,8 @@ import { Extent } from './extent.ts';
 const layerStride = 0x9e37;
 /** `query` sorts once more points than this have been added. Until then it tests each, which is quicker for so few. */
 const maxUnsorted = 128;
+/** 0, 1, 2 and so on. */
+let counting = new Int32Array(0);
 
 /**
  * Numbered points, sorted by their cell on the ground plane, so that a search reads memory in order. The cells wrap
@@ -21,7 +23,7 @@ export class CellIndex {
   #side = 0;
   #starts = new Int32Array(0);
   #cells = new Int32Array(0);
-  /** The numbers given to `add`, and by number, their positions. */
+  /** The numbers given to `add`, and their positions, in that order. */
   #added = new Int32Array(0);
   #positions = new Float64Array(0);
   #addedCount = 0;
@@ -36,14 +38,15 @@ export class CellIndex {
   }
 
   add(point: number, x: number, z: number): void {
-    if (this.#addedCount === this.#added.length) {
-      this.#added = grown(this.#added, this.#addedCount + 1);
+    const index = this.#addedCount++;
+    if (index === this.#added.length) {
+      this.#added = grown(this.#added, index + 1);
       this.found = grown(this.found, this.#added.length);
+      this.#positions = grown(this.#positions, 3 * this.#added.length);
     }
-    if (3 * point >= this.#positions.length - 2) this.#positions = grown(this.#positions, 3 * point + 3);
-    this.#added[this.#addedCount++] = point;
-    this.#positions[3 * point] = x;
-    this.#positions[3 * point + 2] = z;
+    this.#added[index] = point;
+    this.#positions[3 * index] = x;
+    this.#positions[3 * index + 2] = z;
     this.#extent.include(x, 0, z, 0);
   }
 
@@ -52,7 +55,8 @@ export class CellIndex {
     if (!this.#extent.holds(x, 0, z, radius)) return 0;
     const total = this.#addedCount;
     if (total - this.#sortedCount > maxUnsorted) {
-      this.build(this.#added.subarray(0, total), this.#positions);
+      if (counting.length < total) counting = grown(counting, total).map((_, index) => index);
+      this.build(counting.subarray(0, total), this.#positions);
       this.#sortedCount = total;
     }
     const { runs, labels, points, found } = this;
@@ -65,12 +69,12 @@ export class CellIndex {
       for (let at = runs[run]; at < runs[run + 1]; at++) {
         const east = points[3 * at] - x;
         const north = points[3 * at + 2] - z;
-        if (east * east + north * north <= squared) found[count++] = labels[2 * at];
+        if (east * east + north * north <= squared) found[count++] = added[labels[2 * at]];
       }
     }
     for (let index = this.#sortedCount; index < total; index++) {
-      const east = positions[3 * added[index]] - x;
-      const north = positions[3 * added[index] + 2] - z;
+      const east = positions[3 * index] - x;
+      const north = positions[3 * index + 2] - z;
       if (east * east + north * north <= squared) found[count++] = added[index];
     }
     return count;

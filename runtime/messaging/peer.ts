@@ -1,4 +1,4 @@
-import type { Part } from './batch.ts';
+import { endsInFarewell, type Part } from './batch.ts';
 import { cut, join, type Piece } from './pieces.ts';
 import { sizeOf } from './weight.ts';
 
@@ -50,6 +50,23 @@ export class Peer<Envelope extends object> {
   /** `base` is the number before that of the first envelope to it. */
   constructor(base: number) {
     this.written = this.sendable = base;
+  }
+
+  /** `stored` gives an envelope of the outbox by its number. */
+  static restore<Envelope extends object>(
+    [written, applied, isMet, usedAt = 0]: PeerRow,
+    stored: (number: number) => Envelope | undefined,
+  ): Peer<Envelope> {
+    const peer = new Peer<Envelope>(written);
+    peer.applied = peer.committed = applied;
+    let acknowledged = written;
+    while (stored(acknowledged)) acknowledged--;
+    for (let number = acknowledged + 1; number <= written; number++) peer.enqueue(stored(number)!);
+    peer.isMet = isMet ?? (acknowledged > 0 || applied > 0);
+    peer.usedAt = usedAt;
+    peer.mayHaveLeft = endsInFarewell(peer.queue);
+    if (peer.queue.length > 0) peer.resendAt = 0;
+    return peer;
   }
 
   get acknowledged(): number {

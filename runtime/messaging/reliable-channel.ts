@@ -87,6 +87,15 @@ export class ReliableChannel<Envelope extends object> {
     return () => !peer || peer.acknowledged >= written;
   }
 
+  /** The least `measure` of the envelopes that have left and are not known to have arrived, or Infinity. */
+  leastInFlight(measure: (envelope: Envelope) => number): number {
+    let least = Infinity;
+    for (const { queue, acknowledged, seen, sendable } of this.#waiting.values())
+      for (let number = Math.max(seen, acknowledged); number < sendable; number++)
+        least = Math.min(least, measure(queue[number - acknowledged]));
+    return least;
+  }
+
   /** Says farewell to the peers that have all their mail, or to those that `isFor` picks. Call it until `isParted`. */
   part(isFor: (key: ActorKey, isRecent: boolean) => boolean = () => true): void {
     // A farewell is also an ack, so a session withholds it too.
@@ -378,20 +387,10 @@ export class ReliableChannel<Envelope extends object> {
     return peer;
   }
 
-  #restorePeer(key: ActorKey, [written, applied, isMet, usedAt = 0]: PeerRow): Peer<Envelope> {
-    const peer = new Peer<Envelope>(written);
-    peer.applied = peer.committed = applied;
-    let acknowledged = written;
-    while (this.#outbox.get(`${key}/${acknowledged}`)) acknowledged--;
-    for (let number = acknowledged + 1; number <= written; number++)
-      this.#bytes += peer.enqueue(this.#outbox.get(`${key}/${number}`)!);
-    peer.isMet = isMet ?? (acknowledged > 0 || applied > 0);
-    peer.usedAt = usedAt;
-    peer.mayHaveLeft = endsInFarewell(peer.queue);
-    if (peer.queue.length > 0) {
-      peer.resendAt = 0;
-      this.#waiting.set(key, peer);
-    }
+  #restorePeer(key: ActorKey, row: PeerRow): Peer<Envelope> {
+    const peer = Peer.restore(row, (number) => this.#outbox.get(`${key}/${number}`));
+    this.#bytes += peer.bytes;
+    if (peer.queue.length > 0) this.#waiting.set(key, peer);
     return peer;
   }
 }

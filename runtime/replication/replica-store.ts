@@ -7,13 +7,11 @@ import type { WorldModel } from '../schema/model.ts';
 import { priorities } from '../schema/relevance.ts';
 import type { Place } from '../topology/place.ts';
 import { ChangeLog } from './change-log.ts';
-import type { Emitted } from './packet.ts';
+import { type Emitted, handoverSeconds } from './packet.ts';
 import type { Replica } from './replica.ts';
 import type { StreamReplica } from './stream-replica.ts';
-import { copyTrack, haltedAt, haltTick, type Track, tangentAt, unitsPerMetre } from './track.ts';
+import { copyTrack, haltedAt, haltTick, tangentAt, type Track, unitsPerMetre } from './track.ts';
 
-/** How long an entity stays visible between streams: long enough for its destination to fail over. */
-const handoverSeconds = 5;
 /** For one that a snapshot no longer has, which may have left in the packets that were missed. */
 const missingSeconds = 1;
 const lineLength = 8;

@@ -7,10 +7,11 @@ import type { KindModel } from '../schema/model.ts';
 import type { Links, PortalLink } from '../schema/portal-link.ts';
 import type { AddedRow, AddedRows } from '../topology/added-portals.ts';
 import type { Place } from '../topology/place.ts';
-import { type Blow, type Entered, type News, type Packet, type PacketHeader, transitTicks } from './packet.ts';
+import type { Blow, Entered, News, Packet, PacketHeader } from './packet.ts';
 import type { ReplicaStore } from './replica-store.ts';
 import { Replica } from './replica.ts';
 import { coastSeconds, haltedAt, haltTick } from './track.ts';
+import { Transit } from './transit.ts';
 
 /** A container that stays silent in mid-motion for this long is not coming back soon, and its entities vanish. */
 const abandonSeconds = 15;
@@ -41,8 +42,7 @@ export class StreamReplica {
   generation = 0;
   /** By this host's count. */
   heardAtTick = 0;
-  /** Before this tick, an entity that left just ahead of the snapshot may be in no stream on this host. */
-  wholeAtTick = 0;
+  readonly transit: Transit;
   readonly #links = new Map<string, Map<string, PortalLink>>();
   readonly #grids = new KindGrids<KindModel>((grid, kind) => {
     for (let slot = 0; slot < this.bySlot.length; slot++) {
@@ -59,7 +59,9 @@ export class StreamReplica {
   constructor(
     readonly place: Place,
     private readonly replicas: ReplicaStore,
-  ) {}
+  ) {
+    this.transit = new Transit(replicas.world.tickRate, replicas.streams);
+  }
 
   linksOf(portal: string): Links {
     return this.#links.get(portal) ?? noLinks;
@@ -98,7 +100,7 @@ export class StreamReplica {
     this.#number = header.number;
     this.tick = header.tick;
     this.heardAtTick = nowTick;
-    if (news?.isSending) this.wholeAtTick = nowTick + 1 + transitTicks(this.replicas.world.tickRate);
+    this.transit.hear(header, news, nowTick);
     this.replicas.packets++;
     this.#grids.invalidate();
     this.moving = header.moving;
@@ -169,6 +171,7 @@ export class StreamReplica {
       this.bodies.delete(replica!);
       if (replica && to) replicas.lose(replica, to, nowTick);
       else if (replica) replicas.remove(replica);
+      if (to && replica?.gone) this.transit.dropped(to, this.tick);
     }
     if (news.added) {
       const added = (this.added = new Map<string, AddedRow>(this.added));

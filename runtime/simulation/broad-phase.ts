@@ -5,9 +5,10 @@ import { Extent } from '../math/extent.ts';
 import type { Vec3 } from '../math/vector.ts';
 import type { StreamReplica } from '../replication/stream-replica.ts';
 import type { Place } from '../topology/place.ts';
+import { seamTickOf } from './envelope.ts';
 import type { Uses } from './parts.ts';
 
-type Deps = Uses<'neighbourhood' | 'publisher' | 'waits'>;
+type Deps = Uses<'neighbourhood' | 'publisher' | 'channel' | 'waits'>;
 
 const forewarnMs = 1000;
 /** A look beyond `limits.queryMetres` may take in this many containers. */
@@ -84,8 +85,9 @@ export class BroadPhase {
   }
 
   get #isOwnEarly(): boolean {
-    const { clock, publisher } = this.deps;
-    return this.#own?.synced ? isEarlyIn(this.#own, clock.tick) : publisher.isSending(clock.tick);
+    const { clock, publisher, channel } = this.deps;
+    if (this.#own?.synced) return isEarlyIn(this.#own, clock.tick);
+    return publisher.isSending(clock.tick) || channel.leastInFlight(seamTickOf) < Infinity;
   }
 
   #awaitArrivals(scopeKey: string, from: Vec3, to: Vec3, radius: number): void {
@@ -167,6 +169,5 @@ export class BroadPhase {
   }
 }
 
-/** Whether an entity that left just ahead of the stream's snapshot may still be in no stream. */
 const isEarlyIn = (stream: StreamReplica | undefined, tick: number): boolean =>
-  stream !== undefined && stream.synced && tick < stream.wholeAtTick;
+  stream !== undefined && stream.synced && stream.transit.hidesAny(tick);

@@ -8,8 +8,8 @@ import { homeOf } from '../schema/entity-id.ts';
 import type { Location } from '../schema/location.ts';
 import type { WorldModel } from '../schema/model.ts';
 import type { PortalRequest } from '../schema/portal-link.ts';
-import type { ExitRow } from '../topology/added-portals.ts';
 import type { Returned } from '../schema/protocol.ts';
+import type { ExitRow } from '../topology/added-portals.ts';
 import type { MeshOrder } from '../topology/orders.ts';
 
 export interface Handover {
@@ -45,6 +45,10 @@ export type Envelope =
   /** From a piece to its whole, which keeps them all. */
   | { readonly type: 'deadLetter'; readonly returned: Returned; readonly from: string | undefined }
   | { readonly type: 'kick'; readonly reason: string };
+
+/** The tick at which it took entities over a seam, on one side of which queries must find them. Infinity for other mail. */
+export const seamTickOf = (envelope: Envelope): number =>
+  envelope.type === 'handover' && !envelope.arrival && !envelope.logout && !envelope.login ? envelope.tick : Infinity;
 
 /** Whether it carries a pawn's state. */
 export function holdsPawn(world: WorldModel, envelope: Envelope): boolean {

@@ -14,7 +14,9 @@ import type { Locator } from './locator.ts';
 import { type Ranked, roundingMetres, sortNearestFirst } from './nearest-first.ts';
 import type { Uses } from './parts.ts';
 
-type Deps = Uses<'entities' | 'publisher' | 'neighbourhood' | 'waits' | 'router'> & { readonly locator: Locator };
+type Deps = Uses<'entities' | 'publisher' | 'neighbourhood' | 'waits' | 'router' | 'channel'> & {
+  readonly locator: Locator;
+};
 
 /** Another entity, local or ghost, as game code sees it. */
 export interface Other {

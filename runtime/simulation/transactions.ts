@@ -165,7 +165,7 @@ export class Transactions {
     if (entity) {
       if (this.#before) this.deps.changed(entity);
       else if (this.#isSteered && this.#motionUndo.hasNewIntent(entity)) this.deps.entities.save(entity);
-      this.deps.entities.wake(entity);
+      if (entity.awakeIndex < 0) this.deps.entities.wake(entity);
     }
     this.#before = this.#effects = undefined;
     this.#isSteered = false;

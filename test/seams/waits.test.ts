@@ -2,8 +2,9 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid } from '../../api/index.ts';
 import { containerKey } from '../../runtime/base/actor-key.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
 import { sleep } from '../../transport/clock/clock.ts';
-import { onStore } from '../support/faults.ts';
+import { onBus, onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
 
 const log = z.object({ log: z.array(z.string()).default([]), ticks: z.int().default(0) });
@@ -39,14 +40,18 @@ async function pasture({ wolf = {}, player = {}, portals = {} }: any = {}) {
       player: { commands: { look, note }, ...player },
     },
   });
-  const farthest = { isSlow: false };
+  const farthest = { isSlow: false, losesHandovers: false };
   const wrap = onStore((store, { clock }) => ({
     async append(journal, ...rest) {
       while (farthest.isSlow && journal.includes(containerKey('c-7-0'))) await sleep(clock, 100);
       return store.append(journal, ...rest);
     },
   }));
-  const mesh = await meshOf(game, { hosts: 3, wrap });
+  const lossy = onBus((bus) => ({
+    publish: (subject, bytes) =>
+      (farthest.losesHandovers && subject === subjects.handover(containerKey('c-7-0'))) || bus.publish(subject, bytes),
+  }));
+  const mesh = await meshOf(game, { hosts: 3, wrap: (adapters, host) => lossy(wrap(adapters, host), host) });
   const sheep: string[] = [];
   for (let cell = 0; cell < 8; cell++) sheep.push(await mesh.spawn(`container/c-${cell}-0`, 'sheep'));
   const loaded = async () => (await mesh.status()).containers.filter(({ state }) => state !== 'Unloaded').length;
@@ -249,4 +254,21 @@ test('a world whose entities look 30 m unloads once they sleep', async () => {
   const began = mesh.now();
   await quiet();
   expect(mesh.now() - began).toBeLessThan(30);
+});
+
+test('a first look finds an entity whose handover is being lost on the bus', async () => {
+  const { mesh, farthest, sheep, spawnWolf } = await pasture();
+  const wolf = await spawnWolf();
+  await mesh.describe(sheep[6]);
+  await mesh.describe(sheep[7]);
+  const home = await mesh.hostOf('c-0-0');
+  for (const [index, host] of mesh.hosts.filter((name) => name !== home).entries())
+    await mesh.move(`c-${6 + index}-0`, host);
+  farthest.losesHandovers = true;
+  await mesh.ask(`entity/${sheep[6]}`, 'go', 10);
+  await mesh.step(40);
+  expect((await mesh.ask('container/c-6-0', 'sys.describe')).entities).toBe(0);
+  expect((await mesh.ask('container/c-7-0', 'sys.describe')).entities).toBe(1);
+  mesh.virtual.clock.setTimeout(() => (farthest.losesHandovers = false), 1000);
+  expect(await mesh.ask(`entity/${wolf}`, 'count', 200)).toBe(8);
 });
