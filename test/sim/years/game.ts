@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid } from '../../../api/index.ts';
+import { crowKind, crowRules } from './crows.ts';
 import { denKinds, denRules, denTemplates, populateDen, visit } from './dens.ts';
 import { secretOf } from './erasures.ts';
 
@@ -24,6 +25,7 @@ export const spec: any = {
       commands: { pay: z.string(), mint: z.null(), cross: z.string(), visit: z.string() },
     }),
     purse: defineEntity({ state, search: true, messages: { turn: z.null() } }),
+    crow: crowKind,
     ...denKinds,
     bank: defineEntity({
       state,
@@ -56,8 +58,12 @@ function pay(self, to: string, coins = 1) {
 
 export const rules = {
   firstJoin: () => ({ container: fields[0] }),
-  populate: populateDen,
+  populate(box) {
+    populateDen(box);
+    if (box.id === fields[0]) box.spawn('crow', { position: [3.5, 0, 0] });
+  },
   entities: {
+    crow: crowRules,
     ...denRules,
     player: {
       spawned: (self) => void (self.serverState.secret = secretOf(self.id)),

@@ -3,6 +3,7 @@
 import { Player } from '../player.ts';
 import type { Run } from '../run.ts';
 import type { Findings, Scenario, ScenarioKind } from '../scenario.ts';
+import { watchCrows } from './crows.ts';
 import { dens, discardDens, forgotten, petMail } from './dens.ts';
 import { Erasures, estatesIn, sessionsForgotten } from './erasures.ts';
 import { fields, world } from './game.ts';
@@ -16,8 +17,13 @@ class Farmer extends Player {
     identity: string,
     index: number,
     private readonly pawns: Set<string>,
+    private readonly strayings: string[],
   ) {
     super(run, world, identity, index);
+  }
+
+  protected arrived() {
+    watchCrows(this.run, this.client, this.strayings);
   }
 
   protected act() {
@@ -49,11 +55,12 @@ function create(run: Run): Scenario {
   const tables = new SearchTables(run);
   const erasures = new Erasures(run);
   const pawns = new Set<string>();
+  const strayings: string[] = [];
   const patches = new Patches(run);
   const guest = new Guest(run);
   return {
     game: () => patches.game,
-    players: () => ['ann', 'bob'].map((identity, index) => new Farmer(run, identity, index, pawns)),
+    players: () => ['ann', 'bob'].map((identity, index) => new Farmer(run, identity, index, pawns, strayings)),
     script: () => Promise.all([discardDens(run), erasures.order(), patches.operate(), guest.visit()]),
     findings: () => erasures.findings(),
     movable: () => fields,
@@ -72,6 +79,7 @@ function create(run: Run): Scenario {
       sideBySide: () => patches.sideBySide,
       misfitServed: () => patches.misfitServed(),
       guestKept: () => guest.isKept(),
+      arcs: () => strayings,
       searchOrder: () => tables.faults,
     },
     faults: { databaseDown: () => tables.goDown(), databaseEmptied: () => tables.empty() },

@@ -7,6 +7,7 @@ import { StoreMonitor } from '../../../actors/shared/store-monitor.ts';
 import { Ledger } from '../../../runtime/durable/ledger.ts';
 import { ReliableChannel } from '../../../runtime/messaging/reliable-channel.ts';
 import { Router } from '../../../runtime/messaging/router.ts';
+import { Arcs } from '../../../runtime/replication/arcs.ts';
 import { Erasure } from '../../../runtime/session/erasure.ts';
 import { Lifecycle } from '../../../runtime/simulation/lifecycle.ts';
 import { StoredFit } from '../../../runtime/simulation/stored-fit.ts';
@@ -14,9 +15,23 @@ import { plant, testBugs, testSeeds } from '../plant.ts';
 import { years } from './scenario.ts';
 import { SearchTables } from './search.ts';
 
-testSeeds(years, 3, { patches: 1, discards: 3, erasures: 2, handovers: 30, searchRows: 60, searchDeletions: 3 });
+testSeeds(years, 3, {
+  arcTicks: 100,
+  patches: 1,
+  discards: 3,
+  erasures: 2,
+  handovers: 30,
+  searchRows: 60,
+  searchDeletions: 3,
+});
 
 testBugs(years, [
+  [
+    'arcs',
+    'an entity that turns is never found off its arc',
+    () => plant(Arcs.prototype, 'holds', (holds, ...args) => holds(...args) || true),
+    { only: 'moves' },
+  ],
   [
     'misfitServed',
     'nothing that is stored is tried',
