@@ -117,7 +117,9 @@ export class Copier {
         // The two may have said farewell between the readings, but not while the sender has the envelope.
         if (isTaken === undefined && !(await tail.stillShips(this.context.store, shipment).catch(throwReadFailure)))
           continue;
-        for (const record of records) if (isSearched(record)) add(record, tail, to);
+        // A session whose host died keeps its pawn until the next login or mail, and the player is not online meanwhile.
+        const at = isSessionKey(tail.key) ? tail.key : to;
+        for (const record of records) if (isSearched(record)) add(record, tail, at);
       }
     }
     return found;

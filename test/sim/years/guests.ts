@@ -2,6 +2,8 @@
 
 import { connectOn } from '../../../client/connect.ts';
 import { sleep } from '../../../transport/clock/clock.ts';
+import { encodeClientMessage } from '../../../transport/wire/client-writer.ts';
+import { protocolVersion } from '../../../transport/wire/play-protocol.ts';
 import type { LastingFault } from '../lasting.ts';
 import type { Run } from '../run.ts';
 import { world } from './game.ts';
@@ -26,6 +28,21 @@ export class Guest {
     const client = await this.#connect(this.run.mesh.tokenFor('absentee'));
     this.#first = { token: client.token, pawn: client.me.id };
     await client.logout();
+  }
+
+  /** Another guest's first login, which is given up halfway. A crash may then leave the pawn in its session's outbox. */
+  async giveUp() {
+    const { run } = this;
+    const hello = { protocol: protocolVersion, client: 'hasty', token: run.mesh.tokenFor('hasty'), resume: false };
+    await sleep(run.mesh.clock, run.random() * 8000);
+    const line = run.mesh.platform().dial(run.pickHost()?.node.name ?? '*', {
+      opened() {
+        line.send(encodeClientMessage(['hello', hello]));
+        run.mesh.clock.setTimeout(() => line.close(), run.pick([1, 10, 50, 200]));
+      },
+      message() {},
+      closed() {},
+    });
   }
 
   /** Their token still gives them their pawn. */

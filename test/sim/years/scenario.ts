@@ -61,7 +61,7 @@ function create(run: Run): Scenario {
   return {
     game: () => patches.game,
     players: () => ['ann', 'bob'].map((identity, index) => new Farmer(run, identity, index, pawns, strayings)),
-    script: () => Promise.all([discardDens(run), erasures.order(), patches.operate(), guest.visit()]),
+    script: () => Promise.all([discardDens(run), erasures.order(), patches.operate(), guest.visit(), guest.giveUp()]),
     findings: () => erasures.findings(),
     movable: () => fields,
     sink: (clock) => tables.sinkOn(clock),

@@ -98,7 +98,8 @@ export class SearchTables {
 
   equal({ stored }: Findings) {
     const ids = new Map([...fields, ...denContainers].map((id) => [containerKey(id), id]));
-    const wanted = stored.entities
+    const unsent = stored.all('outbox').flatMap(({ login, entities }) => (login ? entities : []));
+    const wanted = [...stored.entities, ...unsent.filter(({ id }) => stored.entities.every((other) => other.id !== id))]
       .filter(({ state }) => state?.coins !== undefined)
       .map(({ id, state, at }) => {
         const container = id.startsWith('bank:') ? undefined : (ids.get(at) ?? null);
