@@ -53,7 +53,7 @@ export function addressOf(url: string): string {
   try {
     return new URL(url, /^\w+:/.test(url) ? undefined : location.href).href.replace(/^http/, 'ws');
   } catch (cause) {
-    const message = `url must be absolute here, such as "ws://localhost:7777/play", but it is ${quote(url)}.`;
+    const message = `url must be absolute here, such as "ws://localhost:3000/play", but it is ${quote(url)}.`;
     throw new SeamlineError('BadOption', message, { cause });
   }
 }
