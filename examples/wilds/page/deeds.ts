@@ -42,7 +42,9 @@ function deedFor(client: Client<Wilds>, target: AnyReplica<Wilds>, isRemoving: b
     }
     case 'wolf': {
       const run = () =>
-        client.command('strike', target.id).then(({ bounty }) => ({ news: bounty ? `+${bounty} coins` : undefined }));
+        client
+          .command('strike', target.id)
+          .then(({ bounty }) => ({ news: bounty ? `The wolf is down. +${bounty} coins` : 'You hit the wolf.' }));
       return target.state.health > 0 && { label: 'Strike the wolf', repeats: true, run };
     }
     case 'cart':

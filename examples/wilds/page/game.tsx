@@ -2,6 +2,7 @@ import { type MouseEvent, useEffect, useMemo, useRef, useState } from 'react';
 import type { Id } from 'seamline';
 import { devTools } from 'seamline/client';
 import { useClient, useEvent } from 'seamline/react';
+import { isNight } from '../terrain.ts';
 import { Controls } from './controls.ts';
 import type { Tool } from './deeds.ts';
 import { Action } from './panels/action.tsx';
@@ -57,6 +58,10 @@ export function Game({ client }: Playing) {
   const [mesh, refreshMesh] = useMesh(tools);
   const [notice, tell] = useNotice();
   const canBuild = useClient(client, ({ me }) => me.ownerState.claim !== null && me.scopeKey === '');
+  const isDark = useClient(client, () => {
+    const dawnAt = client.get('sky:sun')?.state.dawnAt;
+    return dawnAt ? isNight(client.now, dawnAt) : false;
+  });
   const tool = panel === 'Build' && canBuild ? chosenTool : null;
   const shared = { client, close: () => setPanel(null) };
 
@@ -69,6 +74,9 @@ export function Game({ client }: Playing) {
       ),
     [client, tell],
   );
+  useEffect(() => {
+    if (isDark) tell({ text: 'It is night, and the wolves hunt further. The camp is safe.' });
+  }, [isDark, tell]);
   useEvent(client, 'player', 'fainted', () => tell({ text: 'The wolves got you, and half your goods.', isBad: true }));
   useEvent(client, 'player', 'sold', ({ buyer, count, item }) =>
     tell({ text: `${buyer} bought ${count} ${item} from you.` }),

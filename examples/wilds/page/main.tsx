@@ -15,7 +15,11 @@ function App() {
   return (
     <p className="curtain">
       {connection.message}
-      <button onClick={connection.retry}>Play again</button>
+      {connection.reason === 'Incompatible' ? (
+        <button onClick={() => location.reload()}>Load the new page</button>
+      ) : (
+        <button onClick={connection.retry}>Play again</button>
+      )}
     </p>
   );
 }

@@ -35,7 +35,7 @@ function Abandon({ client }: Playing) {
   if (!isAsking) return <button onClick={() => setAsking(true)}>Give up your claim…</button>;
   return (
     <>
-      <p>All that you have built comes down, and you get back what it cost.</p>
+      <p>Give up your claim? All that you have built comes down, and you get back what it cost.</p>
       <Send of={abandon} press={abandon.send}>
         Give it up
       </Send>
@@ -51,6 +51,7 @@ export function Build({ client, close, tool, choose }: PanelProps & { tool: Tool
     const isOnIt = plotAt(position).key === plotAt(claim.center).key;
     return isOnIt ? 0 : Math.round(Math.hypot(position[0] - claim.center[0], position[2] - claim.center[2]));
   });
+  const hint = tool === 'remove' ? 'Walk up to a piece, to get back its cost.' : 'Walk and look around to aim.';
   return (
     <Panel title="Build" close={close}>
       {metresAway === null ? (
@@ -67,7 +68,7 @@ export function Build({ client, close, tool, choose }: PanelProps & { tool: Tool
               </KeyButton>
             ))}
           </div>
-          <p>{metresAway > 0 ? `Your claim is ${metresAway} m away.` : 'Walk and look around to aim.'}</p>
+          <p>{metresAway > 0 ? `Your claim is ${metresAway} m away.` : hint}</p>
           <Abandon client={client} />
         </>
       )}

@@ -1,4 +1,4 @@
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import type { Client, MeshView } from 'seamline/client';
 import { useClient } from 'seamline/react';
 import type { Wilds } from '../../world.ts';
@@ -21,10 +21,32 @@ const devSteps: Step[] = [
   ['Kill your host, and play on', (_, mesh) => mesh?.hosts.some(({ isUp }) => !isUp) === true],
 ];
 
-/** Says what this is, and what to try. A step stays ticked once it has been done. */
+/** Each tab can be a guest of its own, so the browser keeps the ticks of its last few players. */
+const [storageKey, playersKept] = ['wilds ticks', 8];
+const stored = (): [id: string, done: string[]][] => JSON.parse(localStorage.getItem(storageKey) ?? '[]');
+
+function recall(player: string): string[] {
+  try {
+    return new Map(stored()).get(player) ?? [];
+  } catch {
+    return [];
+  }
+}
+
+function remember(player: string, done: string[]): void {
+  try {
+    const others = stored().filter(([id]) => id !== player);
+    localStorage.setItem(storageKey, JSON.stringify([...others, [player, done]].slice(-playersKept)));
+  } catch {
+    // With storage off or full, the ticks last until the page is closed.
+  }
+}
+
+/** Says what this is, and what to try. A step stays ticked once it has been done, also after a reload. */
 export function Checklist({ client, isDev, mesh }: Playing & { isDev: boolean; mesh: MeshView | undefined }) {
   const all = isDev ? [...steps, ...devSteps] : steps;
-  const [done, setDone] = useState<string[]>([]);
+  const [done, setDone] = useState(() => recall(client.me.id));
+  useEffect(() => remember(client.me.id, done), [client, done]);
   const [startsOpen] = useState(() => innerWidth > 760 && innerHeight > 480);
   const met = useClient(client, () => all.filter(([, isDone]) => isDone(client, mesh)).map(([text]) => text));
   if (met.some((text) => !done.includes(text))) setDone([...new Set([...done, ...met])]);

@@ -1,4 +1,5 @@
 // Guilds and parties. Each is a keyed entity that the player's pawn watches.
+import { useState } from 'react';
 import { useCommand, useEntity, useMe } from 'seamline/react';
 import { partySeats } from '../../catalog.ts';
 import { Panel, type PanelProps, Send, TextForm } from './parts.tsx';
@@ -12,6 +13,9 @@ export function Guild({ client, close }: PanelProps) {
   const join = useCommand(client, 'joinGuild');
   const leave = useCommand(client, 'leaveGuild');
   const say = useCommand(client, 'say');
+  // Whoever has just joined types on, and those letters must not walk or open panels.
+  const [hasJoinedHere, setJoinedHere] = useState(false);
+  if (!id && !hasJoinedHere) setJoinedHere(true);
   if (!id) {
     return (
       <Panel title="Guild" close={close}>
@@ -30,7 +34,7 @@ export function Guild({ client, close }: PanelProps) {
           </li>
         ))}
       </ol>
-      <TextForm key="say" of={say} hint="Say something" verb="Send" maxLength={200} />
+      <TextForm key="say" of={say} hint="Say something" verb="Send" maxLength={200} autoFocus={hasJoinedHere} />
       <Send of={leave} press={leave.send}>
         Leave the guild
       </Send>

@@ -111,8 +111,9 @@ export function TextForm(props: {
   hint: string;
   verb: string;
   maxLength?: number;
+  autoFocus?: boolean;
 }) {
-  const { of, hint, verb, maxLength = 16 } = props;
+  const { of, hint, verb, maxLength = 16, autoFocus } = props;
   const [text, setText] = useState('');
   const submit = async (): Promise<void> => {
     // What has been typed meanwhile stays.
@@ -129,6 +130,7 @@ export function TextForm(props: {
         aria-label={hint}
         placeholder={hint}
         maxLength={maxLength}
+        autoFocus={autoFocus}
         value={text}
         onChange={({ target }) => setText(target.value)}
       />

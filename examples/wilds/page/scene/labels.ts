@@ -11,7 +11,8 @@ interface Label {
   readonly at: Vec3;
 }
 
-const maxLabels = 24;
+/** Of each style, so that a crowd's names never push out the signs or the hosts. */
+const maxLabels = 32;
 const readableMetres = 45;
 
 const above = ([x, y, z]: Vec3, metres: number): Vec3 => [x, y + metres, z];
@@ -19,7 +20,7 @@ const above = ([x, y, z]: Vec3, metres: number): Vec3 => [x, y + metres, z];
 function* labelsOf(client: Client<Wilds>, mesh: MeshView | undefined): Generator<Label> {
   const { me } = client;
   const isHere = ({ scopeKey }: { scopeKey: string }): boolean => scopeKey === me.scopeKey;
-  for (const { id, position, state } of mesh ? [me] : client.all('player').filter(isHere))
+  for (const { id, position, state } of client.all('player').filter(isHere))
     yield { id, style: 'name', text: state.name, at: above(position, 1.5) };
   if (mesh) {
     const pieces = mesh.regions.map(({ id }) => id);
@@ -63,6 +64,7 @@ export class Labels {
 
   show(client: Client<Wilds>, mesh: MeshView | undefined, camera: Camera): void {
     const here = client.me.position;
+    const counts = { name: 0, sign: 0, host: 0 };
     const nearest = [...labelsOf(client, mesh)]
       .map((label) => ({ ...label, metres: distance(label.at, here), point: new Vector3(...label.at).project(camera) }))
       .filter(
@@ -70,7 +72,7 @@ export class Labels {
           metres < readableMetres * (mesh ? 2 : 1) && point.toArray().every((part) => Math.abs(part) < 1),
       )
       .sort((a, b) => a.metres - b.metres)
-      .slice(0, maxLabels);
+      .filter(({ style }) => ++counts[style] <= maxLabels);
     const before = this.#shown;
     this.#shown = new Map();
     for (const { id, style, text, point } of nearest) {
