@@ -72,7 +72,8 @@ describe('the wilds under seamline dev', { timeout: 240_000 }, () => {
       await tab.page.getByLabel('The guild’s name').fill('Owls');
       await tab.press('Join');
     }
-    await ann.page.getByLabel('Say something').pressSequentially('wasd <b>\n');
+    await ann.page.getByLabel('Say something').waitFor();
+    await ann.page.keyboard.type('wasd <b>\n');
     await expect.poll(() => bob.page.locator('.chat li').allTextContents(), patient).toEqual(['<i>Ann</i> wasd <b>']);
     expect(await ann.page.evaluate(() => wilds.client.me.position[0])).toBeCloseTo(5);
     for (const tab of [ann, bob]) await tab.press('Close');
@@ -166,6 +167,7 @@ describe('the wilds under seamline dev', { timeout: 240_000 }, () => {
     await ann.press('Call a crowd');
     await ann.until(() => wilds.view.choices.mesh?.regions.some(({ id }) => /#\d\d/.test(id)));
     await ann.page.locator('.labels .host').first().waitFor();
+    await ann.page.locator('.labels .name', { hasText: /^Bot/ }).first().waitFor();
     await buy(3);
     await ann.screenshot('split');
 
@@ -201,6 +203,14 @@ describe('the wilds under seamline dev', { timeout: 240_000 }, () => {
     await ann.page.keyboard.up('w');
     await ann.page.keyboard.press('r');
     await expect.poll(() => ann.page.locator('.board li').first().textContent(), patient).toMatch(/^<i>Ann<\/i> +29$/);
+  });
+
+  test('the checklist keeps its ticks through a reload', async () => {
+    const before = await ticked(ann);
+    expect(before).toHaveLength(6);
+    await ann.page.reload();
+    await ann.button('Get off').waitFor();
+    expect(await ticked(ann)).toEqual(before);
   });
 
   test('land that is left behind is freed', async () => {

@@ -4,13 +4,14 @@ import { setTimeout as delay } from 'node:timers/promises';
 export const desktop = { viewport: { width: 720, height: 420 } };
 export const phone = { viewport: { width: 360, height: 640 }, hasTouch: true, isMobile: true };
 
-/** One player's tab, worked by keyboard and mouse or by touch. It draws seldom, because it draws in software. */
+/** One player's tab, worked by keyboard and mouse or by touch. It paints only for a screenshot, because it paints in software. */
 export async function openTab(context, url, errors: string[]) {
   const page = await context.newPage();
   page.setDefaultTimeout(90_000);
   page.on('pageerror', (error) => errors.push(error.message));
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
-  await page.goto(`${url}/?fps=0.7`);
+  await page.addInitScript(paintOnRequest);
+  await page.goto(`${url}/?fps=2`);
   const until = (condition, argument?) => page.waitForFunction(condition, argument, { polling: 50 });
   await until(() => window.wilds?.view.frames > 0);
   const isTouch = await page.evaluate(() => navigator.maxTouchPoints > 0);
@@ -72,13 +73,25 @@ export async function openTab(context, url, errors: string[]) {
 
     async screenshot(name) {
       mkdirSync('test-output', { recursive: true });
-      await until((frames) => wilds.view.frames > frames, await page.evaluate(() => wilds.view.frames));
+      const frames = await page.evaluate(() => (window.frameToPaint = wilds.view.frames));
+      await until((frames) => wilds.view.frames > frames, frames);
       await page.screenshot({ path: `test-output/wilds-${name}.png` });
     },
   };
 }
 
 // The functions below run in the page.
+
+/** three.js does all its work for each frame, and the shaders are compiled, but only `frameToPaint` gets its pixels. */
+function paintOnRequest() {
+  const gl = WebGL2RenderingContext.prototype;
+  for (const name of ['clear', 'drawArrays', 'drawElements', 'drawArraysInstanced', 'drawElementsInstanced']) {
+    const draw = gl[name];
+    gl[name] = function (...parameters) {
+      if (window.wilds && wilds.view.frames === window.frameToPaint) draw.apply(this, parameters);
+    };
+  }
+}
 
 /** The way to a point, as the camera sees it. */
 function wayTo([x, z]) {
