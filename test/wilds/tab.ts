@@ -76,6 +76,7 @@ export async function openTab(context, url, errors: string[]) {
       const frames = await page.evaluate(() => (window.frameToPaint = wilds.view.frames));
       await until((frames) => wilds.view.frames > frames, frames);
       await page.screenshot({ path: `test-output/wilds-${name}.png` });
+      await page.evaluate(() => delete window.frameToPaint);
     },
   };
 }
@@ -84,6 +85,12 @@ export async function openTab(context, url, errors: string[]) {
 
 /** three.js does all its work for each frame, and the shaders are compiled, but only `frameToPaint` gets its pixels. */
 function paintOnRequest() {
+  // The next frame waits for the screenshot, or it would move the names away from the painted players.
+  const request = requestAnimationFrame;
+  window.requestAnimationFrame = (frame) => {
+    const run = (at) => (window.wilds?.view.frames > window.frameToPaint ? request(run) : frame(at));
+    return request(run);
+  };
   const gl = WebGL2RenderingContext.prototype;
   for (const name of ['clear', 'drawArrays', 'drawElements', 'drawArraysInstanced', 'drawElementsInstanced']) {
     const draw = gl[name];

@@ -6,7 +6,7 @@ import { groundAt } from './borders.ts';
 
 interface Label {
   readonly id: string;
-  readonly style: 'name' | 'sign' | 'host';
+  readonly style: 'name' | 'own' | 'sign' | 'host';
   readonly text: string;
   readonly at: Vec3;
 }
@@ -21,7 +21,7 @@ function* labelsOf(client: Client<Wilds>, mesh: MeshView | undefined): Generator
   const { me } = client;
   const isHere = ({ scopeKey }: { scopeKey: string }): boolean => scopeKey === me.scopeKey;
   for (const { id, position, state } of client.all('player').filter(isHere))
-    yield { id, style: 'name', text: state.name, at: above(position, 1.5) };
+    yield { id, style: id === me.id ? 'own' : 'name', text: state.name, at: above(position, 1.5) };
   if (mesh) {
     const pieces = mesh.regions.map(({ id }) => id);
     for (const {
@@ -64,7 +64,7 @@ export class Labels {
 
   show(client: Client<Wilds>, mesh: MeshView | undefined, camera: Camera): void {
     const here = client.me.position;
-    const counts = { name: 0, sign: 0, host: 0 };
+    const counts = { name: 0, own: 0, sign: 0, host: 0 };
     const nearest = [...labelsOf(client, mesh)]
       .map((label) => ({ ...label, metres: distance(label.at, here), point: new Vector3(...label.at).project(camera) }))
       .filter(
@@ -73,6 +73,7 @@ export class Labels {
       )
       .sort((a, b) => a.metres - b.metres)
       .filter(({ style }) => ++counts[style] <= maxLabels);
+    this.element.classList.toggle('overview', mesh !== undefined);
     const before = this.#shown;
     this.#shown = new Map();
     for (const { id, style, text, point } of nearest) {
