@@ -77,9 +77,9 @@ export async function wildsPhase(rig: NatsRig, plan: Plan, names: readonly Fault
   const failures: string[] = [];
   const note = ({ message }: Error): undefined => void failures.push(message);
   const abuse = async () => {
-    const endAt = performance.now() + seconds * 1000;
     // The first faults should find stalls to lose.
     await until('a first purchase', () => settlers.books.counts.buy, 120_000);
+    const endAt = performance.now() + seconds * 1000;
     for (const name of deal(names, seededRandom(`${seed} order`))) {
       await delay(500 + 4000 * random());
       log(name);
