@@ -1,8 +1,8 @@
 import { type ActorKey, sessionKey } from '../../runtime/base/actor-key.ts';
 import { attempt, failure, type Outcome, quote, SeamlineError } from '../../runtime/base/error.ts';
+import { limits } from '../../runtime/base/limits.ts';
 import { checkFields } from '../../runtime/base/value.ts';
 import type { Ledger, Table } from '../../runtime/durable/ledger.ts';
-import { limits } from '../../runtime/base/limits.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import type { Ask, EraseOrder } from '../../runtime/simulation/signal.ts';
 import type { HostContext } from '../shared/host-context.ts';
@@ -87,6 +87,12 @@ export class Erasures {
       if (dueAt > now || room-- === 0) break;
       this.#send(key);
     }
+  }
+
+  /** The first answer stands. Hosts' clocks differ, so a time could not tell this pawn from the player's next. */
+  identify(key: ActorKey, at: number, pawn: string): void {
+    const order = this.#orders.get(key);
+    if (order?.at === at && order.pawn === undefined) this.#order(key, { ...order, pawn });
   }
 
   end(key: ActorKey, at: number, outcome: Outcome): void {

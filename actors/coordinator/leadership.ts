@@ -323,6 +323,7 @@ export class Leadership {
   #receive(signal: Signal): void {
     if (signal.type === 'mail') this.#channel.receive(signal);
     if (signal.type === 'receipt') this.#channel.acknowledge(signal);
+    if (signal.type === 'identified') this.erasures.identify(signal.key, signal.at, signal.pawn);
     if (signal.type === 'erased') this.erasures.end(signal.key, signal.at, signal.outcome);
     if (signal.type === 'ask')
       this.#requests.serve(signal, (answer) => this.ledger.afterCommit(() => reply(this.context, signal, answer)));

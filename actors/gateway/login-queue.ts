@@ -33,6 +33,8 @@ const look = { firstMs: 1000, againMs: 20_000, atOnce: 100 };
 /** The queue fills what room there is over this long, since a newcomer's cost takes a few seconds to show. */
 const fillSeconds = 10;
 const minLoginsPerSecond = 2;
+/** That least rate doubles in this time while the mesh is half idle, or players who stay briefly would never clear a queue. */
+const doublingSeconds = 4;
 /** A queue that comes and goes within this is logged as one. */
 const quietMs = 10_000;
 
@@ -46,6 +48,7 @@ export class LoginQueue {
   /** The clients whose journals are being read, each with the function that gives that up. */
   readonly #checks = new Map<Connection, () => void>();
   #credit = 0;
+  #idleSeconds = 0;
   #polledAt = 0;
   #usedAt: number | undefined;
   /** The mesh has been full since this queue formed, so it is not filled to the brim again. */
@@ -87,10 +90,12 @@ export class LoginQueue {
       this.#absent.delete(client);
     }
     this.#log(now);
+    const { isFull, load, freeSeats } = this.context.capacity.room;
+    if (this.#waiters.length === 0 || !this.#hasSeat || isFull || load >= fullLoad / 2) this.#idleSeconds = 0;
+    else this.#idleSeconds += seconds;
     if (this.#waiters.length === 0) return void (this.#isWary = false);
     this.#letIn(seconds);
     this.#waiters.forEach((waiter, index) => now >= waiter.tellAt && this.#tell(waiter, index + 1, now));
-    const { isFull, freeSeats } = this.context.capacity.room;
     if (isFull || this.#hasSeat) return;
     for (const { login, lookAt } of this.#waiters.slice(0, Math.min(freeSeats, look.atOnce)))
       if (now >= lookAt) login.connection.close('Busy', 'This gateway is full, and another has room.');
@@ -152,7 +157,8 @@ export class LoginQueue {
     if (isFull || !this.#hasSeat || (this.#isWary && load >= fullLoad)) return void (this.#credit = 0);
     // By how much this gateway's clients could grow, if each cost what those who are playing do.
     const growth = Math.min(2, Math.max(0.1, fullLoad / Math.max(0.01, load) - 1));
-    this.#credit += seconds * Math.max(minLoginsPerSecond, (growth * this.#seated.size) / fillSeconds);
+    const least = Math.min(limits.queuedLogins, minLoginsPerSecond * 2 ** (this.#idleSeconds / doublingSeconds));
+    this.#credit += seconds * Math.max(least, (growth * this.#seated.size) / fillSeconds);
     for (; this.#credit >= 1 && this.#hasSeat && this.#waiters.length > 0; this.#credit--) {
       const { login } = this.#waiters.shift()!;
       this.#byClient.delete(login.client);

@@ -82,6 +82,12 @@ export class LoadedSession {
 
   /** Returns whether an erasure is under way. Only a commit shows that no newer activation would answer otherwise. */
   hearErase(order: EraseOrder, isOffline: boolean): boolean {
+    const pawn = this.state.account?.pawn;
+    if (pawn !== undefined && order.reason === 'asked' && order.pawn === undefined) {
+      this.state.touch();
+      this.commit(() => this.context.send(coordinatorKey, { type: 'identified', key: this.key, at: order.at, pawn }));
+      return false;
+    }
     const outcome = this.state.erasure.take(order, isOffline);
     if (!outcome) return true;
     this.state.touch();

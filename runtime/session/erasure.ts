@@ -9,7 +9,7 @@ import type { Envelope } from '../simulation/envelope.ts';
 import type { EraseOrder } from '../simulation/signal.ts';
 
 interface Session {
-  readonly account: { readonly pawn: string; readonly since?: number; readonly guestUntil?: number | null } | undefined;
+  readonly account: { readonly pawn: string; readonly guestUntil?: number | null } | undefined;
   readonly channel: ReliableChannel<Envelope>;
   readonly router: Router;
 }
@@ -56,6 +56,8 @@ export class Erasure {
 
   /** Gives an outcome if there is nothing to do, or nothing more. An order may come many times, and late. */
   take(order: EraseOrder, isOffline: boolean): Outcome | undefined {
+    const { account } = this.session;
+    if (!account || (order.reason === 'asked' && order.pawn !== account.pawn)) return {};
     const known = this.#progress.get('order');
     if (known && known.failure === undefined) {
       if (order.at > known.at) this.#progress.set('order', { ...known, ...order });
@@ -65,8 +67,6 @@ export class Erasure {
       const advice = 'Mend that, or erase with force, which leaves out the hook.';
       return failure(new SeamlineError('HandlerFailed', `The player was not erased: ${known.failure} ${advice}`));
     }
-    const { account } = this.session;
-    if (!account || (account.since ?? 0) > order.at) return {};
     const { guestUntil = 0 } = account;
     if (order.reason === 'expired' && (!isOffline || guestUntil === null || guestUntil > (order.runTime ?? 0)))
       return {};

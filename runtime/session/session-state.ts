@@ -45,8 +45,6 @@ export interface SessionPorts extends ChannelPorts<Envelope> {
 export interface Account {
   readonly identity: string;
   readonly pawn: string;
-  /** The mesh time of the first login. */
-  readonly since?: number;
   readonly login: number;
   /** The latest login's. No other may resume. */
   readonly client: string;
@@ -270,8 +268,7 @@ export class SessionState {
     this.#stored.set(id, record);
     const location = locationIn(place, position, rotationIn(record.pose));
     const saved = { location, life: this.ports.placement.lifeOf(place.scopeKey) };
-    const since = (this.ports.tick() * 1000) / this.game.world.tickRate;
-    return { identity, pawn: id, since, login: 0, client: '', saved };
+    return { identity, pawn: id, login: 0, client: '', saved };
   }
 
   #isDropped(id: string, message: string): boolean {

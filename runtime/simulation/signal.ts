@@ -89,8 +89,13 @@ export interface Watch {
 
 /** From the coordinator to a session, again and again until that answers or its journal is gone. */
 export interface EraseOrder {
-  /** In mesh time. It is not for a player who first came after that. */
+  /** In mesh time. A later order replaces it. */
   readonly at: number;
+  /**
+   * With `asked`: it is only for this pawn, and so a late repeat spares a player who has started afresh.
+   * Until the session has named it, the order does nothing else.
+   */
+  readonly pawn?: string;
   /** `expired` leaves it to the session to check that. */
   readonly reason: 'asked' | 'expired';
   /** With `expired`: it is not for a guest whose token outlasts this run time. */
@@ -116,6 +121,7 @@ export type Signal =
   | { readonly type: 'lost'; readonly client: string; readonly first: number; readonly last: number }
   | { readonly type: 'erase'; readonly order: EraseOrder }
   /** The session is done with the order of that time. */
+  | { readonly type: 'identified'; readonly key: ActorKey; readonly at: number; readonly pawn: string }
   | { readonly type: 'erased'; readonly key: ActorKey; readonly at: number; readonly outcome: Outcome }
   /** A newer activation, or login, has the session. */
   | { readonly type: 'claimed'; readonly generation: number; readonly byLogin: boolean }

@@ -7,6 +7,7 @@ import { systemClock } from '../../transport/clock/system-clock.ts';
 import { Journal } from '../../transport/store/journal.ts';
 import { listJournals } from '../../transport/store/store.ts';
 import { storedWorld } from '../sim/census.ts';
+import { onClock } from '../support/faults.ts';
 import { as, handlers, log, messages, note } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
 import { addRunTime } from '../support/run-time.ts';
@@ -312,4 +313,16 @@ test('an earlier key’s tokens are honoured and renewed for the stated time, or
   await mesh.ask('mesh', 'sys.rotateKey', { honourDays: 0 });
   await mesh.step(1);
   await expect(identityOf(second.token)).rejects.toThrow('has been revoked');
+});
+
+test('a player is erased who has only just come, through a gateway whose clock is ahead', async () => {
+  const skew = { host: '', ms: 0 };
+  const wrap = onClock((clock, host) => ({ now: () => clock.now() + (host === skew.host ? skew.ms : 0) }));
+  const mesh = await meshOf(game(bequeath), { wrap });
+  const gateway = mesh.virtual.serving.find(({ node }) => !node.work.coordinator.leading).node.name;
+  Object.assign(skew, { host: gateway, ms: 900 });
+  const { client } = await mesh.wire({ identity: 'annabel', url: gateway });
+  await erase(mesh);
+  await gone(mesh, client.me.id);
+  expect(await sessions(mesh)).toEqual([]);
 });

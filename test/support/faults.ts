@@ -1,4 +1,4 @@
-// Ways to get between a virtual host and its bus or store, for `meshOf`'s `wrap`.
+// Ways to get between a virtual host and its clock, bus or store, for `meshOf`'s `wrap`.
 
 const bound = (object, methods) => Object.fromEntries(methods.map((method) => [method, object[method].bind(object)]));
 
@@ -16,6 +16,14 @@ export const onStore = (change) => (adapters, host) => ({
   store: {
     ...bound(adapters.store, ['append', 'last', 'read', 'trim', 'list', 'close']),
     ...change(adapters.store, { host, clock: adapters.clock }),
+  },
+});
+
+export const onClock = (change) => (adapters, host) => ({
+  ...adapters,
+  clock: {
+    ...bound(adapters.clock, ['now', 'stopwatch', 'setTimeout', 'clearTimeout', 'soon']),
+    ...change(adapters.clock, host),
   },
 });
 
