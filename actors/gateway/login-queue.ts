@@ -33,7 +33,7 @@ const look = { firstMs: 1000, againMs: 20_000, atOnce: 100 };
 /** The queue fills what room there is over this long, since a newcomer's cost takes a few seconds to show. */
 const fillSeconds = 10;
 const minLoginsPerSecond = 2;
-/** That least rate doubles in this time while the mesh is half idle, or players who stay briefly would never clear a queue. */
+/** That least rate doubles in this time while the mesh stays half idle, or players who stay briefly would never clear a queue. */
 const doublingSeconds = 4;
 /** A queue that comes and goes within this is logged as one. */
 const quietMs = 10_000;
@@ -157,7 +157,8 @@ export class LoginQueue {
     if (isFull || !this.#hasSeat || (this.#isWary && load >= fullLoad)) return void (this.#credit = 0);
     // By how much this gateway's clients could grow, if each cost what those who are playing do.
     const growth = Math.min(2, Math.max(0.1, fullLoad / Math.max(0.01, load) - 1));
-    const least = Math.min(limits.queuedLogins, minLoginsPerSecond * 2 ** (this.#idleSeconds / doublingSeconds));
+    const doublings = Math.max(0, this.#idleSeconds - fillSeconds) / doublingSeconds;
+    const least = Math.min(limits.queuedLogins, minLoginsPerSecond * 2 ** doublings);
     this.#credit += seconds * Math.max(least, (growth * this.#seated.size) / fillSeconds);
     for (; this.#credit >= 1 && this.#hasSeat && this.#waiters.length > 0; this.#credit--) {
       const { login } = this.#waiters.shift()!;

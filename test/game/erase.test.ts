@@ -321,6 +321,7 @@ test('a player is erased who has only just come, through a gateway whose clock i
   const mesh = await meshOf(game(bequeath), { wrap });
   const gateway = mesh.virtual.serving.find(({ node }) => !node.work.coordinator.leading).node.name;
   Object.assign(skew, { host: gateway, ms: 900 });
+  await mesh.step(2);
   const { client } = await mesh.wire({ identity: 'annabel', url: gateway });
   await erase(mesh);
   await gone(mesh, client.me.id);

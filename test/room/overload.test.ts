@@ -152,3 +152,19 @@ test('the hosts that are wanted rise in 10 s, fall after 5 minutes, and do not f
   expect(wantedOver(2, () => 0.1)).toEqual([4, 1]);
   expect(wantedOver(11, () => 0.1, 200)).toEqual([1, 3]);
 });
+
+test('an idle mesh clears its queue ever faster, though nobody who is let in stays', async () => {
+  const mesh = await millsOf({ hosts: 1 });
+  await mesh.run(12);
+  mesh.costOf = () => 1800;
+  await mesh.run(20);
+  const visitors = Array.from({ length: 150 }, (_, index) => mesh.visit(`visitor ${index}`));
+  await mesh.run(1);
+  mesh.costOf = () => 0;
+  for (let step = 0; step < 200; step++) {
+    await mesh.run(0.2);
+    for (const { client } of visitors) client?.close();
+  }
+  expect(visitors.filter(({ client }) => !client)).toHaveLength(0);
+  expect(mesh.takeProblems()).toContainEqual(expect.stringMatching(/^The world is full/));
+});
