@@ -2,13 +2,16 @@ import { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 import type { Place } from '../../runtime/topology/place.ts';
 import type { HostContext } from '../shared/host-context.ts';
 
-type Context = Pick<HostContext, 'game' | 'placement'>;
+type Context = Pick<HostContext, 'game' | 'placement' | 'roles'>;
 
 /** Runs the game's content loader once for each scope that has a container on this host. */
 export class Content {
   readonly #scopes = new Map<string, { users: number; loading?: Promise<unknown> }>();
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: Context) {
+    // Or players would wait for it, when a patch or a failover gives this host its first container. `load` tells of a failure.
+    if (context.game.world.physics && context.roles.includes('worker')) loadRapier().catch(() => {});
+  }
 
   /** Returns the function that ends the container's use of the scope's content. */
   use({ scopeKey }: Place): () => void {

@@ -11,7 +11,7 @@ import { Content } from '../container/content.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { StatusSource } from './feed-client.ts';
 
-type Context = ContainerContext & Pick<HostContext, 'request' | 'senders' | 'watchdog'>;
+type Context = ContainerContext & Pick<HostContext, 'request' | 'roles' | 'senders' | 'watchdog'>;
 
 /** After being fenced under a lease that still names this host: time for the coordinator's news to arrive. */
 const restartMs = 200;

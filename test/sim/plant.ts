@@ -1,15 +1,16 @@
 // The tests that every scenario has: its first seeds pass, and each of its checkers catches a planted bug.
 
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { runSeed } from './run.ts';
 import type { ScenarioKind } from './scenario.ts';
 
-/** Replaces a method with one that is given the real one. */
+/** Replaces a method with one that is given the real one. A spy would record each of millions of calls. */
 export function plant(prototype, method, bug) {
   const real = prototype[method];
-  vi.spyOn(prototype, method).mockImplementation(function (this: unknown, ...args) {
+  prototype[method] = function (this: unknown, ...args) {
     return bug((...given) => real.apply(this, given), ...args);
-  });
+  };
+  onTestFinished(() => void (prototype[method] = real));
 }
 
 /** Plants `bug` in `inner` only for the time that `outer` runs, with arguments that `when` picks. */
