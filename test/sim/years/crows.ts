@@ -29,8 +29,9 @@ export const crowRules = {
 /** Adds to `faults` whenever the client has a crow's state for the tick of a frame, and its track leads elsewhere. */
 export function watchCrows(run: Run, client, faults: string[]) {
   client.onFrame((tick) => {
-    for (const { state, latestPosition } of client.all('crow')) {
-      if (state.tick !== tick) continue;
+    for (const { state, latestPosition, velocity } of client.all('crow')) {
+      // A gateway whose clock is behind halts the entities of a silent stream before it reaches their last tick.
+      if (state.tick !== tick || velocity.every((part) => part === 0)) continue;
       run.count('arcTicks');
       const error = Math.hypot(latestPosition[0] - state.x, latestPosition[2] - state.z);
       if (error > toleranceMetres) faults.push(`a crow was shown ${error.toFixed(3)} m from where it was`);
