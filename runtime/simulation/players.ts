@@ -104,6 +104,8 @@ export class Players {
     }
     player.silentMs = 0;
     if (play.gone) this.#unwatch(pawn, play.gone);
+    // The journal will have the velocity that input gives it. With no input there, nothing would stop it after a crash.
+    if (play.inputs?.length && player.input === undefined) deps.entities.save(pawn);
     for (const input of play.inputs ?? []) this.#queue(player, input);
     this.#takeCommands(pawn, play);
   }

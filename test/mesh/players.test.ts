@@ -69,6 +69,21 @@ test('when its gateway dies, a client resumes through another with the same repl
   expect(client.me.velocity[0]).toBeCloseTo(1, 2);
 });
 
+test('a pawn that had just set off stops, though its host and its gateway both die', async () => {
+  const mesh = await meshOf(meadow(), { hosts: 3 });
+  const { client, lines } = await mesh.wire();
+  const { id } = client.me;
+  await mesh.run(2);
+  client.input({ x: 0.1 });
+  await mesh.run(1.5);
+  for (const host of new Set([lines[0].host, (await mesh.describe(id)).host])) mesh.killHost(host);
+  client.close();
+  await mesh.run(6);
+  const { position, velocity, host } = await mesh.describe(id);
+  expect([velocity, host]).toEqual([[0, 0, 0], expect.any(String)]);
+  expect(position[0]).toBeGreaterThan(client.me.position[0] - 0.1);
+});
+
 test('a client leaves a gateway that is frozen with its socket open', async () => {
   const mesh = await meshOf(meadow(), { hosts: 3 });
   const { client, lines } = await mesh.wire({ url: ['host-3', 'host-1'] });

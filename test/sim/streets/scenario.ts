@@ -117,7 +117,8 @@ export class Streets implements Scenario {
   }
 
   findings() {
-    const { tables } = this.run.mesh;
+    // A host that is cut off may still think that it leads.
+    const tables = this.run.healthy.find(({ node }) => node.work.coordinator.leading)?.node.work.coordinator.tables;
     // Only an instance's containers are missing from the tables, and only while it is retired.
     const isRetired = (key) =>
       key.startsWith('c') &&
