@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { makeCertificate } from '../support/certificates.ts';
@@ -23,11 +23,24 @@ export interface Lifetime {
   readonly atEnd: (end: () => Promise<void> | void) => void;
 }
 
+const start = { tries: 3, timeoutMs: 15_000 };
+
 /** Clusters of these sizes, joined by gateways, until the running test ends. Every connection has TLS and a password. */
 export async function startSupercluster<Name extends string>(
   sizes: Record<Name, number>,
   { delayMs = 0, folder = tempFolder(), atEnd = onTestFinished }: Partial<Lifetime> & { delayMs?: number } = {},
 ) {
+  // Now and then new servers never find each other. Others, on other ports, do.
+  for (let tries = 1; ; tries++) {
+    try {
+      return await form(sizes, delayMs, { folder: mkdtempSync(join(folder, 'nats-')), atEnd });
+    } catch (error) {
+      if (tries === start.tries) throw error;
+    }
+  }
+}
+
+async function form<Name extends string>(sizes: Record<Name, number>, delayMs: number, { folder, atEnd }: Lifetime) {
   const { certFile, keyFile } = makeCertificate(folder, 'nats');
   const tls = `tls { cert_file: "${certFile}", key_file: "${keyFile}", ca_file: "${certFile}", verify: true }`;
   const names = Object.keys(sizes) as Name[];
@@ -75,16 +88,21 @@ export async function startSupercluster<Name extends string>(
     );
     return new NatsNode(name, `nats://127.0.0.1:${client}`, monitor, file);
   });
-  atEnd(async () => {
-    await Promise.all(nodes.map((node) => node.kill()));
-  });
-  await Promise.all(nodes.map((node) => node.restart()));
-  await until('JetStream to have a leader that sees every server', async () => {
+  const kill = async () => void (await Promise.all(nodes.map((node) => node.kill())));
+  atEnd(kill);
+  const isFormed = async () => {
     const reports = await Promise.all(nodes.map((node) => node.monitor<any>('jsz')));
     return reports.some(
       ({ meta_cluster: meta }) => meta?.replicas?.filter(({ current }) => current).length === nodes.length - 1,
     );
-  });
+  };
+  try {
+    await Promise.all(nodes.map((node) => node.restart()));
+    await until('JetStream to have a leader that sees every server', isFormed, start.timeoutMs);
+  } catch (error) {
+    await kill();
+    throw error;
+  }
   const nodesOf = (cluster: Name) => nodes.filter(({ name }) => name.startsWith(`${cluster}-`));
   const clusters = Object.fromEntries(names.map((cluster) => [cluster, nodesOf(cluster)])) as Record<Name, NatsNode[]>;
   return { clusters, tls: { caFile: certFile, certFile, keyFile } };
