@@ -88,7 +88,9 @@ async function form<Name extends string>(sizes: Record<Name, number>, delayMs: n
     );
     return new NatsNode(name, `nats://127.0.0.1:${client}`, monitor, file);
   });
-  const kill = async () => void (await Promise.all(nodes.map((node) => node.kill())));
+  const kill = async () => {
+    await Promise.all(nodes.map((node) => node.kill()));
+  };
   atEnd(kill);
   const isFormed = async () => {
     const reports = await Promise.all(nodes.map((node) => node.monitor<any>('jsz')));
