@@ -62,6 +62,15 @@ export class Feed {
     return [...(this.#following.get(sheet) ?? [])].some((follower) => follower.awaits(sheet));
   }
 
+  /** Whether every host that may run game code has the container's row as it now stands, if it holds that sheet. */
+  isTold(table: 'places' | 'splits', key: ActorKey): boolean {
+    const sheet = this.owner.tables.sheetOf(key);
+    const isUnfed = ({ id, state }: Heartbeat): boolean =>
+      (state === 'Serving' || state === 'Draining') && !this.#followers.has(id);
+    if (this.context.detector.alive.some(isUnfed)) return false;
+    return ![...(this.#following.get(sheet) ?? [])].some((follower) => follower.lacks(sheet, table, key));
+  }
+
   isFollowed(key: ActorKey): boolean {
     return this.#following.has(key);
   }
@@ -106,15 +115,15 @@ export class Feed {
     let budget = itemsPerTurn;
     for (const follower of Array.from(this.#owed)) {
       if (budget <= 0) return owner.decideSoon();
-      if (follower.isGated || !follower.pipe.hasRoom) continue;
+      if (follower.gated || !follower.pipe.hasRoom) continue;
       this.#owed.delete(follower);
       if (!follower.isOwed) continue;
       const { page, items } = follower.takePage(owner.tables);
       budget -= items;
       if (follower.isOwed) this.#owed.add(follower);
-      follower.isGated = true;
+      follower.gated = page;
       owner.ledger.afterCommit(() => {
-        follower.isGated = false;
+        follower.gated = undefined;
         follower.pipe.send(page);
         if (follower.isOwed) owner.decideSoon();
       });

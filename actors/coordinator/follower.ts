@@ -4,7 +4,7 @@ import type { Pipe } from '../../runtime/messaging/pipe.ts';
 import { pageItems, type Report, type Update } from '../../runtime/placement/feed.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import type { Topic } from '../../runtime/topology/interests.ts';
-import { type LeaseRow, sharedSheet, type SheetPart } from '../../runtime/topology/rows.ts';
+import { type LeaseRow, rowId, sharedSheet, type SheetPart } from '../../runtime/topology/rows.ts';
 
 interface Owed {
   /** The rows to send. Left out for a copy of the whole sheet that has yet to begin. */
@@ -17,8 +17,8 @@ export class Follower {
   readonly topics = new Set<Topic>();
   /** The hosts whose entries in the roster it is owed. Undefined if it is owed the whole. */
   roster: Set<string> | undefined;
-  /** A page is waiting for its commit. */
-  isGated = false;
+  /** A page that is waiting for its commit. */
+  gated: Update | undefined;
   readonly #sheets = new Map<string, Owed>();
   readonly #leases = new Set<ActorKey>();
 
@@ -33,6 +33,15 @@ export class Follower {
 
   awaits(sheet: string): boolean {
     return this.#sheets.has(sheet);
+  }
+
+  /** Whether the host may have yet to get the row as it now stands. */
+  lacks(sheet: string, table: string, key: string): boolean {
+    const owed = this.#sheets.get(sheet);
+    if (owed && (owed.ids?.has(rowId(table, key)) ?? true)) return true;
+    const isIn = (page: Update | undefined): boolean =>
+      page?.sheets.some(({ rows }) => rows.some((row) => row[0] === table && row[1] === key)) === true;
+    return isIn(this.gated) || this.pipe.unacknowledged.some(isIn);
   }
 
   oweSheet(sheet: string): void {

@@ -108,13 +108,16 @@ export class Leadership {
       const retry = `It will be tried again in ${waitMs / 1000} s. To try sooner, ${release}.`;
       context.report('error', address('container', id), `It is quarantined: ${reason} ${retry}`);
     });
-    this.planner = new Planner(this.tables, context.detector, context.placement, this.quarantine);
+    this.planner = new Planner(this.tables, context.detector, context.placement, this.quarantine, (key) =>
+      this.#feed.isTold('places', key),
+    );
     this.populator = new Populator(this.tables, this.ledger, (key) => this.planner.isUp(key));
     this.scopes = new Scopes(context, this.tables, this.planner, actor);
     this.splitter = new Splitter({
       world: context.game.world,
       tables: this.tables,
       planner: this.planner,
+      isTold: (whole) => this.#feed.isTold('splits', whole),
       wake: (key) => this.wake(key),
       merged: (whole) => this.scopes.notice(whole),
       report: (message) => context.report('error', 'mesh', message),

@@ -26,6 +26,11 @@ export class Pipe<Out, In> {
     return this.#unacknowledged.length < windowSize;
   }
 
+  /** The messages that the other end may not have had. */
+  get unacknowledged(): readonly Out[] {
+    return this.#unacknowledged;
+  }
+
   send(message: Out): void {
     this.transmit({ ack: this.#received, number: this.#acknowledged + this.#unacknowledged.push(message), message });
   }

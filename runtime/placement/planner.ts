@@ -1,5 +1,6 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import type { Lease, Moving, Owned } from '../topology/lease.ts';
+import { isCreated } from '../topology/orders.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
 import { Balance } from './balance.ts';
 import { Clusters } from './clusters.ts';
@@ -69,6 +70,8 @@ export class Planner {
     private readonly detector: FailureDetector,
     placement: PlacementView,
     private readonly quarantine: Quarantine,
+    /** Whether every host has heard of the container. */
+    private readonly isTold: (key: ActorKey) => boolean,
   ) {
     const isMovable = (key: ActorKey): boolean =>
       !this.#restUntil.has(key) && !this.#held.has(key) && !tables.leaseOf(key).strikes && this.isUp(key);
@@ -202,7 +205,9 @@ export class Planner {
     const clusters = this.#clusters.over(workers);
     const isolation = new CrashLoopIsolation();
     for (const { host, strikes } of tables.unsettled.values()) isolation.add(host, strikes);
-    const wanted = [...this.#wanted].map((key) => this.#balance.get(key) ?? this.#addLoad(key, null));
+    const wanted = [...this.#wanted]
+      .filter((key) => !this.#isNews(key))
+      .map((key) => this.#balance.get(key) ?? this.#addLoad(key, null));
     for (const load of inStrips(tables, wanted)) {
       const { strikes } = tables.leaseOf(load.key);
       const host = this.#choose(clusters, load, isolation.fullFor(strikes));
@@ -210,6 +215,12 @@ export class Planner {
       isolation.add(host, strikes);
       this.#grant(load.key, host);
     }
+  }
+
+  /** A created container takes entities from those around it as soon as it runs, so every host must know to look there. */
+  #isNews(key: ActorKey): boolean {
+    const row = this.tables.places.get(key);
+    return row !== undefined && !row.template && isCreated(row.id) && !this.isTold(key);
   }
 
   /** Never one of `full`. A host that cannot load content has few containers, so the balance alone would favour it. */

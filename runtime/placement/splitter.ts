@@ -15,6 +15,8 @@ export interface SplitterPorts {
   readonly world: WorldModel;
   readonly tables: PlacementTable;
   readonly planner: Pick<Planner, 'isUp' | 'isIdle'>;
+  /** Whether every host has the container's pieces as they now stand. */
+  isTold(whole: ActorKey): boolean;
   /** Also activates its instance. */
   wake(key: ActorKey): void;
   /** The container has no pieces any more. */
@@ -23,8 +25,9 @@ export interface SplitterPorts {
 }
 
 /**
- * Keeps the table of splits. A piece is Opening until it runs, Open while it has its ground, and Merging until it has said
- * that it is empty. Each step is one committed row, so the next coordinator carries on from wherever this one stops.
+ * Keeps the table of splits. A piece is Opening until it runs and every host knows so, Open while it has its ground, and
+ * Merging until it has said that it is empty. Each step is one committed row, so the next coordinator carries on from
+ * wherever this one stops.
  */
 export class Splitter {
   #hasComplained = false;
@@ -145,10 +148,11 @@ export class Splitter {
     if (tables.scopes.get(scopeKey)?.discarded) return this.#put(whole, []);
     const isReshaped = diff(tables.splits.get(whole)!.box, { center, size }) !== undefined;
     if (isReshaped || this.refusalOf(whole) || this.isRetiring(whole)) this.merge(whole, now);
-    const isReady = ({ path, phase }: PieceRow): boolean => phase === 'Opening' && planner.isUp(pieceKey(whole, path));
-    const pieces = this.piecesOf(whole).map(
-      (piece): PieceRow => (isReady(piece) ? { ...piece, phase: 'Open', since: now } : piece),
-    );
+    const pieces = this.piecesOf(whole).map((piece): PieceRow => {
+      const { isUp, ...rest } = piece;
+      if (piece.phase !== 'Opening' || !planner.isUp(pieceKey(whole, piece.path))) return rest;
+      return isUp && this.ports.isTold(whole) ? { ...rest, phase: 'Open', since: now } : { ...rest, isUp: true };
+    });
     this.#put(whole, pieces);
     // Outside an instance, a piece that is open unloads and loads as any container does.
     const isInstance = tables.instanceOf(whole) !== undefined;

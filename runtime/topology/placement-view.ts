@@ -286,10 +286,10 @@ export class PlacementView {
 
   /** The containers that can have an entity's middle in the area. */
   reachingBox(scopeKey: string, area: Box): Place[] {
-    // One that is opening has no entities yet, and queries should not wait for it to load.
+    // A piece that is loading has no entities yet, and queries should not wait for it.
     const places = this.splits.withPieces(
       this.#wholesTouching(scopeKey, area, strayMetres),
-      ({ place, phase }) => phase !== 'Opening' && touches(place.bounds, area, strayMetres),
+      ({ place, phase, isUp = false }) => (isUp || phase !== 'Opening') && touches(place.bounds, area, strayMetres),
     );
     for (const [key, metres] of this.overhangs) {
       const place = this.places.get(key);

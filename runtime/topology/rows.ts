@@ -100,6 +100,8 @@ export interface PieceRow {
   readonly phase: PiecePhase;
   /** When it entered that phase. */
   readonly since: number;
+  /** For one that is opening: it runs, so queries look into it. It gets its ground once every host has heard this. */
+  readonly isUp?: true;
   /** For one that an operator ordered: it is not merged for being quiet before then. */
   readonly heldUntil?: number;
 }

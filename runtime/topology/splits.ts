@@ -39,7 +39,7 @@ export class Splits {
     const pieces = row.pieces
       .flatMap((piece) => {
         const place = this.places.get(pieceKey(whole.key, piece.path));
-        return place ? { path: piece.path, phase: piece.phase, since: piece.since, place } : [];
+        return place ? { ...piece, place } : [];
       })
       .sort((a, b) => b.path.length - a.path.length);
     this.#known.set(whole, { row, pieces, doorsteps: doorstepsOf(whole) });

@@ -17,7 +17,7 @@ test.each([
     alarms: { dueBy: () => [] },
     changeLease: (_key, { type }) => changes.push(type),
   };
-  const planner = new Planner(tables, detector, {} as any, { review() {} } as any);
+  const planner = new Planner(tables, detector, {} as any, { review() {} } as any, () => true);
   for (const leases of [tables.owned, tables.unsettled]) leases.set('a', { state: 'Moving', host: 'new', from: 'old' });
   planner.review(0);
   expect(changes).toEqual([change]);
