@@ -12,7 +12,7 @@ import { CellGeometry } from '../../runtime/topology/cell-geometry.ts';
 import { depthPoint, distanceTo } from '../../runtime/topology/face-sweep.ts';
 import type { Door } from './doors.ts';
 import type { Moment } from './stepper.ts';
-import type { Held } from './subject.ts';
+import type { EntitySnapshot } from './subject.ts';
 
 export { loadRapier } from '../../runtime/systems/physics/rapier.ts';
 
@@ -46,7 +46,7 @@ export class StaticColliders {
     return this.#statics.version;
   }
 
-  notice(replica: Held, isHeld: boolean): void {
+  notice(replica: EntitySnapshot, isHeld: boolean): void {
     const { id, kind, state, container, track, solid, latestPosition } = replica;
     if (!isHeld || !solid) return this.#statics.delete(id);
     this.#statics.set(id, container.scopeKey, () =>

@@ -7,7 +7,7 @@ import type { ContainerInfo } from '../../runtime/schema/location.ts';
 import type { KindModel, WorldModel } from '../../runtime/schema/model.ts';
 
 /** An entity that the client holds, as of the newest frame. */
-export type Held = Readonly<{
+export type EntitySnapshot = Readonly<{
   id: string;
   kind: string;
   state: Fields;
@@ -42,7 +42,7 @@ export interface Subject {
 /** A dynamic body is moved by all that it meets, which a client cannot know. */
 export const isPredictable = ({ move, body }: KindModel): boolean => move !== undefined && body?.type !== 'dynamic';
 
-function afoot(world: WorldModel, { id, kind, state, container, track, boardings }: Held): Subject {
+function afoot(world: WorldModel, { id, kind, state, container, track, boardings }: EntitySnapshot): Subject {
   return {
     id,
     kind: world.kinds.get(kind)!,
@@ -57,7 +57,11 @@ function afoot(world: WorldModel, { id, kind, state, container, track, boardings
 }
 
 /** Nothing, if the pawn cannot be predicted just now. `carrier` is what it rides in, if the client holds that. */
-export function subjectOf(world: WorldModel, pawn: Held, carrier: Held | undefined): Subject | undefined {
+export function subjectOf(
+  world: WorldModel,
+  pawn: EntitySnapshot,
+  carrier: EntitySnapshot | undefined,
+): Subject | undefined {
   const { aboard } = pawn;
   if (pawn.carrier === null) return isPredictable(world.pawn!) ? afoot(world, pawn) : undefined;
   if (!carrier || !aboard) return undefined;
