@@ -1,6 +1,7 @@
 import { distance, rotate, yaw } from 'seamline';
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../runtime/base/random.ts';
+import { inverse, subtract } from '../../runtime/math/vector.ts';
 import { arena, gate, put } from '../support/arena.ts';
 import { as, hall, open } from '../support/hall.ts';
 import { meadow } from '../support/meadow.ts';
@@ -65,7 +66,7 @@ test('walls, steps, jumps, a seam and a container’s move need no correction to
   expect(Math.max(0, ...corrections)).toBeLessThan(0.1);
 });
 
-test('it goes through a turned door ahead of the server, both ways, with one crossing each and no hitch', async () => {
+test('a pawn goes through a turned door ahead of the server, both ways, with one crossing each and no hitch', async () => {
   const { mesh, client, corrections, draw } = await playing(
     arena({ portal: { rotation: yaw(Math.PI / 2) } }),
     [-23, 0.92, 20],
@@ -84,10 +85,7 @@ test('it goes through a turned door ahead of the server, both ways, with one cro
   const inTown = () => {
     const { position } = client.me;
     const { origin, rotation } = client.scopePose('');
-    return rotate(
-      [-rotation[0], -rotation[1], -rotation[2], rotation[3]],
-      position.map((part, axis) => part - origin[axis]),
-    );
+    return rotate(inverse(rotation), subtract(position, origin));
   };
   for (const direction of [1, -1]) {
     await draw(0.2, () => {});

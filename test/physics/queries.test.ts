@@ -23,7 +23,7 @@ test('rays, sweeps and overlaps go on over a seam, and geometry stops the first 
   expect(await look((self) => self.clearance([1, 0, 0], 40, { from: [-5, 0.5, 10] }))).toBeCloseTo(9.5);
   expect(await look((self) => self.overlap('crate', 29.6).map(({ id }) => id))).toEqual([hidden, crate]);
   await expect(look((self) => self.raycast('boat', [1, 0, 0], 5))).rejects.toThrow(/boat has none/);
-  mesh.takeProblems();
+  expect(mesh.takeProblems()).toEqual([expect.stringMatching(/boat has none/)]);
 });
 
 test('queries go through an open portal, both ways, and stop at a shut one', async () => {
@@ -55,7 +55,7 @@ function shoot(mesh, client, id, rewind) {
   return mesh.settle(client.command('shoot', { aim, rewind }));
 }
 
-async function range(latencyMs = 50, position = [-10, 0.92, 0]) {
+async function shootingRange(latencyMs = 50, position = [-10, 0.92, 0]) {
   const mesh = await meshOf(arena());
   await mesh.move('west', 'host-1');
   await mesh.move('east', 'host-2');
@@ -66,14 +66,14 @@ async function range(latencyMs = 50, position = [-10, 0.92, 0]) {
 }
 
 test('a rewound shot hits a runner on another host, which a plain one misses', async () => {
-  const { mesh, client } = await range();
+  const { mesh, client } = await shootingRange();
   const id = await put(mesh, 'runner', [10, 0.92, -8], { velocity: [0, 0, 8] });
   await mesh.run(0.6);
   expect([await shoot(mesh, client, id, false), await shoot(mesh, client, id, true)]).toEqual(['missed', id]);
 });
 
 test('a rewound shot hits a runner that has changed container since it was seen', async () => {
-  const { mesh, client } = await range(50, [0 - 0.5, 0.92, -15]);
+  const { mesh, client } = await shootingRange(50, [-0.5, 0.92, -15]);
   const id = await put(mesh, 'runner', [-6, 0.92, 0], { velocity: [8, 0, 0] });
   await mesh.until(async () => (await mesh.describe(id)).location.containerId === 'east');
   expect(client.get(id).position[0]).toBeLessThan(0);
@@ -81,7 +81,7 @@ test('a rewound shot hits a runner that has changed container since it was seen'
 });
 
 test('a rewound shot hits a runner through a door, and one that has gone through it since', async () => {
-  const { mesh, client } = await range(50, [-20, 0.92, 17]);
+  const { mesh, client } = await shootingRange(50, [-20, 0.92, 17]);
   await open(mesh, 'a', [client.me.id], gate);
   await mesh.move(room, 'host-2');
   const inside = await mesh.spawn(`container/${room}`, 'runner', {
@@ -101,7 +101,7 @@ test('a rewound shot hits a runner through a door, and one that has gone through
 });
 
 test('the rewind is bounded', async () => {
-  const { mesh, client } = await range(400);
+  const { mesh, client } = await shootingRange(400);
   const id = await put(mesh, 'runner', [10, 0.92, -16], { velocity: [0, 0, 8] });
   await mesh.run(1.5);
   expect(await shoot(mesh, client, id, true)).toBe('missed');

@@ -1,8 +1,9 @@
 import { distance, rotate, yaw } from 'seamline';
 import { expect, test } from 'vitest';
+import { inverse, subtract } from '../../runtime/math/vector.ts';
 import { open } from '../support/hall.ts';
+import { whole } from './layouts.ts';
 import { site } from './site.ts';
-import { whole } from './stage.ts';
 
 /** Follows how far something is drawn to move in one frame. */
 function stride(read) {
@@ -18,11 +19,7 @@ function stride(read) {
   return watch;
 }
 
-function seatOf(rider, carrier) {
-  const [x, y, z, w] = carrier.rotation;
-  const [at, origin] = [rider.position, carrier.position];
-  return rotate([-x, -y, -z, w], [at[0] - origin[0], at[1] - origin[1], at[2] - origin[2]]);
-}
+const seatOf = (rider, carrier) => rotate(inverse(carrier.rotation), subtract(rider.position, carrier.position));
 
 test('a passenger answers its input at once, and stays on a deck that turns and crosses hosts', async () => {
   const tick = (self, dt) => void (self.rotation = yaw(2 * Math.atan2(self.rotation[1], self.rotation[3]) + 0.3 * dt));
@@ -78,13 +75,14 @@ test.each([
       expect(distance(seatOf(client.me, carrier), [0, 1.395, 2])).toBeLessThan(0.001);
       expect(distance(seatOf(client.get(other.me.id), carrier), [1, 1.395, -2])).toBeLessThan(0.1);
     });
-    if (turn === 0)
-      await mesh.ask('mesh', 'sys.move', { container: carrier.location.containerId, host: mesh.hosts[0] });
+    expect(view.longest).toBeLessThan(0.2);
+    if (turn !== 0) continue;
+    // No frame is drawn during the ask, so the stride across it does not count.
+    await mesh.ask('mesh', 'sys.move', { container: carrier.location.containerId, host: mesh.hosts[0] });
     view.frame();
-    if (turn === 0) view.longest = 0;
+    view.longest = 0;
   }
   expect(carrier.epoch).toBeGreaterThan(2);
-  expect(view.longest).toBeLessThan(0.2);
   expect(corrections).toEqual([]);
 
   await act(client.me.id, (self) => self.ride(null));
@@ -94,7 +92,7 @@ test.each([
   expect([await at(id), await act(id, (self) => self.driver), client.me.driving]).toEqual([parked, null, false]);
 });
 
-test('a driven carrier is predicted to stop at a built wall, and stops when its driver’s line does', async () => {
+test('a driven carrier is predicted to stop at a built wall, and stops when its driver disconnects', async () => {
   const { mesh, put, block, act, join, draw, at } = await site();
   const cart = await put('cart', [-9, 0.52, 12]);
   await block([-9, 2, 25], [30, 4, 0.2]);
@@ -137,7 +135,7 @@ test.each(['ride', 'drive'])(
   },
 );
 
-test('leaving a carrier at full speed is no jump either', async () => {
+test('leaving a carrier at full speed is drawn with no jump', async () => {
   const { mesh, put, act, join, draw } = await site();
   const raft = await put('raft', [-9, 0, 12], { rotation: yaw(Math.PI / 2) });
   const { client } = await join();

@@ -2,7 +2,8 @@
 
 import { describe, expect, test } from 'vitest';
 import { as } from '../support/hall.ts';
-import { layouts, stage, together, whole } from './stage.ts';
+import { layouts, whole } from './layouts.ts';
+import { stage, together } from './stage.ts';
 
 const near = (value, tolerance) =>
   typeof value === 'number'
@@ -102,7 +103,7 @@ scene(
   { friction: 0.6 },
 );
 
-scene('so does one that each container populates', 0.02, standing, stands, {
+scene('a stack that each container populates its part of stands, sleeps and unloads', 0.02, standing, stands, {
   friction: 0.6,
   populate: (spawn) => pyramid.forEach((at) => spawn('crate', at)),
 });

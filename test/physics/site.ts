@@ -4,7 +4,7 @@ import { defineEntity, defineWorld, rotate, yaw } from 'seamline';
 import { z } from 'zod';
 import { as, handlers, log, messages, note } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { cells } from './stage.ts';
+import { cells, locate, simulationsOf, spawnerOn } from './layouts.ts';
 
 const metres = z.number().default(0);
 const input = z.object({ x: metres, z: metres, turn: metres });
@@ -44,9 +44,6 @@ const entities = {
 };
 
 export async function site({ containers = cells, hosts = 3, world = {}, rules = {}, ...options }: any = {}) {
-  const boxAt = (point) =>
-    containers.findLast(({ center, size }) => [0, 2].every((i) => Math.abs(point[i] - center[i]) <= size[i] / 2));
-  const local = (point) => point.map((part, axis) => part - boxAt(point).center[axis]);
   const touched = (self, { other, began }) => other && note(self, `${began ? '+' : '-'}${other}`);
   const boarding =
     (verb) =>
@@ -61,19 +58,14 @@ export async function site({ containers = cells, hosts = 3, world = {}, rules = 
     unloadSeconds: 5,
     ...world,
   }).implement({
-    firstJoin: () => ({ container: boxAt([-9, 0, 10]).id, position: local([-9, 0.92, 10]) }),
+    firstJoin: () => locate(containers, [-9, 0.92, 10]),
     entities: Object.fromEntries(
       Object.keys(entities).map((name) => [name, { messages: handlers, ...own[name], ...rules[name] }]),
     ),
   } as any);
   const mesh = await meshOf(game, { hosts, ...options });
-  const put = (kind, at, init = {}) => mesh.spawn(`container/${boxAt(at).id}`, kind, { position: local(at), ...init });
-  const running = () =>
-    [...mesh.virtual.hosts.values()].flatMap(({ node }) =>
-      node.work.reconciler.actors
-        .map((actor) => actor.getSnapshot().context.work)
-        .flatMap((work) => (work?.isRunning && work.sim?.place ? [work.sim] : [])),
-    );
+  const put = spawnerOn(mesh, containers);
+  const running = () => simulationsOf(mesh);
   return {
     mesh,
     put,

@@ -1,8 +1,8 @@
 import { defineEntity, defineWorld, yaw } from 'seamline';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { cells, whole } from './layouts.ts';
 import { site } from './site.ts';
-import { cells, whole } from './stage.ts';
 
 describe.each([
   ['one container', { containers: whole, hosts: 1 }],

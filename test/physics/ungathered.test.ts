@@ -5,7 +5,8 @@ import { expect, test } from 'vitest';
 import { maxGathered } from '../../runtime/systems/physics/gathering.ts';
 import { onStore } from '../support/faults.ts';
 import { as } from '../support/hall.ts';
-import { cells, stage } from './stage.ts';
+import { cells } from './layouts.ts';
+import { stage } from './stage.ts';
 
 const energyOf = (bodies) =>
   bodies.reduce((sum, { entity, velocity }) => sum + (entity.kind.body.mass * Math.hypot(...velocity) ** 2) / 2, 0);
