@@ -2,12 +2,12 @@ import { crossDepth } from 'seamline';
 import { expect, test } from 'vitest';
 import { as, hall, lob, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { near, steer } from './terms.ts';
+import { near, steer } from './helpers.ts';
 
-test('they cross on their leader’s tick, each at its own pose, and not on their own', async () => {
-  const handovers: any[] = [];
+test('companions cross on their leader’s tick, each at its own pose, and not on their own', async () => {
+  const crossedAt: any[] = [];
   const mesh = await meshOf(hall(), {
-    meter: { event: (event) => event.type === 'crossed' && handovers.push(mesh.now()) },
+    meter: { event: (event) => event.type === 'crossed' && crossedAt.push(mesh.now()) },
   });
   await open(mesh, 'a');
   const behind = await mesh.spawn(yard, 'crate', { position: [3, 0, -4] });
@@ -28,10 +28,10 @@ test('they cross on their leader’s tick, each at its own pose, and not on thei
     location: { scopeKey: 'vault/a' },
     position: near([0.5, 0, -crossDepth]),
   });
-  expect(handovers).toEqual([handovers[0], handovers[0], handovers[0]]);
+  expect(crossedAt).toEqual([crossedAt[0], crossedAt[0], crossedAt[0]]);
 });
 
-test('one that cannot cross is left behind, with the reason', async () => {
+test('a companion that cannot cross is left behind, with the reason', async () => {
   let companions: string[] = [];
   const hooks = {
     resolveCompanions: ({ state }) => (state.label === 'leader' ? companions : []),
@@ -70,7 +70,7 @@ test.each([
   ['just past a seam', -1, 0, false],
   ['just before a seam', 0.01, 0, false],
   ['just past a seam, when each names the other', -1, 0, true],
-])('those that the crossed portal names go with their leader, %s', async (_, seamAt, x, isMutual) => {
+])('companions that the crossed portal names go with their leader, %s', async (_, seamAt, x, isMutual) => {
   const ids: string[] = [];
   const mesh = await meshOf(gatehouse(seamAt, ({ id }) => (isMutual || id === ids[0] ? ids : [])));
   await open(mesh, 'a');

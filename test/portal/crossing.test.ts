@@ -1,10 +1,10 @@
 import { rotate, yaw } from 'seamline';
 import { expect, test } from 'vitest';
-import { hall, lob, note, open, yard } from '../support/hall.ts';
+import { as, hall, lob, note, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { near, scopeOf, steer } from './terms.ts';
+import { near, scopeOf, steer } from './helpers.ts';
 
-test('the example runs as written', async () => {
+test('examples/first-door.ts runs as written', async () => {
   await expect(import('../../examples/first-door.ts')).resolves.toBeDefined();
 });
 
@@ -26,7 +26,7 @@ test('a slow entity crosses 5 cm past the face, and comes back 5 cm short of it'
   expect(trail).toEqual(['0', '2', '4', '6 in', '4 in', '2 in', '0 in', '-2 in', '-4 in', '-6']);
 });
 
-test('a fast one crosses on the tick before the step that would take it through, and back if it stops short', async () => {
+test('a fast entity crosses on the tick before the step that would take it through, and back if it stops short', async () => {
   const mesh = await meshOf(hall());
   await open(mesh, 'a');
   const id = await mesh.spawn(yard, 'crate', { position: [0, 0, -1.5], velocity: [0, 0, 20] });
@@ -48,7 +48,7 @@ test.each([
   expect(scopeOf(await lob(mesh, { position }))).toBe(scopeKey);
 });
 
-test('it keeps its id, state and timers, and its pose and velocity turn with the link', async () => {
+test('an entity keeps its id, state and timers, and its pose and velocity turn with the link', async () => {
   const mesh = await meshOf(hall({ portal: { position: [10, 0, 0], rotation: yaw(Math.PI / 2) } }));
   await open(mesh, 'a');
   const init = {
@@ -57,13 +57,18 @@ test('it keeps its id, state and timers, and its pose and velocity turn with the
     rotation: yaw(Math.PI / 2),
     state: { label: 'mine' },
   };
-  expect(await lob(mesh, init)).toMatchObject({
+  const id = await mesh.spawn(yard, 'crate', init);
+  await as(mesh, id, (self) => self.after(1.5, 'steer', [0, 0, 0]));
+  await mesh.run(1);
+  expect(await mesh.describe(id)).toMatchObject({
     position: near([-0.25, 0.5, 3], 4),
     velocity: near([0, 0, 4], 4),
     rotation: near([0, 0, 0, 1], 5),
     state: { label: 'mine' },
     serverState: { log: ['crossed >vault/a'] },
   });
+  await mesh.run(1);
+  expect((await mesh.describe(id)).velocity).toEqual([0, 0, 0]);
 });
 
 test('crossed gives the turn, and sees the entity on the far side', async () => {
@@ -100,4 +105,15 @@ test('a face on a seam takes entities from the container next door, on another h
   expect((await lob(mesh, { position: [0, 0, 9] })).serverState.log).toEqual(['LinkNotOpen']);
   await open(mesh, 'a', [], 'portal/porch/door');
   expect(scopeOf(await lob(mesh, { position: [0, 0, 9] }))).toBe('vault/a');
+});
+
+test('an entity reads its epoch, which rises with each handover', async () => {
+  const mesh = await meshOf(hall());
+  await open(mesh, 'a');
+  const id = await mesh.spawn(yard, 'crate', { position: [0, 0, -1] });
+  const epoch = () => as(mesh, id, (self) => self.epoch);
+  expect(await epoch()).toBe(0);
+  await steer(mesh, id, [0, 0, 4]);
+  await mesh.run(1);
+  expect([await epoch(), (await mesh.describe(id)).epoch]).toEqual([1, 1]);
 });

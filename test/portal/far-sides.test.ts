@@ -2,7 +2,7 @@ import { yaw } from 'seamline';
 import { expect, test } from 'vitest';
 import { as, door, hall, lob, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { near, room, scopeOf, steer } from './terms.ts';
+import { near, room, scopeOf, steer } from './helpers.ts';
 
 test('each party has its own instance, and an entity takes its party’s link', async () => {
   const mesh = await meshOf(hall());

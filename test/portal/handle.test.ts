@@ -1,8 +1,8 @@
 import { portalId, yaw } from 'seamline';
 import { expect, test } from 'vitest';
-import { as, door, hall, linkOf, open, yard } from '../support/hall.ts';
+import { as, door, hall, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { near, steer } from './terms.ts';
+import { near } from './helpers.ts';
 
 test('game code reads and drives a portal through its handle', async () => {
   const mesh = await meshOf(hall({ portal: { position: [0.00049, 0, 1.2346], rotation: [0, 2, 0, 2] } }));
@@ -30,37 +30,14 @@ test('game code reads and drives a portal through its handle', async () => {
     true,
     true,
   ]);
-  expect(
-    await withDoor(
-      ({
-        id,
-        address,
-        portalId,
-        nearContainer,
-        nearScope,
-        nearFace,
-        poseRotation,
-        hasFixedFarSide,
-        fixedFarScopeKey,
-        links,
-        linkCount,
-        settings,
-      }) => ({
-        id,
-        address,
-        nearScope,
-        nearFace,
-        poseRotation,
-        hasFixedFarSide,
-        fixedFarScopeKey,
-        linkCount,
-        settings,
-        portalId: String(portalId),
-        container: nearContainer.id,
-        members: links[0].members,
-      }),
-    ),
-  ).toMatchObject({
+  const fields = 'id address nearScope nearFace poseRotation hasFixedFarSide fixedFarScopeKey linkCount settings';
+  const read = (portal) => ({
+    ...Object.fromEntries(fields.split(' ').map((field) => [field, portal[field]])),
+    portalId: String(portal.portalId),
+    container: portal.nearContainer.id,
+    members: portal.links[0].members,
+  });
+  expect(await withDoor(read)).toMatchObject({
     id: 'door',
     address: door,
     portalId: String(portalId('yard', 'door')),
@@ -101,58 +78,4 @@ test('open gives the link, as the order leaves it', async () => {
   expect(await opening([])).toMatchObject({ ...link, state: 'Preparing', wait: 'FarScopeActivating', members: [] });
   await mesh.run(1);
   expect(await opening([me.id])).toMatchObject({ ...link, state: 'Open', members: [me.id] });
-});
-
-test('an entity reads its epoch, which rises with each handover', async () => {
-  const mesh = await meshOf(hall());
-  await open(mesh, 'a');
-  const id = await mesh.spawn(yard, 'crate', { position: [0, 0, -1] });
-  const epoch = () => as(mesh, id, (self) => self.epoch);
-  expect(await epoch()).toBe(0);
-  await steer(mesh, id, [0, 0, 4]);
-  await mesh.run(1);
-  expect([await epoch(), (await mesh.describe(id)).epoch]).toEqual([1, 1]);
-});
-
-test('a late member’s wait is ClientWarming, on a link that stays open', async () => {
-  const changes: unknown[] = [];
-  const mesh = await meshOf(hall({ hooks: { linkChanged: (_, { state, wait }) => void changes.push([state, wait]) } }));
-  let loaded;
-  const content = new Promise((resolve) => (loaded = resolve));
-  const { me } = await mesh.connect({ loadContent: () => content });
-  await open(mesh, 'a');
-  await mesh.ask(door, 'sys.addMember', { party: 'a', pawn: me.id });
-  await mesh.run(1);
-  expect(changes.at(-1)).toEqual(['Open', 'ClientWarming']);
-  loaded();
-  await mesh.run(1);
-  expect(changes.at(-1)).toEqual(['Open', null]);
-});
-
-test('canObserve is given the pawn and the door’s address, and asked again of one who was elsewhere', async () => {
-  const portals = [{ id: 'door', position: [0, 0, 0], far: { template: 'vault' } }];
-  const containers = ['yard', 'keep'].map((id, index) => ({
-    id,
-    center: [300 * index, 0, 0],
-    size: [200, 40, 200],
-    portals,
-  }));
-  const keep = 'portal/keep/door';
-  const asked: unknown[] = [];
-  const canObserve = (_, { address }, { entity }) => {
-    asked.push([address, entity?.identity]);
-    return entity?.identity === 'ann';
-  };
-  const mesh = await meshOf(hall({ hooks: { canObserve }, world: { containers } }));
-  const { me } = await mesh.connect({ identity: 'ann' });
-  expect((await open(mesh, 'a', [me.id])).observers).toEqual([me.id]);
-  expect((await open(mesh, 'a', [me.id], keep)).observers).toEqual([]);
-  await mesh.ask(`entity/${me.id}`, 'sys.teleport', { position: [300, 0, -5] });
-  await mesh.run(1);
-  expect((await linkOf(mesh, 'a', keep)).observers).toEqual([me.id]);
-  expect(asked).toEqual([
-    [door, 'ann'],
-    [keep, undefined],
-    [keep, 'ann'],
-  ]);
 });

@@ -1,7 +1,7 @@
 import { sameLocation } from 'seamline';
 import { expect, test } from 'vitest';
-import { instanceContainerId } from '../../runtime/base/ids.ts';
 import { containerKey } from '../../runtime/base/actor-key.ts';
+import { instanceContainerId } from '../../runtime/base/ids.ts';
 import { decodeRecord, hostOf } from '../../transport/wire/journal-record.ts';
 import { as, door, hall, linkOf, lob, note, open } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -18,13 +18,9 @@ const contents = (mesh) => mesh.ask(`container/${room}`, 'sys.entities');
 test('activating twice makes one instance, populated once', async () => {
   const mesh = await meshOf(quick());
   expect(await stateOf(mesh)).toBe('Retired');
-  expect(
-    (
-      await Promise.all(
-        [1, 2].map(() => mesh.virtual.serving[1].node.asker.ask(scope, 'sys.activate')).map(mesh.settle),
-      )
-    )[0].state,
-  ).toBe('Activating');
+  const activations = [1, 2].map(() => mesh.virtual.serving[1].node.asker.ask(scope, 'sys.activate'));
+  const [first] = await Promise.all<any>(activations.map(mesh.settle));
+  expect(first.state).toBe('Activating');
   await open(mesh, 'a');
   expect(await mesh.ask(scope, 'sys.describe')).toMatchObject({
     state: 'Active',
@@ -45,7 +41,7 @@ test('an instance is placed with its door, whichever host that is on', async () 
   }
 });
 
-test('a live link keeps it active; idle, it retires, and it comes back as it was', async () => {
+test('a live link keeps an instance active; idle, it retires, and it comes back as it was', async () => {
   const mesh = await meshOf(quick());
   await open(mesh, 'a');
   const { id } = await lob(mesh);
@@ -74,7 +70,7 @@ test('a live link keeps it active; idle, it retires, and it comes back as it was
   expect((await mesh.describe(id)).velocity).toEqual([0, 0, 0]);
 });
 
-test('opening it while it retires brings it straight back', async () => {
+test('opening a link while its instance retires brings the instance straight back', async () => {
   const mesh = await meshOf(quick());
   await mesh.ask(scope, 'sys.activate');
   await mesh.until(async () => (await stateOf(mesh)) === 'Retiring');
@@ -84,7 +80,7 @@ test('opening it while it retires brings it straight back', async () => {
   expect(await stateOf(mesh)).toBe('Active');
 });
 
-test('an occupant keeps it active behind a closed door, and logs back in to it after it has retired', async () => {
+test('an occupant keeps an instance active behind a closed door, and logs back in to it after it has retired', async () => {
   const mesh = await meshOf(quick());
   const client = await mesh.connect({ identity: 'a' });
   await open(mesh, 'a', [client.me.id]);
@@ -102,7 +98,7 @@ test('an occupant keeps it active behind a closed door, and logs back in to it a
   expect(sameLocation(again.me.location, client.me.location)).toBe(true);
 });
 
-test('discarding it despawns its entities and sends its players to the start, and the next one is fresh', async () => {
+test('discarding an instance despawns its entities and sends its players to the start, and the next one is fresh', async () => {
   const mesh = await meshOf(quick());
   const [inside, offline] = [await mesh.connect({ identity: 'x' }), await mesh.connect({ identity: 'y' })];
   await open(mesh, 'a', [inside.me.id, offline.me.id]);

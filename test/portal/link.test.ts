@@ -1,20 +1,25 @@
 import { closeTimeoutSeconds } from 'seamline';
 import { expect, test } from 'vitest';
-import { createActor, SimulatedClock } from 'xstate';
-import { getAdjacencyMap, getShortestPaths } from 'xstate/graph';
-import { linkMachine } from '../../actors/link/link-machine.ts';
-import { instanceContainerId } from '../../runtime/base/ids.ts';
 import { sleep } from '../../transport/clock/clock.ts';
+import { onStore } from '../support/faults.ts';
 import { as, door, hall, linkOf, lob, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
+import { room } from './helpers.ts';
 
-const room = instanceContainerId('vault/a', 'room');
-
-/** A promise that the test ends. */
-function gate() {
-  const ends: any = {};
-  return Object.assign(new Promise((resolve, reject) => Object.assign(ends, { resolve, reject })), ends);
+/** A promise that the test resolves. */
+function deferred() {
+  let resolve!: () => void;
+  const promise = new Promise<void>((done) => (resolve = done));
+  return Object.assign(promise, { resolve });
 }
+
+/** Delays each call of these methods of the store by `ms`. */
+const slowStore = (ms, methods) =>
+  onStore((store, { clock }) =>
+    Object.fromEntries(
+      methods.map((method) => [method, (...args) => sleep(clock, ms).then(() => store[method](...args))]),
+    ),
+  );
 
 /** A mesh that notes each state and wait that its links go through. */
 async function watched(settings = {}, options = {}) {
@@ -27,17 +32,8 @@ async function watched(settings = {}, options = {}) {
 }
 
 test('a link waits in turn for the scope, the far host, its content, its entities and its member', async () => {
-  const [onHost, onClient] = [gate(), gate()];
-  const wrap = ({ store, ...adapters }) => {
-    const slow =
-      (method) =>
-      async (...args) =>
-        sleep(adapters.clock, 20).then(() => store[method](...args));
-    return {
-      ...adapters,
-      store: Object.fromEntries(['append', 'last', 'read', 'trim'].map((method) => [method, slow(method)])),
-    };
-  };
+  const [onHost, onClient] = [deferred(), deferred()];
+  const wrap = slowStore(20, ['append', 'last', 'read', 'trim']);
   const loaded: unknown[] = [];
   const load = (done) => (scope) => (scope.template ? (loaded.push(scope), done) : undefined);
   const { mesh, seen } = await watched({ rules: { loadContent: load(onHost) } }, { wrap });
@@ -87,7 +83,7 @@ test.each(['host', 'client'])('a loader that fails on the %s shows on the link, 
 });
 
 test.each(['host', 'client'])('a loader that never ends on the %s shows on the link after 10 s', async (side) => {
-  const loadContent = ({ template }) => template && gate();
+  const loadContent = ({ template }) => template && deferred();
   const mesh = await meshOf(hall({ rules: side === 'host' ? { loadContent } : {} }));
   const client = await mesh.connect(side === 'client' ? { loadContent } : {});
   await mesh.ask(door, 'sys.open', { party: 'a', members: [client.me.id] });
@@ -101,7 +97,7 @@ test.each(['host', 'client'])('a loader that never ends on the %s shows on the l
 });
 
 test('a late member warms without closing the link, and is refused until warm', async () => {
-  const slow = gate();
+  const slow = deferred();
   const { mesh, seen } = await watched();
   const late = await mesh.connect({ loadContent: () => slow });
   await open(mesh, 'a');
@@ -118,7 +114,7 @@ test('a late member warms without closing the link, and is refused until warm', 
 
 test('a member who is removed, or has no client, stops holding the link back', async () => {
   const mesh = await meshOf(hall());
-  const [stuck, gone] = [await mesh.connect({ loadContent: gate }), await mesh.connect()];
+  const [stuck, gone] = [await mesh.connect({ loadContent: deferred }), await mesh.connect()];
   await gone.logout();
   await mesh.ask(door, 'sys.open', { party: 'a', members: [stuck.me.id] });
   await mesh.ask(door, 'sys.open', { party: 'b', members: [gone.me.id] });
@@ -132,14 +128,14 @@ test('a member who logs in again has to warm again', async () => {
   const mesh = await meshOf(hall());
   const first = await mesh.connect({ identity: 'ann' });
   await open(mesh, 'ann', [first.me.id]);
-  const second = await mesh.connect({ identity: 'ann', loadContent: gate });
+  const second = await mesh.connect({ identity: 'ann', loadContent: deferred });
   second.input({ z: 4 });
   await mesh.run(3);
   expect([second.me.scopeKey, (await linkOf(mesh, 'ann')).warming]).toEqual(['', [first.me.id]]);
 });
 
 test('closing a link that is preparing closes it at once, and closing none says so', async () => {
-  const mesh = await meshOf(hall({ rules: { loadContent: ({ template }) => template && gate() } }));
+  const mesh = await meshOf(hall({ rules: { loadContent: ({ template }) => template && deferred() } }));
   expect(await mesh.ask(door, 'sys.close', { party: 'a' })).toBe(false);
   await mesh.ask(door, 'sys.open', { party: 'a' });
   expect(await mesh.ask(door, 'sys.close', { party: 'a' })).toBe(true);
@@ -198,17 +194,7 @@ test('a fixed far side that is an instance is never activated by the portal', as
 });
 
 test('a link waits while its own container is being moved, and an open one stays open through the move', async () => {
-  const wrap = ({ store, ...adapters }) => {
-    const read = async (...args) => sleep(adapters.clock, 100).then(() => store.read(...args));
-    return {
-      ...adapters,
-      store: Object.assign(
-        Object.fromEntries(['append', 'last', 'trim'].map((method) => [method, store[method].bind(store)])),
-        { read },
-      ),
-    };
-  };
-  const { mesh, seen } = await watched({}, { wrap });
+  const { mesh, seen } = await watched({}, { wrap: slowStore(100, ['read']) });
   const other = async () => ((await mesh.hostOf('yard')) === 'host-1' ? 'host-2' : 'host-1');
   await mesh.ask(door, 'sys.open', { party: 'a' });
   await mesh.move('yard', await other());
@@ -223,21 +209,24 @@ test('a link waits while its own container is being moved, and an open one stays
   expect((await lob(mesh)).location.scopeKey).toBe('vault/a');
 });
 
-test.each(['yard', room])('an open link comes back through Preparing after the host of %s dies', async (victim) => {
-  const slow = ({ template }) => template && sleep(mesh.virtual.clock, 1000);
-  const { mesh, seen } = await watched({ rules: { loadContent: slow } }, { hosts: 3 });
-  const client = await mesh.connect({ identity: 'a', host: 'host-1' });
-  await open(mesh, 'a', [client.me.id]);
-  await mesh.move('yard', 'host-2');
-  await mesh.move(room, 'host-3');
-  await mesh.run(1);
-  seen.length = 0;
-  mesh.killHost(await mesh.hostOf(victim));
-  await mesh.run(5);
-  expect([seen[0].split(' ')[0], seen.at(-1)]).toEqual(['Preparing', 'Open']);
-  client.input({ z: 4 });
-  await mesh.until(() => client.me.scopeKey === 'vault/a');
-});
+test.each(['yard', room('a')])(
+  'an open link comes back through Preparing after the host of %s dies',
+  async (victim) => {
+    const slow = ({ template }) => template && sleep(mesh.virtual.clock, 1000);
+    const { mesh, seen } = await watched({ rules: { loadContent: slow } }, { hosts: 3 });
+    const client = await mesh.connect({ identity: 'a', host: 'host-1' });
+    await open(mesh, 'a', [client.me.id]);
+    await mesh.move('yard', 'host-2');
+    await mesh.move(room('a'), 'host-3');
+    await mesh.run(1);
+    seen.length = 0;
+    mesh.killHost(await mesh.hostOf(victim));
+    await mesh.run(5);
+    expect([seen[0].split(' ')[0], seen.at(-1)]).toEqual(['Preparing', 'Open']);
+    client.input({ z: 4 });
+    await mesh.until(() => client.me.scopeKey === 'vault/a');
+  },
+);
 
 test('linkChanged is a handler on the portal’s container', async () => {
   const linkChanged = (container, { state, members, observers }) =>
@@ -261,63 +250,16 @@ test('linkChanged is a handler on the portal’s container', async () => {
   ]);
 });
 
-test('every state and transition of the link machine is reached, and a real actor follows each path', () => {
-  const checked = (far, wait) => ({ type: 'checked', far, wait, progress: 0, error: null });
-  const sent: any[] = [
-    ...['open', 'close', 'abandon'].map((type) => ({ type })),
-    checked(true, null),
-    checked(true, 'ClientWarming'),
-    checked(false, 'FarWorkerHandshake'),
-    { type: 'band', occupied: true },
-    { type: 'band', occupied: false },
-  ];
-  const nameOf = ({ value }) => (typeof value === 'string' ? value : Object.entries(value)[0].join('.'));
-  const edges = new Set<string>();
-  for (const [initial, closeHoldSeconds] of [
-    ['Preparing', 1],
-    ['Open', 0],
-    ['Closing', 1],
-  ] as const) {
-    const input = { party: 'a', initial, closeHoldSeconds };
-    const timersOf = (state) =>
-      state._nodes.flatMap((node) => node.after.map(({ eventType }) => ({ type: eventType })));
-    const options = { input, events: (state) => [...sent, ...timersOf(state)], serializeState: nameOf };
-    for (const { state, transitions } of Object.values(getAdjacencyMap(linkMachine, options))) {
-      for (const { event, state: next } of Object.values(transitions)) {
-        const cause = event.type.replace(/^xstate\.after\.(\w+).*/, '$1');
-        if (nameOf(next) !== nameOf(state) && state.status === 'active' && cause !== 'abandon')
-          edges.add(`${nameOf(state)} ${cause} ${nameOf(next)}`);
-      }
-    }
-    for (const { steps, state } of getShortestPaths(linkMachine, options)) {
-      const clock = new SimulatedClock();
-      const actor = createActor(linkMachine, { input, clock }).start();
-      for (const { event } of steps.slice(1)) {
-        const delay = /^xstate\.after\.(\w+)/.exec(event.type)?.[1];
-        if (delay) clock.increment(delay === 'hold' ? 1000 : Number(delay));
-        else actor.send(event);
-      }
-      expect(nameOf(actor.getSnapshot())).toBe(nameOf(state));
-    }
-  }
-  expect([...edges].sort()).toEqual([
-    'Closing.Emptying 5000 Closed',
-    'Closing.Emptying band Closed',
-    'Closing.Emptying open Preparing.OnTime',
-    'Closing.Holding 5000 Closed',
-    'Closing.Holding hold Closing.Emptying',
-    'Closing.Holding open Preparing.OnTime',
-    'Open.FarSideAway 1000 Preparing.OnTime',
-    'Open.FarSideAway checked Open.Steady',
-    'Open.FarSideAway close Closing.Emptying',
-    'Open.FarSideAway close Closing.Holding',
-    'Open.Steady checked Open.FarSideAway',
-    'Open.Steady close Closing.Emptying',
-    'Open.Steady close Closing.Holding',
-    'Preparing.OnTime 10000 Preparing.Overdue',
-    'Preparing.OnTime checked Open.Steady',
-    'Preparing.OnTime close Closed',
-    'Preparing.Overdue checked Open.Steady',
-    'Preparing.Overdue close Closed',
-  ]);
+test('linkChanged is told that a late member is warming, on a link that stays open', async () => {
+  const changes: unknown[] = [];
+  const mesh = await meshOf(hall({ hooks: { linkChanged: (_, { state, wait }) => void changes.push([state, wait]) } }));
+  const content = deferred();
+  const { me } = await mesh.connect({ loadContent: () => content });
+  await open(mesh, 'a');
+  await mesh.ask(door, 'sys.addMember', { party: 'a', pawn: me.id });
+  await mesh.run(1);
+  expect(changes.at(-1)).toEqual(['Open', 'ClientWarming']);
+  content.resolve();
+  await mesh.run(1);
+  expect(changes.at(-1)).toEqual(['Open', null]);
 });

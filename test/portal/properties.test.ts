@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { distance, rotate } from 'seamline';
 import { expect, test } from 'vitest';
-import { instanceContainerId } from '../../runtime/base/ids.ts';
-import { add, normalise, scale, subtract } from '../../runtime/math/vector.ts';
+import { add, inverse, normalise, scale, subtract } from '../../runtime/math/vector.ts';
 import { hall, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
+import { room } from './helpers.ts';
 
 const between = (min, max) => fc.integer({ min: 0, max: 2 ** 30 }).map((step) => min + ((max - min) * step) / 2 ** 30);
 const anywhere = fc
@@ -45,7 +45,7 @@ async function aim({ center, rotation, far, speed, hit, slant, phase, apart }) {
   const start = subtract([...hit, 0] as any, scale(heading, (6 + phase) * dt));
   const place = async () => {
     await mesh.move('yard', 'host-1');
-    await mesh.move(far ? 'square' : instanceContainerId('vault/a', 'room'), apart ? 'host-2' : 'host-1');
+    await mesh.move(far ? 'square' : room('a'), apart ? 'host-2' : 'host-1');
   };
   const launch = () =>
     mesh.spawn(yard, 'crate', { position: rotate(rotation, start), velocity: rotate(rotation, heading) });
@@ -63,7 +63,7 @@ test('a crossing and its return land within 1 mm, for any face, speed and placem
     const inFace = add(start, scale(heading, 20 * dt));
     // The near face's rotation is rounded to a millionth, which is what the entity is measured against.
     const rounded = normalise(shot.rotation.map((part) => Math.round(part * 1e6) / 1e6) as any);
-    const asSeen = rotate([-rounded[0], -rounded[1], -rounded[2], rounded[3]], rotate(shot.rotation, inFace));
+    const asSeen = rotate(inverse(rounded), rotate(shot.rotation, inFace));
     const expected = shot.far ? add(shot.far.origin as any, rotate(shot.far.rotation, asSeen)) : asSeen;
     expect(there.location.scopeKey).toBe(shot.far ? 'plaza' : 'vault/a');
     expect(distance(there.position, expected)).toBeLessThan(0.001);
@@ -95,8 +95,7 @@ test('nothing tunnels through a shut door, from either side', async () => {
     const face = !fromInside
       ? { origin: shot.center, rotation: shot.rotation }
       : (shot.far ?? { origin: [0, 0, 0], rotation: [0, 0, 0, 1] });
-    const [x, y, z, w] = face.rotation;
-    const depth = rotate([-x, -y, -z, w], subtract(position, face.origin as any))[2];
+    const depth = rotate(inverse(face.rotation as any), subtract(position, face.origin as any))[2];
     expect(location.scopeKey === '').toBe(!fromInside);
     expect(serverState.log.at(-1)).toBe('LinkNotOpen');
     expect(depth).toBeCloseTo(fromInside ? 0.05 : -0.05, 2);

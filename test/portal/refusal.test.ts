@@ -2,7 +2,7 @@ import { crossDepth } from 'seamline';
 import { expect, test } from 'vitest';
 import { as, door, hall, linkOf, lob, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { near, room, scopeOf, steer } from './terms.ts';
+import { near, room, scopeOf, steer } from './helpers.ts';
 
 test('a shut door puts the entity 5 cm short, and takes only the part of its velocity that pointed through', async () => {
   const mesh = await meshOf(hall());
@@ -15,7 +15,7 @@ test('a shut door puts the entity 5 cm short, and takes only the part of its vel
   });
 });
 
-test('one that keeps pushing is refused on every tick, and the hook can bounce it', async () => {
+test('an entity that keeps pushing is refused on every tick, and the hook can bounce it', async () => {
   const mesh = await meshOf(hall());
   const client = await mesh.connect();
   client.input({ z: 4 });

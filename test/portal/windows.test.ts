@@ -1,8 +1,8 @@
 import { rotate, yaw } from 'seamline';
 import { expect, test } from 'vitest';
-import { instanceContainerId } from '../../runtime/base/ids.ts';
-import { as, door, hall, lob, open, yard } from '../support/hall.ts';
+import { as, door, hall, linkOf, lob, open, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
+import { room } from './helpers.ts';
 
 const populate = (container) => {
   if (container.template) container.spawn('crate', { position: [0, 0, -45], state: { label: 'TREASURE' } });
@@ -21,7 +21,7 @@ test('a member sees the far side from outside and the near side from inside, and
   await open(mesh, 'ann', [client.me.id]);
   expect(labels(client)).toEqual(['TREASURE', 'by the door', 'off to the side']);
   await mesh.move(
-    instanceContainerId('vault/ann', 'room'),
+    room('ann'),
     mesh.hosts.find((host) => host !== 'host-1'),
   );
   await mesh.move('yard', 'host-1');
@@ -126,9 +126,8 @@ test('windowMargin and windowDepth bound what is seen', async () => {
   const mesh = await meshOf(hall({ portal: { windowMargin: 2, windowDepth: 10 } }));
   const client = await mesh.connect();
   await open(mesh, 'ann', [client.me.id]);
-  const room = `container/${instanceContainerId('vault/ann', 'room')}`;
   for (const [label, position] of Object.entries({ in: [2.9, 0, -40.1], wide: [3.1, 0, -45], deep: [0, 0, -39.9] })) {
-    await mesh.spawn(room, 'crate', { position, state: { label } });
+    await mesh.spawn(`container/${room('ann')}`, 'crate', { position, state: { label } });
   }
   await mesh.run(0.5);
   expect(labels(client)).toEqual(['in']);
@@ -175,7 +174,7 @@ test('a window is one portal deep', async () => {
   const mesh = await meshOf(hall({ world: { templates }, rules: { populate } }));
   const client = await mesh.connect({ identity: 'ann' });
   await open(mesh, 'ann', [client.me.id]);
-  await open(mesh, 'ann', [client.me.id], `portal/${instanceContainerId('vault/ann', 'room')}/inner`);
+  await open(mesh, 'ann', [client.me.id], `portal/${room('ann')}/inner`);
   await mesh.run(0.5);
   expect(client.all('crate').map(({ scopeKey }) => scopeKey)).toEqual(['vault/ann']);
 
@@ -189,4 +188,32 @@ test('a window is one portal deep', async () => {
       .sort(),
   ).toEqual(['cellar/ann', 'vault/ann']);
   await mesh.until(() => client.me.scopeKey === 'cellar/ann');
+});
+
+test('canObserve is given the pawn and the door’s address, and asked again of one who was elsewhere', async () => {
+  const portals = [{ id: 'door', position: [0, 0, 0], far: { template: 'vault' } }];
+  const containers = ['yard', 'keep'].map((id, index) => ({
+    id,
+    center: [300 * index, 0, 0],
+    size: [200, 40, 200],
+    portals,
+  }));
+  const keep = 'portal/keep/door';
+  const asked: unknown[] = [];
+  const canObserve = (_, { address }, { entity }) => {
+    asked.push([address, entity?.identity]);
+    return entity?.identity === 'ann';
+  };
+  const mesh = await meshOf(hall({ hooks: { canObserve }, world: { containers } }));
+  const { me } = await mesh.connect({ identity: 'ann' });
+  expect((await open(mesh, 'a', [me.id])).observers).toEqual([me.id]);
+  expect((await open(mesh, 'a', [me.id], keep)).observers).toEqual([]);
+  await mesh.ask(`entity/${me.id}`, 'sys.teleport', { position: [300, 0, -5] });
+  await mesh.run(1);
+  expect((await linkOf(mesh, 'a', keep)).observers).toEqual([me.id]);
+  expect(asked).toEqual([
+    [door, 'ann'],
+    [keep, undefined],
+    [keep, 'ann'],
+  ]);
 });

@@ -1,5 +1,3 @@
-// What the tests of crossing have in common.
-
 import { expect } from 'vitest';
 import { instanceContainerId } from '../../runtime/base/ids.ts';
 
