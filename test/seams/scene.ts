@@ -2,8 +2,8 @@ import { add, distance, scale, subtract, type Vec3, zero } from '../../runtime/m
 import type { Dice } from './dice.ts';
 import { type Layout, vector } from './layout.ts';
 
-export const stillKinds = ['sheep', 'post', 'wall'] as const;
-export const hooks = ['tick', 'message', 'timer', 'ask', 'spawned', 'touched', 'login', 'command', 'logout'] as const;
+const stillKinds = ['sheep', 'post', 'wall'] as const;
+const hooks = ['tick', 'message', 'timer', 'ask', 'spawned', 'touched', 'login', 'command', 'logout'] as const;
 
 export interface Thing {
   readonly tag: string;

@@ -168,7 +168,7 @@ test('motion writes nothing, a change writes one row, and a discarded instanceâ€
   expect(mesh.batches.flatMap(({ rows }) => rows.map(({ id }) => id))).toEqual([moving]);
 
   const { containers } = await mesh.ask('scope/cave%2Fal', 'sys.activate');
-  await mesh.spawn(`container/${containers[0].id ?? containers[0]}`, 'crate');
+  await mesh.spawn(`container/${containers[0].id}`, 'crate');
   const inCaves = `select scope from crate where scope <> ''`;
   expect(await mesh.rows(inCaves)).toEqual([{ scope: 'cave/al' }]);
   await mesh.run(20);

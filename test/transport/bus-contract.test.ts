@@ -2,13 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { Bus } from '../../transport/bus/bus.ts';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
-import { openNatsBus } from '../../transport/nats/nats-bus.ts';
 import { maxMessageBytes } from '../../transport/bus/subject.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
+import { openNatsBus } from '../../transport/nats/nats-bus.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';
 import { until } from '../support/until.ts';
-import { busThroughLinks } from './ipc.ts';
-import { bytesOf, listen, settle } from './talk.ts';
+import { bytesOf, listen, settle } from './helpers.ts';
+import { busOverIpc } from './ipc.ts';
 
 let nats: NatsCluster;
 let meshCount = 0;
@@ -24,7 +24,7 @@ const backEnds: Record<string, () => Promise<Bus[]>> = {
   },
   supervised() {
     const broker = new MemoryBroker(systemClock);
-    return Promise.all([busThroughLinks(broker), busThroughLinks(broker)]);
+    return Promise.all([busOverIpc(broker), busOverIpc(broker)]);
   },
   NATS() {
     const options = { servers: nats.servers, mesh: `mesh-${++meshCount}` };

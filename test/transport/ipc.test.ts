@@ -1,26 +1,26 @@
 import { expect, test } from 'vitest';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
-import { maxUnsentBytes } from '../../transport/process/ipc-channel.ts';
 import { serveBus } from '../../transport/process/ipc-bus.ts';
+import { maxUnsentBytes } from '../../transport/process/ipc-channel.ts';
 import { ipcLimits, serveLimits } from '../../transport/process/ipc-limits.ts';
 import { ipcStore, serveStore } from '../../transport/process/ipc-store.ts';
 import { AddressLimits } from '../../transport/socket/address-limits.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { maxEntryBytes } from '../../transport/store/store.ts';
 import { until } from '../support/until.ts';
-import { busThroughLinks, linkPair } from './ipc.ts';
-import { bytesOf, settle } from './talk.ts';
+import { bytesOf, settle } from './helpers.ts';
+import { busOverIpc, channelPair } from './ipc.ts';
 
 test('a process that has stopped reading costs a bounded queue, and the others miss nothing', async () => {
   const broker = new MemoryBroker(systemClock);
-  const stuck = await linkPair();
+  const stuck = await channelPair();
   serveBus(stuck.supervisor, broker.connect());
   stuck.supervisor.on('ping', () => {});
   stuck.host.tell('subscribe', [1, 'entity.x']);
   await stuck.host.call('ping');
   stuck.hostPipe.pause();
-  const [sender, other] = [broker.connect(), await busThroughLinks(broker)];
+  const [sender, other] = [broker.connect(), await busOverIpc(broker)];
   let heard = 0;
   other.subscribe('entity.x', () => heard++);
   await settle(other, sender);
@@ -36,7 +36,7 @@ test('a process that has stopped reading costs a bounded queue, and the others m
 
 test('an append that a death cuts short is not made, and its place is free for another process', async () => {
   const store = new MemoryStore();
-  const [dying, other] = [await linkPair(), await linkPair()];
+  const [dying, other] = [await channelPair(), await channelPair()];
   for (const { supervisor } of [dying, other]) serveStore(supervisor, store);
   const write = dying.hostPipe.write.bind(dying.hostPipe);
   dying.hostPipe.write = (bytes: Uint8Array) => write(bytes.subarray(0, -1), () => dying.hostPipe.end());
@@ -48,7 +48,7 @@ test('an append that a death cuts short is not made, and its place is free for a
 
 test('of appends from several processes to one place, one wins', async () => {
   const store = new MemoryStore();
-  const pairs = await Promise.all([1, 2, 3].map(linkPair));
+  const pairs = await Promise.all([1, 2, 3].map(channelPair));
   for (const { supervisor } of pairs) serveStore(supervisor, store);
   const outcomes = await Promise.all(pairs.map(({ host }) => ipcStore(host).append('a', 0, bytesOf('x'))));
   expect(outcomes.filter((sequence) => sequence !== undefined)).toHaveLength(1);
@@ -57,7 +57,7 @@ test('of appends from several processes to one place, one wins', async () => {
 test("limits by address count all processes together, and a dead one's connections no longer", async () => {
   let now = 0;
   const limits = new AddressLimits({ connectionsPerAddress: 2, guestsPerAddress: 1 }, () => now);
-  const pairs = [await linkPair(), await linkPair()];
+  const pairs = [await channelPair(), await channelPair()];
   for (const { supervisor } of pairs) serveLimits(supervisor, limits);
   const [a, b] = pairs.map(({ host }) => ipcLimits(host));
   expect([await a.admitGuest('x'), await b.admitGuest('x')]).toEqual([true, false]);

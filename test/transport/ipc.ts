@@ -3,13 +3,13 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 import type { Bus } from '../../transport/bus/bus.ts';
 import type { MemoryBroker } from '../../transport/bus/memory-bus.ts';
-import { IpcChannel } from '../../transport/process/ipc-channel.ts';
 import { IpcBroker, serveBus } from '../../transport/process/ipc-bus.ts';
+import { IpcChannel } from '../../transport/process/ipc-channel.ts';
 import { ipcStore, serveStore } from '../../transport/process/ipc-store.ts';
 import type { Store } from '../../transport/store/store.ts';
 
-/** Both ends of a link, on a real socket. */
-export async function linkPair() {
+/** Both ends of an IPC channel, on a real socket. */
+export async function channelPair() {
   const server = createServer({ noDelay: true });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const hostPipe = connect({ port: (server.address() as AddressInfo).port, host: '127.0.0.1', noDelay: true });
@@ -22,14 +22,14 @@ export async function linkPair() {
   return { host, supervisor, hostPipe, supervisorPipe };
 }
 
-export async function busThroughLinks(broker: MemoryBroker): Promise<Bus> {
-  const [control, bulk] = await Promise.all([linkPair(), linkPair()]);
+export async function busOverIpc(broker: MemoryBroker): Promise<Bus> {
+  const [control, bulk] = await Promise.all([channelPair(), channelPair()]);
   for (const { supervisor } of [control, bulk]) serveBus(supervisor, broker.connect());
   return new IpcBroker({ control: control.host, bulk: bulk.host }).connect();
 }
 
-export async function storeThroughLink(store: Store): Promise<Store> {
-  const { host, supervisor } = await linkPair();
+export async function storeOverIpc(store: Store): Promise<Store> {
+  const { host, supervisor } = await channelPair();
   serveStore(supervisor, store);
   return { ...ipcStore(host), close: () => store.close() };
 }

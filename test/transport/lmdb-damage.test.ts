@@ -1,5 +1,6 @@
-import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { open } from 'lmdb';
 import { expect, test } from 'vitest';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
@@ -8,8 +9,7 @@ import { surveyStore, thisWriter } from '../../transport/store/stamp.ts';
 import { listJournals } from '../../transport/store/store.ts';
 import { encodeRecord } from '../../transport/wire/journal-record.ts';
 import { tempFolder } from '../support/temp-folder.ts';
-import { readAll } from './talk.ts';
-import fc from 'fast-check';
+import { readAll } from './helpers.ts';
 
 const fileIn = (folder) => join(folder, 'journals.mdb');
 
@@ -100,7 +100,7 @@ test('a journal of one snapshot cannot change its name unnoticed, even if the ke
   await expect(openLmdbStore(folder)).rejects.toThrow('is damaged');
 });
 
-test('a release that knows no stamp can take a turn with the store, and sees only journals', async () => {
+test('a release that writes no stamp can use the store in between, and sees only journals', async () => {
   const folder = await filledFolder();
   expect(surveyStore(fileIn(folder)).writer).toBe(thisWriter);
   const keys = await writeUnstamped(folder, [[['older', 1], record('claim', 0)]]);
@@ -130,22 +130,6 @@ test('what a crash or damage leaves of the files that hold no data is no obstacl
   rmSync(fileIn(folder));
   writeFileSync(`${fileIn(folder)}.partial`, 'half made');
   expect(await contentsOf(folder)).toEqual([]);
-});
-
-test('only its user can read a store, old or new, and a folder with other things in it keeps its mode', async () => {
-  const folder = join(tempFolder(), 'data');
-  const modes = () =>
-    [folder, ...readdirSync(folder).map((name) => join(folder, name))].map((path) => statSync(path).mode & 0o777);
-  const reopen = async () => (await openLmdbStore(folder)).close();
-  await reopen();
-  expect(modes()).toEqual([0o700, 0o600, 0o600, 0o600, 0o600]);
-  for (const path of [folder, fileIn(folder)]) chmodSync(path, 0o755);
-  await reopen();
-  expect(modes()).toEqual([0o700, 0o600, 0o600, 0o600, 0o600]);
-  writeFileSync(join(folder, 'notes.txt'), '');
-  chmodSync(folder, 0o755);
-  await reopen();
-  expect(modes()[0]).toBe(0o755);
 });
 
 test('a clean stop spares the next start its check, until something else writes to the file', async () => {

@@ -1,18 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../transport/clock/system-clock.ts';
-import { Journal } from '../../transport/store/journal.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import { surveyStore } from '../../transport/store/stamp.ts';
-import { listJournals } from '../../transport/store/store.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
-import { bytesOf, readAll } from './talk.ts';
+import { bytesOf, readAll } from './helpers.ts';
 
 const writerFile = fileURLToPath(new URL('./lmdb-writer.ts', import.meta.url));
 
@@ -109,13 +107,18 @@ test('the commits of one tick share one flush, whether made in the tick or just 
   expect(surveyStore(join(folder, 'journals.mdb')).transaction).toBe(1);
 });
 
-test('a journal that has not been claimed can be neither replayed nor written', async () => {
-  const store = await openLmdbStore(tempFolder());
-  const journal = new Journal({ store, clock: systemClock, name: 'a', activation: 'one', onRetry() {} });
-  await expect(journal.replay()).rejects.toThrow(/is a bug: a journal is claimed before it is replayed/);
-  await expect(journal.write('commit', { rows: [] })).rejects.toThrow(
-    /is a bug: a journal is claimed before it is written/,
-  );
-  expect(await listJournals(store)).toEqual([]);
-  await store.close();
+test('only its user can read a store, old or new, and a folder with other things in it keeps its mode', async () => {
+  const folder = join(tempFolder(), 'data');
+  const modes = () =>
+    [folder, ...readdirSync(folder).map((name) => join(folder, name))].map((path) => statSync(path).mode & 0o777);
+  const reopen = async () => (await openLmdbStore(folder)).close();
+  await reopen();
+  expect(modes()).toEqual([0o700, 0o600, 0o600, 0o600, 0o600]);
+  for (const path of [folder, join(folder, 'journals.mdb')]) chmodSync(path, 0o755);
+  await reopen();
+  expect(modes()).toEqual([0o700, 0o600, 0o600, 0o600, 0o600]);
+  writeFileSync(join(folder, 'notes.txt'), '');
+  chmodSync(folder, 0o755);
+  await reopen();
+  expect(modes()[0]).toBe(0o755);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { MemoryBroker } from '../../transport/bus/memory-bus.ts';
 import { systemClock } from '../../transport/clock/system-clock.ts';
-import { bytesOf, listen } from './talk.ts';
+import { bytesOf, listen } from './helpers.ts';
 
 function busByHand() {
   const tasks: (() => void)[] = [];

@@ -5,8 +5,8 @@ import { Journal } from '../../transport/store/journal.ts';
 import { type Store, StoreFailure } from '../../transport/store/store.ts';
 import type { NatsNode } from '../support/nats.ts';
 import { until } from '../support/until.ts';
+import { bytesOf, listen, readAll, settle, textOf } from './helpers.ts';
 import { busForTest, natsForTest, storeForTest, streamsForTest } from './nats-fixtures.ts';
-import { bytesOf, listen, readAll, settle, textOf } from './talk.ts';
 
 async function subjectsByConnection(node: NatsNode) {
   const report = await node.monitor<{ connections: { name: string; subscriptions_list?: string[] }[] }>('connz?subs=1');

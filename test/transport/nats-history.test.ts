@@ -2,8 +2,8 @@ import { expect, test, vi } from 'vitest';
 import type { JetStreamStore } from '../../transport/nats/jetstream-store.ts';
 import { type Store, StoreFailure } from '../../transport/store/store.ts';
 import { until } from '../support/until.ts';
+import { bytesOf, listen, readTexts, settle, textOf } from './helpers.ts';
 import { busForTest, linkForTest, natsForTest, reporting, storeForTest } from './nats-fixtures.ts';
-import { bytesOf, listen, readAll, settle, textOf } from './talk.ts';
 
 /** What a host has of NATS. */
 async function processOn(url: string, storeUrl = url) {
@@ -30,8 +30,7 @@ async function add(store: JetStreamStore, journal: string, text: string): Promis
   }
 }
 
-const texts = async (store: Store, journal: string) =>
-  (await until('a read', () => readAll(store, journal))).map(({ bytes }) => textOf(bytes));
+const texts = (store: Store, journal: string) => until('a read', () => readTexts(store, journal));
 
 test('a process whose own entries are all kept writes nothing that it heard from one whose entries are lost', async () => {
   const { servers, nodes } = await natsForTest();
@@ -109,7 +108,7 @@ test('a process that remembers lost entries, and cannot find that out, is not li
   expect(fresh.rolledBack).toHaveBeenCalledOnce();
 });
 
-test('with nobody to forget for it, a store that has gone back fails for good', async () => {
+test('with no onRollback, a store that has gone back in time fails for good', async () => {
   const { servers, nodes } = await natsForTest();
   const store = await storeForTest({ servers });
   await add(store, 'a', 'first');

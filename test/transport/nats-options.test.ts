@@ -2,12 +2,12 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { NatsOptions } from '../../transport/nats/connect.ts';
-import { listJournals, StoreFailure } from '../../transport/store/store.ts';
+import { listJournals } from '../../transport/store/store.ts';
 import { makeCertificate } from '../support/certificates.ts';
 import { tempFolder } from '../support/temp-folder.ts';
+import { bytesOf, listen, settle } from './helpers.ts';
 import { busForTest, natsForTest, reporting, storeForTest } from './nats-fixtures.ts';
 import { makeOperator } from './nats-operator.ts';
-import { bytesOf, listen, readAll, settle } from './talk.ts';
 
 async function expectBusWorks(options: NatsOptions) {
   const bus = await busForTest(options);
@@ -22,7 +22,7 @@ async function expectBothWork(options: NatsOptions) {
   expect(await (await storeForTest(options)).append('a', 0, bytesOf('x'))).toBe(1);
 }
 
-test('a mistake in the options is refused with its mend', async () => {
+test('a mistake in the options is refused with how to fix it', async () => {
   const { servers } = await natsForTest();
   const address = new URL(servers[0]).host;
   const missing = join(tempFolder(), 'missing');
@@ -100,7 +100,7 @@ test.each([
   const { servers } = await natsForTest({ config: `tls { cert_file: "${certFile}", key_file: "${keyFile}" }` });
   const at = (host: string) => ({ servers: `tls://${host}:${new URL(servers[0]).port}`, tls: { caFile: certFile } });
   await expectBusWorks(at(right));
-  await expect(busForTest(at(wrong))).rejects.toThrow();
+  await expect(busForTest(at(wrong))).rejects.toThrow('TLS with NATS');
 });
 
 test("what NATS refuses, and a receiver's throw, are reported, and the bus goes on", async () => {
@@ -144,15 +144,4 @@ test('two meshes on one server share no message and no journal', async () => {
   await eastStore.append('a', 0, bytesOf('east'));
   expect(await listJournals(westStore)).toEqual([]);
   expect(await westStore.append('a', 0, bytesOf('west'))).toBe(1);
-});
-
-test('exhausted storage is a StoreFailure, and what was acknowledged can still be read', async () => {
-  const { servers } = await natsForTest({ maxStorageBytes: 2_000_000 });
-  const store = await storeForTest({ servers });
-  let end = 0;
-  const fill = async () => {
-    while (end < 50) end = (await store.append('a', end, new Uint8Array(200_000)))!;
-  };
-  await expect(fill()).rejects.toThrow(StoreFailure);
-  expect((await readAll(store, 'a')).at(-1)?.sequence).toBe(end);
 });

@@ -5,13 +5,12 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import type { JetStreamStore } from '../../transport/nats/jetstream-store.ts';
 import type { NatsCluster, NatsNode } from '../support/nats.ts';
 import { until } from '../support/until.ts';
+import { bytesOf, readTexts, textOf } from './helpers.ts';
 import { natsForTest, reporting, storeForTest, streamsForTest } from './nats-fixtures.ts';
-import { bytesOf, readAll, textOf } from './talk.ts';
 
 const stream = 'seamline-default';
 const numbers = (count: number) => Array.from({ length: count }, (_, index) => String(index));
-const texts = async (store: JetStreamStore) =>
-  (await until('a read', () => readAll(store, 'a'))).map(({ bytes }) => textOf(bytes));
+const texts = (store: JetStreamStore) => until('a read', () => readTexts(store, 'a'));
 
 /** Makes the journal hold the numbers below `count`. */
 async function fill(store: JetStreamStore, count: number) {

@@ -2,12 +2,13 @@ import { join } from 'node:path';
 import { DiscardPolicy, RetentionPolicy, StorageType, type StreamConfig } from 'nats';
 import { expect, test } from 'vitest';
 import { exportWorld } from '../../api/storage.ts';
+import { StoreFailure } from '../../transport/store/store.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
+import { bytesOf, readAll } from './helpers.ts';
 import { natsForTest, reporting, storeForTest, streamsForTest } from './nats-fixtures.ts';
-import { bytesOf } from './talk.ts';
 
-test('a stream that would lose journals is refused with its mend, and can still be read', async () => {
+test('a stream that would lose journals is refused with how to fix it, and can still be read', async () => {
   const { servers } = await natsForTest();
   const streams = await streamsForTest(servers);
   const mistakes: [Partial<StreamConfig>, string][] = [
@@ -64,4 +65,15 @@ test('a stream that is gone or emptied is never taken for a new world', async ()
   await expect(storeForTest({ servers }, amongHosts)).rejects.toThrow('is gone, though hosts of its mesh are running');
   await expect(exportWorld(join(tempFolder(), 'world'), { nats: { servers } })).rejects.toThrow('has no world');
   expect(await streams.names().next()).toEqual([]);
+});
+
+test('exhausted storage is a StoreFailure, and what was acknowledged can still be read', async () => {
+  const { servers } = await natsForTest({ maxStorageBytes: 2_000_000 });
+  const store = await storeForTest({ servers });
+  let end = 0;
+  const fill = async () => {
+    while (end < 50) end = (await store.append('a', end, new Uint8Array(200_000)))!;
+  };
+  await expect(fill()).rejects.toThrow(StoreFailure);
+  expect((await readAll(store, 'a')).at(-1)?.sequence).toBe(end);
 });

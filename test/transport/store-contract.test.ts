@@ -8,8 +8,8 @@ import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { listJournals, maxEntryBytes, type Store, StoreFailure } from '../../transport/store/store.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
-import { storeThroughLink } from './ipc.ts';
-import { bytesOf, readAll, textOf } from './talk.ts';
+import { bytesOf, readAll, readTexts, textOf } from './helpers.ts';
+import { storeOverIpc } from './ipc.ts';
 
 let nats: NatsCluster;
 let meshCount = 0;
@@ -30,7 +30,7 @@ const backEnds: Record<string, () => () => Promise<Store>> = {
   },
   supervised() {
     const folder = tempFolder();
-    return async () => storeThroughLink(await openLmdbStore(folder));
+    return async () => storeOverIpc(await openLmdbStore(folder));
   },
   JetStream() {
     const mesh = `mesh-${++meshCount}`;
@@ -43,9 +43,6 @@ async function fill(store: Store, journal: string, texts: string[]): Promise<num
   for (const text of texts) sequences.push((await store.append(journal, sequences.at(-1) ?? 0, bytesOf(text)))!);
   return sequences;
 }
-
-const texts = async (store: Store, journal: string) =>
-  (await readAll(store, journal)).map(({ bytes }) => textOf(bytes));
 
 describe.each(Object.keys(backEnds))('the %s store', (name) => {
   async function openStore(open = backEnds[name]()) {
@@ -68,7 +65,7 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     const journals = ['a', 'a-', 'a0', 'A', '1'];
     const [sequences] = await Promise.all(journals.map((j) => fill(store, j, [`${j}:1`, `${j}:2`, `${j}:3`])));
     expect(sequences[0] > 0 && sequences[1] > sequences[0] && sequences[2] > sequences[1]).toBe(true);
-    for (const j of journals) expect(await texts(store, j)).toEqual([`${j}:1`, `${j}:2`, `${j}:3`]);
+    for (const j of journals) expect(await readTexts(store, j)).toEqual([`${j}:1`, `${j}:2`, `${j}:3`]);
     expect((await store.read('a', sequences[0], 1)).map((entry) => entry.sequence)).toEqual([sequences[1]]);
     const last = await store.last('a');
     expect([last?.sequence, textOf(last!.bytes)]).toEqual([sequences[2], 'a:3']);
@@ -80,7 +77,7 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     expect(await store.append('a', 1, bytesOf('ahead'))).toBeUndefined();
     const [first, second] = await fill(store, 'a', ['1', '2']);
     for (const after of [0, first, second + 1]) expect(await store.append('a', after, bytesOf('2'))).toBeUndefined();
-    expect(await texts(store, 'a')).toEqual(['1', '2']);
+    expect(await readTexts(store, 'a')).toEqual(['1', '2']);
   });
 
   test('lets one of many racing appends win, and shows it to each loser at once', async () => {
@@ -88,7 +85,7 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     const outcomes = await Promise.all(
       Array.from({ length: 20 }, async (_, writer) => {
         const sequence = await store.append('a', 0, bytesOf(String(writer)));
-        return { writer, sequence, seen: await texts(store, 'a') };
+        return { writer, sequence, seen: await readTexts(store, 'a') };
       }),
     );
     const winners = outcomes.filter(({ sequence }) => sequence !== undefined);
@@ -100,10 +97,10 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     const store = await openStore();
     const [a] = await Promise.all([fill(store, 'a', ['1', '2', '3']), fill(store, 'b', ['1', '2'])]);
     await store.trim('a', a[0]);
-    expect(await texts(store, 'a')).toEqual(['1', '2', '3']);
+    expect(await readTexts(store, 'a')).toEqual(['1', '2', '3']);
     await store.trim('a', a[2]);
     await store.trim('a', a[2]);
-    expect([await texts(store, 'a'), await texts(store, 'b')]).toEqual([['3'], ['1', '2']]);
+    expect([await readTexts(store, 'a'), await readTexts(store, 'b')]).toEqual([['3'], ['1', '2']]);
     expect(await store.append('a', 0, bytesOf('stale'))).toBeUndefined();
     expect(await store.append('a', a[2], bytesOf('4'))).toBeGreaterThan(a[2]);
   });
@@ -113,9 +110,9 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     const before = await openStore(open);
     const [old] = await Promise.all([fill(before, 'a', ['1', '2', '3']), fill(before, 'b', ['1'])]);
     for (const last of [0, old[1], old[2] + 1]) expect(await before.remove('a', last)).toBe(false);
-    expect(await texts(before, 'a')).toEqual(['1', '2', '3']);
+    expect(await readTexts(before, 'a')).toEqual(['1', '2', '3']);
     expect([await before.remove('a', old[2]), await before.remove('a', old[2])]).toEqual([true, true]);
-    expect([await before.last('a'), await texts(before, 'a'), await listJournals(before)]).toEqual([
+    expect([await before.last('a'), await readTexts(before, 'a'), await listJournals(before)]).toEqual([
       undefined,
       [],
       ['b'],
@@ -130,7 +127,7 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
       end = (await store.append('a', end, bytesOf(text))) ?? (await store.append('a', end, bytesOf(text)))!;
     }
     await store.trim('a', old[2]);
-    expect([await store.remove('a', old[2]), await texts(store, 'a')]).toEqual([false, ['x', 'y', 'z']]);
+    expect([await store.remove('a', old[2]), await readTexts(store, 'a')]).toEqual([false, ['x', 'y', 'z']]);
   });
 
   test('lets either a removal or an append win', async () => {
@@ -142,7 +139,7 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
         store.remove(journal, end),
         early ?? store.append(journal, end, bytesOf('2')),
       ]);
-      return [isGone, await texts(store, journal)];
+      return [isGone, await readTexts(store, journal)];
     };
     expect([await race('a', true), await race('b', false)]).toEqual([
       [false, ['1', '2']],
@@ -208,6 +205,6 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     const after = await openStore(open);
     expect(await after.append('a', 0, bytesOf('stale'))).toBeUndefined();
     await after.append('a', end, bytesOf('3'));
-    expect(await texts(after, 'a')).toEqual(['1', '2', '3']);
+    expect(await readTexts(after, 'a')).toEqual(['1', '2', '3']);
   });
 });

@@ -1,3 +1,5 @@
+// Checked by `npm run typecheck`.
+
 import { defineEntity, defineWorld } from 'seamline';
 import { createTestMesh } from 'seamline/testing';
 import { expectTypeOf } from 'vitest';

@@ -1,3 +1,5 @@
+// Checked by `npm run typecheck`.
+
 import { z } from 'zod';
 import { defineEntity, type Query } from '../../api/index.ts';
 

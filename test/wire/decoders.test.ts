@@ -2,23 +2,20 @@ import fc from 'fast-check';
 import { SeamlineError } from 'seamline';
 import { expect, test } from 'vitest';
 import { encodedBytes } from '../../runtime/base/size.ts';
-import { follow, strayingTick } from '../../runtime/replication/follow.ts';
-import { noTrack, startTrack } from '../../runtime/replication/track.ts';
+import { noTrack } from '../../runtime/replication/track.ts';
 import { ByteReader, ByteWriter } from '../../transport/wire/bytes.ts';
 import { decodeClientMessage } from '../../transport/wire/client-message.ts';
 import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { decodeRecord, encodeRecord } from '../../transport/wire/journal-record.ts';
-import { assemble, EncodedPacket } from '../../transport/wire/packet.ts';
 import { pack, unpack } from '../../transport/wire/pack.ts';
+import { EncodedPacket } from '../../transport/wire/packet.ts';
 import { packPlain, unpackPlain } from '../../transport/wire/plain-pack.ts';
-import { TrackReader, TrackWriter } from '../../transport/wire/tracks.ts';
 import { onBus } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 import { mangled } from './fuzz.ts';
 
 const seeded = (numRuns) => ({ seed: 5, numRuns });
-const number = (bound) => fc.integer({ min: -1e6, max: 1e6 }).map((step) => (bound * step) / 1e6);
 
 test('integers of up to 52 bits read back', () => {
   const property = fc.property(fc.integer({ min: -(2 ** 52) + 1, max: 2 ** 52 - 1 }), (value) => {
@@ -27,42 +24,6 @@ test('integers of up to 52 bits read back', () => {
     expect(new ByteReader(out.written).signed()).toBe(value);
   });
   fc.assert(property, seeded(2000));
-});
-
-test('a reader of tracks stays within 7 mm of any motion, looked at only when it may have strayed', () => {
-  const legs = fc.array(fc.tuple(number(50), number(50), number(0.01), fc.integer({ min: 1, max: 300 })), {
-    minLength: 1,
-    maxLength: 6,
-  });
-  const property = fc.property(number(5e7), legs, (x, steps) => {
-    const dt = 1 / 30;
-    const pose = Float64Array.of(x, 0, 0, 0, 0, 0, 0, 0, 0, 1);
-    let [tick, strays] = [5e10, 0];
-    let [sent, held] = [noTrack, noTrack];
-    const send = (track) => {
-      const writer = new TrackWriter().begin(tick);
-      writer.track(3, sent, (sent = track));
-      const tracks = new TrackReader(new ByteReader(assemble(new ByteWriter(), writer.out, undefined)), tick);
-      expect(tracks.next()).toBe(3);
-      held = tracks.read(held);
-    };
-    send(startTrack(pose, 0, tick, dt, true));
-    for (const [vx, vy, vz, ticks] of steps) {
-      pose.set([vx, vy, vz], 3);
-      strays = 0;
-      for (let count = 0; count < ticks; count++) {
-        for (const axis of [0, 1, 2]) pose[axis] += pose[3 + axis] * dt;
-        if (++tick >= strays) {
-          const next = follow(sent, pose, 0, tick, dt);
-          if (next !== sent) send(next);
-          strays = strayingTick(sent, pose, 0, tick, dt);
-        }
-        if (Math.hypot(...held.positionAt(tick).map((part, axis) => part - pose[axis])) > 0.007) return false;
-      }
-    }
-    return true;
-  });
-  expect(fc.check(property, seeded(150)).counterexample).toBeNull();
 });
 
 test('whatever a client sends is either a well-formed message or a clear error', () => {

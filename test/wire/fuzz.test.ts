@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32, gunzipSync, gzipSync } from 'node:zlib';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { issueGuestToken, readGuestToken } from '../../actors/gateway/guest-token.ts';
 import { parseAddress } from '../../runtime/base/address.ts';
@@ -10,7 +11,7 @@ import { decodeLocation, encodeLocation } from '../../runtime/schema/location-co
 import { makeLocation, readSavedLocation } from '../../runtime/schema/location.ts';
 import { decode, encode } from '../../transport/admin/encoding.ts';
 import { answer } from '../../transport/admin/line.ts';
-import { Reassembler, Fragmenter } from '../../transport/bus/message-parts.ts';
+import { Fragmenter, Reassembler } from '../../transport/bus/message-parts.ts';
 import { importWorld } from '../../transport/store/archive.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { Replay } from '../../transport/store/replay.ts';
@@ -25,7 +26,6 @@ import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { bend, bent, fuzz, hostile, mangled, seeds } from './fuzz.ts';
-import fc from 'fast-check';
 
 const packed = (samples: unknown[]) => fc.oneof(mangled(samples.map(pack)), bent(samples).map(pack));
 const texts = (samples: string[]) => mangled(samples.map((text) => Buffer.from(text))).map(String);

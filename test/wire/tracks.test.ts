@@ -1,10 +1,11 @@
+import fc from 'fast-check';
 import { defineEntity, defineWorld, yaw } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { multiply } from '../../runtime/math/vector.ts';
 import { Arcs } from '../../runtime/replication/arcs.ts';
-import { follow } from '../../runtime/replication/follow.ts';
-import { noTrack, startTrack } from '../../runtime/replication/track.ts';
+import { follow, strayingTick } from '../../runtime/replication/follow.ts';
+import { noTrack, startTrack, type Track } from '../../runtime/replication/track.ts';
 import { TurnMeter } from '../../runtime/replication/turn-meter.ts';
 import { ByteReader, ByteWriter } from '../../transport/wire/bytes.ts';
 import { assemble } from '../../transport/wire/packet.ts';
@@ -12,12 +13,22 @@ import { TrackReader, TrackWriter } from '../../transport/wire/tracks.ts';
 import { meshOf } from '../support/mesh.ts';
 
 const dt = 1 / 20;
+const handle = 3;
 const notch = (2 * Math.PI) / 256;
 const noise = (tick: number) => (Math.sin(tick * 12.9898) * 43_758.5453) % 1;
 const off = (a: readonly number[], b: ArrayLike<number>) => a.map((part, axis) => Math.abs(part - b[axis]));
 
+/** Writes `next` as a change to `sent`, and reads it as a change to `held`. */
+function transmit(tick: number, sent: Track, next: Track, held: Track) {
+  const writer = new TrackWriter().begin(tick);
+  writer.track(handle, sent, next);
+  const reader = new TrackReader(new ByteReader(assemble(new ByteWriter(), writer.out, undefined)), tick);
+  expect(reader.next()).toBe(handle);
+  return { track: reader.read(held), length: writer.out.length };
+}
+
 /** Sends a motion for 1,000 ticks, checks what its reader holds on each, and returns the bytes that it took. */
-function bytesOf(motion: (tick: number) => { heading; speed?; rotation? }, meter?: TurnMeter): number {
+function bytesToSend(motion: (tick: number) => { heading; speed?; rotation? }, meter?: TurnMeter): number {
   const pose = Float64Array.of(30, 0, -20, 0, 0, 0, 0, 0, 0, 1);
   let [sent, held, bytes] = [noTrack, noTrack, 0];
   const arcs = new Arcs(meter!, dt);
@@ -32,12 +43,9 @@ function bytesOf(motion: (tick: number) => { heading; speed?; rotation? }, meter
     if (meter) expect(holds).toBe(next === sent && sent.isCurved);
     if (next !== sent) {
       arcs.start(0, next);
-      const writer = new TrackWriter().begin(tick);
-      writer.track(0, sent, (sent = next));
-      const tracks = new TrackReader(new ByteReader(assemble(new ByteWriter(), writer.out, undefined)), tick);
-      tracks.next();
-      held = tracks.read(held);
-      bytes += writer.out.length;
+      const { track, length } = transmit(tick, sent, next, held);
+      [sent, held] = [next, track];
+      bytes += length;
     }
     const now = held.at(tick);
     worst.metres = Math.max(worst.metres, Math.hypot(...off(held.positionAt(tick), pose)));
@@ -62,7 +70,41 @@ test.each([
   ['a stagger', 1.1, (tick) => ({ heading: noise(tick) / 10 })],
   ['a scramble', 1.05, (tick) => ({ heading: noise(tick) * 6 })],
 ])('%s is held as closely as with straight tracks, in at most %d of their bytes', (_, share, motion) => {
-  expect(bytesOf(motion, new TurnMeter())).toBeLessThan(share * bytesOf(motion));
+  expect(bytesToSend(motion, new TurnMeter())).toBeLessThan(share * bytesToSend(motion));
+});
+
+test('a reader of tracks stays within 7 mm of any motion, looked at only when it may have strayed', () => {
+  const number = (bound) => fc.integer({ min: -1e6, max: 1e6 }).map((step) => (bound * step) / 1e6);
+  const legs = fc.array(fc.tuple(number(50), number(50), number(0.01), fc.integer({ min: 1, max: 300 })), {
+    minLength: 1,
+    maxLength: 6,
+  });
+  const property = fc.property(number(5e7), legs, (x, steps) => {
+    const tickSeconds = 1 / 30;
+    const pose = Float64Array.of(x, 0, 0, 0, 0, 0, 0, 0, 0, 1);
+    let [tick, strays] = [5e10, 0];
+    let [sent, held] = [noTrack, noTrack];
+    const send = (track) => {
+      held = transmit(tick, sent, track, held).track;
+      sent = track;
+    };
+    send(startTrack(pose, 0, tick, tickSeconds, true));
+    for (const [vx, vy, vz, ticks] of steps) {
+      pose.set([vx, vy, vz], 3);
+      strays = 0;
+      for (let count = 0; count < ticks; count++) {
+        for (const axis of [0, 1, 2]) pose[axis] += pose[3 + axis] * tickSeconds;
+        if (++tick >= strays) {
+          const next = follow(sent, pose, 0, tick, tickSeconds);
+          if (next !== sent) send(next);
+          strays = strayingTick(sent, pose, 0, tick, tickSeconds);
+        }
+        if (Math.hypot(...held.positionAt(tick).map((part, axis) => part - pose[axis])) > 0.007) return false;
+      }
+    }
+    return true;
+  });
+  expect(fc.check(property, { seed: 5, numRuns: 150 }).counterexample).toBeNull();
 });
 
 test('a circle over a seam is drawn smoothly, is seen by neighbours as it is, and stops where it ends', async () => {
@@ -112,6 +154,7 @@ test('a circle over a seam is drawn smoothly, is seen by neighbours as it is, an
   const errors = [...frames].slice(0, -2).map(([tick, position]) => Math.hypot(...off(position, poses.get(tick)!)));
   expect(wolf.epoch).toBeGreaterThan(1);
   expect(tracks.size).toBeLessThan(40);
+  expect(Math.min(errors.length, seen.length)).toBeGreaterThan(300);
   expect(Math.max(...errors)).toBeLessThan(0.007);
   expect(Math.max(...strides.map((metres) => Math.abs(metres - 0.2)))).toBeLessThan(0.02);
   expect(Math.max(...seen.map(Math.abs))).toBeLessThan(0.02);

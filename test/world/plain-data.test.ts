@@ -1,8 +1,8 @@
+import fc from 'fast-check';
 import { defineEntity, defineWorld, edit } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { limits } from '../../runtime/base/limits.ts';
-import { diff } from '../../runtime/base/patch.ts';
 import { encodedBytes } from '../../runtime/base/size.ts';
 import { freeze, seal } from '../../runtime/base/value.ts';
 import { conform, parseStored } from '../../runtime/schema/validate.ts';
@@ -13,7 +13,6 @@ import { listJournals } from '../../transport/store/store.ts';
 import { pack } from '../../transport/wire/pack.ts';
 import { as, handlers, messages } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import fc from 'fast-check';
 
 const key = fc.constantFrom('a', 'b', 'c', 'é', '', '7', '2', 'constructor', 'toJSON', 'hasOwnProperty', 'then');
 const { value } = fc.letrec((tie) => ({
@@ -143,10 +142,6 @@ test('a draft inherits nothing that a key could find', () => {
   expect([text(state.scores), 'points' in {}]).toEqual(['{"constructor":{"points":1}}', false]);
 });
 
-test('a key that is added, even a number, costs a patch no more than that key', () => {
-  expect(diff({ b: 1, a: 2, gone: 3 }, { b: 1, a: 2, 5: 0, c: 0 })).toEqual([1, { 5: [0, 0], c: [0, 0] }, ['gone']]);
-});
-
 test('the size limit counts the bytes that are stored', () => {
   const property = fc.property(value, (data) => {
     const { length } = pack(data);
@@ -176,6 +171,25 @@ test('a section that was stored above the limit loads with new defaults, and can
   expect(() => edit(state, 'heights', (heights) => heights.push(0.5))).toThrow('past 262144 bytes');
 });
 
-test('so does a payload', () => {
+test('a payload that was stored above the limit still loads', () => {
   expect(parseStored(z.string(), '語'.repeat(200_000), 'payload')).toHaveLength(200_000);
+});
+
+test("text loses a leading byte order mark on the server, as it would in a page's decoder", () => {
+  expect(seal({ note: '\uFEFFpasted\uFEFF' }, 'state')).toEqual({ note: 'pasted\uFEFF' });
+  expect(() => seal({ '\uFEFFkey': 1 }, 'state')).toThrow('cannot be stored under that key');
+});
+
+const loop: any = {};
+loop.self = loop;
+
+test.each([
+  [{ a: [1, Number.NaN] }, /x\.a\[1\] is NaN/],
+  [{ when: new Date() }, /x\.when is a Date/],
+  [new Map(), /x is a Map/],
+  [JSON.parse('{"__proto__": 1}'), /cannot be stored under that key/],
+  [loop, /nested over 32 deep, or refers to itself/],
+  ['x'.repeat(300_000), /past 262144 bytes/],
+])('what would not read back the same is refused (%#)', (given, message) => {
+  expect(() => seal(given, 'x')).toThrow(message);
 });

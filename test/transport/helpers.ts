@@ -36,3 +36,6 @@ export async function readAll(store: Store, journal: string): Promise<Entry[]> {
     entries.push(...page);
   }
 }
+
+export const readTexts = async (store: Store, journal: string): Promise<string[]> =>
+  (await readAll(store, journal)).map(({ bytes }) => textOf(bytes));

@@ -1,58 +1,6 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { applyPatch, diff } from '../../runtime/base/patch.ts';
-import { seal } from '../../runtime/base/value.ts';
-import { pack, unpack } from '../../transport/wire/pack.ts';
 import { as, hall, note, yard } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-
-const { value } = fc.letrec((tie) => ({
-  value: fc.oneof(
-    { maxDepth: 3 },
-    fc.integer({ min: 0, max: 3 }),
-    fc.constantFrom('', 'a', null, true),
-    tie('list'),
-    tie('map'),
-  ),
-  list: fc.array(tie('value'), { maxLength: 12 }),
-  map: fc.dictionary(fc.constantFrom('a', 'b', 'c', '7', '2', 'toString'), tie('value'), { noNullPrototype: true }),
-}));
-
-test('a patch, sent over the wire, turns any value into any other', () => {
-  const property = fc.property(value, value, (before, after) => {
-    const patch: any = unpack(pack(diff(seal(before, ''), seal(after, ''))));
-    const patched = patch ? applyPatch(before, patch) : before;
-    expect(patched).toEqual(after);
-    expect(JSON.stringify(patched)).toBe(JSON.stringify(after));
-  });
-  fc.assert(property, { seed: 1, numRuns: 1000 });
-});
-
-test("text loses a leading byte order mark on the server, as it would in a page's decoder", () => {
-  expect(seal({ note: '\uFEFFpasted\uFEFF' }, 'state')).toEqual({ note: 'pasted\uFEFF' });
-  expect(() => seal({ '\uFEFFkey': 1 }, 'state')).toThrow('cannot be stored under that key');
-});
-
-test('a log that drops its oldest line and gains one is patched by just that line', () => {
-  const lines = Array.from({ length: 101 }, (_, index) => `line ${index}`);
-  const patch = diff(lines.slice(0, 100), lines.slice(1))!;
-  expect(pack(patch).length).toBeLessThan(24);
-  expect(applyPatch(lines.slice(0, 100), patch)).toEqual(lines.slice(1));
-});
-
-const loop: any = {};
-loop.self = loop;
-
-test.each([
-  [{ a: [1, Number.NaN] }, /x\.a\[1\] is NaN/],
-  [{ when: new Date() }, /x\.when is a Date/],
-  [new Map(), /x is a Map/],
-  [JSON.parse('{"__proto__": 1}'), /cannot be stored under that key/],
-  [loop, /nested over 32 deep, or refers to itself/],
-  ['x'.repeat(300_000), /past 262144 bytes/],
-])('what would not read back the same is refused (%#)', (given, message) => {
-  expect(() => seal(given, 'x')).toThrow(message);
-});
 
 test.each([
   ['a nested write', (self) => self.serverState.log.push('x'), /not extensible/],

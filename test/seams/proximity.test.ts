@@ -27,7 +27,7 @@ async function watch(stage: Stage, at: Vec3, look: (self) => unknown): Promise<S
   return seen;
 }
 
-test('those that are equally near come in the order of their positions', async () => {
+test('entities that are equally near come in the order of their positions', async () => {
   const stage = await stageOf(row(2));
   for (const [tag, x] of Object.entries({ east: 3, west: -1 })) {
     await stage.put('sheep', tag, [x, 0, 0]);
