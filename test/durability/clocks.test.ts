@@ -2,11 +2,11 @@ import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
 import { rowsOf } from '../../runtime/durable/ledger.ts';
 import { replayOf } from '../../transport/store/archive.ts';
-import { Journal } from '../../transport/store/journal.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { listJournals } from '../../transport/store/store.ts';
-import { onStore } from '../support/faults.ts';
+import { onClock, onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
+import { writeJournal } from './journals.ts';
 
 const year = 365 * 86_400;
 
@@ -40,13 +40,12 @@ const reopen = (mesh, game, shiftSeconds, store = mesh.virtual.store) =>
 const crash = (mesh) => mesh.hosts.forEach(mesh.killHost);
 
 /** The same world with nothing that 0.4.0 did not store. */
-async function unstamped({ store, clock }) {
+async function unstamped({ store }) {
   const copy = new MemoryStore();
   for (const name of await listJournals(store)) {
     const { image, epoch } = await replayOf(store, name);
-    const journal = new Journal({ store: copy, clock, name, activation: 'old/1', onRetry() {} });
-    await journal.claim(epoch);
-    await journal.write('snapshot', { rows: rowsOf(image).filter(([table]) => !['clock', 'horizon'].includes(table)) });
+    const rows = rowsOf(image).filter(([table]) => !['clock', 'horizon'].includes(table));
+    await writeJournal(copy, name, rows, epoch);
   }
   return copy;
 }
@@ -145,16 +144,7 @@ test.each([-50, 50])(
   'a newcomer whose clock is out by %d s wins an election, and time goes on evenly',
   async (skew) => {
     const { game, ticks } = clockwork();
-    const wrap = ({ clock, ...adapters }, host) => ({
-      ...adapters,
-      clock: {
-        now: () => clock.now() + (host === 'a-newcomer' ? skew * 1000 : 0),
-        stopwatch: clock.stopwatch.bind(clock),
-        setTimeout: clock.setTimeout.bind(clock),
-        clearTimeout: clock.clearTimeout.bind(clock),
-        soon: clock.soon.bind(clock),
-      },
-    });
+    const wrap = onClock((clock, host) => ({ now: () => clock.now() + (host === 'a-newcomer' ? skew * 1000 : 0) }));
     const mesh = await meshOf(game, { wrap });
     await mesh.spawn('container/hall', 'watcher');
     mesh.killHost('host-1');

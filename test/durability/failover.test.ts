@@ -185,51 +185,6 @@ test('a pause of the whole bus, or of the coordinator, moves nothing that was he
   expect((await mesh.status()).coordinator).toBe('host-2');
 });
 
-test('a container that keeps killing its owner is quarantined, and those that shared its hosts are not', async () => {
-  let isPoisoned = true;
-  const populate = (container) => void container.spawn('walker');
-  const mesh = await meshOf(meadow({}, { populate }), { hosts: 1 });
-  await mesh.addHost({ name: 'a-steady-gateway', roles: ['gateway'] });
-  const deaths: string[] = [];
-  for (let tick = 0; tick < 1200 && isPoisoned; tick++) {
-    const worker = mesh.virtual.serving.find(({ node }) => node.work.reconciler.actors.some(({ id }) => id === east));
-    if (worker) {
-      deaths.push(worker.node.name);
-      worker.process.kill();
-      mesh.virtual.addHost(`worker-${tick}`);
-    }
-    await mesh.step(1);
-    isPoisoned = !mesh.problems.some(({ message }) => message.includes('quarantined'));
-  }
-  await mesh.run(10);
-  expect(deaths).toHaveLength(7);
-  expect(mesh.takeProblems()).toEqual([
-    expect.stringMatching(/quarantined: 7 owners in a row.*sys\.release with \{ "container": "field-1-0" \}/),
-  ]);
-  expect((await mesh.status()).containers.filter(({ id }) => id).map(({ state }) => state)).toEqual([
-    'Running',
-    'Quarantined',
-  ]);
-  await expect(mesh.ask(east, 'sys.entities')).rejects.toMatchObject({ code: 'Quarantined' });
-
-  expect(await mesh.ask('mesh', 'sys.release', { container: 'field-1-0' })).toBe(true);
-  expect(await walkers(mesh)).toHaveLength(2);
-});
-
-test('after four quick crashes of its only host, a world of 36 containers is back within seconds', async () => {
-  const containers = grid({ id: 'field', cells: [6, 6], size: [100, 20, 100] });
-  const mesh = await meshOf(meadow({ containers }), { hosts: 1 });
-  const running = async () =>
-    (await mesh.status()).containers.filter(({ id, state }) => id && state === 'Running').length;
-  for (let crash = 0; crash < 4; crash++) {
-    await mesh.until(async () => (await running()) === 36);
-    mesh.killHost(mesh.hosts[0]);
-    await mesh.addHost();
-  }
-  await mesh.until(async () => (await running()) === 36, 15);
-  expect(await running()).toBe(36);
-});
-
 test('with a slow store, one standby is left to take the lead', async () => {
   let claims = 0;
   let delayMs = 0;

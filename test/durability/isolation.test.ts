@@ -37,8 +37,8 @@ test.each(['container', 'link', 'scope', 'session', 'coordinator'])(
 
 test.each<[string, (work) => unknown]>([
   ['the gateway', ({ gateway }) => vi.spyOn(gateway, 'poll').mockImplementation(fault)],
-  ['the watches', ({ context }) => vi.spyOn(context.subscriptions, 'poll').mockImplementation(fault)],
-  ['the worker', ({ reconciler }) => vi.spyOn(reconciler, 'poll').mockImplementation(fault)],
+  ['the stream subscriptions', ({ context }) => vi.spyOn(context.subscriptions, 'poll').mockImplementation(fault)],
+  ['the lease reconciler', ({ reconciler }) => vi.spyOn(reconciler, 'poll').mockImplementation(fault)],
   ['the frames', ({ gateway }) => vi.spyOn(gateway, 'expectFrames').mockImplementation(fault)],
   ['a heartbeat', ({ coordinator }) => vi.spyOn(coordinator, 'isClaiming', 'get').mockImplementationOnce(fault)],
   ['a listener', ({ context }) => (context.news.listen(fault), context.news.tell())],

@@ -1,11 +1,11 @@
 import { grid } from 'seamline';
 import { expect, test } from 'vitest';
 import { containerKey } from '../../runtime/base/actor-key.ts';
-import { Journal } from '../../transport/store/journal.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
 import { onStore } from '../support/faults.ts';
 import { east, meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
+import { claimJournal } from './journals.ts';
 
 const fields = (cells, rules = {}) =>
   meadow({ tickRate: 10, containers: grid({ id: 'field', cells, size: [100, 20, 100] }), unloadSeconds: 1e6 }, rules);
@@ -74,8 +74,7 @@ test.each([true, false])('a quarantine with no time to retry, as 0.4.0 stored it
   const first = await meshOf(fields([2, 1]), { hosts: 1 });
   await first.stop();
   const { store, clock } = first.virtual;
-  const journal = new Journal({ store, clock, name: 'mesh', activation: 'old/1', onRetry() {} });
-  await journal.claim();
+  const journal = await claimJournal(store, 'mesh');
   const quarantine = { reason: 'It failed.', kills, victim: kills ? 'gone' : undefined };
   await journal.write('commit', {
     rows: [['leases', containerKey('field-1-0'), { host: null, epoch: 99, quarantine }]],
@@ -110,4 +109,48 @@ test.each([1, 3])('after a full disk, all of a mesh of %d plays on with no help'
   await mesh.step(2);
   expect(client.me.ownerState.log).toEqual(['before', 'during', 'after']);
   mesh.takeProblems();
+});
+
+test('a container that keeps killing its owner is quarantined, and those that shared its hosts are not', async () => {
+  let isPoisoned = true;
+  const populate = (container) => void container.spawn('walker');
+  const mesh = await meshOf(meadow({}, { populate }), { hosts: 1 });
+  await mesh.addHost({ name: 'a-steady-gateway', roles: ['gateway'] });
+  const deaths: string[] = [];
+  for (let tick = 0; tick < 1200 && isPoisoned; tick++) {
+    const worker = mesh.virtual.serving.find(({ node }) => node.work.reconciler.actors.some(({ id }) => id === east));
+    if (worker) {
+      deaths.push(worker.node.name);
+      worker.process.kill();
+      mesh.virtual.addHost(`worker-${tick}`);
+    }
+    await mesh.step(1);
+    isPoisoned = !mesh.problems.some(({ message }) => message.includes('quarantined'));
+  }
+  await mesh.run(10);
+  expect(deaths).toHaveLength(7);
+  expect(mesh.takeProblems()).toEqual([
+    expect.stringMatching(/quarantined: 7 owners in a row.*sys\.release with \{ "container": "field-1-0" \}/),
+  ]);
+  expect((await mesh.status()).containers.filter(({ id }) => id).map(({ state }) => state)).toEqual([
+    'Running',
+    'Quarantined',
+  ]);
+  await expect(mesh.ask(east, 'sys.entities')).rejects.toMatchObject({ code: 'Quarantined' });
+
+  expect(await mesh.ask('mesh', 'sys.release', { container: 'field-1-0' })).toBe(true);
+  expect((await mesh.census()).filter(({ kind }) => kind === 'walker')).toHaveLength(2);
+});
+
+test('after four quick crashes of its only host, a world of 36 containers is back within seconds', async () => {
+  const containers = grid({ id: 'field', cells: [6, 6], size: [100, 20, 100] });
+  const mesh = await meshOf(meadow({ containers }), { hosts: 1 });
+  const running = async () => (await inState(mesh, 'Running')).length;
+  for (let crash = 0; crash < 4; crash++) {
+    await mesh.until(async () => (await running()) === 36);
+    mesh.killHost(mesh.hosts[0]);
+    await mesh.addHost();
+  }
+  await mesh.until(async () => (await running()) === 36, 15);
+  expect(await running()).toBe(36);
 });

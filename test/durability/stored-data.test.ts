@@ -3,6 +3,7 @@ import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { containerKey } from '../../runtime/base/actor-key.ts';
+import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { StoreFailure } from '../../transport/store/store.ts';
 import { decodeRecord } from '../../transport/wire/journal-record.ts';
 import { storedWorld } from '../sim/census.ts';
@@ -185,4 +186,34 @@ test('snapshots keep a journal short, and one in several parts counts only when 
   expect(killAtPart).toBeUndefined();
   expect((await storedWorld(mesh.virtual.store)).entities.map(({ id }) => id)).toEqual(ids);
   expect((await mesh.virtual.store.read(containerKey('room'), 0, 1000)).length).toBeLessThan(200);
+});
+
+test('a migration whose result a timer has acted on is not run again', async () => {
+  let runs = 0;
+  const clockAt = (version) =>
+    defineWorld({
+      entities: {
+        clock: defineEntity({ version, state: z.object({ serial: z.int().default(0) }), messages: { tock: {} } }),
+      },
+      containers: [{ id: 'hall', center: [0, 0, 0], size: [9, 9, 9] }],
+    }).implement({
+      populate: (container) => void container.spawn('clock'),
+      entities: {
+        clock: {
+          ...(version > 1 && { migrations: { 2: () => ({ state: { serial: ++runs } }) } }),
+          spawned: (self) => self.after(1, 'tock'),
+          messages: { tock: (self) => self.after(1, 'tock') },
+        },
+      },
+    });
+  const store = new MemoryStore();
+  const serials: number[] = [];
+  for (const [start, version] of [1, 2, 2].entries()) {
+    const mesh = await meshOf(clockAt(version), { hosts: 1, store, startMs: (start + 1) * 1e6 });
+    await mesh.run(3);
+    await mesh.stop();
+    serials.push((await storedWorld(store)).ofKind('clock')[0].state.serial);
+  }
+  // The first run is the trial of the new release, whose result is thrown away.
+  expect([runs, serials]).toEqual([2, [0, 2, 2]]);
 });

@@ -42,14 +42,14 @@ function readings(meshAt: (local: number) => number) {
   return { steps: all.slice(1).map(({ now }, index) => now - all[index].now), errors: all.map(({ error }) => error) };
 }
 
-test('under jitter and drift it stays within a tenth of real speed, and within the jitter of the truth', () => {
+test('under jitter and drift, client.now stays within a tenth of real speed, and within the jitter of the truth', () => {
   const { steps, errors } = readings((local) => 1e12 + local * 1.0002);
   expect(Math.min(...steps)).toBeGreaterThan(8.99);
   expect(Math.max(...steps)).toBeLessThan(11.01);
   expect(Math.max(...errors.slice(200))).toBeLessThan(25);
 });
 
-test.each([3_600_000, -3000])('when mesh time is set by %i ms, it follows and never goes back', (jumpMs) => {
+test.each([3_600_000, -3000])('when mesh time is set by %i ms, client.now follows and never goes back', (jumpMs) => {
   const { steps, errors } = readings((local) => 1e12 + local + (local > 20_000 ? jumpMs : 0));
   expect(Math.min(...steps)).toBeGreaterThanOrEqual(0);
   expect(Math.max(...errors.slice(3000))).toBeLessThan(25);

@@ -1,53 +1,12 @@
-import { defineEntity, defineWorld, grid } from 'seamline';
 import { expect, test } from 'vitest';
-import { z } from 'zod';
-import { sessionKey } from '../../runtime/base/actor-key.ts';
-import { rowsOf } from '../../runtime/durable/ledger.ts';
-import { systemClock } from '../../transport/clock/system-clock.ts';
-import { Journal } from '../../transport/store/journal.ts';
-import { listJournals } from '../../transport/store/store.ts';
 import { storedWorld } from '../sim/census.ts';
 import { onClock } from '../support/faults.ts';
-import { as, handlers, log, messages, note } from '../support/hall.ts';
+import { as } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { addRunTime } from '../support/run-time.ts';
 import { journalsWith } from '../support/traces.ts';
-
-const state = z.object({ coins: z.int().default(10), secret: z.string().default('') });
-const kind = { state, serverState: log, messages: { ...messages, gift: z.string() } };
-const world = defineWorld({
-  tickRate: 10,
-  unloadSeconds: 3,
-  pawn: 'player',
-  entities: {
-    player: defineEntity(kind),
-    pet: defineEntity(kind),
-    bank: defineEntity({ ...kind, keyed: true }),
-  },
-  containers: grid({ id: 'f', cells: [3, 1], size: [1000, 10, 1000] }),
-}) as any;
-
-function bequeath(self, { reason }) {
-  self.borrow('bank:town').state.coins += self.state.coins;
-  self.send('bank:town', 'gift', reason);
-}
-
-function game(erase?, rules = {}) {
-  const messages = { ...handlers, gift: note };
-  return world.implement({
-    firstJoin: () => ({ container: 'f-0-0' }),
-    entities: {
-      player: { messages, erase },
-      pet: { messages },
-      bank: { messages, undeliverable: (self, { payload }) => note(self, `returned ${payload}`) },
-    },
-    ...rules,
-  });
-}
+import { bank, bequeath, daysLater, game, sessions } from './estate.ts';
 
 const erase = (mesh, identity = 'annabel', payload?) => mesh.ask(`session/${identity}`, 'sys.erase', payload);
-const bank = (mesh) => mesh.describe('bank:town');
-const sessions = async (mesh) => (await listJournals(mesh.virtual.store)).filter((name) => name.startsWith('s'));
 const gone = (mesh, id) => expect(mesh.describe(id)).rejects.toMatchObject({ code: 'NotFound' });
 
 /** A player with a secret and a pet, who has been in every field. */
@@ -178,7 +137,7 @@ test('a client that was cut off when its player was erased does not bring it bac
   expect(await sessions(mesh)).toEqual([]);
 });
 
-test.each([1, 3, 5, 12])('it ends, unasked and once, though every host dies after %i ticks', async (ticks) => {
+test.each([1, 3, 5, 12])('an erasure ends, unasked and once, though every host dies after %i ticks', async (ticks) => {
   const { mesh } = await played(game(bequeath), 1);
   mesh.virtual.serving[0].node.context.asker.ask('session/annabel', 'sys.erase').catch(() => {});
   await mesh.step(ticks);
@@ -205,63 +164,6 @@ test('dead letters from the pawn and to it go, wherever they are', async () => {
   expect(await journalsWith(mesh.virtual.store, 'last words')).toEqual([]);
 });
 
-/** Of those days, the world has run for `daysRun`. */
-async function daysLater(mesh, days, theGame?, daysRun = days) {
-  await mesh.stop();
-  const { store, clock } = mesh.virtual;
-  await addRunTime(store, daysRun);
-  const later = await meshOf(theGame, { store, hosts: 1, startMs: clock.now() + days * 86_400_000 });
-  await later.run(5);
-  return later;
-}
-
-test('a guest goes when their token has expired, but not one who has played since or was adopted', async () => {
-  const theGame = game(bequeath);
-  let mesh = await meshOf(theGame, { hosts: 1 });
-  for (const identity of ['absent', 'regular', 'adopted']) await (await mesh.connect({ identity })).logout();
-  await (await mesh.connect({ identity: 'adopted', claims: {} })).logout();
-  mesh = await daysLater(mesh, 364, theGame);
-  await (await mesh.connect({ identity: 'regular' })).logout();
-  expect(await sessions(mesh)).toHaveLength(3);
-  mesh = await daysLater(mesh, 2, game(bequeath, { authenticate: () => null }));
-  expect(await sessions(mesh)).toHaveLength(3);
-  mesh = await daysLater(mesh, 0, theGame);
-  await (await mesh.connect({ identity: 'newcomer' })).logout();
-  mesh = await daysLater(mesh, 300, theGame);
-  await (await mesh.connect({ identity: 'regular' })).logout();
-  mesh = await daysLater(mesh, 66, theGame);
-  expect((await sessions(mesh)).sort()).toEqual(['regular', 'adopted'].map(sessionKey).sort());
-  expect((await bank(mesh)).serverState.log).toEqual(['expired', 'expired']);
-  mesh = await daysLater(mesh, 300, theGame);
-  expect(await sessions(mesh)).toEqual([sessionKey('adopted')]);
-});
-
-test('a clock that is years ahead, or an old export, ends no guest, no token and no earlier key', async () => {
-  const theGame = game(bequeath);
-  let mesh = await meshOf(theGame, { hosts: 1 });
-  const guest = await mesh.connect();
-  const pawn = guest.me.id;
-  await guest.logout();
-  await mesh.ask('mesh', 'sys.rotateKey', { honourDays: 30 });
-  mesh = await daysLater(mesh, 3650, theGame, 0);
-  await mesh.run(10);
-  expect(await sessions(mesh)).toEqual([sessionKey(guest.identity)]);
-  expect((await mesh.connect({ token: guest.token })).me.id).toBe(pawn);
-});
-
-test('a guest expires in a running world, whose run time keeps pace with the clock', async () => {
-  const theGame = game(bequeath);
-  let mesh = await meshOf(theGame, { hosts: 1 });
-  const guest = await mesh.connect();
-  await guest.logout();
-  mesh = await daysLater(mesh, 365 - 5 / (24 * 60), theGame);
-  await mesh.run(585);
-  expect(await sessions(mesh)).toHaveLength(1);
-  await mesh.run(20);
-  expect(await sessions(mesh)).toEqual([]);
-  await expect(mesh.connect({ token: guest.token })).rejects.toThrow('has expired');
-});
-
 test('a repeat of an erasure spares the player’s new pawn, though the clock has jumped', async () => {
   const theGame = game();
   let mesh = await meshOf(theGame, { hosts: 1 });
@@ -272,47 +174,6 @@ test('a repeat of an erasure spares the player’s new pawn, though the clock ha
   mesh = await daysLater(mesh, 400, theGame, 0);
   await eraseOnce();
   expect(await sessions(mesh)).toHaveLength(1);
-});
-
-test('a guest whose token an earlier release did not record gets a whole year, and no other identity is touched', async () => {
-  const [theGame, guest] = [game(), `guest-${'a'.repeat(20)}`];
-  let mesh = await meshOf(theGame, { hosts: 1 });
-  for (const identity of [guest, 'member']) await (await mesh.connect({ identity })).logout();
-  await mesh.stop();
-  const { store } = mesh.virtual;
-  for (const name of [...(await sessions(mesh)), 'mesh']) {
-    const journal = new Journal({ store, clock: systemClock, name, activation: 'earlier', onRetry() {} });
-    await journal.claim();
-    const image = await journal.replay();
-    image.delete('sweeps');
-    delete (image.get('meta')?.get('account') as any)?.guestUntil;
-    await journal.write('snapshot', { rows: rowsOf(image) });
-  }
-  for (const days of [1000, 364]) mesh = await daysLater(mesh, days, theGame);
-  expect(await sessions(mesh)).toHaveLength(2);
-  expect(await sessions(await daysLater(mesh, 2, theGame))).toEqual([sessionKey('member')]);
-});
-
-test('an earlier key’s tokens are honoured and renewed for the stated time, or revoked', async () => {
-  const theGame = game();
-  let mesh = await meshOf(theGame);
-  const identityOf = async (token) => {
-    const client = await mesh.connect({ token });
-    await client.logout();
-    return client;
-  };
-  const first = await identityOf(undefined);
-  await expect(mesh.ask('mesh', 'sys.rotateKey', { honourDays: -1 })).rejects.toThrow('honourDays');
-  await mesh.ask('mesh', 'sys.rotateKey', { honourDays: 7 });
-  await mesh.ask('mesh', 'sys.rotateKey');
-  mesh = await daysLater(mesh, 6, theGame);
-  const second = await identityOf(first.token);
-  mesh = await daysLater(mesh, 2, theGame);
-  await expect(identityOf(first.token)).rejects.toThrow('has been revoked');
-  expect((await identityOf(second.token)).identity).toBe(first.identity);
-  await mesh.ask('mesh', 'sys.rotateKey', { honourDays: 0 });
-  await mesh.step(1);
-  await expect(identityOf(second.token)).rejects.toThrow('has been revoked');
 });
 
 test('a player is erased who has only just come, through a gateway whose clock is ahead', async () => {

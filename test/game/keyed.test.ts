@@ -30,14 +30,14 @@ test('any text is a key, and each key is an entity of its own', async () => {
   await expect(mesh.ask('entity/guild:', 'enrol', 'player:x')).rejects.toThrow('must be text of 1 to 512');
 });
 
-test('one that has despawned starts afresh', async () => {
+test('a keyed entity that has despawned starts afresh', async () => {
   const mesh = await meshOf(guildhall());
   await mesh.ask('entity/guild:owls', 'enrol', 'player:x');
   await mesh.ask('entity/guild:owls', 'disband');
   expect(await mesh.ask('entity/guild:owls', 'enrol', 'player:y')).toBe(1);
 });
 
-test('mail that waits as it despawns goes to its successor', async () => {
+test('mail that waits as a keyed entity despawns goes to its successor', async () => {
   const refound = (self) => {
     self.send('guild:owls', 'disband');
     enrol(self);

@@ -66,7 +66,7 @@ test('a host that was thought dead finishes the task too, and its result is not 
   mesh.takeProblems();
 });
 
-test('one that throws, or gives the wrong type, is reported and tried again with the same key', async () => {
+test('a task that throws, or gives the wrong type, is reported and tried again with the same key', async () => {
   const { mesh, calls, act, diary } = await play((call) => {
     if (call === 1) throw new Error('the database is down');
     return call === 2 ? 404 : 'at last';

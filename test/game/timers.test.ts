@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { nextFiring } from '../../runtime/entity/pending.ts';
 import { depot, north, stateOf } from '../support/depot.ts';
 import { as, door, hall, lob, open } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
-import { nextFiring } from '../../runtime/entity/pending.ts';
 
 async function ticking(seconds, options = {}) {
   const mesh = await meshOf(depot(), { hosts: 1, ...options });
@@ -30,7 +30,7 @@ test('rounding does not add up over a day', () => {
   expect(timer.due).toBeCloseTo(1.8e12 + 86_400_000, 2);
 });
 
-test('it keeps its beat through handovers and a move', async () => {
+test('a repeating timer keeps its beat through handovers and a move', async () => {
   const { mesh, id, count } = await ticking(0.25, { hosts: 2 });
   const start = mesh.now();
   for (const container of ['south', 'west', 'north']) {
@@ -42,7 +42,7 @@ test('it keeps its beat through handovers and a move', async () => {
   expect(await count()).toBe(40);
 });
 
-test('after downtime it comes once, and then on its old beat', async () => {
+test('after downtime a repeating timer comes once, and then on its old beat', async () => {
   const { mesh, count } = await ticking(10);
   const start = mesh.now();
   await mesh.run(11);
@@ -55,7 +55,7 @@ test('after downtime it comes once, and then on its old beat', async () => {
   expect(await count(next)).toBe(3);
 });
 
-test('it rests while its pawn is offline, and a login that sets it again does not double it', async () => {
+test('a repeating timer rests while its pawn is offline, and a login that sets it again does not double it', async () => {
   const mesh = await meshOf(depot({ hooks: { login: (self) => self.every(2, 'count') } }), { hosts: 1 });
   const ann = await mesh.connect({ identity: 'ann' });
   await mesh.run(5);
@@ -66,7 +66,7 @@ test('it rests while its pawn is offline, and a login that sets it again does no
   expect((await stateOf(mesh, ann.me.id)).count).toBe(3);
 });
 
-test('a second call with another period starts afresh, with the new payload', async () => {
+test('a second self.every with another period starts afresh, with the new payload', async () => {
   const mesh = await meshOf(depot(), { hosts: 1 });
   const id = await mesh.spawn(north, 'box');
   await as(mesh, id, (self) => self.every(1, 'parcel', 'slow'));
@@ -78,7 +78,7 @@ test('a second call with another period starts afresh, with the new payload', as
   mesh.takeProblems();
 });
 
-test('its handler can cancel it, and one that throws does not', async () => {
+test('a handler can cancel its repeating timer, and a throw does not', async () => {
   let turns = 0;
   const hit = (self) => {
     if (++turns < 3) throw new Error('jammed');
@@ -91,7 +91,7 @@ test('its handler can cancel it, and one that throws does not', async () => {
   expect(mesh.takeProblems()[0]).toContain('box.hit failed');
 });
 
-test('it rests while its instance is retired', async () => {
+test('a repeating timer rests while its instance is retired', async () => {
   const mesh = await meshOf(hall({ world: { unloadSeconds: 2 } }), { hosts: 1 });
   const scope = 'scope/vault%2Fa';
   const isRetired = async () => (await mesh.ask(scope, 'sys.describe')).state === 'Retired';

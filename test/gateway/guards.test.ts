@@ -3,24 +3,17 @@ import { startHost } from 'seamline/host';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { issueGuestToken } from '../../actors/gateway/guest-token.ts';
-import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 import { hello, message as encode } from '../support/raw-client.ts';
 import { tempFolder } from '../support/temp-folder.ts';
+import { dialRaw } from './raw-socket.ts';
 
-/** A socket with no SDK behind it. `notices` has all that the gateway has said besides frames. */
+/** A raw socket that has had time to log in. `last` waits for the gateway's answer, and gives its latest notice. */
 async function raw(mesh, greeting: Uint8Array | null = hello()) {
-  const notices: any[] = [];
-  const message = (bytes) => {
-    const decoded = decodeFromGateway(bytes);
-    if (decoded.type !== 'frame') notices.push(decoded);
-  };
-  const line = mesh.virtual
-    .platform()
-    .dial('*', { opened: () => greeting && line.send(greeting), message, closed() {} });
+  const { notices, send } = dialRaw(mesh, greeting);
   await mesh.step(3);
-  return { notices, send: (bytes) => line.send(bytes), last: () => mesh.step(2).then(() => notices.at(-1)) };
+  return { notices, send, last: () => mesh.step(2).then(() => notices.at(-1)) };
 }
 
 test.each([

@@ -4,11 +4,11 @@ import { expect, test, vi } from 'vitest';
 import { PlayerController } from '../../actors/session/player-controller.ts';
 import { connectOn } from '../../client/connect.ts';
 import { View } from '../../runtime/interest/view.ts';
-import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
 import { onBus } from '../support/faults.ts';
-import { meadow, west } from '../support/meadow.ts';
+import { meadow } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 import { hello, message as encode } from '../support/raw-client.ts';
+import { dialRaw } from './raw-socket.ts';
 
 const boom = () => {
   throw new Error('boom');
@@ -16,7 +16,7 @@ const boom = () => {
 
 test.each([
   ['its frame', () => vi.spyOn(View.prototype, 'write')],
-  ['tending it', () => vi.spyOn(PlayerController.prototype, 'poll')],
+  ['polling it', () => vi.spyOn(PlayerController.prototype, 'poll')],
   ['its message', () => vi.spyOn(PlayerController.prototype, 'message')],
   ['writing to its socket', (line) => vi.spyOn(line.socket, 'send')],
 ])('a throw in %s closes one client, and the other misses no frame', async (_, spy) => {
@@ -54,17 +54,12 @@ test('commands that nobody answers are repeated a few at a time, and only so man
     },
   }));
   const mesh = await meshOf(meadow(), { wrap });
-  await mesh.move(west.split('/')[1], 'host-1');
-  const notices: any[] = [];
-  const line = mesh.virtual.platform().dial('host-2', {
-    opened: () => line.send(hello()),
-    message: (received) => notices.push(decodeFromGateway(received)),
-    closed() {},
-  });
+  await mesh.move('field-0-0', 'host-1');
+  const socket = dialRaw(mesh, hello(), 'host-2');
   await mesh.run(1);
   isDeaf = true;
   const send = async (number) => {
-    line.send(encode('command', number, 0, 0, 'note', 'n'.repeat(60_000)));
+    socket.send(encode('command', number, 0, 0, 'note', 'n'.repeat(60_000)));
     await mesh.run(0.25);
   };
   for (let number = 1; number <= 17; number++) await send(number);
@@ -72,5 +67,5 @@ test('commands that nobody answers are repeated a few at a time, and only so man
   await mesh.run(1);
   expect(Math.round(bytes / 60_000)).toBe(5);
   await send(18);
-  expect(notices.at(-1)).toMatchObject({ reason: 'Busy', message: expect.stringContaining('1048576 bytes') });
+  expect(socket.notices.at(-1)).toMatchObject({ reason: 'Busy', message: expect.stringContaining('1048576 bytes') });
 });

@@ -16,7 +16,7 @@ function neighbourOf(id) {
 }
 
 /** The bytes that `work` appends to journals whose keys `isCounted` picks. */
-async function journaled(mesh, work, isCounted = (_) => true) {
+async function journaled(mesh, work, isCounted) {
   const append = vi.spyOn(mesh.virtual.store, 'append');
   await work();
   const calls: any[][] = [...append.mock.calls];

@@ -1,9 +1,7 @@
 import { defineEntity, defineWorld, grid, limits } from 'seamline';
 import { expect, test } from 'vitest';
 import { meshOf } from '../support/mesh.ts';
-import { entitiesIn, loaded, wilds, wolfIn } from './wilds.ts';
-
-const running = async (mesh) => (await mesh.status()).containers.filter(({ host }) => host).map(({ id }) => id);
+import { entitiesIn, loaded, running, wilds, wolfIn } from './wilds.ts';
 
 function forest(cells, populated: string[] = []) {
   const containers = grid({ id: 'land', cells, size: [250, 100, 250] });

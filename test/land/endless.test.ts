@@ -1,8 +1,6 @@
 import { containerKind, defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
 import { sessionKey } from '../../runtime/base/actor-key.ts';
-import { DeltaWriter } from '../../runtime/interest/delta-writer.ts';
-import { FrameOpType } from '../../runtime/interest/frame-op.ts';
 import { cellAt, cellsNear, parseCellId } from '../../runtime/schema/land.ts';
 import { replayOf } from '../../transport/store/archive.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -138,16 +136,6 @@ test('nothing is kept for each cell that a player has crossed', async () => {
     center: [900, 0, 90_000],
     size: [100, 50, 100],
   });
-});
-
-test('the numbers by which a client knows containers are used again', () => {
-  const notes: any[] = [];
-  const writer = new DeltaWriter(
-    { note: (op) => op[0] === FrameOpType.container && notes.push(op[1]) } as never,
-    null!,
-  );
-  for (let count = 0; count < 3000; count++) writer.introduce({} as never, { place: { whole: {} } } as never);
-  expect([notes.length, Math.max(...notes)]).toEqual([3000, 1023]);
 });
 
 test('a host refuses land whose cells have changed size', async () => {

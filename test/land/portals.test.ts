@@ -4,14 +4,13 @@ import { z } from 'zod';
 import { cellKeyOf } from '../../runtime/topology/cells.ts';
 import { meshOf } from '../support/mesh.ts';
 import { caves, mouth, walkInto, walkOut } from './caves.ts';
-import { loaded } from './wilds.ts';
+import { loaded, running } from './wilds.ts';
 
 const address = 'portal/wild-0-0/cave';
 const below = { scope: 'under', origin: [1000, 0, 0] };
 const atHome = (spec) => (cell) => cell.id === 'wild-0-0' && cell.addPortal(spec).open('all');
 const stateOf = async (mesh, at = address) => (await mesh.ask(at, 'sys.describe', { party: 'all' })).state;
 const portalsIn = async (mesh, id) => (await mesh.ask(`container/${id}`, 'sys.describe')).portals;
-const running = async (mesh) => (await mesh.status()).containers.filter(({ host }) => host).map(({ id }) => id);
 
 async function restart(mesh) {
   for (const name of mesh.hosts) mesh.killHost(name);

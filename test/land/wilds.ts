@@ -70,6 +70,9 @@ export function wilds({ populate, ...settings }: any = {}) {
 
 export const loaded = async (mesh): Promise<string[]> => (await mesh.status()).containers.map(({ id }) => id);
 
+export const running = async (mesh): Promise<string[]> =>
+  (await mesh.status()).containers.filter(({ host }) => host).map(({ id }) => id);
+
 export const entitiesIn = (mesh, id: string): Promise<any[]> => mesh.ask(`container/${id}`, 'sys.entities');
 
 export const wolfIn = async (mesh, id: string): Promise<string> =>

@@ -157,6 +157,25 @@ test('an entity that others borrow all the time still runs its own handlers, and
   expect(mesh.now() - began).toBeLessThan(5);
 });
 
+test('a pawn that others queue to borrow runs all its waiting commands together', async () => {
+  let target;
+  const mesh = await market({
+    act: (self) => (self.state.gold++, self.now),
+    rules: { tick: (self) => target && self.kind === 'trader' && self.borrow(target).ownerState.gold++ },
+    wrap: lagged(40),
+  });
+  for (let count = 0; count < 4; count++) await mesh.east();
+  const client = await mesh.connect();
+  target = client.me.id;
+  await mesh.run(2);
+  const times: number[] = await mesh.settle(Promise.all(Array.from({ length: 10 }, () => client.command('do', null))));
+  expect(Math.max(...times) - Math.min(...times)).toBeLessThan(0.1);
+  const before = await mesh.describe(target);
+  expect(before.state.gold).toBe(20);
+  await mesh.run(1);
+  expect((await mesh.describe(target)).ownerState.gold).toBeGreaterThan(before.ownerState.gold);
+});
+
 test('more handlers than may queue for one entity all get their turn', async () => {
   const act = (self, count) => Array.from({ length: count }, () => self.spawn('trader')).length;
   const spawned = (self) => self.kind === 'trader' && self.after(0.5, 'payLater', { to: 'guild:hot', gold: 1 });
@@ -182,7 +201,7 @@ test('a handler that borrows and sends itself a message still runs once a tick',
 });
 
 /** A borrower in the west holds a loan, and waits for a second that cannot come until `open` is called. */
-async function stuck(options = {}) {
+async function stuck() {
   const gate = { stalled: [] as string[] };
   const wrap = onStore((store, { clock }) => ({
     async append(journal, ...rest) {
@@ -191,7 +210,7 @@ async function stuck(options = {}) {
     },
   }));
   const act = (self, ids) => ids.map((to) => pay(self, { to, gold: 1 }));
-  const mesh = await market({ act, wrap, ...options });
+  const mesh = await market({ act, wrap });
   const away = await offline(mesh);
   const [buyer, seller] = [await mesh.west(), await mesh.east({ position: [-5, 0, 0] })];
   gate.stalled.push('s');

@@ -19,7 +19,7 @@ export function pay(self, { to, gold }) {
 }
 
 /** `act` is the handler of the message and the command `do`, and `rules` are every kind's other hooks. */
-export async function market({ act = () => null, rules = {}, spec = {}, ...options }: any = {}) {
+export async function market({ act = () => null, rules = {}, ...options }: any = {}) {
   const kind = { state: purse, serverState: z.object({ notes: z.array(z.string()).default([]) }), messages };
   const world = defineWorld({
     tickRate: 20,
@@ -31,7 +31,6 @@ export async function market({ act = () => null, rules = {}, spec = {}, ...optio
       player: defineEntity({ ...kind, ownerState: purse, commands: calls }),
     },
     containers: grid({ id: 'c', cells: [2, 1], size: [20, 20, 20] }),
-    ...spec,
   });
   const note = (self, line) => void (self.serverState.notes = [...self.serverState.notes, line]);
   const handlers = { ...rules, messages: { pay, payLater: (self, what) => void pay(self, what), do: act, note } };

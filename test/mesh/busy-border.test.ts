@@ -71,18 +71,14 @@ test('with few handovers, each is made as soon as the entity is 0.35 m over the 
   expect(overshoot).toBeLessThanOrEqual(0.35);
 });
 
-test('with 60 handovers a second, the border is still 0.35 m, and no entity is lost', async () => {
-  const { mesh, overshoot } = await measure(180, 2);
+test('with 60 handovers a second, the border is still 0.35 m, no entity is lost, and regular commits are under a second apart', async () => {
+  const { mesh, overshoot, commitTimes } = await measure(180, 2);
   expect(overshoot).toBeGreaterThan(0.2);
   expect(overshoot).toBeLessThanOrEqual(0.35);
-  expect(new Set((await mesh.census()).map(({ id }) => id)).size).toBe(181);
-});
-
-test('on a busy host, regular commits are under a second apart', async () => {
-  const { mesh, commitTimes } = await measure(180, 2);
   const times = commitTimes.get(mesh.virtual.serving[0].node.context.placement.byId('far-0-0').key)!;
   expect(times.length).toBeGreaterThan(5);
   expect(Math.max(...times.slice(1).map((time, index) => time - times[index]))).toBeLessThanOrEqual(900);
+  expect(new Set((await mesh.census()).map(({ id }) => id)).size).toBe(181);
 });
 
 test('a fast entity has the same border', async () => {

@@ -1,5 +1,7 @@
-import { containerKind, sameLocation } from 'seamline';
+import { containerKind } from 'seamline';
 import { expect, test } from 'vitest';
+import { Handovers } from '../../runtime/simulation/handovers.ts';
+import { StepClock } from '../../runtime/simulation/step-clock.ts';
 import { as, hall, yard } from '../support/hall.ts';
 import { east, meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -47,7 +49,8 @@ test('the deepest container owns a point, even with its floor on the entity’s 
 });
 
 test('an entity outside every container is simulated, seen, and taken back in', async () => {
-  const mesh = await meshOf(meadow({}, { populate: ({ id }) => expect(id).toMatch(/^field/) && undefined }));
+  const populated: string[] = [];
+  const mesh = await meshOf(meadow({}, { populate: ({ id }) => void populated.push(id) }));
   const client = await mesh.connect();
   const id = await mesh.spawn(west, 'walker', { position: [45, 0, 49], velocity: [0, 0, 4] });
   await mesh.run(3);
@@ -60,6 +63,7 @@ test('an entity outside every container is simulated, seen, and taken back in', 
   await mesh.ask(`entity/${id}`, 'steer', [0, 0, -4]);
   await mesh.run(4);
   expect(await containerOf(mesh, id)).toBe('field-0-0');
+  expect(populated.sort()).toEqual(['field-0-0', 'field-1-0']);
 });
 
 test('a container made at run time is populated once, takes the entities in its box, and outlasts a restart', async () => {
@@ -143,56 +147,6 @@ test('a seam does not part a companion from its leader', async () => {
   expect((await mesh.connect({ identity: 'ann' })).get(pet).latestPosition).toEqual([9, 0, 96]);
 });
 
-test('a location is the same value on the entity, a client, the saved record and after a teleport back to it', async () => {
-  const mesh = await meshOf(hall());
-  const client = await mesh.connect({ identity: 'ann' });
-  const { id } = client.me;
-  await as(mesh, id, (self) => {
-    self.rotation = [0.1, 0.2, 0.3, 0.4];
-    self.teleport('square', [1 / 3, 0.1, -7.7]);
-  });
-  await mesh.run(0.5);
-  const live = await as(mesh, id, (self) => self.location);
-  expect(live).toMatchObject({
-    scopeKey: 'plaza',
-    containerId: 'square',
-    localPosition: [1 / 3, 0.1, -7.7].map(Math.fround),
-  });
-  const onGateway = mesh.virtual.serving.map(({ node }) => node.context.replicas.find(id)).find(Boolean);
-  expect(onGateway.track.positionAt(0).map(Math.fround)).toEqual(live.localPosition);
-  expect(sameLocation(client.me.location, live)).toBe(true);
-
-  await as(mesh, id, (self) => self.teleport('yard', [5, 0, 5]));
-  await mesh.run(0.5);
-  await as(mesh, id, (self) => self.teleport(live));
-  await mesh.run(0.5);
-  await client.logout();
-  expect(await mesh.describe(id)).toMatchObject({ host: null, location: live });
-  expect(sameLocation((await mesh.connect({ identity: 'ann' })).me.location, live)).toBe(true);
-});
-
-test('resolving refuses another scope’s container, and reads a location with no scope key as public', async () => {
-  const mesh = await meshOf(hall());
-  const client = await mesh.connect();
-  const pose = { localPosition: [0, 0, 0], localRotation: [0, 0, 0, 1] };
-  const locations = [
-    { scopeKey: 'plaza', containerId: 'square', ...pose },
-    { scopeKey: '', containerId: 'square', ...pose },
-    { scopeKey: 'plaza', containerId: 'yard', ...pose },
-    { containerId: 'yard', ...pose },
-    { containerId: 'square', ...pose },
-  ];
-  const expected = ['square', null, null, 'yard', null];
-  expect(
-    await as(mesh, client.me.id, (self) => locations.map((location) => self.resolve(location)?.id ?? null)),
-  ).toEqual(expected);
-  expect(locations.map((location) => client.resolve(location)?.id ?? null)).toEqual(expected);
-  await expect(mesh.ask(`entity/${client.me.id}`, 'sys.teleport', { location: locations[1] })).rejects.toThrow(
-    /no container "square" in the scope ""/,
-  );
-  mesh.takeProblems();
-});
-
 test('the same seed gives the same run, ids included, and another seed does not', async () => {
   const populate = (container) => void container.spawn('walker', { velocity: [container.random() * 40 - 20, 0, 0] });
   const runs = [];
@@ -224,4 +178,10 @@ test('an entity that comes late makes up its ticks with its timers in their plac
     location: { containerId: '' },
     position: [expect.closeTo(100.9, 6), 0, 50],
   });
+});
+
+test('an entity that has left is not handed over again', () => {
+  const handovers = new Handovers({ clock: new StepClock({ tick: () => 7 }, 20) } as any);
+  const traveller: any = { entity: { status: 'leaving', behind: 0 } };
+  expect(() => handovers.send('elsewhere', [traveller])).toThrow('only an entity that is here is handed over');
 });

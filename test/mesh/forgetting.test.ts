@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
 import { containerKey, sessionKey } from '../../runtime/base/actor-key.ts';
 import { instanceContainerId } from '../../runtime/base/ids.ts';
-import { systemClock } from '../../transport/clock/system-clock.ts';
-import { Journal } from '../../transport/store/journal.ts';
 import { MemoryStore } from '../../transport/store/memory-store.ts';
 import { listJournals } from '../../transport/store/store.ts';
+import { claimJournal, writeJournal } from '../durability/journals.ts';
 import { storedWorld } from '../sim/census.ts';
 import { as, door, hall, linkOf, lob, note, open } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
@@ -145,11 +144,6 @@ test('firstJoin may name a container of an instance that has retired', async () 
 
 test('the instances that release 0.4.0 kept in its tables are put away, and the discarded ones removed', async () => {
   const store = new MemoryStore();
-  const write = async (name, rows) => {
-    const journal = new Journal({ store, clock: systemClock, name, activation: 'earlier', onRetry: () => {} });
-    await journal.claim(0);
-    await journal.write('snapshot', { rows });
-  };
   const rows: any[] = [];
   for (let index = 0; index < 300; index++) {
     const [scopeKey, life] = [`vault/${index}`, index > 0 ? 1 : 0];
@@ -163,9 +157,9 @@ test('the instances that release 0.4.0 kept in its tables are put away, and the 
       ],
       ['leases', containerKey(id), { host: null, epoch: index + 1 }],
     );
-    await write(containerKey(id), [life ? ['meta', 'life', life] : ['meta', 'populated', true]]);
+    await writeJournal(store, containerKey(id), [life ? ['meta', 'life', life] : ['meta', 'populated', true]]);
   }
-  await write('mesh', rows);
+  await writeJournal(store, 'mesh', rows);
   const mesh = await meshOf(quick(), { store });
   await mesh.run(10);
   expect([mesh.virtual.tables.scopes.rows.size, mesh.virtual.tables.places.rows.size]).toEqual([0, 3]);
@@ -178,11 +172,7 @@ test('the instances that release 0.4.0 kept in its tables are put away, and the 
 test('a first claim that lands after its journal was removed is swept away, and no other journal is', async () => {
   const { mesh } = await visited();
   const { store } = mesh.virtual;
-  const claim = async (name) => {
-    const journal = new Journal({ store, clock: systemClock, name, activation: 'late', onRetry() {} });
-    await journal.claim();
-    return journal;
-  };
+  const claim = (name) => claimJournal(store, name);
   const before = await journals(mesh);
   await mesh.ask(scope, 'sys.discard');
   await mesh.until(async () => !(await journals(mesh)).includes(key));

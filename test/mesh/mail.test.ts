@@ -129,7 +129,7 @@ test.each([
   await expect(mesh.ask(to, name, payload)).rejects.toThrow(message);
 });
 
-test('a refusal reaches its caller and is not logged; an accident is logged and does not reach a player', async () => {
+test('a refusal reaches its caller and is not logged', async () => {
   const mesh = await meshOf(hall(), { hosts: 1 });
   const refuse = () => {
     throw new SeamlineError('Refused', 'No gold.');
@@ -138,12 +138,4 @@ test('a refusal reaches its caller and is not logged; an accident is logged and 
     code: 'Refused',
     message: 'No gold.',
   });
-
-  const other = await meshOf(meadow());
-  const { client, bytes } = await other.wire();
-  await expect(other.settle(client.command('fail'))).rejects.toThrow(/failed on the server/);
-  expect(other.takeProblems()).toEqual([expect.stringContaining('swordfish')]);
-  expect(Buffer.concat(bytes).includes('swordfish')).toBe(false);
-  expect(await other.settle(client.command('note', 'carries on'))).toBe(1);
-  expect(client.me.ownerState.coins).toBe(10);
 });

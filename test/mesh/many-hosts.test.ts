@@ -1,7 +1,5 @@
 import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
-import { Alarms } from '../../runtime/placement/alarms.ts';
-import { Balance } from '../../runtime/placement/balance.ts';
 import { onBus } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -71,31 +69,4 @@ test('a newcomer with the name of a quiet host is refused', async () => {
   mesh.virtual.hosts.delete('host-6');
   await expect(mesh.settle(mesh.virtual.addHost('host-6').node.ready)).rejects.toThrow('has the name "host-6"');
   expect(host.node.work.state).toBe('Serving');
-});
-
-test('cells that load one by one along four paths stay in patches, on all the hosts', () => {
-  const balance = new Balance(['a', 'b', 'c', 'd']);
-  const hostOf = (path, step, side) => balance.get(`${path} ${step} ${side}`)?.host;
-  let seams = 0;
-  for (let step = 0; step < 40; step++) {
-    for (let cell = 0; cell < 20; cell++) {
-      const [path, side] = [Math.floor(cell / 5), cell % 5];
-      const partners = () => [`${path} ${step - 1} ${side}`, `${path} ${step} ${side - 1}`];
-      const load = { key: `${path} ${step} ${side}`, host: null, cost: 0, follows: false, isCell: true, movable: true };
-      balance.place(balance.add({ ...load, partners }));
-      if (side > 0 && hostOf(path, step, side) !== hostOf(path, step, side - 1)) seams++;
-    }
-  }
-  expect([seams, new Set([0, 1, 2, 3].map((path) => hostOf(path, 39, 0))).size]).toEqual([0, 4]);
-  expect(balance.nextMove()).toBeUndefined();
-});
-
-test('alarms come due in time, and stay due until they are set again', () => {
-  const alarms = new Alarms();
-  for (const [key, time] of Object.entries({ a: 0, b: 5000, c: 9e9, d: 5100 })) alarms.set(key, time);
-  expect(alarms.dueBy(4700)).toEqual(['a']);
-  alarms.set('d', undefined);
-  expect(alarms.dueBy(5000)).toEqual(['a', 'b']);
-  alarms.set('a', 8e9);
-  expect(alarms.dueBy(8e9)).toEqual(['b', 'a']);
 });

@@ -125,7 +125,11 @@ test('authenticate names the player, and a client cannot', async () => {
   const mesh = await meshOf(meadow({}, { authenticate }));
   const client = await mesh.connect({ token: async () => 'good 7' });
   expect([client.identity, client.me.state.name, client.token]).toEqual(['user/7 .*>', 'user/7 .*>', undefined]);
-  await expect(mesh.connect({ token: 'bad' })).rejects.toThrow('The token was not accepted.');
+  await expect(mesh.connect({ token: 'bad' })).rejects.toMatchObject({
+    code: 'Refused',
+    cause: 'Unauthorized',
+    message: expect.stringContaining('The token was not accepted.'),
+  });
   await expect(mesh.connect()).rejects.toThrow(/needs a token/);
   await expect(mesh.connect({ identity: 'user/7 .*>' })).rejects.toThrow('not accepted');
 });
@@ -134,6 +138,17 @@ test('a firstJoin that names no container refuses the login, and says why in the
   const mesh = await meshOf(meadow({}, { firstJoin: () => ({ container: 'feild' }) }));
   await expect(mesh.connect()).rejects.toThrow(/could not make or load the pawn/);
   expect(mesh.takeProblems()).toEqual([expect.stringMatching(/firstJoin gave the container "feild".*"field-0-0"/)]);
+});
+
+test('a command that throws by accident is undone and logged, and its player is not told the cause', async () => {
+  const mesh = await meshOf(meadow());
+  const { client, bytes } = await mesh.wire();
+  const error = await mesh.settle(client.command('fail')).catch((thrown) => thrown);
+  expect(error).toMatchObject({ code: 'HandlerFailed', message: expect.stringContaining('failed on the server') });
+  expect(mesh.takeProblems()).toEqual([expect.stringContaining('swordfish')]);
+  expect([error.message.includes('swordfish'), Buffer.concat(bytes).includes('swordfish')]).toEqual([false, false]);
+  expect(await mesh.settle(client.command('note', 'carries on'))).toBe(1);
+  expect(client.me.ownerState.coins).toBe(10);
 });
 
 test('a burst of commands is paced, not punished', async () => {

@@ -1,13 +1,11 @@
 import { expect, test } from 'vitest';
-import { Ledger } from '../../runtime/durable/ledger.ts';
-import { limits } from '../../runtime/base/limits.ts';
 import { containerKey, sessionKey } from '../../runtime/base/actor-key.ts';
-import { answerOnce } from '../../runtime/messaging/answers.ts';
-import { ReliableChannel } from '../../runtime/messaging/reliable-channel.ts';
-import { Router } from '../../runtime/messaging/router.ts';
+import { limits } from '../../runtime/base/limits.ts';
 import { seededRandom } from '../../runtime/base/random.ts';
-import { Journal } from '../../transport/store/journal.ts';
-import { pack, unpack } from '../../transport/wire/pack.ts';
+import { Ledger } from '../../runtime/durable/ledger.ts';
+import { answerOnce } from '../../runtime/messaging/answers.ts';
+import { Router } from '../../runtime/messaging/router.ts';
+import { claimJournal } from '../durability/journals.ts';
 import { storedWorld } from '../sim/census.ts';
 import { depot, north, numbers, parcel, south, stateOf, west } from '../support/depot.ts';
 import { onBus } from '../support/faults.ts';
@@ -37,8 +35,7 @@ test('a pawn that was stored with more mail than the bus carries logs in, and ge
   await first.run(3);
   await first.stop();
   const { store, clock } = first.virtual;
-  const journal = new Journal({ store, clock, name: sessionKey('ann'), activation: 'old/1', onRetry() {} });
-  await journal.claim();
+  const journal = await claimJournal(store, sessionKey('ann'));
   const record: any = (await journal.replay()).get('stored')!.get(ann.me.id);
   const pending = numbers(280).map((number) => ({ due: 0, name: 'parcel', payload: parcel(number) }));
   await journal.write('commit', { rows: [['stored', ann.me.id, { ...record, pending }]] });
@@ -48,57 +45,9 @@ test('a pawn that was stored with more mail than the bus carries logs in, and ge
   await mesh.wire({ identity: 'ann', url });
   await mesh.run(1);
   expect((await stateOf(mesh, ann.me.id)).got).toEqual(numbers(280));
-}, 60_000);
+});
 
-test.each([1, 2, 3])(
-  'letters of any size arrive once and in order, in small bags, through faults (seed %d)',
-  (seed) => {
-    const random = seededRandom(String(seed));
-    const [flying, got]: any[][] = [[], []];
-    let now = 0;
-    const postOf = (key, image = new Map()) => {
-      const ledger = new Ledger(image);
-      const send = (to, signal) => void flying.push([to, pack(signal)]);
-      const ports = { now: () => now, tick: () => 0, send, activate() {}, exists: () => true };
-      return {
-        ledger,
-        channel: new ReliableChannel(key, ledger, ports, {
-          open: (envelope) => got.push(envelope),
-          returned() {},
-          isHurried: () => true,
-        }),
-      };
-    };
-    const ends = { a: postOf('a'), b: postOf('b') };
-    const group = (count) => ({
-      type: 'handover',
-      entities: numbers(count).map((id) => ({ id, pending: [parcel(id)] })),
-    });
-    const letters = [1, 22, 0, 3, 3, 3, 3, 3, 3, 3, 9, 1].map(group);
-    for (const envelope of letters) ends.a.channel.write('b', envelope as never);
-    let hasCrashed = false;
-    for (; ends.a.channel.unacknowledged > 0 && now < 300_000; now += 50) {
-      for (const { ledger } of Object.values(ends)) for (const release of ledger.take('rows').gated) release();
-      ends.a.channel.retransmit(now);
-      for (const [to, bytes] of flying.splice(0)) {
-        expect(bytes.length).toBeLessThan(3e6);
-        const signal: any = unpack(bytes);
-        if (signal.part?.offset > 0 && !hasCrashed) {
-          hasCrashed = true;
-          ends.b = postOf('b', new Map([['peers', new Map([['a', [0, got.length]]])]]));
-        }
-        if (random() < 0.15) flying.push([to, bytes]);
-        if (random() < 0.15) continue;
-        if (signal.type === 'mail') ends[to].channel.receive(signal);
-        else ends[to].channel.acknowledge(signal);
-      }
-    }
-    expect([hasCrashed, ends.a.channel.unacknowledged]).toEqual([true, 0]);
-    expect(got).toEqual(letters);
-  },
-);
-
-test('a group whose timers outweigh a bag is handed over whole', async () => {
+test('a group whose timers outweigh a batch is handed over whole', async () => {
   let largest = 0;
   const wrap = onBus((bus) => ({
     publish(subject, bytes) {
@@ -195,7 +144,7 @@ test('a receiver that cannot be reached holds up only its own mail', async () =>
   expect(await stateOf(mesh, near)).toMatchObject({ count: 1, back: 1 });
   expect(await mesh.describe(sender)).toMatchObject({ location: { containerId: 'west' }, serverState: { back: 5 } });
   expect((await mesh.describe(ann.me.id)).host).toBeNull();
-}, 60_000);
+});
 
 test('mail that is parked for an entity on the move is limited by bytes', () => {
   const key = containerKey('north');

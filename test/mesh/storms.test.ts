@@ -23,35 +23,31 @@ test.each<[string, any]>([
       undeliverable: (self, { to }) => twice(self, to),
     },
   ],
-])(
-  'a storm of %s is held to its budget and named, and bystanders are on time',
-  async (_, { hit, undeliverable }) => {
-    let handlers = 0;
-    const counted = (handler) => handler && ((...details) => void (handlers++, handler(...details)));
-    const mesh = await meshOf(depot({ hit: counted(hit), hooks: { undeliverable: counted(undeliverable) } }), {
-      hosts: 1,
-    });
-    const [bystander, other] = [await mesh.spawn(north, 'box'), await mesh.spawn(north, 'box')];
-    crowd.splice(0, Infinity, ...(await as(mesh, other, (self) => numbers(500).map(() => self.spawn('box')))));
-    await mesh.ask(`entity/${crowd[0]}`, 'hit', crowd[1]);
-    await mesh.step(50);
+])('a storm of %s is held to its budget and named, and bystanders are on time', async (_, { hit, undeliverable }) => {
+  let handlers = 0;
+  const counted = (handler) => handler && ((...details) => void (handlers++, handler(...details)));
+  const mesh = await meshOf(depot({ hit: counted(hit), hooks: { undeliverable: counted(undeliverable) } }), {
+    hosts: 1,
+  });
+  const [bystander, other] = [await mesh.spawn(north, 'box'), await mesh.spawn(north, 'box')];
+  crowd.splice(0, Infinity, ...(await as(mesh, other, (self) => numbers(500).map(() => self.spawn('box')))));
+  await mesh.ask(`entity/${crowd[0]}`, 'hit', crowd[1]);
+  await mesh.step(50);
 
-    await as(mesh, bystander, (self) => self.every(0.1, 'count'));
-    await as(mesh, bystander, (self) => numbers(100).forEach((number) => self.send(other, 'nth', Number(number))));
-    handlers = 0;
-    await mesh.step(1);
-    expect((await stateOf(mesh, other)).count).toBe(100);
-    await mesh.step(8);
-    expect((await stateOf(mesh, bystander)).count).toBe(3);
-    expect(handlers / 9).toSatisfy((count) => count > 100 && count <= limits.stormWorkPerTick / 3 + 1);
-    const problems = mesh.takeProblems();
-    expect(problems).toContainEqual(expect.stringMatching(/^box\.\S+ is in a storm/));
-    expect(problems.length).toBeLessThan(3);
-    await mesh.stop();
-    mesh.takeProblems();
-  },
-  60_000,
-);
+  await as(mesh, bystander, (self) => self.every(0.1, 'count'));
+  await as(mesh, bystander, (self) => numbers(100).forEach((number) => self.send(other, 'nth', Number(number))));
+  handlers = 0;
+  await mesh.step(1);
+  expect((await stateOf(mesh, other)).count).toBe(100);
+  await mesh.step(8);
+  expect((await stateOf(mesh, bystander)).count).toBe(3);
+  expect(handlers / 9).toSatisfy((count) => count > 100 && count <= limits.stormWorkPerTick / 3 + 1);
+  const problems = mesh.takeProblems();
+  expect(problems).toContainEqual(expect.stringMatching(/^box\.\S+ is in a storm/));
+  expect(problems.length).toBeLessThan(3);
+  await mesh.stop();
+  mesh.takeProblems();
+});
 
 test('a burst of 10,000 messages to one entity arrives whole and in order', async () => {
   const mesh = await meshOf(depot(), { hosts: 1 });
@@ -69,7 +65,7 @@ test("a crowd's timers all run in the tick that they are due", async () => {
   await as(mesh, await mesh.spawn(north, 'box'), (self) => numbers(19_999).forEach(() => self.spawn('box')));
   await mesh.step(6);
   expect(count).toBe(40_000);
-}, 60_000);
+});
 
 test('loops that also send something else at each round are no storm', async () => {
   let rounds = 0;

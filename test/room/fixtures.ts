@@ -1,5 +1,5 @@
 import { connectOn } from '../../client/connect.ts';
-import { decodeFromGateway } from '../../transport/wire/frame-reader.ts';
+import { dialRaw } from '../gateway/raw-socket.ts';
 import { Cpus } from '../support/cpus.ts';
 import { meshOf } from '../support/mesh.ts';
 import { hello } from '../support/raw-client.ts';
@@ -28,16 +28,8 @@ export async function millsOf({ fields = 2, settings, costOf = () => 0, isTimed 
     return visitor;
   }
 
-  /** A socket with no SDK behind it. Gives the gateway's notices. */
-  function greet(fields) {
-    const notices: any[] = [];
-    const line = mesh.virtual.platform().dial('*', {
-      opened: () => line.send(hello(fields)),
-      message: (bytes) => decodeFromGateway(bytes).type !== 'frame' && notices.push(decodeFromGateway(bytes)),
-      closed() {},
-    });
-    return notices;
-  }
+  /** Says hello on a raw socket, and gives the gateway's notices. */
+  const greet = (fields) => dialRaw(mesh, hello(fields)).notices;
 
   const leading = () => mesh.virtual.serving.map(({ node }) => node.work.coordinator.leading).find(Boolean);
   return Object.assign(mesh, { visit, greet, leading });

@@ -92,13 +92,13 @@ test('a guest that has to dial again in the queue stays the same guest', async (
   const { mesh, players, queue } = await fullHouse();
   const guest = await queue('', { token: undefined });
   guest.lines[0].cut();
-  const dial = vi.spyOn(Authenticator.prototype, 'identify');
-  onTestFinished(() => dial.mockRestore());
+  const identify = vi.spyOn(Authenticator.prototype, 'identify');
+  onTestFinished(() => identify.mockRestore());
   players[0].client.close();
   await mesh.run(0.2);
   guest.lines[0].reap();
   await mesh.run(2);
-  expect(dial.mock.calls.map(([, token]) => token.split('.')[0])).toEqual([guest.client.token.split('.')[0]]);
+  expect(identify.mock.calls.map(([, token]) => token.split('.')[0])).toEqual([guest.client.token.split('.')[0]]);
 });
 
 test('the timeout runs again once the queue is gone', async () => {

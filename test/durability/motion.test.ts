@@ -1,8 +1,7 @@
-import { defineEntity, defineWorld } from 'seamline';
 import { expect, test } from 'vitest';
-import { z } from 'zod';
-import { MemoryStore } from '../../transport/store/memory-store.ts';
+import { sleep } from '../../transport/clock/clock.ts';
 import { storedWorld } from '../sim/census.ts';
+import { onStore } from '../support/faults.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -37,32 +36,21 @@ test('an entity that keeps its velocity costs its journal a byte a commit', asyn
   expect(sizes.sort((a, b) => a - b)[2]).toBeLessThan(300);
 });
 
-test('a migration whose result a timer has acted on is not run again', async () => {
-  let runs = 0;
-  const game = (version) =>
-    defineWorld({
-      entities: {
-        clock: defineEntity({ version, state: z.object({ serial: z.int().default(0) }), messages: { tock: {} } }),
-      },
-      containers: [{ id: 'hall', center: [0, 0, 0], size: [9, 9, 9] }],
-    }).implement({
-      populate: (container) => void container.spawn('clock'),
-      entities: {
-        clock: {
-          ...(version > 1 && { migrations: { 2: () => ({ state: { serial: ++runs } }) } }),
-          spawned: (self) => self.after(1, 'tock'),
-          messages: { tock: (self) => self.after(1, 'tock') },
-        },
-      },
-    });
-  const store = new MemoryStore();
-  const serials: number[] = [];
-  for (const [start, version] of [1, 2, 2].entries()) {
-    const mesh = await meshOf(game(version), { hosts: 1, store, startMs: (start + 1) * 1e6 });
-    await mesh.run(3);
-    await mesh.stop();
-    serials.push((await storedWorld(store)).ofKind('clock')[0].state.serial);
+test('motion is still stored within a second when asks keep a commit in flight on every tick', async () => {
+  const wrap = onStore((store, { clock }) => ({
+    append: (...args) => sleep(clock, 37).then(() => store.append(...args)),
+  }));
+  const mesh = await meshOf(meadow(), { hosts: 1, wrap });
+  const asked = await mesh.spawn(west, 'walker');
+  const id = await mesh.spawn(west, 'walker', { position: [0, 0, 0], velocity: [1, 0, 0] });
+  const startedAt = mesh.now();
+  const { clock, store, serving } = mesh.virtual;
+  let mostLost = 0;
+  while (mesh.now() < startedAt + 5) {
+    void serving[0].node.asker.ask(`entity/${asked}`, 'add', 1);
+    await clock.runUntil(clock.now() + 20);
+    const { pose } = (await storedWorld(store)).entities.find((entity) => entity.id === id);
+    mostLost = Math.max(mostLost, mesh.now() - startedAt - pose[0]);
   }
-  // The first run is the trial of the new release, whose result is thrown away.
-  expect([runs, serials]).toEqual([2, [0, 2, 2]]);
+  expect(mostLost).toBeLessThan(1);
 });

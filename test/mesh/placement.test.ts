@@ -1,7 +1,5 @@
 import { grid } from 'seamline';
 import { expect, test } from 'vitest';
-import { seededRandom } from '../../runtime/base/random.ts';
-import { Balance } from '../../runtime/placement/balance.ts';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { unpack } from '../../transport/wire/pack.ts';
 import { onBus } from '../support/faults.ts';
@@ -18,12 +16,11 @@ const shares = async (mesh) => {
 
 test('containers spread evenly over the hosts, in strips', async () => {
   const mesh = await meshOf(wide(), { hosts: 3 });
-  const hostsByColumn = [0, 1, 2, 3, 4, 5].map(
-    async (column) =>
-      new Set((await boxes(mesh)).filter(({ id }) => id.startsWith(`field-${column}`)).map(({ host }) => host)).size,
-  );
+  const containers = await boxes(mesh);
+  const hostsOf = (column) =>
+    new Set(containers.filter(({ id }) => id.startsWith(`field-${column}`)).map(({ host }) => host));
   expect(await shares(mesh)).toEqual([4, 4, 4]);
-  for (const count of hostsByColumn) expect(await count).toBe(1);
+  for (let column = 0; column < 6; column++) expect(hostsOf(column).size).toBe(1);
 });
 
 test('a new host takes load, and then nothing moves', async () => {
@@ -65,65 +62,6 @@ test('measured cost decides: a host with an expensive container is left with lit
   expect((await shares(mesh))[mesh.hosts.indexOf(hot.host)]).toBeLessThanOrEqual(2);
 });
 
-test('with noisy costs, balancing settles and does not flap', () => {
-  const random = seededRandom('noise');
-  const costs = Array.from({ length: 40 }, () => random() ** 3 * 80);
-  const hosts = costs.map(() => 'a');
-  const moves: number[] = [];
-  for (let round = 0; round < 300; round++) {
-    const loads = costs.map((cost, index) => ({
-      key: `${index}`,
-      host: hosts[index],
-      cost: cost * (0.85 + 0.3 * random()),
-      follows: false,
-      movable: true,
-      partners: () => [],
-    }));
-    const moved = new Balance(['a', 'b', 'c', 'd'], loads).nextMove();
-    if (!moved) continue;
-    hosts[Number(moved.key)] = moved.host!;
-    moves.push(round);
-  }
-  const totals = ['a', 'b', 'c', 'd'].map((host) =>
-    costs.reduce((sum, cost, index) => sum + (hosts[index] === host ? cost + 10 : 0), 0),
-  );
-  expect(Math.max(...totals) / Math.min(...totals)).toBeLessThan(1.25);
-  expect(moves.filter((round) => round > 100)).toEqual([]);
-});
-
-test.each([
-  [[300, 300], 2],
-  [[400, 150], 2],
-  [[100, 100], 2],
-  [[300, 300, 300], 3],
-  [[200, 200, 200, 200], 2],
-])('crowds that cost %j on one of %d hosts are spread, and stay so', (crowds, hostCount) => {
-  const random = seededRandom('crowds');
-  const names = ['a', 'b', 'c'].slice(0, hostCount);
-  const hosts = Array.from({ length: 64 }, (_, index) => names[Math.floor((index * hostCount) / 64)]);
-  const moves: { round: number; index: number }[] = [];
-  for (let round = 0; round < 300; round++) {
-    const loads = hosts.map((host, index) => ({
-      key: `${index}`,
-      host,
-      cost: (crowds[index] ?? 0.5) * (0.85 + 0.3 * random()),
-      follows: false,
-      movable: true,
-      partners: () => [`${index - 1}`, `${index + 1}`],
-    }));
-    const moved = new Balance(names, loads).nextMove();
-    if (!moved) continue;
-    hosts[Number(moved.key)] = moved.host!;
-    moves.push({ round, index: Number(moved.key) });
-  }
-  const perHost = crowds.length / hostCount;
-  expect(names.map((name) => crowds.filter((_, index) => hosts[index] === name).length)).toEqual(
-    names.map(() => perHost),
-  );
-  expect(moves.filter(({ index }) => index < crowds.length)).toHaveLength(crowds.length - perHost);
-  expect(moves.filter(({ round }) => round > 100)).toEqual([]);
-});
-
 test('a planned move costs its entities no tick, and its watchers nothing', async () => {
   const mesh = await meshOf(meadow(), { hosts: 2 });
   const client = await mesh.connect();
@@ -161,20 +99,4 @@ test('a rolling restart drops nobody’s pawn, and nobody sees another leave', a
   }
   expect(leaves).toBe(0);
   expect(clients.map(({ me }) => me.ownerState.log)).toEqual(clients.map(() => ['host-1', 'host-2', 'host-3']));
-});
-
-test('a host with another protocol is refused with the reason', async () => {
-  const speaksNext = onBus((bus, { host }) => ({
-    subscribe: (subject, receive) =>
-      bus.subscribe(subject, (bytes) => {
-        const copy = Buffer.from(bytes);
-        if (host === 'newer' && subject === 'ownership.heartbeat') copy[copy.indexOf('protocol') + 8]++;
-        receive(copy);
-      }),
-  }));
-  const mesh = await meshOf(meadow(), { hosts: 1, wrap: speaksNext });
-  const join = (name, game) => mesh.settle(mesh.virtual.addHost(name, undefined, game['~model']).node.ready);
-  await expect(join('newer', meadow())).rejects.toThrow(/speaks protocol 4, and this one 3/);
-  await mesh.run(2);
-  expect((await mesh.status()).hosts.map(({ name }) => name)).toEqual(['host-1']);
 });

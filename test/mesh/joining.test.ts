@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { onBus } from '../support/faults.ts';
 import { meadow } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 
@@ -20,9 +21,13 @@ test.each(['host-1', 'host-2'])('a second %s is refused, and nothing moves', asy
   expect(await mesh.status()).toEqual(before);
 });
 
-test.each([1, 2, 3])('of two that start together under one name, one gets in (seed %d)', async (seed) => {
+test.each([
+  ['running', 1],
+  ['running', 2],
+  ['stopped', 3],
+])('of two hosts that join a %s mesh together under one name, one gets in (seed %d)', async (state, seed) => {
   const mesh = await meshOf(meadow(), { hosts: 1, seed });
-  if (seed === 3) await mesh.stop();
+  if (state === 'stopped') await mesh.stop();
   const starts = [mesh.virtual.addHost('twin').node.ready, addNamesake(mesh, 'twin')];
   const results = await mesh.settle(Promise.allSettled(starts));
   expect(results.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
@@ -46,4 +51,20 @@ test('a host that was frozen while another took its name is reported', async () 
   await mesh.run(5);
   const clash = expect.stringContaining('has the name "host-2". One was out of reach');
   expect(mesh.takeProblems()).toEqual([clash, clash]);
+});
+
+test('a host with another protocol is refused with the reason', async () => {
+  const speaksNext = onBus((bus, { host }) => ({
+    subscribe: (subject, receive) =>
+      bus.subscribe(subject, (bytes) => {
+        const copy = Buffer.from(bytes);
+        if (host === 'newer' && subject === 'ownership.heartbeat') copy[copy.indexOf('protocol') + 8]++;
+        receive(copy);
+      }),
+  }));
+  const mesh = await meshOf(meadow(), { hosts: 1, wrap: speaksNext });
+  const join = (name, game) => mesh.settle(mesh.virtual.addHost(name, undefined, game['~model']).node.ready);
+  await expect(join('newer', meadow())).rejects.toThrow(/speaks protocol 4, and this one 3/);
+  await mesh.run(2);
+  expect((await mesh.status()).hosts.map(({ name }) => name)).toEqual(['host-1']);
 });
