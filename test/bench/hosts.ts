@@ -1,37 +1,24 @@
 // How much more simulation `--hosts 2` carries than `--hosts 1`. Each host is given the same number of NPCs at the same
 // density, more than it can run at the full rate, and the NPCs' ticks are counted. No client takes CPU from the hosts.
 
-import { mkdtempSync, rmSync } from 'node:fs';
-import { availableParallelism, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { freePorts } from '../support/free-port.ts';
-import { SeamlineProcess } from '../support/processes.ts';
 import { until } from '../support/until.ts';
 import { report, round } from './report.ts';
+import { startSupervisor } from './supervisor.ts';
 
 const { values } = parseArgs({
   options: { npcs: { type: 'string', default: '5000' }, seconds: { type: 'string', default: '12' } },
 });
 const [npcsEach, seconds] = [Number(values.npcs), Number(values.seconds)];
 const [containersEach, tickRate, leastRatio] = [8, 30, 1.6];
-const game = fileURLToPath(new URL('hosts-game.mjs', import.meta.url));
-const token = 'the-benchmark-token';
 
 async function measure(hosts: number) {
-  const data = mkdtempSync(join(tmpdir(), 'seamline-bench-'));
-  const [adminPort] = await freePorts(1);
-  const flags = ['--hosts', `${hosts}`, '--name', 'm', '--data', data, '--port', '0', '--admin-port', `${adminPort}`];
-  const env = { SEAMLINE_ADMIN_TOKEN: token, BENCH_SIZE: `${hosts * containersEach},${hosts * npcsEach}` };
-  const running = new SeamlineProcess(['host', game, ...flags], env);
-  const admin = (path: string, init?: RequestInit) =>
-    fetch(`http://127.0.0.1:${adminPort}${path}`, { ...init, headers: { authorization: `Bearer ${token}` } });
-  const ask = async (to: string, name: string) =>
-    ((await (await admin('/ask', { method: 'POST', body: JSON.stringify({ to, name }) })).json()) as any).value;
+  const env = { BENCH_SIZE: `${hosts * containersEach},${hosts * npcsEach}` };
+  const { running, ask, metrics, loggedErrors, stop } = await startSupervisor('hosts-game.mjs', hosts, env);
   const sample = async () => {
-    const text = await (await admin('/metrics')).text();
+    const text = await metrics();
     const sum = (pattern: RegExp) => [...text.matchAll(pattern)].reduce((total, [, value]) => total + Number(value), 0);
     const lines = [...running.output.matchAll(/^ticks (\d+) (\S+) (\d+)\n/gm)];
     return {
@@ -73,11 +60,10 @@ async function measure(hosts: number) {
       cpuMicrosPerNpcTick: round((1e6 * (perSecond('hostCpu') + perSecond('supervisorCpu'))) / npcTicksPerSecond),
       busKbPerSecond: Math.round(perSecond('busBytes') / 1000),
       journalKbPerSecond: Math.round(perSecond('journalBytes') / 1000),
-      problems: after.deaths + (running.output.match(/"level":"error"/g)?.length ?? 0),
+      problems: after.deaths + loggedErrors(),
     };
   } finally {
-    await running.stop();
-    rmSync(data, { recursive: true, force: true });
+    await stop();
   }
 }
 

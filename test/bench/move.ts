@@ -34,9 +34,9 @@ async function serve(name, servers) {
     if (this.parts.place.id === 'field') process.send!({ name, atMs: performance.timeOrigin + performance.now() });
     step.call(this);
   };
-  const host = await startHost(game, { name, roles: ['worker'], nats: { servers } });
+  await startHost(game, { name, roles: ['worker'], nats: { servers } });
   process.on('disconnect', () => process.exit());
-  return host;
+  process.send!('ready');
 }
 
 async function measure() {
@@ -79,5 +79,5 @@ async function measure() {
 }
 
 const [name, ...servers] = process.argv.slice(2);
-if (name) await serve(name, servers).then(() => process.send!({ name, atMs: 0 }));
+if (name) await serve(name, servers);
 else await measure();

@@ -27,7 +27,7 @@ const others = [
   'stream',
 ];
 const [name, ...options] = process.argv.slice(2);
-/** It holds every host of a large mesh in one process. */
+/** The control benchmark holds every host of a large mesh in one process. */
 const heap = name === 'control' ? ['--max-old-space-size=6144'] : [];
 const run = (command, args, settings) => spawnSync(command, args, { stdio: 'inherit', ...settings }).status ?? 1;
 

@@ -1,17 +1,13 @@
 // A crowd that is too heavy for one core gathers in one container of `--hosts 2`, while a client watches from its middle.
 
-import { mkdtempSync, rmSync } from 'node:fs';
-import { availableParallelism, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { distance } from 'seamline';
 import { connect } from 'seamline/client';
-import { freePorts } from '../support/free-port.ts';
-import { SeamlineProcess } from '../support/processes.ts';
 import { report, round } from './report.ts';
 import { coinsEach, world } from './split-game.mjs';
+import { startSupervisor } from './supervisor.ts';
 
 const { values } = parseArgs({ options: { members: { type: 'string' } } });
 const ushers: string[] = [];
@@ -20,24 +16,9 @@ const [tickRate, viewRadius, membersPerUsher] = [30, 30, 1000];
 const [splitSeconds, mostSpread, leastTickRate, mergeSeconds] = [10, 0.2, 0.95 * tickRate, 60];
 /** Unless its size is given, the crowd grows until it runs this slowly on one host. */
 const slowTickRate = 0.9 * tickRate;
-const token = 'the-benchmark-token';
 
-const data = mkdtempSync(join(tmpdir(), 'seamline-bench-'));
-const [port, adminPort] = await freePorts(2);
-const game = fileURLToPath(new URL('split-game.mjs', import.meta.url));
-const flags = ['--hosts', '2', '--name', 'm', '--data', data, '--port', `${port}`, '--admin-port', `${adminPort}`];
-const running = new SeamlineProcess(['host', game, ...flags], { SEAMLINE_ADMIN_TOKEN: token, BENCH_PRINTS: '1' });
-
-const admin = (path: string, init?: RequestInit) =>
-  fetch(`http://127.0.0.1:${adminPort}${path}`, { ...init, headers: { authorization: `Bearer ${token}` } });
-
-async function ask(to: string, name: string, payload?: unknown) {
-  const answer: any = await (
-    await admin('/ask', { method: 'POST', body: JSON.stringify({ to, name, payload }) })
-  ).json();
-  if (answer.error) throw new Error(`${name}: ${answer.error.message}`);
-  return answer.value;
-}
+const env = { BENCH_PRINTS: '1' };
+const { running, url, ask, metrics, loggedErrors, stop } = await startSupervisor('split-game.mjs', 2, env);
 
 const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
 const square = async () => (await ask('mesh', 'sys.describe')).containers.find(({ id }) => id === 'square');
@@ -45,8 +26,8 @@ const square = async () => (await ask('mesh', 'sys.describe')).containers.find((
 /** The crowd's tick rate, and each host's use of a core, over that long. */
 async function measure(seconds: number) {
   const sample = async () => {
-    const metrics = await (await admin('/metrics')).text();
-    const cpu = [...metrics.matchAll(/^process_cpu_seconds_total\{host="(m-\d+)"\} (\S+)/gm)];
+    const text = await metrics();
+    const cpu = [...text.matchAll(/^process_cpu_seconds_total\{host="(m-\d+)"\} (\S+)/gm)];
     const ticks = new Map(
       [...running.output.matchAll(/^ticks (\d+) (\d+)\n/gm)].map(([, pid, count]) => [pid, +count]),
     );
@@ -85,7 +66,7 @@ async function growTo(size: number) {
 
 async function play() {
   await running.printed(/is serving/);
-  const client: any = await connect(world, { url: `ws://127.0.0.1:${port}/play` });
+  const client: any = await connect(world, { url });
   let [leaves, isWatching] = [0, true];
   client.onLeave('member', ({ position }) => {
     if (isWatching && distance(position, client.me.position) < viewRadius) leaves++;
@@ -130,14 +111,11 @@ async function play() {
     membersLost: members - sum(tallies.map(({ left }) => left)),
     coinsLost: members * coinsEach - sum(tallies.map(({ coins }) => coins)),
     mergedAfter,
-    errors: running.output.match(/"level":"error"/g)?.length ?? 0,
+    errors: loggedErrors(),
   };
 }
 
-const result = await play().finally(async () => {
-  await running.stop();
-  rmSync(data, { recursive: true, force: true });
-});
+const result = await play().finally(stop);
 const { whole, split, splitAfter, mergedAfter, inView, ...faults } = result;
 const isTooHeavy = whole.tickRate < leastTickRate;
 if (!isTooHeavy) console.error('One host kept up with the crowd. Make it larger with --members.');
