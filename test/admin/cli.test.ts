@@ -1,12 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { connect } from 'seamline/client';
 import { connectMesh } from 'seamline/host';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
-import { gameFile, hostForTest, terminal } from './fixtures.ts';
+import { clientForTest, gameFile, meshForTest, terminal } from './fixtures.ts';
 import { door, world } from './keep.ts';
 
 test('status, send, drain and connectMesh find the dev mesh by themselves', async () => {
@@ -48,16 +47,14 @@ test('status, send, drain and connectMesh find the dev mesh by themselves', asyn
 
   vi.stubEnv('SEAMLINE_RUN_DIR', env.SEAMLINE_RUN_DIR);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const mesh = await connectMesh(world);
-  onTestFinished(() => mesh.close());
+  const mesh = await meshForTest();
   const handovers: unknown[] = [];
   await mesh.subscribe('handover', (event) => event.id === id && handovers.push(event));
-  await mesh.ask(`entity/${id as `crate:${string}`}`, 'steer', [0, 0, 40]);
+  await mesh.ask(`entity/${id}`, 'steer', [0, 0, 40]);
   expect(await until('a handover', () => handovers[0])).toMatchObject({ from: 'north-west', to: 'south-west' });
 
   // A player outlives the kill of every host, and comes back on one that is added.
-  const client = await connect(world, { url: `${dev.url.replace('http', 'ws')}/play` });
-  onTestFinished(() => client.close());
+  const client = await clientForTest(dev.url);
   const session = `session/${client.identity}` as const;
   const { pawn } = await mesh.ask(session, 'sys.describe');
   for (const { name } of (await mesh.ask('mesh', 'sys.describe')).hosts) await mesh.ask(`host/${name}`, 'sys.kill');
@@ -65,12 +62,12 @@ test('status, send, drain and connectMesh find the dev mesh by themselves', asyn
   expect(await mesh.ask('mesh', 'sys.addHost')).toEqual({ name: 'host-4' });
   await until('the player to be back', async () => (await mesh.ask(session, 'sys.describe')).state === 'Playing');
   expect(await mesh.ask(session, 'sys.describe')).toMatchObject({ pawn, host: 'host-4' });
-  expect(await mesh.ask(`entity/${id as `crate:${string}`}`, 'deposit', 6)).toBe(1);
+  expect(await mesh.ask(`entity/${id}`, 'deposit', 6)).toBe(1);
 
   dev.child.kill('SIGTERM');
   expect(await dev.exited).toEqual([0, null]);
   expect(readdirSync(env.SEAMLINE_RUN_DIR)).toEqual([]);
-});
+}, 120_000);
 
 test("status --json lists the town's hosts and containers", async () => {
   const { run, start } = terminal();
@@ -141,22 +138,6 @@ test('a host refuses bad options before it starts', async () => {
   expect(await host('--log-level', 'loud')).toContain('info, warn, error');
   expect(await host('--page', 'missing')).toContain('has none. Build the page first.');
   expect(await host('--page', '.')).toContain('--page would publish data.');
-});
-
-test('dev --fresh forgets the world and nothing else, and leaves a running world alone', async () => {
-  const { run, start, folder } = terminal();
-  const data = join(folder, 'data');
-  const host = await hostForTest({ data });
-  await host.ask('container/north-west', 'sys.spawn', { kind: 'crate' });
-  writeFileSync(join(data, 'notes.txt'), 'mine');
-  const refused = await run('dev', gameFile, '--port', '0', '--data', data, '--fresh');
-  expect(refused.err).toContain('already in use');
-  expect(readdirSync(data)).toContain('journals.mdb');
-  await host.stop();
-
-  await start('dev', ['--data', data, '--fresh', '--hosts', '1']);
-  expect((await run('send', 'container/north-west', 'sys.entities')).out).toBe('[]\n');
-  expect(readdirSync(data)).toContain('notes.txt');
 });
 
 test('a host loads the libraries of the admin side only if it has one', () => {

@@ -1,33 +1,18 @@
 import { connect as connectNats } from 'nats';
-import { connect } from 'seamline/client';
-import { connectMesh, type MeshOptions, type NatsOptions } from 'seamline/host';
+import { connectMesh } from 'seamline/host';
 import { expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/until.ts';
 import { natsForTest } from '../transport/nats-fixtures.ts';
-import { hostForTest, terminal } from './fixtures.ts';
+import { clientForTest, hostForTest, meshForTest, terminal } from './fixtures.ts';
 import { world } from './keep.ts';
-import { documentedAccounts, passwords, startSupercluster } from './supercluster.ts';
-
-const as = (role: 'host' | 'script', servers: string[], tls?: NatsOptions['tls']) => ({
-  servers,
-  tls,
-  mesh: 'town',
-  user: `town-${role}`,
-  password: passwords[role],
-});
-
-async function meshForTest(options: MeshOptions) {
-  const mesh = await connectMesh(world, options);
-  onTestFinished(() => mesh.close());
-  return mesh;
-}
+import { documentedAccounts, loginAs, passwords, startSupercluster } from './supercluster.ts';
 
 test('one mesh spans two clusters joined by gateways, with TLS and the documented permissions', async () => {
   const { clusters, tls } = await startSupercluster({ east: 3, west: 2 });
   const [east, west] = [clusters.east, clusters.west].map((nodes) => nodes.map(({ url }) => url));
-  await hostForTest({ name: 'east', nats: as('host', east, tls) });
-  const westHost = await hostForTest({ name: 'west', nats: as('host', west, tls) });
-  const mesh = await meshForTest({ nats: as('script', west, tls) });
+  await hostForTest({ name: 'east', nats: loginAs('host', east, tls) });
+  const westHost = await hostForTest({ name: 'west', nats: loginAs('host', west, tls) });
+  const mesh = await meshForTest({ nats: loginAs('script', west, tls) });
 
   const placement = { 'north-west': 'west', 'north-east': 'east', 'south-west': 'east' };
   for (const [container, host] of Object.entries(placement)) await mesh.ask('mesh', 'sys.move', { container, host });
@@ -41,9 +26,8 @@ test('one mesh spans two clusters joined by gateways, with TLS and the documente
   await mesh.inspect((event) => roots.add(event.host), { address: 'host/' });
   expect(roots).toEqual(new Set(['east', 'west']));
 
-  // Her gateway is in the west, and her pawn in the east.
-  const client = await connect(world, { url: `${westHost.url!.replace('http', 'ws')}/play` });
-  onTestFinished(() => client.close());
+  // The player's gateway is in the west, and their pawn in the east.
+  await clientForTest(westHost.url!);
   const { id } = await mesh.ask('container/north-west', 'sys.spawn', { kind: 'crate', position: [29, 0, 10] });
   for (const [speed, host] of [
     [5, 'east'],
@@ -83,9 +67,9 @@ test('one mesh spans two clusters joined by gateways, with TLS and the documente
 
 test('the documented permissions keep each user to its own subjects', async () => {
   const { servers } = await natsForTest({ config: documentedAccounts() });
-  await hostForTest({ nats: as('host', servers) });
+  await hostForTest({ nats: loginAs('host', servers) });
   await expect(connectMesh(world, { nats: { servers, mesh: 'town' } })).rejects.toThrow('refused the credentials');
-  await expect(connectMesh(world, { nats: { ...as('script', servers), mesh: 'other' } })).rejects.toThrow(
+  await expect(connectMesh(world, { nats: { ...loginAs('script', servers), mesh: 'other' } })).rejects.toThrow(
     'NATS does not let this user use seamline.other.script.ask',
   );
   const [script, host] = await Promise.all(

@@ -3,26 +3,26 @@ import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import { defineEntity, defineWorld } from 'seamline';
-import { connect } from 'seamline/client';
-import { connectMesh } from 'seamline/host';
 import { build } from 'vite';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import town from '../../examples/town/server.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 import { natsForTest } from '../transport/nats-fixtures.ts';
 import { clickMap, lit, look, openConsole, press, sees, send, shareBrowser, shoot } from './console-page.ts';
-import { adminOf, hostForTest, terminal } from './fixtures.ts';
-import { door, secret, world } from './keep.ts';
+import { clientForTest, hostForTest, meshForTest, terminal } from './fixtures.ts';
+import { adminOf, metricsOf } from './http.ts';
+import { door, secret } from './keep.ts';
 import { troubled } from './troubled.ts';
-import town from '../../examples/town/server.ts';
+
+const markup = '<img src=x onerror=alert(1)>';
 
 shareBrowser();
 
 test('an operator opens a door, kills a host, and watches the world recover', async () => {
   const dev = await terminal().start('dev');
-  const mesh = await connectMesh(world, { admin: adminOf(dev.consoleUrl) });
-  onTestFinished(() => mesh.close());
+  const mesh = await meshForTest({ admin: adminOf(dev.consoleUrl) });
   const { id: crate } = await mesh.ask('container/north-west', 'sys.spawn', { kind: 'crate' });
   const { page, surprises } = await openConsole(dev.consoleUrl);
   await lit(page, 'Leading');
@@ -51,12 +51,11 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   await lit(page, 'Open');
   await sees(page, '#recent', '→ Open.Steady');
 
-  const party = '<img src=x onerror=alert(1)>';
-  await send(page, door, 'sys.open', JSON.stringify({ party }));
-  await page.locator('#tree button', { hasText: `door · ${party}` }).click();
+  await send(page, door, 'sys.open', JSON.stringify({ party: markup }));
+  await page.locator('#tree button', { hasText: `door · ${markup}` }).click();
   await page.getByRole('tab', { name: 'Activity' }).click();
   for (const place of ['#subject', '#chart-title', '#facts', '#activity', '#answer', '#scope option'])
-    await page.locator(place, { hasText: party }).first().waitFor({ state: 'attached' });
+    await page.locator(place, { hasText: markup }).first().waitFor({ state: 'attached' });
   expect(await page.locator('img').count()).toBe(0);
   await shoot(page, 'markup');
   await press(page, 'Close');
@@ -69,8 +68,7 @@ test('an operator opens a door, kills a host, and watches the world recover', as
       position: [((index * 37) % 56) - 28, 0, ((index * 53) % 57) - 28],
     });
   }
-  const client = await connect(world, { url: `${dev.url.replace('http', 'ws')}/play` });
-  onTestFinished(() => client.close());
+  await clientForTest(dev.url);
   await sees(page, '#activity', /sheep \w+ [\w-]+ → /);
   await press(page, 'Pause');
   await sees(page, '#activity-held', 'Paused');
@@ -109,7 +107,7 @@ test('an operator opens a door, kills a host, and watches the world recover', as
   await page.getByRole('group', { name: heir }).waitFor({ state: 'detached' });
   await sees(page, row(`:not([data-host="${heir}"])`));
 
-  // The crate writes to one that has gone, and is gone itself when the letter comes back.
+  // The crate sends to a despawned entity and then despawns itself, so the returned message is a dead letter.
   const { id: gone } = await mesh.ask('container/south-east', 'sys.spawn', { kind: 'crate' });
   await mesh.ask(`entity/${gone}`, 'sys.despawn');
   await mesh.ask(`entity/${crate}`, 'post', gone);
@@ -174,8 +172,7 @@ test('a quarantined container is shown with its reason, and can be released', as
 
 test('in the town, an operator finds a player, opens and closes their door, and teleports, kicks and erases them', async () => {
   const host = await hostForTest({ admin: true }, town as any);
-  const client = await connect(town.world, { url: `${host.url!.replace('http', 'ws')}/play` });
-  onTestFinished(() => client.close());
+  const client = await clientForTest(host.url!, town.world);
   const pawn = client.me.id;
   const describePawn = (): Promise<any> => host.ask(`entity/${pawn}`, 'sys.describe');
   const { identity } = await describePawn();
@@ -228,8 +225,6 @@ test('in the town, an operator finds a player, opens and closes their door, and 
   expect(surprises).toEqual([]);
 }, 120_000);
 
-const markup = '<img src=x onerror=alert(1)>';
-
 test('over NATS, one console shows the problems, costs, loans, frozen land and patch of two hosts', async () => {
   const { game, control } = troubled();
   const nats = { servers: (await natsForTest()).servers };
@@ -237,8 +232,7 @@ test('over NATS, one console shows the problems, costs, loans, frozen land and p
     hostForTest({ nats, name: 'east', admin: true }, game),
     hostForTest({ nats, name: 'west' }, game),
   ]);
-  const client: any = await connect(game.world, { url: `${west.url!.replace('http', 'ws')}/play` });
-  onTestFinished(() => client.close());
+  const client: any = await clientForTest(west.url!, game.world);
   const spawn = async (at) => (await host.ask(`container/${at}`, 'sys.spawn', { kind: 'crate' })).id;
   const [payer, payee] = [await spawn('yard-0-0'), await spawn('yard-1-0')];
   await spawn('yard-3-0');
@@ -291,8 +285,7 @@ test('over NATS, one console shows the problems, costs, loans, frozen land and p
   const guilds = ['a', 'b', 'c', 'd'].map((key) => `guild:${key}`);
   await send(page, `entity/${payer}`, 'pay', JSON.stringify({ to: guilds, gold: 1 }));
   await sees(page, '#activity', `${short(payer)} borrowed 4 entities`);
-  const { url, token } = host.admin!;
-  const scrape = async () => (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } })).text();
+  const scrape = () => metricsOf(host.admin!);
   expect(await scrape()).toMatch(/^seamline_loan_seconds_count 3$[^]*^seamline_loans_undone_total 1$/m);
   const ticks = async () =>
     Number(/^seamline_handler_calls_total\{host="east",kind="player",handler="tick"\} (\d+)/m.exec(await scrape())![1]);
@@ -340,8 +333,7 @@ async function serveReceiver() {
 
 test("the inspector's page opens only on a click that names it, and gets nothing private", async () => {
   const [host, receiver] = await Promise.all([hostForTest({ admin: true }), serveReceiver()]);
-  const client = await connect(world, { url: `${host.url!.replace('http', 'ws')}/play` });
-  onTestFinished(() => client.close());
+  const client = await clientForTest(host.url!);
 
   const { page, surprises } = await openConsole(host.admin!.url);
   await sees(page, '#stale', 'needs the admin token');
@@ -392,8 +384,6 @@ test('the map draws the pieces of a split container, and the metrics count them'
   });
   await sees(page, '#subject', 'yard');
   await shoot(page, 'pieces');
-  const { url, token } = adminOf(host.admin!.consoleUrl);
-  const metrics = await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } });
-  expect(await metrics.text()).toMatch(/^seamline_pieces\{.*\} 7$/m);
+  expect(await metricsOf(host.admin!)).toMatch(/^seamline_pieces\{.*\} 7$/m);
   expect(surprises).toEqual([]);
 });

@@ -8,8 +8,8 @@ import { door, hall, open, yard } from '../support/hall.ts';
 import { east, meadow, west } from '../support/meadow.ts';
 import { meshOf } from '../support/mesh.ts';
 
-/** A virtual mesh with a desk on each host, and a script's line to the first. */
-async function staffed(game) {
+/** A virtual mesh with an admin endpoint on each host, and a script's connection to the first. */
+async function meshWithAdmin(game) {
   const mesh = await meshOf(game);
   const nodes = [...mesh.virtual.hosts.values()].map(({ node }) => node);
   const [endpoint] = nodes.map((node) => new AdminEndpoint(node, new ProblemLog(node.name, () => 0)));
@@ -28,7 +28,7 @@ async function staffed(game) {
 }
 
 test('XState has no observer before anyone looks, nor ten seconds after', async () => {
-  const { mesh, nodes, wire, inspect } = await staffed(hall());
+  const { mesh, nodes, wire, inspect } = await meshWithAdmin(hall());
   let observers = 0;
   for (const { work } of nodes) {
     const inspectSystem = work.actor.system.inspect;
@@ -55,7 +55,7 @@ test('XState has no observer before anyone looks, nor ten seconds after', async 
 });
 
 test('a watcher catches up after lost events, and hears that the actors of a dead host are gone', async () => {
-  const { mesh, nodes, wire, inspect } = await staffed(hall());
+  const { mesh, nodes, wire, inspect } = await meshWithAdmin(hall());
   const { name } = nodes[1];
   await mesh.move('yard', name);
   await open(mesh, 'early');
@@ -79,7 +79,7 @@ test('a watcher catches up after lost events, and hears that the actors of a dea
 });
 
 test('what the console asks keeps nothing loaded', async () => {
-  const { mesh, inspect, ask } = await staffed(hall({ world: { unloadSeconds: 3 } }));
+  const { mesh, inspect, ask } = await meshWithAdmin(hall({ world: { unloadSeconds: 3 } }));
   const crate = await mesh.spawn(yard, 'crate', { position: [5, 0, 7] });
   await open(mesh, 'alice');
   await inspect('');
@@ -109,7 +109,7 @@ test('a map of too many entities thins every container alike, and says so', asyn
   const populate = (self) => {
     for (let count = 0; count < 1500; count++) self.spawn('item', {});
   };
-  const { mesh, nodes, ask } = await staffed(meadow({}, { populate }));
+  const { mesh, nodes, ask } = await meshWithAdmin(meadow({}, { populate }));
   for (const container of [west, east]) await mesh.move(container.split('/')[1], nodes[1].name);
   const { entities, omitted, containers } = await ask('mesh', 'sys.map');
   expect(entities).toHaveLength(2000);
@@ -120,7 +120,7 @@ test('a map of too many entities thins every container alike, and says so', asyn
 });
 
 test('a host follows a limited number of filters', async () => {
-  const { ask } = await staffed(hall());
+  const { ask } = await meshWithAdmin(hall());
   const follow = (address) => ask('mesh', 'sys.subscribe', { types: ['inspection'], address });
   for (let count = 0; count < 64; count++) await follow(`session/${count}`);
   await expect(follow('host/')).rejects.toMatchObject({ code: 'LimitReached' });
@@ -131,7 +131,7 @@ test('a host follows a limited number of filters', async () => {
 });
 
 test('handlers are timed only while somebody asks', async () => {
-  const { mesh, nodes, ask } = await staffed(hall());
+  const { mesh, nodes, ask } = await meshWithAdmin(hall());
   const crate = await mesh.spawn(yard, 'crate');
   const steer = () => mesh.ask(`entity/${crate}`, 'steer', [0, 0, 0]);
   const timed = () => nodes.flatMap(({ context }) => context.profiler.totals.map(({ calls }) => calls));
@@ -149,7 +149,7 @@ test('handlers are timed only while somebody asks', async () => {
 });
 
 test('an error for a missing payload names its fields', async () => {
-  const { mesh, ask } = await staffed(hall());
+  const { mesh, ask } = await meshWithAdmin(hall());
   const crate = `entity/${await mesh.spawn(yard, 'crate')}`;
   const needs = [
     [crate, 'sys.teleport', '{ location, container, scopeKey, part, afresh, position }'],

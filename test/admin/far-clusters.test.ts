@@ -18,6 +18,6 @@ test('with 40 ms each way between two clusters, placement keeps to one, and a se
   const before = await leases();
   const { handovers, upsets } = await shuttle('west-1', 4);
   expect([handovers.length, upsets, await leases()]).toEqual([4, [], before]);
-  // From the west, a commit and a letter cross the gap three times. So the delay is really there.
+  // From the west, a commit and a message cross the gap three times. So the delay is really there.
   expect(handovers[1].ms).toBeGreaterThan(40);
 }, 120_000);

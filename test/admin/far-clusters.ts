@@ -4,23 +4,22 @@ import { connect } from 'seamline/client';
 import { connectMesh, startHost } from 'seamline/host';
 import { until } from '../support/until.ts';
 import { game, world } from './keep.ts';
-import { type Lifetime, passwords, startSupercluster } from './supercluster.ts';
+import { type Lifetime, loginAs, startSupercluster } from './supercluster.ts';
 
+/** Each host's name starts with that of its cluster, as in "west-1". */
 export async function startFarClusters(delayMs: number, names: readonly string[], lifetime: Lifetime) {
   const { clusters, tls } = await startSupercluster({ east: 3, west: 1 }, { delayMs, ...lifetime });
-  const as = (role: 'host' | 'script', name: string) => {
-    const servers = clusters[name.split('-')[0] as 'east' | 'west'].map(({ url }) => url);
-    return { servers, tls, mesh: 'town', user: `town-${role}`, password: passwords[role] };
-  };
+  const serversOf = (cluster: string) => clusters[cluster as 'east' | 'west'].map(({ url }) => url);
   const problems: string[] = [];
   const urls: Record<string, string> = {};
   for (const name of names) {
     const onProblem = ({ message }) => void problems.push(message);
-    const host = await startHost(game, { name, port: 0, nats: as('host', name), onProblem });
+    const nats = loginAs('host', serversOf(name.split('-')[0]), tls);
+    const host = await startHost(game, { name, port: 0, nats, onProblem });
     lifetime.atEnd(() => host.stop());
-    urls[name] = `${host.url!.replace('http', 'ws')}/play`;
+    urls[name] = `${host.url}/play`;
   }
-  const mesh = await connectMesh(world, { nats: as('script', 'east') });
+  const mesh = await connectMesh(world, { nats: loginAs('script', serversOf('east'), tls) });
   lifetime.atEnd(() => mesh.close());
   const status = () => mesh.ask('mesh', 'sys.describe');
 
@@ -56,5 +55,5 @@ export async function startFarClusters(delayMs: number, names: readonly string[]
     return { handovers, upsets: seen };
   }
 
-  return { mesh, status, move, shuttle, problems };
+  return { status, move, shuttle, problems };
 }

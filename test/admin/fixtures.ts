@@ -2,15 +2,16 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type HostOptions, startHost } from 'seamline/host';
+import { connect } from 'seamline/client';
+import { connectMesh, type HostOptions, type MeshOptions, startHost } from 'seamline/host';
 import { onTestFinished } from 'vitest';
+import { seamline } from '../support/shell.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
-import { game } from './keep.ts';
+import { game, world } from './keep.ts';
 
 // Each of these lasts until the running test ends.
 
-const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 export const gameFile = fileURLToPath(new URL('keep.ts', import.meta.url));
 
 export async function hostForTest(options: HostOptions = {}, played = game) {
@@ -18,6 +19,19 @@ export async function hostForTest(options: HostOptions = {}, played = game) {
   const host = await startHost(played, { port: 0, onProblem: () => {}, ...store, ...options });
   onTestFinished(() => host.stop());
   return host;
+}
+
+/** A player, at a host's `url`. */
+export async function clientForTest(url: string, played = world) {
+  const client = await connect(played, { url: `${url}/play` });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+export async function meshForTest(options?: MeshOptions) {
+  const mesh = await connectMesh(world, options);
+  onTestFinished(() => mesh.close());
+  return mesh;
 }
 
 /** A user's terminal, which finds only the meshes that were started from it. */
@@ -28,14 +42,14 @@ export function terminal(variables = {}) {
 
   const run = (...words: string[]) =>
     new Promise<{ code: unknown; out: string; err: string }>((resolve) =>
-      execFile(process.execPath, [main, ...words], { env, cwd: folder, timeout: 50_000 }, (error, out, err) =>
+      execFile(process.execPath, [seamline, ...words], { env, cwd: folder, timeout: 50_000 }, (error, out, err) =>
         resolve({ code: error?.code ?? 0, out, err }),
       ),
     );
 
   async function start(command: 'dev' | 'host', words: string[] = [], path = gameFile) {
     const store = words.includes('--data') ? [] : ['--data', join(folder, `data-${++count}`)];
-    const child = spawn(process.execPath, [main, command, path, '--port', '0', ...store, ...words], {
+    const child = spawn(process.execPath, [seamline, command, path, '--port', '0', ...store, ...words], {
       env,
       cwd: folder,
     });
@@ -56,8 +70,3 @@ export function terminal(variables = {}) {
 
   return { folder, env, run, start };
 }
-
-export const adminOf = (consoleUrl: string) => ({
-  url: new URL(consoleUrl).origin,
-  token: new URLSearchParams(new URL(consoleUrl).hash.slice(1)).get('token')!,
-});

@@ -5,7 +5,23 @@ import { expect, test } from 'vitest';
 import { maxWorldsSetAside, prepareDevFolder } from '../../api/host/dev-folder.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import { tempFolder } from '../support/temp-folder.ts';
-import { hostForTest, terminal } from './fixtures.ts';
+import { gameFile, hostForTest, terminal } from './fixtures.ts';
+
+test('dev --fresh forgets the world and nothing else, and leaves a running world alone', async () => {
+  const { run, start, folder } = terminal();
+  const data = join(folder, 'data');
+  const host = await hostForTest({ data });
+  await host.ask('container/north-west', 'sys.spawn', { kind: 'crate' });
+  writeFileSync(join(data, 'notes.txt'), 'mine');
+  const refused = await run('dev', gameFile, '--port', '0', '--data', data, '--fresh');
+  expect(refused.err).toContain('already in use');
+  expect(readdirSync(data)).toContain('journals.mdb');
+  await host.stop();
+
+  await start('dev', ['--data', data, '--fresh', '--hosts', '1']);
+  expect((await run('send', 'container/north-west', 'sys.entities')).out).toBe('[]\n');
+  expect(readdirSync(data)).toContain('notes.txt');
+});
 
 test('--fresh deletes what only dev has run, even if it was killed, and sets aside what a host has run since', async () => {
   const { start, folder } = terminal();
@@ -48,7 +64,7 @@ test('a world that a release with no stamp has written to is set aside, whatever
   expect(readFileSync(join(keptIn!, 'journals.mdb')).equals(before)).toBe(true);
 });
 
-test('so is a damaged one, and when too many are set aside, --fresh is refused and nothing goes', async () => {
+test('a damaged world is set aside, and when too many have been, --fresh is refused and nothing goes', async () => {
   const folder = tempFolder();
   const file = join(folder, 'journals.mdb');
   writeFileSync(file, 'damaged');

@@ -38,14 +38,14 @@ export const world = defineWorld({
   templates: { vault: { containers: [{ id: 'hall', center: [0, 0, 20], size: [20, 20, 40] }] } },
 });
 
-/** A vault's content takes until an entity is sent `fail`, if its party is "slow". */
-let release = () => {};
+/** The vault of the party "slow" goes on loading until a crate is sent `fail`, which calls this. */
+let finishLoading = () => {};
 
 export const game = world.implement({
   firstJoin: () => ({ container: 'south-west', position: [0, 0, 0] }),
   async loadContent({ scopeKey }) {
     if (scopeKey === 'vault/broken') throw new Error(`the key is ${secret}`);
-    if (scopeKey === 'vault/slow') await new Promise<void>((resolve) => (release = resolve));
+    if (scopeKey === 'vault/slow') await new Promise<void>((resolve) => (finishLoading = resolve));
   },
   entities: {
     crate: {
@@ -55,7 +55,7 @@ export const game = world.implement({
           self.velocity = velocity;
         },
         fail() {
-          release();
+          finishLoading();
           throw new Error('it broke\nerror mesh: forged\x1b[2J');
         },
         post(self, to) {

@@ -1,24 +1,15 @@
 import { once } from 'node:events';
-import { request } from 'node:http';
 import { createWebSocketReceiver } from '@statelyai/inspect';
-import { connect } from 'seamline/client';
 import { connectMesh, startHost } from 'seamline/host';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { meadowWorld } from '../support/meadow.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 import { natsForTest } from '../transport/nats-fixtures.ts';
-import { hostForTest } from './fixtures.ts';
+import { clientForTest, hostForTest } from './fixtures.ts';
+import { metricsOf, statusOf } from './http.ts';
 import { door, game, world } from './keep.ts';
-
-/** Unlike `fetch`, it can set Host. */
-const statusOf = (url: string, headers = {}, body?: string) =>
-  new Promise((resolve, reject) =>
-    request(url, { headers, method: body ? 'POST' : 'GET' }, (response) => resolve(response.resume().statusCode))
-      .on('error', reject)
-      .end(body),
-  );
 
 const socketStatusOf = (url: string, headers = {}) =>
   once(new WebSocket(url, { headers }), 'open').then(
@@ -32,8 +23,8 @@ test("the admin side wants its token, Host and Origin, and is not on the players
   const bearer = { authorization: `Bearer ${token}` };
   const describe = '{"to": "mesh", "name": "sys.describe"}';
   const tries = async (base: string, headers: object) => [
-    await statusOf(`${base}/ask`, headers, describe),
-    await statusOf(`${base}/metrics`, headers),
+    await statusOf(`${base}/ask`, { method: 'POST', headers }, describe),
+    await statusOf(`${base}/metrics`, { headers }),
     await socketStatusOf(`${base}/inspect`, headers),
     await socketStatusOf(`${base}/events/link`, headers),
   ];
@@ -80,17 +71,16 @@ test.each([
 test('metrics count what happens, and readiness follows the bus', async () => {
   const nats = await natsForTest();
   const host = await hostForTest({ name: 'alpha', nats: { servers: nats.servers }, admin: true });
-  const { url, token } = host.admin!;
+  const { url } = host.admin!;
   const scrape = async () => {
-    const text = await (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } })).text();
+    const text = await metricsOf(host.admin!);
     return Object.fromEntries(
       [...text.matchAll(/^seamline_(\S+) (\S+)$/gm)].map(([, name, value]) => [name, Number(value)]),
     );
   };
   expect(await scrape()).toMatchObject({ handover_seconds_count: 0, client_bytes_total: 0, 'ready{host="alpha"}': 1 });
 
-  const client = await connect(world, { url: `${host.url!.replace('http', 'ws')}/play` });
-  onTestFinished(() => client.close());
+  await clientForTest(host.url!);
   await host.ask('container/north-east', 'sys.spawn', { kind: 'crate', position: [0, 0, -1], velocity: [0, 0, 4] });
   await host.ask('container/north-west', 'sys.spawn', { kind: 'crate', position: [0, 0, 29], velocity: [0, 0, 4] });
   await socketStatusOf(`${host.url}/play`, { origin: 'https://game.example' });

@@ -46,13 +46,13 @@ test.each(['', '/', '/#token=x'])("a script's asks and events keep a proxy's pat
   expect(paths).toEqual([`${prefix}/ask`, `${prefix}/events/handover`]);
 });
 
-test('so does --admin-url', async () => {
+test("--admin-url keeps a proxy's path", async () => {
   const { url, token } = await proxiedAdmin();
   const { out } = await terminal().run('status', '--json', '--admin-url', url, '--admin-token', token);
   expect(JSON.parse(out).hosts).toHaveLength(1);
 });
 
-test('so does the console, for its files, asks and sockets', async () => {
+test("the console keeps a proxy's path for its files, asks and sockets", async () => {
   const { url, token, paths } = await proxiedAdmin();
   const browser = await launchChromium(['--disable-gpu']);
   onTestFinished(() => browser.close());

@@ -1,5 +1,6 @@
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { NatsOptions } from 'seamline/host';
 import { onTestFinished } from 'vitest';
 import { makeCertificate } from '../support/certificates.ts';
 import { openDelayProxy } from '../support/delay-proxy.ts';
@@ -9,6 +10,15 @@ import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
 
 export const passwords = { host: 'host-pass', script: 'script-pass' };
+
+/** Logs in to the mesh "town" as one of the manual's two users. */
+export const loginAs = (role: 'host' | 'script', servers: string[], tls?: NatsOptions['tls']) => ({
+  servers,
+  tls,
+  mesh: 'town',
+  user: `town-${role}`,
+  password: passwords[role],
+});
 
 /** The permissions as the manual gives them, so that it cannot drift from what works. */
 export function documentedAccounts(): string {
@@ -23,7 +33,8 @@ export interface Lifetime {
   readonly atEnd: (end: () => Promise<void> | void) => void;
 }
 
-const start = { tries: 3, timeoutMs: 15_000 };
+const maxTries = 3;
+const formingMs = 15_000;
 
 /** Clusters of these sizes, joined by gateways, until the running test ends. Every connection has TLS and a password. */
 export async function startSupercluster<Name extends string>(
@@ -35,7 +46,7 @@ export async function startSupercluster<Name extends string>(
     try {
       return await form(sizes, delayMs, { folder: mkdtempSync(join(folder, 'nats-')), atEnd });
     } catch (error) {
-      if (tries === start.tries) throw error;
+      if (tries === maxTries) throw error;
     }
   }
 }
@@ -44,11 +55,13 @@ async function form<Name extends string>(sizes: Record<Name, number>, delayMs: n
   const { certFile, keyFile } = makeCertificate(folder, 'nats');
   const tls = `tls { cert_file: "${certFile}", key_file: "${keyFile}", ca_file: "${certFile}", verify: true }`;
   const names = Object.keys(sizes) as Name[];
-  const seats = names.flatMap((cluster) => Array.from({ length: sizes[cluster] }, (_, index) => ({ cluster, index })));
-  const ports = await freePorts(4 * seats.length);
-  const servers = seats.map((seat) => {
+  const members = names.flatMap((cluster) =>
+    Array.from({ length: sizes[cluster] }, (_, index) => ({ cluster, index })),
+  );
+  const ports = await freePorts(4 * members.length);
+  const servers = members.map((member) => {
     const [client, monitor, route, gateway] = ports.splice(0, 4);
-    return { ...seat, name: `${seat.cluster}-${seat.index}`, client, monitor, route, listen: gateway, gateway };
+    return { ...member, name: `${member.cluster}-${member.index}`, client, monitor, route, listen: gateway, gateway };
   });
   // A server gives out its proxy's address as its own, or the others would learn the short way from it.
   for (const server of delayMs > 0 ? servers : []) {
@@ -86,7 +99,7 @@ async function form<Name extends string>(sizes: Record<Name, number>, delayMs: n
       }
       ${documentedAccounts()}`,
     );
-    return new NatsNode(name, `nats://127.0.0.1:${client}`, monitor, file);
+    return new NatsNode(name, `nats://127.0.0.1:${client}`, monitor, file, join(folder, name));
   });
   const kill = async () => {
     await Promise.all(nodes.map((node) => node.kill()));
@@ -100,7 +113,7 @@ async function form<Name extends string>(sizes: Record<Name, number>, delayMs: n
   };
   try {
     await Promise.all(nodes.map((node) => node.restart()));
-    await until('JetStream to have a leader that sees every server', isFormed, start.timeoutMs);
+    await until('JetStream to have a leader that sees every server', isFormed, formingMs);
   } catch (error) {
     await kill();
     throw error;

@@ -5,7 +5,7 @@ import { z } from 'zod';
 export function troubled(kinds = {}) {
   const purse = z.object({ gold: z.int().min(0).default(10), name: z.string().default('') });
   const control = { isHeld: true, asked: 0 };
-  const bank = defineWorld({
+  const world = defineWorld({
     pawn: 'player',
     unloadSeconds: 600,
     endless: { id: 'yard', size: [40, 20, 40], activeRadius: 30 },
@@ -29,7 +29,7 @@ export function troubled(kinds = {}) {
   const fail = (message: string): never => {
     throw new Error(message);
   };
-  const game = bank.implement({
+  const game = world.implement({
     firstJoin: () => ({ container: 'yard-0-0', state: { name: 'Ann Shirley' } }),
     populate: ({ id }) => (id === 'yard-1-0' ? fail('no room for the well') : undefined),
     loadContent: () => fail('the cellar is flooded'),

@@ -4,9 +4,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from 'seamline/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePorts } from '../support/free-port.ts';
-import { startNats } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
+import { natsForTest } from '../transport/nats-fixtures.ts';
 import { world } from './counter.mjs';
 import { HostProcess, seamline } from './seamline.ts';
 
@@ -116,11 +116,10 @@ test('a restart patches the world, refuses a patch that does not fit, and rolls 
   const { write, start, play, restart, lines } = await setUp();
   const host = await start('--hosts', '2');
   const add = await play(host.url);
-  let [count, longestMs, isOver] = [0, 0, false];
+  let [count, isOver] = [0, false];
   const playing = (async () => {
-    for (let at = performance.now(); !isOver; at = performance.now()) {
+    while (!isOver) {
       expect(await add()).toBe(++count);
-      longestMs = Math.max(longestMs, performance.now() - at);
       await delay(20);
     }
   })();
@@ -137,15 +136,13 @@ test('a restart patches the world, refuses a patch that does not fit, and rolls 
   }
   isOver = true;
   await playing;
-  console.log(`The slowest of ${count} commands took ${Math.round(longestMs)} ms.`);
   expect(host.hostNames).toEqual(['m-7', 'm-8']);
   expect(await host.end('SIGTERM')).toMatchObject({ code: 0 });
   expect(lines.filter((line) => /has died|did not finish|quarantined/.test(line))).toEqual([]);
 }, 120_000);
 
 test('with --nats, the hosts join that mesh', async () => {
-  const nats = await startNats();
-  onTestFinished(() => nats.stop());
+  const nats = await natsForTest();
   const { start, play, get } = await setUp();
   const host = await start('--hosts', '2', '--nats', nats.servers.join(','));
   expect(await (await play(host.url))()).toBe(1);

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import { startHost } from 'seamline/host';
 import { expect, onTestFinished, test } from 'vitest';
+import { hostForTest } from '../admin/fixtures.ts';
 import { meadow, west } from '../support/meadow.ts';
 import { until } from '../support/until.ts';
 import { natsForTest } from '../transport/nats-fixtures.ts';
@@ -38,11 +38,7 @@ async function proxyTo(server: string) {
 test('a coordinator that keeps its bus and loses JetStream leaves its work to the other host', async () => {
   const { servers } = await natsForTest();
   const proxy = await proxyTo(servers[0]);
-  async function hostOn(server, name) {
-    const host: any = await startHost(meadow(), { name, port: 0, nats: { servers: [server] }, onProblem() {} });
-    onTestFinished(() => host.stop());
-    return host;
-  }
+  const hostOn = (server, name): Promise<any> => hostForTest({ name, nats: { servers: [server] } }, meadow());
   await hostOn(proxy.url, 'cut');
   const whole = await hostOn(servers[0], 'whole');
   await whole.ask('mesh', 'sys.move', { container: 'field-0-0', host: 'cut' });

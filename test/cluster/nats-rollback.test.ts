@@ -1,8 +1,8 @@
 import { defineEntity, defineWorld, grid } from 'seamline';
 import { connect } from 'seamline/client';
-import { startHost } from 'seamline/host';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { hostForTest } from '../admin/fixtures.ts';
 import { until } from '../support/until.ts';
 import { natsForTest, streamsForTest } from '../transport/nats-fixtures.ts';
 
@@ -16,7 +16,7 @@ const world = defineWorld({
   pawn: 'player',
   containers: grid({ id: 'field', cells: [2, 1], size: [100, 20, 100] }),
 });
-/** Each purse passes on whatever it gets, so at any moment the coins are in the mail between two journals. */
+/** Each purse passes on whatever it gets, so at any moment the coins are in flight between two journals. */
 const game = world.implement({
   firstJoin: () => ({ container: 'field-0-0' }),
   entities: {
@@ -38,13 +38,8 @@ const game = world.implement({
 
 async function hostOn(servers: string[], name: string) {
   const problems: string[] = [];
-  const host: any = await startHost(game, {
-    name,
-    port: 0,
-    nats: { servers },
-    onProblem: ({ message }) => problems.push(message),
-  });
-  onTestFinished(() => host.stop());
+  const onProblem = ({ message }) => problems.push(message);
+  const host: any = await hostForTest({ name, nats: { servers }, onProblem }, game as any);
   const logged = (words: string): number => problems.filter((message) => message.includes(words)).length;
   return { host, logged };
 }

@@ -1,10 +1,10 @@
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
-import { request } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect, devTools } from 'seamline/client';
 import { connectMesh } from 'seamline/host';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { statusOf } from '../admin/http.ts';
 import { startDev, startHostProcess } from '../support/processes.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
@@ -27,13 +27,6 @@ async function openPage(url) {
   });
   return { client, tools: devTools(client) };
 }
-
-const statusOf = (url, method, headers) =>
-  new Promise((resolve, reject) =>
-    request(url, { method, headers }, (response) => resolve(response.resume().statusCode))
-      .on('error', reject)
-      .end(),
-  );
 
 describe('under seamline dev', () => {
   let data, dev, mesh;
@@ -85,12 +78,11 @@ describe('under seamline dev', () => {
   test("another site's page can kill no host", async () => {
     const kill = `${dev.url}/__seamline/killHost?name=host-1`;
     const { port } = new URL(dev.url);
-    expect(await statusOf(kill, 'GET', {})).toBe(403);
+    expect(await statusOf(kill)).toBe(403);
     for (const origin of ['https://example.test', 'http://127.0.0.1:1', 'null'])
-      expect(await statusOf(kill, 'POST', { origin })).toBe(403);
-    expect(await statusOf(kill, 'POST', { host: `example.test:${port}`, origin: `http://example.test:${port}` })).toBe(
-      403,
-    );
+      expect(await statusOf(kill, { method: 'POST', headers: { origin } })).toBe(403);
+    const rebound = { host: `example.test:${port}`, origin: `http://example.test:${port}` };
+    expect(await statusOf(kill, { method: 'POST', headers: rebound })).toBe(403);
     const { tools } = await openPage(dev.url);
     expect((await tools.mesh()).hosts.filter(({ isUp }) => isUp)).toHaveLength(3);
   });
@@ -117,5 +109,5 @@ test('seamline host has no dev tools', async () => {
   const { tools } = await openPage(url);
   expect(tools).toBeNull();
   for (const action of ['mesh', 'killHost', 'callCrowd', 'dismissCrowd'])
-    expect(await statusOf(`${url}/__seamline/${action}`, 'POST', { origin: url })).toBe(404);
+    expect(await statusOf(`${url}/__seamline/${action}`, { method: 'POST', headers: { origin: url } })).toBe(404);
 });

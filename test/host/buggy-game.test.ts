@@ -1,10 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { connect } from 'seamline/client';
 import { expect, onTestFinished, test } from 'vitest';
-import { startNats } from '../support/nats.ts';
 import { SeamlineProcess } from '../support/processes.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { until } from '../support/until.ts';
+import { natsForTest } from '../transport/nats-fixtures.ts';
 import { game } from './buggy-game.mjs';
 
 const file = fileURLToPath(new URL('buggy-game.mjs', import.meta.url));
@@ -62,8 +62,7 @@ test('a visibleTo that never returns counts as no, and both players play on', as
 });
 
 test('a slow handler runs once and is named, and the other host waits for it', async () => {
-  const nats = await startNats();
-  onTestFinished(() => nats.stop());
+  const nats = await natsForTest();
   const hosts = [await host('--nats', nats.servers[0]), await host('--nats', nats.servers[0])];
   const ann = await player(...hosts);
 

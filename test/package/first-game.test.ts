@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { connect } from 'nats';
+import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { launchChromium } from '../support/chromium.ts';
 import { checkout, run, start } from '../support/shell.ts';
@@ -13,6 +14,7 @@ const home = mkdtempSync(join(tmpdir(), 'seamline-test-'));
 const game = join(home, `Zoë's "First" Game 游戏`);
 // Newer releases of npm run no dependency's install scripts unless told to, so nothing may need one.
 const install = ['install', '--ignore-scripts', '--prefer-offline', '--no-audit', '--no-fund'];
+let browser: Browser;
 
 beforeAll(async () => {
   // `npm test` has built dist/, and other tests are running from it. With `true` as its shell, `prepare` does nothing.
@@ -26,14 +28,23 @@ beforeAll(async () => {
   rmSync(empty, { recursive: true });
   rmSync(join(home, tarball.trim()));
   await run(game, 'npm', ...install);
+  browser = await launchChromium();
 }, 240_000);
 
-afterAll(() => rmSync(home, { recursive: true, force: true }));
+afterAll(async () => {
+  await browser?.close();
+  rmSync(home, { recursive: true, force: true });
+});
 
-async function openBrowser() {
-  const browser = await launchChromium();
-  onTestFinished(() => browser.close());
-  return browser;
+async function newContext(options?: BrowserContextOptions) {
+  const context = await browser.newContext(options);
+  onTestFinished(() => context.close());
+  return context;
+}
+
+async function rename(page: Page, name: string) {
+  await page.getByLabel('Your name').fill(name);
+  await page.keyboard.press('Enter');
 }
 
 test('a game made from the packed package type-checks and passes its tests', async () => {
@@ -48,7 +59,7 @@ test('its Dockerfile and compose file serve it over TLS, through a restart, a ba
   const image = await buildImage(game);
   expect([image.USER, statSync(join(game, '.env')).mode & 0o777]).toEqual(['node', 0o600]);
   expect(readdirSync(image.folder)).not.toContain('.env');
-  const context = await (await openBrowser()).newContext({ ignoreHTTPSErrors: true });
+  const context = await newContext({ ignoreHTTPSErrors: true });
   const page = await context.newPage();
   const sockets: string[] = [];
   page.on('websocket', (socket) => sockets.push(socket.url()));
@@ -74,19 +85,18 @@ test('its Dockerfile and compose file serve it over TLS, through a restart, a ba
   const first = await startHost(live, 'host-1');
   const address = `localhost:${live.portOf('proxy:443')}`;
   await page.goto(`https://${address}`);
-  const rename = async (name: string) => {
+  const playAs = async (name: string) => {
     await page.getByText('playing').waitFor();
-    await page.getByLabel('Your name').fill(name);
-    await page.keyboard.press('Enter');
+    await rename(page, name);
     await page.getByText(name).first().waitFor();
   };
-  await rename('Ann');
+  await playAs('Ann');
   expect(sockets).toEqual([`wss://${address}/play`]);
 
   const second = await startHost(live, 'host-2');
   await first.stop();
   await expect.poll(() => sockets.length, { timeout: 30_000 }).toBeGreaterThan(1);
-  await rename('Anna');
+  await playAs('Anna');
   const [pawn] = /player:[^"']+/.exec(await live.exec('host-2', 'seamline', 'send', 'container/west', 'sys.entities'))!;
   const file = join(home, 'world.seamline');
   const backUp = async () => {
@@ -109,14 +119,10 @@ test('two tabs play it through reloads and typos, and it has the console', { tim
   const dev = start(game, 'npm', 'start', '--', '--port', '0');
   onTestFinished(() => dev.stop());
   const [, url] = await dev.prints(/Play at (\S+)/);
-  const context = await (await openBrowser()).newContext({ viewport: { width: 1100, height: 660 } });
+  const context = await newContext({ viewport: { width: 1100, height: 660 } });
   const pageErrors: string[] = [];
   context.on('weberror', (error) => pageErrors.push(error.error().message));
 
-  const rename = async (page, name) => {
-    await page.getByLabel('Your name').fill(name);
-    await page.keyboard.press('Enter');
-  };
   const openTab = async (name) => {
     const page = await context.newPage();
     await page.goto(url);
@@ -197,7 +203,7 @@ test('its page builds, and seamline host serves it', async () => {
   const host = start(game, 'npx', '--no', 'seamline', 'host', '--page', 'dist', '--port', '0', '--log-format', 'text');
   onTestFinished(() => host.stop());
   const [, url] = await host.prints(/Play at (\S+)/);
-  const page = await (await openBrowser()).newPage();
+  const page = await (await newContext()).newPage();
   await page.goto(url);
   await page
     .getByText(/^Newcomer/)

@@ -6,7 +6,6 @@ import { tempFolder } from '../support/temp-folder.ts';
 
 test.each([
   [`Zoë's "Big" $(Game) 游戏`, 'zoe-s-big-game'],
-  ['游戏', 'game'],
   ['Seamline', 'game'],
 ])('init in a folder named %s makes the package %s, and prints a cd that works', async (folder, name) => {
   const parent = tempFolder();
@@ -21,11 +20,12 @@ test.each([
   expect(readFileSync(join(parent, folder, '.gitignore'), 'utf8')).toContain('.seamline');
 });
 
-test('init takes a fresh git repository as empty', async () => {
-  const folder = tempFolder();
-  mkdirSync(join(folder, '.git'));
+test('init takes a fresh git repository as empty, and names the package "game" if the folder has no Latin name', async () => {
+  const folder = join(tempFolder(), '游戏');
+  mkdirSync(join(folder, '.git'), { recursive: true });
   expect(await run(folder, 'node', seamline, 'init', '.')).not.toContain('  cd ');
   expect(readdirSync(folder)).toContain('server.ts');
+  expect(JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8')).name).toBe('game');
 });
 
 test('init refuses a file, or a folder that holds something, and changes nothing', async () => {

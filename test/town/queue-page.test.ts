@@ -1,12 +1,17 @@
 import { join } from 'node:path';
 import { connect } from 'seamline/client';
 import { build } from 'vite';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { launchChromium } from '../support/chromium.ts';
 import { startHostProcess } from '../support/processes.ts';
 import { checkout } from '../support/shell.ts';
 import { tempFolder } from '../support/temp-folder.ts';
 import { paintOnRequest } from './tab.ts';
+
+let browser;
+
+beforeAll(async () => void (browser = await launchChromium()));
+afterAll(() => browser?.close());
 
 test.each(['starter', 'town'])(
   'the %s outlasts a slow first connection, shows its place in the queue, and then plays',
@@ -18,13 +23,12 @@ test.each(['starter', 'town'])(
     onTestFinished(async () => {
       await host.stop('SIGKILL');
     });
-    const browser = await launchChromium();
-    onTestFinished(() => browser.close());
     const { world } = await import(join(root, 'world.ts'));
-    const seated = await connect(world, { url: host.url.replace('http', 'ws'), predict: false, timeoutSeconds: 60 });
-    onTestFinished(() => seated.close());
+    const occupant = await connect(world, { url: host.url, predict: false, timeoutSeconds: 60 });
+    onTestFinished(() => occupant.close());
 
     const page = await browser.newPage({ viewport: { width: 400, height: 240 } });
+    onTestFinished(() => page.close());
     const status = () => expect.poll(() => page.textContent('#status'), { timeout: 90_000 });
     let isReachable = false;
     await page.addInitScript(paintOnRequest);
@@ -42,7 +46,7 @@ test.each(['starter', 'town'])(
     await status().toMatch(/number 1 in the queue/);
     await page.locator('#status').scrollIntoViewIfNeeded();
     await page.screenshot({ path: `test-output/${name}-queue.png` });
-    seated.close();
+    occupant.close();
     await status().toBe('playing');
   },
 );

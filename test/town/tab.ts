@@ -25,14 +25,13 @@ export async function openTab(context, url) {
     errors,
     id: await page.evaluate(() => town.client.me.id),
     hud: (field) => page.textContent(`#${field}`),
-    scopeKey: () => page.evaluate(() => town.client.me.scopeKey),
     walkTo: (x, z) => page.evaluate(steer, { x, z }),
     turnTo: (heading) => page.evaluate(steer, { heading }),
 
     /** Holds a key until the condition, which runs in the page, is true. */
-    async hold(key, condition, argument?) {
+    async hold(key, condition) {
       await page.keyboard.down(key);
-      await page.waitForFunction(condition, argument, { polling: 20 });
+      await page.waitForFunction(condition, undefined, { polling: 20 });
       await page.keyboard.up(key);
     },
 

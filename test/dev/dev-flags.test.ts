@@ -37,7 +37,7 @@ test.each([
   expect(dev.output).toMatch(new RegExp(`${name} <ms>.*'${value}'.*a whole number from 0 to 2000`));
 });
 
-test('seamline dev delays a player both ways, and plays on after stray errors', { timeout: 60_000 }, async () => {
+test('seamline dev delays a player both ways, and plays on after stray errors', async () => {
   const file = join(linkedProject(), 'server.ts');
   writeFileSync(file, game);
   const dev = new SeamlineProcess(['dev', file, '--hosts', '1', '--latency', '400', '--jitter', '50'], { PORT: '0' });

@@ -3,12 +3,6 @@ import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { SeamlineProcess, startDev } from '../support/processes.ts';
 
-async function dev(game, options) {
-  const running = await startDev(game, options);
-  onTestFinished(() => running.stop('SIGKILL'));
-  return running;
-}
-
 test('a data folder is neither served nor shared with a second dev', async () => {
   // The data must lie inside the served folder, and the copy inside this package, to find its imports.
   mkdirSync('test-output', { recursive: true });
@@ -16,7 +10,8 @@ test('a data folder is neither served nor shared with a second dev', async () =>
   onTestFinished(() => rmSync(game, { recursive: true, force: true }));
   cpSync('examples/starter', game, { recursive: true, filter: (path) => !path.includes('.seamline') });
   const data = join(game, 'saved');
-  const { url } = await dev(game, { data });
+  const first = await startDev(game, { data });
+  onTestFinished(() => first.stop('SIGKILL'));
 
   const second = new SeamlineProcess(['dev', game, '--data', data], { PORT: '0' });
   onTestFinished(() => second.stop('SIGKILL'));
@@ -25,7 +20,7 @@ test('a data folder is neither served nor shared with a second dev', async () =>
   expect(second.output).toMatch(/in use/);
   expect(second.output).not.toMatch(/^\s+at /m);
 
-  const statusOf = async (path) => (await fetch(url + path)).status;
+  const statusOf = async (path) => (await fetch(first.url + path)).status;
   expect([await statusOf('/world.ts'), await statusOf(`/@fs${game}/world.ts`)]).toEqual([200, 200]);
   const files = readdirSync(data, { withFileTypes: true }).filter((entry) => entry.isFile());
   expect(files.length).toBeGreaterThan(0);
