@@ -98,9 +98,7 @@ test.each<[string, Changes]>([
   expect(patch.release).not.toBe(release);
 
   await start('new-3', changes);
-  const result = await finish();
-  console.log(`The world stood still for ${result.gapMs} ms, and a command took at most ${result.longestMs} ms.`);
-  expectSmooth(result);
+  expectSmooth(await finish());
   expect(await states()).toEqual(['new-1 Serving', 'new-2 Serving', 'new-3 Serving']);
   expect(await mesh.status()).toMatchObject({ release: patch.release, patch: null });
 });
@@ -224,7 +222,8 @@ test('old code that no longer fits is refused, even when no other host is left',
   expect((await finish()).order).toEqual(['old', 'new']);
 });
 
-const steps = ['reading', 'settling', 'stopping', 'checking'];
+/** The steps of a switch, in order. "switched" stands for its end. */
+const steps = ['reading', 'settling', 'stopping', 'checking', 'switched'];
 const slowStore = ({ store, clock, ...rest }) => {
   const late =
     (method) =>
@@ -247,7 +246,7 @@ test.each(
   await start('new-1', { adds: true });
   mesh.virtual.addHost('new-2', undefined, mesh.virtual.host('new-1').node.context.game);
   const isDue = () =>
-    leader.context.releases.isSuperseded || steps.indexOf(patching.switch?.step) >= (steps.indexOf(step) + 5) % 5;
+    leader.context.releases.isSuperseded || steps.indexOf(patching.switch?.step) >= steps.indexOf(step);
   await mesh.virtual.clock.runUntil(mesh.virtual.clock.now() + 5000, isDue);
   expect(isDue()).toBe(true);
   mesh.killHost({ leader: leader.name, other: other.name }[who] ?? who);

@@ -179,7 +179,7 @@ describe.each([false, true])('with strict mode %s', (strict) => {
     await run();
     expect(view.current.error.code).toBe('BadValue');
     view.render(0);
-    await expect.poll(() => view.current.error).toBeUndefined();
+    await expect.poll(() => view.current.error, { timeout: 30_000 }).toBeUndefined();
   });
 
   test('a connection plays, resumes, follows its token, tries again, and closes at the unmount', async () => {

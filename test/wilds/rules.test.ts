@@ -9,6 +9,7 @@ import {
   describeOf,
   despawn,
   join,
+  joinAndClaim,
   logOutAll,
   mesh,
   packOf,
@@ -17,7 +18,6 @@ import {
   playTheWilds,
   put,
   refusal,
-  settle,
   spawn,
   straddle,
   supply,
@@ -116,7 +116,7 @@ describe('building', () => {
   });
 
   test('a door blocks until its owner opens it, and all that was paid comes back', async () => {
-    const ada = await settle('builder', -26, -26);
+    const ada = await joinAndClaim('builder', -26, -26);
     const door = { type: 'door', at: at(-26, -24.5) };
     await supply(ada, 'tree', 2);
     expect(await refusal(ada, 'build', door)).toBe('You need 1 more ore.');
@@ -150,7 +150,7 @@ describe('building', () => {
 
 describe('trade', () => {
   test('a stall sells across a border while its owner is away, and that outlasts every host', async () => {
-    const ada = await settle('seller', 34, 6);
+    const ada = await joinAndClaim('seller', 34, 6);
     await supply(ada, 'tree', 4);
     const stall = await command(ada, 'build', { type: 'stall', at: at(34, 2) });
     await put(ada, 34, 4);
@@ -184,6 +184,7 @@ describe('trade', () => {
     expect(packOf(await join('seller'))).toEqual({ wood: 0, stone: 0, ore: 0, coins: 38 });
   });
 
+  // Follows on from the test above, whose seller it erases.
   test('an erased player leaves no stall, banner or claim', async () => {
     const bob = await join('buyer', 36, 5);
     const left = () => [...bob.all('piece'), ...bob.all('banner')].filter(({ state }) => state.owner.name === 'Ada');
@@ -198,7 +199,7 @@ describe('wolves', () => {
   const wolfAt = (x: number, z: number) => spawn('wolf', at(x, z, 0.6), { serverState: { home: at(x, z, 0.6) } });
 
   test('a wolf goes round a wall, and its prey wakes in the camp with half its goods', async () => {
-    const ada = await settle('prey', 26, -26);
+    const ada = await joinAndClaim('prey', 26, -26);
     await supply(ada, 'tree', 3);
     await command(ada, 'build', { type: 'wall', at: at(27.5, -26) });
     await put(ada, 27.3, -26);
@@ -255,6 +256,7 @@ describe('guilds', () => {
     await mesh.until(() => Object.keys(owls().online).length === 2);
   });
 
+  // Follows on from the test above, which leaves the Owls with fresh chat.
   test('a guild goes with its last member, unless its chat is still fresh', async () => {
     const ada = await join('loner');
     await command(ada, 'joinGuild', 'Hermits');

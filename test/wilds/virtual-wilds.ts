@@ -8,7 +8,8 @@ import type { Wilds } from '../../examples/wilds/world.ts';
 
 export type Player = Awaited<ReturnType<TestMesh<Wilds>['connect']>>;
 
-// One world serves every test, since its search database takes seconds to start. Each has its own players and plots.
+// One world serves every test, since its search database takes seconds to start. Each has its own players and plots,
+// except where it says that it follows on from another.
 export let mesh: TestMesh<Wilds>;
 export const players: Player[] = [];
 
@@ -24,10 +25,11 @@ export function playTheWilds(): void {
 export const wait = (seconds: number) => mesh.step(Math.ceil(seconds * 30));
 export const describeOf = (id: string): Promise<any> =>
   mesh.ask(address('entity', id) as never, 'sys.describe' as never);
-export const packOf = ({ me }: Player) =>
-  (({ wood, stone, ore, coins }) => ({ wood, stone, ore, coins }))(me.ownerState);
+export const packOf = ({ me }: Player) => {
+  const { wood, stone, ore, coins } = me.ownerState;
+  return { wood, stone, ore, coins };
+};
 export const at = (x: number, z: number, lift = 0): Vec3 => [x, heightAt(x, z) + lift, z];
-const cellOf = (x: number, z: number) => [Math.round(x / 64) + 0, Math.round(z / 64) + 0];
 
 export async function logOutAll() {
   for (const player of players.splice(0)) await player.logout();
@@ -59,7 +61,7 @@ export async function join(identity: string, x?: number, z = 0) {
 }
 
 export async function spawn(kind: 'resource' | 'wolf', [x, y, z]: Vec3, init: object): Promise<any> {
-  const [column, row] = cellOf(x, z);
+  const [column, row] = [Math.round(x / 64), Math.round(z / 64)];
   const position = [x - 64 * column, y, z - 64 * row];
   return (await mesh.ask(`container/wild-${column}-${row}`, 'sys.spawn', { kind, position, ...init } as never)).id;
 }
@@ -74,7 +76,7 @@ export async function supply(player: Player, type: ResourceType, swings: number)
 }
 
 /** Claims the plot at that point, and clears it. */
-export async function settle(identity: string, x: number, z: number) {
+export async function joinAndClaim(identity: string, x: number, z: number) {
   const player = await join(identity, x, z);
   await command(player, 'claim');
   for (const { id, latestPosition } of player.all('resource'))
