@@ -2,12 +2,14 @@ import type { Census, Found } from './checkers.ts';
 
 export type Ask = (to: string, name: string, payload?: unknown) => Promise<any>;
 
+export const vaultOf = (party: string): string => `scope/${encodeURIComponent(`vault/${party}`)}`;
+
 /**
  * Asks every container what it holds: the grid, the outside, and each party's vault, retired or not. `accountIds` are asked
  * by name, since a bank's shard is listed only while it is loaded, and an offline pawn is in no container.
  */
 export async function takeCensus(ask: Ask, parties: readonly string[], accountIds: readonly string[]): Promise<Census> {
-  const scopes = ['mesh', ...parties.map((party) => `scope/${encodeURIComponent(`vault/${party}`)}`)];
+  const scopes = ['mesh', ...parties.map(vaultOf)];
   const listed = (await Promise.all(scopes.map((to) => ask(to, 'sys.describe')))).flatMap((each) => each.containers);
   const quarantined = new Map(listed.filter(({ problem }) => problem).map(({ id, problem }) => [id, problem]));
   const containers = [...new Set(['', ...listed.map(({ id }) => id)])].filter((id) => !quarantined.has(id));

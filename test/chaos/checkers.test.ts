@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { subjects } from '../../transport/bus/subjects.ts';
 import { pack } from '../../transport/wire/pack.ts';
-import { audit, level, median, replicasAgree } from './checkers.ts';
+import { audit, replicasAgree } from './checkers.ts';
 import { startingCoins, startingGold } from './game.mjs';
+import { level, median } from './gauges.ts';
 import { Lookout } from './lookout.ts';
 import { Tap } from './tap.ts';
 import { isWaitInVain, TradeLog } from './trades.ts';

@@ -31,37 +31,37 @@ export interface Census {
 export const total = (entities: readonly Found[], field: string): number =>
   entities.reduce((sum, { serverState }) => sum + (serverState[field] ?? 0), 0);
 
-export function lostEntities(expected: readonly string[], entities: readonly Found[]): string[] {
+function lostEntities(expected: readonly string[], entities: readonly Found[]): string[] {
   const found = new Set(entities.map(({ id }) => id));
   return expected.filter((id) => !found.has(id));
 }
 
-export function duplicatedEntities(entities: readonly Found[]): string[] {
+function duplicatedEntities(entities: readonly Found[]): string[] {
   const ids = entities.map(({ id }) => id);
   return ids.filter((id, index) => ids.indexOf(id) !== index);
 }
 
 /** What nobody spawned, or what should have despawned by now. */
-export const strayEntities = (expected: readonly string[], entities: readonly Found[]): string[] =>
+const strayEntities = (expected: readonly string[], entities: readonly Found[]): string[] =>
   entities.map(({ id }) => id).filter((id) => !expected.includes(id));
 
-export function coinsDelta(expected: readonly string[], entities: readonly Found[]): number {
+function coinsDelta(expected: readonly string[], entities: readonly Found[]): number {
   const purses = expected.filter((id) => /^(trader|player):/.test(id)).length;
   return total(entities, 'coins') - purses * startingCoins;
 }
 
 /** Each payment is received or refunded, and each wisp says once that it has gone. Negative means doubled. */
-export const unsettledMessages = (entities: readonly Found[]): number[] => [
+const unsettledMessages = (entities: readonly Found[]): number[] => [
   total(entities, 'paid') - total(entities, 'received') - total(entities, 'refunded'),
   total(entities, 'wispsMade') - total(entities, 'wispsFaded'),
 ];
 
-export const brokenTimers = (entities: readonly Found[]): string[] =>
+const brokenTimers = (entities: readonly Found[]): string[] =>
   entities
     .filter(({ serverState: books }) => books.timersSet !== books.timersFired || books.timersStray > 0)
     .map(({ id }) => id);
 
-export const lostPawns = (players: readonly PlayerRecord[], entities: readonly Found[]): string[] =>
+const lostPawns = (players: readonly PlayerRecord[], entities: readonly Found[]): string[] =>
   players
     .filter(({ pawns }) => pawns.size !== 1 || lostEntities([...pawns], entities).length > 0)
     .map(({ identity }) => identity);
@@ -125,15 +125,3 @@ export function audit(expected: readonly string[], players: readonly PlayerRecor
 /** A follower that has lost journals does no harm until it is elected, so no census would find it. */
 export const replicasAgree = (replicas: readonly { last_seq: number; num_subjects?: number }[]): boolean =>
   new Set(replicas.map((state) => `${state.last_seq} ${state.num_subjects}`)).size === 1;
-
-export function median(values: readonly number[]): number | null {
-  const sorted = values.toSorted((a, b) => a - b);
-  return sorted.length === 0 ? null : (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-}
-
-/** Compares a series' second quarter, which is past the warm-up, with its last. */
-export function level(series: readonly number[], maxGrowth = 1.3) {
-  const quarter = Math.ceil(series.length / 4);
-  const [early, late] = [median(series.slice(quarter, 2 * quarter)), median(series.slice(-quarter))];
-  return { early, late, isLevel: early !== null && late! <= maxGrowth * early };
-}

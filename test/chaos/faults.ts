@@ -61,7 +61,7 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
   /** `maxPauseMs` is the longest that the run can spare for `outlastWindow`. */
   constructor(
     private readonly rig: NatsRig,
-    private readonly load: Play,
+    private readonly play: Play,
     private readonly random: Random,
     private readonly log: (line: string) => void,
     private readonly maxPauseMs = 0,
@@ -119,7 +119,7 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
     host.resume();
     const pausedSeconds = Math.round((performance.now() - pausedAt) / 1000);
     this.duplicateWindow = { streamSeconds: streamMs / 1000, usedSeconds: usedMs / 1000, pausedSeconds };
-    await this.load.recovered();
+    await this.play.recovered();
     if (usedMs !== streamMs) await this.#window(streamMs);
   }
 
@@ -145,10 +145,10 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
   }
 
   async patch(): Promise<void> {
-    this.load.stalls.reset();
+    this.play.stalls.reset();
     await rollPatch(this.rig, this.log);
-    await this.load.recovered();
-    this.patchPauseMs.push(Math.round(this.load.stalls.longestMs));
+    await this.play.recovered();
+    this.patchPauseMs.push(Math.round(this.play.stalls.longestMs));
     this.log(`play stood still for ${this.patchPauseMs.at(-1)} ms at most`);
   }
 
@@ -167,7 +167,7 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
   /** Resolves once every replica of the stream is up to date, and everyone plays. */
   async healed(): Promise<void> {
     const { nats } = this.rig;
-    await this.load.recovered();
+    await this.play.recovered();
     await until('every replica of the stream to catch up', async () => {
       const replicas = (await nats.stream()).cluster?.replicas ?? [];
       return replicas.filter(({ current }) => current).length === nats.nodes.length - 1;
@@ -186,7 +186,7 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
 
   /** The time from `strike` until the last of the host's containers moves again on the last of the other gateways. */
   async #takeOver(host: HostProcess, strike: () => unknown): Promise<number | undefined> {
-    const lookouts = [...(this.load.lookouts ?? [])]
+    const lookouts = [...(this.play.lookouts ?? [])]
       .filter(([name]) => name !== host.name)
       .map(([, lookout]) => lookout);
     const containers = lookouts[0]?.containersOn(host.name) ?? [];
@@ -234,7 +234,7 @@ export class Faults implements Record<FaultName, () => Promise<void>> {
 
   /** A host that runs part of the grid: not the coordinator's, unless that runs it all. */
   #owner(): HostProcess {
-    const [lookout] = this.load.lookouts?.values() ?? [];
+    const [lookout] = this.play.lookouts?.values() ?? [];
     const owners = this.rig.hosts.filter(
       (host) => host !== this.#coordinator() && lookout?.containersOn(host.name).length !== 0,
     );

@@ -1,7 +1,18 @@
-import { level } from './checkers.ts';
 import type { NatsRig } from './rig.ts';
 
 const maxSeriesLength = 20;
+
+export function median(values: readonly number[]): number | null {
+  const sorted = values.toSorted((a, b) => a - b);
+  return sorted.length === 0 ? null : (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** Compares a series' second quarter, which is past the warm-up, with its last. */
+export function level(series: readonly number[], maxGrowth = 1.3) {
+  const quarter = Math.ceil(series.length / 4);
+  const [early, late] = [median(series.slice(quarter, 2 * quarter)), median(series.slice(-quarter))];
+  return { early, late, isLevel: early !== null && late! <= maxGrowth * early };
+}
 
 /** Samples the hosts' memory and the stream's size. */
 export class Gauges {

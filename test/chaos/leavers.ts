@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from 'seamline/client';
 import type { RemoteLine } from '../../transport/admin/line.ts';
 import { until } from '../support/until.ts';
-import type { Ask } from './census.ts';
+import { type Ask, vaultOf } from './census.ts';
 import { world } from './game.mjs';
 
 export class Leavers {
@@ -67,7 +67,7 @@ export class Leavers {
   async auditVaults(ask: Ask): Promise<string[]> {
     const violations: string[] = [];
     for (const { identity, pawn } of this.#guests) {
-      if (!(await ask(`scope/${encodeURIComponent(`vault/${identity}`)}`, 'sys.describe')).discarded) continue;
+      if (!(await ask(vaultOf(identity), 'sys.describe')).discarded) continue;
       const ranOnce = async () =>
         (await ask('entity/registry:town', 'sys.describe')).serverState.erased.filter((id) => id === pawn).length === 1;
       await until('the erase hook', ranOnce).catch(() =>
@@ -90,7 +90,7 @@ export class Leavers {
       if (runs !== 1) violations.push(`the erase hook of ${identity} ran ${runs} times`);
       if ((await exists(`entity/${pawn}`)) || (await exists(`session/${identity}`)))
         violations.push(`${identity} is still there`);
-      const { discarded } = await ask(`scope/${encodeURIComponent(`vault/${identity}`)}`, 'sys.describe');
+      const { discarded } = await ask(vaultOf(identity), 'sys.describe');
       if (!discarded) violations.push(`the vault of ${identity} is not discarded`);
     }
     return { erasures: this.#guests.length, violations: violations.map((violation) => `erasure: ${violation}`) };

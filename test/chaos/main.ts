@@ -3,8 +3,8 @@
 import { loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { list, wholeNumber } from '../../cli/flags.ts';
-import { median } from './checkers.ts';
 import { faultNames } from './faults.ts';
+import { median } from './gauges.ts';
 import { clusterPhase, embeddedPhase } from './phases.ts';
 import { EmbeddedRig, NatsRig } from './rig.ts';
 import { SupervisedRig, supervisedPhase } from './supervised.ts';

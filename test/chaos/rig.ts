@@ -1,7 +1,6 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 import { startHost } from 'seamline/host';
 import { openLine } from '../../api/admin/connect-mesh.ts';
 import type { MeshStatus } from '../../runtime/schema/status.ts';
@@ -14,7 +13,7 @@ import type { Ask } from './census.ts';
 import * as traders from './game.mjs';
 import { Tap } from './tap.ts';
 
-export const gameFile = fileURLToPath(new URL('game.mjs', import.meta.url));
+const tradersUrl = new URL('game.mjs', import.meta.url).href;
 
 /** A module that the hosts load too, and so with no TypeScript that Node cannot run. */
 export interface GameModule {
@@ -41,7 +40,7 @@ export abstract class Rig {
   readonly #folder = mkdtempSync(join(tmpdir(), 'seamline-chaos-code-'));
   readonly #file = join(this.#folder, 'server.mjs');
 
-  constructor(private readonly source: GameModule = { ...traders, url: pathToFileURL(gameFile).href }) {
+  constructor(private readonly source: GameModule = { ...traders, url: tradersUrl }) {
     this.deploy(0);
   }
 

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { connectMesh } from 'seamline/host';
 import { type Random, seededRandom } from '../../runtime/base/random.ts';
 import { seamline } from '../cluster/seamline.ts';
-import { freePorts } from '../support/free-port.ts';
+import { freePort } from '../support/free-port.ts';
 import { until } from '../support/until.ts';
 import { world } from './game.mjs';
 import { Load } from './load.ts';
@@ -17,7 +17,7 @@ export class SupervisedRig extends EmbeddedRig {
   #url = '';
 
   override async prepare(): Promise<void> {
-    const [port] = await freePorts(1);
+    const port = await freePort();
     this.#url = `http://127.0.0.1:${port}`;
     const admin = ['--admin-port', String(port), '--admin-token', token];
     await this.layOut(['machine'], ['--data', this.data, '--hosts', String(size), '--freeze-timeout', '5', ...admin]);

@@ -9,7 +9,6 @@ import { deal, type FaultName, Faults } from '../faults.ts';
 import { compareReplicas, type Plan } from '../phases.ts';
 import type { NatsRig } from '../rig.ts';
 import type { Census } from './books.ts';
-
 import { Settlers } from './settlers.ts';
 
 /** Settlers build within 60 m of the camp, and these reach 160 m. */
