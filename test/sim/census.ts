@@ -15,5 +15,8 @@ export async function storedWorld(store) {
     ...rows('stored').map((record) => ({ ...record, at: name, isOffline: true })),
   ]);
   const all = (table) => journals.flatMap(({ rows }) => rows(table));
-  return { journals, entities, all, ofKind: (kind) => entities.filter(({ id }) => id.startsWith(`${kind}:`)) };
+  const ofKind = (kind) => entities.filter(({ id }) => id.startsWith(`${kind}:`));
+  /** One journal's tables, if it exists. */
+  const imageOf = (journal: string) => journals.find(({ name }) => name === journal)?.image;
+  return { journals, entities, all, ofKind, imageOf };
 }

@@ -112,7 +112,7 @@ export class Exports {
       this.#taken = { journals: [...journalsOf(moment, {})], cut: this.#log.reached };
       run.count('exports');
     } catch (error) {
-      run.failures.push(`exports: ${(error as Error).message}`);
+      run.fail(`exports: ${(error as Error).message}`);
     }
   }
 

@@ -31,7 +31,7 @@ export const faults: Record<string, (run: Run) => unknown> = {
     return replace(run, 3);
   },
   coordinatorCrashes(run) {
-    run.healthy.find(({ node }) => node.work.coordinator.leading)?.process.kill();
+    run.leader?.process.kill();
     return replace(run, 3);
   },
   blackouts(run) {
@@ -57,10 +57,9 @@ export const faults: Record<string, (run: Run) => unknown> = {
     return run.ask('mesh', 'sys.move', { container, host: run.pickHost()?.node.name });
   },
   partitions(run) {
-    const names = () => new Set([run.pickHost()?.node.name ?? '']);
     const side = run.pick(['island', 'storeless', 'both']);
     const start = () => {
-      const cut = names();
+      const cut = new Set([run.pickHost()?.node.name ?? '']);
       if (side !== 'storeless') run.weather.island = cut;
       if (side !== 'island') run.weather.storeless = cut;
     };

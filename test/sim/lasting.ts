@@ -16,12 +16,13 @@ export interface LastingFault {
   readonly waitSeconds?: number;
 }
 
-export const seconds = (run: Run, least: number, most: number) =>
+/** Sleeps for a random number of seconds between the two. */
+export const sleepBetween = (run: Run, least: number, most: number) =>
   sleep(run.mesh.clock, Math.ceil(1000 * (least + run.random() * (most - least))));
 
 /** Half of the time it is the coordinator. */
 async function victim(run: Run) {
-  while (!run.pickHost()) await seconds(run, 0.1, 0.1);
+  while (!run.pickHost()) await sleepBetween(run, 0.1, 0.1);
   const leader = run.mesh.serving.find(({ node }) => node.work.coordinator.leading);
   return (run.random() < 0.5 && leader) || run.pickHost()!;
 }
@@ -38,8 +39,8 @@ const forGood = (ailment: Ailment) => async (run: Run) => {
 };
 
 async function restartAll(run: Run) {
-  for (const { process } of run.mesh.hosts.values()) process.kill();
-  await seconds(run, 0, 0.3);
+  run.killAll();
+  await sleepBetween(run, 0, 0.3);
   for (let count = 0; count < 3; count++) run.addHost();
 }
 
@@ -65,7 +66,7 @@ export const lastingFaults: Record<string, LastingFault> = {
     reports: /the disk is full/,
     async start(run) {
       run.weather.isDiskFull = true;
-      await seconds(run, 3, 20);
+      await sleepBetween(run, 3, 20);
       run.weather.isDiskFull = false;
     },
   },
@@ -75,7 +76,7 @@ export const lastingFaults: Record<string, LastingFault> = {
     async start(run) {
       for (let left = 8 + run.random() * 12; left > 0; left--) {
         await restartAll(run);
-        await seconds(run, 0.8, 1.9);
+        await sleepBetween(run, 0.8, 1.9);
       }
     },
   },
@@ -93,10 +94,10 @@ export const lastingFaults: Record<string, LastingFault> = {
     async start(run) {
       // Only a new host has its content still to load. It is moved a container, or for a while it is the only host.
       const isAlone = run.random() < 0.6;
-      if (isAlone) for (const { process } of run.mesh.hosts.values()) process.kill();
+      if (isAlone) run.killAll();
       const hung = run.addHost();
       await afflict(run, { hangs: true }, hung);
-      await seconds(run, 1, 3);
+      await sleepBetween(run, 1, 3);
       if (isAlone) for (let count = 0; count < 2; count++) run.addHost();
       else await run.ask('mesh', 'sys.move', { container: run.scenario.movable().at(-1), host: hung.node.name });
     },

@@ -65,13 +65,8 @@ export class Recuts {
   async merged(): Promise<string[]> {
     const { run } = this;
     for (let seconds = 0; ; seconds += 3) {
-      const { journals, entities } = await storedWorld(run.mesh.store);
-      const listed = [
-        ...(journals
-          .find(({ name }) => name === 'mesh')
-          .image.get('splits')
-          ?.keys() ?? []),
-      ];
+      const { imageOf, entities } = await storedWorld(run.mesh.store);
+      const listed = [...(imageOf('mesh').get('splits')?.keys() ?? [])];
       const left = [
         ...listed.map((key) => `${key} is still split`),
         ...entities.filter(({ at }) => isPieceKey(at)).map(({ id, at }) => `${id} is still in ${at}`),

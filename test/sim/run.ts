@@ -24,7 +24,7 @@ const suspectMs = 20_000;
 
 type Host = VirtualMesh['serving'][number];
 
-interface RunOptions {
+export interface RunOptions {
   /** Null for none. By default every other seed has one, each in its turn. */
   readonly lasting?: string | null;
   /** The only kind of short fault. */
@@ -32,8 +32,8 @@ interface RunOptions {
   readonly trace?: (line: string) => void;
   /** How long the mesh has to settle, after the last fault has ended. */
   readonly convergeSeconds?: number;
-  /** False leaves out the play on a restored export. */
-  readonly restores?: boolean;
+  /** The one checker that matters. The play ends as soon as it fails, and the other final checks are left out. */
+  readonly checker?: string;
 }
 
 export class Run {
@@ -56,19 +56,22 @@ export class Run {
   isGentle = true;
   readonly #lasting: (LastingFault & { name: string }) | undefined;
   readonly #only: string | undefined;
+  readonly #checker: string | undefined;
+  #endPlay = () => {};
   #recoverySeconds = 0;
   #hosts = 0;
 
   constructor(
     kind: ScenarioKind,
     readonly seed: number,
-    { lasting, only, trace }: RunOptions,
+    { lasting, only, trace, checker }: RunOptions,
   ) {
     const all = lastingFaultsOf(kind);
     const names = Object.keys(all);
     const name = lasting === undefined && seed % 2 === 0 ? names[(seed / 2) % names.length] : lasting;
     this.#lasting = name ? { ...all[name], name } : undefined;
     this.#only = only;
+    this.#checker = checker;
     this.random = seededRandom(`faults ${seed}`);
     this.weather = new Weather(this.random, (fault) => this.count(fault));
     this.weather.latencyMs = this.pick([0, 0, 5, 60, 120]);
@@ -116,8 +119,14 @@ export class Run {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
   }
 
+  /** Each failure begins with the name of its checker and a colon. */
+  fail(...failures: string[]) {
+    this.failures.push(...failures);
+    if (this.#checker && failures.some(isFrom(this.#checker))) this.#endPlay();
+  }
+
   complain(message: string) {
-    this.failures.push(`errors: ${message}`);
+    this.fail(`errors: ${message}`);
   }
 
   pick<T>(list: readonly T[]): T {
@@ -126,6 +135,11 @@ export class Run {
 
   get healthy() {
     return this.mesh.serving.filter(({ node }) => !this.weather.ailments.has(node.name));
+  }
+
+  /** The coordinator's host. One with a lasting fault does not count, since it may only think that it leads. */
+  get leader() {
+    return this.healthy.find(({ node }) => node.work.coordinator.leading);
   }
 
   pickHost() {
@@ -143,6 +157,10 @@ export class Run {
     process.resume();
     const pause = this.pauses.get(node.name)!.at(-1)!;
     pause.to = Math.min(pause.to, this.mesh.clock.now());
+  }
+
+  killAll() {
+    for (const { process } of this.mesh.hosts.values()) process.kill();
   }
 
   addHost() {
@@ -166,41 +184,61 @@ export class Run {
     ]);
   }
 
-  async run({ convergeSeconds = 60, restores = true }: RunOptions) {
+  async run({ convergeSeconds = 60 }: RunOptions) {
     const { mesh, scenario } = this;
-    await scenario.prepare?.();
-    await mesh.settle(Promise.all(Array.from({ length: hostCount }, () => this.addHost().node.ready)));
-    this.players.push(...scenario.players());
-    for (const work of [...this.players.map((player) => player.play()), scenario.script?.(), this.exports.take()]) {
-      work?.catch((error) => this.complain(error.stack));
+    await this.#play();
+    const { found, stored } = await this.#converge(convergeSeconds);
+    const matters = (name: string) => name === (this.#checker ?? name);
+    for (const [name, verdict] of Object.entries(scenario.verdicts ?? {})) {
+      if (matters(name))
+        found.push(...(await mesh.settle(Promise.resolve(verdict()))).map((fault) => `${name}: ${fault}`));
     }
-    const [end] = await mesh.settle(Promise.all([this.#startLasting(), this.#misbehave()]));
-    this.#heal();
-    if (this.#lasting) await mesh.settle(this.#outlast(end));
-
-    let found: string[] = [];
-    let stored;
-    for (let waited = 0; waited < convergeSeconds && this.failures.length === 0; waited += waited === 0 ? 5 : 2) {
-      await mesh.clock.runUntil(mesh.clock.now() + (waited === 0 ? 5000 : 2000));
-      const { live, quarantined } = await mesh.settle(this.#survey());
-      stored = await storedWorld(mesh.store);
-      const findings: Findings = { stored, live: live ?? [], players: this.players, quarantined, hosts: this.healthy };
-      this.failures.push(...check(scenario.invariants, findings));
-      found = check(scenario.checkers, { ...findings, ...(await mesh.settle(Promise.resolve(scenario.findings?.()))) });
-      if (!live) found.push('queues: the mesh does not answer');
-      if (found.length === 0) break;
-      this.trace(`not yet: ${found.join('; ')}`);
-    }
-    for (const [name, verdict] of Object.entries(scenario.verdicts ?? {}))
-      found.push(...(await mesh.settle(Promise.resolve(verdict()))).map((fault) => `${name}: ${fault}`));
-    found.push(...this.exports.check());
-    if (restores && this.failures.length + found.length === 0)
+    if (matters('exports')) found.push(...this.exports.check());
+    if (matters('restored') && this.failures.length + found.length === 0)
       found.push(...((await scenario.checkExport?.()) ?? []).map((fault) => `restored: ${fault}`));
     const recovery = this.#lasting && { fault: this.#lasting.name, seconds: this.#recoverySeconds };
     const digest = createHash('sha256')
       .update(JSON.stringify([stored?.entities, this.counts, mesh.clock.now()]))
       .digest('hex');
     return { failures: [...this.failures, ...found], counts: this.counts, recovery, digest };
+  }
+
+  /** Plays under faults until the last of them is over. */
+  async #play() {
+    const { mesh, scenario } = this;
+    const endedEarly = new Promise<undefined>((resolve) => (this.#endPlay = () => resolve(undefined)));
+    await scenario.prepare?.();
+    await mesh.settle(Promise.all(Array.from({ length: hostCount }, () => this.addHost().node.ready)));
+    this.players.push(...scenario.players());
+    for (const work of [...this.players.map((player) => player.play()), scenario.script?.(), this.exports.take()]) {
+      work?.catch((error) => this.complain(error.stack));
+    }
+    const played = await mesh.settle(
+      Promise.race([Promise.all([this.#startLasting(), this.#misbehave()]), endedEarly]),
+    );
+    if (!played) return;
+    const [endLasting] = played;
+    this.#heal();
+    if (this.#lasting) await mesh.settle(Promise.race([this.#outlast(endLasting), endedEarly]));
+  }
+
+  /** Asks the checkers until they find nothing or the time is up. Gives what they found last, and in which world. */
+  async #converge(seconds: number) {
+    const { mesh, scenario } = this;
+    let found: string[] = [];
+    let stored;
+    for (let waited = 0; waited < seconds && this.failures.length === 0; waited += waited === 0 ? 5 : 2) {
+      await mesh.clock.runUntil(mesh.clock.now() + (waited === 0 ? 5000 : 2000));
+      const { live, quarantined } = await mesh.settle(this.#survey());
+      stored = await storedWorld(mesh.store);
+      const findings: Findings = { stored, live: live ?? [], players: this.players, quarantined, hosts: this.healthy };
+      this.fail(...check(scenario.invariants, findings));
+      found = check(scenario.checkers, { ...findings, ...(await mesh.settle(Promise.resolve(scenario.findings?.()))) });
+      if (!live) found.push('queues: the mesh does not answer');
+      if (found.length === 0) break;
+      this.trace(`not yet: ${found.join('; ')}`);
+    }
+    return { found, stored };
   }
 
   async #misbehave() {
@@ -218,7 +256,7 @@ export class Run {
       this.isGentle &&= gentle.includes(kind);
       ongoing.push(all[kind](this));
       if (this.random() < 0.1)
-        this.failures.push(...check(this.scenario.invariants, { stored: await storedWorld(this.mesh.store) }));
+        this.fail(...check(this.scenario.invariants, { stored: await storedWorld(this.mesh.store) }));
     }
     await Promise.all(ongoing);
   }
@@ -252,7 +290,7 @@ export class Run {
   async #probe() {
     const { faults, seconds } = await liveness(this, recoverySeconds + (this.#lasting!.waitSeconds ?? 0));
     this.trace(`probed for ${seconds} s`);
-    this.failures.push(...faults.map((fault) => `liveness: ${fault}`));
+    this.fail(...faults.map((fault) => `liveness: ${fault}`));
     this.#recoverySeconds = Math.max(this.#recoverySeconds, seconds);
   }
 
@@ -271,6 +309,8 @@ export class Run {
     return { live: status && entities, quarantined };
   }
 }
+
+export const isFrom = (checker: string) => (failure: string) => failure.startsWith(`${checker}: `);
 
 const check = (checkers: Scenario['checkers'] = {}, findings) =>
   Object.entries(checkers).flatMap(([name, checker]) => checker(findings).map((fault) => `${name}: ${fault}`));

@@ -1,6 +1,7 @@
 import { cellKeyOf } from '../../../runtime/topology/cells.ts';
 import { containerKey, parseCellKey, wholeKeyOf } from '../../../runtime/base/actor-key.ts';
 import type { Findings } from '../scenario.ts';
+import { timesIn } from '../tally.ts';
 
 type Stored = Pick<Findings, 'stored'>;
 
@@ -19,11 +20,12 @@ export function populatedOnce(findings: Stored): string[] {
     .ofKind('wolf')
     .map(({ serverState: { home } }) => cellKeyOf(home) ?? containerKey(home));
   return [...new Set([...populated(findings), ...homes])].flatMap((key) => {
-    const count = homes.filter((home) => home === key).length;
+    const count = timesIn(homes, key);
     return count === 1 ? [] : [`${key} has made ${count} wolves`];
   });
 }
 
+/** No cell was populated further out than a player can have caused. */
 export const madeForPlayers = (findings: Stored): string[] =>
   populated(findings).flatMap((key) => {
     const cell = parseCellKey(key);
@@ -43,12 +45,13 @@ export function pokes({ stored }: Stored): string[] {
   return sent === had ? [] : [`${sent} pokes were sent, and wolves have had ${had}`];
 }
 
+/** No entity has stayed in a container that was removed. */
 export function razed({ stored }: Stored): string[] {
-  const places = stored.journals.find(({ name }) => name === 'mesh').image.get('places');
+  const places = stored.imageOf('mesh').get('places');
   const archived = (key) =>
-    stored.journals
-      .find(({ name }) => name === `p${key.slice(1)}`)
-      ?.image.get('archive')
+    stored
+      .imageOf(`p${key.slice(1)}`)
+      ?.get('archive')
       ?.get('value');
   return stored.entities
     .filter(({ at }) => (places.get(wholeKeyOf(at)) ?? archived(wholeKeyOf(at)))?.removed)

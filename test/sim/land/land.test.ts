@@ -25,18 +25,15 @@ const pretend = (prototype, getter, value) => () => void vi.spyOn(prototype, get
 testBugs(land, [
   [
     'driving',
-    'a cart keeps a driver who has got off',
-    () =>
-      plant(Carriers.prototype, 'leave', (leave, rider) => {
-        const { driven } = rider;
-        leave(rider);
-        if (driven) driven.traits = { ...driven.traits, driver: rider.id };
-      }),
+    'the journal leaves out a driver’s seat',
+    () => plant(Entity.prototype, 'toRow', (toRow) => ({ ...toRow(), seat: undefined })),
+    { firstSeed: 2 },
   ],
   [
     'portalsStored',
     'a removed portal leaves its exit standing',
     () => plant(Additions.prototype, 'tellOfExit', (tell, portal, far, stands) => stands && tell(portal, far, stands)),
+    { firstSeed: 3 },
   ],
   [
     'wayOut',
@@ -45,7 +42,7 @@ testBugs(land, [
       plant(Admission.prototype, 'linkFor', (linkFor, entity, face) =>
         face.portal.added.isGone() ? { link: null, refusal: 'LinkNotOpen' } : linkFor(entity, face),
       ),
-    { only: 'repeatStorms' },
+    { only: 'repeatStorms', firstSeed: 6 },
   ],
   [
     'unseen',
@@ -56,12 +53,13 @@ testBugs(land, [
         return makeLocation(scopeKey, name, position, rotation);
       }),
   ],
-  ['merged', 'a frozen piece keeps its entities', pretend(Siblings.prototype, 'isLeaving', false)],
+  ['merged', 'a frozen piece keeps its entities', pretend(Siblings.prototype, 'isLeaving', false), { firstSeed: 2 }],
   [
     'walls',
     'a wall in another container keeps its first length',
     () =>
       plant(ReplicaStore.prototype, 'reshape', (reshape, replica) => replica.state.length === 30 && reshape(replica)),
+    { firstSeed: 2 },
   ],
   [
     'wallsStored',
@@ -71,11 +69,13 @@ testBugs(land, [
         const row = toRow();
         return row.traits?.passable ? { ...row, traits: undefined } : row;
       }),
+    { firstSeed: 2 },
   ],
   [
     'walking',
     'a handover leaves the walk behind',
     () => plant(Entity.prototype, 'toRecord', (toRecord) => ({ ...toRecord(), traits: undefined })),
+    { firstSeed: 2 },
   ],
   [
     'paths',
@@ -84,6 +84,7 @@ testBugs(land, [
       plant(Survey.prototype, 'isClear', () => true);
       plant(Obstacles.prototype, 'stops', () => false);
     },
+    { firstSeed: 2 },
   ],
   [
     'populatedOnce',

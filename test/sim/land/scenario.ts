@@ -46,7 +46,7 @@ class Settler extends Player {
   }
 }
 
-export class Land implements Scenario {
+class Land implements Scenario {
   readonly #recuts: Recuts;
   #thoughts = 0;
   readonly #pathFaults = new Set<string>();
@@ -87,10 +87,10 @@ export class Land implements Scenario {
       driven: () => this.run.count('drivenTicks'),
       misfit: this.walls.misfit,
       patrols: {
-        // Each host that starts builds their tiles again.
+        // Few seeds have rovers, since each host that starts must build the navigation tiles again.
         isOn: this.run.seed % 6 === 2,
         faults: this.#pathFaults,
-        arrived: () => void (this.run.counts.arrivals = (this.run.counts.arrivals ?? 0) + 1),
+        arrived: () => this.run.count('arrivals'),
       },
       thought: (id) => {
         // A host that has lost both the bus and the store cannot learn that its pawns have gone.

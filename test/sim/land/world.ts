@@ -5,7 +5,7 @@ import { groundKinds, hills } from './ground.ts';
 import { pathKinds } from './paths.ts';
 import { wall } from './walls.ts';
 
-export const cellSize = [40, 20, 80] as const;
+const cellSize = [40, 20, 80] as const;
 
 export const world = defineWorld({
   tickRate: 10,

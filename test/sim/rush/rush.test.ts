@@ -1,5 +1,7 @@
 import { LoginQueue } from '../../../actors/gateway/login-queue.ts';
 import { Capacity } from '../../../runtime/placement/capacity.ts';
+import { FailureDetector } from '../../../runtime/placement/failure-detector.ts';
+import { Inbox } from '../../../runtime/simulation/inbox.ts';
 import { Journal } from '../../../transport/store/journal.ts';
 import { plant, testBugs, testSeeds } from '../plant.ts';
 import { rush } from './scenario.ts';
@@ -34,6 +36,27 @@ testBugs(rush, [
           now,
         ),
       ),
+    calm,
+  ],
+  [
+    'counted',
+    'a command is applied twice',
+    () =>
+      plant(Inbox.prototype, 'call', (call, entity, ...rest) => {
+        if (entity.player?.identity === 'ann') call(entity, ...rest);
+        return call(entity, ...rest);
+      }),
+    calm,
+  ],
+  [
+    'noFailover',
+    'an overloaded host is taken for dead',
+    () =>
+      plant(FailureDetector.prototype, 'isDead', function (this: FailureDetector, isDead, id) {
+        const beat = this.beatOf(id);
+        const isOverloaded = beat !== undefined && !beat.leading && beat.usage.load > 0.9;
+        return (isOverloaded && id !== this['self']) || isDead(id);
+      }),
     calm,
   ],
 ]);

@@ -5,7 +5,7 @@ import { connectOn } from '../../../client/connect.ts';
 import { decodeFromGateway } from '../../../transport/wire/frame-reader.ts';
 import { fieldsOf, millGame, millWorld } from '../../room/mills.ts';
 import { Cpus } from '../../support/cpus.ts';
-import { seconds } from '../lasting.ts';
+import { sleepBetween } from '../lasting.ts';
 import { Player } from '../player.ts';
 import type { Run } from '../run.ts';
 import type { Findings, Scenario, ScenarioKind } from '../scenario.ts';
@@ -59,7 +59,7 @@ class Visitors {
     const onQueue = () => (client ? this.faults.neverQueued.push(`${name} was queued again`) : run.count('positions'));
     const token = run.mesh.tokenWith({ login: 1 }, name);
     client = await connectOn(run.mesh.platform({ dialled }), world, { url: '*', token, onQueue, timeoutSeconds: 300 });
-    await seconds(run, 0, 1);
+    await sleepBetween(run, 0, 1);
     const cut = current;
     cut.cut();
     const count = await client.command('count');
@@ -73,13 +73,13 @@ class Visitors {
     if (own.state === 'gone') return;
     if (own.state === 'queued' && (type === 'waiting' || type === 'welcome')) {
       const isPassed = ({ host, at, state }: FirstTry) => host === own.host && at < own.at && state === 'queued';
+      const passed = this.#tries.filter(isPassed);
       // Those who are let in together are told so in any order.
       this.run.mesh.clock.setTimeout(() => {
         const gateway = this.run.mesh.hosts.get(own.host)?.node.work.gateway;
         if (gateway?.queuedCount && passed.some(isPassed))
           this.faults.queueOrder.push(`an earlier login at ${own.host} was passed`);
       }, 1);
-      const passed = this.#tries.filter(isPassed);
       own.state = 'gone';
     } else if (type === 'queued') own.state = 'queued';
     else if (type === 'bye' || type === 'welcome') own.state = 'gone';
@@ -93,17 +93,16 @@ function create(run: Run): Scenario {
   let cost = 0;
   let isOver = false;
   const game = millGame(world, () => cost, cpus.spend);
-  const leader = () => run.healthy.find(({ node }) => node.work.coordinator.leading)?.node;
 
   async function overload() {
-    while (!regular.isPlaying) await seconds(run, 0.5, 0.5);
+    while (!regular.isPlaying) await sleepBetween(run, 0.5, 0.5);
     cost = run.pick([1200, 1600, 2000]);
     for (let index = 0; index < visitorCount; index++) {
-      await seconds(run, 0, index === 0 ? 30 : 1);
-      if (leader()?.context.capacity.room.isFull) run.count('loginsWhileFull');
+      await sleepBetween(run, 0, index === 0 ? 30 : 1);
+      if (run.leader?.node.context.capacity.room.isFull) run.count('loginsWhileFull');
       visitors.visit(`visitor-${index}`).catch((error) => run.complain(error.stack));
     }
-    await seconds(run, 2, 4);
+    await sleepBetween(run, 2, 4);
     cost = 0;
     isOver = true;
   }
@@ -135,7 +134,7 @@ function create(run: Run): Scenario {
       neverQueued: () => visitors.faults.neverQueued,
       queueOrder: () => visitors.faults.queueOrder,
       noFailover: () =>
-        run.isGentle && leader()?.work.coordinator.leading?.failovers ? ['load cost a host its lease'] : [],
+        run.isGentle && run.leader?.node.work.coordinator.leading?.failovers ? ['load cost a host its lease'] : [],
     },
   };
 }

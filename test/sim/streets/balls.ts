@@ -7,7 +7,7 @@ const sum = z.number().default(0);
 /** A ball turns back this far from its seam. */
 const turnMetres = 4;
 /** By side. They differ, or a bounce off an immovable obstacle would look like a true one. */
-export const ballSpeeds = { west: 3, east: 2 };
+const ballSpeeds = { west: 3, east: 2 };
 export const lanes = [
   { seam: -6, z: -11 },
   { seam: 6, z: -8 },

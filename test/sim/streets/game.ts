@@ -1,4 +1,4 @@
-// The simulator's rules, under which everything happens all the time, until the run halts.
+// The rules of `streets`, under which everything happens all the time, until the run halts.
 
 import { edit } from '../../../api/index.ts';
 import { audit, makeDeal } from './accounts.ts';
@@ -100,11 +100,12 @@ function pester(self) {
 }
 
 function populate(container) {
-  if (container.id === 'square') container.spawn('riser');
-  if (container.id === 'street-0-0') container.spawn('mural', { state: { paint: 'x'.repeat(60_000) } });
+  if (container.id === 'square') for (const kind of ['riser', 'auditor']) container.spawn(kind);
   if (container.id.startsWith('moor')) for (let count = 0; count < 2; count++) container.spawn('stone');
-  if (container.id === 'street-0-0') container.spawn('scout');
-  if (container.id === 'square') container.spawn('auditor');
+  if (container.id === 'street-0-0') {
+    container.spawn('mural', { state: { paint: 'x'.repeat(60_000) } });
+    container.spawn('scout');
+  }
   if (!streets.includes(container.id)) return;
   spawnBalls(container, 12 * (streets.indexOf(container.id) - 1));
   container.spawn(container.id === 'street-1-0' ? 'counter' : 'riser');

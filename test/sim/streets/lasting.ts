@@ -1,12 +1,12 @@
 // Lasting faults that the game itself causes.
 
-import { type LastingFault, seconds } from '../lasting.ts';
+import { type LastingFault, sleepBetween } from '../lasting.ts';
 import type { Run } from '../run.ts';
 import type { Streets } from './scenario.ts';
 
 async function spawnPest(run: Run, serverState = {}) {
   const spawn = () => run.ask('container/street-1-0', 'sys.spawn', { kind: 'pest', serverState }, { key: 'pest' });
-  while (!(await spawn())) await seconds(run, 0.1, 0.1);
+  while (!(await spawn())) await sleepBetween(run, 0.1, 0.1);
 }
 
 export const pests: Record<string, LastingFault> = {
@@ -14,12 +14,12 @@ export const pests: Record<string, LastingFault> = {
   flood: {
     async start(run) {
       const player = run.pick(run.players);
-      while (!player.client) await seconds(run, 0.1, 0.1);
+      while (!player.client) await sleepBetween(run, 0.1, 0.1);
       player.staysOut = true;
       void player.client.logout();
-      await seconds(run, 0, 1);
+      await sleepBetween(run, 0, 1);
       await spawnPest(run, { victim: player.client.me.id });
-      await seconds(run, 1, 2);
+      await sleepBetween(run, 1, 2);
       player.staysOut = false;
     },
   },
@@ -28,7 +28,7 @@ export const pests: Record<string, LastingFault> = {
     async start(run) {
       (run.scenario as Streets).isStormy = true;
       await spawnPest(run);
-      await seconds(run, 1, 1.6);
+      await sleepBetween(run, 1, 1.6);
       (run.scenario as Streets).isStormy = false;
     },
   },

@@ -117,18 +117,12 @@ export class Streets implements Scenario {
   }
 
   findings() {
-    // A host that is cut off may still think that it leads.
-    const tables = this.run.healthy.find(({ node }) => node.work.coordinator.leading)?.node.work.coordinator.tables;
+    const tables = this.run.leader?.node.work.coordinator.tables;
     // Only an instance's containers are missing from the tables, and only while it is retired.
     const isRetired = (key) =>
       key.startsWith('c') &&
       (!tables?.places.get(key) || (tables.instanceOf(key) !== undefined && !tables.owned.has(key)));
-    return {
-      marks: this.marks,
-      audits: this.audits,
-      isGentle: this.run.isGentle,
-      isRetired,
-    };
+    return { marks: this.marks, audits: this.audits, isGentle: this.run.isGentle, isRetired };
   }
 
   /** Every container, loaded or not, fires a timer and commits. */

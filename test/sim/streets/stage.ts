@@ -28,7 +28,7 @@ export function stageOf(streets: Streets, name: string): Stage {
     isStormy: () => streets.isStormy,
     fail(fault) {
       run.trace(`${fault}, on ${name}`);
-      run.failures.push(fault);
+      run.fail(fault);
     },
     async audit(payload, key) {
       const audit = `${payload.trader} ${payload.number}`;

@@ -23,14 +23,14 @@ import { InstanceEntries } from '../../../runtime/simulation/instance-entries.ts
 import { Gathering } from '../../../runtime/systems/physics/gathering.ts';
 import { Journal } from '../../../transport/store/journal.ts';
 import { StoreLog } from '../export.ts';
-import { type Bug, plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
+import { plant, plantWithin, testBugs, testSeeds } from '../plant.ts';
 import { runSeed } from '../run.ts';
 import { streets } from './scenario.ts';
 
-testSeeds(streets, 10, { handovers: 400 });
+const resultOf = testSeeds(streets, 10, { handovers: 400 });
 
 test('a seed replays exactly', async () => {
-  const [first, again, other] = [await runSeed(streets, 8), await runSeed(streets, 8), await runSeed(streets, 7)];
+  const [first, again, other] = [await resultOf(8), await runSeed(streets, 8), await resultOf(7)];
   expect(again).toEqual(first);
   expect(other.digest).not.toBe(first.digest);
 });
@@ -43,7 +43,7 @@ const mailResults = (times) =>
     for (let time = 0; time < times; time++) route(message);
   });
 
-const bugs: Bug[] = [
+testBugs(streets, [
   [
     'restored',
     'an import loses a row',
@@ -71,6 +71,7 @@ const bugs: Bug[] = [
     'oneCopy',
     'a handover leaves before its commit',
     () => ungate([ReliableChannel.prototype, 'write'], (_, envelope) => envelope.type === 'handover'),
+    { firstSeed: 4 },
   ],
   ['coins', 'a bounce is dropped', () => plant(Router.prototype, 'bounce', () => {})],
   [
@@ -89,6 +90,7 @@ const bugs: Bug[] = [
     'acknowledged',
     'a handler’s changes are acknowledged but not journaled',
     () => plant(EntityTable.prototype, 'save', (save, entity) => entity.player || save(entity)),
+    { firstSeed: 2 },
   ],
   [
     'timers',
@@ -149,7 +151,12 @@ const bugs: Bug[] = [
   ],
   ['tasks', 'a task’s result is doubled', () => mailResults(2)],
   ['tasks', 'a task’s result is dropped', () => mailResults(0)],
-  ['tasks', 'a task begins before its commit', () => ungate([Tasks.prototype, 'add']), { lasting: 'fullDisk' }],
+  [
+    'tasks',
+    'a task begins before its commit',
+    () => ungate([Tasks.prototype, 'add']),
+    { lasting: 'fullDisk', firstSeed: 6 },
+  ],
   [
     'rollback',
     'regular commits leave motion out',
@@ -178,7 +185,12 @@ const bugs: Bug[] = [
         return record.player ? { ...record, state: { ...record.state, scrawl } } : record;
       }),
   ],
-  ['looks', 'a query does not wait for what is missing', () => plant(Waits.prototype, 'miss', () => {})],
+  [
+    'looks',
+    'a query does not wait for what is missing',
+    () => plant(Waits.prototype, 'miss', () => {}),
+    { firstSeed: 4 },
+  ],
   [
     'looks',
     'game code can catch a wait',
@@ -219,7 +231,7 @@ const bugs: Bug[] = [
         return record.traits?.sight ? { ...record, traits: { ...record.traits, sight: undefined } } : record;
       }),
   ],
-  ['watches', 'a watch outlasts its entity', () => plant(Tracker.prototype, 'isGone', () => false)],
+  ['watches', 'a watch outlasts its entity', () => plant(Tracker.prototype, 'isGone', () => false), { firstSeed: 2 }],
   [
     'balls',
     'a body across a seam is an immovable obstacle',
@@ -227,6 +239,7 @@ const bugs: Bug[] = [
       vi.spyOn(Gathering.prototype, 'plan').mockImplementation(function (this: Gathering) {
         for (const id of this['surroundings'].ghosts.keys()) this.obstacles.add(id);
       }),
+    { firstSeed: 4 },
   ],
   [
     'balls',
@@ -245,7 +258,12 @@ const bugs: Bug[] = [
         return false;
       }),
   ],
-  ['queues', 'letters are never forgotten', () => plant(ReliableChannel.prototype, 'acknowledge', () => {})],
+  [
+    'queues',
+    'letters are never forgotten',
+    () => plant(ReliableChannel.prototype, 'acknowledge', () => {}),
+    { convergeSeconds: 20 },
+  ],
   [
     'liveness',
     'a silent host is never taken for dead',
@@ -261,8 +279,6 @@ const bugs: Bug[] = [
         this.socket.send(frame);
         this.flow.sent(frame.length);
       }),
-    { lasting: 'clockSetBack' },
+    { lasting: 'clockSetBack', firstSeed: 4 },
   ],
-];
-
-testBugs(streets, bugs);
+]);

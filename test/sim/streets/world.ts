@@ -1,4 +1,4 @@
-// The simulator's world: a small one, with one of everything.
+// The world of `streets`: a small one, with one of everything.
 
 import { z } from 'zod';
 import { defineEntity, defineWorld, grid, yaw } from '../../../api/index.ts';

@@ -69,12 +69,12 @@ export const petMail = ({ stored }: Findings) =>
 /** A den that is not in use has no row anywhere, and one that was discarded no journal either. */
 export function forgotten({ stored, hosts }: Findings) {
   const names = new Set(stored.journals.map(({ name }) => name));
-  const { image } = stored.journals.find(({ name }) => name === 'mesh');
+  const image = stored.imageOf('mesh');
   return dens.flatMap((den) => {
     const keys = parts.map((part) => containerKey(instanceContainerId(den, part)));
     if (keys.some((key) => image.get('leases')?.get(key)?.host) && !image.get('scopes').get(den).discarded) return [];
     const hasAny = (rows) => [den, ...keys].some((key) => rows?.has(key));
-    const record = stored.journals.find(({ name }) => name === `i${containerKey(den).slice(1)}`);
+    const record = stored.imageOf(`i${containerKey(den).slice(1)}`);
     const journals = record ? [] : keys.flatMap((key) => [key, `p${key.slice(1)}`]).filter((name) => names.has(name));
     return [
       ...[...image].filter(([, rows]) => hasAny(rows)).map(([table]) => `rows in the coordinator's ${table}`),

@@ -6,6 +6,7 @@ import { storedWorld } from '../census.ts';
 import type { Player } from '../player.ts';
 import type { Run } from '../run.ts';
 import type { Findings } from '../scenario.ts';
+import { repeats } from '../tally.ts';
 
 export const secretOf = (pawn: string) => `secret of ${pawn}`;
 
@@ -54,7 +55,7 @@ export class Erasures {
     return [
       ...traces,
       ...[...this.#promised].filter((id) => !estates.includes(id)).map((id) => `the hook of ${id} has not run`),
-      ...estates.filter((id, index) => estates.indexOf(id) < index).map((id) => `the hook of ${id} ran twice`),
+      ...repeats(estates).map((id) => `the hook of ${id} ran twice`),
       ...stored.entities.filter(({ id }) => estates.includes(id)).map(({ id }) => `${id} has outlived its hook`),
       ...(estates.length > this.#asked ? [`${this.#asked} asks have erased ${estates.length} pawns`] : []),
       ...stored.all('erasures').map(() => 'an erasure has not ended'),

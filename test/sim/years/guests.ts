@@ -2,8 +2,7 @@
 
 import { connectOn } from '../../../client/connect.ts';
 import { sleep } from '../../../transport/clock/clock.ts';
-import { encodeClientMessage } from '../../../transport/wire/client-writer.ts';
-import { protocolVersion } from '../../../transport/wire/play-protocol.ts';
+import { hello } from '../../support/raw-client.ts';
 import type { LastingFault } from '../lasting.ts';
 import type { Run } from '../run.ts';
 import { world } from './game.ts';
@@ -12,7 +11,7 @@ export const clockSetAhead: LastingFault = {
   async start(run) {
     run.clockErrorMs = 86_400_000 * run.pick([366, 3650]);
     // Only a coordinator's clock, or one that a restart goes on from, becomes mesh time.
-    for (const { process } of run.mesh.hosts.values()) process.kill();
+    run.killAll();
     await sleep(run.mesh.clock, 100);
     for (let count = 0; count < 3; count++) run.addHost();
     run.clockErrorMs = 0;
@@ -33,11 +32,11 @@ export class Guest {
   /** Another guest's first login, which is given up halfway. A crash may then leave the pawn in its session's outbox. */
   async giveUp() {
     const { run } = this;
-    const hello = { protocol: protocolVersion, client: 'hasty', token: run.mesh.tokenFor('hasty'), resume: false };
+    const token = run.mesh.tokenFor('hasty');
     await sleep(run.mesh.clock, run.random() * 8000);
     const line = run.mesh.platform().dial(run.pickHost()?.node.name ?? '*', {
       opened() {
-        line.send(encodeClientMessage(['hello', hello]));
+        line.send(hello({ client: 'hasty', token }));
         run.mesh.clock.setTimeout(() => line.close(), run.pick([1, 10, 50, 200]));
       },
       message() {},

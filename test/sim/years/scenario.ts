@@ -43,6 +43,7 @@ class Farmer extends Player {
   }
 }
 
+/** Each player and the bank start with 10 coins, and an erased player's go to the bank. */
 function coins({ stored }: Findings) {
   const gain = stored.entities
     .filter(({ state }) => state?.coins !== undefined)

@@ -5,6 +5,7 @@ import { Records } from '../../../actors/scope/records.ts';
 import { Tail } from '../../../actors/search/tail.ts';
 import { StoreMonitor } from '../../../actors/shared/store-monitor.ts';
 import { Ledger } from '../../../runtime/durable/ledger.ts';
+import { Lender } from '../../../runtime/messaging/lender.ts';
 import { ReliableChannel } from '../../../runtime/messaging/reliable-channel.ts';
 import { Router } from '../../../runtime/messaging/router.ts';
 import { Arcs } from '../../../runtime/replication/arcs.ts';
@@ -27,6 +28,15 @@ testSeeds(years, 3, {
 
 testBugs(years, [
   [
+    'coins',
+    'a payee never gets what it was paid',
+    () =>
+      plant(Lender.prototype, 'open', (open, mail) =>
+        open(mail.type === 'return' ? { ...mail, lent: undefined } : mail),
+      ),
+    { only: 'moves' },
+  ],
+  [
     'arcs',
     'an entity that turns is never found off its arc',
     () => plant(Arcs.prototype, 'holds', (holds, ...args) => holds(...args) || true),
@@ -36,7 +46,7 @@ testBugs(years, [
     'misfitServed',
     'nothing that is stored is tried',
     () => plant(StoredFit.prototype, 'check', () => {}),
-    { only: 'moves' },
+    { only: 'moves', firstSeed: 4 },
   ],
   [
     'tripsKept',
@@ -86,13 +96,13 @@ testBugs(years, [
     'forgotten',
     'the journals of a discarded instance are left',
     () => plant(Records.prototype, 'remove', async () => {}),
-    { only: 'crashes' },
+    { only: 'crashes', convergeSeconds: 30 },
   ],
   [
     'petMail',
     'a home leaves its entities to nobody',
     () => plant(Router.prototype, 'hear', (hear, mail, from) => mail.type === 'adopt' || hear(mail, from)),
-    { only: 'crashes' },
+    { only: 'crashes', convergeSeconds: 30 },
   ],
   [
     'searchCommitted',

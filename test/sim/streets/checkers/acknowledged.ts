@@ -1,4 +1,4 @@
-const timesIn = (list, item) => list.filter((each) => each === item).length;
+import { timesIn } from '../../tally.ts';
 
 /** Each acknowledged command and ask is there, none is there twice, and commands are in the order sent. */
 export function acknowledged({ stored, players, marks }) {

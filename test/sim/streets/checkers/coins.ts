@@ -1,3 +1,4 @@
+import { timesIn } from '../../tally.ts';
 import { coinsOf, traderNames } from '../game.ts';
 import { streets } from '../world.ts';
 
@@ -13,7 +14,7 @@ export function coins({ stored }) {
   ]);
   const minted = owners.flatMap(coinsOf);
   return [...new Set([...minted, ...found])].flatMap((coin) => {
-    const times = found.filter((each) => each === coin).length;
+    const times = timesIn(found, coin);
     if (!minted.includes(coin)) return [`the coin ${coin} was never minted`];
     return times === 1 ? [] : [`the coin ${coin} is in ${times} places`];
   });

@@ -1,3 +1,5 @@
+import { timesIn } from '../../tally.ts';
+
 /** The accounts held 0 at each audit and at the end, a player's deal was made if and only if it was acknowledged, and no loan is left. */
 export function loans({ stored, players }) {
   const total = stored.entities.reduce((sum, { serverState }) => sum + (serverState?.gold ?? 0), 0);
@@ -5,7 +7,7 @@ export function loans({ stored, players }) {
   const wrong = players.flatMap(({ identity, deals }) => {
     const made = stored.ofKind('player').find(({ player }) => player.identity === identity)?.serverState.deals ?? [];
     return [...deals].flatMap(([name, wasMade]) => {
-      const times = made.filter((each) => each === name).length;
+      const times = timesIn(made, name);
       return times > 1 || (wasMade !== undefined && times !== Number(wasMade))
         ? [`${name} was made ${times} times`]
         : [];

@@ -14,7 +14,7 @@ export const storeOldBanks = (store, dueAt: number) =>
 
 /** Each stored bank is in its shard of today, no fresh one has taken its place, and its timer has fired. */
 export function migration({ stored }) {
-  const { image } = stored.journals.find(({ name }) => name === 'mesh');
+  const image = stored.imageOf('mesh');
   const places = formerShardKeys.flatMap((key) => image.get('places')?.get(key) ?? []);
   if (places.length === 0) return [];
   return [

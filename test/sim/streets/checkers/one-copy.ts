@@ -1,15 +1,14 @@
+import { repeats } from '../../tally.ts';
 import { tradersPerContainer } from '../game.ts';
 import { parties } from '../world.ts';
-
-const repeats = (names) => names.filter((name, index) => names.indexOf(name) !== index);
 
 /** Holds at every moment, even in the middle of a fault. */
 export const doubled = ({ stored }) =>
   [
-    ...repeats(stored.entities.map(({ id }) => id)),
-    ...repeats(['trader', 'crate', 'cart'].flatMap(stored.ofKind).map(({ state }) => state.name)),
-    ...repeats(stored.ofKind('player').map(({ player }) => player.identity)),
-    ...repeats(stored.ofKind('pet').map(({ state }) => state.owner)),
+    ...repeats<string>(stored.entities.map(({ id }) => id)),
+    ...repeats<string>(['trader', 'crate', 'cart'].flatMap(stored.ofKind).map(({ state }) => state.name)),
+    ...repeats<string>(stored.ofKind('player').map(({ player }) => player.identity)),
+    ...repeats<string>(stored.ofKind('pet').map(({ state }) => state.owner)),
   ].map((name) => `${name} exists twice`);
 
 /** There is exactly one of each trader, crate and cart, each player's pawn and each pawn's pet. */

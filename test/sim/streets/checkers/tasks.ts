@@ -1,3 +1,5 @@
+import { timesIn } from '../../tally.ts';
+
 /**
  * Each task that a trader asked for ran, always with the same key, and its result was applied once. None began whose
  * asking was then rolled back. `audits` has the keys of each that began.
@@ -11,7 +13,7 @@ export function tasks({ stored, audits }) {
     const results = [...auditsAnswered, ...waiting];
     for (const number of new Set([...auditsAsked, ...results])) {
       const name = `${state.name} ${number}`;
-      const times = results.filter((each) => each === number).length;
+      const times = timesIn(results, number);
       if (auditsAsked.includes(number)) asked.add(name);
       if (times !== 1) faults.push(`the result of the audit ${name} was applied ${times} times`);
       else if (!audits.has(name)) faults.push(`the audit ${name} has a result, but never ran`);
