@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
+import { tether } from '../support/tether.ts';
 import { until } from '../support/until.ts';
-import { tether } from './tether.ts';
 
 function run(...args: string[]) {
   const child = tether(spawn(process.execPath, ['--import', 'tsx', ...args], { stdio: ['ignore', 'pipe', 'pipe'] }));
@@ -30,7 +30,7 @@ test('a paused child does not outlive a harness that is killed', async () => {
     '--input-type=module',
     '--eval',
     `import { spawn } from 'node:child_process';
-     import { tether } from ${JSON.stringify(new URL('tether.ts', import.meta.url).href)};
+     import { tether } from ${JSON.stringify(new URL('../support/tether.ts', import.meta.url).href)};
      const child = tether(spawn('sleep', ['60'], { stdio: ['ignore', 'inherit', 'ignore'] }));
      child.kill('SIGSTOP');
      console.log('paused');`,

@@ -1,14 +1,6 @@
-import { type ChildProcess, execFile, spawn } from 'node:child_process';
-import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
+import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { tether } from './tether.ts';
-
-const cli = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-const maxLogLength = 16_384;
-
-/** Without SEAMLINE_NATS and its like, which would point these processes at somebody's real mesh. */
-const env = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('SEAMLINE_')));
+import { SeamlineProcess } from '../support/processes.ts';
 
 export interface Ending {
   /** Null if a signal ended it. */
@@ -17,17 +9,7 @@ export interface Ending {
   readonly output: string;
 }
 
-function launch(args: readonly string[], onLine: (line: string) => void) {
-  const child = tether(spawn(process.execPath, [cli, ...args], { env: env(), stdio: ['ignore', 'pipe', 'pipe'] }));
-  let output = '';
-  for (const input of [child.stdout, child.stderr]) {
-    createInterface({ input }).on('line', (line) => {
-      output = `${output}${line}\n`.slice(-maxLogLength);
-      onLine(line);
-    });
-  }
-  return { child, ended: new Promise<Ending>((resolve) => child.once('close', (code) => resolve({ code, output }))) };
-}
+const endingOf = async (run: SeamlineProcess): Promise<Ending> => ({ code: await run.exited, output: run.output });
 
 function isRunning(pid: number): boolean {
   try {
@@ -38,7 +20,7 @@ function isRunning(pid: number): boolean {
 }
 
 /** Runs the built `seamline` command to its end. */
-export const seamline = (...args: string[]): Promise<Ending> => launch(args, () => {}).ended;
+export const seamline = (...args: string[]): Promise<Ending> => endingOf(new SeamlineProcess(args));
 
 /** One `seamline host` process. Its name and port outlast a restart. */
 export class HostProcess {
@@ -48,7 +30,7 @@ export class HostProcess {
   /** Told when the host ends without having been asked to. */
   onCrash: (ending: Ending) => void = () => {};
   readonly #args: readonly string[];
-  #running: { child: ChildProcess; ended: Promise<Ending> } | undefined;
+  #running: SeamlineProcess | undefined;
   #isEnding = false;
   /** With `--hosts`: the ids of the processes that it has said are there. */
   readonly #pids = new Map<string, number>();
@@ -67,13 +49,14 @@ export class HostProcess {
     this.#isEnding = false;
     this.#pids.clear();
     return new Promise((resolve, reject) => {
-      this.#running = launch(this.#args, (line) => {
+      this.#running = new SeamlineProcess(this.#args);
+      this.#running.onLine((line) => {
         const [, name, pid] = /The host (\S+) has joined, as process (\d+)/.exec(line) ?? [];
         if (name) this.#pids.set(name, Number(pid));
         if (line.includes(' is serving')) resolve();
         else this.onLine(line);
       });
-      void this.#running.ended.then((ending) => {
+      void endingOf(this.#running).then((ending) => {
         this.#running = undefined;
         if (!this.#isEnding) this.onCrash(ending);
         reject(new Error(`The host ${this.name} ended with ${ending.code} before it served:\n${ending.output}`));
@@ -84,16 +67,15 @@ export class HostProcess {
   /** From now on it may end by itself, as after a patch. Resolves once it has. */
   async ending(): Promise<Ending | undefined> {
     this.#isEnding = true;
-    return this.#running?.ended;
+    return this.#running && endingOf(this.#running);
   }
 
   /** Resolves once the process is gone. */
   async end(signal: 'SIGKILL' | 'SIGTERM'): Promise<Ending | undefined> {
-    this.#isEnding = true;
     // One that was left paused would never notice that its supervisor has gone.
     for (const name of this.hostNames) this.signalHost(name, 'SIGCONT');
     this.signal(signal);
-    return this.#running?.ended;
+    return this.ending();
   }
 
   /** With `--hosts`: those that have joined, and whose processes are still there. */
@@ -103,7 +85,7 @@ export class HostProcess {
   }
 
   signal(signal: NodeJS.Signals): void {
-    this.#running?.child.kill(signal);
+    this.#running?.signal(signal);
   }
 
   signalHost(name: string, signal: NodeJS.Signals): void {
@@ -119,7 +101,7 @@ export class HostProcess {
   }
 
   async residentBytes(): Promise<number> {
-    const { stdout } = await promisify(execFile)('ps', ['-o', 'rss=', '-p', String(this.#running!.child.pid)]);
+    const { stdout } = await promisify(execFile)('ps', ['-o', 'rss=', '-p', String(this.#running!.pid)]);
     return Number(stdout) * 1024;
   }
 }

@@ -14,7 +14,7 @@ export const onBus = (change) => (adapters, host) => ({
 export const onStore = (change) => (adapters, host) => ({
   ...adapters,
   store: {
-    ...bound(adapters.store, ['append', 'last', 'read', 'trim', 'list', 'close']),
+    ...bound(adapters.store, ['append', 'last', 'read', 'trim', 'remove', 'list', 'close']),
     ...change(adapters.store, { host, clock: adapters.clock }),
   },
 });

@@ -4,9 +4,9 @@ import { cp, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { connect } from 'nats';
-import { tether } from '../cluster/tether.ts';
 import { freePorts } from './free-port.ts';
 import { natsProgram } from './nats-program.ts';
+import { tether } from './tether.ts';
 import { until } from './until.ts';
 
 export interface NatsSetup {

@@ -1,13 +1,13 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { tether } from './tether.ts';
 
 const root = fileURLToPath(new URL('../../', import.meta.url));
 const maxOutputLength = 65_536;
 
-const children = new Set<ChildProcess>();
-process.on('exit', () => {
-  for (const child of children) child.kill('SIGKILL');
-});
+/** Without SEAMLINE_NATS and its like, which would point these processes at somebody's real mesh. */
+const inherited = () => Object.entries(process.env).filter(([name]) => !name.startsWith('SEAMLINE_'));
 
 /** One run of the built `seamline` command, from the repository's root. */
 export class SeamlineProcess {
@@ -20,23 +20,17 @@ export class SeamlineProcess {
   constructor(args: readonly string[], env: Readonly<Record<string, string>> = {}) {
     const child = spawn(process.execPath, ['dist/cli/main.js', ...args], {
       cwd: root,
-      env: { ...process.env, NO_COLOR: '1', ...env },
+      env: { ...Object.fromEntries(inherited()), NO_COLOR: '1', ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
-    this.#child = child;
-    children.add(child);
+    this.#child = tether(child);
     for (const stream of [child.stdout, child.stderr]) {
       stream.setEncoding('utf8').on('data', (text: string) => {
         this.#output = (this.#output + text).slice(-maxOutputLength);
         for (const look of this.#onOutput) look();
       });
     }
-    this.exited = new Promise((resolve, reject) => {
-      child.once('error', reject).once('close', (code) => {
-        children.delete(child);
-        resolve(code);
-      });
-    });
+    this.exited = new Promise((resolve, reject) => child.once('error', reject).once('close', resolve));
   }
 
   get pid(): number {
@@ -46,6 +40,10 @@ export class SeamlineProcess {
   /** The end of what it printed, on both streams. */
   get output(): string {
     return this.#output;
+  }
+
+  onLine(take: (line: string) => void): void {
+    for (const input of [this.#child.stdout!, this.#child.stderr!]) createInterface({ input }).on('line', take);
   }
 
   /** Waits for a line. If the process ends first or stays silent, the error has what it did print. */

@@ -11,9 +11,9 @@ import { Journal } from '../../transport/store/journal.ts';
 import { openLmdbStore } from '../../transport/store/lmdb-store.ts';
 import type { Progress } from '../../transport/store/moment.ts';
 import type { Store } from '../../transport/store/store.ts';
-import { tether } from '../cluster/tether.ts';
 import { type NatsCluster, startNats } from '../support/nats.ts';
 import { tempFolder } from '../support/temp-folder.ts';
+import { tether } from '../support/tether.ts';
 import { until } from '../support/until.ts';
 
 let nats: NatsCluster;
