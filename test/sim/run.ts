@@ -299,9 +299,11 @@ export class Run {
     const status = await this.ask('mesh', 'sys.describe');
     const entities: any[] = [];
     const quarantined: string[] = [];
-    for (const { id, state } of status?.value.containers ?? []) {
+    for (const { id, state, pieces } of status?.value.containers ?? []) {
       if (state === 'Quarantined') quarantined.push(id);
-      if (state === 'Unloaded' || state === 'Quarantined' || id.startsWith('#')) continue;
+      // A piece can stay loaded when its whole has unloaded.
+      const isUnloaded = state === 'Unloaded' && pieces.every((piece) => piece.state === 'Unloaded');
+      if (isUnloaded || state === 'Quarantined' || id.startsWith('#')) continue;
       const answer = await this.ask(`container/${id}`, 'sys.entities');
       if (!answer) return { quarantined };
       entities.push(...answer.value);
