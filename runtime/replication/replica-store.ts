@@ -10,14 +10,14 @@ import { ChangeLog } from './change-log.ts';
 import { type Emitted, handoverSeconds } from './packet.ts';
 import type { Replica } from './replica.ts';
 import type { StreamReplica } from './stream-replica.ts';
-import { copyTrack, haltedAt, haltTick, tangentAt, type Track, unitsPerMetre } from './track.ts';
+import { copyTrack, haltedAt, tangentAt, type Track, unitsPerMetre } from './track.ts';
 
 /** For one that a snapshot no longer has, which may have left in the packets that were missed. */
 const missingSeconds = 1;
 const lineLength = 8;
 
 interface Lost {
-  readonly atTick: number;
+  readonly haltTick: number;
   readonly untilTick: number;
   readonly to: ActorKey | undefined;
 }
@@ -158,7 +158,7 @@ export class ReplicaStore {
   }
 
   /** It has left its stream. If it may enter another here, it stays a while, so that a handover is not a despawn. */
-  lose(replica: Replica, to: ActorKey | undefined, tick: number): void {
+  lose(replica: Replica, to: ActorKey | undefined, tick: number, haltTick: number): void {
     if (replica.slot < 0) return;
     const isFollowed = this.followed.has(replica.id) || (this.watched.has(replica.id) && !replica.kind.keyed);
     const awaited =
@@ -166,7 +166,8 @@ export class ReplicaStore {
     if (!awaited || (to !== undefined && isSessionKey(to))) return this.remove(replica);
     const seconds = to === undefined && !isFollowed ? missingSeconds : handoverSeconds;
     replica.isLost = true;
-    this.#lost.set(replica, { atTick: tick, untilTick: tick + seconds * this.world.tickRate, to });
+    this.#lost.set(replica, { haltTick, untilTick: tick + seconds * this.world.tickRate, to });
+    if (tick >= haltTick) this.#halt(replica, haltTick);
   }
 
   /** The slot lasts to the end of the frame, for the entity's last state and events, or for a replica that revives it. */
@@ -182,9 +183,8 @@ export class ReplicaStore {
 
   beginFrame(tick: number): void {
     for (const stream of this.streams.values()) stream.age(tick);
-    for (const [replica, { atTick, untilTick }] of this.#lost) {
-      const haltAt = haltTick(atTick, this.world.tickRate);
-      if (tick >= haltAt && !replica.track.isStill) this.steer(replica, haltedAt(replica.track, haltAt));
+    for (const [replica, { haltTick, untilTick }] of this.#lost) {
+      if (tick >= haltTick) this.#halt(replica, haltTick);
       if (tick > untilTick) this.remove(replica);
     }
   }
@@ -252,6 +252,10 @@ export class ReplicaStore {
     lines[at + 4] = track.dy / unitsPerMetre;
     lines[at + 5] = track.dz / unitsPerMetre;
     lines[at + 6] = track.tick;
+  }
+
+  #halt(replica: Replica, tick: number): void {
+    if (!replica.track.isStill) this.steer(replica, haltedAt(replica.track, tick));
   }
 
   #stopWaiting(replica: Replica): void {

@@ -10,11 +10,14 @@ import type { Place } from '../topology/place.ts';
 import type { Blow, Entered, News, Packet, PacketHeader } from './packet.ts';
 import type { ReplicaStore } from './replica-store.ts';
 import { Replica } from './replica.ts';
-import { coastSeconds, haltedAt, haltTick } from './track.ts';
+import { haltedAt, haltTick } from './track.ts';
 import { Transit } from './transit.ts';
 
 /** A container that stays silent in mid-motion for this long is not coming back soon, and its entities vanish. */
 const abandonSeconds = 15;
+
+/** Tracks are carried forward over this much of a packet's lateness, and no more. After a pause, it can be minutes old. */
+const maxLateSeconds = 1;
 
 /** Besides those of the last packet that had any. */
 const keptBlows = 64;
@@ -54,6 +57,8 @@ export class StreamReplica {
   });
   #griddedTick = 0;
   #number = 0;
+  /** Where its entities stop, unless another packet comes. */
+  #haltTick = 0;
   #halted = false;
 
   constructor(
@@ -100,6 +105,9 @@ export class StreamReplica {
     this.#number = header.number;
     this.tick = header.tick;
     this.heardAtTick = nowTick;
+    const { tickRate } = this.replicas.world;
+    const lastHaltTick = this.#haltTick;
+    this.#haltTick = haltTick(Math.min(nowTick, header.tick + Math.ceil(maxLateSeconds * tickRate)), tickRate);
     this.transit.hear(header, news, nowTick);
     this.replicas.packets++;
     this.#grids.invalidate();
@@ -116,17 +124,16 @@ export class StreamReplica {
       replicas.tell(replica, tracks.read(replica.told));
     }
     if (entered) for (const replica of entered) replicas.offer(replica);
-    if (replaced) for (const replica of replaced) replicas.lose(replica, undefined, nowTick);
+    if (replaced) for (const replica of replaced) replicas.lose(replica, undefined, nowTick, lastHaltTick);
     if (news) this.#applyNews(news, nowTick);
+    this.age(nowTick);
   }
 
-  /** Stops entities from coasting on through walls while their container is silent. */
+  /** Stops entities from coasting on through walls while their container is silent, or its packets are very late. */
   age(nowTick: number): void {
-    const silentSeconds = (nowTick - this.heardAtTick) / this.replicas.world.tickRate;
-    if (!this.moving || silentSeconds <= coastSeconds) return;
-    if (silentSeconds > abandonSeconds) return this.clear();
-    if (!this.#halted)
-      this.#retrack((replica) => haltedAt(replica.told, haltTick(this.heardAtTick, this.replicas.world.tickRate)));
+    if (!this.moving || nowTick < this.#haltTick) return;
+    if (nowTick - this.heardAtTick > abandonSeconds * this.replicas.world.tickRate) return this.clear();
+    if (!this.#halted) this.#retrack((replica) => haltedAt(replica.told, this.#haltTick));
     this.#halted = true;
   }
 
@@ -169,7 +176,7 @@ export class StreamReplica {
       const replica = this.bySlot[slot];
       this.bySlot[slot] = undefined;
       this.bodies.delete(replica!);
-      if (replica && to) replicas.lose(replica, to, nowTick);
+      if (replica && to) replicas.lose(replica, to, nowTick, this.#haltTick);
       else if (replica) replicas.remove(replica);
       if (to && replica?.gone) this.transit.dropped(to, this.tick);
     }

@@ -15,10 +15,13 @@ const resumedTick = 100;
 /** Five ticks of trust, and the one that finds it has run out. */
 const haltedPosition = [6, 0, 0];
 
-test.each([
+const cases = [
   ['whose stream is silent', {}],
   ['that is between two streams', { left: [[0, 'east']] }],
-])('a replica %s does not coast through a pause', (_, news) => {
+] as const;
+
+/** A host that takes the walker's snapshot of tick 0 at its own `tick`. */
+function hearing(tick: number, news) {
   const replicas = new ReplicaStore(world, () => false);
   const stream = new StreamReplica({ center: [0, 0, 0], layer: 0 } as any, replicas);
   replicas.streams.set('west' as any, stream);
@@ -29,9 +32,25 @@ test.each([
     tracks: { next: () => slots.pop() ?? -1, read: () => startTrack(poses, 0, 0, dt, false) },
     readNews: () => ({ entered: [[0, 'walker:a', 0, {}, {}, 'normal']], ...news }),
   };
-  stream.apply(packet, 0);
+  stream.apply(packet, tick);
+  return { replicas, stream, position: () => replicas.find('walker:a')!.positionAt(resumedTick) };
+}
+
+test.each(cases)('a replica %s does not coast through a pause', (_, news) => {
+  const { replicas, position } = hearing(0, news);
   replicas.beginFrame(resumedTick);
-  expect(replicas.find('walker:a')!.positionAt(resumedTick)).toEqual(haltedPosition);
+  expect(position()).toEqual(haltedPosition);
+});
+
+test.each(cases)('a replica %s coasts for a second more if its packet has waited out the pause', (_, news) => {
+  expect(hearing(resumedTick, news).position()).toEqual([haltedPosition[0] + world.tickRate, 0, 0]);
+});
+
+test('a replica that the first snapshot after a pause lacks has not coasted through it', () => {
+  const { stream, position } = hearing(0, {});
+  const header = { type: 'snapshot', number: 9, tick: resumedTick, moving: false };
+  stream.apply({ header, tracks: { next: () => -1 }, readNews: () => ({}) } as any, resumedTick);
+  expect(position()).toEqual(haltedPosition);
 });
 
 test('an entity that waits for its handover is not published as coasting through a pause', () => {
