@@ -3,6 +3,7 @@ import { attempt, failure, type Outcome, quote, SeamlineError } from '../../runt
 import { limits } from '../../runtime/base/limits.ts';
 import { checkFields } from '../../runtime/base/value.ts';
 import type { Ledger, Table } from '../../runtime/durable/ledger.ts';
+import { clockToleranceMs } from '../../runtime/placement/horizon.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import type { Ask, EraseOrder } from '../../runtime/simulation/signal.ts';
 import type { HostContext } from '../shared/host-context.ts';
@@ -20,6 +21,8 @@ interface Asked {
 const repeatMs = 250;
 /** So many sessions are worked on at once, and the sweep adds to them only while there are fewer. */
 const atOnce = 256;
+/** As `erasedAt`. A client may log in between an order and its taking effect, and is erased too. */
+const underWay = Number.MAX_SAFE_INTEGER;
 
 /** Sees each erasure through. A session has no lease, so after a crash nothing else would start it again. */
 export class Erasures {
@@ -96,9 +99,12 @@ export class Erasures {
   }
 
   end(key: ActorKey, at: number, outcome: Outcome): void {
-    if (this.#orders.get(key)?.at !== at) return;
+    const order = this.#orders.get(key);
+    if (order?.at !== at) return;
     this.leader.archive.strays.watch();
     this.#orders.delete(key);
+    if (order.reason === 'asked' && !this.#isAnyAsked)
+      this.leader.tables.flags.set('erasedAt', this.context.time.now() + clockToleranceMs);
     this.#due.delete(key);
     for (const [ticket, reply] of this.#waiting.get(key) ?? []) {
       this.#asks.set(ticket, { ...this.#asks.get(ticket)!, outcome });
@@ -109,6 +115,11 @@ export class Erasures {
 
   stop(): void {
     this.#sweep.stop();
+  }
+
+  get #isAnyAsked(): boolean {
+    for (const { reason } of this.#orders.rows.values()) if (reason === 'asked') return true;
+    return false;
   }
 
   #take(ticket: string, key: ActorKey, payload: unknown): void {
@@ -133,7 +144,7 @@ export class Erasures {
 
   #order(key: ActorKey, order: EraseOrder): void {
     this.#orders.set(key, order);
-    if (order.reason === 'asked') this.leader.tables.flags.set('erasedAt', order.at);
+    if (order.reason === 'asked') this.leader.tables.flags.set('erasedAt', underWay);
     this.#due.delete(key);
     this.leader.ledger.afterCommit(() => this.#orders.get(key) === order && this.#send(key));
   }

@@ -49,7 +49,7 @@ export class SessionWork {
   /** The client that is to be told of its player's erasure. */
   #dismissed: PlayerConnection | undefined;
   #activity: Activity | undefined;
-  /** A first login waits to hear about the instance that `firstJoin` named. */
+  /** A login with no account waits to hear of the instance that `firstJoin` named, or of erasures. */
   #isLoginDue = false;
   #unfencedAt = 0;
 
@@ -131,6 +131,8 @@ export class SessionWork {
     const login = this.#login;
     const loaded = this.#loaded;
     assert(login && loaded, 'a session logs a client in only after it has claimed its journal');
+    this.#isLoginDue = false;
+    this.context.expectant.delete(this);
     const { state, latestStart } = loaded;
     const { connection, identity, client, resume } = login;
     const refuse = (reason: 'Replaced' | 'Kicked' | 'Erased' | 'ServerError', message: string): void => {
@@ -140,15 +142,17 @@ export class SessionWork {
     };
     if (this.#isOutdated(login, latestStart)) return refuse('Replaced', replaced);
     // With no erasure since it began, the store has gone back to before its first login, and it may play on.
-    if (resume && !state.account && login.began <= this.context.placement.erasedAt) return refuse('Erased', erased);
+    const { placement } = this.context;
+    const isOrphan = resume && !state.account;
+    if (isOrphan && login.began <= placement.erasedAt) return refuse('Erased', erased);
     if (resume && state.account?.client === client && state.account.kicked !== undefined)
       return refuse('Kicked', state.account.kicked);
     const start = startAfter(login, latestStart);
     const isAnother = state.account?.client !== client;
     try {
-      this.#isLoginDue = !loaded.logIn(login, start);
+      // This host may have missed an erasure. The coordinator's answer about a new key follows all earlier news.
+      this.#isLoginDue = (isOrphan && !placement.knowsKey(this.key)) || !loaded.logIn(login, start);
       if (this.#isLoginDue) return void this.context.expectant.add(this);
-      this.context.expectant.delete(this);
     } catch (error) {
       this.context.reportError(address('session', identity), 'The login failed', error);
       return refuse('ServerError', "The server could not make or load the pawn. The server's log says why.");

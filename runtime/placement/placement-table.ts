@@ -42,7 +42,7 @@ export class PlacementTable {
   readonly places: SheetTable<PlaceRow>;
   readonly scopes: SheetTable<ScopeRow>;
   readonly secrets: SheetTable<string>;
-  /** `erasedAt` is the mesh time of the latest order to erase a player. `runTime` is what guests expire by. */
+  /** `erasedAt` is a little after the last erasure that was asked for. `runTime` is what guests expire by. */
   readonly flags: SheetTable<true | number>;
   /** The scope of each container that has always-relevant entities. */
   readonly alwaysRelevant: SheetTable<string>;

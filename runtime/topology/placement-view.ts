@@ -87,7 +87,7 @@ export class PlacementView {
     return this.#table('doors');
   }
 
-  /** When a player was last ordered to be erased, in mesh time. */
+  /** No client that began to log in after this mesh time has had its player erased. */
   get erasedAt(): number {
     return this.#table<number>('flags').get('erasedAt') ?? 0;
   }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { storedWorld } from '../sim/census.ts';
-import { onClock } from '../support/faults.ts';
+import { deafToOrders, onClock } from '../support/faults.ts';
 import { as } from '../support/hall.ts';
 import { meshOf } from '../support/mesh.ts';
 import { journalsWith } from '../support/traces.ts';
@@ -135,6 +135,21 @@ test('a client that was cut off when its player was erased does not bring it bac
   expect((await mesh.settle(client.closed)).reason).toBe('Erased');
   await mesh.run(7);
   expect(await sessions(mesh)).toEqual([]);
+});
+
+test('nor does it through a host that has not heard of the erasure', async () => {
+  const deaf = new Set<string>();
+  const mesh = await meshOf(game(), { wrap: deafToOrders((host) => deaf.has(host)) });
+  const { client, lines } = await mesh.wire({ identity: 'annabel', url: 'host-2', latencyMs: 900 });
+  await mesh.move('f-0-0', 'host-1');
+  deaf.add('host-2');
+  lines[0].close();
+  await erase(mesh);
+  await mesh.run(5);
+  deaf.clear();
+  await mesh.run(15);
+  expect([client.status, await sessions(mesh)]).toEqual(['closed', []]);
+  expect((await client.closed).reason).toBe('Erased');
 });
 
 test.each([1, 3, 5, 12])('an erasure ends, unasked and once, though every host dies after %i ticks', async (ticks) => {

@@ -1,8 +1,7 @@
 // A host that has yet to hear of a new container or piece would not look into it. So no entity may go there before it has.
 
 import { expect, test } from 'vitest';
-import { subjects } from '../../transport/bus/subjects.ts';
-import { onBus } from '../support/faults.ts';
+import { deafToOrders } from '../support/faults.ts';
 import { middle, townBox, townOf } from './town.ts';
 
 /** Sixteen stones in the town, and a walker who counts them from a hill whose host can be made deaf to the coordinator. */
@@ -10,13 +9,7 @@ async function lookout() {
   const hill = { id: 'hill', center: [middle[0] + 80, 0, middle[2]], size: [32, 40, 32] };
   const seen = new Set<number>();
   const line = { isDeaf: false };
-  const wrap = onBus((bus, { host }) => ({
-    subscribe: (subject, take) =>
-      bus.subscribe(subject, (...message) => {
-        const isOrder = subject.startsWith(subjects.host(''));
-        if (!(line.isDeaf && host === 'host-3' && isOrder)) take(...message);
-      }),
-  }));
+  const wrap = deafToOrders((host) => line.isDeaf && host === 'host-3');
   const costOf = (self) => (seen.add(self.near('stone', 200).length), 0);
   const mesh = await townOf({ hosts: 3, wrap, costOf, world: { containers: [townBox, hill] } });
   await mesh.crowd({ kind: 'stone' });

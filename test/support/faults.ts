@@ -1,5 +1,7 @@
 // Ways to get between a virtual host and its clock, bus or store, for `meshOf`'s `wrap`.
 
+import { subjects } from '../../transport/bus/subjects.ts';
+
 const bound = (object, methods) => Object.fromEntries(methods.map((method) => [method, object[method].bind(object)]));
 
 /** `change(bus, context)` gives the methods to replace. */
@@ -34,4 +36,13 @@ export const lateStreams = (from, delay) =>
       host === from && delay.ms > 0 && subject.startsWith('entity.stream')
         ? clock.setTimeout(() => bus.publish(subject, bytes), delay.ms)
         : bus.publish(subject, bytes),
+  }));
+
+/** While `isDeaf(host)`, it loses what is sent to it alone, such as the coordinator's feed. It still hears heartbeats. */
+export const deafToOrders = (isDeaf) =>
+  onBus((bus, { host }) => ({
+    subscribe: (subject, take) =>
+      bus.subscribe(subject, (...message) => {
+        if (!subject.startsWith(subjects.host('')) || !isDeaf(host)) take(...message);
+      }),
   }));
