@@ -49,6 +49,8 @@ export class ContainerWork {
   #loaded: LoadedContainer | undefined;
   #preparing: News['preparing'];
   #spentMs = 0;
+  /** While the old owner may still run, this one must not tell a later owner that the container is free. */
+  #awaitsRelease: boolean;
 
   constructor(
     private readonly context: ContainerContext,
@@ -58,6 +60,7 @@ export class ContainerWork {
   ) {
     this.epoch = lease.epoch;
     this.isPlannedMove = lease.from !== undefined && !context.detector.isDead(lease.from);
+    this.#awaitsRelease = this.isPlannedMove;
     this.contentLimitMs = Math.min(contentLimit.maxMs, contentLimit.firstMs * 2 ** (lease.setbacks ?? 0));
     this.#journal = context.journals.open(place.key);
     this.#stream = new StreamPublisher(context, place.key);
@@ -148,6 +151,7 @@ export class ContainerWork {
   }
 
   async claim(): Promise<void> {
+    this.#awaitsRelease = false;
     await this.#journal.claim(this.epoch);
     this.#stream.generation = this.#journal.generation;
     if (this.#journal.isNew && this.context.placement.instances.has(this.place.scopeKey)) await this.#confirmLease();
@@ -250,7 +254,7 @@ export class ContainerWork {
     this.context.guard(`Stopping ${this.actor.id}`, () => this.#loaded?.halt());
     if (error === undefined && reason !== undefined && reason !== 'stuck') {
       if (this.#loaded?.isReleased) this.#loaded.closeStream();
-      this.context.send(this.place.key, { type: 'yielded', epoch: this.epoch });
+      if (!this.#awaitsRelease) this.context.send(this.place.key, { type: 'yielded', epoch: this.epoch });
     } else if (error !== undefined && !(error instanceof Fenced)) {
       const cause = faultOf(error) === 'crashed' ? error : undefined;
       this.context.report('error', this.actor.id, `It has stopped: ${messageOf(error)}`, cause);

@@ -157,7 +157,8 @@ export class LeaseReconciler implements StatusSource {
       if (lease.host === id) {
         // Another host may have claimed the journal between the two leases.
         held.actor.send({ type: 'drain', reason: 'move' });
-      } else if (lease.from !== id || !held.isRunning) {
+      } else if (lease.from === undefined || !held.isRunning) {
+        // One that runs goes on until a planned move asks for it, even if the coordinator had yet to hear that it runs here.
         held.actor.send({ type: lease.from === id ? 'drain' : 'fenced', reason: 'move' });
       }
       return;
