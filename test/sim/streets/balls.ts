@@ -57,7 +57,8 @@ export function ballRules(stage: { isHalted(): boolean; fail(fault: string): voi
         serverState.last = along;
       }
       if (stage.isHalted()) {
-        if (speed === 0) return self.sleep();
+        // Two that touch give each other a rounding error on every tick.
+        if (speed < 1e-9) return self.sleep();
         self.velocity = [0, up, 0];
         serverState.last = 0;
         return;

@@ -1,3 +1,6 @@
+/** A storm that passes every limit has nowhere else to go. A wait in vain fails the run unless a lasting fault explains it. */
+const isExcused = ({ message, reason }) => message === 'pest.echo' || reason.includes('in vain for');
+
 /** Nothing is left waiting: no letter, parked message, task, command, dead letter or quarantine. */
 export function queues({ stored, players, isRetired, quarantined }) {
   const running = stored.entities.filter(({ isOffline, at }) => !isOffline && !isRetired(at));
@@ -5,8 +8,7 @@ export function queues({ stored, players, isRetired, quarantined }) {
     letters: stored.all('outbox').length,
     'parked messages': stored.all('away').flatMap(({ parked = [] }) => parked).length,
     tasks: stored.all('tasks').length,
-    // A storm that passes every limit has nowhere else to go.
-    'dead letters': stored.all('dead').filter(({ message }) => message !== 'pest.echo').length,
+    'dead letters': stored.all('dead').filter((letter) => !isExcused(letter)).length,
     'waiting messages': running.flatMap(({ pending = [] }) => pending).filter(({ name }) => name !== 'yearly').length,
     'quarantined containers': quarantined.length,
     teleports: running.filter(({ traits }) => traits?.goal).length,
