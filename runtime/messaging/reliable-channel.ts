@@ -378,6 +378,8 @@ export class ReliableChannel<Envelope extends object> {
       if (!withheldFrom || this.unacknowledged > 0) return;
       this.#withheldFrom = undefined;
       for (const [to, peer] of withheldFrom) this.#sendAck(to, peer);
+      // A farewell to a peer that has forgotten this session may have been withheld too.
+      this.part((key) => !this.#peers.get(key)!.isMet);
     }, false);
   }
 

@@ -107,6 +107,27 @@ test('a session with mail to deliver says no farewell to the container whose res
   expect(farewells()).toEqual(['a', 'b']);
 });
 
+test('a session that had to hold back its last farewell says it once its mail is delivered', () => {
+  const { channel, sent, commit } = endOf(sessionKey('ann'));
+  const ack = (from, number, more = {}) => {
+    channel.acknowledge({ type: 'receipt', from, applied: number, committed: number, stamp: 1, ...more });
+    commit();
+    commit();
+  };
+  const farewells = () => sent.filter(({ letters }) => letters?.[0].type === 'farewell').map(({ to }) => to);
+  const hear = (first) =>
+    channel.receive({ type: 'mail', from: 'a', tick: 0, floor: 0, stamp: 1, first, letters: [{ count: first }] });
+  hear(1);
+  channel.part();
+  hear(2);
+  channel.write('b', { count: 1 });
+  commit();
+  ack('a', 1, { hasForgotten: true });
+  expect(farewells()).toEqual(['a']);
+  ack('b', 1);
+  expect(farewells()).toEqual(['a', 'a']);
+});
+
 test.each([
   ['is sent if the coordinator lists it', true],
   ['comes back if the coordinator does not', false],
