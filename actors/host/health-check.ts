@@ -41,7 +41,8 @@ export class HealthCheck {
     if (!exclusive && (isAlone || isDeaf)) actor.send({ type: 'cutOff', beats });
     else if (wasCutOff) actor.send({ type: 'reconnected' });
 
-    if (this.host.state === 'Serving' && journals.health.isLostAlone) actor.send({ type: 'storeLost' });
+    if (journals.health.isLostAlone && ['Serving', 'Draining'].includes(this.host.state))
+      actor.send({ type: 'storeLost' });
     if (this.host.state !== 'Withdrawn') return;
     const hasOtherGateway = peers.some(
       ({ state, hasStore, roles }) => state === 'Serving' && hasStore && roles.includes('gateway'),

@@ -40,6 +40,8 @@ export const hostMachine = setup({
       context.work.announce(
         'This host has lost the store and others have not, so it leaves its work to them until it is back.',
       ),
+    giveUp: ({ context }) =>
+      context.work.announce('This host has lost the store and others have not, so it stops with no last commit.'),
     closeGateway: ({ context }) => context.work.gateway.stop(),
     openGateway: ({ context }) => context.work.gateway.start(),
     rejoin: ({ context }) => context.work.announce('This host has the store again, and takes work again.'),
@@ -96,6 +98,7 @@ export const hostMachine = setup({
     },
     Draining: {
       initial: 'HandingOver',
+      on: { storeLost: { target: 'Stopped', actions: 'giveUp' } },
       states: {
         HandingOver: {
           entry: 'sendClientsAway',

@@ -20,7 +20,7 @@ export interface PatchingPorts {
   report(level: 'warn' | 'error', message: string): void;
 }
 
-/** A pause that lasts longer is given up, and the old release plays on for `retryMs`. It outlasts a host's death. */
+/** A pause that lasts longer is given up, and the old workers, if any, play on for `retryMs`. It outlasts a host's death. */
 const maxPauseMs = 5000;
 const retryMs = 10_000;
 const refusalShownMs = 600_000;
@@ -146,11 +146,11 @@ export class Patching {
   }
 
   #begin(): void {
-    if (this.ports.now() < this.#retryAt) return;
+    const isUrgent = count(this.#serving, 'worker') === 0;
+    if (this.ports.now() < this.#retryAt && !isUrgent) return;
     const release = this.#candidates.find((one) => this.#obstacle(one) === undefined);
     if (release === undefined) return;
     const [{ id: examiner }] = this.#fit(release);
-    const isUrgent = count(this.#serving, 'worker') === 0;
     this.#go({ release, examiner, step: 'reading', round: this.#nextRound(), isUrgent });
   }
 

@@ -292,6 +292,20 @@ test('a standby takes over from a release whose hosts have all lost the store', 
   mesh.takeProblems();
 });
 
+test('a draining host that has lost the store does not hold up the switch', async () => {
+  const { mesh, cut, walker } = await withOutage();
+  await mesh.move('land-0-0', 'host-2');
+  cut.add('host-2');
+  for (const name of ['host-1', 'host-2']) {
+    const { node, process } = mesh.virtual.host(name);
+    process.enter(() => void node.drain());
+  }
+  await mesh.run(9);
+  expect((await mesh.status()).hosts).toMatchObject([{ name: 'new', state: 'Serving', leading: true }]);
+  expect(await mesh.ask(`entity/${walker}`, 'pay')).toBe(2);
+  expect(mesh.takeProblems()).toContainEqual(expect.stringContaining('it stops with no last commit'));
+});
+
 test('a standby that has lost the store too goes on waiting', async () => {
   const { mesh, cut } = await withOutage();
   cut.add('host-1').add('host-2').add('new');
