@@ -35,7 +35,7 @@ test('a split waits for a host that has not heard of its pieces', async () => {
 
 test('a split waits for a host that has not heard that its pieces run', async () => {
   const { mesh, line, seen } = await lookout();
-  const { context } = mesh.virtual.serving.find(({ node }) => node.work.context.options.name === 'host-3').node.work;
+  const { context } = mesh.virtual.host('host-3').node;
   const stop = context.placementChanged.listen(() => {
     line.isDeaf ||= context.placement.splits.piecesOf(context.placement.byId('town')).length > 0;
   });
