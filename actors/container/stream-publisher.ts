@@ -1,7 +1,8 @@
 import type { ActorKey } from '../../runtime/base/actor-key.ts';
 import { limits } from '../../runtime/base/limits.ts';
+import { diff } from '../../runtime/base/patch.ts';
 import { LocalPacket } from '../../runtime/replication/local-packet.ts';
-import type { News, Packet, PacketHeader, TrackSink } from '../../runtime/replication/packet.ts';
+import type { InFlight, News, Packet, PacketHeader, TrackSink } from '../../runtime/replication/packet.ts';
 import type { Track } from '../../runtime/replication/track.ts';
 import type { Assembly } from '../../runtime/simulation/assemble.ts';
 import { seamTickOf } from '../../runtime/simulation/envelope.ts';
@@ -42,7 +43,7 @@ export class StreamPublisher implements TrackSink {
   #trailAt = Infinity;
   #wasMoving = false;
   #wasRefusing = false;
-  #inFlightSince = Infinity;
+  #inFlight: InFlight | undefined;
 
   constructor(
     private readonly context: PublisherContext,
@@ -100,10 +101,10 @@ export class StreamPublisher implements TrackSink {
     const refusing = !commitsFlow || sim.entities.byId.size >= limits.entitiesPerContainer;
     const wasTracking = publisher.isWatched;
     const news = publisher.changes(tick, this.#begin(tick));
-    const wasInFlightSince = this.#inFlightSince;
-    this.#inFlightSince = sim.channel.leastInFlight(seamTickOf);
+    const wasInFlight = this.#inFlight;
+    this.#inFlight = sim.channel.inFlight(seamTickOf);
     const isEventful =
-      this.#inFlightSince !== wasInFlightSince ||
+      diff(wasInFlight, this.#inFlight) !== undefined ||
       publisher.moving ||
       this.#wasMoving ||
       refusing !== this.#wasRefusing ||
@@ -146,7 +147,7 @@ export class StreamPublisher implements TrackSink {
   }
 
   #send(type: PacketHeader['type'], moving: boolean, refusing: boolean, told: News | undefined): void {
-    const news = this.#inFlightSince === Infinity ? told : { ...told, inFlightSince: this.#inFlightSince };
+    const news = this.#inFlight ? { ...told, inFlight: this.#inFlight } : told;
     const { loop, courier, bus } = this.context;
     const header = { type, generation: this.generation, number: this.#number, tick: loop.tick, moving, refusing };
     if (this.#local) courier.carry(this.#showHere, this.#local.finish(header, news));

@@ -87,13 +87,16 @@ export class ReliableChannel<Envelope extends object> {
     return () => !peer || peer.acknowledged >= written;
   }
 
-  /** The least `measure` of the envelopes that have left and are not known to have arrived, or Infinity. */
-  leastInFlight(measure: (envelope: Envelope) => number): number {
-    let least = Infinity;
-    for (const { queue, acknowledged, seen, sendable } of this.#waiting.values())
+  /** For each peer, the first `measure` that is given by an envelope which has left and is not known to have arrived. */
+  inFlight(measure: (envelope: Envelope) => number | undefined): Record<ActorKey, number> | undefined {
+    let found: Record<ActorKey, number> | undefined;
+    for (const [to, { queue, acknowledged, seen, sendable }] of this.#waiting) {
+      let first: number | undefined;
       for (let number = Math.max(seen, acknowledged); number < sendable; number++)
-        least = Math.min(least, measure(queue[number - acknowledged]));
-    return least;
+        first ??= measure(queue[number - acknowledged]);
+      if (first !== undefined) (found ??= {})[to] = first;
+    }
+    return found;
   }
 
   /** Says farewell to the peers that have all their mail, or to those that `isFor` picks. Call it until `isParted`. */

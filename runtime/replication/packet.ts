@@ -43,6 +43,9 @@ export type Left = readonly [slot: number, to?: ActorKey];
 /** How long an entity stays visible between streams: long enough for its destination to fail over. */
 export const handoverSeconds = 5;
 
+/** For each destination that has yet to take in entities that have left, the tick at which the first did. */
+export type InFlight = Readonly<Record<ActorKey, number>>;
+
 /** How long after an entity has left one stream it can be counted on to be in the next. */
 export const transitTicks = (tickRate: number): number => 1 + Math.ceil(0.05 * tickRate);
 
@@ -59,8 +62,8 @@ export interface News {
   left?: Left[];
   /** In a snapshot: entities have only just left, and may not be in their destinations' streams yet. */
   isSending?: boolean;
-  /** In every packet while a destination has yet to take in entities that have left: the tick at which the first did. */
-  inFlightSince?: number;
+  /** In every packet while there are any. */
+  inFlight?: InFlight;
   /** Bodies that have come to be, or ceased to be, unable to leave their container for another body's. */
   anchors?: (readonly [slot: number, isAnchored: boolean])[];
   blows?: Blow[];

@@ -1,45 +1,47 @@
 import type { ActorKey } from '../base/actor-key.ts';
-import { handoverSeconds, type News, type PacketHeader, transitTicks } from './packet.ts';
+import { handoverSeconds, type InFlight, type News, type PacketHeader, transitTicks } from './packet.ts';
 
 /**
  * Whether entities that have left one container may be in no stream on this host. A host keeps the replicas of those that
- * it sees leave for a container that it watches. It lacks those that left before its snapshot, or for one that it did not.
+ * it sees leave for a container that it watches, for `handoverSeconds`. It lacks those that left before its snapshot, or
+ * for one that it did not watch.
  */
 export class Transit {
-  #wholeAtTick = 0;
-  /** By the container's count, as the next two are: when the first entity left that has yet to arrive. */
-  #inFlightSince = Infinity;
+  /** Its ticks are by the container's count, as the next two are. */
+  #inFlight: InFlight | undefined;
   #snapshotTick = -Infinity;
   /** By destination: when an entity last left that is still in flight, and whose replica was not kept. */
   readonly #dropped = new Map<ActorKey, number>();
+  /** By this host's count: when those that have arrived are sure to be in their destination's stream. */
+  #wholeAtTick = 0;
 
-  constructor(
-    private readonly tickRate: number,
-    private readonly watched: ReadonlyMap<ActorKey, unknown>,
-  ) {}
+  constructor(private readonly tickRate: number) {}
 
   /** Call it for each packet. */
   hear({ type, tick }: PacketHeader, news: News | undefined, nowTick: number): void {
-    const wasHiding = this.#awaitsArrival(nowTick);
-    this.#inFlightSince = news?.inFlightSince ?? Infinity;
+    const inFlight = news?.inFlight;
+    let isArriving = news?.isSending === true;
+    for (const to in this.#inFlight) isArriving ||= inFlight?.[to] !== this.#inFlight[to] && this.#lacks(to, nowTick);
+    if (isArriving) this.#wholeAtTick = nowTick + 1 + transitTicks(this.tickRate);
+    this.#inFlight = inFlight;
     if (type === 'snapshot') this.#snapshotTick = tick;
     if (this.#dropped.size > 0)
-      for (const [to, leftAt] of this.#dropped) if (leftAt < this.#inFlightSince) this.#dropped.delete(to);
-    if (news?.isSending || wasHiding) this.#wholeAtTick = nowTick + 1 + transitTicks(this.tickRate);
+      for (const [to, leftAt] of this.#dropped) if (leftAt < (inFlight?.[to] ?? Infinity)) this.#dropped.delete(to);
   }
 
   dropped(to: ActorKey, tick: number): void {
-    if (tick >= this.#inFlightSince) this.#dropped.set(to, tick);
+    if (tick >= (this.#inFlight?.[to] ?? Infinity)) this.#dropped.set(to, tick);
   }
 
-  hidesAny(nowTick: number): boolean {
-    return nowTick < this.#wholeAtTick || this.#awaitsArrival(nowTick);
+  /** With `isWanted`, an entity that is still in flight counts only if that picks its destination. */
+  hidesAny(nowTick: number, isWanted?: (to: ActorKey) => boolean): boolean {
+    if (nowTick < this.#wholeAtTick) return true;
+    for (const to in this.#inFlight) if (this.#lacks(to, nowTick) && (isWanted?.(to) ?? true)) return true;
+    return false;
   }
 
-  /** It gives up when a replica that was kept would be removed. */
-  #awaitsArrival(nowTick: number): boolean {
-    const since = this.#inFlightSince;
-    if (since === Infinity || nowTick > since + handoverSeconds * this.tickRate) return false;
-    return since <= this.#snapshotTick || [...this.#dropped.keys()].some((to) => this.watched.has(to));
+  #lacks(to: ActorKey, nowTick: number): boolean {
+    const since = this.#inFlight![to];
+    return since <= this.#snapshotTick || this.#dropped.has(to) || nowTick >= since + handoverSeconds * this.tickRate;
   }
 }

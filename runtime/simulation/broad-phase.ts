@@ -1,3 +1,4 @@
+import type { ActorKey } from '../base/actor-key.ts';
 import { quote, SeamlineError } from '../base/error.ts';
 import { limits } from '../base/limits.ts';
 import { crosses } from '../math/box.ts';
@@ -9,6 +10,7 @@ import { seamTickOf } from './envelope.ts';
 import type { Uses } from './parts.ts';
 
 type Deps = Uses<'neighbourhood' | 'publisher' | 'channel' | 'waits'>;
+type IsWanted = (destination: ActorKey) => boolean;
 
 const forewarnMs = 1000;
 /** A look beyond `limits.queryMetres` may take in this many containers. */
@@ -62,7 +64,7 @@ export class BroadPhase {
 
   /**
    * The other containers that can have an entity's middle within `radius` of a line. Game code waits until their streams
-   * are current, and for entities that were between two streams when those were fetched. Containers within `ghostMargin`
+   * are current, and for entities between two streams that this host has no copy of. Containers within `ghostMargin`
    * more are fetched, so that a looker who moves need not wait, and may be among those given.
    */
   along(scopeKey: string, from: Vec3, to: Vec3, radius: number): readonly Candidate[] {
@@ -75,7 +77,7 @@ export class BroadPhase {
     }
     if (scopeKey === place.scopeKey) this.#forewarn(ahead, from);
     const areCurrent = this.#areCurrent(ahead);
-    let isEarly = this.#isOwnEarly;
+    let isEarly = this.#isOwnEarly();
     for (const { stream } of ahead) isEarly ||= isEarlyIn(stream, clock.tick);
     if (areCurrent && !isEarly) return ahead;
     const needed = ahead.filter((candidate) => candidate.isWithin(from, to, radius));
@@ -84,18 +86,23 @@ export class BroadPhase {
     return needed;
   }
 
-  get #isOwnEarly(): boolean {
+  #isOwnEarly(isWanted?: IsWanted): boolean {
     const { clock, publisher, channel } = this.deps;
-    if (this.#own?.synced) return isEarlyIn(this.#own, clock.tick);
-    return publisher.isSending(clock.tick) || channel.leastInFlight(seamTickOf) < Infinity;
+    if (this.#own?.synced) return isEarlyIn(this.#own, clock.tick, isWanted);
+    if (publisher.isSending(clock.tick)) return true;
+    const inFlight = channel.inFlight(seamTickOf);
+    return inFlight !== undefined && (!isWanted || Object.keys(inFlight).some(isWanted));
   }
 
+  /** An entity in flight is where its destination is, so one that is held up delays no look that goes elsewhere. */
   #awaitArrivals(scopeKey: string, from: Vec3, to: Vec3, radius: number): void {
     const { placement, replicas, place, clock, waits } = this.deps;
-    const early = placement
-      .reaching(scopeKey, from, to, radius)
-      .find(({ key }) => (key === place.key ? this.#isOwnEarly : isEarlyIn(replicas.streams.get(key), clock.tick)));
-    if (early) waits.miss(`the container ${quote(early.id)}`);
+    const reached = placement.reaching(scopeKey, from, to, radius);
+    const isWanted: IsWanted = (destination) => reached.some(({ key }) => key === destination);
+    const early = reached.find(({ key }) =>
+      key === place.key ? this.#isOwnEarly(isWanted) : isEarlyIn(replicas.streams.get(key), clock.tick, isWanted),
+    );
+    if (early) waits.miss(`entities that have left the container ${quote(early.id)}`);
   }
 
   #within(scopeKey: string, from: Vec3, to: Vec3, radius: number): Candidate[] {
@@ -169,5 +176,5 @@ export class BroadPhase {
   }
 }
 
-const isEarlyIn = (stream: StreamReplica | undefined, tick: number): boolean =>
-  stream !== undefined && stream.synced && stream.transit.hidesAny(tick);
+const isEarlyIn = (stream: StreamReplica | undefined, tick: number, isWanted?: IsWanted): boolean =>
+  stream !== undefined && stream.synced && stream.transit.hidesAny(tick, isWanted);

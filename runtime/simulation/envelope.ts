@@ -46,9 +46,9 @@ export type Envelope =
   | { readonly type: 'deadLetter'; readonly returned: Returned; readonly from: string | undefined }
   | { readonly type: 'kick'; readonly reason: string };
 
-/** The tick at which it took entities over a seam, on one side of which queries must find them. Infinity for other mail. */
-export const seamTickOf = (envelope: Envelope): number =>
-  envelope.type === 'handover' && !envelope.arrival && !envelope.logout && !envelope.login ? envelope.tick : Infinity;
+/** For a handover, the tick at which it took entities over a seam, on one side of which queries must find them. */
+export const seamTickOf = (envelope: Envelope): number | undefined =>
+  envelope.type === 'handover' && !envelope.arrival && !envelope.logout && !envelope.login ? envelope.tick : undefined;
 
 /** Whether it carries a pawn's state. */
 export function holdsPawn(world: WorldModel, envelope: Envelope): boolean {

@@ -256,9 +256,10 @@ test('a world whose entities look 30 m unloads once they sleep', async () => {
   expect(mesh.now() - began).toBeLessThan(30);
 });
 
-test('a first look finds an entity whose handover is being lost on the bus', async () => {
-  const { mesh, farthest, sheep, spawnWolf } = await pasture();
-  const wolf = await spawnWolf();
+/** The seventh sheep has left for the eighth container, on another host, and its handover keeps being lost on the bus. */
+async function withLostHandover(wolf?) {
+  const { mesh, farthest, sheep, spawnWolf } = await pasture({ wolf });
+  const looker = await spawnWolf();
   await mesh.describe(sheep[6]);
   await mesh.describe(sheep[7]);
   const home = await mesh.hostOf('c-0-0');
@@ -269,6 +270,28 @@ test('a first look finds an entity whose handover is being lost on the bus', asy
   await mesh.step(40);
   expect((await mesh.ask('container/c-6-0', 'sys.describe')).entities).toBe(0);
   expect((await mesh.ask('container/c-7-0', 'sys.describe')).entities).toBe(1);
-  mesh.virtual.clock.setTimeout(() => (farthest.losesHandovers = false), 1000);
-  expect(await mesh.ask(`entity/${wolf}`, 'count', 200)).toBe(8);
+  const countFrom = (radius) => mesh.ask(`entity/${looker}`, 'count', radius, { timeoutSeconds: 25 });
+  const mendIn = (seconds) => mesh.virtual.clock.setTimeout(() => (farthest.losesHandovers = false), 1000 * seconds);
+  return { mesh, countFrom, mendIn };
+}
+
+test.each([1, 12])('a first look finds an entity whose handover is lost on the bus for %d s more', async (seconds) => {
+  const { countFrom, mendIn } = await withLostHandover();
+  mendIn(seconds);
+  expect(await countFrom(200)).toBe(8);
+});
+
+test('a look on every tick never misses an entity whose handover is held up', async () => {
+  const counts = new Set<number>();
+  const { mesh, mendIn } = await withLostHandover({ tick: (self) => void counts.add(count(self, 200)) });
+  mendIn(10);
+  await mesh.run(15);
+  expect([...counts]).toEqual([8]);
+});
+
+test('a handover that is held up for good fails the looks at its destination, and no others', async () => {
+  const { mesh, countFrom } = await withLostHandover();
+  await expect(countFrom(200)).rejects.toThrow('in vain for entities that have left the container "c-6-0"');
+  expect(mesh.takeProblems()).toHaveLength(1);
+  expect(await countFrom(110)).toBe(6);
 });

@@ -105,6 +105,7 @@ function populate(container) {
   if (container.id === 'street-0-0') {
     container.spawn('mural', { state: { paint: 'x'.repeat(60_000) } });
     container.spawn('scout');
+    container.spawn('jogger', { position: [0, 0, -8] });
   }
   if (!streets.includes(container.id)) return;
   spawnBalls(container, 12 * (streets.indexOf(container.id) - 1));
@@ -143,6 +144,12 @@ export function gameOn(stage: Stage) {
     self.after(0.5 + self.random(), 'steer');
   }
 
+  function jog(self) {
+    if (stage.isHalted()) return void (self.velocity = [0, 0, 0]);
+    self.velocity = [self.position[0] > 0 ? -12 : 12, 0, 0];
+    self.after(1, 'jog');
+  }
+
   function beat(self, number) {
     if (number !== ++self.state.beats) self.serverState.misfires++;
     if (stage.isHalted()) {
@@ -170,7 +177,7 @@ export function gameOn(stage: Stage) {
     }
     const traders = stones.length > 0 ? self.near('trader', 200).map(({ id }) => id) : [];
     if (new Set(traders).size < traders.length) stage.fail('looks: a trader was seen twice');
-    if (stones.length === stoneCount) serverState.looks++;
+    if (stones.length === stoneCount && self.near('jogger', 200).length === 1) serverState.looks++;
     serverState.stone = pick(self, stones)?.id;
     if (stage.isHalted()) serverState.done = true;
     else self.after(self.random() * 4, 'look');
@@ -231,6 +238,7 @@ export function gameOn(stage: Stage) {
         undeliverable: refund,
       },
       scout: { spawned: (self) => self.after(0.1, 'look'), messages: { look } },
+      jogger: { spawned: jog, messages: { jog } },
       dealer: {
         spawned: (self) => self.after(0.1, 'deal'),
         messages: {

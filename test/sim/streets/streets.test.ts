@@ -1,25 +1,26 @@
 import { expect, test, vi } from 'vitest';
-import { Committer } from '../../../actors/shared/committer.ts';
 import { Connection } from '../../../actors/gateway/connection.ts';
 import { Tracker } from '../../../actors/session/tracker.ts';
-import { Actions } from '../../../runtime/simulation/actions.ts';
-import { TimerQueue } from '../../../runtime/simulation/timer-queue.ts';
-import { EntitySelf } from '../../../runtime/simulation/entity-self.ts';
-import { Inbox } from '../../../runtime/simulation/inbox.ts';
-import { Players } from '../../../runtime/simulation/players.ts';
-import { Inheritance } from '../../../runtime/simulation/inheritance.ts';
-import { Tasks } from '../../../runtime/simulation/tasks.ts';
-import { Waits } from '../../../runtime/simulation/waits.ts';
-import { Borrowing } from '../../../runtime/simulation/borrowing.ts';
-import { Lender } from '../../../runtime/messaging/lender.ts';
-import { Entity } from '../../../runtime/entity/entity.ts';
-import { EntityTable } from '../../../runtime/entity/entity-table.ts';
+import { Committer } from '../../../actors/shared/committer.ts';
 import { Ledger } from '../../../runtime/durable/ledger.ts';
+import { EntityTable } from '../../../runtime/entity/entity-table.ts';
+import { Entity } from '../../../runtime/entity/entity.ts';
+import { Lender } from '../../../runtime/messaging/lender.ts';
 import { ReliableChannel } from '../../../runtime/messaging/reliable-channel.ts';
 import { Router } from '../../../runtime/messaging/router.ts';
 import { FailureDetector } from '../../../runtime/placement/failure-detector.ts';
 import { ReplicaStore } from '../../../runtime/replication/replica-store.ts';
+import { Transit } from '../../../runtime/replication/transit.ts';
+import { Actions } from '../../../runtime/simulation/actions.ts';
+import { Borrowing } from '../../../runtime/simulation/borrowing.ts';
+import { EntitySelf } from '../../../runtime/simulation/entity-self.ts';
+import { Inbox } from '../../../runtime/simulation/inbox.ts';
+import { Inheritance } from '../../../runtime/simulation/inheritance.ts';
 import { InstanceEntries } from '../../../runtime/simulation/instance-entries.ts';
+import { Players } from '../../../runtime/simulation/players.ts';
+import { Tasks } from '../../../runtime/simulation/tasks.ts';
+import { TimerQueue } from '../../../runtime/simulation/timer-queue.ts';
+import { Waits } from '../../../runtime/simulation/waits.ts';
 import { Gathering } from '../../../runtime/systems/physics/gathering.ts';
 import { Journal } from '../../../transport/store/journal.ts';
 import { StoreLog } from '../export.ts';
@@ -190,6 +191,11 @@ testBugs(streets, [
     'a query does not wait for what is missing',
     () => plant(Waits.prototype, 'miss', () => {}),
     { firstSeed: 4 },
+  ],
+  [
+    'looks',
+    'a query does not wait for an entity that is between two streams',
+    () => plant(Transit.prototype, 'hidesAny', () => false),
   ],
   [
     'looks',

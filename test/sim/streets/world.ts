@@ -99,6 +99,8 @@ export const world = defineWorld({
       serverState: z.object({ begun: count, looks: count, stone: anyId.optional(), done: z.boolean().default(false) }),
       messages: { look: {} },
     }),
+    /** Runs to and fro over the seams, behind the portals. */
+    jogger: defineEntity({ messages: { jog: {} } }),
     fund: defineEntity({ keyed: true, serverState: z.object(accountState) }),
     /** An account that roams and deals by itself. */
     dealer: defineEntity({ serverState: z.object(accountState), messages: { deal: {} } }),

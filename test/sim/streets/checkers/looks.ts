@@ -1,4 +1,4 @@
-/** The scout went on looking to the end, and each look that began and was not undone found every stone. */
+/** The scout went on looking to the end, and each look that began and was not undone found every stone, and the jogger. */
 export const looks = ({ stored }) =>
   stored.ofKind('scout').flatMap(({ serverState: { begun, looks, done } }) => {
     if (begun !== looks) return [`of the scout's ${begun} looks, ${looks} were whole`];
