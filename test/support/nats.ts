@@ -36,6 +36,7 @@ export interface NatsCluster {
 
 export interface StreamReport {
   name: string;
+  config: { num_replicas: number };
   state: { bytes: number; messages: number; last_seq: number; num_subjects?: number; num_deleted?: number };
   cluster?: { leader?: string; replicas?: { current: boolean }[] };
 }
@@ -140,7 +141,7 @@ export class NatsNode {
 
   /** Its own replica of the stream that holds the journals of `mesh`. */
   async stream(mesh = 'default'): Promise<StreamReport | undefined> {
-    const report = await this.monitor<JetStreamReport>('jsz?accounts=true&streams=true');
+    const report = await this.monitor<JetStreamReport>('jsz?accounts=true&streams=true&config=true');
     const streams = report.account_details?.flatMap((account) => account.stream_detail ?? []);
     return streams?.find(({ name }) => name === `seamline-${mesh}`);
   }
@@ -240,8 +241,11 @@ async function untilFormed(nodes: readonly NatsNode[], timeoutMs: number): Promi
 async function findLeader(nodes: readonly NatsNode[], mesh: string) {
   for (const node of nodes.filter((candidate) => candidate.running)) {
     const stream = await node.stream(mesh);
+    if (stream === undefined) continue;
     // Only its own word counts: followers go on naming a dead leader until the next election.
-    if (stream !== undefined && (nodes.length === 1 || stream.cluster?.leader === node.name)) return { node, stream };
+    // A server that has just restarted also names itself, but no followers, until it has rejoined the group.
+    const hasGroup = stream.config.num_replicas === 1 || stream.cluster?.replicas !== undefined;
+    if (nodes.length === 1 || (stream.cluster?.leader === node.name && hasGroup)) return { node, stream };
   }
   return undefined;
 }

@@ -1,7 +1,6 @@
 import { cp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { connect } from 'nats';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import type { JetStreamStore } from '../../transport/nats/jetstream-store.ts';
 import type { NatsCluster, NatsNode } from '../support/nats.ts';
 import { until } from '../support/until.ts';
@@ -13,12 +12,12 @@ const numbers = (count: number) => Array.from({ length: count }, (_, index) => S
 const texts = (store: JetStreamStore) => until('a read', () => readTexts(store, 'a'));
 
 /** Makes the journal hold the numbers below `count`. */
-async function fill(store: JetStreamStore, count: number) {
+async function fill(store: JetStreamStore, count: number, journal = 'a') {
   for (const text of numbers(count)) {
     await until('an append', async () => {
-      const last = await store.last('a');
+      const last = await store.last(journal);
       if (last && Number(textOf(last.bytes)) >= Number(text)) return true;
-      return store.append('a', last?.sequence ?? 0, bytesOf(text));
+      return store.append(journal, last?.sequence ?? 0, bytesOf(text));
     });
   }
 }
@@ -70,39 +69,43 @@ async function withStaleFollower() {
   const { sequence } = await until('the last entry', () => host.store.last('a'));
   await until('the follower to have it', async () => (await endOf(stale))! >= sequence);
   await dropEntry(stale, sequence);
-  const operator = await connect({ servers: nats.servers });
-  onTestFinished(() => operator.close());
-  const ask = (endpoint: string) =>
-    operator.request(`$JS.API.${endpoint}.${stream}`).then((reply) => reply.json<any>());
-  await until('every replica to be current', async () =>
-    (await ask('STREAM.INFO')).cluster.replicas.every((each) => each.current),
-  );
+  let probes = 0;
+  /** One that is merely behind would be sent a snapshot, which mends it. */
+  const untilApplied = async () => {
+    const end = await until('its end', () => endOf(stale));
+    await fill(host.store, 1, `probe${++probes}`);
+    await until('the follower to apply the log', async () => (await endOf(stale))! > end);
+  };
+  await untilApplied();
   await fill(host.store, 20);
+  await untilApplied();
   expect(await endOf(stale)).toBeLessThan((await endOf(leader))! - 10);
-  const electStale = () =>
-    until('the stale server to lead', async () => {
-      if ((await nats.streamLeader()) === stale) return true;
-      await ask('STREAM.LEADER.STEPDOWN');
-      return false;
-    });
-  return { nats, host, stale, electStale };
+  /** On a busy machine any leader may lose its place, so the stale one is elected again until `isSeen`. */
+  const whileStaleLeads = (what: string, isSeen: () => Promise<boolean>) =>
+    until(what, () => nats.elect(stale).then(isSeen), 60_000);
+  return { nats, host, stale, whileStaleLeads };
 }
 
 test('neither a running process nor a new one goes on from a stale leader, and its copy is made afresh', async () => {
-  const { nats, host, stale, electStale } = await withStaleFollower();
-  await electStale();
-  await fill(host.store, 25);
+  const { nats, host, stale, whileStaleLeads } = await withStaleFollower();
+  const complaint = new RegExp(`${stale.name} leads the stream .* asked to step down`);
+  await whileStaleLeads('the host to depose it', async () => {
+    await fill(host.store, 25);
+    return host.messages.some((text) => complaint.test(text));
+  });
   expect(await texts(host.store)).toEqual(numbers(25));
   expect(host.rolledBack).not.toHaveBeenCalled();
-  expect(host.messages).toContainEqual(expect.stringMatching(`${stale.name} leads the stream .* asked to step down`));
   await host.store.close();
 
-  await electStale();
+  await nats.elect(stale);
   const reader = await storeForTest({ servers: nats.servers }, { access: 'read', report() {} });
-  await until('a refusal', () =>
-    reader.last('a').then(Boolean, ({ message }) => message.includes('Have it step down')),
+  const answers: unknown[] = [];
+  const read = () => reader.last('a').then((entry) => void answers.push(entry && textOf(entry.bytes)));
+  await whileStaleLeads('a refusal', () =>
+    read().then(Boolean, ({ message }) => message.includes('Have it step down')),
   );
-  await expect(reader.last('a')).rejects.toThrow();
+  await read().catch(() => {});
+  expect(answers.filter((text) => text !== '24')).toEqual([]);
   await reader.close();
   const fresh = await processOn(nats);
   expect(await texts(fresh.store)).toEqual(numbers(25));
@@ -110,9 +113,12 @@ test('neither a running process nor a new one goes on from a stale leader, and i
   await until('the repair', () => fresh.messages.some((text) => text.includes(`${stale.name} is out of step`)), 60_000);
   await until('three equal copies', async () => new Set(await Promise.all(nats.nodes.map(endOf))).size === 1, 60_000);
   await fill(fresh.store, 30);
-  await electStale();
-  expect(await texts(fresh.store)).toEqual(numbers(30));
-  expect(await nats.streamLeader()).toBe(stale);
+  const reads: string[][] = [];
+  await whileStaleLeads('a read under it', async () => {
+    reads.push(await texts(fresh.store));
+    return (await nats.streamLeader()) === stale;
+  });
+  for (const read of reads) expect(read).toEqual(numbers(30));
   expect(fresh.rolledBack).not.toHaveBeenCalled();
 }, 180_000);
 
