@@ -123,8 +123,7 @@ describe.each(Object.keys(backEnds))('the %s store', (name) => {
     let end = 0;
     for (const text of ['x', 'y', 'z']) {
       for (const after of old) expect(await store.append('a', after, bytesOf('stale'))).toBeUndefined();
-      // JetStream refuses the first try, whose id it remembers.
-      end = (await store.append('a', end, bytesOf(text))) ?? (await store.append('a', end, bytesOf(text)))!;
+      end = (await store.append('a', end, bytesOf(text)))!;
     }
     await store.trim('a', old[2]);
     expect([await store.remove('a', old[2]), await readTexts(store, 'a')]).toEqual([false, ['x', 'y', 'z']]);

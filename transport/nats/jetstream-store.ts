@@ -178,6 +178,7 @@ export class JetStreamStore implements Store {
   async #append(journal: string, after: number, content?: Uint8Array): Promise<number | undefined> {
     const bytes = content ?? new Uint8Array(0);
     const cost = (): number => Math.max(minRequestBytes, bytes.length);
+    let isDuplicate = false;
     const entry = await this.#send(this.#writes, cost, async () => {
       const fence = headers();
       if (!content) fence.set(tombstoneHeader, '1');
@@ -194,11 +195,14 @@ export class JetStreamStore implements Store {
       const reply = await this.api.request<{ seq: number; duplicate?: boolean }>(subject, bytes, fence);
       if (reply.error?.err_code === apiErrors.wrongLastSequence) return undefined;
       if (reply.error) throw this.#probe.refusal(`append to journal ${journal}`, reply.error);
-      if (reply.duplicate) return undefined;
+      isDuplicate = reply.duplicate === true;
+      if (isDuplicate) return undefined;
       if (reply.seq <= reached) throw new Error(`JetStream has given out the sequence ${reply.seq} twice.`);
       this.#triedPlaces.delete(journal);
       return { sequence: reply.seq, bytes };
     });
+    // A journal that was removed leaves the id of its first entry behind, and the next to have its name needs that place.
+    if (isDuplicate && after === 0 && this.#probe.fencesBySequence) return this.#append(journal, after, content);
     if (entry) this.#noteEnd(journal, entry.sequence);
     return entry?.sequence;
   }

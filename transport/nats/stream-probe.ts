@@ -17,7 +17,7 @@ export interface Group {
 
 /** What can be learnt about the stream as a whole: its state, its leader's kind, its clock, and where it truly ends. */
 export class StreamProbe {
-  /** Whether its leader, when last asked, was one that checks an append's place as it stores it: 2.10 or later. */
+  /** Whether its leader, when last asked, was one that checks an append's place as it stores it: 2.10 or later, or alone. */
   fencesBySequence = false;
   /** The cluster that held the stream, when last asked. */
   cluster: string | undefined;
@@ -55,11 +55,11 @@ export class StreamProbe {
     if (reply.error) throw this.refusal(`describe the stream ${this.name}`, reply.error);
     if (reply.cluster?.name && !reply.cluster.leader) throw new Error('JetStream is electing a leader. Try again.');
     if (hadEntries && reply.state.messages === 0) throw this.#gone();
-    // Servers have told their time here since 2.10.
-    this.fencesBySequence = reply.ts !== undefined;
     this.#clockOffsetMs = (reply.ts ? Date.parse(reply.ts) : Date.now()) - askedAt;
     this.cluster = reply.cluster?.name;
     this.#isReplicated = reply.config.num_replicas > 1;
+    // Servers have told their time here since 2.10.
+    this.fencesBySequence = reply.ts !== undefined || !this.#isReplicated;
     const unsafe = unsafeSettings(reply.config);
     if (this.setup.access === 'write') this.#complain(unsafe);
     this.#takesBarriers = this.setup.access === 'write' || (this.#isReplicated && !unsafe);
