@@ -52,6 +52,8 @@ export class Gateway {
   readonly #authenticator: Authenticator;
   readonly #queue: LoginQueue;
   #isAdmitting = false;
+  /** From `holdLogins` until `start`. */
+  #hold: { readonly ended: Promise<void>; end(): void } | undefined;
   #isCutOff = false;
   #pollAt = 0;
   #speedsAt = 0;
@@ -85,8 +87,16 @@ export class Gateway {
     return [...this.#sessions.values()].map(({ actor }) => actor);
   }
 
+  /** For a host that is about to serve while no other does. A client that it sent away would back off, and come late. */
+  holdLogins(): void {
+    let end!: () => void;
+    this.#hold = { ended: new Promise((resolve) => (end = resolve)), end };
+  }
+
   start(): void {
     this.#isAdmitting = true;
+    this.#hold?.end();
+    this.#hold = undefined;
     this.context.subscriptions.take = (stream, packet) => this.#barrier.take(stream, packet);
     this.#cleanup.add(
       this.context.listen<{ name: string; payload: unknown }>(subjects.announcements, ({ name, payload }) => {
@@ -99,17 +109,20 @@ export class Gateway {
   accept(socket: Socket): void {
     // Beside its own clients and its queue, it has room for those of a gateway that has died, and their queue.
     const maxSockets = 2 * (this.context.maxClients + limits.queuedLogins);
-    const began = (this.#acceptedAt = Math.max(this.context.time.now(), this.#acceptedAt + instantMs));
+    // A host that has yet to serve may not have the mesh's time.
+    const stamp = (): number => (this.#acceptedAt = Math.max(this.context.time.now(), this.#acceptedAt + instantMs));
+    const began = this.#hold?.ended.then(stamp) ?? Promise.resolve(stamp());
     const connection: Connection = new Connection(
       this.context,
       socket,
-      (hello) => void this.#greet(connection, socket, hello, began).catch((error) => connection.fail(error)),
+      (hello) =>
+        void began.then((at) => this.#greet(connection, socket, hello, at)).catch((error) => connection.fail(error)),
       () => {
         this.#connections.delete(connection);
         this.#queue.leave(connection);
       },
     );
-    if (!this.#isAdmitting || this.#isCutOff) connection.close('Moved', 'This gateway is not serving.');
+    if (!(this.#isAdmitting || this.#hold) || this.#isCutOff) connection.close('Moved', 'This gateway is not serving.');
     else if (this.#connections.size >= maxSockets)
       connection.close('Busy', `This gateway has its limit of ${maxSockets} sockets.`);
     else this.#connections.add(connection);
@@ -152,6 +165,7 @@ export class Gateway {
   /** Clients resume through another gateway, and their pawns stay where they are. */
   drain(): void {
     this.#isAdmitting = false;
+    this.#hold = undefined;
     for (const connection of this.#connections) connection.close('Moved', 'This gateway is stopping.');
     for (const { actor } of this.#sessions.values()) actor.send({ type: 'drain' });
   }

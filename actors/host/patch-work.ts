@@ -65,6 +65,7 @@ export class PatchWork {
 
   standBy(): void {
     this.hasStoodBy = true;
+    this.host.gateway.drain();
     this.#standby = new Standby(this.context, (reason) =>
       this.host.actor.send(reason ? { type: 'refused', reason } : { type: 'fits' }),
     );
@@ -76,6 +77,7 @@ export class PatchWork {
     if (replays) this.context.journals.offer(replays);
     this.#standby!.stop();
     this.#standby = undefined;
+    this.host.gateway.holdLogins();
     this.context.news.tell();
   }
 

@@ -43,10 +43,12 @@ export class LocalHosts implements Line {
     return { ended: this.#keep(await this.#start(game, name), game, name) };
   }
 
-  /** Gives a client's socket to the next host that is serving or on standby. */
+  /** Gives a client's socket to the next host that is serving, on standby, or taking over from there. */
   accept(direct: Socket): void {
     const socket = this.lag ? lagged(direct, this.lag, systemClock, Math.random) : direct;
-    const serving = this.all.filter(({ state }) => state === 'Serving' || state === 'Standby');
+    const serving = this.all.filter(
+      ({ state, node }) => state === 'Serving' || state === 'Standby' || node.work.patch.isSwitching,
+    );
     if (serving.length > 0) serving[this.#turn++ % serving.length].accept(socket);
     else socket.close();
   }

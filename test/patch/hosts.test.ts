@@ -355,3 +355,15 @@ test('the host that examined the running containers does not read them again aft
   expectSmooth(await finish());
   expect({ hasSwitched, readAgain }).toEqual({ hasSwitched: true, readAgain: [] });
 });
+
+test('a client that comes while the new host takes over is held, and not sent away', async () => {
+  const slowForNew = onStore((store, { clock, host }) => ({
+    append: (...record) => sleep(clock, host === 'new-1' ? 200 : 0).then(() => store.append(...record)),
+  }));
+  const { mesh, start, finish } = await playing({ hosts: 1, wrap: slowForNew });
+  await start('new-1', { adds: true });
+  const { work } = mesh.virtual.host('new-1').node;
+  await mesh.until(() => work.gateway.clientCount === 1);
+  expect(work.state).toBe('Joining');
+  expect(await finish()).toMatchObject({ order: ['old', 'new'], problems: [] });
+});
