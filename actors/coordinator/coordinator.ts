@@ -6,6 +6,7 @@ import { type Heartbeat, heartbeatMs } from '../../runtime/placement/failure-det
 import type { Patching } from '../../runtime/placement/patching.ts';
 import type { PlacementTable } from '../../runtime/placement/placement-table.ts';
 import type { HostState } from '../../runtime/schema/status.ts';
+import { subjects } from '../../transport/bus/subjects.ts';
 import { sleep } from '../../transport/clock/clock.ts';
 import { Fenced, type Journal } from '../../transport/store/journal.ts';
 import type { HostContext } from '../shared/host-context.ts';
@@ -17,6 +18,8 @@ import { checkSuccession, type SuccessionContext } from './succession.ts';
 type Context = LeadershipContext & SuccessionContext & Pick<HostContext, 'exclusive' | 'reportError' | 'journals'>;
 
 const claimMs = 10_000;
+/** Tables of more rows than this may take so long to build that a rival would give the host up, and claim in its turn. */
+const manyRows = 10_000;
 
 /** One host's part in leading the mesh: standing by, standing for election, and leading while it has won. */
 export class Coordinator {
@@ -122,6 +125,8 @@ export class Coordinator {
     if (!context.exclusive && !loop.isRunning && storedTime(image, game.world, loop.time) > loop.time)
       await sleep(clock, beatsPerRank * heartbeatMs);
     if (journal.isClosed) throw new Fenced();
+    const rows = [...image.values()].reduce((sum, table) => sum + table.size, 0);
+    if (rows > manyRows) context.publish(subjects.stalled, context.id);
     const lost = (error: unknown): void => this.#send({ type: 'lost', error });
     this.#leadership = new Leadership(context, journal, image, this.#actor!, lost);
   }

@@ -1,5 +1,7 @@
 import { defineEntity, defineWorld, grid, limits } from 'seamline';
 import { expect, test } from 'vitest';
+import { sleep } from '../../transport/clock/clock.ts';
+import { onStore } from '../support/faults.ts';
 import { meshOf } from '../support/mesh.ts';
 import { entitiesIn, loaded, running, wilds, wolfIn } from './wilds.ts';
 
@@ -123,4 +125,26 @@ test('removed containers leave the tables, and still serve mail, saved locations
   await mesh.ask(`entity/${wolf}`, 'poke');
   expect(await mesh.describe(wolf)).toMatchObject({ state: { pokes: 1 }, location: { containerId: 'wild-0-0' } });
   await emptied();
+});
+
+test('a large world gets a coordinator, though each host takes 3 s to build its tables', async () => {
+  const containers = grid({ id: 'land', cells: [72, 72], size: [250, 100, 250] });
+  const wrap = onStore((store, { clock }) => ({ last: (journal) => sleep(clock, 1).then(() => store.last(journal)) }));
+  const mesh = await meshOf(defineWorld({ entities: {}, containers }).implement({}), { hosts: 3, wrap });
+  const { virtual } = mesh;
+  const leaders = () => virtual.serving.filter(({ node }) => node.work.coordinator.leading);
+  let builds = 0;
+  for (const { node, process } of virtual.serving) {
+    const { coordinator } = node.work;
+    const lead = coordinator.lead.bind(coordinator);
+    coordinator.lead = () => {
+      builds++;
+      process.pause();
+      virtual.clock.setTimeout(() => process.resume(), 3000);
+      lead();
+    };
+  }
+  mesh.killHost(leaders()[0].node.name);
+  await mesh.run(6);
+  expect([builds, leaders().length]).toEqual([1, 1]);
 });

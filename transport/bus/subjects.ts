@@ -6,7 +6,7 @@ export const subjects = {
   /** The heartbeats that only the coordinator needs, and each one's way back to its own host. */
   quietHeartbeat: 'ownership.quiet',
   echo: (id: string): string => `ownership.echo.${id}`,
-  /** A host is inside a slow handler, so its heartbeats will be late. */
+  /** A host is in a slow handler or another long step, so its heartbeats will be late. */
   stalled: 'ownership.stalled',
   coordinator: 'ownership.coordinator',
   host: (id: string): string => `ownership.host.${id}`,
