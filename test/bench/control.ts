@@ -49,8 +49,13 @@ class Meter {
       this.of(host).bytes += length;
       this.of(host).largestBytes = Math.max(this.of(host).largestBytes, length);
     };
+    // What follows a store's answer, such as the replay of a journal, is this host's work too.
+    const calls = ['append', 'last', 'read', 'trim', 'remove', 'list', 'close'].map((name) => [
+      name,
+      (...given) => store[name](...given).finally(() => this.enter(host)),
+    ]);
     return {
-      store,
+      store: Object.fromEntries(calls),
       clock: {
         now: () => clock.now(),
         stopwatch: () => clock.stopwatch(),
@@ -109,9 +114,12 @@ async function measure(hosts: number, containers: number) {
         others.map((usage) => usage[field]),
         0.5,
       );
+    const mean = (field: string) =>
+      mesh.serving.reduce((sum, { node }) => sum + meter.of(node.name)[field], 0) / mesh.serving.length;
     const { longestMs, largestBytes } = meter.of(coordinator);
     return {
       host: rates({ cpuMs: median('cpuMs'), bytes: median('bytes') }),
+      mean: rates({ cpuMs: mean('cpuMs'), bytes: mean('bytes') }),
       coordinator: { ...rates(meter.of(coordinator)), longestMs: Math.round(longestMs), largestBytes },
     };
   };
@@ -142,7 +150,7 @@ const growthOf = (who: string) =>
       return [phase, { cpu: ratio('cpuMsPerSecond'), bytes: ratio('bytesPerSecond') }];
     }),
   );
-const growth = { host: growthOf('host'), coordinator: growthOf('coordinator') };
-const isFlat = Object.values(growth.host).every(({ cpu, bytes }) => cpu < 2 && bytes < 2);
+const growth = { host: growthOf('host'), mean: growthOf('mean'), coordinator: growthOf('coordinator') };
+const isFlat = [growth.host, growth.mean].flatMap(Object.values).every(({ cpu, bytes }) => cpu < 2 && bytes < 2);
 const isSmooth = large.election.coordinator.longestMs < failureTimeoutMs;
 report({ small, large, growth }, small.isSound && large.isSound && isFlat && isSmooth);
