@@ -40,6 +40,8 @@ export interface LoadReport {
   readonly seconds: number;
   readonly bots: number;
   readonly playing: number;
+  /** Those that wait because the world is full. */
+  readonly queued: number;
   readonly joinMs: Spread;
   readonly framesPerBotPerSecond: number;
   readonly frameGapMs: Spread;
@@ -66,6 +68,7 @@ class Loadtest {
   readonly #times = { join: createHistogram(), gap: createHistogram(), command: createHistogram() };
   readonly #causes = new Map<string, number>();
   readonly #logins: Promise<unknown>[] = [];
+  readonly #queued = new Set<AbortController>();
   #bytes = 0;
   #frames = 0;
   #reconnects = 0;
@@ -82,11 +85,12 @@ class Loadtest {
     this.#timers.push(setInterval(() => onProgress(this.#report()), 1000));
     await Promise.race([
       stopped,
-      Promise.all(joins).then(() => (this.#clients.size > 0 ? sleep(seconds * 1000) : undefined)),
+      Promise.all(joins).then(() => (this.#clients.size + this.#queued.size > 0 ? sleep(seconds * 1000) : undefined)),
     ]);
     const report = this.#report();
     this.#isOver = true;
     for (const timer of this.#timers) clearInterval(timer);
+    for (const login of this.#queued) login.abort();
     const logOut = (): Promise<unknown> => Promise.all([...this.#clients.keys()].map((client) => client.logout()));
     // A bot that was still logging in would otherwise be left in the world.
     await Promise.race([sleep(logoutMs), Promise.all(this.#logins).then(logOut)]);
@@ -94,25 +98,33 @@ class Loadtest {
     return report;
   }
 
+  /** Resolves once the bot plays, has failed, or is in the queue, where it may be for good. */
   async #play(index: number, delayMs: number): Promise<void> {
     await sleep(delayMs);
     if (this.#isOver) return;
-    const login = this.#logIn(index);
-    this.#logins.push(login);
-    await login;
+    await new Promise<void>((resolve) => this.#logins.push(this.#logIn(index, resolve).then(resolve)));
   }
 
-  async #logIn(index: number): Promise<void> {
+  async #logIn(index: number, queued: () => void): Promise<void> {
     const { urls, token } = this.options;
     const askedAt = performance.now();
+    const login = new AbortController();
+    const onQueue = (): void => {
+      this.#queued.add(login);
+      if (this.#isOver) login.abort();
+      queued();
+    };
     try {
       const url = urls.map((_, offset) => urls[(index + offset) % urls.length]);
-      const client = await connectOn(this.#platform(), this.world, { url, token: token?.(index), predict: false });
+      const options = { url, token: token?.(index), predict: false, onQueue, signal: login.signal };
+      const client = await connectOn(this.#platform(), this.world, options);
       record(this.#times.join, performance.now() - askedAt);
       this.#observe(client);
       this.#drive(client, index);
     } catch (error) {
       this.#fail(error);
+    } finally {
+      this.#queued.delete(login);
     }
   }
 
@@ -186,6 +198,7 @@ class Loadtest {
       seconds: Math.round((now - this.#startedAt) / 100) / 10,
       bots: this.options.bots,
       playing: playing.length,
+      queued: this.#queued.size,
       joinMs: spreadOf(this.#times.join),
       framesPerBotPerSecond: Math.round((10 * this.#frames) / botSeconds) / 10,
       frameGapMs: spreadOf(this.#times.gap),

@@ -17,13 +17,15 @@ const kilobytes = (bytes: number): string => `${(bytes / 1000).toFixed(1)} kB`;
 
 const progressOf = (report: LoadReport): string =>
   `${report.seconds.toFixed(0).padStart(4)} s  ${report.playing}/${report.bots} playing  ${report.framesPerBotPerSecond} frames/s  ` +
-  `${kilobytes(report.bytesPerBotPerSecond)}/s each  ${report.commands} commands  ${report.failures} failures`;
+  `${kilobytes(report.bytesPerBotPerSecond)}/s each  ${report.commands} commands  ${report.failures} failures` +
+  (report.queued > 0 ? `  ${report.queued} queued` : '');
 
 function summaryOf(report: LoadReport): string {
   const times = ({ p50, p99 }: LoadReport['joinMs']): string =>
     p50 === null ? 'none' : `median ${p50} ms, p99 ${p99} ms`;
   return [
     `Bots          ${report.playing} of ${report.bots} playing after ${report.seconds.toFixed(0)} s`,
+    `Queued        ${report.queued}`,
     `Logins        ${times(report.joinMs)}`,
     `Frames        ${report.framesPerBotPerSecond} a second each; gaps ${times(report.frameGapMs)}`,
     `Traffic       ${kilobytes(report.bytesPerBotPerSecond)} a second each, for ${report.entitiesPerBot} entities in view`,
