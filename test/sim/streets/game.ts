@@ -146,8 +146,13 @@ export function gameOn(stage: Stage) {
 
   function jog(self) {
     if (stage.isHalted()) return void (self.velocity = [0, 0, 0]);
-    self.velocity = [self.position[0] > 0 ? -12 : 12, 0, 0];
-    self.after(1, 'jog');
+    self.velocity = [self.position[0] > -6 ? -8 : 8, 0, 0];
+    self.after(0.5, 'jog');
+  }
+
+  function eyeJogger(self) {
+    if (stage.isHalted()) self.sleep();
+    else if (self.near('jogger', 30).length !== 1) self.serverState.misses++;
   }
 
   function beat(self, number) {
@@ -177,7 +182,7 @@ export function gameOn(stage: Stage) {
     }
     const traders = stones.length > 0 ? self.near('trader', 200).map(({ id }) => id) : [];
     if (new Set(traders).size < traders.length) stage.fail('looks: a trader was seen twice');
-    if (stones.length === stoneCount && self.near('jogger', 200).length === 1) serverState.looks++;
+    if (stones.length === stoneCount) serverState.looks++;
     serverState.stone = pick(self, stones)?.id;
     if (stage.isHalted()) serverState.done = true;
     else self.after(self.random() * 4, 'look');
@@ -237,7 +242,7 @@ export function gameOn(stage: Stage) {
         },
         undeliverable: refund,
       },
-      scout: { spawned: (self) => self.after(0.1, 'look'), messages: { look } },
+      scout: { spawned: (self) => self.after(0.1, 'look'), tick: eyeJogger, messages: { look } },
       jogger: { spawned: jog, messages: { jog } },
       dealer: {
         spawned: (self) => self.after(0.1, 'deal'),

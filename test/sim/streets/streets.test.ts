@@ -82,7 +82,9 @@ testBugs(streets, [
       const coins: string[] = [];
       plant(Inbox.prototype, 'deliver', (deliver, message) =>
         deliver(
-          message.name === 'coin' && coins.push(message.payload) === 9 ? { ...message, payload: coins[0] } : message,
+          message.name === 'coin' && coins.push(message.payload) % 9 === 0
+            ? { ...message, payload: coins.at(-2) }
+            : message,
         ),
       );
     },
@@ -194,8 +196,11 @@ testBugs(streets, [
   ],
   [
     'looks',
-    'a query does not wait for an entity that is between two streams',
-    () => plant(Transit.prototype, 'hidesAny', () => false),
+    'an entity that is between two streams is neither kept nor waited for',
+    () => {
+      plant(Transit.prototype, 'hidesAny', () => false);
+      vi.spyOn(ReplicaStore.prototype, 'inTransit', 'get').mockReturnValue([]);
+    },
   ],
   [
     'looks',

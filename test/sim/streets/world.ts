@@ -96,10 +96,16 @@ export const world = defineWorld({
     stone: defineEntity({}),
     /** Counts the stones from afar, too seldom to keep them fetched. `begun` is written before it looks. */
     scout: defineEntity({
-      serverState: z.object({ begun: count, looks: count, stone: anyId.optional(), done: z.boolean().default(false) }),
+      serverState: z.object({
+        begun: count,
+        looks: count,
+        misses: count,
+        stone: anyId.optional(),
+        done: z.boolean().default(false),
+      }),
       messages: { look: {} },
     }),
-    /** Runs to and fro over the seams, behind the portals. */
+    /** Runs to and fro over a seam, behind the portals. */
     jogger: defineEntity({ messages: { jog: {} } }),
     fund: defineEntity({ keyed: true, serverState: z.object(accountState) }),
     /** An account that roams and deals by itself. */
