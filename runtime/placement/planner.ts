@@ -183,7 +183,9 @@ export class Planner {
     for (const [host, keys] of tables.heldBy)
       if (detector.isDead(host) || detector.beatOf(host)?.state === 'Withdrawn')
         for (const key of keys) doubtful.add(key);
-    for (const key of doubtful) this.#reviewLease(key, tables.owned.get(key)!, now, workers.length > 0);
+    // In a switch, the workers of the next release are waiting for its containers.
+    const hasHeir = workers.length > 0 || this.isPaused;
+    for (const key of doubtful) this.#reviewLease(key, tables.owned.get(key)!, now, hasHeir);
     this.quarantine.review(now, workers, (host) => detector.isLively(host));
     if (now >= this.#balancedAt + balanceMs) {
       this.#balancedAt = now;
@@ -256,10 +258,10 @@ export class Planner {
     return this.#balance.add(new ContainerLoad(this.#source, key, host, this.#round));
   }
 
-  #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasWorkers: boolean): void {
+  #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeir: boolean): void {
     const beat = this.detector.beatOf(lease.host);
     const isDead = this.detector.isDead(lease.host);
-    if (isDead || (beat?.state === 'Withdrawn' && hasWorkers)) {
+    if (isDead || (beat?.state === 'Withdrawn' && hasHeir)) {
       this.#upSince.delete(key);
       if (this.#canRevert(lease)) return this.tables.changeLease(key, { type: 'revert' });
       if (!isDead || beat?.state === 'Stopped') return this.tables.changeLease(key, { type: 'release', wakeAt: 0 });

@@ -306,6 +306,19 @@ test('a draining host that has lost the store does not hold up the switch', asyn
   expect(mesh.takeProblems()).toContainEqual(expect.stringContaining('it stops with no last commit'));
 });
 
+test('nor does the last old worker, if it loses the store while the coordinator drains', async () => {
+  const { mesh, cut, walker } = await withOutage();
+  await mesh.move('land-0-0', 'host-2');
+  cut.add('host-2');
+  await mesh.run(4);
+  const { node, process } = mesh.virtual.host('host-1');
+  process.enter(() => void node.drain());
+  await mesh.run(6);
+  expect((await mesh.status()).hosts).toMatchObject([{ name: 'new', state: 'Serving', leading: true }]);
+  expect(await mesh.ask(`entity/${walker}`, 'pay')).toBe(2);
+  mesh.takeProblems();
+});
+
 test('a standby that has lost the store too goes on waiting', async () => {
   const { mesh, cut } = await withOutage();
   cut.add('host-1').add('host-2').add('new');
