@@ -5,7 +5,7 @@ import { seededRandom } from '../../runtime/base/random.ts';
 import { type Image, Ledger } from '../../runtime/durable/ledger.ts';
 import type { Batch } from '../../runtime/messaging/batch.ts';
 import { assemble, type Assembly } from '../../runtime/simulation/assemble.ts';
-import type { Envelope } from '../../runtime/simulation/envelope.ts';
+import { type Envelope, seamTickOf } from '../../runtime/simulation/envelope.ts';
 import type { ContainerPorts } from '../../runtime/simulation/ports.ts';
 import type { Signal } from '../../runtime/simulation/signal.ts';
 import { Simulation } from '../../runtime/simulation/simulation.ts';
@@ -212,6 +212,8 @@ export class LoadedContainer {
       if (isEarly) this.#early.push(signal);
       else this.#receiveMail(signal);
     } else if (signal.type === 'receipt') {
+      if (parts.channel.inFlight(seamTickOf)?.[signal.from] !== undefined)
+        parts.publisher.noteArrival(parts.clock.tick);
       parts.channel.acknowledge(signal);
     } else if (signal.type === 'play') {
       parts.players.play(signal);

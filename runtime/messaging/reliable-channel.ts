@@ -92,8 +92,8 @@ export class ReliableChannel<Envelope extends object> {
     let found: Record<ActorKey, number> | undefined;
     for (const [to, { queue, acknowledged, seen, sendable }] of this.#waiting) {
       let first: number | undefined;
-      for (let number = Math.max(seen, acknowledged); number < sendable; number++)
-        first ??= measure(queue[number - acknowledged]);
+      for (let number = Math.max(seen, acknowledged); first === undefined && number < sendable; number++)
+        first = measure(queue[number - acknowledged]);
       if (first !== undefined) (found ??= {})[to] = first;
     }
     return found;

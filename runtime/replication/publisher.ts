@@ -72,6 +72,11 @@ export class Publisher {
     return tick - this.#sentAtTick <= transitTicks(1 / this.dt);
   }
 
+  /** For when a destination has just taken in a handover, which may have left long ago, or under an earlier owner. */
+  noteArrival(tick: number): void {
+    this.#sentAtTick = tick;
+  }
+
   /** Follow it by waking every entity, so that each gets a new track. */
   freeze(isFrozen: boolean): void {
     this.isFrozen = isFrozen;

@@ -65,7 +65,7 @@ export class StreamReplica {
     readonly place: Place,
     private readonly replicas: ReplicaStore,
   ) {
-    this.transit = new Transit(replicas.world.tickRate);
+    this.transit = new Transit(replicas.world.tickRate, replicas.streams);
   }
 
   linksOf(portal: string): Links {

@@ -3,8 +3,8 @@ import { handoverSeconds, type InFlight, type News, type PacketHeader, transitTi
 
 /**
  * Whether entities that have left one container may be in no stream on this host. A host keeps the replicas of those that
- * it sees leave for a container that it watches, for `handoverSeconds`. It lacks those that left before its snapshot, or
- * for one that it did not watch.
+ * it sees leave for a container that it watches, for `handoverSeconds`. It lacks those that left for one that it did not watch,
+ * or before its snapshot of either: a destination that has restarted may have lost what it had taken in.
  */
 export class Transit {
   /** Its ticks are by the container's count, as the next two are. */
@@ -15,7 +15,10 @@ export class Transit {
   /** By this host's count: when those that have arrived are sure to be in their destination's stream. */
   #wholeAtTick = 0;
 
-  constructor(private readonly tickRate: number) {}
+  constructor(
+    private readonly tickRate: number,
+    private readonly watched: ReadonlyMap<ActorKey, { readonly transit: Transit }>,
+  ) {}
 
   /** Call it for each packet. */
   hear({ type, tick }: PacketHeader, news: News | undefined, nowTick: number): void {
@@ -42,6 +45,8 @@ export class Transit {
 
   #lacks(to: ActorKey, nowTick: number): boolean {
     const since = this.#inFlight![to];
-    return since <= this.#snapshotTick || this.#dropped.has(to) || nowTick >= since + handoverSeconds * this.tickRate;
+    const destination = this.watched.get(to)?.transit;
+    const snapshotTick = Math.max(this.#snapshotTick, destination ? destination.#snapshotTick : -Infinity);
+    return since <= snapshotTick || this.#dropped.has(to) || nowTick >= since + handoverSeconds * this.tickRate;
   }
 }

@@ -295,3 +295,14 @@ test('a handover that is held up for good fails the looks at its destination, an
   expect(mesh.takeProblems()).toHaveLength(1);
   expect(await countFrom(110)).toBe(6);
 });
+
+test('a container counts as sending just after a late handover has arrived, until the destination can have shown it', async () => {
+  const { mesh, mendIn } = await withLostHandover();
+  const simOf = (id) =>
+    mesh.virtual.serving.flatMap(({ node }) => node.work.simulations).find(({ place }) => place.id === id)!;
+  const { publisher, clock } = simOf('c-6-0');
+  expect(publisher.isSending(clock.tick)).toBe(false);
+  mendIn(0);
+  await mesh.until(() => simOf('c-7-0').entities.byId.size === 2);
+  expect(publisher.isSending(clock.tick)).toBe(true);
+});
