@@ -65,6 +65,7 @@ export class PatchWork {
 
   standBy(): void {
     this.hasStoodBy = true;
+    // It may be holding logins, if another release has taken its turn.
     this.host.gateway.drain();
     this.#standby = new Standby(this.context, (reason) =>
       this.host.actor.send(reason ? { type: 'refused', reason } : { type: 'fits' }),

@@ -46,7 +46,8 @@ export class Transit {
   #lacks(to: ActorKey, nowTick: number): boolean {
     const since = this.#inFlight![to];
     const destination = this.watched.get(to)?.transit;
-    const snapshotTick = Math.max(this.#snapshotTick, destination ? destination.#snapshotTick : -Infinity);
-    return since <= snapshotTick || this.#dropped.has(to) || nowTick >= since + handoverSeconds * this.tickRate;
+    if (since <= this.#snapshotTick || nowTick >= since + handoverSeconds * this.tickRate) return true;
+    // A destination that nobody here watches must be fetched before any query can reach it.
+    return destination !== undefined && (since <= destination.#snapshotTick || this.#dropped.has(to));
   }
 }

@@ -306,3 +306,19 @@ test('a container counts as sending just after a late handover has arrived, unti
   await mesh.until(() => simOf('c-7-0').entities.byId.size === 2);
   expect(publisher.isSending(clock.tick)).toBe(true);
 });
+
+test('a look does not wait for an entity that has left for a container which its host does not watch', async () => {
+  let tries = 0;
+  let ticks = 0;
+  function tick(self) {
+    tries++;
+    count(self, 101);
+    ticks++;
+  }
+  const { mesh, mendIn } = await withLostHandover({ tick });
+  const waits = tries - ticks;
+  mendIn(0);
+  await mesh.until(async () => (await mesh.ask('container/c-7-0', 'sys.describe')).entities === 2);
+  await mesh.run(0.5);
+  expect(tries - ticks).toBe(waits);
+});
