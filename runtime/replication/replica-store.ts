@@ -28,6 +28,8 @@ interface Lost {
  */
 export class ReplicaStore {
   readonly streams = new Map<ActorKey, StreamReplica>();
+  /** The tick at which each stream last forgot its entities, if that was within `handoverSeconds`. */
+  readonly lapses = new Map<ActorKey, number>();
   readonly bySlot: (Replica | undefined)[] = [];
   /** Entities that are seen from beyond the world's view radius, where a search of `cells` does not go. */
   readonly farSeen = new Set<Replica>();
@@ -183,6 +185,8 @@ export class ReplicaStore {
 
   beginFrame(tick: number): void {
     for (const stream of this.streams.values()) stream.age(tick);
+    for (const [key, lapsedAt] of this.lapses)
+      if (tick > lapsedAt + handoverSeconds * this.world.tickRate) this.lapses.delete(key);
     for (const [replica, { haltTick, untilTick }] of this.#lost) {
       if (tick >= haltTick) this.#halt(replica, haltTick);
       if (tick > untilTick) this.remove(replica);

@@ -65,7 +65,7 @@ export class StreamReplica {
     readonly place: Place,
     private readonly replicas: ReplicaStore,
   ) {
-    this.transit = new Transit(replicas.world.tickRate, replicas.streams);
+    this.transit = new Transit(replicas.world.tickRate, replicas);
   }
 
   linksOf(portal: string): Links {
@@ -99,7 +99,7 @@ export class StreamReplica {
     const news = packet.readNews();
     this.preparing = news?.preparing;
     if (header.type === 'preparing') return;
-    const replaced = header.type === 'snapshot' ? this.#forget() : undefined;
+    const replaced = header.type === 'snapshot' ? this.#forget(header.tick) : undefined;
     if (replaced) this.added = noRows;
     this.synced = header.type !== 'closed';
     this.#number = header.number;
@@ -138,7 +138,7 @@ export class StreamReplica {
   }
 
   clear(): void {
-    for (const replica of this.#forget()) this.replicas.remove(replica);
+    for (const replica of this.#forget(this.tick)) this.replicas.remove(replica);
     this.synced = this.moving = false;
   }
 
@@ -203,8 +203,9 @@ export class StreamReplica {
     for (const replica of this.bySlot) if (replica) this.replicas.steer(replica, trackOf(replica));
   }
 
-  #forget(): Replica[] {
+  #forget(tick: number): Replica[] {
     const known = this.bySlot.filter((replica) => replica !== undefined);
+    if (known.length > 0) this.replicas.lapses.set(this.place.key, tick);
     this.bySlot = [];
     this.#grids.invalidate();
     this.bodies.clear();

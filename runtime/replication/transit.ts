@@ -1,10 +1,15 @@
 import type { ActorKey } from '../base/actor-key.ts';
 import { handoverSeconds, type InFlight, type News, type PacketHeader, transitTicks } from './packet.ts';
 
+interface Destinations {
+  readonly streams: ReadonlyMap<ActorKey, unknown>;
+  readonly lapses: ReadonlyMap<ActorKey, number>;
+}
+
 /**
  * Whether entities that have left one container may be in no stream on this host. A host keeps the replicas of those that
  * it sees leave for a container that it watches, for `handoverSeconds`. It lacks those that left for one that it did not watch,
- * or before its snapshot of either: a destination that has restarted may have lost what it had taken in.
+ * or before its snapshot. It may lack those that a destination had taken in before its stream lapsed, as at a restart.
  */
 export class Transit {
   /** Its ticks are by the container's count, as the next two are. */
@@ -17,7 +22,7 @@ export class Transit {
 
   constructor(
     private readonly tickRate: number,
-    private readonly watched: ReadonlyMap<ActorKey, { readonly transit: Transit }>,
+    private readonly destinations: Destinations,
   ) {}
 
   /** Call it for each packet. */
@@ -45,9 +50,9 @@ export class Transit {
 
   #lacks(to: ActorKey, nowTick: number): boolean {
     const since = this.#inFlight![to];
-    const destination = this.watched.get(to)?.transit;
+    const { streams, lapses } = this.destinations;
     if (since <= this.#snapshotTick || nowTick >= since + handoverSeconds * this.tickRate) return true;
     // A destination that nobody here watches must be fetched before any query can reach it.
-    return destination !== undefined && (since <= destination.#snapshotTick || this.#dropped.has(to));
+    return streams.has(to) && (since <= (lapses.get(to) ?? -Infinity) || this.#dropped.has(to));
   }
 }
