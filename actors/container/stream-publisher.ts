@@ -35,7 +35,7 @@ export class StreamPublisher implements TrackSink {
   readonly #showHere: (packet: Packet) => void;
   #isWatchedHere = false;
   #isWatchedElsewhere = false;
-  /** The packet that is being written, in the form for this host. */
+  /** The packet that is being written, or was last, in the form for this host. */
   #local: LocalPacket | undefined;
   #hasTracks = false;
   #number = 0;
@@ -93,6 +93,7 @@ export class StreamPublisher implements TrackSink {
     const { tick } = sim.clock;
     if (!this.#isWatchedHere && !this.#isWatchedElsewhere) {
       publisher.changes(tick, undefined);
+      this.#local = undefined;
       this.#pending = 'nothing';
       this.#trailAt = Infinity;
       this.#wasRefusing = false;
@@ -141,7 +142,7 @@ export class StreamPublisher implements TrackSink {
 
   #begin(tick: number): this {
     this.#hasTracks = false;
-    this.#local = this.#isWatchedHere ? new LocalPacket() : undefined;
+    this.#local = this.#isWatchedHere ? new LocalPacket(this.#local) : undefined;
     tracks.begin(tick);
     return this;
   }
@@ -151,7 +152,6 @@ export class StreamPublisher implements TrackSink {
     const { loop, courier, bus } = this.context;
     const header = { type, generation: this.generation, number: this.#number, tick: loop.tick, moving, refusing };
     if (this.#local) courier.carry(this.#showHere, this.#local.finish(header, news));
-    this.#local = undefined;
     if (this.#isWatchedElsewhere) bus.publish(this.#subject, encodePacket(header, tracks, news));
   }
 

@@ -6,20 +6,34 @@ export class LocalPacket implements Packet, TrackSource {
   header!: PacketHeader;
   #news: News | undefined;
   /** Each slot, then its track. */
-  readonly #tracks: (number | Track)[] = [];
+  readonly #tracks: (number | Track)[];
+  #length = 0;
   #at = 0;
+  #isRead = false;
+
+  /**
+   * It writes over the tracks of the `last` packet, if that has been read. New ones would live through a whole tick of
+   * the host, and so reach the collector's old generation.
+   */
+  constructor(last?: LocalPacket) {
+    this.#tracks = last && last.#isRead ? last.#tracks : [];
+  }
 
   get tracks(): TrackSource {
     return this;
   }
 
   add(slot: number, track: Track): void {
-    this.#tracks.push(slot, copyTrack(track));
+    const tracks = this.#tracks;
+    tracks[this.#length++] = slot;
+    tracks[this.#length] = copyTrack(track, tracks[this.#length] as Track | undefined);
+    this.#length++;
   }
 
   finish(header: PacketHeader, news: News | undefined): this {
     this.header = header;
     this.#news = news;
+    this.#tracks.length = this.#length;
     return this;
   }
 
@@ -28,7 +42,8 @@ export class LocalPacket implements Packet, TrackSource {
   }
 
   next(): number {
-    return this.#at < this.#tracks.length ? (this.#tracks[this.#at++] as number) : -1;
+    this.#isRead = this.#at === this.#length;
+    return this.#isRead ? -1 : (this.#tracks[this.#at++] as number);
   }
 
   read(): Track {
