@@ -21,7 +21,7 @@ export interface Load {
 /** How much busier than its share a host may get so that an instance can be with its door, in ms a second. */
 const togetherMs = 100;
 /** While no host works this much, in ms a second, costs are mostly noise, and containers are only counted. */
-const busyMs = 80;
+export const busyMs = 80;
 /** A container that works this much, in ms a second, is heavy. */
 const heavyMs = 25;
 /** Hosts closer than this share of the mean are balanced. */
@@ -80,6 +80,10 @@ export class Balance<L extends Load = Load> {
     loads: readonly L[] = [],
   ) {
     for (const load of loads) this.add(load);
+  }
+
+  get size(): number {
+    return this.#loads.size;
   }
 
   get(key: ActorKey): L | undefined {
@@ -174,18 +178,24 @@ export class Balance<L extends Load = Load> {
     return undefined;
   }
 
-  /** Heavy containers are spread first and by cost alone, or light ones would fill the gap that they need. */
+  /** Heavy containers are spread first and by their cost, or light ones would fill the gap that they need. */
   #moveHeavy(): L | undefined {
     const hosts = this.#ranked((host) => this.#tallyOf(host).cost);
     const [idlest, least] = hosts[0];
     for (const [busy, total] of hosts.slice(1).reverse()) {
       const gap = total - least;
       if (gap <= Math.max(togetherMs, 2 * tolerance * total)) return undefined;
-      const [best] = this.costlyOn(busy)
+      const missOf = ({ cost }: L): number => Math.abs(cost - gap / 2);
+      const fitting = this.costlyOn(busy)
         .filter((load) => this.#isHeavy(load) && load.movable)
         .filter(({ cost }) => cost >= gap * heavyShareOfGap.min && cost <= gap * heavyShareOfGap.max)
-        .sort((a, b) => Math.abs(a.cost - gap / 2) - Math.abs(b.cost - gap / 2));
-      if (best) return this.change(best, { host: idlest });
+        .sort((a, b) => missOf(a) - missOf(b));
+      // Each host replicates the neighbours that it lacks, so among those that fit about as well, a border one goes.
+      const [best] = fitting
+        .filter((load) => missOf(load) <= missOf(fitting[0]) + tolerance * gap)
+        .map((load) => ({ load, gain: this.#gain(load, busy, idlest) }))
+        .sort((a, b) => b.gain - a.gain);
+      if (best) return this.change(best.load, { host: idlest });
     }
     return undefined;
   }
@@ -206,8 +216,7 @@ export class Balance<L extends Load = Load> {
         const minGap = load.follows ? togetherMs : load.isCell ? 2 * spareCells * this.#baseMs : 0;
         if (gap <= minGap || weight > gap * maxShareOfGap || weight < gap / 500) continue;
         if ((this.#isHeavy(load) && load.cost > costGap) || !load.movable) continue;
-        const pulls = this.#pulls(load);
-        const gain = (pulls.get(idlest) ?? 0) - (pulls.get(busy) ?? 0);
+        const gain = this.#gain(load, busy, idlest);
         if (!best || (gain - best.gain || load.cost - best.load.cost) > 0) best = { load, gain };
       }
       if (best) return this.change(best.load, { host: idlest });
@@ -240,6 +249,12 @@ export class Balance<L extends Load = Load> {
 
   #weight(load: L): number {
     return (this.#isBusy ? load.cost : 0) + (load.follows ? 0 : this.#baseMs);
+  }
+
+  /** How many more of its partners it would be with, if it moved. */
+  #gain(load: L, from: string, to: string): number {
+    const pulls = this.#pulls(load);
+    return (pulls.get(to) ?? 0) - (pulls.get(from) ?? 0);
   }
 
   /** How many of its partners each host has. */

@@ -23,6 +23,8 @@ export interface LoadSource {
 /** A container that has a host or needs one, for as long as it does. */
 export class ContainerLoad implements KinLoad {
   cost = 0;
+  /** The round in which it last went to a host with a cost that was measured on another. */
+  movedRound = -Infinity;
   readonly follows: boolean;
   readonly isShard: boolean;
   readonly isCell: boolean;

@@ -1,8 +1,8 @@
-import type { ActorKey } from '../base/actor-key.ts';
+import { type ActorKey, isPieceKey } from '../base/actor-key.ts';
 import type { Lease, Moving, Owned } from '../topology/lease.ts';
 import { isCreated } from '../topology/orders.ts';
 import type { PlacementView } from '../topology/placement-view.ts';
-import { Balance } from './balance.ts';
+import { Balance, busyMs } from './balance.ts';
 import { Clusters } from './clusters.ts';
 import { CrashLoopIsolation, quarantineStrikes } from './crash-loop-isolation.ts';
 import type { FailureDetector, Heartbeat } from './failure-detector.ts';
@@ -21,8 +21,13 @@ const restMs = 30_000;
 const orderedRestMs = 600_000;
 /** An unloaded container is woken this long before its timer, so that the timer is on time. */
 const alarmLeadMs = 1000;
-/** A cost that is reported this soon after a container has loaded is taken as it is. Later ones are averaged. */
-const firstReportRounds = 2;
+/**
+ * A container's first reports from a host include its start, and can be many times its lasting cost. For this long, one that
+ * has moved keeps the cost that it had, and one that is new takes each report as it is. Later ones are averaged.
+ */
+const warmUpRounds = 5;
+/** Balancing by cost waits while the boxes that are warming up are over this share of all containers, as when a world starts. */
+const maxColdShare = 0.25;
 const negligibleMs = 0.01;
 /** How long a host whose loader hangs is the last choice for a container that needs content. */
 const hungMs = 600_000;
@@ -62,6 +67,7 @@ export class Planner {
   readonly #source: LoadSource;
   /** The hosts that have told their costs. */
   readonly #reported = new Set<string>();
+  readonly #coldBoxes = new Set<ContainerLoad>();
   #round = 0;
   #balancedAt = -Infinity;
 
@@ -136,9 +142,9 @@ export class Planner {
     const named = Object.keys(costs).flatMap((key) => balance.get(key) ?? []);
     for (const load of new Set([...balance.costlyOn(host), ...named])) {
       if (load.host !== host || !this.isUp(load.key)) continue;
+      if (this.#isRecent(load.movedRound)) continue;
       const latest = costs[load.key] ?? 0;
-      const isFirst = load.cost === 0 && this.#round - load.round <= firstReportRounds;
-      const cost = isFirst ? latest : 0.7 * load.cost + 0.3 * latest;
+      const cost = this.#isRecent(load.round) ? latest : 0.7 * load.cost + 0.3 * latest;
       balance.change(load, { cost: cost < negligibleMs ? 0 : cost });
     }
   }
@@ -193,6 +199,7 @@ export class Planner {
       for (const host of this.#reported) if (!detector.beatOf(host)) this.#reported.delete(host);
       for (const [key, until] of this.#restUntil) if (until <= now) this.#restUntil.delete(key);
       for (const [host, until] of this.#hungUntil) if (until <= now) this.#hungUntil.delete(host);
+      for (const load of this.#coldBoxes) if (!this.#isRecent(load.round)) this.#coldBoxes.delete(load);
       this.#rebalance(now);
     }
     this.#drain();
@@ -255,7 +262,14 @@ export class Planner {
   }
 
   #addLoad(key: ActorKey, host: string | null): ContainerLoad {
-    return this.#balance.add(new ContainerLoad(this.#source, key, host, this.#round));
+    const load = this.#balance.add(new ContainerLoad(this.#source, key, host, this.#round));
+    // The other kinds come and go all the time, and would never let balancing begin.
+    if (!load.follows && !load.isCell && !isPieceKey(key)) this.#coldBoxes.add(load);
+    return load;
+  }
+
+  #isRecent(round: number): boolean {
+    return this.#round - round <= warmUpRounds;
   }
 
   #reviewLease(key: ActorKey, lease: Owned | Moving, now: number, hasHeir: boolean): void {
@@ -315,6 +329,8 @@ export class Planner {
 
   #grant(key: ActorKey, host: string): void {
     this.#upSince.delete(key);
+    const load = this.#balance.get(key);
+    if (load && load.cost > 0 && !this.#isRecent(load.round)) load.movedRound = this.#round;
     this.tables.changeLease(key, { type: 'grant', host });
   }
 
@@ -327,6 +343,8 @@ export class Planner {
     if (workers.length < 2 || this.#wanted.size > 0 || this.#movesInFlight > 0) return;
     // A new coordinator would take a host that has not reported yet for an idle one.
     if (!workers.every(({ id }) => this.#reported.has(id))) return;
+    const isCold = this.#coldBoxes.size > maxColdShare * this.#balance.size;
+    if (isCold && workers.some(({ id }) => this.#balance.costOn(id) >= busyMs)) return;
     for (const load of this.#clusters.over(workers).moves(maxBalancingMoves, now)) {
       this.#restUntil.set(load.key, now + restMs);
       this.#grant(load.key, load.host!);

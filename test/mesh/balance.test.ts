@@ -77,3 +77,16 @@ test('cells that load one by one along four paths stay in patches, on all the ho
   expect([seams, new Set([0, 1, 2, 3].map((path) => hostOf(path, 39, 0))).size]).toEqual([0, 4]);
   expect(balance.nextMove()).toBeUndefined();
 });
+
+test('of heavy containers that cost about the same, the one on the border moves', () => {
+  const costs = [240, 210, 220, 200, 200];
+  const loads = costs.map((cost, index) => ({
+    key: `${index}`,
+    host: index < 4 ? 'a' : 'b',
+    cost,
+    follows: false,
+    movable: true,
+    partners: () => [`${index - 1}`, `${index + 1}`],
+  }));
+  expect(new Balance(['a', 'b'], loads).nextMove()?.key).toBe('3');
+});

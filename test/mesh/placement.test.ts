@@ -62,6 +62,39 @@ test('measured cost decides: a host with an expensive container is left with lit
   expect((await shares(mesh))[mesh.hosts.indexOf(hot.host)]).toBeLessThanOrEqual(2);
 });
 
+/** Every container costs 100 ms a second, and `startMs` more on its first tick on a host. */
+async function costlyToStart(startMs: (container: string) => number) {
+  const game = wide();
+  const index = game['~model'].world.kinds.get('walker')!.index;
+  const hosts = new Map<string, string>();
+  (game['~model'].behaviours[index] as any).tick = ({ id, host, location }) => {
+    mesh.virtual.clock.spend(hosts.get(id) === host ? 5 : startMs(location.containerId));
+    hosts.set(id, host);
+  };
+  const mesh = await meshOf(game, { hosts: 2 });
+  const placed = async () => Object.fromEntries((await boxes(mesh)).map(({ id, host }) => [id, host]));
+  const before = await placed();
+  await Promise.all(Object.keys(before).map((id) => mesh.spawn(`container/${id}`, 'walker')));
+  return { mesh, placed, before };
+}
+
+test('the cost of starting a world moves nothing', async () => {
+  const { mesh, placed, before } = await costlyToStart((container) => (container === 'field-0-0' ? 2000 : 5));
+  await mesh.run(20);
+  expect(await placed()).toEqual(before);
+});
+
+test('the cost of one move causes no other', async () => {
+  let startMs = 5;
+  const { mesh, placed, before } = await costlyToStart((container) => (container === 'field-0-0' ? startMs : 5));
+  await mesh.run(10);
+  startMs = 3000;
+  const swapped = { 'field-0-0': before['field-5-0'], 'field-5-0': before['field-0-0'] };
+  await Promise.all(Object.entries(swapped).map(([id, host]) => mesh.move(id, host)));
+  await mesh.run(20);
+  expect(await placed()).toEqual({ ...before, ...swapped });
+});
+
 test('a planned move costs its entities no tick, and its watchers nothing', async () => {
   const mesh = await meshOf(meadow(), { hosts: 2 });
   const client = await mesh.connect();
