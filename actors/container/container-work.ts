@@ -216,10 +216,10 @@ export class ContainerWork {
     return Math.max(measured, nominalCostMs * this.#loaded!.parts.entities.awakeCount);
   }
 
-  /** What the coordinator needs to split or merge it, if either may come. `hasPeers` is whether another host could help. */
-  takeDetail(cost: number, hasPeers: boolean): Detail | undefined {
+  /** What the coordinator needs to split or merge it, if either may come. `hasHelp` is whether another host has room. */
+  takeDetail(cost: number, hasHelp: boolean): Detail | undefined {
     const { loadMapper, siblings, entities } = this.#loaded!.parts;
-    const isCostly = hasPeers && cost >= costlyMs && this.place.shape === 'box';
+    const isCostly = hasHelp && cost >= costlyMs && this.place.shape === 'box';
     const load = loadMapper.take(cost, isCostly);
     return isCostly || siblings.isSplit ? { entities: entities.byId.size, load, emptied: siblings.emptied } : undefined;
   }

@@ -11,7 +11,7 @@ import { Content } from '../container/content.ts';
 import type { HostContext } from '../shared/host-context.ts';
 import type { StatusSource } from './feed-client.ts';
 
-type Context = ContainerContext & Pick<HostContext, 'request' | 'roles' | 'senders' | 'watchdog'>;
+type Context = ContainerContext & Pick<HostContext, 'capacity' | 'request' | 'roles' | 'senders' | 'watchdog'>;
 
 /** After being fenced under a lease that still names this host: time for the coordinator's news to arrive. */
 const restartMs = 200;
@@ -113,14 +113,16 @@ export class LeaseReconciler implements StatusSource {
     if (now - this.#costedAt < costWindowMs) return;
     // By the ticks that ran, so that a host which skips some tells what it would take to run them all.
     const seconds = Math.max(1, this.#ticks) / this.context.game.world.tickRate;
-    const hasPeers = this.context.detector.peers.some(({ roles }) => roles.includes('worker'));
+    const { speeds } = this.context.capacity.room;
+    // Mapping a container's load slows it, which is the last thing that a full mesh needs.
+    const hasHelp = this.context.detector.peers.some(({ id, roles }) => roles.includes('worker') && !(id in speeds));
     this.#ticks = 0;
     this.#costedAt = now;
     const costs: Record<ActorKey, number> = {};
     const details: Record<ActorKey, Detail> = {};
     for (const [key, work] of this.running) {
       const cost = work.takeCost(seconds);
-      const detail = work.takeDetail(cost, hasPeers);
+      const detail = work.takeDetail(cost, hasHelp);
       if (detail) details[key] = detail;
       if (cost >= minCostMs) costs[key] = Math.round(cost * 10) / 10;
     }

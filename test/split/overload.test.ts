@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { LoadMapper } from '../../runtime/simulation/load-mapper.ts';
 import { townOf } from './town.ts';
 
 const tickRate = 30;
@@ -49,3 +50,16 @@ test.each([
     expect([left, client.all('walker').length]).toEqual([[], ids.length]);
   },
 );
+
+test('handlers are not timed for a split while no host has room for a piece', async () => {
+  const mesh = await townOf({ world: { tickRate } });
+  await mesh.crowd({ side: 8, cost: 3000 });
+  takeTime(mesh);
+  const timed = vi.spyOn(LoadMapper.prototype, 'time');
+  await mesh.run(20);
+  expect(timed.mock.calls.length).toBeGreaterThan(0);
+  timed.mockClear();
+  await mesh.run(5);
+  expect(timed.mock.calls.length).toBe(0);
+  expect(mesh.problems.splice(0).filter(({ message }) => !/overloaded|is full/.test(message))).toEqual([]);
+});
