@@ -6,6 +6,8 @@ import { defineEntity, defineWorld, grid } from 'seamline';
 const [containers, npcs] = process.env.BENCH_SIZE.split(',').map(Number);
 /** One NPC to 20 m², however many there are. */
 const side = Math.sqrt((20 * npcs) / containers);
+/** NPCs turn back this far from the field's middle. Any that stray are all in the outside, which borders every container. */
+const [endX, endZ] = process.env.BENCH_STRAY ? [Infinity, Infinity] : [(containers / 4) * side - 1, side - 1];
 
 let ticks = 0;
 setInterval(() => console.log(`ticks ${process.pid} ${performance.now()} ${ticks}`), 250).unref();
@@ -33,6 +35,8 @@ export default defineWorld({
           towardsX += (x - position[0]) * dt;
           towardsZ += (z - position[2]) * dt;
         }
+        if (Math.abs(x) > endX) towardsX = -Math.sign(x);
+        if (Math.abs(z) > endZ) towardsZ = -Math.sign(z);
         const speed = Math.hypot(towardsX, towardsZ) || 1;
         self.velocity = [towardsX / speed, 0, towardsZ / speed];
         ticks++;

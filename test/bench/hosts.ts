@@ -9,13 +9,17 @@ import { report, round } from './report.ts';
 import { startSupervisor } from './supervisor.ts';
 
 const { values } = parseArgs({
-  options: { npcs: { type: 'string', default: '5000' }, seconds: { type: 'string', default: '12' } },
+  options: {
+    npcs: { type: 'string', default: '20000' },
+    seconds: { type: 'string', default: '12' },
+    stray: { type: 'boolean' },
+  },
 });
 const [npcsEach, seconds] = [Number(values.npcs), Number(values.seconds)];
 const [containersEach, tickRate, leastRatio] = [8, 30, 1.6];
 
 async function measure(hosts: number) {
-  const env = { BENCH_SIZE: `${hosts * containersEach},${hosts * npcsEach}` };
+  const env = { BENCH_SIZE: `${hosts * containersEach},${hosts * npcsEach}`, BENCH_STRAY: values.stray ? '1' : '' };
   const { running, ask, metrics, loggedErrors, stop } = await startSupervisor('hosts-game.mjs', hosts, env);
   const sample = async () => {
     const text = await metrics();

@@ -76,7 +76,8 @@ async function play() {
   await ask('mesh', 'sys.allowSplit', { container: 'square', allow: false });
   await growTo(Number(values.members ?? membersPerUsher));
   await sleep(5000);
-  if (!values.members) await growTo((members * 1000) / (await square()).cost);
+  // Each member costs more in a denser crowd, so a guess at a whole core's worth can come to one and a half.
+  if (!values.members) await growTo((members * 700) / (await square()).cost);
   let whole = await measure(3);
   while (!values.members && whole.tickRate >= slowTickRate) whole = await growTo(1.08 * members).then(() => measure(3));
 
